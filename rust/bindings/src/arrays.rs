@@ -1,0 +1,78 @@
+//! NumPy arrays to the core's borrowed views, and its results back, without copies.
+
+use numpy::{Element, IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArray2};
+use pyo3::prelude::*;
+use tmr2_core::{Counts, Csr, Dense, Indices, Origin, Values};
+
+use crate::call::input_error;
+
+#[derive(FromPyObject)]
+pub enum Matrix<'py> {
+    F64(PyReadonlyArray2<'py, f64>),
+    F32(PyReadonlyArray2<'py, f32>),
+}
+
+impl Matrix<'_> {
+    pub fn view(&self) -> Dense<'_> {
+        match self {
+            Self::F64(array) => Dense::F64(array.as_array()),
+            Self::F32(array) => Dense::F32(array.as_array()),
+        }
+    }
+}
+
+#[derive(FromPyObject)]
+enum IndexArray<'py> {
+    I32(PyReadonlyArray1<'py, i32>),
+    I64(PyReadonlyArray1<'py, i64>),
+}
+
+impl IndexArray<'_> {
+    fn view(&self) -> PyResult<Indices<'_>> {
+        Ok(match self {
+            Self::I32(array) => Indices::I32(array.as_slice()?),
+            Self::I64(array) => Indices::I64(array.as_slice()?),
+        })
+    }
+}
+
+#[derive(FromPyObject)]
+enum ValueArray<'py> {
+    F64(PyReadonlyArray1<'py, f64>),
+    I64(PyReadonlyArray1<'py, i64>),
+    F32(PyReadonlyArray1<'py, f32>),
+    I32(PyReadonlyArray1<'py, i32>),
+}
+
+/// CSR rows, as `tmr2._arrays.Rows` has them.
+#[derive(FromPyObject)]
+pub struct Rows<'py> {
+    indptr: IndexArray<'py>,
+    indices: IndexArray<'py>,
+    data: ValueArray<'py>,
+    n_terms: usize,
+    name: String,
+    first_row: usize,
+}
+
+impl Rows<'_> {
+    pub fn view(&self) -> PyResult<Counts<'_>> {
+        let values = match &self.data {
+            ValueArray::F64(array) => Values::F64(array.as_slice()?),
+            ValueArray::I64(array) => Values::I64(array.as_slice()?),
+            ValueArray::F32(array) => Values::F32(array.as_slice()?),
+            ValueArray::I32(array) => Values::I32(array.as_slice()?),
+        };
+        let origin = Origin { name: &self.name, first_row: self.first_row };
+        Counts::new(self.indptr.view()?, self.indices.view()?, values, self.n_terms, origin)
+            .map_err(input_error)
+    }
+}
+
+/// Data, indices and indptr, in the order that SciPy takes them.
+pub type CsrArrays<'py, T, Index = i32> =
+    (Bound<'py, PyArray1<T>>, Bound<'py, PyArray1<Index>>, Bound<'py, PyArray1<i64>>);
+
+pub fn csr_arrays<T: Element>(py: Python<'_>, rows: Csr<T>) -> CsrArrays<'_, T> {
+    (rows.values.into_pyarray(py), rows.terms.into_pyarray(py), rows.offsets.into_pyarray(py))
+}

@@ -1,0 +1,70 @@
+//! Reads bag-of-words documents, lists of `(id, count)` pairs, into flat arrays.
+
+use numpy::IntoPyArray;
+use pyo3::prelude::*;
+use pyo3::types::{PyBytes, PyIterator, PyString, PyTuple};
+
+use crate::arrays::CsrArrays;
+use crate::call::InputError;
+
+/// Takes documents from the iterator until a limit is reached, or it ends.
+///
+/// Each is read before the next is asked for, since a stream may reuse one list.
+#[pyfunction]
+pub fn read_bags<'py>(
+    py: Python<'py>,
+    documents: Bound<'py, PyIterator>,
+    first_row: usize,
+    max_documents: usize,
+    max_entries: usize,
+) -> PyResult<CsrArrays<'py, f64, i64>> {
+    let (mut counts, mut ids, mut offsets) = (Vec::new(), Vec::new(), vec![0]);
+    for (row, document) in (first_row..).zip(documents.take(max_documents)) {
+        py.check_signals()?;
+        let document = document?;
+        let entries = if is_text(&document) { None } else { document.try_iter().ok() };
+        for entry in entries.ok_or_else(|| refusal(row, &document))? {
+            let entry = entry?;
+            let (id, count) = read_pair(&entry).ok_or_else(|| refusal(row, &entry))?;
+            ids.push(id);
+            counts.push(count);
+        }
+        offsets.push(ids.len() as i64);
+        if ids.len() >= max_entries {
+            break;
+        }
+    }
+    Ok((counts.into_pyarray(py), ids.into_pyarray(py), offsets.into_pyarray(py)))
+}
+
+fn is_text(object: &Bound<'_, PyAny>) -> bool {
+    object.is_instance_of::<PyString>() || object.is_instance_of::<PyBytes>()
+}
+
+fn read_pair(entry: &Bound<'_, PyAny>) -> Option<(i64, f64)> {
+    if let Ok(pair) = entry.cast_exact::<PyTuple>()
+        && pair.len() == 2
+    {
+        let (id, count) = (pair.get_borrowed_item(0).ok()?, pair.get_borrowed_item(1).ok()?);
+        return Some((read_id(&id)?, count.extract().ok()?));
+    }
+    if is_text(entry) || entry.len().ok()? != 2 {
+        return None;
+    }
+    Some((read_id(&entry.get_item(0).ok()?)?, entry.get_item(1).ok()?.extract().ok()?))
+}
+
+/// An id is an integer, or a whole float, as in a NumPy array of pairs.
+fn read_id(id: &Bound<'_, PyAny>) -> Option<i64> {
+    let whole_float =
+        || id.extract::<f64>().ok().filter(|id| id.fract() == 0.0).map(|id| id as i64);
+    id.extract().ok().or_else(whole_float)
+}
+
+fn refusal(row: usize, found: &Bound<'_, PyAny>) -> PyErr {
+    let shown: String = format!("{found:?}").chars().take(60).collect();
+    InputError::new_err(format!(
+        "corpus, row {row}: found {shown}, but a bag of words is a list of (term id, count) \
+         pairs. Give every document in the same form."
+    ))
+}

@@ -1,0 +1,224 @@
+//! `tmr2._core`: converts arguments, releases the GIL and calls `tmr2-core`.
+
+mod arrays;
+mod bags;
+mod call;
+
+use pyo3::prelude::*;
+
+#[pymodule]
+mod _core {
+    use numpy::{IntoPyArray, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1};
+    use pyo3::prelude::*;
+    use pyo3::types::PyDict;
+    use tmr2_core::{self as kernels, Isa, Settings, Stream};
+
+    use crate::arrays::{CsrArrays, Matrix, Rows, csr_arrays};
+    use crate::call::Call;
+
+    #[pymodule_export]
+    use crate::bags::read_bags;
+
+    type Vector<'py> = Bound<'py, PyArray1<f64>>;
+    type Table<'py> = Bound<'py, PyArray2<f64>>;
+
+    #[pymodule_init]
+    fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        module.add("__version__", env!("CARGO_PKG_VERSION"))
+    }
+
+    /// A dictionary of the named fields of a struct.
+    macro_rules! fields {
+        ($py:expr, $sums:expr, $($field:ident),+) => {{
+            let dict = PyDict::new($py);
+            $(dict.set_item(stringify!($field), $sums.$field)?;)+
+            dict
+        }};
+    }
+
+    #[pyfunction]
+    fn instruction_sets() -> Vec<&'static str> {
+        Isa::available().map(|(name, _)| name).collect()
+    }
+
+    #[pyfunction]
+    fn tidy<'py>(py: Python<'py>, rows: Rows<'py>, call: Call) -> PyResult<CsrArrays<'py, f64>> {
+        let counts = rows.view()?;
+        Ok(csr_arrays(py, call.run(py, |engine| kernels::tidy(engine, &counts))?))
+    }
+
+    #[pyfunction]
+    fn split_tokens<'py>(
+        py: Python<'py>,
+        rows: Rows<'py>,
+        seed: u64,
+        call: Call,
+    ) -> PyResult<[CsrArrays<'py, f64>; 2]> {
+        let counts = rows.view()?;
+        let halves = call.run(py, |engine| kernels::split_tokens(engine, &counts, seed))?;
+        Ok(halves.map(|half| csr_arrays(py, half)))
+    }
+
+    #[pyclass(frozen, module = "tmr2._core")]
+    struct Topics(kernels::Topics);
+
+    #[pymethods]
+    impl Topics {
+        #[new]
+        fn new(py: Python<'_>, phi: Matrix<'_>, call: Call) -> PyResult<Self> {
+            let phi = phi.view();
+            call.run(py, |engine| kernels::Topics::new(engine, phi)).map(Self)
+        }
+
+        fn sums<'py>(
+            &self,
+            py: Python<'py>,
+            rows: Rows<'py>,
+            theta: Matrix<'py>,
+            call: Call,
+        ) -> PyResult<Bound<'py, PyDict>> {
+            let (counts, theta) = (rows.view()?, theta.view());
+            let sums = call.run(py, |engine| kernels::score(engine, &self.0, &counts, theta))?;
+            let dict = fields!(
+                py,
+                sums,
+                n_empty,
+                n_unpredicted,
+                fractional,
+                repeated,
+                residual,
+                squared_counts,
+                squared_lengths,
+                noise,
+                lone_tokens
+            );
+            let (terms, weighted): (Vec<f64>, Vec<f64>) =
+                sums.terms.iter().map(|&pair| pair.into()).unzip();
+            dict.set_item("terms", terms.into_pyarray(py))?;
+            dict.set_item("weighted_terms", weighted.into_pyarray(py))?;
+            Ok(dict)
+        }
+
+        fn residuals<'py>(
+            &self,
+            py: Python<'py>,
+            rows: Rows<'py>,
+            theta: Matrix<'py>,
+            call: Call,
+        ) -> PyResult<(Vector<'py>, Vector<'py>)> {
+            let (counts, theta) = (rows.view()?, theta.view());
+            let found =
+                call.run(py, |engine| kernels::residuals(engine, &self.0, &counts, theta))?;
+            Ok((found.documents.into_pyarray(py), found.without_topic.into_pyarray(py)))
+        }
+    }
+
+    #[pyclass(frozen, module = "tmr2._core")]
+    struct TermProbabilities(kernels::TermProbabilities);
+
+    #[pymethods]
+    impl TermProbabilities {
+        #[new]
+        fn new(py: Python<'_>, phi: Matrix<'_>, call: Call) -> PyResult<Self> {
+            let phi = phi.view();
+            call.run(py, |engine| kernels::TermProbabilities::new(engine, phi)).map(Self)
+        }
+
+        fn sums<'py>(
+            &self,
+            py: Python<'py>,
+            rows: Rows<'py>,
+            theta: Matrix<'py>,
+            call: Call,
+        ) -> PyResult<Bound<'py, PyDict>> {
+            let (counts, theta) = (rows.view()?, theta.view());
+            let sums = call.run(py, |engine| self.0.likelihood(engine, &counts, theta))?;
+            let dict = fields!(
+                py,
+                sums,
+                n_empty,
+                n_unpredicted,
+                fractional,
+                log_coefficients,
+                log_probabilities,
+                impossible_tokens
+            );
+            dict.set_item("terms", sums.terms.into_pyarray(py))?;
+            dict.set_item("cross", sums.cross.into_pyarray(py))?;
+            Ok(dict)
+        }
+    }
+
+    #[pyclass(frozen, module = "tmr2._core")]
+    struct Inference(kernels::Inference);
+
+    #[pymethods]
+    impl Inference {
+        #[new]
+        fn new(
+            py: Python<'_>,
+            weights: Matrix<'_>,
+            alpha: Vec<f64>,
+            iterations: usize,
+            tolerance: f64,
+            epsilon: f64,
+            call: Call,
+        ) -> PyResult<Self> {
+            let (weights, settings) =
+                (weights.view(), Settings { alpha, iterations, tolerance, epsilon });
+            call.run(py, |engine| kernels::Inference::new(engine, weights, settings)).map(Self)
+        }
+
+        fn infer<'py>(&self, py: Python<'py>, rows: Rows<'py>, call: Call) -> PyResult<Table<'py>> {
+            let counts = rows.view()?;
+            let theta = call.run(py, |engine| self.0.infer(engine, &counts))?;
+            theta.into_pyarray(py).reshape([counts.n_documents(), self.0.n_topics()])
+        }
+    }
+
+    /// Θ and Φ, drawn from their priors.
+    #[pyfunction]
+    fn draw_model<'py>(
+        py: Python<'py>,
+        alpha: PyReadonlyArray1<'py, f64>,
+        beta: PyReadonlyArray1<'py, f64>,
+        n_documents: usize,
+        seed: u64,
+        call: Call,
+    ) -> PyResult<(Table<'py>, Table<'py>)> {
+        let (alpha, beta) = (alpha.as_slice()?, beta.as_slice()?);
+        let draw = |shapes: &[f64], n_rows, stream| {
+            let rows =
+                call.run(py, |engine| kernels::dirichlet(engine, shapes, n_rows, seed, stream))?;
+            rows.into_pyarray(py).reshape([n_rows, shapes.len()])
+        };
+        Ok((draw(alpha, n_documents, Stream::Theta)?, draw(beta, alpha.len(), Stream::Phi)?))
+    }
+
+    #[pyfunction]
+    fn draw_lengths(
+        py: Python<'_>,
+        mean: f64,
+        n_documents: usize,
+        seed: u64,
+        call: Call,
+    ) -> PyResult<Bound<'_, PyArray1<u32>>> {
+        Ok(call.run(py, |_| kernels::poisson_lengths(mean, n_documents, seed))?.into_pyarray(py))
+    }
+
+    #[pyfunction]
+    fn draw_counts<'py>(
+        py: Python<'py>,
+        theta: Matrix<'py>,
+        phi: Matrix<'py>,
+        lengths: PyReadonlyArray1<'py, u32>,
+        seed: u64,
+        call: Call,
+    ) -> PyResult<CsrArrays<'py, i64>> {
+        let (theta, phi, lengths) = (theta.view(), phi.view(), lengths.as_slice()?);
+        Ok(csr_arrays(
+            py,
+            call.run(py, |engine| kernels::sample(engine, theta, phi, lengths, seed))?,
+        ))
+    }
+}

@@ -1,0 +1,58 @@
+//! What can go wrong, worded for the person who supplied the data.
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+pub enum Error {
+    #[error("{0}")]
+    Shape(String),
+
+    #[error(
+        "{name}, row {row}: the sparse matrix is malformed; its row offsets (indptr) must rise \
+         and stay within its {entries} entries. Rebuild it with scipy.sparse.csr_array."
+    )]
+    Offsets { name: String, row: usize, entries: usize },
+
+    #[error(
+        "{name}, row {row}: term id {id} is out of range for {n_terms} terms. Use the vocabulary \
+         that the model was trained with, and documents as rows."
+    )]
+    TermId { name: String, row: usize, id: i64, n_terms: usize },
+
+    #[error(
+        "{name}, row {row}: term {id} has the count {value:?}, but counts must be finite, not \
+         negative and at most 2**53. Pass raw term counts."
+    )]
+    Count { name: String, row: usize, id: i64, value: f64 },
+
+    #[error(
+        "{name}, row {row}: only whole counts, and fewer than 2**31 a document, can be split into \
+         halves. Pass raw term counts."
+    )]
+    Unsplittable { name: String, row: usize },
+
+    #[error(
+        "{name}, row {row}: column {column} is {value:?}, but probabilities must be finite and \
+         not negative. Pass probabilities, not their logarithms or signed loadings."
+    )]
+    Probability { name: &'static str, row: usize, column: usize, value: f64 },
+
+    #[error(
+        "{name}, row {row}: sums to {sum:?}, but must be within 1% of one. Check that {name} is \
+         not transposed; for tables of counts pass normalize=\"rows\", and for NMF's W and H \
+         normalize=\"factors\"."
+    )]
+    RowSum { name: &'static str, row: usize, sum: f64 },
+
+    #[error(
+        "phi, row {topic}: is all zero, yet theta, row {row}, gives that topic a share. Remove \
+         the topic from both, or pass normalize=\"factors\"."
+    )]
+    DeadTopic { topic: usize, row: usize },
+
+    #[error("theta, row {row}: is all zero, so there is nothing to draw its words from.")]
+    NoTopics { row: usize },
+
+    #[error("interrupted")]
+    Interrupted,
+}

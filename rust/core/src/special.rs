@@ -1,0 +1,101 @@
+//! Special functions. The first two are free of branches and calls, so loops over them vectorise.
+
+use std::f64::consts::LOG2_E;
+
+/// exp(ψ(x)) for x ≥ 0, to about eleven digits.
+///
+/// ψ(x) = ψ(x + 6) − Σ 1/(x + j), and the series for ψ(y) starts with ln y, which the exponential
+/// undoes. So no logarithm is needed.
+#[inline(always)]
+pub(crate) fn exp_digamma(x: f64) -> f64 {
+    let x = x.max(1e-30);
+    // 1/(x + j) + 1/(x + 5 − j) all have the numerator 2x + 5.
+    let a = x * (x + 5.0);
+    let (b, c) = (a + 4.0, a + 6.0);
+    let shift = (2.0 * x + 5.0) * (a * b + c * (a + b)) / (a * b * c);
+    let y = x + 6.0;
+    let r = y.recip();
+    let series =
+        horner(r * r, [-1.0 / 132.0, 1.0 / 240.0, -1.0 / 252.0, 1.0 / 120.0, -1.0 / 12.0, 0.0]);
+    y * exp(series - 0.5 * r - shift)
+}
+
+/// eˣ for x ≤ 0, to about fourteen digits; zero below e⁻⁶⁰⁰, well clear of denormal numbers.
+#[inline(always)]
+fn exp(x: f64) -> f64 {
+    const LN_2_HIGH: f64 = 0.693_147_180_369_123_8;
+    const LN_2_LOW: f64 = 1.908_214_929_270_587_7e-10;
+    // Adding this rounds to a whole number and leaves it in the low bits, with the exponent's bias.
+    const ROUND: f64 = (3u64 << 51) as f64 + 1023.0;
+    const TAYLOR: [f64; 12] = {
+        let mut terms = [1.0; 12];
+        let mut n = 1;
+        while n < 12 {
+            terms[11 - n] = terms[12 - n] / n as f64;
+            n += 1;
+        }
+        terms
+    };
+    let clamped = x.max(-600.0);
+    let rounded = clamped * LOG2_E + ROUND;
+    let n = rounded - ROUND;
+    let power_of_two = f64::from_bits(rounded.to_bits() << 52);
+    let value = horner(clamped - n * LN_2_HIGH - n * LN_2_LOW, TAYLOR) * power_of_two;
+    if x < -600.0 { 0.0 } else { value }
+}
+
+/// A polynomial, highest coefficient first.
+#[inline(always)]
+fn horner<const N: usize>(x: f64, coefficients: [f64; N]) -> f64 {
+    coefficients[1..].iter().fold(coefficients[0], |sum, coefficient| sum * x + coefficient)
+}
+
+/// ln n!, from a table for the small whole numbers that most counts are.
+pub(crate) struct LogFactorial([f64; 256]);
+
+impl LogFactorial {
+    pub fn new() -> Self {
+        Self(std::array::from_fn(|n| libm::lgamma(n as f64 + 1.0)))
+    }
+
+    #[inline(always)]
+    pub fn of(&self, n: f64) -> f64 {
+        let whole = n as u8;
+        if f64::from(whole) == n { self.0[usize::from(whole)] } else { libm::lgamma(n + 1.0) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const EULER_GAMMA: f64 = 0.577_215_664_901_532_9;
+
+    #[test]
+    fn exp_matches_the_standard_library() {
+        for step in 0..6000 {
+            let x = -0.0999 * f64::from(step);
+            assert!((exp(x) / x.exp() - 1.0).abs() < 1e-13, "{x}");
+        }
+        assert_eq!(exp(-1e30), 0.0);
+    }
+
+    #[test]
+    fn digamma_has_its_known_values_and_recurrence() {
+        assert!((exp_digamma(1.0).ln() + EULER_GAMMA).abs() < 1e-10);
+        assert!((exp_digamma(0.5).ln() + EULER_GAMMA + 4f64.ln()).abs() < 1e-10);
+        for x in [0.01, 0.3, 2.0, 17.5, 1e6, 1e20] {
+            let step = exp_digamma(x + 1.0).ln() - exp_digamma(x).ln();
+            assert!((step - 1.0 / x).abs() < 1e-10, "{x}");
+        }
+        assert_eq!(exp_digamma(0.0), 0.0);
+    }
+
+    #[test]
+    fn log_factorial_agrees_inside_and_outside_its_table() {
+        let table = LogFactorial::new();
+        assert!((table.of(5.0) - 120f64.ln()).abs() < 1e-14);
+        assert!((table.of(256.0) - table.of(255.0) - 256f64.ln()).abs() < 1e-11);
+        assert!((table.of(1.5) - table.of(0.5) - 1.5f64.ln()).abs() < 1e-14);
+    }
+}
