@@ -1,0 +1,56 @@
+# Needs Python 3.11 or later, Rust and make. Everything else is installed into .venv.
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+RUST_SOURCES := Cargo.toml Cargo.lock $(wildcard rust/*/Cargo.toml rust/*/src/*.rs)
+# One interpreter for every cargo call, so that none rebuilds the bindings for another.
+export PYO3_PYTHON := $(abspath $(BIN)/python)
+
+.PHONY: demo test test-cluster test-wheel lint bench paper study
+
+demo: .venv/built
+	$(BIN)/python examples/demo.py
+
+test: .venv/built .venv/check
+	cargo test --release --locked -p tmr2-core
+	$(BIN)/python -m pytest --ignore=tests/cluster --ignore=tests/release
+
+test-cluster: .venv/built .venv/check
+	$(BIN)/python -m pytest tests/cluster
+
+test-wheel: .venv/check
+	$(BIN)/python -m pytest tests/release
+
+lint: .venv/built .venv/check
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/python -m mypy.stubtest tmr2._core --mypy-config-file pyproject.toml
+	cargo fmt --check
+	cargo clippy --locked --all-targets -- -D warnings
+
+bench: .venv/built
+	$(BIN)/python benchmarks/run.py $(ONLY)
+	cargo run --quiet --release -p tmr2-core --example machine_rates
+
+paper: .venv/built
+	$(BIN)/python examples/paper/reproduce.py $(ARGS)
+
+study: .venv/built
+	$(BIN)/python examples/study.py
+
+.venv/run: pyproject.toml
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(PIP) --no-warn-conflicts 'pip>=25.1'
+	$(PIP) --no-warn-conflicts --group run
+	touch $@
+
+# BERTopic's own requirements include torch, which the tests do without.
+.venv/check: .venv/run
+	$(PIP) --no-warn-conflicts --group check
+	$(PIP) --no-deps 'bertopic>=0.17'
+	touch $@
+
+.venv/built: .venv/run $(RUST_SOURCES)
+	env -u CONDA_PREFIX VIRTUAL_ENV=$(abspath .venv) $(BIN)/maturin develop --release --locked
+	touch $@

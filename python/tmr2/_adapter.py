@@ -1,0 +1,224 @@
+"""The adapter protocol: what the library asks of a toolkit's model.
+
+An adapter hands over arrays and computes no metric. Its constructor refuses a model that cannot
+be scored, and its keyword-only arguments are the options that users may pass.
+"""
+
+import dataclasses
+import enum
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from . import _core, _corpus
+from ._arrays import Floats, Rows, as_matrix, normalize_rows, row_sums
+from ._corpus import Chunk
+from ._errors import InputError, UnsupportedModelError
+from ._labels import Labels
+from ._notes import Notes
+from ._run import Run
+from ._score import Kind
+
+DEFAULT_ALPHA = 0.1
+
+
+@dataclasses.dataclass(frozen=True)
+class Batch:
+    """Documents with their Θ and Φ, ready for a kernel."""
+
+    rows: Rows
+    theta: Floats
+    phi: Floats
+    kind: Kind
+    unknown_tokens: float = 0.0
+
+
+class Match(enum.Enum):
+    """How a corpus compares with what a model recorded of its training documents."""
+
+    SAME = enum.auto()
+    SAME_SIZE = enum.auto()
+    OTHER = enum.auto()
+
+
+class MeanField(NamedTuple):
+    """The arguments with which the core's inference gives a toolkit's Θ."""
+
+    weights: Floats
+    alpha: Any
+    iterations: int
+    tolerance: float
+    epsilon: float
+
+    @classmethod
+    def on(cls, phi: Floats, alpha: Floats | None) -> "MeanField":
+        """The inference that needs only Φ, and so is the same for every toolkit."""
+        prior = np.where(row_sums(phi) > 0, DEFAULT_ALPHA if alpha is None else alpha, 0.0)
+        return cls(normalize_rows(phi), prior, 100, 1e-3, 1e-100)
+
+    def prepare(self, run: Run) -> _core.Inference:
+        alpha = np.broadcast_to(self.alpha, len(self.weights)).tolist()
+        stopping = int(self.iterations), float(self.tolerance), float(self.epsilon)
+        return _core.Inference(as_matrix(self.weights, "phi"), alpha, *stopping, run)
+
+
+class Adapter:
+    """A model that infers Θ. A subclass gives ``topics``, and overrides what else differs."""
+
+    # The number of training documents whose Θ the model keeps, if it keeps any.
+    n_stored: int | None = None
+    # Whether documents="auto" looks for the training corpus.
+    prefers_stored = True
+    # Whether each time slice has a Φ of its own, so that only batches carry one.
+    is_time_sliced = False
+    # Whether the model has its own way to tokenise raw strings.
+    takes_strings = False
+
+    def __init__(self, model: Any) -> None:
+        self.model = model
+        self.notes = Notes()
+        # Options that hold one value for each document of the corpus.
+        self.per_document: dict[str, Any] = {}
+        self._inference: _core.Inference | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_inference": None}
+
+    # The model
+
+    def topics(self) -> Any:
+        """Φ, topics × terms."""
+        raise NotImplementedError
+
+    @cached_property
+    def phi(self) -> Floats:
+        return as_matrix(self.topics(), "phi")
+
+    @property
+    def alpha(self) -> Floats | None:
+        return None
+
+    @property
+    def n_terms(self) -> int:
+        return int(self.phi.shape[1])
+
+    @cached_property
+    def vocabulary(self) -> Labels | None:
+        return None
+
+    @property
+    def topic_labels(self) -> tuple[Any, ...] | None:
+        """The toolkit's names for the topics, where they are not 0, 1, 2, ..."""
+        return None
+
+    def refresh(self) -> None:
+        """Forgets what further training has outdated."""
+        vars(self).pop("phi", None)
+        self._inference = None
+
+    # Reading a corpus
+
+    def read(self, corpus: Any, run: Run, first_row: int = 0) -> Iterator[Chunk]:
+        return _corpus.read(corpus, self, run, first_row)
+
+    def tokenize(self, document: Any) -> Sequence[str]:
+        if isinstance(document, list):
+            return document
+        raise InputError(
+            f"corpus holds raw strings, but a {type(self.model).__name__} has no tokenizer. Pass "
+            "lists of tokens, prepared as for training."
+        )
+
+    def term_ids(self, tokens: Iterable[str]) -> Iterable[int]:
+        """The column of each token; out of range for an unknown one."""
+        return map(self._columns.get, tokens, itertools.repeat(-1))
+
+    @cached_property
+    def _columns(self) -> dict[str, int]:
+        if self.vocabulary is None:
+            raise InputError(
+                f"corpus holds tokens, but this {type(self.model).__name__} has no vocabulary to "
+                "look them up in. Pass counts, with the term ids used in training."
+            )
+        return {term: column for column, term in enumerate(self.vocabulary)}
+
+    def option_for(self, name: str, chunk: Chunk) -> Any:
+        """The part of a per-document option that goes with ``chunk``."""
+        values = self.per_document[name][chunk.first_row : chunk.first_row + len(chunk)]
+        if len(values) < len(chunk):
+            self.check_options(chunk.first_row + len(chunk))
+        return values
+
+    def check_options(self, n_documents: int) -> None:
+        for name, values in self.per_document.items():
+            if len(values) != n_documents:
+                amount = "more" if n_documents > len(values) else f"{n_documents:,}"
+                raise InputError(
+                    f"{name} covers {len(values):,} documents, but the corpus has {amount}."
+                )
+
+    # Θ of new documents
+
+    def mean_field(self) -> MeanField:
+        return MeanField.on(self.phi, self.alpha)
+
+    def infer(self, chunk: Chunk, run: Run) -> Floats:
+        if self._inference is None:
+            self._inference = self.mean_field().prepare(run)
+        return self._inference.infer(chunk.rows, run)
+
+    def inferred(self, chunk: Chunk, run: Run) -> Iterable[Batch]:
+        return [self.batch(chunk, self.infer(chunk, run), "inferred")]
+
+    # Θ of training documents, for models with `n_stored`
+
+    def own(self, run: Run) -> Iterable[Batch]:
+        """The training documents, for a model that keeps their words as well as their Θ."""
+        raise InputError(
+            f"this {type(self.model).__name__} does not keep its documents, so pass a corpus."
+        )
+
+    def recognise(self, chunk: Chunk, run: Run) -> Match:
+        raise NotImplementedError
+
+    def stored(self, chunk: Chunk, run: Run) -> Iterable[Batch]:
+        """The stored Θ for a whole corpus that `recognise` found the right size."""
+        raise NotImplementedError
+
+    # Helpers for subclasses
+
+    def batch(self, chunk: Chunk, theta: Any, kind: Kind) -> Batch:
+        return Batch(chunk.rows, as_matrix(theta, "theta"), self.phi, kind, chunk.unknown_tokens)
+
+    def refuse(self, reason: str) -> UnsupportedModelError:
+        return UnsupportedModelError(f"this {type(self.model).__name__} {reason}")
+
+    def require_one_phi(self) -> None:
+        if self.is_time_sliced:
+            raise several_phis(self.model)
+
+
+def several_phis(model: Any) -> UnsupportedModelError:
+    return UnsupportedModelError(
+        f"this {type(model).__name__} has a different phi for each time slice, but this function "
+        "needs a single one. Use score or likelihood, or build a Fit from one slice."
+    )
+
+
+def time_slices(chunk: Chunk, times: Any) -> Iterator[tuple[int, Any, Chunk]]:
+    """Each time slice that occurs in ``chunk``, with its row numbers and its documents."""
+    order = np.argsort(times, kind="stable")
+    slices, starts = np.unique(np.asarray(times)[order], return_index=True)
+    unknown_tokens = chunk.unknown_tokens
+    for time, rows in zip(slices, np.split(order, starts[1:]), strict=True):
+        yield int(time), rows, Chunk(chunk.counts[rows], unknown_tokens=unknown_tokens)
+        unknown_tokens = 0.0
+
+
+def same_counts(first: Any, second: Any) -> bool:
+    """Whether two tidy count matrices are equal."""
+    parts = ("indptr", "indices", "data")
+    return all(np.array_equal(getattr(first, part), getattr(second, part)) for part in parts)

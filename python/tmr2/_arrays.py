@@ -1,0 +1,158 @@
+"""Users' matrices, in the few layouts that the core borrows without a copy."""
+
+import sys
+from collections.abc import Iterator
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from . import _core
+from ._errors import InputError
+from ._run import Run
+from ._sparse import to_csr, to_dense
+
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Csr: TypeAlias = Any  # scipy.sparse.csr_array
+
+
+class Rows(NamedTuple):
+    """Rows of a CSR matrix, not yet checked. ``name`` and ``first_row`` are for messages."""
+
+    data: NDArray[Any]
+    indices: NDArray[Any]
+    indptr: NDArray[Any]
+    n_terms: int
+    name: str
+    first_row: int = 0
+
+    @classmethod
+    def of(cls, counts: Csr, name: str = "counts", first_row: int = 0) -> "Rows":
+        return cls(
+            _borrow(counts.data, np.float64, np.float32, np.int64, np.int32),
+            _borrow(counts.indices, np.int64, np.int32),
+            _borrow(counts.indptr, np.int64, np.int32),
+            counts.shape[1],
+            name,
+            first_row,
+        )
+
+    @property
+    def n_documents(self) -> int:
+        return len(self.indptr) - 1
+
+    def cut(self, max_documents: int, max_entries: int) -> Iterator["Rows"]:
+        """Runs of rows that share this memory; a single row may exceed ``max_entries``."""
+        start = 0
+        while start < self.n_documents:
+            indptr = self.indptr[start : start + max_documents + 1]
+            limit = int(indptr[0]) + max_entries
+            if int(indptr[-1]) > limit:
+                indptr = indptr[: max(2, int(np.searchsorted(indptr, limit, side="right")))]
+            yield self._replace(indptr=indptr, first_row=self.first_row + start)
+            start += len(indptr) - 1
+
+    def tidy(self, run: Run) -> Csr:
+        """A checked copy with sorted, distinct entries, on which SciPy's routines are safe."""
+        return csr_of(_core.tidy(self, run), self.n_terms)
+
+
+def csr_of(arrays: tuple[NDArray[Any], NDArray[Any], NDArray[Any]], n_terms: int) -> Csr:
+    """Wraps the data, indices and indptr that the core returns."""
+    data, indices, indptr = arrays
+    if len(data) < 2**31:
+        indptr = indptr.astype(np.int32)  # or SciPy would widen the indices to match
+    return sparse.csr_array((data, indices, indptr), shape=(len(indptr) - 1, n_terms))
+
+
+def is_table(value: Any) -> bool:
+    """Whether this is a DataFrame, without importing pandas."""
+    return isinstance(value, getattr(sys.modules.get("pandas"), "DataFrame", ()))
+
+
+def is_sparse_table(value: Any) -> bool:
+    return is_table(value) and value.shape[1] > 0 and hasattr(value, "sparse")
+
+
+def as_numbers(value: Any, name: str) -> NDArray[Any]:
+    """A NumPy array of real numbers; what is masked or missing becomes NaN."""
+    try:
+        if is_table(value):
+            value = value.to_numpy()
+        array = np.asarray(value)
+        if array.dtype.kind == "O" and not any(isinstance(x, str | bytes) for x in array.flat):
+            array = array.astype(np.float64)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(f"{name} is not a regular array of numbers: {error}") from error
+    if array.dtype.kind not in "biuf":
+        raise InputError(
+            f"{name} must hold real numbers, not {array.dtype} values. Labels belong in a "
+            "DataFrame's index and columns."
+        )
+    return np.where(value.mask, np.nan, array) if np.ma.is_masked(value) else array
+
+
+def as_matrix(value: Any, name: str) -> Floats:
+    """A dense matrix of 32- or 64-bit floats."""
+    if sparse.issparse(value) or is_sparse_table(value):
+        value = to_dense(as_counts(value, name), name)
+    array = _two_dimensional(as_numbers(value, name), name)
+    if array.dtype in (np.float32, np.float64) and array.flags.aligned:
+        return array
+    return array.astype(np.float64)
+
+
+def as_counts(value: Any, name: str) -> Csr:
+    """A CSR array, whose entries are left for each computation to check."""
+    if is_sparse_table(value):
+        # What is not stored counts as zero, also under the NaN that pandas fills floats with.
+        if all(
+            not dtype.fill_value or dtype.fill_value != dtype.fill_value for dtype in value.dtypes
+        ):
+            return _stack_sparse_columns(value, name)
+        value = value.sparse.to_dense()
+    if sparse.issparse(value):
+        return to_csr(_two_dimensional(value, name), name)
+    array = _two_dimensional(as_numbers(value, name), name)
+    rows, columns = np.nonzero(array)
+    indptr = np.searchsorted(rows, np.arange(len(array) + 1))
+    data = _borrow(array[rows, columns], np.float64, np.float32, np.int64, np.int32)
+    return sparse.csr_array((data, columns, indptr), shape=array.shape)
+
+
+def row_sums(matrix: Any) -> Floats:
+    with np.errstate(over="ignore", invalid="ignore"):
+        return np.asarray(matrix.sum(axis=1, dtype=np.float64)).ravel()
+
+
+def normalize_rows(matrix: Floats) -> Floats:
+    """Rows that sum to one. A row that cannot is left as it is, for the core to judge."""
+    sums = row_sums(matrix)
+    with np.errstate(over="ignore"):
+        return np.asarray(matrix / np.where((sums > 0) & (sums < np.inf), sums, 1.0)[:, None])
+
+
+def weigh_topics(weights: Floats, topic_mass: Floats) -> Floats:
+    """Θ from a factor W, given the row sums of H. Normalising W alone would change WH."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        return normalize_rows(np.where(weights < 0, weights, weights * topic_mass))
+
+
+def _stack_sparse_columns(table: Any, name: str) -> Csr:
+    columns = [column.array for _, column in table.items()]
+    data = as_numbers(np.concatenate([column.sp_values for column in columns]), name)
+    rows = np.concatenate([column.sp_index.indices for column in columns])
+    indptr = np.cumsum([0] + [column.npoints for column in columns])
+    return to_csr(sparse.csc_array((data, rows, indptr), shape=table.shape), name)
+
+
+def _two_dimensional(array: Any, name: str) -> Any:
+    if array.ndim != 2:
+        raise InputError(f"{name} must be a matrix, but has the shape {array.shape}.")
+    return array
+
+
+def _borrow(array: NDArray[Any], fallback: Any, *others: Any) -> NDArray[Any]:
+    dtype = array.dtype if array.dtype in (fallback, *others) else fallback
+    return np.require(array, dtype, ["C", "A"])

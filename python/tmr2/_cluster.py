@@ -1,0 +1,110 @@
+"""Totals of a Dask collection, computed where its partitions are."""
+
+import dataclasses
+import itertools
+import math
+import warnings
+from collections.abc import Iterator
+from typing import Any, TypeAlias
+
+import dask
+import dask.bag
+
+from ._batches import batches
+from ._corpus import is_matrix
+from ._errors import InputError
+from ._notes import Notes
+from ._registry import Registered, Source
+from ._run import Run
+from ._totals import Tally, Totals, add_up
+
+# Totals hold vectors over all terms, so workers add them in groups until this few are left.
+_FAN_IN = 16
+
+_Part: TypeAlias = tuple[Totals | None, Notes]
+
+
+@dataclasses.dataclass(repr=False, eq=False)
+class _Job:
+    """All that a worker needs besides its partition. It prepares Φ once for all of them."""
+
+    tally: Tally[Any]
+    source: Source
+    run: Run
+
+
+def cluster_totals(tally: Tally[Any], source: Source, corpus: Any, run: Run) -> Totals | None:
+    if run.documents == "training":
+        raise InputError(
+            'documents="training" needs the whole corpus in one place. On a cluster theta is '
+            "inferred; call .compute() on the corpus to use the stored one."
+        )
+    adapter = None if isinstance(source, Registered) else source
+    if adapter and adapter.n_stored and adapter.prefers_stored and run.documents == "auto":
+        run.notes.add("On a cluster, theta is inferred even for the training documents.")
+
+    partitions, lengths = _partitions(corpus)
+    if lengths is None and adapter and adapter.per_document:
+        lengths = list(dask.compute(*map(dask.delayed(_length), partitions)))
+    if lengths is not None and adapter:
+        adapter.check_options(sum(lengths))
+    starts = itertools.accumulate(lengths, initial=0) if lengths else itertools.repeat(None)
+
+    # As one node of the graph, the job goes to each worker once, and survives the loss of any.
+    job = dask.delayed(_Job(tally, source, run.part()), traverse=False)
+    parts = [
+        dask.delayed(_partition_totals)(job, partition, index, start)
+        for index, (partition, start) in enumerate(zip(partitions, starts, strict=False))
+    ]
+    while len(parts) > _FAN_IN:
+        groups = (parts[at : at + _FAN_IN] for at in range(0, len(parts), _FAN_IN))
+        parts = [dask.delayed(_merge)(*group) for group in groups]
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")  # that is Φ, and meant
+        totals, notes = _merge(*dask.compute(*parts))
+    run.notes.include(notes)
+    return totals
+
+
+def _partitions(corpus: Any) -> tuple[list[Any], list[int] | None]:
+    """The delayed partitions and, if Dask knows them, their lengths."""
+    if isinstance(corpus, dask.bag.Bag):
+        return list(corpus.to_delayed()), None
+    if not hasattr(corpus, "rechunk") or corpus.ndim != 2:
+        raise InputError(
+            f"a Dask corpus must be a bag of documents or a matrix of counts, not {corpus!r}."
+        )
+    if corpus.numblocks[1] > 1:
+        corpus = corpus.rechunk({1: -1})
+    lengths = list(corpus.chunks[0])
+    return list(corpus.to_delayed()[:, 0]), None if any(map(math.isnan, lengths)) else lengths
+
+
+def _length(partition: Any) -> int:
+    return int(partition.shape[0]) if is_matrix(partition) else sum(1 for _ in partition)
+
+
+def _partition_totals(job: _Job, partition: Any, index: int, first_row: int | None) -> _Part:
+    run, source = job.run.part(), job.source
+    try:
+        if isinstance(source, Registered):
+            documents = list(partition) if isinstance(partition, Iterator) else partition
+            found = batches(source, documents, run) if _length(documents) else ()
+            return job.tally(found, run), run.notes
+        chunks = source.read(partition, run, first_row or 0)
+        totals = job.tally(
+            (batch for chunk in chunks for batch in source.inferred(chunk, run)), run
+        )
+    except InputError as error:
+        if first_row is not None:
+            raise
+        raise InputError(f"partition {index}, counting rows from its start: {error}") from error
+    run.notes.include(source.notes)
+    return totals, run.notes
+
+
+def _merge(*parts: _Part) -> _Part:
+    notes = Notes()
+    for _, found in parts:
+        notes.include(found)
+    return add_up(totals for totals, _ in parts), notes

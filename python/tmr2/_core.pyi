@@ -1,0 +1,63 @@
+from collections.abc import Iterator, Sequence
+from typing import Any, Self, TypeAlias, final
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._arrays import Floats, Rows
+from ._run import Run
+
+__all__ = [
+    "Inference",
+    "TermProbabilities",
+    "Topics",
+    "__version__",
+    "draw_counts",
+    "draw_lengths",
+    "draw_model",
+    "instruction_sets",
+    "read_bags",
+    "split_tokens",
+    "tidy",
+]
+__version__: str
+
+_Csr: TypeAlias = tuple[NDArray[Any], NDArray[Any], NDArray[np.int64]]
+
+@final
+class Topics:
+    def __new__(cls, phi: Floats, call: Run) -> Self: ...
+    def sums(self, rows: Rows, theta: Floats, call: Run) -> dict[str, Any]: ...
+    def residuals(self, rows: Rows, theta: Floats, call: Run) -> tuple[Floats, Floats]: ...
+
+@final
+class TermProbabilities:
+    def __new__(cls, phi: Floats, call: Run) -> Self: ...
+    def sums(self, rows: Rows, theta: Floats, call: Run) -> dict[str, Any]: ...
+
+@final
+class Inference:
+    def __new__(
+        cls,
+        weights: Floats,
+        alpha: Sequence[float],
+        iterations: int,
+        tolerance: float,
+        epsilon: float,
+        call: Run,
+    ) -> Self: ...
+    def infer(self, rows: Rows, call: Run) -> Floats: ...
+
+def instruction_sets() -> list[str]: ...
+def tidy(rows: Rows, call: Run) -> _Csr: ...
+def split_tokens(rows: Rows, seed: int, call: Run) -> list[_Csr]: ...
+def read_bags(
+    documents: Iterator[Any], first_row: int, max_documents: int, max_entries: int
+) -> _Csr: ...
+def draw_model(
+    alpha: Floats, beta: Floats, n_documents: int, seed: int, call: Run
+) -> tuple[Floats, Floats]: ...
+def draw_lengths(mean: float, n_documents: int, seed: int, call: Run) -> NDArray[np.uint32]: ...
+def draw_counts(
+    theta: Floats, phi: Floats, lengths: NDArray[np.uint32], seed: int, call: Run
+) -> _Csr: ...

@@ -1,0 +1,132 @@
+"""Where a model fits and where it does not: by topic, by document and by term."""
+
+import os
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from . import _core
+from ._arrays import Floats, normalize_rows, row_sums
+from ._coherence import coherence_of
+from ._extract import fit_of
+from ._fit import Fit
+from ._fit_adapter import FitAdapter
+from ._likelihood import Likelihood, likelihood_of
+from ._registry import resolve
+from ._residuals import residuals_of
+from ._run import Documents, Run
+from ._score import Score
+from ._totals import Tally
+from ._versioned import Versioned
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+class Diagnostics(Versioned):
+    """What ``diagnose`` finds.
+
+    Attributes:
+        score: With its standard error and 95% interval.
+        likelihood: For the same counts, Θ and Φ.
+        topics: ``top_terms``, ``prevalence``, ``partial_r2``, ``coherence`` and ``npmi``.
+        documents: ``length``, ``top_topic``, ``residual`` and ``residual_share``.
+        terms: ``count``, ``residual`` and ``residual_share``.
+    """
+
+    __module__ = "tmr2"
+
+    score: Score
+    likelihood: Likelihood
+    topics: "DataFrame"
+    documents: "DataFrame"
+    terms: "DataFrame"
+
+    def to_html(self, path: str | os.PathLike[str], *, title: str = "Topic model fit") -> None:
+        """Writes one self-contained page for readers who are not specialists."""
+        from ._files import replace_file
+        from ._report import render
+
+        replace_file(path, render(self, title))
+
+    def __repr__(self) -> str:
+        return f"<Diagnostics of {len(self.topics):,} topics: {self.score!r}>"
+
+
+def diagnose(
+    model: Any,
+    corpus: Any = None,
+    *,
+    threads: int | None = None,
+    progress: bool | None = None,
+    drop_empty: bool = False,
+    documents: Documents = "auto",
+    **options: Any,
+) -> Diagnostics:
+    """The score with a 95% interval, and tables of topics, documents and terms.
+
+    Arguments are as for ``score``. The counts are held in memory, but never as a dense matrix.
+    """
+    import pandas as pd
+
+    run = Run.of(threads, progress, drop_empty, documents)
+    fit = fit_of(resolve(model, options), corpus, run)
+    score, by_document, partial_r2 = residuals_of(fit, run)
+    # Zero probabilities are normal for NMF and do not touch R², so they get a note but no warning.
+    aside = run.part()
+    totals = Tally(_core.TermProbabilities)(FitAdapter(fit).own(aside), aside)
+    likelihood = likelihood_of(totals, aside)
+    assert totals is not None
+
+    lengths = row_sums(fit.counts)
+    shares = normalize_rows(np.where(lengths[:, None] > 0, fit.theta, 0.0))
+    expected = shares * lengths[:, None]
+    by_term = _term_residuals(fit, expected, totals["cross"])
+    coherence = coherence_of(fit.counts, fit.phi)
+    topics = pd.Index(fit._topic_labels or range(score.n_topics), name="topic")
+    terms = pd.Index(fit.vocabulary or range(score.n_terms), name="term")
+    rows = pd.Index(fit._document_labels or range(len(lengths)), name="document")
+    top_topic = pd.Series(topics[shares.argmax(axis=1)], rows).convert_dtypes()
+
+    result = Diagnostics()
+    result._set(
+        score=score,
+        likelihood=likelihood,
+        topics=pd.DataFrame(
+            {
+                "top_terms": [terms[top].tolist() for top in coherence.top_terms],
+                "prevalence": _shares(expected.sum(axis=0)),
+                "partial_r2": partial_r2,
+                "coherence": coherence.probabilistic,
+                "npmi": coherence.npmi,
+            },
+            topics,
+        ),
+        documents=pd.DataFrame(
+            {
+                "length": lengths,
+                "top_topic": top_topic.where(shares.any(axis=1)).array,
+                "residual": by_document,
+                "residual_share": _shares(by_document),
+            },
+            rows,
+        ),
+        terms=pd.DataFrame(
+            {"count": totals["terms"], "residual": by_term, "residual_share": _shares(by_term)},
+            terms,
+        ),
+    )
+    run.notes.emit()
+    return result
+
+
+def _term_residuals(fit: Fit, expected: Floats, cross: Floats) -> Floats:
+    """Σ (w − xΦ)² for each term, by the same expansion as for documents, with x = nθ."""
+    phi = normalize_rows(fit.phi)
+    squared_predictions = np.einsum("kv,kv->v", (expected.T @ expected) @ phi, phi)
+    residuals: Floats = fit.counts.power(2).sum(axis=0) - 2 * cross + squared_predictions
+    return np.maximum(residuals, 0.0)
+
+
+def _shares(values: Floats) -> Floats:
+    return values / float(values.sum() or 1.0)

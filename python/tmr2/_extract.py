@@ -1,0 +1,90 @@
+"""Gathers a model's batches into one `Fit`."""
+
+import copy
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from . import _core
+from ._adapter import Adapter, Batch, several_phis
+from ._arrays import Rows
+from ._batches import batches, fit_batches
+from ._fit import Fit
+from ._fit_adapter import FitAdapter
+from ._registry import Registered, Source, resolve
+from ._run import Documents, Run
+from ._totals import Tally, no_documents
+
+
+def extract(
+    model: Any,
+    corpus: Any = None,
+    *,
+    threads: int | None = None,
+    progress: bool | None = None,
+    drop_empty: bool = False,
+    documents: Documents = "auto",
+    **options: Any,
+) -> Fit:
+    """The counts, Θ and Φ that ``score`` would use, held in memory. Arguments are the same.
+
+    A model with a Φ for each time slice is refused.
+    """
+    run = Run.of(threads, progress, drop_empty, documents)
+    fit = fit_of(resolve(model, options), corpus, run)
+    Tally(_core.Topics)(FitAdapter(fit).own(run), run)  # checks Θ and Φ as any computation would
+    run.notes.emit()
+    return fit
+
+
+def fit_of(source: Source, corpus: Any, run: Run) -> Fit:
+    """A `Fit` with tidy counts."""
+    if isinstance(source, Registered):
+        return _registered_fit(source, corpus, run)
+    source.require_one_phi()
+    return gather(list(batches(source, corpus, run)), source, run)
+
+
+def gather(parts: Sequence[Batch], adapter: Adapter, run: Run) -> Fit:
+    """One `Fit` of batches that share a Φ, with what the adapter and the run know of them."""
+    if not parts:
+        raise no_documents()
+    counts = sparse.vstack([part.rows.tidy(run) for part in parts], format="csr")
+    theta = np.concatenate([part.theta for part in parts])
+    is_own = isinstance(adapter, FitAdapter) and parts[0].rows.name == "counts"
+    labels = adapter.model._document_labels if is_own and adapter.n_stored == len(theta) else None
+    if run.drop_empty:
+        kept = np.flatnonzero(np.diff(counts.indptr))
+        if len(kept) == 0:
+            raise no_documents()
+        counts, theta = counts[kept], theta[kept]
+        labels = tuple(labels[row] if labels else row for row in kept.tolist())
+
+    fit = Fit(counts, theta, parts[0].phi, alpha=adapter.alpha)
+    fit._set(
+        vocabulary=adapter.vocabulary,
+        _kind=parts[0].kind,
+        _notes=dict(run.notes.is_warning),
+        _unknown_tokens=sum(part.unknown_tokens for part in parts),
+        _document_labels=labels,
+        _topic_labels=adapter.topic_labels,
+    )
+    return fit
+
+
+def _registered_fit(source: Registered, corpus: Any, run: Run) -> Fit:
+    # Copies, since the function may reuse its arrays for the next batch.
+    adapter = None
+    parts = []
+    for fit in source.fits(corpus, run.documents):
+        adapter = adapter or FitAdapter(copy.deepcopy(fit))
+        if not np.array_equal(adapter.phi, fit.phi, equal_nan=True):
+            raise several_phis(source.model)
+        for batch in fit_batches(fit, corpus, run):
+            rows, theta = Rows.of(batch.rows.tidy(run)), batch.theta.copy()
+            parts.append(Batch(rows, theta, adapter.phi, batch.kind, batch.unknown_tokens))
+    if adapter is None:
+        raise no_documents()
+    return gather(parts, adapter, run)

@@ -1,0 +1,62 @@
+"""The adapter for a `Fit`."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import Any
+
+from ._adapter import Adapter, Batch, Match, same_counts
+from ._arrays import Floats, Rows, as_counts
+from ._corpus import Chunk
+from ._fit import Fit
+from ._labels import Labels
+from ._notes import Notes
+from ._run import Run
+
+# The multiply-adds in a batch: a fraction of a second, so that a progress bar moves.
+_BATCH_WORK = 1 << 33
+
+
+class FitAdapter(Adapter):
+    model: Fit
+    prefers_stored = False
+
+    def __init__(self, model: Fit) -> None:
+        super().__init__(model)
+        self.n_stored = len(model.theta)
+
+    def topics(self) -> Floats:
+        # A new object, so that no kernel prepared for an earlier Fit of this memory is reused.
+        return self.model.phi.view()
+
+    @property
+    def alpha(self) -> Floats | None:
+        return self.model.alpha
+
+    @cached_property
+    def vocabulary(self) -> Labels | None:
+        return self.model.vocabulary
+
+    @property
+    def topic_labels(self) -> tuple[Any, ...] | None:
+        return self.model._topic_labels
+
+    def own(self, run: Run) -> Iterator[Batch]:
+        fit, n_topics = self.model, len(self.phi)
+        run.notes.include(Notes(fit._notes))
+        unknown_tokens = fit._unknown_tokens
+        for rows in self._rows().cut(_BATCH_WORK // n_topics**2 + 1, _BATCH_WORK // n_topics):
+            theta = fit.theta[rows.first_row : rows.first_row + rows.n_documents]
+            yield Batch(rows, theta, self.phi, fit._kind, unknown_tokens)
+            unknown_tokens = 0.0
+
+    def recognise(self, chunk: Chunk, run: Run) -> Match:
+        if len(chunk) != self.n_stored:
+            return Match.OTHER
+        return Match.SAME if same_counts(chunk.counts, self._rows().tidy(run)) else Match.SAME_SIZE
+
+    def stored(self, chunk: Chunk, run: Run) -> Iterable[Batch]:
+        return [self.batch(chunk, self.model.theta, "stored")]
+
+    def _rows(self) -> Rows:
+        # The caller may have changed the matrix since the Fit was made.
+        return Rows.of(as_counts(self.model.counts, "counts"))

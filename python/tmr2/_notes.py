@@ -1,0 +1,46 @@
+"""What a result has to say besides its number."""
+
+import inspect
+import warnings
+from collections.abc import Iterator
+
+from ._errors import ScoreWarning
+
+
+class Notes:
+    """Remarks in the order they were made, each once. Some are also warnings."""
+
+    def __init__(self, entries: dict[str, bool] | None = None) -> None:
+        self.is_warning = dict(entries or {})
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.is_warning)
+
+    def add(self, text: str) -> None:
+        self.is_warning.setdefault(text, False)
+
+    def warn(self, text: str) -> None:
+        self.is_warning[text] = True
+
+    def include(self, other: "Notes") -> None:
+        self.is_warning.update(other.is_warning)
+
+    def warnings(self) -> list[str]:
+        return [text for text in self if self.is_warning[text]]
+
+    def emit(self) -> None:
+        for text in self.warnings():
+            emit_warning(text)
+
+
+def emit_warning(text: str) -> None:
+    """Warns at the first line outside this package, however deep the call is."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").partition(".")[0] == "tmr2":
+        frame, level = frame.f_back, level + 1
+    warnings.warn(text, ScoreWarning, stacklevel=level)
+
+
+def counted(n: float, noun: str) -> str:
+    """Such as "1 document" or "1,200 documents"."""
+    return f"{n:,.0f} {noun}{'' if n == 1 else 's'}"

@@ -1,0 +1,88 @@
+"""The general R², for any observed and predicted values."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from . import _labels
+from ._arrays import Floats, as_counts, as_numbers, is_sparse_table, is_table
+from ._errors import InputError
+from ._notes import Notes
+from ._sparse import check_structure
+
+_BLOCK_VALUES = 1 << 20
+
+
+def r2(observed: Any, predicted: Any) -> float:
+    """R² of any vectors or matrices, signed ones too.
+
+    The rows of a matrix are points, and their distances are Euclidean. That is scikit-learn's
+    ``r2_score`` with ``multioutput="variance_weighted"``. Two DataFrames align by label. If all
+    observations are alike, the result is NaN, with a warning.
+    """
+    notes = Notes()
+    truth, guess = _as_points(observed, "observed"), _as_points(predicted, "predicted")
+    if truth.shape != guess.shape or 0 in truth.shape:
+        raise InputError(
+            f"observed {truth.shape} and predicted {guess.shape} must have one shape, not empty."
+        )
+    if is_table(observed) and is_table(predicted):
+        rows, columns = (
+            _labels.matching_order(
+                _labels.axis_labels(observed, axis),
+                _labels.axis_labels(predicted, axis),
+                (f"the {part} of observed", f"the {part} of predicted"),
+                notes,
+            )
+            for axis, part in enumerate(("rows", "columns"))
+        )
+        guess = guess[rows][:, columns]
+
+    # Dividing by a power of two is exact, and keeps the squares from overflowing or vanishing.
+    _largest(guess, "predicted")
+    exponent = -math.frexp(_largest(truth, "observed"))[1]
+    # Measured from the first point, the mean keeps its digits however far out the data lie.
+    origin = next(_blocks(truth, exponent))[0]
+    mean = sum((block - origin).sum(axis=0) for block in _blocks(truth, exponent)) / truth.shape[0]
+    ss_total = ss_resid = 0.0
+    with np.errstate(over="ignore"):
+        for y, fitted in zip(_blocks(truth, exponent), _blocks(guess, exponent), strict=True):
+            ss_total += float(np.square(y - origin - mean).sum())
+            ss_resid += float(np.square(y - fitted).sum())
+    if ss_total == 0:
+        notes.warn("R² is undefined, because all observed values are alike.")
+    notes.emit()
+    return 1 - ss_resid / ss_total if ss_total else math.nan
+
+
+def _as_points(value: Any, name: str) -> Any:
+    if sparse.issparse(value) or is_sparse_table(value):
+        return check_structure(as_counts(value, name), name)
+    array = as_numbers(value, name)
+    if array.ndim not in (1, 2):
+        raise InputError(f"{name} must be a vector or a matrix, but has the shape {array.shape}.")
+    return array[:, None] if array.ndim == 1 else array
+
+
+def _blocks(points: Any, exponent: int = 0) -> Iterator[Floats]:
+    """Dense runs of rows, times two to the ``exponent``."""
+    step = max(1, _BLOCK_VALUES // points.shape[1])
+    for start in range(0, points.shape[0], step):
+        block = points[start : start + step].astype(np.float64)
+        yield np.ldexp(block.toarray() if sparse.issparse(block) else block, exponent)
+
+
+def _largest(points: Any, name: str) -> float:
+    largest, first_row = 0.0, 0
+    for block in _blocks(points):
+        if not np.isfinite(block).all():
+            row, column = np.argwhere(~np.isfinite(block))[0]
+            raise InputError(
+                f"{name}, row {first_row + row}: holds {block[row, column]}, but values must be "
+                "finite. Drop or fill in that row."
+            )
+        largest, first_row = max(largest, float(np.abs(block).max())), first_row + len(block)
+    return largest

@@ -1,0 +1,107 @@
+"""Finds the adapter for a model."""
+
+import importlib
+import inspect
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypeAlias
+
+from ._adapter import Adapter
+from ._errors import UnsupportedModelError
+from ._fit import Fit
+from ._fit_adapter import FitAdapter
+
+Extractor: TypeAlias = Callable[..., Fit | Iterable[Fit]]
+
+# Each is the name of a package and of its module in tmr2.adapters.
+TOOLKITS = ("bertopic", "gensim", "lda", "sklearn", "tomotopy")
+
+_extractors: dict[type, Extractor] = {}
+
+
+def register(cls: type, extract: Extractor) -> None:
+    """Teaches every function of the library to take models of ``cls`` and its subclasses.
+
+    ``extract(model, corpus, **options)`` returns a ``Fit``, or yields one for each batch of
+    documents. It gets the keywords that tmr2 does not use itself, and ``documents`` if that is
+    not ``"auto"``. A registered function takes precedence over a built-in adapter.
+    """
+    if not isinstance(cls, type) or not callable(extract):
+        raise TypeError("register takes a class and a function extract(model, corpus, **options)")
+    _extractors[cls] = extract
+
+
+class Registered:
+    """A model with the function that its user registered for it."""
+
+    def __init__(self, model: Any, extract: Extractor, options: Mapping[str, Any]) -> None:
+        self.model, self._extract, self._options = model, extract, options
+
+    def fits(self, corpus: Any, documents: str) -> Iterable[Fit]:
+        chosen = {} if documents == "auto" else {"documents": documents}
+        found: Any = self._extract(self.model, corpus, **self._options, **chosen)
+        vocabularies = set()
+        for fit in found if isinstance(found, Iterable) else [found]:
+            if not isinstance(fit, Fit):
+                raise UnsupportedModelError(
+                    f"the function registered for {type(self.model).__name__} must return a Fit "
+                    f"or an iterable of them, but gave a {type(fit).__name__}."
+                )
+            vocabularies.add(fit.vocabulary)
+            if len(vocabularies) > 1:
+                raise UnsupportedModelError(
+                    f"the function registered for {type(self.model).__name__} gave Fits with "
+                    "different vocabularies. All batches must share one."
+                )
+            yield fit
+
+
+Source: TypeAlias = Adapter | Registered
+
+
+def resolve(model: Any, options: Mapping[str, Any]) -> Source:
+    if extract := _extractor_for(model):
+        return Registered(model, extract, options)
+    adapter = _adapter_for(model)
+    if options and (unknown := [name for name in options if name not in _option_names(adapter)]):
+        raise TypeError(
+            f"unexpected keyword {unknown[0]!r}; the options for a {type(model).__name__} are: "
+            f"{', '.join(_option_names(adapter)) or 'none'}"
+        )
+    return adapter(model, **options)
+
+
+def accepted_options(model: Any, options: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of the options that this model has."""
+    if not options:
+        return {}
+    if extract := _extractor_for(model):
+        parameters = inspect.signature(extract).parameters
+        takes_any = any(entry.kind is entry.VAR_KEYWORD for entry in parameters.values())
+        names = list(options if takes_any else parameters)
+    else:
+        names = _option_names(_adapter_for(model))
+    return {name: value for name, value in options.items() if name in names}
+
+
+def _extractor_for(model: Any) -> Extractor | None:
+    return next((_extractors[cls] for cls in type(model).__mro__ if cls in _extractors), None)
+
+
+def _adapter_for(model: Any) -> type[Adapter]:
+    if isinstance(model, Fit):
+        return FitAdapter
+    # A toolkit's adapter is imported only for a model that descends from that toolkit.
+    for package in dict.fromkeys(cls.__module__.partition(".")[0] for cls in type(model).__mro__):
+        if package in TOOLKITS:
+            module = importlib.import_module(f"tmr2.adapters.{package}")
+            adapter: type[Adapter] | None = module._adapter_for(model)
+            if adapter:
+                return adapter
+    raise UnsupportedModelError(
+        f"tmr2 does not know {type(model).__name__} as a topic model. Pass its arrays as "
+        "tmr2.Fit(counts, theta, phi), or add the class with tmr2.register."
+    )
+
+
+def _option_names(adapter: type[Adapter]) -> list[str]:
+    return list(inspect.signature(adapter).parameters)[1:]

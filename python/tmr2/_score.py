@@ -1,0 +1,155 @@
+"""R² with its context, as users see it."""
+
+import copyreg
+import html
+import math
+from typing import Any, Literal, TypeAlias
+
+from ._versioned import Versioned
+
+Kind: TypeAlias = Literal["stored", "inferred", "heldout"]
+
+_KINDS = {
+    "stored": "the topic shares that came with the model",
+    "inferred": "topic shares inferred from the same words",
+    "heldout": "topic shares inferred from the other half of each document",
+}
+_FIELDS = (
+    "r2",
+    "baseline",
+    "ceiling",
+    "normalized_r2",
+    "standard_error",
+    "interval",
+    "ss_resid",
+    "ss_total",
+    "n_documents",
+    "n_tokens",
+    "n_terms",
+    "n_topics",
+    "kind",
+    "notes",
+)
+_NORMAL_95 = 1.959963984540054
+
+
+class Score(Versioned, float):
+    """R², as a float that also knows what it should be compared with.
+
+    Attributes:
+        r2: The same number as a plain float.
+        baseline: The R² of a model with no topics.
+        ceiling: The R² that the true model would have; NaN for binary or fractional counts.
+        normalized_r2: Where R² lies between the baseline (0) and the ceiling (1).
+        standard_error: From ``diagnose`` and ``heldout_score``; otherwise ``None``.
+        interval: The 95% interval that goes with the standard error.
+        ss_resid: The squared distance between counts and predictions.
+        ss_total: The squared distance between counts and their mean.
+        n_documents, n_tokens, n_terms, n_topics: The size of what was scored.
+        kind: Where Θ came from: ``"stored"``, ``"inferred"`` or ``"heldout"``.
+        notes: What else the reader should know, warnings included.
+    """
+
+    __module__ = "tmr2"
+
+    baseline: float
+    ceiling: float
+    normalized_r2: float
+    standard_error: float | None
+    ss_resid: float
+    ss_total: float
+    n_documents: int
+    n_tokens: float
+    n_terms: int
+    n_topics: int
+    kind: Kind
+    notes: tuple[str, ...]
+
+    @classmethod
+    def _of(cls, r2: float, **fields: Any) -> "Score":
+        score = cls(r2)
+        score._set(**fields)
+        return score
+
+    @property
+    def r2(self) -> float:
+        """R² as a plain float."""
+        return float(self)
+
+    @property
+    def interval(self) -> tuple[float, float] | None:
+        """The 95% interval for R² over samples of documents, if there is a standard error."""
+        if self.standard_error is None:
+            return None
+        margin = _NORMAL_95 * self.standard_error
+        return self - margin, min(self + margin, 1.0)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Every attribute, as plain Python values."""
+        return {name: getattr(self, name) for name in _FIELDS}
+
+    def summary(self) -> str:
+        """A few lines that explain the result to someone who does not know the method."""
+        scope = (
+            f"Based on {self.n_documents:,} documents, {self.n_tokens:,.0f} words, "
+            f"{self.n_terms:,} distinct terms and {self.n_topics:,} topics, "
+            f"with {_KINDS[self.kind]}."
+        )
+        notes = [f"Note: {note}" for note in self.notes]
+        return "\n".join([self._headline(), *self._context(), scope, *notes])
+
+    def _headline(self) -> str:
+        if math.isnan(self):
+            return "R² is undefined: the documents do not differ from each other."
+        if self < 0:
+            return f"R² = {self:.3f}: the model predicts word counts worse than their average does."
+        return (
+            f"R² = {self:.3f}: the model explains {self:.1%} of the variation in word counts "
+            "between documents."
+        )
+
+    def _context(self) -> list[str]:
+        if math.isnan(self):
+            return []
+        lines = [f"A model with no topics would score {self.baseline:.3f} (the baseline)."]
+        if not math.isnan(self.ceiling):
+            lines.append(f"Chance keeps even the true model near {self.ceiling:.3f} (the ceiling).")
+        if self.normalized_r2 > 1.05:
+            lines.append("This model is above the ceiling, so it also fits noise.")
+        elif self.normalized_r2 < 0:
+            lines.append("This model is below the baseline, so its topics do not help.")
+        elif not math.isnan(self.normalized_r2):
+            lines.append(
+                f"This model gets {self.normalized_r2:.0%} of the way from one to the other."
+            )
+        if self.interval:
+            lines.append("The 95% interval for R² is {:.3f} to {:.3f}.".format(*self.interval))
+        return lines
+
+    def __repr__(self) -> str:
+        return (
+            f"Score(r2={self:.4f}, baseline={self.baseline:.4f}, ceiling={self.ceiling:.4f}, "
+            f"kind={self.kind!r})"
+        )
+
+    def __str__(self) -> str:
+        return str(self.r2)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return copyreg.__newobj__, (type(self), self.r2), self.__getstate__()  # type: ignore[attr-defined]
+
+    def _repr_html_(self) -> str:
+        rows = (
+            f"<tr><th>{name}</th><td>{html.escape(_shown(value))}</td></tr>"
+            for name, value in self.to_dict().items()
+            if value is not None and value != ()
+        )
+        return f"<table>{''.join(rows)}</table>"
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, tuple):
+        return (" " if isinstance(value[0], str) else " to ").join(map(_shown, value))
+    if isinstance(value, float):
+        return f"{value:,.4f}"
+    return f"{value:,}" if isinstance(value, int) else str(value)

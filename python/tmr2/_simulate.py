@@ -1,0 +1,121 @@
+"""Corpora drawn from a topic model."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _core
+from ._arguments import random_seed, real_number, require_memory, whole_number
+from ._arrays import Csr, Floats, as_matrix, as_numbers, csr_of
+from ._errors import InputError
+from ._fit import Fit, as_prior
+from ._run import Run
+
+_MAX_LENGTH = 2_000_000_000
+
+
+def simulate(
+    *,
+    n_documents: int = 2000,
+    n_terms: int = 5000,
+    n_topics: int = 50,
+    length: Any = 500,
+    alpha: Any = None,
+    beta: Any = None,
+    seed: int | None = None,
+    threads: int | None = None,
+) -> Fit:
+    """Draws a corpus from LDA, and returns it with the true Θ and Φ. The defaults are the paper's.
+
+    Args:
+        n_documents, n_terms, n_topics: The sizes.
+        length: The mean of Poisson document lengths, or one length for each document.
+        alpha: The prior on Θ, a number or one for each topic; by default ``5 / n_topics``.
+        beta: The prior on Φ, a number or one for each term; by default ``zipf_prior(n_terms)``.
+        seed: The same seed gives the same corpus, for any number of threads.
+        threads: How many to use; all cores by default.
+    """
+    run, seed = Run.of(threads), random_seed(seed)
+    n_documents = whole_number("n_documents", n_documents)
+    n_terms, n_topics = whole_number("n_terms", n_terms), whole_number("n_topics", n_topics)
+    if isinstance(length, int | float | np.number):
+        lengths, mean = None, real_number("length", length, 1e-9, _MAX_LENGTH)
+    else:
+        lengths = _as_lengths(length, n_documents, "length")
+        mean = float(np.minimum(lengths, n_terms).mean())
+    _require_room(n_documents, n_topics, n_terms, n_documents * min(mean, n_terms))
+
+    alpha = _as_shapes(5 / n_topics if alpha is None else alpha, "alpha", n_topics)
+    beta = _as_shapes(zipf_prior(n_terms) if beta is None else beta, "beta", n_terms)
+    theta, phi = _core.draw_model(alpha, beta, n_documents, seed, run)
+    if lengths is None:
+        lengths = _core.draw_lengths(mean, n_documents, seed, run)
+    counts = csr_of(_core.draw_counts(theta, phi, lengths, seed, run), n_terms)
+    return Fit(counts, theta, phi, alpha=alpha)
+
+
+def sample(
+    theta: Any, phi: Any, lengths: Any, *, seed: int | None = None, threads: int | None = None
+) -> Csr:
+    """Draws counts, as a ``csr_array``, from given Θ and Φ.
+
+    ``lengths`` is one whole number for each document, or one for all. ``seed`` and ``threads``
+    are as for ``simulate``.
+    """
+    run, seed = Run.of(threads), random_seed(seed)
+    shares, topics = as_matrix(theta, "theta"), as_matrix(phi, "phi")
+    (n_documents, n_topics), n_terms = shares.shape, topics.shape[1]
+    if n_topics != len(topics):
+        raise InputError(
+            f"theta {shares.shape} and phi {topics.shape} must be documents × topics and topics × "
+            "terms. Is one transposed?"
+        )
+    lengths = _as_lengths(lengths, n_documents, "lengths")
+    _require_room(n_documents, n_topics, n_terms, float(np.minimum(lengths, n_terms).sum()))
+    return csr_of(_core.draw_counts(shares, topics, lengths, seed, run), n_terms)
+
+
+def zipf_prior(n_terms: int, *, total: float | None = None, exponent: float = 1.0) -> Floats:
+    """A prior β on terms that falls as ``rank ** -exponent``, so that text follows Zipf's law.
+
+    It sums to ``total``, by default ``0.01 * n_terms``.
+    """
+    n_terms = whole_number("n_terms", n_terms)
+    total = 0.01 * n_terms if total is None else real_number("total", total, 1e-100, 1e100)
+    exponent = real_number("exponent", exponent, 0)
+    require_memory(16.0 * n_terms, f"a prior on {n_terms:,} terms")
+    weights: Floats = np.arange(1.0, n_terms + 1) ** -exponent
+    return weights * (total / float(weights.sum()))
+
+
+def _as_shapes(value: Any, name: str, size: int) -> Floats:
+    shapes = as_prior(value, name, size)
+    if shapes.min() < 1e-200:
+        raise InputError(f"{name} must be positive, at least 1e-200, but holds {shapes.min()}.")
+    return shapes
+
+
+def _as_lengths(value: Any, n_documents: int, name: str) -> NDArray[np.uint32]:
+    lengths = as_numbers(value, name).astype(np.float64)
+    if lengths.shape not in ((), (n_documents,)):
+        raise InputError(
+            f"{name} must give one length for each of the {n_documents:,} documents; its shape "
+            f"is {lengths.shape}."
+        )
+    flat = lengths.ravel()
+    bad = np.flatnonzero(~((flat >= 0) & (flat <= _MAX_LENGTH) & (flat == np.floor(flat))))
+    if len(bad):
+        raise InputError(
+            f"{name}, row {bad[0]}: is {flat[bad[0]]}, but must be a whole number from 0 to "
+            f"{_MAX_LENGTH:,}."
+        )
+    require_memory(4.0 * n_documents, f"{n_documents:,} documents")
+    return np.full(n_documents, lengths, dtype=np.uint32)
+
+
+def _require_room(n_documents: int, n_topics: int, n_terms: int, n_entries: float) -> None:
+    # Θ with offsets; Φ with its alias tables and samplers; entries, with room for them to grow.
+    n_bytes = 8.0 * n_documents * (n_topics + 3) + 20.0 * n_terms * (n_topics + 4) + 24 * n_entries
+    sizes = f"{n_documents:,} documents, {n_terms:,} terms and {n_topics:,} topics"
+    require_memory(n_bytes, f"a corpus of {sizes}")

@@ -1,0 +1,112 @@
+"""What the training hooks of all toolkits share: the curve, and the rule for stopping."""
+
+import math
+from typing import Any, TypeAlias
+
+from . import _core
+from ._adapter import Adapter
+from ._arguments import one_of, random_seed, real_number, whole_number
+from ._batches import pair
+from ._corpus import Chunk
+from ._errors import InputError
+from ._heldout import complete
+from ._notes import emit_warning
+from ._run import Run
+from ._score import Score
+from ._sums_of_squares import NEGATIVE_R2, score_of
+from ._totals import Tally
+from ._versioned import pack, unpack
+
+History: TypeAlias = list[tuple[int, Score]]
+
+
+class Recorder:
+    """Scores one model again and again while it trains, and reads the counts only once."""
+
+    def __init__(
+        self, corpus: Any, heldout: bool, seed: int, threads: int | None, drop_empty: bool
+    ) -> None:
+        self.history: History = []
+        self._heldout = bool(one_of("heldout", heldout, (True, False)))
+        if heldout and corpus is None:
+            raise InputError("heldout=True needs a corpus of documents kept from training.")
+        self._seed = random_seed(seed)
+        self._live: _Live | None = _Live(corpus, Run.of(threads, drop_empty=drop_empty))
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A toolkit may pickle its hooks with the model, and the corpus must not go along.
+        return pack({name: value for name, value in vars(self).items() if name != "_live"})
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(unpack(state), _live=None)
+
+    def _adapt(self, model: Any) -> Adapter:
+        raise NotImplementedError
+
+    def _record(self, model: Any, step: int, note: str | None = None) -> float:
+        if self._live is None:
+            emit_warning(
+                "This R2Callback was saved without its corpus and records nothing more. Replace it "
+                "with a new one."
+            )
+            return math.nan
+        live = self._live
+        run = live.run.part()
+        if note:
+            run.notes.add(note)
+        if live.adapter is None:
+            live.start(self._adapt(model))
+        assert live.adapter is not None
+        if live.adapter.model is not model:
+            raise InputError("an R2Callback watches one model. Make a new one for each.")
+        live.adapter.refresh()
+
+        if self._heldout:
+            score = complete(live.adapter, live.chunks or [], self._seed, run)
+        else:
+            score = score_of(Tally(_core.Topics)(pair(live.adapter, live.chunks, run), run), run)
+        # A model may well start out below zero, and no warning needs saying twice.
+        quiet = live.warned if self.history else {NEGATIVE_R2}
+        self.history.append((step, score))
+        for text in run.notes.warnings():
+            if text not in quiet:
+                live.warned.add(text)
+                emit_warning(text)
+        return score.r2
+
+
+class _Live:
+    """The part of a `Recorder` that is never saved."""
+
+    def __init__(self, corpus: Any, run: Run) -> None:
+        self.corpus, self.run = corpus, run
+        self.adapter: Adapter | None = None
+        self.chunks: list[Chunk] | None = None
+        self.warned: set[str] = set()
+
+    def start(self, adapter: Adapter) -> None:
+        if self.corpus is not None:
+            self.chunks = list(adapter.read(self.corpus, self.run))
+        self.adapter, self.corpus = adapter, None
+
+
+class Plateau:
+    """Tells when ``patience`` values in a row have failed to beat the best by ``min_delta``."""
+
+    def __init__(self, patience: int | None, min_delta: float) -> None:
+        self._patience = math.inf if patience is None else whole_number("patience", patience)
+        self._min_delta = real_number("min_delta", min_delta, 0)
+        self._best, self._waited = -math.inf, 0
+
+    def check(self, value: float) -> None:
+        """Raises `PlateauReached`, since toolkits offer no other way to stop."""
+        if value > self._best + self._min_delta:
+            self._best, self._waited = value, 0
+        else:
+            self._waited += 1
+        if self._waited >= self._patience:
+            raise PlateauReached
+
+
+class PlateauReached(Exception):
+    """Unwinds a toolkit's training loop."""
