@@ -1,0 +1,180 @@
+"""R² after each pass of an LdaModel's training."""
+
+import traceback
+from collections.abc import Callable, Iterable, Iterator
+from multiprocessing.pool import Pool
+from typing import Any
+
+from gensim import models
+
+from ..._adapter import Adapter
+from ..._arguments import whole_number
+from ..._corpus import is_matrix, peek
+from ..._errors import InputError, UnsupportedModelError
+from ..._notes import emit_warning
+from ..._run import Run
+from ..._totals import no_documents
+from ..._training import History, Plateau, PlateauReached, Recorder
+from ._base import bags_of
+from ._models import LdaInTraining
+
+
+class R2Callback(Recorder):
+    """Records R² after each pass: ``LdaModel(corpus, callbacks=[R2Callback(corpus)])``.
+
+    Values go to ``history``, as ``(pass, Score)``, and to ``model.metrics[label]``. gensim calls
+    back before a pending update, so with ``update_every=0`` a value lags a whole pass, and above
+    1 it can lag a few chunks; the score's notes then say so. ``train`` has no such lag.
+
+    A saved model keeps the history but not the corpus.
+
+    Args:
+        corpus: The training corpus or a validation one. It is read once.
+        heldout: Whether to record ``heldout_score`` instead, for a validation corpus.
+        label: The key in ``model.metrics``; by default ``"r2"`` or ``"heldout_r2"``.
+        seed: Fixes the held-out split.
+        threads, drop_empty: As for ``tmr2.score``.
+    """
+
+    __module__ = "tmr2.adapters.gensim"
+
+    # gensim reads this; "shell" logs each value.
+    logger: str | None = None
+
+    def __init__(
+        self,
+        corpus: Any,
+        *,
+        heldout: bool = False,
+        label: str | None = None,
+        seed: int = 0,
+        threads: int | None = None,
+        drop_empty: bool = False,
+    ) -> None:
+        if corpus is None:
+            raise InputError("R2Callback needs a corpus, because gensim's models keep none.")
+        super().__init__(corpus, heldout, seed, threads, drop_empty)
+        self._label = str(label or ("heldout_r2" if heldout else "r2"))
+
+    def __str__(self) -> str:
+        return self._label
+
+    def get_value(self, *, model: Any, **_: Any) -> float:
+        """Called by gensim after each pass."""
+        if not self.history and [str(hook) for hook in model.callbacks or ()].count(str(self)) > 1:
+            emit_warning(
+                f"Several callbacks are labelled {self._label!r} and overwrite each other in "
+                "model.metrics. Give each its own label=."
+            )
+        lag = None
+        if not model.update_every:
+            lag = "gensim calls back before it updates the topics, so this value lags one pass."
+        elif model.update_every > 1:
+            lag = "gensim calls back before a pending update, so this value may lag a few chunks."
+        return self._record(model, len(self.history) + 1, lag)
+
+    def _adapt(self, model: Any) -> Adapter:
+        return _adapter_in_training(model)
+
+
+def train(
+    model: Any,
+    corpus: Any,
+    *,
+    passes: int | None = None,
+    validation: Any = None,
+    heldout: bool = False,
+    patience: int | None = 3,
+    min_delta: float = 1e-3,
+    seed: int = 0,
+    threads: int | None = None,
+    drop_empty: bool = False,
+) -> History:
+    """Trains an ``LdaModel`` or ``LdaMulticore``, and returns ``(pass, Score)`` for each pass.
+
+    The model ends as ``model.update(corpus)`` would leave it after that many passes.
+
+    Args:
+        model: Built with ``id2word`` and no corpus, or trained already.
+        corpus: The training documents.
+        passes: The most to make; by default the model's own ``passes``.
+        validation: Documents to score instead of the training ones.
+        heldout: Whether to take the held-out score of ``validation``.
+        patience: Stop when this many passes in a row gain no more than ``min_delta`` on the best
+            so far; ``None`` never stops early.
+        seed, threads, drop_empty: As for ``R2Callback``.
+    """
+    adapter = _adapter_in_training(model)
+    plateau = Plateau(patience, min_delta)
+    passes = whole_number("passes", model.passes if passes is None else passes)
+    if heldout and validation is None:
+        raise InputError("heldout=True needs validation documents, kept from training.")
+    bags, n_documents = _as_bags(corpus, adapter, Run.of(threads))
+    watched = bags if validation is None else validation
+    curve = R2Callback(watched, heldout=heldout, seed=seed, threads=threads, drop_empty=drop_empty)
+
+    def record() -> float:
+        return curve._record(model, len(curve.history) + 1)
+
+    own_passes, model.passes = model.passes, passes
+    try:
+        model.update(_BetweenPasses(bags, n_documents, lambda: plateau.check(record())))
+    except BaseException as stop:
+        _end_workers(stop)
+        if not isinstance(stop, PlateauReached):
+            raise
+    else:
+        record()
+    finally:
+        model.passes = own_passes
+    return curve.history
+
+
+class _BetweenPasses:
+    """A corpus that acts as each pass after the first begins, when no update is pending.
+
+    Calling ``update`` once a pass instead would change the learning rate, and so the model.
+    """
+
+    def __init__(self, bags: Iterable[Any], n_documents: int, act: Callable[[], None]) -> None:
+        self._bags, self._n_documents, self._act = bags, n_documents, act
+        self._has_begun = False
+
+    def __len__(self) -> int:
+        return self._n_documents
+
+    def __iter__(self) -> Iterator[Any]:
+        if self._has_begun:
+            self._act()
+        self._has_begun = True
+        return iter(self._bags)
+
+
+def _adapter_in_training(model: Any) -> Adapter:
+    if not isinstance(model, models.LdaModel) or isinstance(model, models.AuthorTopicModel):
+        raise UnsupportedModelError(
+            f"the training hooks serve LdaModel and LdaMulticore, not {type(model).__name__}. "
+            "Train it with gensim, then call tmr2.score."
+        )
+    return LdaInTraining(model)
+
+
+def _as_bags(corpus: Any, adapter: Adapter, run: Run) -> tuple[Any, int]:
+    """Bags of words that can be read once a pass, checked before the model is touched."""
+    if not isinstance(corpus, Iterator) and not is_matrix(corpus) and peek(corpus)[0] == "bags":
+        n_documents = sum(map(len, adapter.read(corpus, run)))
+    else:
+        corpus = [bag for chunk in adapter.read(corpus, run) for bag in bags_of(chunk)]
+        n_documents = len(corpus)
+    if n_documents == 0:
+        raise no_documents()
+    return corpus, n_documents
+
+
+def _end_workers(stop: BaseException) -> None:
+    """LdaMulticore leaves its processes running when an exception passes through it."""
+    for frame, _ in traceback.walk_tb(stop.__traceback__):
+        if frame.f_code is models.LdaMulticore.update.__code__:
+            for value in frame.f_locals.values():
+                if isinstance(value, Pool):
+                    value.terminate()

@@ -1,0 +1,17 @@
+"""scikit-learn's topic models, bare or in pipelines and searches, and a scorer for searches."""
+
+import typing as _typing
+
+from ..._extras import require as _require
+from ..._heldout import heldout_score as _heldout_score
+
+_require("sklearn", "sklearn")
+
+from ._models import adapter_for as _adapter_for  # noqa: E402, F401
+
+__all__ = ["heldout_scorer"]
+
+
+def heldout_scorer(estimator: _typing.Any, X: _typing.Any, y: _typing.Any = None) -> float:
+    """Held-out R², for ``scoring=`` of ``GridSearchCV`` or ``cross_val_score``."""
+    return _heldout_score(estimator, X, progress=False).r2

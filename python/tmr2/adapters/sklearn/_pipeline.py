@@ -1,0 +1,95 @@
+"""Takes a scikit-learn estimator apart: text steps, vectorizer, weighting and topic model."""
+
+import dataclasses
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from sklearn import decomposition
+from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer, TfidfVectorizer
+from sklearn.model_selection._search import BaseSearchCV
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import Normalizer
+
+from ..._errors import UnsupportedModelError
+
+TOPIC_MODELS = (
+    decomposition.LatentDirichletAllocation,
+    decomposition.NMF,
+    decomposition.MiniBatchNMF,
+)
+SIGNED_MODELS = (
+    decomposition.TruncatedSVD,
+    decomposition.PCA,
+    decomposition.IncrementalPCA,
+    decomposition.SparsePCA,
+    decomposition.FastICA,
+    decomposition.FactorAnalysis,
+)
+WRAPPERS = (Pipeline, BaseSearchCV)
+
+
+@dataclasses.dataclass
+class Parts:
+    text_steps: list[Any]
+    vectorizer: Any | None
+    # What turns counts into the model's input.
+    weighting: list[Any]
+    model: Any
+
+
+def take_apart(estimator: Any) -> Parts:
+    steps = list(_steps(estimator))
+    at = next((at for at, step in enumerate(steps) if isinstance(step, TOPIC_MODELS)), None)
+    if at is None:
+        signed = [type(step).__name__ for step in steps if isinstance(step, SIGNED_MODELS)]
+        raise UnsupportedModelError(
+            f"{signed[0]} has signed factors, not probabilities, so it predicts no counts. Fit "
+            "LatentDirichletAllocation or NMF, or pass its reconstruction to tmr2.r2."
+            if signed
+            else "this pipeline has no LatentDirichletAllocation, NMF or MiniBatchNMF step."
+        )
+    parts = Parts([], None, steps[:at], steps[at])
+    if not hasattr(parts.model, "components_"):
+        raise UnsupportedModelError(f"this {type(parts.model).__name__} is not fitted. Call fit.")
+
+    for position, step in enumerate(steps[:at]):
+        if getattr(type(step), "transform", None) in _VECTORIZER_TRANSFORMS:
+            weighting = _weighting_of(step) + steps[position + 1 : at]
+            parts = Parts(steps[:position], step, weighting, parts.model)
+    for step in parts.weighting:
+        if not isinstance(step, TfidfTransformer | Normalizer):
+            raise UnsupportedModelError(
+                f"the step {type(step).__name__} changes the counts in a way that tmr2 cannot "
+                "undo. If its output is still counts, score the topic model alone on that output."
+            )
+    return parts
+
+
+# A subclass with its own `transform` may count in any way at all.
+_VECTORIZER_TRANSFORMS = (CountVectorizer.transform, TfidfVectorizer.transform)
+
+
+def _steps(estimator: Any) -> Iterator[Any]:
+    if isinstance(estimator, BaseSearchCV):
+        if not hasattr(estimator, "best_estimator_"):
+            raise UnsupportedModelError("this search holds no model. Fit it, with refit=True.")
+        yield from _steps(estimator.best_estimator_)
+    elif isinstance(estimator, Pipeline):
+        for _, step in estimator.steps:
+            yield from _steps(step)
+    elif estimator is not None and estimator != "passthrough":
+        yield estimator
+
+
+def _weighting_of(vectorizer: Any) -> list[Any]:
+    """The step that a TfidfVectorizer has inside."""
+    if not hasattr(vectorizer, "vocabulary_"):
+        raise UnsupportedModelError("this pipeline's vectorizer is not fitted. Call fit.")
+    if not isinstance(vectorizer, TfidfVectorizer):
+        return []
+    settings = {name: getattr(vectorizer, name) for name in TfidfTransformer().get_params()}
+    step = TfidfTransformer(**settings).fit(np.ones((1, len(vectorizer.vocabulary_))))
+    if vectorizer.use_idf:
+        step.idf_ = vectorizer.idf_
+    return [step]

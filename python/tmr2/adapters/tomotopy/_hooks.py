@@ -1,0 +1,101 @@
+"""R² every few iterations of a tomotopy model's training."""
+
+import contextlib
+from typing import Any
+
+from ..._adapter import Adapter
+from ..._arguments import whole_number
+from ..._errors import UnsupportedModelError
+from ..._training import History, Plateau, PlateauReached, Recorder
+from ._models import adapter_for
+
+
+class R2Callback(Recorder):
+    """Records R² during ``model.train(n, callback=R2Callback(), callback_interval=10)``.
+
+    Values go to ``history``, as ``(global_step, Score)``. Leave ``show_progress`` off: tomotopy
+    0.14 then drops the callback.
+
+    Args:
+        corpus: Validation documents, read once; by default the model's own are scored.
+        heldout: Whether to record ``heldout_score`` of ``corpus`` instead, which is also faster.
+        seed: Fixes the held-out split.
+        threads, drop_empty: As for ``tmr2.score``.
+    """
+
+    __module__ = "tmr2.adapters.tomotopy"
+
+    def __init__(
+        self,
+        corpus: Any = None,
+        *,
+        heldout: bool = False,
+        seed: int = 0,
+        threads: int | None = None,
+        drop_empty: bool = False,
+    ) -> None:
+        super().__init__(corpus, heldout, seed, threads, drop_empty)
+
+    def __call__(self, model: Any, step: int, total: int) -> None:
+        """Called by tomotopy."""
+        # `step` restarts with each `train`, whose first call repeats the last of the one before.
+        if not self.history or self.history[-1][0] != model.global_step:
+            self._record(model, model.global_step)
+
+    def _adapt(self, model: Any) -> Adapter:
+        return _adapter_class(model)(model)
+
+
+def train(
+    model: Any,
+    iterations: int = 1000,
+    *,
+    interval: int = 10,
+    validation: Any = None,
+    heldout: bool = False,
+    patience: int | None = 3,
+    min_delta: float = 1e-3,
+    workers: int = 0,
+    seed: int = 0,
+    threads: int | None = None,
+    drop_empty: bool = False,
+) -> History:
+    """Trains a model that has its documents, and returns ``(global_step, Score)`` along the way.
+
+    Args:
+        model: Any tomotopy model. It can be used, or trained further, afterwards.
+        iterations: The most to make.
+        interval: Iterations between scores.
+        validation: Documents to score instead of the training ones.
+        heldout: Whether to take the held-out score of ``validation``.
+        patience: Stop when this many scores in a row gain no more than ``min_delta`` on the best
+            so far; ``None`` never stops early.
+        workers: tomotopy's own; 1 makes training reproducible.
+        seed, threads, drop_empty: As for ``R2Callback``.
+    """
+    _adapter_class(model)
+    if len(model.docs) == 0:
+        raise UnsupportedModelError("this model has no documents. Add them with add_doc first.")
+    plateau = Plateau(patience, min_delta)
+    curve = R2Callback(
+        validation, heldout=heldout, seed=seed, threads=threads, drop_empty=drop_empty
+    )
+
+    def watch(model: Any, step: int, total: int) -> None:
+        curve(model, step, total)
+        plateau.check(curve.history[-1][1])
+
+    with contextlib.suppress(PlateauReached):
+        model.train(
+            whole_number("iterations", iterations, most=2**31 - 1),
+            workers=whole_number("workers", workers, least=0, most=2**16),
+            callback_interval=whole_number("interval", interval, most=2**31 - 1),
+            callback=watch,
+        )
+    return curve.history
+
+
+def _adapter_class(model: Any) -> type[Adapter]:
+    if (adapter := adapter_for(model)) is None:
+        raise UnsupportedModelError(f"this hook serves tomotopy, not {type(model).__name__}.")
+    return adapter

@@ -1,0 +1,126 @@
+"""Where tomotopy's model classes differ from ``LDAModel``."""
+
+import numbers
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import tomotopy as tp
+
+from ..._adapter import DEFAULT_ALPHA, Adapter, Batch, time_slices
+from ..._arrays import Floats
+from ..._corpus import Chunk
+from ..._score import Kind
+from ._base import Tomotopy
+
+
+def adapter_for(model: Any) -> type[Adapter] | None:
+    # Subclasses come before their parents, and all descend from LDAModel.
+    adapters: dict[type, type[Adapter]] = {
+        tp.HPAModel: Hpa,
+        tp.PAModel: Pa,
+        tp.HDPModel: Nonparametric,
+        tp.HLDAModel: Hlda,
+        tp.MGLDAModel: Mglda,
+        tp.DTModel: Dynamic,
+        tp.GDMRModel: Gdmr,
+        tp.DMRModel: Dmr,
+        tp.CTModel: WithoutAlpha,
+        tp.LLDAModel: Labelled,
+        tp.PLDAModel: Labelled,
+        tp.LDAModel: Tomotopy,
+    }
+    return next((adapter for cls, adapter in adapters.items() if isinstance(model, cls)), None)
+
+
+class Labelled(Tomotopy):
+    fields = ("labels",)
+
+
+class WithoutAlpha(Tomotopy):
+    """A model whose prior on Θ is not one Dirichlet distribution."""
+
+    @property
+    def alpha(self) -> Floats | None:
+        return None
+
+
+class Pa(WithoutAlpha):
+    @property
+    def n_topics(self) -> int:
+        return int(self.model.k2)
+
+    def shares(self, document: Any) -> Any:
+        return document.get_sub_topic_dist()
+
+
+class Hpa(WithoutAlpha):
+    @property
+    def n_topics(self) -> int:
+        return int(1 + self.model.k1 + self.model.k2)
+
+
+class Mglda(WithoutAlpha):
+    @property
+    def n_topics(self) -> int:
+        return int(self.model.k_g + self.model.k_l)
+
+    def shares(self, document: Any) -> Any:
+        # A document of nothing but sentence delimiters has no topics.
+        return np.nan_to_num(document.get_topic_dist())
+
+
+class Nonparametric(Tomotopy):
+    """A model that keeps slots for dead topics, which no document should get."""
+
+    @property
+    def alpha(self) -> Floats:
+        is_live = [self.model.is_live_topic(k) for k in range(self.n_topics)]
+        return np.where(is_live, DEFAULT_ALPHA, 0.0)
+
+
+class Hlda(Nonparametric):
+    def shares(self, document: Any) -> Any:
+        # The public `path` of tomotopy 0.14 raises an error.
+        path = document._path if tp.__version__ >= "0.14" else document.path
+        return np.bincount(path, document.get_topic_dist(), minlength=self.n_topics)
+
+
+class Dmr(WithoutAlpha):
+    fields: tuple[str, ...] = ("metadata", "multi_metadata")
+
+    def check_fields(self, fields: Mapping[str, Any]) -> str | None:
+        if (metadata := fields.get("metadata", "")) not in list(self.model.metadata_dict):
+            return f"the model was not trained with the metadata {metadata!r}"
+        several = fields.get("multi_metadata", ())
+        if isinstance(several, str) or not set(several) <= set(self.model.multi_metadata_dict):
+            return f"the model was not trained with the multi_metadata {several!r}"
+        return None
+
+
+class Gdmr(Dmr):
+    fields = ("numeric_metadata", *Dmr.fields)
+
+    def check_fields(self, fields: Mapping[str, Any]) -> str | None:
+        if np.shape(fields.get("numeric_metadata", ())) != (len(self.model.degrees),):
+            return f"numeric_metadata must list {len(self.model.degrees)} number(s)"
+        return super().check_fields(fields)
+
+
+class Dynamic(WithoutAlpha):
+    fields = ("timepoint",)
+    is_time_sliced = True
+
+    def check_fields(self, fields: Mapping[str, Any]) -> str | None:
+        time, n_times = fields.get("timepoint"), self.model.num_timepoints
+        if not isinstance(time, numbers.Integral) or not 0 <= int(time) < n_times:
+            return f"timepoint must be a whole number from 0 to {n_times - 1}, not {time!r}"
+        return None
+
+    def batches(self, chunk: Chunk, documents: Sequence[Any], kind: Kind) -> Iterator[Batch]:
+        theta = self.theta(chunk, documents)
+        times = np.zeros(len(chunk), dtype=np.intp)
+        times[chunk.has_words] = [document.timepoint for document in documents]
+        for time, rows, part in time_slices(chunk, times):
+            topics = [self.model.get_topic_word_dist(k, time) for k in range(self.n_topics)]
+            yield Batch(part.rows, theta[rows], self.unweighted(topics), kind, part.unknown_tokens)
