@@ -1,0 +1,79 @@
+"""Loads the saved models and corpus files that the command line is given."""
+
+import codecs
+import contextlib
+import importlib.util
+import logging
+import pickle
+import sys
+import zlib
+from pathlib import Path
+from typing import Any
+
+from ._adapter import Adapter
+from ._errors import InputError
+from ._extras import require
+from ._registry import resolve
+from .io._file import File
+from .io._mallet import STATE_START
+from .io._readers import detect_format, load, read_vocabulary, widen
+
+
+def is_mallet_state(path: Path) -> bool:
+    with path.open("rb") as stream:
+        head = stream.read(4096)
+    with contextlib.suppress(zlib.error):
+        head = zlib.decompressobj(wbits=31).decompress(head, 100)
+    return head.removeprefix(codecs.BOM_UTF8).startswith(STATE_START.encode())
+
+
+def load_model(path: Path) -> Any:
+    """Runs code from the file, as any pickle may; tomotopy's files hold one too."""
+    with path.open("rb") as stream:
+        head = stream.read(16)
+    if b"TPTK" in head:
+        from .adapters.tomotopy._saved import load as load_tomotopy
+
+        return load_tomotopy(path)
+    try:
+        if importlib.util.find_spec("joblib"):  # reads plain and compressed pickles as well
+            model = require("joblib", "sklearn").load(path)
+        else:
+            model = pickle.loads(File(path).content)
+        if isinstance(model, getattr(sys.modules.get("gensim.utils"), "SaveLoad", ())):
+            # Its arrays lie in files beside the pickle. The adapter reports missing ones.
+            logging.getLogger().addHandler(logging.NullHandler())
+            model = type(model).load(str(path))
+    except ModuleNotFoundError as error:
+        package = (error.name or "").partition(".")[0]
+        if package in ("gensim", "sklearn", "lda", "bertopic"):
+            require(package, package)
+        raise
+    except Exception as error:  # unpickling can raise anything
+        raise InputError(
+            f"{path}: is not a saved gensim, tomotopy or scikit-learn model, nor a MALLET state, "
+            f"or it is damaged ({type(error).__name__}: {error})."
+        ) from error
+    return model
+
+
+def load_corpus(path: Path, model: Any, vocabulary: Path | None) -> Any:
+    """Counts in any format, or else one document a line."""
+    file = File(path)
+    adapter = resolve(model, {})
+    assert isinstance(adapter, Adapter)
+    format = detect_format(file, "counts")
+    if format == "table" and file.suffix not in (".csv", ".tsv"):
+        lines = file.text.removesuffix("\n").split("\n")
+        return lines if adapter.takes_strings else [line.split() for line in lines]
+
+    loaded = load(file, "counts", format)
+    terms = tuple(read_vocabulary(vocabulary)) if vocabulary and not loaded.columns else None
+    # LDA-C has no width, and gensim writes Matrix Market files only as wide as the ids it saw.
+    if format == "ldac" or (format == "mtx" and type(model).__module__.startswith("gensim.")):
+        loaded = loaded._replace(values=widen(loaded.values, len(terms or ()) or adapter.n_terms))
+    if terms and len(terms) != loaded.values.shape[1]:
+        raise InputError(
+            f"{vocabulary}: has {len(terms):,} terms, but {path} has {loaded.values.shape[1]:,}."
+        )
+    return loaded._replace(columns=terms or loaded.columns).labelled()

@@ -1,0 +1,90 @@
+"""Cuts delimited text into cells, as people and spreadsheets really save it."""
+
+import csv
+import io
+import re
+from collections import Counter
+from typing import NamedTuple
+
+from ._file import File
+
+# In order of preference, since commas may be decimal and spaces part of a label.
+_DELIMITERS = "\t;|, "
+_SAMPLE_ROWS = 30
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+
+class Grid(NamedTuple):
+    rows: list[Row]
+    delimiter: str
+
+
+def read_grid(file: File) -> Grid:
+    """The table's rows, without blank ones, comments, titles above and empty columns beside it."""
+    text = file.text
+    if hint := re.match(r'"?sep=([\t;|,])"?.*\n', text):  # Excel's way to name the delimiter
+        text, delimiter = "\n" + text[hint.end() :], hint[1]
+    else:
+        delimiter = _find_delimiter(file)
+
+    reader = _reader(io.StringIO(text, newline="\n"), delimiter)
+    try:
+        rows = [Row(reader.line_num, list(map(str.strip, cells))) for cells in reader]
+    except csv.Error as error:
+        raise file.error(
+            f"is truncated, or has a stray quote ({error}).", reader.line_num
+        ) from None
+    rows = [row for row in rows if any(row.cells)]
+    if not rows:
+        raise file.error("has no values.")
+
+    width = Counter(_filled(row) for row in rows[-_SAMPLE_ROWS:][::-1]).most_common(1)[0][0]
+    while len(rows) > 1 and _is_title(rows[0], width):
+        del rows[0]
+    while len(rows) > 1 and rows[-1].cells[0].startswith("#") and _filled(rows[-1]) < width:
+        del rows[-1]
+    return Grid(_without_margins(rows), delimiter)
+
+
+def _reader(lines: "io.StringIO | list[str]", delimiter: str) -> "csv.Reader":  # type: ignore[name-defined]
+    stripped = (line.strip() + "\n" for line in lines) if delimiter == " " else lines
+    return csv.reader(stripped, delimiter=delimiter, skipinitialspace=True, strict=True)
+
+
+def _find_delimiter(file: File) -> str:
+    """The first one that cuts most of the last rows into several cells."""
+    lines = [line for line in file.text.rsplit("\n", _SAMPLE_ROWS)[-_SAMPLE_ROWS:] if line.strip()]
+    unquoted = [re.sub(r'"[^"]*"', "q", line).strip(" ") for line in lines]
+    for delimiter in _DELIMITERS:
+        n_cut = sum(delimiter in line for line in unquoted)
+        # One found only inside labels would leave the numbers uncut.
+        last_cells = (line.rstrip(delimiter).rpartition(delimiter)[2] for line in unquoted)
+        if 2 * n_cut > len(lines) and 2 * sum(cell.count(",") > 1 for cell in last_cells) <= n_cut:
+            return delimiter
+    return ","
+
+
+def _filled(row: Row) -> int:
+    return len(row.cells) - row.cells.count("")
+
+
+def _is_title(row: Row, width: int) -> bool:
+    """A header may be one cell short, as R writes it. A short row of numbers is damage."""
+    words = [cell for cell in row.cells if cell]
+    has_text = any(re.search(r"[^\d.,eE+\-\s]", word) for word in words)
+    if words[0].startswith("#") and len(words) < width:
+        return True
+    return has_text and len(words) < width - 1 and (len(words) <= 2 or len(row.cells) < width - 1)
+
+
+def _without_margins(rows: list[Row]) -> list[Row]:
+    left = min(next(at for at, cell in enumerate(row.cells) if cell) for row in rows)
+    for row in rows:
+        while not row.cells[-1]:
+            row.cells.pop()
+        del row.cells[:left]
+    return rows

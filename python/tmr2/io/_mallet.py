@@ -1,0 +1,176 @@
+"""MALLET's state, doc-topics, topic-word-weights and word-topic-counts files.
+
+MALLET escapes nothing: sources and terms can hold spaces, tabs and ``#``.
+"""
+
+import dataclasses
+import re
+from array import array
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from .._arrays import Csr, Floats, normalize_rows
+from .._labels import Labels
+from ._file import File
+
+STATE_START = "#doc source pos typeindex type topic"
+WEIGHTS_START = re.compile(r"0\t[^\n]*\t\d+\.[\dE-]+\n0\t")
+WORD_TOPICS_START = re.compile(r"0 [^\n]*? \d+:\d+ ?\n(?:1 |$)")
+_WORD_TOPICS_LINE = re.compile(r"(\d+) (.*?)((?: \d+:\d+)*) ?")
+
+
+@dataclasses.dataclass
+class State:
+    counts: Csr
+    theta: Floats
+    phi: Floats
+    vocabulary: Labels
+    alpha: Floats
+    beta: float
+
+
+def read_state(file: File) -> State:
+    lines = file.lines()
+    with file.parsing("a MALLET state file, which begins with #doc, #alpha and #beta lines"):
+        (_, title), (_, alphas), (_, betas) = next(lines), next(lines), next(lines)
+        if not title.startswith(STATE_START):
+            raise ValueError("its first line differs")
+        alpha = np.array(alphas.removeprefix("#alpha :").split(), dtype=np.float64)
+        beta = float(betas.removeprefix("#beta :"))
+        if not (len(alpha) and (alpha >= 0).all() and alpha.max() < 1e100 and 0 <= beta < 1e100):
+            raise ValueError("its priors are not positive")
+
+    tokens = array("q")
+    terms: dict[int, str] = {}
+    current, anchor, position = -1, "", 0
+    for number, line in lines:
+        try:
+            body, _, topic = line.rpartition(" ")
+            if not body.startswith(f"{anchor}{position} ") or current < 0:
+                # A new document. Its source ends where `pos` is 0, before a type index.
+                start = re.match(r"((\d+) .*? )0 \d+ ", body)
+                if not start or int(start[2]) <= current:
+                    raise ValueError("a token is missing or out of order")
+                current, anchor, position = int(start[2]), start[1], 0
+            index, space, term = body[len(f"{anchor}{position} ") :].partition(" ")
+            if not space or terms.setdefault(int(index), term) != term:
+                raise ValueError("its type index and term do not agree with earlier lines")
+            if int(index) < 0 or not 0 <= int(topic) < len(alpha):
+                raise ValueError("its type index or topic is out of range")
+            tokens.extend((current, int(index), int(topic)))
+        except (ValueError, OverflowError) as error:
+            raise file.error(f"is truncated or damaged: {error}.", number) from error
+        position += 1
+    if not tokens:
+        raise file.error("has no tokens. Is it truncated?")
+
+    # Empty documents are absent, and so are terms that no document has.
+    documents, indices, topics = np.frombuffer(tokens, np.int64).reshape(-1, 3).T
+    n_documents, n_terms, n_topics = current + 1, max(terms) + 1, len(alpha)
+    file.require_shape(n_documents, n_terms)
+    file.require_room(24.0 * (n_documents + n_terms) * (n_topics + 4), "its theta and phi")
+
+    def tabulate(rows: Any, columns: Any, *shape: int) -> Csr:
+        return sparse.csr_array((np.ones(len(rows)), (rows, columns)), shape=shape)
+
+    return State(
+        tabulate(documents, indices, n_documents, n_terms),
+        normalize_rows(tabulate(documents, topics, n_documents, n_topics).toarray() + alpha),
+        normalize_rows(tabulate(topics, indices, n_topics, n_terms).toarray() + beta),
+        tuple(terms.get(index, f"<unused id {index}>") for index in range(n_terms)),
+        alpha,
+        beta,
+    )
+
+
+def is_doc_topics(text: str) -> bool:
+    """By the header, or by a document's number and name before its shares."""
+    if text.startswith(("#doc name topic", "#doc source topic")):
+        return True
+    row = re.match(r"0\t([^\t\n]*)(?:\t\d+\.[\dE-]+)+\t?\n(?:1\t|\s*$)", text)
+    # A share in the name's place makes it a table with a row number.
+    return row is not None and not re.fullmatch(r"[01]\.\d+|[\d.]+[eE]-\d+", row[1])
+
+
+def read_doc_topics(file: File) -> Floats:
+    """Dense rows, or (topic, share) pairs. The header does not tell which."""
+    rows: list[Floats] = []
+    is_pairs = None
+    for number, line in file.lines():
+        if line.startswith("#doc"):
+            continue
+        cells = line.rstrip().split("\t")
+        try:
+            values = np.array(cells[2:], dtype=np.float64)
+            if int(cells[0]) != len(rows):
+                raise ValueError(f"document {len(rows)} should come next")
+        except ValueError as error:
+            raise file.error(f"is not a row of doc-topics: {error}.", number) from error
+        # Java prints every share with a point, and no topic number.
+        if is_pairs is None and len(values):
+            is_pairs = cells[2].isdigit() and len(values) % 2 == 0
+        if len(values) % 2 if is_pairs else rows and len(values) != len(rows[0]):
+            raise file.error("has too few or too many values. Is the file truncated?", number)
+        rows.append(values)
+    if is_pairs is None:
+        raise file.error("has no topic shares.")
+    if not is_pairs:
+        return np.array(rows)
+
+    topics, shares = np.concatenate(rows).reshape(-1, 2).T
+    if not ((topics >= 0) & (topics < 2**31) & (topics == np.floor(topics))).all():
+        raise file.error("has a topic number that is negative, fractional or absurd.")
+    n_topics = int(topics.max()) + 1
+    file.require_room(8.0 * len(rows) * n_topics, f"theta with {n_topics:,} topics")
+    theta = np.zeros((len(rows), n_topics))
+    theta[np.repeat(np.arange(len(rows)), [len(row) // 2 for row in rows]), topics.astype(int)] = (
+        shares
+    )
+    return theta
+
+
+def read_topic_word_weights(file: File) -> tuple[Floats, Labels]:
+    """These include β."""
+    topics: list[dict[str, float]] = []
+    for number, line in file.lines():
+        topic, _, rest = line.partition("\t")
+        term, tab, weight = rest.rpartition("\t")
+        try:
+            if int(topic) == len(topics):
+                topics.append({})
+            if not tab or int(topic) != len(topics) - 1 or not topics or term in topics[-1]:
+                raise ValueError("it is out of order or repeated")
+            topics[-1][term] = float(weight)
+        except ValueError as error:
+            raise file.error(f"is not topic, term and weight: {error}.", number) from error
+    if not topics or any(list(weights) != list(topics[0]) for weights in topics):
+        raise file.error("does not list the same terms for each topic. Is it truncated?")
+    return normalize_rows(np.array([list(row.values()) for row in topics])), tuple(topics[0])
+
+
+def read_word_topic_counts(file: File, beta: float | None, n_topics: int) -> tuple[Floats, Labels]:
+    """These lack β. ``n_topics`` is a lower bound, since the last topics may have no word."""
+    if beta is None:
+        raise file.error(
+            "holds MALLET's word-topic counts, which lack its beta. Give beta, from the state "
+            "file's header, or use the topic-word-weights file."
+        )
+    terms: list[str] = []
+    entries = []
+    for number, line in file.lines():
+        parts = _WORD_TOPICS_LINE.fullmatch(line)
+        if not parts or parts[1] != str(len(terms)):
+            raise file.error(f"is not the counts of term {len(terms)}.", number)
+        pairs = (pair.split(":") for pair in parts[3].split())
+        entries += [(float(topic), len(terms), float(count)) for topic, count in pairs]
+        terms.append(parts[2])
+    if not entries:
+        raise file.error("has no counts.")
+    topics, columns, counts = np.array(entries).T
+    n_topics = max(n_topics, int(min(topics.max(), 1e18)) + 1)
+    file.require_room(16.0 * n_topics * len(terms), f"phi with {n_topics:,} topics")
+    weights = np.full((n_topics, len(terms)), beta)
+    np.add.at(weights, (topics.astype(int), columns.astype(int)), counts)
+    return normalize_rows(weights), tuple(terms)

@@ -1,0 +1,189 @@
+"""Tells a file's format by its content, and hands it to the reader for that."""
+
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+import numpy as np
+from scipy import sparse
+
+from .. import _labels
+from .._arguments import one_of, real_number
+from .._arrays import Csr, as_counts, as_matrix
+from .._fit import Fit
+from .._labels import Labels
+from . import _mallet, _numpy, _sparse_text
+from ._file import File, PathLike
+from ._table import read_table
+
+_Role: TypeAlias = Literal["counts", "theta", "phi"]
+
+_PLAIN_READERS = {
+    "npy": _numpy.read_npy,
+    "npz": _numpy.read_npz,
+    "mtx": _sparse_text.read_matrix_market,
+    "uci": _sparse_text.read_uci,
+    "ldac": _sparse_text.read_ldac,
+}
+_MALLET_FORMATS = {
+    "counts": ("mallet-state",),
+    "theta": ("mallet-state", "mallet-doc-topics"),
+    "phi": ("mallet-state", "mallet-topic-word-weights", "mallet-word-topic-counts"),
+}
+
+
+class Loaded(NamedTuple):
+    values: Any
+    format: str
+    index: Labels | None = None
+    columns: Labels | None = None
+    state: _mallet.State | None = None
+
+    def labelled(self) -> Any:
+        """The values, as a DataFrame if they have labels."""
+        if self.index is None and self.columns is None:
+            return self.values
+        import pandas as pd
+
+        if sparse.issparse(self.values):
+            # As integers, the entries that are not stored read as 0 and not NaN.
+            counts = self.values.astype(np.int64) if self.state else self.values
+            return pd.DataFrame.sparse.from_spmatrix(counts, self.index, self.columns)
+        return pd.DataFrame(self.values, self.index, self.columns, copy=False)
+
+
+def read_counts(path: PathLike, *, format: str | None = None) -> Any:
+    """Reads documents × terms: a ``csr_array``, or a DataFrame if the file has labels.
+
+    ``format`` is ``"mtx"``, ``"npy"``, ``"npz"``, ``"ldac"``, ``"uci"``, ``"table"`` (CSV or TSV)
+    or ``"mallet-state"``; by default the content decides.
+    """
+    return load(File(path), "counts", format).labelled()
+
+
+def read_theta(path: PathLike, *, format: str | None = None) -> Any:
+    """Reads documents × topics: an array, or a DataFrame if the file has labels.
+
+    ``format`` is as for ``read_counts``, or ``"mallet-doc-topics"``.
+    """
+    return load(File(path), "theta", format).labelled()
+
+
+def read_phi(path: PathLike, *, format: str | None = None, beta: float | None = None) -> Any:
+    """Reads topics × terms: an array, or a DataFrame if the file has labels.
+
+    ``format`` is as for ``read_counts``, ``"mallet-topic-word-weights"`` or
+    ``"mallet-word-topic-counts"``. The last lacks MALLET's ``beta``, so it must be given.
+    """
+    return load(File(path), "phi", format, beta).labelled()
+
+
+def read_vocabulary(path: PathLike) -> list[str]:
+    """Reads one term a line."""
+    file = File(path)
+    terms = file.text.rstrip("\n").split("\n")
+    if "" in terms:
+        raise file.error("is blank, which would shift every later term.", terms.index("") + 1)
+    return terms
+
+
+def read_mallet_state(path: PathLike) -> Fit:
+    """Reads the counts, Θ, Φ, vocabulary and α of MALLET's ``--output-state`` file."""
+    state = _mallet.read_state(File(path))
+    return Fit(state.counts, state.theta, state.phi, vocabulary=state.vocabulary, alpha=state.alpha)
+
+
+def read_fit(
+    counts: PathLike,
+    theta: PathLike,
+    phi: PathLike,
+    *,
+    vocabulary: PathLike | None = None,
+    normalize: Literal["rows", "factors"] | None = None,
+    beta: float | None = None,
+) -> Fit:
+    """Reads three files, in any of the formats, into a ``Fit``. Labelled tables align by label.
+
+    Args:
+        counts, theta, phi: The files.
+        vocabulary: A file with one term a line, for the columns of files without labels.
+        normalize: As for ``Fit``.
+        beta: For MALLET's word-topic counts, unless ``counts`` is the state file that has it.
+    """
+    words, shares = load(File(counts), "counts"), load(File(theta), "theta")
+    state = words.state
+    beta = state.beta if beta is None and state else beta
+    topics = load(File(phi), "phi", None, beta, n_topics=shares.values.shape[1])
+    terms = None if vocabulary is None else read_vocabulary(vocabulary)
+
+    # These formats cannot show the empty documents, unused terms or unused topics at their end.
+    if words.format == "ldac":
+        words = words._replace(values=widen(words.values, len(terms or topics.values.T)))
+    if state and len(shares.values) > state.counts.shape[0]:
+        words = words._replace(values=widen(state.counts.T, len(shares.values)).T)
+    if shares.format == "mallet-doc-topics":
+        missing = max(len(topics.values) - shares.values.shape[1], 0)
+        shares = shares._replace(values=np.pad(shares.values, ((0, 0), (0, missing))))
+    return Fit(
+        words.labelled(),
+        shares.labelled(),
+        topics.labelled(),
+        vocabulary=terms,
+        normalize=normalize,
+    )
+
+
+def widen(counts: Any, n_columns: int) -> Csr:
+    """Checked counts with empty columns added, up to ``n_columns``."""
+    counts = counts.tocsr()
+    shape = counts.shape[0], max(counts.shape[1], n_columns)
+    return sparse.csr_array((counts.data, counts.indices, counts.indptr), shape=shape)
+
+
+def load(
+    file: File, role: _Role, format: str | None = None, beta: float | None = None, n_topics: int = 0
+) -> Loaded:
+    one_of("format", format, (None, *_PLAIN_READERS, "table", *_MALLET_FORMATS[role]))
+    format = format or detect_format(file, role)
+    index = columns = state = None
+    if format == "table":
+        values, index, columns = read_table(file, holds_shares=role != "counts")
+    elif format == "mallet-state":
+        state = _mallet.read_state(file)
+        values, columns = getattr(state, role), None if role == "theta" else state.vocabulary
+    elif format == "mallet-doc-topics":
+        values = _mallet.read_doc_topics(file)
+    elif format == "mallet-topic-word-weights":
+        values, columns = _mallet.read_topic_word_weights(file)
+    elif format == "mallet-word-topic-counts":
+        beta = None if beta is None else real_number("beta", beta, 0, 1e100)
+        values, columns = _mallet.read_word_topic_counts(file, beta, n_topics)
+    else:
+        values = _PLAIN_READERS[format](file)
+
+    if columns:
+        _labels.require_distinct(columns, f"{file.path}, columns")
+    if role != "counts":
+        values = as_matrix(values, str(file.path))
+    elif format != "table" or not (index or columns):
+        values = as_counts(values, str(file.path))
+    return Loaded(values, format, index, columns, state)
+
+
+def detect_format(file: File, role: _Role) -> str:
+    if file.content.startswith(b"\x93NUMPY"):
+        return "npy"
+    if file.content.startswith(b"PK\x03\x04"):
+        return "npz"
+    text = file.text
+    if text[:200].lstrip().lower().startswith("%%matrixmarket") or file.suffix in (".mtx", ".mm"):
+        return "mtx"
+    if text.startswith(_mallet.STATE_START):
+        return "mallet-state"
+    if role == "phi" and _mallet.WEIGHTS_START.match(text):
+        return "mallet-topic-word-weights"
+    if role == "phi" and _mallet.WORD_TOPICS_START.match(text):
+        return "mallet-word-topic-counts"
+    if role == "theta" and _mallet.is_doc_topics(text):
+        return "mallet-doc-topics"
+    if _sparse_text.LDAC_START.match(text):
+        return "ldac"
+    return "uci" if _sparse_text.UCI_START.match(text) else "table"
