@@ -36,6 +36,13 @@ mod _core {
         }};
     }
 
+    /// Stores the first of each pair as "terms", and the second under its own name.
+    fn set_term_sums(dict: &Bound<'_, PyDict>, pairs: &[[f64; 2]], second: &str) -> PyResult<()> {
+        let column = |at: usize| PyArray1::from_iter(dict.py(), pairs.iter().map(|pair| pair[at]));
+        dict.set_item("terms", column(0))?;
+        dict.set_item(second, column(1))
+    }
+
     #[pyfunction]
     fn instruction_sets() -> Vec<&'static str> {
         Isa::available().map(|(name, _)| name).collect()
@@ -92,10 +99,7 @@ mod _core {
                 noise,
                 lone_tokens
             );
-            let (terms, weighted): (Vec<f64>, Vec<f64>) =
-                sums.terms.iter().map(|&pair| pair.into()).unzip();
-            dict.set_item("terms", terms.into_pyarray(py))?;
-            dict.set_item("weighted_terms", weighted.into_pyarray(py))?;
+            set_term_sums(&dict, &sums.terms, "weighted_terms")?;
             Ok(dict)
         }
 
@@ -143,8 +147,7 @@ mod _core {
                 log_probabilities,
                 impossible_tokens
             );
-            dict.set_item("terms", sums.terms.into_pyarray(py))?;
-            dict.set_item("cross", sums.cross.into_pyarray(py))?;
+            set_term_sums(&dict, &sums.terms, "cross")?;
             Ok(dict)
         }
     }

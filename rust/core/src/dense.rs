@@ -9,7 +9,7 @@ use crate::simd::{Real, dispatch, prefetch, vectors_mut};
 use crate::{Engine, Error, Result};
 
 /// The values of Φ that a task should hold.
-pub(crate) const DENSE_TASK: usize = 1 << 17;
+pub(crate) const DENSE_TASK: usize = 1 << 19;
 
 /// A borrowed matrix in either float width and any memory order.
 #[derive(Clone, Copy)]

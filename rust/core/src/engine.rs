@@ -10,6 +10,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
+use crate::placement::Core;
 use crate::{Error, Isa, Result};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
@@ -79,15 +80,20 @@ impl<'a> Engine<'a> {
 
         thread::scope(|scope| {
             let (alive, all_done) = channel::<()>();
+            let parent = Core::current();
             for _ in 0..helpers {
                 let (alive, drain) = (alive.clone(), &drain);
                 // If the system has no thread to give, the others take over its share.
                 let _ = thread::Builder::new().spawn_scoped(scope, move || {
+                    parent.leave();
                     drain();
                     drop(alive);
                 });
             }
             drop(alive);
+            if helpers > 0 {
+                thread::yield_now(); // lets a helper that is queued on this core leave it
+            }
             drain();
             while all_done.recv_timeout(POLL_INTERVAL) == Err(RecvTimeoutError::Timeout) {
                 let _ = self.checkpoint();

@@ -4,6 +4,7 @@
 //! Every kernel validates what it reads. Work is cut into tasks by the data alone and merged in
 //! task order, so a result has the same bits for any number of threads.
 
+mod alias;
 mod block;
 mod buffer;
 mod counts;
@@ -13,6 +14,7 @@ mod engine;
 mod error;
 mod inference;
 mod likelihood;
+mod placement;
 mod products;
 mod random;
 mod residuals;

@@ -1,16 +1,17 @@
 //! The probability (θΦ)ᵥ of each observed word, and the multinomial log-likelihood.
 
-use std::ops::Range;
-
 use pulp::Simd;
 
 use crate::block::{Block, LIGHT_TASK};
 use crate::buffer::Buffer;
 use crate::dense::{Shares, TopicRows};
-use crate::simd::{add_to, dispatch, dot, prefetch};
-use crate::special::LogFactorial;
+use crate::simd::{add_to, dispatch, sum_and_squares, vectors};
+use crate::special::{LogFactorial, ln};
 use crate::term_major::{Source, TermMajor};
 use crate::{Counts, Dense, Engine, Result};
+
+/// Terms whose probabilities are computed side by side, so that their cache misses overlap.
+const TOGETHER: usize = 8;
 
 /// Sums over documents, which add up across batches.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -25,15 +26,13 @@ pub struct LikelihoodSums {
     pub log_probabilities: f64,
     /// Σ w, over the other words.
     pub impossible_tokens: f64,
-    /// For each term, Σ w.
-    pub terms: Vec<f64>,
-    /// For each term, Σ w · n(θΦ)ᵥ: the cross term of its squared residual.
-    pub cross: Vec<f64>,
+    /// For each term, Σ w, and Σ w · n(θΦ)ᵥ: the cross term of its squared residual.
+    pub terms: Vec<[f64; 2]>,
 }
 
 impl LikelihoodSums {
     fn new(n_terms: usize) -> Self {
-        Self { terms: vec![0.0; n_terms], cross: vec![0.0; n_terms], ..Self::default() }
+        Self { terms: vec![[0.0; 2]; n_terms], ..Self::default() }
     }
 
     fn add(&mut self, other: Self) {
@@ -43,31 +42,35 @@ impl LikelihoodSums {
         self.log_coefficients += other.log_coefficients;
         self.log_probabilities += other.log_probabilities;
         self.impossible_tokens += other.impossible_tokens;
-        add_to(&mut self.terms, &other.terms);
-        add_to(&mut self.cross, &other.cross);
+        add_to(self.terms.as_flattened_mut(), other.terms.as_flattened());
     }
 
-    fn add_block(&mut self, block: &Block, probabilities: &[f64], log_factorial: &LogFactorial) {
-        self.fractional |= block.fractional;
-        let mut probabilities = probabilities.iter();
-        for (terms, counts) in block.documents() {
-            let length: f64 = counts.iter().sum();
-            let (mut log_coefficient, mut log_probability) = (log_factorial.of(length), 0.0);
-            for ((&term, &count), &probability) in terms.iter().zip(counts).zip(&mut probabilities)
-            {
-                self.terms[term as usize] += count;
-                self.cross[term as usize] += count * length * probability;
-                log_coefficient -= log_factorial.of(count);
-                if probability > 0.0 {
-                    log_probability += count * probability.ln();
-                } else {
-                    self.impossible_tokens += count;
-                }
-            }
-            self.n_empty += usize::from(terms.is_empty());
-            self.log_coefficients += log_coefficient;
-            self.log_probabilities += log_probability;
+    /// Adds one document, and uses up the `probabilities` of its terms.
+    #[inline(always)]
+    fn add_document<S: Simd>(
+        &mut self,
+        simd: S,
+        (terms, counts): (&[u32], &[f64]),
+        probabilities: &mut [f64],
+        log_factorial: &LogFactorial,
+    ) {
+        let (length, _) = sum_and_squares(simd, counts);
+        let mut log_coefficient = log_factorial.of(length);
+        let by_term = self.terms.as_mut_slice();
+        for ((&term, &count), &probability) in terms.iter().zip(counts).zip(&*probabilities) {
+            let [plain, cross] = by_term[term as usize];
+            by_term[term as usize] = [plain + count, cross + count * length * probability];
+            log_coefficient -= log_factorial.of(count);
         }
+        if probabilities.iter().fold(false, |any, &probability| any | (probability == 0.0)) {
+            let impossible = probabilities.iter().zip(counts).filter(|&(&p, _)| p == 0.0);
+            self.impossible_tokens += impossible.map(|(_, count)| count).sum::<f64>();
+        }
+        for (value, count) in probabilities.iter_mut().zip(counts) {
+            *value = count * ln(if *value > 0.0 { *value } else { 1.0 });
+        }
+        self.log_coefficients += log_coefficient;
+        self.log_probabilities += sum_and_squares(simd, probabilities).0;
     }
 }
 
@@ -82,7 +85,7 @@ pub struct TermProbabilities {
 struct Scratch {
     block: Block,
     shares: Buffer<f64>,
-    probabilities: Vec<f64>,
+    probabilities: Vec<[f64; TOGETHER]>,
 }
 
 impl TermProbabilities {
@@ -103,15 +106,28 @@ impl TermProbabilities {
         let log_factorial = LogFactorial::new();
         let mut total = LikelihoodSums::new(counts.n_terms);
         engine.fold(
-            counts.cut(0..counts.n_documents(), 4, LIGHT_TASK.max(4 * counts.n_terms)),
-            |scratch: &mut Scratch, task| {
+            counts.cut(0..counts.n_documents(), 4, (LIGHT_TASK / 2).max(4 * counts.n_terms)),
+            |Scratch { block, shares, probabilities }: &mut Scratch, task| {
                 let mut sums = LikelihoodSums::new(counts.n_terms);
+                let mut reader = Shares::new(theta, &self.rows, counts.origin.first_row, 0.0);
+                let shares = shares.reuse(self.weights.stride);
                 for rows in counts.cut(task, 4, 1 << 13) {
-                    scratch.block.load(engine, counts, rows.clone())?;
-                    sums.n_unpredicted += dispatch!(engine.isa, |simd| self
-                        .predict(simd, counts, theta, rows, scratch))?;
-                    sums.add_block(&scratch.block, &scratch.probabilities, &log_factorial);
+                    block.load(engine, counts, rows.clone())?;
+                    sums.fractional |= block.fractional;
+                    for (row, document) in rows.zip(block.documents()) {
+                        if document.0.is_empty() {
+                            sums.n_empty += 1;
+                            continue;
+                        }
+                        dispatch!(engine.isa, |simd| {
+                            reader.read(simd, row, 1.0, shares)?;
+                            let found = self.predict(simd, shares, document.0, probabilities);
+                            sums.add_document(simd, document, found, &log_factorial);
+                            Ok(())
+                        })?;
+                    }
                 }
+                sums.n_unpredicted = reader.n_zero_rows;
                 Ok(sums)
             },
             |sums| total.add(sums),
@@ -119,31 +135,33 @@ impl TermProbabilities {
         Ok(total)
     }
 
-    /// Finds the probability of each entry of the block, and counts the zero rows of Θ.
+    /// (θΦ)ᵥ for each of `terms`.
     #[inline(always)]
-    fn predict<S: Simd>(
+    fn predict<'p, S: Simd>(
         &self,
         simd: S,
-        source: &Counts,
-        theta: Dense,
-        rows: Range<usize>,
-        scratch: &mut Scratch,
-    ) -> Result<usize> {
-        let shares = scratch.shares.reuse(self.weights.stride);
-        let mut reader = Shares::new(theta, &self.rows, source.origin.first_row, 0.0);
-        let mut upcoming = scratch.block.terms_from(8);
-        scratch.probabilities.clear();
-        for (row, (terms, _)) in rows.zip(scratch.block.documents()) {
-            if !terms.is_empty() {
-                reader.read(simd, row, 1.0, shares)?;
+        shares: &[f64],
+        terms: &[u32],
+        probabilities: &'p mut Vec<[f64; TOGETHER]>,
+    ) -> &'p mut [f64] {
+        let shares = vectors::<S, f64>(shares);
+        probabilities.resize(terms.len().div_ceil(TOGETHER), [0.0; TOGETHER]);
+        for (group, targets) in terms.chunks(TOGETHER).zip(probabilities.iter_mut()) {
+            let mut rows = [shares; TOGETHER];
+            for (at, row) in rows.iter_mut().enumerate() {
+                let term = group[at.min(group.len() - 1)];
+                *row = &vectors::<S, f64>(self.weights.term(term))[..shares.len()];
             }
-            for &term in terms {
-                if let Some(term) = upcoming.next() {
-                    prefetch(self.weights.term(term as u32), 0, self.weights.stride);
+            let mut sums = [simd.splat_f64s(0.0); TOGETHER];
+            for (at, &share) in shares.iter().enumerate() {
+                for (sum, row) in sums.iter_mut().zip(&rows) {
+                    *sum = simd.mul_add_e_f64s(share, row[at], *sum);
                 }
-                scratch.probabilities.push(dot(simd, shares, self.weights.term(term)));
+            }
+            for (target, sum) in targets.iter_mut().zip(sums) {
+                *target = simd.reduce_sum_f64s(sum);
             }
         }
-        Ok(reader.n_zero_rows)
+        &mut probabilities.as_flattened_mut()[..terms.len()]
     }
 }

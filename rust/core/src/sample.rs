@@ -1,14 +1,12 @@
 //! Draws documents from a topic model, in constant time a token, with alias tables.
 
-use rand_distr::weighted::WeightedAliasIndex;
+use rand::Rng;
 use rand_distr::{Distribution, Poisson};
 
+use crate::alias::AliasTable;
 use crate::block::LIGHT_TASK;
 use crate::dense::{DENSE_TASK, Shares, TopicRows};
 use crate::{Csr, Dense, Engine, Error, Result, Stream};
-
-/// `None` stands for a row of zeros.
-type Table = Option<WeightedAliasIndex<f64>>;
 
 /// `n_documents` lengths from a Poisson distribution.
 pub fn poisson_lengths(mean: f64, n_documents: usize, seed: u64) -> Result<Vec<u32>> {
@@ -45,26 +43,32 @@ pub fn sample(
     let mut whole = Csr::default();
     engine.fold(
         ends.windows(2).map(|pair| pair[0]..pair[1]),
-        |tally: &mut Tally, rows| {
+        |(tally, topics, pending): &mut (Tally, AliasTable, Vec<u32>), rows| {
             let mut part = Csr::default();
             let mut reader = Shares::new(theta, &topic_rows, 0, 0.0);
             let mut shares = vec![0.0; n_topics];
-            tally.counts.resize(n_terms, 0);
+            tally.fit(n_terms);
             for row in rows {
                 if lengths[row] > 0 {
                     reader.read(pulp::Scalar, row, 1.0, &mut shares)?;
-                    let topics = WeightedAliasIndex::new(shares.clone())
-                        .map_err(|_| Error::NoTopics { row })?;
-                    let mut rng = Stream::Words.generator(seed, row);
-                    for token in 1..=lengths[row] {
-                        let topic = topics.sample(&mut rng);
-                        let terms =
-                            term_tables[topic].as_ref().ok_or(Error::DeadTopic { topic, row })?;
-                        tally.add(terms.sample(&mut rng));
-                        if token % (1 << 20) == 0 {
-                            engine.checkpoint()?;
-                        }
+                    topics.fill(&mut shares, pending);
+                    if topics.is_empty() {
+                        return Err(Error::NoTopics { row });
                     }
+                }
+                let mut rng = Stream::Words.generator(seed, row);
+                // Drawing a run of tokens before counting them lets their cache misses overlap.
+                let mut run = [0; 256];
+                for drawn in (0..lengths[row] as usize).step_by(run.len()) {
+                    if drawn > 0 && drawn % (1 << 20) == 0 {
+                        engine.checkpoint()?;
+                    }
+                    let run = &mut run[..(lengths[row] as usize - drawn).min(256)];
+                    run.fill_with(|| topics.draw(rng.next_u64()));
+                    for token in &mut *run {
+                        *token = term_tables[*token as usize].draw(rng.next_u64());
+                    }
+                    tally.add(run);
                 }
                 tally.move_to(&mut part);
             }
@@ -75,43 +79,67 @@ pub fn sample(
     Ok(whole)
 }
 
-fn term_tables(engine: &Engine, phi: Dense) -> Result<Vec<Table>> {
+fn term_tables(engine: &Engine, phi: Dense) -> Result<Vec<AliasTable>> {
     let (n_topics, n_terms) = phi.shape();
-    let table = |topic| {
-        let mut weights = vec![0.0; n_terms];
-        phi.read(topic, 0..n_terms, &mut weights);
-        WeightedAliasIndex::new(weights).ok()
-    };
-    let per_task = (DENSE_TASK / 4).div_ceil(n_terms);
-    let mut tables = Vec::with_capacity(n_topics);
-    engine.fold(
-        (0..n_topics).step_by(per_task),
-        |(): &mut (), first| Ok((first..n_topics.min(first + per_task)).map(table).collect()),
-        |part: Vec<Table>| tables.extend(part),
-    )?;
+    let mut tables: Vec<_> = (0..n_topics).map(|_| AliasTable::default()).collect();
+    let per_task = (DENSE_TASK / 16).div_ceil(n_terms);
+    let tasks = tables.chunks_mut(per_task).zip((0..).step_by(per_task));
+    engine.for_each(tasks, |(weights, pending): &mut (Vec<f64>, Vec<u32>), (tables, first)| {
+        weights.resize(n_terms, 0.0);
+        for (table, topic) in tables.iter_mut().zip(first..) {
+            phi.read(topic, 0..n_terms, weights);
+            table.fill(weights, pending);
+        }
+        Ok(())
+    })?;
     Ok(tables)
 }
 
-/// The counts of the document being drawn. Clearing it costs only what was added.
+/// The counts of the document being drawn.
+///
+/// Two levels of bits mark the terms seen, so they come out in order without a sort, and without
+/// a sweep over the whole vocabulary.
 #[derive(Default)]
 struct Tally {
     counts: Vec<u32>,
-    seen: Vec<u32>,
+    seen: Vec<u64>,
+    seen_words: Vec<u64>,
 }
 
 impl Tally {
-    fn add(&mut self, term: usize) {
-        if self.counts[term] == 0 {
-            self.seen.push(term as u32);
+    fn fit(&mut self, n_terms: usize) {
+        self.counts.resize(n_terms, 0);
+        self.seen.resize(n_terms.div_ceil(64), 0);
+        self.seen_words.resize(n_terms.div_ceil(64 * 64), 0);
+    }
+
+    fn add(&mut self, terms: &[u32]) {
+        for &term in terms {
+            let term = term as usize;
+            self.counts[term] += 1;
+            self.seen[term / 64] |= 1 << (term % 64);
+            self.seen_words[term / (64 * 64)] |= 1 << (term / 64 % 64);
         }
-        self.counts[term] += 1;
     }
 
     fn move_to(&mut self, rows: &mut Csr<i64>) {
-        self.seen.sort_unstable();
-        for term in self.seen.drain(..) {
-            rows.push(term, std::mem::take(&mut self.counts[term as usize]).into());
+        for (group, words) in self.seen_words.iter_mut().enumerate() {
+            for word in take_bits(words, group) {
+                for term in take_bits(&mut self.seen[word], word) {
+                    rows.push(term as u32, std::mem::take(&mut self.counts[term]).into());
+                }
+            }
         }
         rows.end_row();
     }
+}
+
+/// Clears the `index`th word of a bit set, and yields the positions of the bits that it had.
+fn take_bits(word: &mut u64, index: usize) -> impl Iterator<Item = usize> + use<> {
+    let mut bits = std::mem::take(word);
+    std::iter::from_fn(move || {
+        let lowest = (bits != 0).then(|| 64 * index + bits.trailing_zeros() as usize);
+        bits &= bits.wrapping_sub(1);
+        lowest
+    })
 }

@@ -1,6 +1,8 @@
-//! Special functions. The first two are free of branches and calls, so loops over them vectorise.
+//! Special functions. All but the factorial are free of branches and calls, so loops vectorise.
 
-use std::f64::consts::LOG2_E;
+use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
+
+const TWO_TO_52: f64 = (1u64 << 52) as f64;
 
 /// exp(ψ(x)) for x ≥ 0, to about eleven digits.
 ///
@@ -44,6 +46,19 @@ fn exp(x: f64) -> f64 {
     if x < -600.0 { 0.0 } else { value }
 }
 
+/// ln x for 0 < x < 2⁹⁰⁰, to the last digit or two.
+#[inline(always)]
+pub(crate) fn ln(x: f64) -> f64 {
+    // Split x, scaled out of the denormal range, into 2ⁿ·m with m within a factor √2 of one.
+    let bits = (x * TWO_TO_52).to_bits() + (1f64.to_bits() - FRAC_1_SQRT_2.to_bits());
+    let n = f64::from_bits(TWO_TO_52.to_bits() | bits >> 52) - (TWO_TO_52 + 1023.0 + 52.0);
+    let m = f64::from_bits((bits & ((1 << 52) - 1)) + FRAC_1_SQRT_2.to_bits());
+    // ln m = 2 artanh s.
+    let s = (m - 1.0) / (m + 1.0);
+    let series = [19.0, 17.0, 15.0, 13.0, 11.0, 9.0, 7.0, 5.0, 3.0, 1.0].map(|odd| 2.0 / odd);
+    n * LN_2 + s * horner(s * s, series)
+}
+
 /// A polynomial, highest coefficient first.
 #[inline(always)]
 fn horner<const N: usize>(x: f64, coefficients: [f64; N]) -> f64 {
@@ -51,18 +66,24 @@ fn horner<const N: usize>(x: f64, coefficients: [f64; N]) -> f64 {
 }
 
 /// ln n!, from a table for the small whole numbers that most counts are.
-pub(crate) struct LogFactorial([f64; 256]);
+pub(crate) struct LogFactorial([(f64, f64); 256]);
 
 impl LogFactorial {
     pub fn new() -> Self {
-        Self(std::array::from_fn(|n| libm::lgamma(n as f64 + 1.0)))
+        Self(std::array::from_fn(|n| (n as f64, log_factorial(n as f64))))
     }
 
     #[inline(always)]
     pub fn of(&self, n: f64) -> f64 {
-        let whole = n as u8;
-        if f64::from(whole) == n { self.0[usize::from(whole)] } else { libm::lgamma(n + 1.0) }
+        // Adding 2⁵² rounds to a whole number and leaves it in the low bits, faster than a cast.
+        let (whole, value) = self.0[usize::from((n + TWO_TO_52).to_bits() as u8)];
+        if whole.to_bits() == n.to_bits() { value } else { log_factorial(n) }
     }
+}
+
+#[cold]
+fn log_factorial(n: f64) -> f64 {
+    libm::lgamma(n + 1.0)
 }
 
 #[cfg(test)]
@@ -78,6 +99,14 @@ mod tests {
             assert!((exp(x) / x.exp() - 1.0).abs() < 1e-13, "{x}");
         }
         assert_eq!(exp(-1e30), 0.0);
+    }
+
+    #[test]
+    fn ln_matches_the_standard_library() {
+        let samples = (0..7400).map(|step| (-0.1003 * f64::from(step)).exp());
+        for x in samples.chain([1.0, 1.0 + 1e-9, 1.0 - 1e-9, 1.41, 1.42, 5e-324]) {
+            assert!((ln(x) - x.ln()).abs() <= 1e-15 * x.ln().abs(), "{x}");
+        }
     }
 
     #[test]

@@ -47,7 +47,8 @@ impl Topics {
         let mut gram = Buffer::zeros(stride * stride);
 
         // A task takes a run of terms, and so a piece of every panel.
-        let per_task = DENSE_TASK.div_ceil(stride).max(n_terms / 32).next_multiple_of(TILE_TERMS);
+        let per_task =
+            (DENSE_TASK / 4).div_ceil(stride).max(n_terms / 32).next_multiple_of(TILE_TERMS);
         let mut tasks: Vec<_> = (0..n_terms).step_by(per_task).map(|at| (at, Vec::new())).collect();
         for panel in panels.chunks_mut(n_terms * panel_width) {
             let width = panel.len() / n_terms;
