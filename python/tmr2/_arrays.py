@@ -98,9 +98,8 @@ def as_matrix(value: Any, name: str) -> Floats:
     if sparse.issparse(value) or is_sparse_table(value):
         value = to_dense(as_counts(value, name), name)
     array = _two_dimensional(as_numbers(value, name), name)
-    if array.dtype in (np.float32, np.float64) and array.flags.aligned:
-        return array
-    return array.astype(np.float64)
+    is_usable = array.dtype in (np.float32, np.float64) and array.flags.aligned
+    return np.asarray(array if is_usable else array.astype(np.float64))
 
 
 def as_counts(value: Any, name: str) -> Csr:

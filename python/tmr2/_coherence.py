@@ -23,8 +23,8 @@ def coherence_of(counts: Csr, phi: Floats) -> Coherence:
     top_terms = [_top_terms(topic) for topic in phi]
     probabilistic, npmi = np.empty(len(phi)), np.empty(len(phi))
     for topic, terms in enumerate(top_terms):
-        columns = presence[:, terms]
-        joint = (columns.T @ columns).toarray() / counts.shape[0]
+        columns = presence[:, terms].toarray()
+        joint = columns.T @ columns / counts.shape[0]
         first, second = np.triu_indices(len(terms), 1)
         both, p_first, p_second = joint[first, second], joint[first, first], joint[second, second]
         with np.errstate(divide="ignore", invalid="ignore"):

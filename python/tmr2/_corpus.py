@@ -88,13 +88,9 @@ def known_length(corpus: Any) -> int | None:
 
 
 def read(corpus: Any, terms: Terms, run: Run, first_row: int = 0) -> Iterator[Chunk]:
-    if is_matrix(corpus):
-        return _read_matrix(corpus, terms, run, first_row)
-    form, documents = peek(corpus)
-    if form == "numbers":
-        return _read_matrix(list(documents), terms, run, first_row)
-    reader = _read_text if form == "text" else _read_bags
-    return reader(documents, terms, run, first_row)
+    form, documents = ("matrix", corpus) if is_matrix(corpus) else peek(corpus)
+    reader = {"bags": _read_bags, "text": _read_text}.get(form, _read_matrix)
+    yield from reader(list(documents) if form == "numbers" else documents, terms, run, first_row)
 
 
 def peek(corpus: Any) -> tuple[Form, Iterator[Any]]:

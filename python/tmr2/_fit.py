@@ -134,7 +134,8 @@ def as_prior(value: Any, name: str, size: int) -> Floats:
 def _as_vocabulary(vocabulary: Any) -> Labels | None:
     if vocabulary is None:
         return None
-    if isinstance(vocabulary, str | bytes | Mapping | set) or not np.iterable(vocabulary):
+    is_flat = np.iterable(vocabulary) and getattr(vocabulary, "ndim", 1) == 1
+    if isinstance(vocabulary, str | bytes | Mapping | set) or not is_flat:
         raise InputError(
             f"vocabulary must list the terms in column order, not be a {type(vocabulary).__name__}."
         )

@@ -5,8 +5,9 @@ from functools import cached_property
 from typing import Any
 
 from ._adapter import Adapter, Batch, Match, same_counts
-from ._arrays import Floats, Rows, as_counts
+from ._arrays import Floats, Rows
 from ._corpus import Chunk
+from ._errors import InputError
 from ._fit import Fit
 from ._labels import Labels
 from ._notes import Notes
@@ -58,5 +59,7 @@ class FitAdapter(Adapter):
         return [self.batch(chunk, self.model.theta, "stored")]
 
     def _rows(self) -> Rows:
-        # The caller may have changed the matrix since the Fit was made.
-        return Rows.of(as_counts(self.model.counts, "counts"))
+        rows = Rows.of(self.model.counts)
+        if rows.n_documents != len(self.model.theta):
+            raise InputError("the Fit's counts or theta were resized after it was made. Make anew.")
+        return rows

@@ -1,8 +1,10 @@
 """The keywords that every function shares, and the notes that one call collects."""
 
+import contextlib
 import dataclasses
 import os
 import sys
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from typing import Literal, TypeAlias, TypeVar
 
@@ -50,13 +52,38 @@ class Run:
         if not (_is_interactive() if self.progress is None else self.progress):
             yield from items
             return
-        from tqdm.auto import tqdm
-
-        delay, leave = (0, True) if self.progress else (1, False)
-        with tqdm(desc="tmr2", total=total, unit=f" {unit}", delay=delay, leave=leave) as bar:
+        with _bar(total, unit, is_asked_for=bool(self.progress)) as advance:
             for item in items:
                 yield item
-                bar.update(size(item))
+                advance(size(item))
+
+
+@contextlib.contextmanager
+def _bar(total: int | None, unit: str, is_asked_for: bool) -> Iterator[Callable[[int], None]]:
+    from tqdm.auto import tqdm
+
+    done, lock = threading.Event(), threading.Lock()
+    delay = 0 if is_asked_for else 1
+    bar = tqdm(
+        None, "tmr2", total, is_asked_for, unit=f" {unit}", delay=delay, miniters=0, smoothing=0
+    )
+
+    def advance(n: int) -> None:
+        with lock:
+            bar.update(n)
+
+    def tick() -> None:
+        # A single item, such as a fit or a slow batch, can take minutes.
+        while not done.wait(0.5):
+            advance(0)
+
+    threading.Thread(target=tick, daemon=True).start()
+    try:
+        yield advance
+    finally:
+        with lock:
+            done.set()
+            bar.close()
 
 
 def _usable_cores() -> int:

@@ -16,7 +16,7 @@ from ._extras import require
 from ._registry import resolve
 from .io._file import File
 from .io._mallet import STATE_START
-from .io._readers import detect_format, load, read_vocabulary, widen
+from .io._readers import detect_format, load, read_vocabulary
 
 
 def is_mallet_state(path: Path) -> bool:
@@ -40,10 +40,11 @@ def load_model(path: Path) -> Any:
             model = require("joblib", "sklearn").load(path)
         else:
             model = pickle.loads(File(path).content)
-        if isinstance(model, getattr(sys.modules.get("gensim.utils"), "SaveLoad", ())):
+        cls: Any = type(model)
+        if issubclass(cls, getattr(sys.modules.get("gensim.utils"), "SaveLoad", ())):
             # Its arrays lie in files beside the pickle. The adapter reports missing ones.
             logging.getLogger().addHandler(logging.NullHandler())
-            model = type(model).load(str(path))
+            model = cls.load(str(path))
     except ModuleNotFoundError as error:
         package = (error.name or "").partition(".")[0]
         if package in ("gensim", "sklearn", "lda", "bertopic"):
@@ -69,9 +70,7 @@ def load_corpus(path: Path, model: Any, vocabulary: Path | None) -> Any:
 
     loaded = load(file, "counts", format)
     terms = tuple(read_vocabulary(vocabulary)) if vocabulary and not loaded.columns else None
-    # LDA-C has no width, and gensim writes Matrix Market files only as wide as the ids it saw.
-    if format == "ldac" or (format == "mtx" and type(model).__module__.startswith("gensim.")):
-        loaded = loaded._replace(values=widen(loaded.values, len(terms or ()) or adapter.n_terms))
+    loaded = loaded.at_least(len(terms or ()) or adapter.n_terms)
     if terms and len(terms) != loaded.values.shape[1]:
         raise InputError(
             f"{vocabulary}: has {len(terms):,} terms, but {path} has {loaded.values.shape[1]:,}."

@@ -1,5 +1,6 @@
 """What the training hooks of all toolkits share: the curve, and the rule for stopping."""
 
+import dataclasses
 import math
 from typing import Any, TypeAlias
 
@@ -43,6 +44,19 @@ class Recorder:
     def _adapt(self, model: Any) -> Adapter:
         raise NotImplementedError
 
+    def _watch(self, model: Any) -> Adapter:
+        """The model's adapter. The first call reads the corpus, and lets go of it."""
+        live = self._live
+        assert live is not None
+        if live.adapter is None:
+            adapter = self._adapt(model)
+            if live.corpus is not None:
+                live.chunks = list(adapter.read(live.corpus, live.run))
+            live.adapter, live.corpus = adapter, None
+        if live.adapter.model is not model:
+            raise InputError("an R2Callback watches one model. Make a new one for each.")
+        return live.adapter
+
     def _record(self, model: Any, step: int, note: str | None = None) -> float:
         if self._live is None:
             emit_warning(
@@ -50,21 +64,15 @@ class Recorder:
                 "with a new one."
             )
             return math.nan
-        live = self._live
+        live, adapter = self._live, self._watch(model)
+        adapter.refresh()
         run = live.run.part()
         if note:
             run.notes.add(note)
-        if live.adapter is None:
-            live.start(self._adapt(model))
-        assert live.adapter is not None
-        if live.adapter.model is not model:
-            raise InputError("an R2Callback watches one model. Make a new one for each.")
-        live.adapter.refresh()
-
         if self._heldout:
-            score = complete(live.adapter, live.chunks or [], self._seed, run)
+            score = complete(adapter, live.chunks or [], self._seed, run)
         else:
-            score = score_of(Tally(_core.Topics)(pair(live.adapter, live.chunks, run), run), run)
+            score = score_of(Tally(_core.Topics)(pair(adapter, live.chunks, run), run), run)
         # A model may well start out below zero, and no warning needs saying twice.
         quiet = live.warned if self.history else {NEGATIVE_R2}
         self.history.append((step, score))
@@ -75,19 +83,15 @@ class Recorder:
         return score.r2
 
 
+@dataclasses.dataclass
 class _Live:
     """The part of a `Recorder` that is never saved."""
 
-    def __init__(self, corpus: Any, run: Run) -> None:
-        self.corpus, self.run = corpus, run
-        self.adapter: Adapter | None = None
-        self.chunks: list[Chunk] | None = None
-        self.warned: set[str] = set()
-
-    def start(self, adapter: Adapter) -> None:
-        if self.corpus is not None:
-            self.chunks = list(adapter.read(self.corpus, self.run))
-        self.adapter, self.corpus = adapter, None
+    corpus: Any
+    run: Run
+    adapter: Adapter | None = None
+    chunks: list[Chunk] | None = None
+    warned: set[str] = dataclasses.field(default_factory=set)
 
 
 class Plateau:

@@ -213,6 +213,7 @@ class _Bertopic(Adapter):
             and not self._was_reassigned
             and _can_predict(clusterer)
         ):
+            model.umap_model, model.hdbscan_model = self._placers
             topics, probabilities = model.transform(_texts(chunk), embeddings)
             return topics, probabilities
         if len(model.topic_embeddings_) != len(self._topics):
@@ -224,6 +225,11 @@ class _Bertopic(Adapter):
         model.hdbscan_model = _BaseCluster()
         positions = np.asarray(model.transform(_texts(chunk), embeddings)[0]) + model._outliers
         return np.asarray(self._topics)[positions], None
+
+    @cached_property
+    def _placers(self) -> tuple[Any, Any]:
+        """Copies, because UMAP and HDBSCAN update their search trees as they are queried."""
+        return copy.deepcopy((self.model.umap_model, self.model.hdbscan_model))
 
     def _approximate(self, texts: list[str]) -> Floats:
         return self._with_outliers(_quiet_copy(self.model).approximate_distribution(texts)[0])

@@ -31,7 +31,9 @@ def read_grid(file: File) -> Grid:
     else:
         delimiter = _find_delimiter(file)
 
-    reader = _reader(io.StringIO(text, newline="\n"), delimiter)
+    lines = io.StringIO(text, newline="\n")
+    trimmed = (line.strip() + "\n" for line in lines) if delimiter == " " else lines
+    reader = csv.reader(trimmed, delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
         rows = [Row(reader.line_num, list(map(str.strip, cells))) for cells in reader]
     except csv.Error as error:
@@ -43,16 +45,11 @@ def read_grid(file: File) -> Grid:
         raise file.error("has no values.")
 
     width = Counter(_filled(row) for row in rows[-_SAMPLE_ROWS:][::-1]).most_common(1)[0][0]
-    while len(rows) > 1 and _is_title(rows[0], width):
+    while len(rows) > 1 and _is_title(rows[0], rows[1], width):
         del rows[0]
     while len(rows) > 1 and rows[-1].cells[0].startswith("#") and _filled(rows[-1]) < width:
         del rows[-1]
     return Grid(_without_margins(rows), delimiter)
-
-
-def _reader(lines: "io.StringIO | list[str]", delimiter: str) -> "csv.Reader":  # type: ignore[name-defined]
-    stripped = (line.strip() + "\n" for line in lines) if delimiter == " " else lines
-    return csv.reader(stripped, delimiter=delimiter, skipinitialspace=True, strict=True)
 
 
 def _find_delimiter(file: File) -> str:
@@ -72,13 +69,19 @@ def _filled(row: Row) -> int:
     return len(row.cells) - row.cells.count("")
 
 
-def _is_title(row: Row, width: int) -> bool:
+def _is_title(row: Row, below: Row, width: int) -> bool:
     """A header may be one cell short, as R writes it. A short row of numbers is damage."""
     words = [cell for cell in row.cells if cell]
-    has_text = any(re.search(r"[^\d.,eE+\-\s]", word) for word in words)
     if words[0].startswith("#") and len(words) < width:
         return True
-    return has_text and len(words) < width - 1 and (len(words) <= 2 or len(row.cells) < width - 1)
+    if len(words) >= width - 1 or not _has_text(words):
+        return False
+    # Several cells right above the numbers may be a header that does not fit them.
+    return len(words) == 1 or _filled(below) == 1 or _has_text(below.cells[1:])
+
+
+def _has_text(cells: list[str]) -> bool:
+    return any(re.search(r"[^\d.,eE+\-\s]", cell) for cell in cells)
 
 
 def _without_margins(rows: list[Row]) -> list[Row]:

@@ -33,21 +33,26 @@ _MALLET_FORMATS = {
 class Loaded(NamedTuple):
     values: Any
     format: str
-    index: Labels | None = None
+    rows: Labels | None = None
     columns: Labels | None = None
     state: _mallet.State | None = None
+    is_open_ended: bool = False
+
+    def at_least(self, n_terms: int) -> "Loaded":
+        """The counts with empty columns added, if the file ends at the last term that it uses."""
+        return self._replace(values=_widen(self.values, n_terms)) if self.is_open_ended else self
 
     def labelled(self) -> Any:
         """The values, as a DataFrame if they have labels."""
-        if self.index is None and self.columns is None:
+        if self.rows is None and self.columns is None:
             return self.values
         import pandas as pd
 
         if sparse.issparse(self.values):
             # As integers, the entries that are not stored read as 0 and not NaN.
             counts = self.values.astype(np.int64) if self.state else self.values
-            return pd.DataFrame.sparse.from_spmatrix(counts, self.index, self.columns)
-        return pd.DataFrame(self.values, self.index, self.columns, copy=False)
+            return pd.DataFrame.sparse.from_spmatrix(counts, self.rows, self.columns)
+        return pd.DataFrame(self.values, self.rows, self.columns, copy=False)
 
 
 def read_counts(path: PathLike, *, format: str | None = None) -> Any:
@@ -115,10 +120,9 @@ def read_fit(
     terms = None if vocabulary is None else read_vocabulary(vocabulary)
 
     # These formats cannot show the empty documents, unused terms or unused topics at their end.
-    if words.format == "ldac":
-        words = words._replace(values=widen(words.values, len(terms or topics.values.T)))
+    words = words.at_least(len(terms or topics.values.T))
     if state and len(shares.values) > state.counts.shape[0]:
-        words = words._replace(values=widen(state.counts.T, len(shares.values)).T)
+        words = words._replace(values=_widen(state.counts.T, len(shares.values)).T)
     if shares.format == "mallet-doc-topics":
         missing = max(len(topics.values) - shares.values.shape[1], 0)
         shares = shares._replace(values=np.pad(shares.values, ((0, 0), (0, missing))))
@@ -131,7 +135,7 @@ def read_fit(
     )
 
 
-def widen(counts: Any, n_columns: int) -> Csr:
+def _widen(counts: Any, n_columns: int) -> Csr:
     """Checked counts with empty columns added, up to ``n_columns``."""
     counts = counts.tocsr()
     shape = counts.shape[0], max(counts.shape[1], n_columns)
@@ -165,7 +169,8 @@ def load(
         values = as_matrix(values, str(file.path))
     elif format != "table" or not (index or columns):
         values = as_counts(values, str(file.path))
-    return Loaded(values, format, index, columns, state)
+    is_gensims = format in ("mtx", "uci") and bool(_sparse_text.GENSIM_START.match(file.text))
+    return Loaded(values, format, index, columns, state, format == "ldac" or is_gensims)
 
 
 def detect_format(file: File, role: _Role) -> str:

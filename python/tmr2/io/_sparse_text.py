@@ -15,6 +15,8 @@ LDAC_START = re.compile(r"\s*(?:0[ \t]*\n\s*)*\d+[ \t]+\d+:\d")
 UCI_START = re.compile(
     r"\s*(\d+)[ \t]*\n\s*(\d+)[ \t]*\n\s*(\d+)[ \t]*\n(?=\s*\d+[ \t]+\d+[ \t]+\d)"
 )
+# gensim pads the header, and declares only as many terms as it saw.
+GENSIM_START = re.compile(r"(?:%%MatrixMarket.*\n)?\d[\d ]* {8}\n")
 _LDAC_LINE = re.compile(r"\s*\d+(?:\s+\d+:[^\s:]+)*\s*")
 
 
@@ -77,7 +79,7 @@ def read_ldac(file: File) -> Any:
             raise file.error("is truncated, or not of LDA-C's form N id:count id:count.", number)
         if len(values) != 1 + 2 * values[0]:
             raise file.error(
-                f"declares {values[0]:.0f} terms but has {len(values) // 2}. Is the file truncated?",
+                f"declares {values[0]:.0f} terms but has {len(values) // 2}. Is it truncated?",
                 number,
             )
         documents.append(values[1:].reshape(-1, 2))

@@ -24,7 +24,7 @@ _ID_COLUMN = re.compile(
 
 class Table(NamedTuple):
     values: Floats
-    index: Labels | None
+    rows: Labels | None
     columns: Labels | None
 
 

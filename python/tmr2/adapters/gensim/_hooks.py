@@ -112,6 +112,7 @@ def train(
     bags, n_documents = _as_bags(corpus, adapter, Run.of(threads))
     watched = bags if validation is None else validation
     curve = R2Callback(watched, heldout=heldout, seed=seed, threads=threads, drop_empty=drop_empty)
+    curve._watch(model)  # so that bad documents stop it before the model changes
 
     def record() -> float:
         return curve._record(model, len(curve.history) + 1)

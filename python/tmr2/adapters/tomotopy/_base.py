@@ -50,11 +50,17 @@ class Tomotopy(Adapter):
             self.per_document["fields"] = fields
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**super().__getstate__(), "model": (type(self.model), self.model.saves(full=True))}
+        saved = type(self.model), self.model.saves(full=True), self.alpha
+        return {**super().__getstate__(), "model": saved}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        cls, saved = state["model"]
-        vars(self).update(state, model=cls.loads(saved))
+        cls, content, alpha = state["model"]
+        vars(self).update(state, model=cls.loads(content))
+        if alpha is not None and not np.array_equal(alpha, np.asarray(self.alpha)):
+            self.notes.add(
+                f"tomotopy resets the optimised alpha of a {cls.__name__} when it loads one, so "
+                "the workers inferred theta with the initial alpha."
+            )
 
     # What differs between models
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import tomotopy as tp
+from scipy import special
 
 from ..._adapter import DEFAULT_ALPHA, Adapter, Batch, time_slices
 from ..._arrays import Floats
@@ -121,6 +122,21 @@ class Dynamic(WithoutAlpha):
         theta = self.theta(chunk, documents)
         times = np.zeros(len(chunk), dtype=np.intp)
         times[chunk.has_words] = [document.timepoint for document in documents]
+        sizes = self.model.get_count_by_topics()
         for time, rows, part in time_slices(chunk, times):
-            topics = [self.model.get_topic_word_dist(k, time) for k in range(self.n_topics)]
-            yield Batch(part.rows, theta[rows], self.unweighted(topics), kind, part.unknown_tokens)
+            phi = self.unweighted(
+                [self._topic(k, time, size) for k, size in enumerate(sizes[time])]
+            )
+            yield Batch(part.rows, theta[rows], phi, kind, part.unknown_tokens)
+
+    def _topic(self, topic: int, time: int, n_tokens: int) -> Floats:
+        """``get_topic_word_dist``, rebuilt because its last bit varies with memory alignment.
+
+        It is the mean of a softmax and the topic's whole-numbered word counts, normalised.
+        """
+        given: Floats = self.model.get_topic_word_dist(topic, time)
+        smooth = special.softmax(np.asarray(self.model.get_phi(time, topic), dtype=np.float64))
+        rebuilt = (smooth + np.round((2 * given - smooth) * n_tokens) / max(n_tokens, 1)) / 2
+        # Weighted counts cannot be recovered, and a topic with no tokens lacks their half.
+        chosen: Floats = rebuilt if np.allclose(rebuilt, given, rtol=1e-4, atol=0) else given
+        return chosen / float(chosen.sum(dtype=np.float64))

@@ -27,12 +27,29 @@ _FIELD = re.compile(rb"TPTK.{20}(\w+)\0(?=(.{0,8}))", re.DOTALL)
 
 
 def load(path: Path) -> Any:
-    name = f"{_class_name(path.read_bytes())}Model"
-    # A damaged file, or the wrong class, ends the process, so another one tries first.
-    trial = f"import sys, tomotopy; tomotopy.{name}.load(sys.argv[1])"
-    if subprocess.run([sys.executable, "-P", "-c", trial, path], capture_output=True).returncode:
+    content = path.read_bytes()
+    name = f"{_class_name(content)}Model"
+    if not (_ends_properly(content) and _loads_elsewhere(name, path, len(content))):
         raise InputError(f"{path}: tomotopy cannot load this {name}. Is the file truncated?")
     return getattr(tp, name).load(str(path))
+
+
+def _ends_properly(content: bytes) -> bool:
+    """Whether the last field is whole and the last of its group, as its header tells."""
+    start = content.rfind(b"TPTK")
+    size, _, n_to_follow = struct.unpack("<QII", content[start + 8 : start + 24].ljust(16, b"\xff"))
+    return bool(n_to_follow == 0 and start + 8 + size <= len(content))
+
+
+def _loads_elsewhere(name: str, path: Path, n_bytes: int) -> bool:
+    """A damaged file ends the process or hangs it, so another one tries first."""
+    trial = f"import sys, tomotopy; tomotopy.{name}.load(sys.argv[1])"
+    command = [sys.executable, "-P", "-c", trial, str(path)]
+    try:
+        subprocess.run(command, capture_output=True, check=True, timeout=20 + n_bytes / 1e6)
+    except subprocess.SubprocessError:
+        return False
+    return True
 
 
 def _class_name(content: bytes) -> str:
