@@ -1,0 +1,152 @@
+"""A real cluster of two worker processes, on loopback."""
+
+import os
+
+import dask
+import dask.array
+import dask.bag
+import distributed
+import numpy as np
+import pytest
+from pytest import approx
+from scipy import sparse
+
+import lee
+import reference
+import tmr2
+import zoo
+from zoo.tomotopy_models import untrained
+
+pytestmark = pytest.mark.filterwarnings("ignore:R² is negative")
+
+FIT = tmr2.simulate(n_documents=300, n_terms=400, n_topics=7, length=60, seed=0)
+BAGS = reference.bags(FIT.counts)
+FIGURES = ("r2", "baseline", "ceiling", "n_documents", "n_tokens")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def client():
+    options = {"host": "127.0.0.1", "dashboard_address": None, "processes": True}
+    with (
+        distributed.LocalCluster(n_workers=2, threads_per_worker=2, **options) as cluster,
+        distributed.Client(cluster) as client,
+    ):
+        yield client
+
+
+def bag(documents, ends):
+    parts = (documents[a:b] for a, b in zip([0, *ends], [*ends, None], strict=True))
+    return dask.bag.from_delayed([dask.delayed(part, traverse=False) for part in parts])
+
+
+def figures(score):
+    return [getattr(score, name) for name in FIGURES]
+
+
+@pytest.mark.parametrize(
+    "corpus",
+    [
+        lambda: bag(BAGS, []),
+        lambda: bag(BAGS, [0, 0, 1, 150, 150, 300]),
+        lambda: dask.bag.from_sequence(BAGS, partition_size=7).map(list),
+        lambda: dask.array.from_array(FIT.counts.toarray(), chunks=((0, 1, 199, 0, 100), -1)),
+        lambda: dask.array.from_array(FIT.counts.toarray(), chunks=(70, 90)),
+        lambda: dask.array.from_array(FIT.counts.toarray(), (70, -1)).map_blocks(sparse.csr_array),
+        lambda: dask.array.from_array(FIT.counts.toarray(), 400)[dask.array.ones(300, dtype=bool)],
+    ],
+    ids=["whole", "empty parts", "many", "rows", "tiles", "sparse blocks", "unknown lengths"],
+)
+def test_any_partitioning_equals_one_machine(corpus):
+    assert figures(tmr2.score(FIT, corpus())) == approx(figures(tmr2.score(FIT, BAGS)), abs=1e-12)
+    expected = tmr2.likelihood(FIT, BAGS).log_likelihood
+    assert tmr2.likelihood(FIT, corpus()).log_likelihood == approx(expected, rel=1e-12)
+
+
+# One holds a function of the tests, which workers cannot import. The other's Θ, from
+# scikit-learn in 32 bits, varies with the number of BLAS threads.
+LEFT_OUT = ("sklearn-long-pipeline", "sklearn-NMF-float32")
+
+
+@pytest.mark.parametrize("name", [name for name in zoo.BUILDERS if name not in LEFT_OUT])
+def test_every_model(name):
+    specimen = zoo.specimen(name)
+    corpus, options = specimen.unseen.corpus, specimen.unseen.options
+    documents = corpus if isinstance(corpus, list) else reference.bags(corpus)
+    # Θ of these depends on the other documents of a call, so the same Θ needs the same calls.
+    is_joint = "NMF" in name or name in ("tomotopy-HLDA", "tomotopy-HDP", "tomotopy-PT")
+    found = tmr2.score(specimen.model, bag(documents, [0] if is_joint else [0, 17, 30]), **options)
+    expected = tmr2.score(specimen.model, corpus, **options)
+    tolerance = max(specimen.reload_tolerance, 1e-12)
+    assert figures(found) == approx(figures(expected), abs=tolerance)
+
+
+def test_an_alpha_lost_on_the_way_is_noted():
+    model = untrained("PT")
+    model.train(30, workers=1)
+    assert any("resets" in note for note in tmr2.score(model, bag(lee.NEW_TOKENS, [9])).notes)
+
+
+def test_a_registered_model():
+    cls = type("Mine", (), {})
+    tmr2.register(cls, lambda model, corpus, fit=FIT: tmr2.extract(fit, corpus))
+    assert tmr2.score(cls(), bag(BAGS, [0, 100])) == approx(tmr2.score(FIT, BAGS), abs=1e-12)
+
+
+def test_the_corpus_stays_on_the_workers_and_phi_travels_once(client, tmp_path):
+    log = tmp_path / "arrivals"
+
+    def arrive(what, value):
+        with log.open("a") as stream:
+            print(f"{what}@{os.getpid()}", file=stream)
+        return value
+
+    class Document(list):
+        def __reduce__(self):
+            return arrive, ("document", list(self))
+
+    class Model(tmr2.Fit):
+        def __setstate__(self, state):
+            super().__setstate__(arrive("model", state))
+
+    corpus = dask.bag.range(400, npartitions=40).map(lambda row: Document([(row, 2), (3, 1)]))
+    assert tmr2.score(Model(FIT.counts, FIT.theta, FIT.phi), corpus).n_documents == 400
+    arrivals = log.read_text().split()
+    assert f"document@{os.getpid()}" not in arrivals
+    assert max(arrivals.count(f"model@{pid}") for pid in client.run(os.getpid).values()) == 1
+
+
+def test_a_bad_document_in_a_late_partition():
+    with pytest.raises(tmr2.InputError, match=r"partition 2.*corpus, row 100: term id 400"):
+        tmr2.score(FIT, bag([*BAGS, [(400, 1)]], [100, 200]))
+    counts = FIT.counts.toarray().astype(float)
+    counts[290, 3] = np.nan
+    with pytest.raises(tmr2.InputError, match="corpus, row 290"):
+        tmr2.score(FIT, dask.array.from_array(counts, chunks=(50, -1)))
+    with pytest.raises(tmr2.InputError, match="no documents"):
+        tmr2.score(FIT, bag([], [0]))
+
+
+def test_notes_and_warnings_reach_the_driver():
+    with pytest.warns(tmr2.ScoreWarning, match="not whole numbers"):
+        score = tmr2.score(FIT, bag([*BAGS, [], [(0, 0.5)]], [100]))
+    assert "1 empty document" in score.notes[0]
+    model = zoo.specimen("tomotopy-LDA").model
+    assert "theta is inferred" in tmr2.score(model, bag(lee.TOKENS, [70])).notes[0]
+    with pytest.raises(tmr2.InputError, match="compute"):
+        tmr2.diagnose(FIT, bag(BAGS, []))
+
+
+def test_a_worker_lost_mid_run_changes_nothing(client, tmp_path):
+    marker, last = tmp_path / "killed", BAGS[-1]
+
+    def die_once(document):
+        if document == last and not marker.exists():
+            marker.touch()
+            os._exit(1)
+        return document
+
+    corpus = dask.bag.from_sequence(BAGS, npartitions=30)
+    expected = tmr2.score(FIT, corpus)
+    assert tmr2.score(FIT, corpus.map(die_once)) == expected
+    assert marker.exists()
+    client.wait_for_workers(2, timeout=60)

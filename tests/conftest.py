@@ -1,0 +1,36 @@
+import json
+from pathlib import Path
+
+import matplotlib
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.io
+
+import tmr2
+
+matplotlib.use("Agg")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    folder = Path(__file__).resolve().parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("the reference data, ../shared/data, is not beside this checkout")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def nih(shared):
+    """The model that the paper's author ships, read without tmr2.io."""
+    theta, phi = (
+        pd.read_csv(shared / "nih" / name, index_col=0).to_numpy()
+        for name in ("theta.csv", "phi.csv.gz")
+    )
+    return tmr2.Fit(scipy.io.mmread(shared / "nih" / "counts.mtx"), theta, phi)
+
+
+@pytest.fixture(scope="session")
+def nih_expected(shared):
+    sources = json.loads((shared / "nih" / "expected.json").read_text()).values()
+    return {name: np.array(value) for source in sources for name, value in source.items()}

@@ -1,0 +1,55 @@
+import numpy as np
+import pytest
+from pytest import approx
+from scipy import sparse, stats
+
+import reference
+import tmr2
+from tmr2 import _core, _corpus
+from tmr2._arrays import Rows, csr_of
+from tmr2._run import Run
+
+COUNTS, THETA, PHI = reference.random_arrays(n_documents=80)
+MODEL = tmr2.Fit(COUNTS[:40], THETA[:40], PHI, alpha=0.2)
+UNSEEN = COUNTS[40:]
+
+
+def halves(counts, seed):
+    split = _core.split_tokens(Rows.of(sparse.csr_array(counts)), seed, Run(2))
+    return [csr_of(half, counts.shape[1]).toarray() for half in split]
+
+
+def test_halves_add_up_and_are_uniformly_random():
+    observed, hidden = halves(np.tile([6, 1, 8], (20_000, 1)), seed=0)
+    assert (observed + hidden == [6, 1, 8]).all()
+    assert (observed.sum(axis=1) == 7).all()
+    expected = stats.hypergeom(15, 6, 7).pmf(range(7)) * 20_000
+    assert stats.chisquare(np.bincount(observed[:, 0].astype(int)), expected).pvalue > 1e-3
+
+
+def test_scores_one_half_with_the_theta_of_the_other():
+    observed, hidden = halves(UNSEEN, seed=5)
+    predicted = reference.infer(observed, PHI, 0.2) @ PHI
+    score = tmr2.heldout_score(MODEL, UNSEEN, seed=5)
+    assert score == approx(reference.r2(hidden, predicted), abs=1e-9)
+    assert score.standard_error == approx(reference.standard_error(hidden, predicted), abs=1e-9)
+    assert (score.kind, score.n_tokens) == ("heldout", hidden.sum())
+    assert score != tmr2.heldout_score(MODEL, UNSEEN, seed=6)
+
+
+def test_the_split_does_not_depend_on_batches_or_threads(monkeypatch):
+    expected = tmr2.heldout_score(MODEL, UNSEEN, threads=1)
+    monkeypatch.setattr(_corpus, "MAX_DOCUMENTS", 7)
+    assert tmr2.heldout_score(MODEL, iter(reference.bags(UNSEEN)), threads=3) == expected
+
+
+def test_training_documents_are_not_held_out():
+    with pytest.warns(tmr2.ScoreWarning, match="training documents"):
+        tmr2.heldout_score(MODEL, COUNTS[:40])
+
+
+def test_refusals():
+    with pytest.raises(tmr2.InputError, match="only whole counts"):
+        tmr2.heldout_score(MODEL, UNSEEN / 3)
+    with pytest.raises(tmr2.InputError, match="needs a corpus"):
+        tmr2.heldout_score(MODEL, None)

@@ -1,0 +1,105 @@
+"""Every fast path against the dense reference, on every instruction set that runs here."""
+
+import numpy as np
+import pytest
+from pytest import approx
+from scipy import sparse
+
+import reference
+import tmr2
+from tmr2 import _core
+from tmr2._arrays import Rows
+from tmr2._fit_adapter import FitAdapter
+from tmr2._likelihood import likelihood_of
+from tmr2._residuals import residuals_of
+from tmr2._run import Run
+from tmr2._totals import Tally
+
+TOPICS = [1, 2, 3, 5, 7, 8, 9, 16, 17, 31, 33, 47, 50, 63, 64, 65, 81, 100, 129]
+
+
+@pytest.fixture(params=_core.instruction_sets())
+def run(request):
+    return Run(threads=2, instruction_set=request.param)
+
+
+def case(n_topics, seed):
+    rng = np.random.default_rng([n_topics, seed])
+    sizes = rng.integers(5, 80), rng.integers(10, 700)
+    counts, theta, phi = reference.random_arrays(rng, *sizes, n_topics, rng.choice([3, 30, 400]))
+    counts[0, 0] += 2
+    counts[1] = 0
+    phi = reference.rows_to_one(phi + 1e-9)
+    if seed == 1:
+        theta, phi = theta.astype(np.float32), np.asfortranarray(phi, np.float32)
+    return sparse.csr_array(counts), theta, phi
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("n_topics", TOPICS)
+def test_sums_of_squares(run, n_topics, seed):
+    counts, theta, phi = case(n_topics, seed)
+    predicted = reference.probabilities(theta, phi)
+    score, by_document, partial = residuals_of(tmr2.Fit(counts, theta, phi), run)
+    assert score == approx(reference.r2(counts, predicted), abs=1e-12)
+    assert score.baseline == approx(reference.baseline(counts), abs=1e-12)
+    assert score.ceiling == approx(reference.ceiling(counts), abs=1e-12)
+    assert score.standard_error == approx(reference.standard_error(counts, predicted), abs=1e-11)
+    assert by_document == approx(reference.squared_errors(counts, predicted).sum(axis=1), abs=1e-9)
+    assert partial == approx(reference.partial_r2(counts, theta, phi), abs=1e-11)
+
+
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("n_topics", TOPICS)
+def test_likelihood(run, n_topics, seed):
+    counts, theta, phi = case(n_topics, seed)
+    batches = FitAdapter(tmr2.Fit(counts, theta, phi)).own(run)
+    found = likelihood_of(Tally(_core.TermProbabilities)(batches, run), run)
+    predicted = reference.probabilities(theta, phi)
+    null = reference.log_likelihood(counts, reference.frequencies(counts))
+    assert found.log_likelihood == approx(reference.log_likelihood(counts, predicted), rel=1e-11)
+    assert found.null_log_likelihood == approx(null, rel=1e-11)
+    mean_log = (counts.toarray() * np.log(predicted)).sum() / counts.sum()
+    assert found.perplexity == approx(np.exp(-mean_log), rel=1e-11)
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), [(np.float64, 1e-8), (np.float32, 1e-4)])
+@pytest.mark.parametrize("n_topics", TOPICS)
+def test_inference(run, n_topics, dtype, tolerance):
+    counts, _, phi = case(n_topics, 0)
+    alpha, epsilon = np.linspace(0.01, 0.3, n_topics), float(np.finfo(dtype).eps)
+    inference = _core.Inference(phi.astype(dtype), alpha.tolist(), 20, 0.0, epsilon, run)
+    expected = reference.infer(counts, phi, alpha, 20, 0.0, epsilon)
+    assert inference.infer(Rows.of(counts), run) == approx(expected, abs=tolerance)
+
+
+@pytest.mark.parametrize("n_topics", [7, 90])
+def test_input_large_enough_for_many_tasks_and_blocks(run, n_topics):
+    counts, theta, phi = reference.random_arrays(0, 9000, 1500, n_topics, 400)
+    score, by_document, _ = residuals_of(tmr2.Fit(counts, theta, phi), run)
+    assert score == approx(reference.r2(counts, theta @ phi), abs=1e-12)
+    assert by_document == approx(reference.squared_errors(counts, theta @ phi).sum(axis=1))
+
+
+def test_nih_model_has_its_published_values(nih, nih_expected):
+    score = tmr2.score(nih)
+    assert score == approx(0.3723716689850266, abs=1e-12)
+    for name in ("ss_resid", "ss_total", "baseline", "ceiling"):
+        assert getattr(score, name) == approx(nih_expected[name], rel=1e-12, abs=1e-12)
+    found = tmr2.likelihood(nih)
+    for name in ("log_likelihood", "null_log_likelihood", "mcfadden_r2"):
+        assert getattr(found, name) == approx(nih_expected[name], rel=1e-10)
+
+
+def test_huge_sparse_matrix_needs_no_dense_one():
+    n = 70_000
+    counts = sparse.coo_array(([2, 2], ([0, n - 1], [0, n - 1])), shape=(n, n))
+    score = tmr2.score(tmr2.Fit(counts, np.ones((n, 1)), np.full((1, n), 1 / n)))
+    assert score.ss_resid == approx(8 - 8 / n, rel=1e-12)
+    assert score.ss_total == approx(8 - 8 / n, rel=1e-12)
+    assert len(tmr2.diagnose(tmr2.Fit(counts, np.ones((n, 1)), np.full((1, n), 1 / n))).terms) == n
+
+
+def test_vanishing_probabilities_count_in_the_likelihood():
+    fit = tmr2.Fit([[3, 1], [2, 0]], [[1.0], [1.0]], [[1.0, 1e-320]])
+    assert tmr2.likelihood(fit).log_likelihood == approx(np.log(4) + np.log(1e-320), rel=1e-14)

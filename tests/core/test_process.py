@@ -1,0 +1,86 @@
+"""Living in someone else's process: imports, threads, forks, signals and terminals."""
+
+import io
+import multiprocessing
+import signal
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+import reference
+import tmr2
+
+FIT = tmr2.simulate(n_documents=1500, seed=0)
+posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs fork and POSIX signals")
+
+
+def test_import_loads_nothing_optional():
+    code = "import sys, tmr2; tmr2.score(tmr2.simulate(seed=0)); print(*sys.modules)"
+    loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+    assert "tmr2._core" in loaded
+    assert not loaded & {"pandas", "gensim", "sklearn", "tomotopy", "matplotlib", "dask", "jinja2"}
+
+
+def test_several_python_threads_at_once():
+    def work(_):
+        return tmr2.score(FIT), tmr2.score(FIT, FIT.counts[:50]), tmr2.likelihood(FIT).perplexity
+
+    with ThreadPoolExecutor(6) as pool:
+        assert set(pool.map(work, range(24))) == {work(0)}
+
+
+@posix_only
+def test_a_child_forked_after_use_can_score():
+    expected = tmr2.score(FIT, threads=2)
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply_async(tmr2.score, (FIT,), {"threads": 2}).get(60) == expected
+
+
+@posix_only
+@pytest.mark.parametrize(
+    "endless",
+    [
+        "tmr2.score(fit, itertools.repeat([(0, 1)]))",
+        "tmr2.sample(fit.theta, fit.phi, 2 * 10**9)",
+        "tmr2._core.Inference(fit.phi, [.1] * 50, 10**15, 0, 1e-9, run).infer(rows, run)",
+    ],
+)
+def test_ctrl_c_stops_endless_work(endless):
+    code = (
+        "import itertools, signal, tmr2; signal.signal(signal.SIGINT, signal.default_int_handler);"
+        "fit = tmr2.simulate(seed=0); run = tmr2._run.Run(2);"
+        f"rows = tmr2._arrays.Rows.of(fit.counts); print(flush=True); {endless}"
+    )
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", code], **pipes) as process:
+        try:
+            process.stdout.readline()
+            time.sleep(0.3)
+            process.send_signal(signal.SIGINT)
+            assert "KeyboardInterrupt" in process.communicate(timeout=60)[1]
+        finally:
+            process.kill()
+
+
+@pytest.mark.parametrize(
+    ("is_terminal", "progress", "is_slow", "is_shown"),
+    [
+        (True, None, True, True),
+        (False, None, True, False),
+        (True, False, True, False),
+        (False, True, False, True),
+    ],
+)
+def test_progress_bar(monkeypatch, is_terminal, progress, is_slow, is_shown):
+    def stream():
+        time.sleep(1.6 * is_slow)
+        yield from reference.bags(FIT.counts[:20])
+
+    screen = io.StringIO()
+    screen.isatty = lambda: is_terminal
+    monkeypatch.setattr(sys, "stderr", screen)
+    tmr2.score(FIT, stream(), progress=progress)
+    assert (" documents" in screen.getvalue()) == is_shown

@@ -1,0 +1,60 @@
+import numpy as np
+import pytest
+from pytest import approx
+
+import reference
+import tmr2
+
+COUNTS, THETA, PHI = reference.random_arrays()
+FIT = tmr2.Fit(COUNTS, THETA, PHI)
+
+
+def registered(extract):
+    base = type("Base", (), {})
+    tmr2.register(base, extract)
+    return type("Mine", (base,), {})()
+
+
+def in_batches(model, corpus, *, size=15):
+    theta = np.empty((size, 5))  # reused, as a streaming extractor might
+    for start in range(0, len(corpus), size):
+        rows = slice(start, start + size)
+        theta[: len(THETA[rows])] = THETA[rows]
+        yield tmr2.Fit(corpus[rows], theta[: len(THETA[rows])], PHI)
+
+
+@pytest.mark.parametrize("extract", [in_batches, lambda _, corpus: tmr2.Fit(corpus, THETA, PHI)])
+def test_every_function_takes_a_registered_model(extract):
+    model = registered(extract)
+    assert tmr2.score(model, COUNTS) == approx(tmr2.score(FIT), abs=1e-12)
+    assert tmr2.likelihood(model, COUNTS).perplexity == approx(tmr2.likelihood(FIT).perplexity)
+    np.testing.assert_array_equal(tmr2.extract(model, COUNTS).theta, THETA)
+    assert tmr2.diagnose(model, COUNTS).score == tmr2.score(FIT)
+    assert tmr2.heldout_score(model, COUNTS) == tmr2.heldout_score(FIT, COUNTS, documents="new")
+
+
+def test_options_reach_the_function():
+    model = registered(in_batches)
+    assert tmr2.score(model, COUNTS, size=1) == approx(tmr2.score(FIT), abs=1e-12)
+    with pytest.raises(TypeError, match="colour"):
+        tmr2.score(model, COUNTS, colour=1)
+
+
+def test_each_batch_may_have_its_own_phi_even_in_the_same_memory():
+    def sliced(model, corpus):
+        phi = PHI.copy()
+        yield tmr2.Fit(COUNTS[:20], THETA[:20], phi)
+        phi[:] = PHI[::-1]
+        yield tmr2.Fit(COUNTS[20:], THETA[20:, ::-1], phi)
+
+    assert tmr2.score(registered(sliced)) == approx(tmr2.score(FIT), abs=1e-12)
+    with pytest.raises(tmr2.UnsupportedModelError, match="time slice"):
+        tmr2.diagnose(registered(sliced))
+
+
+def test_bad_functions():
+    with pytest.raises(tmr2.UnsupportedModelError, match="must return a Fit"):
+        tmr2.score(registered(lambda *_: (COUNTS, THETA, PHI)))
+    narrow = tmr2.Fit(np.eye(2), np.eye(2), np.eye(2))
+    with pytest.raises(tmr2.InputError, match="one vocabulary"):
+        tmr2.score(registered(lambda *_: [FIT, narrow]))

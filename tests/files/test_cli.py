@@ -1,0 +1,133 @@
+import json
+import pickle
+import subprocess
+import sys
+
+import joblib
+import pytest
+from gensim import corpora
+from pytest import approx
+
+import lee
+import tmr2
+import zoo
+from tmr2._cli import main
+from zoo.tomotopy_models import SETTINGS
+
+SMALL = ["--n-documents", 50, "--n-terms", 100, "--n-topics", 4, "--seed", 1]
+
+
+@pytest.fixture
+def cli(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        try:
+            status = main(list(map(str, arguments)))
+        except SystemExit as stop:
+            status = stop.code
+        return status, *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture
+def r2(cli):
+    def run(*arguments):
+        status, output, errors = cli("score", "--json", *arguments)
+        assert status == 0, errors
+        return json.loads(output, parse_constant=pytest.fail)["r2"]
+
+    return run
+
+
+def test_reference_files(r2, shared):
+    nih = shared / "nih"
+    files = (
+        "--counts",
+        nih / "counts.mtx",
+        "--theta",
+        nih / "theta.csv",
+        "--phi",
+        nih / "phi.csv.gz",
+    )
+    assert r2(*files) == approx(0.3723716689850266, abs=1e-12)
+    assert r2(*files, "--vocabulary", nih / "vocabulary.txt", "--threads", 1) == r2(*files)
+    assert r2(shared / "mallet" / "state.gz") == approx(0.1449299969068728, abs=1e-12)
+
+
+def test_simulate_score_and_report(cli, r2, tmp_path):
+    assert cli("simulate", "-o", "sim", *SMALL)[0] == 0
+    expected = tmr2.score(tmr2.simulate(n_documents=50, n_terms=100, n_topics=4, seed=1))
+    assert r2("sim") == expected
+    assert cli("score", "sim")[1] == expected.summary() + "\n"
+    assert cli("report", "sim", "-o", "report.html")[0] == 0
+    assert f"{expected:.3f}" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["report.html", "sim"]
+
+
+def test_an_undefined_score_is_null_with_a_warning(cli, r2):
+    cli("simulate", "-o", "one", "--n-documents", 1)
+    assert r2("one") is None
+    assert cli("score", "one")[2].startswith("tmr2: warning: R² is undefined")
+
+
+def test_saved_gensim_model(r2, tmp_path):
+    specimen = zoo.specimen("gensim-LdaModel")
+    specimen.reload(specimen.model, tmp_path / "lda")
+    corpora.MmCorpus.serialize("corpus.mm", lee.NEW_BAGS[:9])
+    (tmp_path / "tokens.txt").write_text("\n".join(map(" ".join, lee.TOKENS)) + "\n")
+    assert r2("lda", "corpus.mm") == tmr2.score(specimen.model, lee.NEW_BAGS[:9])
+    assert r2("lda", "tokens.txt") == tmr2.score(specimen.model, lee.BAGS)
+
+
+@pytest.mark.parametrize("name", SETTINGS)
+@pytest.mark.filterwarnings("ignore:R² is negative")
+def test_saved_tomotopy_model_of_any_class(r2, name):
+    model = zoo.specimen(f"tomotopy-{name}").model
+    model.save("model.bin")
+    assert r2("model.bin") == tmr2.score(model)
+
+
+def test_saved_pipeline(r2, tmp_path):
+    model = zoo.specimen("sklearn-tfidf-NMF").model
+    joblib.dump(model, "model.joblib", compress=3)
+    (tmp_path / "model.pickle").write_bytes(pickle.dumps(model))
+    (tmp_path / "texts.txt").write_text("\n".join(lee.TEXTS), encoding="utf-8")
+    for name in ("model.joblib", "model.pickle"):
+        assert r2(name, "texts.txt") == tmr2.score(model, lee.TEXTS)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ([], "COMMAND"),
+        (["score"], "either MODEL"),
+        (["score", "missing"], "missing"),
+        (["score", "junk"], "not a saved"),
+        (["score", "cut.bin"], "truncated"),
+        (["score", "--counts", "junk", "--theta", "junk", "--phi", "junk"], "junk"),
+        (["score", "sim", "--threads", 0], "threads"),
+        (["report", "junk", "-o", "junk"], "not a saved"),
+        (["report", "sim", "-o", "nowhere/report.html"], "does not exist"),
+        (["simulate", "-o", "sim"], "not an empty folder"),
+        (["simulate", "-o", "huge", "--n-documents", 10**12], "memory"),
+    ],
+)
+def test_a_failure_is_one_line_and_leaves_the_files_alone(cli, tmp_path, arguments, message):
+    def files():
+        return {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*")}
+
+    cli("simulate", "-o", "sim", *SMALL)
+    (tmp_path / "junk").write_text("junk")
+    (tmp_path / "cut.bin").write_bytes(zoo.specimen("tomotopy-LDA").model.saves()[:50_000])
+    before = files()
+    status, output, errors = cli(*arguments)
+    assert (status != 0, output, errors.count("\n")) == (True, "", 1)
+    assert message in errors
+    assert files() == before
+
+
+def test_help_warns_of_pickles():
+    command = [sys.executable, "-m", "tmr2", "score", "--help"]
+    assert "runs code from the file" in subprocess.check_output(command, text=True)

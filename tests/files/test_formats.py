@@ -1,0 +1,148 @@
+import gzip
+import io
+import pickle
+
+import numpy as np
+import pytest
+import scipy.io
+from gensim import corpora
+from pytest import approx
+from scipy import sparse
+
+import reference
+import tmr2
+
+COUNTS, THETA, PHI = reference.random_arrays(n_documents=12, n_terms=20)
+COUNTS[[0, 11]] = 0
+COUNTS[:, -1] = 0
+BAGS, TERMS = reference.bags(COUNTS), {at: f"w{at}" for at in range(20)}
+WRITERS = {
+    "sparse.mtx": lambda path: scipy.io.mmwrite(path, sparse.coo_array(COUNTS)),
+    "dense.mtx": lambda path: scipy.io.mmwrite(path, COUNTS),
+    "gensim.mm": lambda path: corpora.MmCorpus.serialize(str(path), BAGS, TERMS),
+    "counts.npy": lambda path: np.save(path, COUNTS),
+    "sparse.npz": lambda path: sparse.save_npz(path, sparse.csc_array(COUNTS)),
+    "dense.npz": lambda path: np.savez_compressed(path, counts=COUNTS),
+    "counts.dat": lambda path: corpora.BleiCorpus.serialize(str(path), BAGS, TERMS),
+    "docword.txt": lambda path: corpora.UciCorpus.serialize(str(path), BAGS, TERMS),
+    "counts.txt": lambda path: np.savetxt(path, COUNTS),
+}
+BANNER = "%%MatrixMarket matrix coordinate integer general\n"
+STATE = "#doc source pos typeindex type topic\n#alpha : 1 1 \n#beta : 0.5\n"
+
+
+@pytest.mark.parametrize("zipped", [False, True])
+@pytest.mark.parametrize("name", WRITERS)
+def test_counts_in_every_format(tmp_path, name, zipped):
+    path = tmp_path / name
+    WRITERS[name](path)
+    if zipped:
+        path.write_bytes(gzip.compress(path.read_bytes()))
+    np.save(tmp_path / "theta.npy", THETA)
+    scipy.io.mmwrite(tmp_path / "phi.mtx", PHI)
+    fit = tmr2.io.read_fit(path, tmp_path / "theta.npy", tmp_path / "phi.mtx")
+    np.testing.assert_array_equal(fit.counts.toarray(), COUNTS)
+    assert tmr2.score(fit) == approx(reference.r2(COUNTS, THETA @ PHI), abs=1e-12)
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_a_truncated_file_is_refused(tmp_path, name):
+    path = tmp_path / name
+    WRITERS[name](path)
+    content = path.read_bytes()
+    path.write_bytes(content[: content.rindex(b" ", 0, len(content) * 2 // 3)])
+    with pytest.raises(tmr2.InputError, match="truncated"):
+        tmr2.io.read_counts(path)
+
+
+def npy_header(shape):
+    stream = io.BytesIO()
+    header = {"descr": "<f8", "fortran_order": False, "shape": shape}
+    np.lib.format.write_array_header_1_0(stream, header)
+    return stream.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (BANNER + "3 3 99999999999\n1 1 1\n", "truncated"),
+        (BANNER + "99999999999 3 1\n1 1 1\n", "absurd"),
+        (BANNER + "3 3 1\n4 1 1\n", "out of bounds"),
+        (BANNER + "3 3 1\n1 1 2,5\n", "line 3: ','"),
+        (BANNER.replace("coordinate", "array") + "900000 900000\n1\n", "truncated"),
+        ("99999999999\n3\n1\n1 1 1\n", "absurd"),
+        ("3\n3\n99999999999\n1 1 1\n", "truncated"),
+        ("3\n3\n1\n0 1 1\n", "count from 1"),
+        ("1 99999999999:1\n", "absurd"),
+        (npy_header((10**6, 10**6)), "truncated"),
+        (STATE + "99999999999 NA 0 0 a 0\n", "absurd"),
+        (STATE + "0 NA 0 0 a 0\n0 NA 2 0 a 0\n", "line 5: .*missing"),
+        (STATE + "0 NA 0 0 a 2\n", "line 4: .*out of range"),
+    ],
+)
+def test_absurd_or_damaged_files(tmp_path, content, message):
+    (tmp_path / "file").write_bytes(content if isinstance(content, bytes) else content.encode())
+    with pytest.raises(tmr2.InputError, match=message):
+        tmr2.io.read_counts(tmp_path / "file")
+
+
+def test_a_fraction_under_an_integer_banner_is_not_cut_off(tmp_path):
+    (tmp_path / "file").write_text(BANNER + "1 1 1\n1 1 2.5")
+    assert tmr2.io.read_counts(tmp_path / "file").toarray() == 2.5
+
+
+class Trap:
+    def __reduce__(self):
+        return pytest.fail, ("a file was unpickled",)
+
+
+@pytest.mark.parametrize("reader", ["read_counts", "read_theta", "read_phi"])
+def test_nothing_is_unpickled(tmp_path, reader):
+    np.save(tmp_path / "a.npy", np.array([[Trap()]]))
+    np.savez(tmp_path / "b.npz", np.array([[Trap()]]))
+    (tmp_path / "c.npy").write_bytes(pickle.dumps(Trap()))
+    for path in tmp_path.iterdir():
+        with pytest.raises(tmr2.InputError, match=r"[pP]ickle"):
+            getattr(tmr2.io, reader)(path)
+
+
+@pytest.mark.parametrize(
+    ("theta", "phi", "expected"),
+    [
+        ("state.gz", "state.gz", 0.1449299969068728),
+        ("doc-topics.txt", "topic-word-weights.txt.gz", 0.1449299969068728),
+        ("doc-topics-sparse.txt", "topic-word-weights.txt.gz", 0.1449299969068728),
+        ("doc-topics.txt", "word-topic-counts.txt", 0.1449299969068728),
+        ("doc-topics-inferred.txt", "topic-word-weights.txt.gz", 0.14619494003430933),
+    ],
+)
+def test_mallet_files(shared, theta, phi, expected):
+    fit = tmr2.io.read_fit(*(shared / "mallet" / name for name in ("state.gz", theta, phi)))
+    assert tmr2.score(fit) == approx(expected, abs=1e-12)
+
+
+def test_mallet_escapes_nothing(shared):
+    odd = tmr2.io.read_mallet_state(shared / "mallet" / "state-odd-terms.gz")
+    assert odd.vocabulary[:6] == ("new york", "café", "#tag", "a\tb", " lead", "trail ")
+    assert odd.vocabulary[-1] == "ls\u2028x"
+    assert odd.counts.sum(axis=1).tolist() == [0, 7, 0, 7]
+    spaces = tmr2.io.read_mallet_state(shared / "mallet" / "state-spaces-in-source.gz")
+    assert spaces.counts.toarray().tolist() == [[2, 1, 1, 0], [0, 0, 1, 2]]
+
+
+def test_mallet_state_with_priors_gaps_and_a_last_empty_document(tmp_path):
+    (tmp_path / "state").write_text(STATE + "0 f 0 0 a 0\n0 f 1 0 a 0\n1 g 0 2 c 1\n")
+    fit = tmr2.io.read_mallet_state(tmp_path / "state")
+    assert fit.theta == approx(np.array([[3 / 4, 1 / 4], [1 / 3, 2 / 3]]))
+    assert fit.phi == approx(np.array([[5 / 7, 1 / 7, 1 / 7], [1 / 5, 1 / 5, 3 / 5]]))
+    (tmp_path / "topics").write_text("0\tf\t0.75\t0.25\n1\tg\t0.25\t0.75\n2\th\t0.5\t0.5\n")
+    fit = tmr2.io.read_fit(tmp_path / "state", tmp_path / "topics", tmp_path / "state")
+    assert fit.counts.toarray().tolist() == [[2, 0, 0], [0, 0, 1], [0, 0, 0]]
+
+
+def test_word_topic_counts_need_beta(tmp_path):
+    (tmp_path / "counts").write_text("0 new york 1:3\n1 x:1 0:1\n")
+    with pytest.raises(tmr2.InputError, match="beta"):
+        tmr2.io.read_phi(tmp_path / "counts")
+    phi = tmr2.io.read_phi(tmp_path / "counts", beta=1)
+    assert phi.to_dict("list") == {"new york": [1 / 3, 4 / 5], "x:1": [2 / 3, 1 / 5]}

@@ -1,0 +1,96 @@
+"""CSV and TSV as people save them."""
+
+import gzip
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import tmr2
+
+TERMS = ["NA", "null", "2020", "café"]
+VALUES = [[0.5, 0.25, 0.25, 0.0], [0.125, 0.125, 0.25, 0.5], [0.0, 0.0, 0.75, 0.25]]
+EXPECTED = pd.DataFrame(VALUES, ["t 1", "t 2", "t 3"], TERMS)
+CLEAN = EXPECTED.to_csv(lineterminator="\n")
+LINES = CLEAN.splitlines()
+FORMS = {
+    "clean": CLEAN,
+    "semicolons and decimal commas": EXPECTED.to_csv(sep=";", decimal=","),
+    "quoted decimal commas": EXPECTED.to_csv(decimal=","),
+    "tabs": EXPECTED.to_csv(sep="\t"),
+    "tabs and decimal commas": EXPECTED.to_csv(sep="\t", decimal=","),
+    "byte-order mark and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "UTF-16": EXPECTED.to_csv(sep="\t").encode("utf-16"),
+    "Windows-1252": CLEAN.encode("cp1252"),
+    "gzip": gzip.compress(CLEAN.encode()),
+    "blank rows": "\n" + "\n\n,,,,\n".join(LINES) + "\n,,,,\n",
+    "title rows": "Topics; final run\nExported, today,,,\n\n" + CLEAN,
+    "comments": "# made by hand\n" + CLEAN + "# the end\n",
+    "Excel's hint": "sep=;\n" + EXPECTED.to_csv(sep=";"),
+    "margins": "\n".join(f",{line},," for line in LINES),
+    "spaces after commas": CLEAN.replace(",", ", "),
+    "named index": "topic" + CLEAN,
+    "R's write.csv": EXPECTED.to_csv(quoting=2),
+    "R's write.table": EXPECTED.to_csv(quoting=2, sep=" ", index_label=False),
+}
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(content):
+        path = tmp_path / "table.csv"
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return write
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_reads_as_the_clean_one(write, form):
+    pd.testing.assert_frame_equal(tmr2.io.read_phi(write(FORMS[form])), EXPECTED)
+
+
+@pytest.mark.parametrize("header", [False, True])
+@pytest.mark.parametrize("index", [False, True])
+@pytest.mark.parametrize("labelled", [False, True])
+def test_with_and_without_labels(write, header, index, labelled):
+    table = EXPECTED if labelled else pd.DataFrame(VALUES)
+    found = tmr2.io.read_theta(write(table.to_csv(header=header, index=index)))
+    np.testing.assert_array_equal(found, VALUES)
+
+
+def test_numeric_ids_are_labels_and_not_counts(write):
+    for corner in ("", "doc_id"):
+        found = tmr2.io.read_counts(write(f"{corner},a,b\n17,1,2\n4,0,3\n"))
+        assert (found.index.tolist(), found.to_numpy().tolist()) == (["17", "4"], [[1, 2], [0, 3]])
+    assert tmr2.io.read_counts(write("c,a,b\n17,1,2\n4,0,3\n")).shape == (2, 3)
+
+
+def test_r_row_names_that_are_numbers(write):
+    found = tmr2.io.read_counts(write('"a" "2020"\n"1" 5 2\n"2" 0 3\n'))
+    assert (found.columns.tolist(), found.to_numpy().tolist()) == (["a", "2020"], [[5, 2], [0, 3]])
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (CLEAN[:-6], "line 4: has 4 values.*truncated"),
+        (CLEAN.replace("0.75", "NA"), "line 4: found 'NA'"),
+        (CLEAN.replace("0.75", ""), "line 4: found ''"),
+        (CLEAN.replace("0.75", "75%"), "line 4: found '75%'"),
+        (CLEAN.replace("null", "NA"), "'NA' occurs more than once"),
+        (CLEAN.replace("0.", "0,"), "values|decimal mark"),
+        ('a,b\n"1,234",2\n3,4\n', "decimals or thousands"),
+        ("a;b\n1.234;2\n3;4\n", "decimals or thousands"),
+        ("a;b\n1,5;2\n3.5;4\n", "one decimal mark"),
+        ("1,NA,3\n4,5,6\n", "header or a missing value"),
+        ("a,b\n1,2\nNA,4\n5,6\n", "line 3: found 'NA' in a first column"),
+        ('a,b\n1,"2\n', "stray quote"),
+        ("\n \n", "is empty"),
+        (gzip.compress(CLEAN.encode())[:-9], "truncated"),
+    ],
+)
+def test_what_is_ambiguous_or_damaged_is_named(write, content, message):
+    with pytest.raises(tmr2.InputError, match=message):
+        tmr2.io.read_counts(write(content))

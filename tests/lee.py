@@ -1,0 +1,26 @@
+"""Real text for the tests: the Lee news corpus that ships with gensim."""
+
+from collections import Counter
+from pathlib import Path
+
+from gensim.parsing.preprocessing import STOPWORDS
+from gensim.test.utils import datapath
+from gensim.utils import simple_preprocess
+
+import reference
+
+ALL_TEXTS = Path(datapath("lee_background.cor")).read_text(encoding="utf-8").splitlines()
+ALL_TOKENS = [[w for w in simple_preprocess(text) if w not in STOPWORDS] for text in ALL_TEXTS]
+
+# Empty documents among the others, to catch any toolkit that shifts rows.
+TEXTS = ["", *ALL_TEXTS[:40], "", *ALL_TEXTS[40:148]]
+TOKENS = [[], *ALL_TOKENS[:40], [], *ALL_TOKENS[40:148]]
+NEW_TEXTS = [*ALL_TEXTS[150:170], "", *ALL_TEXTS[170:209]]
+NEW_TOKENS = [*ALL_TOKENS[150:170], [], *ALL_TOKENS[170:209]]
+
+_frequencies = Counter(term for tokens in TOKENS for term in set(tokens))
+VOCABULARY = sorted(term for term, n in _frequencies.items() if n >= 4)
+COUNTS = reference.count(TOKENS, VOCABULARY).astype(int)
+NEW_COUNTS = reference.count(NEW_TOKENS, VOCABULARY).astype(int)
+BAGS, NEW_BAGS = reference.bags(COUNTS), reference.bags(NEW_COUNTS)
+ID2WORD = dict(enumerate(VOCABULARY))

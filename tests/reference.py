@@ -1,0 +1,103 @@
+"""Plain dense statements of every definition, written apart from the library."""
+
+import numpy as np
+from scipy import sparse, special, stats
+
+
+def dense(counts):
+    return np.asarray(counts.toarray() if sparse.issparse(counts) else counts, dtype=float)
+
+
+def rows_to_one(matrix):
+    matrix = np.asarray(matrix, dtype=float)
+    sums = matrix.sum(axis=1, keepdims=True)
+    return np.divide(matrix, sums, out=np.zeros_like(matrix), where=sums > 0)
+
+
+def probabilities(theta, phi):
+    return rows_to_one(theta) @ rows_to_one(phi)
+
+
+def squared_errors(counts, predicted):
+    """Equation 11: each document's prediction is its length times its word probabilities."""
+    y = dense(counts)
+    return (y - y.sum(axis=1, keepdims=True) * predicted) ** 2
+
+
+def squared_spread(counts):
+    y = dense(counts)
+    return (y - y.mean(axis=0)) ** 2
+
+
+def r2(counts, predicted):
+    """Equations 12 to 15."""
+    return 1 - squared_errors(counts, predicted).sum() / squared_spread(counts).sum()
+
+
+def frequencies(counts):
+    return dense(counts).sum(axis=0) / dense(counts).sum()
+
+
+def baseline(counts):
+    return r2(counts, frequencies(counts))
+
+
+def ceiling(counts):
+    noise = 0.0
+    for y in dense(counts):
+        n = y.sum()
+        noise += (n * n - y @ y) / (n - 1) if n >= 2 else n * (1 - (frequencies(counts) ** 2).sum())
+    return 1 - noise / squared_spread(counts).sum()
+
+
+def log_likelihood(counts, predicted):
+    y = dense(counts)
+    pairs = zip(y, np.broadcast_to(predicted, y.shape), strict=True)
+    return sum(stats.multinomial.logpmf(w, w.sum(), p) for w, p in pairs if w.any())
+
+
+def partial_r2(counts, theta, phi):
+    full = squared_errors(counts, probabilities(theta, phi)).sum()
+    reduced = (probabilities(np.delete(theta, k, 1), np.delete(phi, k, 0)) for k in range(len(phi)))
+    return np.array([1 - full / squared_errors(counts, predicted).sum() for predicted in reduced])
+
+
+def standard_error(counts, predicted):
+    r, t = squared_errors(counts, predicted).sum(axis=1), squared_spread(counts).sum(axis=1)
+    return np.sqrt(len(r) / (len(r) - 1) * ((r - r.sum() / t.sum() * t) ** 2).sum()) / t.sum()
+
+
+def infer(counts, phi, alpha, iterations=100, tolerance=1e-3, epsilon=1e-100):
+    """LDA's mean-field update, a document at a time."""
+    theta = []
+    for y in dense(counts):
+        gamma = np.ones(len(phi))
+        for _ in range(iterations):
+            e = np.exp(special.digamma(gamma) - special.digamma(gamma.sum()))
+            previous, gamma = gamma, alpha + e * (phi @ (y / (e @ phi + epsilon)))
+            if np.abs(gamma - previous).mean() < tolerance:
+                break
+        theta.append(gamma / gamma.sum())
+    return np.array(theta)
+
+
+def count(documents, vocabulary):
+    column = {term: at for at, term in enumerate(vocabulary)}
+    counts = np.zeros((len(documents), len(column)))
+    for row, tokens in enumerate(documents):
+        for token in tokens:
+            if token in column:
+                counts[row, column[token]] += 1
+    return counts
+
+
+def bags(counts):
+    return [[(int(term), int(y[term])) for term in np.flatnonzero(y)] for y in dense(counts)]
+
+
+def random_arrays(seed=0, n_documents=40, n_terms=60, n_topics=5, length=50):
+    """Dense counts drawn with NumPy, and the Θ and Φ that they came from."""
+    rng = np.random.default_rng(seed)
+    theta = rng.dirichlet(np.full(n_topics, 0.3 / np.sqrt(n_topics)), n_documents)
+    phi = rng.dirichlet(np.full(n_terms, 0.1), n_topics)
+    return rng.multinomial(rng.poisson(length, n_documents), theta @ phi), theta, phi

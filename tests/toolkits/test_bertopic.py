@@ -1,0 +1,132 @@
+import numpy as np
+import pytest
+from bertopic import BERTopic
+from pytest import approx
+from sklearn.cluster import HDBSCAN
+from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
+from sklearn.metrics.pairwise import cosine_similarity
+
+import lee
+import reference
+import tmr2
+import zoo
+from zoo.bertopic_models import count, embeddings, fitted, pooled
+
+pytestmark = pytest.mark.filterwarnings("ignore:R² is negative")
+
+
+def expected(model, texts, theta):
+    phi = np.array(list(pooled(model).values()))
+    return approx(reference.r2(count(model, texts), reference.rows_to_one(theta) @ phi), abs=1e-9)
+
+
+def one_hot(model):
+    return np.equal.outer(model.topics_, np.unique(model.topics_))
+
+
+def with_remainder(shares):
+    return np.column_stack([np.maximum(1 - shares.sum(axis=1), 0), shares])
+
+
+def nearest_topic(model):
+    nearest = cosine_similarity(embeddings()[1], model.topic_embeddings_).argmax(axis=1)
+    return np.eye(len(model.topic_embeddings_))[nearest]
+
+
+def test_outliers_are_a_topic_and_keep_their_id():
+    model = zoo.specimen("bertopic").model
+    assert tmr2.diagnose(model, lee.TEXTS).topics.index.tolist() == sorted(set(model.topics_))
+    assert -1 in model.topics_
+
+
+def test_probabilities():
+    model = fitted(calculate_probabilities=True)
+    found = tmr2.score(model, lee.TEXTS, theta="probabilities")
+    assert found == expected(model, lee.TEXTS, with_remainder(model.probabilities_))
+    shares = model.transform(lee.NEW_TEXTS, embeddings()[1])[1]
+    found = tmr2.score(model, lee.NEW_TEXTS, theta="probabilities", embeddings=embeddings()[1])
+    assert found == expected(model, lee.NEW_TEXTS, with_remainder(shares))
+
+
+def test_one_probability_a_document():
+    model = zoo.specimen("bertopic").model
+    theta = with_remainder(one_hot(model)[:, 1:] * model.probabilities_[:, None])
+    assert tmr2.score(model, lee.TEXTS, theta="probabilities") == expected(model, lee.TEXTS, theta)
+
+
+@pytest.mark.parametrize("texts", [lee.TEXTS, lee.NEW_TEXTS], ids=["training", "unseen"])
+def test_approximate(texts):
+    model = zoo.specimen("bertopic").model
+    theta = with_remainder(model.approximate_distribution(texts)[0])
+    assert tmr2.score(model, texts, theta="approximate") == expected(model, texts, theta)
+
+
+def test_updated_topics_with_gaps_and_no_outliers():
+    model = fitted(calculate_probabilities=True)
+    topics = [3 * max(topic, 0) for topic in model.topics_]
+    model.update_topics(lee.TEXTS, topics=topics, vectorizer_model=CountVectorizer(min_df=2))
+    assert tmr2.score(model, lee.TEXTS) == expected(model, lee.TEXTS, one_hot(model))
+    theta = model.approximate_distribution(lee.NEW_TEXTS)[0]
+    found = tmr2.score(model, lee.NEW_TEXTS, theta="approximate")
+    assert found == expected(model, lee.NEW_TEXTS, theta)
+    with pytest.raises(tmr2.UnsupportedModelError, match="stale"):
+        tmr2.score(model, lee.TEXTS, theta="probabilities")
+
+
+@pytest.mark.parametrize(
+    "vectorizer",
+    [CountVectorizer(ngram_range=(1, 2)), CountVectorizer(binary=True), TfidfVectorizer()],
+    ids=["n-grams", "binary", "tf-idf"],
+)
+def test_other_vectorizers_still_give_counts(vectorizer):
+    model = fitted(vectorizer=vectorizer)
+    score = tmr2.score(model, lee.TEXTS)
+    assert (score, score.kind) == (expected(model, lee.TEXTS, one_hot(model)), "stored")
+
+
+def test_a_clusterer_that_cannot_predict_falls_back_on_topic_embeddings():
+    model = fitted(HDBSCAN(min_cluster_size=6, copy=True))
+    score = tmr2.score(model, lee.NEW_TEXTS, embeddings=embeddings()[1])
+    assert score == expected(model, lee.NEW_TEXTS, nearest_topic(model))
+    assert any("most similar embedding" in note for note in score.notes)
+
+
+def test_reordered_documents_are_noticed():
+    model = zoo.specimen("bertopic").model
+    with pytest.warns(tmr2.ScoreWarning, match="reordered"):
+        score = tmr2.score(model, lee.TEXTS[::-1], embeddings=embeddings()[0][::-1])
+    assert score.kind == "inferred"
+
+
+@pytest.mark.parametrize("language", ["english", "multilingual"])
+def test_a_safetensors_reload(tmp_path, language):
+    model = fitted(language=language)
+    model.save(tmp_path / "full", "safetensors", save_ctfidf=True, save_embedding_model=False)
+    reloaded = BERTopic.load(str(tmp_path / "full"))
+    assert tmr2.score(reloaded, lee.TEXTS) == tmr2.score(model, lee.TEXTS)
+    if language == "english":
+        with pytest.warns(tmr2.ScoreWarning, match="forgets its language"):
+            tmr2.score(reloaded, lee.NEW_TEXTS, embeddings=embeddings()[1])
+        reloaded.language = language
+        found = tmr2.score(reloaded, lee.NEW_TEXTS, embeddings=embeddings()[1])
+        assert found == expected(model, lee.NEW_TEXTS, nearest_topic(model))
+
+    model.save(tmp_path / "slim", "safetensors", save_embedding_model=False)
+    with pytest.raises(tmr2.UnsupportedModelError, match="save_ctfidf"):
+        tmr2.score(BERTopic.load(str(tmp_path / "slim")), lee.TEXTS)
+
+
+def test_refusals():
+    model = zoo.specimen("bertopic-kmeans").model
+    with pytest.raises(tmr2.UnsupportedModelError, match="not fitted"):
+        tmr2.score(BERTopic(), lee.TEXTS)
+    with pytest.raises(tmr2.UnsupportedModelError, match="no probabilities"):
+        tmr2.score(model, lee.TEXTS, theta="probabilities")
+    with pytest.raises(tmr2.UnsupportedModelError, match="binary"):
+        tmr2.heldout_score(fitted(vectorizer=CountVectorizer(binary=True)), lee.NEW_TEXTS)
+    with pytest.raises(tmr2.InputError, match="pass embeddings="):
+        tmr2.score(model, lee.NEW_TEXTS)
+    with pytest.raises(tmr2.InputError, match="embeddings covers 150"):
+        tmr2.score(model, lee.NEW_TEXTS, embeddings=embeddings()[0])
+    with pytest.raises(tmr2.InputError, match="raw strings"):
+        tmr2.score(model, lee.TOKENS)

@@ -1,0 +1,78 @@
+"""One suite over every adapter, on real models of real text."""
+
+import numpy as np
+import pytest
+from pytest import approx
+
+import reference
+import tmr2
+import zoo
+
+# Some of these small models are poor on unseen text; the dense reading must agree all the same.
+pytestmark = pytest.mark.filterwarnings("ignore:R² is negative")
+
+
+@pytest.fixture(params=zoo.BUILDERS)
+def specimen(request):
+    return zoo.specimen(request.param)
+
+
+def measure(function, specimen, reading, model=None):
+    return function(specimen.model if model is None else model, reading.corpus, **reading.options)
+
+
+@pytest.mark.parametrize("part", ["training", "unseen"])
+def test_equals_the_dense_computation_with_empty_documents_in_place(specimen, part):
+    reading = getattr(specimen, part)
+    score = measure(tmr2.score, specimen, reading)
+    assert score == approx(reference.r2(reading.counts, reading.predicted), abs=specimen.tolerance)
+    assert score.ceiling == approx(reference.ceiling(reading.counts), abs=1e-12)
+    assert (score.n_documents, score.n_terms) == reading.counts.shape
+    assert score.kind == (specimen.kind if part == "training" else "inferred")
+
+
+@pytest.mark.filterwarnings("ignore:The model gives probability zero")
+def test_likelihood_equals_the_dense_computation(specimen):
+    reading = specimen.training
+    expected = reference.log_likelihood(reading.counts, reading.predicted)
+    found = measure(tmr2.likelihood, specimen, reading).log_likelihood
+    assert found == approx(expected, rel=10 * specimen.tolerance)
+
+
+def test_scoring_twice_gives_the_same_bits_and_changes_nothing(specimen):
+    before, state = specimen.snapshot(specimen.model), np.random.get_state()  # noqa: NPY002
+    for reading in (specimen.training, specimen.unseen):
+        first, second = (measure(tmr2.score, specimen, reading) for _ in range(2))
+        assert first.to_dict() == second.to_dict()
+    assert specimen.snapshot(specimen.model) == before
+    np.testing.assert_equal(np.random.get_state(), state)  # noqa: NPY002
+
+
+def test_a_reloaded_model_scores_the_same(specimen, tmp_path):
+    reloaded = specimen.reload(specimen.model, tmp_path / "model")
+    expected = measure(tmr2.score, specimen, specimen.training)
+    found = measure(tmr2.score, specimen, specimen.training, reloaded)
+    assert abs(found - expected) <= specimen.reload_tolerance
+
+
+def test_a_generator_is_read_once(specimen):
+    corpus = specimen.training.corpus
+    documents = corpus if isinstance(corpus, list) else reference.bags(corpus)
+    assert tmr2.score(specimen.model, iter(documents)) == tmr2.score(specimen.model, corpus)
+
+
+def test_functions_that_need_one_phi(specimen):
+    if specimen.is_time_sliced:
+        for function in (tmr2.extract, tmr2.diagnose, tmr2.heldout_score):
+            with pytest.raises(tmr2.UnsupportedModelError, match="time slice"):
+                measure(function, specimen, specimen.unseen)
+        return
+    score = measure(tmr2.score, specimen, specimen.training)
+    fit = measure(tmr2.extract, specimen, specimen.training)
+    assert tmr2.score(fit).to_dict() == score.to_dict()
+    found = measure(tmr2.diagnose, specimen, specimen.training)
+    partial = reference.partial_r2(fit.counts, fit.theta, fit.phi)
+    assert found.topics["partial_r2"].to_numpy() == approx(partial, abs=1e-10)
+    assert found.terms["residual"].sum() == approx(score.ss_resid, rel=1e-10)
+    heldout = tmr2.heldout_score(specimen.model, specimen.unseen.corpus)
+    assert heldout == approx(tmr2.heldout_score(fit, specimen.unseen.counts), abs=1e-9)

@@ -1,0 +1,136 @@
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import pytest
+import tomotopy as tp
+from pytest import approx
+
+import lee
+import reference
+import tmr2
+import zoo
+from zoo.tomotopy_models import SETTINGS, fields, untrained
+
+pytestmark = pytest.mark.filterwarnings("ignore:R² is negative")
+
+
+def trained(name="LDA"):
+    return zoo.specimen(f"tomotopy-{name}").model
+
+
+def test_all_classes_are_covered():
+    assert {f"{name}Model" for name in SETTINGS} == {n for n in dir(tp) if n.endswith("Model")}
+
+
+@pytest.mark.parametrize("name", SETTINGS)
+def test_own_documents_need_no_corpus(name):
+    assert tmr2.score(trained(name)) == tmr2.score(trained(name), lee.TOKENS, drop_empty=True)
+
+
+@pytest.mark.parametrize("name", SETTINGS)
+def test_a_corpus_object_brings_its_fields(name):
+    corpus = tp.utils.Corpus()
+    for row, tokens in enumerate(lee.NEW_TOKENS):
+        corpus.add_doc(tokens, **fields(name, row))
+    unseen = zoo.specimen(f"tomotopy-{name}").unseen
+    expected = tmr2.score(trained(name), unseen.corpus, drop_empty=True, **unseen.options)
+    assert tmr2.score(trained(name), corpus) == approx(expected, abs=1e-12)
+
+
+@pytest.mark.parametrize("name", SETTINGS)
+def test_untrained_models_and_wordless_documents_do_not_crash(name):
+    with pytest.raises(tmr2.UnsupportedModelError, match="not trained"):
+        tmr2.score(untrained(name))
+    model = untrained(name)
+    model.add_doc(["removed"], **fields(name, 0))
+    model.train(3, workers=1)
+    assert tmr2.score(model).n_documents == 149
+    corpus = [[], ["unknown"], *lee.NEW_TOKENS[:3]]
+    assert np.isfinite(tmr2.score(model, corpus, fields=[fields(name, 0)] * 5))
+
+
+@pytest.mark.parametrize(
+    ("name", "given"),
+    [
+        ("DMR", {}),
+        ("DMR", {"metadata": "unknown"}),
+        ("DMR", {"metadata": "group0", "multi_metadata": ["unknown"]}),
+        ("GDMR", {}),
+        ("GDMR", {"numeric_metadata": [0.1, 0.2]}),
+        ("GDMR", {"numeric_metadata": [np.nan]}),
+        ("DT", {}),
+        ("DT", {"timepoint": 3}),
+        ("DT", {"timepoint": -1}),
+        ("LLDA", {"labels": 3}),
+    ],
+)
+def test_fields_that_would_end_the_process(name, given):
+    with pytest.raises(tmr2.InputError, match="corpus, row 0"):
+        tmr2.score(trained(name), lee.NEW_TOKENS[:2], fields=[given] * 2)
+
+
+def test_inferring_on_the_models_own_documents_leaves_it_intact():
+    before = trained().saves()
+    assert tmr2.score(trained(), trained().docs, documents="new").kind == "inferred"
+    assert tmr2.score(trained(), list(trained().docs)) == tmr2.score(trained())
+    assert trained().saves() == before
+
+
+def test_reordered_documents():
+    with pytest.warns(tmr2.ScoreWarning, match="Theta was inferred"):
+        score = tmr2.score(trained(), lee.TOKENS[::-1])
+    assert score == approx(tmr2.score(trained(), lee.TOKENS, documents="new"), abs=1e-9)
+    with pytest.warns(tmr2.ScoreWarning, match="used as asked"):
+        tmr2.score(trained(), lee.TOKENS[::-1], documents="training")
+    with pytest.raises(tmr2.InputError, match="needs the 148 documents"):
+        tmr2.score(trained(), lee.NEW_TOKENS, documents="training")
+
+
+def test_counts_need_labels():
+    table = pd.DataFrame(reference.count(lee.TOKENS, sorted(trained().used_vocabs)))
+    with pytest.raises(tmr2.InputError, match="renumbers"):
+        tmr2.score(trained(), table.to_numpy())
+    table.columns = sorted(trained().used_vocabs)
+    assert tmr2.score(trained(), table) == tmr2.score(trained(), lee.TOKENS)
+    inferred = tmr2.score(trained(), table, documents="new")
+    assert inferred == approx(tmr2.score(trained(), lee.TOKENS, documents="new"), abs=0.01)
+
+
+def test_a_model_saved_without_documents():
+    slim = tp.LDAModel.loads(trained().saves(full=False))
+    assert tmr2.score(slim, lee.NEW_TOKENS) == tmr2.score(trained(), lee.NEW_TOKENS)
+    for model in (slim, tp.LDAModel.loads(trained("LDA-idf").saves(full=False))):
+        with pytest.raises(tmr2.UnsupportedModelError, match="full="):
+            tmr2.score(model)
+
+
+def test_pmi_weights_warn():
+    model = untrained(tw=tp.TermWeight.PMI)
+    model.train(20, workers=1)
+    with pytest.warns(tmr2.ScoreWarning, match="PMI"):
+        tmr2.score(model)
+
+
+def test_a_term_in_every_document_has_no_idf_to_undo():
+    model = tp.LDAModel(k=5, tw=tp.TermWeight.IDF, seed=0)
+    for tokens in lee.ALL_TOKENS:
+        model.add_doc([*tokens, "everywhere"])
+    model.train(20, workers=1)
+    fit = tmr2.extract(model)
+    assert fit.phi[:, fit.vocabulary.index("everywhere")] == approx(300 / fit.counts.sum())
+
+
+def test_memory_does_not_grow_with_the_time_slices():
+    def peak(n_times):
+        model = tp.DTModel(k=20, t=n_times, min_df=5, seed=0)
+        for row, tokens in enumerate(lee.ALL_TOKENS):
+            model.add_doc(tokens, timepoint=row % n_times)
+        model.train(1, workers=1)
+        tracemalloc.start()
+        assert tmr2.score(model).n_topics == 20
+        size = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return size
+
+    assert peak(100) < 1.5 * peak(2)
