@@ -1,0 +1,49 @@
+"""Times contestants side by side, and prints Markdown tables."""
+
+import statistics
+import time
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+THREADS = 2
+AP = Path(__file__).resolve().parents[2] / "shared" / "data" / "ap"
+
+
+def race(*contestants: Callable[[], Any], rounds: int = 7) -> tuple[list[float], list[Any]]:
+    """The median seconds of each contestant, which take turns, and what each returned."""
+    results = [contestant() for contestant in contestants]
+    seconds: list[list[float]] = [[] for _ in contestants]
+    for _ in range(rounds):
+        for times, contestant in zip(seconds, contestants, strict=True):
+            time.sleep(0.3)  # BLAS threads keep spinning after a call
+            start = time.perf_counter()
+            contestant()
+            times.append(time.perf_counter() - start)
+    return [statistics.median(times) for times in seconds], results
+
+
+def table(header: Iterable[str], rows: Iterable[Iterable[Any]]) -> None:
+    header = list(header)
+    print("| " + " | ".join(header) + " |\n" + "|---" * len(header) + "|")
+    for row in rows:
+        print("| " + " | ".join(map(str, row)) + " |", flush=True)
+    print()
+
+
+def ms(seconds: float) -> str:
+    return f"{seconds * 1e3:,.{1 if seconds < 0.1 else 0}f} ms"
+
+
+def scipy_r2(counts: sparse.csr_array, theta: np.ndarray, phi: np.ndarray) -> float:
+    """The best that SciPy offers: the Gram identity with symmetric BLAS products, unvalidated."""
+    n_documents, n_terms = counts.shape
+    expected = theta * (counts @ np.ones(n_terms))[:, None]
+    squares = counts.data @ counts.data
+    cross = np.vdot(counts @ phi.T, expected)
+    quadratic = np.vdot(expected.T @ expected, phi @ phi.T)
+    totals = np.ones(n_documents) @ counts
+    return float(1 - (squares - 2 * cross + quadratic) / (squares - totals @ totals / n_documents))

@@ -1,0 +1,32 @@
+"""Runs the benchmarks named on the command line, or all of them."""
+
+import sys
+import warnings
+
+from threadpoolctl import threadpool_limits
+
+import arrays
+import scaling
+import simulation
+import toolkits
+from harness import AP, THREADS
+
+BENCHMARKS = {
+    "score": arrays.score,
+    "inference": toolkits.inference,
+    "hooks": toolkits.hooks,
+    "simulation": simulation.speed,
+    "partial": arrays.partial_r2,
+    "scaling": scaling.growth,
+}
+
+if __name__ == "__main__":
+    # Random arrays make for a negative R², and two workers for irreproducible training.
+    warnings.filterwarnings("ignore", "R² is negative|The training result may differ")
+    for name in sys.argv[1:] or BENCHMARKS:
+        print(f"## {name}\n")
+        if name in ("inference", "hooks") and not AP.exists():
+            print(f"Skipped: needs the AP corpus in {AP}.\n")
+            continue
+        with threadpool_limits(THREADS):
+            BENCHMARKS[name]()
