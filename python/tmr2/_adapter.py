@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import _core, _corpus
+from ._arguments import require_memory
 from ._arrays import Floats, Rows, as_matrix, normalize_rows, row_sums
 from ._corpus import Chunk
 from ._errors import InputError, UnsupportedModelError
@@ -166,6 +167,7 @@ class Adapter:
         return MeanField.on(self.phi, self.alpha)
 
     def infer(self, chunk: Chunk, run: Run) -> Floats:
+        require_memory(8.0 * len(chunk) * len(self.phi), f"theta with {len(self.phi):,} topics")
         if self._inference is None:
             self._inference = self.mean_field().prepare(run)
         return self._inference.infer(chunk.rows, run)

@@ -88,9 +88,14 @@ def known_length(corpus: Any) -> int | None:
 
 
 def read(corpus: Any, terms: Terms, run: Run, first_row: int = 0) -> Iterator[Chunk]:
-    form, documents = ("matrix", corpus) if is_matrix(corpus) else peek(corpus)
-    reader = {"bags": _read_bags, "text": _read_text}.get(form, _read_matrix)
-    yield from reader(list(documents) if form == "numbers" else documents, terms, run, first_row)
+    if not is_matrix(corpus):
+        form, documents = peek(corpus)
+        if form != "numbers":
+            reader = _read_text if form == "text" else _read_bags
+            yield from reader(documents, terms, run, first_row)
+            return
+        corpus = list(documents)
+    yield from _read_matrix(corpus, terms, run, first_row)
 
 
 def peek(corpus: Any) -> tuple[Form, Iterator[Any]]:
@@ -157,7 +162,7 @@ def _read_matrix(corpus: Any, terms: Terms, run: Run, first_row: int) -> Iterato
     columns = _labels.names(_labels.axis_labels(corpus, 1))
     targets = None
     if columns and terms.vocabulary:
-        targets = _labels.term_positions(columns, terms.vocabulary, "corpus")
+        targets = _labels.term_positions(columns, terms.vocabulary, "corpus", run.notes)
     elif counts.shape[1] != terms.n_terms:
         transposed = counts.shape[0] == terms.n_terms
         raise InputError(

@@ -9,7 +9,7 @@ def require(module: str, extra: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:
-        package = "scikit-learn" if module == "sklearn" else module
+        package = module.partition(".")[0].replace("sklearn", "scikit-learn")
         raise ModuleNotFoundError(
             f"this needs {package}: run `pip install {package}`, or "
             f'`pip install ".[{extra}]"` in a clone of tmr2.',

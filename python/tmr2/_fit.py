@@ -90,7 +90,7 @@ class Fit(Versioned):
         sides = ("the rows of phi", "the columns of theta")
         theta = theta[:, _labels.matching_order(topics, theta_topics, sides, notes)]
         if terms and phi_terms and by_label and set(terms) != set(phi_terms):
-            targets = _labels.term_positions(terms, phi_terms, "counts")
+            targets = _labels.term_positions(terms, phi_terms, "counts", notes)
             tidy = Rows.of(counts).tidy(Run.of())
             counts, unknown_tokens = _labels.move_columns(tidy, targets, len(phi_terms))
             terms = phi_terms

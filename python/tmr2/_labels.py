@@ -3,7 +3,10 @@
 Labels are compared as text, so the term 2020 of one file is the "2020" of another.
 """
 
+import itertools
+import re
 import reprlib
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
@@ -68,7 +71,7 @@ def positions(labels: Sequence[str], within: Sequence[str]) -> NDArray[np.intp]:
     return np.array([found.get(label, -1) for label in labels], dtype=np.intp)
 
 
-def term_positions(terms: Labels, vocabulary: Labels, name: str) -> NDArray[np.intp]:
+def term_positions(terms: Labels, vocabulary: Labels, name: str, notes: Notes) -> NDArray[np.intp]:
     """For each labelled column of counts, the model's column, or -1."""
     require_distinct(terms, f"the columns of {name}")
     require_distinct(vocabulary, "the model's terms")
@@ -78,7 +81,21 @@ def term_positions(terms: Labels, vocabulary: Labels, name: str) -> NDArray[np.i
             f"the columns of {name}, {reprlib.repr(terms)}, include none of the model's terms, "
             f"{reprlib.repr(vocabulary)}. Terms must be columns; is one table transposed?"
         )
+    unused = {_loosely(term): term for term in set(vocabulary).difference(terms)}
+    for term in itertools.compress(terms, found < 0):
+        if twin := unused.get(_loosely(term)):
+            notes.warn(
+                f"The column {term!a} of {name} was left out as unknown, but the model has "
+                f"{twin!a}. If they are one term, spell the labels of both alike."
+            )
+            break
     return found
+
+
+def _loosely(term: str) -> str:
+    """Without case, accents and punctuation, or the X that R puts before a leading digit."""
+    letters = re.sub(r"\W", "", unicodedata.normalize("NFKD", term).casefold())
+    return re.sub(r"^x(?=\d)", "", letters) or term
 
 
 def move_columns(counts: Csr, targets: NDArray[np.intp], n_terms: int) -> tuple[Csr, float]:

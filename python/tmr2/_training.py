@@ -67,6 +67,7 @@ class Recorder:
         live, adapter = self._live, self._watch(model)
         adapter.refresh()
         run = live.run.part()
+        run.notes.include(live.run.notes)  # from reading the corpus
         if note:
             run.notes.add(note)
         if self._heldout:

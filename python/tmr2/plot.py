@@ -10,7 +10,7 @@ from ._arguments import whole_number as _whole_number
 from ._errors import InputError as _InputError
 from ._extras import require as _require
 
-_require("matplotlib", "plot")
+_LogFormatter = _require("matplotlib.ticker", "plot").LogFormatter
 
 if _typing.TYPE_CHECKING:
     from collections.abc import Sequence
@@ -65,6 +65,7 @@ def sweep(result: Sweep, *, ax: Axes | None = None) -> Axes:
 def comparison(table: DataFrame, *, ax: Axes | None = None) -> Axes:
     """Each model's R² between its baseline and ceiling, from the table that ``compare`` returns."""
     ax, rows = _axes(ax, height=1.3 + 0.45 * len(table)), _np.arange(len(table))
+    ax.use_sticky_edges = False  # or the baseline would lie on the axis
     baseline, ceiling = table["baseline"], table["ceiling"]
     ax.barh(rows, (ceiling - baseline).fillna(0), 0.4, left=baseline.fillna(0), color=_PALE)
     ax.plot(baseline, rows, "|", color=_GREY, markersize=14, markeredgewidth=2, label="Baseline")
@@ -73,7 +74,6 @@ def comparison(table: DataFrame, *, ax: Axes | None = None) -> Axes:
     for row, r2 in zip(rows, table["r2"], strict=True):
         ax.annotate(f"{r2:.3f}", (r2, row), (8, 0), textcoords="offset points", va="center")
     _label_rows(ax, list(map(str, table.index)))
-    ax.use_sticky_edges = False
     ax.set(xlabel="R²")
     ax.legend(frameon=False, ncols=3, loc="lower center", bbox_to_anchor=(0.5, 1))
     return ax
@@ -101,6 +101,9 @@ def documents(diagnostics: Diagnostics, *, ax: Axes | None = None) -> Axes:
         span = table["length"].min(), table["length"].max()
         ax.plot(span, span, color=_GREY, linestyle="--", label="Chance alone")
         ax.set(xscale="log", yscale="log")
+        for axis in (ax.xaxis, ax.yaxis):  # 200 is easier to read than 2 × 10²
+            axis.set_major_formatter(_LogFormatter())
+            axis.set_minor_formatter(_LogFormatter(minor_thresholds=(1, 0.4)))
         ax.legend(frameon=False)
     ax.set(xlabel="Words in the document", ylabel="Squared residual")
     return ax

@@ -239,6 +239,18 @@ def test_unknown_terms_are_left_out_with_their_share():
     assert tmr2.score(FIT, counts).notes == stored.notes
 
 
+@pytest.mark.parametrize(
+    ("spelling", "term"),
+    [("Café", "café"), ("cafe\u0301", "café"), ("X2020", "2020"), ("a.b", "a b")],
+)
+def test_a_term_spelt_in_two_ways_warns(spelling, term):
+    counts = pd.DataFrame(COUNTS, columns=[spelling, *TERMS[1:]])
+    phi = pd.DataFrame(PHI, columns=[term, *TERMS[1:]])
+    for arguments in ([tmr2.Fit(counts, THETA, phi)], [tmr2.Fit(COUNTS, THETA, phi), counts]):
+        with pytest.warns(tmr2.ScoreWarning, match="spell the labels"):
+            tmr2.score(*arguments)
+
+
 def test_labels_that_disagree():
     names = [f"doc{at}" for at in range(40)]
     counts = pd.DataFrame(COUNTS, names, TERMS)

@@ -146,3 +146,11 @@ def test_word_topic_counts_need_beta(tmp_path):
         tmr2.io.read_phi(tmp_path / "counts")
     phi = tmr2.io.read_phi(tmp_path / "counts", beta=1)
     assert phi.to_dict("list") == {"new york": [1 / 3, 4 / 5], "x:1": [2 / 3, 1 / 5]}
+
+
+def test_vocabulary(tmp_path):
+    (tmp_path / "terms").write_bytes("\ufeffNA \r\nnew york\r\n \r\n".encode())
+    assert tmr2.io.read_vocabulary(tmp_path / "terms") == ["NA", "new york"]
+    (tmp_path / "terms").write_text("a\n\nb\n")
+    with pytest.raises(tmr2.InputError, match="line 2: is blank"):
+        tmr2.io.read_vocabulary(tmp_path / "terms")

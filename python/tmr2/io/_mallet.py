@@ -16,7 +16,7 @@ from .._labels import Labels
 from ._file import File
 
 STATE_START = "#doc source pos typeindex type topic"
-WEIGHTS_START = re.compile(r"0\t[^\n]*\t\d+\.[\dE-]+\n0\t")
+WEIGHTS_START = re.compile(r"0\t[^\n]*\t\d+\.[\deE+-]+\s*\n0\t")
 WORD_TOPICS_START = re.compile(r"0 [^\n]*? \d+:\d+ ?\n(?:1 |$)")
 _WORD_TOPICS_LINE = re.compile(r"(\d+) (.*?)((?: \d+:\d+)*) ?")
 
@@ -47,7 +47,7 @@ def read_state(file: File) -> State:
     current, anchor, position = -1, "", 0
     for number, line in lines:
         try:
-            body, _, topic = line.rpartition(" ")
+            body, _, topic = line.rstrip(" ").rpartition(" ")
             if not body.startswith(f"{anchor}{position} ") or current < 0:
                 # A new document. Its source ends where `pos` is 0, before a type index.
                 start = re.match(r"((\d+) .*? )0 \d+ ", body)

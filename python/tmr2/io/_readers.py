@@ -84,7 +84,7 @@ def read_phi(path: PathLike, *, format: str | None = None, beta: float | None = 
 def read_vocabulary(path: PathLike) -> list[str]:
     """Reads one term a line."""
     file = File(path)
-    terms = file.text.rstrip("\n").split("\n")
+    terms = [line.strip(" \t") for line in file.text.rstrip().split("\n")]
     if "" in terms:
         raise file.error("is blank, which would shift every later term.", terms.index("") + 1)
     return terms

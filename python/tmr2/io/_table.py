@@ -119,7 +119,7 @@ def _numbers(file: File, rows: Sequence[Row], delimiter: str) -> Floats:
         if not np.isfinite(target).all():
             raise file.error(
                 f"found {cells[np.isfinite(target).argmin()]!r} where a number belongs. Write "
-                "every value, zeros too, as a plain number.",
+                "every value, zeros too, as a plain number, and row labels in the first column.",
                 line,
             )
     return values

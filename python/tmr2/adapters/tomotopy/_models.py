@@ -82,9 +82,8 @@ class Nonparametric(Tomotopy):
 
 class Hlda(Nonparametric):
     def shares(self, document: Any) -> Any:
-        # The public `path` of tomotopy 0.14 raises an error.
-        path = document._path if tp.__version__ >= "0.14" else document.path
-        return np.bincount(path, document.get_topic_dist(), minlength=self.n_topics)
+        # There is a share for each level. Documents have no public `path` in tomotopy 0.14.
+        return np.bincount(document._path, document.get_topic_dist(), minlength=self.n_topics)
 
 
 class Dmr(WithoutAlpha):
