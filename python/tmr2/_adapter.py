@@ -9,21 +9,20 @@ import enum
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from . import _core, _corpus
 from ._arguments import require_memory
-from ._arrays import Floats, Rows, as_matrix, normalize_rows, row_sums
+from ._arrays import Floats, Rows, as_matrix
 from ._corpus import Chunk
 from ._errors import InputError, UnsupportedModelError
 from ._labels import Labels
+from ._mean_field import MeanField
 from ._notes import Notes
 from ._run import Run
 from ._score import Kind
-
-DEFAULT_ALPHA = 0.1
 
 
 @dataclasses.dataclass(frozen=True)
@@ -43,27 +42,6 @@ class Match(enum.Enum):
     SAME = enum.auto()
     SAME_SIZE = enum.auto()
     OTHER = enum.auto()
-
-
-class MeanField(NamedTuple):
-    """The arguments with which the core's inference gives a toolkit's Θ."""
-
-    weights: Floats
-    alpha: Any
-    iterations: int
-    tolerance: float
-    epsilon: float
-
-    @classmethod
-    def on(cls, phi: Floats, alpha: Floats | None) -> "MeanField":
-        """The inference that needs only Φ, and so is the same for every toolkit."""
-        prior = np.where(row_sums(phi) > 0, DEFAULT_ALPHA if alpha is None else alpha, 0.0)
-        return cls(normalize_rows(phi), prior, 100, 1e-3, 1e-100)
-
-    def prepare(self, run: Run) -> _core.Inference:
-        alpha = np.broadcast_to(self.alpha, len(self.weights)).tolist()
-        stopping = int(self.iterations), float(self.tolerance), float(self.epsilon)
-        return _core.Inference(as_matrix(self.weights, "phi"), alpha, *stopping, run)
 
 
 class Adapter:

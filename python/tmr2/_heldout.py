@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from typing import Any
 
 from . import _core
-from ._adapter import Adapter, Batch, Match, MeanField
+from ._adapter import Adapter, Batch, Match
 from ._arguments import random_seed
 from ._arrays import Rows, csr_of
 from ._corpus import Chunk, known_length
 from ._errors import InputError
 from ._extract import fit_of, gather
 from ._fit_adapter import FitAdapter
+from ._mean_field import MeanField
 from ._registry import Registered, Source, resolve
 from ._residuals import residuals_of
 from ._run import Documents, Run

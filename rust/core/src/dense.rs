@@ -1,12 +1,10 @@
-//! Θ and Φ as the caller has them, and the rules for their rows.
+//! Θ and Φ as the caller has them.
 
 use std::ops::Range;
 
 use ndarray::{ArrayView2, s};
-use pulp::Simd;
 
-use crate::simd::{Real, dispatch, prefetch, vectors_mut};
-use crate::{Engine, Error, Result};
+use crate::simd::Real;
 
 /// The values of Φ that a task should hold.
 pub(crate) const DENSE_TASK: usize = 1 << 19;
@@ -59,123 +57,5 @@ fn widen<T: Real>(matrix: &ArrayView2<T>, row: usize, columns: Range<usize>, tar
         for (target, &value) in target.iter_mut().zip(matrix.slice(s![row, columns])) {
             *target = value.into();
         }
-    }
-}
-
-/// The factor that makes a row of probabilities sum to one; zero for a row of zeros.
-#[inline(always)]
-fn normalising_factor<S: Simd>(
-    simd: S,
-    values: &[f64],
-    name: &'static str,
-    row: usize,
-) -> Result<f64> {
-    let (whole, rest) = S::as_simd_f64s(values);
-    let mut sum = nan_if_negative(simd, simd.partial_load_f64s(rest));
-    for &value in whole {
-        sum = simd.add_f64s(sum, nan_if_negative(simd, value));
-    }
-    let sum = simd.reduce_sum_f64s(sum);
-    if is_near_one(sum) { Ok(sum.recip()) } else { examine_odd_row(values, sum, name, row) }
-}
-
-/// Makes a negative value show in a sum, as NaN and infinity do.
-#[inline(always)]
-fn nan_if_negative<S: Simd>(simd: S, value: S::f64s) -> S::f64s {
-    let is_negative = simd.less_than_f64s(value, simd.splat_f64s(0.0));
-    simd.select_f64s(is_negative, simd.splat_f64s(f64::NAN), value)
-}
-
-#[inline(always)]
-fn is_near_one(sum: f64) -> bool {
-    // The slack admits a row that is off by exactly 1% but for rounding.
-    (sum - 1.0).abs() <= 0.01 + 1e-9
-}
-
-#[cold]
-fn examine_odd_row(values: &[f64], sum: f64, name: &'static str, row: usize) -> Result<f64> {
-    match values.iter().position(|value| !(0.0..f64::INFINITY).contains(value)) {
-        Some(column) => Err(Error::Probability { name, row, column, value: values[column] }),
-        None if sum == 0.0 => Ok(0.0),
-        None => Err(Error::RowSum { name, row, sum }),
-    }
-}
-
-/// What checking Φ yields: how to normalise its rows, and which of them no document may use.
-pub(crate) struct TopicRows {
-    pub factors: Vec<f64>,
-    dead: Vec<usize>,
-}
-
-impl TopicRows {
-    pub fn check(engine: &Engine, phi: &Dense) -> Result<Self> {
-        let (n_topics, n_terms) = phi.shape();
-        if n_topics == 0 || n_terms == 0 {
-            return Err(Error::Shape("phi needs at least one topic and one term.".into()));
-        }
-        let mut factors = vec![0.0; n_topics];
-        let per_task = DENSE_TASK.div_ceil(n_terms);
-        let tasks = factors.chunks_mut(per_task).zip((0..).step_by(per_task));
-        engine.for_each(tasks, |spare: &mut Vec<f64>, (factors, first)| {
-            for (factor, topic) in factors.iter_mut().zip(first..) {
-                *factor = dispatch!(engine.isa, |simd| {
-                    normalising_factor(simd, phi.row(topic, spare), "phi", topic)
-                })?;
-            }
-            Ok(())
-        })?;
-        let dead = (0..n_topics).filter(|&topic| factors[topic] == 0.0).collect();
-        Ok(Self { factors, dead })
-    }
-}
-
-/// Reads rows of Θ, checked and normalised.
-pub(crate) struct Shares<'t, 'p> {
-    theta: Dense<'t>,
-    dead_topics: &'p [usize],
-    first_row: usize,
-    /// Shares below this become zero, because arithmetic on denormal numbers is slow.
-    floor: f64,
-    spare: Vec<f64>,
-    /// How many of the rows read were all zero.
-    pub n_zero_rows: usize,
-}
-
-impl<'t, 'p> Shares<'t, 'p> {
-    pub fn new(theta: Dense<'t>, topics: &'p TopicRows, first_row: usize, floor: f64) -> Self {
-        let dead_topics = &topics.dead;
-        Self { theta, dead_topics, first_row, floor, spare: Vec::new(), n_zero_rows: 0 }
-    }
-
-    /// Writes a row, scaled to sum to `total`, to the cache lines of `target`, padded with zeros.
-    #[inline(always)]
-    pub fn read<S: Simd>(
-        &mut self,
-        simd: S,
-        row: usize,
-        total: f64,
-        target: &mut [f64],
-    ) -> Result<()> {
-        let shares = self.theta.row(row, &mut self.spare);
-        // The rows that follow, which the products between blocks have pushed out of cache.
-        prefetch(shares, 256, shares.len());
-        let row = self.first_row + row;
-        let factor = normalising_factor(simd, shares, "theta", row)?;
-        self.n_zero_rows += usize::from(factor == 0.0);
-        if let Some(&topic) = self.dead_topics.iter().find(|&&topic| shares[topic] > 0.0) {
-            return Err(Error::DeadTopic { topic, row });
-        }
-
-        let (zero, floor) = (simd.splat_f64s(0.0), simd.splat_f64s(self.floor));
-        let factor = simd.splat_f64s(factor * total);
-        let (whole, rest) = S::as_simd_f64s(shares);
-        let mut after = simd.partial_load_f64s(rest);
-        for (at, target) in vectors_mut::<S, f64>(target).iter_mut().enumerate() {
-            let share =
-                if at < whole.len() { whole[at] } else { std::mem::replace(&mut after, zero) };
-            *target = simd
-                .mul_f64s(simd.select_f64s(simd.less_than_f64s(share, floor), zero, share), factor);
-        }
-        Ok(())
     }
 }

@@ -10,6 +10,7 @@ mod buffer;
 mod counts;
 mod dense;
 mod dirichlet;
+mod distributions;
 mod engine;
 mod error;
 mod inference;

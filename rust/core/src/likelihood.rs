@@ -4,7 +4,7 @@ use pulp::Simd;
 
 use crate::block::{Block, LIGHT_TASK};
 use crate::buffer::Buffer;
-use crate::dense::{Shares, TopicRows};
+use crate::distributions::{Shares, TopicRows};
 use crate::simd::{add_to, dispatch, sum_and_squares, vectors};
 use crate::special::{LogFactorial, ln};
 use crate::term_major::{Source, TermMajor};

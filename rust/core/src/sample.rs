@@ -5,7 +5,8 @@ use rand_distr::{Distribution, Poisson};
 
 use crate::alias::AliasTable;
 use crate::block::LIGHT_TASK;
-use crate::dense::{DENSE_TASK, Shares, TopicRows};
+use crate::dense::DENSE_TASK;
+use crate::distributions::{Shares, TopicRows};
 use crate::{Csr, Dense, Engine, Error, Result, Stream};
 
 /// `n_documents` lengths from a Poisson distribution.

@@ -9,7 +9,7 @@ use pulp::Simd;
 
 use crate::block::Block;
 use crate::buffer::Buffer;
-use crate::dense::Shares;
+use crate::distributions::Shares;
 use crate::simd::{add_to, dispatch, dot, sum_and_squares, vectors};
 use crate::topics::NEGLIGIBLE;
 use crate::{Counts, Dense, Engine, Result, Topics, products};

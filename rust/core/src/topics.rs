@@ -10,7 +10,8 @@ use pulp::Simd;
 
 use crate::block::Block;
 use crate::buffer::Buffer;
-use crate::dense::{DENSE_TASK, TopicRows};
+use crate::dense::DENSE_TASK;
+use crate::distributions::TopicRows;
 use crate::simd::{Real, add_to, prefetch, vectors};
 use crate::term_major::{Source, TILE_TERMS};
 use crate::{Counts, Dense, Engine, Result, products};
@@ -18,12 +19,14 @@ use crate::{Counts, Dense, Engine, Result, products};
 /// Smaller probabilities cannot move a sum of squares, and their products would be denormal.
 pub(crate) const NEGLIGIBLE: f64 = 1e-100;
 
-/// Topics in a panel. Widths from 32 to 64 measure alike; narrower ones reread the counts too often.
+/// Topics in a panel. From 32 to 64 measure alike; fewer reread the counts too often.
 const PANEL_WIDTH: usize = 40;
 /// Up to this many topics, Φ stays in one panel.
 const SINGLE_PANEL: usize = 64;
 /// How far ahead the product prefetches, in vectors.
 const LOOKAHEAD: usize = 192;
+/// Each task ends in a merge of whole vectors or matrices, so there should not be many more.
+const MAX_TASKS: usize = 32;
 
 pub struct Topics {
     pub(crate) rows: TopicRows,
@@ -48,7 +51,7 @@ impl Topics {
 
         // A task takes a run of terms, and so a piece of every panel.
         let per_task =
-            (DENSE_TASK / 4).div_ceil(stride).max(n_terms / 32).next_multiple_of(TILE_TERMS);
+            (DENSE_TASK / 4).div_ceil(stride).max(n_terms / MAX_TASKS).next_multiple_of(TILE_TERMS);
         let mut tasks: Vec<_> = (0..n_terms).step_by(per_task).map(|at| (at, Vec::new())).collect();
         for panel in panels.chunks_mut(n_terms * panel_width) {
             let width = panel.len() / n_terms;
@@ -93,8 +96,9 @@ impl Topics {
     /// Cuts the documents into tasks, each large enough to repay a vector over all terms.
     pub(crate) fn tasks(&self, counts: &Counts) -> Vec<Range<usize>> {
         let all = 0..counts.n_documents();
-        let least = (400 * self.shape.1).max(1 << 21) / self.stride;
-        let budget = least.max(counts.cost(all.clone(), self.row_cost()) / 32);
+        let least_multiply_adds = (400 * self.shape.1).max(1 << 21);
+        let least = least_multiply_adds / self.stride;
+        let budget = least.max(counts.cost(all.clone(), self.row_cost()) / MAX_TASKS);
         counts.cut(all, self.row_cost(), budget)
     }
 

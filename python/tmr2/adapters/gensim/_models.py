@@ -8,11 +8,12 @@ import numpy as np
 from gensim import models
 from gensim.models import hdpmodel
 
-from ..._adapter import Adapter, Batch, Match, MeanField, same_counts, time_slices
+from ..._adapter import Adapter, Batch, Match, same_counts, time_slices
 from ..._arguments import one_of, whole_number
 from ..._arrays import Floats, normalize_rows, row_sums, weigh_topics
 from ..._corpus import Chunk
 from ..._errors import InputError, UnsupportedModelError
+from ..._mean_field import MeanField
 from ..._run import Run
 from ._base import GensimAdapter, bags_of
 

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 from sklearn.decomposition import LatentDirichletAllocation
 
-from ..._adapter import Adapter, MeanField
+from ..._adapter import Adapter
 from ..._arguments import one_of
 from ..._arrays import Floats, normalize_rows, row_sums, weigh_topics
 from ..._corpus import Chunk, is_matrix
 from ..._errors import InputError
 from ..._labels import Labels, as_labels
+from ..._mean_field import MeanField
 from ..._run import Run
 from ._pipeline import SIGNED_MODELS, TOPIC_MODELS, WRAPPERS, take_apart
 

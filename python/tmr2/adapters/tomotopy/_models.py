@@ -8,9 +8,10 @@ import numpy as np
 import tomotopy as tp
 from scipy import special
 
-from ..._adapter import DEFAULT_ALPHA, Adapter, Batch, time_slices
+from ..._adapter import Adapter, Batch, time_slices
 from ..._arrays import Floats
 from ..._corpus import Chunk
+from ..._mean_field import DEFAULT_ALPHA
 from ..._score import Kind
 from ._base import Tomotopy
 

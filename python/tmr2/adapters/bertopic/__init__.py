@@ -1,0 +1,13 @@
+"""BERTopic, read as a mixture of multinomials.
+
+It is not generative, so the reading is a choice. By default Θ is one-hot on a document's cluster,
+outliers form a topic, and Φ is each topic's pooled counts: the most likely Φ for that clustering.
+"""
+
+from ..._extras import require as _require
+
+_require("bertopic", "bertopic")
+
+from ._model import adapter_for as _adapter_for  # noqa: E402, F401
+
+__all__: list[str] = []

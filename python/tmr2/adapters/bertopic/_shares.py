@@ -1,0 +1,110 @@
+"""The three readings of Θ, with a column for each topic in the order of their ids."""
+
+import copy
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from bertopic.backend import BaseEmbedder
+from bertopic.cluster import BaseCluster
+
+from ..._arguments import one_of
+from ..._arrays import Floats, normalize_rows, row_sums
+from ..._errors import InputError, UnsupportedModelError
+from ..._notes import Notes
+
+_OUTLIERS = -1
+
+
+class Shares:
+    def __init__(self, model: Any, topics: list[int], reading: str) -> None:
+        self.reading = one_of("theta", reading, ("onehot", "probabilities", "approximate"))
+        self._model, self._topics = copy.copy(model), topics
+        self._model.verbose = False
+        self._has_outliers = topics[0] == _OUTLIERS
+        if reading == "probabilities" and self._was_reassigned:
+            raise UnsupportedModelError(
+                "this BERTopic had its documents reassigned, so its probabilities are stale. Use "
+                'theta="onehot" or theta="approximate".'
+            )
+
+    def of_training(self, texts: list[str]) -> Floats:
+        if self.reading == "approximate":
+            return self._approximate(texts)
+        return self._from_clusters(self._model.topics_, self._model.probabilities_)
+
+    def of_new(self, texts: list[str], embeddings: Floats | None, notes: Notes) -> Floats:
+        if self.reading == "approximate":
+            return self._approximate(texts)
+        self._check_embeddings(embeddings)
+        model = copy.copy(self._model)
+        if _can_predict(model.hdbscan_model) and not self._was_reassigned:
+            model.umap_model, model.hdbscan_model = self._placers
+            return self._from_clusters(*model.transform(texts, embeddings))
+
+        if len(model.topic_embeddings_) != len(self._topics):
+            raise UnsupportedModelError(
+                'this BERTopic has stale topic embeddings. Use theta="approximate".'
+            )
+        notes.add("New documents went to the topic with the most similar embedding.")
+        # With this stand-in, as after a reload, BERTopic returns positions among its embeddings.
+        model.hdbscan_model = BaseCluster()
+        positions = np.asarray(model.transform(texts, embeddings)[0]) + model._outliers
+        return self._from_clusters(np.asarray(self._topics)[positions], None)
+
+    def _check_embeddings(self, embeddings: Floats | None) -> None:
+        width = np.shape(self._model.topic_embeddings_)[1]
+        if embeddings is None:
+            if type(self._model.embedding_model) in (type(None), BaseEmbedder):
+                raise InputError(
+                    "this BERTopic has no embedding model, so pass embeddings= for documents "
+                    "other than the training ones in their order."
+                )
+        elif embeddings.shape[1] != width or not np.isfinite(embeddings).all():
+            raise InputError(f"embeddings must be finite, with {width} values a document.")
+
+    @cached_property
+    def _placers(self) -> tuple[Any, Any]:
+        """Copies, because UMAP and HDBSCAN update their search trees as they are queried."""
+        return copy.deepcopy((self._model.umap_model, self._model.hdbscan_model))
+
+    @cached_property
+    def _was_reassigned(self) -> bool:
+        """Whether ``update_topics`` moved documents, of which the clusterer knows nothing."""
+        labels = getattr(self._model.hdbscan_model, "labels_", None)
+        if labels is None or len(labels) != len(self._model.topics_):
+            return False
+        return not np.array_equal(self._model._map_predictions(labels), self._model.topics_)
+
+    def _approximate(self, texts: list[str]) -> Floats:
+        return self._with_outliers(self._model.approximate_distribution(texts)[0])
+
+    def _from_clusters(self, topics: Any, probabilities: Any) -> Floats:
+        # A topic that the model no longer has gives a row of zeros.
+        one_hot = np.asarray(np.equal.outer(np.asarray(topics), self._topics), dtype=np.float64)
+        if self.reading == "onehot":
+            return one_hot
+        if probabilities is None:
+            raise UnsupportedModelError(
+                "this BERTopic gives no probabilities, as with KMeans or after a reload. Fit it "
+                'with HDBSCAN and calculate_probabilities=True, or use theta="approximate".'
+            )
+        probabilities = np.nan_to_num(np.asarray(probabilities, dtype=np.float64))
+        if probabilities.ndim == 1:  # the confidence in the assigned topic
+            probabilities = one_hot[:, self._has_outliers :] * probabilities[:, None]
+        return self._with_outliers(probabilities)
+
+    def _with_outliers(self, shares: Floats) -> Floats:
+        """Θ from shares of the proper topics; what they leave goes to the outlier topic."""
+        if shares.shape[1] != len(self._topics) - self._has_outliers:
+            raise UnsupportedModelError(
+                'this BERTopic has probabilities for other topics than its own. Use theta="onehot".'
+            )
+        if self._has_outliers:
+            shares = np.column_stack([np.maximum(1 - row_sums(shares), 0), shares])
+        return normalize_rows(shares)
+
+
+def _can_predict(clusterer: Any) -> bool:
+    """A reloaded model's stand-in cannot place new points, nor can scikit-learn's HDBSCAN."""
+    return hasattr(clusterer, "predict") or bool(getattr(clusterer, "prediction_data", False))
