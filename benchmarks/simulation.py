@@ -1,5 +1,7 @@
 """``simulate`` and ``likelihood`` against NumPy, at the paper's defaults."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy import sparse, special
 
@@ -21,34 +23,64 @@ def numpy_simulate() -> sparse.csr_array:
     return sparse.csr_array((np.ones(len(entries[0]), np.int64), entries), shape=(2000, 5000))
 
 
-def numpy_likelihood(fit: tmr2.Fit, chunk: int = 4096) -> float:
-    """McFadden's R² from the observed entries alone, in chunks that stay in cache."""
-    entries, by_term = fit.counts.tocoo(), np.ascontiguousarray(fit.phi.T)
+def by_entries(fit: tmr2.Fit, entries: sparse.coo_array, size: int = 4096) -> np.ndarray:
+    """The probability of each observed entry, in chunks of entries that stay in cache."""
+    by_term = np.ascontiguousarray(fit.phi.T)
+    chunks = (slice(start, start + size) for start in range(0, entries.nnz, size))
+    return np.concatenate(
+        [np.einsum("ik,ik->i", fit.theta[entries.row[c]], by_term[entries.col[c]]) for c in chunks]
+    )
+
+
+def by_rows(fit: tmr2.Fit, entries: sparse.coo_array, size: int = 128) -> np.ndarray:
+    """The same from dense chunks of ΘΦ, which BLAS makes fast for a small vocabulary."""
+    found, indptr = [], fit.counts.indptr
+    for start in range(0, len(fit.theta), size):
+        chunk = slice(indptr[start], indptr[min(start + size, len(fit.theta))])
+        dense = fit.theta[start : start + size] @ fit.phi
+        found.append(dense[entries.row[chunk] - start, entries.col[chunk]])
+    return np.concatenate(found)
+
+
+def numpy_likelihood(fit: tmr2.Fit, probabilities: Callable[..., np.ndarray]) -> float:
+    """McFadden's R², unvalidated."""
+    entries = fit.counts.tocoo()
     lengths, totals = fit.counts.sum(axis=1), fit.counts.sum(axis=0)
     coefficients = special.gammaln(lengths + 1).sum() - special.gammaln(entries.data + 1).sum()
-    full = coefficients
-    for start in range(0, entries.nnz, chunk):
-        part = slice(start, start + chunk)
-        p = np.einsum("ik,ik->i", fit.theta[entries.row[part]], by_term[entries.col[part]])
-        full += entries.data[part] @ np.log(p)
+    full = coefficients + entries.data @ np.log(probabilities(fit, entries))
     return 1 - full / (coefficients + special.xlogy(totals, totals / totals.sum()).sum())
 
 
+def row(name: str, theirs: float, ours: float, work: float, unit: str) -> list[str]:
+    return [
+        name,
+        ms(theirs),
+        ms(ours),
+        f"{theirs / ours:.1f}",
+        f"{work / ours / 1e9:.2g} G {unit}/s",
+    ]
+
+
+def likelihood_rows(n_documents: int) -> list[list[str]]:
+    fit = tmr2.simulate(n_documents=n_documents, seed=0)
+    (*theirs, ours), (*expected, found) = race(
+        lambda: numpy_likelihood(fit, by_entries),
+        lambda: numpy_likelihood(fit, by_rows),
+        lambda: tmr2.likelihood(fit, threads=THREADS),
+        rounds=11,
+    )
+    np.testing.assert_allclose(expected, found.mcfadden_r2, rtol=1e-9)
+    name = f"`likelihood`, {n_documents:,} documents; NumPy in chunks of"
+    return [
+        row(f"{name} {chunks}", seconds, ours, fit.counts.nnz * len(fit.phi), "multiply-adds")
+        for chunks, seconds in zip(("entries", "dense rows"), theirs, strict=True)
+    ]
+
+
 def speed() -> None:
-    fit = tmr2.simulate(seed=0)
-    drawn, _ = race(numpy_simulate, lambda: tmr2.simulate(seed=0, threads=THREADS), rounds=15)
-    scored, (expected, found) = race(
-        lambda: numpy_likelihood(fit), lambda: tmr2.likelihood(fit, threads=THREADS), rounds=15
+    (theirs, ours), (_, fit) = race(
+        numpy_simulate, lambda: tmr2.simulate(seed=0, threads=THREADS), rounds=11
     )
-    assert abs(found.mcfadden_r2 - expected) < 1e-9
-    work = {
-        "`simulate`": (drawn, fit.counts.sum(), "tokens"),
-        "`likelihood`": (scored, fit.counts.nnz, "entries"),
-    }
-    table(
-        ["Call", "NumPy", "tmr2", "Ratio", "Rate"],
-        (
-            [name, ms(theirs), ms(ours), f"{theirs / ours:.1f}", f"{n / ours / 1e6:.0f} M {unit}/s"]
-            for name, ((theirs, ours), n, unit) in work.items()
-        ),
-    )
+    rows = [row("`simulate`", theirs, ours, fit.counts.sum(), "tokens")]
+    rows += likelihood_rows(2000) + likelihood_rows(20_000)
+    table(["Call", "NumPy", "tmr2", "Ratio", "Rate"], rows)

@@ -55,8 +55,9 @@ def inference() -> None:
         (theirs, ours), (expected, found) = race(
             toolkit, lambda arguments=arguments: tmr2.score(*arguments, threads=THREADS)
         )
-        rows.append([name, ms(theirs), ms(ours), f"{theirs / ours:.1f}", f"{found - expected:.0e}"])
-    table(["Model", "Toolkit and SciPy", "tmr2", "Ratio", "Difference in R²"], rows)
+        rate, difference = f"{len(bags) / ours:,.0f}", f"{abs(found - expected):.0e}"
+        rows.append([name, ms(theirs), ms(ours), f"{theirs / ours:.1f}", rate, difference])
+    table(["Model", "Toolkit and SciPy", "tmr2", "Ratio", "Documents/s", "Difference in R²"], rows)
 
 
 def hooks() -> None:
