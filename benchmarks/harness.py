@@ -14,15 +14,16 @@ AP = Path(__file__).resolve().parents[2] / "shared" / "data" / "ap"
 
 
 def race(*contestants: Callable[[], Any], rounds: int = 7) -> tuple[list[float], list[Any]]:
-    """The median seconds of each contestant, which take turns, and what each returned."""
+    """The median seconds of each contestant, which take turns, and what each last returned."""
     results = [contestant() for contestant in contestants]
     seconds: list[list[float]] = [[] for _ in contestants]
     for _ in range(rounds):
-        for times, contestant in zip(seconds, contestants, strict=True):
+        for at, contestant in enumerate(contestants):
             time.sleep(0.3)  # BLAS threads keep spinning after a call
             start = time.perf_counter()
-            contestant()
-            times.append(time.perf_counter() - start)
+            result = contestant()
+            seconds[at].append(time.perf_counter() - start)
+            results[at] = result
     return [statistics.median(times) for times in seconds], results
 
 

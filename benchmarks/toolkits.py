@@ -1,6 +1,7 @@
 """Whole calls on real models of the AP corpus, and what the training hooks add."""
 
 import itertools
+import time
 from functools import cache
 
 import numpy as np
@@ -71,18 +72,36 @@ def hooks() -> None:
             model.add_doc(document)
         model.train(200, workers=THREADS, callback=callback, callback_interval=10)
 
+    class Timed:
+        """Adds up the time spent in a hook, which varies far less than that of training."""
+
+        seconds = 0.0
+
+        def _record(self, *arguments: object) -> float:
+            start = time.perf_counter()
+            value = super()._record(*arguments)
+            self.seconds += time.perf_counter() - start
+            return value
+
+    class GensimHook(Timed, tmr2.adapters.gensim.R2Callback): ...
+
+    class TomotopyHook(Timed, tmr2.adapters.tomotopy.R2Callback): ...
+
+    def with_gensim_hook() -> float:
+        train_gensim(5, [hook := GensimHook(bags, threads=THREADS)])
+        return hook.seconds
+
+    def with_tomotopy_hook() -> float:
+        train_tomotopy(hook := TomotopyHook(threads=THREADS))
+        return hook.seconds
+
     contests = {
-        "gensim, 5 passes": (
-            lambda: train_gensim(5),
-            lambda: train_gensim(5, [tmr2.adapters.gensim.R2Callback(bags, threads=THREADS)]),
-        ),
-        "tomotopy, 200 iterations, every 10th": (
-            lambda: train_tomotopy(None),
-            lambda: train_tomotopy(tmr2.adapters.tomotopy.R2Callback(threads=THREADS)),
-        ),
+        "gensim, 5 passes": (lambda: train_gensim(5), with_gensim_hook),
+        "tomotopy, 200 iterations, every 10th": (lambda: train_tomotopy(None), with_tomotopy_hook),
     }
     rows = []
     for name, contestants in contests.items():
-        (plain, hooked), _ = race(*contestants, rounds=5)
-        rows.append([name, ms(plain), ms(hooked), f"{hooked / plain - 1:+.1%}"])
-    table(["Training", "Plain", "With the hook", "Added"], rows)
+        (plain, hooked), (_, inside) = race(*contestants)
+        added = f"{hooked / plain - 1:+.1%}", f"{inside / plain:.1%}"
+        rows.append([name, ms(plain), ms(hooked), *added])
+    table(["Training", "Plain", "With the hook", "Added", "Time inside the hook"], rows)
