@@ -34,7 +34,9 @@ def test_code_blocks(page, tmp_path):
     code = {"python": "", "sh": "", "text": ""}
     for language, block in blocks(page):
         code[language] += block
-    for program, *arguments in (shlex.split(line, comments=True) for line in code["sh"].splitlines()):
+    for program, *arguments in (
+        shlex.split(line, comments=True) for line in code["sh"].splitlines()
+    ):
         if program == "tmr2":
             python("-m", "tmr2", *arguments, cwd=tmp_path)
         elif program == "make":
@@ -53,7 +55,10 @@ def test_demo(tmp_path):
 
 
 def test_paper_script_on_an_exporter_file(tmp_path):
-    texts = [f'{row},"Study of {topic}, and {topic}."' for row, topic in enumerate(["cells", "genes"] * 9)]
+    texts = [
+        f'{row},"Study of {topic}, and {topic}."'
+        for row, topic in enumerate(["cells", "genes"] * 9)
+    ]
     (tmp_path / "nih.csv").write_text("\n".join(["APPLICATION_ID,ABSTRACT_TEXT", *texts]))
     script = ROOT / "examples" / "paper" / "reproduce.py"
     assert "18 documents, 3 terms" in python(script, "nih.csv", "--iterations", "2", cwd=tmp_path)
