@@ -13,6 +13,7 @@ from ._arrays import Rows
 from ._batches import batches, fit_batches
 from ._fit import Fit
 from ._fit_adapter import FitAdapter
+from ._labels import axis_labels, names
 from ._registry import Registered, Source, resolve
 from ._run import Documents, Run
 from ._totals import Tally, no_documents
@@ -44,17 +45,20 @@ def fit_of(source: Source, corpus: Any, run: Run) -> Fit:
     if isinstance(source, Registered):
         return _registered_fit(source, corpus, run)
     source.require_one_phi()
-    return gather(list(batches(source, corpus, run)), source, run)
+    labels = names(axis_labels(corpus, 0))
+    if corpus is None and isinstance(source, FitAdapter):
+        labels = source.model._document_labels
+    return gather(list(batches(source, corpus, run)), source, run, labels)
 
 
-def gather(parts: Sequence[Batch], adapter: Adapter, run: Run) -> Fit:
+def gather(
+    parts: Sequence[Batch], adapter: Adapter, run: Run, labels: tuple[Any, ...] | None = None
+) -> Fit:
     """One `Fit` of batches that share a Φ, with what the adapter and the run know of them."""
     if not parts:
         raise no_documents()
     counts = sparse.vstack([part.rows.tidy(run) for part in parts], format="csr")
     theta = np.concatenate([part.theta for part in parts])
-    is_own = isinstance(adapter, FitAdapter) and parts[0].rows.name == "counts"
-    labels = adapter.model._document_labels if is_own and adapter.n_stored == len(theta) else None
     if run.drop_empty:
         kept = np.flatnonzero(np.diff(counts.indptr))
         if len(kept) == 0:
@@ -77,14 +81,15 @@ def gather(parts: Sequence[Batch], adapter: Adapter, run: Run) -> Fit:
 def _registered_fit(source: Registered, corpus: Any, run: Run) -> Fit:
     # Copies, since the function may reuse its arrays for the next batch.
     adapter = None
-    parts = []
+    parts, labels = [], list[Any]()
     for fit in source.fits(corpus, run.documents):
         adapter = adapter or FitAdapter(copy.deepcopy(fit))
         if not np.array_equal(adapter.phi, fit.phi, equal_nan=True):
             raise several_phis(source.model)
+        labels += fit._document_labels or range(len(labels), len(labels) + len(fit.theta))
         for batch in fit_batches(fit, corpus, run):
             rows, theta = Rows.of(batch.rows.tidy(run)), batch.theta.copy()
             parts.append(Batch(rows, theta, adapter.phi, batch.kind, batch.unknown_tokens))
     if adapter is None:
         raise no_documents()
-    return gather(parts, adapter, run)
+    return gather(parts, adapter, run, tuple(labels))

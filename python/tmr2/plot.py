@@ -6,7 +6,10 @@ import typing as _typing
 
 import numpy as _np
 
+import tmr2 as _tmr2
+
 from ._arguments import whole_number as _whole_number
+from ._arrays import is_table as _is_table
 from ._errors import InputError as _InputError
 from ._extras import require as _require
 
@@ -28,8 +31,11 @@ _BLUE, _ORANGE, _GREY, _PALE = "#1f63a8", "#d9731a", "#555b63", "#dde3ea"
 def training_curve(history: Sequence[tuple[int, Score]], *, ax: Axes | None = None) -> Axes:
     """R² against the training step, from a ``train`` function or a callback's ``history``."""
     history = getattr(history, "history", history)
-    if len(history) == 0:
-        raise _InputError("history is empty: the model has not been trained with the callback.")
+    steps_and_scores = isinstance(history, list | tuple) and all(
+        isinstance(entry, tuple) and len(entry) == 2 and isinstance(entry[1], _tmr2.Score)
+        for entry in history
+    )
+    _expect(steps_and_scores and len(history) > 0, "a list of (step, Score), not empty")
     ax = _axes(ax)
     steps, scores = zip(*history, strict=True)
     last = scores[-1]
@@ -46,6 +52,7 @@ def training_curve(history: Sequence[tuple[int, Score]], *, ax: Axes | None = No
 
 def sweep(result: Sweep, *, ax: Axes | None = None) -> Axes:
     """In-sample and held-out R², with its standard error, against the number of topics."""
+    _expect(isinstance(result, _tmr2.Sweep), "the result of tmr2.sweep")
     ax, table = _axes(ax), result.table.dropna(subset="heldout_r2")
     ax.plot(table.index, table["r2"], color=_ORANGE, marker="o", label="Training documents")
     heldout, errors = table["heldout_r2"], table["standard_error"]
@@ -64,6 +71,8 @@ def sweep(result: Sweep, *, ax: Axes | None = None) -> Axes:
 
 def comparison(table: DataFrame, *, ax: Axes | None = None) -> Axes:
     """Each model's R² between its baseline and ceiling, from the table that ``compare`` returns."""
+    has_columns = _is_table(table) and {"r2", "baseline", "ceiling"} <= set(table.columns)
+    _expect(has_columns, "the table of tmr2.compare")
     ax, rows = _axes(ax, height=1.3 + 0.45 * len(table)), _np.arange(len(table))
     ax.use_sticky_edges = False  # or the baseline would lie on the axis
     baseline, ceiling = table["baseline"], table["ceiling"]
@@ -81,6 +90,7 @@ def comparison(table: DataFrame, *, ax: Axes | None = None) -> Axes:
 
 def topics(diagnostics: Diagnostics, *, n: int = 20, ax: Axes | None = None) -> Axes:
     """The ``n`` topics with the highest partial R², each named by its top terms."""
+    _expect(isinstance(diagnostics, _tmr2.Diagnostics), "the result of tmr2.diagnose")
     table = diagnostics.topics.nlargest(_whole_number("n", n), "partial_r2")
     ax = _axes(ax, height=1 + 0.26 * len(table))
     ax.barh(range(len(table)), table["partial_r2"], color=_BLUE)
@@ -92,6 +102,7 @@ def topics(diagnostics: Diagnostics, *, n: int = 20, ax: Axes | None = None) -> 
 
 def documents(diagnostics: Diagnostics, *, ax: Axes | None = None) -> Axes:
     """Each document's squared residual against its length, on logarithmic scales."""
+    _expect(isinstance(diagnostics, _tmr2.Diagnostics), "the result of tmr2.diagnose")
     ax, table = _axes(ax), diagnostics.documents.query("length > 0 and residual > 0")
     opacity = float(_np.clip(30 / _np.sqrt(len(table) + 1), 0.05, 0.7))
     points = table["length"], table["residual"]
@@ -107,6 +118,11 @@ def documents(diagnostics: Diagnostics, *, ax: Axes | None = None) -> Axes:
         ax.legend(frameon=False)
     ax.set(xlabel="Words in the document", ylabel="Squared residual")
     return ax
+
+
+def _expect(is_met: bool, what: str) -> None:
+    if not is_met:
+        raise _InputError(f"this plot needs {what}.")
 
 
 def _axes(ax: Axes | None, height: float = 4) -> Axes:

@@ -43,6 +43,12 @@ def test_tables_carry_labels_and_match_the_dense_computation():
     assert found.score.interval == approx((found.score - margin, found.score + margin), abs=1e-5)
 
 
+def test_a_labelled_corpus_names_the_documents():
+    corpus = pd.DataFrame(COUNTS, [f"d{at}" for at in range(40)])
+    found = tmr2.diagnose(tmr2.Fit(COUNTS, THETA, PHI), corpus)
+    assert found.documents.index.tolist() == corpus.index.tolist()
+
+
 def test_npmi():
     def npmi(first, second):
         both = (first & second).mean()

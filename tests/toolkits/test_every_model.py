@@ -7,6 +7,7 @@ from pytest import approx
 import reference
 import tmr2
 import zoo
+from junk import JUNK, spoil
 
 # Some of these small models are poor on unseen text; the dense reading must agree all the same.
 pytestmark = pytest.mark.filterwarnings("ignore:R² is negative")
@@ -76,3 +77,23 @@ def test_functions_that_need_one_phi(specimen):
     assert found.terms["residual"].sum() == approx(score.ss_resid, rel=1e-10)
     heldout = tmr2.heldout_score(specimen.model, specimen.unseen.corpus)
     assert heldout == approx(tmr2.heldout_score(fit, specimen.unseen.counts), abs=1e-9)
+
+
+@pytest.mark.filterwarnings("ignore::tmr2.ScoreWarning")
+# That pipeline begins with a function of the user's, whose errors are passed on as they are.
+@pytest.mark.parametrize("name", [name for name in zoo.BUILDERS if name != "sklearn-long-pipeline"])
+def test_junk_gives_a_result_or_the_librarys_error(name):
+    specimen = zoo.specimen(name)
+    rng, counts = np.random.default_rng(0), reference.dense(specimen.unseen.counts)[:3]
+    calls = [
+        (corpus, {}) for corpus in [*JUNK, counts * 1e12, *(spoil(counts, rng) for _ in range(20))]
+    ]
+    for option in specimen.unseen.options:
+        calls += [(specimen.unseen.corpus, {option: value}) for value in JUNK]
+    n_refused = 0
+    for corpus, options in calls:
+        try:
+            tmr2.score(specimen.model, corpus, **options)
+        except (tmr2.InputError, tmr2.UnsupportedModelError):
+            n_refused += 1
+    assert n_refused > len(calls) / 2

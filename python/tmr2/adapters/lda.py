@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._adapter import Adapter, Batch, Match
+from .._arguments import require_memory
 from .._arrays import Floats, row_sums
 from .._corpus import Chunk
 from .._errors import InputError
@@ -53,6 +54,8 @@ class _Lda(Adapter):
             raise InputError(
                 "the lda package infers topics from whole counts only. Pass raw counts."
             )
+        longest = row_sums(chunk.counts).max(initial=0)
+        require_memory(32 * longest * (len(self.phi) + 8), "inference on every token of a document")
         theta = np.zeros((len(chunk), len(self.phi)))
         rows = np.flatnonzero(chunk.has_words)  # it would leave the others uninitialised
 

@@ -9,7 +9,7 @@ from gensim import models
 from gensim.models import hdpmodel
 
 from ..._adapter import Adapter, Batch, Match, same_counts, time_slices
-from ..._arguments import one_of, whole_number
+from ..._arguments import one_of, require_memory, whole_number
 from ..._arrays import Floats, normalize_rows, row_sums, weigh_topics
 from ..._corpus import Chunk
 from ..._errors import InputError, UnsupportedModelError
@@ -200,14 +200,14 @@ class LdaSeq(GensimAdapter):
         if time_slice is None or np.array_equal(time_slice, model.time_slice):
             self.n_stored = len(model.gammas)
         if time_slice is not None:
-            if not isinstance(time_slice, list | tuple | np.ndarray) or (
-                len(time_slice) != model.num_time_slices
-            ):
+            is_list = isinstance(time_slice, list | tuple) or np.ndim(time_slice) == 1
+            if not is_list or len(time_slice) != model.num_time_slices:
                 raise InputError(
                     f"time_slice must list the number of documents in each of the model's "
                     f"{model.num_time_slices} slices."
                 )
-            sizes = [whole_number("time_slice", size, least=0, most=2**31) for size in time_slice]
+            sizes = [whole_number("time_slice", size, least=0) for size in time_slice]
+            require_memory(4.0 * sum(sizes), f"a time_slice of {sum(sizes):,} documents")
             self.per_document["time_slice"] = _times(sizes)
 
     @property

@@ -12,6 +12,7 @@ import numpy as np
 import tomotopy as tp
 
 from ..._adapter import Adapter, Batch, Match, same_counts
+from ..._arguments import require_memory
 from ..._arrays import Floats, normalize_rows
 from ..._corpus import Chunk, count_ids
 from ..._errors import InputError
@@ -160,6 +161,7 @@ class Tomotopy(Adapter):
 
     def inferred(self, chunk: Chunk, run: Run) -> Iterable[Batch]:
         fields = self.option_for("fields", chunk) if self.per_document else [{}] * len(chunk)
+        require_memory(24 * chunk.counts.sum(), "inference on every token of these counts")
         with _INFERENCE:
             # Fresh documents, because inferring on the model's own would corrupt it.
             documents = [
