@@ -25,7 +25,7 @@ def choose_k(seed: int) -> tmr2.Sweep:
     return tmr2.sweep(train, documents, GRID, restarts=3, seed=seed, threads=1, progress=False)
 
 
-def coverage(n_corpora: int = 200) -> None:
+def coverage(n_corpora: int) -> None:
     truth = tmr2.simulate(**SIZES, seed=0)
     rng = np.random.default_rng(0)
 
@@ -44,7 +44,8 @@ def coverage(n_corpora: int = 200) -> None:
 
 
 if __name__ == "__main__":
-    coverage()
+    coverage(200)
+    coverage(2000)
     with ProcessPoolExecutor() as pool:
         sweeps = list(pool.map(choose_k, range(10)))
     print("Recommended by sweep:", *(sweep.recommended for sweep in sweeps))
