@@ -61,5 +61,5 @@ class FitAdapter(Adapter):
     def _rows(self) -> Rows:
         rows = Rows.of(self.model.counts)
         if rows.n_documents != len(self.model.theta):
-            raise InputError("the Fit's counts or theta were resized after it was made. Make anew.")
+            raise InputError("the Fit's counts or theta were resized. Make a new Fit from them.")
         return rows

@@ -62,9 +62,11 @@ def test_any_partitioning_equals_one_machine(corpus):
     assert tmr2.likelihood(FIT, corpus()).log_likelihood == approx(expected, rel=1e-12)
 
 
-# One holds a function of the tests, which workers cannot import. The other's Θ, from
-# scikit-learn in 32 bits, varies with the number of BLAS threads.
-LEFT_OUT = ("sklearn-long-pipeline", "sklearn-NMF-float32")
+LEFT_OUT = (
+    "sklearn-long-pipeline",  # holds a function of the tests, which workers cannot import
+    "sklearn-NMF-float32",  # scikit-learn's Θ in 32 bits varies with the number of BLAS threads
+    "tomotopy-PT",  # changes on the way, and has its own test
+)
 
 
 @pytest.mark.parametrize("name", [name for name in zoo.BUILDERS if name not in LEFT_OUT])
@@ -72,18 +74,22 @@ def test_every_model(name):
     specimen = zoo.specimen(name)
     corpus, options = specimen.unseen.corpus, specimen.unseen.options
     documents = corpus if isinstance(corpus, list) else reference.bags(corpus)
-    # Θ of these depends on the other documents of a call, so the same Θ needs the same calls.
-    is_joint = "NMF" in name or name in ("tomotopy-HLDA", "tomotopy-HDP", "tomotopy-PT")
-    found = tmr2.score(specimen.model, bag(documents, [0] if is_joint else [0, 17, 30]), **options)
+    # NMF's Θ depends on the other documents of a call, so the same Θ needs the same calls.
+    ends = [0] if "NMF" in name else [0, 17, 30]
+    found = tmr2.score(specimen.model, bag(documents, ends), **options)
     expected = tmr2.score(specimen.model, corpus, **options)
     tolerance = max(specimen.reload_tolerance, 1e-12)
     assert figures(found) == approx(figures(expected), abs=tolerance)
 
 
-def test_an_alpha_lost_on_the_way_is_noted():
-    model = untrained("PT")
+@pytest.mark.parametrize("name", ["LLDA", "PLDA", "PT"])
+def test_a_model_that_tomotopy_changes_on_the_way_is_noted(name):
+    model = untrained(name)
     model.train(30, workers=1)
-    assert any("resets" in note for note in tmr2.score(model, bag(lee.NEW_TOKENS, [9])).notes)
+    found = tmr2.score(model, bag(lee.NEW_TOKENS, [0, 17, 30]))
+    expected = tmr2.score(type(model).loads(model.saves()), lee.NEW_TOKENS)
+    assert figures(found) == approx(figures(expected), abs=1e-12)
+    assert any("when it loads one" in note for note in found.notes)
 
 
 def test_a_registered_model():

@@ -72,7 +72,7 @@ def reload(model, path):
 
 def build(name, **options):
     model = untrained(name, **options)
-    if name in ("LLDA", "PLDA", "PT"):
+    if name in ("LLDA", "PLDA"):
         model.optim_interval = 0  # tomotopy resets their optimised α when it loads them
     model.train(100, workers=1)
     given = [fields(name, row) if name != "SLDA" else {} for row in range(len(lee.NEW_TOKENS))]

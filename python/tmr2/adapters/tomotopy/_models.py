@@ -28,6 +28,7 @@ def adapter_for(model: Any) -> type[Adapter] | None:
         tp.GDMRModel: Gdmr,
         tp.DMRModel: Dmr,
         tp.CTModel: WithoutAlpha,
+        tp.PTModel: PseudoDocuments,
         tp.LLDAModel: Labelled,
         tp.PLDAModel: Labelled,
         tp.LDAModel: Tomotopy,
@@ -37,6 +38,15 @@ def adapter_for(model: Any) -> type[Adapter] | None:
 
 class Labelled(Tomotopy):
     fields = ("labels",)
+
+
+class PseudoDocuments(Tomotopy):
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        self.notes.add(
+            "tomotopy does not restore all of a PTModel when it loads one, so the workers' theta "
+            "differs slightly from that of the model in memory."
+        )
 
 
 class WithoutAlpha(Tomotopy):
