@@ -1,7 +1,7 @@
 """Plain dense statements of every definition, written apart from the library."""
 
 import numpy as np
-from scipy import sparse, special, stats
+from scipy import sparse, special
 
 
 def dense(counts):
@@ -52,8 +52,8 @@ def ceiling(counts):
 
 def log_likelihood(counts, predicted):
     y = dense(counts)
-    pairs = zip(y, np.broadcast_to(predicted, y.shape), strict=True)
-    return sum(stats.multinomial.logpmf(w, w.sum(), p) for w, p in pairs if w.any())
+    coefficients = special.gammaln(y.sum(axis=1) + 1).sum() - special.gammaln(y + 1).sum()
+    return coefficients + special.xlogy(y, predicted).sum()
 
 
 def partial_r2(counts, theta, phi):

@@ -2,6 +2,7 @@
 
 import io
 import re
+from inspect import signature
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,8 @@ UCI_START = re.compile(
 # gensim pads the header, and declares only as many terms as it saw.
 GENSIM_START = re.compile(r"(?:%%MatrixMarket.*\n)?\d[\d ]* {8}\n")
 _LDAC_LINE = re.compile(r"\s*\d+(?:\s+\d+:[^\s:]+)*\s*")
+# Newer versions of SciPy warn without this option, and older ones do not know it.
+_AS_ARRAY = {"spmatrix": False} if "spmatrix" in signature(scipy.io.mmread).parameters else {}
 
 
 def read_matrix_market(file: File) -> Any:
@@ -39,7 +42,9 @@ def read_matrix_market(file: File) -> Any:
         if symmetry != "general" and n_rows != n_columns:
             raise file.error(f"is declared {symmetry}, but is not square.")
         # Read as integers, a fraction would be cut off without a word.
-        matrix = scipy.io.mmread(_stream(text.replace(field, "real", field == "integer")))
+        matrix = scipy.io.mmread(
+            _stream(text.replace(field, "real", field == "integer")), **_AS_ARRAY
+        )
     return as_counts(matrix, str(file.path)) if sparse.issparse(matrix) else matrix
 
 
