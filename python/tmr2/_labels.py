@@ -81,15 +81,20 @@ def term_positions(terms: Labels, vocabulary: Labels, name: str, notes: Notes) -
             f"the columns of {name}, {reprlib.repr(terms)}, include none of the model's terms, "
             f"{reprlib.repr(vocabulary)}. Terms must be columns; is one table transposed?"
         )
-    unused = {_loosely(term): term for term in set(vocabulary).difference(terms)}
-    for term in itertools.compress(terms, found < 0):
-        if twin := unused.get(_loosely(term)):
+    if unknown := list(itertools.compress(terms, found < 0)):
+        _warn_if_misspelt(unknown, set(vocabulary).difference(terms), name, notes)
+    return found
+
+
+def _warn_if_misspelt(unknown: list[str], unused: set[str], name: str, notes: Notes) -> None:
+    spellings = {_loosely(term): term for term in unused}
+    for term in unknown:
+        if twin := spellings.get(_loosely(term)):
             notes.warn(
                 f"The column {term!a} of {name} was left out as unknown, but the model has "
                 f"{twin!a}. If they are one term, spell the labels of both alike."
             )
-            break
-    return found
+            return
 
 
 def _loosely(term: str) -> str:
