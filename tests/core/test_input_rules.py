@@ -76,6 +76,13 @@ def test_values_are_checked_at_each_computation():
         tmr2.score(fit)
 
 
+def test_counts_resized_after_the_fit_was_made():
+    fit = tmr2.Fit(sparse.csr_array(COUNTS), THETA, PHI)
+    fit.counts.resize(39, 60)
+    with pytest.raises(tmr2.InputError, match="resized"):
+        tmr2.score(fit)
+
+
 @pytest.mark.parametrize("form", ["csr", "csc", "bsr"])
 @pytest.mark.parametrize(
     ("part", "at", "value"),

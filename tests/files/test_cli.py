@@ -66,6 +66,27 @@ def test_simulate_score_and_report(cli, r2, tmp_path):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["report.html", "sim"]
 
 
+@pytest.mark.filterwarnings("ignore:R² is negative")
+@pytest.mark.parametrize(
+    "inputs",
+    [
+        "--counts sim/counts.mtx --theta sim/theta.npy --phi sim/phi.npy",
+        "state",
+        "model.bin tokens.txt",
+    ],
+)
+def test_report_takes_what_score_takes(cli, r2, tmp_path, inputs):
+    cli("simulate", "-o", "sim", *SMALL)
+    (tmp_path / "state").write_text(
+        "#doc source pos typeindex type topic\n#alpha : 1 1 \n#beta : 0.5\n"
+        "0 f 0 0 a 0\n0 f 1 0 a 0\n1 g 0 1 b 1\n"
+    )
+    zoo.specimen("tomotopy-LDA").model.save("model.bin")
+    (tmp_path / "tokens.txt").write_text("\n".join(map(" ".join, lee.NEW_TOKENS)), "utf-8")
+    assert cli("report", *inputs.split(), "-o", "report.html")[0] == 0
+    assert f"R² = {r2(*inputs.split()):.3f}" in (tmp_path / "report.html").read_text("utf-8")
+
+
 def test_an_undefined_score_is_null_with_a_warning(cli, r2):
     cli("simulate", "-o", "one", "--n-documents", 1)
     assert r2("one") is None

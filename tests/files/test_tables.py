@@ -88,7 +88,7 @@ def test_r_row_names_that_are_numbers(write):
         ("a,b\n1,2\nNA,4\n5,6\n", "line 3: found 'NA' in a first column"),
         ('a,b\n1,"2\n', "stray quote"),
         ("\n \n", "is empty"),
-        (gzip.compress(CLEAN.encode())[:-9], "truncated"),
+        pytest.param(FORMS["gzip"][:-9], "truncated", id="cut gzip"),
     ],
 )
 def test_what_is_ambiguous_or_damaged_is_named(write, content, message):

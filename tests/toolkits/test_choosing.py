@@ -71,6 +71,13 @@ def test_sweep_survives_a_failed_fit_and_notes_the_edge(five_topics):
         tmr2.sweep(train, five_topics, [2], colour=1)
 
 
+def test_sweep_shows_one_bar_over_all_fits(five_topics, capsys):
+    tmr2.sweep(gibbs, five_topics, [4, 5], restarts=2, progress=True)
+    screen = capsys.readouterr().err
+    assert "4/4" in screen
+    assert " documents" not in screen
+
+
 def test_sweep_splits_matrices_by_row():
     def train(k, documents, seed):
         assert documents.shape == (120, len(lee.VOCABULARY))

@@ -78,8 +78,7 @@ def build(name, **options):
     given = [fields(name, row) if name != "SLDA" else {} for row in range(len(lee.NEW_TOKENS))]
     pairs = zip(lee.NEW_TOKENS, given, strict=True)
     new = [model.make_doc(tokens, **extra) for tokens, extra in pairs if tokens]
-    for start in range(0, len(new), 16):
-        model.infer(new[start : start + 16], workers=1)
+    model.infer(new, workers=1)
     return Specimen(
         model,
         reading(name, model, lee.TOKENS, list(model.docs)),
