@@ -29,6 +29,15 @@ def test_own_documents_need_no_corpus(name):
 
 
 @pytest.mark.parametrize("name", SETTINGS)
+def test_memory_alignment_changes_no_bit(name):
+    ballast, scores = [], set()
+    for size in range(1, 9):
+        ballast += [np.ones(4 * size + extra, np.float32) for extra in range(40)]
+        scores.add(tmr2.score(trained(name)))
+    assert len(scores) == 1
+
+
+@pytest.mark.parametrize("name", SETTINGS)
 def test_a_corpus_object_brings_its_fields(name):
     corpus = tp.utils.Corpus()
     for row, tokens in enumerate(lee.NEW_TOKENS):

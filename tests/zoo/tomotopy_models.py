@@ -45,11 +45,12 @@ def untrained(name="LDA", **options):
 
 
 def word_probabilities(name, model, document):
-    if name == "HLDA":
-        shares = dict(zip(document._path.tolist(), document.get_topic_dist(), strict=True))
-    else:
-        theta = document.get_sub_topic_dist() if name == "PA" else document.get_topic_dist()
-        shares = dict(enumerate(theta))
+    distribution = document.get_sub_topic_dist if name == "PA" else document.get_topic_dist
+    # The raw weights are tomotopy's shares, before it rounds them to 32 bits.
+    theta = distribution(normalize=False)
+    np.testing.assert_allclose(*map(reference.rows_to_one, ([theta], [distribution()])), atol=1e-6)
+    topics = document._path.tolist() if name == "HLDA" else range(len(theta))
+    shares = dict(zip(topics, theta, strict=True))
     time = [document.timepoint] if name == "DT" else []
     phi = np.array([model.get_topic_word_dist(k, *time) for k in shares], dtype=float)
     if model.tw == tp.TermWeight.IDF:

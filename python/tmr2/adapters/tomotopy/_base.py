@@ -74,7 +74,8 @@ class Tomotopy(Adapter):
         return np.asarray(self.model.alpha, dtype=np.float64)
 
     def shares(self, document: Any) -> Any:
-        return document.get_topic_dist()
+        """Raw, since the last bits of tomotopy's normalising vary with memory alignment."""
+        return document.get_topic_dist(normalize=False)
 
     def check_fields(self, fields: Mapping[str, Any]) -> str | None:
         """What is wrong with a new document's fields, if anything."""

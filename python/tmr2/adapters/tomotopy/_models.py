@@ -63,7 +63,7 @@ class Pa(WithoutAlpha):
         return int(self.model.k2)
 
     def shares(self, document: Any) -> Any:
-        return document.get_sub_topic_dist()
+        return document.get_sub_topic_dist(normalize=False)
 
 
 class Hpa(WithoutAlpha):
@@ -79,7 +79,7 @@ class Mglda(WithoutAlpha):
 
     def shares(self, document: Any) -> Any:
         # A document of nothing but sentence delimiters has no topics.
-        return np.nan_to_num(document.get_topic_dist())
+        return np.nan_to_num(super().shares(document))
 
 
 class Nonparametric(Tomotopy):
@@ -94,7 +94,7 @@ class Nonparametric(Tomotopy):
 class Hlda(Nonparametric):
     def shares(self, document: Any) -> Any:
         # There is a share for each level. Documents have no public `path` in tomotopy 0.14.
-        return np.bincount(document._path, document.get_topic_dist(), minlength=self.n_topics)
+        return np.bincount(document._path, super().shares(document), minlength=self.n_topics)
 
 
 class Dmr(WithoutAlpha):
