@@ -1,0 +1,115 @@
+"""What users store, in small. Run this to add today's format to the folder `stored`.
+
+Each pickle holds an object and, as JSON, what it showed when it was stored.
+"""
+
+import json
+import pickle
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import tomotopy
+from gensim.models import LdaModel
+from scipy import sparse
+from sklearn.decomposition import LatentDirichletAllocation
+from sklearn.model_selection import GridSearchCV
+
+import reference
+import tmr2
+
+FOLDER = Path(__file__).parent / "stored"
+COUNTS, THETA, PHI = reference.random_arrays(n_documents=20, n_terms=12, n_topics=3)
+COUNTS[4] = 0
+TERMS = [f"term{at}" for at in range(12)]
+MODULES = [tmr2, tmr2.io, tmr2.plot, *(getattr(tmr2.adapters, n) for n in ("gensim", "tomotopy"))]
+
+
+def fit():
+    counts = pd.DataFrame(COUNTS, [f"doc{at}" for at in range(20)], TERMS).assign(unknown=1)
+    return tmr2.Fit(counts, THETA, pd.DataFrame(PHI, list("abc"), TERMS), alpha=0.2)
+
+
+def sweep():
+    def train(k, documents, seed):
+        if k > len(PHI):
+            raise ValueError("too many topics")
+        return tmr2.Fit(documents, reference.infer(documents, PHI[:k], 0.1), PHI[:k])
+
+    return tmr2.sweep(train, COUNTS, [2, 3, 4])
+
+
+def tomotopy_callback():
+    model, hook = tomotopy.LDAModel(k=3, seed=0), tmr2.adapters.tomotopy.R2Callback()
+    for row in COUNTS:
+        model.add_doc(np.repeat(TERMS, row).tolist())
+    model.train(20, workers=1, callback=hook)
+    return hook
+
+
+def gensim_callback():
+    bags = reference.bags(COUNTS)
+    hook = tmr2.adapters.gensim.R2Callback(bags, heldout=True, label="mine")
+    LdaModel(bags, 3, dict(enumerate(TERMS)), passes=2, callbacks=[hook], random_state=0)
+    return hook
+
+
+def search():
+    lda = LatentDirichletAllocation(max_iter=5, random_state=0)
+    return GridSearchCV(lda, {"n_components": [2, 3]}, scoring=tmr2.heldout_score, cv=2).fit(COUNTS)
+
+
+def public_names():
+    found = {f"{m.__name__}.{name}": getattr(m, name) for m in MODULES for name in m.__all__}
+    found["tmr2.adapters.sklearn.heldout_scorer"] = tmr2.adapters.sklearn.heldout_scorer
+    return {path: value for path, value in found.items() if callable(value)}
+
+
+BUILDERS = {
+    "fit": fit,
+    "diagnostics": lambda: tmr2.diagnose(fit()),
+    "unlabelled-diagnostics": lambda: tmr2.diagnose(tmr2.Fit(COUNTS, THETA, PHI)),
+    "sweep": sweep,
+    "tomotopy-callback": tomotopy_callback,
+    "gensim-callback": gensim_callback,
+    "search": search,
+    "public-names": public_names,
+}
+ATTRIBUTES = {
+    "Fit": ("counts", "theta", "phi", "vocabulary", "alpha"),
+    "Diagnostics": ("score", "likelihood", "topics", "documents", "terms"),
+    "Sweep": ("table", "recommended", "notes"),
+    "R2Callback": ("history",),
+    "GridSearchCV": ("scoring", "best_params_", "best_score_"),
+}
+
+
+def shown(value):
+    """All that a user can see of it, as plain values."""
+    if names := ATTRIBUTES.get(type(value).__name__):
+        return {name: shown(getattr(value, name)) for name in names}
+    if isinstance(value, tmr2.Score | tmr2.Likelihood):
+        return shown(value.to_dict())
+    if isinstance(value, pd.DataFrame):
+        return {name: shown(column.tolist()) for name, column in value.reset_index().items()}
+    if isinstance(value, np.ndarray) or sparse.issparse(value):
+        return reference.dense(value).tolist()
+    if isinstance(value, dict):
+        return {name: shown(entry) for name, entry in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(shown, value))
+    return value.__name__ if callable(value) else None if pd.isna(value) else value
+
+
+def stored(name):
+    with warnings.catch_warnings(action="ignore", category=tmr2.ScoreWarning):
+        value = BUILDERS[name]()
+    return pickle.dumps((value, json.dumps(shown(value))), protocol=5)
+
+
+if __name__ == "__main__":
+    folder = FOLDER / f"format-{fit().__getstate__()['version']}"
+    folder.mkdir()
+    for name in BUILDERS:
+        (folder / f"{name}.pickle").write_bytes(stored(name))

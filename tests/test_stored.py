@@ -1,0 +1,66 @@
+"""What users stored with any release opens whole, and still works."""
+
+import json
+import pickle
+import pkgutil
+import subprocess
+import sys
+
+import pytest
+from pytest import approx
+
+import reference
+import storing
+import tmr2
+from storing import COUNTS, PHI, THETA
+
+# A search holds an estimator of the scikit-learn that stored it.
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+
+
+@pytest.fixture(params=sorted(storing.FOLDER.iterdir()), ids=lambda folder: folder.name)
+def folder(request):
+    return request.param
+
+
+def opened(folder, name):
+    return pickle.loads((folder / f"{name}.pickle").read_bytes())[0]
+
+
+@pytest.mark.parametrize("name", storing.BUILDERS)
+def test_it_shows_what_it_showed(folder, name):
+    value, shown = pickle.loads((folder / f"{name}.pickle").read_bytes())
+    assert storing.shown(value) == json.loads(shown)
+    assert storing.shown(pickle.loads(pickle.dumps(value))) == json.loads(shown)
+
+
+def test_a_fit_scores_with_its_labels_and_notes(folder):
+    found = tmr2.diagnose(opened(folder, "fit"))
+    assert found.score == approx(reference.r2(COUNTS, THETA @ PHI), abs=1e-12)
+    assert (found.topics.index[0], found.documents.index[0]) == ("a", "doc0")
+    assert "unknown to the model: 20 tokens" in " ".join(found.score.notes)
+
+
+def test_results_still_plot_and_report(folder, tmp_path):
+    diagnostics, sweep = opened(folder, "diagnostics"), opened(folder, "sweep")
+    diagnostics.to_html(tmp_path / "report.html")
+    assert f"R² = {diagnostics.score:.3f}" in (tmp_path / "report.html").read_text("utf-8")
+    assert list(tmr2.plot.sweep(sweep).lines[0].get_ydata()) == sweep.table["r2"].dropna().tolist()
+    curve = opened(folder, "tomotopy-callback")
+    assert list(tmr2.plot.training_curve(curve).lines[0].get_xdata()) == [0, 10, 20]
+
+
+def test_a_search_still_scores(folder):
+    search = opened(folder, "search")
+    assert search.scorer_(search, COUNTS) == tmr2.heldout_score(search.best_estimator_, COUNTS)
+
+
+def test_functions_and_classes_are_todays(folder):
+    for path, value in opened(folder, "public-names").items():
+        assert value is pkgutil.resolve_name(path)
+
+
+@pytest.mark.parametrize("name", ["search", "public-names"])
+def test_it_opens_before_tmr2_was_imported(folder, name):
+    code = "import pickle, sys; pickle.load(open(sys.argv[1], 'rb'))"
+    subprocess.run([sys.executable, "-c", code, folder / f"{name}.pickle"], check=True)
