@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import pickletools
 import pkgutil
 import subprocess
 import sys
@@ -64,3 +65,11 @@ def test_functions_and_classes_are_todays(folder):
 def test_it_opens_before_tmr2_was_imported(folder, name):
     code = "import pickle, sys; pickle.load(open(sys.argv[1], 'rb'))"
     subprocess.run([sys.executable, "-c", code, folder / f"{name}.pickle"], check=True)
+
+
+@pytest.mark.parametrize("name", storing.BUILDERS)
+def test_new_pickles_name_only_public_paths(name):
+    texts = [str(argument) for _, argument, _ in pickletools.genops(storing.stored(name))]
+    paths = [text for text in texts if text.startswith("tmr2")]
+    assert paths
+    assert [path for path in paths if "._" in path] == []

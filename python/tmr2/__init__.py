@@ -3,6 +3,7 @@
 import importlib as _importlib
 import typing as _typing
 
+from . import _public
 from ._compare import compare
 from ._core import __version__
 from ._diagnostics import Diagnostics, diagnose
@@ -41,6 +42,8 @@ __all__ = [
     "sweep",
     "zipf_prior",
 ]
+_public.publish(__name__)
+_public.keep_former_paths()
 
 
 def __getattr__(name: str) -> _typing.Any:

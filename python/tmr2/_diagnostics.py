@@ -34,8 +34,6 @@ class Diagnostics(Versioned):
         terms: ``count``, ``residual`` and ``residual_share``.
     """
 
-    __module__ = "tmr2"
-
     score: Score
     likelihood: Likelihood
     topics: "DataFrame"

@@ -41,8 +41,6 @@ class Fit(Versioned):
         normalize: ``"rows"`` if Θ and Φ are tables of counts, ``"factors"`` for NMF's W and H.
     """
 
-    __module__ = "tmr2"
-
     counts: Csr
     theta: Floats
     phi: Floats

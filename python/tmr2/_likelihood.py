@@ -23,8 +23,6 @@ class Likelihood(Versioned):
         n_documents, n_tokens, kind, notes: As in ``Score``.
     """
 
-    __module__ = "tmr2"
-
     log_likelihood: float
     null_log_likelihood: float
     mcfadden_r2: float

@@ -50,8 +50,6 @@ class Score(Versioned, float):
         notes: What else the reader should know, warnings included.
     """
 
-    __module__ = "tmr2"
-
     baseline: float
     ceiling: float
     normalized_r2: float

@@ -42,8 +42,6 @@ class Sweep(Versioned):
         notes: What else the reader should know, warnings included.
     """
 
-    __module__ = "tmr2"
-
     table: "DataFrame"
     recommended: int
     notes: tuple[str, ...]

@@ -3,7 +3,6 @@
 import copy
 import json
 import pickle
-import pickletools
 from pathlib import Path
 
 import pytest
@@ -42,12 +41,6 @@ def test_results_survive_pickling(protocol):
         assert pickle.loads(pickle.dumps(result, protocol)).to_dict() == result.to_dict()
         assert copy.deepcopy(result).to_dict() == result.to_dict()
     assert tmr2.score(pickle.loads(pickle.dumps(FIT, protocol))) == tmr2.score(FIT)
-
-
-def test_pickles_name_no_private_module():
-    results = FIT, tmr2.score(FIT), tmr2.diagnose(FIT), tmr2.InputError("x")
-    names = [argument for _, argument, _ in pickletools.genops(pickle.dumps(results))]
-    assert {name for name in names if str(name).startswith("tmr2")} == {"tmr2"}
 
 
 def test_format_1_still_opens():

@@ -1,5 +1,6 @@
 """Readers for counts, Θ and Φ in files, gzipped or not. None of them unpickles anything."""
 
+from .._public import publish as _publish
 from ._readers import (
     read_counts,
     read_fit,
@@ -17,3 +18,4 @@ __all__ = [
     "read_theta",
     "read_vocabulary",
 ]
+_publish(__name__)

@@ -36,8 +36,6 @@ class R2Callback(Recorder):
         threads, drop_empty: As for ``tmr2.score``.
     """
 
-    __module__ = "tmr2.adapters.gensim"
-
     # gensim reads this; "shell" logs each value.
     logger: str | None = None
 

@@ -23,8 +23,6 @@ class R2Callback(Recorder):
         threads, drop_empty: As for ``tmr2.score``.
     """
 
-    __module__ = "tmr2.adapters.tomotopy"
-
     def __init__(
         self,
         corpus: Any = None,
