@@ -3,21 +3,21 @@
 import importlib as _importlib
 import typing as _typing
 
-from . import _public
-from ._compare import compare
-from ._core import __version__
-from ._diagnostics import Diagnostics, diagnose
-from ._errors import InputError, ScoreWarning, UnsupportedModelError
-from ._extract import extract
-from ._fit import Fit
-from ._heldout import heldout_score
-from ._likelihood import Likelihood
-from ._measure import likelihood, score
-from ._r2 import r2
-from ._registry import register
-from ._score import Score
-from ._simulate import sample, simulate, zipf_prior
-from ._sweep import Sweep, sweep
+from tmr2._base import public as _public
+from tmr2._base.errors import InputError, ScoreWarning, UnsupportedModelError
+from tmr2._compare import compare
+from tmr2._core import __version__
+from tmr2._diagnostics import Diagnostics, diagnose
+from tmr2._extract import extract
+from tmr2._fit import Fit
+from tmr2._heldout import heldout_score
+from tmr2._likelihood import Likelihood
+from tmr2._measure import likelihood, score
+from tmr2._r2 import r2
+from tmr2._registry import register
+from tmr2._score import Score
+from tmr2._simulate import sample, simulate, zipf_prior
+from tmr2._sweep import Sweep, sweep
 
 __all__ = [
     "Diagnostics",

@@ -13,16 +13,16 @@ from typing import Any
 
 import numpy as np
 
-from . import _core, _corpus
-from ._arguments import require_memory
-from ._arrays import Floats, Rows, as_matrix
-from ._corpus import Chunk
-from ._errors import InputError, UnsupportedModelError
-from ._labels import Labels
-from ._mean_field import MeanField
-from ._notes import Notes
-from ._run import Run
-from ._score import Kind
+from tmr2 import _core, _corpus
+from tmr2._arrays import Floats, Rows, as_matrix
+from tmr2._base.arguments import require_memory
+from tmr2._base.errors import InputError, UnsupportedModelError
+from tmr2._base.notes import Notes
+from tmr2._base.run import Run
+from tmr2._corpus import Chunk
+from tmr2._labels import Labels
+from tmr2._mean_field import MeanField
+from tmr2._score import Kind
 
 
 @dataclasses.dataclass(frozen=True)

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from . import _core
-from ._errors import InputError
-from ._run import Run
-from ._sparse import to_csr, to_dense
+from tmr2 import _core
+from tmr2._base.errors import InputError
+from tmr2._base.run import Run
+from tmr2._sparse import to_csr, to_dense
 
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Csr: TypeAlias = Any  # scipy.sparse.csr_array

@@ -5,13 +5,13 @@ import itertools
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from ._adapter import Adapter, Batch, Match
-from ._corpus import Chunk, known_length
-from ._errors import InputError
-from ._fit import Fit
-from ._fit_adapter import FitAdapter
-from ._registry import Registered, Source
-from ._run import Run
+from tmr2._adapter import Adapter, Batch, Match
+from tmr2._base.errors import InputError
+from tmr2._base.run import Run
+from tmr2._corpus import Chunk, known_length
+from tmr2._fit import Fit
+from tmr2._fit_adapter import FitAdapter
+from tmr2._registry import Registered, Source
 
 
 def batches(source: Source, corpus: Any, run: Run) -> Iterator[Batch]:

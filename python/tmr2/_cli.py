@@ -12,10 +12,10 @@ from typing import Any, NoReturn
 import numpy as np
 import scipy.io
 
-from . import __version__, diagnose, io, score, simulate
-from ._errors import InputError, ScoreWarning, UnsupportedModelError
-from ._files import staging
-from ._saved_models import is_mallet_state, load_corpus, load_model
+from tmr2 import __version__, diagnose, io, score, simulate
+from tmr2._base.errors import InputError, ScoreWarning, UnsupportedModelError
+from tmr2._base.files import staging
+from tmr2._saved_models import is_mallet_state, load_corpus, load_model
 
 _INPUTS = """\
 inputs, one of:

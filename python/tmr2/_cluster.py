@@ -10,13 +10,13 @@ from typing import Any, TypeAlias
 import dask
 import dask.bag
 
-from ._batches import batches
-from ._corpus import is_matrix
-from ._errors import InputError
-from ._notes import Notes
-from ._registry import Registered, Source
-from ._run import Run
-from ._totals import Tally, Totals, add_up
+from tmr2._base.errors import InputError
+from tmr2._base.notes import Notes
+from tmr2._base.run import Run
+from tmr2._batches import batches
+from tmr2._corpus import is_matrix
+from tmr2._registry import Registered, Source
+from tmr2._totals import Tally, Totals, add_up
 
 # Totals hold vectors over all terms, so workers add them in groups until this few are left.
 _FAN_IN = 16

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import _core
-from ._batches import batches
-from ._errors import InputError, UnsupportedModelError
-from ._registry import accepted_options, resolve
-from ._run import Documents, Run
-from ._score import Score
-from ._sums_of_squares import score_of
-from ._totals import Tally, Totals
+from tmr2 import _core
+from tmr2._base.errors import InputError, UnsupportedModelError
+from tmr2._base.run import Documents, Run
+from tmr2._batches import batches
+from tmr2._registry import accepted_options, resolve
+from tmr2._score import Score
+from tmr2._sums_of_squares import score_of
+from tmr2._totals import Tally, Totals
 
 if TYPE_CHECKING:
     from pandas import DataFrame

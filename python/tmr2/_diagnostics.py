@@ -5,19 +5,19 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import _core
-from ._arrays import Floats, normalize_rows, row_sums
-from ._coherence import coherence_of
-from ._extract import fit_of
-from ._fit import Fit
-from ._fit_adapter import FitAdapter
-from ._likelihood import Likelihood, likelihood_of
-from ._registry import resolve
-from ._residuals import residuals_of
-from ._run import Documents, Run
-from ._score import Score
-from ._totals import Tally
-from ._versioned import Versioned
+from tmr2 import _core
+from tmr2._arrays import Floats, normalize_rows, row_sums
+from tmr2._base.run import Documents, Run
+from tmr2._base.stored import Versioned
+from tmr2._coherence import coherence_of
+from tmr2._extract import fit_of
+from tmr2._fit import Fit
+from tmr2._fit_adapter import FitAdapter
+from tmr2._likelihood import Likelihood, likelihood_of
+from tmr2._registry import resolve
+from tmr2._residuals import residuals_of
+from tmr2._score import Score
+from tmr2._totals import Tally
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -42,8 +42,8 @@ class Diagnostics(Versioned):
 
     def to_html(self, path: str | os.PathLike[str], *, title: str = "Topic model fit") -> None:
         """Writes one self-contained page for readers who are not specialists."""
-        from ._files import replace_file
-        from ._report import render
+        from tmr2._base.files import replace_file
+        from tmr2._report import render
 
         replace_file(path, render(self, title))
 

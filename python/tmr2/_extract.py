@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from . import _core
-from ._adapter import Adapter, Batch, several_phis
-from ._arrays import Rows
-from ._batches import batches, fit_batches
-from ._fit import Fit
-from ._fit_adapter import FitAdapter
-from ._labels import axis_labels, names
-from ._registry import Registered, Source, resolve
-from ._run import Documents, Run
-from ._totals import Tally, no_documents
+from tmr2 import _core
+from tmr2._adapter import Adapter, Batch, several_phis
+from tmr2._arrays import Rows
+from tmr2._base.run import Documents, Run
+from tmr2._batches import batches, fit_batches
+from tmr2._fit import Fit
+from tmr2._fit_adapter import FitAdapter
+from tmr2._labels import axis_labels, names
+from tmr2._registry import Registered, Source, resolve
+from tmr2._totals import Tally, no_documents
 
 
 def extract(

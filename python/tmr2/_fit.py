@@ -5,9 +5,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from . import _labels
-from ._arguments import one_of
-from ._arrays import (
+from tmr2 import _labels
+from tmr2._arrays import (
     Csr,
     Floats,
     Rows,
@@ -18,12 +17,13 @@ from ._arrays import (
     row_sums,
     weigh_topics,
 )
-from ._errors import InputError
-from ._labels import Labels
-from ._notes import Notes
-from ._run import Run
-from ._score import Kind
-from ._versioned import Versioned
+from tmr2._base.arguments import one_of
+from tmr2._base.errors import InputError
+from tmr2._base.notes import Notes
+from tmr2._base.run import Run
+from tmr2._base.stored import Versioned
+from tmr2._labels import Labels
+from tmr2._score import Kind
 
 
 class Fit(Versioned):

@@ -3,20 +3,20 @@
 from collections.abc import Sequence
 from typing import Any
 
-from . import _core
-from ._adapter import Adapter, Batch, Match
-from ._arguments import random_seed
-from ._arrays import Rows, csr_of
-from ._corpus import Chunk, known_length
-from ._errors import InputError
-from ._extract import fit_of, gather
-from ._fit_adapter import FitAdapter
-from ._mean_field import MeanField
-from ._registry import Registered, Source, resolve
-from ._residuals import residuals_of
-from ._run import Documents, Run
-from ._score import Score
-from ._totals import no_documents
+from tmr2 import _core
+from tmr2._adapter import Adapter, Batch, Match
+from tmr2._arrays import Rows, csr_of
+from tmr2._base.arguments import random_seed
+from tmr2._base.errors import InputError
+from tmr2._base.run import Documents, Run
+from tmr2._corpus import Chunk, known_length
+from tmr2._extract import fit_of, gather
+from tmr2._fit_adapter import FitAdapter
+from tmr2._mean_field import MeanField
+from tmr2._registry import Registered, Source, resolve
+from tmr2._residuals import residuals_of
+from tmr2._score import Score
+from tmr2._totals import no_documents
 
 
 def heldout_score(

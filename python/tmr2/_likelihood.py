@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from ._notes import counted
-from ._run import Run
-from ._score import Kind
-from ._totals import Totals, require_documents, token_count
-from ._versioned import Versioned
+from tmr2._base.notes import counted
+from tmr2._base.run import Run
+from tmr2._base.stored import Versioned
+from tmr2._score import Kind
+from tmr2._totals import Totals, require_documents, token_count
 
 
 class Likelihood(Versioned):

@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import _core
-from ._arrays import Floats, as_matrix, normalize_rows, row_sums
-from ._run import Run
+from tmr2 import _core
+from tmr2._arrays import Floats, as_matrix, normalize_rows, row_sums
+from tmr2._base.run import Run
 
 DEFAULT_ALPHA = 0.1
 

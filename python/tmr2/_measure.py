@@ -2,15 +2,15 @@
 
 from typing import Any
 
-from . import _core
-from ._batches import batches
-from ._corpus import is_distributed
-from ._likelihood import Likelihood, likelihood_of
-from ._registry import Source, resolve
-from ._run import Documents, Run
-from ._score import Score
-from ._sums_of_squares import score_of
-from ._totals import Tally, Totals
+from tmr2 import _core
+from tmr2._base.run import Documents, Run
+from tmr2._batches import batches
+from tmr2._corpus import is_distributed
+from tmr2._likelihood import Likelihood, likelihood_of
+from tmr2._registry import Source, resolve
+from tmr2._score import Score
+from tmr2._sums_of_squares import score_of
+from tmr2._totals import Tally, Totals
 
 
 def score(
@@ -76,7 +76,7 @@ def _total(
 ) -> Totals | None:
     if not is_distributed(corpus):
         return tally(batches(source, corpus, run), run)
-    from ._cluster import cluster_totals
+    from tmr2._cluster import cluster_totals
 
     # Dask already runs a task on each core.
     run.threads = 1 if threads is None else run.threads

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from . import _labels
-from ._arrays import Floats, as_counts, as_numbers, is_sparse_table, is_table
-from ._errors import InputError
-from ._notes import Notes
-from ._sparse import check_structure
+from tmr2 import _labels
+from tmr2._arrays import Floats, as_counts, as_numbers, is_sparse_table, is_table
+from tmr2._base.errors import InputError
+from tmr2._base.notes import Notes
+from tmr2._sparse import check_structure
 
 _BLOCK_VALUES = 1 << 20
 

@@ -8,8 +8,8 @@ from collections.abc import Callable
 from importlib import resources
 from typing import Any
 
-from ._diagnostics import Diagnostics
-from ._extras import require
+from tmr2._base.extras import require
+from tmr2._diagnostics import Diagnostics
 
 _MAX_TOPICS = 300
 _N_WORST = 10
@@ -18,7 +18,7 @@ _N_WORST = 10
 def render(diagnostics: Diagnostics, title: str) -> str:
     jinja2 = require("jinja2", "report")
     require("matplotlib", "report")
-    from . import __version__, plot
+    from tmr2 import __version__, plot
 
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     environment.filters["shown"] = _shown

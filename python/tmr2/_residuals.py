@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from . import _core
-from ._arrays import Floats, Rows, row_sums
-from ._fit import Fit
-from ._fit_adapter import FitAdapter
-from ._run import Run
-from ._score import Score
-from ._sums_of_squares import score_of
-from ._totals import Tally
+from tmr2 import _core
+from tmr2._arrays import Floats, Rows, row_sums
+from tmr2._base.run import Run
+from tmr2._fit import Fit
+from tmr2._fit_adapter import FitAdapter
+from tmr2._score import Score
+from tmr2._sums_of_squares import score_of
+from tmr2._totals import Tally
 
 # Above this share of ss_total in one document, the interval covers less often than it says.
 _HEAVY_SHARE = 0.04

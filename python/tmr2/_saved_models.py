@@ -10,13 +10,13 @@ import zlib
 from pathlib import Path
 from typing import Any
 
-from ._adapter import Adapter
-from ._errors import InputError
-from ._extras import require
-from ._registry import resolve
-from .io._file import File
-from .io._mallet import STATE_START
-from .io._readers import detect_format, load, read_vocabulary
+from tmr2._adapter import Adapter
+from tmr2._base.errors import InputError
+from tmr2._base.extras import require
+from tmr2._registry import resolve
+from tmr2.io._file import File
+from tmr2.io._mallet import STATE_START
+from tmr2.io._readers import detect_format, load, read_vocabulary
 
 
 def is_mallet_state(path: Path) -> bool:
@@ -32,7 +32,7 @@ def load_model(path: Path) -> Any:
     with path.open("rb") as stream:
         head = stream.read(16)
     if b"TPTK" in head:
-        from .adapters.tomotopy._saved import load as load_tomotopy
+        from tmr2.adapters.tomotopy._saved import load as load_tomotopy
 
         return load_tomotopy(path)
     try:

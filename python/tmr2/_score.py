@@ -5,7 +5,7 @@ import html
 import math
 from typing import Any, Literal, TypeAlias
 
-from ._versioned import Versioned
+from tmr2._base.stored import Versioned
 
 Kind: TypeAlias = Literal["stored", "inferred", "heldout"]
 

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _core
-from ._arguments import random_seed, real_number, require_memory, whole_number
-from ._arrays import Csr, Floats, as_matrix, as_numbers, csr_of
-from ._errors import InputError
-from ._fit import Fit, as_prior
-from ._run import Run
+from tmr2 import _core
+from tmr2._arrays import Csr, Floats, as_matrix, as_numbers, csr_of
+from tmr2._base.arguments import random_seed, real_number, require_memory, whole_number
+from tmr2._base.errors import InputError
+from tmr2._base.run import Run
+from tmr2._fit import Fit, as_prior
 
 _MAX_LENGTH = 2_000_000_000
 

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ._arguments import require_memory
-from ._errors import InputError
+from tmr2._base.arguments import require_memory
+from tmr2._base.errors import InputError
 
 
 def to_csr(matrix: Any, name: str) -> Any:

@@ -2,9 +2,9 @@
 
 import math
 
-from ._run import Run
-from ._score import Score
-from ._totals import Totals, require_documents, token_count
+from tmr2._base.run import Run
+from tmr2._score import Score
+from tmr2._totals import Totals, require_documents, token_count
 
 NEGATIVE_R2 = (
     "R² is negative: the model does worse than the average document. The usual causes are another "

@@ -7,23 +7,23 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from . import _core
-from ._arguments import real_number, whole_number
-from ._arrays import Rows, as_counts, is_table
-from ._coherence import coherence_of
-from ._corpus import is_matrix, iterate
-from ._errors import InputError
-from ._extract import fit_of
-from ._fit import Fit
-from ._fit_adapter import FitAdapter
-from ._heldout import heldout_of
-from ._likelihood import likelihood_of
-from ._registry import accepted_options, resolve
-from ._run import Documents, Run
-from ._score import Score
-from ._sums_of_squares import score_of
-from ._totals import Tally
-from ._versioned import Versioned
+from tmr2 import _core
+from tmr2._arrays import Rows, as_counts, is_table
+from tmr2._base.arguments import real_number, whole_number
+from tmr2._base.errors import InputError
+from tmr2._base.run import Documents, Run
+from tmr2._base.stored import Versioned
+from tmr2._coherence import coherence_of
+from tmr2._corpus import is_matrix, iterate
+from tmr2._extract import fit_of
+from tmr2._fit import Fit
+from tmr2._fit_adapter import FitAdapter
+from tmr2._heldout import heldout_of
+from tmr2._likelihood import likelihood_of
+from tmr2._registry import accepted_options, resolve
+from tmr2._score import Score
+from tmr2._sums_of_squares import score_of
+from tmr2._totals import Tally
 
 if TYPE_CHECKING:
     from pandas import DataFrame

@@ -4,14 +4,14 @@ import dataclasses
 from collections.abc import Iterable
 from typing import Any, Generic, TypeVar
 
-from . import _core
-from ._adapter import Batch
-from ._arguments import require_memory
-from ._arrays import Floats
-from ._errors import InputError
-from ._notes import counted
-from ._run import Run
-from ._score import Kind
+from tmr2 import _core
+from tmr2._adapter import Batch
+from tmr2._arrays import Floats
+from tmr2._base.arguments import require_memory
+from tmr2._base.errors import InputError
+from tmr2._base.notes import counted
+from tmr2._base.run import Run
+from tmr2._score import Kind
 
 Kernel = TypeVar("Kernel", _core.Topics, _core.TermProbabilities)
 

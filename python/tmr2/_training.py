@@ -4,19 +4,19 @@ import dataclasses
 import math
 from typing import Any, TypeAlias
 
-from . import _core
-from ._adapter import Adapter
-from ._arguments import one_of, random_seed, real_number, whole_number
-from ._batches import pair
-from ._corpus import Chunk
-from ._errors import InputError
-from ._heldout import complete
-from ._notes import emit_warning
-from ._run import Run
-from ._score import Score
-from ._sums_of_squares import NEGATIVE_R2, score_of
-from ._totals import Tally
-from ._versioned import pack, unpack
+from tmr2 import _core
+from tmr2._adapter import Adapter
+from tmr2._base.arguments import one_of, random_seed, real_number, whole_number
+from tmr2._base.errors import InputError
+from tmr2._base.notes import emit_warning
+from tmr2._base.run import Run
+from tmr2._base.stored import pack, unpack
+from tmr2._batches import pair
+from tmr2._corpus import Chunk
+from tmr2._heldout import complete
+from tmr2._score import Score
+from tmr2._sums_of_squares import NEGATIVE_R2, score_of
+from tmr2._totals import Tally
 
 History: TypeAlias = list[tuple[int, Score]]
 

@@ -7,11 +7,10 @@ import typing as _typing
 import numpy as _np
 
 import tmr2 as _tmr2
-
-from ._arguments import whole_number as _whole_number
-from ._arrays import is_table as _is_table
-from ._errors import InputError as _InputError
-from ._extras import require as _require
+from tmr2._arrays import is_table as _is_table
+from tmr2._base.arguments import whole_number as _whole_number
+from tmr2._base.errors import InputError as _InputError
+from tmr2._base.extras import require as _require
 
 _LogFormatter = _require("matplotlib.ticker", "plot").LogFormatter
 
@@ -21,7 +20,7 @@ if _typing.TYPE_CHECKING:
     from matplotlib.axes import Axes
     from pandas import DataFrame
 
-    from . import Diagnostics, Score, Sweep
+    from tmr2 import Diagnostics, Score, Sweep
 
 __all__ = ["comparison", "documents", "sweep", "topics", "training_curve"]
 

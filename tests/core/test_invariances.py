@@ -180,6 +180,6 @@ def test_inputs_and_random_state_are_left_alone(metric):
 def test_well_formed_arrays_are_not_copied():
     counts = sparse.csr_array(COUNTS)
     fit = tmr2.Fit(counts, THETA, PHI)
-    (batch,) = _fit_adapter.FitAdapter(fit).own(tmr2._run.Run(1))
+    (batch,) = _fit_adapter.FitAdapter(fit).own(tmr2._base.run.Run(1))
     held = batch.rows.data, batch.rows.indices, batch.theta, batch.phi
     assert all(map(np.shares_memory, held, (counts.data, counts.indices, THETA, PHI)))

@@ -9,10 +9,10 @@ import reference
 import tmr2
 from tmr2 import _core
 from tmr2._arrays import Rows
+from tmr2._base.run import Run
 from tmr2._fit_adapter import FitAdapter
 from tmr2._likelihood import likelihood_of
 from tmr2._residuals import residuals_of
-from tmr2._run import Run
 from tmr2._totals import Tally
 
 TOPICS = [1, 2, 3, 5, 7, 8, 9, 16, 17, 31, 33, 47, 50, 63, 64, 65, 81, 100, 129]

@@ -51,7 +51,7 @@ def test_a_child_forked_after_use_can_score():
 def test_ctrl_c_stops_endless_work(endless):
     code = (
         "import itertools, signal, tmr2; signal.signal(signal.SIGINT, signal.default_int_handler);"
-        "fit = tmr2.simulate(seed=0); run = tmr2._run.Run(2);"
+        "fit = tmr2.simulate(seed=0); run = tmr2._base.run.Run(2);"
         f"rows = tmr2._arrays.Rows.of(fit.counts); print(flush=True); {endless}"
     )
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}

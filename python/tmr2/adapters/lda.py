@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from .._adapter import Adapter, Batch, Match
-from .._arguments import require_memory
-from .._arrays import Floats, row_sums
-from .._corpus import Chunk
-from .._errors import InputError
-from .._extras import require
-from .._run import Run
+from tmr2._adapter import Adapter, Batch, Match
+from tmr2._arrays import Floats, row_sums
+from tmr2._base.arguments import require_memory
+from tmr2._base.errors import InputError
+from tmr2._base.extras import require
+from tmr2._base.run import Run
+from tmr2._corpus import Chunk
 
 __all__: list[str] = []
 

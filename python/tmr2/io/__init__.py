@@ -1,7 +1,7 @@
 """Readers for counts, Θ and Φ in files, gzipped or not. None of them unpickles anything."""
 
-from .._public import publish as _publish
-from ._readers import (
+from tmr2._base.public import publish as _publish
+from tmr2.io._readers import (
     read_counts,
     read_fit,
     read_mallet_state,

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-from ._file import File
+from tmr2.io._file import File
 
 # In order of preference, since commas may be decimal and spaces part of a label.
 _DELIMITERS = "\t;|, "

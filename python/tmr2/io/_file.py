@@ -11,8 +11,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TypeAlias
 
-from .._arguments import require_memory
-from .._errors import InputError
+from tmr2._base.arguments import require_memory
+from tmr2._base.errors import InputError
 
 PathLike: TypeAlias = str | os.PathLike[str]
 

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._arrays import Csr, Floats, normalize_rows
-from .._labels import Labels
-from ._file import File
+from tmr2._arrays import Csr, Floats, normalize_rows
+from tmr2._labels import Labels
+from tmr2.io._file import File
 
 STATE_START = "#doc source pos typeindex type topic"
 WEIGHTS_START = re.compile(r"0\t[^\n]*\t\d+\.[\deE+-]+\s*\n0\t")

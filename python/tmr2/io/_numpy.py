@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._arrays import as_counts
-from ._file import File
+from tmr2._arrays import as_counts
+from tmr2.io._file import File
 
 
 def read_npy(file: File) -> Any:

@@ -5,14 +5,14 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 from scipy import sparse
 
-from .. import _labels
-from .._arguments import one_of, real_number
-from .._arrays import Csr, as_counts, as_matrix
-from .._fit import Fit
-from .._labels import Labels
-from . import _mallet, _numpy, _sparse_text
-from ._file import File, PathLike
-from ._table import read_table
+from tmr2 import _labels
+from tmr2._arrays import Csr, as_counts, as_matrix
+from tmr2._base.arguments import one_of, real_number
+from tmr2._fit import Fit
+from tmr2._labels import Labels
+from tmr2.io import _mallet, _numpy, _sparse_text
+from tmr2.io._file import File, PathLike
+from tmr2.io._table import read_table
 
 _Role: TypeAlias = Literal["counts", "theta", "phi"]
 

@@ -9,8 +9,8 @@ import numpy as np
 import scipy.io
 from scipy import sparse
 
-from .._arrays import as_counts
-from ._file import File
+from tmr2._arrays import as_counts
+from tmr2.io._file import File
 
 LDAC_START = re.compile(r"\s*(?:0[ \t]*\n\s*)*\d+[ \t]+\d+:\d")
 UCI_START = re.compile(

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._arrays import Floats
-from .._labels import Labels
-from ._cells import Row, read_grid
-from ._file import File
+from tmr2._arrays import Floats
+from tmr2._labels import Labels
+from tmr2.io._cells import Row, read_grid
+from tmr2.io._file import File
 
 _NUMBER = re.compile(r"[+-]?(?:\d[\d.,' \xa0\u202f]*|[.,]\d+)(?:[eE][+-]?\d+)?")
 _GROUPED = {mark: re.compile(rf"[1-9]\d{{0,2}}(?:\{mark}\d{{3}})+") for mark in ".,"}

@@ -4,10 +4,10 @@ It is not generative, so the reading is a choice. By default Θ is one-hot on a 
 outliers form a topic, and Φ is each topic's pooled counts: the most likely Φ for that clustering.
 """
 
-from ..._extras import require as _require
+from tmr2._base.extras import require as _require
 
 _require("bertopic", "bertopic")
 
-from ._model import adapter_for as _adapter_for  # noqa: E402, F401
+from tmr2.adapters.bertopic._model import adapter_for as _adapter_for  # noqa: E402, F401
 
 __all__: list[str] = []

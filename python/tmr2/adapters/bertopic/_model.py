@@ -11,14 +11,14 @@ from bertopic import BERTopic
 from bertopic.cluster import BaseCluster
 from scipy import sparse
 
-from ..._adapter import Adapter, Batch, Match
-from ..._arrays import Floats, as_matrix, normalize_rows
-from ..._corpus import Chunk
-from ..._errors import InputError
-from ..._labels import Labels, as_labels
-from ..._run import Run
-from ..._score import Kind
-from ._shares import Shares
+from tmr2._adapter import Adapter, Batch, Match
+from tmr2._arrays import Floats, as_matrix, normalize_rows
+from tmr2._base.errors import InputError
+from tmr2._base.run import Run
+from tmr2._corpus import Chunk
+from tmr2._labels import Labels, as_labels
+from tmr2._score import Kind
+from tmr2.adapters.bertopic._shares import Shares
 
 
 def adapter_for(model: Any) -> type[Adapter] | None:

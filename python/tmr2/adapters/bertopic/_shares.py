@@ -8,10 +8,10 @@ import numpy as np
 from bertopic.backend import BaseEmbedder
 from bertopic.cluster import BaseCluster
 
-from ..._arguments import one_of
-from ..._arrays import Floats, normalize_rows, row_sums
-from ..._errors import InputError, UnsupportedModelError
-from ..._notes import Notes
+from tmr2._arrays import Floats, normalize_rows, row_sums
+from tmr2._base.arguments import one_of
+from tmr2._base.errors import InputError, UnsupportedModelError
+from tmr2._base.notes import Notes
 
 _OUTLIERS = -1
 

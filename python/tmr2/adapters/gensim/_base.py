@@ -7,10 +7,10 @@ from typing import Any
 from gensim.corpora import Dictionary, HashDictionary
 from gensim.utils import FakeDict
 
-from ..._adapter import Adapter
-from ..._corpus import Chunk
-from ..._errors import InputError
-from ..._labels import Labels
+from tmr2._adapter import Adapter
+from tmr2._base.errors import InputError
+from tmr2._corpus import Chunk
+from tmr2._labels import Labels
 
 
 class GensimAdapter(Adapter):

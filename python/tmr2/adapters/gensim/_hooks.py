@@ -7,16 +7,16 @@ from typing import Any
 
 from gensim import models
 
-from ..._adapter import Adapter
-from ..._arguments import whole_number
-from ..._corpus import is_matrix, peek
-from ..._errors import InputError, UnsupportedModelError
-from ..._notes import emit_warning
-from ..._run import Run
-from ..._totals import no_documents
-from ..._training import History, Plateau, PlateauReached, Recorder
-from ._base import bags_of
-from ._models import LdaInTraining
+from tmr2._adapter import Adapter
+from tmr2._base.arguments import whole_number
+from tmr2._base.errors import InputError, UnsupportedModelError
+from tmr2._base.notes import emit_warning
+from tmr2._base.run import Run
+from tmr2._corpus import is_matrix, peek
+from tmr2._totals import no_documents
+from tmr2._training import History, Plateau, PlateauReached, Recorder
+from tmr2.adapters.gensim._base import bags_of
+from tmr2.adapters.gensim._models import LdaInTraining
 
 
 class R2Callback(Recorder):

@@ -2,12 +2,12 @@
 
 import typing as _typing
 
-from ..._extras import require as _require
-from ..._heldout import heldout_score as _heldout_score
+from tmr2._base.extras import require as _require
+from tmr2._heldout import heldout_score as _heldout_score
 
 _require("sklearn", "sklearn")
 
-from ._models import adapter_for as _adapter_for  # noqa: E402, F401
+from tmr2.adapters.sklearn._models import adapter_for as _adapter_for  # noqa: E402, F401
 
 __all__ = ["heldout_scorer"]
 

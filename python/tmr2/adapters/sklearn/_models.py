@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 from sklearn.decomposition import LatentDirichletAllocation
 
-from ..._adapter import Adapter
-from ..._arguments import one_of
-from ..._arrays import Floats, normalize_rows, row_sums, weigh_topics
-from ..._corpus import Chunk, is_matrix
-from ..._errors import InputError
-from ..._labels import Labels, as_labels
-from ..._mean_field import MeanField
-from ..._run import Run
-from ._pipeline import SIGNED_MODELS, TOPIC_MODELS, WRAPPERS, take_apart
+from tmr2._adapter import Adapter
+from tmr2._arrays import Floats, normalize_rows, row_sums, weigh_topics
+from tmr2._base.arguments import one_of
+from tmr2._base.errors import InputError
+from tmr2._base.run import Run
+from tmr2._corpus import Chunk, is_matrix
+from tmr2._labels import Labels, as_labels
+from tmr2._mean_field import MeanField
+from tmr2.adapters.sklearn._pipeline import SIGNED_MODELS, TOPIC_MODELS, WRAPPERS, take_apart
 
 
 def adapter_for(model: Any) -> type[Adapter] | None:

@@ -11,7 +11,7 @@ from sklearn.model_selection._search import BaseSearchCV
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import Normalizer
 
-from ..._errors import UnsupportedModelError
+from tmr2._base.errors import UnsupportedModelError
 
 TOPIC_MODELS = (
     decomposition.LatentDirichletAllocation,

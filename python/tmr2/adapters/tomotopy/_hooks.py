@@ -3,11 +3,11 @@
 import contextlib
 from typing import Any
 
-from ..._adapter import Adapter
-from ..._arguments import whole_number
-from ..._errors import UnsupportedModelError
-from ..._training import History, Plateau, PlateauReached, Recorder
-from ._models import adapter_for
+from tmr2._adapter import Adapter
+from tmr2._base.arguments import whole_number
+from tmr2._base.errors import UnsupportedModelError
+from tmr2._training import History, Plateau, PlateauReached, Recorder
+from tmr2.adapters.tomotopy._models import adapter_for
 
 
 class R2Callback(Recorder):

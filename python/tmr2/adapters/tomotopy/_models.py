@@ -8,12 +8,12 @@ import numpy as np
 import tomotopy as tp
 from scipy import special
 
-from ..._adapter import Adapter, Batch, time_slices
-from ..._arrays import Floats
-from ..._corpus import Chunk
-from ..._mean_field import DEFAULT_ALPHA
-from ..._score import Kind
-from ._base import Tomotopy
+from tmr2._adapter import Adapter, Batch, time_slices
+from tmr2._arrays import Floats
+from tmr2._corpus import Chunk
+from tmr2._mean_field import DEFAULT_ALPHA
+from tmr2._score import Kind
+from tmr2.adapters.tomotopy._base import Tomotopy
 
 
 def adapter_for(model: Any) -> type[Adapter] | None:

@@ -9,7 +9,7 @@ from typing import Any
 
 import tomotopy as tp
 
-from ..._errors import InputError
+from tmr2._base.errors import InputError
 
 # A file begins with one of these tags; the other classes write their parent's.
 _TAGS = {

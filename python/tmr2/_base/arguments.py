@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from ._errors import InputError
+from tmr2._base.errors import InputError
 
 
 def whole_number(name: str, value: Any, least: int = 1, most: int = 2**63 - 1) -> int:

@@ -8,8 +8,8 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from typing import Literal, TypeAlias, TypeVar
 
-from ._arguments import one_of, whole_number
-from ._notes import Notes
+from tmr2._base.arguments import one_of, whole_number
+from tmr2._base.notes import Notes
 
 Documents: TypeAlias = Literal["auto", "training", "new"]
 Item = TypeVar("Item")

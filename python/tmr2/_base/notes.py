@@ -4,7 +4,7 @@ import inspect
 import warnings
 from collections.abc import Iterator
 
-from ._errors import ScoreWarning
+from tmr2._base.errors import ScoreWarning
 
 
 class Notes:

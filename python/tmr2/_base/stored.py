@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ._errors import InputError
+from tmr2._base.errors import InputError
 
 FORMAT_VERSION = 1
 

@@ -1,0 +1,1 @@
+"""What every layer needs: errors, notes, arguments, progress and the stored format."""
