@@ -7,9 +7,9 @@ from tmr2._base import public as _public
 from tmr2._base.errors import InputError, ScoreWarning, UnsupportedModelError
 from tmr2._compare import compare
 from tmr2._core import __version__
+from tmr2._data.fit import Fit
 from tmr2._diagnostics import Diagnostics, diagnose
 from tmr2._extract import extract
-from tmr2._fit import Fit
 from tmr2._heldout import heldout_score
 from tmr2._likelihood import Likelihood
 from tmr2._measure import likelihood, score

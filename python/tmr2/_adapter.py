@@ -4,7 +4,6 @@ An adapter hands over arrays and computes no metric. Its constructor refuses a m
 be scored, and its keyword-only arguments are the options that users may pass.
 """
 
-import dataclasses
 import enum
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,27 +12,17 @@ from typing import Any
 
 import numpy as np
 
-from tmr2 import _core, _corpus
-from tmr2._arrays import Floats, Rows, as_matrix
+from tmr2 import _core
 from tmr2._base.arguments import require_memory
 from tmr2._base.errors import InputError, UnsupportedModelError
 from tmr2._base.notes import Notes
 from tmr2._base.run import Run
-from tmr2._corpus import Chunk
-from tmr2._labels import Labels
+from tmr2._data import corpus as _corpus
+from tmr2._data.arrays import Floats, as_matrix
+from tmr2._data.batch import Batch, Kind
+from tmr2._data.corpus import Chunk
+from tmr2._data.labels import Labels
 from tmr2._mean_field import MeanField
-from tmr2._score import Kind
-
-
-@dataclasses.dataclass(frozen=True)
-class Batch:
-    """Documents with their Θ and Φ, ready for a kernel."""
-
-    rows: Rows
-    theta: Floats
-    phi: Floats
-    kind: Kind
-    unknown_tokens: float = 0.0
 
 
 class Match(enum.Enum):

@@ -14,7 +14,7 @@ from tmr2._base.errors import InputError
 from tmr2._base.notes import Notes
 from tmr2._base.run import Run
 from tmr2._batches import batches
-from tmr2._corpus import is_matrix
+from tmr2._data.corpus import is_matrix
 from tmr2._registry import Registered, Source
 from tmr2._totals import Tally, Totals, add_up
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tmr2._arrays import Csr, Floats
+from tmr2._data.arrays import Csr, Floats
 
 N_TOP_TERMS = 10
 _N_COHERENCE_TERMS = 5

@@ -4,8 +4,8 @@ from typing import Any, Self, TypeAlias, final
 import numpy as np
 from numpy.typing import NDArray
 
-from tmr2._arrays import Floats, Rows
 from tmr2._base.run import Run
+from tmr2._data.arrays import Floats, Rows
 
 __all__ = [
     "Inference",

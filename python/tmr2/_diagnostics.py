@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tmr2 import _core
-from tmr2._arrays import Floats, normalize_rows, row_sums
 from tmr2._base.run import Documents, Run
 from tmr2._base.stored import Versioned
 from tmr2._coherence import coherence_of
+from tmr2._data.arrays import Floats, normalize_rows, row_sums
+from tmr2._data.fit import Fit
 from tmr2._extract import fit_of
-from tmr2._fit import Fit
 from tmr2._fit_adapter import FitAdapter
 from tmr2._likelihood import Likelihood, likelihood_of
 from tmr2._registry import resolve

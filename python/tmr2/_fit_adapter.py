@@ -4,14 +4,15 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
-from tmr2._adapter import Adapter, Batch, Match, same_counts
-from tmr2._arrays import Floats, Rows
+from tmr2._adapter import Adapter, Match, same_counts
 from tmr2._base.errors import InputError
 from tmr2._base.notes import Notes
 from tmr2._base.run import Run
-from tmr2._corpus import Chunk
-from tmr2._fit import Fit
-from tmr2._labels import Labels
+from tmr2._data.arrays import Floats, Rows
+from tmr2._data.batch import Batch
+from tmr2._data.corpus import Chunk
+from tmr2._data.fit import Fit
+from tmr2._data.labels import Labels
 
 # The multiply-adds in a batch: a fraction of a second, so that a progress bar moves.
 _BATCH_WORK = 1 << 33

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from tmr2 import _core
-from tmr2._adapter import Adapter, Batch, Match
-from tmr2._arrays import Rows, csr_of
+from tmr2._adapter import Adapter, Match
 from tmr2._base.arguments import random_seed
 from tmr2._base.errors import InputError
 from tmr2._base.run import Documents, Run
-from tmr2._corpus import Chunk, known_length
+from tmr2._data.arrays import Rows, csr_of
+from tmr2._data.batch import Batch
+from tmr2._data.corpus import Chunk, known_length
 from tmr2._extract import fit_of, gather
 from tmr2._fit_adapter import FitAdapter
 from tmr2._mean_field import MeanField

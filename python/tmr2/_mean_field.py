@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tmr2 import _core
-from tmr2._arrays import Floats, as_matrix, normalize_rows, row_sums
 from tmr2._base.run import Run
+from tmr2._data.arrays import Floats, as_matrix, normalize_rows, row_sums
 
 DEFAULT_ALPHA = 0.1
 

@@ -5,7 +5,7 @@ from typing import Any
 from tmr2 import _core
 from tmr2._base.run import Documents, Run
 from tmr2._batches import batches
-from tmr2._corpus import is_distributed
+from tmr2._data.corpus import is_distributed
 from tmr2._likelihood import Likelihood, likelihood_of
 from tmr2._registry import Source, resolve
 from tmr2._score import Score

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from tmr2 import _labels
-from tmr2._arrays import Floats, as_counts, as_numbers, is_sparse_table, is_table
 from tmr2._base.errors import InputError
 from tmr2._base.notes import Notes
-from tmr2._sparse import check_structure
+from tmr2._data import labels as _labels
+from tmr2._data.arrays import Floats, as_counts, as_numbers, is_sparse_table, is_table
+from tmr2._data.sparse import check_structure
 
 _BLOCK_VALUES = 1 << 20
 

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 from tmr2._adapter import Adapter
 from tmr2._base.errors import UnsupportedModelError
-from tmr2._fit import Fit
+from tmr2._data.fit import Fit
 from tmr2._fit_adapter import FitAdapter
 
 Extractor: TypeAlias = Callable[..., Fit | Iterable[Fit]]

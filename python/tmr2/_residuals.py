@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from tmr2 import _core
-from tmr2._arrays import Floats, Rows, row_sums
 from tmr2._base.run import Run
-from tmr2._fit import Fit
+from tmr2._data.arrays import Floats, Rows, row_sums
+from tmr2._data.fit import Fit
 from tmr2._fit_adapter import FitAdapter
 from tmr2._score import Score
 from tmr2._sums_of_squares import score_of

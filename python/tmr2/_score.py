@@ -3,11 +3,10 @@
 import copyreg
 import html
 import math
-from typing import Any, Literal, TypeAlias
+from typing import Any
 
 from tmr2._base.stored import Versioned
-
-Kind: TypeAlias = Literal["stored", "inferred", "heldout"]
+from tmr2._data.batch import Kind
 
 _KINDS = {
     "stored": "the topic shares that came with the model",

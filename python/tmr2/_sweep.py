@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from tmr2 import _core
-from tmr2._arrays import Rows, as_counts, is_table
 from tmr2._base.arguments import real_number, whole_number
 from tmr2._base.errors import InputError
 from tmr2._base.run import Documents, Run
 from tmr2._base.stored import Versioned
 from tmr2._coherence import coherence_of
-from tmr2._corpus import is_matrix, iterate
+from tmr2._data.arrays import Rows, as_counts, is_table
+from tmr2._data.corpus import is_matrix, iterate
+from tmr2._data.fit import Fit
 from tmr2._extract import fit_of
-from tmr2._fit import Fit
 from tmr2._fit_adapter import FitAdapter
 from tmr2._heldout import heldout_of
 from tmr2._likelihood import likelihood_of

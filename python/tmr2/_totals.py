@@ -5,13 +5,12 @@ from collections.abc import Iterable
 from typing import Any, Generic, TypeVar
 
 from tmr2 import _core
-from tmr2._adapter import Batch
-from tmr2._arrays import Floats
 from tmr2._base.arguments import require_memory
 from tmr2._base.errors import InputError
 from tmr2._base.notes import counted
 from tmr2._base.run import Run
-from tmr2._score import Kind
+from tmr2._data.arrays import Floats
+from tmr2._data.batch import Batch, Kind
 
 Kernel = TypeVar("Kernel", _core.Topics, _core.TermProbabilities)
 

@@ -12,7 +12,7 @@ from tmr2._base.notes import emit_warning
 from tmr2._base.run import Run
 from tmr2._base.stored import pack, unpack
 from tmr2._batches import pair
-from tmr2._corpus import Chunk
+from tmr2._data.corpus import Chunk
 from tmr2._heldout import complete
 from tmr2._score import Score
 from tmr2._sums_of_squares import NEGATIVE_R2, score_of

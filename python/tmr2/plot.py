@@ -7,10 +7,10 @@ import typing as _typing
 import numpy as _np
 
 import tmr2 as _tmr2
-from tmr2._arrays import is_table as _is_table
 from tmr2._base.arguments import whole_number as _whole_number
 from tmr2._base.errors import InputError as _InputError
 from tmr2._base.extras import require as _require
+from tmr2._data.arrays import is_table as _is_table
 
 _LogFormatter = _require("matplotlib.ticker", "plot").LogFormatter
 

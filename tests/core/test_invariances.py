@@ -11,7 +11,8 @@ from scipy import sparse
 
 import reference
 import tmr2
-from tmr2 import _corpus, _fit_adapter
+from tmr2 import _fit_adapter
+from tmr2._data import corpus as _corpus
 
 COUNTS, THETA, PHI = reference.random_arrays()
 TERMS = [f"term{at}" for at in range(PHI.shape[1])]

@@ -8,8 +8,8 @@ from scipy import sparse
 import reference
 import tmr2
 from tmr2 import _core
-from tmr2._arrays import Rows
 from tmr2._base.run import Run
+from tmr2._data.arrays import Rows
 from tmr2._fit_adapter import FitAdapter
 from tmr2._likelihood import likelihood_of
 from tmr2._residuals import residuals_of

@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from tmr2._adapter import Adapter, Batch, Match
-from tmr2._arrays import Floats, row_sums
+from tmr2._adapter import Adapter, Match
 from tmr2._base.arguments import require_memory
 from tmr2._base.errors import InputError
 from tmr2._base.extras import require
 from tmr2._base.run import Run
-from tmr2._corpus import Chunk
+from tmr2._data.arrays import Floats, row_sums
+from tmr2._data.batch import Batch
+from tmr2._data.corpus import Chunk
 
 __all__: list[str] = []
 

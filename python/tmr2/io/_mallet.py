@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from tmr2._arrays import Csr, Floats, normalize_rows
-from tmr2._labels import Labels
+from tmr2._data.arrays import Csr, Floats, normalize_rows
+from tmr2._data.labels import Labels
 from tmr2.io._file import File
 
 STATE_START = "#doc source pos typeindex type topic"

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from tmr2._arrays import as_counts
+from tmr2._data.arrays import as_counts
 from tmr2.io._file import File
 
 

@@ -5,11 +5,11 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 from scipy import sparse
 
-from tmr2 import _labels
-from tmr2._arrays import Csr, as_counts, as_matrix
 from tmr2._base.arguments import one_of, real_number
-from tmr2._fit import Fit
-from tmr2._labels import Labels
+from tmr2._data import labels as _labels
+from tmr2._data.arrays import Csr, as_counts, as_matrix
+from tmr2._data.fit import Fit
+from tmr2._data.labels import Labels
 from tmr2.io import _mallet, _numpy, _sparse_text
 from tmr2.io._file import File, PathLike
 from tmr2.io._table import read_table

@@ -9,7 +9,7 @@ import numpy as np
 import scipy.io
 from scipy import sparse
 
-from tmr2._arrays import as_counts
+from tmr2._data.arrays import as_counts
 from tmr2.io._file import File
 
 LDAC_START = re.compile(r"\s*(?:0[ \t]*\n\s*)*\d+[ \t]+\d+:\d")

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tmr2._arrays import Floats
-from tmr2._labels import Labels
+from tmr2._data.arrays import Floats
+from tmr2._data.labels import Labels
 from tmr2.io._cells import Row, read_grid
 from tmr2.io._file import File
 

@@ -8,10 +8,10 @@ import numpy as np
 from bertopic.backend import BaseEmbedder
 from bertopic.cluster import BaseCluster
 
-from tmr2._arrays import Floats, normalize_rows, row_sums
 from tmr2._base.arguments import one_of
 from tmr2._base.errors import InputError, UnsupportedModelError
 from tmr2._base.notes import Notes
+from tmr2._data.arrays import Floats, normalize_rows, row_sums
 
 _OUTLIERS = -1
 

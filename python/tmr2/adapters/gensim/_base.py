@@ -9,8 +9,8 @@ from gensim.utils import FakeDict
 
 from tmr2._adapter import Adapter
 from tmr2._base.errors import InputError
-from tmr2._corpus import Chunk
-from tmr2._labels import Labels
+from tmr2._data.corpus import Chunk
+from tmr2._data.labels import Labels
 
 
 class GensimAdapter(Adapter):

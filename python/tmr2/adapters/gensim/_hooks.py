@@ -12,7 +12,7 @@ from tmr2._base.arguments import whole_number
 from tmr2._base.errors import InputError, UnsupportedModelError
 from tmr2._base.notes import emit_warning
 from tmr2._base.run import Run
-from tmr2._corpus import is_matrix, peek
+from tmr2._data.corpus import is_matrix, peek
 from tmr2._totals import no_documents
 from tmr2._training import History, Plateau, PlateauReached, Recorder
 from tmr2.adapters.gensim._base import bags_of

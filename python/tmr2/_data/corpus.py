@@ -13,10 +13,11 @@ from typing import Any, Literal, Protocol, TypeAlias
 import numpy as np
 from scipy import sparse
 
-from tmr2 import _core, _labels
-from tmr2._arrays import Csr, Rows, as_counts, is_table
+from tmr2 import _core
 from tmr2._base.errors import InputError
 from tmr2._base.run import Run
+from tmr2._data import labels as _labels
+from tmr2._data.arrays import Csr, Rows, as_counts, is_table
 
 # A chunk is large enough to keep the threads busy, and small beside the memory of a process.
 MAX_DOCUMENTS = 1 << 14

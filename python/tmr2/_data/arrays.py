@@ -11,7 +11,7 @@ from scipy import sparse
 from tmr2 import _core
 from tmr2._base.errors import InputError
 from tmr2._base.run import Run
-from tmr2._sparse import to_csr, to_dense
+from tmr2._data.sparse import to_csr, to_dense
 
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Csr: TypeAlias = Any  # scipy.sparse.csr_array

@@ -15,9 +15,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from tmr2._arrays import Csr, is_table
 from tmr2._base.errors import InputError
 from tmr2._base.notes import Notes
+from tmr2._data.arrays import Csr, is_table
 
 Labels: TypeAlias = tuple[str, ...]
 

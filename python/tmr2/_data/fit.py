@@ -5,8 +5,13 @@ from typing import Any, Literal
 
 import numpy as np
 
-from tmr2 import _labels
-from tmr2._arrays import (
+from tmr2._base.arguments import one_of
+from tmr2._base.errors import InputError
+from tmr2._base.notes import Notes
+from tmr2._base.run import Run
+from tmr2._base.stored import Versioned
+from tmr2._data import labels as _labels
+from tmr2._data.arrays import (
     Csr,
     Floats,
     Rows,
@@ -17,13 +22,8 @@ from tmr2._arrays import (
     row_sums,
     weigh_topics,
 )
-from tmr2._base.arguments import one_of
-from tmr2._base.errors import InputError
-from tmr2._base.notes import Notes
-from tmr2._base.run import Run
-from tmr2._base.stored import Versioned
-from tmr2._labels import Labels
-from tmr2._score import Kind
+from tmr2._data.batch import Kind
+from tmr2._data.labels import Labels
 
 
 class Fit(Versioned):

@@ -1,0 +1,1 @@
+"""Containers: a corpus, its labels, batches and `Fit`."""
