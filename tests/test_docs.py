@@ -14,7 +14,12 @@ import tmr2
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
-MODULES = [tmr2, tmr2.io, tmr2.plot, *(getattr(tmr2.adapters, n) for n in tmr2._registry.TOOLKITS)]
+MODULES = [
+    tmr2,
+    tmr2.io,
+    tmr2.plot,
+    *(getattr(tmr2.adapters, n) for n in tmr2._models.registry.TOOLKITS),
+]
 
 
 def blocks(page):

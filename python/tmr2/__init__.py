@@ -11,11 +11,11 @@ from tmr2._data.fit import Fit
 from tmr2._diagnostics import Diagnostics, diagnose
 from tmr2._extract import extract
 from tmr2._heldout import heldout_score
-from tmr2._likelihood import Likelihood
 from tmr2._measure import likelihood, score
-from tmr2._r2 import r2
-from tmr2._registry import register
-from tmr2._score import Score
+from tmr2._metrics.general_r2 import r2
+from tmr2._metrics.likelihood import Likelihood
+from tmr2._metrics.score import Score
+from tmr2._models.registry import register
 from tmr2._simulate import sample, simulate, zipf_prior
 from tmr2._sweep import Sweep, sweep
 

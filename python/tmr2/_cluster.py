@@ -13,10 +13,10 @@ import dask.bag
 from tmr2._base.errors import InputError
 from tmr2._base.notes import Notes
 from tmr2._base.run import Run
-from tmr2._batches import batches
 from tmr2._data.corpus import is_matrix
-from tmr2._registry import Registered, Source
-from tmr2._totals import Tally, Totals, add_up
+from tmr2._metrics.totals import Tally, Totals, add_up
+from tmr2._models.batches import batches
+from tmr2._models.registry import Registered, Source
 
 # Totals hold vectors over all terms, so workers add them in groups until this few are left.
 _FAN_IN = 16

@@ -9,11 +9,11 @@ import numpy as np
 from tmr2 import _core
 from tmr2._base.errors import InputError, UnsupportedModelError
 from tmr2._base.run import Documents, Run
-from tmr2._batches import batches
-from tmr2._registry import accepted_options, resolve
-from tmr2._score import Score
-from tmr2._sums_of_squares import score_of
-from tmr2._totals import Tally, Totals
+from tmr2._metrics.score import Score
+from tmr2._metrics.squares import score_of
+from tmr2._metrics.totals import Tally, Totals
+from tmr2._models.batches import batches
+from tmr2._models.registry import accepted_options, resolve
 
 if TYPE_CHECKING:
     from pandas import DataFrame

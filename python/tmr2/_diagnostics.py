@@ -8,16 +8,16 @@ import numpy as np
 from tmr2 import _core
 from tmr2._base.run import Documents, Run
 from tmr2._base.stored import Versioned
-from tmr2._coherence import coherence_of
 from tmr2._data.arrays import Floats, normalize_rows, row_sums
 from tmr2._data.fit import Fit
 from tmr2._extract import fit_of
-from tmr2._fit_adapter import FitAdapter
-from tmr2._likelihood import Likelihood, likelihood_of
-from tmr2._registry import resolve
-from tmr2._residuals import residuals_of
-from tmr2._score import Score
-from tmr2._totals import Tally
+from tmr2._metrics.coherence import coherence_of
+from tmr2._metrics.likelihood import Likelihood, likelihood_of
+from tmr2._metrics.residuals import residuals_of
+from tmr2._metrics.score import Score
+from tmr2._metrics.totals import Tally
+from tmr2._models.fit_adapter import FitAdapter
+from tmr2._models.registry import resolve
 
 if TYPE_CHECKING:
     from pandas import DataFrame

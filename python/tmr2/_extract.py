@@ -8,16 +8,16 @@ import numpy as np
 from scipy import sparse
 
 from tmr2 import _core
-from tmr2._adapter import Adapter, several_phis
 from tmr2._base.run import Documents, Run
-from tmr2._batches import batches, fit_batches
 from tmr2._data.arrays import Rows
 from tmr2._data.batch import Batch
 from tmr2._data.fit import Fit
 from tmr2._data.labels import axis_labels, names
-from tmr2._fit_adapter import FitAdapter
-from tmr2._registry import Registered, Source, resolve
-from tmr2._totals import Tally, no_documents
+from tmr2._metrics.totals import Tally, no_documents
+from tmr2._models.adapter import Adapter, several_phis
+from tmr2._models.batches import batches, fit_batches
+from tmr2._models.fit_adapter import FitAdapter
+from tmr2._models.registry import Registered, Source, resolve
 
 
 def extract(

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from tmr2 import _core
-from tmr2._adapter import Adapter, Match
 from tmr2._base.arguments import random_seed
 from tmr2._base.errors import InputError
 from tmr2._base.run import Documents, Run
@@ -12,12 +11,13 @@ from tmr2._data.arrays import Rows, csr_of
 from tmr2._data.batch import Batch
 from tmr2._data.corpus import Chunk, known_length
 from tmr2._extract import fit_of, gather
-from tmr2._fit_adapter import FitAdapter
-from tmr2._mean_field import MeanField
-from tmr2._registry import Registered, Source, resolve
-from tmr2._residuals import residuals_of
-from tmr2._score import Score
-from tmr2._totals import no_documents
+from tmr2._metrics.residuals import residuals_of
+from tmr2._metrics.score import Score
+from tmr2._metrics.totals import no_documents
+from tmr2._models.adapter import Adapter, Match
+from tmr2._models.fit_adapter import FitAdapter
+from tmr2._models.mean_field import MeanField
+from tmr2._models.registry import Registered, Source, resolve
 
 
 def heldout_score(

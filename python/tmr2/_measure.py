@@ -4,13 +4,13 @@ from typing import Any
 
 from tmr2 import _core
 from tmr2._base.run import Documents, Run
-from tmr2._batches import batches
 from tmr2._data.corpus import is_distributed
-from tmr2._likelihood import Likelihood, likelihood_of
-from tmr2._registry import Source, resolve
-from tmr2._score import Score
-from tmr2._sums_of_squares import score_of
-from tmr2._totals import Tally, Totals
+from tmr2._metrics.likelihood import Likelihood, likelihood_of
+from tmr2._metrics.score import Score
+from tmr2._metrics.squares import score_of
+from tmr2._metrics.totals import Tally, Totals
+from tmr2._models.batches import batches
+from tmr2._models.registry import Source, resolve
 
 
 def score(

@@ -10,10 +10,10 @@ import zlib
 from pathlib import Path
 from typing import Any
 
-from tmr2._adapter import Adapter
 from tmr2._base.errors import InputError
 from tmr2._base.extras import require
-from tmr2._registry import resolve
+from tmr2._models.adapter import Adapter
+from tmr2._models.registry import resolve
 from tmr2.io._file import File
 from tmr2.io._mallet import STATE_START
 from tmr2.io._readers import detect_format, load, read_vocabulary

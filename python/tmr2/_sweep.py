@@ -12,18 +12,18 @@ from tmr2._base.arguments import real_number, whole_number
 from tmr2._base.errors import InputError
 from tmr2._base.run import Documents, Run
 from tmr2._base.stored import Versioned
-from tmr2._coherence import coherence_of
 from tmr2._data.arrays import Rows, as_counts, is_table
 from tmr2._data.corpus import is_matrix, iterate
 from tmr2._data.fit import Fit
 from tmr2._extract import fit_of
-from tmr2._fit_adapter import FitAdapter
 from tmr2._heldout import heldout_of
-from tmr2._likelihood import likelihood_of
-from tmr2._registry import accepted_options, resolve
-from tmr2._score import Score
-from tmr2._sums_of_squares import score_of
-from tmr2._totals import Tally
+from tmr2._metrics.coherence import coherence_of
+from tmr2._metrics.likelihood import likelihood_of
+from tmr2._metrics.score import Score
+from tmr2._metrics.squares import score_of
+from tmr2._metrics.totals import Tally
+from tmr2._models.fit_adapter import FitAdapter
+from tmr2._models.registry import accepted_options, resolve
 
 if TYPE_CHECKING:
     from pandas import DataFrame

@@ -11,8 +11,8 @@ from scipy import sparse
 
 import reference
 import tmr2
-from tmr2 import _fit_adapter
 from tmr2._data import corpus as _corpus
+from tmr2._models import fit_adapter as _fit_adapter
 
 COUNTS, THETA, PHI = reference.random_arrays()
 TERMS = [f"term{at}" for at in range(PHI.shape[1])]

@@ -10,10 +10,10 @@ import tmr2
 from tmr2 import _core
 from tmr2._base.run import Run
 from tmr2._data.arrays import Rows
-from tmr2._fit_adapter import FitAdapter
-from tmr2._likelihood import likelihood_of
-from tmr2._residuals import residuals_of
-from tmr2._totals import Tally
+from tmr2._metrics.likelihood import likelihood_of
+from tmr2._metrics.residuals import residuals_of
+from tmr2._metrics.totals import Tally
+from tmr2._models.fit_adapter import FitAdapter
 
 TOPICS = [1, 2, 3, 5, 7, 8, 9, 16, 17, 31, 33, 47, 50, 63, 64, 65, 81, 100, 129]
 

@@ -3,7 +3,7 @@
 import importlib as _importlib
 import typing as _typing
 
-from tmr2._registry import TOOLKITS as _TOOLKITS
+from tmr2._models.registry import TOOLKITS as _TOOLKITS
 
 
 def __getattr__(name: str) -> _typing.Any:

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from tmr2._adapter import Adapter, Match
 from tmr2._base.arguments import require_memory
 from tmr2._base.errors import InputError
 from tmr2._base.extras import require
@@ -14,6 +13,7 @@ from tmr2._base.run import Run
 from tmr2._data.arrays import Floats, row_sums
 from tmr2._data.batch import Batch
 from tmr2._data.corpus import Chunk
+from tmr2._models.adapter import Adapter, Match
 
 __all__: list[str] = []
 

@@ -7,10 +7,10 @@ from typing import Any
 from gensim.corpora import Dictionary, HashDictionary
 from gensim.utils import FakeDict
 
-from tmr2._adapter import Adapter
 from tmr2._base.errors import InputError
 from tmr2._data.corpus import Chunk
 from tmr2._data.labels import Labels
+from tmr2._models.adapter import Adapter
 
 
 class GensimAdapter(Adapter):

@@ -22,7 +22,7 @@ from tmr2._data.arrays import Floats, as_matrix
 from tmr2._data.batch import Batch, Kind
 from tmr2._data.corpus import Chunk
 from tmr2._data.labels import Labels
-from tmr2._mean_field import MeanField
+from tmr2._models.mean_field import MeanField
 
 
 class Match(enum.Enum):

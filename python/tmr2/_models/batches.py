@@ -5,14 +5,14 @@ import itertools
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from tmr2._adapter import Adapter, Match
 from tmr2._base.errors import InputError
 from tmr2._base.run import Run
 from tmr2._data.batch import Batch
 from tmr2._data.corpus import Chunk, known_length
 from tmr2._data.fit import Fit
-from tmr2._fit_adapter import FitAdapter
-from tmr2._registry import Registered, Source
+from tmr2._models.adapter import Adapter, Match
+from tmr2._models.fit_adapter import FitAdapter
+from tmr2._models.registry import Registered, Source
 
 
 def batches(source: Source, corpus: Any, run: Run) -> Iterator[Batch]:

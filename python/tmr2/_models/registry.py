@@ -5,10 +5,10 @@ import inspect
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeAlias
 
-from tmr2._adapter import Adapter
 from tmr2._base.errors import UnsupportedModelError
 from tmr2._data.fit import Fit
-from tmr2._fit_adapter import FitAdapter
+from tmr2._models.adapter import Adapter
+from tmr2._models.fit_adapter import FitAdapter
 
 Extractor: TypeAlias = Callable[..., Fit | Iterable[Fit]]
 

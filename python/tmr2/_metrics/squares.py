@@ -3,8 +3,8 @@
 import math
 
 from tmr2._base.run import Run
-from tmr2._score import Score
-from tmr2._totals import Totals, require_documents, token_count
+from tmr2._metrics.score import Score
+from tmr2._metrics.totals import Totals, require_documents, token_count
 
 NEGATIVE_R2 = (
     "R² is negative: the model does worse than the average document. The usual causes are another "

@@ -9,10 +9,10 @@ from tmr2 import _core
 from tmr2._base.run import Run
 from tmr2._data.arrays import Floats, Rows, row_sums
 from tmr2._data.fit import Fit
-from tmr2._fit_adapter import FitAdapter
-from tmr2._score import Score
-from tmr2._sums_of_squares import score_of
-from tmr2._totals import Tally
+from tmr2._metrics.score import Score
+from tmr2._metrics.squares import score_of
+from tmr2._metrics.totals import Tally
+from tmr2._models.fit_adapter import FitAdapter
 
 # Above this share of ss_total in one document, the interval covers less often than it says.
 _HEAVY_SHARE = 0.04

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
-from tmr2._adapter import Adapter, Match, same_counts
 from tmr2._base.errors import InputError
 from tmr2._base.notes import Notes
 from tmr2._base.run import Run
@@ -13,6 +12,7 @@ from tmr2._data.batch import Batch
 from tmr2._data.corpus import Chunk
 from tmr2._data.fit import Fit
 from tmr2._data.labels import Labels
+from tmr2._models.adapter import Adapter, Match, same_counts
 
 # The multiply-adds in a batch: a fraction of a second, so that a progress bar moves.
 _BATCH_WORK = 1 << 33

@@ -9,7 +9,7 @@ from tmr2._base.notes import counted
 from tmr2._base.run import Run
 from tmr2._base.stored import Versioned
 from tmr2._data.batch import Kind
-from tmr2._totals import Totals, require_documents, token_count
+from tmr2._metrics.totals import Totals, require_documents, token_count
 
 
 class Likelihood(Versioned):

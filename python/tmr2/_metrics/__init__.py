@@ -1,0 +1,1 @@
+"""From batches to figures. Nothing here knows a model."""

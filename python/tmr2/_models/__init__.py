@@ -1,0 +1,1 @@
+"""From models to batches. Nothing here computes a metric."""
