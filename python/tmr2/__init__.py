@@ -3,21 +3,21 @@
 import importlib as _importlib
 import typing as _typing
 
+from tmr2._api.compare import compare
+from tmr2._api.diagnose import Diagnostics, diagnose
+from tmr2._api.extract import extract
+from tmr2._api.heldout import heldout_score
+from tmr2._api.score import likelihood, score
+from tmr2._api.simulate import sample, simulate, zipf_prior
+from tmr2._api.sweep import Sweep, sweep
 from tmr2._base import public as _public
 from tmr2._base.errors import InputError, ScoreWarning, UnsupportedModelError
-from tmr2._compare import compare
 from tmr2._core import __version__
 from tmr2._data.fit import Fit
-from tmr2._diagnostics import Diagnostics, diagnose
-from tmr2._extract import extract
-from tmr2._heldout import heldout_score
-from tmr2._measure import likelihood, score
 from tmr2._metrics.general_r2 import r2
 from tmr2._metrics.likelihood import Likelihood
 from tmr2._metrics.score import Score
 from tmr2._models.registry import register
-from tmr2._simulate import sample, simulate, zipf_prior
-from tmr2._sweep import Sweep, sweep
 
 __all__ = [
     "Diagnostics",

@@ -8,7 +8,7 @@ from gensim.models import LdaModel, LdaMulticore, Nmf
 
 import lee
 import tmr2
-from tmr2._training import Plateau, PlateauReached
+from tmr2._api.training import Plateau, PlateauReached
 from tmr2.adapters import gensim, tomotopy
 from zoo.tomotopy_models import SETTINGS, untrained
 

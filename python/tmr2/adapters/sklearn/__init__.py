@@ -2,8 +2,8 @@
 
 import typing as _typing
 
+from tmr2._api.heldout import heldout_score as _heldout_score
 from tmr2._base.extras import require as _require
-from tmr2._heldout import heldout_score as _heldout_score
 
 _require("sklearn", "sklearn")
 

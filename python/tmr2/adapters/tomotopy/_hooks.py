@@ -3,10 +3,10 @@
 import contextlib
 from typing import Any
 
+from tmr2._api.training import History, Plateau, PlateauReached, Recorder
 from tmr2._base.arguments import whole_number
 from tmr2._base.errors import UnsupportedModelError
 from tmr2._models.adapter import Adapter
-from tmr2._training import History, Plateau, PlateauReached, Recorder
 from tmr2.adapters.tomotopy._models import adapter_for
 
 

@@ -1,4 +1,4 @@
-"""The ``tmr2`` command."""
+"""The arguments of the ``tmr2`` command, and what each subcommand does."""
 
 import argparse
 import json
@@ -15,7 +15,7 @@ import scipy.io
 from tmr2 import __version__, diagnose, io, score, simulate
 from tmr2._base.errors import InputError, ScoreWarning, UnsupportedModelError
 from tmr2._base.files import staging
-from tmr2._saved_models import is_mallet_state, load_corpus, load_model
+from tmr2._cli.saved_models import is_mallet_state, load_corpus, load_model
 
 _INPUTS = """\
 inputs, one of:

@@ -5,13 +5,13 @@ import math
 from typing import Any, TypeAlias
 
 from tmr2 import _core
+from tmr2._api.heldout import complete
 from tmr2._base.arguments import one_of, random_seed, real_number, whole_number
 from tmr2._base.errors import InputError
 from tmr2._base.notes import emit_warning
 from tmr2._base.run import Run
 from tmr2._base.stored import pack, unpack
 from tmr2._data.corpus import Chunk
-from tmr2._heldout import complete
 from tmr2._metrics.score import Score
 from tmr2._metrics.squares import NEGATIVE_R2, score_of
 from tmr2._metrics.totals import Tally

@@ -76,7 +76,7 @@ def _total(
 ) -> Totals | None:
     if not is_distributed(corpus):
         return tally(batches(source, corpus, run), run)
-    from tmr2._cluster import cluster_totals
+    from tmr2._engines.dask import cluster_totals
 
     # Dask already runs a task on each core.
     run.threads = 1 if threads is None else run.threads

@@ -8,8 +8,8 @@ from collections.abc import Callable
 from importlib import resources
 from typing import Any
 
+from tmr2._api.diagnose import Diagnostics
 from tmr2._base.extras import require
-from tmr2._diagnostics import Diagnostics
 
 _MAX_TOPICS = 300
 _N_WORST = 10
@@ -22,7 +22,7 @@ def render(diagnostics: Diagnostics, title: str) -> str:
 
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     environment.filters["shown"] = _shown
-    template = resources.files(__package__).joinpath("_report.html").read_text(encoding="utf-8")
+    template = resources.files(__package__).joinpath("page.html").read_text(encoding="utf-8")
     score, topics = diagnostics.score, diagnostics.topics
     n_plotted = min(len(topics), 20)
     page: str = environment.from_string(template).render(

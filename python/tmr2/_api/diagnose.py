@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tmr2 import _core
+from tmr2._api.extract import fit_of
 from tmr2._base.run import Documents, Run
 from tmr2._base.stored import Versioned
 from tmr2._data.arrays import Floats, normalize_rows, row_sums
 from tmr2._data.fit import Fit
-from tmr2._extract import fit_of
 from tmr2._metrics.coherence import coherence_of
 from tmr2._metrics.likelihood import Likelihood, likelihood_of
 from tmr2._metrics.residuals import residuals_of
@@ -43,7 +43,7 @@ class Diagnostics(Versioned):
     def to_html(self, path: str | os.PathLike[str], *, title: str = "Topic model fit") -> None:
         """Writes one self-contained page for readers who are not specialists."""
         from tmr2._base.files import replace_file
-        from tmr2._report import render
+        from tmr2._report.page import render
 
         replace_file(path, render(self, title))
 

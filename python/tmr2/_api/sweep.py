@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from tmr2 import _core
+from tmr2._api.extract import fit_of
+from tmr2._api.heldout import heldout_of
 from tmr2._base.arguments import real_number, whole_number
 from tmr2._base.errors import InputError
 from tmr2._base.run import Documents, Run
@@ -15,8 +17,6 @@ from tmr2._base.stored import Versioned
 from tmr2._data.arrays import Rows, as_counts, is_table
 from tmr2._data.corpus import is_matrix, iterate
 from tmr2._data.fit import Fit
-from tmr2._extract import fit_of
-from tmr2._heldout import heldout_of
 from tmr2._metrics.coherence import coherence_of
 from tmr2._metrics.likelihood import likelihood_of
 from tmr2._metrics.score import Score

@@ -1,0 +1,1 @@
+"""Where sums run. An engine totals any metric over any source."""
