@@ -1,5 +1,5 @@
 from collections.abc import Iterator, Sequence
-from typing import Any, Self, TypeAlias, final
+from typing import Any, Self, TypeAlias, TypedDict, final, type_check_only
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,16 +24,40 @@ __version__: str
 
 _Csr: TypeAlias = tuple[NDArray[Any], NDArray[Any], NDArray[np.int64]]
 
+@type_check_only
+class _Sums(TypedDict):
+    n_empty: int
+    n_unpredicted: int
+    fractional: bool
+    terms: Floats
+
+@type_check_only
+class _SquareSums(_Sums):
+    repeated: bool
+    residual: float
+    squared_counts: float
+    squared_lengths: float
+    noise: float
+    lone_tokens: float
+    weighted_terms: Floats
+
+@type_check_only
+class _LogSums(_Sums):
+    log_coefficients: float
+    log_probabilities: float
+    impossible_tokens: float
+    cross: Floats
+
 @final
 class Topics:
     def __new__(cls, phi: Floats, call: Run) -> Self: ...
-    def sums(self, rows: Rows, theta: Floats, call: Run) -> dict[str, Any]: ...
+    def sums(self, rows: Rows, theta: Floats, call: Run) -> _SquareSums: ...
     def residuals(self, rows: Rows, theta: Floats, call: Run) -> tuple[Floats, Floats]: ...
 
 @final
 class TermProbabilities:
     def __new__(cls, phi: Floats, call: Run) -> Self: ...
-    def sums(self, rows: Rows, theta: Floats, call: Run) -> dict[str, Any]: ...
+    def sums(self, rows: Rows, theta: Floats, call: Run) -> _LogSums: ...
 
 @final
 class Inference:

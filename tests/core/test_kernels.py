@@ -10,9 +10,8 @@ import tmr2
 from tmr2 import _core
 from tmr2._base.run import Run
 from tmr2._data.arrays import Rows
-from tmr2._metrics.likelihood import likelihood_of
+from tmr2._metrics.likelihood import LogLikelihood
 from tmr2._metrics.residuals import residuals_of
-from tmr2._metrics.totals import Tally
 from tmr2._models.fit_adapter import FitAdapter
 
 TOPICS = [1, 2, 3, 5, 7, 8, 9, 16, 17, 31, 33, 47, 50, 63, 64, 65, 81, 100, 129]
@@ -54,7 +53,7 @@ def test_sums_of_squares(run, n_topics, seed):
 def test_likelihood(run, n_topics, seed):
     counts, theta, phi = case(n_topics, seed)
     batches = FitAdapter(tmr2.Fit(counts, theta, phi)).own(run)
-    found = likelihood_of(Tally(_core.TermProbabilities)(batches, run), run)
+    found = LogLikelihood().measure(batches, run)
     predicted = reference.probabilities(theta, phi)
     null = reference.log_likelihood(counts, reference.frequencies(counts))
     assert found.log_likelihood == approx(reference.log_likelihood(counts, predicted), rel=1e-11)

@@ -6,12 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tmr2 import _core
 from tmr2._base.errors import InputError, UnsupportedModelError
 from tmr2._base.run import Documents, Run
+from tmr2._metrics.r_squared import RSquared, SquareSums
 from tmr2._metrics.score import Score
-from tmr2._metrics.squares import score_of
-from tmr2._metrics.totals import Tally, Totals
 from tmr2._models.batches import batches
 from tmr2._models.registry import accepted_options, resolve
 
@@ -74,12 +72,12 @@ def compare(
         part = run.part()
         try:
             found = batches(resolve(model, own_options[name]), own_corpus, part)
-            totals = Tally(_core.Topics)(found, part)
-            scores[name] = score_of(totals, part)
+            metric = RSquared()
+            sums = metric.total(found, part)
+            scores[name] = metric.finish(sums, part)
         except (InputError, UnsupportedModelError) as error:
             raise type(error)(f"{name}: {error}") from error
-        assert totals is not None
-        fingerprints[name] = _fingerprint(totals, scores[name])
+        fingerprints[name] = _fingerprint(sums, scores[name])
         for text in part.notes.warnings():
             run.notes.warn(f"{name}: {text}")
 
@@ -103,10 +101,10 @@ def compare(
     return table
 
 
-def _fingerprint(totals: Totals, score: Score) -> tuple[float, ...]:
+def _fingerprint(sums: SquareSums, score: Score) -> tuple[float, ...]:
     """Sums that depend on all the counts, but not on the order of documents or terms."""
-    mixed = float((totals["terms"] * np.sqrt(totals["weighted_terms"])).sum())
-    return score.n_documents, score.n_tokens, score.ss_total, totals["squared_lengths"], mixed
+    mixed = float((sums.terms * np.sqrt(sums.weighted_terms)).sum())
+    return score.n_documents, score.n_tokens, score.ss_total, sums.squared_lengths, mixed
 
 
 def _alike(first: tuple[float, ...], second: tuple[float, ...]) -> bool:

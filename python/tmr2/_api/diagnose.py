@@ -5,17 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tmr2 import _core
 from tmr2._api.extract import fit_of
 from tmr2._base.run import Documents, Run
 from tmr2._base.stored import Versioned
 from tmr2._data.arrays import Floats, normalize_rows, row_sums
 from tmr2._data.fit import Fit
 from tmr2._metrics.coherence import coherence_of
-from tmr2._metrics.likelihood import Likelihood, likelihood_of
+from tmr2._metrics.likelihood import Likelihood, LogLikelihood
 from tmr2._metrics.residuals import residuals_of
 from tmr2._metrics.score import Score
-from tmr2._metrics.totals import Tally
 from tmr2._models.fit_adapter import FitAdapter
 from tmr2._models.registry import resolve
 
@@ -71,15 +69,14 @@ def diagnose(
     fit = fit_of(resolve(model, options), corpus, run)
     score, by_document, partial_r2 = residuals_of(fit, run)
     # Zero probabilities are normal for NMF and do not touch R², so they get a note but no warning.
-    aside = run.part()
-    totals = Tally(_core.TermProbabilities)(FitAdapter(fit).own(aside), aside)
-    likelihood = likelihood_of(totals, aside)
-    assert totals is not None
+    metric, aside = LogLikelihood(), run.part()
+    sums = metric.total(FitAdapter(fit).own(aside), aside)
+    likelihood = metric.finish(sums, aside)
 
     lengths = row_sums(fit.counts)
     shares = normalize_rows(np.where(lengths[:, None] > 0, fit.theta, 0.0))
     expected = shares * lengths[:, None]
-    by_term = _term_residuals(fit, expected, totals["cross"])
+    by_term = _term_residuals(fit, expected, sums.cross)
     coherence = coherence_of(fit.counts, fit.phi)
     topics = pd.Index(fit._topic_labels or range(score.n_topics), name="topic")
     terms = pd.Index(fit.vocabulary or range(score.n_terms), name="term")
@@ -110,7 +107,7 @@ def diagnose(
             rows,
         ),
         terms=pd.DataFrame(
-            {"count": totals["terms"], "residual": by_term, "residual_share": _shares(by_term)},
+            {"count": sums.terms, "residual": by_term, "residual_share": _shares(by_term)},
             terms,
         ),
     )

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from tmr2 import _core
+from tmr2._base.errors import no_documents
 from tmr2._base.run import Documents, Run
 from tmr2._data.arrays import Rows
 from tmr2._data.batch import Batch
 from tmr2._data.fit import Fit
 from tmr2._data.labels import axis_labels, names
-from tmr2._metrics.totals import Tally, no_documents
+from tmr2._metrics.r_squared import RSquared
 from tmr2._models.adapter import Adapter, several_phis
 from tmr2._models.batches import batches, fit_batches
 from tmr2._models.fit_adapter import FitAdapter
@@ -36,7 +36,7 @@ def extract(
     """
     run = Run.of(threads, progress, drop_empty, documents)
     fit = fit_of(resolve(model, options), corpus, run)
-    Tally(_core.Topics)(FitAdapter(fit).own(run), run)  # checks Θ and Φ as any computation would
+    RSquared().total(FitAdapter(fit).own(run), run)  # checks Θ and Φ as any computation would
     run.notes.emit()
     return fit
 

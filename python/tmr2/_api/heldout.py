@@ -6,14 +6,13 @@ from typing import Any
 from tmr2 import _core
 from tmr2._api.extract import fit_of, gather
 from tmr2._base.arguments import random_seed
-from tmr2._base.errors import InputError
+from tmr2._base.errors import InputError, no_documents
 from tmr2._base.run import Documents, Run
 from tmr2._data.arrays import Rows, csr_of
 from tmr2._data.batch import Batch
 from tmr2._data.corpus import Chunk, known_length
 from tmr2._metrics.residuals import residuals_of
 from tmr2._metrics.score import Score
-from tmr2._metrics.totals import no_documents
 from tmr2._models.adapter import Adapter, Match
 from tmr2._models.fit_adapter import FitAdapter
 from tmr2._models.mean_field import MeanField

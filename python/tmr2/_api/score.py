@@ -2,14 +2,12 @@
 
 from typing import Any
 
-from tmr2 import _core
+from tmr2 import _engines
 from tmr2._base.run import Documents, Run
-from tmr2._data.corpus import is_distributed
-from tmr2._metrics.likelihood import Likelihood, likelihood_of
+from tmr2._metrics.likelihood import Likelihood, LogLikelihood
+from tmr2._metrics.metric import Kernel, Metric, Result, Total
+from tmr2._metrics.r_squared import RSquared
 from tmr2._metrics.score import Score
-from tmr2._metrics.squares import score_of
-from tmr2._metrics.totals import Tally, Totals
-from tmr2._models.batches import batches
 from tmr2._models.registry import Source, resolve
 
 
@@ -44,10 +42,7 @@ def score(
         UnsupportedModelError: The model has no probabilistic reading, or is not trained.
     """
     run = Run.of(threads, progress, drop_empty, documents)
-    totals = _total(Tally(_core.Topics), resolve(model, options), corpus, run, threads)
-    result = score_of(totals, run)
-    run.notes.emit()
-    return result
+    return _measure(RSquared(), resolve(model, options), corpus, run)
 
 
 def likelihood(
@@ -65,19 +60,12 @@ def likelihood(
     An observed word with probability zero gives ``-inf`` and a warning.
     """
     run = Run.of(threads, progress, drop_empty, documents)
-    totals = _total(Tally(_core.TermProbabilities), resolve(model, options), corpus, run, threads)
-    result = likelihood_of(totals, run)
+    return _measure(LogLikelihood(), resolve(model, options), corpus, run)
+
+
+def _measure(
+    metric: Metric[Kernel, Total, Result], source: Source, corpus: object, run: Run
+) -> Result:
+    result = metric.finish(_engines.total(metric, source, corpus, run), run)
     run.notes.emit()
     return result
-
-
-def _total(
-    tally: Tally[Any], source: Source, corpus: Any, run: Run, threads: int | None
-) -> Totals | None:
-    if not is_distributed(corpus):
-        return tally(batches(source, corpus, run), run)
-    from tmr2._engines.dask import cluster_totals
-
-    # Dask already runs a task on each core.
-    run.threads = 1 if threads is None else run.threads
-    return cluster_totals(tally, source, corpus, run)

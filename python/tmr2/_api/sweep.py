@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from tmr2 import _core
 from tmr2._api.extract import fit_of
 from tmr2._api.heldout import heldout_of
 from tmr2._base.arguments import real_number, whole_number
@@ -18,10 +17,9 @@ from tmr2._data.arrays import Rows, as_counts, is_table
 from tmr2._data.corpus import is_matrix, iterate
 from tmr2._data.fit import Fit
 from tmr2._metrics.coherence import coherence_of
-from tmr2._metrics.likelihood import likelihood_of
+from tmr2._metrics.likelihood import LogLikelihood
+from tmr2._metrics.r_squared import RSquared
 from tmr2._metrics.score import Score
-from tmr2._metrics.squares import score_of
-from tmr2._metrics.totals import Tally
 from tmr2._models.fit_adapter import FitAdapter
 from tmr2._models.registry import accepted_options, resolve
 
@@ -171,7 +169,7 @@ def _candidate(model: Any, training: Any, seed: int, options: Any, run: Run) -> 
     part = run.part()
     # A Fit holds the Θ of the documents that it was trained on.
     fit = fit_of(source, None if isinstance(model, Fit) else training, part)
-    score = score_of(Tally(_core.Topics)(FitAdapter(fit).own(part), part), part)
+    score = RSquared().measure(FitAdapter(fit).own(part), part)
     return _Candidate(model, fit, score, seed, part)
 
 
@@ -179,7 +177,7 @@ def _measures(best: _Candidate, heldout: Any, seed: int, options: Any, run: Run)
     unseen, aside = run.part(), run.part()
     unseen.documents = "auto"
     score = heldout_of(resolve(best.model, options), heldout, seed, unseen)
-    totals = Tally(_core.TermProbabilities)(FitAdapter(best.fit).own(aside), aside)
+    likelihood = LogLikelihood().measure(FitAdapter(best.fit).own(aside), aside)
     coherence = coherence_of(best.fit.counts, best.fit.phi).probabilistic
     for text in best.run.notes.warnings() + unseen.notes.warnings():
         run.notes.warn(f"With {best.score.n_topics} topics: {text}")
@@ -187,7 +185,7 @@ def _measures(best: _Candidate, heldout: Any, seed: int, options: Any, run: Run)
         "r2": best.score.r2,
         "heldout_r2": score.r2,
         "standard_error": score.standard_error,
-        "log_likelihood": likelihood_of(totals, aside).log_likelihood,
+        "log_likelihood": likelihood.log_likelihood,
         "coherence": math.nan if np.isnan(coherence).all() else float(np.nanmean(coherence)),
         "seed": best.seed,
     }

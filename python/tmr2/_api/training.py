@@ -4,7 +4,6 @@ import dataclasses
 import math
 from typing import Any, TypeAlias
 
-from tmr2 import _core
 from tmr2._api.heldout import complete
 from tmr2._base.arguments import one_of, random_seed, real_number, whole_number
 from tmr2._base.errors import InputError
@@ -12,9 +11,8 @@ from tmr2._base.notes import emit_warning
 from tmr2._base.run import Run
 from tmr2._base.stored import pack, unpack
 from tmr2._data.corpus import Chunk
+from tmr2._metrics.r_squared import NEGATIVE_R2, RSquared
 from tmr2._metrics.score import Score
-from tmr2._metrics.squares import NEGATIVE_R2, score_of
-from tmr2._metrics.totals import Tally
 from tmr2._models.adapter import Adapter
 from tmr2._models.batches import pair
 
@@ -73,7 +71,7 @@ class Recorder:
         if self._heldout:
             score = complete(adapter, live.chunks or [], self._seed, run)
         else:
-            score = score_of(Tally(_core.Topics)(pair(adapter, live.chunks, run), run), run)
+            score = RSquared().measure(pair(adapter, live.chunks, run), run)
         # A model may well start out below zero, and no warning needs saying twice.
         quiet = live.warned if self.history else {NEGATIVE_R2}
         self.history.append((step, score))

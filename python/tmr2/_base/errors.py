@@ -11,3 +11,10 @@ class UnsupportedModelError(TypeError):
 
 class ScoreWarning(UserWarning):
     """A result may not mean what it seems to. The same text is in the result's ``notes``."""
+
+
+def no_documents() -> InputError:
+    return InputError(
+        "there are no documents to score. If the corpus is a generator, it may be used up; if "
+        "drop_empty is set, every document may be empty."
+    )

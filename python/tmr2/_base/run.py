@@ -22,6 +22,8 @@ class Run:
     drop_empty: bool = False
     documents: Documents = "auto"
     notes: Notes = dataclasses.field(default_factory=Notes)
+    # Dask already runs a task on each core, so each gets one thread unless the user chose.
+    task_threads: int = 1
     # None is the best that the processor has; tests and benchmarks name the others.
     instruction_set: str | None = None
 
@@ -34,11 +36,13 @@ class Run:
         documents: Documents = "auto",
     ) -> "Run":
         """Checks the keywords as a user gave them."""
+        chosen = None if threads is None else whole_number("threads", threads)
         return cls(
-            _usable_cores() if threads is None else whole_number("threads", threads),
+            chosen or _usable_cores(),
             one_of("progress", progress, (None, True, False)),
             one_of("drop_empty", drop_empty, (True, False)),
             one_of("documents", documents, ("auto", "training", "new")),
+            task_threads=chosen or 1,
         )
 
     def part(self) -> "Run":

@@ -1,1 +1,16 @@
-"""Where sums run. An engine totals any metric over any source."""
+"""Where sums run. An engine is one function that totals any metric over any source."""
+
+from tmr2._base.run import Run
+from tmr2._data.corpus import is_distributed
+from tmr2._metrics.metric import Kernel, Metric, Result, Total
+from tmr2._models.batches import batches
+from tmr2._models.registry import Source
+
+
+def total(metric: Metric[Kernel, Total, Result], source: Source, corpus: object, run: Run) -> Total:
+    """The metric's sums, computed where the corpus is."""
+    if is_distributed(corpus):
+        from tmr2._engines import dask
+
+        return dask.total(metric, source, corpus, run)
+    return metric.total(batches(source, corpus, run), run)

@@ -1,11 +1,11 @@
-"""Totals of a Dask collection, computed where its partitions are."""
+"""Sums over a Dask collection, computed where its partitions are."""
 
 import dataclasses
 import itertools
 import math
 import warnings
 from collections.abc import Iterator
-from typing import Any, TypeAlias
+from typing import Any, Generic, TypeAlias
 
 import dask
 import dask.bag
@@ -14,26 +14,26 @@ from tmr2._base.errors import InputError
 from tmr2._base.notes import Notes
 from tmr2._base.run import Run
 from tmr2._data.corpus import is_matrix
-from tmr2._metrics.totals import Tally, Totals, add_up
+from tmr2._metrics.metric import Kernel, Metric, Result, Total, add_up, require_some
 from tmr2._models.batches import batches
 from tmr2._models.registry import Registered, Source
 
-# Totals hold vectors over all terms, so workers add them in groups until this few are left.
+# Sums hold vectors over all terms, so workers add them in groups until this few are left.
 _FAN_IN = 16
 
-_Part: TypeAlias = tuple[Totals | None, Notes]
+_Part: TypeAlias = tuple[Total | None, Notes]
 
 
 @dataclasses.dataclass(repr=False, eq=False)
-class _Job:
+class _Job(Generic[Kernel, Total, Result]):
     """All that a worker needs besides its partition. It prepares Φ once for all of them."""
 
-    tally: Tally[Any]
+    metric: Metric[Kernel, Total, Result]
     source: Source
     run: Run
 
 
-def cluster_totals(tally: Tally[Any], source: Source, corpus: Any, run: Run) -> Totals | None:
+def total(metric: Metric[Kernel, Total, Result], source: Source, corpus: Any, run: Run) -> Total:
     if run.documents == "training":
         raise InputError(
             'documents="training" needs the whole corpus in one place. On a cluster theta is '
@@ -51,9 +51,10 @@ def cluster_totals(tally: Tally[Any], source: Source, corpus: Any, run: Run) -> 
     starts = itertools.accumulate(lengths, initial=0) if lengths else itertools.repeat(None)
 
     # As one node of the graph, the job goes to each worker once, and survives the loss of any.
-    job = dask.delayed(_Job(tally, source, run.part()), traverse=False)
+    task_run = dataclasses.replace(run.part(), threads=run.task_threads)
+    job = dask.delayed(_Job(metric, source, task_run), traverse=False)
     parts = [
-        dask.delayed(_partition_totals)(job, partition, index, start)
+        dask.delayed(_partition_sums)(job, partition, index, start)
         for index, (partition, start) in enumerate(zip(partitions, starts, strict=False))
     ]
     while len(parts) > _FAN_IN:
@@ -61,9 +62,10 @@ def cluster_totals(tally: Tally[Any], source: Source, corpus: Any, run: Run) -> 
         parts = [dask.delayed(_merge)(*group) for group in groups]
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")  # that is Φ, and meant
-        totals, notes = _merge(*dask.compute(*parts))
+        done: tuple[_Part[Total], ...] = dask.compute(*parts)
+    sums, notes = _merge(*done)
     run.notes.include(notes)
-    return totals
+    return require_some(sums)
 
 
 def _partitions(corpus: Any) -> tuple[list[Any], list[int] | None]:
@@ -84,27 +86,29 @@ def _length(partition: Any) -> int:
     return int(partition.shape[0]) if is_matrix(partition) else sum(1 for _ in partition)
 
 
-def _partition_totals(job: _Job, partition: Any, index: int, first_row: int | None) -> _Part:
+def _partition_sums(
+    job: _Job[Kernel, Total, Result], partition: Any, index: int, first_row: int | None
+) -> _Part[Total]:
     run, source = job.run.part(), job.source
     try:
         if isinstance(source, Registered):
             documents = list(partition) if isinstance(partition, Iterator) else partition
             found = batches(source, documents, run) if _length(documents) else ()
-            return job.tally(found, run), run.notes
+            return add_up(job.metric.sums(batch, run) for batch in found), run.notes
         chunks = source.read(partition, run, first_row or 0)
-        totals = job.tally(
-            (batch for chunk in chunks for batch in source.inferred(chunk, run)), run
+        sums = add_up(
+            job.metric.sums(batch, run) for chunk in chunks for batch in source.inferred(chunk, run)
         )
     except InputError as error:
         if first_row is not None:
             raise
         raise InputError(f"partition {index}, counting rows from its start: {error}") from error
     run.notes.include(source.notes)
-    return totals, run.notes
+    return sums, run.notes
 
 
-def _merge(*parts: _Part) -> _Part:
+def _merge(*parts: _Part[Total]) -> _Part[Total]:
     notes = Notes()
     for _, found in parts:
         notes.include(found)
-    return add_up(totals for totals, _ in parts), notes
+    return add_up(sums for sums, _ in parts), notes

@@ -1,15 +1,19 @@
 """The multinomial likelihood, and the figures made from it."""
 
+import dataclasses
 import math
 from typing import Any
 
 import numpy as np
 
+from tmr2 import _core
 from tmr2._base.notes import counted
 from tmr2._base.run import Run
 from tmr2._base.stored import Versioned
-from tmr2._data.batch import Kind
-from tmr2._metrics.totals import Totals, require_documents, token_count
+from tmr2._data.arrays import Floats
+from tmr2._data.batch import Batch, Kind
+from tmr2._metrics.metric import Metric
+from tmr2._metrics.sums import Scope, Sums
 
 
 class Likelihood(Versioned):
@@ -43,34 +47,53 @@ class Likelihood(Versioned):
         )
 
 
-def likelihood_of(totals: Totals | None, run: Run) -> Likelihood:
-    totals, n_documents = require_documents(totals, run)
-    n_tokens = token_count(totals)
-    log_probability = totals["log_probabilities"]
-    if impossible := totals["impossible_tokens"]:
-        run.notes.warn(
-            f"The model gives probability zero to {counted(impossible, 'observed word')}, so the "
-            "log-likelihood is -inf. Smooth phi, or rely on R², which is not affected."
+@dataclasses.dataclass(frozen=True)
+class LogSums(Sums):
+    log_coefficients: float  # Σ ln n! − Σ ln w!
+    log_probabilities: float  # Σ w ln θΦ, over the words with a positive probability
+    impossible_tokens: float  # Σ w, over the others
+    cross: Floats  # Σ w · nθΦ: the cross term of each term's squared residual
+
+
+class LogLikelihood(Metric[_core.TermProbabilities, LogSums, Likelihood]):
+    def prepare(self, phi: Floats, run: Run) -> _core.TermProbabilities:
+        return _core.TermProbabilities(phi, run)
+
+    def sums(self, batch: Batch, run: Run) -> LogSums:
+        found = self.kernel(batch.phi, run).sums(batch.rows, batch.theta, run)
+        return LogSums(Scope.of(batch), **found)
+
+    def finish(self, sums: LogSums, run: Run) -> Likelihood:
+        n_documents, n_tokens = sums.count_documents(run), sums.n_tokens
+        sums.note_oddities(run)
+        log_probability = sums.log_probabilities
+        if impossible := sums.impossible_tokens:
+            run.notes.warn(
+                f"The model gives probability zero to {counted(impossible, 'observed word')}, so "
+                "the log-likelihood is -inf. Smooth phi, or rely on R², which is not affected."
+            )
+            log_probability = -math.inf
+
+        seen = sums.terms[sums.terms > 0]
+        full = sums.log_coefficients + log_probability
+        null = sums.log_coefficients + float((seen * np.log(seen / seen.sum())).sum())
+        has_null = len(seen) >= 2 and null != 0
+        if not has_null:
+            run.notes.warn(
+                "McFadden's R² is undefined: the corpus has fewer than two distinct terms."
+            )
+        with np.errstate(over="ignore"):
+            perplexity = float(np.exp(-log_probability / n_tokens)) if n_tokens else math.nan
+
+        result = Likelihood()
+        result._set(
+            log_likelihood=full,
+            null_log_likelihood=null,
+            mcfadden_r2=1 - full / null if has_null else math.nan,
+            perplexity=perplexity,
+            n_documents=n_documents,
+            n_tokens=n_tokens,
+            kind=sums.scope.kind,
+            notes=tuple(run.notes),
         )
-        log_probability = -math.inf
-
-    seen = totals["terms"][totals["terms"] > 0]
-    full = totals["log_coefficients"] + log_probability
-    null = totals["log_coefficients"] + float((seen * np.log(seen / seen.sum())).sum())
-    if len(seen) < 2 or null == 0:
-        run.notes.warn("McFadden's R² is undefined: the corpus has fewer than two distinct terms.")
-    with np.errstate(over="ignore"):
-        perplexity = float(np.exp(-log_probability / n_tokens)) if n_tokens else math.nan
-
-    result = Likelihood()
-    result._set(
-        log_likelihood=full,
-        null_log_likelihood=null,
-        mcfadden_r2=math.nan if len(seen) < 2 or null == 0 else 1 - full / null,
-        perplexity=perplexity,
-        n_documents=n_documents,
-        n_tokens=n_tokens,
-        kind=totals.kind,
-        notes=tuple(run.notes),
-    )
-    return result
+        return result

@@ -5,13 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tmr2 import _core
 from tmr2._base.run import Run
 from tmr2._data.arrays import Floats, Rows, row_sums
 from tmr2._data.fit import Fit
+from tmr2._metrics.r_squared import RSquared
 from tmr2._metrics.score import Score
-from tmr2._metrics.squares import score_of
-from tmr2._metrics.totals import Tally
 from tmr2._models.fit_adapter import FitAdapter
 
 # Above this share of ss_total in one document, the interval covers less often than it says.
@@ -26,9 +24,9 @@ class Residuals(NamedTuple):
 
 def residuals_of(fit: Fit, run: Run) -> Residuals:
     """For a `Fit` with tidy counts, from which empty documents were dropped if they should be."""
-    tally, adapter = Tally(_core.Topics), FitAdapter(fit)
-    score = score_of(tally(adapter.own(run), run), run)
-    topics = tally.prepare(adapter.phi, run)
+    metric, adapter = RSquared(), FitAdapter(fit)
+    score = metric.measure(adapter.own(run), run)
+    topics = metric.kernel(adapter.phi, run)
     by_document, without_topic = topics.residuals(Rows.of(fit.counts), fit.theta, run)
     by_document = np.maximum(by_document, 0.0)
 

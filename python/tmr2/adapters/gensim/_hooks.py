@@ -9,11 +9,10 @@ from gensim import models
 
 from tmr2._api.training import History, Plateau, PlateauReached, Recorder
 from tmr2._base.arguments import whole_number
-from tmr2._base.errors import InputError, UnsupportedModelError
+from tmr2._base.errors import InputError, UnsupportedModelError, no_documents
 from tmr2._base.notes import emit_warning
 from tmr2._base.run import Run
 from tmr2._data.corpus import is_matrix, peek
-from tmr2._metrics.totals import no_documents
 from tmr2._models.adapter import Adapter
 from tmr2.adapters.gensim._base import bags_of
 from tmr2.adapters.gensim._models import LdaInTraining

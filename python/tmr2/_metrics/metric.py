@@ -1,0 +1,66 @@
+"""A metric is a kernel, sums that add up, and a finish that turns them into figures."""
+
+import abc
+from collections.abc import Iterable
+from typing import Generic, Self, TypeVar
+
+from tmr2._base.arguments import require_memory
+from tmr2._base.errors import no_documents
+from tmr2._base.run import Run
+from tmr2._data.arrays import Floats
+from tmr2._data.batch import Batch
+from tmr2._metrics.sums import Sums
+
+Kernel = TypeVar("Kernel")
+Total = TypeVar("Total", bound=Sums)
+Result = TypeVar("Result")
+
+
+class Metric(abc.ABC, Generic[Kernel, Total, Result]):
+    def __init__(self) -> None:
+        self._prepared: tuple[Floats, Kernel] | None = None
+
+    def __reduce__(self) -> tuple[type[Self], tuple[()]]:
+        return type(self), ()  # each worker prepares a kernel of its own
+
+    @abc.abstractmethod
+    def prepare(self, phi: Floats, run: Run) -> Kernel:
+        """Φ in the form in which the core works on it."""
+
+    @abc.abstractmethod
+    def sums(self, batch: Batch, run: Run) -> Total: ...
+
+    @abc.abstractmethod
+    def finish(self, sums: Total, run: Run) -> Result: ...
+
+    def kernel(self, phi: Floats, run: Run) -> Kernel:
+        """Prepared anew only when Φ changes."""
+        prepared = self._prepared
+        if prepared is None or prepared[0] is not phi:
+            n_topics, n_terms = phi.shape
+            # A padded copy of Φ, and a few topics × topics matrices for each thread.
+            values = (n_topics + 8) * (n_terms + n_topics * (2 + 2 * min(run.threads, 32)))
+            require_memory(8.0 * values, f"phi, with {n_topics:,} topics and {n_terms:,} terms,")
+            self._prepared = prepared = phi, self.prepare(phi, run)
+        return prepared[1]
+
+    def total(self, batches: Iterable[Batch], run: Run) -> Total:
+        return require_some(add_up(self.sums(batch, run) for batch in batches))
+
+    def measure(self, batches: Iterable[Batch], run: Run) -> Result:
+        return self.finish(self.total(batches, run), run)
+
+
+def add_up(parts: Iterable[Total | None]) -> Total | None:
+    """The sum of the parts. ``None`` stands for no documents."""
+    total = None
+    for part in parts:
+        if part is not None:
+            total = part if total is None else total + part
+    return total
+
+
+def require_some(total: Total | None) -> Total:
+    if total is None:
+        raise no_documents()
+    return total

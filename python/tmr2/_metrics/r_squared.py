@@ -1,0 +1,99 @@
+"""R², its baseline and its ceiling. docs/method.md has the formulas."""
+
+import dataclasses
+import math
+
+from tmr2 import _core
+from tmr2._base.run import Run
+from tmr2._data.arrays import Floats
+from tmr2._data.batch import Batch
+from tmr2._metrics.metric import Metric
+from tmr2._metrics.score import Score
+from tmr2._metrics.sums import Scope, Sums
+
+NEGATIVE_R2 = (
+    "R² is negative: the model does worse than the average document. The usual causes are another "
+    "dictionary than the model's, reordered documents, a transposed matrix, or collapsed topics "
+    "(with gensim, try dtype=numpy.float64)."
+)
+
+
+@dataclasses.dataclass(frozen=True)
+class SquareSums(Sums):
+    repeated: bool  # whether some count is above one
+    residual: float  # Σ ‖w − nθΦ‖²
+    squared_counts: float  # Σ ‖w‖²
+    squared_lengths: float  # Σ n²
+    noise: float  # Σ (n² − ‖w‖²) / (n − 1), over documents with n ≥ 2
+    lone_tokens: float  # Σ n, over the others
+    weighted_terms: Floats  # Σ n·w
+
+
+class RSquared(Metric[_core.Topics, SquareSums, Score]):
+    def prepare(self, phi: Floats, run: Run) -> _core.Topics:
+        return _core.Topics(phi, run)
+
+    def sums(self, batch: Batch, run: Run) -> SquareSums:
+        found = self.kernel(batch.phi, run).sums(batch.rows, batch.theta, run)
+        return SquareSums(Scope.of(batch), **found)
+
+    def finish(self, sums: SquareSums, run: Run) -> Score:
+        n_documents = sums.count_documents(run)
+        sums.note_oddities(run)
+        ss_resid = max(sums.residual, 0.0)
+        ss_mean = float((sums.terms * sums.terms).sum()) / n_documents
+        ss_total = max(sums.squared_counts - ss_mean, 0.0)
+
+        if ss_total <= 1e-9 * sums.squared_counts:
+            run.notes.warn(
+                "R² is undefined, because there is no variation to explain: there is only one "
+                "document, or all are alike."
+            )
+            r2 = baseline = ceiling = normalized = math.nan
+        else:
+            r2 = 1 - ss_resid / ss_total
+            baseline, ceiling, normalized = _bounds(sums, r2, ss_total, run)
+            # The margin keeps rounding from raising an alarm over a model that equals the mean.
+            if r2 < -1e-12:
+                run.notes.warn(NEGATIVE_R2)
+
+        return Score._of(
+            r2,
+            baseline=baseline,
+            ceiling=ceiling,
+            normalized_r2=normalized,
+            standard_error=None,
+            ss_resid=ss_resid,
+            ss_total=ss_total,
+            n_documents=n_documents,
+            n_tokens=sums.n_tokens,
+            n_terms=sums.scope.n_terms,
+            n_topics=sums.scope.n_topics,
+            kind=sums.scope.kind,
+            notes=tuple(run.notes),
+        )
+
+
+def _bounds(sums: SquareSums, r2: float, ss_total: float, run: Run) -> tuple[float, float, float]:
+    """The baseline, the ceiling and the normalised R²."""
+    # No BLAS here: its threads would linger, and its sums depend on how many there are.
+    frequencies = sums.terms / sums.terms.sum()
+    concentration = float((frequencies * frequencies).sum())
+    cross = float((frequencies * sums.weighted_terms).sum())
+    ss_baseline = sums.squared_counts - 2 * cross + concentration * sums.squared_lengths
+    baseline = 1 - max(ss_baseline, 0.0) / ss_total
+
+    if sums.fractional or not sums.repeated:
+        form = "fractional" if sums.fractional else "binary"
+        run.notes.add(f"The counts are {form}, so there is no ceiling and no normalized_r2.")
+        return baseline, math.nan, math.nan
+    ceiling = 1 - (sums.noise + sums.lone_tokens * (1 - concentration)) / ss_total
+
+    chance = 5 * math.sqrt(2 * concentration * sums.squared_lengths)
+    if (ceiling - baseline) * ss_total <= chance:
+        run.notes.add(
+            "The ceiling is within chance of the baseline: the corpus shows no structure for "
+            "topics to explain, so there is no normalized_r2."
+        )
+        return baseline, ceiling, math.nan
+    return baseline, ceiling, (r2 - baseline) / (ceiling - baseline)
