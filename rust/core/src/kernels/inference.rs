@@ -5,11 +5,11 @@
 
 use pulp::Simd;
 
-use crate::block::Block;
-use crate::buffer::Buffer;
-use crate::simd::{Real, dispatch, dot, sum_and_squares, vectors, vectors_mut};
-use crate::special::exp_digamma;
-use crate::term_major::{Source, TermMajor};
+use crate::inputs::block::Block;
+use crate::inputs::term_major::{Source, TermMajor};
+use crate::kernels::special::exp_digamma;
+use crate::running::buffer::Buffer;
+use crate::running::simd::{Real, dispatch, dot, sum_and_squares, vectors, vectors_mut};
 use crate::{Counts, Dense, Engine, Error, Result};
 
 /// The prior and the stopping rule, as each toolkit has its own.

@@ -2,12 +2,12 @@
 
 use pulp::Simd;
 
-use crate::block::{Block, LIGHT_TASK};
-use crate::buffer::Buffer;
-use crate::distributions::{Shares, TopicRows};
-use crate::simd::{add_to, dispatch, sum_and_squares, vectors};
-use crate::special::{LogFactorial, ln};
-use crate::term_major::{Source, TermMajor};
+use crate::inputs::block::{Block, LIGHT_TASK};
+use crate::inputs::distributions::{Shares, TopicRows};
+use crate::inputs::term_major::{Source, TermMajor};
+use crate::kernels::special::{LogFactorial, ln};
+use crate::running::buffer::Buffer;
+use crate::running::simd::{add_to, dispatch, sum_and_squares, vectors};
 use crate::{Counts, Dense, Engine, Result};
 
 /// Terms whose probabilities are computed side by side, so that their cache misses overlap.

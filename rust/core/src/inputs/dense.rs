@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use ndarray::{ArrayView2, s};
 
-use crate::simd::Real;
+use crate::running::simd::Real;
 
 /// The values of Φ that a task should hold.
 pub(crate) const DENSE_TASK: usize = 1 << 19;

@@ -8,13 +8,14 @@ use std::ops::Range;
 
 use pulp::Simd;
 
-use crate::block::Block;
-use crate::buffer::Buffer;
-use crate::dense::DENSE_TASK;
-use crate::distributions::TopicRows;
-use crate::simd::{Real, add_to, prefetch, vectors};
-use crate::term_major::{Source, TILE_TERMS};
-use crate::{Counts, Dense, Engine, Result, products};
+use crate::inputs::block::Block;
+use crate::inputs::dense::DENSE_TASK;
+use crate::inputs::distributions::TopicRows;
+use crate::inputs::term_major::{Source, TILE_TERMS};
+use crate::kernels::products;
+use crate::running::buffer::Buffer;
+use crate::running::simd::{Real, add_to, prefetch, vectors};
+use crate::{Counts, Dense, Engine, Result};
 
 /// Smaller probabilities cannot move a sum of squares, and their products would be denormal.
 pub(crate) const NEGLIGIBLE: f64 = 1e-100;

@@ -7,12 +7,13 @@ use std::ops::Range;
 
 use pulp::Simd;
 
-use crate::block::Block;
-use crate::buffer::Buffer;
-use crate::distributions::Shares;
-use crate::simd::{add_to, dispatch, dot, sum_and_squares, vectors};
-use crate::topics::NEGLIGIBLE;
-use crate::{Counts, Dense, Engine, Result, Topics, products};
+use crate::inputs::block::Block;
+use crate::inputs::distributions::Shares;
+use crate::kernels::products;
+use crate::kernels::topics::NEGLIGIBLE;
+use crate::running::buffer::Buffer;
+use crate::running::simd::{add_to, dispatch, dot, sum_and_squares, vectors};
+use crate::{Counts, Dense, Engine, Result, Topics};
 
 /// Sums over documents, which add up across batches. n is a document's length.
 #[derive(Debug, Clone, Default, PartialEq)]

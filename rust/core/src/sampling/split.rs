@@ -2,7 +2,7 @@
 
 use rand::RngExt;
 
-use crate::block::{Block, LIGHT_TASK};
+use crate::inputs::block::{Block, LIGHT_TASK};
 use crate::{Counts, Csr, Engine, Error, Result, Stream};
 
 /// The observed and the hidden halves. An odd token goes to the hidden one.

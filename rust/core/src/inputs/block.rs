@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use crate::simd::dispatch;
+use crate::running::simd::dispatch;
 use crate::{Counts, Csr, Engine, Error, Indices, Result, Values};
 
 /// Above this, floats skip whole numbers; the limit also keeps every square finite.

@@ -10,7 +10,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
-use crate::placement::Core;
+use crate::running::placement::Core;
 use crate::{Error, Isa, Result};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(50);

@@ -3,10 +3,10 @@
 use rand::Rng;
 use rand_distr::{Distribution, Poisson};
 
-use crate::alias::AliasTable;
-use crate::block::LIGHT_TASK;
-use crate::dense::DENSE_TASK;
-use crate::distributions::{Shares, TopicRows};
+use crate::inputs::block::LIGHT_TASK;
+use crate::inputs::dense::DENSE_TASK;
+use crate::inputs::distributions::{Shares, TopicRows};
+use crate::sampling::alias::AliasTable;
 use crate::{Csr, Dense, Engine, Error, Result, Stream};
 
 /// `n_documents` lengths from a Poisson distribution.

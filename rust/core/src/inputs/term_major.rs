@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use crate::buffer::Buffer;
-use crate::dense::DENSE_TASK;
-use crate::simd::{Real, dispatch};
+use crate::inputs::dense::DENSE_TASK;
+use crate::running::buffer::Buffer;
+use crate::running::simd::{Real, dispatch};
 use crate::{Dense, Engine, Result};
 
 /// Terms that are turned at a time: few enough to stay in cache, enough for a matrix product.

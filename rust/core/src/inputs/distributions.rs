@@ -2,8 +2,8 @@
 
 use pulp::Simd;
 
-use crate::dense::DENSE_TASK;
-use crate::simd::{dispatch, prefetch, vectors_mut};
+use crate::inputs::dense::DENSE_TASK;
+use crate::running::simd::{dispatch, prefetch, vectors_mut};
 use crate::{Dense, Engine, Error, Result};
 
 /// The factor that makes a row of probabilities sum to one; zero for a row of zeros.

@@ -44,15 +44,15 @@ macro_rules! dispatch {
         match $isa {
             $crate::Isa::Portable($simd) => $body,
             #[cfg(target_arch = "x86_64")]
-            $crate::Isa::Avx2($simd) => $crate::simd::dispatch!(@inside $simd, $body),
+            $crate::Isa::Avx2($simd) => $crate::running::simd::dispatch!(@inside $simd, $body),
             #[cfg(target_arch = "x86_64")]
-            $crate::Isa::Avx512($simd) => $crate::simd::dispatch!(@inside $simd, $body),
+            $crate::Isa::Avx512($simd) => $crate::running::simd::dispatch!(@inside $simd, $body),
             #[cfg(target_arch = "aarch64")]
-            $crate::Isa::Neon($simd) => $crate::simd::dispatch!(@inside $simd, $body),
+            $crate::Isa::Neon($simd) => $crate::running::simd::dispatch!(@inside $simd, $body),
         }
     };
     (@inside $simd:ident, $body:expr) => {
-        $crate::simd::vectorize($simd, #[inline(always)] || $body)
+        $crate::running::simd::vectorize($simd, #[inline(always)] || $body)
     };
 }
 pub(crate) use dispatch;

@@ -2,7 +2,7 @@
 
 use std::ops::{Deref, DerefMut};
 
-use crate::simd::Real;
+use crate::running::simd::Real;
 
 #[derive(Default)]
 pub(crate) struct Buffer<T> {

@@ -1,0 +1,7 @@
+//! Counts, Θ and Φ: borrowed as the caller has them, and checked as they are read.
+
+pub(crate) mod block;
+pub(crate) mod counts;
+pub(crate) mod dense;
+pub(crate) mod distributions;
+pub(crate) mod term_major;

@@ -1,0 +1,9 @@
+//! The arithmetic of R², the likelihood and inference.
+
+pub(crate) mod inference;
+pub(crate) mod likelihood;
+pub(crate) mod products;
+pub(crate) mod residuals;
+pub(crate) mod score;
+pub(crate) mod special;
+pub(crate) mod topics;

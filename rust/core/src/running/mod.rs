@@ -1,0 +1,6 @@
+//! Threads, instruction sets and memory.
+
+pub(crate) mod buffer;
+pub(crate) mod engine;
+pub(crate) mod placement;
+pub(crate) mod simd;
