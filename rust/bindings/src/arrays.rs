@@ -4,7 +4,7 @@ use numpy::{Element, IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 use tmr2_core::{Counts, Csr, Dense, Indices, Origin, Values};
 
-use crate::call::input_error;
+use crate::errors::input_error;
 
 #[derive(FromPyObject)]
 pub enum Matrix<'py> {
@@ -44,7 +44,7 @@ enum ValueArray<'py> {
     I32(PyReadonlyArray1<'py, i32>),
 }
 
-/// CSR rows, as `tmr2._arrays.Rows` has them.
+/// CSR rows, as `tmr2._data.rows.Rows` has them.
 #[derive(FromPyObject)]
 pub struct Rows<'py> {
     indptr: IndexArray<'py>,

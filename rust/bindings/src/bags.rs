@@ -5,7 +5,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyIterator, PyString, PyTuple};
 
 use crate::arrays::CsrArrays;
-use crate::call::InputError;
+use crate::errors::InputError;
 
 /// Takes documents from the iterator until a limit is reached, or it ends.
 ///

@@ -7,13 +7,9 @@ use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 use tmr2_core::{Engine, Error, Isa};
 
-pyo3::import_exception!(tmr2, InputError);
+use crate::errors::input_error;
 
-pub fn input_error(error: Error) -> PyErr {
-    InputError::new_err(error.to_string())
-}
-
-/// How to run, as `tmr2._run.Run` has it.
+/// How to run, as `tmr2._base.run.Run` has it.
 #[derive(FromPyObject)]
 pub struct Call {
     threads: usize,

@@ -3,6 +3,7 @@
 mod arrays;
 mod bags;
 mod call;
+mod errors;
 
 use pyo3::prelude::*;
 

@@ -1,4 +1,4 @@
-//! What can go wrong, worded for the person who supplied the data.
+//! What can go wrong, and where. The remedy depends on the caller's language, and is left to it.
 
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -8,46 +8,36 @@ pub enum Error {
     Shape(String),
 
     #[error(
-        "{name}, row {row}: the sparse matrix is malformed; its row offsets (indptr) must rise \
-         and stay within its {entries} entries. Rebuild it with scipy.sparse.csr_array."
+        "{name}, row {row}: the sparse matrix is malformed; its row offsets must rise and stay \
+         within its {entries} entries."
     )]
     Offsets { name: String, row: usize, entries: usize },
 
-    #[error(
-        "{name}, row {row}: term id {id} is out of range for {n_terms} terms. Use the vocabulary \
-         that the model was trained with, and documents as rows."
-    )]
+    #[error("{name}, row {row}: term id {id} is out of range for {n_terms} terms.")]
     TermId { name: String, row: usize, id: i64, n_terms: usize },
 
     #[error(
         "{name}, row {row}: term {id} has the count {value:?}, but counts must be finite, not \
-         negative and at most 2**53. Pass raw term counts."
+         negative and at most 2^53."
     )]
     Count { name: String, row: usize, id: i64, value: f64 },
 
     #[error(
-        "{name}, row {row}: only whole counts, and fewer than 2**31 a document, can be split into \
-         halves. Pass raw term counts."
+        "{name}, row {row}: only whole counts, and fewer than 2^31 a document, can be split into \
+         halves."
     )]
     Unsplittable { name: String, row: usize },
 
     #[error(
         "{name}, row {row}: column {column} is {value:?}, but probabilities must be finite and \
-         not negative. Pass probabilities, not their logarithms or signed loadings."
+         not negative."
     )]
     Probability { name: &'static str, row: usize, column: usize, value: f64 },
 
-    #[error(
-        "{name}, row {row}: sums to {sum:?}, but must be within 1% of one. Check that {name} is \
-         not transposed; for tables of counts pass normalize=\"rows\", and for NMF's W and H \
-         normalize=\"factors\"."
-    )]
+    #[error("{name}, row {row}: sums to {sum:?}, but must be within 1% of one.")]
     RowSum { name: &'static str, row: usize, sum: f64 },
 
-    #[error(
-        "phi, row {topic}: is all zero, yet theta, row {row}, gives that topic a share. Remove \
-         the topic from both, or pass normalize=\"factors\"."
-    )]
+    #[error("phi, row {topic}: is all zero, yet theta, row {row}, gives that topic a share.")]
     DeadTopic { topic: usize, row: usize },
 
     #[error("theta, row {row}: is all zero, so there is nothing to draw its words from.")]

@@ -75,7 +75,7 @@ impl<'a> Counts<'a> {
         let name = origin.name;
         if n_terms > i32::MAX as usize {
             return Err(Error::Shape(format!(
-                "{name} has {n_terms} terms; the limit is 2**31 - 1."
+                "{name} has {n_terms} terms; the limit is 2^31 - 1."
             )));
         }
         let entries = terms.len().min(values.len());

@@ -1,0 +1,26 @@
+//! The core's errors as exceptions, each with its remedy in Python.
+
+use pyo3::prelude::*;
+use tmr2_core::Error;
+
+pyo3::import_exception!(tmr2, InputError);
+
+pub fn input_error(error: Error) -> PyErr {
+    let remedy = match &error {
+        Error::Offsets { .. } => "Check its indptr, or rebuild it with scipy.sparse.csr_array.",
+        Error::TermId { .. } => {
+            "Use the vocabulary that the model was trained with, and documents as rows."
+        }
+        Error::Count { .. } | Error::Unsplittable { .. } => "Pass raw term counts.",
+        Error::Probability { .. } => "Pass probabilities, not their logarithms or signed loadings.",
+        Error::RowSum { name, .. } => &format!(
+            "Check that {name} is not transposed; for tables of counts pass normalize=\"rows\", \
+             and for NMF's W and H normalize=\"factors\"."
+        ),
+        Error::DeadTopic { .. } => "Remove the topic from both, or pass normalize=\"factors\".",
+        Error::Shape(_) | Error::NoTopics { .. } | Error::Interrupted => {
+            return InputError::new_err(error.to_string());
+        }
+    };
+    InputError::new_err(format!("{error} {remedy}"))
+}
