@@ -9,7 +9,7 @@ import tmr2
 from harness import THREADS, ms, race, scipy_r2, table
 from tmr2 import _core
 from tmr2._base.run import Run
-from tmr2._data.arrays import Rows
+from tmr2._data.rows import Rows
 
 # Documents, terms, topics and mean length.
 SHAPES = [

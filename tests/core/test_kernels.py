@@ -9,7 +9,7 @@ import reference
 import tmr2
 from tmr2 import _core
 from tmr2._base.run import Run
-from tmr2._data.arrays import Rows
+from tmr2._data.rows import Rows
 from tmr2._metrics.likelihood import LogLikelihood
 from tmr2._metrics.residuals import residuals_of
 from tmr2._models.fit_adapter import FitAdapter

@@ -8,8 +8,9 @@ import numpy as np
 from tmr2._api.extract import fit_of
 from tmr2._base.run import Documents, Run
 from tmr2._base.stored import Versioned
-from tmr2._data.arrays import Floats, normalize_rows, row_sums
+from tmr2._data.arrays import Floats
 from tmr2._data.fit import Fit
+from tmr2._data.shares import normalize_rows, row_sums
 from tmr2._metrics.coherence import coherence_of
 from tmr2._metrics.likelihood import Likelihood, LogLikelihood
 from tmr2._metrics.residuals import residuals_of

@@ -9,10 +9,10 @@ from scipy import sparse
 
 from tmr2._base.errors import no_documents
 from tmr2._base.run import Documents, Run
-from tmr2._data.arrays import Rows
 from tmr2._data.batch import Batch
 from tmr2._data.fit import Fit
 from tmr2._data.labels import axis_labels, names
+from tmr2._data.rows import Rows
 from tmr2._metrics.r_squared import RSquared
 from tmr2._models.adapter import Adapter, several_phis
 from tmr2._models.batches import batches, fit_batches

@@ -8,9 +8,9 @@ from tmr2._api.extract import fit_of, gather
 from tmr2._base.arguments import random_seed
 from tmr2._base.errors import InputError, no_documents
 from tmr2._base.run import Documents, Run
-from tmr2._data.arrays import Rows, csr_of
 from tmr2._data.batch import Batch
 from tmr2._data.corpus import Chunk, known_length
+from tmr2._data.rows import Rows, csr_of
 from tmr2._metrics.residuals import residuals_of
 from tmr2._metrics.score import Score
 from tmr2._models.adapter import Adapter, Match
@@ -75,7 +75,7 @@ def complete(adapter: Adapter, chunks: Sequence[Chunk], seed: int, run: Run) -> 
     parts = []
     for chunk in run.track(chunks, sum(map(len, chunks)), "documents", len):
         observed, hidden = (
-            Rows.of(csr_of(half, adapter.n_terms), "corpus", chunk.first_row)
+            Rows.of(csr_of(half, adapter.n_terms), "corpus", chunk.rows.ids)
             for half in _core.split_tokens(chunk.rows, seed, run)
         )
         # Halved, so that their share is that among the scored tokens.

@@ -9,8 +9,9 @@ from tmr2 import _core
 from tmr2._base.arguments import random_seed, real_number, require_memory, whole_number
 from tmr2._base.errors import InputError
 from tmr2._base.run import Run
-from tmr2._data.arrays import Csr, Floats, as_matrix, as_numbers, csr_of
+from tmr2._data.arrays import Csr, Floats, as_matrix, as_numbers
 from tmr2._data.fit import Fit, as_prior
+from tmr2._data.rows import csr_of
 
 _MAX_LENGTH = 2_000_000_000
 

@@ -13,9 +13,10 @@ from tmr2._base.arguments import real_number, whole_number
 from tmr2._base.errors import InputError
 from tmr2._base.run import Documents, Run
 from tmr2._base.stored import Versioned
-from tmr2._data.arrays import Rows, as_counts, is_table
+from tmr2._data.arrays import as_counts, is_table
 from tmr2._data.corpus import is_matrix, iterate
 from tmr2._data.fit import Fit
+from tmr2._data.rows import Rows
 from tmr2._metrics.coherence import coherence_of
 from tmr2._metrics.likelihood import LogLikelihood
 from tmr2._metrics.r_squared import RSquared

@@ -1,69 +1,18 @@
 """Users' matrices, in the few layouts that the core borrows without a copy."""
 
 import sys
-from collections.abc import Iterator
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from tmr2 import _core
 from tmr2._base.errors import InputError
-from tmr2._base.run import Run
 from tmr2._data.sparse import to_csr, to_dense
 
 Floats: TypeAlias = NDArray[np.floating[Any]]
-Csr: TypeAlias = Any  # scipy.sparse.csr_array
-
-
-class Rows(NamedTuple):
-    """Rows of a CSR matrix, not yet checked. ``name`` and ``first_row`` are for messages."""
-
-    data: NDArray[Any]
-    indices: NDArray[Any]
-    indptr: NDArray[Any]
-    n_terms: int
-    name: str
-    first_row: int = 0
-
-    @classmethod
-    def of(cls, counts: Csr, name: str = "counts", first_row: int = 0) -> "Rows":
-        return cls(
-            _borrow(counts.data, np.float64, np.float32, np.int64, np.int32),
-            _borrow(counts.indices, np.int64, np.int32),
-            _borrow(counts.indptr, np.int64, np.int32),
-            counts.shape[1],
-            name,
-            first_row,
-        )
-
-    @property
-    def n_documents(self) -> int:
-        return len(self.indptr) - 1
-
-    def cut(self, max_documents: int, max_entries: int) -> Iterator["Rows"]:
-        """Runs of rows that share this memory; a single row may exceed ``max_entries``."""
-        start = 0
-        while start < self.n_documents:
-            indptr = self.indptr[start : start + max_documents + 1]
-            limit = int(indptr[0]) + max_entries
-            if int(indptr[-1]) > limit:
-                indptr = indptr[: max(2, int(np.searchsorted(indptr, limit, side="right")))]
-            yield self._replace(indptr=indptr, first_row=self.first_row + start)
-            start += len(indptr) - 1
-
-    def tidy(self, run: Run) -> Csr:
-        """A checked copy with sorted, distinct entries, on which SciPy's routines are safe."""
-        return csr_of(_core.tidy(self, run), self.n_terms)
-
-
-def csr_of(arrays: tuple[NDArray[Any], NDArray[Any], NDArray[Any]], n_terms: int) -> Csr:
-    """Wraps the data, indices and indptr that the core returns."""
-    data, indices, indptr = arrays
-    if len(data) < 2**31:
-        indptr = indptr.astype(np.int32)  # or SciPy would widen the indices to match
-    return sparse.csr_array((data, indices, indptr), shape=(len(indptr) - 1, n_terms))
+Csr: TypeAlias = sparse.csr_array
+Matrix: TypeAlias = Floats | Csr
 
 
 def is_table(value: Any) -> bool:
@@ -116,26 +65,8 @@ def as_counts(value: Any, name: str) -> Csr:
     array = _two_dimensional(as_numbers(value, name), name)
     rows, columns = np.nonzero(array)
     indptr = np.searchsorted(rows, np.arange(len(array) + 1))
-    data = _borrow(array[rows, columns], np.float64, np.float32, np.int64, np.int32)
+    data = borrow(array[rows, columns], np.float64, np.float32, np.int64, np.int32)
     return sparse.csr_array((data, columns, indptr), shape=array.shape)
-
-
-def row_sums(matrix: Any) -> Floats:
-    with np.errstate(over="ignore", invalid="ignore"):
-        return np.asarray(matrix.sum(axis=1, dtype=np.float64)).ravel()
-
-
-def normalize_rows(matrix: Floats) -> Floats:
-    """Rows that sum to one. A row that cannot is left as it is, for the core to judge."""
-    sums = row_sums(matrix)
-    with np.errstate(over="ignore"):
-        return np.asarray(matrix / np.where((sums > 0) & (sums < np.inf), sums, 1.0)[:, None])
-
-
-def weigh_topics(weights: Floats, topic_mass: Floats) -> Floats:
-    """Θ from a factor W, given the row sums of H. Normalising W alone would change WH."""
-    with np.errstate(over="ignore", invalid="ignore"):
-        return normalize_rows(np.where(weights < 0, weights, weights * topic_mass))
 
 
 def _stack_sparse_columns(table: Any, name: str) -> Csr:
@@ -152,6 +83,6 @@ def _two_dimensional(array: Any, name: str) -> Any:
     return array
 
 
-def _borrow(array: NDArray[Any], fallback: Any, *others: Any) -> NDArray[Any]:
+def borrow(array: NDArray[Any], fallback: Any, *others: Any) -> NDArray[Any]:
     dtype = array.dtype if array.dtype in (fallback, *others) else fallback
     return np.require(array, dtype, ["C", "A"])

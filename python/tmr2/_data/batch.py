@@ -3,7 +3,8 @@
 import dataclasses
 from typing import Literal, TypeAlias
 
-from tmr2._data.arrays import Floats, Rows
+from tmr2._data.arrays import Floats
+from tmr2._data.rows import Rows
 
 Kind: TypeAlias = Literal["stored", "inferred", "heldout"]
 

@@ -17,7 +17,8 @@ from tmr2 import _core
 from tmr2._base.errors import InputError
 from tmr2._base.run import Run
 from tmr2._data import labels as _labels
-from tmr2._data.arrays import Csr, Rows, as_counts, is_table
+from tmr2._data.arrays import Csr, as_counts, is_table
+from tmr2._data.rows import Rows, ids_from
 
 # A chunk is large enough to keep the threads busy, and small beside the memory of a process.
 MAX_DOCUMENTS = 1 << 14
@@ -40,7 +41,7 @@ class Chunk:
 
     @property
     def rows(self) -> Rows:
-        return Rows.of(self.counts, "corpus", self.first_row)
+        return Rows.of(self.counts, "corpus", ids_from(self.first_row, len(self)))
 
     @property
     def has_words(self) -> Any:
@@ -155,7 +156,9 @@ def count_ids(ids: Any, lengths: Any, n_terms: int, run: Run) -> tuple[Csr, int]
     indptr = np.concatenate([[0], np.cumsum(lengths)]).astype(np.int64)
     # An unknown token becomes a zero entry, which tidying drops.
     entries = known.astype(np.float32), np.where(known, ids, 0).astype(np.int32)
-    return Rows(*entries, indptr, n_terms, "corpus").tidy(run), len(ids) - int(known.sum())
+    return Rows(*entries, indptr, n_terms, "corpus", range(len(lengths))).tidy(run), len(ids) - int(
+        known.sum()
+    )
 
 
 def _read_matrix(corpus: Any, terms: Terms, run: Run, first_row: int) -> Iterator[Chunk]:
@@ -170,17 +173,19 @@ def _read_matrix(corpus: Any, terms: Terms, run: Run, first_row: int) -> Iterato
             f"corpus has the shape {counts.shape}, but the model has {terms.n_terms:,} terms: "
             + ("it looks transposed." if transposed else "count with the model's vocabulary.")
         )
-    for rows in Rows.of(counts, "corpus", first_row).cut(MAX_DOCUMENTS, MAX_ENTRIES):
+    for _, rows in Rows.of(counts, "corpus", ids_from(first_row, counts.shape[0])).cut(
+        MAX_DOCUMENTS, MAX_ENTRIES
+    ):
         tidy, unknown = rows.tidy(run), 0.0
         if targets is not None:
             tidy, unknown = _labels.move_columns(tidy, targets, terms.n_terms)
-        yield Chunk(tidy, rows.first_row, unknown)
+        yield Chunk(tidy, rows.ids[0], unknown)
 
 
 def _read_bags(documents: Iterator[Any], terms: Terms, run: Run, first_row: int) -> Iterator[Chunk]:
     while True:
         arrays = _core.read_bags(documents, first_row, MAX_DOCUMENTS, MAX_ENTRIES)
-        rows = Rows(*arrays, terms.n_terms, "corpus", first_row)
+        rows = Rows(*arrays, terms.n_terms, "corpus", ids_from(first_row, len(arrays[2]) - 1))
         if rows.n_documents == 0:
             return
         yield Chunk(rows.tidy(run), first_row)

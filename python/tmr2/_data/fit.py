@@ -11,19 +11,11 @@ from tmr2._base.notes import Notes
 from tmr2._base.run import Run
 from tmr2._base.stored import Versioned
 from tmr2._data import labels as _labels
-from tmr2._data.arrays import (
-    Csr,
-    Floats,
-    Rows,
-    as_counts,
-    as_matrix,
-    as_numbers,
-    normalize_rows,
-    row_sums,
-    weigh_topics,
-)
+from tmr2._data.arrays import Csr, Floats, as_counts, as_matrix, as_numbers
 from tmr2._data.batch import Kind
 from tmr2._data.labels import Labels
+from tmr2._data.rows import Rows
+from tmr2._data.shares import normalize_rows, row_sums, weigh_topics
 
 
 class Fit(Versioned):

@@ -6,8 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from tmr2._base.run import Run
-from tmr2._data.arrays import Floats, Rows, row_sums
+from tmr2._data.arrays import Floats
 from tmr2._data.fit import Fit
+from tmr2._data.rows import Rows
+from tmr2._data.shares import row_sums
 from tmr2._metrics.r_squared import RSquared
 from tmr2._metrics.score import Score
 from tmr2._models.fit_adapter import FitAdapter

@@ -7,11 +7,12 @@ from typing import Any
 from tmr2._base.errors import InputError
 from tmr2._base.notes import Notes
 from tmr2._base.run import Run
-from tmr2._data.arrays import Floats, Rows
+from tmr2._data.arrays import Floats
 from tmr2._data.batch import Batch
 from tmr2._data.corpus import Chunk
 from tmr2._data.fit import Fit
 from tmr2._data.labels import Labels
+from tmr2._data.rows import Rows
 from tmr2._models.adapter import Adapter, Match, same_counts
 
 # The multiply-adds in a batch: a fraction of a second, so that a progress bar moves.
@@ -46,8 +47,8 @@ class FitAdapter(Adapter):
         fit, n_topics = self.model, len(self.phi)
         run.notes.include(Notes(fit._notes))
         unknown_tokens = fit._unknown_tokens
-        for rows in self._rows().cut(_BATCH_WORK // n_topics**2 + 1, _BATCH_WORK // n_topics):
-            theta = fit.theta[rows.first_row : rows.first_row + rows.n_documents]
+        for span, rows in self._rows().cut(_BATCH_WORK // n_topics**2 + 1, _BATCH_WORK // n_topics):
+            theta = fit.theta[span]
             yield Batch(rows, theta, self.phi, fit._kind, unknown_tokens)
             unknown_tokens = 0.0
 

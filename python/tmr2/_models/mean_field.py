@@ -6,7 +6,8 @@ import numpy as np
 
 from tmr2 import _core
 from tmr2._base.run import Run
-from tmr2._data.arrays import Floats, as_matrix, normalize_rows, row_sums
+from tmr2._data.arrays import Floats, as_matrix
+from tmr2._data.shares import normalize_rows, row_sums
 
 DEFAULT_ALPHA = 0.1
 

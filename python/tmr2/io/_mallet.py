@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from tmr2._data.arrays import Csr, Floats, normalize_rows
+from tmr2._data.arrays import Csr, Floats
 from tmr2._data.labels import Labels
+from tmr2._data.shares import normalize_rows
 from tmr2.io._file import File
 
 STATE_START = "#doc source pos typeindex type topic"

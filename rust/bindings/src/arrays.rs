@@ -2,7 +2,7 @@
 
 use numpy::{Element, IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
-use tmr2_core::{Counts, Csr, Dense, Indices, Origin, Values};
+use tmr2_core::{Counts, Csr, Dense, Indices, Origin, RowIds, Values};
 
 use crate::errors::input_error;
 
@@ -44,6 +44,12 @@ enum ValueArray<'py> {
     I32(PyReadonlyArray1<'py, i32>),
 }
 
+#[derive(FromPyObject)]
+enum Ids {
+    Range { start: usize },
+    Listed(Vec<usize>),
+}
+
 /// CSR rows, as `tmr2._data.rows.Rows` has them.
 #[derive(FromPyObject)]
 pub struct Rows<'py> {
@@ -52,7 +58,7 @@ pub struct Rows<'py> {
     data: ValueArray<'py>,
     n_terms: usize,
     name: String,
-    first_row: usize,
+    ids: Ids,
 }
 
 impl Rows<'_> {
@@ -63,7 +69,11 @@ impl Rows<'_> {
             ValueArray::F32(array) => Values::F32(array.as_slice()?),
             ValueArray::I32(array) => Values::I32(array.as_slice()?),
         };
-        let origin = Origin { name: &self.name, first_row: self.first_row };
+        let rows = match &self.ids {
+            Ids::Range { start } => RowIds::StartingAt(*start),
+            Ids::Listed(ids) => RowIds::Listed(ids),
+        };
+        let origin = Origin { name: &self.name, rows };
         Counts::new(self.indptr.view()?, self.indices.view()?, values, self.n_terms, origin)
             .map_err(input_error)
     }

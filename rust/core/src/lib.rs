@@ -12,7 +12,7 @@ mod sampling;
 
 pub use error::{Error, Result};
 pub use inputs::block::tidy;
-pub use inputs::counts::{Counts, Csr, Indices, Origin, Values};
+pub use inputs::counts::{Counts, Csr, Indices, Origin, RowIds, Values};
 pub use inputs::dense::Dense;
 pub use kernels::inference::{Inference, Settings};
 pub use kernels::likelihood::{LikelihoodSums, TermProbabilities};

@@ -3,7 +3,7 @@
 use ndarray::{Array1, Array2, Axis};
 use tmr2_core::*;
 
-const ORIGIN: Origin = Origin { name: "counts", first_row: 10 };
+const ORIGIN: Origin = Origin { name: "counts", rows: RowIds::StartingAt(10) };
 
 fn draw(engine: &Engine, n_rows: usize, width: usize, stream: Stream) -> Array2<f64> {
     let values = dirichlet(engine, &vec![0.2; width], n_rows, 1, stream).unwrap();
@@ -59,4 +59,16 @@ fn tidying_sorts_and_adds_up_or_names_the_bad_row() {
     let expected = Csr { offsets: vec![0, 0, 2], terms: vec![0, 2], values: vec![5.0, 3.0] };
     assert_eq!(tidied(3), Ok(expected));
     assert_eq!(tidied(2), Err(Error::TermId { name: "counts".into(), row: 11, id: 2, n_terms: 2 }));
+}
+
+#[test]
+fn a_bad_row_is_named_by_its_listed_id() {
+    let engine = Engine::new(1, Isa::best(), &|| false);
+    let origin = Origin { name: "counts", rows: RowIds::Listed(&[7, 3]) };
+    let (offsets, terms) = (Indices::I32(&[0, 1, 2]), Indices::I32(&[0, 0]));
+    let counts = Counts::new(offsets, terms, Values::I32(&[1, 1]), 1, origin).unwrap();
+    let (theta, phi) = (ndarray::array![[1.0], [2.0]], ndarray::array![[1.0]]);
+    let topics = Topics::new(&engine, Dense::F64(phi.view())).unwrap();
+    let found = score(&engine, &topics, &counts, Dense::F64(theta.view()));
+    assert_eq!(found, Err(Error::RowSum { name: "theta", row: 3, sum: 2.0 }));
 }

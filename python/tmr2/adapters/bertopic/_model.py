@@ -13,10 +13,11 @@ from scipy import sparse
 
 from tmr2._base.errors import InputError
 from tmr2._base.run import Run
-from tmr2._data.arrays import Floats, as_matrix, normalize_rows
+from tmr2._data.arrays import Floats, as_matrix
 from tmr2._data.batch import Batch, Kind
 from tmr2._data.corpus import Chunk
 from tmr2._data.labels import Labels, as_labels
+from tmr2._data.shares import normalize_rows
 from tmr2._models.adapter import Adapter, Match
 from tmr2.adapters.bertopic._shares import Shares
 

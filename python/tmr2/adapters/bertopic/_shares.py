@@ -11,7 +11,8 @@ from bertopic.cluster import BaseCluster
 from tmr2._base.arguments import one_of
 from tmr2._base.errors import InputError, UnsupportedModelError
 from tmr2._base.notes import Notes
-from tmr2._data.arrays import Floats, normalize_rows, row_sums
+from tmr2._data.arrays import Floats
+from tmr2._data.shares import normalize_rows, row_sums
 
 _OUTLIERS = -1
 

@@ -11,9 +11,10 @@ from gensim.models import hdpmodel
 from tmr2._base.arguments import one_of, require_memory, whole_number
 from tmr2._base.errors import InputError, UnsupportedModelError
 from tmr2._base.run import Run
-from tmr2._data.arrays import Floats, normalize_rows, row_sums, weigh_topics
+from tmr2._data.arrays import Floats
 from tmr2._data.batch import Batch
 from tmr2._data.corpus import Chunk
+from tmr2._data.shares import normalize_rows, row_sums, weigh_topics
 from tmr2._models.adapter import Adapter, Match, same_counts, time_slices
 from tmr2._models.mean_field import MeanField
 from tmr2.adapters.gensim._base import GensimAdapter, bags_of

@@ -11,9 +11,10 @@ from sklearn.decomposition import LatentDirichletAllocation
 from tmr2._base.arguments import one_of
 from tmr2._base.errors import InputError
 from tmr2._base.run import Run
-from tmr2._data.arrays import Floats, normalize_rows, row_sums, weigh_topics
+from tmr2._data.arrays import Floats
 from tmr2._data.corpus import Chunk, is_matrix
 from tmr2._data.labels import Labels, as_labels
+from tmr2._data.shares import normalize_rows, row_sums, weigh_topics
 from tmr2._models.adapter import Adapter
 from tmr2._models.mean_field import MeanField
 from tmr2.adapters.sklearn._pipeline import SIGNED_MODELS, TOPIC_MODELS, WRAPPERS, take_apart

@@ -14,10 +14,11 @@ import tomotopy as tp
 from tmr2._base.arguments import require_memory
 from tmr2._base.errors import InputError
 from tmr2._base.run import Run
-from tmr2._data.arrays import Floats, normalize_rows
+from tmr2._data.arrays import Floats
 from tmr2._data.batch import Batch, Kind
 from tmr2._data.corpus import Chunk, count_ids
 from tmr2._data.labels import Labels, axis_labels, names
+from tmr2._data.shares import normalize_rows
 from tmr2._models.adapter import Adapter, Match, same_counts
 
 # Inference is not documented as safe on several threads, and Dask's workers have several.

@@ -122,7 +122,7 @@ impl Block {
             return Ok(());
         };
         let name = source.origin.name.into();
-        let row = source.origin.first_row + first + self.starts.partition_point(|&s| s <= at) - 1;
+        let row = source.origin.rows.get(first + self.starts.partition_point(|&s| s <= at) - 1);
         let id = source.terms.get(source.offset(first) + at);
         Err(if self.terms[at] as usize >= n_terms {
             Error::TermId { name, row, id, n_terms }

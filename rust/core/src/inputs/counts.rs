@@ -46,11 +46,28 @@ impl Values<'_> {
     }
 }
 
-/// How errors refer to a batch: the argument's name, and the row at which the batch starts in it.
+/// Where the rows of a batch stand in their corpus.
+#[derive(Clone, Copy)]
+pub enum RowIds<'a> {
+    StartingAt(usize),
+    Listed(&'a [usize]),
+}
+
+impl RowIds<'_> {
+    #[inline(always)]
+    pub(crate) fn get(self, row: usize) -> usize {
+        match self {
+            Self::StartingAt(first) => first + row,
+            Self::Listed(ids) => ids[row],
+        }
+    }
+}
+
+/// How errors refer to a batch: by the argument's name, and by its rows in that argument.
 #[derive(Clone, Copy)]
 pub struct Origin<'a> {
     pub name: &'a str,
-    pub first_row: usize,
+    pub rows: RowIds<'a>,
 }
 
 /// Borrowed CSR rows. Entries may be unsorted, repeated or zero; they are checked as they are read.
@@ -85,7 +102,7 @@ impl<'a> Counts<'a> {
         };
         match bad_row {
             Some(row) => {
-                Err(Error::Offsets { name: name.into(), row: origin.first_row + row, entries })
+                Err(Error::Offsets { name: name.into(), row: origin.rows.get(row), entries })
             }
             None => Ok(Self { offsets, terms, values, n_terms, origin }),
         }

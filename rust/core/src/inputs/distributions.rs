@@ -4,7 +4,7 @@ use pulp::Simd;
 
 use crate::inputs::dense::DENSE_TASK;
 use crate::running::simd::{dispatch, prefetch, vectors_mut};
-use crate::{Dense, Engine, Error, Result};
+use crate::{Dense, Engine, Error, Result, RowIds};
 
 /// The factor that makes a row of probabilities sum to one; zero for a row of zeros.
 #[inline(always)]
@@ -77,7 +77,7 @@ impl TopicRows {
 pub(crate) struct Shares<'t, 'p> {
     theta: Dense<'t>,
     dead_topics: &'p [usize],
-    first_row: usize,
+    ids: RowIds<'p>,
     /// Shares below this become zero, because arithmetic on denormal numbers is slow.
     floor: f64,
     spare: Vec<f64>,
@@ -86,9 +86,9 @@ pub(crate) struct Shares<'t, 'p> {
 }
 
 impl<'t, 'p> Shares<'t, 'p> {
-    pub fn new(theta: Dense<'t>, topics: &'p TopicRows, first_row: usize, floor: f64) -> Self {
+    pub fn new(theta: Dense<'t>, topics: &'p TopicRows, ids: RowIds<'p>, floor: f64) -> Self {
         let dead_topics = &topics.dead;
-        Self { theta, dead_topics, first_row, floor, spare: Vec::new(), n_zero_rows: 0 }
+        Self { theta, dead_topics, ids, floor, spare: Vec::new(), n_zero_rows: 0 }
     }
 
     /// Writes a row, scaled to sum to `total`, to the cache lines of `target`, padded with zeros.
@@ -103,7 +103,7 @@ impl<'t, 'p> Shares<'t, 'p> {
         let shares = self.theta.row(row, &mut self.spare);
         // The rows that follow, which the products between blocks have pushed out of cache.
         prefetch(shares, 256, shares.len());
-        let row = self.first_row + row;
+        let row = self.ids.get(row);
         let factor = normalising_factor(simd, shares, "theta", row)?;
         self.n_zero_rows += usize::from(factor == 0.0);
         if let Some(&topic) = self.dead_topics.iter().find(|&&topic| shares[topic] > 0.0) {

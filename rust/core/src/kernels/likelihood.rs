@@ -109,7 +109,7 @@ impl TermProbabilities {
             counts.cut(0..counts.n_documents(), 4, (LIGHT_TASK / 2).max(4 * counts.n_terms)),
             |Scratch { block, shares, probabilities }: &mut Scratch, task| {
                 let mut sums = LikelihoodSums::new(counts.n_terms);
-                let mut reader = Shares::new(theta, &self.rows, counts.origin.first_row, 0.0);
+                let mut reader = Shares::new(theta, &self.rows, counts.origin.rows, 0.0);
                 let shares = shares.reuse(self.weights.stride);
                 for rows in counts.cut(task, 4, 1 << 13) {
                     block.load(engine, counts, rows.clone())?;

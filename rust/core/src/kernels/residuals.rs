@@ -86,7 +86,7 @@ impl Scratch {
         rows: Range<usize>,
     ) -> Result<()> {
         self.dominant.clear();
-        let mut reader = Shares::new(theta, &topics.rows, source.origin.first_row, 0.0);
+        let mut reader = Shares::new(theta, &topics.rows, source.origin.rows, 0.0);
         let shares = self.shares.reuse(rows.len() * topics.stride).chunks_exact_mut(topics.stride);
         for ((row, (terms, _)), shares) in rows.zip(self.block.documents()).zip(shares) {
             if terms.is_empty() {

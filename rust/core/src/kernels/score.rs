@@ -88,7 +88,7 @@ pub fn score(engine: &Engine, topics: &Topics, counts: &Counts, theta: Dense) ->
         topics.tasks(counts),
         |scratch: &mut Scratch, task| {
             let mut sums = ScoreSums::new(counts.n_terms);
-            let mut shares = Shares::new(theta, &topics.rows, counts.origin.first_row, NEGLIGIBLE);
+            let mut shares = Shares::new(theta, &topics.rows, counts.origin.rows, NEGLIGIBLE);
             for rows in topics.blocks(counts, task) {
                 scratch.block.load(engine, counts, rows.clone())?;
                 dispatch!(engine.isa, |simd| {

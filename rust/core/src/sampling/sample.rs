@@ -7,7 +7,7 @@ use crate::inputs::block::LIGHT_TASK;
 use crate::inputs::dense::DENSE_TASK;
 use crate::inputs::distributions::{Shares, TopicRows};
 use crate::sampling::alias::AliasTable;
-use crate::{Csr, Dense, Engine, Error, Result, Stream};
+use crate::{Csr, Dense, Engine, Error, Result, RowIds, Stream};
 
 /// `n_documents` lengths from a Poisson distribution.
 pub fn poisson_lengths(mean: f64, n_documents: usize, seed: u64) -> Result<Vec<u32>> {
@@ -46,7 +46,7 @@ pub fn sample(
         ends.windows(2).map(|pair| pair[0]..pair[1]),
         |(tally, topics, pending): &mut (Tally, AliasTable, Vec<u32>), rows| {
             let mut part = Csr::default();
-            let mut reader = Shares::new(theta, &topic_rows, 0, 0.0);
+            let mut reader = Shares::new(theta, &topic_rows, RowIds::StartingAt(0), 0.0);
             let mut shares = vec![0.0; n_topics];
             tally.fit(n_terms);
             for row in rows {

@@ -11,7 +11,7 @@ pub fn split_tokens(engine: &Engine, source: &Counts, seed: u64) -> Result<[Csr<
         let [mut observed, mut hidden] = [Csr::default(), Csr::default()];
         block.load(engine, source, rows.clone())?;
         for (row, (terms, counts)) in rows.zip(block.documents()) {
-            let row = source.origin.first_row + row;
+            let row = source.origin.rows.get(row);
             let length: f64 = counts.iter().sum();
             if length > f64::from(i32::MAX) || counts.iter().any(|count| count.fract() != 0.0) {
                 return Err(Error::Unsplittable { name: source.origin.name.into(), row });
