@@ -7,7 +7,7 @@ import reference
 import tmr2
 from tmr2 import _core
 from tmr2._base.run import Run
-from tmr2._data import corpus as _corpus
+from tmr2._data import terms
 from tmr2._data.rows import Rows, csr_of
 
 COUNTS, THETA, PHI = reference.random_arrays(n_documents=80)
@@ -40,7 +40,7 @@ def test_scores_one_half_with_the_theta_of_the_other():
 
 def test_the_split_does_not_depend_on_batches_or_threads(monkeypatch):
     expected = tmr2.heldout_score(MODEL, UNSEEN, threads=1)
-    monkeypatch.setattr(_corpus, "MAX_DOCUMENTS", 7)
+    monkeypatch.setattr(terms, "MAX_DOCUMENTS", 7)
     assert tmr2.heldout_score(MODEL, iter(reference.bags(UNSEEN)), threads=3) == expected
 
 

@@ -120,6 +120,8 @@ def test_repeated_entries_do_not_overflow_a_narrow_type():
         ([["term1"], [(0, 1)]], "corpus, row 1: found"),
         ([{"term1": 3}], "corpus, row 0: found"),
         ([(0, 1), (1, 2)], "the model has 60 terms"),
+        (iter([COUNTS[0], COUNTS[1, 1:]]), "corpus, row 1: has the shape .*60 terms"),
+        (iter([COUNTS[0], -COUNTS[1]]), "corpus, row 1: term .* has the count -"),
         (["term1 term2"], "raw strings"),
         ("corpus.mm", "tmr2.io reads files"),
         (COUNTS.T, "looks transposed"),

@@ -2,6 +2,7 @@
 
 import copy
 import operator
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ from scipy import sparse
 
 import reference
 import tmr2
-from tmr2._data import corpus as _corpus
+from tmr2._data import terms
 from tmr2._models import fit_adapter as _fit_adapter
 
 COUNTS, THETA, PHI = reference.random_arrays()
@@ -117,6 +118,8 @@ def test_form_of_corpus(metric):
         reusing_one_list(bags),
         [np.array(bag, dtype=float) for bag in bags],
         [[[term, 1] for term, n in bag[::-1] for _ in range(n)] for bag in bags],
+        iter(counts),
+        reusing_one_list(counts.tolist()),
         tokens,
         reusing_one_list(tokens),
         pd.Series(tokens),
@@ -149,7 +152,7 @@ def test_size_of_batches(metric, monkeypatch):
     fit = tmr2.Fit(COUNTS, THETA, PHI)
     stored, inferred = metric(fit), metric(fit, COUNTS)
     monkeypatch.setattr(_fit_adapter, "_BATCH_WORK", 300)
-    monkeypatch.setattr(_corpus, "MAX_DOCUMENTS", 3)
+    monkeypatch.setattr(terms, "MAX_DOCUMENTS", 3)
     assert metric(fit) == approx(stored, abs=1e-12)
     assert metric(fit, COUNTS) == approx(inferred, abs=1e-12)
     assert metric(fit, iter(reference.bags(COUNTS))) == approx(inferred, abs=1e-12)
@@ -184,3 +187,20 @@ def test_well_formed_arrays_are_not_copied():
     (batch,) = _fit_adapter.FitAdapter(fit).own(tmr2._base.run.Run(1))
     held = batch.rows.data, batch.rows.indices, batch.theta, batch.phi
     assert all(map(np.shares_memory, held, (counts.data, counts.indices, THETA, PHI)))
+
+
+@pytest.mark.parametrize(
+    "form", [np.array, lambda row: reference.bags([row])[0]], ids=["rows", "bags"]
+)
+def test_a_stream_is_not_held_whole(form, monkeypatch):
+    def peak(n_documents):
+        tracemalloc.start()
+        stream = (form(COUNTS[row % 40]) for row in range(n_documents))
+        assert tmr2.score(fit, stream).n_documents == n_documents
+        size = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return size
+
+    fit = tmr2.Fit(COUNTS, THETA, PHI)
+    monkeypatch.setattr(terms, "MAX_DOCUMENTS", 500)
+    assert peak(10_000) < 1.5 * peak(1000)

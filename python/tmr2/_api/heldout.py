@@ -9,7 +9,8 @@ from tmr2._base.arguments import random_seed
 from tmr2._base.errors import InputError, no_documents
 from tmr2._base.run import Documents, Run
 from tmr2._data.batch import Batch
-from tmr2._data.corpus import Chunk, known_length
+from tmr2._data.chunk import Chunk
+from tmr2._data.corpus import known_length
 from tmr2._data.rows import Rows, csr_of
 from tmr2._metrics.residuals import residuals_of
 from tmr2._metrics.score import Score
@@ -53,7 +54,9 @@ def heldout_of(source: Source, corpus: Any, seed: int, run: Run) -> Score:
         fit = fit_of(source, corpus, run)
         adapter = FitAdapter(fit)
         adapter.n_stored = None  # its counts are this corpus, not the training one
-        return complete(adapter, [Chunk(fit.counts, 0, fit._unknown_tokens)], seed, run)
+        return complete(
+            adapter, [Chunk(fit.counts, range(len(fit.theta)), fit._unknown_tokens)], seed, run
+        )
     source.require_one_phi()
     chunks = run.track(source.read(corpus, run), known_length(corpus), "documents", len)
     return complete(source, list(chunks), seed, run)

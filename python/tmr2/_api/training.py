@@ -10,7 +10,7 @@ from tmr2._base.errors import InputError
 from tmr2._base.notes import emit_warning
 from tmr2._base.run import Run
 from tmr2._base.stored import pack, unpack
-from tmr2._data.corpus import Chunk
+from tmr2._data.chunk import Chunk
 from tmr2._metrics.r_squared import NEGATIVE_R2, RSquared
 from tmr2._metrics.score import Score
 from tmr2._models.adapter import Adapter

@@ -5,8 +5,7 @@ be scored, and its keyword-only arguments are the options that users may pass.
 """
 
 import enum
-import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
@@ -17,11 +16,12 @@ from tmr2._base.arguments import require_memory
 from tmr2._base.errors import InputError, UnsupportedModelError
 from tmr2._base.notes import Notes
 from tmr2._base.run import Run
-from tmr2._data import corpus as _corpus
 from tmr2._data.arrays import Floats, as_matrix
 from tmr2._data.batch import Batch, Kind
-from tmr2._data.corpus import Chunk
+from tmr2._data.chunk import Chunk
+from tmr2._data.chunk import same_counts as same_counts
 from tmr2._data.labels import Labels
+from tmr2._data.terms import Terms
 from tmr2._models.mean_field import MeanField
 
 
@@ -33,7 +33,7 @@ class Match(enum.Enum):
     OTHER = enum.auto()
 
 
-class Adapter:
+class Adapter(Terms):
     """A model that infers Θ. A subclass gives ``topics``, and overrides what else differs."""
 
     # The number of training documents whose Θ the model keeps, if it keeps any.
@@ -46,7 +46,7 @@ class Adapter:
     takes_strings = False
 
     def __init__(self, model: Any) -> None:
-        self.model = model
+        self.model, self.model_name = model, type(model).__name__
         self.notes = Notes()
         # Options that hold one value for each document of the corpus.
         self.per_document: dict[str, Any] = {}
@@ -70,7 +70,7 @@ class Adapter:
         return None
 
     @property
-    def n_terms(self) -> int:
+    def n_terms(self) -> int:  # type: ignore[override]
         return int(self.phi.shape[1])
 
     @cached_property
@@ -90,34 +90,13 @@ class Adapter:
     # Reading a corpus
 
     def read(self, corpus: Any, run: Run, first_row: int = 0) -> Iterator[Chunk]:
-        return _corpus.read(corpus, self, run, first_row)
-
-    def tokenize(self, document: Any) -> Sequence[str]:
-        if isinstance(document, list):
-            return document
-        raise InputError(
-            f"corpus holds raw strings, but a {type(self.model).__name__} has no tokenizer. Pass "
-            "lists of tokens, prepared as for training."
-        )
-
-    def term_ids(self, tokens: Iterable[str]) -> Iterable[int]:
-        """The column of each token; out of range for an unknown one."""
-        return map(self._columns.get, tokens, itertools.repeat(-1))
-
-    @cached_property
-    def _columns(self) -> dict[str, int]:
-        if self.vocabulary is None:
-            raise InputError(
-                f"corpus holds tokens, but this {type(self.model).__name__} has no vocabulary to "
-                "look them up in. Pass counts, with the term ids used in training."
-            )
-        return {term: column for column, term in enumerate(self.vocabulary)}
+        return self.count(self.parse(corpus), run, first_row)
 
     def option_for(self, name: str, chunk: Chunk) -> Any:
         """The part of a per-document option that goes with ``chunk``."""
-        values = self.per_document[name][chunk.first_row : chunk.first_row + len(chunk)]
+        values = self.per_document[name][chunk.ids[0] : chunk.ids[0] + len(chunk)]
         if len(values) < len(chunk):
-            self.check_options(chunk.first_row + len(chunk))
+            self.check_options(chunk.ids[0] + len(chunk))
         return values
 
     def check_options(self, n_documents: int) -> None:
@@ -183,11 +162,9 @@ def time_slices(chunk: Chunk, times: Any) -> Iterator[tuple[int, Any, Chunk]]:
     slices, starts = np.unique(np.asarray(times)[order], return_index=True)
     unknown_tokens = chunk.unknown_tokens
     for time, rows in zip(slices, np.split(order, starts[1:]), strict=True):
-        yield int(time), rows, Chunk(chunk.counts[rows], unknown_tokens=unknown_tokens)
+        yield (
+            int(time),
+            rows,
+            Chunk(chunk.counts[rows], [chunk.ids[row] for row in rows], unknown_tokens),
+        )
         unknown_tokens = 0.0
-
-
-def same_counts(first: Any, second: Any) -> bool:
-    """Whether two tidy count matrices are equal."""
-    parts = ("indptr", "indices", "data")
-    return all(np.array_equal(getattr(first, part), getattr(second, part)) for part in parts)

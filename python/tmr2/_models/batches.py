@@ -8,7 +8,8 @@ from typing import Any
 from tmr2._base.errors import InputError
 from tmr2._base.run import Run
 from tmr2._data.batch import Batch
-from tmr2._data.corpus import Chunk, known_length
+from tmr2._data.chunk import Chunk
+from tmr2._data.corpus import known_length
 from tmr2._data.fit import Fit
 from tmr2._models.adapter import Adapter, Match
 from tmr2._models.fit_adapter import FitAdapter

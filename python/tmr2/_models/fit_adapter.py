@@ -9,7 +9,7 @@ from tmr2._base.notes import Notes
 from tmr2._base.run import Run
 from tmr2._data.arrays import Floats
 from tmr2._data.batch import Batch
-from tmr2._data.corpus import Chunk
+from tmr2._data.chunk import Chunk
 from tmr2._data.fit import Fit
 from tmr2._data.labels import Labels
 from tmr2._data.rows import Rows

@@ -12,7 +12,7 @@ from tmr2._base.extras import require
 from tmr2._base.run import Run
 from tmr2._data.arrays import Floats
 from tmr2._data.batch import Batch
-from tmr2._data.corpus import Chunk
+from tmr2._data.chunk import Chunk
 from tmr2._data.shares import row_sums
 from tmr2._models.adapter import Adapter, Match
 

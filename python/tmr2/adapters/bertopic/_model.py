@@ -15,7 +15,7 @@ from tmr2._base.errors import InputError
 from tmr2._base.run import Run
 from tmr2._data.arrays import Floats, as_matrix
 from tmr2._data.batch import Batch, Kind
-from tmr2._data.corpus import Chunk
+from tmr2._data.chunk import Chunk
 from tmr2._data.labels import Labels, as_labels
 from tmr2._data.shares import normalize_rows
 from tmr2._models.adapter import Adapter, Match
@@ -56,7 +56,7 @@ class Bertopic(Adapter):
         return as_labels(self.model.vectorizer_model.get_feature_names_out())
 
     @property
-    def n_terms(self) -> int:
+    def n_terms(self) -> int:  # type: ignore[override]
         return len(self.vocabulary)
 
     @property
@@ -67,7 +67,7 @@ class Bertopic(Adapter):
 
     def read(self, corpus: Any, run: Run, first_row: int = 0) -> Iterator[Chunk]:
         for chunk in super().read(corpus, run, first_row):
-            if chunk.source is None:
+            if chunk.texts is None:
                 raise InputError("BERTopic needs the documents as raw strings, not as counts.")
             yield chunk
 
@@ -162,4 +162,4 @@ def _on_live_topics(theta: Floats, phi: Floats) -> Floats:
 
 
 def _texts(chunk: Chunk) -> list[str]:
-    return [text or "" for text in chunk.source or ()]
+    return [str(text or "") for text in chunk.texts or ()]

@@ -8,7 +8,7 @@ from gensim.corpora import Dictionary, HashDictionary
 from gensim.utils import FakeDict
 
 from tmr2._base.errors import InputError
-from tmr2._data.corpus import Chunk
+from tmr2._data.chunk import Chunk
 from tmr2._data.labels import Labels
 from tmr2._models.adapter import Adapter
 

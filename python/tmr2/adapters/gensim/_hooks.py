@@ -12,7 +12,7 @@ from tmr2._base.arguments import whole_number
 from tmr2._base.errors import InputError, UnsupportedModelError, no_documents
 from tmr2._base.notes import emit_warning
 from tmr2._base.run import Run
-from tmr2._data.corpus import is_matrix, peek
+from tmr2._data.corpus import Bags, parse
 from tmr2._models.adapter import Adapter
 from tmr2.adapters.gensim._base import bags_of
 from tmr2.adapters.gensim._models import LdaInTraining
@@ -159,7 +159,7 @@ def _adapter_in_training(model: Any) -> Adapter:
 
 def _as_bags(corpus: Any, adapter: Adapter, run: Run) -> tuple[Any, int]:
     """Bags of words that can be read once a pass, checked before the model is touched."""
-    if not isinstance(corpus, Iterator) and not is_matrix(corpus) and peek(corpus)[0] == "bags":
+    if not isinstance(corpus, Iterator) and isinstance(parse(corpus).form, Bags):
         n_documents = sum(map(len, adapter.read(corpus, run)))
     else:
         corpus = [bag for chunk in adapter.read(corpus, run) for bag in bags_of(chunk)]

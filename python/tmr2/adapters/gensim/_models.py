@@ -13,7 +13,7 @@ from tmr2._base.errors import InputError, UnsupportedModelError
 from tmr2._base.run import Run
 from tmr2._data.arrays import Floats
 from tmr2._data.batch import Batch
-from tmr2._data.corpus import Chunk
+from tmr2._data.chunk import Chunk
 from tmr2._data.shares import normalize_rows, row_sums, weigh_topics
 from tmr2._models.adapter import Adapter, Match, same_counts, time_slices
 from tmr2._models.mean_field import MeanField
@@ -156,7 +156,7 @@ class AuthorTopic(GensimAdapter):
                 "an AuthorTopicModel predicts a document from its authors. For other than the "
                 "training documents, pass doc2author={document number: [authors]}."
             )
-        return self._mean_of_authors(self.option_for("doc2author", chunk), chunk.first_row)
+        return self._mean_of_authors(self.option_for("doc2author", chunk), chunk.ids[0])
 
     def own(self, run: Run) -> Iterable[Batch]:
         chunk = self._training_documents(run)
@@ -213,7 +213,7 @@ class LdaSeq(GensimAdapter):
             self.per_document["time_slice"] = _times(sizes)
 
     @property
-    def n_terms(self) -> int:
+    def n_terms(self) -> int:  # type: ignore[override]
         return int(self.model.vocab_len)
 
     def inferred(self, chunk: Chunk, run: Run) -> Iterator[Batch]:

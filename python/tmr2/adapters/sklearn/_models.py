@@ -12,7 +12,8 @@ from tmr2._base.arguments import one_of
 from tmr2._base.errors import InputError
 from tmr2._base.run import Run
 from tmr2._data.arrays import Floats
-from tmr2._data.corpus import Chunk, is_matrix
+from tmr2._data.chunk import Chunk
+from tmr2._data.corpus import is_matrix
 from tmr2._data.labels import Labels, as_labels
 from tmr2._data.shares import normalize_rows, row_sums, weigh_topics
 from tmr2._models.adapter import Adapter
@@ -107,7 +108,7 @@ class Sklearn(Adapter):
         for step in self._parts.weighting:
             features = _private_copy(step).transform(features)
         if self._is_lda and not self._uses_toolkit:
-            weights = super().infer(Chunk(features, chunk.first_row), run)
+            weights = super().infer(Chunk(features, chunk.ids), run)
         else:
             features = features.astype(self.model.components_.dtype)
             weights = _private_copy(self.model).transform(features)

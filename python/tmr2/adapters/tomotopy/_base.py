@@ -16,7 +16,7 @@ from tmr2._base.errors import InputError
 from tmr2._base.run import Run
 from tmr2._data.arrays import Floats
 from tmr2._data.batch import Batch, Kind
-from tmr2._data.corpus import Chunk, count_ids
+from tmr2._data.chunk import Chunk
 from tmr2._data.labels import Labels, axis_labels, names
 from tmr2._data.shares import normalize_rows
 from tmr2._models.adapter import Adapter, Match, same_counts
@@ -93,7 +93,7 @@ class Tomotopy(Adapter):
         return tuple(self.model.used_vocabs)
 
     @property
-    def n_terms(self) -> int:
+    def n_terms(self) -> int:  # type: ignore[override]
         return len(self.vocabulary)
 
     def topics(self) -> Floats:
@@ -141,8 +141,8 @@ class Tomotopy(Adapter):
             # Removed words stay in `words`, with ids beyond the used vocabulary.
             words = [document.words for document in self.model.docs]
             lengths = [len(ids) for ids in words]
-            counts, removed = count_ids(np.concatenate(words), lengths, self.n_terms, run)
-            self._training_counts = Chunk(counts, unknown_tokens=removed)
+            counts, removed = self.count_ids(np.concatenate(words), lengths, run)
+            self._training_counts = Chunk(counts, range(len(words)), removed)
         return self._training_counts
 
     # New documents
@@ -154,7 +154,7 @@ class Tomotopy(Adapter):
             self.per_document["fields"] = list(given)
         is_labelled = names(axis_labels(corpus, 1)) is not None
         for chunk in super().read(corpus, run, first_row):
-            if chunk.source is None and chunk.counts.nnz and not is_labelled:
+            if chunk.texts is None and chunk.counts.nnz and not is_labelled:
                 raise InputError(
                     "tomotopy renumbers terms when it trains, so bare term ids mean nothing to "
                     "it. Pass token lists, a Corpus, or a DataFrame with terms as columns."
@@ -167,7 +167,7 @@ class Tomotopy(Adapter):
         with _INFERENCE:
             # Fresh documents, because inferring on the model's own would corrupt it.
             documents = [
-                self._make(self._tokens(chunk, row), fields[row], chunk.first_row + row)
+                self._make(self._tokens(chunk, row), fields[row], chunk.ids[0] + row)
                 for row in np.flatnonzero(chunk.has_words).tolist()
             ]
             # One worker keeps the result reproducible, and short calls let Ctrl-C through.
@@ -176,8 +176,8 @@ class Tomotopy(Adapter):
         return self.batches(chunk, documents, "inferred")
 
     def _tokens(self, chunk: Chunk, row: int) -> list[str]:
-        if chunk.source is not None:
-            return list(chunk.source[row])
+        if chunk.texts is not None:
+            return list(map(str, chunk.texts[row]))
         entries = slice(*chunk.counts.indptr[row : row + 2])
         repeats = np.ceil(chunk.counts.data[entries]).astype(np.intp)
         return [self.vocabulary[at] for at in np.repeat(chunk.counts.indices[entries], repeats)]

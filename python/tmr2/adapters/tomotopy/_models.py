@@ -10,7 +10,7 @@ from scipy import special
 
 from tmr2._data.arrays import Floats
 from tmr2._data.batch import Batch, Kind
-from tmr2._data.corpus import Chunk
+from tmr2._data.chunk import Chunk
 from tmr2._models.adapter import Adapter, time_slices
 from tmr2._models.mean_field import DEFAULT_ALPHA
 from tmr2.adapters.tomotopy._base import Tomotopy

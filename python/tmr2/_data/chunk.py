@@ -1,0 +1,80 @@
+"""Some documents of a corpus, counted in a model's terms."""
+
+import dataclasses
+import itertools
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from tmr2._base.errors import InputError
+from tmr2._data.arrays import Csr, Floats
+from tmr2._data.labels import Labels
+from tmr2._data.rows import RowIds, Rows, ids_from
+
+Text: TypeAlias = str | bytes | list[str]
+
+
+@dataclasses.dataclass(frozen=True)
+class PerDocument:
+    """An option with one of the user's values for each document of the corpus."""
+
+    name: str
+    values: Sequence[Any] | Floats
+
+    def of(self, chunk: "Chunk") -> Any:
+        """The values for a chunk of consecutive documents."""
+        start, stop = chunk.ids[0], chunk.ids[-1] + 1
+        if stop > len(self.values):
+            self.require_length(stop)
+        return self.values[start:stop]
+
+    def require_length(self, n_documents: int) -> None:
+        if len(self.values) != n_documents:
+            amount = "more" if n_documents > len(self.values) else f"{n_documents:,}"
+            raise InputError(
+                f"{self.name} covers {len(self.values):,} documents, but the corpus has {amount}."
+            )
+
+
+@dataclasses.dataclass(frozen=True)
+class Chunk:
+    counts: Csr  # tidy
+    ids: RowIds
+    unknown_tokens: float = 0.0
+    texts: Sequence[Text] | None = None  # if the documents came as strings or tokens
+    labels: Labels | None = None
+    option: PerDocument | None = None
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @property
+    def rows(self) -> Rows:
+        return Rows.of(self.counts, "corpus", self.ids)
+
+    @property
+    def has_words(self) -> NDArray[np.bool_]:
+        return np.asarray(np.diff(self.counts.indptr) > 0)
+
+    @classmethod
+    def join(cls, chunks: Sequence["Chunk"]) -> "Chunk":
+        """One chunk of consecutive ones."""
+        if len(chunks) == 1:
+            return chunks[0]
+        return cls(
+            sparse.vstack([chunk.counts for chunk in chunks], format="csr"),
+            ids_from(chunks[0].ids[0], sum(map(len, chunks))),
+            sum(chunk.unknown_tokens for chunk in chunks),
+            [text for chunk in chunks for text in chunk.texts or ()] or None,
+            tuple(itertools.chain.from_iterable(chunk.labels or () for chunk in chunks)) or None,
+            chunks[0].option,
+        )
+
+
+def same_counts(first: Csr, second: Csr) -> bool:
+    """Whether two tidy count matrices are equal."""
+    parts = ("indptr", "indices", "data")
+    return all(np.array_equal(getattr(first, part), getattr(second, part)) for part in parts)

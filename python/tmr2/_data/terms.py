@@ -1,0 +1,157 @@
+"""A model's terms, and how a corpus of each form is counted in them."""
+
+import dataclasses
+import itertools
+import reprlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tmr2 import _core
+from tmr2._base.errors import InputError
+from tmr2._base.run import Run
+from tmr2._data.arrays import Csr, as_numbers
+from tmr2._data.chunk import Chunk, Text
+from tmr2._data.corpus import Bags, Corpus, CountMatrix, DenseRows, Texts, parse
+from tmr2._data.labels import Labels, move_columns, term_positions
+from tmr2._data.rows import Rows, ids_from
+
+# A chunk is large enough to keep the threads busy, and small beside the memory of a process.
+MAX_DOCUMENTS = 1 << 14
+MAX_ENTRIES = 1 << 19
+
+
+class Terms:
+    """A toolkit overrides what it does in its own way, such as tokenising."""
+
+    def __init__(self, model: object, n_terms: int, vocabulary: Labels | None = None) -> None:
+        self.model_name, self.n_terms, self._vocabulary = type(model).__name__, n_terms, vocabulary
+
+    @cached_property
+    def vocabulary(self) -> Labels | None:
+        return self._vocabulary
+
+    def parse(self, given: object) -> Corpus:
+        return parse(given)
+
+    def document_of(self, line: str) -> Text:
+        """What a line of a text file stands for."""
+        return line.split()
+
+    def tokenize(self, text: Text) -> Sequence[str]:
+        if isinstance(text, list):
+            return text
+        raise InputError(
+            f"corpus holds raw strings, but a {self.model_name} has no tokenizer. Pass lists of "
+            "tokens, prepared as for training."
+        )
+
+    def term_ids(self, tokens: Iterable[str]) -> Iterable[int]:
+        """The column of each token; out of range for an unknown one."""
+        return map(self._columns.get, tokens, itertools.repeat(-1))
+
+    def count(self, corpus: Corpus, run: Run, first_row: int = 0) -> Iterator[Chunk]:
+        """Reads the corpus once, a chunk at a time."""
+        match corpus.form:
+            case CountMatrix() as matrix:
+                chunks = self._count_matrix(matrix, run, first_row)
+            case DenseRows(documents):
+                chunks = self._count_bags(self._as_bags(documents, first_row), run, first_row)
+            case Bags(documents):
+                chunks = self._count_bags(documents, run, first_row)
+            case Texts(documents):
+                chunks = self._count_texts(documents, run, first_row)
+        for chunk in chunks:
+            start = chunk.ids[0] - first_row
+            labels = corpus.index and corpus.index[start : start + len(chunk)]
+            yield dataclasses.replace(chunk, labels=labels, option=corpus.option)
+
+    def count_ids(self, ids: NDArray[np.integer], lengths: list[int], run: Run) -> tuple[Csr, int]:
+        """The counts of documents given as one run of term ids, and how many are out of range."""
+        known = (ids >= 0) & (ids < self.n_terms)
+        indptr = np.cumsum([0, *lengths], dtype=np.int64)
+        # An unknown token becomes a zero entry, which tidying drops.
+        entries = known.astype(np.float32), np.where(known, ids, 0).astype(np.int32)
+        rows = Rows(*entries, indptr, self.n_terms, "corpus", range(len(lengths)))
+        return rows.tidy(run), len(ids) - int(known.sum())
+
+    @cached_property
+    def _columns(self) -> dict[str, int]:
+        if self.vocabulary is None:
+            raise InputError(
+                f"corpus holds tokens, but this {self.model_name} has no vocabulary to look them "
+                "up in. Pass counts, with the term ids used in training."
+            )
+        return {term: column for column, term in enumerate(self.vocabulary)}
+
+    def _count_matrix(self, matrix: CountMatrix, run: Run, first_row: int) -> Iterator[Chunk]:
+        counts, targets = matrix.counts, None
+        if matrix.columns and self.vocabulary:
+            targets = term_positions(matrix.columns, self.vocabulary, "corpus", run.notes)
+        elif counts.shape[1] != self.n_terms:
+            transposed = counts.shape[0] == self.n_terms
+            raise InputError(
+                f"corpus has the shape {counts.shape}, but the model has {self.n_terms:,} terms: "
+                + ("it looks transposed." if transposed else "count with the model's vocabulary.")
+            )
+        whole = Rows.of(counts, "corpus", ids_from(first_row, counts.shape[0]))
+        for _, rows in whole.cut(MAX_DOCUMENTS, MAX_ENTRIES):
+            tidy, unknown = rows.tidy(run), 0.0
+            if targets is not None:
+                tidy, unknown = move_columns(tidy, targets, self.n_terms)
+            yield Chunk(tidy, rows.ids, unknown)
+
+    def _as_bags(self, documents: Iterator[object], first_row: int) -> Iterator[object]:
+        for row, document in enumerate(documents, first_row):
+            counts = as_numbers(document, f"corpus, row {row}")
+            if counts.shape != (self.n_terms,):
+                raise InputError(
+                    f"corpus, row {row}: has the shape {counts.shape}, but the model has "
+                    f"{self.n_terms:,} terms. Give every document a count for each."
+                )
+            used = np.flatnonzero(counts)
+            yield zip(used.tolist(), counts[used].tolist(), strict=True)
+
+    def _count_bags(self, documents: Iterator[object], run: Run, first_row: int) -> Iterator[Chunk]:
+        while True:
+            data, indices, indptr = _core.read_bags(
+                documents, first_row, MAX_DOCUMENTS, MAX_ENTRIES
+            )
+            if not (ids := ids_from(first_row, len(indptr) - 1)):
+                return
+            yield Chunk(Rows(data, indices, indptr, self.n_terms, "corpus", ids).tidy(run), ids)
+            first_row = ids.stop
+
+    def _count_texts(
+        self, documents: Iterator[object], run: Run, first_row: int
+    ) -> Iterator[Chunk]:
+        while True:
+            texts, token_lists, n_tokens = [], [], 0
+            for row, document in enumerate(itertools.islice(documents, MAX_DOCUMENTS), first_row):
+                texts.append(_as_text(document, row))
+                token_lists.append(self.tokenize(texts[-1]) if texts[-1] else ())
+                n_tokens += len(token_lists[-1])
+                if n_tokens >= 2 * MAX_ENTRIES:
+                    break
+            if not texts:
+                return
+            tokens = itertools.chain.from_iterable(token_lists)
+            term_ids = np.fromiter(self.term_ids(tokens), np.int64, n_tokens)
+            counts, unknown = self.count_ids(term_ids, list(map(len, token_lists)), run)
+            yield Chunk(counts, ids_from(first_row, len(texts)), unknown, texts)
+            first_row += len(texts)
+
+
+def _as_text(document: object, row: int) -> Text:
+    if isinstance(document, str | bytes):
+        return document
+    if np.iterable(document) and not isinstance(document, Mapping):
+        tokens = list(document)  # a copy, since a stream may reuse its list
+        if all(issubclass(kind, str) for kind in set(map(type, tokens))):
+            return tokens
+    raise InputError(
+        f"corpus, row {row}: found {reprlib.repr(document)} where a text or a list of tokens "
+        "belongs. Give every document in the same form."
+    )
