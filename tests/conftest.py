@@ -1,4 +1,6 @@
+import gc
 import json
+import os
 from pathlib import Path
 
 import matplotlib
@@ -10,6 +12,10 @@ import scipy.io
 import tmr2
 
 matplotlib.use("Agg")
+if hasattr(os, "register_at_fork"):
+    # A child of LdaMulticore that collected an earlier test's tomotopy model would wait for ever
+    # for that model's threads, which a fork does not copy.
+    os.register_at_fork(after_in_child=gc.freeze)
 
 
 @pytest.fixture(scope="session")
