@@ -42,12 +42,14 @@ def baseline(counts):
     return r2(counts, frequencies(counts))
 
 
+def noise(counts):
+    lone = 1 - (frequencies(counts) ** 2).sum()
+    rows = ((y.sum(), y @ y) for y in dense(counts))
+    return np.array([(n * n - squares) / (n - 1) if n >= 2 else n * lone for n, squares in rows])
+
+
 def ceiling(counts):
-    noise = 0.0
-    for y in dense(counts):
-        n = y.sum()
-        noise += (n * n - y @ y) / (n - 1) if n >= 2 else n * (1 - (frequencies(counts) ** 2).sum())
-    return 1 - noise / squared_spread(counts).sum()
+    return 1 - noise(counts).sum() / squared_spread(counts).sum()
 
 
 def log_likelihood(counts, predicted):

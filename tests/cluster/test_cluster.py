@@ -96,6 +96,11 @@ def test_a_registered_model():
     cls = type("Mine", (), {})
     tmr2.register(cls, lambda model, corpus, fit=FIT: tmr2.extract(fit, corpus))
     assert tmr2.score(cls(), bag(BAGS, [0, 100])) == approx(tmr2.score(FIT, BAGS), abs=1e-12)
+    tmr2.register(cls, lambda model, corpus, phi=FIT.phi: tmr2.Fit(corpus, np.eye(50, 7), phi))
+    counts = FIT.counts.toarray().astype(float)
+    counts[290, 3] = np.nan
+    with pytest.raises(tmr2.InputError, match="counts, row 290"):
+        tmr2.score(cls(), dask.array.from_array(counts, chunks=(50, -1)))
 
 
 def test_the_corpus_stays_on_the_workers_and_phi_travels_once(client, tmp_path):

@@ -12,8 +12,7 @@ from scipy import sparse
 
 import reference
 import tmr2
-from tmr2._data import terms
-from tmr2._models import fit_adapter as _fit_adapter
+from tmr2._data import gather, terms
 
 COUNTS, THETA, PHI = reference.random_arrays()
 TERMS = [f"term{at}" for at in range(PHI.shape[1])]
@@ -151,7 +150,7 @@ def test_tables_align_by_label(metric, named):
 def test_size_of_batches(metric, monkeypatch):
     fit = tmr2.Fit(COUNTS, THETA, PHI)
     stored, inferred = metric(fit), metric(fit, COUNTS)
-    monkeypatch.setattr(_fit_adapter, "_BATCH_WORK", 300)
+    monkeypatch.setattr(gather, "_BATCH_WORK", 300)
     monkeypatch.setattr(terms, "MAX_DOCUMENTS", 3)
     assert metric(fit) == approx(stored, abs=1e-12)
     assert metric(fit, COUNTS) == approx(inferred, abs=1e-12)
@@ -184,8 +183,8 @@ def test_inputs_and_random_state_are_left_alone(metric):
 def test_well_formed_arrays_are_not_copied():
     counts = sparse.csr_array(COUNTS)
     fit = tmr2.Fit(counts, THETA, PHI)
-    (batch,) = _fit_adapter.FitAdapter(fit).own(tmr2._base.run.Run(1))
-    held = batch.rows.data, batch.rows.indices, batch.theta, batch.phi
+    (batch,) = gather.batches_of(fit, tmr2._base.run.Run(1))
+    held = batch.rows.data, batch.rows.indices, batch.theta, batch.topics.phi
     assert all(map(np.shares_memory, held, (counts.data, counts.indices, THETA, PHI)))
 
 

@@ -1,5 +1,7 @@
 """Every fast path against the dense reference, on every instruction set that runs here."""
 
+import dataclasses
+
 import numpy as np
 import pytest
 from pytest import approx
@@ -9,10 +11,11 @@ import reference
 import tmr2
 from tmr2 import _core
 from tmr2._base.run import Run
+from tmr2._data.gather import batches_of
 from tmr2._data.rows import Rows
 from tmr2._metrics.likelihood import LogLikelihood
+from tmr2._metrics.r_squared import RSquared
 from tmr2._metrics.residuals import residuals_of
-from tmr2._models.fit_adapter import FitAdapter
 
 TOPICS = [1, 2, 3, 5, 7, 8, 9, 16, 17, 31, 33, 47, 50, 63, 64, 65, 81, 100, 129]
 
@@ -39,20 +42,44 @@ def case(n_topics, seed):
 def test_sums_of_squares(run, n_topics, seed):
     counts, theta, phi = case(n_topics, seed)
     predicted = reference.probabilities(theta, phi)
-    score, by_document, partial = residuals_of(tmr2.Fit(counts, theta, phi), run)
+    score, table, partial = residuals_of(tmr2.Fit(counts, theta, phi), run)
     assert score == approx(reference.r2(counts, predicted), abs=1e-12)
     assert score.baseline == approx(reference.baseline(counts), abs=1e-12)
     assert score.ceiling == approx(reference.ceiling(counts), abs=1e-12)
     assert score.standard_error == approx(reference.standard_error(counts, predicted), abs=1e-11)
-    assert by_document == approx(reference.squared_errors(counts, predicted).sum(axis=1), abs=1e-9)
+    assert table.residual == approx(
+        reference.squared_errors(counts, predicted).sum(axis=1), abs=1e-9
+    )
     assert partial == approx(reference.partial_r2(counts, theta, phi), abs=1e-11)
+
+
+def test_the_table_of_documents(run):
+    counts, theta, phi = reference.random_arrays()
+    counts[:2] = 0
+    counts[1, 5] = 1
+    score, table, _ = residuals_of(tmr2.Fit(counts.astype(float), theta, phi), run)
+    without_topics = reference.squared_errors(counts, reference.frequencies(counts))
+    assert table.length.tolist() == counts.sum(axis=1).tolist()
+    assert table.spread == approx(reference.squared_spread(counts).sum(axis=1), rel=1e-12)
+    assert table.baseline == approx(without_topics.sum(axis=1), rel=1e-12)
+    assert table.noise == approx(reference.noise(counts), rel=1e-12)
+    assert 1 - table.noise.sum() / table.spread.sum() == approx(score.ceiling, abs=1e-12)
+
+
+def test_a_batch_may_have_sparse_theta_and_phi(run):
+    counts, theta, phi = reference.random_arrays()
+    (dense,) = batches_of(tmr2.Fit(counts, theta, phi), run)
+    topics = dataclasses.replace(dense.topics, phi=sparse.csr_array(phi))
+    batch = dataclasses.replace(dense, theta=sparse.csr_array(theta), topics=topics)
+    for metric in (RSquared, LogLikelihood):
+        assert metric().measure([batch], run).to_dict() == metric().measure([dense], run).to_dict()
 
 
 @pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize("n_topics", TOPICS)
 def test_likelihood(run, n_topics, seed):
     counts, theta, phi = case(n_topics, seed)
-    batches = FitAdapter(tmr2.Fit(counts, theta, phi)).own(run)
+    batches = batches_of(tmr2.Fit(counts, theta, phi), run)
     found = LogLikelihood().measure(batches, run)
     predicted = reference.probabilities(theta, phi)
     null = reference.log_likelihood(counts, reference.frequencies(counts))
@@ -75,9 +102,9 @@ def test_inference(run, n_topics, dtype, tolerance):
 @pytest.mark.parametrize("n_topics", [7, 90])
 def test_input_large_enough_for_many_tasks_and_blocks(run, n_topics):
     counts, theta, phi = reference.random_arrays(0, 9000, 1500, n_topics, 400)
-    score, by_document, _ = residuals_of(tmr2.Fit(counts, theta, phi), run)
+    score, table, _ = residuals_of(tmr2.Fit(counts, theta, phi), run)
     assert score == approx(reference.r2(counts, theta @ phi), abs=1e-12)
-    assert by_document == approx(reference.squared_errors(counts, theta @ phi).sum(axis=1))
+    assert table.residual == approx(reference.squared_errors(counts, theta @ phi).sum(axis=1))
 
 
 def test_nih_model_has_its_published_values(nih, nih_expected):

@@ -52,6 +52,36 @@ def test_each_batch_may_have_its_own_phi_even_in_the_same_memory():
         tmr2.diagnose(registered(sliced))
 
 
+@pytest.mark.parametrize("measure", [tmr2.score, tmr2.likelihood, tmr2.extract, tmr2.diagnose])
+def test_new_documents_need_a_corpus_as_for_any_model(measure):
+    for model in (FIT, registered(lambda model, corpus, documents: FIT)):
+        with pytest.raises(tmr2.InputError, match='documents="new" needs a corpus'):
+            measure(model, documents="new")
+
+
+@pytest.mark.parametrize(
+    ("corpus", "documents", "kind"),
+    [(None, "auto", "stored"), (COUNTS, "training", "stored"), (COUNTS, "new", "inferred")],
+)
+def test_the_kind_is_as_for_any_model(corpus, documents, kind):
+    for model in (FIT, registered(lambda model, corpus, **options: FIT)):
+        assert tmr2.score(model, corpus, documents=documents).kind == kind
+
+
+@pytest.mark.parametrize("measure", [tmr2.score, tmr2.likelihood, tmr2.extract, tmr2.diagnose])
+@pytest.mark.parametrize("name", ["counts", "theta"])
+def test_a_bad_row_is_counted_from_the_start_of_the_corpus(measure, name):
+    arrays = {"counts": COUNTS.astype(float), "theta": THETA.copy()}
+    arrays[name][35, 0] = np.nan
+
+    def extract(model, corpus):
+        for rows in np.split(np.arange(40), 4):
+            yield tmr2.Fit(arrays["counts"][rows], arrays["theta"][rows], PHI)
+
+    with pytest.raises(tmr2.InputError, match=f"{name}, row 35: "):
+        measure(registered(extract), COUNTS)
+
+
 def test_bad_functions():
     with pytest.raises(tmr2.UnsupportedModelError, match="must return a Fit"):
         tmr2.score(registered(lambda *_: (COUNTS, THETA, PHI)))

@@ -147,3 +147,11 @@ def test_lda_seq_needs_the_slices_of_new_documents():
     for corpus in (specimen.unseen.corpus, specimen.training.corpus[::-1]):
         with pytest.raises(tmr2.InputError, match="time_slice="):
             tmr2.score(specimen.model, corpus)
+
+
+def test_a_bad_row_of_a_time_slice_is_named_by_its_place_in_the_corpus():
+    specimen = zoo.specimen("gensim-LdaSeqModel")
+    model = copy.deepcopy(specimen.model)
+    model.gammas[50] *= -1
+    with pytest.raises(tmr2.InputError, match="theta, row 50: "):
+        tmr2.score(model, specimen.training.corpus, documents="training")

@@ -10,8 +10,8 @@ from tmr2._base.errors import InputError, UnsupportedModelError
 from tmr2._base.run import Documents, Run
 from tmr2._metrics.r_squared import RSquared, SquareSums
 from tmr2._metrics.score import Score
-from tmr2._models.batches import batches
 from tmr2._models.registry import accepted_options, resolve
+from tmr2._models.source import batches
 
 if TYPE_CHECKING:
     from pandas import DataFrame

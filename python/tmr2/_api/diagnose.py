@@ -5,18 +5,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tmr2._api.extract import fit_of
 from tmr2._base.run import Documents, Run
 from tmr2._base.stored import Versioned
 from tmr2._data.arrays import Floats
-from tmr2._data.fit import Fit
-from tmr2._data.shares import normalize_rows, row_sums
+from tmr2._data.gather import batches_of
+from tmr2._data.shares import normalize_rows
 from tmr2._metrics.coherence import coherence_of
 from tmr2._metrics.likelihood import Likelihood, LogLikelihood
-from tmr2._metrics.residuals import residuals_of
+from tmr2._metrics.residuals import residuals_of, term_residuals
 from tmr2._metrics.score import Score
-from tmr2._models.fit_adapter import FitAdapter
 from tmr2._models.registry import resolve
+from tmr2._models.source import fit_of
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -68,16 +67,16 @@ def diagnose(
 
     run = Run.of(threads, progress, drop_empty, documents)
     fit = fit_of(resolve(model, options), corpus, run)
-    score, by_document, partial_r2 = residuals_of(fit, run)
+    score, table, partial_r2 = residuals_of(fit, run)
     # Zero probabilities are normal for NMF and do not touch R², so they get a note but no warning.
     metric, aside = LogLikelihood(), run.part()
-    sums = metric.total(FitAdapter(fit).own(aside), aside)
+    sums = metric.total(batches_of(fit, aside), aside)
     likelihood = metric.finish(sums, aside)
 
-    lengths = row_sums(fit.counts)
+    lengths = table.length
     shares = normalize_rows(np.where(lengths[:, None] > 0, fit.theta, 0.0))
     expected = shares * lengths[:, None]
-    by_term = _term_residuals(fit, expected, sums.cross)
+    by_term = term_residuals(fit, expected, sums.cross)
     coherence = coherence_of(fit.counts, fit.phi)
     topics = pd.Index(fit._topic_labels or range(score.n_topics), name="topic")
     terms = pd.Index(fit.vocabulary or range(score.n_terms), name="term")
@@ -102,8 +101,8 @@ def diagnose(
             {
                 "length": lengths,
                 "top_topic": top_topic.where(shares.any(axis=1)).array,
-                "residual": by_document,
-                "residual_share": _shares(by_document),
+                "residual": table.residual,
+                "residual_share": _shares(table.residual),
             },
             rows,
         ),
@@ -114,14 +113,6 @@ def diagnose(
     )
     run.notes.emit()
     return result
-
-
-def _term_residuals(fit: Fit, expected: Floats, cross: Floats) -> Floats:
-    """Σ (w − xΦ)² for each term, by the same expansion as for documents, with x = nθ."""
-    phi = normalize_rows(fit.phi)
-    squared_predictions = np.einsum("kv,kv->v", (expected.T @ expected) @ phi, phi)
-    residuals: Floats = fit.counts.power(2).sum(axis=0) - 2 * cross + squared_predictions
-    return np.maximum(residuals, 0.0)
 
 
 def _shares(values: Floats) -> Floats:

@@ -8,7 +8,8 @@ from tmr2._metrics.likelihood import Likelihood, LogLikelihood
 from tmr2._metrics.metric import Kernel, Metric, Result, Total
 from tmr2._metrics.r_squared import RSquared
 from tmr2._metrics.score import Score
-from tmr2._models.registry import Source, resolve
+from tmr2._models.registry import resolve
+from tmr2._models.source import Source
 
 
 def score(

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from tmr2._api.extract import fit_of
 from tmr2._api.heldout import heldout_of
 from tmr2._base.arguments import real_number, whole_number
 from tmr2._base.errors import InputError
@@ -16,13 +15,14 @@ from tmr2._base.stored import Versioned
 from tmr2._data.arrays import as_counts, is_table
 from tmr2._data.corpus import is_matrix, iterate
 from tmr2._data.fit import Fit
+from tmr2._data.gather import batches_of
 from tmr2._data.rows import Rows
 from tmr2._metrics.coherence import coherence_of
 from tmr2._metrics.likelihood import LogLikelihood
 from tmr2._metrics.r_squared import RSquared
 from tmr2._metrics.score import Score
-from tmr2._models.fit_adapter import FitAdapter
 from tmr2._models.registry import accepted_options, resolve
+from tmr2._models.source import fit_of
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -170,7 +170,7 @@ def _candidate(model: Any, training: Any, seed: int, options: Any, run: Run) -> 
     part = run.part()
     # A Fit holds the Θ of the documents that it was trained on.
     fit = fit_of(source, None if isinstance(model, Fit) else training, part)
-    score = RSquared().measure(FitAdapter(fit).own(part), part)
+    score = RSquared().measure(batches_of(fit, part), part)
     return _Candidate(model, fit, score, seed, part)
 
 
@@ -178,7 +178,7 @@ def _measures(best: _Candidate, heldout: Any, seed: int, options: Any, run: Run)
     unseen, aside = run.part(), run.part()
     unseen.documents = "auto"
     score = heldout_of(resolve(best.model, options), heldout, seed, unseen)
-    likelihood = LogLikelihood().measure(FitAdapter(best.fit).own(aside), aside)
+    likelihood = LogLikelihood().measure(batches_of(best.fit, aside), aside)
     coherence = coherence_of(best.fit.counts, best.fit.phi).probabilistic
     for text in best.run.notes.warnings() + unseen.notes.warnings():
         run.notes.warn(f"With {best.score.n_topics} topics: {text}")

@@ -14,7 +14,7 @@ from tmr2._data.chunk import Chunk
 from tmr2._metrics.r_squared import NEGATIVE_R2, RSquared
 from tmr2._metrics.score import Score
 from tmr2._models.adapter import Adapter
-from tmr2._models.batches import pair
+from tmr2._models.batches import pair, topics_for
 
 History: TypeAlias = list[tuple[int, Score]]
 
@@ -69,7 +69,9 @@ class Recorder:
         if note:
             run.notes.add(note)
         if self._heldout:
-            score = complete(adapter, live.chunks or [], self._seed, run)
+            score = complete(
+                topics_for(adapter, live.chunks or [], run), live.chunks or [], self._seed, run
+            )
         else:
             score = RSquared().measure(pair(adapter, live.chunks, run), run)
         # A model may well start out below zero, and no warning needs saying twice.

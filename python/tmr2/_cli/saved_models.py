@@ -12,7 +12,7 @@ from typing import Any
 
 from tmr2._base.errors import InputError
 from tmr2._base.extras import require
-from tmr2._models.adapter import Adapter
+from tmr2._models.batches import AdapterSource
 from tmr2._models.registry import resolve
 from tmr2.io._file import File
 from tmr2.io._mallet import STATE_START
@@ -61,8 +61,9 @@ def load_model(path: Path) -> Any:
 def load_corpus(path: Path, model: Any, vocabulary: Path | None) -> Any:
     """Counts in any format, or else one document a line."""
     file = File(path)
-    adapter = resolve(model, {})
-    assert isinstance(adapter, Adapter)
+    source = resolve(model, {})
+    assert isinstance(source, AdapterSource)
+    adapter = source.adapter
     format = detect_format(file, "counts")
     if format == "table" and file.suffix not in (".csv", ".tsv"):
         lines = file.text.removesuffix("\n").split("\n")

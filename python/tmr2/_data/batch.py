@@ -1,20 +1,62 @@
 """What a source hands to a metric."""
 
 import dataclasses
-from typing import Literal, TypeAlias
+from collections.abc import Hashable, Iterator, Sequence
+from typing import Literal, Self, TypeAlias
 
-from tmr2._data.arrays import Floats
+import numpy as np
+from numpy.typing import NDArray
+
+from tmr2._base.errors import UnsupportedModelError
+from tmr2._data.arrays import Floats, Matrix
+from tmr2._data.chunk import Chunk
 from tmr2._data.rows import Rows
+from tmr2._data.terms import Terms
 
 Kind: TypeAlias = Literal["stored", "inferred", "heldout"]
 
 
+@dataclasses.dataclass(frozen=True, eq=False)
+class Topics:
+    """Φ, and what goes with it. Batches with one Φ share one of these, so it is prepared once."""
+
+    terms: Terms
+    phi: Matrix
+    alpha: Floats | None = None
+    labels: tuple[Hashable, ...] | None = None  # where they are not 0, 1, 2, ...
+
+
 @dataclasses.dataclass(frozen=True)
 class Batch:
-    """Documents with their Θ and Φ, ready for a kernel."""
+    """Documents with their Θ and Φ. ``rows.ids`` tells where they stand in the corpus."""
 
     rows: Rows
-    theta: Floats
-    phi: Floats
+    theta: Matrix
+    topics: Topics
     kind: Kind
     unknown_tokens: float = 0.0
+    labels: Sequence[Hashable] | None = None
+
+    @classmethod
+    def of(cls, chunk: Chunk, theta: Matrix, topics: Topics, kind: Kind) -> Self:
+        return cls(chunk.rows, theta, topics, kind, chunk.unknown_tokens, chunk.labels)
+
+
+def time_slices(
+    chunk: Chunk, times: NDArray[np.integer]
+) -> Iterator[tuple[int, NDArray[np.intp], Chunk]]:
+    """Each time slice that occurs in ``chunk``, with its positions there and its documents."""
+    order = np.argsort(times, kind="stable")
+    slices, starts = np.unique(times[order], return_index=True)
+    unknown_tokens = chunk.unknown_tokens
+    for time, rows in zip(slices, np.split(order, starts[1:]), strict=True):
+        ids = [chunk.ids[row] for row in rows.tolist()]
+        yield int(time), rows, Chunk(chunk.counts[rows], ids, unknown_tokens)
+        unknown_tokens = 0.0
+
+
+def several_phis(terms: Terms) -> UnsupportedModelError:
+    return UnsupportedModelError(
+        f"this {terms.model_name} has a different phi for each time slice, but this function "
+        "needs a single one. Use score or likelihood, or build a Fit from one slice."
+    )

@@ -85,6 +85,12 @@ def known_length(given: Any) -> int | None:
     return len(given) if isinstance(given, list | tuple) else None
 
 
+def count_documents(given: Any) -> int:
+    """The number of documents, even if that takes a pass over them."""
+    known = known_length(given)
+    return sum(1 for _ in given) if known is None else known
+
+
 def iterate(given: Any) -> Iterator[object]:
     if is_distributed(given):
         raise InputError(

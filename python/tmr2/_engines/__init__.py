@@ -3,8 +3,7 @@
 from tmr2._base.run import Run
 from tmr2._data.corpus import is_distributed
 from tmr2._metrics.metric import Kernel, Metric, Result, Total
-from tmr2._models.batches import batches
-from tmr2._models.registry import Source
+from tmr2._models.source import Source, batches
 
 
 def total(metric: Metric[Kernel, Total, Result], source: Source, corpus: object, run: Run) -> Total:

@@ -4,7 +4,6 @@ import dataclasses
 import itertools
 import math
 import warnings
-from collections.abc import Iterator
 from typing import Any, Generic, TypeAlias
 
 import dask
@@ -13,10 +12,9 @@ import dask.bag
 from tmr2._base.errors import InputError
 from tmr2._base.notes import Notes
 from tmr2._base.run import Run
-from tmr2._data.corpus import is_matrix
+from tmr2._data.corpus import count_documents
 from tmr2._metrics.metric import Kernel, Metric, Result, Total, add_up, require_some
-from tmr2._models.batches import batches
-from tmr2._models.registry import Registered, Source
+from tmr2._models.source import Source
 
 # Sums hold vectors over all terms, so workers add them in groups until this few are left.
 _FAN_IN = 16
@@ -39,15 +37,10 @@ def total(metric: Metric[Kernel, Total, Result], source: Source, corpus: Any, ru
             'documents="training" needs the whole corpus in one place. On a cluster theta is '
             "inferred; call .compute() on the corpus to use the stored one."
         )
-    adapter = None if isinstance(source, Registered) else source
-    if adapter and adapter.n_stored and adapter.prefers_stored and run.documents == "auto":
-        run.notes.add("On a cluster, theta is inferred even for the training documents.")
-
     partitions, lengths = _partitions(corpus)
-    if lengths is None and adapter and adapter.per_document:
-        lengths = list(dask.compute(*map(dask.delayed(_length), partitions)))
-    if lengths is not None and adapter:
-        adapter.check_options(sum(lengths))
+    if source.option:
+        lengths = lengths or list(dask.compute(*map(dask.delayed(count_documents), partitions)))
+        source.option.require_length(sum(lengths))
     starts = itertools.accumulate(lengths, initial=0) if lengths else itertools.repeat(None)
 
     # As one node of the graph, the job goes to each worker once, and survives the loss of any.
@@ -82,29 +75,17 @@ def _partitions(corpus: Any) -> tuple[list[Any], list[int] | None]:
     return list(corpus.to_delayed()[:, 0]), None if any(map(math.isnan, lengths)) else lengths
 
 
-def _length(partition: Any) -> int:
-    return int(partition.shape[0]) if is_matrix(partition) else sum(1 for _ in partition)
-
-
 def _partition_sums(
     job: _Job[Kernel, Total, Result], partition: Any, index: int, first_row: int | None
 ) -> _Part[Total]:
-    run, source = job.run.part(), job.source
+    run = job.run.part()
     try:
-        if isinstance(source, Registered):
-            documents = list(partition) if isinstance(partition, Iterator) else partition
-            found = batches(source, documents, run) if _length(documents) else ()
-            return add_up(job.metric.sums(batch, run) for batch in found), run.notes
-        chunks = source.read(partition, run, first_row or 0)
-        sums = add_up(
-            job.metric.sums(batch, run) for chunk in chunks for batch in source.inferred(chunk, run)
-        )
+        batches = job.source.part(partition, first_row or 0, run)
+        return add_up(job.metric.sums(batch, run) for batch in batches), run.notes
     except InputError as error:
         if first_row is not None:
             raise
         raise InputError(f"partition {index}, counting rows from its start: {error}") from error
-    run.notes.include(source.notes)
-    return sums, run.notes
 
 
 def _merge(*parts: _Part[Total]) -> _Part[Total]:

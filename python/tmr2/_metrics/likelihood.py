@@ -10,7 +10,7 @@ from tmr2 import _core
 from tmr2._base.notes import counted
 from tmr2._base.run import Run
 from tmr2._base.stored import Versioned
-from tmr2._data.arrays import Floats
+from tmr2._data.arrays import Floats, as_matrix
 from tmr2._data.batch import Batch, Kind
 from tmr2._metrics.metric import Metric
 from tmr2._metrics.sums import Scope, Sums
@@ -60,7 +60,9 @@ class LogLikelihood(Metric[_core.TermProbabilities, LogSums, Likelihood]):
         return _core.TermProbabilities(phi, run)
 
     def sums(self, batch: Batch, run: Run) -> LogSums:
-        found = self.kernel(batch.phi, run).sums(batch.rows, batch.theta, run)
+        found = self.kernel(batch.topics, run).sums(
+            batch.rows, as_matrix(batch.theta, "theta"), run
+        )
         return LogSums(Scope.of(batch), **found)
 
     def finish(self, sums: LogSums, run: Run) -> Likelihood:

@@ -7,8 +7,8 @@ from typing import Generic, Self, TypeVar
 from tmr2._base.arguments import require_memory
 from tmr2._base.errors import no_documents
 from tmr2._base.run import Run
-from tmr2._data.arrays import Floats
-from tmr2._data.batch import Batch
+from tmr2._data.arrays import Floats, as_matrix
+from tmr2._data.batch import Batch, Topics
 from tmr2._metrics.sums import Sums
 
 Kernel = TypeVar("Kernel")
@@ -18,7 +18,7 @@ Result = TypeVar("Result")
 
 class Metric(abc.ABC, Generic[Kernel, Total, Result]):
     def __init__(self) -> None:
-        self._prepared: tuple[Floats, Kernel] | None = None
+        self._prepared: tuple[Topics, Kernel] | None = None
 
     def __reduce__(self) -> tuple[type[Self], tuple[()]]:
         return type(self), ()  # each worker prepares a kernel of its own
@@ -33,15 +33,15 @@ class Metric(abc.ABC, Generic[Kernel, Total, Result]):
     @abc.abstractmethod
     def finish(self, sums: Total, run: Run) -> Result: ...
 
-    def kernel(self, phi: Floats, run: Run) -> Kernel:
+    def kernel(self, topics: Topics, run: Run) -> Kernel:
         """Prepared anew only when Φ changes."""
         prepared = self._prepared
-        if prepared is None or prepared[0] is not phi:
-            n_topics, n_terms = phi.shape
+        if prepared is None or prepared[0] is not topics:
+            n_topics, n_terms = topics.phi.shape
             # A padded copy of Φ, and a few topics × topics matrices for each thread.
             values = (n_topics + 8) * (n_terms + n_topics * (2 + 2 * min(run.threads, 32)))
             require_memory(8.0 * values, f"phi, with {n_topics:,} topics and {n_terms:,} terms,")
-            self._prepared = prepared = phi, self.prepare(phi, run)
+            self._prepared = prepared = topics, self.prepare(as_matrix(topics.phi, "phi"), run)
         return prepared[1]
 
     def total(self, batches: Iterable[Batch], run: Run) -> Total:

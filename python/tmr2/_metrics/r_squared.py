@@ -5,7 +5,7 @@ import math
 
 from tmr2 import _core
 from tmr2._base.run import Run
-from tmr2._data.arrays import Floats
+from tmr2._data.arrays import Floats, as_matrix
 from tmr2._data.batch import Batch
 from tmr2._metrics.metric import Metric
 from tmr2._metrics.score import Score
@@ -34,7 +34,9 @@ class RSquared(Metric[_core.Topics, SquareSums, Score]):
         return _core.Topics(phi, run)
 
     def sums(self, batch: Batch, run: Run) -> SquareSums:
-        found = self.kernel(batch.phi, run).sums(batch.rows, batch.theta, run)
+        found = self.kernel(batch.topics, run).sums(
+            batch.rows, as_matrix(batch.theta, "theta"), run
+        )
         return SquareSums(Scope.of(batch), **found)
 
     def finish(self, sums: SquareSums, run: Run) -> Score:

@@ -22,7 +22,7 @@ class Scope:
 
     @classmethod
     def of(cls, batch: Batch) -> Self:
-        n_topics, n_terms = batch.phi.shape
+        n_topics, n_terms = batch.topics.phi.shape
         return cls(batch.kind, n_topics, n_terms, batch.rows.n_documents, batch.unknown_tokens)
 
     def __add__(self, other: Self) -> Self:

@@ -9,15 +9,12 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-
-from tmr2 import _core
-from tmr2._base.arguments import require_memory
 from tmr2._base.errors import InputError, UnsupportedModelError
 from tmr2._base.notes import Notes
 from tmr2._base.run import Run
 from tmr2._data.arrays import Floats, as_matrix
-from tmr2._data.batch import Batch, Kind
+from tmr2._data.batch import Batch, Kind, Topics, several_phis
+from tmr2._data.batch import time_slices as time_slices
 from tmr2._data.chunk import Chunk
 from tmr2._data.chunk import same_counts as same_counts
 from tmr2._data.labels import Labels
@@ -50,10 +47,10 @@ class Adapter(Terms):
         self.notes = Notes()
         # Options that hold one value for each document of the corpus.
         self.per_document: dict[str, Any] = {}
-        self._inference: _core.Inference | None = None
+        self._inference: MeanField | None = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_inference": None}
+        return dict(vars(self))
 
     # The model
 
@@ -82,9 +79,14 @@ class Adapter(Terms):
         """The toolkit's names for the topics, where they are not 0, 1, 2, ..."""
         return None
 
+    @cached_property
+    def shared(self) -> Topics:
+        return Topics(self, self.phi, self.alpha, self.topic_labels)
+
     def refresh(self) -> None:
         """Forgets what further training has outdated."""
         vars(self).pop("phi", None)
+        vars(self).pop("shared", None)
         self._inference = None
 
     # Reading a corpus
@@ -110,13 +112,12 @@ class Adapter(Terms):
     # Θ of new documents
 
     def mean_field(self) -> MeanField:
-        return MeanField.on(self.phi, self.alpha)
+        return MeanField.on(self.shared)
 
     def infer(self, chunk: Chunk, run: Run) -> Floats:
-        require_memory(8.0 * len(chunk) * len(self.phi), f"theta with {len(self.phi):,} topics")
         if self._inference is None:
-            self._inference = self.mean_field().prepare(run)
-        return self._inference.infer(chunk.rows, run)
+            self._inference = self.mean_field()
+        return self._inference(chunk, run)
 
     def inferred(self, chunk: Chunk, run: Run) -> Iterable[Batch]:
         return [self.batch(chunk, self.infer(chunk, run), "inferred")]
@@ -139,32 +140,11 @@ class Adapter(Terms):
     # Helpers for subclasses
 
     def batch(self, chunk: Chunk, theta: Any, kind: Kind) -> Batch:
-        return Batch(chunk.rows, as_matrix(theta, "theta"), self.phi, kind, chunk.unknown_tokens)
+        return Batch.of(chunk, theta, self.shared, kind)
 
     def refuse(self, reason: str) -> UnsupportedModelError:
         return UnsupportedModelError(f"this {type(self.model).__name__} {reason}")
 
     def require_one_phi(self) -> None:
         if self.is_time_sliced:
-            raise several_phis(self.model)
-
-
-def several_phis(model: Any) -> UnsupportedModelError:
-    return UnsupportedModelError(
-        f"this {type(model).__name__} has a different phi for each time slice, but this function "
-        "needs a single one. Use score or likelihood, or build a Fit from one slice."
-    )
-
-
-def time_slices(chunk: Chunk, times: Any) -> Iterator[tuple[int, Any, Chunk]]:
-    """Each time slice that occurs in ``chunk``, with its row numbers and its documents."""
-    order = np.argsort(times, kind="stable")
-    slices, starts = np.unique(np.asarray(times)[order], return_index=True)
-    unknown_tokens = chunk.unknown_tokens
-    for time, rows in zip(slices, np.split(order, starts[1:]), strict=True):
-        yield (
-            int(time),
-            rows,
-            Chunk(chunk.counts[rows], [chunk.ids[row] for row in rows], unknown_tokens),
-        )
-        unknown_tokens = 0.0
+            raise several_phis(self)

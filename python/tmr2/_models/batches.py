@@ -1,47 +1,62 @@
 """Pairs a corpus with Θ: the model's own where the documents are its own, else inferred."""
 
-import dataclasses
 import itertools
 from collections.abc import Iterable, Iterator
-from typing import Any
 
-from tmr2._base.errors import InputError
+from tmr2._base.errors import InputError, no_documents
 from tmr2._base.run import Run
-from tmr2._data.batch import Batch
-from tmr2._data.chunk import Chunk
+from tmr2._data.batch import Batch, Topics
+from tmr2._data.chunk import Chunk, PerDocument
 from tmr2._data.corpus import known_length
-from tmr2._data.fit import Fit
 from tmr2._models.adapter import Adapter, Match
-from tmr2._models.fit_adapter import FitAdapter
-from tmr2._models.registry import Registered, Source
 
 
-def batches(source: Source, corpus: Any, run: Run) -> Iterator[Batch]:
-    """Every document of the corpus, once."""
-    total = known_length(corpus)
-    if isinstance(source, Registered):
-        fits = source.fits(corpus, run.documents)
-        found: Iterator[Batch] = (batch for fit in fits for batch in fit_batches(fit, corpus, run))
-    elif corpus is None:
-        found, total = pair(source, None, run), source.n_stored
-    else:
-        found = pair(source, source.read(corpus, run), run)
-    return run.track(found, total, "documents", lambda batch: batch.rows.n_documents)
+class AdapterSource:
+    def __init__(self, adapter: Adapter) -> None:
+        self.adapter, self.n_stored = adapter, adapter.n_stored
+        self.option = next((PerDocument(*entry) for entry in adapter.per_document.items()), None)
+        self.require_one_phi = adapter.require_one_phi
+
+    def own(self, run: Run) -> Iterator[Batch]:
+        return pair(self.adapter, None, run)
+
+    def batches(self, corpus: object, run: Run) -> Iterator[Batch]:
+        yield from pair(self.adapter, self.adapter.read(corpus, run), run)
+
+    def part(self, partition: object, first_row: int, run: Run) -> Iterator[Batch]:
+        if self.n_stored and self.adapter.prefers_stored and run.documents == "auto":
+            run.notes.add("On a cluster, theta is inferred even for the training documents.")
+        for chunk in self.adapter.read(partition, run, first_row):
+            yield from self.adapter.inferred(chunk, run)
+        run.notes.include(self.adapter.notes)
+
+    def unseen(self, corpus: object, run: Run) -> tuple[Topics, list[Chunk]]:
+        self.require_one_phi()
+        chunks = list(
+            run.track(self.adapter.read(corpus, run), known_length(corpus), "documents", len)
+        )
+        return topics_for(self.adapter, chunks, run), chunks
 
 
-def fit_batches(fit: Fit, corpus: Any, run: Run) -> Iterator[Batch]:
-    """The batches of a `Fit` that a registered function made from ``corpus``."""
-    is_stored = corpus is None or run.documents == "training"
-    for batch in FitAdapter(fit).own(run):
-        yield batch if is_stored else dataclasses.replace(batch, kind="inferred")
+def topics_for(adapter: Adapter, chunks: list[Chunk], run: Run) -> Topics:
+    adapter.require_one_phi()
+    if not chunks:
+        raise no_documents()
+    can_tell = adapter.n_stored and run.documents == "auto"
+    if can_tell and adapter.recognise(Chunk.join(chunks), run) is Match.SAME:
+        run.notes.warn(
+            "These are the model's training documents, so the held-out score flatters it. Pass "
+            "documents that it has not seen."
+        )
+    topics = adapter.shared
+    run.notes.include(adapter.notes)
+    return topics
 
 
 def pair(adapter: Adapter, chunks: Iterable[Chunk] | None, run: Run) -> Iterator[Batch]:
     """Batches for the chunks, or for the model's own documents if there are none."""
     if chunks is not None:
         yield from _stored_or_inferred(adapter, iter(chunks), run)
-    elif run.documents == "new":
-        raise InputError('documents="new" needs a corpus to infer theta from.')
     else:
         yield from adapter.own(run)
     run.notes.include(adapter.notes)

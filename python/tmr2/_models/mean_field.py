@@ -1,33 +1,47 @@
-"""Settings for the core's inference of Θ."""
+"""The core's inference of Θ."""
 
-from typing import Any, NamedTuple
+import dataclasses
+from typing import Self
 
 import numpy as np
 
 from tmr2 import _core
+from tmr2._base.arguments import require_memory
 from tmr2._base.run import Run
 from tmr2._data.arrays import Floats, as_matrix
+from tmr2._data.batch import Topics
+from tmr2._data.chunk import Chunk
 from tmr2._data.shares import normalize_rows, row_sums
 
 DEFAULT_ALPHA = 0.1
 
 
-class MeanField(NamedTuple):
-    """The arguments with which the core's inference gives a toolkit's Θ."""
+@dataclasses.dataclass(eq=False)
+class MeanField:
+    """LDA's mean-field update. With a toolkit's own settings it gives that toolkit's Θ."""
 
     weights: Floats
-    alpha: Any
+    alpha: Floats | float
     iterations: int
     tolerance: float
     epsilon: float
+    _kernel: _core.Inference | None = dataclasses.field(default=None, init=False)
 
     @classmethod
-    def on(cls, phi: Floats, alpha: Floats | None) -> "MeanField":
+    def on(cls, topics: Topics) -> Self:
         """The inference that needs only Φ, and so is the same for every toolkit."""
-        prior = np.where(row_sums(phi) > 0, DEFAULT_ALPHA if alpha is None else alpha, 0.0)
-        return cls(normalize_rows(phi), prior, 100, 1e-3, 1e-100)
+        phi = as_matrix(topics.phi, "phi")
+        alpha = DEFAULT_ALPHA if topics.alpha is None else topics.alpha
+        return cls(normalize_rows(phi), np.where(row_sums(phi) > 0, alpha, 0.0), 100, 1e-3, 1e-100)
 
-    def prepare(self, run: Run) -> _core.Inference:
-        alpha = np.broadcast_to(self.alpha, len(self.weights)).tolist()
-        stopping = int(self.iterations), float(self.tolerance), float(self.epsilon)
-        return _core.Inference(as_matrix(self.weights, "phi"), alpha, *stopping, run)
+    def __getstate__(self) -> dict[str, object]:
+        return {**vars(self), "_kernel": None}  # each worker prepares its own
+
+    def __call__(self, chunk: Chunk, run: Run) -> Floats:
+        n_topics = len(self.weights)
+        require_memory(8.0 * len(chunk) * n_topics, f"theta with {n_topics:,} topics")
+        if self._kernel is None:
+            alpha = np.broadcast_to(self.alpha, n_topics).tolist()
+            stopping = int(self.iterations), float(self.tolerance), float(self.epsilon)
+            self._kernel = _core.Inference(as_matrix(self.weights, "phi"), alpha, *stopping, run)
+        return self._kernel.infer(chunk.rows, run)

@@ -2,15 +2,16 @@
 
 import importlib
 import inspect
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any, TypeAlias
+from collections.abc import Mapping
+from typing import Any
 
 from tmr2._base.errors import UnsupportedModelError
 from tmr2._data.fit import Fit
 from tmr2._models.adapter import Adapter
+from tmr2._models.batches import AdapterSource
 from tmr2._models.fit_adapter import FitAdapter
-
-Extractor: TypeAlias = Callable[..., Fit | Iterable[Fit]]
+from tmr2._models.registered import Extractor, Registered
+from tmr2._models.source import Source
 
 # Each is the name of a package and of its module in tmr2.adapters.
 TOOLKITS = ("bertopic", "gensim", "lda", "sklearn", "tomotopy")
@@ -30,34 +31,6 @@ def register(cls: type, extract: Extractor) -> None:
     _extractors[cls] = extract
 
 
-class Registered:
-    """A model with the function that its user registered for it."""
-
-    def __init__(self, model: Any, extract: Extractor, options: Mapping[str, Any]) -> None:
-        self.model, self._extract, self._options = model, extract, options
-
-    def fits(self, corpus: Any, documents: str) -> Iterable[Fit]:
-        chosen = {} if documents == "auto" else {"documents": documents}
-        found: Any = self._extract(self.model, corpus, **self._options, **chosen)
-        vocabularies = set()
-        for fit in found if isinstance(found, Iterable) else [found]:
-            if not isinstance(fit, Fit):
-                raise UnsupportedModelError(
-                    f"the function registered for {type(self.model).__name__} must return a Fit "
-                    f"or an iterable of them, but gave a {type(fit).__name__}."
-                )
-            vocabularies.add(fit.vocabulary)
-            if len(vocabularies) > 1:
-                raise UnsupportedModelError(
-                    f"the function registered for {type(self.model).__name__} gave Fits with "
-                    "different vocabularies. All batches must share one."
-                )
-            yield fit
-
-
-Source: TypeAlias = Adapter | Registered
-
-
 def resolve(model: Any, options: Mapping[str, Any]) -> Source:
     if extract := _extractor_for(model):
         return Registered(model, extract, options)
@@ -67,7 +40,7 @@ def resolve(model: Any, options: Mapping[str, Any]) -> Source:
             f"unexpected keyword {unknown[0]!r}; the options for a {type(model).__name__} are: "
             f"{', '.join(_option_names(adapter)) or 'none'}"
         )
-    return adapter(model, **options)
+    return AdapterSource(adapter(model, **options))
 
 
 def accepted_options(model: Any, options: Mapping[str, Any]) -> dict[str, Any]:

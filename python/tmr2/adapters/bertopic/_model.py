@@ -14,7 +14,7 @@ from scipy import sparse
 from tmr2._base.errors import InputError
 from tmr2._base.run import Run
 from tmr2._data.arrays import Floats, as_matrix
-from tmr2._data.batch import Batch, Kind
+from tmr2._data.batch import Batch, Kind, Topics
 from tmr2._data.chunk import Chunk
 from tmr2._data.labels import Labels, as_labels
 from tmr2._data.shares import normalize_rows
@@ -141,7 +141,11 @@ class Bertopic(Adapter):
             chunk = Chunk.join(list(self.read(_texts(chunk), run)))
         theta, phi = self._shares.of_training(_texts(chunk)), self._pooled(chunk)
         kind: Kind = "inferred" if self._shares.reading == "approximate" else "stored"
-        return [Batch(chunk.rows, _on_live_topics(theta, phi), phi, kind, chunk.unknown_tokens)]
+        return [
+            Batch.of(
+                chunk, _on_live_topics(theta, phi), Topics(self, phi, None, self.topic_labels), kind
+            )
+        ]
 
     def _pooled(self, chunk: Chunk) -> Floats:
         rows = np.searchsorted(self._topics, self.model.topics_)

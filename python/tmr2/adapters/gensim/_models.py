@@ -12,7 +12,7 @@ from tmr2._base.arguments import one_of, require_memory, whole_number
 from tmr2._base.errors import InputError, UnsupportedModelError
 from tmr2._base.run import Run
 from tmr2._data.arrays import Floats
-from tmr2._data.batch import Batch
+from tmr2._data.batch import Batch, Topics
 from tmr2._data.chunk import Chunk
 from tmr2._data.shares import normalize_rows, row_sums, weigh_topics
 from tmr2._models.adapter import Adapter, Match, same_counts, time_slices
@@ -223,9 +223,8 @@ class LdaSeq(GensimAdapter):
                 "documents, order them by time and pass time_slice=[documents in each slice]."
             )
         for time, _, part in time_slices(chunk, self.option_for("time_slice", chunk)):
-            phi = self._topics_at(time)
-            theta = MeanField.on(phi, self.model.alphas).prepare(run).infer(part.rows, run)
-            yield Batch(part.rows, theta, phi, "inferred", part.unknown_tokens)
+            topics = Topics(self, self._topics_at(time), self.model.alphas)
+            yield Batch.of(part, MeanField.on(topics)(part, run), topics, "inferred")
 
     def recognise(self, chunk: Chunk, run: Run) -> Match:
         if len(chunk) != self.n_stored:
@@ -238,7 +237,7 @@ class LdaSeq(GensimAdapter):
             raise self.refuse("has a time_slice that does not add up to its documents. Refit it.")
         for time, rows, part in time_slices(chunk, _times(self.model.time_slice)):
             theta = normalize_rows(self.model.gammas[rows])
-            yield Batch(part.rows, theta, self._topics_at(time), "stored", part.unknown_tokens)
+            yield Batch.of(part, theta, Topics(self, self._topics_at(time)), "stored")
 
     def _topics_at(self, time: int) -> Floats:
         logs = np.array([chain.e_log_prob[:, time] for chain in self.model.topic_chains])

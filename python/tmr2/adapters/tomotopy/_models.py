@@ -9,7 +9,7 @@ import tomotopy as tp
 from scipy import special
 
 from tmr2._data.arrays import Floats
-from tmr2._data.batch import Batch, Kind
+from tmr2._data.batch import Batch, Kind, Topics
 from tmr2._data.chunk import Chunk
 from tmr2._models.adapter import Adapter, time_slices
 from tmr2._models.mean_field import DEFAULT_ALPHA
@@ -137,7 +137,7 @@ class Dynamic(WithoutAlpha):
             phi = self.unweighted(
                 [self._topic(k, time, size) for k, size in enumerate(sizes[time])]
             )
-            yield Batch(part.rows, theta[rows], phi, kind, part.unknown_tokens)
+            yield Batch.of(part, theta[rows], Topics(self, phi), kind)
 
     def _topic(self, topic: int, time: int, n_tokens: int) -> Floats:
         """``get_topic_word_dist``, rebuilt because its last bit varies with memory alignment.

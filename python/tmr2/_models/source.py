@@ -1,0 +1,55 @@
+"""What the library asks of any model, built in or registered."""
+
+from collections.abc import Iterator
+from typing import Protocol
+
+from tmr2._base.errors import InputError
+from tmr2._base.run import Run
+from tmr2._data.batch import Batch, Topics
+from tmr2._data.chunk import Chunk, PerDocument
+from tmr2._data.corpus import known_length
+from tmr2._data.fit import Fit
+from tmr2._data.gather import gather
+
+
+class Source(Protocol):
+    """It hands over arrays, and computes no metric. A corpus is as the user gave it."""
+
+    @property
+    def n_stored(self) -> int | None:
+        """The number of training documents whose Θ the model keeps, if that is known."""
+
+    @property
+    def option(self) -> PerDocument | None:
+        """What the user gave for each document, such as its embedding."""
+
+    def own(self, run: Run) -> Iterator[Batch]:
+        """The documents that the model keeps."""
+
+    def batches(self, corpus: object, run: Run) -> Iterator[Batch]:
+        """A whole corpus, with the Θ that ``run.documents`` asks for."""
+
+    def part(self, partition: object, first_row: int, run: Run) -> Iterator[Batch]:
+        """Some documents of a corpus whose others are elsewhere. Their Θ is inferred."""
+
+    def unseen(self, corpus: object, run: Run) -> tuple[Topics, list[Chunk]]:
+        """The one Φ, and the counts of documents that the model should not have seen."""
+
+    def require_one_phi(self) -> None:
+        """Refuses, before any work, a model that is known to have several."""
+
+
+def batches(source: Source, corpus: object, run: Run) -> Iterator[Batch]:
+    """Every document of the corpus once or, without one, the model's own."""
+    if corpus is not None:
+        found, total = source.batches(corpus, run), known_length(corpus)
+    elif run.documents == "new":
+        raise InputError('documents="new" needs a corpus to infer theta from.')
+    else:
+        found, total = source.own(run), source.n_stored
+    return run.track(found, total, "documents", lambda batch: batch.rows.n_documents)
+
+
+def fit_of(source: Source, corpus: object, run: Run) -> Fit:
+    source.require_one_phi()
+    return gather(batches(source, corpus, run), run)
