@@ -18,3 +18,7 @@ def no_documents() -> InputError:
         "there are no documents to score. If the corpus is a generator, it may be used up; if "
         "drop_empty is set, every document may be empty."
     )
+
+
+def refusal(model: object, reason: str) -> UnsupportedModelError:
+    return UnsupportedModelError(f"this {type(model).__name__} {reason}")

@@ -12,8 +12,7 @@ from typing import Any
 
 from tmr2._base.errors import InputError
 from tmr2._base.extras import require
-from tmr2._models.batches import AdapterSource
-from tmr2._models.registry import resolve
+from tmr2._models.registry import adapt
 from tmr2.io._file import File
 from tmr2.io._mallet import STATE_START
 from tmr2.io._readers import detect_format, load, read_vocabulary
@@ -61,19 +60,17 @@ def load_model(path: Path) -> Any:
 def load_corpus(path: Path, model: Any, vocabulary: Path | None) -> Any:
     """Counts in any format, or else one document a line."""
     file = File(path)
-    source = resolve(model, {})
-    assert isinstance(source, AdapterSource)
-    adapter = source.adapter
+    terms = adapt(model, {}).terms
     format = detect_format(file, "counts")
     if format == "table" and file.suffix not in (".csv", ".tsv"):
         lines = file.text.removesuffix("\n").split("\n")
-        return lines if adapter.takes_strings else [line.split() for line in lines]
+        return list(map(terms.document_of, lines))
 
     loaded = load(file, "counts", format)
-    terms = tuple(read_vocabulary(vocabulary)) if vocabulary and not loaded.columns else None
-    loaded = loaded.at_least(len(terms or ()) or adapter.n_terms)
-    if terms and len(terms) != loaded.values.shape[1]:
+    given = tuple(read_vocabulary(vocabulary)) if vocabulary and not loaded.columns else None
+    loaded = loaded.at_least(len(given or ()) or terms.n_terms)
+    if given and len(given) != loaded.values.shape[1]:
         raise InputError(
-            f"{vocabulary}: has {len(terms):,} terms, but {path} has {loaded.values.shape[1]:,}."
+            f"{vocabulary}: has {len(given):,} terms, but {path} has {loaded.values.shape[1]:,}."
         )
-    return loaded._replace(columns=terms or loaded.columns).labelled()
+    return loaded._replace(columns=given or loaded.columns).labelled()

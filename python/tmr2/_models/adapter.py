@@ -91,6 +91,9 @@ class Adapter(Terms):
 
     # Reading a corpus
 
+    def document_of(self, line: str) -> Any:
+        return line if self.takes_strings else line.split()
+
     def read(self, corpus: Any, run: Run, first_row: int = 0) -> Iterator[Chunk]:
         return self.count(self.parse(corpus), run, first_row)
 

@@ -15,7 +15,7 @@ class AdapterSource:
     def __init__(self, adapter: Adapter) -> None:
         self.adapter, self.n_stored = adapter, adapter.n_stored
         self.option = next((PerDocument(*entry) for entry in adapter.per_document.items()), None)
-        self.require_one_phi = adapter.require_one_phi
+        self.terms, self.require_one_phi = adapter, adapter.require_one_phi
 
     def own(self, run: Run) -> Iterator[Batch]:
         return pair(self.adapter, None, run)

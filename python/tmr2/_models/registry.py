@@ -1,17 +1,20 @@
-"""Finds the adapter for a model."""
+"""Finds the source for a model."""
 
 import importlib
 import inspect
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import TypeAlias
 
 from tmr2._base.errors import UnsupportedModelError
 from tmr2._data.fit import Fit
-from tmr2._models.adapter import Adapter
 from tmr2._models.batches import AdapterSource
-from tmr2._models.fit_adapter import FitAdapter
+from tmr2._models.composed import Composed
+from tmr2._models.fit import from_fit
 from tmr2._models.registered import Extractor, Registered
 from tmr2._models.source import Source
+
+# Makes the source of a model, or refuses the model. Its keywords are the users' options.
+Adapter: TypeAlias = Callable[..., Composed]
 
 # Each is the name of a package and of its module in tmr2.adapters.
 TOOLKITS = ("bertopic", "gensim", "lda", "sklearn", "tomotopy")
@@ -31,19 +34,25 @@ def register(cls: type, extract: Extractor) -> None:
     _extractors[cls] = extract
 
 
-def resolve(model: Any, options: Mapping[str, Any]) -> Source:
+def resolve(model: object, options: Mapping[str, object]) -> Source:
     if extract := _extractor_for(model):
         return Registered(model, extract, options)
+    return adapt(model, options)
+
+
+def adapt(model: object, options: Mapping[str, object]) -> Composed:
+    """The built-in source of a model."""
     adapter = _adapter_for(model)
     if options and (unknown := [name for name in options if name not in _option_names(adapter)]):
         raise TypeError(
             f"unexpected keyword {unknown[0]!r}; the options for a {type(model).__name__} are: "
             f"{', '.join(_option_names(adapter)) or 'none'}"
         )
-    return AdapterSource(adapter(model, **options))
+    source = adapter(model, **options)
+    return source if isinstance(source, Composed) else AdapterSource(source)
 
 
-def accepted_options(model: Any, options: Mapping[str, Any]) -> dict[str, Any]:
+def accepted_options(model: object, options: Mapping[str, object]) -> dict[str, object]:
     """Those of the options that this model has."""
     if not options:
         return {}
@@ -56,18 +65,18 @@ def accepted_options(model: Any, options: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if name in names}
 
 
-def _extractor_for(model: Any) -> Extractor | None:
+def _extractor_for(model: object) -> Extractor | None:
     return next((_extractors[cls] for cls in type(model).__mro__ if cls in _extractors), None)
 
 
-def _adapter_for(model: Any) -> type[Adapter]:
+def _adapter_for(model: object) -> Adapter:
     if isinstance(model, Fit):
-        return FitAdapter
+        return from_fit
     # A toolkit's adapter is imported only for a model that descends from that toolkit.
     for package in dict.fromkeys(cls.__module__.partition(".")[0] for cls in type(model).__mro__):
         if package in TOOLKITS:
             module = importlib.import_module(f"tmr2.adapters.{package}")
-            adapter: type[Adapter] | None = module._adapter_for(model)
+            adapter: Adapter | None = module._adapter_for(model)
             if adapter:
                 return adapter
     raise UnsupportedModelError(
@@ -76,5 +85,5 @@ def _adapter_for(model: Any) -> type[Adapter]:
     )
 
 
-def _option_names(adapter: type[Adapter]) -> list[str]:
+def _option_names(adapter: Adapter) -> list[str]:
     return list(inspect.signature(adapter).parameters)[1:]

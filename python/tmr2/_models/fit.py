@@ -1,0 +1,35 @@
+"""A `Fit` as a source."""
+
+import dataclasses
+from collections.abc import Iterable
+
+from tmr2._base.run import Run
+from tmr2._data.batch import Batch
+from tmr2._data.chunk import Chunk, same_counts
+from tmr2._data.fit import Fit
+from tmr2._data.gather import batches_of, rows_of, topics_of
+from tmr2._models.arrays import KeptTheta, Transformed
+from tmr2._models.composed import Composed
+
+
+def from_fit(fit: Fit) -> Composed:
+    def is_training(corpus: Chunk, run: Run) -> bool:
+        return same_counts(corpus.counts, rows_of(fit).tidy(run))
+
+    topics = topics_of(fit)
+    record = _KeptFit(topics, fit.theta, is_training, fit)
+    return _FitSource(topics.terms, Transformed(topics), record)
+
+
+class _FitSource(Composed):
+    def looks_for_training(self, run: Run) -> bool:
+        """Alone, a `Fit` scores its own documents. So a corpus is taken to be new ones."""
+        return run.documents == "training"
+
+
+@dataclasses.dataclass(frozen=True)
+class _KeptFit(KeptTheta):
+    fit: Fit
+
+    def own(self, run: Run) -> Iterable[Batch]:
+        return batches_of(self.fit, run, self.topics)

@@ -1,0 +1,61 @@
+"""The parts of a built-in source besides its terms: its inference, and its record of training."""
+
+import abc
+import dataclasses
+from collections.abc import Callable, Iterable
+from typing import Protocol, TypeAlias
+
+from tmr2._base.run import Run
+from tmr2._data.arrays import Matrix
+from tmr2._data.batch import Batch, Topics, several_phis
+from tmr2._data.chunk import Chunk
+from tmr2._data.terms import Terms
+
+# From documents to their Θ.
+Transform: TypeAlias = Callable[[Chunk, Run], Matrix]
+
+
+class Inference(Protocol):
+    """How a model treats documents that it was not trained on."""
+
+    def topics(self, run: Run) -> Topics: ...
+
+    def batches(self, chunk: Chunk, run: Run) -> Iterable[Batch]: ...
+
+
+@dataclasses.dataclass(frozen=True)
+class TimeSliced:
+    """The inference of a model with a Φ for each time slice, so that only batches carry one."""
+
+    terms: Terms
+    infer: Callable[[Chunk, Run], Iterable[Batch]]
+
+    def topics(self, run: Run) -> Topics:
+        raise several_phis(self.terms)
+
+    def batches(self, chunk: Chunk, run: Run) -> Iterable[Batch]:
+        return self.infer(chunk, run)
+
+
+class Record(abc.ABC):
+    """What a model keeps of its training documents: their Θ, and enough to know them again."""
+
+    @property
+    @abc.abstractmethod
+    def n_documents(self) -> int | None:
+        """``None`` if no corpus is to be taken for them."""
+
+    def has_size_of(self, corpus: Chunk, run: Run) -> bool:
+        return len(corpus) == self.n_documents
+
+    @abc.abstractmethod
+    def recognise(self, corpus: Chunk, run: Run) -> Chunk | None:
+        """A corpus of the right size as training counted it, or ``None`` if it is another."""
+
+    @abc.abstractmethod
+    def batches(self, corpus: Chunk, run: Run) -> Iterable[Batch]:
+        """A corpus of the right size, with the stored Θ."""
+
+    def own(self, run: Run) -> Iterable[Batch] | None:
+        """The training documents, if the model keeps their words as well."""
+        return None
