@@ -32,10 +32,14 @@ WRAPPERS = (Pipeline, BaseSearchCV)
 @dataclasses.dataclass
 class Parts:
     text_steps: list[Any]
-    vectorizer: Any | None
+    vectorizer: Any  # or None
     # What turns counts into the model's input.
     weighting: list[Any]
     model: Any
+
+    @property
+    def is_binary(self) -> bool:
+        return self.vectorizer is not None and bool(self.vectorizer.binary)
 
 
 def take_apart(estimator: Any) -> Parts:
