@@ -7,35 +7,41 @@ from typing import Any
 import numpy as np
 from bertopic.backend import BaseEmbedder
 from bertopic.cluster import BaseCluster
+from numpy.typing import ArrayLike
 
 from tmr2._base.arguments import one_of
 from tmr2._base.errors import InputError, UnsupportedModelError
-from tmr2._base.notes import Notes
-from tmr2._data.arrays import Floats
+from tmr2._base.run import Run
+from tmr2._data.arrays import Floats, Matrix
+from tmr2._data.chunk import Chunk
 from tmr2._data.shares import normalize_rows, row_sums
+from tmr2._models.clusters import Clustering
+from tmr2.adapters.bertopic._terms import strings_of
 
 _OUTLIERS = -1
 
 
 class Shares:
-    def __init__(self, model: Any, topics: list[int], reading: str) -> None:
-        self.reading = one_of("theta", reading, ("onehot", "probabilities", "approximate"))
-        self._model, self._topics = copy.copy(model), topics
+    def __init__(self, model: Any, clustering: Clustering, reading: str) -> None:
+        self._reading = one_of("theta", reading, ("onehot", "probabilities", "approximate"))
+        self._model, self._clustering = copy.copy(model), clustering
+        self._topics = clustering.names
         self._model.verbose = False
-        self._has_outliers = topics[0] == _OUTLIERS
+        self._has_outliers = bool(self._topics[0] == _OUTLIERS)
         if reading == "probabilities" and self._was_reassigned:
             raise UnsupportedModelError(
                 "this BERTopic had its documents reassigned, so its probabilities are stale. Use "
                 'theta="onehot" or theta="approximate".'
             )
 
-    def of_training(self, texts: list[str]) -> Floats:
-        if self.reading == "approximate":
-            return self._approximate(texts)
+    def of_training(self, corpus: Chunk, run: Run) -> Matrix:
+        if self._reading == "approximate":
+            return self._approximate(strings_of(corpus))
         return self._from_clusters(self._model.topics_, self._model.probabilities_)
 
-    def of_new(self, texts: list[str], embeddings: Floats | None, notes: Notes) -> Floats:
-        if self.reading == "approximate":
+    def of_new(self, chunk: Chunk, run: Run) -> Matrix:
+        texts, embeddings = strings_of(chunk), chunk.option.of(chunk) if chunk.option else None
+        if self._reading == "approximate":
             return self._approximate(texts)
         self._check_embeddings(embeddings)
         model = copy.copy(self._model)
@@ -47,11 +53,11 @@ class Shares:
             raise UnsupportedModelError(
                 'this BERTopic has stale topic embeddings. Use theta="approximate".'
             )
-        notes.add("New documents went to the topic with the most similar embedding.")
+        run.notes.add("New documents went to the topic with the most similar embedding.")
         # With this stand-in, as after a reload, BERTopic returns positions among its embeddings.
         model.hdbscan_model = BaseCluster()
         positions = np.asarray(model.transform(texts, embeddings)[0]) + model._outliers
-        return self._from_clusters(np.asarray(self._topics)[positions], None)
+        return self._from_clusters(self._topics[positions], None)
 
     def _check_embeddings(self, embeddings: Floats | None) -> None:
         width = np.shape(self._model.topic_embeddings_)[1]
@@ -65,7 +71,7 @@ class Shares:
             raise InputError(f"embeddings must be finite, with {width} values a document.")
 
     @cached_property
-    def _placers(self) -> tuple[Any, Any]:
+    def _placers(self) -> tuple[object, object]:
         """Copies, because UMAP and HDBSCAN update their search trees as they are queried."""
         return copy.deepcopy((self._model.umap_model, self._model.hdbscan_model))
 
@@ -80,10 +86,9 @@ class Shares:
     def _approximate(self, texts: list[str]) -> Floats:
         return self._with_outliers(self._model.approximate_distribution(texts)[0])
 
-    def _from_clusters(self, topics: Any, probabilities: Any) -> Floats:
-        # A topic that the model no longer has gives a row of zeros.
-        one_hot = np.asarray(np.equal.outer(np.asarray(topics), self._topics), dtype=np.float64)
-        if self.reading == "onehot":
+    def _from_clusters(self, topics: ArrayLike, probabilities: Any) -> Matrix:
+        one_hot = self._clustering.one_hot(topics)
+        if self._reading == "onehot":
             return one_hot
         if probabilities is None:
             raise UnsupportedModelError(
@@ -92,7 +97,7 @@ class Shares:
             )
         probabilities = np.nan_to_num(np.asarray(probabilities, dtype=np.float64))
         if probabilities.ndim == 1:  # the confidence in the assigned topic
-            probabilities = one_hot[:, self._has_outliers :] * probabilities[:, None]
+            probabilities = one_hot.toarray()[:, self._has_outliers :] * probabilities[:, None]
         return self._with_outliers(probabilities)
 
     def _with_outliers(self, shares: Floats) -> Floats:
@@ -106,6 +111,6 @@ class Shares:
         return normalize_rows(shares)
 
 
-def _can_predict(clusterer: Any) -> bool:
+def _can_predict(clusterer: object) -> bool:
     """A reloaded model's stand-in cannot place new points, nor can scikit-learn's HDBSCAN."""
     return hasattr(clusterer, "predict") or bool(getattr(clusterer, "prediction_data", False))

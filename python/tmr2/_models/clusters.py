@@ -1,0 +1,89 @@
+"""The source of any model that is clusters, each a topic pooled from its documents' counts."""
+
+import dataclasses
+from collections.abc import Callable, Iterable
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from tmr2._base.notes import Notes
+from tmr2._base.run import Run
+from tmr2._data.arrays import Csr, Matrix
+from tmr2._data.batch import Batch, Kind, Topics
+from tmr2._data.chunk import Chunk
+from tmr2._data.shares import normalize_sparse_rows, row_sums
+from tmr2._data.terms import Terms
+from tmr2._models.parts import Record, Transform
+
+
+class Clustering:
+    """The cluster of each training document. Topics follow the order of the clusters' labels."""
+
+    def __init__(self, terms: Terms, labels: ArrayLike) -> None:
+        self.terms, self.names = terms, np.unique(labels)
+        self.members = self.one_hot(labels)
+
+    def one_hot(self, labels: ArrayLike) -> Csr:
+        """Θ of documents with these labels. One that names no cluster gives a row of zeros."""
+        given = np.asarray(labels)
+        rows = np.flatnonzero(np.isin(given, self.names))
+        entries = np.ones(len(rows)), (rows, np.searchsorted(self.names, given[rows]))
+        return sparse.csr_array(entries, shape=(len(given), len(self.names)))
+
+    def pool(self, training_counts: Csr) -> Csr:
+        """The most likely Φ for this clustering."""
+        return normalize_sparse_rows(self.members.T.tocsr() @ training_counts)
+
+    def topics(self, phi: Csr) -> Topics:
+        return Topics(self.terms, phi, labels=tuple(self.names.tolist()))
+
+
+@dataclasses.dataclass(frozen=True)
+class Assigned:
+    """The inference. Its Φ must come from training, since pooling new documents would leak."""
+
+    clustering: Clustering
+    assign: Transform
+    recover_phi: Callable[[], Csr]
+    # What is to be said wherever that Φ is used.
+    caveats: Notes
+
+    def topics(self, run: Run) -> Topics:
+        run.notes.include(self.caveats)
+        return self._recovered
+
+    def batches(self, chunk: Chunk, run: Run) -> Iterable[Batch]:
+        return [_batch(chunk, self.assign(chunk, run), self.topics(run), "inferred")]
+
+    @cached_property
+    def _recovered(self) -> Topics:
+        return self.clustering.topics(self.recover_phi())
+
+
+@dataclasses.dataclass(frozen=True)
+class Pooled(Record):
+    """The record. Its Φ is pooled from the corpus that is scored."""
+
+    clustering: Clustering
+    as_in_training: Callable[[Chunk, Run], Chunk | None]
+    shares: Transform
+    kind: Kind = "stored"
+
+    @property
+    def n_documents(self) -> int:
+        return int(self.clustering.members.shape[0])
+
+    def recognise(self, corpus: Chunk, run: Run) -> Chunk | None:
+        return self.as_in_training(corpus, run)
+
+    def batches(self, corpus: Chunk, run: Run) -> Iterable[Batch]:
+        topics = self.clustering.topics(self.clustering.pool(corpus.counts))
+        return [_batch(corpus, self.shares(corpus, run), topics, self.kind)]
+
+
+def _batch(chunk: Chunk, theta: Matrix, topics: Topics, kind: Kind) -> Batch:
+    """A topic whose training documents had no words can predict none, so it gets no share."""
+    is_live = sparse.diags_array((row_sums(topics.phi) != 0).astype(np.float64), format="csr")
+    return Batch.of(chunk, normalize_sparse_rows(sparse.csr_array(theta) @ is_live), topics, kind)
