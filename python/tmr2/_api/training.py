@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from tmr2._api.heldout import complete
@@ -13,8 +14,7 @@ from tmr2._base.stored import pack, unpack
 from tmr2._data.chunk import Chunk
 from tmr2._metrics.r_squared import NEGATIVE_R2, RSquared
 from tmr2._metrics.score import Score
-from tmr2._models.adapter import Adapter
-from tmr2._models.batches import pair, topics_for
+from tmr2._models.composed import Composed
 
 History: TypeAlias = list[tuple[int, Score]]
 
@@ -23,7 +23,7 @@ class Recorder:
     """Scores one model again and again while it trains, and reads the counts only once."""
 
     def __init__(
-        self, corpus: Any, heldout: bool, seed: int, threads: int | None, drop_empty: bool
+        self, corpus: object, heldout: bool, seed: int, threads: int | None, drop_empty: bool
     ) -> None:
         self.history: History = []
         self._heldout = bool(one_of("heldout", heldout, (True, False)))
@@ -39,41 +39,41 @@ class Recorder:
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(unpack(state), _live=None)
 
-    def _adapt(self, model: Any) -> Adapter:
+    def _follow(self, model: object) -> Callable[[], Composed]:
+        """What makes a source of the model as it is at that moment."""
         raise NotImplementedError
 
-    def _watch(self, model: Any) -> Adapter:
-        """The model's adapter. The first call reads the corpus, and lets go of it."""
+    def _watch(self, model: object) -> Composed:
+        """The model's source now. The first call reads the corpus, and lets go of it."""
         live = self._live
         assert live is not None
-        if live.adapter is None:
-            adapter = self._adapt(model)
+        if live.source_now is None:
+            source_now = self._follow(model)
             if live.corpus is not None:
-                live.chunks = list(adapter.read(live.corpus, live.run))
-            live.adapter, live.corpus = adapter, None
-        if live.adapter.model is not model:
+                live.chunks = list(source_now().read(live.corpus, live.run))
+            live.model, live.source_now, live.corpus = model, source_now, None
+        if live.model is not model:
             raise InputError("an R2Callback watches one model. Make a new one for each.")
-        return live.adapter
+        return live.source_now()
 
-    def _record(self, model: Any, step: int, note: str | None = None) -> float:
+    def _record(self, model: object, step: int, note: str | None = None) -> float:
         if self._live is None:
             emit_warning(
                 "This R2Callback was saved without its corpus and records nothing more. Replace it "
                 "with a new one."
             )
             return math.nan
-        live, adapter = self._live, self._watch(model)
-        adapter.refresh()
+        live, source = self._live, self._watch(model)
         run = live.run.part()
         run.notes.include(live.run.notes)  # from reading the corpus
         if note:
             run.notes.add(note)
-        if self._heldout:
-            score = complete(
-                topics_for(adapter, live.chunks or [], run), live.chunks or [], self._seed, run
-            )
+        if live.chunks is None:
+            score = RSquared().measure(source.own(run), run)
+        elif self._heldout:
+            score = complete(source.topics_for(live.chunks, run), live.chunks, self._seed, run)
         else:
-            score = RSquared().measure(pair(adapter, live.chunks, run), run)
+            score = RSquared().measure(source.pair(live.chunks, run), run)
         # A model may well start out below zero, and no warning needs saying twice.
         quiet = live.warned if self.history else {NEGATIVE_R2}
         self.history.append((step, score))
@@ -88,9 +88,10 @@ class Recorder:
 class _Live:
     """The part of a `Recorder` that is never saved."""
 
-    corpus: Any
+    corpus: object
     run: Run
-    adapter: Adapter | None = None
+    model: object = None
+    source_now: Callable[[], Composed] | None = None
     chunks: list[Chunk] | None = None
     warned: set[str] = dataclasses.field(default_factory=set)
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from tmr2._base.errors import InputError
-from tmr2._data.arrays import Csr, Floats
+from tmr2._data.arrays import Csr
 from tmr2._data.labels import Labels
 from tmr2._data.rows import RowIds, Rows, ids_from
 
@@ -22,7 +22,7 @@ class PerDocument:
     """An option with one of the user's values for each document of the corpus."""
 
     name: str
-    values: Sequence[Any] | Floats
+    values: Sequence[object] | NDArray[np.number]
 
     def of(self, chunk: "Chunk") -> Any:
         """The values for a chunk of consecutive documents."""

@@ -42,8 +42,7 @@ class Record(abc.ABC):
 
     @property
     @abc.abstractmethod
-    def n_documents(self) -> int | None:
-        """``None`` if no corpus is to be taken for them."""
+    def n_documents(self) -> int: ...
 
     def has_size_of(self, corpus: Chunk, run: Run) -> bool:
         return len(corpus) == self.n_documents

@@ -7,7 +7,6 @@ from typing import TypeAlias
 
 from tmr2._base.errors import UnsupportedModelError
 from tmr2._data.fit import Fit
-from tmr2._models.batches import AdapterSource
 from tmr2._models.composed import Composed
 from tmr2._models.fit import from_fit
 from tmr2._models.registered import Extractor, Registered
@@ -48,8 +47,7 @@ def adapt(model: object, options: Mapping[str, object]) -> Composed:
             f"unexpected keyword {unknown[0]!r}; the options for a {type(model).__name__} are: "
             f"{', '.join(_option_names(adapter)) or 'none'}"
         )
-    source = adapter(model, **options)
-    return source if isinstance(source, Composed) else AdapterSource(source)
+    return adapter(model, **options)
 
 
 def accepted_options(model: object, options: Mapping[str, object]) -> dict[str, object]:

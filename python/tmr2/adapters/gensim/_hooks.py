@@ -2,6 +2,7 @@
 
 import traceback
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from multiprocessing.pool import Pool
 from typing import Any
 
@@ -13,9 +14,9 @@ from tmr2._base.errors import InputError, UnsupportedModelError, no_documents
 from tmr2._base.notes import emit_warning
 from tmr2._base.run import Run
 from tmr2._data.corpus import Bags, parse
-from tmr2._models.adapter import Adapter
-from tmr2.adapters.gensim._base import bags_of
-from tmr2.adapters.gensim._models import LdaInTraining
+from tmr2._models.composed import Composed
+from tmr2.adapters.gensim._plain import lda_in_training
+from tmr2.adapters.gensim._terms import bags_of
 
 
 class R2Callback(Recorder):
@@ -56,7 +57,7 @@ class R2Callback(Recorder):
     def __str__(self) -> str:
         return self._label
 
-    def get_value(self, *, model: Any, **_: Any) -> float:
+    def get_value(self, *, model: Any, **_: object) -> float:
         """Called by gensim after each pass."""
         if not self.history and [str(hook) for hook in model.callbacks or ()].count(str(self)) > 1:
             emit_warning(
@@ -70,8 +71,8 @@ class R2Callback(Recorder):
             lag = "gensim calls back before a pending update, so this value may lag a few chunks."
         return self._record(model, len(self.history) + 1, lag)
 
-    def _adapt(self, model: Any) -> Adapter:
-        return _adapter_in_training(model)
+    def _follow(self, model: object) -> Callable[[], Composed]:
+        return partial(_source_in_training, model)
 
 
 def train(
@@ -101,12 +102,12 @@ def train(
             so far; ``None`` never stops early.
         seed, threads, drop_empty: As for ``R2Callback``.
     """
-    adapter = _adapter_in_training(model)
+    source = _source_in_training(model)
     plateau = Plateau(patience, min_delta)
     passes = whole_number("passes", model.passes if passes is None else passes)
     if heldout and validation is None:
         raise InputError("heldout=True needs validation documents, kept from training.")
-    bags, n_documents = _as_bags(corpus, adapter, Run.of(threads))
+    bags, n_documents = _as_bags(corpus, source, Run.of(threads))
     watched = bags if validation is None else validation
     curve = R2Callback(watched, heldout=heldout, seed=seed, threads=threads, drop_empty=drop_empty)
     curve._watch(model)  # so that bad documents stop it before the model changes
@@ -134,35 +135,35 @@ class _BetweenPasses:
     Calling ``update`` once a pass instead would change the learning rate, and so the model.
     """
 
-    def __init__(self, bags: Iterable[Any], n_documents: int, act: Callable[[], None]) -> None:
+    def __init__(self, bags: Iterable[object], n_documents: int, act: Callable[[], None]) -> None:
         self._bags, self._n_documents, self._act = bags, n_documents, act
         self._has_begun = False
 
     def __len__(self) -> int:
         return self._n_documents
 
-    def __iter__(self) -> Iterator[Any]:
+    def __iter__(self) -> Iterator[object]:
         if self._has_begun:
             self._act()
         self._has_begun = True
         return iter(self._bags)
 
 
-def _adapter_in_training(model: Any) -> Adapter:
+def _source_in_training(model: object) -> Composed:
     if not isinstance(model, models.LdaModel) or isinstance(model, models.AuthorTopicModel):
         raise UnsupportedModelError(
             f"the training hooks serve LdaModel and LdaMulticore, not {type(model).__name__}. "
             "Train it with gensim, then call tmr2.score."
         )
-    return LdaInTraining(model)
+    return lda_in_training(model)
 
 
-def _as_bags(corpus: Any, adapter: Adapter, run: Run) -> tuple[Any, int]:
+def _as_bags(corpus: Any, source: Composed, run: Run) -> tuple[Iterable[object], int]:
     """Bags of words that can be read once a pass, checked before the model is touched."""
     if not isinstance(corpus, Iterator) and isinstance(parse(corpus).form, Bags):
-        n_documents = sum(map(len, adapter.read(corpus, run)))
+        n_documents = sum(map(len, source.read(corpus, run)))
     else:
-        corpus = [bag for chunk in adapter.read(corpus, run) for bag in bags_of(chunk)]
+        corpus = [bag for chunk in source.read(corpus, run) for bag in bags_of(chunk)]
         n_documents = len(corpus)
     if n_documents == 0:
         raise no_documents()

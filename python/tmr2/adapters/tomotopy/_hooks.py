@@ -1,13 +1,14 @@
 """R² every few iterations of a tomotopy model's training."""
 
 import contextlib
+from collections.abc import Callable
 from typing import Any
 
 from tmr2._api.training import History, Plateau, PlateauReached, Recorder
 from tmr2._base.arguments import whole_number
 from tmr2._base.errors import UnsupportedModelError
-from tmr2._models.adapter import Adapter
-from tmr2.adapters.tomotopy._models import adapter_for
+from tmr2._models.composed import Composed
+from tmr2.adapters.tomotopy._models import adapter_for, follow
 
 
 class R2Callback(Recorder):
@@ -25,7 +26,7 @@ class R2Callback(Recorder):
 
     def __init__(
         self,
-        corpus: Any = None,
+        corpus: object = None,
         *,
         heldout: bool = False,
         seed: int = 0,
@@ -40,8 +41,9 @@ class R2Callback(Recorder):
         if not self.history or self.history[-1][0] != model.global_step:
             self._record(model, model.global_step)
 
-    def _adapt(self, model: Any) -> Adapter:
-        return _adapter_class(model)(model)
+    def _follow(self, model: object) -> Callable[[], Composed]:
+        _require_tomotopy(model)
+        return follow(model)
 
 
 def train(
@@ -49,7 +51,7 @@ def train(
     iterations: int = 1000,
     *,
     interval: int = 10,
-    validation: Any = None,
+    validation: object = None,
     heldout: bool = False,
     patience: int | None = 3,
     min_delta: float = 1e-3,
@@ -71,7 +73,7 @@ def train(
         workers: tomotopy's own; 1 makes training reproducible.
         seed, threads, drop_empty: As for ``R2Callback``.
     """
-    _adapter_class(model)
+    _require_tomotopy(model)
     if len(model.docs) == 0:
         raise UnsupportedModelError("this model has no documents. Add them with add_doc first.")
     plateau = Plateau(patience, min_delta)
@@ -93,7 +95,6 @@ def train(
     return curve.history
 
 
-def _adapter_class(model: Any) -> type[Adapter]:
-    if (adapter := adapter_for(model)) is None:
+def _require_tomotopy(model: object) -> None:
+    if adapter_for(model) is None:
         raise UnsupportedModelError(f"this hook serves tomotopy, not {type(model).__name__}.")
-    return adapter

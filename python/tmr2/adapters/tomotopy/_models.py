@@ -1,152 +1,131 @@
-"""Where tomotopy's model classes differ from ``LDAModel``."""
+"""The source of any tomotopy model."""
 
-import numbers
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+import dataclasses
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from typing import Any, TypeAlias
 
 import numpy as np
 import tomotopy as tp
-from scipy import special
 
+from tmr2._base.errors import InputError, refusal
+from tmr2._base.notes import Notes
+from tmr2._base.run import Run
 from tmr2._data.arrays import Floats
-from tmr2._data.batch import Batch, Kind, Topics
-from tmr2._data.chunk import Chunk
-from tmr2._models.adapter import Adapter, time_slices
-from tmr2._models.mean_field import DEFAULT_ALPHA
-from tmr2.adapters.tomotopy._base import Tomotopy
+from tmr2._data.batch import Batch, Kind, Topics, time_slices
+from tmr2._data.chunk import Chunk, PerDocument, same_counts
+from tmr2._data.shares import normalize_rows
+from tmr2._data.terms import Terms
+from tmr2._models.arrays import Transformed
+from tmr2._models.composed import Composed
+from tmr2._models.parts import Inference, Record, TimeSliced
+from tmr2._models.registry import Adapter
+from tmr2.adapters.tomotopy._classes import Dynamic, Reading, reading_of
+from tmr2.adapters.tomotopy._documents import Documents
+
+# From a chunk, and tomotopy's documents for its rows with words, to batches.
+_Batching: TypeAlias = Callable[[Chunk, Sequence[object], Kind], Iterable[Batch]]
 
 
-def adapter_for(model: Any) -> type[Adapter] | None:
-    # Subclasses come before their parents, and all descend from LDAModel.
-    adapters: dict[type, type[Adapter]] = {
-        tp.HPAModel: Hpa,
-        tp.PAModel: Pa,
-        tp.HDPModel: Nonparametric,
-        tp.HLDAModel: Hlda,
-        tp.MGLDAModel: Mglda,
-        tp.DTModel: Dynamic,
-        tp.GDMRModel: Gdmr,
-        tp.DMRModel: Dmr,
-        tp.CTModel: WithoutAlpha,
-        tp.PTModel: PseudoDocuments,
-        tp.LLDAModel: Labelled,
-        tp.PLDAModel: Labelled,
-        tp.LDAModel: Tomotopy,
-    }
-    return next((adapter for cls, adapter in adapters.items() if isinstance(model, cls)), None)
+def adapter_for(model: object) -> Adapter | None:
+    return _source if isinstance(model, tp.LDAModel) else None
 
 
-class Labelled(Tomotopy):
-    fields = ("labels",)
+def _source(model: object, *, fields: object = None) -> Composed:
+    source = follow(model)()
+    if fields is None:
+        return source
+    if not isinstance(fields, list | tuple) or not all(isinstance(f, dict) for f in fields):
+        raise InputError("fields must be a list with one dict for each document.")
+    return dataclasses.replace(source, option=PerDocument("fields", fields))
 
 
-class PseudoDocuments(Tomotopy):
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
-        self.notes.add(
-            "tomotopy does not restore all of a PTModel when it loads one, so the workers' theta "
-            "differs slightly from that of the model in memory."
+def follow(model: Any) -> Callable[[], Composed]:
+    """What makes a source of the model as it is at that moment, and reads its words only once."""
+    if len(model.used_vocabs) == 0:
+        raise refusal(model, "is not trained. Add documents and call train() first.")
+    if model.tw == tp.TermWeight.IDF and len(model.docs) == 0:
+        raise refusal(
+            model,
+            "weights terms by IDF, which cannot be undone without its documents. Save it with "
+            "full=True.",
         )
+    notes = Notes()
+    if model.tw == tp.TermWeight.PMI:
+        notes.warn(
+            "The model weights terms by PMI, which cannot be undone, so its topics do not "
+            "describe counts and R² understates the fit. Train with TermWeight.ONE or IDF."
+        )
+    return partial(_compose, Documents(reading_of(model)), notes)
 
 
-class WithoutAlpha(Tomotopy):
-    """A model whose prior on Θ is not one Dirichlet distribution."""
-
-    @property
-    def alpha(self) -> Floats | None:
-        return None
-
-
-class Pa(WithoutAlpha):
-    @property
-    def n_topics(self) -> int:
-        return int(self.model.k2)
-
-    def shares(self, document: Any) -> Any:
-        return document.get_sub_topic_dist(normalize=False)
-
-
-class Hpa(WithoutAlpha):
-    @property
-    def n_topics(self) -> int:
-        return int(1 + self.model.k1 + self.model.k2)
+def _compose(documents: Documents, notes: Notes) -> Composed:
+    reading, terms = documents.reading, documents.terms
+    batching: _Batching
+    inference: Inference
+    if isinstance(reading, Dynamic):
+        batching = partial(_by_time, reading, terms)
+        inference = TimeSliced(
+            terms, lambda chunk, run: batching(chunk, documents.inferred(chunk, run), "inferred")
+        )
+    else:
+        topics = Topics(terms, reading.phi(), reading.alpha)
+        batching = partial(_at_once, reading, topics)
+        inference = Transformed(
+            topics, lambda chunk, run: _theta(reading, chunk, documents.inferred(chunk, run))
+        )
+    return Composed(terms, inference, _Training(documents, batching), notes=notes)
 
 
-class Mglda(WithoutAlpha):
-    @property
-    def n_topics(self) -> int:
-        return int(self.model.k_g + self.model.k_l)
+@dataclasses.dataclass(frozen=True)
+class _Training(Record):
+    """``add_doc`` drops empty documents, so only those with words can be paired."""
 
-    def shares(self, document: Any) -> Any:
-        # A document of nothing but sentence delimiters has no topics.
-        return np.nan_to_num(super().shares(document))
-
-
-class Nonparametric(Tomotopy):
-    """A model that keeps slots for dead topics, which no document should get."""
+    documents: Documents
+    batching: _Batching
 
     @property
-    def alpha(self) -> Floats:
-        is_live = [self.model.is_live_topic(k) for k in range(self.n_topics)]
-        return np.where(is_live, DEFAULT_ALPHA, 0.0)
+    def n_documents(self) -> int:
+        return len(self.documents.reading.model.docs)
 
+    def has_size_of(self, corpus: Chunk, run: Run) -> bool:
+        return bool(corpus.has_words.sum() == self.documents.training_counts(run).has_words.sum())
 
-class Hlda(Nonparametric):
-    def shares(self, document: Any) -> Any:
-        # There is a share for each level. Documents have no public `path` in tomotopy 0.14.
-        return np.bincount(document._path, super().shares(document), minlength=self.n_topics)
+    def recognise(self, corpus: Chunk, run: Run) -> Chunk | None:
+        kept = self.documents.training_counts(run)
+        is_same = same_counts(corpus.counts[corpus.has_words], kept.counts[kept.has_words])
+        return corpus if is_same else None
 
+    def batches(self, corpus: Chunk, run: Run) -> Iterable[Batch]:
+        return self.batching(corpus, self.documents.training(run), "stored")
 
-class Dmr(WithoutAlpha):
-    fields: tuple[str, ...] = ("metadata", "multi_metadata")
-
-    def check_fields(self, fields: Mapping[str, Any]) -> str | None:
-        if (metadata := fields.get("metadata", "")) not in list(self.model.metadata_dict):
-            return f"the model was not trained with the metadata {metadata!r}"
-        several = fields.get("multi_metadata", ())
-        if isinstance(several, str) or not set(several) <= set(self.model.multi_metadata_dict):
-            return f"the model was not trained with the multi_metadata {several!r}"
-        return None
-
-
-class Gdmr(Dmr):
-    fields = ("numeric_metadata", *Dmr.fields)
-
-    def check_fields(self, fields: Mapping[str, Any]) -> str | None:
-        if np.shape(fields.get("numeric_metadata", ())) != (len(self.model.degrees),):
-            return f"numeric_metadata must list {len(self.model.degrees)} number(s)"
-        return super().check_fields(fields)
-
-
-class Dynamic(WithoutAlpha):
-    fields = ("timepoint",)
-    is_time_sliced = True
-
-    def check_fields(self, fields: Mapping[str, Any]) -> str | None:
-        time, n_times = fields.get("timepoint"), self.model.num_timepoints
-        if not isinstance(time, numbers.Integral) or not 0 <= int(time) < n_times:
-            return f"timepoint must be a whole number from 0 to {n_times - 1}, not {time!r}"
-        return None
-
-    def batches(self, chunk: Chunk, documents: Sequence[Any], kind: Kind) -> Iterator[Batch]:
-        theta = self.theta(chunk, documents)
-        times = np.zeros(len(chunk), dtype=np.intp)
-        times[chunk.has_words] = [document.timepoint for document in documents]
-        sizes = self.model.get_count_by_topics()
-        for time, rows, part in time_slices(chunk, times):
-            phi = self.unweighted(
-                [self._topic(k, time, size) for k, size in enumerate(sizes[time])]
+    def own(self, run: Run) -> Iterable[Batch]:
+        if not self.n_documents:
+            raise refusal(
+                self.documents.reading.model,
+                "was saved with full=False and has no documents, so pass a corpus.",
             )
-            yield Batch.of(part, theta[rows], Topics(self, phi), kind)
+        return self.batches(self.documents.training_counts(run), run)
 
-    def _topic(self, topic: int, time: int, n_tokens: int) -> Floats:
-        """``get_topic_word_dist``, rebuilt because its last bit varies with memory alignment.
 
-        It is the mean of a softmax and the topic's whole-numbered word counts, normalised.
-        """
-        given: Floats = self.model.get_topic_word_dist(topic, time)
-        smooth = special.softmax(np.asarray(self.model.get_phi(time, topic), dtype=np.float64))
-        rebuilt = (smooth + np.round((2 * given - smooth) * n_tokens) / max(n_tokens, 1)) / 2
-        # Weighted counts cannot be recovered, and a topic with no tokens lacks their half.
-        chosen: Floats = rebuilt if np.allclose(rebuilt, given, rtol=1e-4, atol=0) else given
-        return chosen / float(chosen.sum(dtype=np.float64))
+def _theta(reading: Reading, chunk: Chunk, documents: Sequence[object]) -> Floats:
+    theta = np.zeros((len(chunk), reading.n_topics))
+    if documents:
+        theta[chunk.has_words] = [reading.shares(document) for document in documents]
+    return normalize_rows(theta)
+
+
+def _at_once(
+    reading: Reading, topics: Topics, chunk: Chunk, documents: Sequence[object], kind: Kind
+) -> Iterable[Batch]:
+    return [Batch.of(chunk, _theta(reading, chunk, documents), topics, kind)]
+
+
+def _by_time(
+    reading: Dynamic, terms: Terms, chunk: Chunk, documents: Sequence[Any], kind: Kind
+) -> Iterator[Batch]:
+    theta = _theta(reading, chunk, documents)
+    times = np.zeros(len(chunk), dtype=np.intp)
+    times[chunk.has_words] = [document.timepoint for document in documents]
+    for time, rows, part in time_slices(chunk, times):
+        yield Batch.of(part, theta[rows], Topics(terms, reading.phi_at(time)), kind)

@@ -10,13 +10,17 @@ from gensim.utils import FakeDict
 from tmr2._base.errors import InputError
 from tmr2._data.chunk import Chunk
 from tmr2._data.labels import Labels
-from tmr2._models.adapter import Adapter
+from tmr2._data.terms import Terms
 
 
-class GensimAdapter(Adapter):
+class GensimTerms(Terms):
+    def __init__(self, model: Any, n_terms: int) -> None:
+        super().__init__(model, n_terms)
+        self._id2word = model.id2word
+
     @cached_property
     def vocabulary(self) -> Labels | None:
-        id2word = self.model.id2word
+        id2word = self._id2word
         if id2word is None or isinstance(id2word, FakeDict | HashDictionary) or self._has_shrunk:
             return None
         # Indexing a Dictionary would fill its id2token, and so change the model.
@@ -25,7 +29,7 @@ class GensimAdapter(Adapter):
         return tuple(str(terms.get(at, f"<unused id {at}>")) for at in range(self.n_terms))
 
     def term_ids(self, tokens: Iterable[str]) -> Iterable[int]:
-        id2word = self.model.id2word
+        id2word = self._id2word
         if isinstance(id2word, HashDictionary):
             # As restricted_hash, which would also record each token in the dictionary.
             return (id2word.myhash(token.encode()) % id2word.id_range for token in tokens)
@@ -38,13 +42,13 @@ class GensimAdapter(Adapter):
 
     @property
     def _has_shrunk(self) -> bool:
-        id2word = self.model.id2word
+        id2word = self._id2word
         if not isinstance(id2word, Dictionary):
             return False
         return bool(max(id2word.token2id.values(), default=-1) + 1 < self.n_terms)
 
 
-def bags_of(chunk: Chunk) -> list[list[tuple[int, Any]]]:
+def bags_of(chunk: Chunk) -> list[list[tuple[int, float]]]:
     counts = chunk.counts
     entries = list(zip(counts.indices.tolist(), counts.data.tolist(), strict=True))
     return [entries[counts.indptr[row] : counts.indptr[row + 1]] for row in range(len(chunk))]

@@ -1,0 +1,86 @@
+"""AuthorTopicModel, whose Θ is the mean over a document's authors."""
+
+import dataclasses
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from tmr2._base.errors import InputError
+from tmr2._base.run import Run
+from tmr2._data.arrays import Floats
+from tmr2._data.batch import Batch, Topics
+from tmr2._data.chunk import Chunk, PerDocument, same_counts
+from tmr2._data.corpus import parse
+from tmr2._data.shares import normalize_rows
+from tmr2._models.arrays import as_topics, from_arrays
+from tmr2._models.composed import Composed
+from tmr2._models.parts import Record
+from tmr2.adapters.gensim._plain import require_trained
+from tmr2.adapters.gensim._terms import GensimTerms
+
+
+def author_topic(model: Any, *, doc2author: object = None) -> Composed:
+    require_trained(model)
+    if isinstance(doc2author, Mapping):
+        doc2author = [doc2author.get(row) for row in range(len(doc2author))]
+    if not isinstance(doc2author, list | tuple | None):
+        raise InputError("doc2author must map each document's number to a list of its authors.")
+    option = None if doc2author is None else PerDocument("doc2author", doc2author)
+    topics = as_topics(model, model.get_topics(), model.alpha, GensimTerms)
+    # Authors that come with a corpus take precedence over the recorded ones.
+    record = None if option else _Training(model, topics)
+    return from_arrays(topics, partial(_of_given_authors, model), record, option=option)
+
+
+@dataclasses.dataclass(frozen=True)
+class _Training(Record):
+    model: Any
+    topics: Topics
+
+    @property
+    def n_documents(self) -> int:
+        return len(self.model.doc2author)
+
+    def recognise(self, corpus: Chunk, run: Run) -> Chunk | None:
+        kept = self._kept(run)
+        return corpus if kept and same_counts(corpus.counts, kept.counts) else None
+
+    def batches(self, corpus: Chunk, run: Run) -> Iterable[Batch]:
+        authors = [self.model.doc2author.get(row) for row in corpus.ids]
+        theta = _mean_of_authors(self.model, authors, corpus)
+        return [Batch.of(corpus, theta, self.topics, "stored")]
+
+    def own(self, run: Run) -> Iterable[Batch] | None:
+        kept = self._kept(run)
+        return self.batches(kept, run) if kept else None
+
+    def _kept(self, run: Run) -> Chunk | None:
+        if not (self.model.corpus and self.n_documents):
+            return None
+        return Chunk.join(list(self.topics.terms.count(parse(self.model.corpus), run)))
+
+
+def _of_given_authors(model: Any, chunk: Chunk, run: Run) -> Floats:
+    if chunk.option is None:
+        raise InputError(
+            "an AuthorTopicModel predicts a document from its authors. For other than the "
+            "training documents, pass doc2author={document number: [authors]}."
+        )
+    return _mean_of_authors(model, chunk.option.of(chunk), chunk)
+
+
+def _mean_of_authors(model: Any, doc2author: Sequence[object], chunk: Chunk) -> Floats:
+    # The model's `inference` would overwrite these, even on a shallow copy.
+    by_author, known = normalize_rows(model.state.gamma), model.author2id
+    theta = np.zeros((len(chunk), by_author.shape[1]))
+    for row, authors in enumerate(doc2author):
+        if not isinstance(authors, list | tuple | set) or not set(authors) <= known.keys():
+            raise InputError(
+                f"doc2author, row {chunk.ids[row]}: found {authors!r}, but needs a list of "
+                "authors that the model was trained with."
+            )
+        if authors:
+            theta[row] = by_author[[known[author] for author in authors]].mean(axis=0)
+    return theta

@@ -1,0 +1,89 @@
+"""LdaSeqModel, which has a Φ for each time slice."""
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tmr2._base.arguments import require_memory, whole_number
+from tmr2._base.errors import InputError, refusal
+from tmr2._base.run import Run
+from tmr2._data.batch import Batch, Topics, time_slices
+from tmr2._data.chunk import Chunk, PerDocument
+from tmr2._data.shares import normalize_rows, row_sums
+from tmr2._data.terms import Terms
+from tmr2._models.composed import Composed
+from tmr2._models.mean_field import MeanField
+from tmr2._models.parts import Record, TimeSliced
+from tmr2.adapters.gensim._plain import UNTRAINED
+from tmr2.adapters.gensim._terms import GensimTerms
+
+
+def lda_seq(model: Any, *, time_slice: Any = None) -> Composed:
+    if getattr(model, "gammas", None) is None:
+        raise refusal(model, UNTRAINED)
+    option = None
+    if time_slice is not None:
+        is_list = isinstance(time_slice, list | tuple) or np.ndim(time_slice) == 1
+        if not is_list or len(time_slice) != model.num_time_slices:
+            raise InputError(
+                f"time_slice must list the number of documents in each of the model's "
+                f"{model.num_time_slices} slices."
+            )
+        sizes = [whole_number("time_slice", size, least=0) for size in time_slice]
+        require_memory(4.0 * sum(sizes), f"a time_slice of {sum(sizes):,} documents")
+        option = PerDocument("time_slice", _times(sizes))
+
+    slices = _Slices(model, GensimTerms(model, int(model.vocab_len)))
+    is_as_trained = time_slice is None or np.array_equal(time_slice, model.time_slice)
+    record = _Training(model, slices) if is_as_trained else None
+    return Composed(slices.terms, TimeSliced(slices.terms, slices.infer), record, option)
+
+
+@dataclasses.dataclass(frozen=True)
+class _Slices:
+    model: Any
+    terms: Terms
+
+    def topics_at(self, time: int) -> Topics:
+        logs = np.array([chain.e_log_prob[:, time] for chain in self.model.topic_chains])
+        return Topics(self.terms, normalize_rows(np.exp(logs)), self.model.alphas)
+
+    def infer(self, chunk: Chunk, run: Run) -> Iterator[Batch]:
+        if chunk.option is None:
+            raise InputError(
+                "an LdaSeqModel has topics for each time slice. For other than the training "
+                "documents, order them by time and pass time_slice=[documents in each slice]."
+            )
+        for time, _, part in time_slices(chunk, chunk.option.of(chunk)):
+            topics = self.topics_at(time)
+            yield Batch.of(part, MeanField.on(topics)(part, run), topics, "inferred")
+
+
+@dataclasses.dataclass(frozen=True)
+class _Training(Record):
+    model: Any
+    slices: _Slices
+
+    @property
+    def n_documents(self) -> int:
+        return len(self.model.gammas)
+
+    def recognise(self, corpus: Chunk, run: Run) -> Chunk | None:
+        lengths = row_sums(self.model.gammas) - self.model.alphas.sum()
+        return corpus if np.allclose(lengths, row_sums(corpus.counts)) else None
+
+    def batches(self, corpus: Chunk, run: Run) -> Iterator[Batch]:
+        if sum(self.model.time_slice) != len(corpus):
+            raise refusal(
+                self.model, "has a time_slice that does not add up to its documents. Refit it."
+            )
+        for time, rows, part in time_slices(corpus, _times(self.model.time_slice)):
+            theta = normalize_rows(self.model.gammas[rows])
+            yield Batch.of(part, theta, self.slices.topics_at(time), "stored")
+
+
+def _times(sizes: Sequence[int]) -> NDArray[np.int32]:
+    return np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)

@@ -1,0 +1,195 @@
+"""Θ, Φ and α of ``LDAModel``, and where tomotopy's other classes differ from it."""
+
+import numbers
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import tomotopy as tp
+from numpy.typing import ArrayLike
+from scipy import special
+
+from tmr2._base.notes import Notes
+from tmr2._data.arrays import Floats
+from tmr2._data.shares import normalize_rows
+from tmr2._models.mean_field import DEFAULT_ALPHA
+
+
+class Reading:
+    """Of ``LDAModel`` and those like it. It also carries the model to a cluster's workers."""
+
+    # The arguments of `make_doc` that bear on the topics of a new document.
+    fields: tuple[str, ...] = ()
+
+    def __init__(self, model: Any) -> None:
+        self.model = model
+        self.changes = Notes()  # how this copy of the model differs from the user's
+
+    def __getstate__(self) -> tuple[type, bytes, Floats | None, Notes]:
+        return type(self.model), self.model.saves(full=True), self.alpha, self.changes
+
+    def __setstate__(self, state: tuple[Any, bytes, Floats | None, Notes]) -> None:
+        cls, content, alpha, self.changes = state
+        self.model = cls.loads(content)
+        if alpha is not None and not np.array_equal(alpha, np.asarray(self.alpha)):
+            self.changes.add(
+                f"tomotopy resets the optimised alpha of a {cls.__name__} when it loads one, so "
+                "the workers inferred theta with the initial alpha."
+            )
+        if issubclass(cls, tp.PTModel):
+            self.changes.add(
+                "tomotopy does not restore all of a PTModel when it loads one, so the workers' "
+                "theta differs slightly from that of the model in memory."
+            )
+
+    @property
+    def n_topics(self) -> int:
+        return int(self.model.k)
+
+    @property
+    def alpha(self) -> Floats | None:
+        return np.asarray(self.model.alpha, dtype=np.float64)
+
+    def shares(self, document: Any) -> Floats:
+        """Raw, since the last bits of tomotopy's normalising vary with memory alignment."""
+        return np.asarray(document.get_topic_dist(normalize=False))
+
+    def check_fields(self, fields: Mapping[str, Any]) -> str | None:
+        """What is wrong with a new document's fields, if anything."""
+        return None
+
+    def phi(self) -> Floats:
+        return self.unweighted([self.model.get_topic_word_dist(k) for k in range(self.n_topics)])
+
+    def unweighted(self, topics: ArrayLike) -> Floats:
+        phi = np.asarray(topics)
+        if self.model.tw != tp.TermWeight.IDF:
+            return phi
+        idf = np.log(len(self.model.docs) / np.asarray(self.model.used_vocab_df, dtype=np.float64))
+        # A term in every document has no weight in any topic, so all give it its corpus share.
+        frequencies = np.asarray(self.model.used_vocab_freq, dtype=np.float64)
+        everywhere = np.where(idf > 0, 0.0, frequencies / frequencies.sum())
+        weighted = normalize_rows(np.divide(phi, idf, out=np.zeros(phi.shape), where=idf > 0))
+        unweighted: Floats = weighted * (1 - everywhere.sum()) + everywhere
+        return unweighted
+
+
+class Labelled(Reading):
+    fields = ("labels",)
+
+
+class WithoutAlpha(Reading):
+    """A model whose prior on Θ is not one Dirichlet distribution."""
+
+    @property
+    def alpha(self) -> Floats | None:
+        return None
+
+
+class Pa(WithoutAlpha):
+    @property
+    def n_topics(self) -> int:
+        return int(self.model.k2)
+
+    def shares(self, document: Any) -> Floats:
+        return np.asarray(document.get_sub_topic_dist(normalize=False))
+
+
+class Hpa(WithoutAlpha):
+    @property
+    def n_topics(self) -> int:
+        return int(1 + self.model.k1 + self.model.k2)
+
+
+class Mglda(WithoutAlpha):
+    @property
+    def n_topics(self) -> int:
+        return int(self.model.k_g + self.model.k_l)
+
+    def shares(self, document: Any) -> Floats:
+        # A document of nothing but sentence delimiters has no topics.
+        return np.nan_to_num(super().shares(document))
+
+
+class Nonparametric(Reading):
+    """A model that keeps slots for dead topics, which no document should get."""
+
+    @property
+    def alpha(self) -> Floats:
+        is_live = [self.model.is_live_topic(k) for k in range(self.n_topics)]
+        return np.where(is_live, DEFAULT_ALPHA, 0.0)
+
+
+class Hlda(Nonparametric):
+    def shares(self, document: Any) -> Floats:
+        # There is a share for each level. Documents have no public `path` in tomotopy 0.14.
+        placed = np.bincount(document._path, super().shares(document), minlength=self.n_topics)
+        return placed.astype(np.float64)
+
+
+class Dmr(WithoutAlpha):
+    fields: tuple[str, ...] = ("metadata", "multi_metadata")
+
+    def check_fields(self, fields: Mapping[str, Any]) -> str | None:
+        if (metadata := fields.get("metadata", "")) not in list(self.model.metadata_dict):
+            return f"the model was not trained with the metadata {metadata!r}"
+        several = fields.get("multi_metadata", ())
+        if isinstance(several, str) or not set(several) <= set(self.model.multi_metadata_dict):
+            return f"the model was not trained with the multi_metadata {several!r}"
+        return None
+
+
+class Gdmr(Dmr):
+    fields = ("numeric_metadata", *Dmr.fields)
+
+    def check_fields(self, fields: Mapping[str, Any]) -> str | None:
+        if np.shape(fields.get("numeric_metadata", ())) != (len(self.model.degrees),):
+            return f"numeric_metadata must list {len(self.model.degrees)} number(s)"
+        return super().check_fields(fields)
+
+
+class Dynamic(WithoutAlpha):
+    fields = ("timepoint",)
+
+    def check_fields(self, fields: Mapping[str, Any]) -> str | None:
+        time, n_times = fields.get("timepoint"), self.model.num_timepoints
+        if not isinstance(time, numbers.Integral) or not 0 <= int(time) < n_times:
+            return f"timepoint must be a whole number from 0 to {n_times - 1}, not {time!r}"
+        return None
+
+    def phi_at(self, time: int) -> Floats:
+        sizes = self.model.get_count_by_topics()[time]
+        return self.unweighted([self._topic(k, time, size) for k, size in enumerate(sizes)])
+
+    def _topic(self, topic: int, time: int, n_tokens: int) -> Floats:
+        """``get_topic_word_dist``, rebuilt because its last bit varies with memory alignment.
+
+        It is the mean of a softmax and the topic's whole-numbered word counts, normalised.
+        """
+        given: Floats = self.model.get_topic_word_dist(topic, time)
+        smooth = special.softmax(np.asarray(self.model.get_phi(time, topic), dtype=np.float64))
+        rebuilt = (smooth + np.round((2 * given - smooth) * n_tokens) / max(n_tokens, 1)) / 2
+        # Weighted counts cannot be recovered, and a topic with no tokens lacks their half.
+        chosen: Floats = rebuilt if np.allclose(rebuilt, given, rtol=1e-4, atol=0) else given
+        return chosen / float(chosen.sum(dtype=np.float64))
+
+
+# Subclasses come before their parents, and all descend from LDAModel.
+_READINGS: dict[type, type[Reading]] = {
+    tp.HPAModel: Hpa,
+    tp.PAModel: Pa,
+    tp.HDPModel: Nonparametric,
+    tp.HLDAModel: Hlda,
+    tp.MGLDAModel: Mglda,
+    tp.DTModel: Dynamic,
+    tp.GDMRModel: Gdmr,
+    tp.DMRModel: Dmr,
+    tp.CTModel: WithoutAlpha,
+    tp.LLDAModel: Labelled,
+    tp.PLDAModel: Labelled,
+    tp.LDAModel: Reading,
+}
+
+
+def reading_of(model: object) -> Reading:
+    return next(reading(model) for cls, reading in _READINGS.items() if isinstance(model, cls))

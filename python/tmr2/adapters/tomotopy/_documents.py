@@ -1,0 +1,109 @@
+"""tomotopy's documents: those that a model keeps, and new ones made for its inference.
+
+tomotopy answers many mistakes by ending the process, so everything is checked before it is called.
+"""
+
+import dataclasses
+import threading
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import tomotopy as tp
+
+from tmr2._base.arguments import require_memory
+from tmr2._base.errors import InputError
+from tmr2._base.run import Run
+from tmr2._data.chunk import Chunk, PerDocument
+from tmr2._data.corpus import Corpus, CountMatrix
+from tmr2._data.terms import Terms
+from tmr2.adapters.tomotopy._classes import Reading
+
+# Inference is not documented as safe on several threads, and Dask's workers have several.
+_INFERENCE = threading.Lock()
+
+
+class TomotopyTerms(Terms):
+    def __init__(self, reading: Reading) -> None:
+        vocabulary = tuple(reading.model.used_vocabs)
+        super().__init__(reading.model, len(vocabulary), vocabulary)
+        self._fields = reading.fields
+
+    def parse(self, given: object) -> Corpus:
+        corpus = super().parse(given)
+        if not (isinstance(given, tp.utils.Corpus) and self._fields):
+            return corpus
+        # Asking a Corpus's document for a field that it lacks raises SystemError.
+        fields = [entry[-1] for entry in given.__getstate__()["_docs"]]
+        return dataclasses.replace(corpus, option=PerDocument("fields", fields))
+
+    def count(self, corpus: Corpus, run: Run, first_row: int = 0) -> Iterator[Chunk]:
+        is_labelled = isinstance(corpus.form, CountMatrix) and corpus.form.columns
+        for chunk in super().count(corpus, run, first_row):
+            if chunk.texts is None and chunk.counts.nnz and not is_labelled:
+                raise InputError(
+                    "tomotopy renumbers terms when it trains, so bare term ids mean nothing to "
+                    "it. Pass token lists, a Corpus, or a DataFrame with terms as columns."
+                )
+            yield chunk
+
+
+class Documents:
+    """Nothing that this holds changes as the model trains."""
+
+    def __init__(self, reading: Reading) -> None:
+        self.reading, self.terms = reading, TomotopyTerms(reading)
+        self._training: Chunk | None = None
+
+    def training_counts(self, run: Run) -> Chunk:
+        if self._training is None:
+            # Removed words stay in `words`, with ids beyond the used vocabulary.
+            words = [document.words for document in self.reading.model.docs]
+            counts, removed = self.terms.count_ids(
+                np.concatenate(words), list(map(len, words)), run
+            )
+            self._training = Chunk(counts, range(len(words)), removed)
+        return self._training
+
+    def training(self, run: Run) -> list[Any]:
+        """Those of the model's own that have words."""
+        pairs = zip(self.reading.model.docs, self.training_counts(run).has_words, strict=True)
+        return [document for document, has_words in pairs if has_words]
+
+    def inferred(self, chunk: Chunk, run: Run) -> list[Any]:
+        """One for each row with words. They are fresh, since the model's own would corrupt it."""
+        fields = chunk.option.of(chunk) if chunk.option else [{}] * len(chunk)
+        require_memory(24 * chunk.counts.sum(), "inference on every token of these counts")
+        with _INFERENCE:
+            documents = [
+                self._make(self._tokens(chunk, row), fields[row], chunk.ids[row])
+                for row in np.flatnonzero(chunk.has_words).tolist()
+            ]
+            # One worker keeps the result reproducible, and short calls let Ctrl-C through.
+            for start in range(0, len(documents), 16):
+                self.reading.model.infer(documents[start : start + 16], workers=1)
+        run.notes.include(self.reading.changes)
+        return documents
+
+    def _tokens(self, chunk: Chunk, row: int) -> list[str]:
+        if chunk.texts is not None:
+            return list(self.terms.tokenize(chunk.texts[row]))
+        entries, vocabulary = (
+            slice(*chunk.counts.indptr[row : row + 2]),
+            self.terms.vocabulary or (),
+        )
+        repeats = np.ceil(chunk.counts.data[entries]).astype(np.intp)
+        return [vocabulary[at] for at in np.repeat(chunk.counts.indices[entries], repeats)]
+
+    def _make(self, tokens: list[str], given: Mapping[str, object], row: int) -> object:
+        names = self.reading.fields
+        fields = {name: given[name] for name in names if name in given}
+        try:
+            if problem := self.reading.check_fields(fields):
+                raise ValueError(problem)
+            return self.reading.model.make_doc(tokens, **fields)
+        except (ValueError, TypeError, RuntimeError) as error:
+            raise InputError(
+                f"corpus, row {row}: {error}. Give each new document its "
+                f"{', '.join(names) or 'tokens'}, in a Corpus or as fields=[{{...}}, ...]."
+            ) from error
