@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import typing as _typing
 
-import numpy as _np
-
-import tmr2 as _tmr2
+from tmr2._api.diagnose import Diagnostics as _Diagnostics
+from tmr2._api.sweep import Sweep as _Sweep
 from tmr2._base.arguments import whole_number as _whole_number
 from tmr2._base.errors import InputError as _InputError
-from tmr2._base.extras import require as _require
+from tmr2._base.extras import extra as _extra
 from tmr2._data.arrays import is_table as _is_table
+from tmr2._metrics.score import Score as _Score
 
-_LogFormatter = _require("matplotlib.ticker", "plot").LogFormatter
+with _extra("plot"):
+    from tmr2._report import charts as _charts
 
 if _typing.TYPE_CHECKING:
     from collections.abc import Sequence
@@ -20,121 +21,49 @@ if _typing.TYPE_CHECKING:
     from matplotlib.axes import Axes
     from pandas import DataFrame
 
-    from tmr2 import Diagnostics, Score, Sweep
+    from tmr2._api.diagnose import Diagnostics
+    from tmr2._api.sweep import Sweep
+    from tmr2._metrics.score import Score
 
 __all__ = ["comparison", "documents", "sweep", "topics", "training_curve"]
-
-_BLUE, _ORANGE, _GREY, _PALE = "#1f63a8", "#d9731a", "#555b63", "#dde3ea"
 
 
 def training_curve(history: Sequence[tuple[int, Score]], *, ax: Axes | None = None) -> Axes:
     """R² against the training step, from a ``train`` function or a callback's ``history``."""
     history = getattr(history, "history", history)
     steps_and_scores = isinstance(history, list | tuple) and all(
-        isinstance(entry, tuple) and len(entry) == 2 and isinstance(entry[1], _tmr2.Score)
+        isinstance(entry, tuple) and len(entry) == 2 and isinstance(entry[1], _Score)
         for entry in history
     )
     _expect(steps_and_scores and len(history) > 0, "a list of (step, Score), not empty")
-    ax = _axes(ax)
-    steps, scores = zip(*history, strict=True)
-    last = scores[-1]
-    name = "Held-out R²" if last.kind == "heldout" else "R²"
-    ax.plot(steps, scores, color=_BLUE, marker="o", markersize=3, label=name)
-    for bound, style in (("ceiling", "--"), ("baseline", ":")):
-        if _np.isfinite(getattr(last, bound)):
-            ax.axhline(getattr(last, bound), color=_GREY, linestyle=style, label=bound.title())
-    ax.locator_params(axis="x", integer=True)
-    ax.set(xlabel="Training step", ylabel=name)
-    ax.legend(frameon=False)
-    return ax
+    return _charts.training_curve(history, ax)
 
 
 def sweep(result: Sweep, *, ax: Axes | None = None) -> Axes:
     """In-sample and held-out R², with its standard error, against the number of topics."""
-    _expect(isinstance(result, _tmr2.Sweep), "the result of tmr2.sweep")
-    ax, table = _axes(ax), result.table.dropna(subset="heldout_r2")
-    ax.plot(table.index, table["r2"], color=_ORANGE, marker="o", label="Training documents")
-    heldout, errors = table["heldout_r2"], table["standard_error"]
-    ax.errorbar(table.index, heldout, errors, color=_BLUE, marker="o", capsize=3, label="Held out")
-    label = f"Recommended: {result.recommended}"
-    ax.axvline(result.recommended, color=_GREY, linestyle=":", label=label)
-    if table.index[-1] >= 8 * table.index[0]:
-        ax.set_xscale("log")
-        ax.minorticks_off()
-    if len(table) <= 12:
-        ax.set_xticks(table.index, map(str, table.index))
-    ax.set(xlabel="Number of topics", ylabel="R²")
-    ax.legend(frameon=False)
-    return ax
+    _expect(isinstance(result, _Sweep), "the result of tmr2.sweep")
+    return _charts.sweep(result.table, result.recommended, ax)
 
 
 def comparison(table: DataFrame, *, ax: Axes | None = None) -> Axes:
     """Each model's R² between its baseline and ceiling, from the table that ``compare`` returns."""
     has_columns = _is_table(table) and {"r2", "baseline", "ceiling"} <= set(table.columns)
     _expect(has_columns, "the table of tmr2.compare")
-    ax, rows = _axes(ax, height=1.3 + 0.45 * len(table)), _np.arange(len(table))
-    ax.use_sticky_edges = False  # or the baseline would lie on the axis
-    baseline, ceiling = table["baseline"], table["ceiling"]
-    ax.barh(rows, (ceiling - baseline).fillna(0), 0.4, left=baseline.fillna(0), color=_PALE)
-    ax.plot(baseline, rows, "|", color=_GREY, markersize=14, markeredgewidth=2, label="Baseline")
-    ax.plot(table["r2"], rows, "o", color=_BLUE, markersize=9, label="R²")
-    ax.plot(ceiling, rows, "|", color=_ORANGE, markersize=14, markeredgewidth=2, label="Ceiling")
-    for row, r2 in zip(rows, table["r2"], strict=True):
-        ax.annotate(f"{r2:.3f}", (r2, row), (8, 0), textcoords="offset points", va="center")
-    _label_rows(ax, list(map(str, table.index)))
-    ax.set(xlabel="R²")
-    ax.legend(frameon=False, ncols=3, loc="lower center", bbox_to_anchor=(0.5, 1))
-    return ax
+    return _charts.comparison(table, ax)
 
 
 def topics(diagnostics: Diagnostics, *, n: int = 20, ax: Axes | None = None) -> Axes:
     """The ``n`` topics with the highest partial R², each named by its top terms."""
-    _expect(isinstance(diagnostics, _tmr2.Diagnostics), "the result of tmr2.diagnose")
-    table = diagnostics.topics.nlargest(_whole_number("n", n), "partial_r2")
-    ax = _axes(ax, height=1 + 0.26 * len(table))
-    ax.barh(range(len(table)), table["partial_r2"], color=_BLUE)
-    terms = (", ".join(map(str, top[:3])) for top in table["top_terms"])
-    _label_rows(ax, [f"{topic}: {top}" for topic, top in zip(table.index, terms, strict=True)])
-    ax.set(xlabel="Partial R²")
-    return ax
+    _expect(isinstance(diagnostics, _Diagnostics), "the result of tmr2.diagnose")
+    return _charts.topics(diagnostics.topics, _whole_number("n", n), ax)
 
 
 def documents(diagnostics: Diagnostics, *, ax: Axes | None = None) -> Axes:
     """Each document's squared residual against its length, on logarithmic scales."""
-    _expect(isinstance(diagnostics, _tmr2.Diagnostics), "the result of tmr2.diagnose")
-    ax, table = _axes(ax), diagnostics.documents.query("length > 0 and residual > 0")
-    opacity = float(_np.clip(30 / _np.sqrt(len(table) + 1), 0.05, 0.7))
-    points = table["length"], table["residual"]
-    ax.scatter(*points, s=14, color=_BLUE, alpha=opacity, linewidths=0, rasterized=True)
-    if len(table):
-        # Multinomial noise is about one squared count for each word.
-        span = table["length"].min(), table["length"].max()
-        ax.plot(span, span, color=_GREY, linestyle="--", label="Chance alone")
-        ax.set(xscale="log", yscale="log")
-        for axis in (ax.xaxis, ax.yaxis):  # 200 is easier to read than 2 × 10²
-            axis.set_major_formatter(_LogFormatter())
-            axis.set_minor_formatter(_LogFormatter(minor_thresholds=(1, 0.4)))
-        ax.legend(frameon=False)
-    ax.set(xlabel="Words in the document", ylabel="Squared residual")
-    return ax
+    _expect(isinstance(diagnostics, _Diagnostics), "the result of tmr2.diagnose")
+    return _charts.documents(diagnostics.documents, ax)
 
 
 def _expect(is_met: bool, what: str) -> None:
     if not is_met:
         raise _InputError(f"this plot needs {what}.")
-
-
-def _axes(ax: Axes | None, height: float = 4) -> Axes:
-    if ax is None:
-        from matplotlib import pyplot
-
-        ax = pyplot.subplots(figsize=(7, height), layout="constrained")[1]
-    ax.spines[["top", "right"]].set_visible(False)
-    return ax
-
-
-def _label_rows(ax: Axes, labels: list[str]) -> None:
-    # Labels are text: dollar signs must not start a formula.
-    short = [text if len(text) <= 44 else text[:43] + "…" for text in labels]
-    ax.set_yticks(range(len(labels)), short, parse_math=False, usetex=False)
-    ax.set_ylim(len(labels) - 0.4, -0.6)

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from tmr2._base.extras import extra
+from tmr2._base.files import replace_file
 from tmr2._base.run import Documents, Run
 from tmr2._base.stored import Versioned
 from tmr2._data.arrays import Floats
@@ -40,10 +42,11 @@ class Diagnostics(Versioned):
 
     def to_html(self, path: str | os.PathLike[str], *, title: str = "Topic model fit") -> None:
         """Writes one self-contained page for readers who are not specialists."""
-        from tmr2._base.files import replace_file
-        from tmr2._report.page import render
+        with extra("report"):
+            from tmr2._report.page import render
 
-        replace_file(path, render(self, title))
+        tables = self.topics, self.documents, self.terms
+        replace_file(path, render(title, self.score, self.likelihood, *tables))
 
     def __repr__(self) -> str:
         return f"<Diagnostics of {len(self.topics):,} topics: {self.score!r}>"

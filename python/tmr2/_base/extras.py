@@ -1,17 +1,20 @@
 """Optional dependencies."""
 
-import importlib
-from types import ModuleType
+import contextlib
+from collections.abc import Iterator
 
 
-def require(module: str, extra: str) -> ModuleType:
-    """Imports an optional module, or says how to install it."""
+@contextlib.contextmanager
+def extra(name: str) -> Iterator[None]:
+    """Around the imports that need this extra; if one is missing, it says how to install it."""
     try:
-        return importlib.import_module(module)
+        yield
     except ModuleNotFoundError as error:
-        package = module.partition(".")[0].replace("sklearn", "scikit-learn")
+        if error.name is None:
+            raise
+        package = error.name.partition(".")[0].replace("sklearn", "scikit-learn")
         raise ModuleNotFoundError(
             f"this needs {package}: run `pip install {package}`, or "
-            f'`pip install ".[{extra}]"` in a clone of tmr2.',
-            name=module,
+            f'`pip install ".[{name}]"` in a clone of tmr2.',
+            name=error.name,
         ) from error

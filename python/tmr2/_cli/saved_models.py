@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from tmr2._base.errors import InputError
-from tmr2._base.extras import require
+from tmr2._base.extras import extra
 from tmr2._models.registry import adapt
 from tmr2.io._file import File
 from tmr2.io._mallet import STATE_START
@@ -36,7 +36,7 @@ def load_model(path: Path) -> Any:
         return load_tomotopy(path)
     try:
         if importlib.util.find_spec("joblib"):  # reads plain and compressed pickles as well
-            model = require("joblib", "sklearn").load(path)
+            model = importlib.import_module("joblib").load(path)
         else:
             model = pickle.loads(File(path).content)
         cls: Any = type(model)
@@ -47,7 +47,8 @@ def load_model(path: Path) -> Any:
     except ModuleNotFoundError as error:
         package = (error.name or "").partition(".")[0]
         if package in ("gensim", "sklearn", "lda", "bertopic"):
-            require(package, package)
+            with extra(package):
+                raise
         raise
     except Exception as error:  # unpickling can raise anything
         raise InputError(

@@ -4,51 +4,59 @@ import base64
 import io
 import math
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from importlib import resources
-from typing import Any
 
-from tmr2._api.diagnose import Diagnostics
-from tmr2._base.extras import require
+import jinja2
+from matplotlib import rc_context
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from pandas import DataFrame
+
+from tmr2._core import __version__
+from tmr2._metrics.likelihood import Likelihood
+from tmr2._metrics.score import Score
+from tmr2._report import charts
 
 _MAX_TOPICS = 300
 _N_WORST = 10
 
 
-def render(diagnostics: Diagnostics, title: str) -> str:
-    jinja2 = require("jinja2", "report")
-    require("matplotlib", "report")
-    from tmr2 import __version__, plot
-
+def render(
+    title: str,
+    score: Score,
+    likelihood: Likelihood,
+    topics: DataFrame,
+    documents: DataFrame,
+    terms: DataFrame,
+) -> str:
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     environment.filters["shown"] = _shown
     template = resources.files(__package__).joinpath("page.html").read_text(encoding="utf-8")
-    score, topics = diagnostics.score, diagnostics.topics
     n_plotted = min(len(topics), 20)
-    page: str = environment.from_string(template).render(
+    return environment.from_string(template).render(
         title=title,
         version=__version__,
         score=score,
         headline=score._headline(),
         context=score._context(),
-        likelihood=diagnostics.likelihood,
-        notes=list(dict.fromkeys(score.notes + diagnostics.likelihood.notes)),
+        likelihood=likelihood,
+        notes=list(dict.fromkeys(score.notes + likelihood.notes)),
         scale=_scale(score.baseline, score.r2, score.ceiling),
         n_plotted=n_plotted,
-        topics_plot=_picture(lambda ax: plot.topics(diagnostics, ax=ax), 1 + 0.26 * n_plotted),
-        documents_plot=_picture(lambda ax: plot.documents(diagnostics, ax=ax), 3.8),
+        topics_plot=_picture(lambda ax: charts.topics(topics, n_plotted, ax), 1 + 0.26 * n_plotted),
+        documents_plot=_picture(lambda ax: charts.documents(documents, ax), 3.8),
         topics=_rows(topics.nlargest(_MAX_TOPICS, "partial_r2")),
-        documents=_rows(diagnostics.documents.nlargest(_N_WORST, "residual")),
-        terms=_rows(diagnostics.terms.nlargest(_N_WORST, "residual")),
+        documents=_rows(documents.nlargest(_N_WORST, "residual")),
+        terms=_rows(terms.nlargest(_N_WORST, "residual")),
     )
-    return page
 
 
 def _shown(value: float, form: str = ".3f") -> str:
     return format(value, form) if math.isfinite(value) else "–"
 
 
-def _rows(table: Any) -> list[tuple[Any, dict[str, Any]]]:
+def _rows(table: DataFrame) -> list[tuple[Hashable, dict[Hashable, object]]]:
     return list(zip(table.index, table.to_dict("records"), strict=True))
 
 
@@ -62,11 +70,8 @@ def _scale(baseline: float, r2: float, ceiling: float) -> dict[str, float] | Non
     return {name: round(100 * (value - low) / (1 - low), 2) for name, value in marks.items()}
 
 
-def _picture(draw: Callable[[Any], Any], height: float) -> str:
+def _picture(draw: Callable[[Axes], Axes], height: float) -> str:
     """As a data URI. An image can run no script, whatever the terms in it are."""
-    from matplotlib import rc_context
-    from matplotlib.figure import Figure
-
     # Text stays text, so the reader's fonts draw the scripts that matplotlib's lack.
     with rc_context({"svg.fonttype": "none", "svg.hashsalt": "tmr2"}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")

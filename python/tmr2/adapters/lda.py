@@ -8,7 +8,7 @@ import numpy as np
 
 from tmr2._base.arguments import require_memory
 from tmr2._base.errors import InputError, refusal
-from tmr2._base.extras import require
+from tmr2._base.extras import extra
 from tmr2._base.run import Run
 from tmr2._data.arrays import Floats
 from tmr2._data.chunk import Chunk
@@ -17,15 +17,17 @@ from tmr2._models.arrays import KeptTheta, as_topics, from_arrays
 from tmr2._models.composed import Composed
 from tmr2._models.registry import Adapter
 
+with extra("lda"):
+    from lda import LDA
+
 __all__: list[str] = []
 
-_LDA = require("lda", "lda").LDA
 # `transform` takes time in proportion to the square of the documents that it is given.
 _DOCUMENTS_A_CALL = 32
 
 
 def _adapter_for(model: object) -> Adapter | None:
-    return _source if isinstance(model, _LDA) else None
+    return _source if isinstance(model, LDA) else None
 
 
 def _source(model: Any) -> Composed:

@@ -4,10 +4,9 @@ It is not generative, so the reading is a choice. By default Θ is one-hot on a 
 outliers form a topic, and Φ is each topic's pooled counts: the most likely Φ for that clustering.
 """
 
-from tmr2._base.extras import require as _require
+from tmr2._base.extras import extra as _extra
 
-_require("bertopic", "bertopic")
-
-from tmr2.adapters.bertopic._model import adapter_for as _adapter_for  # noqa: E402, F401
+with _extra("bertopic"):
+    from tmr2.adapters.bertopic._model import adapter_for as _adapter_for  # noqa: F401
 
 __all__: list[str] = []

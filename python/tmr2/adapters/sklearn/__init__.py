@@ -1,17 +1,14 @@
 """scikit-learn's topic models, bare or in pipelines and searches, and a scorer for searches."""
 
-import typing as _typing
-
 from tmr2._api.heldout import heldout_score as _heldout_score
-from tmr2._base.extras import require as _require
+from tmr2._base.extras import extra as _extra
 
-_require("sklearn", "sklearn")
-
-from tmr2.adapters.sklearn._models import adapter_for as _adapter_for  # noqa: E402, F401
+with _extra("sklearn"):
+    from tmr2.adapters.sklearn._models import adapter_for as _adapter_for  # noqa: F401
 
 __all__ = ["heldout_scorer"]
 
 
-def heldout_scorer(estimator: _typing.Any, X: _typing.Any, y: _typing.Any = None) -> float:
+def heldout_scorer(estimator: object, X: object, y: object = None) -> float:
     """Held-out R², for ``scoring=`` of ``GridSearchCV`` or ``cross_val_score``."""
     return _heldout_score(estimator, X, progress=False).r2
