@@ -24,6 +24,7 @@ test-wheel: .venv/check
 lint: .venv/built .venv/check
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
+	$(BIN)/lint-imports
 	$(BIN)/mypy
 	$(BIN)/python -m mypy.stubtest tmr2._core --mypy-config-file pyproject.toml
 	cargo fmt --check

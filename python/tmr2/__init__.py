@@ -1,7 +1,8 @@
 """R² for topic models, with one meaning for every toolkit: ``tmr2.score(model, corpus)``."""
 
-import importlib as _importlib
 import typing as _typing
+
+import lazy_loader as _lazy
 
 from tmr2._api.compare import compare
 from tmr2._api.diagnose import Diagnostics, diagnose
@@ -45,8 +46,11 @@ __all__ = [
 _public.publish(__name__)
 _public.keep_former_paths()
 
-
-def __getattr__(name: str) -> _typing.Any:
-    if name in ("adapters", "io", "plot"):
-        return _importlib.import_module(f"{__name__}.{name}")
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+# These need optional packages, or take time to load. Hidden from type checkers, `__getattr__` does
+# not make every misspelt name valid.
+if _typing.TYPE_CHECKING:
+    from tmr2 import adapters as adapters
+    from tmr2 import io as io
+    from tmr2 import plot as plot
+else:
+    __getattr__ = _lazy.attach(__name__, ["adapters", "io", "plot"])[0]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from tmr2 import _core
+from tmr2._base import core
 from tmr2._base.arguments import random_seed
 from tmr2._base.errors import InputError
 from tmr2._base.run import Documents, Run
@@ -61,7 +61,7 @@ def complete(topics: Topics, chunks: Sequence[Chunk], seed: int, run: Run) -> Sc
             # Unknown tokens are halved, so that their share is that among the scored ones.
             observed, hidden = (
                 Chunk(csr_of(half, topics.terms.n_terms), chunk.ids, chunk.unknown_tokens / 2)
-                for half in _core.split_tokens(chunk.rows, seed, run)
+                for half in core.split_tokens(chunk.rows, seed, run)
             )
             yield Batch.of(hidden, infer(observed, run), topics, "heldout")
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tmr2 import _core
+from tmr2._base import core
 from tmr2._base.arguments import random_seed, real_number, require_memory, whole_number
 from tmr2._base.errors import InputError
 from tmr2._base.run import Run
@@ -49,10 +49,10 @@ def simulate(
 
     alpha = _as_shapes(5 / n_topics if alpha is None else alpha, "alpha", n_topics)
     beta = _as_shapes(zipf_prior(n_terms) if beta is None else beta, "beta", n_terms)
-    theta, phi = _core.draw_model(alpha, beta, n_documents, seed, run)
+    theta, phi = core.draw_model(alpha, beta, n_documents, seed, run)
     if lengths is None:
-        lengths = _core.draw_lengths(mean, n_documents, seed, run)
-    counts = csr_of(_core.draw_counts(theta, phi, lengths, seed, run), n_terms)
+        lengths = core.draw_lengths(mean, n_documents, seed, run)
+    counts = csr_of(core.draw_counts(theta, phi, lengths, seed, run), n_terms)
     return Fit(counts, theta, phi, alpha=alpha)
 
 
@@ -74,7 +74,7 @@ def sample(
         )
     lengths = _as_lengths(lengths, n_documents, "lengths")
     _require_room(n_documents, n_topics, n_terms, float(np.minimum(lengths, n_terms).sum()))
-    return csr_of(_core.draw_counts(shares, topics, lengths, seed, run), n_terms)
+    return csr_of(core.draw_counts(shares, topics, lengths, seed, run), n_terms)
 
 
 def zipf_prior(n_terms: int, *, total: float | None = None, exponent: float = 1.0) -> Floats:

@@ -12,7 +12,11 @@ from typing import Any, NoReturn
 import numpy as np
 import scipy.io
 
-from tmr2 import __version__, diagnose, io, score, simulate
+from tmr2 import io
+from tmr2._api.diagnose import diagnose
+from tmr2._api.score import score
+from tmr2._api.simulate import simulate
+from tmr2._base import core
 from tmr2._base.errors import InputError, ScoreWarning, UnsupportedModelError
 from tmr2._base.files import staging
 from tmr2._cli.saved_models import is_mallet_state, load_corpus, load_model
@@ -58,7 +62,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _parser() -> _Parser:
     parser = _Parser(prog="tmr2", description="R-squared for topic models.")
-    parser.add_argument("--version", action="version", version=f"tmr2 {__version__}")
+    parser.add_argument("--version", action="version", version=f"tmr2 {core.__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
     def command(name: str, summary: str, run: Any, epilog: str | None = None) -> Any:

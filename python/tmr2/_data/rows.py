@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from tmr2 import _core
+from tmr2._base import core
 from tmr2._base.run import Run
 from tmr2._data.arrays import Csr, borrow
 
@@ -55,7 +55,7 @@ class Rows(NamedTuple):
 
     def tidy(self, run: Run) -> Csr:
         """A checked copy with sorted, distinct entries, on which SciPy's routines are safe."""
-        return csr_of(_core.tidy(self, run), self.n_terms)
+        return csr_of(core.tidy(self, run), self.n_terms)
 
 
 def ids_from(first_row: int, n_rows: int) -> range:

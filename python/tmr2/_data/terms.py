@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from tmr2 import _core
+from tmr2._base import core
 from tmr2._base.errors import InputError
 from tmr2._base.run import Run
 from tmr2._data.arrays import Csr, as_numbers
@@ -116,9 +116,7 @@ class Terms:
 
     def _count_bags(self, documents: Iterator[object], run: Run, first_row: int) -> Iterator[Chunk]:
         while True:
-            data, indices, indptr = _core.read_bags(
-                documents, first_row, MAX_DOCUMENTS, MAX_ENTRIES
-            )
+            data, indices, indptr = core.read_bags(documents, first_row, MAX_DOCUMENTS, MAX_ENTRIES)
             if not (ids := ids_from(first_row, len(indptr) - 1)):
                 return
             yield Chunk(Rows(data, indices, indptr, self.n_terms, "corpus", ids).tidy(run), ids)

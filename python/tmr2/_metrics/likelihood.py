@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tmr2 import _core
+from tmr2._base import core
 from tmr2._base.notes import counted
 from tmr2._base.run import Run
 from tmr2._base.stored import Versioned
@@ -55,9 +55,9 @@ class LogSums(Sums):
     cross: Floats  # Σ w · nθΦ: the cross term of each term's squared residual
 
 
-class LogLikelihood(Metric[_core.TermProbabilities, LogSums, Likelihood]):
-    def prepare(self, phi: Floats, run: Run) -> _core.TermProbabilities:
-        return _core.TermProbabilities(phi, run)
+class LogLikelihood(Metric[core.TermProbabilities, LogSums, Likelihood]):
+    def prepare(self, phi: Floats, run: Run) -> core.TermProbabilities:
+        return core.TermProbabilities(phi, run)
 
     def sums(self, batch: Batch, run: Run) -> LogSums:
         found = self.kernel(batch.topics, run).sums(

@@ -3,7 +3,7 @@
 import dataclasses
 import math
 
-from tmr2 import _core
+from tmr2._base import core
 from tmr2._base.run import Run
 from tmr2._data.arrays import Floats, as_matrix
 from tmr2._data.batch import Batch
@@ -29,9 +29,9 @@ class SquareSums(Sums):
     weighted_terms: Floats  # Σ n·w
 
 
-class RSquared(Metric[_core.Topics, SquareSums, Score]):
-    def prepare(self, phi: Floats, run: Run) -> _core.Topics:
-        return _core.Topics(phi, run)
+class RSquared(Metric[core.Topics, SquareSums, Score]):
+    def prepare(self, phi: Floats, run: Run) -> core.Topics:
+        return core.Topics(phi, run)
 
     def sums(self, batch: Batch, run: Run) -> SquareSums:
         found = self.kernel(batch.topics, run).sums(

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from tmr2 import _core
+from tmr2._base import core
 from tmr2._base.arguments import require_memory
 from tmr2._base.run import Run
 from tmr2._data.arrays import Floats, as_matrix
@@ -25,7 +25,7 @@ class MeanField:
     iterations: int
     tolerance: float
     epsilon: float
-    _kernel: _core.Inference | None = dataclasses.field(default=None, init=False)
+    _kernel: core.Inference | None = dataclasses.field(default=None, init=False)
 
     @classmethod
     def on(cls, topics: Topics) -> Self:
@@ -43,5 +43,5 @@ class MeanField:
         if self._kernel is None:
             alpha = np.broadcast_to(self.alpha, n_topics).tolist()
             stopping = int(self.iterations), float(self.tolerance), float(self.epsilon)
-            self._kernel = _core.Inference(as_matrix(self.weights, "phi"), alpha, *stopping, run)
+            self._kernel = core.Inference(as_matrix(self.weights, "phi"), alpha, *stopping, run)
         return self._kernel.infer(chunk.rows, run)

@@ -13,7 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from pandas import DataFrame
 
-from tmr2._core import __version__
+from tmr2._base import core
 from tmr2._metrics.likelihood import Likelihood
 from tmr2._metrics.score import Score
 from tmr2._report import charts
@@ -36,7 +36,7 @@ def render(
     n_plotted = min(len(topics), 20)
     return environment.from_string(template).render(
         title=title,
-        version=__version__,
+        version=core.__version__,
         score=score,
         headline=score._headline(),
         context=score._context(),

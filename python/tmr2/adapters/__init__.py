@@ -1,12 +1,16 @@
 """One module for each toolkit, with its adapter and training hooks. Each loads on first use."""
 
-import importlib as _importlib
 import typing as _typing
+
+import lazy_loader as _lazy
 
 from tmr2._models.registry import TOOLKITS as _TOOLKITS
 
-
-def __getattr__(name: str) -> _typing.Any:
-    if name in _TOOLKITS:
-        return _importlib.import_module(f"{__name__}.{name}")
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+if _typing.TYPE_CHECKING:
+    from tmr2.adapters import bertopic as bertopic
+    from tmr2.adapters import gensim as gensim
+    from tmr2.adapters import lda as lda
+    from tmr2.adapters import sklearn as sklearn
+    from tmr2.adapters import tomotopy as tomotopy
+else:
+    __getattr__ = _lazy.attach(__name__, _TOOLKITS)[0]
