@@ -9,6 +9,7 @@ import arrays
 import scaling
 import simulation
 import toolkits
+import tuning
 from harness import AP, THREADS
 
 BENCHMARKS = {
@@ -18,6 +19,7 @@ BENCHMARKS = {
     "simulation": simulation.speed,
     "partial": arrays.partial_r2,
     "scaling": scaling.growth,
+    "tuning": tuning.gains,
 }
 
 if __name__ == "__main__":

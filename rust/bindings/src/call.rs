@@ -14,6 +14,7 @@ use crate::errors::input_error;
 pub struct Call {
     threads: usize,
     instruction_set: Option<String>,
+    places_threads: bool,
 }
 
 impl Call {
@@ -29,7 +30,8 @@ impl Call {
             _ => false,
         };
         let outcome = py.detach(|| {
-            let engine = Engine::new(self.threads, isa, &should_stop);
+            let engine =
+                Engine::new(self.threads, isa, &should_stop).placing_threads(self.places_threads);
             catch_unwind(AssertUnwindSafe(|| kernel(&engine)))
         });
         match (signal.into_inner(), outcome) {

@@ -2,26 +2,35 @@
 
 use std::ops::{Deref, DerefMut};
 
+use aligned_vec::{AVec, ConstAlign};
+
 use crate::running::simd::Real;
 
-#[derive(Default)]
+const CACHE_LINE: usize = 64;
+
 pub(crate) struct Buffer<T> {
-    storage: Vec<T>,
-    start: usize,
+    /// Never shortened, so that values which will be overwritten are not zeroed again.
+    storage: AVec<T, ConstAlign<CACHE_LINE>>,
     len: usize,
+}
+
+impl<T> Default for Buffer<T> {
+    fn default() -> Self {
+        Self { storage: AVec::new(CACHE_LINE), len: 0 }
+    }
 }
 
 impl<T: Real> Buffer<T> {
     pub fn zeros(len: usize) -> Self {
-        let storage = vec![T::default(); len + T::LINE];
-        prefer_huge_pages(bytemuck::cast_slice(&storage));
-        let start = storage.as_ptr().addr().wrapping_neg() % 64 / size_of::<T>();
-        Self { storage, start, len }
+        let mut storage = AVec::<T, _>::with_capacity(CACHE_LINE, len);
+        prefer_huge_pages(storage.as_mut_ptr().cast(), len * size_of::<T>());
+        storage.resize(len, T::default());
+        Self { storage, len }
     }
 
     /// Changes the length, for a caller that overwrites every value.
     pub fn reuse(&mut self, len: usize) -> &mut [T] {
-        if self.start + len > self.storage.len() {
+        if len > self.storage.len() {
             *self = Self::zeros(len + len / 4);
         }
         self.len = len;
@@ -34,28 +43,29 @@ impl<T> Deref for Buffer<T> {
 
     #[inline(always)]
     fn deref(&self) -> &[T] {
-        &self.storage[self.start..][..self.len]
+        &self.storage[..self.len]
     }
 }
 
 impl<T> DerefMut for Buffer<T> {
     #[inline(always)]
     fn deref_mut(&mut self) -> &mut [T] {
-        &mut self.storage[self.start..][..self.len]
+        &mut self.storage[..self.len]
     }
 }
 
-/// With 4 KiB pages, faults and TLB misses cost more than the arithmetic on a large Φ.
+/// With 4 KiB pages, faults and TLB misses slow the product with a large Φ; `make bench` has by
+/// how much. The advice must come before the memory is first written.
 #[cfg(target_os = "linux")]
-fn prefer_huge_pages(bytes: &[u8]) {
+fn prefer_huge_pages(start: *mut u8, n_bytes: usize) {
     const HUGE_PAGE: usize = 2 << 20;
-    let skip = bytes.as_ptr().addr().wrapping_neg() % HUGE_PAGE;
-    if let Some(pages) = bytes.get(skip..).filter(|pages| pages.len() >= HUGE_PAGE) {
-        let len = pages.len() / HUGE_PAGE * HUGE_PAGE;
-        // SAFETY: the range lies inside `bytes`, and this advice changes no content.
-        unsafe { libc::madvise(pages.as_ptr().cast_mut().cast(), len, libc::MADV_HUGEPAGE) };
+    let skip = start.align_offset(HUGE_PAGE);
+    let len = n_bytes.saturating_sub(skip) / HUGE_PAGE * HUGE_PAGE;
+    if len > 0 {
+        // SAFETY: this advice neither reads nor changes the content of any memory.
+        unsafe { libc::madvise(start.wrapping_add(skip).cast(), len, libc::MADV_HUGEPAGE) };
     }
 }
 
 #[cfg(not(target_os = "linux"))]
-fn prefer_huge_pages(_bytes: &[u8]) {}
+fn prefer_huge_pages(_start: *mut u8, _n_bytes: usize) {}
