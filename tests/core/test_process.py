@@ -2,6 +2,7 @@
 
 import io
 import multiprocessing
+import os
 import signal
 import subprocess
 import sys
@@ -12,9 +13,11 @@ import pytest
 
 import reference
 import tmr2
+from tmr2._base.run import Run
 
 FIT = tmr2.simulate(n_documents=1500, seed=0)
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs fork and POSIX signals")
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs affinity masks and /proc")
 
 
 def test_import_loads_nothing_optional():
@@ -37,6 +40,38 @@ def test_a_child_forked_after_use_can_score():
     expected = tmr2.score(FIT, threads=2)
     with multiprocessing.get_context("fork").Pool(1) as pool:
         assert pool.apply_async(tmr2.score, (FIT,), {"threads": 2}).get(60) == expected
+
+
+@linux_only
+def test_the_default_is_the_cores_that_the_process_may_use():
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, [min(allowed)])
+    try:
+        assert Run.of().threads == 1
+    finally:
+        os.sched_setaffinity(0, allowed)
+
+
+ADDRESS_SPACE = """
+import resource, numpy, scipy.sparse, tmr2
+def fit(n):
+    theta, phi = numpy.full((5, 100), 0.01), numpy.full((100, n), 1 / n)
+    return tmr2.Fit(scipy.sparse.eye_array(5, n), theta, phi)
+small, large = fit(1000), fit(250_000)
+used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (used + 150_000_000, resource.RLIM_INFINITY))
+print(tmr2.score(small, threads=1).n_terms)
+tmr2.score(large, threads=1)
+"""
+
+
+@linux_only
+def test_a_limit_on_the_address_space_is_respected():
+    done = subprocess.run([sys.executable, "-c", ADDRESS_SPACE], capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (1, "1000\n")
+    assert (
+        "InputError: phi, with 100 topics and 250,000 terms, would need about 216 MB" in done.stderr
+    )
 
 
 @posix_only

@@ -1,17 +1,16 @@
 """Checks of scalar arguments, and of sizes against the machine's memory."""
 
 import contextlib
-import functools
 import math
 import numbers
 import os
 import reprlib
 from collections.abc import Collection
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from tmr2._base import core
 from tmr2._base.errors import InputError
 
 
@@ -49,19 +48,12 @@ def random_seed(seed: Any) -> int:
 
 def require_memory(n_bytes: float, what: str) -> None:
     """Refuses in advance, since running out of memory ends the process without an exception."""
-    if n_bytes > _memory_limit():
+    if n_bytes > (available := core.available_memory()):
         raise InputError(
-            f"{what} would need about {n_bytes / 1e9:,.0f} GB of memory, and this machine has "
-            f"{_memory_limit() / 1e9:,.0f} GB. Check the sizes."
+            f"{what} would need about {_size(n_bytes)} of memory, and this process can have "
+            f"{_size(available)}. Check the sizes."
         )
 
 
-@functools.cache
-def _memory_limit() -> int:
-    limits = [2**40]  # for systems that offer none of the figures below
-    with contextlib.suppress(AttributeError, OSError, ValueError):
-        limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
-    for container_limit in ("memory.max", "memory/memory.limit_in_bytes"):
-        with contextlib.suppress(OSError, ValueError):
-            limits.append(int(Path("/sys/fs/cgroup", container_limit).read_text()))
-    return min(limits)
+def _size(n_bytes: float) -> str:
+    return f"{n_bytes / 1e9:,.0f} GB" if n_bytes >= 1e10 else f"{n_bytes / 1e6:,.0f} MB"

@@ -2,12 +2,12 @@
 
 import contextlib
 import dataclasses
-import os
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from typing import Literal, TypeAlias, TypeVar
 
+from tmr2._base import core
 from tmr2._base.arguments import one_of, whole_number
 from tmr2._base.notes import Notes
 
@@ -39,7 +39,7 @@ class Run:
         """Checks the keywords as a user gave them."""
         chosen = None if threads is None else whole_number("threads", threads)
         return cls(
-            chosen or _usable_cores(),
+            chosen or core.available_cores(),
             one_of("progress", progress, (None, True, False)),
             one_of("drop_empty", drop_empty, (True, False)),
             one_of("documents", documents, ("auto", "training", "new")),
@@ -89,12 +89,6 @@ def _bar(total: int | None, unit: str, is_asked_for: bool) -> Iterator[Callable[
         with lock:
             done.set()
             bar.close()
-
-
-def _usable_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
 
 
 def _is_interactive() -> bool:

@@ -4,6 +4,7 @@ mod arrays;
 mod bags;
 mod call;
 mod errors;
+mod machine;
 
 use pyo3::prelude::*;
 
@@ -19,6 +20,8 @@ mod _core {
 
     #[pymodule_export]
     use crate::bags::read_bags;
+    #[pymodule_export]
+    use crate::machine::{available_cores, available_memory};
 
     type Vector<'py> = Bound<'py, PyArray1<f64>>;
     type Table<'py> = Bound<'py, PyArray2<f64>>;

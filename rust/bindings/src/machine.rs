@@ -1,0 +1,40 @@
+//! The cores and the memory that this process may use.
+
+use std::num::NonZero;
+use std::sync::LazyLock;
+use std::thread::available_parallelism;
+
+use pyo3::prelude::*;
+use sysinfo::{MemoryRefreshKind, RefreshKind, System};
+
+/// Within the affinity mask and a container's quota.
+#[pyfunction]
+pub fn available_cores() -> usize {
+    available_parallelism().map_or(1, NonZero::get)
+}
+
+/// In bytes: that of the machine or container, or what `ulimit -v` leaves if that is less.
+#[pyfunction]
+pub fn available_memory() -> u64 {
+    static INSTALLED: LazyLock<Option<NonZero<u64>>> = LazyLock::new(|| {
+        let ram = RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram());
+        let system = System::new_with_specifics(ram);
+        let total = NonZero::new(system.total_memory())?.get();
+        NonZero::new(system.cgroup_limits().map_or(total, |limits| limits.total_memory))
+    });
+    // A system that tells nothing still has absurd sizes refused.
+    INSTALLED.map_or(1 << 40, NonZero::get).min(address_space_left().unwrap_or(u64::MAX))
+}
+
+#[cfg(target_os = "linux")]
+fn address_space_left() -> Option<u64> {
+    use rustix::process::{Resource, getrlimit};
+    let limit = getrlimit(Resource::As).current?;
+    let stat = procfs::process::Process::myself().and_then(|process| process.stat());
+    Some(limit.saturating_sub(stat.map_or(0, |stat| stat.vsize)))
+}
+
+#[cfg(not(target_os = "linux"))]
+fn address_space_left() -> Option<u64> {
+    None
+}
