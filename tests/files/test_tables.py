@@ -31,6 +31,8 @@ FORMS = {
     "margins": "\n".join(f",{line},," for line in LINES),
     "spaces after commas": CLEAN.replace(",", ", "),
     "named index": "topic" + CLEAN,
+    "bars": EXPECTED.to_csv(sep="|"),
+    "spaces and decimal commas": EXPECTED.to_csv(quoting=2, sep=" ", decimal=","),
     "R's write.csv": EXPECTED.to_csv(quoting=2),
     "R's write.table": EXPECTED.to_csv(quoting=2, sep=" ", index_label=False),
 }
@@ -58,6 +60,16 @@ def test_with_and_without_labels(write, header, index, labelled):
     table = EXPECTED if labelled else pd.DataFrame(VALUES)
     found = tmr2.io.read_theta(write(table.to_csv(header=header, index=index)))
     np.testing.assert_array_equal(found, VALUES)
+
+
+@pytest.mark.parametrize("label", ["Smith, J", "a; b", "a|b", "C:\\my files\\a", "'s", "1 2"])
+@pytest.mark.parametrize(("delimiter", "mark"), [(",", "."), (";", ","), ("\t", ","), ("|", ".")])
+@pytest.mark.parametrize("n_columns", [1, 2, 300])
+def test_labels_may_hold_other_delimiters(write, label, delimiter, mark, n_columns):
+    rows, columns = ([f"{label} {at}x" for at in range(n)] for n in (3, n_columns))
+    table = pd.DataFrame(np.arange(3 * n_columns).reshape(3, -1) / 4, rows, columns)
+    found = tmr2.io.read_theta(write(table.to_csv(sep=delimiter, decimal=mark)))
+    pd.testing.assert_frame_equal(found, table)
 
 
 def test_numeric_ids_are_labels_and_not_counts(write):

@@ -6,11 +6,15 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
+import clevercsv
+
 from tmr2.io._file import File
 
-# In order of preference, since commas may be decimal and spaces part of a label.
-_DELIMITERS = "\t;|, "
+# Commas may be decimal and spaces padding, so these two count only where the others are absent.
+_DELIMITERS = ("\t;|", ", ")
 _SAMPLE_ROWS = 30
+_SAMPLE_WIDTH = 200
+_DECIMAL_COMMA = re.compile(r"(?<![^ ])[+-]?\d+,\d+(?:[eE][+-]?\d+)?(?![^ ])")
 
 
 class Row(NamedTuple):
@@ -53,16 +57,20 @@ def read_grid(file: File) -> Grid:
 
 
 def _find_delimiter(file: File) -> str:
-    """The first one that cuts most of the last rows into several cells."""
-    lines = [line for line in file.text.rsplit("\n", _SAMPLE_ROWS)[-_SAMPLE_ROWS:] if line.strip()]
-    unquoted = [re.sub(r'"[^"]*"', "q", line).strip(" ") for line in lines]
-    for delimiter in _DELIMITERS:
-        n_cut = sum(delimiter in line for line in unquoted)
-        # One found only inside labels would leave the numbers uncut.
-        last_cells = (line.rstrip(delimiter).rpartition(delimiter)[2] for line in unquoted)
-        if 2 * n_cut > len(lines) and 2 * sum(cell.count(",") > 1 for cell in last_cells) <= n_cut:
-            return delimiter
-    return ","
+    lines = file.text.rsplit("\n", _SAMPLE_ROWS)[-_SAMPLE_ROWS:]
+    sample = "\n".join(filter(None, map(_last_numbers, lines)))
+    dialects = (clevercsv.Detector().detect(sample, list(group)) for group in _DELIMITERS)
+    return next((dialect.delimiter for dialect in dialects if dialect and dialect.delimiter), ",")
+
+
+def _last_numbers(line: str) -> str:
+    """The end of a row, since titles and labels may hold any delimiter."""
+    unquoted = re.sub(r'"[^"]*"', "0", line)
+    start = len(unquoted.rstrip("0123456789.eE+-" + "".join(_DELIMITERS)))
+    numbers = unquoted[start:][-_SAMPLE_WIDTH:].strip(" ")
+    # Between spaces, several numbers with a comma each are decimals.
+    without_commas, n_decimals = _DECIMAL_COMMA.subn("0", numbers)
+    return without_commas if n_decimals > 1 else numbers
 
 
 def _filled(row: Row) -> int:
