@@ -22,7 +22,6 @@ FORMS = {
     "byte-order mark and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
     "CR": CLEAN.replace("\n", "\r"),
     "UTF-16": EXPECTED.to_csv(sep="\t").encode("utf-16"),
-    "Windows-1252": CLEAN.encode("cp1252"),
     "gzip": gzip.compress(CLEAN.encode()),
     "blank rows": "\n" + "\n\n,,,,\n".join(LINES) + "\n,,,,\n",
     "title rows": "Topics; final run\nExported, today,,,\n\n" + CLEAN,

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import logging
 import math
 import sys
 import warnings
@@ -42,6 +43,7 @@ class _Parser(argparse.ArgumentParser):
 
 def main(arguments: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
+    logging.getLogger().addHandler(logging.NullHandler())  # libraries' remarks repeat our errors
     try:
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", ScoreWarning)
@@ -51,8 +53,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 1
     except KeyboardInterrupt:
         return 130
-    for warning in caught:
-        print(f"tmr2: warning: {warning.message}", file=sys.stderr)
+    for message in dict.fromkeys(str(warning.message) for warning in caught):
+        print(f"tmr2: warning: {message}", file=sys.stderr)
     # A console that lacks "²" should not cost the result.
     encoding = sys.stdout.encoding or "utf-8"
     shown = json.dumps(_finite(fields)) if options.json else text
@@ -90,6 +92,7 @@ def _parser() -> _Parser:
         add("--theta", type=Path, metavar="F", help="documents x topics")
         add("--phi", type=Path, metavar="F", help="topics x terms")
         add("--vocabulary", type=Path, metavar="F", help="a term a line, for unlabelled columns")
+        add("--encoding", metavar="NAME", help="of text files that are not Unicode, such as cp1251")
         add("--normalize", choices=["rows", "factors"], help="for tables of counts, or NMF factors")
         add("--beta", type=float, help="MALLET's beta, for a word-topic-counts file")
         add("--documents", choices=["auto", "training", "new"], default="auto",
@@ -148,17 +151,17 @@ def _inputs(options: argparse.Namespace) -> tuple[Any, Any]:
     if options.model and options.model.is_dir():
         files = [options.model / name for name in _SIMULATED]
 
-    vocabulary = options.vocabulary
+    vocabulary, encoding = options.vocabulary, options.encoding
     if all(files):
         settings = {"normalize": options.normalize, "beta": options.beta}
-        model = io.read_fit(*files, vocabulary=vocabulary, **settings)
+        model = io.read_fit(*files, vocabulary=vocabulary, encoding=encoding, **settings)
     elif options.normalize or options.beta is not None or (vocabulary and not options.corpus):
         options.usage_error("--normalize, --beta and --vocabulary describe files of matrices")
     elif is_mallet_state(options.model):
-        model = io.read_mallet_state(options.model)
+        model = io.read_mallet_state(options.model, encoding=encoding)
     else:
         model = load_model(options.model)
-    return model, options.corpus and load_corpus(options.corpus, model, vocabulary)
+    return model, options.corpus and load_corpus(options.corpus, model, vocabulary, encoding)
 
 
 def _keywords(options: argparse.Namespace) -> dict[str, Any]:

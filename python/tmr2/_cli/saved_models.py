@@ -1,28 +1,23 @@
 """Loads the saved models and corpus files that the command line is given."""
 
 import codecs
-import contextlib
 import importlib.util
-import logging
 import pickle
 import sys
-import zlib
 from pathlib import Path
 from typing import Any
 
 from tmr2._base.errors import InputError
 from tmr2._base.extras import extra
 from tmr2._models.registry import adapt
-from tmr2.io._file import File
+from tmr2.io._file import File, unpacked
 from tmr2.io._mallet import STATE_START
 from tmr2.io._readers import detect_format, load, read_vocabulary
 
 
 def is_mallet_state(path: Path) -> bool:
-    with path.open("rb") as stream:
-        head = stream.read(4096)
-    with contextlib.suppress(zlib.error):
-        head = zlib.decompressobj(wbits=31).decompress(head, 100)
+    with unpacked(path) as stream:
+        head = stream.read(100)
     return head.removeprefix(codecs.BOM_UTF8).startswith(STATE_START.encode())
 
 
@@ -42,7 +37,6 @@ def load_model(path: Path) -> Any:
         cls: Any = type(model)
         if issubclass(cls, getattr(sys.modules.get("gensim.utils"), "SaveLoad", ())):
             # Its arrays lie in files beside the pickle. The adapter reports missing ones.
-            logging.getLogger().addHandler(logging.NullHandler())
             model = cls.load(str(path))
     except ModuleNotFoundError as error:
         package = (error.name or "").partition(".")[0]
@@ -58,9 +52,9 @@ def load_model(path: Path) -> Any:
     return model
 
 
-def load_corpus(path: Path, model: Any, vocabulary: Path | None) -> Any:
+def load_corpus(path: Path, model: Any, vocabulary: Path | None, encoding: str | None) -> Any:
     """Counts in any format, or else one document a line."""
-    file = File(path)
+    file = File(path, encoding)
     terms = adapt(model, {}).terms
     format = detect_format(file, "counts")
     if format == "table" and file.suffix not in (".csv", ".tsv"):
@@ -68,7 +62,9 @@ def load_corpus(path: Path, model: Any, vocabulary: Path | None) -> Any:
         return list(map(terms.document_of, lines))
 
     loaded = load(file, "counts", format)
-    given = tuple(read_vocabulary(vocabulary)) if vocabulary and not loaded.columns else None
+    given = None
+    if vocabulary and not loaded.columns:
+        given = tuple(read_vocabulary(vocabulary, encoding=encoding))
     loaded = loaded.at_least(len(given or ()) or terms.n_terms)
     if given and len(given) != loaded.values.shape[1]:
         raise InputError(

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from tmr2._base.arguments import one_of, real_number
+from tmr2._base.notes import Notes
 from tmr2._data import labels as _labels
 from tmr2._data.arrays import Csr, as_counts, as_matrix
 from tmr2._data.fit import Fit
@@ -55,45 +56,58 @@ class Loaded(NamedTuple):
         return pd.DataFrame(self.values, self.rows, self.columns, copy=False)
 
 
-def read_counts(path: PathLike, *, format: str | None = None) -> Any:
+def read_counts(path: PathLike, *, format: str | None = None, encoding: str | None = None) -> Any:
     """Reads documents × terms: a ``csr_array``, or a DataFrame if the file has labels.
 
     ``format`` is ``"mtx"``, ``"npy"``, ``"npz"``, ``"ldac"``, ``"uci"``, ``"table"`` (CSV or TSV)
     or ``"mallet-state"``; by default the content decides.
+
+    Without an ``encoding``, text that is not Unicode is read by a guess, with a warning.
     """
-    return load(File(path), "counts", format).labelled()
+    return load(File(path, encoding), "counts", format).labelled()
 
 
-def read_theta(path: PathLike, *, format: str | None = None) -> Any:
+def read_theta(path: PathLike, *, format: str | None = None, encoding: str | None = None) -> Any:
     """Reads documents × topics: an array, or a DataFrame if the file has labels.
 
-    ``format`` is as for ``read_counts``, or ``"mallet-doc-topics"``.
+    Arguments are as for ``read_counts``; ``format`` may also be ``"mallet-doc-topics"``.
     """
-    return load(File(path), "theta", format).labelled()
+    return load(File(path, encoding), "theta", format).labelled()
 
 
-def read_phi(path: PathLike, *, format: str | None = None, beta: float | None = None) -> Any:
+def read_phi(
+    path: PathLike,
+    *,
+    format: str | None = None,
+    beta: float | None = None,
+    encoding: str | None = None,
+) -> Any:
     """Reads topics × terms: an array, or a DataFrame if the file has labels.
 
-    ``format`` is as for ``read_counts``, ``"mallet-topic-word-weights"`` or
+    Arguments are as for ``read_counts``; ``format`` may also be ``"mallet-topic-word-weights"`` or
     ``"mallet-word-topic-counts"``. The last lacks MALLET's ``beta``, so it must be given.
     """
-    return load(File(path), "phi", format, beta).labelled()
+    return load(File(path, encoding), "phi", format, beta).labelled()
 
 
-def read_vocabulary(path: PathLike) -> list[str]:
-    """Reads one term a line."""
-    file = File(path)
+def read_vocabulary(path: PathLike, *, encoding: str | None = None) -> list[str]:
+    """Reads one term a line. ``encoding`` is as for ``read_counts``."""
+    return _read_terms(File(path, encoding))
+
+
+def _read_terms(file: File) -> list[str]:
     terms = [line.strip(" \t") for line in file.text.rstrip().split("\n")]
     if "" in terms:
         raise file.error("is blank, which would shift every later term.", terms.index("") + 1)
     return terms
 
 
-def read_mallet_state(path: PathLike) -> Fit:
+def read_mallet_state(path: PathLike, *, encoding: str | None = None) -> Fit:
     """Reads the counts, Θ, Φ, vocabulary and α of MALLET's ``--output-state`` file."""
-    state = _mallet.read_state(File(path))
-    return Fit(state.counts, state.theta, state.phi, vocabulary=state.vocabulary, alpha=state.alpha)
+    file = File(path, encoding)
+    state = _mallet.read_state(file)
+    fit = Fit(state.counts, state.theta, state.phi, vocabulary=state.vocabulary, alpha=state.alpha)
+    return _with_notes(fit, [file.notes])
 
 
 def read_fit(
@@ -104,6 +118,7 @@ def read_fit(
     vocabulary: PathLike | None = None,
     normalize: Literal["rows", "factors"] | None = None,
     beta: float | None = None,
+    encoding: str | None = None,
 ) -> Fit:
     """Reads three files, in any of the formats, into a ``Fit``. Labelled tables align by label.
 
@@ -112,12 +127,20 @@ def read_fit(
         vocabulary: A file with one term a line, for the columns of files without labels.
         normalize: As for ``Fit``.
         beta: For MALLET's word-topic counts, unless ``counts`` is the state file that has it.
+        encoding: That of all the text files, as for ``read_counts``.
     """
-    words, shares = load(File(counts), "counts"), load(File(theta), "theta")
+    notes: list[Notes] = []
+
+    def opened(path: PathLike) -> File:
+        file = File(path, encoding)
+        notes.append(file.notes)
+        return file
+
+    words, shares = load(opened(counts), "counts"), load(opened(theta), "theta")
     state = words.state
     beta = state.beta if beta is None and state else beta
-    topics = load(File(phi), "phi", None, beta, n_topics=shares.values.shape[1])
-    terms = None if vocabulary is None else read_vocabulary(vocabulary)
+    topics = load(opened(phi), "phi", None, beta, n_topics=shares.values.shape[1])
+    terms = None if vocabulary is None else _read_terms(opened(vocabulary))
 
     # These formats cannot show the empty documents, unused terms or unused topics at their end.
     words = words.at_least(len(terms or topics.values.T))
@@ -126,13 +149,20 @@ def read_fit(
     if shares.format == "mallet-doc-topics":
         missing = max(len(topics.values) - shares.values.shape[1], 0)
         shares = shares._replace(values=np.pad(shares.values, ((0, 0), (0, missing))))
-    return Fit(
+    fit = Fit(
         words.labelled(),
         shares.labelled(),
         topics.labelled(),
         vocabulary=terms,
         normalize=normalize,
     )
+    return _with_notes(fit, notes)
+
+
+def _with_notes(fit: Fit, of_files: list[Notes]) -> Fit:
+    """Results repeat what reading warned of, but do not warn again."""
+    fit._set(_notes={text: False for notes in of_files for text in notes} | fit._notes)
+    return fit
 
 
 def _widen(counts: Any, n_columns: int) -> Csr:
