@@ -1,3 +1,4 @@
+import gzip
 import json
 import pickle
 import subprocess
@@ -115,7 +116,8 @@ def test_saved_pipeline(r2, tmp_path):
     joblib.dump(model, "model.joblib", compress=3)
     (tmp_path / "model.pickle").write_bytes(pickle.dumps(model))
     (tmp_path / "texts.txt").write_text("\n".join(lee.TEXTS), encoding="utf-8")
-    for name in ("model.joblib", "model.pickle"):
+    (tmp_path / "model.gz").write_bytes(gzip.compress(pickle.dumps(model)))
+    for name in ("model.joblib", "model.pickle", "model.gz"):
         assert r2(name, "texts.txt") == tmr2.score(model, lee.TEXTS)
 
 

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import shutil
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,11 +12,8 @@ def staging(near: Path) -> Iterator[Path]:
     """A scratch folder on the same file system as ``near``, from which renaming is atomic."""
     if not near.parent.is_dir():
         raise FileNotFoundError(f"cannot write {near}: the folder {near.parent} does not exist")
-    folder = Path(tempfile.mkdtemp(prefix=".tmr2-", dir=near.parent))
-    try:
-        yield folder
-    finally:
-        shutil.rmtree(folder)
+    with tempfile.TemporaryDirectory(prefix=".tmr2-", dir=near.parent) as folder:
+        yield Path(folder)
 
 
 def replace_file(path: str | os.PathLike[str], text: str) -> None:

@@ -1,11 +1,11 @@
 """Loads the saved models and corpus files that the command line is given."""
 
 import codecs
-import importlib.util
-import pickle
 import sys
 from pathlib import Path
 from typing import Any
+
+import joblib
 
 from tmr2._base.errors import InputError
 from tmr2._base.extras import extra
@@ -30,10 +30,7 @@ def load_model(path: Path) -> Any:
 
         return load_tomotopy(path)
     try:
-        if importlib.util.find_spec("joblib"):  # reads plain and compressed pickles as well
-            model = importlib.import_module("joblib").load(path)
-        else:
-            model = pickle.loads(File(path).content)
+        model = joblib.load(path)  # which reads plain and compressed pickles as well
         cls: Any = type(model)
         if issubclass(cls, getattr(sys.modules.get("gensim.utils"), "SaveLoad", ())):
             # Its arrays lie in files beside the pickle. The adapter reports missing ones.
