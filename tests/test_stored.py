@@ -7,6 +7,7 @@ import pkgutil
 import subprocess
 import sys
 
+import pandas as pd
 import pytest
 from pytest import approx
 
@@ -14,6 +15,7 @@ import reference
 import storing
 import tmr2
 from storing import COUNTS, PHI, THETA
+from tmr2._base.stored import FORMAT_VERSION
 
 # A search holds an estimator of the scikit-learn that stored it.
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
@@ -73,3 +75,34 @@ def test_new_pickles_name_only_public_paths(name):
     paths = [text for text in texts if text.startswith("tmr2")]
     assert paths
     assert [path for path in paths if "._" in path] == []
+    assert [text for text in texts if text.startswith("pandas")] == []
+
+
+def test_todays_format_is_among_the_stored_ones():
+    assert (storing.FOLDER / f"format-{FORMAT_VERSION}").is_dir()
+
+
+@pytest.mark.filterwarnings("ignore::tmr2.ScoreWarning")
+@pytest.mark.parametrize("name", ["diagnostics", "unlabelled-diagnostics", "sweep"])
+def test_tables_come_back_with_their_types(name):
+    result = storing.BUILDERS[name]()
+    reopened = pickle.loads(pickle.dumps(result))
+    for field in ["table"] if name == "sweep" else ["topics", "documents", "terms"]:
+        pd.testing.assert_frame_equal(
+            getattr(reopened, field), getattr(result, field), check_exact=True
+        )
+
+
+def test_what_a_user_did_to_a_table_comes_back_too():
+    result = tmr2.diagnose(storing.fit())
+    table = result.topics
+    table["verdict"] = pd.Categorical(
+        ["good", None, "poor"], ["poor", "fair", "good"], ordered=True
+    )
+    table["read"] = pd.date_range("2020-01-01", periods=3, tz="UTC")
+    table["remark"] = pd.Series(["fine", None, 3], table.index, object)
+    table.attrs["study"] = "pilot"
+    table.set_index("verdict", append=True, inplace=True)
+    reopened = pickle.loads(pickle.dumps(result)).topics
+    pd.testing.assert_frame_equal(reopened, table, check_exact=True)
+    assert reopened.attrs == table.attrs

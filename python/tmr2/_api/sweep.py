@@ -12,7 +12,8 @@ from tmr2._base.arguments import real_number, whole_number
 from tmr2._base.errors import InputError
 from tmr2._base.run import Documents, Run
 from tmr2._base.stored import Versioned
-from tmr2._data.arrays import as_counts, is_table
+from tmr2._base.tables import is_table
+from tmr2._data.arrays import as_counts
 from tmr2._data.corpus import is_matrix, iterate
 from tmr2._data.fit import Fit
 from tmr2._data.gather import batches_of

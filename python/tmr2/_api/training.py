@@ -3,14 +3,14 @@
 import dataclasses
 import math
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from tmr2._api.heldout import complete
 from tmr2._base.arguments import one_of, random_seed, real_number, whole_number
 from tmr2._base.errors import InputError
 from tmr2._base.notes import emit_warning
 from tmr2._base.run import Run
-from tmr2._base.stored import pack, unpack
+from tmr2._base.stored import State, pack, unpack
 from tmr2._data.chunk import Chunk
 from tmr2._metrics.r_squared import NEGATIVE_R2, RSquared
 from tmr2._metrics.score import Score
@@ -32,11 +32,11 @@ class Recorder:
         self._seed = random_seed(seed)
         self._live: _Live | None = _Live(corpus, Run.of(threads, drop_empty=drop_empty))
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> State:
         # A toolkit may pickle its hooks with the model, and the corpus must not go along.
         return pack({name: value for name, value in vars(self).items() if name != "_live"})
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
+    def __setstate__(self, state: State) -> None:
         vars(self).update(unpack(state), _live=None)
 
     def _follow(self, model: object) -> Callable[[], Composed]:

@@ -1,41 +1,53 @@
-"""The pickle format of everything that users may store."""
+"""The pickle format of everything that users may store.
 
-from typing import Any
+Format 1 is a version and the fields by name. Format 2 takes DataFrames out of the fields, and has
+them as plain columns. To change what a class stores, raise the version and migrate in `unpack`.
+"""
+
+from collections.abc import Mapping
+from typing import NotRequired, TypedDict
 
 from tmr2._base.errors import InputError
+from tmr2._base.tables import PlainTable, from_plain, is_table, to_plain
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+
+
+class State(TypedDict):
+    version: int
+    fields: dict[str, object]
+    tables: NotRequired[dict[str, PlainTable]]
 
 
 class Versioned:
-    """Pickles as ``{"version": n, "fields": {...}}``, and cannot be changed once made.
+    """Pickles as a `State`, and cannot be changed once made."""
 
-    To change what a class stores, raise ``FORMAT_VERSION`` and migrate older fields on loading.
-    """
-
-    def _set(self, **fields: Any) -> None:
+    def _set(self, **fields: object) -> None:
         self.__dict__.update(fields)
 
-    def __setattr__(self, name: str, value: Any) -> None:
+    def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"a {type(self).__name__} cannot be changed")
 
     def __delattr__(self, name: str) -> None:
         raise AttributeError(f"a {type(self).__name__} cannot be changed")
 
-    def __getstate__(self) -> dict[str, Any]:
-        return pack(dict(self.__dict__))
+    def __getstate__(self) -> State:
+        return pack(self.__dict__)
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
+    def __setstate__(self, state: State) -> None:
         self._set(**unpack(state))
 
 
-def pack(fields: dict[str, Any]) -> dict[str, Any]:
-    return {"version": FORMAT_VERSION, "fields": fields}
+def pack(fields: Mapping[str, object]) -> State:
+    tables = {name: to_plain(value) for name, value in fields.items() if is_table(value)}
+    others = {name: value for name, value in fields.items() if name not in tables}
+    return {"version": FORMAT_VERSION, "fields": others, "tables": tables}
 
 
-def unpack(state: dict[str, Any]) -> dict[str, Any]:
+def unpack(state: State) -> dict[str, object]:
     if state["version"] > FORMAT_VERSION:
         raise InputError(
             f"a later tmr2 saved this, in format {state['version']}. Upgrade tmr2 to open it."
         )
-    return dict(state["fields"])
+    tables = {name: from_plain(plain) for name, plain in state.get("tables", {}).items()}
+    return {**state["fields"], **tables}

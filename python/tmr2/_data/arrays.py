@@ -1,6 +1,5 @@
 """Users' matrices, in the few layouts that the core borrows without a copy."""
 
-import sys
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -8,16 +7,12 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from tmr2._base.errors import InputError
+from tmr2._base.tables import is_table
 from tmr2._data.sparse import to_csr, to_dense
 
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Csr: TypeAlias = sparse.csr_array
 Matrix: TypeAlias = Floats | Csr
-
-
-def is_table(value: Any) -> bool:
-    """Whether this is a DataFrame, without importing pandas."""
-    return isinstance(value, getattr(sys.modules.get("pandas"), "DataFrame", ()))
 
 
 def is_sparse_table(value: Any) -> bool:

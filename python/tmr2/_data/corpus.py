@@ -14,7 +14,8 @@ import numpy as np
 from scipy import sparse
 
 from tmr2._base.errors import InputError
-from tmr2._data.arrays import Csr, as_counts, is_table
+from tmr2._base.tables import is_table
+from tmr2._data.arrays import Csr, as_counts
 from tmr2._data.chunk import PerDocument
 from tmr2._data.labels import Labels, axis_labels, names
 

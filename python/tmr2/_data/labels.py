@@ -17,7 +17,8 @@ from scipy import sparse
 
 from tmr2._base.errors import InputError
 from tmr2._base.notes import Notes
-from tmr2._data.arrays import Csr, is_table
+from tmr2._base.tables import is_table
+from tmr2._data.arrays import Csr
 
 Labels: TypeAlias = tuple[str, ...]
 

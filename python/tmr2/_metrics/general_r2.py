@@ -9,8 +9,9 @@ from scipy import sparse
 
 from tmr2._base.errors import InputError
 from tmr2._base.notes import Notes
+from tmr2._base.tables import is_table
 from tmr2._data import labels as _labels
-from tmr2._data.arrays import Floats, as_counts, as_numbers, is_sparse_table, is_table
+from tmr2._data.arrays import Floats, as_counts, as_numbers, is_sparse_table
 from tmr2._data.sparse import check_structure
 
 _BLOCK_VALUES = 1 << 20
