@@ -1,5 +1,5 @@
 from collections.abc import Iterator, Sequence
-from typing import Any, Self, TypeAlias, TypedDict, final, type_check_only
+from typing import Self, TypeAlias, TypedDict, final, type_check_only
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,7 +25,7 @@ __all__ = [
 ]
 __version__: str
 
-_Csr: TypeAlias = tuple[NDArray[Any], NDArray[Any], NDArray[np.int64]]
+_Csr: TypeAlias = tuple[NDArray[np.number], NDArray[np.integer], NDArray[np.int64]]
 
 @type_check_only
 class _Sums(TypedDict):
@@ -81,7 +81,7 @@ def instruction_sets() -> list[str]: ...
 def tidy(rows: Rows, call: Run) -> _Csr: ...
 def split_tokens(rows: Rows, seed: int, call: Run) -> list[_Csr]: ...
 def read_bags(
-    documents: Iterator[Any], first_row: int, max_documents: int, max_entries: int
+    documents: Iterator[object], first_row: int, max_documents: int, max_entries: int
 ) -> _Csr: ...
 def draw_model(
     alpha: Floats, beta: Floats, n_documents: int, seed: int, call: Run

@@ -1,8 +1,8 @@
 """Several models in one table."""
 
 import math
-from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Hashable, Iterator, Mapping
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from tmr2._models.source import batches
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+Name = TypeVar("Name", bound=Hashable)
 _COLUMNS = (
     "r2",
     "baseline",
@@ -31,14 +32,14 @@ _COLUMNS = (
 
 
 def compare(
-    models: Mapping[Any, Any],
-    corpus: Any = None,
+    models: Mapping[Name, object],
+    corpus: object = None,
     *,
     threads: int | None = None,
     progress: bool | None = None,
     drop_empty: bool = False,
     documents: Documents = "auto",
-    **options: Any,
+    **options: object,
 ) -> "DataFrame":
     """Scores several models, from any toolkits, and returns a row for each.
 
@@ -64,7 +65,7 @@ def compare(
     if unused := set(options).difference(*own_options.values()):
         raise TypeError(f"unexpected keyword {min(unused)!r}: none of the models has this option")
 
-    scores: dict[Any, Score] = {}
+    scores: dict[Name, Score] = {}
     fingerprints = {}
     for name, (model, own_corpus) in run.track(
         entries.items(), len(entries), "models", lambda _: 1

@@ -1,7 +1,7 @@
 """Where a model fits and where it does not: by topic, by document and by term."""
 
 import os
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -53,14 +53,14 @@ class Diagnostics(Versioned):
 
 
 def diagnose(
-    model: Any,
-    corpus: Any = None,
+    model: object,
+    corpus: object = None,
     *,
     threads: int | None = None,
     progress: bool | None = None,
     drop_empty: bool = False,
     documents: Documents = "auto",
-    **options: Any,
+    **options: object,
 ) -> Diagnostics:
     """The score with a 95% interval, and tables of topics, documents and terms.
 
@@ -103,7 +103,7 @@ def diagnose(
         documents=pd.DataFrame(
             {
                 "length": lengths,
-                "top_topic": top_topic.where(shares.any(axis=1)).array,
+                "top_topic": top_topic.where(np.asarray(shares.any(axis=1))).array,
                 "residual": table.residual,
                 "residual_share": _shares(table.residual),
             },

@@ -1,7 +1,5 @@
 """A model's counts, Θ and Φ, held in memory."""
 
-from typing import Any
-
 from tmr2._base.run import Documents, Run
 from tmr2._data.fit import Fit
 from tmr2._data.gather import batches_of
@@ -11,14 +9,14 @@ from tmr2._models.source import fit_of
 
 
 def extract(
-    model: Any,
-    corpus: Any = None,
+    model: object,
+    corpus: object = None,
     *,
     threads: int | None = None,
     progress: bool | None = None,
     drop_empty: bool = False,
     documents: Documents = "auto",
-    **options: Any,
+    **options: object,
 ) -> Fit:
     """The counts, Θ and Φ that ``score`` would use, held in memory. Arguments are the same.
 

@@ -1,7 +1,6 @@
 """Held-out R², by document completion."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from tmr2._base import core
 from tmr2._base.arguments import random_seed
@@ -19,15 +18,15 @@ from tmr2._models.source import Source
 
 
 def heldout_score(
-    model: Any,
-    corpus: Any,
+    model: object,
+    corpus: object,
     *,
     seed: int = 0,
     threads: int | None = None,
     progress: bool | None = None,
     drop_empty: bool = False,
     documents: Documents = "auto",
-    **options: Any,
+    **options: object,
 ) -> Score:
     """R² on words that played no part in the prediction, with its standard error.
 

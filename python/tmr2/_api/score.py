@@ -1,7 +1,5 @@
 """The two streamed measures: R² and the likelihood."""
 
-from typing import Any
-
 from tmr2 import _engines
 from tmr2._base.run import Documents, Run
 from tmr2._metrics.likelihood import Likelihood, LogLikelihood
@@ -13,14 +11,14 @@ from tmr2._models.source import Source
 
 
 def score(
-    model: Any,
-    corpus: Any = None,
+    model: object,
+    corpus: object = None,
     *,
     threads: int | None = None,
     progress: bool | None = None,
     drop_empty: bool = False,
     documents: Documents = "auto",
-    **options: Any,
+    **options: object,
 ) -> Score:
     """R²: the share of the variation in word counts that a topic model explains.
 
@@ -47,14 +45,14 @@ def score(
 
 
 def likelihood(
-    model: Any,
-    corpus: Any = None,
+    model: object,
+    corpus: object = None,
     *,
     threads: int | None = None,
     progress: bool | None = None,
     drop_empty: bool = False,
     documents: Documents = "auto",
-    **options: Any,
+    **options: object,
 ) -> Likelihood:
     """The log-likelihood, its null, McFadden's R² and perplexity. Arguments are as for ``score``.
 

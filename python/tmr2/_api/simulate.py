@@ -1,7 +1,5 @@
 """Corpora drawn from a topic model."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -21,9 +19,9 @@ def simulate(
     n_documents: int = 2000,
     n_terms: int = 5000,
     n_topics: int = 50,
-    length: Any = 500,
-    alpha: Any = None,
-    beta: Any = None,
+    length: object = 500,
+    alpha: object = None,
+    beta: object = None,
     seed: int | None = None,
     threads: int | None = None,
 ) -> Fit:
@@ -57,7 +55,12 @@ def simulate(
 
 
 def sample(
-    theta: Any, phi: Any, lengths: Any, *, seed: int | None = None, threads: int | None = None
+    theta: object,
+    phi: object,
+    lengths: object,
+    *,
+    seed: int | None = None,
+    threads: int | None = None,
 ) -> Csr:
     """Draws counts, as a ``csr_array``, from given Θ and Φ.
 
@@ -90,14 +93,14 @@ def zipf_prior(n_terms: int, *, total: float | None = None, exponent: float = 1.
     return weights * (total / float(weights.sum()))
 
 
-def _as_shapes(value: Any, name: str, size: int) -> Floats:
+def _as_shapes(value: object, name: str, size: int) -> Floats:
     shapes = as_prior(value, name, size)
     if shapes.min() < 1e-200:
         raise InputError(f"{name} must be positive, at least 1e-200, but holds {shapes.min()}.")
     return shapes
 
 
-def _as_lengths(value: Any, n_documents: int, name: str) -> NDArray[np.uint32]:
+def _as_lengths(value: object, n_documents: int, name: str) -> NDArray[np.uint32]:
     lengths = as_numbers(value, name).astype(np.float64)
     if lengths.shape not in ((), (n_documents,)):
         raise InputError(

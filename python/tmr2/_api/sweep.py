@@ -2,7 +2,7 @@
 
 import math
 import reprlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -12,12 +12,9 @@ from tmr2._base.arguments import real_number, whole_number
 from tmr2._base.errors import InputError
 from tmr2._base.run import Documents, Run
 from tmr2._base.stored import Versioned
-from tmr2._base.tables import is_table
-from tmr2._data.arrays import as_counts
-from tmr2._data.corpus import is_matrix, iterate
 from tmr2._data.fit import Fit
 from tmr2._data.gather import batches_of
-from tmr2._data.rows import Rows
+from tmr2._data.split import split
 from tmr2._metrics.coherence import coherence_of
 from tmr2._metrics.likelihood import LogLikelihood
 from tmr2._metrics.r_squared import RSquared
@@ -56,7 +53,7 @@ class Sweep(Versioned):
 
 
 class _Candidate(NamedTuple):
-    model: Any
+    model: object
     fit: Fit
     score: Score
     seed: int
@@ -64,8 +61,8 @@ class _Candidate(NamedTuple):
 
 
 def sweep(
-    train: Callable[[int, Any, int], Any],
-    corpus: Any,
+    train: Callable[[int, Any, int], object],
+    corpus: object,
     n_topics: Iterable[int],
     *,
     restarts: int = 1,
@@ -75,7 +72,7 @@ def sweep(
     progress: bool | None = None,
     drop_empty: bool = False,
     documents: Documents = "auto",
-    **options: Any,
+    **options: object,
 ) -> Sweep:
     """Trains a model for each number of topics, and recommends one by held-out R².
 
@@ -101,9 +98,9 @@ def sweep(
     if not np.iterable(n_topics) or not (grid := [whole_number("n_topics", k) for k in n_topics]):
         raise InputError(f"n_topics must list numbers of topics, not {reprlib.repr(n_topics)}.")
     grid = sorted(set(grid))
-    training, heldout = _split(corpus, real_number("heldout_share", heldout_share, 0, 1), seed, run)
+    training, heldout = split(corpus, real_number("heldout_share", heldout_share, 0, 1), seed, run)
 
-    rows: dict[int, dict[str, Any]] = {k: {} for k in grid}
+    rows: dict[int, dict[str, object]] = {k: {} for k in grid}
     failures: list[Exception] = []
     attempts = [(k, seed + restart) for k in grid for restart in range(restarts)]
     best = None
@@ -138,33 +135,9 @@ class _UnknownOptionError(Exception):
     """A mistake in the call, which no later fit can mend."""
 
 
-def _split(corpus: Any, heldout_share: float, seed: int, run: Run) -> tuple[Any, Any]:
-    if is_table(corpus):
-        rows = corpus.iloc
-    elif is_matrix(corpus):
-        # Rows keep the type and dtype that the user's toolkit expects, once they are known safe.
-        Rows.of(as_counts(corpus, "corpus"), "corpus").tidy(run)
-        rows = corpus = corpus if isinstance(corpus, np.ndarray) else corpus.tocsr()
-    else:
-        # Copies, since a stream may reuse its list.
-        corpus = [list(d) if isinstance(d, list | Iterator) else d for d in iterate(corpus)]
-        rows = None
-    n_documents = len(corpus) if rows is None else corpus.shape[0]
-    n_heldout = round(n_documents * heldout_share)
-    if min(n_heldout, n_documents - n_heldout) < 2:
-        raise InputError(
-            f"a heldout_share of {heldout_share} of {n_documents:,} documents leaves fewer than "
-            "two on one side of the split."
-        )
-    order = np.random.default_rng(seed).permutation(n_documents)
-    training, heldout = (
-        [corpus[row] for row in part] if rows is None else rows[part]
-        for part in (np.sort(order[n_heldout:]), np.sort(order[:n_heldout]))
-    )
-    return training, heldout
-
-
-def _candidate(model: Any, training: Any, seed: int, options: Any, run: Run) -> _Candidate:
+def _candidate(
+    model: object, training: object, seed: int, options: Mapping[str, object], run: Run
+) -> _Candidate:
     source = resolve(model, accepted_options(model, options))
     if unknown := set(options) - set(accepted_options(model, options)):
         raise _UnknownOptionError(f"unexpected keyword {min(unknown)!r} for this model")
@@ -175,7 +148,9 @@ def _candidate(model: Any, training: Any, seed: int, options: Any, run: Run) -> 
     return _Candidate(model, fit, score, seed, part)
 
 
-def _measures(best: _Candidate, heldout: Any, seed: int, options: Any, run: Run) -> dict[str, Any]:
+def _measures(
+    best: _Candidate, heldout: object, seed: int, options: Mapping[str, object], run: Run
+) -> dict[str, object]:
     unseen, aside = run.part(), run.part()
     unseen.documents = "auto"
     score = heldout_of(resolve(best.model, options), heldout, seed, unseen)
@@ -195,7 +170,8 @@ def _measures(best: _Candidate, heldout: Any, seed: int, options: Any, run: Run)
 
 def _recommend(table: "DataFrame", run: Run) -> int:
     scores = table["heldout_r2"].dropna()
-    best = scores.idxmax()
+    at = int(scores.argmax())
+    best, margin = scores.index[at], table["standard_error"][scores.index].iloc[at]
     if best == scores.index[-1]:
         run.notes.add(
             f"Held-out R² is best at {best} topics, the upper edge of the grid, so more may fit "
@@ -205,4 +181,4 @@ def _recommend(table: "DataFrame", run: Run) -> int:
         run.notes.add(
             f"Held-out R² is best at {best} topics, the lower edge of the grid, so fewer may do."
         )
-    return int(scores.index[scores >= scores[best] - table.loc[best, "standard_error"]][0])
+    return int(scores.index[scores >= scores.max() - margin][0])

@@ -6,15 +6,17 @@ import numbers
 import os
 import reprlib
 from collections.abc import Collection
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 
 from tmr2._base import core
 from tmr2._base.errors import InputError
 
+Choice = TypeVar("Choice")
 
-def whole_number(name: str, value: Any, least: int = 1, most: int = 2**63 - 1) -> int:
+
+def whole_number(name: str, value: object, least: int = 1, most: int = 2**63 - 1) -> int:
     if isinstance(value, numbers.Integral) and not isinstance(value, bool):
         if least <= int(value) <= most:
             return int(value)
@@ -23,7 +25,7 @@ def whole_number(name: str, value: Any, least: int = 1, most: int = 2**63 - 1) -
     raise InputError(f"{name} must be a whole number from {least} up, not {reprlib.repr(value)}.")
 
 
-def real_number(name: str, value: Any, least: float, most: float = math.inf) -> float:
+def real_number(name: str, value: object, least: float, most: float = math.inf) -> float:
     if isinstance(value, numbers.Real) and not isinstance(value, bool):
         with contextlib.suppress(OverflowError):
             if least <= float(value) <= most and math.isfinite(value):
@@ -32,14 +34,14 @@ def real_number(name: str, value: Any, least: float, most: float = math.inf) -> 
     raise InputError(f"{name} must be a finite number {span}, not {reprlib.repr(value)}.")
 
 
-def one_of(name: str, value: Any, choices: Collection[Any]) -> Any:
+def one_of(name: str, value: Choice, choices: Collection[Choice]) -> Choice:
     if isinstance(value, str | bool | np.bool_ | None) and value in choices:
         return value
     listed = ", ".join(map(repr, choices))
     raise InputError(f"{name} must be one of {listed}, not {reprlib.repr(value)}.")
 
 
-def random_seed(seed: Any) -> int:
+def random_seed(seed: object) -> int:
     """The given seed, or for ``None`` a fresh one that leaves every random state alone."""
     if seed is None:
         return int.from_bytes(os.urandom(8))

@@ -52,7 +52,14 @@ def from_plain(plain: PlainTable) -> "DataFrame":
 def _plain_column(column: "Series | Index") -> _Column:
     dtype = str(column.dtype)
     if dtype in _LISTED_DTYPES:
-        return column.name, column.to_numpy(object, na_value=None).tolist(), dtype
+        return (
+            column.name,
+            [
+                None if is_gap else value
+                for value, is_gap in zip(column.tolist(), column.isna(), strict=True)
+            ],
+            dtype,
+        )
     if isinstance(column.dtype, np.dtype):
         return column.name, column.to_numpy(), dtype
     return column.name, column.array, None

@@ -6,9 +6,9 @@ import logging
 import math
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
 import scipy.io
@@ -34,6 +34,8 @@ inputs, one of:
 Loading a saved MODEL unpickles it, which runs code from the file. Load only
 models that you trust."""
 _SIMULATED = ("counts.mtx", "theta.npy", "phi.npy")
+# From the options to what is printed: as text, and as the fields of --json.
+_Command: TypeAlias = Callable[[argparse.Namespace], tuple[str, dict[str, object]]]
 
 
 class _Parser(argparse.ArgumentParser):
@@ -67,7 +69,9 @@ def _parser() -> _Parser:
     parser.add_argument("--version", action="version", version=f"tmr2 {core.__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
-    def command(name: str, summary: str, run: Any, epilog: str | None = None) -> Any:
+    def command(
+        name: str, summary: str, run: _Command, epilog: str | None = None
+    ) -> Callable[..., object]:
         sub = commands.add_parser(
             name,
             help=summary,
@@ -111,12 +115,12 @@ def _parser() -> _Parser:
     return parser
 
 
-def _score(options: argparse.Namespace) -> tuple[str, dict[str, Any]]:
+def _score(options: argparse.Namespace) -> tuple[str, dict[str, object]]:
     result = score(*_inputs(options), **_keywords(options))
     return result.summary(), result.to_dict()
 
 
-def _report(options: argparse.Namespace) -> tuple[str, dict[str, Any]]:
+def _report(options: argparse.Namespace) -> tuple[str, dict[str, object]]:
     diagnostics = diagnose(*_inputs(options), **_keywords(options))
     diagnostics.to_html(options.output, title=options.title)
     result = diagnostics.score
@@ -124,7 +128,7 @@ def _report(options: argparse.Namespace) -> tuple[str, dict[str, Any]]:
     return f"{result.summary()}\nWrote {options.output}", fields
 
 
-def _simulate(options: argparse.Namespace) -> tuple[str, dict[str, Any]]:
+def _simulate(options: argparse.Namespace) -> tuple[str, dict[str, object]]:
     folder = options.output.resolve()
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise FileExistsError(f"{options.output} exists and is not an empty folder")
@@ -141,10 +145,10 @@ def _simulate(options: argparse.Namespace) -> tuple[str, dict[str, Any]]:
         for name in _SIMULATED:
             (scratch / name).replace(folder / name)
     files = {Path(name).stem: str(options.output / name) for name in _SIMULATED}
-    return f"Wrote {', '.join(files.values())}", files
+    return f"Wrote {', '.join(files.values())}", {**files}
 
 
-def _inputs(options: argparse.Namespace) -> tuple[Any, Any]:
+def _inputs(options: argparse.Namespace) -> tuple[object, object]:
     files = [options.counts, options.theta, options.phi]
     if any(files) if options.model else not all(files):
         options.usage_error("give either MODEL, or all of --counts, --theta and --phi")
@@ -152,6 +156,7 @@ def _inputs(options: argparse.Namespace) -> tuple[Any, Any]:
         files = [options.model / name for name in _SIMULATED]
 
     vocabulary, encoding = options.vocabulary, options.encoding
+    model: object
     if all(files):
         settings = {"normalize": options.normalize, "beta": options.beta}
         model = io.read_fit(*files, vocabulary=vocabulary, encoding=encoding, **settings)
@@ -168,7 +173,7 @@ def _keywords(options: argparse.Namespace) -> dict[str, Any]:
     return {name: getattr(options, name) for name in ("threads", "drop_empty", "documents")}
 
 
-def _finite(value: Any) -> Any:
+def _finite(value: object) -> object:
     """JSON has no NaN, so undefined figures become null."""
     if isinstance(value, dict):
         return {name: _finite(entry) for name, entry in value.items()}

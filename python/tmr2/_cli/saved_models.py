@@ -21,7 +21,7 @@ def is_mallet_state(path: Path) -> bool:
     return head.removeprefix(codecs.BOM_UTF8).startswith(STATE_START.encode())
 
 
-def load_model(path: Path) -> Any:
+def load_model(path: Path) -> object:
     """Runs code from the file, as any pickle may; tomotopy's files hold one too."""
     with path.open("rb") as stream:
         head = stream.read(16)
@@ -49,7 +49,7 @@ def load_model(path: Path) -> Any:
     return model
 
 
-def load_corpus(path: Path, model: Any, vocabulary: Path | None, encoding: str | None) -> Any:
+def load_corpus(path: Path, model: object, vocabulary: Path | None, encoding: str | None) -> object:
     """Counts in any format, or else one document a line."""
     file = File(path, encoding)
     terms = adapt(model, {}).terms

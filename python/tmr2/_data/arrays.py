@@ -1,6 +1,6 @@
 """Users' matrices, in the few layouts that the core borrows without a copy."""
 
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,16 +10,18 @@ from tmr2._base.errors import InputError
 from tmr2._base.tables import is_table
 from tmr2._data.sparse import to_csr, to_dense
 
-Floats: TypeAlias = NDArray[np.floating[Any]]
+Floats: TypeAlias = NDArray[np.floating]
 Csr: TypeAlias = sparse.csr_array
 Matrix: TypeAlias = Floats | Csr
+Numbers: TypeAlias = NDArray[np.number]
+Number = TypeVar("Number", bound=np.number)
 
 
-def is_sparse_table(value: Any) -> bool:
+def is_sparse_table(value: object) -> bool:
     return is_table(value) and value.shape[1] > 0 and hasattr(value, "sparse")
 
 
-def as_numbers(value: Any, name: str) -> NDArray[Any]:
+def as_numbers(value: Any, name: str) -> Numbers:
     """A NumPy array of real numbers; what is masked or missing becomes NaN."""
     try:
         if is_table(value):
@@ -37,11 +39,12 @@ def as_numbers(value: Any, name: str) -> NDArray[Any]:
     return np.where(value.mask, np.nan, array) if np.ma.is_masked(value) else array
 
 
-def as_matrix(value: Any, name: str) -> Floats:
+def as_matrix(value: object, name: str) -> Floats:
     """A dense matrix of 32- or 64-bit floats."""
     if sparse.issparse(value) or is_sparse_table(value):
         value = to_dense(as_counts(value, name), name)
-    array = _two_dimensional(as_numbers(value, name), name)
+    array = as_numbers(value, name)
+    _require_matrix(array, name)
     is_usable = array.dtype in (np.float32, np.float64) and array.flags.aligned
     return np.asarray(array if is_usable else array.astype(np.float64))
 
@@ -56,8 +59,10 @@ def as_counts(value: Any, name: str) -> Csr:
             return _stack_sparse_columns(value, name)
         value = value.sparse.to_dense()
     if sparse.issparse(value):
-        return to_csr(_two_dimensional(value, name), name)
-    array = _two_dimensional(as_numbers(value, name), name)
+        _require_matrix(value, name)
+        return to_csr(value, name)
+    array = as_numbers(value, name)
+    _require_matrix(array, name)
     rows, columns = np.nonzero(array)
     indptr = np.searchsorted(rows, np.arange(len(array) + 1))
     data = borrow(array[rows, columns], np.float64, np.float32, np.int64, np.int32)
@@ -72,12 +77,12 @@ def _stack_sparse_columns(table: Any, name: str) -> Csr:
     return to_csr(sparse.csc_array((data, rows, indptr), shape=table.shape), name)
 
 
-def _two_dimensional(array: Any, name: str) -> Any:
-    if array.ndim != 2:
-        raise InputError(f"{name} must be a matrix, but has the shape {array.shape}.")
-    return array
+def _require_matrix(value: Any, name: str) -> None:
+    if value.ndim != 2:
+        raise InputError(f"{name} must be a matrix, but has the shape {value.shape}.")
 
 
-def borrow(array: NDArray[Any], fallback: Any, *others: Any) -> NDArray[Any]:
+def borrow(array: Numbers, fallback: type[Number], *others: type[Number]) -> NDArray[Number]:
+    """The array itself if the core can read it as one of these types, or else a copy."""
     dtype = array.dtype if array.dtype in (fallback, *others) else fallback
     return np.require(array, dtype, ["C", "A"])

@@ -1,6 +1,6 @@
 """A topic model and its corpus as plain arrays."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any, Literal
 
 import numpy as np
@@ -42,8 +42,8 @@ class Fit(Versioned):
     _kind: Kind
     _notes: dict[str, bool]
     _unknown_tokens: float
-    _document_labels: tuple[Any, ...] | None
-    _topic_labels: tuple[Any, ...] | None
+    _document_labels: tuple[Hashable, ...] | None
+    _topic_labels: tuple[Hashable, ...] | None
 
     def __init__(
         self,
@@ -51,8 +51,8 @@ class Fit(Versioned):
         theta: Any,
         phi: Any,
         *,
-        vocabulary: Iterable[Any] | None = None,
-        alpha: Any = None,
+        vocabulary: Iterable[object] | None = None,
+        alpha: object = None,
         normalize: Literal["rows", "factors"] | None = None,
     ) -> None:
         one_of("normalize", normalize, (None, "rows", "factors"))
@@ -109,7 +109,7 @@ class Fit(Versioned):
         return f"<Fit: {n_documents:,} documents, {n_terms:,} terms, {n_topics:,} topics>"
 
 
-def as_prior(value: Any, name: str, size: int) -> Floats:
+def as_prior(value: object, name: str, size: int) -> Floats:
     """A Dirichlet prior as a vector, from a vector or a number."""
     prior = as_numbers(value, name).astype(np.float64)
     if prior.shape not in ((), (size,)):
@@ -121,7 +121,7 @@ def as_prior(value: Any, name: str, size: int) -> Floats:
     return np.full(size, prior)
 
 
-def _as_vocabulary(vocabulary: Any) -> Labels | None:
+def _as_vocabulary(vocabulary: Iterable[object] | None) -> Labels | None:
     if vocabulary is None:
         return None
     is_flat = np.iterable(vocabulary) and getattr(vocabulary, "ndim", 1) == 1

@@ -9,7 +9,7 @@ import reprlib
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,11 +23,11 @@ from tmr2._data.arrays import Csr
 Labels: TypeAlias = tuple[str, ...]
 
 
-def as_labels(values: Iterable[Any]) -> Labels:
+def as_labels(values: Iterable[object]) -> Labels:
     return tuple(map(str, values))
 
 
-def axis_labels(table: Any, axis: int) -> Labels | None:
+def axis_labels(table: object, axis: int) -> Labels | None:
     return as_labels(table.axes[axis].tolist()) if is_table(table) else None
 
 

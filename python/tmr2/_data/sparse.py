@@ -4,16 +4,20 @@ SciPy's compiled routines trust their indices, and a bad one ends the process. S
 checked before it is converted. CSR needs no conversion, and the core checks it as it reads.
 """
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from tmr2._base.arguments import require_memory
 from tmr2._base.errors import InputError
 
+Rebuilt = TypeVar("Rebuilt")
 
-def to_csr(matrix: Any, name: str) -> Any:
+
+def to_csr(matrix: Any, name: str) -> sparse.csr_array:
     """A ``csr_array`` of any two-dimensional sparse matrix; shares the memory of a CSR one."""
     if matrix.dtype.kind not in "biuf":
         raise InputError(f"{name} must hold real numbers, not {matrix.dtype} values.")
@@ -30,7 +34,7 @@ def to_csr(matrix: Any, name: str) -> Any:
         raise _malformed(name, error) from error
 
 
-def check_structure(matrix: Any, name: str) -> Any:
+def check_structure(matrix: sparse.csr_array, name: str) -> sparse.csr_array:
     """Makes what `to_csr` returned safe for SciPy: checked, in floats, on data of its own."""
     try:
         _check_compressed(matrix)
@@ -40,12 +44,12 @@ def check_structure(matrix: Any, name: str) -> Any:
     return sparse.csr_array(arrays, shape=matrix.shape)
 
 
-def to_dense(matrix: Any, name: str) -> Any:
+def to_dense(matrix: sparse.csr_array, name: str) -> NDArray[np.float64]:
     require_memory(8.0 * matrix.shape[0] * matrix.shape[1], f"{name} as a dense matrix")
     return check_structure(matrix, name).toarray()
 
 
-def _checked_entries(matrix: Any) -> Any:
+def _checked_entries(matrix: Any) -> sparse.coo_array:
     if matrix.format in ("csc", "bsr"):
         matrix = _rebuilt(matrix, sparse.csc_array if matrix.format == "csc" else sparse.bsr_array)
         _check_compressed(matrix)
@@ -55,10 +59,11 @@ def _checked_entries(matrix: Any) -> Any:
         lengths = [len(row) for row in matrix.rows]
         if len(lengths) != matrix.shape[0] or lengths != [len(row) for row in matrix.data]:
             raise ValueError("its rows and data differ in length")
-    return matrix.tocoo()
+    entries: sparse.coo_array = matrix.tocoo()
+    return entries
 
 
-def _rebuilt(matrix: Any, constructor: Any) -> Any:
+def _rebuilt(matrix: Any, constructor: Callable[..., Rebuilt]) -> Rebuilt:
     """A new object on the same arrays: the constructor checks their lengths."""
     _require_integers(matrix.indices, matrix.indptr)
     return constructor((matrix.data, matrix.indices, matrix.indptr), shape=matrix.shape)
@@ -70,7 +75,7 @@ def _check_compressed(matrix: Any) -> None:
     matrix.check_format(full_check=True)
 
 
-def _require_integers(*arrays: Any) -> None:
+def _require_integers(*arrays: object) -> None:
     if any(np.asarray(array).dtype.kind not in "iu" for array in arrays):
         raise ValueError("its indices are not integers")
 

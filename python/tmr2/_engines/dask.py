@@ -31,7 +31,7 @@ class _Job(Generic[Kernel, Total, Result]):
     run: Run
 
 
-def total(metric: Metric[Kernel, Total, Result], source: Source, corpus: Any, run: Run) -> Total:
+def total(metric: Metric[Kernel, Total, Result], source: Source, corpus: object, run: Run) -> Total:
     if run.documents == "training":
         raise InputError(
             'documents="training" needs the whole corpus in one place. On a cluster theta is '
@@ -61,7 +61,7 @@ def total(metric: Metric[Kernel, Total, Result], source: Source, corpus: Any, ru
     return require_some(sums)
 
 
-def _partitions(corpus: Any) -> tuple[list[Any], list[int] | None]:
+def _partitions(corpus: Any) -> tuple[list[object], list[int] | None]:
     """The delayed partitions and, if Dask knows them, their lengths."""
     if isinstance(corpus, dask.bag.Bag):
         return list(corpus.to_delayed()), None
@@ -76,7 +76,7 @@ def _partitions(corpus: Any) -> tuple[list[Any], list[int] | None]:
 
 
 def _partition_sums(
-    job: _Job[Kernel, Total, Result], partition: Any, index: int, first_row: int | None
+    job: _Job[Kernel, Total, Result], partition: object, index: int, first_row: int | None
 ) -> _Part[Total]:
     run = job.run.part()
     try:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -11,13 +10,13 @@ from tmr2._base.errors import InputError
 from tmr2._base.notes import Notes
 from tmr2._base.tables import is_table
 from tmr2._data import labels as _labels
-from tmr2._data.arrays import Floats, as_counts, as_numbers, is_sparse_table
+from tmr2._data.arrays import Csr, Floats, Numbers, as_counts, as_numbers, is_sparse_table
 from tmr2._data.sparse import check_structure
 
 _BLOCK_VALUES = 1 << 20
 
 
-def r2(observed: Any, predicted: Any) -> float:
+def r2(observed: object, predicted: object) -> float:
     """R² of any vectors or matrices, signed ones too.
 
     The rows of a matrix are points, and their distances are Euclidean. That is scikit-learn's
@@ -40,7 +39,7 @@ def r2(observed: Any, predicted: Any) -> float:
             )
             for axis, part in enumerate(("rows", "columns"))
         )
-        guess = guess[rows][:, columns]
+        guess = guess[rows][:, np.arange(guess.shape[1])[columns]]
 
     # Dividing by a power of two is exact, and keeps the squares from overflowing or vanishing.
     _largest(guess, "predicted")
@@ -59,7 +58,7 @@ def r2(observed: Any, predicted: Any) -> float:
     return 1 - ss_resid / ss_total if ss_total else math.nan
 
 
-def _as_points(value: Any, name: str) -> Any:
+def _as_points(value: object, name: str) -> Numbers | Csr:
     if sparse.issparse(value) or is_sparse_table(value):
         return check_structure(as_counts(value, name), name)
     array = as_numbers(value, name)
@@ -68,15 +67,15 @@ def _as_points(value: Any, name: str) -> Any:
     return array[:, None] if array.ndim == 1 else array
 
 
-def _blocks(points: Any, exponent: int = 0) -> Iterator[Floats]:
+def _blocks(points: Numbers | Csr, exponent: int = 0) -> Iterator[Floats]:
     """Dense runs of rows, times two to the ``exponent``."""
     step = max(1, _BLOCK_VALUES // points.shape[1])
     for start in range(0, points.shape[0], step):
         block = points[start : start + step].astype(np.float64)
-        yield np.ldexp(block.toarray() if sparse.issparse(block) else block, exponent)
+        yield np.ldexp(block if isinstance(block, np.ndarray) else block.toarray(), exponent)
 
 
-def _largest(points: Any, name: str) -> float:
+def _largest(points: Numbers | Csr, name: str) -> float:
     largest, first_row = 0.0, 0
     for block in _blocks(points):
         if not np.isfinite(block).all():

@@ -2,7 +2,6 @@
 
 import dataclasses
 import math
-from typing import Any
 
 import numpy as np
 
@@ -36,7 +35,7 @@ class Likelihood(Versioned):
     kind: Kind
     notes: tuple[str, ...]
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, object]:
         """Every attribute, as plain Python values."""
         return dict(vars(self))
 

@@ -3,7 +3,6 @@
 import copyreg
 import html
 import math
-from typing import Any
 
 from tmr2._base.stored import Versioned
 from tmr2._data.batch import Kind
@@ -63,7 +62,7 @@ class Score(Versioned, float):
     notes: tuple[str, ...]
 
     @classmethod
-    def _of(cls, r2: float, **fields: Any) -> "Score":
+    def _of(cls, r2: float, **fields: object) -> "Score":
         score = cls(r2)
         score._set(**fields)
         return score
@@ -81,7 +80,7 @@ class Score(Versioned, float):
         margin = _NORMAL_95 * self.standard_error
         return self - margin, min(self + margin, 1.0)
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, object]:
         """Every attribute, as plain Python values."""
         return {name: getattr(self, name) for name in _FIELDS}
 
@@ -132,7 +131,7 @@ class Score(Versioned, float):
     def __str__(self) -> str:
         return str(self.r2)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return copyreg.__newobj__, (type(self), self.r2), self.__getstate__()  # type: ignore[attr-defined]
 
     def _repr_html_(self) -> str:
@@ -144,7 +143,7 @@ class Score(Versioned, float):
         return f"<table>{''.join(rows)}</table>"
 
 
-def _shown(value: Any) -> str:
+def _shown(value: object) -> str:
     if isinstance(value, tuple):
         return (" " if isinstance(value[0], str) else " to ").join(map(_shown, value))
     if isinstance(value, float):

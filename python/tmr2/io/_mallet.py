@@ -6,9 +6,9 @@ MALLET escapes nothing: sources and terms can hold spaces, tabs and ``#``.
 import dataclasses
 import re
 from array import array
-from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from tmr2._data.arrays import Csr, Floats
@@ -73,8 +73,10 @@ def read_state(file: File) -> State:
     file.require_shape(n_documents, n_terms)
     file.require_room(24.0 * (n_documents + n_terms) * (n_topics + 4), "its theta and phi")
 
-    def tabulate(rows: Any, columns: Any, *shape: int) -> Csr:
-        return sparse.csr_array((np.ones(len(rows)), (rows, columns)), shape=shape)
+    def tabulate(
+        rows: NDArray[np.int64], columns: NDArray[np.int64], height: int, width: int
+    ) -> Csr:
+        return sparse.csr_array((np.ones(len(rows)), (rows, columns)), shape=(height, width))
 
     return State(
         tabulate(documents, indices, n_documents, n_terms),

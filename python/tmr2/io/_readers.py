@@ -1,6 +1,7 @@
 """Tells a file's format by its content, and hands it to the reader for that."""
 
-from typing import Any, Literal, NamedTuple, TypeAlias
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -8,16 +9,19 @@ from scipy import sparse
 from tmr2._base.arguments import one_of, real_number
 from tmr2._base.notes import Notes
 from tmr2._data import labels as _labels
-from tmr2._data.arrays import Csr, as_counts, as_matrix
+from tmr2._data.arrays import Csr, Matrix, as_counts, as_matrix
 from tmr2._data.fit import Fit
 from tmr2._data.labels import Labels
 from tmr2.io import _mallet, _numpy, _sparse_text
 from tmr2.io._file import File, PathLike
 from tmr2.io._table import read_table
 
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
 _Role: TypeAlias = Literal["counts", "theta", "phi"]
 
-_PLAIN_READERS = {
+_PLAIN_READERS: dict[str, Callable[[File], object]] = {
     "npy": _numpy.read_npy,
     "npz": _numpy.read_npz,
     "mtx": _sparse_text.read_matrix_market,
@@ -32,7 +36,7 @@ _MALLET_FORMATS = {
 
 
 class Loaded(NamedTuple):
-    values: Any
+    values: Matrix
     format: str
     rows: Labels | None = None
     columns: Labels | None = None
@@ -43,20 +47,23 @@ class Loaded(NamedTuple):
         """The counts with empty columns added, if the file ends at the last term that it uses."""
         return self._replace(values=_widen(self.values, n_terms)) if self.is_open_ended else self
 
-    def labelled(self) -> Any:
+    def labelled(self) -> "Matrix | DataFrame":
         """The values, as a DataFrame if they have labels."""
         if self.rows is None and self.columns is None:
             return self.values
         import pandas as pd
 
-        if sparse.issparse(self.values):
+        if isinstance(self.values, sparse.csr_array):
             # As integers, the entries that are not stored read as 0 and not NaN.
             counts = self.values.astype(np.int64) if self.state else self.values
-            return pd.DataFrame.sparse.from_spmatrix(counts, self.rows, self.columns)
+            table: DataFrame = pd.DataFrame.sparse.from_spmatrix(counts, self.rows, self.columns)  # type: ignore[attr-defined]
+            return table
         return pd.DataFrame(self.values, self.rows, self.columns, copy=False)
 
 
-def read_counts(path: PathLike, *, format: str | None = None, encoding: str | None = None) -> Any:
+def read_counts(
+    path: PathLike, *, format: str | None = None, encoding: str | None = None
+) -> "Matrix | DataFrame":
     """Reads documents × terms: a ``csr_array``, or a DataFrame if the file has labels.
 
     ``format`` is ``"mtx"``, ``"npy"``, ``"npz"``, ``"ldac"``, ``"uci"``, ``"table"`` (CSV or TSV)
@@ -67,7 +74,9 @@ def read_counts(path: PathLike, *, format: str | None = None, encoding: str | No
     return load(File(path, encoding), "counts", format).labelled()
 
 
-def read_theta(path: PathLike, *, format: str | None = None, encoding: str | None = None) -> Any:
+def read_theta(
+    path: PathLike, *, format: str | None = None, encoding: str | None = None
+) -> "Matrix | DataFrame":
     """Reads documents × topics: an array, or a DataFrame if the file has labels.
 
     Arguments are as for ``read_counts``; ``format`` may also be ``"mallet-doc-topics"``.
@@ -81,7 +90,7 @@ def read_phi(
     format: str | None = None,
     beta: float | None = None,
     encoding: str | None = None,
-) -> Any:
+) -> "Matrix | DataFrame":
     """Reads topics × terms: an array, or a DataFrame if the file has labels.
 
     Arguments are as for ``read_counts``; ``format`` may also be ``"mallet-topic-word-weights"`` or
@@ -139,16 +148,17 @@ def read_fit(
     words, shares = load(opened(counts), "counts"), load(opened(theta), "theta")
     state = words.state
     beta = state.beta if beta is None and state else beta
-    topics = load(opened(phi), "phi", None, beta, n_topics=shares.values.shape[1])
+    n_documents, n_topics = shares.values.shape
+    topics = load(opened(phi), "phi", None, beta, n_topics)
     terms = None if vocabulary is None else _read_terms(opened(vocabulary))
 
     # These formats cannot show the empty documents, unused terms or unused topics at their end.
-    words = words.at_least(len(terms or topics.values.T))
-    if state and len(shares.values) > state.counts.shape[0]:
-        words = words._replace(values=_widen(state.counts.T, len(shares.values)).T)
+    words = words.at_least(len(terms) if terms else topics.values.shape[1])
+    if state and n_documents > state.counts.shape[0]:
+        words = words._replace(values=_widen(state.counts.T.tocsr(), n_documents).T.tocsr())
     if shares.format == "mallet-doc-topics":
-        missing = max(len(topics.values) - shares.values.shape[1], 0)
-        shares = shares._replace(values=np.pad(shares.values, ((0, 0), (0, missing))))
+        missing = max(topics.values.shape[0] - n_topics, 0)
+        shares = shares._replace(values=np.pad(np.asarray(shares.values), ((0, 0), (0, missing))))
     fit = Fit(
         words.labelled(),
         shares.labelled(),
@@ -165,9 +175,9 @@ def _with_notes(fit: Fit, of_files: list[Notes]) -> Fit:
     return fit
 
 
-def _widen(counts: Any, n_columns: int) -> Csr:
+def _widen(counts: Matrix, n_columns: int) -> Csr:
     """Checked counts with empty columns added, up to ``n_columns``."""
-    counts = counts.tocsr()
+    counts = sparse.csr_array(counts)
     shape = counts.shape[0], max(counts.shape[1], n_columns)
     return sparse.csr_array((counts.data, counts.indices, counts.indptr), shape=shape)
 
@@ -178,6 +188,7 @@ def load(
     one_of("format", format, (None, *_PLAIN_READERS, "table", *_MALLET_FORMATS[role]))
     format = format or detect_format(file, role)
     index = columns = state = None
+    values: object
     if format == "table":
         values, index, columns = read_table(file, holds_shares=role != "counts")
     elif format == "mallet-state":
@@ -195,12 +206,10 @@ def load(
 
     if columns:
         _labels.require_distinct(columns, f"{file.path}, columns")
-    if role != "counts":
-        values = as_matrix(values, str(file.path))
-    elif format != "table" or not (index or columns):
-        values = as_counts(values, str(file.path))
+    is_dense = role != "counts" or (format == "table" and (index or columns))
+    matrix = (as_matrix if is_dense else as_counts)(values, str(file.path))
     is_gensims = format in ("mtx", "uci") and bool(_sparse_text.GENSIM_START.match(file.text))
-    return Loaded(values, format, index, columns, state, format == "ldac" or is_gensims)
+    return Loaded(matrix, format, index, columns, state, format == "ldac" or is_gensims)
 
 
 def detect_format(file: File, role: _Role) -> str:

@@ -2,14 +2,15 @@
 
 import io
 import re
+from collections.abc import Callable
+from functools import partial
 from inspect import signature
-from typing import Any
 
 import numpy as np
 import scipy.io
 from scipy import sparse
 
-from tmr2._data.arrays import as_counts
+from tmr2._data.arrays import Csr, Numbers, as_counts
 from tmr2.io._file import File
 
 LDAC_START = re.compile(r"\s*(?:0[ \t]*\n\s*)*\d+[ \t]+\d+:\d")
@@ -20,10 +21,12 @@ UCI_START = re.compile(
 GENSIM_START = re.compile(r"(?:%%MatrixMarket.*\n)?\d[\d ]* {8}\n")
 _LDAC_LINE = re.compile(r"\s*\d+(?:\s+\d+:[^\s:]+)*\s*")
 # Newer versions of SciPy warn without this option, and older ones do not know it.
-_AS_ARRAY = {"spmatrix": False} if "spmatrix" in signature(scipy.io.mmread).parameters else {}
+_mmread: Callable[[io.BytesIO], Numbers | sparse.coo_array | sparse.coo_matrix] = scipy.io.mmread
+if "spmatrix" in signature(_mmread).parameters:
+    _mmread = partial(scipy.io.mmread, spmatrix=False)
 
 
-def read_matrix_market(file: File) -> Any:
+def read_matrix_market(file: File) -> Csr | Numbers:
     # SciPy's reader needs a final line end, and overlooks the rest of a number such as "2,5".
     text = file.text.strip() + "\n"
     if odd := re.search(r"^(?!%).*?([^\d \t\n.eE+-]).*", text, re.MULTILINE | re.ASCII):
@@ -42,13 +45,11 @@ def read_matrix_market(file: File) -> Any:
         if symmetry != "general" and n_rows != n_columns:
             raise file.error(f"is declared {symmetry}, but is not square.")
         # Read as integers, a fraction would be cut off without a word.
-        matrix = scipy.io.mmread(
-            _stream(text.replace(field, "real", field == "integer")), **_AS_ARRAY
-        )
-    return as_counts(matrix, str(file.path)) if sparse.issparse(matrix) else matrix
+        matrix = _mmread(_stream(text.replace(field, "real", field == "integer")))
+    return matrix if isinstance(matrix, np.ndarray) else as_counts(matrix, str(file.path))
 
 
-def read_uci(file: File) -> Any:
+def read_uci(file: File) -> Csr:
     header = UCI_START.match(file.text)
     if not header:
         raise file.error("lacks UCI's three header lines: documents, terms and entries.")
@@ -72,7 +73,7 @@ def read_uci(file: File) -> Any:
     return sparse.csr_array((entries[:, 2], (rows, columns)), shape=(n_documents, n_terms))
 
 
-def read_ldac(file: File) -> Any:
+def read_ldac(file: File) -> Csr:
     """The file does not say how many terms there are, so the largest id decides."""
     documents = []
     for number, line in file.lines():

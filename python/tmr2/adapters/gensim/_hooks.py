@@ -41,7 +41,7 @@ class R2Callback(Recorder):
 
     def __init__(
         self,
-        corpus: Any,
+        corpus: object,
         *,
         heldout: bool = False,
         label: str | None = None,
@@ -77,10 +77,10 @@ class R2Callback(Recorder):
 
 def train(
     model: Any,
-    corpus: Any,
+    corpus: object,
     *,
     passes: int | None = None,
-    validation: Any = None,
+    validation: object = None,
     heldout: bool = False,
     patience: int | None = 3,
     min_delta: float = 1e-3,

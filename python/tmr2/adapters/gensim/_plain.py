@@ -75,7 +75,7 @@ def require_trained(model: Any) -> None:
 
 
 def _uses_toolkit(inference: str) -> bool:
-    return bool(one_of("inference", inference, ("rust", "toolkit")) == "toolkit")
+    return one_of("inference", inference, ("rust", "toolkit")) == "toolkit"
 
 
 def _lda_theta(model: Any, chunk: Chunk, run: Run) -> Floats:

@@ -6,7 +6,6 @@ tomotopy answers many mistakes by ending the process, so everything is checked b
 import dataclasses
 import threading
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 import numpy as np
 import tomotopy as tp
@@ -65,12 +64,12 @@ class Documents:
             self._training = Chunk(counts, range(len(words)), removed)
         return self._training
 
-    def training(self, run: Run) -> list[Any]:
+    def training(self, run: Run) -> list[object]:
         """Those of the model's own that have words."""
         pairs = zip(self.reading.model.docs, self.training_counts(run).has_words, strict=True)
         return [document for document, has_words in pairs if has_words]
 
-    def inferred(self, chunk: Chunk, run: Run) -> list[Any]:
+    def inferred(self, chunk: Chunk, run: Run) -> list[object]:
         """One for each row with words. They are fresh, since the model's own would corrupt it."""
         fields = chunk.option.of(chunk) if chunk.option else [{}] * len(chunk)
         require_memory(24 * chunk.counts.sum(), "inference on every token of these counts")

@@ -81,7 +81,7 @@ def train(
         validation, heldout=heldout, seed=seed, threads=threads, drop_empty=drop_empty
     )
 
-    def watch(model: Any, step: int, total: int) -> None:
+    def watch(model: object, step: int, total: int) -> None:
         curve(model, step, total)
         plateau.check(curve.history[-1][1])
 

@@ -5,7 +5,6 @@ import struct
 import subprocess
 import sys
 from pathlib import Path
-from typing import Any
 
 import tomotopy as tp
 
@@ -26,7 +25,7 @@ _TAGS = {
 _FIELD = re.compile(rb"TPTK.{20}(\w+)\0(?=(.{0,8}))", re.DOTALL)
 
 
-def load(path: Path) -> Any:
+def load(path: Path) -> object:
     content = path.read_bytes()
     name = f"{_class_name(content)}Model"
     if not (_ends_properly(content) and _loads_elsewhere(name, path, len(content))):
