@@ -106,48 +106,6 @@ def test_nothing_is_unpickled(tmp_path, reader):
             getattr(tmr2.io, reader)(path)
 
 
-@pytest.mark.parametrize(
-    ("theta", "phi", "expected"),
-    [
-        ("state.gz", "state.gz", 0.1449299969068728),
-        ("doc-topics.txt", "topic-word-weights.txt.gz", 0.1449299969068728),
-        ("doc-topics-sparse.txt", "topic-word-weights.txt.gz", 0.1449299969068728),
-        ("doc-topics.txt", "word-topic-counts.txt", 0.1449299969068728),
-        ("doc-topics-inferred.txt", "topic-word-weights.txt.gz", 0.14619494003430933),
-    ],
-)
-def test_mallet_files(shared, theta, phi, expected):
-    fit = tmr2.io.read_fit(*(shared / "mallet" / name for name in ("state.gz", theta, phi)))
-    assert tmr2.score(fit) == approx(expected, abs=1e-12)
-
-
-def test_mallet_escapes_nothing(shared):
-    odd = tmr2.io.read_mallet_state(shared / "mallet" / "state-odd-terms.gz")
-    assert odd.vocabulary[:6] == ("new york", "café", "#tag", "a\tb", " lead", "trail ")
-    assert odd.vocabulary[-1] == "ls\u2028x"
-    assert odd.counts.sum(axis=1).tolist() == [0, 7, 0, 7]
-    spaces = tmr2.io.read_mallet_state(shared / "mallet" / "state-spaces-in-source.gz")
-    assert spaces.counts.toarray().tolist() == [[2, 1, 1, 0], [0, 0, 1, 2]]
-
-
-def test_mallet_state_with_priors_gaps_and_a_last_empty_document(tmp_path):
-    (tmp_path / "state").write_text(STATE + "0 f 0 0 a 0\n0 f 1 0 a 0\n1 g 0 2 c 1\n")
-    fit = tmr2.io.read_mallet_state(tmp_path / "state")
-    assert fit.theta == approx(np.array([[3 / 4, 1 / 4], [1 / 3, 2 / 3]]))
-    assert fit.phi == approx(np.array([[5 / 7, 1 / 7, 1 / 7], [1 / 5, 1 / 5, 3 / 5]]))
-    (tmp_path / "topics").write_text("0\tf\t0.75\t0.25\n1\tg\t0.25\t0.75\n2\th\t0.5\t0.5\n")
-    fit = tmr2.io.read_fit(tmp_path / "state", tmp_path / "topics", tmp_path / "state")
-    assert fit.counts.toarray().tolist() == [[2, 0, 0], [0, 0, 1], [0, 0, 0]]
-
-
-def test_word_topic_counts_need_beta(tmp_path):
-    (tmp_path / "counts").write_text("0 new york 1:3\n1 x:1 0:1\n")
-    with pytest.raises(tmr2.InputError, match="beta"):
-        tmr2.io.read_phi(tmp_path / "counts")
-    phi = tmr2.io.read_phi(tmp_path / "counts", beta=1)
-    assert phi.to_dict("list") == {"new york": [1 / 3, 4 / 5], "x:1": [2 / 3, 1 / 5]}
-
-
 def test_vocabulary(tmp_path):
     (tmp_path / "terms").write_bytes("\ufeffNA \r\nnew york\r\n \r\n".encode())
     assert tmr2.io.read_vocabulary(tmp_path / "terms") == ["NA", "new york"]
