@@ -69,6 +69,9 @@ def npy_header(shape):
         (BANNER + "99999999999 3 1\n1 1 1\n", "absurd"),
         (BANNER + "3 3 1\n4 1 1\n", "out of bounds"),
         (BANNER + "3 3 1\n1 1 2,5\n", "line 3: ','"),
+        (BANNER + "3 3 1\n1 1 2 5\n", "line 3: .*'1 1 2 5' is not one entry"),
+        (BANNER + "3 3 1\n1 1 2.5.1\n", "line 3: .*not one entry"),
+        ("%%MatrixMarket matrix array real symmetric\n2 2\n1\n2\n", "truncated: 2 values"),
         (BANNER.replace("coordinate", "array") + "900000 900000\n1\n", "truncated"),
         ("99999999999\n3\n1\n1 1 1\n", "absurd"),
         ("3\n3\n99999999999\n1 1 1\n", "truncated"),
@@ -84,6 +87,20 @@ def test_absurd_or_damaged_files(tmp_path, content, message):
     (tmp_path / "file").write_bytes(content if isinstance(content, bytes) else content.encode())
     with pytest.raises(tmr2.InputError, match=message):
         tmr2.io.read_counts(tmp_path / "file")
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("coordinate pattern general\n% made by hand\n\n1 2 1\n 1\t2 \n\n", [[0, 1]]),
+        ("coordinate real general\n1 3 3\n1 1 2.\n1 2 .5\n1 3 1E+1\n", [[2, 0.5, 10]]),
+        ("array real symmetric\n2 2\n1\n2\n3\n", [[1, 2], [2, 3]]),
+        ("array real skew-symmetric\n2 2\n1\n", [[0, -1], [1, 0]]),
+    ],
+)
+def test_rarer_forms_of_matrix_market(tmp_path, content, expected):
+    (tmp_path / "file").write_text(f"%%MatrixMarket matrix {content}")
+    assert tmr2.io.read_theta(tmp_path / "file").tolist() == expected
 
 
 def test_a_fraction_under_an_integer_banner_is_not_cut_off(tmp_path):

@@ -2,6 +2,7 @@
 
 import io
 import re
+import reprlib
 from collections.abc import Callable
 from functools import partial
 from inspect import signature
@@ -20,6 +21,10 @@ UCI_START = re.compile(
 # gensim pads the header, and declares only as many terms as it saw.
 GENSIM_START = re.compile(r"(?:%%MatrixMarket.*\n)?\d[\d ]* {8}\n")
 _LDAC_LINE = re.compile(r"\s*\d+(?:\s+\d+:[^\s:]+)*\s*")
+# The banner, comments and sizes.
+_MTX_HEADER = re.compile(r"(?:[ \t]*(?:%.*)?\n)*.*\n")
+_ODD_CHARACTER = re.compile(r"^(?!%).*?([^\d \t\n.eE+-])", re.MULTILINE | re.ASCII)
+_REAL = r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?"
 # Newer versions of SciPy warn without this option, and older ones do not know it.
 _mmread: Callable[[io.BytesIO], Numbers | sparse.coo_array | sparse.coo_matrix] = scipy.io.mmread
 if "spmatrix" in signature(_mmread).parameters:
@@ -27,11 +32,10 @@ if "spmatrix" in signature(_mmread).parameters:
 
 
 def read_matrix_market(file: File) -> Csr | Numbers:
-    # SciPy's reader needs a final line end, and overlooks the rest of a number such as "2,5".
-    text = file.text.strip() + "\n"
-    if odd := re.search(r"^(?!%).*?([^\d \t\n.eE+-]).*", text, re.MULTILINE | re.ASCII):
-        line = text.count("\n", 0, odd.start()) + 1
-        raise file.error(f"{odd[1]!r} does not belong in a Matrix Market number.", line)
+    text = file.text.strip() + "\n"  # SciPy's reader needs a final line end
+    header = _MTX_HEADER.match(text)
+    start = header.end() if header else len(text)
+    _refuse_odd_characters(file, text, 0, start)
     with file.parsing("a Matrix Market file"):
         n_rows, n_columns, n_entries, layout, field, symmetry = scipy.io.mminfo(_stream(text))
         file.require_shape(n_rows, n_columns)
@@ -44,9 +48,32 @@ def read_matrix_market(file: File) -> Csr | Numbers:
             return sparse.csr_array((n_rows, n_columns))
         if symmetry != "general" and n_rows != n_columns:
             raise file.error(f"is declared {symmetry}, but is not square.")
+        _require_whole_entries(file, text, start, layout, field)
+        if layout == "array" and symmetry != "general":
+            # SciPy would take the missing ones as zero.
+            n_values = len(re.findall(r"^[ \t]*[^%\s]", text[start:], re.MULTILINE))
+            if n_values < n_rows * (n_rows + (-1 if symmetry == "skew-symmetric" else 1)) // 2:
+                raise file.error(f"is truncated: {n_values:,} values do not fill its triangle.")
         # Read as integers, a fraction would be cut off without a word.
         matrix = _mmread(_stream(text.replace(field, "real", field == "integer")))
     return matrix if isinstance(matrix, np.ndarray) else as_counts(matrix, str(file.path))
+
+
+def _require_whole_entries(file: File, text: str, start: int, layout: str, field: str) -> None:
+    """SciPy overlooks the rest of a line, and of a number such as "2,5" or "1.5.2"."""
+    n_values = {"pattern": 0, "complex": 2}.get(field, 1)
+    entry = r"[ \t]+".join([r"\+?\d+"] * (2 if layout == "coordinate" else 0) + [_REAL] * n_values)
+    other_line = re.compile(rf"^(?![ \t]*(?:%.*|{entry})?[ \t]*$).+", re.MULTILINE | re.ASCII)
+    if found := other_line.search(text, start):
+        _refuse_odd_characters(file, text, *found.span())
+        problem = f"is truncated or damaged: {reprlib.repr(found[0])} is not one entry."
+        raise file.error(problem, text.count("\n", 0, found.start()) + 1)
+
+
+def _refuse_odd_characters(file: File, text: str, start: int, end: int) -> None:
+    if odd := _ODD_CHARACTER.search(text, start, end):
+        line = text.count("\n", 0, odd.start()) + 1
+        raise file.error(f"{odd[1]!r} does not belong in a Matrix Market number.", line)
 
 
 def read_uci(file: File) -> Csr:
