@@ -1,6 +1,7 @@
-"""Seeded damage to valid files: each reader gives a result or the library's own error."""
+"""Seeded damage to valid files: a reader refuses the file, or gives just what it now says."""
 
 import contextlib
+import csv
 import gzip
 import io
 
@@ -10,6 +11,7 @@ import pytest
 import scipy.io
 from scipy import sparse
 
+import by_hand
 import reference
 import tmr2
 
@@ -55,22 +57,91 @@ def damage(content, rng):
     return content
 
 
+def as_text(reader):
+    return lambda content: reader(content.decode("utf-8" if is_utf8(content) else "cp1252"))
+
+
+def is_utf8(content):
+    return content.decode("utf-8", "ignore").encode() == content
+
+
+def read_phi(path):
+    return tmr2.io.read_phi(path, beta=0.1)
+
+
+# The library's reader of each sample, and an independent one.
+READERS = {
+    "mtx": (tmr2.io.read_counts, as_text(by_hand.matrix_market)),
+    "dense mtx": (tmr2.io.read_theta, as_text(by_hand.matrix_market)),
+    "symmetric mtx": (tmr2.io.read_theta, as_text(by_hand.matrix_market)),
+    "npy": (tmr2.io.read_theta, lambda content: np.load(io.BytesIO(content))),
+    "npz": (tmr2.io.read_counts, lambda content: COUNTS),  # which has checksums, as gzip has
+    "gzip": (tmr2.io.read_counts, lambda content: [[1, 2], [3, 4]]),
+    "csv": (tmr2.io.read_theta, None),
+    "bare csv": (tmr2.io.read_counts, None),
+    "ldac": (tmr2.io.read_counts, as_text(by_hand.ldac)),
+    "uci": (tmr2.io.read_counts, as_text(by_hand.uci)),
+    "state": (tmr2.io.read_counts, as_text(by_hand.state)),
+    "doc-topics": (tmr2.io.read_theta, as_text(by_hand.doc_topics)),
+    "weights": (read_phi, as_text(by_hand.weights)),
+    "word-topics": (read_phi, as_text(by_hand.word_topics)),
+}
+
+
+def meanings(content, reader):
+    """In its own format, and as a table, which damage can make of any text."""
+    with contextlib.suppress(Exception):
+        yield np.asarray(reader(content))
+    with contextlib.suppress(UnicodeDecodeError, csv.Error):
+        yield from as_text(by_hand.tables)(content)
+
+
+def is_same(found, meant):
+    return found.shape == meant.shape and np.allclose(found, meant, 1e-12, 0, equal_nan=True)
+
+
 @pytest.mark.filterwarnings("ignore::tmr2.ScoreWarning")
 @pytest.mark.parametrize("sample", SAMPLES)
-def test_damaged_files(tmp_path, sample):
+def test_what_is_read_is_what_the_file_says(tmp_path, sample):
+    (read, independent), rng, path = READERS[sample], np.random.default_rng(0), tmp_path / "file"
+    misread = []
+    for content in [SAMPLES[sample], *(damage(SAMPLES[sample], rng) for _ in range(300))]:
+        path.write_bytes(content)
+        try:
+            found = read(path)
+        except tmr2.InputError:
+            assert content != SAMPLES[sample]
+            continue
+        found = reference.dense(found)
+        if not any(is_same(found, meant) for meant in meanings(content, independent)):
+            misread.append(content)
+    assert not misread, misread[:12]
+
+
+@pytest.mark.filterwarnings("ignore::tmr2.ScoreWarning")
+@pytest.mark.parametrize("sample", SAMPLES)
+def test_any_reader_refuses_by_the_librarys_error_with_the_files_name(tmp_path, sample):
     readers = [
         tmr2.io.read_counts,
         tmr2.io.read_theta,
-        lambda path: tmr2.io.read_phi(path, beta=0.1),
+        read_phi,
         tmr2.io.read_vocabulary,
-        lambda path: tmr2.score(tmr2.io.read_mallet_state(path)),
-        lambda path: tmr2.score(tmr2.io.read_fit(path, path, path, normalize="rows")),
+        tmr2.io.read_mallet_state,
     ]
-    rng, path, n_read = np.random.default_rng(0), tmp_path / "file", 0
+    scorers = [
+        tmr2.io.read_mallet_state,
+        lambda path: tmr2.io.read_fit(path, path, path, normalize="rows"),
+    ]
+    rng, path, messages = np.random.default_rng(0), tmp_path / "file", []
     for _ in range(300):
         path.write_bytes(damage(SAMPLES[sample], rng))
         for read in readers:
-            with contextlib.suppress(tmr2.InputError):
+            try:
                 read(path)
-                n_read += 1
-    assert 0 < n_read < 300 * len(readers)
+            except tmr2.InputError as error:
+                messages.append(str(error))
+        for read in scorers:
+            with contextlib.suppress(tmr2.InputError):
+                assert not tmr2.score(read(path)) > 1
+    assert messages
+    assert [message for message in messages if not message.startswith(str(path))] == []
