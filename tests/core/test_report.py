@@ -54,6 +54,49 @@ def test_topics_and_documents(ax):
     np.testing.assert_array_equal(points, found.documents[["length", "residual"]])
 
 
+def report(fit, folder, **options):
+    """The text of the page, and its tables as rows of cells."""
+    tmr2.diagnose(fit).to_html(folder / "report.html", **options)
+    page = (folder / "report.html").read_text(encoding="utf-8")
+    rows = (re.findall("<tr>(.*?)</tr>", table, re.S) for table in page.split("<table>")[1:])
+    tables = [
+        [re.findall("<td.*?>(.*?)</td>", row) for row in table if "<td" in row] for table in rows
+    ]
+    return " ".join(re.sub("<style>.*</style>|<[^>]*>", " ", page, flags=re.S).split()), tables
+
+
+def test_the_page_shows_the_dense_figures(tmp_path):
+    text, (topics, documents, terms, details) = report(FIT, tmp_path, title="My study")
+    predicted = THETA @ PHI
+    r2, error = reference.r2(COUNTS, predicted), reference.standard_error(COUNTS, predicted)
+    for shown in (
+        f"My study 5 topics · 40 documents · {COUNTS.sum():,} words · 60 distinct terms",
+        f"R² = {r2:.3f}: the model explains {r2:.1%}",
+        f"ceiling {reference.ceiling(COUNTS):.3f} baseline {reference.baseline(COUNTS):.3f}",
+        f"this model {r2:.3f}",
+        f"interval for R² is {r2 - 1.96 * error:.3f} to {r2 + 1.96 * error:.3f}",
+    ):
+        assert shown in text
+
+    partial, prevalence = reference.partial_r2(COUNTS, THETA, PHI), COUNTS.sum(axis=1) @ THETA
+    assert [row[:4] for row in topics] == [
+        [
+            str(k),
+            ", ".join(map(str, np.argsort(-PHI[k])[:10])),
+            f"{prevalence[k] / COUNTS.sum():.1%}",
+            f"{partial[k]:.3f}",
+        ]
+        for k in np.argsort(-partial)
+    ]
+    errors = reference.squared_errors(COUNTS, predicted)
+    for table, axis in ((documents, 1), (terms, 0)):
+        sizes, shares = COUNTS.sum(axis=axis), errors.sum(axis=axis) / errors.sum()
+        worst = np.argsort(-shares)[:10]
+        assert table == [[str(at), f"{sizes[at]:,}", f"{shares[at]:.1%}"] for at in worst]
+    assert dict(details)["Standard error of R²"] == f"{error:.4f}"
+    assert dict(details)["Log-likelihood"] == f"{reference.log_likelihood(COUNTS, predicted):,.1f}"
+
+
 def test_the_page_is_self_contained_and_labels_stay_text(tmp_path):
     def hostile(n):
         return [f'<script>"$\\{at}$ & 語</td>' for at in range(n)]
@@ -80,18 +123,18 @@ def test_the_page_is_self_contained_and_labels_stay_text(tmp_path):
 
 @pytest.mark.filterwarnings("ignore::tmr2.ScoreWarning")
 @pytest.mark.parametrize(
-    "arrays",
+    ("arrays", "said", "absent"),
     [
-        (COUNTS[:1], THETA[:1], PHI),
-        (0 * COUNTS, THETA, PHI),
-        (COUNTS / 3, THETA, PHI),
-        (COUNTS, THETA[::-1], PHI),
-        (2 * np.eye(2), np.eye(2), np.eye(2)),
+        ((COUNTS[:1], THETA[:1], PHI), "R² is undefined: the documents", "this model"),
+        ((0 * COUNTS, THETA, PHI), "The corpus has 40 empty documents", "this model"),
+        ((COUNTS / 3, THETA, PHI), "The counts are fractional, so there is no", "ceiling 0."),
+        ((COUNTS, THETA[::-1], PHI), "worse than their average does", "the model explains"),
+        ((2 * np.eye(2), np.eye(2), np.eye(2)), "R² = 1.000: the model explains 100.0%", "worse"),
     ],
     ids=["one document", "all empty", "no ceiling", "negative", "perfect"],
 )
-def test_odd_results_still_make_a_page(tmp_path, arrays):
-    tmr2.diagnose(tmr2.Fit(*arrays)).to_html(tmp_path / "report.html")
-    page = re.sub(r"base64,[^\"]*", "", (tmp_path / "report.html").read_text(encoding="utf-8"))
-    assert "R²" in page
-    assert not re.search(r"\bnan\b", page)
+def test_the_page_says_what_is_odd(tmp_path, arrays, said, absent):
+    text, _ = report(tmr2.Fit(*arrays), tmp_path)
+    assert said in text
+    assert absent not in text
+    assert not re.search(r"\bnan\b", text)
