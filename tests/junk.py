@@ -1,8 +1,10 @@
-"""Malformed values, and seeded ways to spoil a good one."""
+"""Malformed values, seeded ways to spoil a good one, and what a still valid one means."""
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
+
+import reference
 
 VALUES = [np.nan, np.inf, -np.inf, -1, 0, 0.5, 1e-320, 1e15, 1e300, 2**31, 2**63 - 1]
 JUNK = [
@@ -47,3 +49,34 @@ def spoil(value, rng):
     where = [rng.integers(len(array)), (0, 0), ...][choice - 3]
     array[where] = VALUES[rng.integers(len(VALUES))]
     return array
+
+
+def plain_matrix(value):
+    """A matrix as its user would read it. It raises for anything else."""
+    assert not isinstance(value, str | bytes)
+    array = np.asarray(value.toarray() if sparse.issparse(value) else value)
+    assert array.ndim == 2
+    assert array.dtype.kind in "biuf"
+    return array.astype(float)
+
+
+def plain_counts(corpus, n_terms, vocabulary=None):
+    """The dense counts of a valid corpus, whose texts have spaces between words. Junk raises."""
+    if isinstance(corpus, pd.DataFrame) and vocabulary:
+        assert corpus.columns.is_unique
+        corpus = corpus.reindex(columns=vocabulary, fill_value=0)
+    if isinstance(corpus, np.ndarray) and corpus.ndim == 3:  # bags of (id, count) pairs
+        corpus = np.array(
+            [np.bincount(bag[:, 0].astype(int), bag[:, 1], n_terms) for bag in corpus]
+        )
+    if isinstance(corpus, list | pd.Series):
+        texts = (d.decode() if isinstance(d, bytes) else d for d in corpus)
+        documents = [text.split() if isinstance(text, str) else text for text in texts]
+        if all(isinstance(word, str) for document in documents for word in document):
+            terms = vocabulary or range(n_terms)
+            corpus = reference.count(documents, terms)
+    counts = plain_matrix(corpus)
+    assert len(counts) > 0
+    assert counts.shape[1] == n_terms
+    assert ((counts >= 0) & (counts <= 2**53)).all()
+    return counts

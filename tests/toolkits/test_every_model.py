@@ -7,7 +7,7 @@ from pytest import approx
 import reference
 import tmr2
 import zoo
-from junk import JUNK, spoil
+from junk import JUNK, plain_counts, spoil
 
 # Some of these small models are poor on unseen text; the dense reading must agree all the same.
 pytestmark = pytest.mark.filterwarnings("ignore:R² is negative")
@@ -82,18 +82,31 @@ def test_functions_that_need_one_phi(specimen):
 @pytest.mark.filterwarnings("ignore::tmr2.ScoreWarning")
 # That pipeline begins with a function of the user's, whose errors are passed on as they are.
 @pytest.mark.parametrize("name", [name for name in zoo.BUILDERS if name != "sklearn-long-pipeline"])
-def test_junk_gives_a_result_or_the_librarys_error(name):
+def test_junk_is_refused_unless_it_is_a_valid_corpus(name):
     specimen = zoo.specimen(name)
     rng, counts = np.random.default_rng(0), reference.dense(specimen.unseen.counts)[:3]
-    calls = [
-        (corpus, {}) for corpus in [*JUNK, counts * 1e12, *(spoil(counts, rng) for _ in range(20))]
-    ]
+    for corpus in [*JUNK, counts * 1e12, *(spoil(counts, rng) for _ in range(20))]:
+        if (found := unless_refused(specimen.model, corpus)) is None:
+            continue
+        if corpus is None:  # the model's own documents, of which tomotopy drops the empty ones
+            own = tmr2.score(specimen.model, specimen.training.corpus, drop_empty=True)
+            assert found.ss_resid == approx(own.ss_resid, rel=1e-12)
+            continue
+        meant = plain_counts(corpus, counts.shape[1])
+        assert (found.n_documents, found.n_tokens) == approx((len(meant), meant.sum())), corpus
+        expected = tmr2.score(specimen.model, meant).ss_resid if meant.any() else 0
+        assert found.ss_resid == approx(expected, rel=1e-12), corpus
+        spread = reference.squared_spread(meant).sum()
+        assert found.ss_total == approx(spread, abs=1e-12 * (meant**2).sum()), corpus
+
     for option in specimen.unseen.options:
-        calls += [(specimen.unseen.corpus, {option: value}) for value in JUNK]
-    n_refused = 0
-    for corpus, options in calls:
-        try:
-            tmr2.score(specimen.model, corpus, **options)
-        except (tmr2.InputError, tmr2.UnsupportedModelError):
-            n_refused += 1
-    assert n_refused > len(calls) / 2
+        for value in JUNK:
+            found = unless_refused(specimen.model, specimen.unseen.corpus, **{option: value})
+            assert found is None or value is None, f"accepted {option}={value!r}"
+
+
+def unless_refused(model, corpus, **options):
+    try:
+        return tmr2.score(model, corpus, **options)
+    except (tmr2.InputError, tmr2.UnsupportedModelError):
+        return None
