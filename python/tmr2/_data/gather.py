@@ -1,7 +1,7 @@
 """From batches to a `Fit`, and back."""
 
-import dataclasses
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -10,7 +10,7 @@ from tmr2._base.errors import InputError, no_documents
 from tmr2._base.notes import Notes
 from tmr2._base.run import Run
 from tmr2._data.arrays import Csr, Floats, as_matrix
-from tmr2._data.batch import Batch, Topics, several_phis
+from tmr2._data.batch import Batch, Kind, Topics, several_phis
 from tmr2._data.fit import Fit
 from tmr2._data.rows import Rows, ids_from
 from tmr2._data.terms import Terms
@@ -21,36 +21,27 @@ _BATCH_WORK = 1 << 33
 
 def gather(batches: Iterable[Batch], run: Run) -> Fit:
     """One `Fit` with tidy counts, of batches that share a Φ. It keeps the run's notes."""
-    parts: list[Batch] = []
-    counts: list[Csr] = []
-    thetas: list[Floats] = []
+    parts: list[_Part] = []
     for batch in batches:
         if parts and batch.topics is not parts[0].topics:
             raise several_phis(batch.topics.terms)
-        # Copies, since a source may reuse its arrays for the next batch.
-        counts.append(batch.rows.tidy(run))
-        thetas.append(as_matrix(batch.theta, "theta").copy())
-        parts.append(
-            dataclasses.replace(
-                batch, rows=Rows.of(counts[-1], ids=batch.rows.ids), theta=thetas[-1]
-            )
-        )
+        parts.append(_Part.copied_from(batch, run))
     if not parts:
         raise no_documents()
-    whole = sparse.vstack(counts, format="csr")
-    theta = thetas[0] if len(thetas) == 1 else np.concatenate(thetas)
+    counts = sparse.vstack([part.counts for part in parts], format="csr")
+    theta = parts[0].theta if len(parts) == 1 else np.concatenate([part.theta for part in parts])
 
     labels: tuple[Hashable, ...] | None = None
-    if run.drop_empty or any(part.labels for part in parts):
-        labels = tuple(label for part in parts for label in part.labels or part.rows.ids)
+    if run.drop_empty or any(not isinstance(part.labels, range) for part in parts):
+        labels = tuple(label for part in parts for label in part.labels)
     if labels and run.drop_empty:
-        kept = np.flatnonzero(np.diff(whole.indptr))
+        kept = np.flatnonzero(np.diff(counts.indptr))
         if len(kept) == 0:
             raise no_documents()
-        whole, theta, labels = whole[kept], theta[kept], tuple(labels[row] for row in kept.tolist())
+        counts, theta, labels = counts[kept], theta[kept], tuple(labels[row] for row in kept)
 
     topics = parts[0].topics
-    fit = Fit(whole, theta, topics.phi, alpha=topics.alpha)
+    fit = Fit(counts, theta, topics.phi, alpha=topics.alpha)
     fit._set(
         vocabulary=topics.terms.vocabulary,
         _kind=parts[0].kind,
@@ -60,6 +51,23 @@ def gather(batches: Iterable[Batch], run: Run) -> Fit:
         _topic_labels=topics.labels,
     )
     return fit
+
+
+class _Part(NamedTuple):
+    """A batch in memory of its own, since a source may reuse its arrays for the next."""
+
+    counts: Csr
+    theta: Floats
+    topics: Topics
+    kind: Kind
+    unknown_tokens: float
+    labels: Sequence[Hashable]  # the row ids, where there are no others
+
+    @classmethod
+    def copied_from(cls, batch: Batch, run: Run) -> "_Part":
+        counts, theta = batch.rows.tidy(run), as_matrix(batch.theta, "theta").copy()
+        labels = batch.labels or batch.rows.ids
+        return cls(counts, theta, batch.topics, batch.kind, batch.unknown_tokens, labels)
 
 
 def topics_of(fit: Fit) -> Topics:
