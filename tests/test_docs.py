@@ -1,4 +1,4 @@
-"""The docs' code runs, their links lead somewhere, and the reference is complete."""
+"""The docs' code prints what they show, their links work, and the reference is complete."""
 
 import inspect
 import os
@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 import tmr2
+from tmr2._models.registry import TOOLKITS
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
@@ -18,12 +19,36 @@ MODULES = [
     tmr2,
     tmr2.io,
     tmr2.plot,
-    *(getattr(tmr2.adapters, n) for n in tmr2._models.registry.TOOLKITS),
+    *(getattr(tmr2.adapters, n) for n in TOOLKITS),
 ]
+NUMBER = re.compile(r"(-?\d[\d,]*(?:\.\d+)?%?)")
+# Code, and the output that follows it. A comment between them allows for a Gibbs sampler, whose
+# draws can differ between processors.
+EXAMPLE = re.compile(
+    r"^```(python|sh)\n(.*?)^```\n(?:\n(?:<!-- within ([\d.]+) -->\n)?```text\n(.*?)^```$)?",
+    re.M | re.S,
+)
 
 
-def blocks(page):
-    return re.findall(r"^```(\w*)\n(.*?)^```$", page.read_text(encoding="utf-8"), re.M | re.S)
+def examples(page, language):
+    found = EXAMPLE.findall(page.read_text(encoding="utf-8"))
+    return [
+        (code, shown, float(within or 0)) for kind, code, within, shown in found if kind == language
+    ]
+
+
+def assert_shows(printed, shown, within):
+    """The same words and whole numbers. A decimal or a percentage may be off in its last digit."""
+    found, expected = (NUMBER.split(" ".join(text.split())) for text in (printed, shown))
+    assert found[::2] == expected[::2]
+    for number, documented in zip(found[1::2], expected[1::2], strict=True):
+        if not {".", "%"} & set(documented):
+            assert number == documented
+            continue
+        unit = 0.01 if documented.endswith("%") else 1
+        values = [float(text.strip("%,").replace(",", "")) * unit for text in (number, documented)]
+        last_digit = unit / 10 ** len(documented.strip("%,").partition(".")[2])
+        assert abs(values[0] - values[1]) <= max(within, 1.01 * last_digit), printed
 
 
 def python(*arguments, cwd):
@@ -34,29 +59,49 @@ def python(*arguments, cwd):
     return done.stdout
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda p: p.name)
-def test_code_blocks(page, tmp_path):
-    code = {"python": "", "sh": "", "text": ""}
-    for language, block in blocks(page):
-        code[language] += block
-    for program, *arguments in (
-        shlex.split(line, comments=True) for line in code["sh"].splitlines()
-    ):
+def shell(code, cwd):
+    printed = ""
+    for program, *arguments in (shlex.split(line, comments=True) for line in code.splitlines()):
         if program == "tmr2":
-            python("-m", "tmr2", *arguments, cwd=tmp_path)
+            printed += python("-m", "tmr2", *arguments, cwd=cwd)
         elif program == "make":
             assert f"\n{arguments[0]}:" in (ROOT / "Makefile").read_text()
         else:
             assert (program, arguments[0]) == ("pip", "install")  # which tests/release runs
-    (tmp_path / "page.py").write_text(code["python"], encoding="utf-8")
-    output = python("page.py", cwd=tmp_path)
-    # Training may differ in its last digits between machines.
-    assert re.sub(r"\d+", "0", code["text"]) in re.sub(r"\d+", "0", output)
+    return printed
+
+
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if "```" in p.read_text("utf-8")], ids=lambda p: p.name
+)
+def test_code_prints_what_the_page_shows(page, tmp_path):
+    for code, shown, within in examples(page, "sh"):
+        printed = shell(code, tmp_path)
+        if shown:
+            assert_shows(printed, shown, within)
+    program = examples(page, "python")
+    (tmp_path / "page.py").write_text(
+        "print('<next>')\n".join(code for code, _, _ in program), "utf-8"
+    )
+    outputs = python("page.py", cwd=tmp_path).split("<next>")
+    for printed, (_, shown, within) in zip(outputs, program, strict=True):
+        assert_shows(printed, shown, within)
+
+
+@pytest.mark.parametrize(
+    "printed", ["R² = 0.152 for 300", "R² = 0.150 for 301", "R = 0.150 for 300", ""]
+)
+def test_other_output_is_noticed(printed):
+    assert_shows("R² = 0.151  for 300", "R² = 0.150 for 300", 0)
+    with pytest.raises(AssertionError):
+        assert_shows(printed, "R² = 0.150 for 300", 0)
 
 
 def test_demo(tmp_path):
     output = python(ROOT / "examples" / "demo.py", cwd=tmp_path)
-    assert len(re.findall(r"^(?:gensim|tomotopy|scikit-learn) +0\.\d+", output, re.M)) == 3
+    rows = re.findall(r"^(gensim|tomotopy|scikit-learn) +(\S+) +(\S+) +(\S+)", output, re.M)
+    assert len(rows) == 3
+    assert all(float(baseline) < float(r2) < float(ceiling) for _, r2, baseline, ceiling in rows)
 
 
 def test_paper_script_on_an_exporter_file(tmp_path):
