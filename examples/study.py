@@ -44,7 +44,6 @@ def coverage(n_corpora: int) -> None:
 
 
 if __name__ == "__main__":
-    coverage(200)
     coverage(2000)
     with ProcessPoolExecutor() as pool:
         sweeps = list(pool.map(choose_k, range(10)))
