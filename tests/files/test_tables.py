@@ -71,6 +71,19 @@ def test_labels_may_hold_other_delimiters(write, label, delimiter, mark, n_colum
     pd.testing.assert_frame_equal(found, table)
 
 
+@pytest.mark.parametrize("header", ["", " share\n", "share\n"])
+@pytest.mark.parametrize("gap", [" ", "   "])
+def test_spaces_between_a_label_and_its_one_number(write, header, gap):
+    found = tmr2.io.read_theta(write(f"{header}first{gap}0.15\nsecond{gap}2\nthird{gap}1e-3\n"))
+    assert found.index.tolist() == ["first", "second", "third"]
+    assert found.to_numpy().tolist() == [[0.15], [2], [0.001]]
+
+
+def test_a_number_in_the_title_does_not_choose_the_delimiter(write):
+    found = tmr2.io.read_theta(write("Run 2\n\n0.75\n0.65\n"))
+    assert np.asarray(found).tolist() == [[0.75], [0.65]]
+
+
 def test_numeric_ids_are_labels_and_not_counts(write):
     for corner in ("", "doc_id"):
         found = tmr2.io.read_counts(write(f"{corner},a,b\n17,1,2\n4,0,3\n"))

@@ -57,10 +57,12 @@ def read_grid(file: File) -> Grid:
 
 
 def _find_delimiter(file: File) -> str:
-    lines = file.text.rsplit("\n", _SAMPLE_ROWS)[-_SAMPLE_ROWS:]
+    lines = [line for line in file.text.rsplit("\n", _SAMPLE_ROWS)[-_SAMPLE_ROWS:] if line.strip()]
     sample = "\n".join(filter(None, map(_last_numbers, lines)))
     dialects = (clevercsv.Detector().detect(sample, list(group)) for group in _DELIMITERS)
-    return next((dialect.delimiter for dialect in dialects if dialect and dialect.delimiter), ",")
+    # Rows of one number show no delimiter; spaces may still part that number from a label.
+    default = " " if 2 * sum(" " in line.strip() for line in lines) > len(lines) else ","
+    return next((found.delimiter for found in dialects if found and found.delimiter), default)
 
 
 def _last_numbers(line: str) -> str:
