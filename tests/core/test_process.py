@@ -27,6 +27,13 @@ def test_import_loads_nothing_optional():
     assert not loaded & {"pandas", "gensim", "sklearn", "tomotopy", "matplotlib", "dask", "jinja2"}
 
 
+def test_the_command_starts_without_the_libraries_of_its_readers():
+    code = "import sys, tmr2._cli; print(*sys.modules)"
+    loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+    assert "tmr2.io" in loaded
+    assert not loaded & {"bs4", "clevercsv", "joblib"}
+
+
 def test_several_python_threads_at_once():
     def work(_):
         return tmr2.score(FIT), tmr2.score(FIT, FIT.counts[:50]), tmr2.likelihood(FIT).perplexity

@@ -5,8 +5,6 @@ import sys
 from pathlib import Path
 from typing import Any
 
-import joblib
-
 from tmr2._base.errors import InputError
 from tmr2._base.extras import extra
 from tmr2._models.registry import adapt
@@ -29,6 +27,8 @@ def load_model(path: Path) -> object:
         from tmr2.adapters.tomotopy._saved import load as load_tomotopy
 
         return load_tomotopy(path)
+    import joblib  # slow to load, and only pickles need it
+
     try:
         model = joblib.load(path)  # which reads plain and compressed pickles as well
         cls: Any = type(model)

@@ -6,8 +6,6 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-import clevercsv
-
 from tmr2.io._file import File
 
 # Commas may be decimal and spaces padding, so these two count only where the others are absent.
@@ -57,6 +55,8 @@ def read_grid(file: File) -> Grid:
 
 
 def _find_delimiter(file: File) -> str:
+    import clevercsv  # slow to load, and only tables need it
+
     lines = [line for line in file.text.rsplit("\n", _SAMPLE_ROWS)[-_SAMPLE_ROWS:] if line.strip()]
     sample = "\n".join(filter(None, map(_last_numbers, lines)))
     dialects = (clevercsv.Detector().detect(sample, list(group)) for group in _DELIMITERS)

@@ -11,8 +11,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import TypeAlias
 
-from bs4 import UnicodeDammit
-
 from tmr2._base.arguments import require_memory
 from tmr2._base.errors import InputError
 from tmr2._base.notes import Notes
@@ -102,6 +100,8 @@ class File:
         if self.encoding:
             with self.parsing(f"in the encoding {self.encoding}"):
                 return self.content.decode(self.encoding).removeprefix("\ufeff"), self.encoding
+        from bs4 import UnicodeDammit  # slow to load, and only text needs it
+
         found = UnicodeDammit(self.content, user_encodings=["utf-8", "windows-1252"])
         text = None if found.contains_replacement_characters else found.unicode_markup
         return text, found.original_encoding or ""
