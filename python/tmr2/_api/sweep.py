@@ -3,7 +3,7 @@
 import math
 import reprlib
 from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 
@@ -170,8 +170,7 @@ def _measures(
 
 def _recommend(table: "DataFrame", run: Run) -> int:
     scores = table["heldout_r2"].dropna()
-    at = int(scores.argmax())
-    best, margin = scores.index[at], table["standard_error"][scores.index].iloc[at]
+    best = cast(int, scores.idxmax())
     if best == scores.index[-1]:
         run.notes.add(
             f"Held-out R² is best at {best} topics, the upper edge of the grid, so more may fit "
@@ -181,4 +180,4 @@ def _recommend(table: "DataFrame", run: Run) -> int:
         run.notes.add(
             f"Held-out R² is best at {best} topics, the lower edge of the grid, so fewer may do."
         )
-    return int(scores.index[scores >= scores.max() - margin][0])
+    return int(scores.index[scores >= scores[best] - table["standard_error"][best]][0])

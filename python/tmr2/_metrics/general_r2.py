@@ -39,7 +39,7 @@ def r2(observed: object, predicted: object) -> float:
             )
             for axis, part in enumerate(("rows", "columns"))
         )
-        guess = guess[rows][:, np.arange(guess.shape[1])[columns]]
+        guess = guess[rows][:, columns]  # type: ignore[index]
 
     # Dividing by a power of two is exact, and keeps the squares from overflowing or vanishing.
     _largest(guess, "predicted")

@@ -87,10 +87,8 @@ class Documents:
     def _tokens(self, chunk: Chunk, row: int) -> list[str]:
         if chunk.texts is not None:
             return list(self.terms.tokenize(chunk.texts[row]))
-        entries, vocabulary = (
-            slice(*chunk.counts.indptr[row : row + 2]),
-            self.terms.vocabulary or (),
-        )
+        entries = slice(*chunk.counts.indptr[row : row + 2])
+        vocabulary = self.terms.vocabulary or ()
         repeats = np.ceil(chunk.counts.data[entries]).astype(np.intp)
         return [vocabulary[at] for at in np.repeat(chunk.counts.indices[entries], repeats)]
 
