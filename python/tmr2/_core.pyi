@@ -88,5 +88,10 @@ def draw_model(
 ) -> tuple[Floats, Floats]: ...
 def draw_lengths(mean: float, n_documents: int, seed: int, call: Run) -> NDArray[np.uint32]: ...
 def draw_counts(
-    theta: Floats, phi: Floats, lengths: NDArray[np.uint32], seed: int, call: Run
+    theta: Floats,
+    phi: Floats,
+    lengths: NDArray[np.uint32],
+    concentration: float | None,
+    seed: int,
+    call: Run,
 ) -> _Csr: ...

@@ -71,6 +71,30 @@ def test_counts_follow_theta_phi():
     assert 1e-3 < pvalue < 1 - 1e-3
 
 
+@pytest.mark.parametrize(("concentration", "length"), [(0.5, 12), (40, 12), (40, 600)])
+def test_repeating_words_are_dirichlet_multinomial(concentration, length):
+    theta, phi = np.tile([0.25, 0.75], (40_000, 1)), np.array([[0.6, 0.4, 0], [0.2, 0.1, 0.7]])
+    counts, again = (
+        tmr2.sample(theta, phi, length, concentration=concentration, seed=0, threads=threads)
+        for threads in (1, 3)
+    )
+    assert (counts != again).nnz == 0
+    law = stats.betabinom(length, 0.3 * concentration, 0.7 * concentration)
+    edges = np.setdiff1d(law.ppf(np.linspace(0.02, 0.98, 15)), [length])
+    observed = np.bincount(np.searchsorted(edges, counts.toarray()[:, 0]))
+    expected = np.diff(law.cdf(edges), prepend=0, append=1) * len(theta)
+    assert stats.chisquare(observed, expected).pvalue > 1e-3
+
+
+def test_concentration_changes_only_the_repeats():
+    plain, vast, tiny = (
+        tmr2.simulate(n_documents=50, concentration=c, seed=0) for c in (None, 1e300, 1e-100)
+    )
+    assert (plain.counts != vast.counts).nnz == 0
+    np.testing.assert_array_equal(tiny.counts.max(axis=1).toarray().ravel(), plain.counts.sum(1))
+    np.testing.assert_array_equal(tiny.theta, plain.theta)
+
+
 def test_zipf_prior():
     assert tmr2.zipf_prior(3, total=11) == approx([6, 3, 2])
     assert tmr2.zipf_prior(2, exponent=2) == approx([0.016, 0.004])
@@ -89,6 +113,8 @@ def test_zipf_prior():
         ({"n_topics": 0}, "n_topics"),
         ({"alpha": 0}, "alpha"),
         ({"beta": [1, 2]}, "beta"),
+        ({"concentration": 0}, "concentration"),
+        ({"concentration": float("nan")}, "concentration"),
         ({"seed": -1}, "seed"),
     ],
 )

@@ -22,6 +22,7 @@ def simulate(
     length: object = 500,
     alpha: object = None,
     beta: object = None,
+    concentration: float | None = None,
     seed: int | None = None,
     threads: int | None = None,
 ) -> Fit:
@@ -32,6 +33,8 @@ def simulate(
         length: The mean of Poisson document lengths, or one length for each document.
         alpha: The prior on Θ, a number or one for each topic; by default ``5 / n_topics``.
         beta: The prior on Φ, a number or one for each term; by default ``zipf_prior(n_terms)``.
+        concentration: Makes words repeat within a document, as in real text; the lower, the more.
+            Each document then draws its words from its own Dirichlet(concentration · θΦ).
         seed: The same seed gives the same corpus, for any number of threads.
         threads: How many to use; all cores by default.
     """
@@ -50,8 +53,7 @@ def simulate(
     theta, phi = core.draw_model(alpha, beta, n_documents, seed, run)
     if lengths is None:
         lengths = core.draw_lengths(mean, n_documents, seed, run)
-    counts = csr_of(core.draw_counts(theta, phi, lengths, seed, run), n_terms)
-    return Fit(counts, theta, phi, alpha=alpha)
+    return Fit(_draw(theta, phi, lengths, concentration, seed, run), theta, phi, alpha=alpha)
 
 
 def sample(
@@ -59,13 +61,14 @@ def sample(
     phi: object,
     lengths: object,
     *,
+    concentration: float | None = None,
     seed: int | None = None,
     threads: int | None = None,
 ) -> Csr:
     """Draws counts, as a ``csr_array``, from given Θ and Φ.
 
-    ``lengths`` is one whole number for each document, or one for all. ``seed`` and ``threads``
-    are as for ``simulate``.
+    ``lengths`` is one whole number for each document, or one for all. The other arguments are as
+    for ``simulate``.
     """
     run, seed = Run.of(threads), random_seed(seed)
     shares, topics = as_matrix(theta, "theta"), as_matrix(phi, "phi")
@@ -77,7 +80,7 @@ def sample(
         )
     lengths = _as_lengths(lengths, n_documents, "lengths")
     _require_room(n_documents, n_topics, n_terms, float(np.minimum(lengths, n_terms).sum()))
-    return csr_of(core.draw_counts(shares, topics, lengths, seed, run), n_terms)
+    return _draw(shares, topics, lengths, concentration, seed, run)
 
 
 def zipf_prior(n_terms: int, *, total: float | None = None, exponent: float = 1.0) -> Floats:
@@ -91,6 +94,22 @@ def zipf_prior(n_terms: int, *, total: float | None = None, exponent: float = 1.
     require_memory(16.0 * n_terms, f"a prior on {n_terms:,} terms")
     weights: Floats = np.arange(1.0, n_terms + 1) ** -exponent
     return weights * (total / float(weights.sum()))
+
+
+def _draw(
+    theta: Floats,
+    phi: Floats,
+    lengths: NDArray[np.uint32],
+    concentration: float | None,
+    seed: int,
+    run: Run,
+) -> Csr:
+    if concentration is not None:
+        concentration = real_number("concentration", concentration, 1e-100)
+        # Each thread remembers the tokens of the document that it is drawing.
+        longest = np.sort(lengths)[-run.threads :]
+        require_memory(4.0 * float(longest.sum()), "repeating words in documents of these lengths")
+    return csr_of(core.draw_counts(theta, phi, lengths, concentration, seed, run), phi.shape[1])
 
 
 def _as_shapes(value: object, name: str, size: int) -> Floats:

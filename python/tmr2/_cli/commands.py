@@ -111,6 +111,7 @@ def _parser() -> _Parser:
     add("--length", type=float, default=500, help="mean document length; default: %(default)s")
     add("--alpha", type=float, help="prior on theta; default: 5 / topics")
     add("--beta", type=float, help="prior on phi; default: Zipf's law")
+    add("--concentration", type=float, metavar="C", help="makes words repeat; the lower, the more")
     add("--seed", type=int, help="for a reproducible corpus")
     return parser
 
@@ -132,7 +133,8 @@ def _simulate(options: argparse.Namespace) -> tuple[str, dict[str, object]]:
     folder = options.output.resolve()
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise FileExistsError(f"{options.output} exists and is not an empty folder")
-    names = ("n_documents", "n_terms", "n_topics", "length", "alpha", "beta", "seed", "threads")
+    sizes = ("n_documents", "n_terms", "n_topics", "length")
+    names = (*sizes, "alpha", "beta", "concentration", "seed", "threads")
     fit = simulate(**{name: getattr(options, name) for name in names})
     counts, theta, phi = _SIMULATED
     folder.parent.mkdir(parents=True, exist_ok=True)

@@ -219,13 +219,16 @@ mod _core {
         theta: Matrix<'py>,
         phi: Matrix<'py>,
         lengths: PyReadonlyArray1<'py, u32>,
+        concentration: Option<f64>,
         seed: u64,
         call: Call,
     ) -> PyResult<CsrArrays<'py, i64>> {
         let (theta, phi, lengths) = (theta.view(), phi.view(), lengths.as_slice()?);
         Ok(csr_arrays(
             py,
-            call.run(py, |engine| kernels::sample(engine, theta, phi, lengths, seed))?,
+            call.run(py, |engine| {
+                kernels::sample(engine, theta, phi, lengths, concentration, seed)
+            })?,
         ))
     }
 }

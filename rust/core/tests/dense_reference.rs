@@ -21,7 +21,7 @@ fn kernels_match_the_dense_computation_on_every_instruction_set() {
             let predicted = theta.dot(&phi);
             let (theta, phi) = (Dense::F64(theta.view()), Dense::F64(phi.view()));
             let lengths = poisson_lengths(40.0, n_documents, 1).unwrap();
-            let csr = sample(&engine, theta, phi, &lengths, 1).unwrap();
+            let csr = sample(&engine, theta, phi, &lengths, None, 1).unwrap();
 
             let mut dense = Array2::zeros((n_documents, n_terms));
             for (row, ends) in csr.offsets.windows(2).enumerate() {

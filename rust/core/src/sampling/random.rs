@@ -11,6 +11,7 @@ pub enum Stream {
     Lengths = 3,
     Words = 4,
     Split = 5,
+    Repeats = 6,
 }
 
 impl Stream {

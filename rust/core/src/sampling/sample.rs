@@ -1,6 +1,6 @@
 //! Draws documents from a topic model, in constant time a token, with alias tables.
 
-use rand::Rng;
+use rand::{Rng, RngExt};
 use rand_distr::{Distribution, Poisson};
 
 use crate::inputs::block::LIGHT_TASK;
@@ -17,11 +17,14 @@ pub fn poisson_lengths(mean: f64, n_documents: usize, seed: u64) -> Result<Vec<u
 }
 
 /// Counts for documents of the given `lengths`: for each token a topic from Θ, then a term from Φ.
+///
+/// With a `concentration` c, each document has word probabilities of its own, from Dirichlet(c θΦ).
 pub fn sample(
     engine: &Engine,
     theta: Dense,
     phi: Dense,
     lengths: &[u32],
+    concentration: Option<f64>,
     seed: u64,
 ) -> Result<Csr<i64>> {
     let (n_topics, n_terms) = phi.shape();
@@ -58,6 +61,11 @@ pub fn sample(
                     }
                 }
                 let mut rng = Stream::Words.generator(seed, row);
+                let mut urn = concentration.map(|concentration| Urn {
+                    concentration,
+                    rng: Stream::Repeats.generator(seed, row),
+                    tokens: Vec::with_capacity(lengths[row] as usize),
+                });
                 // Drawing a run of tokens before counting them lets their cache misses overlap.
                 let mut run = [0; 256];
                 for drawn in (0..lengths[row] as usize).step_by(run.len()) {
@@ -68,6 +76,9 @@ pub fn sample(
                     run.fill_with(|| topics.draw(rng.next_u64()));
                     for token in &mut *run {
                         *token = term_tables[*token as usize].draw(rng.next_u64());
+                    }
+                    if let Some(urn) = &mut urn {
+                        urn.repeat(run);
                     }
                     tally.add(run);
                 }
@@ -94,6 +105,24 @@ fn term_tables(engine: &Engine, phi: Dense) -> Result<Vec<AliasTable>> {
         Ok(())
     })?;
     Ok(tables)
+}
+
+/// Pólya's urn, which draws from a document's own Dirichlet distribution without forming it.
+struct Urn<R> {
+    concentration: f64,
+    rng: R,
+    tokens: Vec<u32>,
+}
+
+impl<R: Rng> Urn<R> {
+    /// Replaces token i of the document by an earlier one, with the probability i / (c + i).
+    fn repeat(&mut self, fresh: &mut [u32]) {
+        for token in fresh {
+            let ball = self.rng.random::<f64>() * (self.concentration + self.tokens.len() as f64);
+            *token = *self.tokens.get(ball as usize).unwrap_or(token);
+            self.tokens.push(*token);
+        }
+    }
 }
 
 /// The counts of the document being drawn.
