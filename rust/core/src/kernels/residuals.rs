@@ -5,8 +5,6 @@
 //! than half of a document is therefore taken out of θ before the product with G, and put back
 //! after it.
 
-use std::ops::Range;
-
 use pulp::Simd;
 
 use crate::inputs::block::Block;
@@ -25,6 +23,17 @@ pub struct Residuals {
     pub without_topic: Vec<f64>,
 }
 
+impl Residuals {
+    pub(crate) fn new(n_topics: usize) -> Self {
+        Self { documents: Vec::new(), without_topic: vec![0.0; n_topics] }
+    }
+
+    pub(crate) fn append(&mut self, mut later: Self) {
+        self.documents.append(&mut later.documents);
+        add_to(&mut self.without_topic, &later.without_topic);
+    }
+}
+
 pub fn residuals(
     engine: &Engine,
     topics: &Topics,
@@ -32,27 +41,33 @@ pub fn residuals(
     theta: Dense,
 ) -> Result<Residuals> {
     counts.check_shapes(theta.shape(), topics.shape)?;
-    let nothing = Residuals { documents: Vec::new(), without_topic: vec![0.0; topics.shape.0] };
-    let mut total = nothing.clone();
+    let mut total = Residuals::new(topics.shape.0);
     engine.fold(
         topics.tasks(counts),
-        |scratch: &mut Scratch, task| {
-            let mut part = nothing.clone();
+        |(block, expansion): &mut (Block, Expansion), task| {
+            let mut part = Residuals::new(topics.shape.0);
+            let mut reader = Shares::new(theta, &topics.rows, counts.origin.rows, 0.0);
             for rows in topics.blocks(counts, task) {
-                scratch.block.load(engine, counts, rows.clone())?;
+                block.load(engine, counts, rows.clone())?;
+                expansion.clear(rows.len(), topics.stride);
+                part.documents.resize(part.documents.len() + rows.len(), 0.0);
                 dispatch!(engine.isa, |simd| {
-                    scratch.read_shares(simd, topics, counts, theta, rows)?;
-                    scratch.multiply(simd, topics);
-                    scratch.add_residuals(simd, topics, &mut part);
+                    let targets = expansion.shares.chunks_exact_mut(topics.stride);
+                    for ((row, (terms, counts)), shares) in rows.zip(block.documents()).zip(targets)
+                    {
+                        expansion.sizes.push(sum_and_squares(simd, counts));
+                        if !terms.is_empty() {
+                            reader.read(simd, row, 1.0, shares)?;
+                        }
+                    }
+                    expansion.project(simd, topics, block);
+                    expansion.add_residuals(simd, &topics.gram, &mut part);
                     Ok(())
                 })?;
             }
             Ok(part)
         },
-        |mut part| {
-            total.documents.append(&mut part.documents);
-            add_to(&mut total.without_topic, &part.without_topic);
-        },
+        |part| total.append(part),
     )?;
     Ok(total)
 }
@@ -65,35 +80,86 @@ struct Dominant {
     other_shares: f64,
 }
 
+/// What the expanded square needs of a block of documents. Matrices have a padded row for each.
 #[derive(Default)]
-struct Scratch {
-    block: Block,
-    dominant: Vec<Option<Dominant>>,
-    /// θ of each document, renormalised without its dominant topic.
-    shares: Buffer<f64>,
-    projected: Buffer<f64>,
+pub(crate) struct Expansion {
+    /// n and ‖w‖².
+    pub sizes: Vec<(f64, f64)>,
+    /// θ.
+    pub shares: Buffer<f64>,
+    /// Φw.
+    pub projected: Buffer<f64>,
     overlaps: Buffer<f64>,
+    dominant: Vec<Option<Dominant>>,
+    stride: usize,
 }
 
-impl Scratch {
+impl Expansion {
+    pub fn clear(&mut self, n_documents: usize, stride: usize) {
+        self.stride = stride;
+        self.sizes.clear();
+        self.shares.reuse(n_documents * stride).fill(0.0);
+        self.projected.reuse(n_documents * stride).fill(0.0);
+    }
+
     #[inline(always)]
-    fn read_shares<S: Simd>(
-        &mut self,
-        simd: S,
-        topics: &Topics,
-        source: &Counts,
-        theta: Dense,
-        rows: Range<usize>,
-    ) -> Result<()> {
-        self.dominant.clear();
-        let mut reader = Shares::new(theta, &topics.rows, source.origin.rows, 0.0);
-        let shares = self.shares.reuse(rows.len() * topics.stride).chunks_exact_mut(topics.stride);
-        for ((row, (terms, _)), shares) in rows.zip(self.block.documents()).zip(shares) {
-            if terms.is_empty() {
-                shares.fill(0.0);
-            } else {
-                reader.read(simd, row, 1.0, shares)?;
+    fn project<S: Simd>(&mut self, simd: S, topics: &Topics, block: &Block) {
+        let projected = vectors_mut::<S, f64>(&mut self.projected);
+        topics.project(
+            simd,
+            block,
+            #[inline(always)]
+            |at, vector| projected[at] = vector,
+        );
+    }
+
+    /// Adds to the last documents of `sums`.
+    #[inline(always)]
+    pub fn add_residuals<S: Simd>(&mut self, simd: S, gram: &[f64], sums: &mut Residuals) {
+        let (n_topics, stride) = (sums.without_topic.len(), self.stride);
+        self.set_aside_dominant_topics(simd);
+        products::multiply(self.overlaps.reuse(self.shares.len()), &self.shares, gram, stride);
+        let diagonal: Vec<f64> = gram.iter().step_by(stride + 1).copied().collect();
+        let mut without = vec![0.0; n_topics];
+        let first = sums.documents.len() - self.sizes.len();
+
+        for (document, &(length, squares)) in self.sizes.iter().enumerate() {
+            let residual =
+                |cross: f64, square: f64| squares + length * (length * square - 2.0 * cross);
+            let row = document * stride..(document + 1) * stride;
+            let theta = &mut self.shares[row.clone()];
+            let (a, b) = (&self.projected[row.clone()], &mut self.overlaps[row]);
+
+            let without_dominant = residual(dot(simd, theta, a), dot(simd, theta, b));
+            if let Some(Dominant { topic, share, other_shares }) = self.dominant[document] {
+                let gram = &gram[topic * stride..][..stride];
+                for k in 0..stride {
+                    theta[k] *= other_shares;
+                    b[k] = other_shares * b[k] + share * gram[k];
+                }
+                theta[topic] = share;
             }
+
+            let (cross, square) = (dot(simd, theta, a), dot(simd, theta, b));
+            sums.documents[first + document] += residual(cross, square);
+            for k in 0..n_topics {
+                let scale = (1.0 - theta[k]).recip();
+                let removed = theta[k] * (2.0 * b[k] - theta[k] * diagonal[k]);
+                without[k] =
+                    residual((cross - theta[k] * a[k]) * scale, (square - removed) * scale * scale);
+            }
+            if let Some(dominant) = self.dominant[document] {
+                without[dominant.topic] = without_dominant;
+            }
+            add_to(&mut sums.without_topic, &without);
+        }
+    }
+
+    /// Leaves each θ renormalised without its dominant topic.
+    #[inline(always)]
+    fn set_aside_dominant_topics<S: Simd>(&mut self, simd: S) {
+        self.dominant.clear();
+        for shares in self.shares.chunks_exact_mut(self.stride) {
             let mut rest = 1.0;
             if let Some(topic) = shares.iter().position(|&share| share > 0.5) {
                 let share = std::mem::take(&mut shares[topic]);
@@ -105,59 +171,6 @@ impl Scratch {
             for share in shares {
                 *share = if *share > NEGLIGIBLE * rest { *share / rest } else { 0.0 };
             }
-        }
-        Ok(())
-    }
-
-    #[inline(always)]
-    fn multiply<S: Simd>(&mut self, simd: S, topics: &Topics) {
-        let len = self.shares.len();
-        products::multiply(self.overlaps.reuse(len), &self.shares, &topics.gram, topics.stride);
-        let projected = vectors_mut::<S, f64>(self.projected.reuse(len));
-        topics.project(
-            simd,
-            &self.block,
-            #[inline(always)]
-            |at, vector| projected[at] = vector,
-        );
-    }
-
-    #[inline(always)]
-    fn add_residuals<S: Simd>(&mut self, simd: S, topics: &Topics, sums: &mut Residuals) {
-        let (n_topics, stride) = (topics.shape.0, topics.stride);
-        let diagonal: Vec<f64> = topics.gram.iter().step_by(stride + 1).copied().collect();
-        let mut without = vec![0.0; n_topics];
-
-        for (document, (_, counts)) in self.block.documents().enumerate() {
-            let (length, squares) = sum_and_squares(simd, counts);
-            let residual =
-                |cross: f64, square: f64| squares + length * (length * square - 2.0 * cross);
-            let row = document * stride..(document + 1) * stride;
-            let theta = &mut self.shares[row.clone()];
-            let (a, b) = (&self.projected[row.clone()], &mut self.overlaps[row]);
-
-            let without_dominant = residual(dot(simd, theta, a), dot(simd, theta, b));
-            if let Some(Dominant { topic, share, other_shares }) = self.dominant[document] {
-                let gram = &topics.gram[topic * stride..][..stride];
-                for k in 0..stride {
-                    theta[k] *= other_shares;
-                    b[k] = other_shares * b[k] + share * gram[k];
-                }
-                theta[topic] = share;
-            }
-
-            let (cross, square) = (dot(simd, theta, a), dot(simd, theta, b));
-            sums.documents.push(residual(cross, square));
-            for k in 0..n_topics {
-                let scale = (1.0 - theta[k]).recip();
-                let removed = theta[k] * (2.0 * b[k] - theta[k] * diagonal[k]);
-                without[k] =
-                    residual((cross - theta[k] * a[k]) * scale, (square - removed) * scale * scale);
-            }
-            if let Some(dominant) = self.dominant[document] {
-                without[dominant.topic] = without_dominant;
-            }
-            add_to(&mut sums.without_topic, &without);
         }
     }
 }
