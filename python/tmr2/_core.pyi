@@ -10,6 +10,7 @@ from tmr2._data.rows import Rows
 
 __all__ = [
     "Inference",
+    "Predictor",
     "TermProbabilities",
     "Topics",
     "__version__",
@@ -26,6 +27,8 @@ __all__ = [
 __version__: str
 
 _Csr: TypeAlias = tuple[NDArray[np.number], NDArray[np.integer], NDArray[np.int64]]
+# The most iterations, the tolerance and ε.
+_Stopping: TypeAlias = tuple[int, float, float]
 
 @type_check_only
 class _Sums(TypedDict):
@@ -65,15 +68,23 @@ class TermProbabilities:
 @final
 class Inference:
     def __new__(
-        cls,
-        weights: Floats,
-        alpha: Sequence[float],
-        iterations: int,
-        tolerance: float,
-        epsilon: float,
-        call: Run,
+        cls, weights: Floats, alpha: Sequence[float], stopping: _Stopping, call: Run
     ) -> Self: ...
     def infer(self, rows: Rows, call: Run) -> Floats: ...
+
+@final
+class Predictor:
+    def __new__(
+        cls,
+        phi: Floats,
+        folds: NDArray[np.uint32],
+        alpha: Sequence[float],
+        stopping: _Stopping,
+        call: Run,
+    ) -> Self: ...
+    def predict(
+        self, rows: Rows, keep_shares: bool, call: Run
+    ) -> tuple[_SquareSums, Floats, Floats, Floats]: ...
 
 def available_cores() -> int: ...
 def available_memory() -> int: ...

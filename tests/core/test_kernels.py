@@ -94,7 +94,7 @@ def test_likelihood(run, n_topics, seed):
 def test_inference(run, n_topics, dtype, tolerance):
     counts, _, phi = case(n_topics, 0)
     alpha, epsilon = np.linspace(0.01, 0.3, n_topics), float(np.finfo(dtype).eps)
-    inference = _core.Inference(phi.astype(dtype), alpha.tolist(), 20, 0.0, epsilon, run)
+    inference = _core.Inference(phi.astype(dtype), alpha.tolist(), (20, 0.0, epsilon), run)
     expected = reference.infer(counts, phi, alpha, 20, 0.0, epsilon)
     assert inference.infer(Rows.of(counts), run) == approx(expected, abs=tolerance)
 

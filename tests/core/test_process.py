@@ -87,7 +87,7 @@ def test_a_limit_on_the_address_space_is_respected():
     [
         "tmr2.score(fit, itertools.repeat([(0, 1)]))",
         "tmr2.sample(fit.theta, fit.phi, 2 * 10**9)",
-        "tmr2._core.Inference(fit.phi, [.1] * 50, 10**15, 0, 1e-9, run).infer(rows, run)",
+        "tmr2._core.Inference(fit.phi, [.1] * 50, (10**15, 0, 1e-9), run).infer(rows, run)",
     ],
 )
 def test_ctrl_c_stops_endless_work(endless):

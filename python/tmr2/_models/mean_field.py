@@ -43,5 +43,5 @@ class MeanField:
         if self._kernel is None:
             alpha = np.broadcast_to(self.alpha, n_topics).tolist()
             stopping = int(self.iterations), float(self.tolerance), float(self.epsilon)
-            self._kernel = core.Inference(as_matrix(self.weights, "phi"), alpha, *stopping, run)
+            self._kernel = core.Inference(as_matrix(self.weights, "phi"), alpha, stopping, run)
         return self._kernel.infer(chunk.rows, run)

@@ -10,10 +10,10 @@ use pyo3::prelude::*;
 
 #[pymodule]
 mod _core {
-    use numpy::{IntoPyArray, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1};
+    use numpy::{IntoPyArray, PyArray1, PyArray2, PyArray3, PyArrayMethods, PyReadonlyArray1};
     use pyo3::prelude::*;
     use pyo3::types::PyDict;
-    use tmr2_core::{self as kernels, Isa, Settings, Stream};
+    use tmr2_core::{self as kernels, Isa, ScoreSums, Settings, Stream};
 
     use crate::arrays::{CsrArrays, Matrix, Rows, csr_arrays};
     use crate::call::Call;
@@ -25,6 +25,7 @@ mod _core {
 
     type Vector<'py> = Bound<'py, PyArray1<f64>>;
     type Table<'py> = Bound<'py, PyArray2<f64>>;
+    type Stack<'py> = Bound<'py, PyArray3<f64>>;
 
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
@@ -45,6 +46,24 @@ mod _core {
         let column = |at: usize| PyArray1::from_iter(dict.py(), pairs.iter().map(|pair| pair[at]));
         dict.set_item("terms", column(0))?;
         dict.set_item(second, column(1))
+    }
+
+    fn square_sums<'py>(py: Python<'py>, sums: &ScoreSums) -> PyResult<Bound<'py, PyDict>> {
+        let dict = fields!(
+            py,
+            sums,
+            n_empty,
+            n_unpredicted,
+            fractional,
+            repeated,
+            residual,
+            squared_counts,
+            squared_lengths,
+            noise,
+            lone_tokens
+        );
+        set_term_sums(&dict, &sums.terms, "weighted_terms")?;
+        Ok(dict)
     }
 
     #[pyfunction]
@@ -90,21 +109,7 @@ mod _core {
         ) -> PyResult<Bound<'py, PyDict>> {
             let (counts, theta) = (rows.view()?, theta.view());
             let sums = call.run(py, |engine| kernels::score(engine, &self.0, &counts, theta))?;
-            let dict = fields!(
-                py,
-                sums,
-                n_empty,
-                n_unpredicted,
-                fractional,
-                repeated,
-                residual,
-                squared_counts,
-                squared_lengths,
-                noise,
-                lone_tokens
-            );
-            set_term_sums(&dict, &sums.terms, "weighted_terms")?;
-            Ok(dict)
+            square_sums(py, &sums)
         }
 
         fn residuals<'py>(
@@ -156,6 +161,10 @@ mod _core {
         }
     }
 
+    fn settings(alpha: Vec<f64>, (iterations, tolerance, epsilon): (usize, f64, f64)) -> Settings {
+        Settings { alpha, iterations, tolerance, epsilon }
+    }
+
     #[pyclass(frozen, module = "tmr2._core")]
     struct Inference(kernels::Inference);
 
@@ -166,13 +175,10 @@ mod _core {
             py: Python<'_>,
             weights: Matrix<'_>,
             alpha: Vec<f64>,
-            iterations: usize,
-            tolerance: f64,
-            epsilon: f64,
+            stopping: (usize, f64, f64),
             call: Call,
         ) -> PyResult<Self> {
-            let (weights, settings) =
-                (weights.view(), Settings { alpha, iterations, tolerance, epsilon });
+            let (weights, settings) = (weights.view(), settings(alpha, stopping));
             call.run(py, |engine| kernels::Inference::new(engine, weights, settings)).map(Self)
         }
 
@@ -180,6 +186,45 @@ mod _core {
             let counts = rows.view()?;
             let theta = call.run(py, |engine| self.0.infer(engine, &counts))?;
             theta.into_pyarray(py).reshape([counts.n_documents(), self.0.n_topics()])
+        }
+    }
+
+    #[pyclass(frozen, module = "tmr2._core")]
+    struct Predictor(kernels::Predictor);
+
+    #[pymethods]
+    impl Predictor {
+        #[new]
+        fn new(
+            py: Python<'_>,
+            phi: Matrix<'_>,
+            folds: PyReadonlyArray1<'_, u32>,
+            alpha: Vec<f64>,
+            stopping: (usize, f64, f64),
+            call: Call,
+        ) -> PyResult<Self> {
+            let (phi, folds, settings) = (phi.view(), folds.to_vec()?, settings(alpha, stopping));
+            call.run(py, |engine| kernels::Predictor::new(engine, phi, folds, settings)).map(Self)
+        }
+
+        /// The sums, the two kinds of residuals, and θ of each fold, for no document unless kept.
+        fn predict<'py>(
+            &self,
+            py: Python<'py>,
+            rows: Rows<'py>,
+            keep_shares: bool,
+            call: Call,
+        ) -> PyResult<(Bound<'py, PyDict>, Vector<'py>, Vector<'py>, Stack<'py>)> {
+            let counts = rows.view()?;
+            let found = call.run(py, |engine| self.0.predict(engine, &counts, keep_shares))?;
+            let (n_folds, n_topics) = self.0.shares_shape();
+            let shape = [found.shares.len() / (n_folds * n_topics), n_folds, n_topics];
+            Ok((
+                square_sums(py, &found.sums)?,
+                found.residuals.documents.into_pyarray(py),
+                found.residuals.without_topic.into_pyarray(py),
+                found.shares.into_pyarray(py).reshape(shape)?,
+            ))
         }
     }
 

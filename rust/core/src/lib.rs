@@ -16,6 +16,7 @@ pub use inputs::counts::{Counts, Csr, Indices, Origin, RowIds, Values};
 pub use inputs::dense::Dense;
 pub use kernels::inference::{Inference, Settings};
 pub use kernels::likelihood::{LikelihoodSums, TermProbabilities};
+pub use kernels::predictive::{Prediction, Predictor};
 pub use kernels::residuals::{Residuals, residuals};
 pub use kernels::score::{ScoreSums, score};
 pub use kernels::topics::Topics;

@@ -22,6 +22,21 @@ pub struct Settings {
     pub epsilon: f64,
 }
 
+impl Settings {
+    pub(crate) fn check(&self, n_topics: usize) -> Result<()> {
+        let given = self.alpha.len();
+        if n_topics == 0 || given != n_topics {
+            return Err(Error::Shape(format!("alpha has {given} values for {n_topics} topics.")));
+        }
+        Ok(())
+    }
+
+    /// Most weights are tiny. Those far below ε cannot matter, and would make denormal products.
+    pub(crate) fn least_weight(&self) -> f64 {
+        self.epsilon * 1e-9
+    }
+}
+
 pub struct Inference {
     weights: Weights,
     n_terms: usize,
@@ -37,12 +52,8 @@ impl Inference {
     /// `weights` is topics × terms, with values between zero and one.
     pub fn new(engine: &Engine, weights: Dense, settings: Settings) -> Result<Self> {
         let (n_topics, n_terms) = weights.shape();
-        if n_topics == 0 || settings.alpha.len() != n_topics {
-            let given = settings.alpha.len();
-            return Err(Error::Shape(format!("alpha has {given} values for {n_topics} topics.")));
-        }
-        // Most weights are tiny. Those far below ε cannot matter, and would make denormal products.
-        let floor = settings.epsilon * 1e-9;
+        settings.check(n_topics)?;
+        let floor = settings.least_weight();
         let source = Source { matrix: weights, factors: &vec![1.0; n_topics], floor };
         let weights = match weights {
             Dense::F32(_) => Weights::F32(TermMajor::new(engine, &source)?),
@@ -73,6 +84,7 @@ impl Inference {
     ) -> Result<Vec<f64>> {
         let n_topics = self.n_topics();
         let mut theta = vec![0.0; counts.n_documents() * n_topics];
+        let unscaled = vec![1.0; n_topics];
         let mut unclaimed = theta.as_mut_slice();
         let runs = counts.cut(0..counts.n_documents(), 16, (1 << 18) / n_topics);
         let tasks =
@@ -83,7 +95,7 @@ impl Inference {
             for ((terms, counts), gamma) in block.documents().zip(targets) {
                 dispatch!(engine.isa, |simd| {
                     document.gather(weights, terms, counts, n_topics);
-                    document.converge(simd, engine, &self.settings, gamma)
+                    document.converge(simd, engine, &self.settings, &unscaled, gamma)
                 })?;
             }
             Ok(())
@@ -94,11 +106,11 @@ impl Inference {
 
 /// The working state for one document.
 #[derive(Default)]
-struct Document<T> {
+pub(crate) struct Document<T> {
     /// B for the document's terms: a row for each topic, as long as `counts`.
     weights: Buffer<T>,
     /// Padded with zeros to whole cache lines.
-    counts: Buffer<T>,
+    pub counts: Buffer<T>,
     /// wᵥ / (e·Bᵥ + ε).
     ratios: Buffer<T>,
     exp_log_theta: Vec<f64>,
@@ -108,7 +120,7 @@ struct Document<T> {
 
 impl<T: Real> Document<T> {
     #[inline(always)]
-    fn gather(&mut self, all: &TermMajor<T>, terms: &[u32], counts: &[f64], n_topics: usize) {
+    pub fn gather(&mut self, all: &TermMajor<T>, terms: &[u32], counts: &[f64], n_topics: usize) {
         let width = terms.len().max(1).next_multiple_of(T::LINE);
         self.ratios.reuse(width);
         let padded = self.counts.reuse(width);
@@ -131,13 +143,14 @@ impl<T: Real> Document<T> {
         }
     }
 
-    /// Iterates γ, and leaves it normalised.
+    /// Iterates γ with each topic's weights multiplied by its scale, and leaves it normalised.
     #[inline(always)]
-    fn converge<S: Simd>(
+    pub fn converge<S: Simd>(
         &mut self,
         simd: S,
         engine: &Engine,
         settings: &Settings,
+        scales: &[f64],
         gamma: &mut [f64],
     ) -> Result<()> {
         let width = self.counts.len();
@@ -160,7 +173,7 @@ impl<T: Real> Document<T> {
             self.active.clear();
             for (topic, &weight) in self.exp_log_theta.iter().enumerate() {
                 if weight > least {
-                    self.active.push((topic, T::narrow(weight)));
+                    self.active.push((topic, T::narrow(weight * scales[topic])));
                 }
             }
 

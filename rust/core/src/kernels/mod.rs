@@ -2,6 +2,7 @@
 
 pub(crate) mod inference;
 pub(crate) mod likelihood;
+pub(crate) mod predictive;
 pub(crate) mod products;
 pub(crate) mod residuals;
 pub(crate) mod score;

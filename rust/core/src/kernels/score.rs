@@ -38,11 +38,11 @@ pub struct ScoreSums {
 }
 
 impl ScoreSums {
-    fn new(n_terms: usize) -> Self {
+    pub(crate) fn new(n_terms: usize) -> Self {
         Self { terms: vec![[0.0; 2]; n_terms], ..Self::default() }
     }
 
-    fn add(&mut self, other: Self) {
+    pub(crate) fn add(&mut self, other: Self) {
         self.n_empty += other.n_empty;
         self.n_unpredicted += other.n_unpredicted;
         self.fractional |= other.fractional;
@@ -57,7 +57,7 @@ impl ScoreSums {
 
     /// Adds what the counts tell by themselves, and finds the documents' lengths.
     #[inline(always)]
-    fn add_counts<S: Simd>(&mut self, simd: S, block: &Block, lengths: &mut Vec<f64>) {
+    pub(crate) fn add_counts<S: Simd>(&mut self, simd: S, block: &Block, lengths: &mut Vec<f64>) {
         self.fractional |= block.fractional;
         self.repeated |= block.repeated;
         lengths.clear();

@@ -1,0 +1,207 @@
+//! Predictive R²: each fold of a document's terms is predicted from its other terms.
+//!
+//! With mₖ the mass of topic k outside the fold, γ is inferred from the other terms on the weights
+//! φₖᵥ / mₖ, and θ ∝ γₖ / mₖ. The squared residual over the fold's terms then expands as it does for
+//! R², with the Gram matrix of the fold's columns of Φ.
+
+use pulp::Simd;
+
+use crate::inputs::block::Block;
+use crate::inputs::distributions::TopicRows;
+use crate::inputs::term_major::{Source, TILE_TERMS, TermMajor};
+use crate::kernels::inference::Document;
+use crate::kernels::products;
+use crate::kernels::residuals::Expansion;
+use crate::running::buffer::Buffer;
+use crate::running::simd::{add_to, dispatch, sum_and_squares};
+use crate::{Counts, Dense, Engine, Error, Residuals, Result, ScoreSums, Settings};
+
+/// A topic that lies mostly in one fold is hardly seen outside it, so its scale is held to two.
+const LEAST_MASS: f64 = 0.5;
+/// What a document costs besides its entries, in entries.
+const ROW_COST: usize = 16;
+
+/// Φ prepared for prediction.
+pub struct Predictor {
+    shape: (usize, usize),
+    weights: TermMajor<f64>,
+    fold_of: Vec<u32>,
+    folds: Vec<Fold>,
+    settings: Settings,
+}
+
+struct Fold {
+    /// 1 / mₖ.
+    scales: Vec<f64>,
+    gram: Buffer<f64>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Prediction {
+    pub sums: ScoreSums,
+    pub residuals: Residuals,
+    /// θ as documents × folds × topics, if it was asked for.
+    pub shares: Vec<f64>,
+}
+
+#[derive(Default)]
+struct Scratch {
+    block: Block,
+    lengths: Vec<f64>,
+    document: Document<f64>,
+    /// One for each fold.
+    expansions: Vec<Expansion>,
+}
+
+impl Predictor {
+    /// `fold_of` numbers the fold of each term, from zero.
+    pub fn new(engine: &Engine, phi: Dense, fold_of: Vec<u32>, settings: Settings) -> Result<Self> {
+        let rows = TopicRows::check(engine, &phi)?;
+        let shape @ (n_topics, n_terms) = phi.shape();
+        settings.check(n_topics)?;
+        let n_folds = fold_of.iter().max().map_or(0, |&last| last as usize + 1);
+        if fold_of.len() != n_terms || n_folds > n_terms {
+            return Err(Error::Shape(format!("the folds do not fit {n_terms} terms.")));
+        }
+        let source = Source { matrix: phi, factors: &rows.factors, floor: settings.least_weight() };
+        let weights = TermMajor::new(engine, &source)?;
+
+        let mut members = vec![Vec::new(); n_folds];
+        for (term, &fold) in (0..).zip(&fold_of) {
+            members[fold as usize].push(term);
+        }
+        let mut folds = Vec::new();
+        engine.fold(
+            members,
+            |tile, terms| Fold::new(engine, &weights, &terms, n_topics, tile),
+            |fold| folds.push(fold),
+        )?;
+        Ok(Self { shape, weights, fold_of, folds, settings })
+    }
+
+    /// The number of folds, and of topics.
+    pub fn shares_shape(&self) -> (usize, usize) {
+        (self.folds.len(), self.shape.0)
+    }
+
+    pub fn predict(
+        &self,
+        engine: &Engine,
+        counts: &Counts,
+        keep_shares: bool,
+    ) -> Result<Prediction> {
+        let (n_topics, n_terms) = self.shape;
+        counts.check_shapes((counts.n_documents(), n_topics), self.shape)?;
+        let nothing = || Prediction {
+            sums: ScoreSums::new(n_terms),
+            residuals: Residuals::new(n_topics),
+            shares: Vec::new(),
+        };
+        // A task must repay its vector over all terms.
+        let block_budget = (1 << 20) / (n_topics * self.folds.len());
+        let tasks = counts.cut(0..counts.n_documents(), ROW_COST, block_budget.max(n_terms / 4));
+
+        let mut total = nothing();
+        engine.fold(
+            tasks,
+            |scratch: &mut Scratch, task| {
+                let mut part = nothing();
+                for rows in counts.cut(task, ROW_COST, block_budget) {
+                    scratch.block.load(engine, counts, rows)?;
+                    dispatch!(engine.isa, |simd| {
+                        self.add_block(simd, engine, scratch, keep_shares, &mut part)
+                    })?;
+                }
+                part.sums.residual = part.residuals.documents.iter().sum();
+                Ok(part)
+            },
+            |mut part| {
+                total.sums.add(part.sums);
+                total.residuals.append(part.residuals);
+                total.shares.append(&mut part.shares);
+            },
+        )?;
+        Ok(total)
+    }
+
+    #[inline(always)]
+    fn add_block<S: Simd>(
+        &self,
+        simd: S,
+        engine: &Engine,
+        Scratch { block, lengths, document, expansions }: &mut Scratch,
+        keep_shares: bool,
+        part: &mut Prediction,
+    ) -> Result<()> {
+        let (n_topics, stride) = (self.shape.0, self.weights.stride);
+        part.sums.add_counts(simd, block, lengths);
+        expansions.resize_with(self.folds.len(), Expansion::default);
+        expansions.iter_mut().for_each(|expansion| expansion.clear(lengths.len(), stride));
+
+        for (row, (terms, counts)) in block.documents().enumerate() {
+            document.gather(&self.weights, terms, counts, n_topics);
+            for ((number, fold), expansion) in (0..).zip(&self.folds).zip(&mut *expansions) {
+                let projected = &mut expansion.projected[row * stride..][..stride];
+                let mut squares = 0.0;
+                for ((&term, &count), seen) in terms.iter().zip(counts).zip(&mut *document.counts) {
+                    *seen = count;
+                    if self.fold_of[term as usize] == number {
+                        *seen = 0.0;
+                        squares += count * count;
+                        for (sum, weight) in projected.iter_mut().zip(self.weights.term(term)) {
+                            *sum += count * weight;
+                        }
+                    }
+                }
+                expansion.sizes.push((lengths[row], squares));
+
+                let theta = &mut expansion.shares[row * stride..][..n_topics];
+                document.converge(simd, engine, &self.settings, &fold.scales, theta)?;
+                fold.widen(simd, theta);
+                if keep_shares {
+                    part.shares.extend_from_slice(theta);
+                }
+            }
+        }
+
+        let residuals = &mut part.residuals;
+        residuals.documents.resize(residuals.documents.len() + lengths.len(), 0.0);
+        for (fold, expansion) in self.folds.iter().zip(expansions) {
+            expansion.add_residuals(simd, &fold.gram, residuals);
+        }
+        Ok(())
+    }
+}
+
+impl Fold {
+    fn new(
+        engine: &Engine,
+        weights: &TermMajor<f64>,
+        terms: &[u32],
+        n_topics: usize,
+        tile: &mut Buffer<f64>,
+    ) -> Result<Self> {
+        let stride = weights.stride;
+        let (mut inside, mut gram) = (vec![0.0; n_topics], Buffer::zeros(stride * stride));
+        for terms in terms.chunks(TILE_TERMS) {
+            engine.checkpoint()?;
+            let tile = tile.reuse(terms.len() * stride);
+            for (row, &term) in tile.chunks_exact_mut(stride).zip(terms) {
+                row.copy_from_slice(weights.term(term));
+                add_to(&mut inside, row);
+            }
+            products::add_gram(&mut gram, tile, stride, n_topics);
+        }
+        products::mirror(&mut gram, stride);
+        let scales = inside.iter().map(|mass| (1.0 - mass).max(LEAST_MASS).recip()).collect();
+        Ok(Self { scales, gram })
+    }
+
+    /// From shares of the words outside the fold to shares of all words.
+    #[inline(always)]
+    fn widen<S: Simd>(&self, simd: S, shares: &mut [f64]) {
+        shares.iter_mut().zip(&self.scales).for_each(|(share, scale)| *share *= scale);
+        let total = sum_and_squares(simd, shares).0.max(f64::MIN_POSITIVE);
+        shares.iter_mut().for_each(|share| *share /= total);
+    }
+}
