@@ -1,5 +1,7 @@
 """Plain dense statements of every definition, written apart from the library."""
 
+import zlib
+
 import numpy as np
 from scipy import sparse, special
 
@@ -65,8 +67,7 @@ def partial_r2(counts, theta, phi):
 
 
 def standard_error(counts, predicted):
-    r, t = squared_errors(counts, predicted).sum(axis=1), squared_spread(counts).sum(axis=1)
-    return np.sqrt(len(r) / (len(r) - 1) * ((r - r.sum() / t.sum() * t) ** 2).sum()) / t.sum()
+    return ratio_error(squared_errors(counts, predicted).sum(1), squared_spread(counts).sum(1))
 
 
 def infer(counts, phi, alpha, iterations=100, tolerance=1e-3, epsilon=1e-100):
@@ -81,6 +82,61 @@ def infer(counts, phi, alpha, iterations=100, tolerance=1e-3, epsilon=1e-100):
                 break
         theta.append(gamma / gamma.sum())
     return np.array(theta)
+
+
+def fold_shares(counts, phi, alpha, folds):
+    """For each fold: which terms it has, and Θ from the other terms."""
+    y, phi, folds = dense(counts), rows_to_one(phi), np.asarray(folds)
+    alpha = np.where(phi.any(axis=1), alpha, 0)
+    for fold in np.unique(folds):
+        inside = folds == fold
+        mass = np.maximum(phi[:, ~inside].sum(axis=1), 0.5)
+        gamma = infer(y[:, ~inside], phi[:, ~inside] / mass[:, None], alpha)
+        yield inside, rows_to_one(gamma / mass)
+
+
+def predict(counts, phi, alpha, folds, without_topic=()):
+    """The probability of each term, as the document's terms in other folds foretell it."""
+    predicted = np.zeros(np.shape(counts))
+    for inside, theta in fold_shares(counts, phi, alpha, folds):
+        others = np.delete(theta, without_topic, 1), np.delete(phi, without_topic, 0)
+        predicted[:, inside] = probabilities(*others)[:, inside]
+    return predicted
+
+
+def predictive_parts(counts, predicted):
+    """r_d and t_d."""
+    n = len(predicted)
+    return squared_errors(counts, predicted).sum(1), squared_spread(counts).sum(1) * n / (n - 1)
+
+
+def predictive_r2(counts, predicted):
+    r, t = predictive_parts(counts, predicted)
+    return 1 - r.sum() / t.sum()
+
+
+def term_folds(terms, n_folds=5, seed=0):
+    def mix(x):
+        x = (x + 0x9E3779B97F4A7C15) % 2**64
+        x = (x ^ x >> 30) * 0xBF58476D1CE4E5B9 % 2**64
+        x = (x ^ x >> 27) * 0x94D049BB133111EB % 2**64
+        return x ^ x >> 31
+
+    return np.array([mix(zlib.crc32(str(term).encode()) ^ mix(seed)) % n_folds for term in terms])
+
+
+def ratio_error(r, t):
+    return np.sqrt(len(r) / (len(r) - 1) * ((r - r.sum() / t.sum() * t) ** 2).sum()) / t.sum()
+
+
+def ratio_interval(r, t, n_resamples=20_000):
+    """For Σr / Σt: the normal interval, or the studentised bootstrap's for heavy tails."""
+    ratio, pivots = r.sum() / t.sum(), np.array([1.959964, -1.959964])
+    if t.max() > 0.04 * t.sum():
+        resamples = np.random.default_rng(1).integers(len(r), size=(n_resamples, len(r)))
+        found = [(r[d].sum() / t[d].sum() - ratio) / ratio_error(r[d], t[d]) for d in resamples]
+        pivots = np.quantile(found, [0.975, 0.025])
+    return ratio - pivots * ratio_error(r, t)
 
 
 def count(documents, vocabulary):

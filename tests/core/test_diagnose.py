@@ -39,8 +39,6 @@ def test_tables_carry_labels_and_match_the_dense_computation():
     prevalence = COUNTS.sum(axis=1) @ THETA / COUNTS.sum()
     assert found.topics.loc[k, "prevalence"].to_numpy() == approx(prevalence)
     assert found.topics.loc["k0", "top_terms"] == [v[at] for at in np.argsort(-PHI[0])[:10]]
-    margin = 1.96 * found.score.standard_error
-    assert found.score.interval == approx((found.score - margin, found.score + margin), abs=1e-5)
 
 
 def test_a_labelled_corpus_names_the_documents():
@@ -59,11 +57,3 @@ def test_npmi():
         present = [column for column in (COUNTS[:, np.argsort(-topic)[:10]] > 0).T if column.any()]
         expected.append(np.mean([npmi(*pair) for pair in itertools.combinations(present, 2)]))
     assert tmr2.diagnose(tmr2.Fit(COUNTS, THETA, PHI)).topics["npmi"].tolist() == approx(expected)
-
-
-def test_one_heavy_document_is_noted():
-    lengths = np.full(1000, 100)
-    assert not tmr2.diagnose(tmr2.simulate(n_documents=1000, length=lengths, seed=0)).score.notes
-    lengths[0] = 2000
-    (note,) = tmr2.diagnose(tmr2.simulate(n_documents=1000, length=lengths, seed=0)).score.notes
-    assert "too narrow" in note

@@ -245,7 +245,7 @@ def test_unknown_terms_are_left_out_with_their_share():
     stored = tmr2.score(tmr2.Fit(counts, THETA, pd.DataFrame(PHI, columns=TERMS)))
     assert stored == tmr2.score(FIT)
     assert "50.0% of all" in stored.notes[0]
-    assert tmr2.score(FIT, counts).notes == stored.notes
+    assert tmr2.score(FIT, counts).notes[0] == stored.notes[0]
 
 
 @pytest.mark.parametrize(

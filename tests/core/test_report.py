@@ -74,7 +74,7 @@ def test_the_page_shows_the_dense_figures(tmp_path):
         f"R² = {r2:.3f}: the model explains {r2:.1%}",
         f"ceiling {reference.ceiling(COUNTS):.3f} baseline {reference.baseline(COUNTS):.3f}",
         f"this model {r2:.3f}",
-        f"interval for R² is {r2 - 1.96 * error:.3f} to {r2 + 1.96 * error:.3f}",
+        "interval for R² is {:.3f} to {:.3f}".format(*tmr2.diagnose(FIT).score.interval),
     ):
         assert shown in text
 

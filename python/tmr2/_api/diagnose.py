@@ -79,7 +79,7 @@ def diagnose(
     lengths = table.length
     shares = normalize_rows(np.where(lengths[:, None] > 0, fit.theta, 0.0))
     expected = shares * lengths[:, None]
-    by_term = term_residuals(fit, expected, sums.cross)
+    by_term = term_residuals(fit.counts, expected, normalize_rows(fit.phi), sums.cross)
     coherence = coherence_of(fit.counts, fit.phi)
     topics = pd.Index(fit._topic_labels or range(score.n_topics), name="topic")
     terms = pd.Index(fit.vocabulary or range(score.n_terms), name="term")

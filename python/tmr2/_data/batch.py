@@ -11,9 +11,15 @@ from tmr2._base.errors import UnsupportedModelError
 from tmr2._data.arrays import Floats, Matrix
 from tmr2._data.chunk import Chunk
 from tmr2._data.rows import Rows
+from tmr2._data.shares import row_sums
 from tmr2._data.terms import Terms
 
-Kind: TypeAlias = Literal["stored", "inferred", "heldout"]
+Kind: TypeAlias = Literal["stored", "inferred", "heldout", "predictive"]
+
+# The inference that is the same for every toolkit: its α where a model has none, and its most
+# iterations, tolerance and ε.
+DEFAULT_ALPHA = 0.1
+STOPPING = 100, 1e-3, 1e-100
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -25,13 +31,19 @@ class Topics:
     alpha: Floats | None = None
     labels: tuple[Hashable, ...] | None = None  # where they are not 0, 1, 2, ...
 
+    @property
+    def prior(self) -> Floats:
+        """α for inference. A topic with no words gets no share."""
+        alpha = DEFAULT_ALPHA if self.alpha is None else self.alpha
+        return np.where(row_sums(self.phi) > 0, alpha, 0.0)
+
 
 @dataclasses.dataclass(frozen=True)
 class Batch:
     """Documents with their Θ and Φ. ``rows.ids`` tells where they stand in the corpus."""
 
     rows: Rows
-    theta: Matrix
+    theta: Matrix | None  # None for unseen documents, whose Θ is the metric's to infer
     topics: Topics
     kind: Kind
     unknown_tokens: float = 0.0
@@ -40,6 +52,10 @@ class Batch:
     @classmethod
     def of(cls, chunk: Chunk, theta: Matrix, topics: Topics, kind: Kind) -> Self:
         return cls(chunk.rows, theta, topics, kind, chunk.unknown_tokens, chunk.labels)
+
+    @classmethod
+    def unseen(cls, chunk: Chunk, topics: Topics) -> Self:
+        return cls(chunk.rows, None, topics, "predictive", chunk.unknown_tokens, chunk.labels)
 
 
 def time_slices(
@@ -58,5 +74,6 @@ def time_slices(
 def several_phis(terms: Terms) -> UnsupportedModelError:
     return UnsupportedModelError(
         f"this {terms.model_name} has a different phi for each time slice, but this function "
-        "needs a single one. Use score or likelihood, or build a Fit from one slice."
+        "needs a single one. Use score, predictive_score or likelihood, or build a Fit from one "
+        "slice."
     )

@@ -10,7 +10,7 @@ from tmr2._base.notes import counted
 from tmr2._base.run import Run
 from tmr2._base.stored import Versioned
 from tmr2._data.arrays import Floats, as_matrix
-from tmr2._data.batch import Batch, Kind
+from tmr2._data.batch import Batch, Kind, Topics
 from tmr2._metrics.metric import Metric
 from tmr2._metrics.sums import Scope, Sums
 
@@ -55,8 +55,8 @@ class LogSums(Sums):
 
 
 class LogLikelihood(Metric[core.TermProbabilities, LogSums, Likelihood]):
-    def prepare(self, phi: Floats, run: Run) -> core.TermProbabilities:
-        return core.TermProbabilities(phi, run)
+    def prepare(self, topics: Topics, run: Run) -> core.TermProbabilities:
+        return core.TermProbabilities(as_matrix(topics.phi, "phi"), run)
 
     def sums(self, batch: Batch, run: Run) -> LogSums:
         found = self.kernel(batch.topics, run).sums(

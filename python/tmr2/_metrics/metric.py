@@ -2,12 +2,11 @@
 
 import abc
 from collections.abc import Iterable
-from typing import Generic, Self, TypeVar
+from typing import Generic, TypeVar
 
 from tmr2._base.arguments import require_memory
 from tmr2._base.errors import no_documents
 from tmr2._base.run import Run
-from tmr2._data.arrays import Floats, as_matrix
 from tmr2._data.batch import Batch, Topics
 from tmr2._metrics.sums import Sums
 
@@ -17,14 +16,17 @@ Result = TypeVar("Result")
 
 
 class Metric(abc.ABC, Generic[Kernel, Total, Result]):
+    # Whether the result depends on where documents stand in the corpus.
+    needs_row_ids = False
+
     def __init__(self) -> None:
         self._prepared: tuple[Topics, Kernel] | None = None
 
-    def __reduce__(self) -> tuple[type[Self], tuple[()]]:
-        return type(self), ()  # each worker prepares a kernel of its own
+    def __getstate__(self) -> dict[str, object]:
+        return {**vars(self), "_prepared": None}  # each worker prepares a kernel of its own
 
     @abc.abstractmethod
-    def prepare(self, phi: Floats, run: Run) -> Kernel:
+    def prepare(self, topics: Topics, run: Run) -> Kernel:
         """Φ in the form in which the core works on it."""
 
     @abc.abstractmethod
@@ -41,7 +43,7 @@ class Metric(abc.ABC, Generic[Kernel, Total, Result]):
             # A padded copy of Φ, and a few topics × topics matrices for each thread.
             values = (n_topics + 8) * (n_terms + n_topics * (2 + 2 * min(run.threads, 32)))
             require_memory(8.0 * values, f"phi, with {n_topics:,} topics and {n_terms:,} terms,")
-            self._prepared = prepared = topics, self.prepare(as_matrix(topics.phi, "phi"), run)
+            self._prepared = prepared = topics, self.prepare(topics, run)
         return prepared[1]
 
     def total(self, batches: Iterable[Batch], run: Run) -> Total:

@@ -6,7 +6,7 @@ import math
 from tmr2._base import core
 from tmr2._base.run import Run
 from tmr2._data.arrays import Floats, as_matrix
-from tmr2._data.batch import Batch
+from tmr2._data.batch import Batch, Kind, Topics
 from tmr2._metrics.metric import Metric
 from tmr2._metrics.score import Score
 from tmr2._metrics.sums import Scope, Sums
@@ -16,6 +16,12 @@ NEGATIVE_R2 = (
     "dictionary than the model's, reordered documents, a transposed matrix, or collapsed topics "
     "(with gensim, try dtype=numpy.float64)."
 )
+NEGATIVE_PREDICTIVE_R2 = (
+    "R² is negative: the model predicts these documents worse than their average does. It may "
+    "overfit, the documents may be few or unlike the training ones, or their dictionary may be "
+    "another than the model's."
+)
+_FEW_DOCUMENTS = 50
 
 
 @dataclasses.dataclass(frozen=True)
@@ -30,8 +36,8 @@ class SquareSums(Sums):
 
 
 class RSquared(Metric[core.Topics, SquareSums, Score]):
-    def prepare(self, phi: Floats, run: Run) -> core.Topics:
-        return core.Topics(phi, run)
+    def prepare(self, topics: Topics, run: Run) -> core.Topics:
+        return core.Topics(as_matrix(topics.phi, "phi"), run)
 
     def sums(self, batch: Batch, run: Run) -> SquareSums:
         found = self.kernel(batch.topics, run).sums(
@@ -40,50 +46,68 @@ class RSquared(Metric[core.Topics, SquareSums, Score]):
         return SquareSums(Scope.of(batch), **found)
 
     def finish(self, sums: SquareSums, run: Run) -> Score:
-        n_documents = sums.count_documents(run)
-        sums.note_oddities(run)
-        ss_resid = max(sums.residual, 0.0)
-        ss_mean = float((sums.terms * sums.terms).sum()) / n_documents
-        ss_total = max(sums.squared_counts - ss_mean, 0.0)
+        return score_of(sums, run)
 
-        if ss_total <= 1e-9 * sums.squared_counts:
-            run.notes.warn(
-                "R² is undefined, because there is no variation to explain: there is only one "
-                "document, or all are alike."
-            )
-            r2 = baseline = ceiling = normalized = math.nan
-        else:
-            r2 = 1 - ss_resid / ss_total
-            baseline, ceiling, normalized = _bounds(sums, r2, ss_total, run)
-            # The margin keeps rounding from raising an alarm over a model that equals the mean.
-            if r2 < -1e-12:
-                run.notes.warn(NEGATIVE_R2)
 
-        return Score._of(
-            r2,
-            baseline=baseline,
-            ceiling=ceiling,
-            normalized_r2=normalized,
-            standard_error=None,
-            ss_resid=ss_resid,
-            ss_total=ss_total,
-            n_documents=n_documents,
-            n_tokens=sums.n_tokens,
-            n_terms=sums.scope.n_terms,
-            n_topics=sums.scope.n_topics,
-            kind=sums.scope.kind,
-            notes=tuple(run.notes),
+def spread_factor(kind: Kind, n_documents: int) -> float:
+    """Allows for how close a few documents lie to their own mean, which no model could know."""
+    return n_documents / max(n_documents - 1, 1) if kind == "predictive" else 1.0
+
+
+def score_of(sums: SquareSums, run: Run) -> Score:
+    n_documents = sums.count_documents(run)
+    sums.note_oddities(run)
+    ss_resid = max(sums.residual, 0.0)
+    ss_mean = float((sums.terms * sums.terms).sum()) / n_documents
+    kind = sums.scope.kind
+    factor = spread_factor(kind, n_documents)
+    ss_total = factor * max(sums.squared_counts - ss_mean, 0.0)
+
+    if ss_total <= 1e-9 * sums.squared_counts:
+        run.notes.warn(
+            "R² is undefined, because there is no variation to explain: there is only one "
+            "document, or all are alike."
         )
+        r2 = baseline = ceiling = normalized = math.nan
+    else:
+        r2 = 1 - ss_resid / ss_total
+        baseline, ceiling, normalized = _bounds(sums, r2, ss_total, factor, run)
+        # The margin keeps rounding from raising an alarm over a model that equals the mean.
+        if r2 < -1e-12:
+            run.notes.warn(NEGATIVE_PREDICTIVE_R2 if kind == "predictive" else NEGATIVE_R2)
+        if kind in ("inferred", "heldout") and n_documents < _FEW_DOCUMENTS:
+            run.notes.add(
+                f"There are only {n_documents} documents. If they are new to the model, R² is low "
+                "for that reason alone; predictive_score allows for it."
+            )
+
+    return Score._of(
+        r2,
+        baseline=baseline,
+        ceiling=ceiling,
+        normalized_r2=normalized,
+        standard_error=None,
+        ss_resid=ss_resid,
+        ss_total=ss_total,
+        n_documents=n_documents,
+        n_tokens=sums.n_tokens,
+        n_terms=sums.scope.n_terms,
+        n_topics=sums.scope.n_topics,
+        kind=kind,
+        notes=tuple(run.notes),
+    )
 
 
-def _bounds(sums: SquareSums, r2: float, ss_total: float, run: Run) -> tuple[float, float, float]:
+def _bounds(
+    sums: SquareSums, r2: float, ss_total: float, factor: float, run: Run
+) -> tuple[float, float, float]:
     """The baseline, the ceiling and the normalised R²."""
     # No BLAS here: its threads would linger, and its sums depend on how many there are.
     frequencies = sums.terms / sums.terms.sum()
     concentration = float((frequencies * frequencies).sum())
     cross = float((frequencies * sums.weighted_terms).sum())
     ss_baseline = sums.squared_counts - 2 * cross + concentration * sums.squared_lengths
-    baseline = 1 - max(ss_baseline, 0.0) / ss_total
+    baseline = 1 - factor * max(ss_baseline, 0.0) / ss_total
 
     if sums.fractional or not sums.repeated:
         form = "fractional" if sums.fractional else "binary"

@@ -6,11 +6,13 @@ import math
 
 from tmr2._base.stored import Versioned
 from tmr2._data.batch import Kind
+from tmr2._metrics.ratio import NORMAL_95
 
 _KINDS = {
     "stored": "the topic shares that came with the model",
     "inferred": "topic shares inferred from the same words",
     "heldout": "topic shares inferred from the other half of each document",
+    "predictive": "each term predicted from the document's other terms",
 }
 _FIELDS = (
     "r2",
@@ -28,7 +30,6 @@ _FIELDS = (
     "kind",
     "notes",
 )
-_NORMAL_95 = 1.959963984540054
 
 
 class Score(Versioned, float):
@@ -44,7 +45,8 @@ class Score(Versioned, float):
         ss_resid: The squared distance between counts and predictions.
         ss_total: The squared distance between counts and their mean.
         n_documents, n_tokens, n_terms, n_topics: The size of what was scored.
-        kind: Where Θ came from: ``"stored"``, ``"inferred"`` or ``"heldout"``.
+        kind: Where Θ came from: ``"stored"``, ``"inferred"``, ``"heldout"`` or
+            ``"predictive"``.
         notes: What else the reader should know, warnings included.
     """
 
@@ -60,6 +62,8 @@ class Score(Versioned, float):
     n_topics: int
     kind: Kind
     notes: tuple[str, ...]
+    # A bootstrap's, where the standard error does not give it. Formats 1 and 2 have none.
+    _interval: tuple[float, float] | None = None
 
     @classmethod
     def _of(cls, r2: float, **fields: object) -> "Score":
@@ -75,9 +79,9 @@ class Score(Versioned, float):
     @property
     def interval(self) -> tuple[float, float] | None:
         """The 95% interval for R² over samples of documents, if there is a standard error."""
-        if self.standard_error is None:
-            return None
-        margin = _NORMAL_95 * self.standard_error
+        if self._interval or self.standard_error is None:
+            return self._interval
+        margin = NORMAL_95 * self.standard_error
         return self - margin, min(self + margin, 1.0)
 
     def to_dict(self) -> dict[str, object]:
@@ -97,11 +101,14 @@ class Score(Versioned, float):
     def _headline(self) -> str:
         if math.isnan(self):
             return "R² is undefined: the documents do not differ from each other."
+        figure, verb, documents = f"R² = {self:.3f}", "explains", "documents"
+        if self.kind == "predictive":
+            figure, verb, documents = f"Predictive {figure}", "predicts", "new documents"
         if self < 0:
-            return f"R² = {self:.3f}: the model predicts word counts worse than their average does."
+            return f"{figure}: the model predicts word counts worse than their average does."
         return (
-            f"R² = {self:.3f}: the model explains {self:.1%} of the variation in word counts "
-            "between documents."
+            f"{figure}: the model {verb} {self:.1%} of the variation in word counts between "
+            f"{documents}."
         )
 
     def _context(self) -> list[str]:
@@ -110,7 +117,7 @@ class Score(Versioned, float):
         lines = [f"A model with no topics would score {self.baseline:.3f} (the baseline)."]
         if not math.isnan(self.ceiling):
             lines.append(f"Chance keeps even the true model near {self.ceiling:.3f} (the ceiling).")
-        if self.normalized_r2 > 1.05:
+        if self.normalized_r2 > 1.05 and self.kind != "predictive":
             lines.append("This model is above the ceiling, so it also fits noise.")
         elif self.normalized_r2 < 0:
             lines.append("This model is below the baseline, so its topics do not help.")
