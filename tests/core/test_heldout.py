@@ -38,6 +38,18 @@ def test_scores_one_half_with_the_theta_of_the_other():
     assert score != tmr2.heldout_score(MODEL, UNSEEN, seed=6)
 
 
+@pytest.mark.parametrize("seed", [{}, {"seed": 5}])
+def test_the_likelihood_is_of_the_same_halves(seed):
+    observed, hidden = halves(UNSEEN, seed.get("seed", 0))
+    phi = reference.rows_to_one(PHI + 1e-6)
+    predicted = reference.infer(observed, phi, 0.2) @ phi
+    model = tmr2.Fit(COUNTS[:40], THETA[:40], phi, alpha=0.2)
+    found = tmr2.likelihood(model, iter(UNSEEN), heldout=True, **seed)
+    assert found.log_likelihood == approx(reference.log_likelihood(hidden, predicted), rel=1e-9)
+    assert found.perplexity == approx(np.exp(-np.average(np.log(predicted), weights=hidden)))
+    assert (found.kind, found.n_tokens) == ("heldout", hidden.sum())
+
+
 def test_the_split_does_not_depend_on_batches_or_threads(monkeypatch):
     expected = tmr2.heldout_score(MODEL, UNSEEN, threads=1)
     monkeypatch.setattr(terms, "MAX_DOCUMENTS", 7)
@@ -54,3 +66,5 @@ def test_refusals():
         tmr2.heldout_score(MODEL, UNSEEN / 3)
     with pytest.raises(tmr2.InputError, match="needs a corpus"):
         tmr2.heldout_score(MODEL, None)
+    with pytest.raises(tmr2.InputError, match="needs a corpus"):
+        tmr2.likelihood(MODEL, heldout=True)

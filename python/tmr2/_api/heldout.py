@@ -1,20 +1,22 @@
-"""Held-out R², by document completion."""
+"""Held-out R² and likelihood, by document completion."""
 
-from collections.abc import Iterator, Sequence
+import dataclasses
+from collections.abc import Iterable
 
 from tmr2._base import core
 from tmr2._base.arguments import random_seed
-from tmr2._base.errors import InputError
 from tmr2._base.run import Documents, Run
 from tmr2._data.batch import Batch, Topics
 from tmr2._data.chunk import Chunk
+from tmr2._data.fit import Fit
 from tmr2._data.gather import gather
 from tmr2._data.rows import csr_of
+from tmr2._metrics.likelihood import LogLikelihood, LogSums
 from tmr2._metrics.residuals import residuals_of
 from tmr2._metrics.score import Score
 from tmr2._models.mean_field import MeanField
 from tmr2._models.registry import resolve
-from tmr2._models.source import Source
+from tmr2._models.source import batches, require_unseen
 
 
 def heldout_score(
@@ -32,36 +34,49 @@ def heldout_score(
 
     Each document of ``corpus``, which the model must not have seen, is split into two random
     halves. Θ is inferred from one, in the same way for every toolkit, and the other is scored.
-    Halves are shorter than documents, so compare held-out scores only with each other.
+    Halves are shorter than documents, so compare held-out scores only with each other. A
+    repeated word predicts itself here, so choose between models by ``predictive_score``.
 
     ``seed`` fixes the split. The other arguments are as for ``score``.
     """
     run = Run.of(threads, progress, drop_empty, documents)
-    result = heldout_of(resolve(model, options), corpus, random_seed(seed), run)
+    source, seed = resolve(model, options), random_seed(seed)
+    require_unseen(corpus, run)
+    source.require_one_phi()
+    result = residuals_of(completed(batches(source.unseen(), corpus, run), seed, run), run).score
     run.notes.emit()
     return result
 
 
-def heldout_of(source: Source, corpus: object, seed: int, run: Run) -> Score:
-    if corpus is None or run.documents == "training":
-        raise InputError(
-            "a held-out score needs a corpus of documents that the model has not seen."
+def completed(unseen: Iterable[Batch], seed: int, run: Run) -> Fit:
+    """The hidden half of each document, with the Θ of its observed half."""
+    complete = _Completion(seed)
+    return gather((complete(batch, run) for batch in unseen), run)
+
+
+class HeldoutLikelihood(LogLikelihood):
+    needs_row_ids = True  # they seed the split
+
+    def __init__(self, seed: int) -> None:
+        super().__init__()
+        self._complete = _Completion(seed)
+
+    def sums(self, batch: Batch, run: Run) -> LogSums:
+        return super().sums(self._complete(batch, run), run)
+
+
+@dataclasses.dataclass
+class _Completion:
+    seed: int
+    _prepared: tuple[Topics, MeanField] | None = None
+
+    def __call__(self, batch: Batch, run: Run) -> Batch:
+        topics, prepared = batch.topics, self._prepared
+        if prepared is None or prepared[0] is not topics:
+            self._prepared = prepared = topics, MeanField.on(topics)
+        # Unknown tokens are halved, so that their share is that among the scored ones.
+        observed, hidden = (
+            Chunk(csr_of(half, batch.rows.n_terms), batch.rows.ids, batch.unknown_tokens / 2)
+            for half in core.split_tokens(batch.rows, self.seed, run)
         )
-    topics, chunks = source.unseen(corpus, run)
-    return complete(topics, chunks, seed, run)
-
-
-def complete(topics: Topics, chunks: Sequence[Chunk], seed: int, run: Run) -> Score:
-    """Scores the hidden half of each document with the Θ of its observed half."""
-    infer = MeanField.on(topics)
-
-    def hidden_halves() -> Iterator[Batch]:
-        for chunk in run.track(chunks, sum(map(len, chunks)), "documents", len):
-            # Unknown tokens are halved, so that their share is that among the scored ones.
-            observed, hidden = (
-                Chunk(csr_of(half, topics.terms.n_terms), chunk.ids, chunk.unknown_tokens / 2)
-                for half in core.split_tokens(chunk.rows, seed, run)
-            )
-            yield Batch.of(hidden, infer(observed, run), topics, "heldout")
-
-    return residuals_of(gather(hidden_halves(), run), run).score
+        return Batch.of(hidden, prepared[1](observed, run), topics, "heldout")

@@ -1,13 +1,14 @@
 """The two streamed measures: R² and the likelihood."""
 
 from tmr2 import _engines
+from tmr2._api.heldout import HeldoutLikelihood
+from tmr2._base.arguments import one_of, random_seed
 from tmr2._base.run import Documents, Run
 from tmr2._metrics.likelihood import Likelihood, LogLikelihood
-from tmr2._metrics.metric import Kernel, Metric, Result, Total
 from tmr2._metrics.r_squared import RSquared
 from tmr2._metrics.score import Score
 from tmr2._models.registry import resolve
-from tmr2._models.source import Source
+from tmr2._models.source import require_unseen
 
 
 def score(
@@ -41,13 +42,14 @@ def score(
         UnsupportedModelError: The model has no probabilistic reading, or is not trained.
     """
     run = Run.of(threads, progress, drop_empty, documents)
-    return _measure(RSquared(), resolve(model, options), corpus, run)
+    return _engines.measure(RSquared(), resolve(model, options), corpus, run)
 
 
 def likelihood(
     model: object,
     corpus: object = None,
     *,
+    heldout: bool = False,
     threads: int | None = None,
     progress: bool | None = None,
     drop_empty: bool = False,
@@ -56,15 +58,15 @@ def likelihood(
 ) -> Likelihood:
     """The log-likelihood, its null, McFadden's R² and perplexity. Arguments are as for ``score``.
 
+    With ``heldout=True`` they are of half of each unseen document, given its other half. The split
+    is that of ``heldout_score``, and takes the same ``seed``.
+
     An observed word with probability zero gives ``-inf`` and a warning.
     """
     run = Run.of(threads, progress, drop_empty, documents)
-    return _measure(LogLikelihood(), resolve(model, options), corpus, run)
-
-
-def _measure(
-    metric: Metric[Kernel, Total, Result], source: Source, corpus: object, run: Run
-) -> Result:
-    result = metric.finish(_engines.total(metric, source, corpus, run), run)
-    run.notes.emit()
-    return result
+    if not one_of("heldout", heldout, (True, False)):
+        return _engines.measure(LogLikelihood(), resolve(model, options), corpus, run)
+    metric = HeldoutLikelihood(random_seed(options.pop("seed", 0)))
+    source = resolve(model, options)
+    require_unseen(corpus, run)
+    return _engines.measure(metric, source.unseen(), corpus, run)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 
-from tmr2._api.heldout import heldout_of
+from tmr2._api.heldout import completed
 from tmr2._base.arguments import real_number, whole_number
 from tmr2._base.errors import InputError
 from tmr2._base.run import Documents, Run
@@ -18,9 +18,10 @@ from tmr2._data.split import split
 from tmr2._metrics.coherence import coherence_of
 from tmr2._metrics.likelihood import LogLikelihood
 from tmr2._metrics.r_squared import RSquared
+from tmr2._metrics.residuals import residuals_of
 from tmr2._metrics.score import Score
 from tmr2._models.registry import accepted_options, resolve
-from tmr2._models.source import fit_of
+from tmr2._models.source import batches, fit_of
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -153,7 +154,8 @@ def _measures(
 ) -> dict[str, object]:
     unseen, aside = run.part(), run.part()
     unseen.documents = "auto"
-    score = heldout_of(resolve(best.model, options), heldout, seed, unseen)
+    found = batches(resolve(best.model, options).unseen(), heldout, unseen)
+    score = residuals_of(completed(found, seed, unseen), unseen).score
     likelihood = LogLikelihood().measure(batches_of(best.fit, aside), aside)
     coherence = coherence_of(best.fit.counts, best.fit.phi).probabilistic
     for text in best.run.notes.warnings() + unseen.notes.warnings():

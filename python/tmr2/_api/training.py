@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable
 from typing import TypeAlias
 
-from tmr2._api.heldout import complete
+from tmr2._api.heldout import completed
 from tmr2._base.arguments import one_of, random_seed, real_number, whole_number
 from tmr2._base.errors import InputError
 from tmr2._base.notes import emit_warning
@@ -13,6 +13,7 @@ from tmr2._base.run import Run
 from tmr2._base.stored import State, pack, unpack
 from tmr2._data.chunk import Chunk
 from tmr2._metrics.r_squared import NEGATIVE_R2, RSquared
+from tmr2._metrics.residuals import residuals_of
 from tmr2._metrics.score import Score
 from tmr2._models.composed import Composed
 
@@ -71,7 +72,9 @@ class Recorder:
         if live.chunks is None:
             score = RSquared().measure(source.own(run), run)
         elif self._heldout:
-            score = complete(source.topics_for(live.chunks, run), live.chunks, self._seed, run)
+            score = residuals_of(
+                completed(source.unseen().pair(live.chunks, run), self._seed, run), run
+            ).score
         else:
             score = RSquared().measure(source.pair(live.chunks, run), run)
         # A model may well start out below zero, and no warning needs saying twice.

@@ -6,6 +6,15 @@ from tmr2._metrics.metric import Kernel, Metric, Result, Total
 from tmr2._models.source import Source, batches
 
 
+def measure(
+    metric: Metric[Kernel, Total, Result], source: Source, corpus: object, run: Run
+) -> Result:
+    """The metric's result, once its warnings are given."""
+    result = metric.finish(total(metric, source, corpus, run), run)
+    run.notes.emit()
+    return result
+
+
 def total(metric: Metric[Kernel, Total, Result], source: Source, corpus: object, run: Run) -> Total:
     """The metric's sums, computed where the corpus is."""
     if is_distributed(corpus):

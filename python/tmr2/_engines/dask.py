@@ -38,9 +38,10 @@ def total(metric: Metric[Kernel, Total, Result], source: Source, corpus: object,
             "inferred; call .compute() on the corpus to use the stored one."
         )
     partitions, lengths = _partitions(corpus)
-    if source.option:
+    if source.option or metric.needs_row_ids:
         lengths = lengths or list(dask.compute(*map(dask.delayed(count_documents), partitions)))
-        source.option.require_length(sum(lengths))
+        if source.option:
+            source.option.require_length(sum(lengths))
     starts = itertools.accumulate(lengths, initial=0) if lengths else itertools.repeat(None)
 
     # As one node of the graph, the job goes to each worker once, and survives the loss of any.

@@ -15,7 +15,7 @@ from tmr2._data.chunk import Chunk, PerDocument
 from tmr2._data.terms import Terms
 from tmr2._models.composed import Composed
 from tmr2._models.mean_field import MeanField
-from tmr2._models.parts import Record, Transform
+from tmr2._models.parts import Record, Trace, Transform
 
 
 def as_topics(
@@ -36,10 +36,12 @@ def from_arrays(
     record: Record | None = None,
     *,
     option: PerDocument | None = None,
+    trace: Trace | None = None,
     notes: Notes | None = None,
 ) -> Composed:
     """Without a ``transform``, Θ is inferred from Φ and α alone."""
-    return Composed(topics.terms, Transformed(topics, transform), record, option, notes or Notes())
+    inference = Transformed(topics, transform)
+    return Composed(topics.terms, inference, record, option, trace, notes or Notes())
 
 
 @dataclasses.dataclass(frozen=True)
@@ -47,8 +49,8 @@ class Transformed:
     shared: Topics
     transform: Transform | None = None
 
-    def topics(self, run: Run) -> Topics:
-        return self.shared
+    def unseen(self, chunk: Chunk, run: Run) -> Iterable[Batch]:
+        return [Batch.unseen(chunk, self.shared)]
 
     def batches(self, chunk: Chunk, run: Run) -> Iterable[Batch]:
         theta = (self.transform or self._mean_field)(chunk, run)

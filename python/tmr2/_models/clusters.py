@@ -50,12 +50,15 @@ class Assigned:
     # What is to be said wherever that Φ is used.
     caveats: Notes
 
-    def topics(self, run: Run) -> Topics:
+    def batches(self, chunk: Chunk, run: Run) -> Iterable[Batch]:
+        return [_batch(chunk, self.assign(chunk, run), self._topics(run), "inferred")]
+
+    def unseen(self, chunk: Chunk, run: Run) -> Iterable[Batch]:
+        return [Batch.unseen(chunk, self._topics(run))]
+
+    def _topics(self, run: Run) -> Topics:
         run.notes.include(self.caveats)
         return self._recovered
-
-    def batches(self, chunk: Chunk, run: Run) -> Iterable[Batch]:
-        return [_batch(chunk, self.assign(chunk, run), self.topics(run), "inferred")]
 
     @cached_property
     def _recovered(self) -> Topics:

@@ -4,14 +4,13 @@ import dataclasses
 import itertools
 from collections.abc import Iterable, Iterator
 
-from tmr2._base.errors import InputError, no_documents
+from tmr2._base.errors import InputError
 from tmr2._base.notes import Notes
 from tmr2._base.run import Run
-from tmr2._data.batch import Batch, Topics, several_phis
+from tmr2._data.batch import Batch, several_phis
 from tmr2._data.chunk import Chunk, PerDocument
-from tmr2._data.corpus import known_length
 from tmr2._data.terms import Terms
-from tmr2._models.parts import Inference, Record, TimeSliced
+from tmr2._models.parts import Inference, Record, TimeSliced, Trace
 
 
 @dataclasses.dataclass(frozen=True)
@@ -22,6 +21,7 @@ class Composed:
     inference: Inference
     record: Record | None = None
     option: PerDocument | None = None
+    trace: Trace | None = None
     # What every result of this model has to say.
     notes: Notes = dataclasses.field(default_factory=Notes)
 
@@ -45,13 +45,13 @@ class Composed:
         if self.n_stored and self.looks_for_training(run):
             run.notes.add("On a cluster, theta is inferred even for the training documents.")
         for chunk in self.read(partition, run, first_row):
-            yield from self.inference.batches(chunk, run)
+            yield from self._new(chunk, run)
         run.notes.include(self.notes)
 
-    def unseen(self, corpus: object, run: Run) -> tuple[Topics, list[Chunk]]:
-        self.require_one_phi()
-        chunks = list(run.track(self.read(corpus, run), known_length(corpus), "documents", len))
-        return self.topics_for(chunks, run), chunks
+    def unseen(self) -> "Composed":
+        # Of all that a user can give for each document, only its time slice bears on Φ.
+        option = self.option if isinstance(self.inference, TimeSliced) else None
+        return _Unseen(self.terms, self.inference, None, option, self.trace, self.notes)
 
     def require_one_phi(self) -> None:
         if isinstance(self.inference, TimeSliced):
@@ -75,29 +75,29 @@ class Composed:
         yield from self._inferred(itertools.chain(seen, chunks), run) if stored is None else stored
         run.notes.include(self.notes)
 
-    def topics_for(self, unseen: list[Chunk], run: Run) -> Topics:
-        if not unseen:
-            raise no_documents()
-        if self.record and self.n_stored and run.documents == "auto":
-            whole = Chunk.join(unseen)
-            if self.record.has_size_of(whole, run) and self.record.recognise(whole, run):
-                run.notes.warn(
-                    "These are the model's training documents, so the held-out score flatters it. "
-                    "Pass documents that it has not seen."
-                )
-        run.notes.include(self.notes)
-        return self.inference.topics(run)
-
     def looks_for_training(self, run: Run) -> bool:
         return run.documents != "new"
 
     def _inferred(self, chunks: Iterable[Chunk], run: Run) -> Iterator[Batch]:
         n_documents = 0
         for chunk in chunks:
-            yield from self.inference.batches(chunk, run)
+            yield from self._new(chunk, run)
             n_documents += len(chunk)
         if self.option:
             self.option.require_length(n_documents)
+
+    def _new(self, chunk: Chunk, run: Run) -> Iterable[Batch]:
+        return self.inference.batches(chunk, run)
+
+
+class _Unseen(Composed):
+    def pair(self, corpus: Iterable[Chunk], run: Run) -> Iterator[Batch]:
+        if self.trace and self.looks_for_training(run):
+            corpus = self.trace(corpus, run)
+        return super().pair(corpus, run)
+
+    def _new(self, chunk: Chunk, run: Run) -> Iterable[Batch]:
+        return self.inference.unseen(chunk, run)
 
 
 def _read_ahead(chunks: Iterator[Chunk], seen: list[Chunk], n_stored: int) -> bool:

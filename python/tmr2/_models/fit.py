@@ -4,21 +4,26 @@ import dataclasses
 from collections.abc import Iterable
 
 from tmr2._base.run import Run
+from tmr2._data.arrays import Csr
 from tmr2._data.batch import Batch
 from tmr2._data.chunk import Chunk, same_counts
 from tmr2._data.fit import Fit
 from tmr2._data.gather import batches_of, rows_of, topics_of
 from tmr2._models.arrays import KeptTheta, Transformed
 from tmr2._models.composed import Composed
+from tmr2._models.traces import KeptCounts
 
 
 def from_fit(fit: Fit) -> Composed:
+    def counts(run: Run) -> Csr:
+        return rows_of(fit).tidy(run)
+
     def is_training(corpus: Chunk, run: Run) -> bool:
-        return same_counts(corpus.counts, rows_of(fit).tidy(run))
+        return same_counts(corpus.counts, counts(run))
 
     topics = topics_of(fit)
     record = _KeptFit(topics, fit.theta, is_training, fit)
-    return _FitSource(topics.terms, Transformed(topics), record)
+    return _FitSource(topics.terms, Transformed(topics), record, trace=KeptCounts(counts))
 
 
 class _FitSource(Composed):

@@ -9,11 +9,9 @@ from tmr2._base import core
 from tmr2._base.arguments import require_memory
 from tmr2._base.run import Run
 from tmr2._data.arrays import Floats, as_matrix
-from tmr2._data.batch import Topics
+from tmr2._data.batch import STOPPING, Topics
 from tmr2._data.chunk import Chunk
-from tmr2._data.shares import normalize_rows, row_sums
-
-DEFAULT_ALPHA = 0.1
+from tmr2._data.shares import normalize_rows
 
 
 @dataclasses.dataclass(eq=False)
@@ -30,9 +28,7 @@ class MeanField:
     @classmethod
     def on(cls, topics: Topics) -> Self:
         """The inference that needs only Φ, and so is the same for every toolkit."""
-        phi = as_matrix(topics.phi, "phi")
-        alpha = DEFAULT_ALPHA if topics.alpha is None else topics.alpha
-        return cls(normalize_rows(phi), np.where(row_sums(phi) > 0, alpha, 0.0), 100, 1e-3, 1e-100)
+        return cls(normalize_rows(as_matrix(topics.phi, "phi")), topics.prior, *STOPPING)
 
     def __getstate__(self) -> dict[str, object]:
         return {**vars(self), "_kernel": None}  # each worker prepares its own

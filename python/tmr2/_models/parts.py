@@ -2,39 +2,41 @@
 
 import abc
 import dataclasses
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Protocol, TypeAlias
 
 from tmr2._base.run import Run
 from tmr2._data.arrays import Matrix
-from tmr2._data.batch import Batch, Topics, several_phis
+from tmr2._data.batch import Batch, Topics
 from tmr2._data.chunk import Chunk
-from tmr2._data.terms import Terms
 
 # From documents to their Θ.
 Transform: TypeAlias = Callable[[Chunk, Run], Matrix]
+# What training left in a model. It passes a corpus on, and then warns if that was the training one.
+Trace: TypeAlias = Callable[[Iterable[Chunk], Run], Iterator[Chunk]]
 
 
 class Inference(Protocol):
     """How a model treats documents that it was not trained on."""
 
-    def topics(self, run: Run) -> Topics: ...
-
     def batches(self, chunk: Chunk, run: Run) -> Iterable[Batch]: ...
+
+    def unseen(self, chunk: Chunk, run: Run) -> Iterable[Batch]:
+        """With their Φ, but no Θ."""
 
 
 @dataclasses.dataclass(frozen=True)
 class TimeSliced:
     """The inference of a model with a Φ for each time slice, so that only batches carry one."""
 
-    terms: Terms
     infer: Callable[[Chunk, Run], Iterable[Batch]]
-
-    def topics(self, run: Run) -> Topics:
-        raise several_phis(self.terms)
+    slices: Callable[[Chunk], Iterable[tuple[Chunk, Topics]]]
 
     def batches(self, chunk: Chunk, run: Run) -> Iterable[Batch]:
         return self.infer(chunk, run)
+
+    def unseen(self, chunk: Chunk, run: Run) -> Iterable[Batch]:
+        return (Batch.unseen(part, topics) for part, topics in self.slices(chunk))
 
 
 class Record(abc.ABC):

@@ -2,19 +2,17 @@
 
 import dataclasses
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import TypeAlias
+from typing import Self, TypeAlias
 
 import numpy as np
 
 from tmr2._base.errors import UnsupportedModelError
 from tmr2._base.run import Run
-from tmr2._data.batch import Batch, Topics
-from tmr2._data.chunk import Chunk
+from tmr2._data.batch import Batch
 from tmr2._data.corpus import count_documents
 from tmr2._data.fit import Fit
 from tmr2._data.gather import batches_of, topics_of
 from tmr2._data.terms import Terms
-from tmr2._models.source import fit_of
 
 Extractor: TypeAlias = Callable[..., Fit | Iterable[Fit]]
 
@@ -42,9 +40,8 @@ class Registered:
         if count_documents(documents):
             yield from _as_inferred(self._batches(documents, first_row, run))
 
-    def unseen(self, corpus: object, run: Run) -> tuple[Topics, list[Chunk]]:
-        fit = fit_of(self, corpus, run)
-        return topics_of(fit), [Chunk(fit.counts, range(len(fit.theta)), fit._unknown_tokens)]
+    def unseen(self) -> Self:
+        return self
 
     def require_one_phi(self) -> None:
         """Only its batches can tell."""

@@ -5,8 +5,8 @@ from typing import Protocol
 
 from tmr2._base.errors import InputError
 from tmr2._base.run import Run
-from tmr2._data.batch import Batch, Topics
-from tmr2._data.chunk import Chunk, PerDocument
+from tmr2._data.batch import Batch
+from tmr2._data.chunk import PerDocument
 from tmr2._data.corpus import known_length
 from tmr2._data.fit import Fit
 from tmr2._data.gather import gather
@@ -32,8 +32,8 @@ class Source(Protocol):
     def part(self, partition: object, first_row: int, run: Run) -> Iterator[Batch]:
         """Some documents of a corpus whose others are elsewhere. Their Θ is inferred."""
 
-    def unseen(self, corpus: object, run: Run) -> tuple[Topics, list[Chunk]]:
-        """The one Φ, and the counts of documents that the model should not have seen."""
+    def unseen(self) -> "Source":
+        """For documents that the model should not have seen. Its batches need have no Θ."""
 
     def require_one_phi(self) -> None:
         """Refuses, before any work, a model that is known to have several."""
@@ -48,6 +48,14 @@ def batches(source: Source, corpus: object, run: Run) -> Iterator[Batch]:
     else:
         found, total = source.own(run), source.n_stored
     return run.track(found, total, "documents", lambda batch: batch.rows.n_documents)
+
+
+def require_unseen(corpus: object, run: Run) -> None:
+    if corpus is None or run.documents == "training":
+        raise InputError(
+            "a predictive or held-out score needs a corpus of documents that the model has not "
+            "seen. tmr2.cross_validate keeps some from training."
+        )
 
 
 def fit_of(source: Source, corpus: object, run: Run) -> Fit:

@@ -16,6 +16,7 @@ from tmr2._data.shares import row_sums
 from tmr2._models.arrays import KeptTheta, as_topics, from_arrays
 from tmr2._models.composed import Composed
 from tmr2._models.registry import Adapter
+from tmr2._models.traces import TermTotals
 
 with extra("lda"):
     from lda import LDA
@@ -35,7 +36,8 @@ def _source(model: Any) -> Composed:
         raise refusal(model, "is not fitted. Call fit first.")
     topics = as_topics(model, model.topic_word_, model.alpha)
     record = KeptTheta(topics, model.doc_topic_, partial(_is_training, model))
-    return from_arrays(topics, partial(_transform, model), record)
+    trace = TermTotals(model.nzw_.sum(axis=0))
+    return from_arrays(topics, partial(_transform, model), record, trace=trace)
 
 
 def _is_training(model: Any, corpus: Chunk, run: Run) -> bool:

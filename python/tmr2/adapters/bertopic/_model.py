@@ -18,6 +18,7 @@ from tmr2._data.shares import normalize_sparse_rows
 from tmr2._models.clusters import Assigned, Clustering, Pooled
 from tmr2._models.composed import Composed
 from tmr2._models.registry import Adapter
+from tmr2._models.traces import Recognised
 from tmr2.adapters.bertopic._shares import Shares
 from tmr2.adapters.bertopic._terms import BertopicTerms, strings_of
 
@@ -42,14 +43,10 @@ def _source(model: Any, *, theta: str = "onehot", embeddings: object = None) -> 
             'model.language to "english" if that was used, otherwise to "multilingual".'
         )
     kind: Kind = "inferred" if theta == "approximate" else "stored"
-    return Composed(
-        terms,
-        Assigned(clustering, shares.of_new, partial(_recover_phi, model), caveats),
-        Pooled(
-            clustering, partial(_as_in_training, model, terms, clustering), shares.of_training, kind
-        ),
-        option,
-    )
+    inference = Assigned(clustering, shares.of_new, partial(_recover_phi, model), caveats)
+    as_in_training = partial(_as_in_training, model, terms, clustering)
+    record = Pooled(clustering, as_in_training, shares.of_training, kind)
+    return Composed(terms, inference, record, option, Recognised(record))
 
 
 def _require_fitted(model: Any) -> None:

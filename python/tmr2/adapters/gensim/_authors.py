@@ -9,7 +9,7 @@ import numpy as np
 
 from tmr2._base.errors import InputError
 from tmr2._base.run import Run
-from tmr2._data.arrays import Floats
+from tmr2._data.arrays import Csr, Floats
 from tmr2._data.batch import Batch, Topics
 from tmr2._data.chunk import Chunk, PerDocument, same_counts
 from tmr2._data.corpus import parse
@@ -17,6 +17,7 @@ from tmr2._data.shares import normalize_rows
 from tmr2._models.arrays import as_topics, from_arrays
 from tmr2._models.composed import Composed
 from tmr2._models.parts import Record
+from tmr2._models.traces import KeptCounts
 from tmr2.adapters.gensim._plain import require_trained
 from tmr2.adapters.gensim._terms import GensimTerms
 
@@ -29,9 +30,12 @@ def author_topic(model: Any, *, doc2author: object = None) -> Composed:
         raise InputError("doc2author must map each document's number to a list of its authors.")
     option = None if doc2author is None else PerDocument("doc2author", doc2author)
     topics = as_topics(model, model.get_topics(), model.alpha, GensimTerms)
+    training = _Training(model, topics)
     # Authors that come with a corpus take precedence over the recorded ones.
-    record = None if option else _Training(model, topics)
-    return from_arrays(topics, partial(_of_given_authors, model), record, option=option)
+    record, trace = None if option else training, KeptCounts(training.counts)
+    return from_arrays(
+        topics, partial(_of_given_authors, model), record, option=option, trace=trace
+    )
 
 
 @dataclasses.dataclass(frozen=True)
@@ -55,6 +59,10 @@ class _Training(Record):
     def own(self, run: Run) -> Iterable[Batch] | None:
         kept = self._kept(run)
         return self.batches(kept, run) if kept else None
+
+    def counts(self, run: Run) -> Csr:
+        kept = self._kept(run)
+        return kept.counts if kept else Csr((0, self.topics.terms.n_terms))
 
     def _kept(self, run: Run) -> Chunk | None:
         if not (self.model.corpus and self.n_documents):

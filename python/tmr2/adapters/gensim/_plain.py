@@ -16,6 +16,7 @@ from tmr2._data.shares import normalize_rows, row_sums, weigh_topics
 from tmr2._models.arrays import as_topics, from_arrays
 from tmr2._models.composed import Composed
 from tmr2._models.mean_field import MeanField
+from tmr2._models.traces import TermTotals
 from tmr2.adapters.gensim._terms import GensimTerms, bags_of
 
 UNTRAINED = "is not trained. Train it on a corpus first."
@@ -29,10 +30,11 @@ def lda(model: Any, *, inference: str = "rust") -> Composed:
 def lda_in_training(model: Any, inference: str = "rust") -> Composed:
     """An LdaModel that may not have had its first update yet."""
     topics = as_topics(model, model.get_topics(), model.alpha, GensimTerms)
+    trace = TermTotals(row_sums(model.state.sstats.T), model.chunksize)
     if _uses_toolkit(inference):
-        return from_arrays(topics, partial(_lda_theta, model))
+        return from_arrays(topics, partial(_lda_theta, model), trace=trace)
     stopping = model.iterations, model.gamma_threshold, float(np.finfo(model.dtype).eps)
-    return from_arrays(topics, MeanField(model.expElogbeta, model.alpha, *stopping))
+    return from_arrays(topics, MeanField(model.expElogbeta, model.alpha, *stopping), trace=trace)
 
 
 def ensemble(model: Any, *, inference: str = "rust") -> Composed:

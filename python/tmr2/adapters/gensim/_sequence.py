@@ -17,6 +17,7 @@ from tmr2._data.terms import Terms
 from tmr2._models.composed import Composed
 from tmr2._models.mean_field import MeanField
 from tmr2._models.parts import Record, TimeSliced
+from tmr2._models.traces import Recognised
 from tmr2.adapters.gensim._plain import UNTRAINED
 from tmr2.adapters.gensim._terms import GensimTerms
 
@@ -38,8 +39,9 @@ def lda_seq(model: Any, *, time_slice: Any = None) -> Composed:
 
     slices = _Slices(model, GensimTerms(model, int(model.vocab_len)))
     is_as_trained = time_slice is None or np.array_equal(time_slice, model.time_slice)
-    record = _Training(model, slices) if is_as_trained else None
-    return Composed(slices.terms, TimeSliced(slices.terms, slices.infer), record, option)
+    training, inference = _Training(model, slices), TimeSliced(slices.infer, slices.of)
+    record = training if is_as_trained else None
+    return Composed(slices.terms, inference, record, option, Recognised(training))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -52,14 +54,17 @@ class _Slices:
         return Topics(self.terms, normalize_rows(np.exp(logs)), self.model.alphas)
 
     def infer(self, chunk: Chunk, run: Run) -> Iterator[Batch]:
+        for part, topics in self.of(chunk):
+            yield Batch.of(part, MeanField.on(topics)(part, run), topics, "inferred")
+
+    def of(self, chunk: Chunk) -> Iterator[tuple[Chunk, Topics]]:
         if chunk.option is None:
             raise InputError(
                 "an LdaSeqModel has topics for each time slice. For other than the training "
                 "documents, order them by time and pass time_slice=[documents in each slice]."
             )
         for time, _, part in time_slices(chunk, chunk.option.of(chunk)):
-            topics = self.topics_at(time)
-            yield Batch.of(part, MeanField.on(topics)(part, run), topics, "inferred")
+            yield part, self.topics_at(time)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -21,6 +21,7 @@ from tmr2._models.parts import Transform
 from tmr2._models.registry import Adapter
 from tmr2.adapters.sklearn._pipeline import SIGNED_MODELS, TOPIC_MODELS, WRAPPERS, Parts, take_apart
 from tmr2.adapters.sklearn._terms import terms_of
+from tmr2.adapters.sklearn._traces import trace_of
 
 
 def adapter_for(model: object) -> Adapter | None:
@@ -45,7 +46,8 @@ def _source(estimator: object, *, inference: str = "rust") -> Composed:
             "like every other, so it underpredicts repeated words."
         )
     topics = as_topics(model, normalize_rows(components), alpha, lambda *_: terms_of(parts))
-    return from_arrays(topics, partial(_theta, parts, weigh, mass), notes=notes)
+    trace = trace_of(model, partial(_features, parts), partial(_toolkit_weights, model))
+    return from_arrays(topics, partial(_theta, parts, weigh, mass), trace=trace, notes=notes)
 
 
 def _on_the_scale_of_counts(parts: Parts) -> Floats:
@@ -57,12 +59,15 @@ def _on_the_scale_of_counts(parts: Parts) -> Floats:
 
 
 def _theta(parts: Parts, weigh: Transform, mass: Floats, chunk: Chunk, run: Run) -> Floats:
+    return weigh_topics(as_matrix(weigh(_features(parts, chunk), run), "theta"), mass)
+
+
+def _features(parts: Parts, chunk: Chunk) -> Chunk:
     """The model sees the counts weighted as they were in training."""
     features = chunk.counts.sign() if parts.is_binary else chunk.counts
     for step in parts.weighting:
         features = _private_copy(step).transform(features)
-    weights = weigh(dataclasses.replace(chunk, counts=features), run)
-    return weigh_topics(as_matrix(weights, "theta"), mass)
+    return dataclasses.replace(chunk, counts=features)
 
 
 def _mean_field(model: Any) -> MeanField:

@@ -11,8 +11,8 @@ from scipy import special
 
 from tmr2._base.notes import Notes
 from tmr2._data.arrays import Floats
+from tmr2._data.batch import DEFAULT_ALPHA
 from tmr2._data.shares import normalize_rows
-from tmr2._models.mean_field import DEFAULT_ALPHA
 
 
 class Reading:

@@ -3,6 +3,7 @@
 tomotopy answers many mistakes by ending the process, so everything is checked before it is called.
 """
 
+import contextlib
 import dataclasses
 import threading
 from collections.abc import Iterator, Mapping
@@ -59,7 +60,7 @@ class Documents:
             # Removed words stay in `words`, with ids beyond the used vocabulary.
             words = [document.words for document in self.reading.model.docs]
             counts, removed = self.terms.count_ids(
-                np.concatenate(words), list(map(len, words)), run
+                np.concatenate(words or [np.empty(0, np.uint32)]), list(map(len, words)), run
             )
             self._training = Chunk(counts, range(len(words)), removed)
         return self._training
@@ -71,18 +72,30 @@ class Documents:
 
     def inferred(self, chunk: Chunk, run: Run) -> list[object]:
         """One for each row with words. They are fresh, since the model's own would corrupt it."""
-        fields = chunk.option.of(chunk) if chunk.option else [{}] * len(chunk)
         require_memory(24 * chunk.counts.sum(), "inference on every token of these counts")
         with _INFERENCE:
             documents = [
-                self._make(self._tokens(chunk, row), fields[row], chunk.ids[row])
-                for row in np.flatnonzero(chunk.has_words).tolist()
+                self._make(self._tokens(chunk, row), fields, chunk.ids[row])
+                for row, fields in self.fields(chunk).items()
             ]
             # One worker keeps the result reproducible, and short calls let Ctrl-C through.
             for start in range(0, len(documents), 16):
                 self.reading.model.infer(documents[start : start + 16], workers=1)
         run.notes.include(self.reading.changes)
         return documents
+
+    def fields(self, chunk: Chunk) -> dict[int, dict[str, object]]:
+        """For each row with words, its checked arguments of ``make_doc``."""
+        given = chunk.option.of(chunk) if chunk.option else [{}] * len(chunk)
+        found = {}
+        for row in np.flatnonzero(chunk.has_words).tolist():
+            found[row] = {
+                name: given[row][name] for name in self.reading.fields if name in given[row]
+            }
+            with self._blaming(chunk.ids[row]):
+                if problem := self.reading.check_fields(found[row]):
+                    raise ValueError(problem)
+        return found
 
     def _tokens(self, chunk: Chunk, row: int) -> list[str]:
         if chunk.texts is not None:
@@ -92,14 +105,16 @@ class Documents:
         repeats = np.ceil(chunk.counts.data[entries]).astype(np.intp)
         return [vocabulary[at] for at in np.repeat(chunk.counts.indices[entries], repeats)]
 
-    def _make(self, tokens: list[str], given: Mapping[str, object], row: int) -> object:
-        names = self.reading.fields
-        fields = {name: given[name] for name in names if name in given}
-        try:
-            if problem := self.reading.check_fields(fields):
-                raise ValueError(problem)
+    def _make(self, tokens: list[str], fields: Mapping[str, object], row: int) -> object:
+        with self._blaming(row):
             return self.reading.model.make_doc(tokens, **fields)
+
+    @contextlib.contextmanager
+    def _blaming(self, row: int) -> Iterator[None]:
+        try:
+            yield
         except (ValueError, TypeError, RuntimeError) as error:
+            names = self.reading.fields
             raise InputError(
                 f"corpus, row {row}: {error}. Give each new document its "
                 f"{', '.join(names) or 'tokens'}, in a Corpus or as fields=[{{...}}, ...]."

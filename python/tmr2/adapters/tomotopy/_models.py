@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import tomotopy as tp
+from numpy.typing import NDArray
 
 from tmr2._base.errors import InputError, refusal
 from tmr2._base.notes import Notes
@@ -20,6 +21,7 @@ from tmr2._models.arrays import Transformed
 from tmr2._models.composed import Composed
 from tmr2._models.parts import Inference, Record, TimeSliced
 from tmr2._models.registry import Adapter
+from tmr2._models.traces import KeptCounts
 from tmr2.adapters.tomotopy._classes import Dynamic, Reading, reading_of
 from tmr2.adapters.tomotopy._documents import Documents
 
@@ -66,7 +68,8 @@ def _compose(documents: Documents, notes: Notes) -> Composed:
     if isinstance(reading, Dynamic):
         batching = partial(_by_time, reading, terms)
         inference = TimeSliced(
-            terms, lambda chunk, run: batching(chunk, documents.inferred(chunk, run), "inferred")
+            lambda chunk, run: batching(chunk, documents.inferred(chunk, run), "inferred"),
+            partial(_given_slices, reading, documents),
         )
     else:
         topics = Topics(terms, reading.phi(), reading.alpha)
@@ -74,7 +77,8 @@ def _compose(documents: Documents, notes: Notes) -> Composed:
         inference = Transformed(
             topics, lambda chunk, run: _theta(reading, chunk, documents.inferred(chunk, run))
         )
-    return Composed(terms, inference, _Training(documents, batching), notes=notes)
+    trace = KeptCounts(lambda run: documents.training_counts(run).counts)
+    return Composed(terms, inference, _Training(documents, batching), trace=trace, notes=notes)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -125,7 +129,22 @@ def _by_time(
     reading: Dynamic, terms: Terms, chunk: Chunk, documents: Sequence[Any], kind: Kind
 ) -> Iterator[Batch]:
     theta = _theta(reading, chunk, documents)
-    times = np.zeros(len(chunk), dtype=np.intp)
-    times[chunk.has_words] = [document.timepoint for document in documents]
-    for time, rows, part in time_slices(chunk, times):
+    for time, rows, part in _slices(chunk, [document.timepoint for document in documents]):
         yield Batch.of(part, theta[rows], Topics(terms, reading.phi_at(time)), kind)
+
+
+def _given_slices(
+    reading: Dynamic, documents: Documents, chunk: Chunk
+) -> Iterator[tuple[Chunk, Topics]]:
+    timepoints = [fields["timepoint"] for fields in documents.fields(chunk).values()]
+    for time, _, part in _slices(chunk, timepoints):
+        yield part, Topics(documents.terms, reading.phi_at(time))
+
+
+def _slices(
+    chunk: Chunk, timepoints: Sequence[Any]
+) -> Iterator[tuple[int, NDArray[np.intp], Chunk]]:
+    """By the time points of the rows with words. The others go to the first."""
+    times = np.zeros(len(chunk), dtype=np.intp)
+    times[chunk.has_words] = timepoints
+    return time_slices(chunk, times)

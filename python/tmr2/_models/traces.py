@@ -1,0 +1,133 @@
+"""Ways to tell that documents given as unseen are the training ones. Each is a `Trace`."""
+
+import dataclasses
+from collections.abc import Callable, Iterable, Iterator
+
+import numpy as np
+
+from tmr2._base.run import Run
+from tmr2._data.arrays import Csr, Floats
+from tmr2._data.chunk import Chunk
+from tmr2._models.parts import Record
+
+_FLATTERS = (
+    "so a predictive or held-out score flatters it. Pass documents that it has not seen, or use "
+    "tmr2.cross_validate."
+)
+TRAINING_DOCUMENTS = f"These are the model's training documents, {_FLATTERS}"
+
+# Duplicates put some training documents into any sample; this share beyond them is no accident.
+_SUSPECT_SHARE = 0.2
+# The commonest terms, by which totals are compared.
+_N_COMPARED = 1000
+# Other documents miss the totals by about their sampling variance, which is 1 on this scale.
+_TOTALS_TOLERANCE = 0.1
+_LEAST_FREEDOM = 20
+
+
+@dataclasses.dataclass(frozen=True)
+class KeptCounts:
+    """For a model that keeps its documents. It knows any part of them, in any order."""
+
+    counts: Callable[[Run], Csr]
+
+    def __call__(self, chunks: Iterable[Chunk], run: Run) -> Iterator[Chunk]:
+        kept, repeats = np.unique(_fingerprints(self.counts(run)), return_counts=True)
+        n_known = n_documents = 0
+        for chunk in chunks:
+            found = _fingerprints(chunk.counts)
+            n_known += int(np.isin(found, kept).sum())
+            n_documents += len(found)
+            yield chunk
+        if not n_known:
+            return
+        # A new document is a duplicate about as often as a training document is.
+        by_chance = repeats[repeats > 1].sum() / repeats.sum()
+        is_beyond_chance = n_known / n_documents > by_chance + _SUSPECT_SHARE
+        if n_known == n_documents and (is_beyond_chance or n_known == repeats.sum()):
+            run.notes.warn(TRAINING_DOCUMENTS)
+        elif is_beyond_chance:
+            run.notes.warn(
+                f"{n_known:,} of these {n_documents:,} are among the model's training documents, "
+                + _FLATTERS
+            )
+
+
+def _fingerprints(counts: Csr) -> Floats:
+    """Equal for equal rows of tidy counts. Empty rows have none."""
+    found: Floats = counts @ np.random.default_rng(0).random(counts.shape[1])
+    return found[np.diff(counts.indptr) > 0]
+
+
+@dataclasses.dataclass(frozen=True)
+class TermTotals:
+    """For a model that shares out every training token among its topics, so that they add up.
+
+    Online training weights each group of documents in its own way. So the test is whether some
+    weighting of the corpus's groups gives the totals.
+    """
+
+    totals: Floats
+    group_size: int | None = None
+    # What the model makes of counts before it sees them.
+    features: Callable[[Chunk], Chunk] | None = None
+
+    def __call__(self, chunks: Iterable[Chunk], run: Run) -> Iterator[Chunk]:
+        terms = np.argsort(-self.totals)[:_N_COMPARED]
+        size, groups = self.group_size or 2**62, dict[int, Floats]()
+        mass = squares = 0.0
+        for chunk in chunks:
+            counts = (self.features(chunk) if self.features else chunk).counts[:, terms]
+            mass, squares = mass + counts.data.sum(), squares + np.square(counts.data).sum()
+            first = chunk.ids[0]
+            for start in range(-(first % size), len(chunk), size):
+                # Later groups share a place, or enough of them would fit any totals.
+                group = min((first + start) // size, len(terms) // 4)
+                span = slice(
+                    counts.indptr[max(start, 0)], counts.indptr[min(start + size, len(chunk))]
+                )
+                found = np.bincount(counts.indices[span], counts.data[span], len(terms))
+                groups[group] = groups.get(group, 0.0) + found
+            yield chunk
+        # Fractions, such as TF-IDF, vary less than counts do.
+        if mass and _misfit(self.totals[terms], groups) < _TOTALS_TOLERANCE * min(
+            squares / mass, 1
+        ):
+            run.notes.warn(TRAINING_DOCUMENTS)
+
+
+def _misfit(totals: Floats, groups: dict[int, Floats]) -> float:
+    """χ² for each degree of freedom that is left by the best weighting of the groups."""
+    columns = np.column_stack(list(groups.values()))
+    found = columns.sum(axis=1)
+    # Toolkits lose the tokens of a term whose weights have underflowed, so some terms may miss.
+    n_excused = np.count_nonzero(found) // 8
+    freedom = np.count_nonzero(found) - n_excused - len(groups)
+    if freedom < _LEAST_FREEDOM or not 0 < totals.sum() < np.inf:
+        return np.inf
+    expected = np.maximum(totals, 0) * (found.sum() / totals.sum())
+    deviations = np.sqrt(np.maximum(expected, found) + 1e-9)
+    columns, expected = columns / deviations[:, None], expected / deviations
+    kept = np.arange(len(found))
+    for _ in range(3):
+        weights = np.linalg.lstsq(columns[kept], expected[kept], rcond=None)[0]
+        squares = np.square(columns @ weights - expected)
+        kept = np.argsort(squares)[: len(found) - n_excused]
+    return float(squares[kept].sum() / freedom)
+
+
+@dataclasses.dataclass(frozen=True)
+class Recognised:
+    """For a model whose record knows its whole corpus, in order. That much of a stream is held."""
+
+    record: Record
+
+    def __call__(self, chunks: Iterable[Chunk], run: Run) -> Iterator[Chunk]:
+        held, n_documents = list[Chunk](), 0
+        for chunk in chunks:
+            n_documents += len(chunk)
+            if n_documents <= self.record.n_documents:
+                held.append(chunk)
+            yield chunk
+        if n_documents == self.record.n_documents and self.record.recognise(Chunk.join(held), run):
+            run.notes.warn(TRAINING_DOCUMENTS)

@@ -1,0 +1,61 @@
+"""How scikit-learn's models give their training documents away."""
+
+import dataclasses
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import numpy as np
+from sklearn.decomposition import LatentDirichletAllocation
+from sklearn.decomposition._nmf import _beta_divergence
+
+from tmr2._base.run import Run
+from tmr2._data.chunk import Chunk
+from tmr2._data.shares import row_sums
+from tmr2._models.parts import Trace, Transform
+from tmr2._models.traces import TRAINING_DOCUMENTS, TermTotals
+
+# Most corpora are cleared by their terms alone, so this many chunks wait before any is transformed.
+_WAITING = 4
+
+
+def trace_of(model: Any, features: Callable[[Chunk], Chunk], weigh: Transform) -> Trace | None:
+    if not isinstance(model, LatentDirichletAllocation):
+        return _Error(model, features, weigh) if hasattr(model, "reconstruction_err_") else None
+    # Components are the prior plus tokens, but online training keeps a part of its start, near 1.
+    steps = model.learning_offset + np.arange(1.0, model.n_batch_iter_)
+    start = np.prod(1 - steps**-model.learning_decay) * (model.learning_method == "online")
+    base = len(model.components_) * (start + (1 - start) * model.topic_word_prior_)
+    return TermTotals(row_sums(model.components_.T) - base, model.batch_size, features)
+
+
+@dataclasses.dataclass(frozen=True)
+class _Error:
+    """NMF's training documents have every term that it uses, and the error that it recorded."""
+
+    model: Any
+    features: Callable[[Chunk], Chunk]
+    weigh: Transform
+
+    def __call__(self, chunks: Iterable[Chunk], run: Run) -> Iterator[Chunk]:
+        recorded = float(self.model.reconstruction_err_) ** 2 / 2
+        # `transform` may improve on the W of training; more so on that of multiplicative updates.
+        slack = 2e-4 if getattr(self.model, "solver", "mu") == "cd" else 2e-3
+        least, most = recorded * (1 - slack), recorded * (1 + slack / 4)
+        unmet = row_sums(self.model.components_.T)
+        negligible, error, waiting = 1e-9 * unmet.sum(), 0.0, list[Chunk]()
+        for chunk in chunks:
+            if error <= most:
+                unmet[chunk.counts.indices] = 0
+                waiting.append(chunk)
+                if len(waiting) > _WAITING:
+                    error += self._of(waiting.pop(0), run)
+            yield chunk
+        if waiting and error <= most and unmet.sum() <= negligible:
+            error += sum(self._of(chunk, run) for chunk in waiting)
+            if least < error <= most:
+                run.notes.warn(TRAINING_DOCUMENTS)
+
+    def _of(self, chunk: Chunk, run: Run) -> float:
+        seen = self.features(chunk)
+        factors = (f.astype(np.float64) for f in (self.weigh(seen, run), self.model.components_))
+        return float(_beta_divergence(seen.counts, *factors, self.model.beta_loss))
