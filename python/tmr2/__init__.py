@@ -8,6 +8,7 @@ from tmr2._api.compare import compare
 from tmr2._api.diagnose import Diagnostics, diagnose
 from tmr2._api.extract import extract
 from tmr2._api.heldout import heldout_score
+from tmr2._api.predictive import predictive_score
 from tmr2._api.score import likelihood, score
 from tmr2._api.simulate import sample, simulate, zipf_prior
 from tmr2._api.sweep import Sweep, sweep
@@ -35,6 +36,7 @@ __all__ = [
     "extract",
     "heldout_score",
     "likelihood",
+    "predictive_score",
     "r2",
     "register",
     "sample",

@@ -60,6 +60,12 @@ def test_any_partitioning_equals_one_machine(corpus):
     assert figures(tmr2.score(FIT, corpus())) == approx(figures(tmr2.score(FIT, BAGS)), abs=1e-12)
     expected = tmr2.likelihood(FIT, BAGS).log_likelihood
     assert tmr2.likelihood(FIT, corpus()).log_likelihood == approx(expected, rel=1e-12)
+    expected = tmr2.likelihood(FIT, BAGS, heldout=True, documents="new").log_likelihood
+    assert tmr2.likelihood(FIT, corpus(), heldout=True).log_likelihood == approx(
+        expected, rel=1e-12
+    )
+    expected = figures(tmr2.predictive_score(FIT, BAGS, seed=3, documents="new"))
+    assert figures(tmr2.predictive_score(FIT, corpus(), seed=3)) == approx(expected, abs=1e-12)
 
 
 LEFT_OUT = (
@@ -70,14 +76,15 @@ LEFT_OUT = (
 
 
 @pytest.mark.parametrize("name", [name for name in zoo.BUILDERS if name not in LEFT_OUT])
-def test_every_model(name):
+@pytest.mark.parametrize("measure", [tmr2.score, tmr2.predictive_score])
+def test_every_model(name, measure):
     specimen = zoo.specimen(name)
     corpus, options = specimen.unseen.corpus, specimen.unseen.options
     documents = corpus if isinstance(corpus, list) else reference.bags(corpus)
     # NMF's Θ depends on the other documents of a call, so the same Θ needs the same calls.
     ends = [0] if "NMF" in name else [0, 17, 30]
-    found = tmr2.score(specimen.model, bag(documents, ends), **options)
-    expected = tmr2.score(specimen.model, corpus, **options)
+    found = measure(specimen.model, bag(documents, ends), **options)
+    expected = measure(specimen.model, corpus, **options)
     tolerance = max(specimen.reload_tolerance, 1e-12)
     assert figures(found) == approx(figures(expected), abs=tolerance)
 

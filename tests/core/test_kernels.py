@@ -11,9 +11,12 @@ import reference
 import tmr2
 from tmr2 import _core
 from tmr2._base.run import Run
+from tmr2._data.folds import TermFolds
 from tmr2._data.gather import batches_of
+from tmr2._data.held import Held
 from tmr2._data.rows import Rows
 from tmr2._metrics.likelihood import LogLikelihood
+from tmr2._metrics.predictive import Predictive
 from tmr2._metrics.r_squared import RSquared
 from tmr2._metrics.residuals import residuals_of
 
@@ -97,6 +100,21 @@ def test_inference(run, n_topics, dtype, tolerance):
     inference = _core.Inference(phi.astype(dtype), alpha.tolist(), (20, 0.0, epsilon), run)
     expected = reference.infer(counts, phi, alpha, 20, 0.0, epsilon)
     assert inference.infer(Rows.of(counts), run) == approx(expected, abs=tolerance)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("n_topics", TOPICS)
+def test_prediction(run, n_topics, seed):
+    counts, theta, phi = case(n_topics, seed)
+    rng = np.random.default_rng([seed, n_topics])
+    alpha, folds = rng.uniform(0.01, 1, n_topics), rng.integers(2 + 3 * seed, size=phi.shape[1])
+    held = Held.of(batches_of(tmr2.Fit(counts, theta, phi, alpha=alpha), run), run)
+    score, table, _ = Predictive(TermFolds(folds)).residuals(held, run)
+    predicted = reference.predict(counts, phi, alpha, folds)
+    assert score == approx(reference.predictive_r2(counts, predicted), abs=1e-8)
+    residuals, spreads = reference.predictive_parts(counts, predicted)
+    assert table.residual == approx(residuals, rel=1e-6)
+    assert table.spread == approx(spreads, rel=1e-10)
 
 
 @pytest.mark.parametrize("n_topics", [7, 90])

@@ -63,7 +63,7 @@ def test_a_generator_is_read_once(specimen):
 
 
 def test_functions_that_need_one_phi(specimen):
-    if specimen.is_time_sliced:
+    if specimen.slices:
         for function in (tmr2.extract, tmr2.diagnose, tmr2.heldout_score):
             with pytest.raises(tmr2.UnsupportedModelError, match="time slice"):
                 measure(function, specimen, specimen.unseen)
@@ -77,6 +77,22 @@ def test_functions_that_need_one_phi(specimen):
     assert found.terms["residual"].sum() == approx(score.ss_resid, rel=1e-10)
     heldout = tmr2.heldout_score(specimen.model, specimen.unseen.corpus)
     assert heldout == approx(tmr2.heldout_score(fit, specimen.unseen.counts), abs=1e-9)
+
+
+def test_the_predictive_score_equals_the_dense_computation(specimen):
+    counts = reference.dense(specimen.unseen.counts)
+    if specimen.slices:
+        terms, alpha, phis = specimen.slices
+    else:  # the tests above hold this Φ to the toolkit's
+        fit = measure(tmr2.extract, specimen, specimen.training)
+        terms, phis = fit.vocabulary or range(counts.shape[1]), [fit.phi] * len(counts)
+        alpha = 0.1 if fit.alpha is None else fit.alpha
+    folds = reference.term_folds(terms)
+    predicted = [
+        reference.predict([y], phi, alpha, folds)[0] for y, phi in zip(counts, phis, strict=True)
+    ]
+    score = measure(tmr2.predictive_score, specimen, specimen.unseen)
+    assert score == approx(reference.predictive_r2(counts, np.array(predicted)), abs=1e-7)
 
 
 @pytest.mark.filterwarnings("ignore::tmr2.ScoreWarning")

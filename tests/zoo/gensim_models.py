@@ -117,7 +117,8 @@ def lda_seq():
     ]
     training = Reading(reference.bags(counts), counts, np.array(stored))
     unseen = Reading(reference.bags(new), new, np.array(inferred), {"time_slice": [30, 0, 20]})
-    return Specimen(model, training, unseen, "stored", is_time_sliced=True, reload=reload)
+    slices = np.array(lee.VOCABULARY)[terms], model.alphas, [phis[0]] * 30 + [phis[2]] * 20
+    return Specimen(model, training, unseen, "stored", slices=slices, reload=reload)
 
 
 BUILDERS = {

@@ -22,6 +22,7 @@ class Specimen:
     kind: str = "inferred"
     tolerance: float = 1e-9
     reload_tolerance: float = 0
-    is_time_sliced: bool = False
+    # Of a model with a Φ for each time slice: its terms, α, and the Φ of each unseen document.
+    slices: tuple | None = None
     snapshot: Callable = pickle.dumps
     reload: Callable = lambda model, path: pickle.loads(pickle.dumps(model))

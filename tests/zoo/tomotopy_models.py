@@ -71,6 +71,11 @@ def reload(model, path):
     return type(model).load(str(path))
 
 
+def slices(model, given):
+    phis = [[model.get_topic_word_dist(k, time) for k in range(model.k)] for time in range(3)]
+    return list(model.used_vocabs), 0.1, [phis[extra["timepoint"]] for extra in given]
+
+
 def build(name, **options):
     model = untrained(name, **options)
     if name in ("LLDA", "PLDA"):
@@ -85,7 +90,7 @@ def build(name, **options):
         reading(name, model, lee.TOKENS, list(model.docs)),
         reading(name, model, lee.NEW_TOKENS, new, **({"fields": given} if given[0] else {})),
         "stored",
-        is_time_sliced=name == "DT",
+        slices=slices(model, given) if name == "DT" else None,
         # tomotopy adds up the weights anew when it loads, in 32 bits.
         reload_tolerance=1e-6 if options else 0,
         snapshot=lambda model: model.saves(),

@@ -95,8 +95,8 @@ def count_documents(given: Any) -> int:
 def iterate(given: Any) -> Iterator[object]:
     if is_distributed(given):
         raise InputError(
-            "only score and likelihood take a Dask collection. Call .compute() on it, or on a "
-            "sample, to hold it in memory."
+            "only score, predictive_score and likelihood take a Dask collection. Call .compute() "
+            "on it, or on a sample, to hold it in memory."
         )
     if not isinstance(given, str | bytes | os.PathLike | Mapping | Set):
         with contextlib.suppress(TypeError):

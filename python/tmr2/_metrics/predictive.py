@@ -1,0 +1,101 @@
+"""Predictive R²: each fold of terms is predicted from the others. docs/method.md defines it."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tmr2._base import core
+from tmr2._base.arguments import require_memory
+from tmr2._base.run import Run
+from tmr2._data.arrays import Floats, as_matrix
+from tmr2._data.batch import STOPPING, Batch, Topics, several_phis
+from tmr2._data.folds import TermFolds
+from tmr2._data.held import Held
+from tmr2._data.shares import normalize_rows, row_sums
+from tmr2._metrics.metric import Metric, add_up, require_some
+from tmr2._metrics.r_squared import SquareSums, score_of
+from tmr2._metrics.residuals import Residuals, term_residuals
+from tmr2._metrics.score import Score
+from tmr2._metrics.sums import Scope
+
+
+class _Kernel(NamedTuple):
+    predictor: core.Predictor
+    folds: NDArray[np.uint32]
+
+
+class _Prediction(NamedTuple):
+    sums: SquareSums
+    by_document: Floats
+    without_topic: Floats
+
+
+class Explained(NamedTuple):
+    residuals: Residuals
+    by_term: Floats
+    thetas: list[Floats]  # for each batch, the mean over the folds
+
+
+class Predictive(Metric[_Kernel, SquareSums, Score]):
+    def __init__(self, folds: TermFolds) -> None:
+        super().__init__()
+        self._folds = folds
+
+    def prepare(self, topics: Topics, run: Run) -> _Kernel:
+        folds, n_topics = self._folds.of(topics.terms), topics.phi.shape[0]
+        n_folds = int(folds.max()) + 1
+        require_memory(8.0 * n_folds * (n_topics + 8) ** 2, f"{n_folds:,} folds of terms")
+        phi, alpha = as_matrix(topics.phi, "phi"), topics.prior.tolist()
+        return _Kernel(core.Predictor(phi, folds, alpha, STOPPING, run), folds)
+
+    def sums(self, batch: Batch, run: Run) -> SquareSums:
+        return self._predict(batch, run)[0].sums
+
+    def finish(self, sums: SquareSums, run: Run) -> Score:
+        return score_of(sums, run)
+
+    def residuals(self, held: Held, run: Run) -> Residuals:
+        return _residuals(held, [self._predict(batch, run)[0] for batch in held.batches], run)
+
+    def explain(self, held: Held, run: Run) -> Explained:
+        """For batches with one Φ."""
+        topics = held.batches[0].topics
+        if any(batch.topics is not topics for batch in held.batches):
+            raise several_phis(topics.terms)
+        phi, folds = normalize_rows(as_matrix(topics.phi, "phi")), self.kernel(topics, run).folds
+        predictions, by_term, thetas = [], np.zeros(len(folds)), []
+        for batch in held.batches:
+            size = 16.0 * batch.rows.n_documents * len(phi) * (int(folds.max()) + 1)
+            require_memory(size, "theta for each fold of terms")
+            prediction, shares = self._predict(batch, run, keep_shares=True)
+            predictions.append(prediction)
+            thetas.append(shares.mean(axis=1))
+            counts = batch.rows.tidy(run)
+            lengths = row_sums(counts)
+            for fold in range(shares.shape[1]):
+                terms, expected = np.flatnonzero(folds == fold), lengths[:, None] * shares[:, fold]
+                observed, weights = counts[:, terms], phi[:, terms]
+                cross = np.einsum("vk,kv->v", observed.T @ expected, weights)
+                by_term[terms] += term_residuals(observed, expected, weights, cross)
+        return Explained(_residuals(held, predictions, run), by_term, thetas)
+
+    def _predict(
+        self, batch: Batch, run: Run, keep_shares: bool = False
+    ) -> tuple[_Prediction, Floats]:
+        predictor = self.kernel(batch.topics, run).predictor
+        sums, by_document, without_topic, shares = predictor.predict(batch.rows, keep_shares, run)
+        scope = dataclasses.replace(Scope.of(batch), kind="predictive")
+        return _Prediction(SquareSums(scope, **sums), by_document, without_topic), shares
+
+
+def _residuals(held: Held, predictions: Sequence[_Prediction], run: Run) -> Residuals:
+    score = score_of(require_some(add_up(found.sums for found in predictions)), run)
+    by_document, without_topic = np.empty(held.counts.shape[0]), np.zeros(score.n_topics)
+    for batch, found in zip(held.batches, predictions, strict=True):
+        by_document[batch.rows.ids] = found.by_document
+        without_topic[: len(found.without_topic)] += found.without_topic
+    kept = np.flatnonzero(np.diff(held.counts.indptr)) if run.drop_empty else slice(None)
+    return Residuals.of(score, held.counts[kept], by_document[kept], without_topic, run)

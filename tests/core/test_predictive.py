@@ -1,0 +1,166 @@
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+
+import reference
+import tmr2
+from tmr2._data import terms
+
+COUNTS, THETA, PHI = reference.random_arrays(n_documents=120)
+TERMS = [f"térm{at}" for at in range(60)]
+MODEL = tmr2.Fit(COUNTS[:60], THETA[:60], PHI, vocabulary=TERMS, alpha=0.2)
+UNSEEN = COUNTS[60:]
+FOLDS = reference.term_folds(TERMS)
+PREDICTED = reference.predict(UNSEEN, PHI, 0.2, FOLDS)
+
+
+def test_nih_model(nih, nih_expected):
+    folds = np.arange(nih.phi.shape[1]) % 5
+    score = tmr2.predictive_score(nih, nih.counts, term_folds=folds, documents="new")
+    assert score == approx(nih_expected["predictive_r2_term_v_in_fold_v_mod_5"], abs=1e-9)
+
+
+def test_the_score_and_its_frame():
+    score, factor = tmr2.predictive_score(MODEL, UNSEEN), 60 / 59
+    assert score == approx(reference.predictive_r2(UNSEEN, PREDICTED), abs=1e-9)
+    assert score.ss_total == approx(factor * reference.squared_spread(UNSEEN).sum())
+    assert score.baseline == approx(reference.baseline(UNSEEN))
+    assert score.ceiling == approx(1 - (1 - reference.ceiling(UNSEEN)) / factor)
+    assert (score.kind, score.n_tokens, score.notes) == ("predictive", UNSEEN.sum(), ())
+    assert score.summary().startswith(f"Predictive R² = {score:.3f}")
+
+
+@pytest.mark.parametrize(("n_folds", "seed"), [(2, 0), (5, 7), (1000, 2**64 - 1)])
+@pytest.mark.parametrize("vocabulary", [TERMS, None])
+def test_terms_are_dealt_by_a_fixed_hash_of_their_text_or_id(vocabulary, n_folds, seed):
+    model = tmr2.Fit(COUNTS[:60], THETA[:60], PHI, vocabulary=vocabulary)
+    folds = reference.term_folds(vocabulary or range(60), n_folds, seed)
+    expected = reference.predictive_r2(UNSEEN, reference.predict(UNSEEN, PHI, 0.1, folds))
+    assert tmr2.predictive_score(model, UNSEEN, term_folds=n_folds, seed=seed) == approx(expected)
+
+
+@pytest.mark.parametrize("form", [dict, lambda pairs: pd.Series(dict(pairs))])
+def test_labelled_folds_are_aligned(form):
+    pairs = [("unknown", 9), *zip(TERMS, 10 * FOLDS - 3, strict=True)][::-1]
+    found = tmr2.predictive_score(MODEL, UNSEEN, term_folds=form(pairs))
+    assert found == tmr2.predictive_score(MODEL, UNSEEN)
+
+
+def test_the_order_of_documents_and_terms_does_not_matter():
+    rows, columns = (np.random.default_rng(seed).permutation(60) for seed in range(2))
+    vocabulary = np.array(TERMS)[columns]
+    model = tmr2.Fit(COUNTS[:2], THETA[:2], PHI[:, columns], vocabulary=vocabulary, alpha=0.2)
+    found = tmr2.predictive_score(model, UNSEEN[rows][:, columns])
+    assert found == approx(tmr2.predictive_score(MODEL, UNSEEN), abs=1e-13)
+
+
+def test_the_bits_do_not_depend_on_threads():
+    fit = tmr2.simulate(n_documents=1200, n_terms=2000, n_topics=30, length=100, seed=0)
+    first, *others = (
+        tmr2.diagnose(fit, fit.counts, predictive=True, documents="new", threads=threads)
+        for threads in (1, 2, 7)
+    )
+    for other in others:
+        assert other.score.to_dict() == first.score.to_dict()
+        assert other.topics.equals(first.topics)
+
+
+def test_a_stream_is_read_once_in_batches(monkeypatch):
+    expected = tmr2.diagnose(MODEL, UNSEEN, predictive=True)
+    monkeypatch.setattr(terms, "MAX_DOCUMENTS", 7)
+    assert tmr2.predictive_score(MODEL, iter(UNSEEN)) == approx(expected.score, abs=1e-13)
+    found = tmr2.diagnose(MODEL, iter(UNSEEN), predictive=True)
+    for name in ("topics", "documents", "terms"):
+        pd.testing.assert_frame_equal(getattr(found, name), getattr(expected, name))
+
+
+@pytest.mark.filterwarnings("ignore:R² is negative")
+def test_topics_that_are_dead_or_lie_in_one_fold():
+    phi = np.vstack([PHI, np.zeros(60), reference.rows_to_one([FOLDS == 0]), np.eye(1, 60)])
+    counts = np.vstack([UNSEEN, 9 * np.eye(2, 60), np.zeros(60)])
+    score = tmr2.predictive_score(
+        tmr2.Fit(counts[:1] + 1, np.eye(1, 8), phi, vocabulary=TERMS), counts
+    )
+    expected = reference.predictive_r2(counts, reference.predict(counts, phi, 0.1, FOLDS))
+    assert score == approx(expected, abs=1e-9)
+
+
+def test_a_repeated_word_cannot_predict_itself():
+    # Each document repeats one word, and each topic is one word.
+    counts, phi = 20 * np.eye(30), np.eye(30)
+    model = tmr2.Fit(counts[:1] + 1, np.eye(1, 30), phi)
+    assert tmr2.heldout_score(model, counts) > 0.9
+    assert tmr2.predictive_score(model, counts) < 0.1
+
+
+@pytest.mark.filterwarnings("ignore:R² is negative")
+def test_few_documents_score_as_many_do():
+    fit = tmr2.simulate(n_documents=2000, n_terms=1000, n_topics=30, length=40, seed=0)
+    model, unseen = tmr2.Fit(fit.counts[:1], fit.theta[:1], fit.phi), fit.counts[1:]
+    batches = [unseen[at : at + 10] for at in range(0, 1990, 10)]
+    mean = np.mean([tmr2.predictive_score(model, batch) for batch in batches])
+    assert mean == approx(tmr2.predictive_score(model, unseen), abs=0.02)
+    assert "only 10 documents" in tmr2.score(model, batches[0]).notes[-1]
+
+
+def test_every_residual_of_diagnose_is_predictive():
+    found = tmr2.diagnose(MODEL, UNSEEN, predictive=True)
+    errors = reference.squared_errors(UNSEEN, PREDICTED)
+    assert found.score == tmr2.predictive_score(MODEL, UNSEEN)
+    error = reference.ratio_error(*reference.predictive_parts(UNSEEN, PREDICTED))
+    assert found.score.standard_error == approx(error)
+    assert found.documents["residual"].to_numpy() == approx(errors.sum(axis=1))
+    assert found.terms["residual"].to_numpy() == approx(errors.sum(axis=0), abs=1e-9)
+    without = (reference.predict(UNSEEN, PHI, 0.2, FOLDS, k) for k in range(5))
+    partial = [1 - errors.sum() / reference.squared_errors(UNSEEN, rest).sum() for rest in without]
+    assert found.topics["partial_r2"].tolist() == approx(partial)
+    theta = np.mean([shares for _, shares in reference.fold_shares(UNSEEN, PHI, 0.2, FOLDS)], 0)
+    assert found.topics["prevalence"].to_numpy() == approx(UNSEEN.sum(1) @ theta / UNSEEN.sum())
+    assert found.likelihood.to_dict() == tmr2.likelihood(MODEL, UNSEEN, heldout=True).to_dict()
+
+
+def test_diagnose_takes_folds_and_keeps_labels_as_it_drops_empty_documents():
+    labels = [f"d{at}" for at in range(61)]
+    corpus = pd.DataFrame(np.insert(UNSEEN, 3, 0, axis=0), labels, TERMS)
+    found = tmr2.diagnose(MODEL, corpus, predictive=True, drop_empty=True, term_folds=3, seed=4)
+    assert found.score == approx(tmr2.predictive_score(MODEL, UNSEEN, term_folds=3, seed=4))
+    assert found.documents.index.tolist() == labels[:3] + labels[4:]
+    assert found.documents["length"].tolist() == UNSEEN.sum(axis=1).tolist()
+
+
+def test_a_registered_model():
+    cls = type("Mine", (), {})
+    tmr2.register(
+        cls,
+        lambda model, corpus: (
+            tmr2.Fit(part, THETA[:30], PHI, vocabulary=TERMS, alpha=0.2)
+            for part in np.split(corpus, 2)
+        ),
+    )
+    score = tmr2.predictive_score(cls(), UNSEEN)
+    assert (score, score.kind) == (approx(tmr2.predictive_score(MODEL, UNSEEN)), "predictive")
+    assert tmr2.diagnose(cls(), UNSEEN, predictive=True).score == score
+
+
+def test_one_document_has_no_score():
+    with pytest.warns(tmr2.ScoreWarning, match="undefined"):
+        assert np.isnan(tmr2.diagnose(MODEL, UNSEEN[:1], predictive=True).score)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"corpus": None}, "has not seen"),
+        ({"documents": "training"}, "has not seen"),
+        ({"term_folds": 1}, "from 2 up"),
+        ({"term_folds": [0, 1]}, "covers 2 terms, but the model has 60"),
+        ({"term_folds": [3] * 60}, "not all the same"),
+        ({"term_folds": FOLDS / 2}, "whole number"),
+        ({"term_folds": dict(zip(TERMS[1:], FOLDS, strict=False))}, "no fold for .*térm0"),
+        ({"model": tmr2.Fit(COUNTS, THETA, 2 * PHI)}, "phi, row 0: sums to"),
+    ],
+)
+def test_refusals(arguments, message):
+    with pytest.raises(tmr2.InputError, match=message):
+        tmr2.predictive_score(**{"model": MODEL, "corpus": UNSEEN, **arguments})
