@@ -43,6 +43,25 @@ def test_gensim_callback_records_each_pass_and_changes_nothing():
     assert model.metrics["heldout_r2"][-1] == tmr2.heldout_score(model, lee.NEW_BAGS)
 
 
+def test_gensim_hooks_record_the_predictive_score():
+    hook = gensim.R2Callback(iter(lee.NEW_TOKENS), predictive=True, seed=3)
+    model = lda(lee.BAGS, callbacks=[hook])
+    curve = gensim.train(lda(), lee.BAGS, validation=lee.NEW_BAGS, predictive=True, seed=3)
+    expected = tmr2.predictive_score(model, lee.NEW_BAGS, seed=3)
+    assert model.metrics["predictive_r2"][-1] == curve[-1][1] == expected
+    with pytest.warns(tmr2.ScoreWarning, match="training documents"):
+        lda(lee.BAGS, callbacks=[gensim.R2Callback(lee.BAGS, predictive=True)])
+
+
+def test_a_predictive_hook_needs_validation_documents_and_no_other_mode():
+    with pytest.raises(tmr2.InputError, match="predictive=True needs"):
+        gensim.train(lda(), lee.BAGS, predictive=True)
+    with pytest.raises(tmr2.InputError, match="predictive=True needs"):
+        tomotopy.R2Callback(predictive=True)
+    with pytest.raises(tmr2.InputError, match="Choose one"):
+        gensim.R2Callback(lee.NEW_BAGS, heldout=True, predictive=True)
+
+
 def test_gensim_callback_says_when_it_lags():
     hook = gensim.R2Callback(lee.BAGS)
     lda(lee.BAGS, callbacks=[hook], update_every=0)
@@ -126,10 +145,17 @@ def test_tomotopy_callback_records_global_steps_and_changes_nothing(name):
     assert hooked.ll_per_word == plain.ll_per_word
 
 
-@pytest.mark.parametrize(("heldout", "measure"), [(False, tmr2.score), (True, tmr2.heldout_score)])
-def test_tomotopy_train_watches_validation_documents_and_can_resume(heldout, measure):
+@pytest.mark.parametrize(
+    ("mode", "measure"),
+    [
+        ({}, tmr2.score),
+        ({"heldout": True}, tmr2.heldout_score),
+        ({"predictive": True}, tmr2.predictive_score),
+    ],
+)
+def test_tomotopy_train_watches_validation_documents_and_can_resume(mode, measure):
     model, plain = untrained(), untrained()
-    options = {"validation": iter(lee.NEW_TOKENS), "heldout": heldout, "min_delta": 0.01}
+    options = {"validation": iter(lee.NEW_TOKENS), "min_delta": 0.01, **mode}
     curve = tomotopy.train(model, 2000, workers=1, **options)
     assert 30 <= curve[-1][0] == model.global_step < 2000
     assert curve[-1][1] == measure(model, lee.NEW_TOKENS)

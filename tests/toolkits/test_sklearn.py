@@ -14,7 +14,7 @@ from sklearn.preprocessing import MaxAbsScaler
 import lee
 import tmr2
 import zoo
-from tmr2.adapters.sklearn import heldout_scorer
+from tmr2.adapters.sklearn import heldout_scorer, predictive_scorer
 from zoo.sklearn_models import WORDS, new_lda, new_nmf
 
 
@@ -93,11 +93,15 @@ def test_the_scorer_ranks_candidates_in_other_processes():
     assert search.fit(counts).best_params_ == {"n_components": 5}
 
 
-def test_the_scorer_is_the_heldout_score():
+@pytest.mark.parametrize(
+    ("scorer", "measure"),
+    [(heldout_scorer, tmr2.heldout_score), (predictive_scorer, tmr2.predictive_score)],
+)
+def test_a_scorer_is_its_score(scorer, measure):
     pipeline, texts = make_pipeline(CountVectorizer(**WORDS), new_lda()), np.array(lee.ALL_TEXTS)
     folds = KFold(2, shuffle=True, random_state=0)
-    found = cross_val_score(pipeline, texts, scoring=heldout_scorer, cv=folds, n_jobs=2)
-    expected = [tmr2.heldout_score(pipeline.fit(texts[a]), texts[b]) for a, b in folds.split(texts)]
+    found = cross_val_score(pipeline, texts, scoring=scorer, cv=folds, n_jobs=2)
+    expected = [measure(pipeline.fit(texts[a]), texts[b]) for a, b in folds.split(texts)]
     assert found == approx(expected, abs=1e-9)
 
 

@@ -12,7 +12,9 @@ from tmr2._base.notes import emit_warning
 from tmr2._base.run import Run
 from tmr2._base.stored import State, pack, unpack
 from tmr2._data.chunk import Chunk
-from tmr2._metrics.r_squared import NEGATIVE_R2, RSquared
+from tmr2._data.folds import TermFolds
+from tmr2._metrics.predictive import Predictive
+from tmr2._metrics.r_squared import NEGATIVE_PREDICTIVE_R2, NEGATIVE_R2, RSquared
 from tmr2._metrics.residuals import residuals_of
 from tmr2._metrics.score import Score
 from tmr2._models.composed import Composed
@@ -20,18 +22,34 @@ from tmr2._models.composed import Composed
 History: TypeAlias = list[tuple[int, Score]]
 
 
+def mode_of(heldout: bool, predictive: bool, validation: object) -> str | None:
+    """The name of the keyword that is set, if one is."""
+    given = {"heldout": heldout, "predictive": predictive}
+    modes = [name for name, is_set in given.items() if one_of(name, is_set, (True, False))]
+    if len(modes) > 1:
+        raise InputError("heldout and predictive are two scores. Choose one for each callback.")
+    if modes and validation is None:
+        raise InputError(
+            f"{modes[0]}=True needs a corpus of validation documents, kept from training."
+        )
+    return modes[0] if modes else None
+
+
 class Recorder:
     """Scores one model again and again while it trains, and reads the counts only once."""
 
     def __init__(
-        self, corpus: object, heldout: bool, seed: int, threads: int | None, drop_empty: bool
+        self,
+        corpus: object,
+        heldout: bool,
+        predictive: bool,
+        seed: int,
+        threads: int | None,
+        drop_empty: bool,
     ) -> None:
         self.history: History = []
-        self._heldout = bool(one_of("heldout", heldout, (True, False)))
-        if heldout and corpus is None:
-            raise InputError("heldout=True needs a corpus of documents kept from training.")
-        self._seed = random_seed(seed)
-        self._live: _Live | None = _Live(corpus, Run.of(threads, drop_empty=drop_empty))
+        mode, run = mode_of(heldout, predictive, corpus), Run.of(threads, drop_empty=drop_empty)
+        self._live: _Live | None = _Live(corpus, mode, random_seed(seed), run)
 
     def __getstate__(self) -> State:
         # A toolkit may pickle its hooks with the model, and the corpus must not go along.
@@ -71,14 +89,16 @@ class Recorder:
             run.notes.add(note)
         if live.chunks is None:
             score = RSquared().measure(source.own(run), run)
-        elif self._heldout:
-            score = residuals_of(
-                completed(source.unseen().pair(live.chunks, run), self._seed, run), run
-            ).score
+        elif live.mode == "heldout":
+            halves = completed(source.unseen().pair(live.chunks, run), live.seed, run)
+            score = residuals_of(halves, run).score
+        elif live.mode == "predictive":
+            metric = Predictive(TermFolds(seed=live.seed))
+            score = metric.measure(source.unseen().pair(live.chunks, run), run)
         else:
             score = RSquared().measure(source.pair(live.chunks, run), run)
         # A model may well start out below zero, and no warning needs saying twice.
-        quiet = live.warned if self.history else {NEGATIVE_R2}
+        quiet = live.warned if self.history else {NEGATIVE_R2, NEGATIVE_PREDICTIVE_R2}
         self.history.append((step, score))
         for text in run.notes.warnings():
             if text not in quiet:
@@ -92,6 +112,8 @@ class _Live:
     """The part of a `Recorder` that is never saved."""
 
     corpus: object
+    mode: str | None
+    seed: int
     run: Run
     model: object = None
     source_now: Callable[[], Composed] | None = None

@@ -8,7 +8,7 @@ from typing import Any
 
 from gensim import models
 
-from tmr2._api.training import History, Plateau, PlateauReached, Recorder
+from tmr2._api.training import History, Plateau, PlateauReached, Recorder, mode_of
 from tmr2._base.arguments import whole_number
 from tmr2._base.errors import InputError, UnsupportedModelError, no_documents
 from tmr2._base.notes import emit_warning
@@ -31,8 +31,10 @@ class R2Callback(Recorder):
     Args:
         corpus: The training corpus or a validation one. It is read once.
         heldout: Whether to record ``heldout_score`` instead, for a validation corpus.
-        label: The key in ``model.metrics``; by default ``"r2"`` or ``"heldout_r2"``.
-        seed: Fixes the held-out split.
+        predictive: Whether to record ``predictive_score`` instead, for a validation corpus.
+        label: The key in ``model.metrics``; by default ``"r2"``, ``"heldout_r2"`` or
+            ``"predictive_r2"``.
+        seed: Fixes the held-out split, or the folds of terms.
         threads, drop_empty: As for ``tmr2.score``.
     """
 
@@ -44,6 +46,7 @@ class R2Callback(Recorder):
         corpus: object,
         *,
         heldout: bool = False,
+        predictive: bool = False,
         label: str | None = None,
         seed: int = 0,
         threads: int | None = None,
@@ -51,8 +54,9 @@ class R2Callback(Recorder):
     ) -> None:
         if corpus is None:
             raise InputError("R2Callback needs a corpus, because gensim's models keep none.")
-        super().__init__(corpus, heldout, seed, threads, drop_empty)
-        self._label = str(label or ("heldout_r2" if heldout else "r2"))
+        super().__init__(corpus, heldout, predictive, seed, threads, drop_empty)
+        mode = mode_of(heldout, predictive, corpus)
+        self._label = str(label or (f"{mode}_r2" if mode else "r2"))
 
     def __str__(self) -> str:
         return self._label
@@ -82,6 +86,7 @@ def train(
     passes: int | None = None,
     validation: object = None,
     heldout: bool = False,
+    predictive: bool = False,
     patience: int | None = 3,
     min_delta: float = 1e-3,
     seed: int = 0,
@@ -97,7 +102,7 @@ def train(
         corpus: The training documents.
         passes: The most to make; by default the model's own ``passes``.
         validation: Documents to score instead of the training ones.
-        heldout: Whether to take the held-out score of ``validation``.
+        heldout, predictive: Whether to take that score of ``validation``.
         patience: Stop when this many passes in a row gain no more than ``min_delta`` on the best
             so far; ``None`` never stops early.
         seed, threads, drop_empty: As for ``R2Callback``.
@@ -105,11 +110,17 @@ def train(
     source = _source_in_training(model)
     plateau = Plateau(patience, min_delta)
     passes = whole_number("passes", model.passes if passes is None else passes)
-    if heldout and validation is None:
-        raise InputError("heldout=True needs validation documents, kept from training.")
+    mode_of(heldout, predictive, validation)  # the callback would take the training documents
     bags, n_documents = _as_bags(corpus, source, Run.of(threads))
     watched = bags if validation is None else validation
-    curve = R2Callback(watched, heldout=heldout, seed=seed, threads=threads, drop_empty=drop_empty)
+    curve = R2Callback(
+        watched,
+        heldout=heldout,
+        predictive=predictive,
+        seed=seed,
+        threads=threads,
+        drop_empty=drop_empty,
+    )
     curve._watch(model)  # so that bad documents stop it before the model changes
 
     def record() -> float:

@@ -20,7 +20,8 @@ class R2Callback(Recorder):
     Args:
         corpus: Validation documents, read once; by default the model's own are scored.
         heldout: Whether to record ``heldout_score`` of ``corpus`` instead, which is also faster.
-        seed: Fixes the held-out split.
+        predictive: Whether to record ``predictive_score`` of ``corpus`` instead.
+        seed: Fixes the held-out split, or the folds of terms.
         threads, drop_empty: As for ``tmr2.score``.
     """
 
@@ -29,11 +30,12 @@ class R2Callback(Recorder):
         corpus: object = None,
         *,
         heldout: bool = False,
+        predictive: bool = False,
         seed: int = 0,
         threads: int | None = None,
         drop_empty: bool = False,
     ) -> None:
-        super().__init__(corpus, heldout, seed, threads, drop_empty)
+        super().__init__(corpus, heldout, predictive, seed, threads, drop_empty)
 
     def __call__(self, model: Any, step: int, total: int) -> None:
         """Called by tomotopy."""
@@ -53,6 +55,7 @@ def train(
     interval: int = 10,
     validation: object = None,
     heldout: bool = False,
+    predictive: bool = False,
     patience: int | None = 3,
     min_delta: float = 1e-3,
     workers: int = 0,
@@ -67,7 +70,7 @@ def train(
         iterations: The most to make.
         interval: Iterations between scores.
         validation: Documents to score instead of the training ones.
-        heldout: Whether to take the held-out score of ``validation``.
+        heldout, predictive: Whether to take that score of ``validation``.
         patience: Stop when this many scores in a row gain no more than ``min_delta`` on the best
             so far; ``None`` never stops early.
         workers: tomotopy's own; 1 makes training reproducible.
@@ -78,7 +81,12 @@ def train(
         raise UnsupportedModelError("this model has no documents. Add them with add_doc first.")
     plateau = Plateau(patience, min_delta)
     curve = R2Callback(
-        validation, heldout=heldout, seed=seed, threads=threads, drop_empty=drop_empty
+        validation,
+        heldout=heldout,
+        predictive=predictive,
+        seed=seed,
+        threads=threads,
+        drop_empty=drop_empty,
     )
 
     def watch(model: object, step: int, total: int) -> None:
