@@ -129,14 +129,19 @@ def ratio_error(r, t):
     return np.sqrt(len(r) / (len(r) - 1) * ((r - r.sum() / t.sum() * t) ** 2).sum()) / t.sum()
 
 
+def jackknife_error(r, t):
+    without_each = (r.sum() - r) / (t.sum() - t)
+    return np.sqrt((len(r) - 1) * without_each.var())
+
+
 def ratio_interval(r, t, n_resamples=20_000):
     """For Σr / Σt: the normal interval, or the studentised bootstrap's for heavy tails."""
-    ratio, pivots = r.sum() / t.sum(), np.array([1.959964, -1.959964])
-    if t.max() > 0.04 * t.sum():
-        resamples = np.random.default_rng(1).integers(len(r), size=(n_resamples, len(r)))
-        found = [(r[d].sum() / t[d].sum() - ratio) / ratio_error(r[d], t[d]) for d in resamples]
-        pivots = np.quantile(found, [0.975, 0.025])
-    return ratio - pivots * ratio_error(r, t)
+    ratio = r.sum() / t.sum()
+    if t.max() <= 0.04 * t.sum():
+        return ratio + np.array([-1.959964, 1.959964]) * ratio_error(r, t)
+    resamples = np.random.default_rng(1).integers(len(r), size=(n_resamples, len(r)))
+    pivots = [(r[d].sum() / t[d].sum() - ratio) / jackknife_error(r[d], t[d]) for d in resamples]
+    return ratio - np.quantile(pivots, [0.975, 0.025]) * jackknife_error(r, t)
 
 
 def count(documents, vocabulary):

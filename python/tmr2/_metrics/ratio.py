@@ -1,6 +1,7 @@
 """The uncertainty of a ratio of two sums over documents, such as 1 − R² or a difference in R²."""
 
 import dataclasses
+import math
 
 import numpy as np
 
@@ -28,7 +29,9 @@ class Ratio:
     @property
     def standard_error(self) -> float:
         """By the delta method."""
-        return float(_estimate(self.numerators, self.denominators)[1])
+        size = len(self.numerators)
+        deviations = np.square(self.numerators - self.value * self.denominators).sum()
+        return math.sqrt(size / (size - 1) * deviations) / float(self.denominators.sum())
 
     @property
     def largest_share(self) -> float:
@@ -41,33 +44,38 @@ class Ratio:
     def interval(self) -> tuple[float, float]:
         """At 95%: the normal one or, for heavy tails, that of the studentised bootstrap."""
         value, error = self.value, self.standard_error
-        low, high = self._pivots() if self.is_heavy_tailed and error else (-NORMAL_95, NORMAL_95)
+        if not (self.is_heavy_tailed and error):
+            return value - NORMAL_95 * error, value + NORMAL_95 * error
+        error = float(_jackknife(self.numerators, self.denominators)[1])
+        with np.errstate(divide="ignore", invalid="ignore"):
+            values, errors = _jackknife(*self._resamples())
+            # A resample of one document has no error but rounding's, and so bounds nothing.
+            pivots = (values - value) / np.where(errors < 1e-9 * error, 0.0, errors)
+        pivots[np.isnan(pivots)] = 0
+        low, high = np.quantile(pivots, [0.025, 0.975], method="nearest").tolist()
         return value - high * error, value - low * error
 
-    def _pivots(self) -> tuple[float, float]:
+    def _resamples(self) -> tuple[Floats, Floats]:
         # Sorted, so that the order of the corpus does not matter.
         order = np.lexsort((self.numerators, -self.denominators))
         ranks = np.arange(len(order))
         pools = np.minimum(ranks, _N_SINGLE + ranks % _N_SINGLE)
-        parts = [
-            np.bincount(pools, part[order]).astype(np.float64)
-            for part in (self.numerators, self.denominators)
-        ]
-        size = len(parts[0])
+        size = int(pools.max()) + 1
         draws = np.random.default_rng(0).integers(size, size=(_N_RESAMPLES, size))
-        with np.errstate(divide="ignore", invalid="ignore"):
-            values, errors = _estimate(*(part[draws] for part in parts))
-            # A resample of one document has no error but rounding's, and so bounds nothing.
-            errors[errors < 1e-9 * self.standard_error] = 0
-            pivots = (values - self.value) / errors
-        pivots[np.isnan(pivots)] = 0
-        low, high = np.quantile(pivots, [0.025, 0.975], method="nearest")
-        return float(low), float(high)
+
+        def drawn(part: Floats) -> Floats:
+            return np.bincount(pools, part[order]).astype(np.float64)[draws]
+
+        return drawn(self.numerators), drawn(self.denominators)
 
 
-def _estimate(numerators: Floats, denominators: Floats) -> tuple[Floats, Floats]:
-    """The ratio and its standard error, along the last axis."""
-    size, totals = numerators.shape[-1], denominators.sum(axis=-1)
-    values = numerators.sum(axis=-1) / totals
-    deviations = np.square(numerators - values[..., None] * denominators).sum(axis=-1)
-    return values, np.sqrt(size / (size - 1) * deviations) / totals
+def _jackknife(numerators: Floats, denominators: Floats) -> tuple[Floats, Floats]:
+    """The ratio and its standard error, along the last axis.
+
+    A large document pulls the ratio towards its own. So the delta method, unlike this, understates
+    how far off it lies.
+    """
+    totals = denominators.sum(axis=-1, keepdims=True)
+    values = numerators.sum(axis=-1, keepdims=True) / totals
+    shifts = (numerators - values * denominators) / (totals - denominators)
+    return values[..., 0], shifts.std(axis=-1) * math.sqrt(numerators.shape[-1] - 1)
