@@ -43,7 +43,8 @@ class KeptCounts:
             return
         # A new document is a duplicate about as often as a training document is.
         by_chance = repeats[repeats > 1].sum() / repeats.sum()
-        is_beyond_chance = n_known / n_documents > by_chance + _SUSPECT_SHARE
+        margin = _SUSPECT_SHARE + 2 * np.sqrt(by_chance * (1 - by_chance) / n_documents)
+        is_beyond_chance = n_known / n_documents > by_chance + margin
         if n_known == n_documents and (is_beyond_chance or n_known == repeats.sum()):
             run.notes.warn(TRAINING_DOCUMENTS)
         elif is_beyond_chance:
