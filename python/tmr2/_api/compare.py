@@ -1,33 +1,32 @@
 """Several models in one table."""
 
 import math
-from collections.abc import Hashable, Iterator, Mapping
-from typing import TYPE_CHECKING, TypeVar
+from collections.abc import Callable, Hashable, Mapping
+from typing import TYPE_CHECKING, Generic, Literal, TypeVar
 
 import numpy as np
 
+from tmr2._api import comparing
+from tmr2._api.predictive import metric_from
+from tmr2._base.arguments import one_of
 from tmr2._base.errors import InputError, UnsupportedModelError
 from tmr2._base.run import Documents, Run
-from tmr2._metrics.r_squared import RSquared, SquareSums
+from tmr2._data.common import on_common_terms
+from tmr2._data.held import Held
+from tmr2._metrics.predictive import Predictive
+from tmr2._metrics.r_squared import RSquared, SquareSums, score_of
 from tmr2._metrics.score import Score
 from tmr2._models.registry import accepted_options, resolve
-from tmr2._models.source import batches
+from tmr2._models.source import Source, batches, require_unseen
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
 Name = TypeVar("Name", bound=Hashable)
-_COLUMNS = (
-    "r2",
-    "baseline",
-    "ceiling",
-    "normalized_r2",
-    "n_topics",
-    "n_documents",
-    "n_terms",
-    "n_tokens",
-    "kind",
-    "notes",
+Result = TypeVar("Result")
+_IN_SAMPLE = (
+    "In-sample: R² describes each fit, but favours models that memorise. To choose between them, "
+    "pass unseen documents with predictive=True, or use tmr2.cross_validate."
 )
 
 
@@ -35,6 +34,8 @@ def compare(
     models: Mapping[Name, object],
     corpus: object = None,
     *,
+    predictive: bool = False,
+    vocabulary: Literal["own", "common"] | None = None,
     threads: int | None = None,
     progress: bool | None = None,
     drop_empty: bool = False,
@@ -43,66 +44,128 @@ def compare(
 ) -> "DataFrame":
     """Scores several models, from any toolkits, and returns a row for each.
 
-    Warns if their counts differ, because their R² then measure different things; the text is also
-    in the table's ``attrs["notes"]``.
+    Warns if their counts differ, because their R² then measure different things. All warnings are
+    also in the table's ``attrs["notes"]``.
 
     Args:
-        models: From a name to a model, or to ``(model, corpus)`` for one with its own corpus.
-        corpus: For the models that have none. The other arguments are as for ``score``; an
-            adapter's option goes to the models that have it.
+        models: From a name to a model, or to ``(model, corpus)`` for one with its own corpus,
+            such as the same documents prepared in its own way.
+        corpus: For the models that have none.
+        predictive: Whether to rank the models by ``predictive_score`` on documents that none has
+            seen, with each one's ``difference`` from the best and its paired 95% interval. It
+            then takes ``term_folds`` and ``seed`` too. Otherwise R² is in-sample.
+        vocabulary: ``"common"`` scores the terms that all models know, with the first model's
+            counts, and is the default if ``predictive``. Otherwise it is ``"own"``.
+
+    The other arguments are as for ``score``; an adapter's option goes to the models that have it.
     """
-    import pandas as pd
-
-    if not isinstance(models, Mapping) or not models:
-        raise InputError('models must map names to models, as in {"lda": model}, and not be empty.')
+    entries = comparing.with_corpora(models, corpus, "models", "model")
     run = Run.of(threads, progress, drop_empty, documents)
-    shared = list(corpus) if isinstance(corpus, Iterator) else corpus
-    entries = {
-        name: entry if isinstance(entry, tuple) and len(entry) == 2 else (entry, shared)
-        for name, entry in models.items()
-    }
-    own_options = {name: accepted_options(model, options) for name, (model, _) in entries.items()}
-    if unused := set(options).difference(*own_options.values()):
-        raise TypeError(f"unexpected keyword {min(unused)!r}: none of the models has this option")
+    metric = metric_from(options) if one_of("predictive", predictive, (True, False)) else None
+    if _is_an_option(vocabulary, [model for model, _ in entries.values()]):
+        options["vocabulary"], vocabulary = vocabulary, None
+    one_of("vocabulary", vocabulary, (None, "own", "common"))
+    contest = _Contest(entries, options, run)
 
-    scores: dict[Name, Score] = {}
-    fingerprints = {}
-    for name, (model, own_corpus) in run.track(
-        entries.items(), len(entries), "models", lambda _: 1
-    ):
-        part = run.part()
-        try:
-            found = batches(resolve(model, own_options[name]), own_corpus, part)
-            metric = RSquared()
-            sums = metric.total(found, part)
-            scores[name] = metric.finish(sums, part)
-        except (InputError, UnsupportedModelError) as error:
-            raise type(error)(f"{name}: {error}") from error
-        fingerprints[name] = _fingerprint(sums, scores[name])
-        for text in part.notes.warnings():
-            run.notes.warn(f"{name}: {text}")
-
-    first, *others = fingerprints
-    if differing := [
-        name for name in others if not _alike(fingerprints[first], fingerprints[name])
-    ]:
-        sizes = "; ".join(
-            f"{name}: {scores[name].n_documents:,} documents, {scores[name].n_tokens:,.0f} tokens"
-            for name in (first, *differing)
-        )
-        run.notes.warn(
-            f"The models were scored on different counts ({sizes}), so their R² measure different "
-            "things. Give them the same documents, vocabulary and stop words."
-        )
-
-    rows = [[getattr(score, column) for column in _COLUMNS] for score in scores.values()]
-    table = pd.DataFrame(rows, pd.Index(scores, name="model", tupleize_cols=False), _COLUMNS)
+    if metric:
+        table = contest.ranked(metric, is_common=vocabulary != "own")
+    else:
+        table = contest.in_sample(is_common=vocabulary == "common")
     table.attrs["notes"] = tuple(run.notes)
     run.notes.emit()
     return table
 
 
-def _fingerprint(sums: SquareSums, score: Score) -> tuple[float, ...]:
+def _is_an_option(vocabulary: object, models: list[object]) -> bool:
+    """Whether ``vocabulary`` is meant for a registered function that has this keyword."""
+    if vocabulary is None or (isinstance(vocabulary, str) and vocabulary in ("own", "common")):
+        return False
+    return any(accepted_options(model, {"vocabulary": vocabulary}) for model in models)
+
+
+class _Contest(Generic[Name]):
+    """Each model has notes of its own, and its errors and warnings bear its name."""
+
+    def __init__(
+        self, entries: dict[Name, tuple[object, object]], options: dict[str, object], run: Run
+    ) -> None:
+        self._entries, self._run = entries, run
+        self._parts = {name: run.part() for name in entries}
+        self._options = {name: accepted_options(entries[name][0], options) for name in entries}
+        comparing.require_accepted(options, self._options.values())
+
+    def in_sample(self, is_common: bool) -> "DataFrame":
+        self._run.notes.add(_IN_SAMPLE)
+        common = {}
+        if is_common:
+            held = self._each(lambda name, run: comparing.checked(*self._input(name), run))
+            common = on_common_terms(held, self._run)
+
+        def measure(name: Name, run: Run) -> tuple[Score, SquareSums]:
+            run.notes.add(_IN_SAMPLE)
+            found = common[name].held.batches if common else batches(*self._input(name), run)
+            sums = RSquared().total(found, run)
+            return score_of(sums, run), sums
+
+        measured = self._each(measure)
+        scores = {name: score for name, (score, _) in measured.items()}
+        first, *_ = prints = {name: _fingerprint(*pair) for name, pair in measured.items()}
+        self._warn_of(scores, [name for name in prints if not _alike(prints[first], prints[name])])
+        table = comparing.score_table(scores)
+        if common:
+            table["coverage"] = [entry.coverage for entry in common.values()]
+        return table
+
+    def ranked(self, metric: Predictive, is_common: bool) -> "DataFrame":
+        def hold(name: Name, run: Run) -> Held:
+            source, corpus = self._input(name)
+            require_unseen(corpus, run)
+            return comparing.checked(source.unseen(), corpus, run)
+
+        held, coverage = self._each(hold), dict.fromkeys(self._entries, 1.0)
+        if is_common:
+            for name, entry in on_common_terms(held, self._run).items():
+                held[name], coverage[name] = entry
+        results = self._each(lambda name, run: metric.residuals(held[name], run))
+        first, *_ = tables = {name: found.documents for name, found in results.items()}
+        self._warn_of(
+            {name: found.score for name, found in results.items()},
+            [name for name in tables if not tables[name].is_paired_with(tables[first])],
+        )
+        return comparing.ranked_table({name: {0: results[name]} for name in results}, coverage)
+
+    def _input(self, name: Name) -> tuple[Source, object]:
+        model, corpus = self._entries[name]
+        return resolve(model, self._options[name]), corpus
+
+    def _each(self, step: Callable[[Name, Run], Result]) -> dict[Name, Result]:
+        results = {}
+        for name, part in self._run.track(
+            self._parts.items(), len(self._parts), "models", lambda _: 1
+        ):
+            try:
+                results[name] = step(name, part)
+            except (InputError, UnsupportedModelError) as error:
+                raise type(error)(f"{name}: {error}") from error
+            for text in part.notes.warnings():
+                self._run.notes.warn(f"{name}: {text}")
+        return results
+
+    def _warn_of(self, scores: dict[Name, Score], differing: list[Name]) -> None:
+        """Of the models whose counts differ from the first one's."""
+        if not differing:
+            return
+        sizes = "; ".join(
+            f"{name}: {scores[name].n_documents:,} documents, {scores[name].n_tokens:,.0f} tokens"
+            for name in (next(iter(scores)), *differing)
+        )
+        self._run.notes.warn(
+            f"The models were scored on different counts ({sizes}), so their R² measure different "
+            'things. Give them the same documents in the same order, and pass vocabulary="common".'
+        )
+
+
+def _fingerprint(score: Score, sums: SquareSums) -> tuple[float, ...]:
     """Sums that depend on all the counts, but not on the order of documents or terms."""
     mixed = float((sums.terms * np.sqrt(sums.weighted_terms)).sum())
     return score.n_documents, score.n_tokens, score.ss_total, sums.squared_lengths, mixed

@@ -43,18 +43,14 @@ class TermFolds:
         """The fold of each term. Folds with terms are numbered from 0."""
         folds: NDArray[np.number]
         if isinstance(self._given, int):
-            folds = _hashes(_texts(terms), self._seed) % np.uint64(self._given)
+            folds = _hashes(terms.texts, self._seed) % np.uint64(self._given)
         elif self._labels:
-            folds = self._given[_places(_texts(terms), self._labels)]
+            folds = self._given[_places(terms.texts, self._labels)]
         elif len(folds := self._given) != terms.n_terms:
             raise InputError(
                 f"term_folds covers {len(folds):,} terms, but the model has {terms.n_terms:,}."
             )
         return np.unique(folds, return_inverse=True)[1].astype(np.uint32)
-
-
-def _texts(terms: Terms) -> Labels:
-    return terms.vocabulary or as_labels(range(terms.n_terms))
 
 
 def _places(texts: Labels, labels: Labels) -> NDArray[np.intp]:

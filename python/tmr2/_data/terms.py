@@ -15,7 +15,7 @@ from tmr2._base.run import Run
 from tmr2._data.arrays import Csr, as_numbers
 from tmr2._data.chunk import Chunk, Text
 from tmr2._data.corpus import Bags, Corpus, CountMatrix, DenseRows, Texts, parse
-from tmr2._data.labels import Labels, move_columns, term_positions
+from tmr2._data.labels import Labels, as_labels, move_columns, term_positions
 from tmr2._data.rows import Rows, ids_from
 
 # A chunk is large enough to keep the threads busy, and small beside the memory of a process.
@@ -32,6 +32,11 @@ class Terms:
     @cached_property
     def vocabulary(self) -> Labels | None:
         return self._vocabulary
+
+    @property
+    def texts(self) -> Labels:
+        """The vocabulary or, without one, the ids."""
+        return self.vocabulary or as_labels(range(self.n_terms))
 
     def parse(self, given: object) -> Corpus:
         return parse(given)

@@ -43,6 +43,10 @@ class DocumentTable:
         columns = zip(*(vars(table).values() for table in tables), strict=True)
         return cls(*map(np.concatenate, columns))
 
+    def is_paired_with(self, other: Self) -> bool:
+        """Whether both are of the same counts, up to the order of terms."""
+        return len(self.spread) == len(other.spread) and np.allclose(self.spread, other.spread)
+
     @property
     def unexplained(self) -> Ratio:
         """1 − R²."""

@@ -1,0 +1,112 @@
+"""Puts several models on the terms that they all know, and on one matrix of counts."""
+
+import dataclasses
+from collections.abc import Hashable, Mapping
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tmr2._base.errors import InputError
+from tmr2._base.run import Run
+from tmr2._data.arrays import Csr, Floats, as_matrix
+from tmr2._data.batch import Batch, Topics
+from tmr2._data.chunk import same_counts
+from tmr2._data.held import Held
+from tmr2._data.labels import Labels, as_labels, positions, require_distinct
+from tmr2._data.rows import Rows
+from tmr2._data.shares import normalize_rows, row_sums, weigh_topics
+from tmr2._data.terms import Terms
+
+Name = TypeVar("Name", bound=Hashable)
+
+
+class Common(NamedTuple):
+    held: Held
+    coverage: float  # the share of the model's own tokens that remain
+
+
+def on_common_terms(models: Mapping[Name, Held], run: Run) -> dict[Name, Common]:
+    """Every model with the first one's counts. Their Θ and Φ must have been checked."""
+    require_same_length({name: held.counts.shape[0] for name, held in models.items()})
+    vocabularies = {name: _vocabulary(name, models) for name in models}
+    (first, lead), *_ = models.items()
+    known = set(vocabularies[first]).intersection(*vocabularies.values())
+    common = tuple(term for term in vocabularies[first] if term in known)
+    counts = lead.counts[:, positions(common, vocabularies[first])]
+    if not counts.nnz and lead.counts.nnz:
+        raise InputError(
+            "the documents have no term that all the models know. Prepare the texts alike for all."
+        )
+    unknown_tokens = sum(batch.unknown_tokens for batch in lead.batches)
+    unknown_tokens += float(lead.counts.sum() - counts.sum())
+
+    found = {}
+    for name, held in models.items():
+        columns = positions(common, vocabularies[name])
+        own = held.counts[:, columns]
+        coverage = float(own.sum() / held.counts.sum()) if held.counts.nnz else np.nan
+        if coverage < 0.5:
+            run.notes.warn(
+                f"{name}: The terms that all models know are only {coverage:.0%} of its tokens, so "
+                "the comparison says little of it. Does one model have stems or n-grams where "
+                "another has words? Prepare the texts alike."
+            )
+        if 3 * own.minimum(counts).sum() < own.sum() + counts.sum():
+            run.notes.warn(
+                f"{name}: Its corpus has other words than that of {first}, whose counts were used "
+                "for all. Are they the same documents, in the same order?"
+            )
+        batches = _cut(held.batches, columns, common, counts)
+        batches[0] = dataclasses.replace(batches[0], unknown_tokens=unknown_tokens)
+        found[name] = Common(Held.of(batches, run), coverage)
+    return found
+
+
+def require_same_length(lengths: Mapping[Name, int]) -> None:
+    if len(set(lengths.values())) > 1:
+        sizes = "; ".join(f"{name}: {length:,}" for name, length in lengths.items())
+        raise InputError(
+            f"the models have different numbers of documents ({sizes}). Give each a corpus of the "
+            "same documents in the same order, empty ones included."
+        )
+
+
+def _vocabulary(name: Name, models: Mapping[Name, Held]) -> Labels:
+    """A model without one has that of any model with the very same counts."""
+    own = models[name].counts
+    twins = [
+        held
+        for held in models.values()
+        if held.counts.shape == own.shape and same_counts(held.counts, own)
+    ]
+    for held in (models[name], *twins):
+        if vocabulary := held.batches[0].topics.terms.vocabulary:
+            require_distinct(vocabulary, f"the terms of {name}")
+            return vocabulary
+    if len(twins) == len(models):
+        return as_labels(range(own.shape[1]))
+    raise InputError(
+        f"{name}: the model has no vocabulary by which to match its terms with the others'. Fit it "
+        "in a pipeline or with a dictionary, or pass tmr2.Fit(counts, theta, phi, vocabulary=...)."
+    )
+
+
+def _cut(
+    batches: list[Batch], columns: NDArray[np.intp], vocabulary: Labels, counts: Csr
+) -> list[Batch]:
+    """Each Φ on these columns alone. Θ is rescaled with it, so that ΘΦ keeps its proportions."""
+    terms = Terms(None, len(vocabulary), vocabulary)
+    cut: dict[Topics, tuple[Topics, Floats]] = {}
+    for whole in dict.fromkeys(batch.topics for batch in batches):
+        phi = as_matrix(whole.phi[:, columns], "phi")
+        # A row of Φ sums to 0, or to within 1% of one.
+        mass: Floats = row_sums(phi) / np.maximum(row_sums(whole.phi), 0.5)
+        cut[whole] = dataclasses.replace(whole, terms=terms, phi=normalize_rows(phi)), mass
+
+    found = []
+    for batch in batches:
+        (topics, mass), ids = cut[batch.topics], batch.rows.ids
+        theta = None if batch.theta is None else weigh_topics(as_matrix(batch.theta, "theta"), mass)
+        found.append(Batch(Rows.of(counts[ids], "corpus", ids), theta, topics, batch.kind))
+    return found

@@ -1,0 +1,97 @@
+"""Scores pooled over folds of documents, and paired differences between them."""
+
+import math
+from collections.abc import Collection, Hashable, Mapping
+from typing import NamedTuple, TypeAlias, TypeVar
+
+import numpy as np
+from scipy import special
+
+from tmr2._data.arrays import Floats
+from tmr2._metrics.documents import DocumentTable
+from tmr2._metrics.ratio import Ratio
+from tmr2._metrics.residuals import Residuals
+from tmr2._metrics.score import Score
+
+Name = TypeVar("Name", bound=Hashable)
+# What one model or method did on each fold of documents, by the fold's number. Some may be missing.
+ByFold: TypeAlias = Mapping[int, Residuals]
+
+
+class Difference(NamedTuple):
+    """R² minus that of the best, with its paired standard error and its 95% interval."""
+
+    value: float = math.nan
+    standard_error: float = math.nan
+    low: float = math.nan
+    high: float = math.nan
+
+
+def pooled(folds: ByFold) -> Score:
+    """The score of the folds' sums together. Its terms and topics are those of the mean fold."""
+    scores = [found.score for found in folds.values()]
+    if len(scores) == 1 or all(map(math.isnan, scores)):
+        return scores[0]
+    table = DocumentTable.join(found.documents for found in folds.values())
+    ss_total = float(table.spread.sum())
+
+    def explained(name: str, parts: Floats) -> float:
+        is_defined = not all(math.isnan(getattr(score, name)) for score in scores)
+        return 1 - float(parts.sum()) / ss_total if is_defined else math.nan
+
+    r2, baseline = explained("r2", table.residual), explained("baseline", table.baseline)
+    ceiling = explained("ceiling", table.noise)
+    has_room = ceiling > baseline and not all(math.isnan(score.normalized_r2) for score in scores)
+    return Score._of(
+        r2,
+        baseline=baseline,
+        ceiling=ceiling,
+        normalized_r2=(r2 - baseline) / (ceiling - baseline) if has_room else math.nan,
+        standard_error=max(table.unexplained.standard_error, _between_folds(scores)[0]),
+        ss_resid=float(table.residual.sum()),
+        ss_total=ss_total,
+        n_documents=len(table.length),
+        n_tokens=sum(score.n_tokens for score in scores),
+        n_terms=round(np.mean([score.n_terms for score in scores])),
+        n_topics=round(np.mean([score.n_topics for score in scores])),
+        kind=scores[0].kind,
+        notes=tuple(
+            f"Fold {at}: {note}" for at, found in folds.items() for note in found.score.notes
+        ),
+    )
+
+
+def differences(results: Mapping[Name, ByFold]) -> dict[Name, Difference]:
+    """From the best of those with the most folds, each over the folds that both have."""
+    scores = {name: pooled(folds) for name, folds in results.items() if folds}
+    scored = [name for name in scores if not math.isnan(scores[name])]
+    if not scored:
+        return dict.fromkeys(results, Difference())
+    best = results[max(scored, key=lambda name: (len(results[name]), scores[name]))]
+    return {name: _difference(folds, best) for name, folds in results.items()}
+
+
+def _difference(own: ByFold, best: ByFold) -> Difference:
+    shared = [at for at in own if at in best and not math.isnan(own[at].score - best[at].score)]
+    if not shared:
+        return Difference()
+    mine, theirs = (DocumentTable.join(side[at].documents for at in shared) for side in (own, best))
+    if not mine.is_paired_with(theirs):
+        return Difference(theirs.unexplained.value - mine.unexplained.value)
+
+    ratio = Ratio(theirs.residual - mine.residual, mine.spread)
+    low, high = ratio.interval()
+    # Documents show how far these fits differ, and only folds how far other fits would.
+    error, factor = _between_folds([own[at].score - best[at].score for at in shared])
+    if 2 * factor * error > high - low:
+        low, high = ratio.value - factor * error, ratio.value + factor * error
+    return Difference(ratio.value, ratio.standard_error, low, high)
+
+
+def _between_folds(values: Collection[float]) -> tuple[float, float]:
+    """The standard error of their mean, and Student's factor for 95%; zeros for a single fold."""
+    known = [value for value in values if not math.isnan(value)]
+    if len(known) < 2:
+        return 0.0, 0.0
+    error = float(np.std(known, ddof=1)) / math.sqrt(len(known))
+    return error, float(special.stdtrit(len(known) - 1, 0.975))

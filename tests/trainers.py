@@ -1,0 +1,44 @@
+"""Ways to fit a model to token lists, and the dense predictive R² of what they return."""
+
+import numpy as np
+import tomotopy as tp
+from gensim.corpora import Dictionary
+from gensim.models import LdaModel
+
+import reference
+
+
+def gibbs(k, documents, seed):
+    model = tp.LDAModel(k=k, seed=seed)
+    for tokens in documents:
+        model.add_doc(tokens)
+    model.train(100, workers=1)
+    return model
+
+
+def variational(k, documents, seed):
+    words = Dictionary(documents)
+    words.filter_extremes(no_below=3)
+    return LdaModel(list(map(words.doc2bow, documents)), k, words, passes=2, random_state=seed)
+
+
+def arrays(model):
+    """Φ by term, and α, straight from the toolkit."""
+    if isinstance(model, LdaModel):
+        return dict(zip(model.id2word.values(), model.get_topics().T, strict=True)), model.alpha
+    phi = np.array([model.get_topic_word_dist(k) for k in range(model.k)])
+    return dict(zip(model.used_vocabs, phi.T, strict=True)), model.alpha
+
+
+def predictive_parts(models, documents, seed=0):
+    """r_d and t_d of each model, on the terms that all know."""
+    read = list(map(arrays, models))
+    terms = sorted(set.intersection(*(set(columns) for columns, _ in read)))
+    counts, folds = reference.count(documents, terms), reference.term_folds(terms, seed=seed)
+    phis = [(np.array([columns[term] for term in terms]).T, alpha) for columns, alpha in read]
+    predicted = [reference.predict(counts, phi, alpha, folds) for phi, alpha in phis]
+    return [np.array(reference.predictive_parts(counts, each)) for each in predicted]
+
+
+def r2(parts):
+    return 1 - parts[0].sum() / parts[1].sum()
