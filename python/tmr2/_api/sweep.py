@@ -1,64 +1,76 @@
-"""Chooses the number of topics by held-out R²."""
+"""Chooses the number of topics."""
 
+import itertools
 import math
 import reprlib
 from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple, cast
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, Literal, cast
 
 import numpy as np
 
-from tmr2._api.heldout import completed
-from tmr2._base.arguments import real_number, whole_number
+from tmr2._api.comparing import Failures, difference_columns
+from tmr2._api.trials import Trial, UnknownOptionError
+from tmr2._base.arguments import one_of, whole_number
 from tmr2._base.errors import InputError
 from tmr2._base.run import Documents, Run
 from tmr2._base.stored import Versioned
-from tmr2._data.fit import Fit
-from tmr2._data.gather import batches_of
-from tmr2._data.split import split
-from tmr2._metrics.coherence import coherence_of
-from tmr2._metrics.likelihood import LogLikelihood
-from tmr2._metrics.r_squared import RSquared
-from tmr2._metrics.residuals import residuals_of
-from tmr2._metrics.score import Score
-from tmr2._models.registry import accepted_options, resolve
-from tmr2._models.source import batches, fit_of
+from tmr2._data.split import Divisible, Positions
+from tmr2._metrics.differences import ByFold, Difference, differences
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-_MEASURES = ("r2", "heldout_r2", "standard_error", "log_likelihood", "coherence")
+_COLUMNS = (
+    "r2",
+    "heldout_r2",
+    "standard_error",
+    "log_likelihood",
+    "coherence",
+    "seed",
+    "error",
+    "predictive_r2",
+    "difference",
+    "difference_low",
+    "difference_high",
+    "heldout_perplexity",
+    "stability",
+)
+_CRITERIA = {"predictive_r2": "Predictive R²", "heldout_r2": "Held-out R²"}
 
 
 class Sweep(Versioned):
     """What ``sweep`` finds.
 
     Attributes:
-        table: For each number of topics: ``r2``, ``log_likelihood`` and mean ``coherence`` on the
-            training documents; ``heldout_r2`` with its ``standard_error``; the ``seed`` of the
-            kept restart; and the ``error`` of a fit that failed.
+        table: For each number of topics: ``predictive_r2``, its ``difference`` from the best, and
+            the 95% interval of that from ``difference_low`` to ``difference_high``; ``heldout_r2``
+            with its ``standard_error``, and ``heldout_perplexity``; ``r2``, ``log_likelihood`` and
+            mean ``coherence`` on the training documents; the ``stability`` of the topics between
+            fits; the ``seed`` of the kept restart; and the ``error`` of a fit that failed.
         recommended: The smallest number of topics within one standard error of the best.
+        models: With ``keep_models``, from each number of topics to its kept model; with ``folds``,
+            to a list with that of each fold, or ``None`` where it failed.
+        heldout_rows: The positions of the held-out documents; with ``folds``, a list of them.
         notes: What else the reader should know, warnings included.
     """
 
     table: "DataFrame"
     recommended: int
     notes: tuple[str, ...]
+    # The defaults are for formats 1 and 2, which have none of these.
+    models: Mapping[int, Any] = MappingProxyType({})
+    heldout_rows: Positions | list[Positions] | None = None
+    _by: str = "heldout_r2"
 
     def __repr__(self) -> str:
-        table = (
-            self.table if self.table["error"].notna().any() else self.table.drop(columns="error")
-        )
+        # What the choice rests on comes first, and columns with nothing to say are left out.
+        table = self.table.dropna(axis="columns", how="all")
+        first = [name for name in table if str(name).startswith(("predictive", "difference"))]
+        table = table[[*first, *table.columns.drop(first)]]
         lines = [table.to_string(float_format="{:.4f}".format)]
         lines.append(f"Recommended number of topics: {self.recommended}")
         return "\n".join(lines + [f"Note: {note}" for note in self.notes])
-
-
-class _Candidate(NamedTuple):
-    model: object
-    fit: Fit
-    score: Score
-    seed: int
-    run: Run
 
 
 def sweep(
@@ -69,13 +81,17 @@ def sweep(
     restarts: int = 1,
     seed: int = 0,
     heldout_share: float = 0.2,
+    folds: int | None = None,
+    groups: object = None,
+    by: Literal["predictive_r2", "heldout_r2"] = "predictive_r2",
+    keep_models: bool = False,
     threads: int | None = None,
     progress: bool | None = None,
     drop_empty: bool = False,
     documents: Documents = "auto",
     **options: object,
 ) -> Sweep:
-    """Trains a model for each number of topics, and recommends one by held-out R².
+    """Trains a model for each number of topics, and recommends one by predictive R².
 
     A fit that fails is reported in the table and by a warning, and the others go on.
 
@@ -84,102 +100,89 @@ def sweep(
             of the corpus: rows of a matrix, otherwise a list.
         corpus: All documents.
         n_topics: The numbers of topics to try.
-        restarts: Fits for each number; the one with the best training R² is kept.
-        seed: Fixes the splits. Restarts get ``seed``, ``seed + 1`` and so on.
-        heldout_share: The share of documents kept from training.
+        restarts: Fits for each number and fold; the one with the best training R² is kept.
+        seed: Fixes the splits. The fits of each number get ``seed``, ``seed + 1`` and so on.
+        heldout_share: The share of documents kept from training, without ``folds``.
+        folds: Holds out every document once, in so many folds.
+        groups: A label for each document, such as its author. No group is split.
+        by: The column to recommend by. ``"heldout_r2"`` favours many topics where words repeat.
+        keep_models: Whether the result holds the kept models.
 
     The other arguments are as for ``score``.
     """
-    import pandas as pd
-
     run = Run.of(threads, progress, drop_empty, documents)
     seed, restarts = whole_number("seed", seed, least=0), whole_number("restarts", restarts)
+    one_of("by", by, _CRITERIA)
+    one_of("keep_models", keep_models, (True, False))
     if not callable(train):
         raise InputError(f"train must be a function of k, documents and seed, not {train!r}.")
     if not np.iterable(n_topics) or not (grid := [whole_number("n_topics", k) for k in n_topics]):
         raise InputError(f"n_topics must list numbers of topics, not {reprlib.repr(n_topics)}.")
-    grid = sorted(set(grid))
-    training, heldout = split(corpus, real_number("heldout_share", heldout_share, 0, 1), seed, run)
+    whole = Divisible(corpus, run)
+    if folds is None:
+        splits = [whole.hold_out(heldout_share, groups, seed)]
+    else:
+        splits = whole.folds(folds, groups, seed)
 
-    rows: dict[int, dict[str, object]] = {k: {} for k in grid}
-    failures: list[Exception] = []
-    attempts = [(k, seed + restart) for k in grid for restart in range(restarts)]
-    best = None
-    for k, fit_seed in run.track(attempts, len(attempts), "fits", lambda _: 1):
-        best = None if fit_seed == seed else best
-        try:
-            candidate = _candidate(train(k, training, fit_seed), training, fit_seed, options, run)
-            if best is None or candidate.score > best:
-                rows[k].update(_measures(candidate, heldout, seed, options, run))
-                best = candidate.score
-        except _UnknownOptionError as error:
-            raise TypeError(str(error)) from None
-        except Exception as error:  # whatever the user's function raises
-            failures.append(error)
-            rows[k]["error"] = f"{type(error).__name__}: {error}"
-            run.notes.warn(
-                f"The fit with {k} topics and seed {fit_seed} failed: {rows[k]['error']}"
-            )
+    rows: dict[int, dict[str, object]] = {k: {} for k in sorted(grid)}
+    predictive, models, failures = dict[int, ByFold](), dict[int, object](), Failures(run)
+    fits = list(itertools.product(rows, range(len(splits) * restarts)))
+    tracked = run.track(fits, len(fits), "fits", lambda _: 1)
+    for k, of_k in itertools.groupby(tracked, key=lambda fit: fit[0]):
+        trial = Trial(seed, options, run)
+        for _, number in of_k:
+            fold, fit_seed = number // restarts, seed + number
+            training, heldout = whole.without(splits[fold]), whole.take(splits[fold])
+            try:
+                trial.add(train(k, training, fit_seed), fit_seed, fold, training, heldout)
+            except UnknownOptionError as error:
+                raise TypeError(str(error)) from None
+            except Exception as error:  # whatever the user's function raises
+                what = f"The fit with {k} topics and seed {fit_seed}"
+                rows[k]["error"] = failures.note(what, error)
+        rows[k].update(trial.figures())
+        predictive[k] = trial.predictive
+        if keep_models and trial.kept:
+            each = [trial.kept[at].model if at in trial.kept else None for at in range(len(splits))]
+            models[k] = each if folds else each[0]
 
-    table = pd.DataFrame(list(rows.values()), pd.Index(grid, name="n_topics"))
-    table = table.reindex(columns=[*_MEASURES, "seed", "error"]).astype({"seed": "Int64"})
-    if table["heldout_r2"].isna().all():
-        cause = failures[0] if failures else None
-        raise InputError(f"no fit gave a held-out score. {next(iter(run.notes), '')}") from cause
+    gaps = differences(predictive)
+    table = _table(rows, gaps)
+    if table[by].isna().all():
+        failures.refuse()
+    recommended = _recommend(table, gaps, by, run)
     result = Sweep()
-    result._set(table=table, recommended=_recommend(table, run), notes=tuple(run.notes))
+    result._set(table=table, recommended=recommended, notes=tuple(run.notes), models=models)
+    result._set(heldout_rows=splits if folds else splits[0], _by=by)
     run.notes.emit()
     return result
 
 
-class _UnknownOptionError(Exception):
-    """A mistake in the call, which no later fit can mend."""
+def _table(rows: dict[int, dict[str, object]], gaps: dict[int, Difference]) -> "DataFrame":
+    import pandas as pd
+
+    table = pd.DataFrame(list(rows.values()), pd.Index(rows, name="n_topics"))
+    table = table.assign(**difference_columns(gaps.values()))
+    return table.reindex(columns=_COLUMNS).astype({"seed": "Int64"})
 
 
-def _candidate(
-    model: object, training: object, seed: int, options: Mapping[str, object], run: Run
-) -> _Candidate:
-    source = resolve(model, accepted_options(model, options))
-    if unknown := set(options) - set(accepted_options(model, options)):
-        raise _UnknownOptionError(f"unexpected keyword {min(unknown)!r} for this model")
-    part = run.part()
-    # A Fit holds the Θ of the documents that it was trained on.
-    fit = fit_of(source, None if isinstance(model, Fit) else training, part)
-    score = RSquared().measure(batches_of(fit, part), part)
-    return _Candidate(model, fit, score, seed, part)
-
-
-def _measures(
-    best: _Candidate, heldout: object, seed: int, options: Mapping[str, object], run: Run
-) -> dict[str, object]:
-    unseen, aside = run.part(), run.part()
-    unseen.documents = "auto"
-    found = batches(resolve(best.model, options).unseen(), heldout, unseen)
-    score = residuals_of(completed(found, seed, unseen), unseen).score
-    likelihood = LogLikelihood().measure(batches_of(best.fit, aside), aside)
-    coherence = coherence_of(best.fit.counts, best.fit.phi).probabilistic
-    for text in best.run.notes.warnings() + unseen.notes.warnings():
-        run.notes.warn(f"With {best.score.n_topics} topics: {text}")
-    return {
-        "r2": best.score.r2,
-        "heldout_r2": score.r2,
-        "standard_error": score.standard_error,
-        "log_likelihood": likelihood.log_likelihood,
-        "coherence": math.nan if np.isnan(coherence).all() else float(np.nanmean(coherence)),
-        "seed": best.seed,
-    }
-
-
-def _recommend(table: "DataFrame", run: Run) -> int:
-    scores = table["heldout_r2"].dropna()
+def _recommend(table: "DataFrame", gaps: dict[int, Difference], by: str, run: Run) -> int:
+    # Differences are on the same folds, even where a fit failed.
+    scores = table["difference" if by == "predictive_r2" else by].dropna()
     best = cast(int, scores.idxmax())
+    said = f"{_CRITERIA[by]} is best at {best} topics"
     if best == scores.index[-1]:
-        run.notes.add(
-            f"Held-out R² is best at {best} topics, the upper edge of the grid, so more may fit "
-            "better still. That is usual for real text; weigh fit against ease of reading."
-        )
+        run.notes.add(f"{said}, the upper edge of the grid, so more may do better still.")
     elif best == scores.index[0]:
-        run.notes.add(
-            f"Held-out R² is best at {best} topics, the lower edge of the grid, so fewer may do."
+        run.notes.add(f"{said}, the lower edge of the grid, so fewer may do.")
+
+    if by == "heldout_r2":
+        return int(scores.index[scores >= scores[best] - table["standard_error"][best]][0])
+    if unpaired := [k for k in scores.index if math.isnan(gaps[k].standard_error)]:
+        run.notes.warn(
+            f"The models with {unpaired} topics know other terms than the best one, so their R² "
+            "measure different things. Train every model on one vocabulary."
         )
-    return int(scores.index[scores >= scores[best] - table["standard_error"][best]][0])
+    return next(
+        int(k) for k in scores.index if k == best or gaps[k].value >= -gaps[k].standard_error
+    )

@@ -1,34 +1,120 @@
 """Splits a corpus for a user's training function, so each part keeps the user's form."""
 
-from collections.abc import Iterator
-from typing import Any
+import heapq
+import reprlib
+from collections.abc import Iterator, Mapping, Set
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
+from tmr2._base.arguments import real_number, whole_number
 from tmr2._base.errors import InputError
+from tmr2._base.notes import counted
 from tmr2._base.run import Run
 from tmr2._base.tables import is_table
 from tmr2._data.arrays import as_counts
 from tmr2._data.corpus import count_documents, is_matrix, iterate
 from tmr2._data.rows import Rows
 
+Positions: TypeAlias = NDArray[np.intp]
 
-def split(given: object, heldout_share: float, seed: int, run: Run) -> tuple[object, object]:
-    """The training documents and the held-out ones, each in their order."""
-    documents = _held(given, run)
-    n_documents = count_documents(documents)
-    n_heldout = round(n_documents * heldout_share)
-    if min(n_heldout, n_documents - n_heldout) < 2:
-        raise InputError(
-            f"a heldout_share of {heldout_share} of {n_documents:,} documents leaves fewer than "
-            "two on one side of the split."
+
+class Divisible:
+    """A corpus in memory, ready to have rows taken."""
+
+    def __init__(self, given: Any, run: Run) -> None:
+        self._documents = _held(given, run)
+        self.n_documents = count_documents(self._documents)
+        self._index = given.axes[0] if hasattr(given, "axes") else None  # of a DataFrame or Series
+
+    def take(self, rows: Positions) -> object:
+        documents = self._documents
+        if isinstance(documents, list):
+            return [documents[row] for row in rows.tolist()]
+        return documents.iloc[rows] if is_table(documents) else documents[rows]
+
+    def without(self, rows: Positions) -> object:
+        return self.take(np.delete(np.arange(self.n_documents), rows))
+
+    def hold_out(self, share: object, groups: object, seed: int) -> Positions:
+        """Whole groups, with about that share of the documents."""
+        n_wanted = round(self.n_documents * real_number("heldout_share", share, 0, 1))
+        group_of = self._number(groups)
+        sizes = np.bincount(group_of).tolist()
+        chosen, n_heldout, smallest = [], 0, min(sizes, default=0)
+        for group in np.random.default_rng(seed).permutation(len(sizes)).tolist():
+            is_closer = 2 * n_heldout + sizes[group] < 2 * n_wanted
+            if is_closer or (n_heldout < 2 <= n_wanted and sizes[group] == smallest):
+                chosen.append(group)
+                n_heldout += sizes[group]
+        if min(n_heldout, self.n_documents - n_heldout) < 2:
+            raise InputError(
+                f"a heldout_share of {share} of {self._size(groups, len(sizes))} leaves fewer than "
+                "two on one side of the split."
+            )
+        return np.flatnonzero(np.isin(group_of, chosen))
+
+    def folds(self, folds: object, groups: object, seed: int) -> list[Positions]:
+        """Whole groups in each, and as nearly equal in size as they allow."""
+        n_folds, group_of = whole_number("folds", folds, least=2), self._number(groups)
+        sizes = np.bincount(group_of)
+        order = np.random.default_rng(seed).permutation(len(sizes))
+        loads, fold_of = (
+            [(0, fold) for fold in range(min(n_folds, len(sizes)))],
+            np.empty_like(order),
         )
-    order = np.random.default_rng(seed).permutation(n_documents).tolist()
-    return _take(documents, sorted(order[n_heldout:])), _take(documents, sorted(order[:n_heldout]))
+        for group in order[np.argsort(-sizes[order], kind="stable")].tolist():
+            load, fold_of[group] = loads[0]
+            heapq.heapreplace(loads, (load + int(sizes[group]), loads[0][1]))
+        if len(loads) < n_folds or loads[0][0] < 2:
+            raise InputError(
+                f"{n_folds:,} folds of {self._size(groups, len(sizes))} leave one with fewer than "
+                "two documents. Ask for fewer folds."
+            )
+        return [np.flatnonzero(fold_of[group_of] == fold) for fold in range(n_folds)]
+
+    def _size(self, groups: object, n_groups: int) -> str:
+        in_groups = "" if groups is None else f" in {counted(n_groups, 'group')}"
+        return counted(self.n_documents, "document") + in_groups
+
+    def _number(self, groups: Any) -> Positions:
+        """The group of each document, from 0. Without groups, each is one of its own."""
+        import pandas as pd
+
+        if groups is None:
+            return np.arange(self.n_documents)
+        if isinstance(groups, pd.Series) and self._index is not None:
+            groups = _aligned(groups, self._index)
+        is_listed = np.iterable(groups) and not isinstance(groups, str | bytes | Mapping | Set)
+        labels = list(groups) if is_listed and getattr(groups, "ndim", 1) == 1 else None
+        if (
+            labels is None
+            or len(labels) != self.n_documents
+            or not all(map(pd.api.types.is_hashable, labels))
+        ):
+            raise InputError(
+                f"groups must list a label for each of the {self.n_documents:,} documents, not be "
+                f"{reprlib.repr(groups)}."
+            )
+        numbers: Positions = pd.factorize(pd.Series(labels, dtype=object))[0]
+        if (numbers < 0).any():
+            raise InputError(f"groups, row {numbers.argmin()}: is missing. Give each document one.")
+        return numbers
 
 
-def _held(given: Any, run: Run) -> object:
-    """In memory, and ready to have rows taken."""
+def _aligned(groups: Any, index: Any) -> object:
+    if groups.index.equals(index):
+        return groups
+    if not (groups.index.is_unique and index.isin(groups.index).all()):
+        raise InputError(
+            "the index of groups does not name each document of the corpus once. Give both one "
+            "index, or pass groups.to_numpy() to pair them by position."
+        )
+    return groups.loc[index]
+
+
+def _held(given: Any, run: Run) -> Any:
     if is_table(given):
         return given
     if is_matrix(given):
@@ -37,9 +123,3 @@ def _held(given: Any, run: Run) -> object:
         return given if isinstance(given, np.ndarray) else given.tocsr()
     # Copies, since a stream may reuse its list.
     return [list(d) if isinstance(d, list | Iterator) else d for d in iterate(given)]
-
-
-def _take(documents: Any, rows: list[int]) -> object:
-    if isinstance(documents, list):
-        return [documents[row] for row in rows]
-    return documents.iloc[rows] if is_table(documents) else documents[rows]

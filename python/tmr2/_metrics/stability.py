@@ -1,0 +1,35 @@
+"""How alike the topics of several fits are."""
+
+import itertools
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from tmr2._data.arrays import Floats, as_matrix
+from tmr2._data.batch import Topics
+from tmr2._data.labels import positions
+
+
+def stability_of(fits: Sequence[Topics]) -> float:
+    """The mean cosine of topics matched one to one, over all pairs of fits, if there are any."""
+    pairs = [_likeness(*pair) for pair in itertools.combinations(fits, 2)]
+    return float(np.mean(pairs)) if pairs else math.nan
+
+
+def _likeness(first: Topics, second: Topics) -> float:
+    from scipy.optimize import linear_sum_assignment
+
+    # A term that only one of them knows counts against their likeness.
+    columns = positions(first.terms.texts, second.terms.texts)
+    cosines = _unit_rows(first)[:, columns >= 0] @ _unit_rows(second)[:, columns[columns >= 0]].T
+    matched = cosines[linear_sum_assignment(cosines, maximize=True)]
+    return float(matched.mean()) if len(matched) else math.nan
+
+
+def _unit_rows(topics: Topics) -> Floats:
+    """Of the topics that are alive."""
+    phi = as_matrix(topics.phi, "phi").astype(np.float64, copy=False)
+    norms = np.linalg.norm(phi, axis=1)
+    rows: Floats = phi[norms > 0] / norms[norms > 0, None]
+    return rows
