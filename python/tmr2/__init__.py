@@ -5,6 +5,7 @@ import typing as _typing
 import lazy_loader as _lazy
 
 from tmr2._api.compare import compare
+from tmr2._api.cross_validate import cross_validate
 from tmr2._api.diagnose import Diagnostics, diagnose
 from tmr2._api.extract import extract
 from tmr2._api.heldout import heldout_score
@@ -32,6 +33,7 @@ __all__ = [
     "UnsupportedModelError",
     "__version__",
     "compare",
+    "cross_validate",
     "diagnose",
     "extract",
     "heldout_score",

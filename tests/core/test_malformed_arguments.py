@@ -22,6 +22,9 @@ def train(k, documents, seed):
     return FIT
 
 
+METHODS = {"a": lambda documents, seed: FIT}
+
+
 # What valid arguments are
 
 
@@ -100,6 +103,25 @@ def heldout(seed, **arguments):
     return tmr2.heldout_score(
         FIT, corpus_of(**arguments), seed=whole(seed, 0), drop_empty=drop_empty
     )
+
+
+def predictive(term_folds, seed, **arguments):
+    counts = corpus_of(**arguments)
+    counts = counts[counts.any(axis=1) | (not arguments["drop_empty"])]
+    folds = reference.term_folds(TERMS, whole(term_folds, 2), whole(seed, 0))
+    if math.isnan(r2(counts, counts)):
+        return math.nan
+    return reference.predictive_r2(counts, reference.predict(counts, PHI, 0.1, folds))
+
+
+def cross_validate(methods, corpus, folds, groups, seed):
+    assert methods is METHODS
+    counts = plain_counts(corpus, 9, TERMS)
+    labels = None if groups is None else [repr(label) for label in groups]
+    table = tmr2.cross_validate(
+        METHODS, counts, folds=whole(folds, 2), groups=labels, seed=whole(seed, 0)
+    )
+    return table["r2"].item()
 
 
 def sweep(train, corpus, n_topics, seed):
@@ -183,6 +205,12 @@ CALLS = {
         {**ARRAYS, **OPTIONAL},
     ),
     "heldout_score": (tmr2.heldout_score, heldout, {**MODEL, "seed": 0}),
+    "predictive_score": (tmr2.predictive_score, predictive, {**MODEL, "term_folds": 3, "seed": 0}),
+    "cross_validate": (
+        lambda **given: tmr2.cross_validate(**given)["r2"].item(),
+        cross_validate,
+        {"methods": METHODS, "corpus": COUNTS, "folds": 2, "groups": [0, 1, 2] * 4, "seed": 0},
+    ),
     "compare": (
         lambda **given: tmr2.compare(**given)["r2"].item(),
         lambda models, corpus: r2(*inferred(models["a"], corpus)),
@@ -219,7 +247,7 @@ def test_malformed_arguments(call):
         value = spoil(valid[name], rng)
         if name.startswith("n_") and isinstance(value, int) and value == 2**31:
             continue  # a valid size on a large machine
-        if call == "heldout_score" and name == "seed" and value is None:
+        if call.endswith("_score") and name == "seed" and value is None:
             continue  # a random split
         try:
             found = function(**{**valid, name: value})

@@ -1,0 +1,166 @@
+"""Compares ways to fit a model, each refitted on every fold of one corpus."""
+
+import itertools
+from collections.abc import Callable, Hashable, Mapping
+from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar
+
+import numpy as np
+
+from tmr2._api import comparing
+from tmr2._base.arguments import whole_number
+from tmr2._base.errors import InputError
+from tmr2._base.run import Documents, Run
+from tmr2._data.common import on_common_terms, require_same_length
+from tmr2._data.folds import N_TERM_FOLDS, TermFolds
+from tmr2._data.held import Held
+from tmr2._data.split import Divisible, Positions
+from tmr2._metrics.predictive import Predictive
+from tmr2._metrics.r_squared import NEGATIVE_PREDICTIVE_R2
+from tmr2._metrics.residuals import Residuals
+from tmr2._models.registry import accepted_options, resolve
+from tmr2._models.source import require_unseen
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+Name = TypeVar("Name", bound=Hashable)
+Train: TypeAlias = Callable[[Any, int], object]
+
+
+def cross_validate(
+    methods: Mapping[Name, Train | tuple[Train, object]],
+    corpus: object,
+    *,
+    folds: int = 5,
+    groups: object = None,
+    seed: int = 0,
+    term_folds: object = N_TERM_FOLDS,
+    threads: int | None = None,
+    progress: bool | None = None,
+    drop_empty: bool = False,
+    documents: Documents = "auto",
+    **options: object,
+) -> "DataFrame":
+    """Ranks methods by predictive R², with every document held out once.
+
+    The table is that of ``compare(..., predictive=True)``, pooled over the folds, and its intervals
+    allow for refitting. A fit that fails is reported by a warning, and the others go on.
+
+    Args:
+        methods: From a name to ``train(documents, seed)``, which returns a model. ``documents``
+            are those outside one fold: rows of a matrix, otherwise a list. A method that needs
+            them in another form, such as raw strings, is given as ``(train, corpus)``.
+        corpus: All documents, in a form in which the models can be scored.
+        folds: Into how many to split the documents.
+        groups: A label for each document, such as its author. A group stays within one fold.
+        seed: Fixes all folds. The fits of each get ``seed``, ``seed + 1`` and so on.
+        term_folds: As for ``predictive_score``.
+
+    The other arguments are as for ``compare``.
+    """
+    entries = comparing.with_corpora(methods, corpus, "methods", "train")
+    run, seed = (
+        Run.of(threads, progress, drop_empty, documents),
+        whole_number("seed", seed, least=0),
+    )
+    study = _Study(entries, Predictive(TermFolds(term_folds, seed)), options, run)
+    fits = list(itertools.product(enumerate(study.lead.folds(folds, groups, seed)), entries))
+    tracked = run.track(fits, len(fits), "fits", lambda _: 1)
+    for _, of_fold in itertools.groupby(tracked, key=lambda fit: fit[0][0]):
+        for (fold, rows), name in of_fold:
+            study.fit(name, fold, rows, seed + fold)
+        study.score(fold)
+    table = study.table()
+    table.attrs["notes"] = tuple(run.notes)
+    run.notes.emit()
+    return table
+
+
+class _Study(Generic[Name]):
+    def __init__(
+        self,
+        entries: dict[Name, tuple[object, object]],
+        metric: Predictive,
+        options: dict[str, object],
+        run: Run,
+    ) -> None:
+        self._metric, self._options, self._run = metric, options, run
+        self._methods = _checked_methods(entries, run)
+        self.lead = next(iter(self._methods.values()))[1]
+        self._failures = comparing.Failures(run)
+        self._errors: dict[Name, list[str]] = {name: [] for name in entries}
+        self._results: dict[Name, dict[int, Residuals]] = {name: {} for name in entries}
+        self._coverage: dict[Name, list[float]] = {}
+        # The fits of the present fold, which wait for each other's vocabulary.
+        self._waiting: dict[Name, tuple[Held, Run, dict[str, object]]] = {}
+
+    def fit(self, name: Name, fold: int, rows: Positions, seed: int) -> None:
+        (train, corpus), part = self._methods[name], self._run.part()
+        try:
+            model = train(corpus.without(rows), seed)
+            options = accepted_options(model, self._options)
+            held = comparing.checked(resolve(model, options).unseen(), corpus.take(rows), part)
+            self._waiting[name] = held, part, options
+        except Exception as error:  # whatever the user's function raises
+            self._fail(name, fold, error)
+
+    def score(self, fold: int) -> None:
+        waiting, self._waiting = self._waiting, {}
+        if len(waiting) == len(self._methods):
+            comparing.require_accepted(self._options, [entry[2] for entry in waiting.values()])
+        if not waiting:
+            return
+        try:
+            common = on_common_terms({name: entry[0] for name, entry in waiting.items()}, self._run)
+        except InputError as error:
+            if not any(self._results.values()):
+                raise  # a mistake in the call, and nothing is lost yet
+            for name in waiting:
+                self._fail(name, fold, error)
+            return
+        for name, (_, part, _) in waiting.items():
+            try:
+                self._results[name][fold] = self._metric.residuals(common[name].held, part)
+            except InputError as error:
+                self._fail(name, fold, error)
+                continue
+            self._coverage.setdefault(name, []).append(common[name].coverage)
+            # A small fold may well be negative; only the pooled figure counts.
+            for text in part.notes.warnings():
+                if text != NEGATIVE_PREDICTIVE_R2:
+                    self._run.notes.warn(f"{name}: {text}")
+
+    def table(self) -> "DataFrame":
+        if not any(self._results.values()):
+            self._failures.refuse()
+        coverage = {name: float(np.mean(shares)) for name, shares in self._coverage.items()}
+        table = comparing.ranked_table(self._results, coverage)
+        pairs = zip(table.index, table["notes"], strict=True)
+        table["notes"] = [
+            (*self._errors[name], *(notes if self._results[name] else ())) for name, notes in pairs
+        ]
+        for name in table.index[table["r2"] < 0]:
+            self._run.notes.warn(f"{name}: {NEGATIVE_PREDICTIVE_R2}")
+        return table
+
+    def _fail(self, name: Name, fold: int, error: Exception) -> None:
+        text = self._failures.note(f"{name}: Its row lacks fold {fold}, whose fit", error)
+        self._errors[name].append(f"Fold {fold} failed: {text}")
+
+
+def _checked_methods(
+    entries: dict[Name, tuple[object, object]], run: Run
+) -> dict[Name, tuple[Train, Divisible]]:
+    corpora, methods = dict[int, Divisible](), dict[Name, tuple[Train, Divisible]]()
+    for name, (train, corpus) in entries.items():
+        if not callable(train):
+            raise InputError(
+                f"{name}: must be a function train(documents, seed), not a {type(train).__name__}. "
+                "For fitted models, use tmr2.compare(..., predictive=True)."
+            )
+        require_unseen(corpus, run)
+        if id(corpus) not in corpora:
+            corpora[id(corpus)] = Divisible(corpus, run)
+        methods[name] = train, corpora[id(corpus)]
+    require_same_length({name: corpus.n_documents for name, (_, corpus) in methods.items()})
+    return methods

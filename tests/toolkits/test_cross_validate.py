@@ -1,0 +1,106 @@
+from functools import partial
+
+import numpy as np
+import pytest
+from pytest import approx
+from scipy import stats
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.pipeline import make_pipeline
+
+import lee
+import reference
+import tmr2
+import trainers
+from trainers import gibbs, variational
+from zoo.sklearn_models import WORDS, new_nmf
+
+DOCUMENTS = lee.ALL_TOKENS[:104]  # no two are alike
+
+
+def run(methods, **arguments):
+    """The table, and for each seed the held-out documents and the models."""
+    folds = {}
+
+    def record(train, documents, seed):
+        unseen = [words for words in DOCUMENTS if words not in documents]
+        models = folds.setdefault(seed, (unseen, []))[1]
+        models.append(train(documents, seed))
+        return models[-1]
+
+    recorded = {name: partial(record, train) for name, train in methods.items()}
+    return tmr2.cross_validate(recorded, iter(DOCUMENTS), **arguments), folds
+
+
+def erratic(documents, seed):
+    return gibbs(30 if seed % 2 else 1, documents, seed)
+
+
+@pytest.mark.parametrize(("rival", "n_folds"), [(partial(variational, 6), 8), (erratic, 2)])
+def test_pooled_sums_and_the_wider_interval(rival, n_folds):
+    table, folds = run({"gibbs": partial(gibbs, 8), "rival": rival}, folds=n_folds, seed=5)
+    assert list(folds) == list(range(5, 5 + n_folds))
+    assert sorted(words for unseen, _ in folds.values() for words in unseen) == sorted(DOCUMENTS)
+    by_fold = [trainers.predictive_parts(models, unseen, 5) for unseen, models in folds.values()]
+    ranked = sorted(zip(*by_fold, strict=True), key=lambda parts: -trainers.r2(np.hstack(parts)))
+    best, other = map(np.hstack, ranked)
+    assert table["r2"].tolist() == approx([trainers.r2(best), trainers.r2(other)], abs=1e-7)
+    assert table["n_documents"].tolist() == [104, 104]
+
+    gap, gaps = (
+        trainers.r2(other) - trainers.r2(best),
+        np.diff([list(map(trainers.r2, p)) for p in ranked], axis=0)[0],
+    )
+    students = stats.t.interval(0.95, n_folds - 1, gap, stats.sem(gaps))
+    wider = max(reference.ratio_interval(best[0] - other[0], best[1]), students, key=np.ptp)
+    found = table.iloc[1][["difference_low", "difference_high"]].tolist()
+    assert found == approx(wider, abs=0.08 * np.ptp(wider))
+    assert np.ptp(found) >= np.ptp(students) - 1e-6
+
+
+def test_groups_stay_in_one_fold():
+    groups = np.arange(104) // 10
+    _, folds = run({"gibbs": partial(gibbs, 3)}, groups=groups, folds=3)
+    members = [set(groups[list(map(DOCUMENTS.index, unseen))]) for unseen, _ in folds.values()]
+    assert sorted(group for some in members for group in some) == list(range(11))
+
+
+def test_a_failed_fit_loses_no_other():
+    sound = partial(gibbs, 8)
+    methods = {
+        "never": lambda documents, seed: None,
+        "flaky": lambda documents, seed: sound(documents, seed) if seed != 1 else 1 / 0,
+        "sound": sound,
+    }
+    with pytest.warns(tmr2.ScoreWarning, match="failed: (ZeroDivision|UnsupportedModel)Error"):
+        table = tmr2.cross_validate(methods, DOCUMENTS, folds=4)
+    alone = tmr2.cross_validate({"sound": sound}, DOCUMENTS, folds=4)
+    assert table.loc["sound", "r2"] == alone["r2"].item()
+    # Its other fits are the sound one's, and a difference is over the folds that both have.
+    assert table.loc["flaky", ["n_documents", "difference"]].tolist() == [78, 0]
+    assert table.loc["flaky", "notes"][0] == "Fold 1 failed: ZeroDivisionError: division by zero"
+    assert table["rank"].isna().tolist() == [False, False, True]
+    assert len(table.attrs["notes"]) == 5
+    with pytest.raises(tmr2.InputError, match=r"no fit.*NoneType"):
+        tmr2.cross_validate({"never": methods["never"]}, DOCUMENTS)
+
+
+def test_a_method_may_have_its_own_form_of_the_documents(capsys):
+    def nmf(texts, seed):
+        return make_pipeline(TfidfVectorizer(**WORDS), new_nmf()).fit(texts)
+
+    methods = {"gibbs": partial(gibbs, 8), "nmf": (nmf, lee.ALL_TEXTS)}
+    table = tmr2.cross_validate(methods, lee.ALL_TOKENS, folds=2, progress=True)
+    assert "4/4" in capsys.readouterr().err
+    assert (table["r2"] > table["baseline"]).all()
+    assert table["coverage"].between(0.5, 1).all()
+    with pytest.raises(tmr2.InputError, match="gibbs: 104; nmf: 300"):
+        tmr2.cross_validate(methods, DOCUMENTS)
+
+
+def test_mistakes_in_the_call():
+    with pytest.raises(tmr2.InputError, match=r"For fitted models, use tmr2\.compare"):
+        tmr2.cross_validate({"fitted": gibbs(2, DOCUMENTS, 0)}, DOCUMENTS)
+    with pytest.raises(tmr2.InputError, match="must be a mapping"):
+        tmr2.cross_validate(gibbs, DOCUMENTS)
+    with pytest.raises(TypeError, match="colour"):
+        tmr2.cross_validate({"gibbs": partial(gibbs, 2)}, DOCUMENTS, colour=1)
