@@ -40,15 +40,22 @@ def training_curve(history: Sequence[tuple[int, Score]], *, ax: Axes | None = No
 
 
 def sweep(result: Sweep, *, ax: Axes | None = None) -> Axes:
-    """In-sample and held-out R², with its standard error, against the number of topics."""
+    """Predictive R² with its band, against the number of topics.
+
+    For a sweep ``by="heldout_r2"``, it is in-sample and held-out R².
+    """
     _expect(isinstance(result, _Sweep), "the result of tmr2.sweep")
-    return _charts.sweep(result.table, result.recommended, ax)
+    draw = _charts.heldout_sweep if result._by == "heldout_r2" else _charts.predictive_sweep
+    return draw(result.table, result.recommended, ax)
 
 
 def comparison(table: DataFrame, *, ax: Axes | None = None) -> Axes:
-    """Each model's R² between its baseline and ceiling, from the table that ``compare`` returns."""
+    """A table of ``compare`` or ``cross_validate``, with its warnings.
+
+    In-sample R² lies between its baseline and ceiling; predictive R² has its intervals.
+    """
     has_columns = _is_table(table) and {"r2", "baseline", "ceiling"} <= set(table.columns)
-    _expect(has_columns, "the table of tmr2.compare")
+    _expect(has_columns, "the table of tmr2.compare or tmr2.cross_validate")
     return _charts.comparison(table, ax)
 
 

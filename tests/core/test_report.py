@@ -1,4 +1,4 @@
-"""The plots and the page."""
+"""The page."""
 
 import base64
 import re
@@ -7,51 +7,12 @@ from html.parser import HTMLParser
 import numpy as np
 import pandas as pd
 import pytest
-from matplotlib.figure import Figure
-from pytest import approx
 
 import reference
 import tmr2
 
 COUNTS, THETA, PHI = reference.random_arrays()
 FIT = tmr2.Fit(COUNTS, THETA, PHI)
-
-
-@pytest.fixture
-def ax():
-    return Figure().subplots()
-
-
-def test_training_curve(ax):
-    score = tmr2.score(FIT)
-    assert tmr2.plot.training_curve([(0, score), (10, score)], ax=ax) is ax
-    assert [line.get_ydata()[0] for line in ax.lines] == [score, score.ceiling, score.baseline]
-
-
-def test_sweep(ax):
-    def train(k, documents, seed):
-        return tmr2.Fit(documents, reference.infer(documents, PHI[:k], 0.1), PHI[:k])
-
-    result = tmr2.sweep(train, COUNTS, [4, 5])
-    assert tmr2.plot.sweep(result, ax=ax) is ax
-    assert list(ax.lines[0].get_ydata()) == result.table["r2"].tolist()
-    assert list(ax.lines[1].get_ydata()) == result.table["heldout_r2"].tolist()
-
-
-def test_comparison_makes_its_own_axes():
-    score, ax = tmr2.score(FIT), tmr2.plot.comparison(tmr2.compare({"$x_$": FIT}))
-    assert [line.get_xdata()[0] for line in ax.lines] == [score.baseline, score, score.ceiling]
-    ax.figure.canvas.draw()
-
-
-def test_topics_and_documents(ax):
-    found = tmr2.diagnose(FIT)
-    bars = tmr2.plot.topics(found, n=3, ax=ax).patches
-    assert [bar.get_width() for bar in bars] == approx(
-        found.topics["partial_r2"].nlargest(3).tolist()
-    )
-    points = tmr2.plot.documents(found, ax=Figure().subplots()).collections[0].get_offsets()
-    np.testing.assert_array_equal(points, found.documents[["length", "residual"]])
 
 
 def report(fit, folder, **options):
@@ -138,3 +99,11 @@ def test_the_page_says_what_is_odd(tmp_path, arrays, said, absent):
     assert said in text
     assert absent not in text
     assert not re.search(r"\bnan\b", text)
+
+
+def test_the_page_says_that_a_score_is_predictive(tmp_path):
+    found = tmr2.diagnose(FIT, 2 * COUNTS, predictive=True)
+    found.to_html(tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert f"Predictive R² = {found.score:.3f}" in page
+    assert f"Perplexity, held out</td><td>{found.likelihood.perplexity:,.1f}" in page

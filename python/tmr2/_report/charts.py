@@ -2,26 +2,31 @@
 
 from __future__ import annotations
 
+import textwrap
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.patheffects import withStroke
 from matplotlib.ticker import LogFormatter
+from numpy.typing import NDArray
 
+from tmr2._metrics.ratio import NORMAL_95
 from tmr2._metrics.score import Score
 
 if TYPE_CHECKING:
-    from pandas import DataFrame
+    from pandas import DataFrame, Series
 
 _BLUE, _ORANGE, _GREY, _PALE = "#1f63a8", "#d9731a", "#555b63", "#dde3ea"
+_MAX_NOTES = 4
 
 
 def training_curve(history: Sequence[tuple[int, Score]], ax: Axes | None) -> Axes:
     ax = _axes(ax)
     steps, scores = zip(*history, strict=True)
     last = scores[-1]
-    name = "Held-out R²" if last.kind == "heldout" else "R²"
+    name = {"heldout": "Held-out R²", "predictive": "Predictive R²"}.get(last.kind, "R²")
     ax.plot(steps, scores, color=_BLUE, marker="o", markersize=3, label=name)
     for bound, style in (("ceiling", "--"), ("baseline", ":")):
         if np.isfinite(getattr(last, bound)):
@@ -32,37 +37,100 @@ def training_curve(history: Sequence[tuple[int, Score]], ax: Axes | None) -> Axe
     return ax
 
 
-def sweep(results: DataFrame, recommended: int, ax: Axes | None) -> Axes:
+def predictive_sweep(results: DataFrame, recommended: int, ax: Axes | None) -> Axes:
+    """Without the training R², whose far higher values would flatten the peak."""
+    ax, table = _axes(ax), results.dropna(subset="predictive_r2")
+    r2 = table["predictive_r2"]
+    ax.plot(table.index, r2, color=_BLUE, marker="o", label="Predictive R²")
+    label = "95% interval of the gap to the best"
+    ax.fill_between(table.index, *_paired_interval(r2, table), color=_PALE, label=label)
+    best = r2[table["difference"] == table["difference"].max()]
+    ax.plot(best.index, best, "o", color=_ORANGE, markersize=9, label="Best")
+    named = r2 if len(r2) <= 12 else best
+    for k, value in zip(named.index, named, strict=True):
+        _label_point(ax, value, (k, value))
+    ax.margins(y=0.12)
+    return _frame_sweep(ax, table, recommended, "Predictive R²")
+
+
+def heldout_sweep(results: DataFrame, recommended: int, ax: Axes | None) -> Axes:
     ax, table = _axes(ax), results.dropna(subset="heldout_r2")
     ax.plot(table.index, table["r2"], color=_ORANGE, marker="o", label="Training documents")
     heldout, errors = table["heldout_r2"], table["standard_error"]
     ax.errorbar(table.index, heldout, errors, color=_BLUE, marker="o", capsize=3, label="Held out")
-    label = f"Recommended: {recommended}"
-    ax.axvline(recommended, color=_GREY, linestyle=":", label=label)
+    return _frame_sweep(ax, table, recommended, "R²")
+
+
+def _frame_sweep(ax: Axes, table: DataFrame, recommended: int, measure: str) -> Axes:
+    ax.axvline(recommended, color=_GREY, linestyle=":", label=f"Recommended: {recommended}")
     if table.index[-1] >= 8 * table.index[0]:
         ax.set_xscale("log")
         ax.minorticks_off()
     if len(table) <= 12:
         ax.set_xticks(table.index, map(str, table.index))
-    ax.set(xlabel="Number of topics", ylabel="R²")
-    ax.legend(frameon=False)
+    ax.set(xlabel="Number of topics", ylabel=measure)
+    ax.legend(frameon=False, ncols=2, loc="lower center", bbox_to_anchor=(0.5, 1))
     return ax
 
 
 def comparison(table: DataFrame, ax: Axes | None) -> Axes:
-    ax, rows = _axes(ax, height=1.3 + 0.45 * len(table)), np.arange(len(table))
+    caption = _caption(table.attrs.get("notes", ()))
+    ax = _axes(ax, height=1.3 + 0.5 * len(table) + 0.16 * len(caption))
+    rows = np.arange(len(table))
     ax.use_sticky_edges = False  # or the baseline would lie on the axis
-    baseline, ceiling = table["baseline"], table["ceiling"]
-    ax.barh(rows, (ceiling - baseline).fillna(0), 0.4, left=baseline.fillna(0), color=_PALE)
-    ax.plot(baseline, rows, "|", color=_GREY, markersize=14, markeredgewidth=2, label="Baseline")
-    ax.plot(table["r2"], rows, "o", color=_BLUE, markersize=9, label="R²")
-    ax.plot(ceiling, rows, "|", color=_ORANGE, markersize=14, markeredgewidth=2, label="Ceiling")
-    for row, r2 in zip(rows, table["r2"], strict=True):
-        ax.annotate(f"{r2:.3f}", (r2, row), (8, 0), textcoords="offset points", va="center")
+    ax.plot(table["baseline"], rows, "|", color=_GREY, markersize=14, mew=2, label="Baseline")
+    if {"standard_error", "difference", "difference_low", "difference_high"} <= set(table):
+        _predictive_marks(ax, table, rows)
+    else:
+        _in_sample_marks(ax, table, rows)
+    for row, r2 in enumerate(table["r2"]):
+        _label_point(ax, r2, (r2, row))
     _label_rows(ax, list(map(str, table.index)))
-    ax.set(xlabel="R²")
-    ax.legend(frameon=False, ncols=3, loc="lower center", bbox_to_anchor=(0.5, 1))
+    ax.legend(frameon=False, ncols=3, loc="lower right", bbox_to_anchor=(1, 1), fontsize="small")
+    if caption:
+        text = ax.annotate("\n".join(caption), (0.5, 0), (0, -8), ax.xaxis.label, "offset points")
+        text.set(ha="center", va="top", ma="left", color=_GREY, size="small")
+        text.set(parse_math=False, usetex=False)
     return ax
+
+
+def _in_sample_marks(ax: Axes, table: DataFrame, rows: NDArray[np.intp]) -> None:
+    baseline, ceiling = table["baseline"], table["ceiling"]
+    ax.barh(rows, (ceiling - baseline).fillna(0), 0.3, left=baseline.fillna(0), color=_PALE)
+    ax.plot(table["r2"], rows, "o", color=_BLUE, markersize=9, label="R²")
+    ax.plot(ceiling, rows, "|", color=_ORANGE, markersize=14, mew=2, label="Ceiling")
+    ax.set(xlabel="In-sample R²")
+
+
+def _predictive_marks(ax: Axes, table: DataFrame, rows: NDArray[np.intp]) -> None:
+    """Without the ceiling, which lies so far off that it would hide the differences."""
+    r2, margin = table["r2"], NORMAL_95 * table["standard_error"]
+    ax.hlines(rows, r2 - margin, r2 + margin, _PALE, linewidth=9, label="± 1.96 standard errors")
+    label = "95% interval of the gap to the best"
+    ax.hlines(rows, *_paired_interval(r2, table), _ORANGE, linewidth=3, label=label)
+    ax.plot(r2, rows, "o", color=_BLUE, markersize=7)
+    ax.axvline((r2 - table["difference"]).median(), color=_GREY, linestyle=":", zorder=1)
+    ax.set(xlabel="Predictive R²")
+
+
+def _paired_interval(r2: Series[float], table: DataFrame) -> tuple[Series[float], Series[float]]:
+    """Placed about R², so that it reaches the best one's where the two cannot be told apart."""
+    best = r2 - table["difference"]
+    return best + table["difference_low"], best + table["difference_high"]
+
+
+def _label_point(ax: Axes, r2: float, point: tuple[float, float]) -> None:
+    clear = [withStroke(linewidth=3, foreground="white")]  # of the lines behind it
+    ax.annotate(
+        f"{r2:.3f}", point, (0, 8), "data", "offset points", ha="center", path_effects=clear
+    )
+
+
+def _caption(notes: Sequence[str]) -> list[str]:
+    shown = [textwrap.shorten(note, 400, placeholder=" …") for note in notes[:_MAX_NOTES]]
+    if notes[_MAX_NOTES:]:
+        shown.append(f'{len(notes) - _MAX_NOTES} more are in the table\'s attrs["notes"].')
+    return [line for note in shown for line in textwrap.wrap(note, 80, subsequent_indent="   ")]
 
 
 def topics(by_topic: DataFrame, n: int, ax: Axes | None) -> Axes:
