@@ -6,6 +6,7 @@ Each pickle holds an object and, as JSON, what it showed when it was stored.
 import json
 import pickle
 import warnings
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +24,12 @@ FOLDER = Path(__file__).parent / "stored"
 COUNTS, THETA, PHI = reference.random_arrays(n_documents=20, n_terms=12, n_topics=3)
 COUNTS[4] = 0
 TERMS = [f"term{at}" for at in range(12)]
-MODULES = [tmr2, tmr2.io, tmr2.plot, *(getattr(tmr2.adapters, n) for n in ("gensim", "tomotopy"))]
+MODULES = [
+    tmr2,
+    tmr2.io,
+    tmr2.plot,
+    *(getattr(tmr2.adapters, n) for n in ("gensim", "sklearn", "tomotopy")),
+]
 
 
 def fit():
@@ -37,7 +43,7 @@ def sweep():
             raise ValueError("too many topics")
         return tmr2.Fit(documents, reference.infer(documents, PHI[:k], 0.1), PHI[:k])
 
-    return tmr2.sweep(train, COUNTS, [2, 3, 4])
+    return tmr2.sweep(train, COUNTS, [2, 3, 4], keep_models=True)
 
 
 def tomotopy_callback():
@@ -62,7 +68,6 @@ def search():
 
 def public_names():
     found = {f"{m.__name__}.{name}": getattr(m, name) for m in MODULES for name in m.__all__}
-    found["tmr2.adapters.sklearn.heldout_scorer"] = tmr2.adapters.sklearn.heldout_scorer
     return {path: value for path, value in found.items() if callable(value)}
 
 
@@ -70,6 +75,7 @@ BUILDERS = {
     "fit": fit,
     "diagnostics": lambda: tmr2.diagnose(fit()),
     "unlabelled-diagnostics": lambda: tmr2.diagnose(tmr2.Fit(COUNTS, THETA, PHI)),
+    "predictive-diagnostics": lambda: tmr2.diagnose(fit(), 2 * COUNTS, predictive=True),
     "sweep": sweep,
     "tomotopy-callback": tomotopy_callback,
     "gensim-callback": gensim_callback,
@@ -79,7 +85,7 @@ BUILDERS = {
 ATTRIBUTES = {
     "Fit": ("counts", "theta", "phi", "vocabulary", "alpha"),
     "Diagnostics": ("score", "likelihood", "topics", "documents", "terms"),
-    "Sweep": ("table", "recommended", "notes"),
+    "Sweep": ("table", "recommended", "notes", "models", "heldout_rows"),
     "R2Callback": ("history",),
     "GridSearchCV": ("scoring", "best_params_", "best_score_"),
 }
@@ -95,8 +101,8 @@ def shown(value):
         return {name: shown(column.tolist()) for name, column in value.reset_index().items()}
     if isinstance(value, np.ndarray) or sparse.issparse(value):
         return reference.dense(value).tolist()
-    if isinstance(value, dict):
-        return {name: shown(entry) for name, entry in value.items()}
+    if isinstance(value, Mapping):
+        return {str(name): shown(entry) for name, entry in value.items()}
     if isinstance(value, list | tuple):
         return list(map(shown, value))
     return value.__name__ if callable(value) else None if pd.isna(value) else value

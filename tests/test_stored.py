@@ -30,11 +30,16 @@ def opened(folder, name):
     return pickle.loads((folder / f"{name}.pickle").read_bytes())[0]
 
 
-@pytest.mark.parametrize("name", storing.BUILDERS)
-def test_it_shows_what_it_showed(folder, name):
-    value, shown = pickle.loads((folder / f"{name}.pickle").read_bytes())
-    assert storing.shown(value) == json.loads(shown)
-    assert storing.shown(pickle.loads(pickle.dumps(value))) == json.loads(shown)
+@pytest.mark.parametrize(
+    "path", sorted(storing.FOLDER.glob("*/*")), ids=lambda path: f"{path.parent.name}-{path.stem}"
+)
+def test_it_shows_what_it_showed(path):
+    value, shown = pickle.loads(path.read_bytes())
+    expected = json.loads(shown)
+    if isinstance(value, tmr2.Sweep):
+        expected = {"models": {}, "heldout_rows": None, **expected}  # these came with format 3
+    assert storing.shown(value) == expected
+    assert storing.shown(pickle.loads(pickle.dumps(value))) == expected
 
 
 def test_a_fit_scores_with_its_labels_and_notes(folder):
@@ -48,7 +53,9 @@ def test_results_still_plot_and_report(folder, tmp_path):
     diagnostics, sweep = opened(folder, "diagnostics"), opened(folder, "sweep")
     diagnostics.to_html(tmp_path / "report.html")
     assert f"R² = {diagnostics.score:.3f}" in (tmp_path / "report.html").read_text("utf-8")
-    assert list(tmr2.plot.sweep(sweep).lines[0].get_ydata()) == sweep.table["r2"].dropna().tolist()
+    drawn = sweep.table.get("predictive_r2", sweep.table["r2"])
+    assert list(tmr2.plot.sweep(sweep).lines[0].get_ydata()) == drawn.dropna().tolist()
+    assert f"Recommended number of topics: {sweep.recommended}" in repr(sweep)
     curve = opened(folder, "tomotopy-callback")
     assert list(tmr2.plot.training_curve(curve).lines[0].get_xdata()) == [0, 10, 20]
 

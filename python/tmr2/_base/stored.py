@@ -1,7 +1,8 @@
 """The pickle format of everything that users may store.
 
 Format 1 is a version and the fields by name. Format 2 takes DataFrames out of the fields, and has
-them as plain columns. To change what a class stores, raise the version and migrate in `unpack`.
+them as plain columns. Format 3 adds fields to `Score` and `Sweep`, whose classes have defaults for
+them. To change what a class stores, raise the version, and give a default or migrate in `unpack`.
 """
 
 from collections.abc import Mapping
@@ -10,7 +11,7 @@ from typing import NotRequired, TypedDict
 from tmr2._base.errors import InputError
 from tmr2._base.tables import PlainTable, from_plain, is_table, to_plain
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 class State(TypedDict):
