@@ -38,7 +38,7 @@ paper: .venv/built
 	$(BIN)/python examples/paper/reproduce.py $(ARGS)
 
 study: .venv/built
-	$(BIN)/python examples/study.py
+	$(BIN)/python examples/study/run.py $(ONLY)
 
 .venv/run: pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
