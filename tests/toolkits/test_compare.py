@@ -152,6 +152,15 @@ def test_what_makes_a_comparison_unfair_is_told(models):
         against(tmr2.Fit([[1, 1]], [[1]], [[3, 4]], vocabulary=["said", "new"]), lee.NEW_TOKENS)
 
 
+def test_reordered_documents_are_told_however_alike_they_are():
+    counts, theta, phi = reference.random_arrays(n_terms=6, n_topics=1, length=500)
+    fits = (
+        tmr2.Fit(rows, theta, phi, vocabulary=list("abcdef")) for rows in (counts, counts[::-1])
+    )
+    with pytest.warns(tmr2.ScoreWarning, match="in the same order"):
+        tmr2.compare(dict(enumerate(fits)), vocabulary="common")
+
+
 def test_a_registered_function_keeps_its_own_keywords():
     cls, given = type("Mine", (), {}), []
 

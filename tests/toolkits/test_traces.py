@@ -90,6 +90,14 @@ def test_one_half_is_told_from_the_other(trainer, corpus, monkeypatch):
             measure(model, unseen[:size])
 
 
+def test_a_model_put_together_from_saved_arrays_has_no_trace():
+    fitted, rebuilt = zoo.specimen("sklearn-LDA").model, LatentDirichletAllocation(8)
+    for name in ("components_", "exp_dirichlet_component_", "doc_topic_prior_"):
+        setattr(rebuilt, name, getattr(fitted, name))
+    expected = tmr2.predictive_score(fitted, lee.COUNTS, documents="new")
+    assert tmr2.predictive_score(rebuilt, lee.COUNTS) == expected
+
+
 def test_totals_tell_in_any_order():
     with warns():
         tmr2.predictive_score(zoo.specimen("sklearn-LDA").model, lee.COUNTS[::-1])

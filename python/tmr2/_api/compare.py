@@ -140,9 +140,7 @@ class _Contest(Generic[Name]):
 
     def _each(self, step: Callable[[Name, Run], Result]) -> dict[Name, Result]:
         results = {}
-        for name, part in self._run.track(
-            self._parts.items(), len(self._parts), "models", lambda _: 1
-        ):
+        for name, part in self._run.track(self._parts.items(), len(self._parts), "models"):
             try:
                 results[name] = step(name, part)
             except (InputError, UnsupportedModelError) as error:

@@ -1,5 +1,6 @@
 """What `compare`, `cross_validate` and `sweep` share: steps for each model, and their table."""
 
+import itertools
 import math
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, NoReturn, TypeVar
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 Name = TypeVar("Name", bound=Hashable)
+Item = TypeVar("Item")
 _COLUMNS = (
     "r2",
     "baseline",
@@ -59,6 +61,15 @@ def checked(source: Source, corpus: object, run: Run) -> Held:
         else:
             metric.sums(batch, run)
     return held
+
+
+def fits(
+    outer: Iterable[int], inner: Collection[Item], run: Run
+) -> Iterator[tuple[int, Iterator[Item]]]:
+    """Two nested loops under one progress bar."""
+    pairs = list(itertools.product(outer, inner))
+    for key, group in itertools.groupby(run.track(pairs, len(pairs), "fits"), lambda pair: pair[0]):
+        yield key, (item for _, item in group)
 
 
 class Failures:

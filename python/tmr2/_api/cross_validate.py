@@ -1,6 +1,5 @@
 """Compares ways to fit a model, each refitted on every fold of one corpus."""
 
-import itertools
 from collections.abc import Callable, Hashable, Mapping
 from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar
 
@@ -59,16 +58,13 @@ def cross_validate(
     The other arguments are as for ``compare``.
     """
     entries = comparing.with_corpora(methods, corpus, "methods", "train")
-    run, seed = (
-        Run.of(threads, progress, drop_empty, documents),
-        whole_number("seed", seed, least=0),
-    )
+    run = Run.of(threads, progress, drop_empty, documents)
+    seed = whole_number("seed", seed, least=0)
     study = _Study(entries, Predictive(TermFolds(term_folds, seed)), options, run)
-    fits = list(itertools.product(enumerate(study.lead.folds(folds, groups, seed)), entries))
-    tracked = run.track(fits, len(fits), "fits", lambda _: 1)
-    for _, of_fold in itertools.groupby(tracked, key=lambda fit: fit[0][0]):
-        for (fold, rows), name in of_fold:
-            study.fit(name, fold, rows, seed + fold)
+    splits = study.lead.folds(folds, groups, seed)
+    for fold, names in comparing.fits(range(len(splits)), entries, run):
+        for name in names:
+            study.fit(name, fold, splits[fold], seed + fold)
         study.score(fold)
     table = study.table()
     table.attrs["notes"] = tuple(run.notes)

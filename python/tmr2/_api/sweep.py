@@ -1,6 +1,5 @@
 """Chooses the number of topics."""
 
-import itertools
 import math
 import reprlib
 from collections.abc import Callable, Iterable, Mapping
@@ -9,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, cast
 
 import numpy as np
 
-from tmr2._api.comparing import Failures, difference_columns
+from tmr2._api.comparing import Failures, difference_columns, fits
 from tmr2._api.trials import Trial, UnknownOptionError
 from tmr2._base.arguments import one_of, whole_number
 from tmr2._base.errors import InputError
@@ -126,11 +125,9 @@ def sweep(
 
     rows: dict[int, dict[str, object]] = {k: {} for k in sorted(grid)}
     predictive, models, failures = dict[int, ByFold](), dict[int, object](), Failures(run)
-    fits = list(itertools.product(rows, range(len(splits) * restarts)))
-    tracked = run.track(fits, len(fits), "fits", lambda _: 1)
-    for k, of_k in itertools.groupby(tracked, key=lambda fit: fit[0]):
+    for k, numbers in fits(rows, range(len(splits) * restarts), run):
         trial = Trial(seed, options, run)
-        for _, number in of_k:
+        for number in numbers:
             fold, fit_seed = number // restarts, seed + number
             training, heldout = whole.without(splits[fold]), whole.take(splits[fold])
             try:

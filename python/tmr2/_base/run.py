@@ -51,7 +51,11 @@ class Run:
         return dataclasses.replace(self, progress=False, notes=Notes())
 
     def track(
-        self, items: Iterable[Item], total: int | None, unit: str, size: Callable[[Item], int]
+        self,
+        items: Iterable[Item],
+        total: int | None,
+        unit: str,
+        size: Callable[[Item], int] = lambda _: 1,
     ) -> Iterator[Item]:
         """Yields ``items``, with a bar if asked for, or if someone watches and the work is long."""
         if not (_is_interactive() if self.progress is None else self.progress):

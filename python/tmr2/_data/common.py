@@ -52,7 +52,7 @@ def on_common_terms(models: Mapping[Name, Held], run: Run) -> dict[Name, Common]
                 "the comparison says little of it. Does one model have stems or n-grams where "
                 "another has words? Prepare the texts alike."
             )
-        if 3 * own.minimum(counts).sum() < own.sum() + counts.sum():
+        if _are_other_documents(own, counts):
             run.notes.warn(
                 f"{name}: Its corpus has other words than that of {first}, whose counts were used "
                 "for all. Are they the same documents, in the same order?"
@@ -70,6 +70,13 @@ def require_same_length(lengths: Mapping[Name, int]) -> None:
             f"the models have different numbers of documents ({sizes}). Give each a corpus of the "
             "same documents in the same order, empty ones included."
         )
+
+
+def _are_other_documents(own: Csr, counts: Csr) -> bool:
+    """Tokenisers differ a little. But they do not give equal term totals from unequal rows."""
+    n_shared, n_tokens = own.minimum(counts).sum(), (own.sum() + counts.sum()) / 2
+    is_reordered = np.array_equal(own.sum(axis=0), counts.sum(axis=0)) and (own - counts).nnz
+    return bool(is_reordered or n_shared < 2 / 3 * n_tokens)
 
 
 def _vocabulary(name: Name, models: Mapping[Name, Held]) -> Labels:

@@ -84,16 +84,13 @@ class TermTotals:
             for start in range(-(first % size), len(chunk), size):
                 # Later groups share a place, or enough of them would fit any totals.
                 group = min((first + start) // size, len(terms) // 4)
-                span = slice(
-                    counts.indptr[max(start, 0)], counts.indptr[min(start + size, len(chunk))]
-                )
+                span = slice(*counts.indptr[[max(start, 0), min(start + size, len(chunk))]])
                 found = np.bincount(counts.indices[span], counts.data[span], len(terms))
                 groups[group] = groups.get(group, 0.0) + found
             yield chunk
         # Fractions, such as TF-IDF, vary less than counts do.
-        if mass and _misfit(self.totals[terms], groups) < _TOTALS_TOLERANCE * min(
-            squares / mass, 1
-        ):
+        variance = min(squares / mass, 1) if mass else 0
+        if variance and _misfit(self.totals[terms], groups) < _TOTALS_TOLERANCE * variance:
             run.notes.warn(TRAINING_DOCUMENTS)
 
 

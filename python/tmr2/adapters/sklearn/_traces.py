@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
-from sklearn.decomposition import LatentDirichletAllocation
 from sklearn.decomposition._nmf import _beta_divergence
 
 from tmr2._base.run import Run
@@ -19,8 +18,11 @@ _WAITING = 4
 
 
 def trace_of(model: Any, features: Callable[[Chunk], Chunk], weigh: Transform) -> Trace | None:
-    if not isinstance(model, LatentDirichletAllocation):
-        return _Error(model, features, weigh) if hasattr(model, "reconstruction_err_") else None
+    """Of NMF or LDA. A model that was put together from saved arrays has none."""
+    if hasattr(model, "reconstruction_err_"):
+        return _Error(model, features, weigh)
+    if not (hasattr(model, "n_batch_iter_") and hasattr(model, "topic_word_prior_")):
+        return None
     # Components are the prior plus tokens, but online training keeps a part of its start, near 1.
     steps = model.learning_offset + np.arange(1.0, model.n_batch_iter_)
     start = np.prod(1 - steps**-model.learning_decay) * (model.learning_method == "online")
