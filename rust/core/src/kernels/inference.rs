@@ -3,14 +3,19 @@
 //! From γ = 1, it repeats  γₖ = αₖ + eₖ Σᵥ Bₖᵥ wᵥ / (e·Bᵥ + ε),  where B holds the topics' weights
 //! and eₖ = exp(ψ(γₖ) − ψ(Σγ)). The two products with B run in the precision that B came in.
 
+use std::ops::Range;
+
 use pulp::Simd;
 
 use crate::inputs::block::Block;
 use crate::inputs::term_major::{Source, TermMajor};
 use crate::kernels::special::exp_digamma;
 use crate::running::buffer::Buffer;
-use crate::running::simd::{Real, dispatch, dot, sum_and_squares, vectors, vectors_mut};
+use crate::running::simd::{Real, dispatch, sum_and_squares, vectors, vectors_mut};
 use crate::{Counts, Dense, Engine, Error, Result};
+
+/// The vectors of terms that are worked on at a time, in registers.
+const TILE: usize = 8;
 
 /// The prior and the stopping rule, as each toolkit has its own.
 #[derive(Debug, Clone)]
@@ -110,10 +115,12 @@ pub(crate) struct Document<T> {
     /// B for the document's terms: a row for each topic, as long as `counts`.
     weights: Buffer<T>,
     /// Padded with zeros to whole cache lines.
-    pub counts: Buffer<T>,
-    /// wᵥ / (e·Bᵥ + ε).
-    ratios: Buffer<T>,
-    exp_log_theta: Vec<f64>,
+    counts: Buffer<T>,
+    /// The terms whose counts are set to zero.
+    hidden: Range<usize>,
+    /// For each active topic, a vector that adds up to Σᵥ Bₖᵥ wᵥ / (e·Bᵥ + ε).
+    claims: Buffer<T>,
+    exp_gamma: Vec<[f64; 8]>,
     next_gamma: Vec<f64>,
     active: Vec<(usize, T)>,
 }
@@ -122,12 +129,8 @@ impl<T: Real> Document<T> {
     #[inline(always)]
     pub fn gather(&mut self, all: &TermMajor<T>, terms: &[u32], counts: &[f64], n_topics: usize) {
         let width = terms.len().max(1).next_multiple_of(T::LINE);
-        self.ratios.reuse(width);
-        let padded = self.counts.reuse(width);
-        padded.fill(T::default());
-        for (target, &count) in padded.iter_mut().zip(counts) {
-            *target = T::narrow(count);
-        }
+        self.counts.reuse(width).fill(T::default());
+        self.hide(counts, 0..0);
         // Eight terms at a time, so that each write fills a run of one row.
         let weights = self.weights.reuse(n_topics * width);
         for first in (0..width).step_by(8) {
@@ -143,6 +146,16 @@ impl<T: Real> Document<T> {
         }
     }
 
+    /// Takes the document's counts anew, but for a run of its terms.
+    #[inline(always)]
+    pub fn hide(&mut self, counts: &[f64], hidden: Range<usize>) {
+        for (target, &count) in self.counts.iter_mut().zip(counts) {
+            *target = T::narrow(count);
+        }
+        self.counts[hidden.clone()].fill(T::default());
+        self.hidden = hidden;
+    }
+
     /// Iterates γ with each topic's weights multiplied by its scale, and leaves it normalised.
     #[inline(always)]
     pub fn converge<S: Simd>(
@@ -153,35 +166,29 @@ impl<T: Real> Document<T> {
         scales: &[f64],
         gamma: &mut [f64],
     ) -> Result<()> {
-        let width = self.counts.len();
-        self.exp_log_theta.resize(gamma.len(), 0.0);
         self.next_gamma.resize(gamma.len(), 0.0);
         gamma.fill(1.0);
-        let mut ratio_sum = f64::INFINITY;
+        let (mut ratio_sum, mut most_resting) = (f64::INFINITY, f64::INFINITY);
 
         for iteration in 0..settings.iterations {
             if iteration % 128 == 127 {
                 engine.checkpoint()?;
             }
-            let scale = exp_digamma(sum_and_squares(simd, gamma).0).max(1e-200).recip();
-            for (target, &gamma) in self.exp_log_theta.iter_mut().zip(&*gamma) {
-                *target = exp_digamma(gamma) * scale;
-            }
             // As B ≤ 1, a topic can claim at most eₖ Σ ratios tokens. For most topics that soon
-            // falls below rounding error, and they sit out until it rises again.
+            // falls below rounding error, and they rest until it might rise again.
             let least = T::EPSILON / ratio_sum;
-            self.active.clear();
-            for (topic, &weight) in self.exp_log_theta.iter().enumerate() {
-                if weight > least {
-                    self.active.push((topic, T::narrow(weight * scales[topic])));
-                }
+            if most_resting > least {
+                self.active.clear();
+                self.active.extend((0..gamma.len()).map(|topic| (topic, T::default())));
+                most_resting = 0.0;
             }
+            most_resting = most_resting.max(self.update_active(simd, gamma, scales, least));
 
-            ratio_sum = self.update_ratios(simd, T::narrow(settings.epsilon));
+            ratio_sum = self.update_claims(simd, T::narrow(settings.epsilon));
             self.next_gamma.copy_from_slice(&settings.alpha);
-            for &(topic, weight) in &self.active {
-                let row = &self.weights[topic * width..][..width];
-                self.next_gamma[topic] += weight.into() * dot(simd, row, &self.ratios);
+            for (&(topic, weight), &claim) in self.active.iter().zip(vectors::<S, T>(&self.claims))
+            {
+                self.next_gamma[topic] += weight.into() * T::total(simd, claim).into();
             }
 
             for (gamma, next) in gamma.iter_mut().zip(&mut self.next_gamma) {
@@ -198,43 +205,101 @@ impl<T: Real> Document<T> {
         Ok(())
     }
 
-    /// Recomputes the ratios and returns their sum.
+    /// Gives each active topic its scaled eₖ, or puts it to rest. Returns the most of the latter.
     #[inline(always)]
-    fn update_ratios<S: Simd>(&mut self, simd: S, epsilon: T) -> f64 {
+    fn update_active<S: Simd>(
+        &mut self,
+        simd: S,
+        gamma: &[f64],
+        scales: &[f64],
+        least: f64,
+    ) -> f64 {
+        // γ and then Σγ, in whole lines, since a single value takes as long as a vector does.
+        let n_before = self.active.len();
+        self.exp_gamma.resize(n_before / 8 + 1, [0.0; 8]);
+        let values = self.exp_gamma.as_flattened_mut();
+        for (value, &(topic, _)) in values.iter_mut().zip(&self.active) {
+            *value = gamma[topic];
+        }
+        values[n_before..].fill(sum_and_squares(simd, gamma).0);
+        for line in &mut self.exp_gamma {
+            for value in line {
+                *value = exp_digamma(*value);
+            }
+        }
+
+        let values = self.exp_gamma.as_flattened();
+        let scale = values[n_before].max(1e-200).recip();
+        let (mut n_active, mut most_resting) = (0, 0f64);
+        for (at, value) in values[..n_before].iter().enumerate() {
+            let (topic, weight) = (self.active[at].0, value * scale);
+            if weight > least {
+                self.active[n_active] = (topic, T::narrow(weight * scales[topic]));
+                n_active += 1;
+            } else {
+                most_resting = most_resting.max(weight);
+            }
+        }
+        self.active.truncate(n_active);
+        most_resting
+    }
+
+    /// Finds each active topic's claim, and returns the sum of the ratios wᵥ / (e·Bᵥ + ε).
+    #[inline(always)]
+    fn update_claims<S: Simd>(&mut self, simd: S, epsilon: T) -> f64 {
         let len = vectors::<S, T>(&self.counts).len();
+        let lanes = size_of::<T::Vector<S>>() / size_of::<T>();
+        self.claims.reuse(self.active.len() * lanes).fill(T::default());
+        // Vectors of nothing but hidden terms are skipped.
+        let before = self.hidden.start.div_ceil(lanes);
+        let after = before.max(self.hidden.end / lanes);
+
         let mut sum = T::splat(simd, T::default());
-        for first in (0..len).step_by(4) {
-            let part = match len - first {
-                1 => self.update_some_ratios::<S, 1>(simd, epsilon, first),
-                2 => self.update_some_ratios::<S, 2>(simd, epsilon, first),
-                3 => self.update_some_ratios::<S, 3>(simd, epsilon, first),
-                _ => self.update_some_ratios::<S, 4>(simd, epsilon, first),
-            };
-            sum = T::add(simd, sum, part);
+        for seen in [0..before, after..len] {
+            for first in seen.clone().step_by(TILE) {
+                let part = match seen.end - first {
+                    1 => self.add_claims::<S, 1>(simd, epsilon, first),
+                    2 => self.add_claims::<S, 2>(simd, epsilon, first),
+                    3 => self.add_claims::<S, 3>(simd, epsilon, first),
+                    4 => self.add_claims::<S, 4>(simd, epsilon, first),
+                    5 => self.add_claims::<S, 5>(simd, epsilon, first),
+                    6 => self.add_claims::<S, 6>(simd, epsilon, first),
+                    7 => self.add_claims::<S, 7>(simd, epsilon, first),
+                    _ => self.add_claims::<S, TILE>(simd, epsilon, first),
+                };
+                sum = T::add(simd, sum, part);
+            }
         }
         T::total(simd, sum).into()
     }
 
+    /// Both products for `N` vectors of terms, so that the second finds their weights in cache.
     #[inline(always)]
-    fn update_some_ratios<S: Simd, const N: usize>(
+    fn add_claims<S: Simd, const N: usize>(
         &mut self,
         simd: S,
         epsilon: T,
         first: usize,
     ) -> T::Vector<S> {
         let (weights, counts) = (vectors::<S, T>(&self.weights), vectors::<S, T>(&self.counts));
-        let mut norms = [T::splat(simd, epsilon); N];
+        let mut ratios = [T::splat(simd, epsilon); N];
         for &(topic, weight) in &self.active {
             let weight = T::splat(simd, weight);
-            for (norm, &b) in norms.iter_mut().zip(&weights[topic * counts.len() + first..][..N]) {
+            for (norm, &b) in ratios.iter_mut().zip(&weights[topic * counts.len() + first..][..N]) {
                 *norm = T::mul_add(simd, weight, b, *norm);
             }
         }
-        let ratios = vectors_mut::<S, T>(&mut self.ratios);
         let mut sum = T::splat(simd, T::default());
-        for (at, norm) in (first..).zip(norms) {
-            ratios[at] = T::div(simd, counts[at], norm);
-            sum = T::add(simd, sum, ratios[at]);
+        for (ratio, &count) in ratios.iter_mut().zip(&counts[first..][..N]) {
+            *ratio = T::div(simd, count, *ratio);
+            sum = T::add(simd, sum, *ratio);
+        }
+        for (&(topic, _), claim) in self.active.iter().zip(vectors_mut::<S, T>(&mut self.claims)) {
+            let mut total = *claim;
+            for (&ratio, &b) in ratios.iter().zip(&weights[topic * counts.len() + first..][..N]) {
+                total = T::mul_add(simd, b, ratio, total);
+            }
+            *claim = total;
         }
         sum
     }

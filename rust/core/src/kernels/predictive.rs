@@ -48,6 +48,7 @@ pub struct Prediction {
 struct Scratch {
     block: Block,
     lengths: Vec<f64>,
+    by_fold: ByFold,
     document: Document<f64>,
     /// One for each fold.
     expansions: Vec<Expansion>,
@@ -129,7 +130,7 @@ impl Predictor {
         &self,
         simd: S,
         engine: &Engine,
-        Scratch { block, lengths, document, expansions }: &mut Scratch,
+        Scratch { block, lengths, by_fold, document, expansions }: &mut Scratch,
         keep_shares: bool,
         part: &mut Prediction,
     ) -> Result<()> {
@@ -139,22 +140,22 @@ impl Predictor {
         expansions.iter_mut().for_each(|expansion| expansion.clear(lengths.len(), stride));
 
         for (row, (terms, counts)) in block.documents().enumerate() {
+            by_fold.fill(terms, counts, &self.fold_of);
+            let ByFold { terms, counts, keys } = &*by_fold;
             document.gather(&self.weights, terms, counts, n_topics);
+            let mut hidden = 0..0;
             for ((number, fold), expansion) in (0..).zip(&self.folds).zip(&mut *expansions) {
+                hidden = hidden.end..keys.partition_point(|&(fold, _)| fold <= number);
                 let projected = &mut expansion.projected[row * stride..][..stride];
-                let mut squares = 0.0;
-                for ((&term, &count), seen) in terms.iter().zip(counts).zip(&mut *document.counts) {
-                    *seen = count;
-                    if self.fold_of[term as usize] == number {
-                        *seen = 0.0;
-                        squares += count * count;
-                        for (sum, weight) in projected.iter_mut().zip(self.weights.term(term)) {
-                            *sum += count * weight;
-                        }
+                for at in hidden.clone() {
+                    for (sum, weight) in projected.iter_mut().zip(self.weights.term(terms[at])) {
+                        *sum += counts[at] * weight;
                     }
                 }
+                let (_, squares) = sum_and_squares(simd, &counts[hidden.clone()]);
                 expansion.sizes.push((lengths[row], squares));
 
+                document.hide(counts, hidden.clone());
                 let theta = &mut expansion.shares[row * stride..][..n_topics];
                 document.converge(simd, engine, &self.settings, &fold.scales, theta)?;
                 fold.widen(simd, theta);
@@ -203,5 +204,26 @@ impl Fold {
         shares.iter_mut().zip(&self.scales).for_each(|(share, scale)| *share *= scale);
         let total = sum_and_squares(simd, shares).0.max(f64::MIN_POSITIVE);
         shares.iter_mut().for_each(|share| *share /= total);
+    }
+}
+
+/// A document's entries, in the order of their folds.
+#[derive(Default)]
+struct ByFold {
+    /// The fold of each entry, and its former position.
+    keys: Vec<(u32, u32)>,
+    terms: Vec<u32>,
+    counts: Vec<f64>,
+}
+
+impl ByFold {
+    fn fill(&mut self, terms: &[u32], counts: &[f64], fold_of: &[u32]) {
+        self.keys.clear();
+        self.keys.extend(terms.iter().map(|&term| fold_of[term as usize]).zip(0..));
+        self.keys.sort_unstable();
+        self.terms.clear();
+        self.terms.extend(self.keys.iter().map(|&(_, at)| terms[at as usize]));
+        self.counts.clear();
+        self.counts.extend(self.keys.iter().map(|&(_, at)| counts[at as usize]));
     }
 }
