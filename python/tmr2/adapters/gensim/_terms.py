@@ -26,7 +26,8 @@ class GensimTerms(Terms):
         # Indexing a Dictionary would fill its id2token, and so change the model.
         is_dictionary = isinstance(id2word, Dictionary)
         terms = {at: term for term, at in id2word.token2id.items()} if is_dictionary else id2word
-        return tuple(str(terms.get(at, f"<unused id {at}>")) for at in range(self.n_terms))
+        found = enumerate(map(terms.get, range(self.n_terms)))
+        return tuple([f"<unused id {at}>" if term is None else str(term) for at, term in found])
 
     def term_ids(self, tokens: Iterable[str]) -> Iterable[int]:
         id2word = self._id2word
