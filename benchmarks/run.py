@@ -15,6 +15,7 @@ from harness import AP, THREADS
 BENCHMARKS = {
     "score": arrays.score,
     "inference": toolkits.inference,
+    "predictive": toolkits.predictive,
     "hooks": toolkits.hooks,
     "simulation": simulation.speed,
     "partial": arrays.partial_r2,
@@ -27,7 +28,7 @@ if __name__ == "__main__":
     warnings.filterwarnings("ignore", "R² is negative|The training result may differ")
     for name in sys.argv[1:] or BENCHMARKS:
         print(f"## {name}\n")
-        if name in ("inference", "hooks") and not AP.exists():
+        if name in ("inference", "predictive", "hooks") and not AP.exists():
             print(f"Skipped: needs the AP corpus in {AP}.\n")
             continue
         with threadpool_limits(THREADS):

@@ -2,14 +2,14 @@
 
 import itertools
 import time
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import tomotopy
 from gensim.matutils import Sparse2Corpus
 from gensim.models import LdaModel
 from scipy import sparse
-from sklearn.decomposition import LatentDirichletAllocation
+from sklearn.decomposition import NMF, LatentDirichletAllocation
 
 import tmr2
 from harness import AP, THREADS, ms, race, scipy_r2, table
@@ -23,6 +23,20 @@ def ap() -> tuple[sparse.csr_array, list[list[tuple[int, int]]], dict[int, str]]
     documents = Sparse2Corpus(counts, documents_columns=False)
     bags = [[(int(term), int(count)) for term, count in bag] for bag in documents]
     return counts, bags, dict(enumerate(tmr2.io.read_vocabulary(AP / "vocabulary.txt")))
+
+
+@cache
+def tokens() -> list[list[str]]:
+    _, bags, terms = ap()
+    repeated = ((itertools.repeat(terms[term], n) for term, n in bag) for bag in bags)
+    return [list(itertools.chain.from_iterable(runs)) for runs in repeated]
+
+
+def untrained_tomotopy(k: int, documents: list[list[str]]) -> tomotopy.LDAModel:
+    model = tomotopy.LDAModel(k=k, seed=0)
+    for document in documents:
+        model.add_doc(document)
+    return model
 
 
 def train_gensim(passes: int, callbacks: list | None = None) -> LdaModel:
@@ -61,15 +75,37 @@ def inference() -> None:
     table(["Model", "Toolkit and SciPy", "tmr2", "Ratio", "Documents/s", "Difference in R²"], rows)
 
 
+def predictive() -> None:
+    """Trained on every other article, and scored on the rest."""
+    counts, bags, terms = ap()
+    gensim = LdaModel(bags[::2], N_TOPICS, terms, passes=5, eval_every=None, random_state=0)
+    lda = LatentDirichletAllocation(N_TOPICS, max_iter=5, random_state=0).fit(counts[::2])
+    nmf = NMF(N_TOPICS, init="nndsvda", max_iter=500, random_state=0).fit(counts[::2])
+    contests = {
+        "gensim, on bags": (gensim, bags[1::2]),
+        "gensim, on a matrix": (gensim, counts[1::2]),
+        "scikit-learn's LDA": (lda, counts[1::2]),
+        "scikit-learn's NMF": (nmf, counts[1::2]),
+    }
+    for k in (N_TOPICS, 400):
+        gibbs = untrained_tomotopy(k, tokens()[::2])
+        gibbs.train(200, workers=THREADS)
+        fit = tmr2.extract(gibbs)
+        matrix = tmr2.extract(fit, tokens()[1::2]).counts
+        contests[f"A `Fit` of Gibbs LDA, {k} topics"] = fit, matrix
+    rows = []
+    for name, arguments in contests.items():
+        measures = tmr2.score, tmr2.predictive_score
+        (plain, ours), _ = race(*(partial(f, *arguments, threads=THREADS) for f in measures))
+        rows.append([name, ms(plain), ms(ours), f"{ours / plain:.1f}"])
+    table(["Model", "`score`", "`predictive_score`", "In scores"], rows)
+
+
 def hooks() -> None:
-    _, bags, terms = ap()
-    repeated = ((itertools.repeat(terms[term], n) for term, n in bag) for bag in bags)
-    documents = [list(itertools.chain.from_iterable(runs)) for runs in repeated]
+    _, bags, _ = ap()
 
     def train_tomotopy(callback: object) -> None:
-        model = tomotopy.LDAModel(k=N_TOPICS, seed=0)
-        for document in documents:
-            model.add_doc(document)
+        model = untrained_tomotopy(N_TOPICS, tokens())
         model.train(200, workers=THREADS, callback=callback, callback_interval=10)
 
     class Timed:
