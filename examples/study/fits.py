@@ -37,8 +37,12 @@ def tokens_of(counts: sparse.csr_array) -> Documents:
     return [np.repeat(np.arange(len(row)), row).astype(str).tolist() for row in rows]
 
 
-def gibbs(k: int, documents: Documents, seed: int, min_df: int = 0) -> tomotopy.LDAModel:
+def gibbs(
+    k: int, documents: Documents, seed: int, min_df: int = 0, learns_alpha: bool = True
+) -> tomotopy.LDAModel:
     model = tomotopy.LDAModel(k=k, seed=seed, min_df=min_df)
+    if not learns_alpha:
+        model.optim_interval = 0
     for words in documents:
         model.add_doc(words)
     model.train(500, workers=1)

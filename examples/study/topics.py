@@ -28,7 +28,14 @@ def repeating() -> None:
 
 
 def news() -> None:
-    print(tmr2.sweep(gibbs, ap(), [20, 50, 100, 200, 400]))
+    with ProcessPoolExecutor() as pool:
+        for prior, sweep in zip(("fixed", "learnt"), pool.map(_on_ap, (False, True)), strict=True):
+            print(f"With α {prior}:\n{sweep}")
+
+
+def _on_ap(learns_alpha: bool) -> tmr2.Sweep:
+    train = partial(gibbs, learns_alpha=learns_alpha)
+    return tmr2.sweep(train, ap(), [20, 50, 100, 200, 400], **QUIET)
 
 
 def _recover(truth: dict, grid: list[int], restarts: int) -> None:
