@@ -138,10 +138,9 @@ impl<T: Real> Document<T> {
             let columns: [&[T]; 8] = std::array::from_fn(|at| {
                 &all.term(*terms.get(first + at).unwrap_or(&0))[..n_topics]
             });
-            for (row, topic) in weights.chunks_exact_mut(width).zip(0..n_topics) {
-                for (target, column) in row[first..first + 8].iter_mut().zip(columns) {
-                    *target = column[topic];
-                }
+            for topic in 0..n_topics {
+                let run = columns.map(|column| column[topic]);
+                weights[topic * width + first..][..8].copy_from_slice(&run);
             }
         }
     }

@@ -13,7 +13,7 @@ use crate::kernels::inference::Document;
 use crate::kernels::products;
 use crate::kernels::residuals::Expansion;
 use crate::running::buffer::Buffer;
-use crate::running::simd::{add_to, dispatch, sum_and_squares};
+use crate::running::simd::{add_multiple, add_to, dispatch, sum_and_squares};
 use crate::{Counts, Dense, Engine, Error, Residuals, Result, ScoreSums, Settings};
 
 /// A topic that lies mostly in one fold is hardly seen outside it, so its scale is held to two.
@@ -148,9 +148,7 @@ impl Predictor {
                 hidden = hidden.end..keys.partition_point(|&(fold, _)| fold <= number);
                 let projected = &mut expansion.projected[row * stride..][..stride];
                 for at in hidden.clone() {
-                    for (sum, weight) in projected.iter_mut().zip(self.weights.term(terms[at])) {
-                        *sum += counts[at] * weight;
-                    }
+                    add_multiple(simd, projected, counts[at], self.weights.term(terms[at]));
                 }
                 let (_, squares) = sum_and_squares(simd, &counts[hidden.clone()]);
                 expansion.sizes.push((lengths[row], squares));

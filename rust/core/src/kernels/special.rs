@@ -42,7 +42,10 @@ fn exp(x: f64) -> f64 {
     let rounded = clamped * LOG2_E + ROUND;
     let n = rounded - ROUND;
     let power_of_two = f64::from_bits(rounded.to_bits() << 52);
-    let value = horner(clamped - n * LN_2_HIGH - n * LN_2_LOW, TAYLOR) * power_of_two;
+    let r = clamped - n * LN_2_HIGH - n * LN_2_LOW;
+    // Three short chains side by side, since inference waits for each result.
+    let part = |first: usize| horner::<4>(r, std::array::from_fn(|at| TAYLOR[first + at]));
+    let value = horner((r * r) * (r * r), [part(0), part(4), part(8)]) * power_of_two;
     if x < -600.0 { 0.0 } else { value }
 }
 

@@ -141,6 +141,15 @@ pub(crate) fn dot<S: Simd, T: Real>(simd: S, a: &[T], b: &[T]) -> f64 {
     T::total(simd, sum).into()
 }
 
+/// `sums += factor * values`, for two runs of aligned, whole cache lines.
+#[inline(always)]
+pub(crate) fn add_multiple<S: Simd>(simd: S, sums: &mut [f64], factor: f64, values: &[f64]) {
+    let factor = simd.splat_f64s(factor);
+    for (sum, &value) in vectors_mut::<S, f64>(sums).iter_mut().zip(vectors::<S, f64>(values)) {
+        *sum = simd.mul_add_e_f64s(factor, value, *sum);
+    }
+}
+
 /// The sum of any slice, and the sum of its squares.
 #[inline(always)]
 pub(crate) fn sum_and_squares<S: Simd>(simd: S, values: &[f64]) -> (f64, f64) {
