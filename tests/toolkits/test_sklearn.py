@@ -83,6 +83,8 @@ def test_refusals(build, message):
         tmr2.score(build(), lee.COUNTS)
 
 
+# As an error, the warning would reach the workers and turn the poor candidate's score into NaN.
+@pytest.mark.filterwarnings("ignore:R² is negative")
 def test_the_scorer_ranks_candidates_in_other_processes():
     counts = tmr2.simulate(n_documents=300, n_terms=300, n_topics=5, alpha=0.1, seed=0).counts
     search = GridSearchCV(
@@ -90,7 +92,8 @@ def test_the_scorer_ranks_candidates_in_other_processes():
     )
     with pytest.warns(tmr2.ScoreWarning, match="negative"):
         heldout_scorer(new_lda().set_params(n_components=1).fit(counts[:150]), counts[150:])
-    assert search.fit(counts).best_params_ == {"n_components": 5}
+    one, five = search.fit(counts).cv_results_["mean_test_score"]
+    assert one < 0 < five
 
 
 @pytest.mark.parametrize(
