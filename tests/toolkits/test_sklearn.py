@@ -92,7 +92,8 @@ def test_the_scorer_ranks_candidates_in_other_processes():
     )
     with pytest.warns(tmr2.ScoreWarning, match="negative"):
         heldout_scorer(new_lda().set_params(n_components=1).fit(counts[:150]), counts[150:])
-    one, five = search.fit(counts).cv_results_["mean_test_score"]
+    assert search.fit(counts).best_params_ == {"n_components": 5}
+    one, five = search.cv_results_["mean_test_score"]
     assert one < 0 < five
 
 
