@@ -6,7 +6,7 @@ RUST_SOURCES := Cargo.toml Cargo.lock $(wildcard rust/*/Cargo.toml rust/*/src/*.
 # One interpreter for every cargo call, so that none rebuilds the bindings for another.
 export PYO3_PYTHON := $(abspath $(BIN)/python)
 
-.PHONY: demo test test-cluster test-wheel lint bench paper study
+.PHONY: demo test test-cluster test-wheel test-floors lint bench paper study
 
 demo: .venv/built
 	$(BIN)/python examples/demo.py
@@ -20,6 +20,16 @@ test-cluster: .venv/built .venv/check
 
 test-wheel: .venv/check
 	$(BIN)/python -m pytest tests/release
+
+# Outside CI. The extension is the one in the source tree, which fits any Python.
+FLOORS := .venv/floors/bin/python
+test-floors: .venv/built
+	test -x $(FLOORS) || $(PYTHON) -m venv .venv/floors
+	$(FLOORS) -m pip install --quiet 'pip>=25.1'
+	$(FLOORS) tests/floors.py > .venv/floors/pins.txt
+	grep -v bertopic .venv/floors/pins.txt | xargs $(FLOORS) -m pip install --quiet --no-warn-conflicts --group floors
+	grep bertopic .venv/floors/pins.txt | xargs $(FLOORS) -m pip install --quiet --no-deps
+	PYTHONPATH=$(abspath python) $(FLOORS) -m pytest --ignore=tests/release $(ARGS)
 
 lint: .venv/built .venv/check
 	$(BIN)/ruff check
