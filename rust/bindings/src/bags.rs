@@ -1,6 +1,7 @@
 //! Reads bag-of-words documents, lists of `(id, count)` pairs, into flat arrays.
 
 use numpy::IntoPyArray;
+use pyo3::exceptions::PyMemoryError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyIterator, PyString, PyTuple};
 
@@ -26,15 +27,23 @@ pub fn read_bags<'py>(
         for entry in entries.ok_or_else(|| refusal(row, &document))? {
             let entry = entry?;
             let (id, count) = read_pair(&entry).ok_or_else(|| refusal(row, &entry))?;
-            ids.push(id);
-            counts.push(count);
+            push(&mut ids, id)?;
+            push(&mut counts, count)?;
         }
-        offsets.push(ids.len() as i64);
+        push(&mut offsets, ids.len() as i64)?;
         if ids.len() >= max_entries {
             break;
         }
     }
     Ok((counts.into_pyarray(py), ids.into_pyarray(py), offsets.into_pyarray(py)))
+}
+
+fn push<T>(values: &mut Vec<T>, value: T) -> PyResult<()> {
+    if values.len() == values.capacity() {
+        values.try_reserve(1).map_err(|_| PyMemoryError::new_err("no room for the corpus"))?;
+    }
+    values.push(value);
+    Ok(())
 }
 
 fn is_text(object: &Bound<'_, PyAny>) -> bool {

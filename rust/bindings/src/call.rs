@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
-use tmr2_core::{Engine, Error, Isa};
+use tmr2_core::{Engine, Error, Isa, room};
 
 use crate::errors::input_error;
 
@@ -32,7 +32,7 @@ impl Call {
         let outcome = py.detach(|| {
             let engine =
                 Engine::new(self.threads, isa, &should_stop).placing_threads(self.places_threads);
-            catch_unwind(AssertUnwindSafe(|| kernel(&engine)))
+            catch_unwind(AssertUnwindSafe(|| room::catching(|| kernel(&engine))))
         });
         match (signal.into_inner(), outcome) {
             (Some(raised), _) => Err(raised),

@@ -1,5 +1,6 @@
 //! The core's errors as exceptions, each with its remedy in Python.
 
+use pyo3::exceptions::{PyMemoryError, PyValueError};
 use pyo3::prelude::*;
 use tmr2_core::Error;
 
@@ -18,6 +19,11 @@ pub fn input_error(error: Error) -> PyErr {
              and for NMF's W and H normalize=\"factors\"."
         ),
         Error::DeadTopic { .. } => "Remove the topic from both, or pass normalize=\"factors\".",
+        // The reader has the file, and words the message.
+        &Error::Entry { line, is_outside } => return PyValueError::new_err((line, is_outside)),
+        Error::OutOfMemory { .. } => {
+            return PyMemoryError::new_err(format!("{error} Raise ulimit -v, or use less data."));
+        }
         Error::Shape(_) | Error::NoTopics { .. } | Error::Interrupted => {
             return InputError::new_err(error.to_string());
         }

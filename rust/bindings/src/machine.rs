@@ -6,6 +6,7 @@ use std::thread::available_parallelism;
 
 use pyo3::prelude::*;
 use sysinfo::{MemoryRefreshKind, RefreshKind, System};
+use tmr2_core::room;
 
 /// Within the affinity mask and a container's quota.
 #[pyfunction]
@@ -23,18 +24,5 @@ pub fn available_memory() -> u64 {
         NonZero::new(system.cgroup_limits().map_or(total, |limits| limits.total_memory))
     });
     // A system that tells nothing still has absurd sizes refused.
-    INSTALLED.map_or(1 << 40, NonZero::get).min(address_space_left().unwrap_or(u64::MAX))
-}
-
-#[cfg(target_os = "linux")]
-fn address_space_left() -> Option<u64> {
-    use rustix::process::{Resource, getrlimit};
-    let limit = getrlimit(Resource::As).current?;
-    let stat = procfs::process::Process::myself().and_then(|process| process.stat());
-    Some(limit.saturating_sub(stat.map_or(0, |stat| stat.vsize)))
-}
-
-#[cfg(not(target_os = "linux"))]
-fn address_space_left() -> Option<u64> {
-    None
+    INSTALLED.map_or(1 << 40, NonZero::get).min(room::left().map_or(u64::MAX, |left| left as u64))
 }

@@ -21,6 +21,7 @@ pub use kernels::residuals::{Residuals, residuals};
 pub use kernels::score::{ScoreSums, score};
 pub use kernels::topics::Topics;
 pub use running::engine::Engine;
+pub use running::room;
 pub use running::simd::Isa;
 pub use sampling::dirichlet::dirichlet;
 pub use sampling::random::Stream;

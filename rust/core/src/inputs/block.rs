@@ -5,6 +5,7 @@
 
 use std::ops::Range;
 
+use crate::running::room;
 use crate::running::simd::dispatch;
 use crate::{Counts, Csr, Engine, Error, Indices, Result, Values};
 
@@ -52,6 +53,8 @@ impl Block {
     fn read(&mut self, source: &Counts, rows: Range<usize>) -> Result<()> {
         let entries = source.offset(rows.start)..source.offset(rows.end);
         self.starts.resize(rows.len() + 1, 0);
+        room::reserve(&mut self.terms, entries.len());
+        room::reserve(&mut self.counts, entries.len());
         self.terms.resize(entries.len(), 0);
         self.counts.resize(entries.len(), 0.0);
 
@@ -137,6 +140,7 @@ impl Block {
         for end in &mut self.starts[1..] {
             let entries = (read..*end).map(|at| (self.terms[at], self.counts[at]));
             self.sorting.clear();
+            room::reserve(&mut self.sorting, entries.len());
             self.sorting.extend(entries.filter(|&(_, count)| count > 0.0));
             self.sorting.sort_unstable_by_key(|&(term, _)| term);
             for repeats in self.sorting.chunk_by(|a, b| a.0 == b.0) {
@@ -164,8 +168,8 @@ pub fn tidy(engine: &Engine, counts: &Counts) -> Result<Csr<f64>> {
         block.load(engine, counts, rows)?;
         Ok(Csr {
             offsets: block.starts.iter().map(|&start| start as i64).collect(),
-            terms: bytemuck::cast_slice(&block.terms).to_vec(),
-            values: block.counts.clone(),
+            terms: room::copied(bytemuck::cast_slice(&block.terms)),
+            values: room::copied(&block.counts),
         })
     };
     let mut whole = Csr::default();

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::running::room;
 use crate::{Error, Result};
 
 #[derive(Clone, Copy)]
@@ -199,10 +200,11 @@ impl<T> Csr<T> {
         self.offsets.push(self.terms.len() as i64);
     }
 
-    pub(crate) fn append(&mut self, mut below: Self) {
+    pub(crate) fn append(&mut self, below: Self) {
         let shift = self.terms.len() as i64;
-        self.offsets.extend(below.offsets[1..].iter().map(|offset| offset + shift));
-        self.terms.append(&mut below.terms);
-        self.values.append(&mut below.values);
+        let offsets = below.offsets[1..].iter().map(|offset| offset + shift);
+        room::append(&mut self.offsets, offsets.collect());
+        room::append(&mut self.terms, below.terms);
+        room::append(&mut self.values, below.values);
     }
 }

@@ -11,6 +11,7 @@ use crate::inputs::block::Block;
 use crate::inputs::term_major::{Source, TermMajor};
 use crate::kernels::special::exp_digamma;
 use crate::running::buffer::Buffer;
+use crate::running::room;
 use crate::running::simd::{Real, dispatch, sum_and_squares, vectors, vectors_mut};
 use crate::{Counts, Dense, Engine, Error, Result};
 
@@ -88,7 +89,7 @@ impl Inference {
         weights: &TermMajor<T>,
     ) -> Result<Vec<f64>> {
         let n_topics = self.n_topics();
-        let mut theta = vec![0.0; counts.n_documents() * n_topics];
+        let mut theta = room::filled(0.0, counts.n_documents() * n_topics);
         let unscaled = vec![1.0; n_topics];
         let mut unclaimed = theta.as_mut_slice();
         let runs = counts.cut(0..counts.n_documents(), 16, (1 << 18) / n_topics);

@@ -7,6 +7,7 @@ use crate::inputs::distributions::{Shares, TopicRows};
 use crate::inputs::term_major::{Source, TermMajor};
 use crate::kernels::special::{LogFactorial, ln};
 use crate::running::buffer::Buffer;
+use crate::running::room;
 use crate::running::simd::{add_to, dispatch, sum_and_squares, vectors};
 use crate::{Counts, Dense, Engine, Result};
 
@@ -32,7 +33,7 @@ pub struct LikelihoodSums {
 
 impl LikelihoodSums {
     fn new(n_terms: usize) -> Self {
-        Self { terms: vec![[0.0; 2]; n_terms], ..Self::default() }
+        Self { terms: room::filled([0.0; 2], n_terms), ..Self::default() }
     }
 
     fn add(&mut self, other: Self) {

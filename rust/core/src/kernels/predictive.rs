@@ -13,6 +13,7 @@ use crate::kernels::inference::Document;
 use crate::kernels::products;
 use crate::kernels::residuals::Expansion;
 use crate::running::buffer::Buffer;
+use crate::running::room;
 use crate::running::simd::{add_multiple, add_to, dispatch, sum_and_squares};
 use crate::{Counts, Dense, Engine, Error, Residuals, Result, ScoreSums, Settings};
 
@@ -116,10 +117,10 @@ impl Predictor {
                 part.sums.residual = part.residuals.documents.iter().sum();
                 Ok(part)
             },
-            |mut part| {
+            |part| {
                 total.sums.add(part.sums);
                 total.residuals.append(part.residuals);
-                total.shares.append(&mut part.shares);
+                room::append(&mut total.shares, part.shares);
             },
         )?;
         Ok(total)
@@ -158,6 +159,8 @@ impl Predictor {
                 document.converge(simd, engine, &self.settings, &fold.scales, theta)?;
                 fold.widen(simd, theta);
                 if keep_shares {
+                    let len = part.shares.len() + theta.len();
+                    room::reserve(&mut part.shares, len);
                     part.shares.extend_from_slice(theta);
                 }
             }

@@ -12,6 +12,7 @@ use crate::inputs::distributions::Shares;
 use crate::kernels::products;
 use crate::kernels::topics::NEGLIGIBLE;
 use crate::running::buffer::Buffer;
+use crate::running::room;
 use crate::running::simd::{add_to, dispatch, dot, sum_and_squares, vectors_mut};
 use crate::{Counts, Dense, Engine, Result, Topics};
 
@@ -28,8 +29,8 @@ impl Residuals {
         Self { documents: Vec::new(), without_topic: vec![0.0; n_topics] }
     }
 
-    pub(crate) fn append(&mut self, mut later: Self) {
-        self.documents.append(&mut later.documents);
+    pub(crate) fn append(&mut self, later: Self) {
+        room::append(&mut self.documents, later.documents);
         add_to(&mut self.without_topic, &later.without_topic);
     }
 }

@@ -12,6 +12,7 @@ use crate::inputs::distributions::Shares;
 use crate::kernels::products;
 use crate::kernels::topics::NEGLIGIBLE;
 use crate::running::buffer::Buffer;
+use crate::running::room;
 use crate::running::simd::{add_to, dispatch, dot, sum_and_squares, vectors};
 use crate::{Counts, Dense, Engine, Result, Topics};
 
@@ -39,7 +40,7 @@ pub struct ScoreSums {
 
 impl ScoreSums {
     pub(crate) fn new(n_terms: usize) -> Self {
-        Self { terms: vec![[0.0; 2]; n_terms], ..Self::default() }
+        Self { terms: room::filled([0.0; 2], n_terms), ..Self::default() }
     }
 
     pub(crate) fn add(&mut self, other: Self) {

@@ -14,6 +14,7 @@ use crate::inputs::distributions::TopicRows;
 use crate::inputs::term_major::{Source, TILE_TERMS};
 use crate::kernels::products;
 use crate::running::buffer::Buffer;
+use crate::running::room;
 use crate::running::simd::{Real, add_to, prefetch, vectors};
 use crate::{Counts, Dense, Engine, Result};
 
@@ -65,7 +66,7 @@ impl Topics {
         engine.fold(
             tasks,
             |tile: &mut Buffer<f64>, (first, mut pieces)| {
-                let mut part = vec![0.0; stride * stride];
+                let mut part = room::filled(0.0, stride * stride);
                 let end = n_terms.min(first + per_task);
                 for start in (first..end).step_by(TILE_TERMS) {
                     engine.checkpoint()?;

@@ -4,6 +4,7 @@ use std::ops::{Deref, DerefMut};
 
 use aligned_vec::{AVec, ConstAlign};
 
+use crate::running::room;
 use crate::running::simd::Real;
 
 const CACHE_LINE: usize = 64;
@@ -22,8 +23,9 @@ impl<T> Default for Buffer<T> {
 
 impl<T: Real> Buffer<T> {
     pub fn zeros(len: usize) -> Self {
-        let mut storage = AVec::<T, _>::with_capacity(CACHE_LINE, len);
-        prefer_huge_pages(storage.as_mut_ptr().cast(), len * size_of::<T>());
+        let n_bytes = len * size_of::<T>();
+        let mut storage = room::claim(n_bytes, || AVec::<T, _>::with_capacity(CACHE_LINE, len));
+        prefer_huge_pages(storage.as_mut_ptr().cast(), n_bytes);
         storage.resize(len, T::default());
         Self { storage, len }
     }

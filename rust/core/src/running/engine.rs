@@ -11,6 +11,7 @@ use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
 use crate::running::placement::Core;
+use crate::running::room;
 use crate::{Error, Isa, Result};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
@@ -68,7 +69,7 @@ impl<'a> Engine<'a> {
         merge: impl FnMut(Part) + Send,
     ) -> Result<()> {
         let tasks: Vec<Task> = tasks.into_iter().collect();
-        let helpers = self.threads.min(tasks.len()).saturating_sub(1);
+        let helpers = affordable(self.threads.min(tasks.len()).saturating_sub(1));
         let queue = Mutex::new(tasks.into_iter().enumerate());
         let results = Mutex::new(InOrder { next: 0, early: BTreeMap::new(), merge, error: None });
         let failed = AtomicBool::new(false);
@@ -79,9 +80,10 @@ impl<'a> Engine<'a> {
                 let Some((index, task)) = lock(&queue).next() else {
                     break;
                 };
-                let result = self.checkpoint().and_then(|()| work(&mut scratch, task));
-                failed.fetch_or(result.is_err(), Relaxed);
-                lock(&results).accept(index, result);
+                let result =
+                    self.checkpoint().and_then(|()| room::catching(|| work(&mut scratch, task)));
+                let is_err = result.is_err();
+                failed.fetch_or(lock(&results).accept(index, result) || is_err, Relaxed);
             }
         };
 
@@ -131,16 +133,24 @@ struct InOrder<Part, Merge> {
 }
 
 impl<Part, Merge: FnMut(Part)> InOrder<Part, Merge> {
-    fn accept(&mut self, index: usize, result: Result<Part>) {
+    /// Tells whether a task, or the merging of one, has failed so far.
+    fn accept(&mut self, index: usize, result: Result<Part>) -> bool {
         self.early.insert(index, result);
-        while let Some(result) = self.early.remove(&self.next) {
-            match result {
-                Ok(part) => (self.merge)(part),
-                Err(error) => self.error = self.error.take().or(Some(error)),
-            }
+        while self.error.is_none()
+            && let Some(result) = self.early.remove(&self.next)
+        {
+            self.error = room::catching(|| result.map(&mut self.merge)).err();
             self.next += 1;
         }
+        self.error.is_some()
     }
+}
+
+/// Under a limit on memory, helpers may take half of what is left.
+fn affordable(helpers: usize) -> usize {
+    const STACK_AND_ARENA: usize = 136 << 20;
+    let most = |left| left / 2 / (STACK_AND_ARENA + room::packing_bytes());
+    room::left().map_or(helpers, |left| helpers.min(most(left)))
 }
 
 /// A poisoned lock means that another thread panicked, which the scope reports by itself.

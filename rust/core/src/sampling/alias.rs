@@ -3,6 +3,8 @@
 //! `rand_distr` has one too, but it takes two random numbers and an unpredictable branch a draw,
 //! which made it most of the simulator's time.
 
+use crate::running::room;
+
 /// Equally likely slots. Each keeps a part for its own outcome and gives the rest to another.
 #[derive(Default)]
 pub(crate) struct AliasTable {
@@ -25,6 +27,7 @@ impl AliasTable {
         if !scale.is_finite() {
             return;
         }
+        room::reserve(&mut self.slots, n);
         self.slots.extend((0..n as u32).map(|alias| Slot { keep: 0, alias }));
 
         // Outcomes that fill less than a slot go to the front, and the others to the back.

@@ -5,6 +5,7 @@
 
 use rand_distr::{Distribution, Exp1, Gamma};
 
+use crate::running::room;
 use crate::{Engine, Error, Result, Stream};
 
 /// `n_rows` draws from Dirichlet(`shapes`), row-major.
@@ -22,7 +23,7 @@ pub fn dirichlet(
     let gammas = shapes.iter().map(|shape| Gamma::new(shape + 1.0, 1.0).map_err(|_| invalid()));
     let gammas: Vec<Gamma<f64>> = gammas.collect::<Result<_>>()?;
 
-    let mut draws = vec![0.0; n_rows * shapes.len()];
+    let mut draws = room::filled(0.0, n_rows * shapes.len());
     let per_task = (1usize << 14).div_ceil(shapes.len());
     let tasks = draws.chunks_mut(per_task * shapes.len()).zip((0..).step_by(per_task));
     engine.for_each(tasks, |(): &mut (), (rows, first)| {
