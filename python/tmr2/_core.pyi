@@ -21,6 +21,8 @@ __all__ = [
     "draw_model",
     "instruction_sets",
     "read_bags",
+    "read_cells",
+    "read_entries",
     "split_tokens",
     "tidy",
 ]
@@ -94,6 +96,12 @@ def split_tokens(rows: Rows, seed: int, call: Run) -> list[_Csr]: ...
 def read_bags(
     documents: Iterator[object], first_row: int, max_documents: int, max_entries: int
 ) -> _Csr: ...
+def read_cells(
+    text: str, delimiter: str, mark: str | None, is_label: Sequence[bool], call: Run
+) -> tuple[Floats, list[str]] | None: ...
+def read_entries(
+    text: str, start: int, shape: tuple[int, int] | None, has_value: bool, call: Run
+) -> tuple[NDArray[np.int32], NDArray[np.int32], Floats]: ...
 def draw_model(
     alpha: Floats, beta: Floats, n_documents: int, seed: int, call: Run
 ) -> tuple[Floats, Floats]: ...

@@ -5,6 +5,7 @@ mod bags;
 mod call;
 mod errors;
 mod machine;
+mod text;
 
 use pyo3::prelude::*;
 
@@ -22,6 +23,8 @@ mod _core {
     use crate::bags::read_bags;
     #[pymodule_export]
     use crate::machine::{available_cores, available_memory};
+    #[pymodule_export]
+    use crate::text::{read_cells, read_entries};
 
     type Vector<'py> = Bound<'py, PyArray1<f64>>;
     type Table<'py> = Bound<'py, PyArray2<f64>>;

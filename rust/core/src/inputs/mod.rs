@@ -1,7 +1,9 @@
 //! Counts, Θ and Φ: borrowed as the caller has them, and checked as they are read.
 
 pub(crate) mod block;
+pub(crate) mod cells;
 pub(crate) mod counts;
 pub(crate) mod dense;
 pub(crate) mod distributions;
+pub(crate) mod entries;
 pub(crate) mod term_major;
