@@ -1,0 +1,112 @@
+"""The labels along one side of a table."""
+
+import dataclasses
+import itertools
+import re
+from collections.abc import Hashable, Iterable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tmr2._data.labels import Labels, as_labels, names
+
+if TYPE_CHECKING:
+    from pandas import Index
+
+Order: TypeAlias = NDArray[np.intp] | slice
+_NUMBERED = re.compile(r"(\D*?)((?<!\w)-1|\d{1,18})(?:\.0)?")
+
+
+@dataclasses.dataclass(frozen=True)
+class Axis:
+    """The user's own values, which results give back. With several levels, each is a tuple."""
+
+    values: tuple[Any, ...]
+    level_names: tuple[Hashable, ...] = (None,)
+
+    @classmethod
+    def of(cls, index: "Index") -> Self | None:
+        """``None`` for the index that pandas gives to a table without one."""
+        import pandas as pd
+
+        if isinstance(index, pd.RangeIndex) and (index.start, index.step) == (0, 1):
+            return None
+        flat = index.get_level_values(0) if index.nlevels == 1 else index
+        return cls(tuple(flat.tolist()), tuple(index.names))
+
+    @classmethod
+    def of_levels(cls, levels: Iterable["Axis | None"]) -> "Axis | None":
+        """Side by side, without those that only count the rows."""
+        kept = [level for axis in levels if axis for level in axis.levels if not level.is_default]
+        if len(kept) < 2:
+            return kept[0] if kept else None
+        values = zip(*(level.values for level in kept), strict=True)
+        return cls(tuple(values), tuple(level.level_names[0] for level in kept))
+
+    @classmethod
+    def joined(cls, parts: Iterable[Self]) -> Self:
+        first, *rest = parts
+        values = itertools.chain(first.values, *(part.values for part in rest))
+        return cls(tuple(values), first.level_names)
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, order: Order) -> Self:
+        if isinstance(order, slice):
+            return dataclasses.replace(self, values=self.values[order])
+        return dataclasses.replace(self, values=tuple(self.values[at] for at in order.tolist()))
+
+    @property
+    def levels(self) -> list["Axis"]:
+        if len(self.level_names) == 1:
+            return [self]
+        columns = zip(*self.values, strict=True)
+        return [Axis(*level) for level in zip(columns, zip(self.level_names), strict=False)]
+
+    @cached_property
+    def texts(self) -> Labels:
+        """What is compared, so that 2020 in one table is the "2020" of another."""
+        is_flat = len(self.level_names) == 1
+        return as_labels(self.values if is_flat else map(as_labels, self.values))
+
+    @property
+    def is_default(self) -> bool:
+        """Whether these are only 0, 1, 2, ..."""
+        return names(self.texts) is None
+
+    @cached_property
+    def ranks(self) -> NDArray[np.intp] | None:
+        """If these are consecutive numbers in any order, such as "Topic 3": the place of each."""
+        numbers, prefixes = [], set()
+        for text in self.texts:
+            if not (found := _NUMBERED.fullmatch(text)):
+                return None
+            prefixes.add(found[1])
+            numbers.append(int(found[2]))
+        ranks = np.array(numbers, np.intp) - min(numbers, default=0)
+        is_consecutive = np.array_equal(np.sort(ranks), np.arange(len(ranks)))
+        return ranks if is_consecutive and len(prefixes) == 1 else None
+
+    @property
+    def is_shuffled(self) -> bool:
+        return self.ranks is not None and bool((np.diff(self.ranks) < 0).any())
+
+    def to_index(self, default_name: str | None = None) -> "Index":
+        import pandas as pd
+
+        if len(self.level_names) > 1:
+            return pd.MultiIndex.from_tuples(self.values, names=self.level_names)
+        name = default_name if self.level_names[0] is None else self.level_names[0]
+        try:
+            index: Index = pd.Index(self.values, name=name, tupleize_cols=False)
+        except UnicodeEncodeError:  # Arrow's strings cannot hold half of a surrogate pair
+            index = pd.Index(self.values, object, name=name)
+        return index
+
+
+def named(axis: Axis | None) -> Axis | None:
+    """The axis, unless it is only 0, 1, 2, ..."""
+    return None if axis is None or axis.is_default else axis

@@ -1,0 +1,65 @@
+"""The containers of other libraries, as those of pandas, SciPy and Python. None is imported."""
+
+import sys
+from typing import TYPE_CHECKING, Any, cast
+
+from tmr2._base.errors import InputError
+from tmr2._base.tables import is_table
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+_FRAME_LIBRARIES = {"polars", "pyarrow", "modin", "cudf"}
+
+
+def is_frame(value: Any) -> bool:
+    """Whether this is a table of pandas, polars, pyarrow, xarray or the like."""
+    is_foreign = bool(_libraries(value) & {*_FRAME_LIBRARIES, "xarray"})
+    return is_table(value) or (is_foreign and len(getattr(value, "shape", ())) == 2)
+
+
+def as_frame(value: Any) -> "DataFrame":
+    """For what `is_frame`."""
+    if is_table(value):
+        return cast("DataFrame", value)
+    import narwhals as nw
+    import pandas as pd
+
+    if hasattr(value, "to_pandas") and "polars" not in _libraries(value):
+        return cast("DataFrame", value.to_pandas())  # with any index that pandas put into it
+    # polars's own conversion needs pyarrow.
+    columns = nw.from_native(value, eager_only=True).iter_columns()
+    frame = pd.DataFrame({column.name: column.to_numpy() for column in columns})
+    is_unnamed = all(name == f"column_{at}" for at, name in enumerate(frame.columns))
+    return frame.set_axis(range(frame.shape[1]), axis=1) if is_unnamed else frame
+
+
+def is_series(value: object) -> bool:
+    return isinstance(value, getattr(sys.modules.get("pandas"), "Series", ()))
+
+
+def is_pydata_sparse(value: object) -> bool:
+    return "sparse" in _libraries(value) and hasattr(value, "fill_value")
+
+
+def plain(value: Any, name: str) -> Any:
+    """A pydata sparse matrix as SciPy's, and a foreign column as a list. Others are unchanged."""
+    if is_pydata_sparse(value):
+        if value.ndim != 2:
+            return value.todense()
+        return value.todense() if value.fill_value else value.asformat("coo").to_scipy_sparse()
+    if not _libraries(value) & _FRAME_LIBRARIES or is_frame(value):
+        return value
+    if hasattr(value, "collect"):
+        raise InputError(f"{name} is a lazy table. Call .collect() on it.")
+    listing = getattr(value, "to_pylist", None) or getattr(value, "to_list", None)
+    return listing() if listing else value
+
+
+def is_missing(value: object) -> bool:
+    not_available = getattr(sys.modules.get("pandas"), "NA", None)
+    return value is None or value is not_available or (isinstance(value, float) and value != value)
+
+
+def _libraries(value: object) -> set[str]:
+    return {cls.__module__.partition(".")[0] for cls in type(value).__mro__}

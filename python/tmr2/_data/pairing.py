@@ -1,0 +1,82 @@
+"""Pairs a side of one table with a side of another. No label is ignored without a word."""
+
+import itertools
+import reprlib
+from typing import NamedTuple
+
+import numpy as np
+
+from tmr2._base.errors import InputError
+from tmr2._base.notes import Notes
+from tmr2._data.axis import Axis, Order, named
+from tmr2._data.labels import positions, require_distinct
+
+BY_POSITION = slice(None)
+
+
+class Side(NamedTuple):
+    name: str  # such as "the rows of counts"
+    labels: Axis | None
+    is_array: bool = False
+
+
+class Pairing(NamedTuple):
+    """The order that puts the second side into that of the first."""
+
+    order: Order
+    # Where numbers out of order meet a plain array, either may be meant: the words for that doubt.
+    doubt: str | None = None
+
+
+def pair(first: Side, second: Side, notes: Notes) -> Pairing:
+    """For sides of one length."""
+    wanted, given = named(first.labels), named(second.labels)
+    if wanted and given:
+        return Pairing(_by_label(wanted, given, first.name, second.name, notes))
+    labelled, bare = (first, second) if wanted else (second, first)
+    if (axis := wanted or given) is None:
+        return Pairing(BY_POSITION)
+    if axis.ranks is None:
+        notes.add(
+            f"{labelled.name.capitalize()} have labels and {bare.name} have none, so they were "
+            "paired by position."
+        )
+    if axis.ranks is None or not axis.is_shuffled:
+        return Pairing(BY_POSITION)
+    order = axis.ranks if wanted else np.argsort(axis.ranks)
+    if not bare.is_array and axis[np.argsort(axis.ranks)].is_default:
+        return Pairing(order)
+    doubt = f"{labelled.name.capitalize()} are numbered out of order and {bare.name} have no labels"
+    return Pairing(order, doubt)
+
+
+def order_of(first: Side, second: Side, notes: Notes) -> Order:
+    """For callers with no counts by which to settle a doubt."""
+    order, doubt = pair(first, second, notes)
+    if doubt is None:
+        return order
+    notes.warn(f"{doubt}, so they were paired by position. To pair them by number, sort them.")
+    return BY_POSITION
+
+
+def _by_label(wanted: Axis, given: Axis, first: str, second: str, notes: Notes) -> Order:
+    if wanted.texts == given.texts:
+        return BY_POSITION
+    if set(wanted.texts) == set(given.texts):
+        require_distinct(wanted.texts, first)
+        require_distinct(given.texts, second)
+        return positions(wanted.texts, given.texts)
+    # One table may have more columns of labels than the other.
+    levels = [(a.texts, b.texts) for a, b in itertools.product(wanted.levels, given.levels)]
+    keys = [(a, b) for a, b in levels if len(set(a)) == len(a) and not set(a).isdisjoint(b)]
+    if key := next(((a, b) for a, b in keys if set(a) == set(b)), None):
+        return positions(*key)
+    if not keys and set(wanted.texts).isdisjoint(given.texts):
+        notes.warn(f"{first} and {second} share no label, so they were paired by position.")
+        return BY_POSITION
+    ours, theirs = keys[0] if keys else (wanted.texts, given.texts)
+    raise InputError(
+        f"{first} and {second} have different labels: "
+        f"{reprlib.repr(sorted(set(ours) ^ set(theirs)))} occur in only one. Make them agree, or "
+        "pass plain arrays to pair them by position."
+    )
