@@ -1,0 +1,179 @@
+"""Brings the counts, Θ and Φ of a `Fit` into one order of documents, topics and terms."""
+
+import itertools
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeAlias
+
+from tmr2._base import core
+from tmr2._base.errors import InputError
+from tmr2._base.notes import Notes
+from tmr2._base.run import Run
+from tmr2._data.arrays import Csr, Floats, as_counts, as_matrix
+from tmr2._data.axis import Axis, Order, named
+from tmr2._data.chunk import Chunk
+from tmr2._data.columns import move_columns, note_absent_terms, term_positions, terms_in
+from tmr2._data.corpus import Corpus, CountMatrix, is_matrix, parse
+from tmr2._data.labels import Labels
+from tmr2._data.left_out import NOTHING, LeftOut
+from tmr2._data.pairing import BY_POSITION, Pairing, Side, pair
+from tmr2._data.rows import Rows
+from tmr2._data.table import Table, as_table, without_ids
+from tmr2._data.terms import Terms
+
+# From Θ and Φ as they were given to shares.
+Normalize: TypeAlias = Callable[[Floats, Floats], tuple[Floats, Floats]]
+
+
+class Aligned(NamedTuple):
+    counts: Csr
+    theta: Floats
+    phi: Floats
+    documents: Axis | None
+    topics: Axis | None
+    vocabulary: Labels | None
+    left_out: LeftOut
+
+
+def align(
+    given: tuple[Any, Any, Any], vocabulary: Labels | None, normalize: Normalize, notes: Notes
+) -> Aligned:
+    counts, theta, phi, left_out = _tables(*given, vocabulary, notes)
+    phi_terms = terms_in(phi.columns, vocabulary or _texts(counts.columns)) or vocabulary
+    terms = terms_in(counts.columns, phi_terms) or vocabulary
+    shapes = counts.values.shape, theta.values.shape, phi.values.shape
+    _check_shapes(*shapes, same_terms=not (terms and phi_terms))
+    for labels, shape, name in ((terms, shapes[0], "counts"), (phi_terms, shapes[2], "phi")):
+        if labels is not None and len(labels) != shape[1]:
+            raise InputError(
+                f"vocabulary has {len(labels):,} terms, but {name} has {shape[1]:,} columns. Give "
+                "one term for each column."
+            )
+
+    matrix = counts.values
+    if terms and phi_terms and set(terms) != set(phi_terms):
+        targets = term_positions(terms, phi_terms, "counts", notes)
+        matrix = Rows.of(matrix).tidy(Run.of())
+        note_absent_terms(matrix, targets, phi.values, "counts", notes)
+        matrix, left_out = move_columns(matrix, targets, len(phi_terms))
+        terms = phi_terms
+
+    def sides(*both: tuple[str, Axis | Labels | None, Table[Any]]) -> Pairing:
+        first, second = (
+            Side(f"the {part}", Axis(axis) if isinstance(axis, tuple) else axis, table.is_array)
+            for part, axis, table in both
+        )
+        return pair(first, second, notes)
+
+    def arranged(documents: Order, topics: Order, columns: Order) -> tuple[Floats, Floats]:
+        return normalize(theta.values[documents][:, topics], phi.values[:, columns])
+
+    pairings = [
+        sides(("rows of counts", counts.rows, counts), ("rows of theta", theta.rows, theta)),
+        sides(("rows of phi", phi.rows, phi), ("columns of theta", theta.columns, theta)),
+        sides(("columns of counts", terms, counts), ("columns of phi", phi_terms, phi)),
+    ]
+    documents, topics, columns = _settled(pairings, matrix, arranged, notes)
+    in_phi = named(Axis(phi_terms)[columns]) if phi_terms else None
+    return Aligned(
+        matrix,
+        *arranged(documents, topics, columns),
+        named(counts.rows) or named(theta.rows and theta.rows[documents]),
+        named(phi.rows) or named(theta.columns and theta.columns[topics]),
+        terms or _texts(in_phi),
+        left_out,
+    )
+
+
+def _tables(
+    counts: Any, theta: Any, phi: Any, vocabulary: Labels | None, notes: Notes
+) -> tuple[Table[Csr], Table[Floats], Table[Floats], LeftOut]:
+    """With ids taken from among their values, and documents counted if they are not yet."""
+    shares, topics = as_table(theta, "theta", as_matrix), as_table(phi, "phi", as_matrix)
+    topics = without_ids(topics, "phi", notes, width=None)
+    n_topics, n_terms = topics.values.shape
+    words, left_out = _counted(counts, n_terms, _texts(named(topics.columns)) or vocabulary)
+
+    rows, columns = named(topics.rows), _texts(named(words.columns)) or vocabulary
+    shares = without_ids(
+        shares, "theta", notes, width=n_topics, columns=_texts(rows), rows=named(words.rows)
+    )
+    if topics.rows is None and not (columns and topics.columns):
+        # Beside weights that are not shares, only its width gives a column of ids away.
+        width = len(vocabulary or ()) or words.values.shape[1]
+        topics = without_ids(topics, "phi", notes, width=width, rows=named(shares.columns))
+    known, width = _texts(named(topics.columns)) or vocabulary, topics.values.shape[1]
+    words = without_ids(words, "counts", notes, width=width, columns=known, rows=named(shares.rows))
+    return words, shares, topics, left_out
+
+
+def _counted(given: Any, n_terms: int, vocabulary: Labels | None) -> tuple[Table[Csr], LeftOut]:
+    """Bags of words and token lists are counted in the terms of Φ."""
+    is_listed = hasattr(given, "__iter__") and not isinstance(given, str | bytes | dict | set)
+    if not is_listed and not is_matrix(given):
+        return as_table(given, "counts", as_counts), NOTHING
+    corpus: Corpus = parse(given, "counts")
+    if isinstance(corpus.form, CountMatrix):
+        return corpus.form.table, NOTHING
+    chunks = list(Terms(None, n_terms, vocabulary, "Fit").count(corpus, Run.of()))
+    if not chunks:
+        return Table(Csr((0, n_terms)), is_array=True), NOTHING
+    whole = Chunk.join(chunks)
+    columns = Axis(vocabulary) if vocabulary else None
+    return Table(whole.counts, corpus.index, columns, is_array=True), whole.left_out
+
+
+def _settled(
+    pairings: list[Pairing],
+    counts: Csr,
+    arranged: Callable[..., tuple[Floats, Floats]],
+    notes: Notes,
+) -> tuple[Order, ...]:
+    """Where numbers or positions may be meant, the wrong ones fit no better than chance."""
+    if not any(pairing.doubt for pairing in pairings):
+        return tuple(pairing.order for pairing in pairings)
+
+    def residual(orders: tuple[Order, ...]) -> float:
+        (theta, phi), run = arranged(*orders), Run.of()
+        try:
+            return core.Topics(phi, run).sums(Rows.of(counts), theta, run)["residual"]
+        except InputError:  # which every computation on the Fit will raise
+            return math.inf
+
+    choices = ([order, BY_POSITION] if doubt else [order] for order, doubt in pairings)
+    best = min(itertools.product(*choices), key=residual)
+    for (_, doubt), order in zip(pairings, best, strict=True):
+        if doubt:
+            way = "position" if order is BY_POSITION else "number"
+            notes.add(f"{doubt}. They were paired by {way}, which fits the counts better.")
+    return best
+
+
+def _texts(axis: Axis | None) -> Labels | None:
+    return axis.texts if axis else None
+
+
+def _check_shapes(
+    counts: tuple[int, ...], theta: tuple[int, ...], phi: tuple[int, ...], same_terms: bool
+) -> None:
+    def agree(counts: tuple[int, ...], theta: tuple[int, ...], phi: tuple[int, ...]) -> bool:
+        return theta == (counts[0], phi[0]) and (counts[1] == phi[1] or not same_terms)
+
+    if agree(counts, theta, phi):
+        if 0 in phi:
+            raise InputError(f"phi needs at least one topic and one term; its shape is {phi}.")
+        return
+    remedies = {
+        "phi looks transposed": agree(counts, theta, phi[::-1]),
+        "theta looks transposed": agree(counts, theta[::-1], phi),
+        "counts looks transposed": agree(counts[::-1], theta, phi),
+        "theta and phi look transposed": agree(counts, theta[::-1], phi[::-1]),
+        "theta and phi look swapped": agree(counts, phi, theta),
+        "counts and theta differ in their documents": counts[0] != theta[0],
+        "theta and phi differ in their topics": theta[1] != phi[0],
+        "counts and phi differ in their terms": True,
+    }
+    raise InputError(
+        f"counts {counts}, theta {theta} and phi {phi} must be documents × terms, documents × "
+        f"topics and topics × terms: {next(text for text, fits in remedies.items() if fits)}."
+    )

@@ -1,0 +1,136 @@
+"""Finds a model's terms among the labelled columns of a table of counts."""
+
+import itertools
+import re
+import reprlib
+import unicodedata
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from tmr2._base.errors import InputError
+from tmr2._base.notes import Notes, counted
+from tmr2._data.arrays import Csr, Floats, Matrix
+from tmr2._data.axis import Axis
+from tmr2._data.labels import Labels, names, positions, require_distinct
+from tmr2._data.left_out import LeftOut
+from tmr2._data.shares import row_sums
+
+
+def terms_in(columns: Axis | None, vocabulary: Labels | None) -> Labels | None:
+    """The terms that the columns stand for, or ``None`` if they only count 0, 1, 2, ..."""
+    if columns is None or vocabulary is None:
+        return names(columns.texts) if columns else None
+    labels, known = set(columns.texts), set(vocabulary)
+    if labels <= known or known <= labels:
+        return columns.texts
+    if columns.is_default and len(columns) == len(vocabulary):
+        return None
+    ids = ids_in(columns, len(vocabulary))
+    if ids is None or columns.is_default or 2 * len(labels & known) > len(labels):
+        return names(columns.texts)
+    return tuple(vocabulary[at] for at in ids)
+
+
+def ids_in(columns: Axis, n_terms: int) -> NDArray[np.intp] | None:
+    """The labels as numbers, if each is the id of one of this many terms."""
+    if not all(text.isdecimal() and len(text) < 12 for text in columns.texts):
+        return None
+    ids = np.array(list(map(int, columns.texts)), np.intp)
+    return ids if ids.max(initial=0) < n_terms and len(np.unique(ids)) == len(ids) else None
+
+
+def term_positions(terms: Labels, vocabulary: Labels, name: str, notes: Notes) -> NDArray[np.intp]:
+    """For each labelled column of counts, the model's column, or -1."""
+    require_distinct(terms, f"the columns of {name}")
+    require_distinct(vocabulary, "the model's terms")
+    found = positions(terms, vocabulary)
+    if (found < 0).all():
+        raise InputError(
+            f"the columns of {name}, {reprlib.repr(terms)}, include none of the model's terms, "
+            f"{reprlib.repr(vocabulary)}. Terms must be columns; is one table transposed? Of a "
+            "table of documents, pass only the column of texts."
+        )
+    if unknown := list(itertools.compress(terms, found < 0)):
+        _warn_if_misspelt(unknown, set(vocabulary).difference(terms), name, notes)
+    return found
+
+
+def move_columns(counts: Csr, targets: NDArray[np.intp], n_terms: int) -> tuple[Csr, LeftOut]:
+    """Tidy counts with their columns moved to ``targets``, and the tokens that had none."""
+    entries = counts.tocoo()
+    columns = targets[entries.col].astype(np.int32)
+    known = columns >= 0
+    moved = sparse.csr_array(
+        (entries.data[known], (entries.row[known], columns[known])),
+        shape=(counts.shape[0], n_terms),
+    )
+    return moved, LeftOut(unknown=float(entries.data[~known].sum()))
+
+
+def note_absent_terms(
+    counts: Csr, targets: NDArray[np.intp], phi: Matrix, name: str, notes: Notes
+) -> None:
+    """A table of a few documents lacks many terms by chance. Beyond that, some were cut from it."""
+    n_terms, known = phi.shape[1], targets >= 0
+    if not (n_absent := n_terms - int(known.sum())):
+        return
+    notes.add(f"{counted(n_absent, 'term')} of the model had no column in {name}.")
+    totals, is_absent = np.zeros(n_terms), np.ones(n_terms, bool)
+    totals[targets[known]], is_absent[targets[known]] = _totals(counts)[known], False
+    with np.errstate(all="ignore"):  # bad values are for the computation to name
+        expected = expected_shares(totals, phi)
+        absent = expected[is_absent].sum()
+        # Words come in bursts, so a term is absent as often as in a third of the tokens.
+        by_chance = (expected * np.exp(-expected * totals.sum() / 3)).sum()
+    if absent > by_chance + 0.1:
+        notes.warn(
+            f"The terms that have no column in {name} hold {absent:.0%} of the model's "
+            "probability, and were taken as never used. If they were cut from the table, R² is "
+            "too low: count the documents with the model's whole vocabulary."
+        )
+
+
+def fits_better(counts: Csr, targets: NDArray[np.intp], phi: Matrix) -> bool:
+    """Whether the terms' totals suit Φ better at ``targets`` than where they stand."""
+    totals, moved = _totals(counts), np.zeros(phi.shape[1])
+    moved[targets] = totals
+    with np.errstate(all="ignore"):
+        stays, moves = (
+            np.sqrt(each * expected_shares(each, phi)).sum() for each in (totals, moved)
+        )
+    return not stays > moves
+
+
+def expected_shares(totals: Floats, phi: Matrix) -> Floats:
+    """Each term's share under the mixture of topics that these totals suggest."""
+    masses = row_sums(phi)
+    scales = np.divide(1, masses, out=np.zeros(len(masses)), where=masses > 0)
+    weights = scales / len(scales)
+    for _ in range(5):
+        weights = weights * (phi @ (totals / np.maximum(weights @ phi, 1e-300))) * scales
+    shares: Floats = weights @ phi
+    return shares / float(shares.sum() or 1)
+
+
+def _totals(counts: Csr) -> Floats:
+    """Of a table's counts, whose structure is sound."""
+    return np.asarray(counts.sum(axis=0), dtype=np.float64)
+
+
+def _warn_if_misspelt(unknown: list[str], unused: set[str], name: str, notes: Notes) -> None:
+    spellings = {_loosely(term): term for term in unused}
+    for term in unknown:
+        if twin := spellings.get(_loosely(term)):
+            notes.warn(
+                f"The column {term!a} of {name} was left out as unknown, but the model has "
+                f"{twin!a}. If they are one term, spell the labels of both alike."
+            )
+            return
+
+
+def _loosely(term: str) -> str:
+    """Without case, accents and punctuation, or the X that R puts before a leading digit."""
+    letters = re.sub(r"\W", "", unicodedata.normalize("NFKD", term).casefold())
+    return re.sub(r"^x(?=\d)", "", letters) or term

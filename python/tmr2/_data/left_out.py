@@ -1,0 +1,74 @@
+"""The tokens of a corpus that were not scored, and what their number says of its preparation."""
+
+import dataclasses
+from typing import Self
+
+from tmr2._base.errors import InputError
+from tmr2._base.notes import Notes, counted
+
+_MOST_UNKNOWN = 0.7
+# Of the tokens that could have been scored.
+_MOST_LOST = 0.05
+_ERASED = (
+    'BERTopic\'s language="english" deletes every letter but A to Z before it counts, which left '
+    'out {}. Fit it with language="multilingual".'
+)
+
+
+@dataclasses.dataclass(frozen=True)
+class LeftOut:
+    """Numbers of tokens. They add up over chunks."""
+
+    unknown: float = 0.0
+    respelt: float = 0.0  # unknown ones that would be known in lower case or without punctuation
+    pruned: float = 0.0  # as many as a vocabulary cut this short may miss in any text
+    removed: float = 0.0  # on purpose, by the toolkit's or the comparison's settings
+    erased: float = 0.0  # by the toolkit's cleaning, which the user may not know of
+
+    def __add__(self, other: Self) -> Self:
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return type(self)(*[mine + theirs for mine, theirs in pairs])
+
+    def times(self, factor: float) -> Self:
+        return type(self)(*(n_tokens * factor for n_tokens in vars(self).values()))
+
+    def unknown_share(self, n_known: float) -> float:
+        return self.unknown / (self.unknown + n_known) if self.unknown else 0.0
+
+    def require_known(self, n_known: float) -> None:
+        if n_known or not (self.unknown or self.erased):
+            return
+        if self.erased > self.unknown:
+            cause = _ERASED.format("them all")
+        elif self.respelt:
+            cause = "They would be known in lower case or without punctuation."
+        else:
+            cause = "Prepare the documents as for training, with one word in each token."
+        raise InputError(f"no token of the corpus is in the model's vocabulary. {cause}")
+
+    def remark(self, n_known: float, notes: Notes) -> None:
+        if self.removed:
+            notes.add(
+                f"Left out as removed from the vocabulary on purpose: "
+                f"{counted(self.removed, 'token')}."
+            )
+        share = self.unknown_share(n_known)
+        if self.unknown:
+            amount = f"{counted(self.unknown, 'token')}, {share:.1%} of all"
+            notes.add(f"Left out as unknown to the model: {amount}.")
+        if self.respelt > max(_MOST_LOST * (n_known + self.respelt), 2):
+            notes.warn(
+                f"{counted(self.respelt, 'token')} were left out as unknown, but would be known in "
+                "lower case or without punctuation. Prepare the documents as for training."
+            )
+        elif n_known < (1 - _MOST_UNKNOWN) * (n_known + self.unknown - self.pruned):
+            notes.warn(
+                f"{share:.0%} of the tokens are unknown to the model, and the result is of the "
+                "rest alone. Were the documents prepared as for training, with the same language, "
+                "stems and stop words?"
+            )
+        if self.erased > _MOST_LOST * (n_words := n_known + self.unknown + self.erased):
+            notes.warn(_ERASED.format(f"{self.erased / n_words:.0%} of the words"))
+
+
+NOTHING = LeftOut()

@@ -1,0 +1,53 @@
+"""Puts a corpus that is a labelled table into a model's terms."""
+
+import dataclasses
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tmr2._base.notes import Notes
+from tmr2._data.arrays import Csr, Matrix
+from tmr2._data.axis import Axis, named
+from tmr2._data.columns import fits_better, ids_in, note_absent_terms, term_positions, terms_in
+from tmr2._data.corpus import Corpus, CountMatrix
+from tmr2._data.table import without_ids
+from tmr2._data.terms import Terms
+
+
+def located(corpus: Corpus, terms: Terms, phi: Callable[[], Matrix], notes: Notes) -> Corpus:
+    """With ids taken from among its counts, and a place for each labelled column."""
+    if not isinstance(corpus.form, CountMatrix) or corpus.form.table.is_array:
+        return corpus
+    vocabulary = terms.vocabulary
+    table = without_ids(corpus.form.table, "corpus", notes, width=terms.n_terms, columns=vocabulary)
+    labels, targets = terms_in(table.columns, vocabulary), None
+    if labels and vocabulary:
+        targets = term_positions(labels, vocabulary, "corpus", notes)
+    elif columns := named(table.columns):
+        targets = _without_vocabulary(table.values, columns, phi(), notes)
+    if targets is not None and np.count_nonzero(targets >= 0) < terms.n_terms:
+        note_absent_terms(table.values, targets, phi(), "corpus", notes)
+    is_by_term = bool(vocabulary and table.columns and labels == table.columns.texts)
+    form = CountMatrix(table, targets, is_by_term)
+    return dataclasses.replace(corpus, form=form, index=named(table.rows))
+
+
+def _without_vocabulary(
+    counts: Csr, columns: Axis, phi: Matrix, notes: Notes
+) -> NDArray[np.intp] | None:
+    if len(columns) != phi.shape[1]:
+        return ids_in(columns, phi.shape[1])
+    if columns.ranks is None:
+        notes.add(
+            "The columns of corpus have labels and the model has no vocabulary, so they were "
+            "paired by position."
+        )
+    if columns.ranks is None or not columns.is_shuffled:
+        return None
+    is_by_number = fits_better(counts, columns.ranks, phi)
+    notes.add(
+        "The columns of corpus are numbered out of order and the model has no vocabulary. They "
+        f"were paired by {'number' if is_by_number else 'position'}, which fits the counts better."
+    )
+    return columns.ranks if is_by_number else None

@@ -1,0 +1,15 @@
+"""What the toolkits that count with scikit-learn's vectorizers share."""
+
+from typing import Any
+
+# What a list of a few hundred terms leaves of ordinary text.
+_LEAST_COVERAGE = 0.15
+
+
+def pruned_share_of(vectorizer: Any) -> float:
+    """A vectorizer keeps no record of the words that it cut, so only its settings can tell."""
+    is_cut = (
+        vectorizer.vocabulary is not None or len(vectorizer.vocabulary_) == vectorizer.max_features
+    )
+    # Most n-grams of any text are rare.
+    return 1 - _LEAST_COVERAGE if is_cut or vectorizer.ngram_range[1] > 1 else 0.0
