@@ -1,0 +1,131 @@
+"""What ``c_tf_idf_`` still tells of each topic's counts, after all that BERTopic may do to it."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from tmr2._base.errors import refusal
+from tmr2._base.notes import Notes
+from tmr2._data.arrays import Csr, Floats
+from tmr2._data.shares import normalize_sparse_rows, row_sums
+from tmr2._models.subclasses import own_method, warn_of
+
+_UPDATE = (
+    "Call update_topics(documents, vectorizer_model=...) with the training documents and a "
+    "vectorizer of its own, which makes c_tf_idf_ anew."
+)
+
+
+class Weights:
+    def __init__(self, model: Any) -> None:
+        self._model, self._vectorizer = model, model.vectorizer_model
+        self._matrix = sparse.csr_array(model.c_tf_idf_, dtype=np.float64, copy=True)
+        self._matrix.sort_indices()  # or SciPy would, in place, under a matrix that shares them
+
+    def phi(self) -> Csr:
+        self.require_sound()
+        if self._vectorizer.binary or getattr(self._vectorizer, "sublinear_tf", False):
+            raise refusal(
+                self._model,
+                "has a binary or sublinear vectorizer, so its topics' counts are known only from "
+                "the training documents. Call update_topics with a plain CountVectorizer.",
+            )
+        frequencies = self._frequencies.copy()
+        if hasattr(self._vectorizer, "idf_"):
+            frequencies.data /= self._vectorizer.idf_[frequencies.indices]
+        return normalize_sparse_rows(frequencies)
+
+    def require_sound(self) -> None:
+        if self._damage:
+            raise refusal(self._model, f"{self._damage}, so its topics' counts are lost. {_UPDATE}")
+
+    def caveats(self) -> Notes:
+        """Of a Φ that can be recovered, but may not be the pooled counts."""
+        notes, vectorizer = Notes(), self._vectorizer
+        if getattr(vectorizer, "decay", None) is not None:
+            notes.warn(
+                "With OnlineCountVectorizer's decay, BERTopic keeps little but the last batch of "
+                "each topic, so R² is too low. Leave decay out, or call "
+                "update_topics(documents, topics=...) with all batches."
+            )
+        elif getattr(vectorizer, "delete_min_df", None):
+            notes.add("Topics lack the counts that delete_min_df dropped between batches.")
+        if method := own_method(vectorizer, "sklearn", "fit_transform", "transform"):
+            warn_of(method, notes)
+        return notes
+
+    def are_of(self, counted: Csr, tolerance: float) -> bool:
+        """Whether these are the topics' joined documents, as the vectorizer gives them."""
+        if counted.shape[1] != self._matrix.shape[1]:
+            return False
+        if not (self._damage or getattr(self._vectorizer, "decay", None) is not None):
+            found, expected = (
+                normalize_sparse_rows(counted),
+                normalize_sparse_rows(self._frequencies),
+            )
+            return bool((abs(found - expected) - tolerance * abs(expected)).max() <= 0)
+        # The weights are lost, but not which terms a topic has. Deleting one cuts a wrong row.
+        kept, found_terms = set(_terms_of_rows(self._matrix)), _terms_of_rows(counted)
+        n_missing = sum(terms not in kept for terms in found_terms)
+        n_excused = 1 + self._n_deleted if self._n_deleted else 0
+        return n_missing <= n_excused and n_missing < len(found_terms)
+
+    @cached_property
+    def _damage(self) -> str | None:
+        if self._n_deleted:
+            return "had topics deleted, and delete_topics cuts the wrong rows from c_tf_idf_"
+        if self._matrix.shape[1] != len(self._vectorizer.vocabulary_):
+            return "shares its vectorizer_model with a model that was fitted later"
+        weighting = self._model.ctfidf_model
+        if method := own_method(weighting, "bertopic", "transform"):
+            return f"has weights from {method}, which tmr2 cannot undo"
+        if weighting._idf_diag.shape[1] == self._matrix.shape[1]:
+            sums = row_sums(self._frequencies)
+            if np.allclose(sums[sums != 0], 1, atol=1e-5) or self._was_only_rescaled():
+                return None
+        return (
+            "has a c_tf_idf_ that does not come from its ctfidf_model, as when a later model was "
+            "fitted with the same one"
+        )
+
+    @property
+    def _n_deleted(self) -> int:
+        """At least. ``delete_topics`` cuts a row of the idf for each, but may first add one."""
+        idf = sparse.csr_array(self._model.ctfidf_model._idf_diag)
+        has_added_outliers = self._matrix.indptr[1] == 0 and idf[0, 0] == 1
+        return int(idf.shape[1] - idf.shape[0] + has_added_outliers)
+
+    def _was_only_rescaled(self) -> bool:
+        """``topics_over_time`` and ``topics_per_class`` make each row sum to one, in place."""
+        sums = row_sums(abs(self._matrix))
+        if not np.allclose(sums[sums != 0], 1):
+            return False
+        # With the right idf, a row is still whole counts times a factor.
+        rows = np.split(self._frequencies.data, self._frequencies.indptr[1:-1])
+        return hasattr(self._vectorizer, "idf_") or all(
+            any(np.allclose(counts, counts.round(), 1e-7, 0) for counts in _multiples(row))
+            for row in rows
+            if len(row)
+        )
+
+    @cached_property
+    def _frequencies(self) -> Csr:
+        """What the vectorizer made of each topic's joined documents, over their sum."""
+        weighting, frequencies = self._model.ctfidf_model, self._matrix.copy()
+        frequencies.eliminate_zeros()
+        frequencies.data /= weighting._idf_diag.diagonal()[frequencies.indices]
+        if weighting.reduce_frequent_words:
+            frequencies.data **= 2
+        return frequencies
+
+
+def _multiples(row: Floats) -> Iterator[Floats]:
+    """The counts, for each count that its rarest term may have."""
+    return (row * (least / row.min()) for least in range(1, 100))
+
+
+def _terms_of_rows(matrix: Csr) -> list[frozenset[int]]:
+    return [frozenset(row.tolist()) for row in np.split(matrix.indices, matrix.indptr[1:-1])]
