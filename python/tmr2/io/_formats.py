@@ -1,0 +1,124 @@
+"""Tells a file's format by its content, and hands it to the reader for that."""
+
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+import numpy as np
+from scipy import sparse
+
+from tmr2._base.arguments import one_of, real_number
+from tmr2._data.arrays import Csr, Matrix, as_counts, as_matrix
+from tmr2._data.axis import Axis
+from tmr2._data.labels import Labels, require_distinct
+from tmr2._data.shares import row_sums
+from tmr2._data.table import Table, as_table
+from tmr2.io import _binary_tables, _mallet, _numpy, _sparse_text
+from tmr2.io._file import File
+from tmr2.io._layout import Content
+from tmr2.io._table import read_table
+
+Role: TypeAlias = Literal["counts", "theta", "phi"]
+
+_PLAIN_READERS: dict[str, Callable[[File], object]] = {
+    "npy": _numpy.read_npy,
+    "npz": _numpy.read_npz,
+    "mtx": _sparse_text.read_matrix_market,
+    "uci": _sparse_text.read_uci,
+    "ldac": _sparse_text.read_ldac,
+    "parquet": _binary_tables.read_parquet,
+}
+_MALLET_FORMATS = {
+    "counts": ("mallet-state",),
+    "theta": ("mallet-state", "mallet-doc-topics"),
+    "phi": ("mallet-state", "mallet-topic-word-weights", "mallet-word-topic-counts"),
+}
+
+
+class Loaded(NamedTuple):
+    table: Table[Any]
+    format: str
+    state: _mallet.State | None = None
+    names: Labels | None = None  # of MALLET's documents, which are often only its own numbers
+    is_open_ended: bool = False
+
+    def at_least(self, n_terms: int) -> Table[Any]:
+        """The counts with empty columns added, if the file ends at the last term that it uses."""
+        if not self.is_open_ended:
+            return self.table
+        return self.table._replace(values=widened(self.table.values, n_terms))
+
+
+def load(
+    file: File,
+    role: Role,
+    format: str | None = None,
+    *,
+    beta: float | None = None,
+    n_topics: int = 0,
+    are_terms_known: bool = False,
+) -> Loaded:
+    one_of("format", format, (None, *_PLAIN_READERS, "table", "xlsx", *_MALLET_FORMATS[role]))
+    format = format or detect_format(file, role)
+    columns = state = names = None
+    values: object
+    if format in ("table", "xlsx"):
+        content: Content = "counts of known terms" if are_terms_known else role
+        text = _binary_tables.read_sheet(file) if format == "xlsx" else file.text
+        values = read_table(file, text, content)
+    elif format == "mallet-state":
+        state = _mallet.read_state(file)
+        values, columns = getattr(state, role), None if role == "theta" else state.vocabulary
+    elif format == "mallet-doc-topics":
+        values, names = _mallet.read_doc_topics(file)
+    elif format == "mallet-topic-word-weights":
+        values, columns = _mallet.read_topic_word_weights(file)
+    elif format == "mallet-word-topic-counts":
+        beta = None if beta is None else real_number("beta", beta, 0, 1e100)
+        values, columns = _mallet.read_word_topic_counts(file, beta, n_topics)
+    else:
+        values = _PLAIN_READERS[format](file)
+
+    convert: Callable[[Any, str], Matrix] = as_counts if role == "counts" else as_matrix
+    table = as_table(values, str(file.path), convert)
+    table = table._replace(columns=Axis(columns)) if columns else table
+    if table.columns:
+        require_distinct(table.columns.texts, f"{file.path}, columns")
+    if role == "phi" and _are_logarithms(table.values):
+        file.notes.add(f"{file.path} holds the logarithms of phi, as lda-c's final.beta does.")
+        table = table._replace(values=np.exp(np.asarray(table.values)))
+    is_gensims = format in ("mtx", "uci") and bool(_sparse_text.GENSIM_START.match(file.text))
+    return Loaded(table, format, state, names, format == "ldac" or is_gensims)
+
+
+def detect_format(file: File, role: Role) -> str:
+    if file.content.startswith(b"\x93NUMPY"):
+        return "npy"
+    if file.content.startswith(b"PK\x03\x04"):
+        return "xlsx" if _binary_tables.is_workbook(file) else "npz"
+    if file.content.startswith(b"PAR1\x15"):
+        return "parquet"
+    text = file.text
+    if text[:200].lstrip().lower().startswith("%%matrixmarket") or file.suffix in (".mtx", ".mm"):
+        return "mtx"
+    if text.startswith(_mallet.STATE_START):
+        return "mallet-state"
+    if role == "phi" and _mallet.WEIGHTS_START.match(text):
+        return "mallet-topic-word-weights"
+    if role == "phi" and _mallet.WORD_TOPICS_START.match(text):
+        return "mallet-word-topic-counts"
+    if role == "theta" and _mallet.is_doc_topics(text):
+        return "mallet-doc-topics"
+    if _sparse_text.LDAC_START.match(text):
+        return "ldac"
+    return "uci" if _sparse_text.UCI_START.match(text) else "table"
+
+
+def widened(counts: Csr, n_columns: int) -> Csr:
+    """Checked counts with empty columns added, up to ``n_columns``."""
+    shape = counts.shape[0], max(counts.shape[1], n_columns)
+    return sparse.csr_array((counts.data, counts.indices, counts.indptr), shape=shape)
+
+
+def _are_logarithms(phi: Any) -> bool:
+    is_negative = phi.size and phi.max() <= 0 and phi.min() < 0
+    return bool(is_negative and np.allclose(row_sums(np.exp(phi)), 1, rtol=0, atol=0.01))

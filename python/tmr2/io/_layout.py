@@ -1,0 +1,140 @@
+"""Finds the header and the columns of labels in a table's first and last rows."""
+
+import re
+from collections.abc import Sequence
+from typing import Literal, NamedTuple, TypeAlias
+
+from tmr2._data.table import ID_NAME
+from tmr2.io._cells import Row
+from tmr2.io._file import File
+
+# What the numbers are. Beside a Φ, a first column of "counts" is left for that to settle.
+Content: TypeAlias = Literal["counts", "counts of known terms", "theta", "phi"]
+
+NUMBER = re.compile(r"[+-]?(?:\d[\d.,' \xa0\u202f]*|[.,]\d+)(?:[eE][+-]?\d+)?")
+_MISSING = {"", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none", "inf", "-inf"}
+
+
+class Layout(NamedTuple):
+    width: int
+    header: list[str] | None  # with a cell for each column
+    labels: list[int]  # the columns that label the rows
+
+
+def find_layout(file: File, rows: list[Row], content: Content) -> Layout:
+    second = rows[min(1, len(rows) - 1)]
+    width = max(row.extent for row in rows if len(row.cells) == len(second.cells))
+    texts = _text_columns(rows[1:] or rows, width)
+    header = None
+    if len(rows) > 1 and _is_header(file, rows, width, texts, content in ("theta", "phi")):
+        header, width = rows[0].cells[: rows[0].extent], max(width, rows[0].extent)
+    body = rows[1:] if header else rows
+    require_width(file, body, width)
+    if header and len(header) < width - bool(header[0]):  # R leaves out the cell above the labels
+        raise file.error(
+            f"has {len(header):,} labels for {width:,} columns. Give each column of row labels a "
+            "cell in the header. Or are commas both the delimiter and the decimal mark?",
+            rows[0].line,
+        )
+    header = header and [""] * (width - len(header)) + header
+
+    # Without a header, or with one row, a word among the numbers is as likely to be damage.
+    texts = texts if header and body[1:] else []
+    # Numbers before a label are labels too, as in a MultiIndex of years and titles.
+    n_leading = max([at + 1 for at in texts if at < min(4, width - 1)], default=0)
+    n_unnamed = next(at for at, cell in enumerate(header) if cell) if header else 0
+    n_leading = max(n_leading, n_unnamed, _has_ids(file, header, body, content))
+    n_trailing = next(n for n in range(width + 1) if width - 1 - n not in texts)
+    labels = sorted({*range(n_leading), *range(width - n_trailing, width)})
+    if len(labels) == width:
+        raise file.error(
+            "has no columns of numbers. Separate them by commas, tabs or semicolons. If it holds "
+            "documents, name their column with text_column= or --text-column."
+        )
+    return Layout(width, header, labels)
+
+
+def require_width(file: File, rows: Sequence[Row], width: int) -> None:
+    for row in rows:
+        if len(row.cells) < width or any(row.cells[width:]):
+            raise file.error(
+                f"has {row.extent:,} values where other rows have {width:,}. Is the file "
+                "truncated, a value missing, or a delimiter unquoted?",
+                row.line,
+            )
+
+
+def _is_number(cell: str) -> bool:
+    return NUMBER.fullmatch(cell) is not None
+
+
+def _text_columns(rows: Sequence[Row], width: int) -> list[int]:
+    """Those in which most cells are words or dates, and not numbers written in some other way."""
+
+    def is_label(cell: str) -> bool:
+        is_wordy = re.search(r"[^\W\d]|\d[-/:]\d", cell) is not None
+        return is_wordy and cell.lower() not in _MISSING and not _is_number(cell)
+
+    # A wide table has them only at its sides.
+    sides = sorted({*range(min(width, 32)), *range(max(width - 32, 0), width)})
+    some = [row.cells for row in rows[:: len(rows) // 100 + 1] if len(row.cells) >= width]
+    return [at for at in sides if 2 * sum(is_label(cells[at]) for cells in some) > len(some)]
+
+
+def _is_header(
+    file: File, rows: Sequence[Row], width: int, texts: list[int], holds_shares: bool
+) -> bool:
+    first, second = rows[0].cells[: rows[0].extent], rows[1].cells
+    has_labels = any(row.cells[0] and not _is_number(row.cells[0]) for row in rows[1:])
+    if not first[0] and (has_labels or "" not in first[1:] or second[0]):
+        return True
+    if len(rows[0].cells) == len(second) - 1 and not _is_number(second[0]):
+        return True
+    # The first cells may be a row's labels, unless the rows below have none.
+    skipped = {*texts, *range(has_labels)} if len(rows[0].cells) >= width else set()
+    candidates = [cell for at, cell in enumerate(first) if cell and at not in skipped]
+    words = [cell for cell in candidates if not _is_number(cell)]
+    if words and (len(words) == len(candidates) or not {w.lower() for w in words} <= _MISSING):
+        return True
+    if words and ID_NAME.fullmatch(first[0]) is None:
+        raise file.error(
+            f"{words[0]!r} may be a term in a header or a missing value. Fill it in, or begin the "
+            "header with an empty cell above a column of row labels.",
+            rows[0].line,
+        )
+    if (has_labels and ID_NAME.fullmatch(first[0])) or not candidates:
+        return True
+    # Default column names, 0, 1, 2, ... or 1, 2, 3, ..., which a few counts could also be.
+    numbers = sorted(map(int, candidates)) if "".join(candidates).isdecimal() else []
+    is_numbering = any(numbers == list(range(at, at + len(candidates))) for at in (0, 1))
+    is_in_order = numbers == [int(cell) for cell in candidates[: len(numbers)]]
+    return is_numbering and len(numbers) >= (3 if holds_shares else 6 if is_in_order else 12)
+
+
+def _has_ids(file: File, header: list[str] | None, body: Sequence[Row], content: Content) -> bool:
+    """Whether the first column holds labels."""
+    if header and (not header[0] or _is_repeated_id(header)):
+        return True
+    column = [row.cells[0] for row in body]
+    is_named = header is not None and ID_NAME.fullmatch(header[0]) is not None
+    if words := [row for row in body if row.cells[0] and not _is_number(row.cells[0])]:
+        if not is_named and 2 * len(words) <= len(body):
+            raise file.error(
+                f"found {words[0].cells[0]!r} in a first column of numbers. Mend the value or, if "
+                "the column holds labels, leave its header cell empty.",
+                words[0].line,
+            )
+        return True
+    if not all(map(str.isdecimal, column)) or len(set(column)) < len(column):
+        return False
+    ids = list(map(float, column))
+    if content in ("theta", "phi") and not "".join(body[0].cells).isdecimal():
+        return is_named or max(ids) > 1
+    # A table of topics' counts may begin with a term such as "name".
+    is_numbering = min(ids) <= 1 and max(ids) - min(ids) == len(ids) - 1
+    return is_named and (is_numbering if content == "phi" else content != "counts of known terms")
+
+
+def _is_repeated_id(header: list[str]) -> bool:
+    """Such as a column of ids, and the term "id"."""
+    return ID_NAME.fullmatch(header[0]) is not None and header[0] in header[1:]
