@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from tmr2._metrics.ratio import NORMAL_95
 from tmr2._metrics.score import Score
+from tmr2._report.text import printable
 
 if TYPE_CHECKING:
     from pandas import DataFrame, Series
@@ -127,7 +128,9 @@ def _label_point(ax: Axes, r2: float, point: tuple[float, float]) -> None:
 
 
 def _caption(notes: Sequence[str]) -> list[str]:
-    shown = [textwrap.shorten(note, 400, placeholder=" …") for note in notes[:_MAX_NOTES]]
+    shown = [
+        textwrap.shorten(printable(note), 400, placeholder=" …") for note in notes[:_MAX_NOTES]
+    ]
     if notes[_MAX_NOTES:]:
         shown.append(f'{len(notes) - _MAX_NOTES} more are in the table\'s attrs["notes"].')
     return [line for note in shown for line in textwrap.wrap(note, 80, subsequent_indent="   ")]
@@ -172,6 +175,6 @@ def _axes(ax: Axes | None, height: float = 4) -> Axes:
 
 def _label_rows(ax: Axes, labels: list[str]) -> None:
     # Labels are text: dollar signs must not start a formula.
-    short = [text if len(text) <= 44 else text[:43] + "…" for text in labels]
+    short = [text if len(text) <= 44 else text[:43] + "…" for text in map(printable, labels)]
     ax.set_yticks(range(len(labels)), short, parse_math=False, usetex=False)
     ax.set_ylim(len(labels) - 0.4, -0.6)

@@ -17,6 +17,7 @@ from tmr2._base import core
 from tmr2._metrics.likelihood import Likelihood
 from tmr2._metrics.score import Score
 from tmr2._report import charts
+from tmr2._report.text import printable
 
 _MAX_TOPICS = 300
 _N_WORST = 10
@@ -34,7 +35,7 @@ def render(
     environment.filters["shown"] = _shown
     template = resources.files(__package__).joinpath("page.html").read_text(encoding="utf-8")
     n_plotted = min(len(topics), 20)
-    return environment.from_string(template).render(
+    page = environment.from_string(template).render(
         title=title,
         version=core.__version__,
         score=score,
@@ -50,6 +51,7 @@ def render(
         documents=_rows(documents.nlargest(_N_WORST, "residual")),
         terms=_rows(terms.nlargest(_N_WORST, "residual")),
     )
+    return printable(page)
 
 
 def _shown(value: float, form: str = ".3f") -> str:
