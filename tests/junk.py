@@ -62,6 +62,8 @@ def plain_matrix(value):
 
 def plain_counts(corpus, n_terms, vocabulary=None):
     """The dense counts of a valid corpus, whose texts have spaces between words. Junk raises."""
+    if isinstance(corpus, pd.DataFrame) and list(corpus) == ["a"]:  # a column of texts
+        corpus = corpus["a"].fillna("")
     if isinstance(corpus, pd.DataFrame) and vocabulary:
         assert corpus.columns.is_unique
         corpus = corpus.reindex(columns=vocabulary, fill_value=0)

@@ -213,14 +213,14 @@ def test_fractional_counts_warn_at_the_callers_line():
     assert math.isnan(score.ceiling)
 
 
-@pytest.mark.filterwarnings("ignore:R² is negative")
+@pytest.mark.filterwarnings("ignore:R² is (negative|below)")
 def test_binary_counts_have_no_ceiling():
     score = tmr2.score(tmr2.Fit(COUNTS > 0, THETA, PHI))
     assert math.isnan(score.ceiling)
     assert any("binary" in note for note in score.notes)
 
 
-@pytest.mark.filterwarnings("ignore:R² is negative")
+@pytest.mark.filterwarnings("ignore:R² is (negative|below)")
 def test_no_normalized_r2_without_structure():
     score = tmr2.score(tmr2.Fit(*reference.random_arrays(n_topics=1)))
     assert math.isnan(score.normalized_r2)

@@ -135,6 +135,7 @@ def test_nih_model_has_its_published_values(nih, nih_expected):
         assert getattr(found, name) == approx(nih_expected[name], rel=1e-10)
 
 
+@pytest.mark.filterwarnings("ignore:R² is below")
 def test_huge_sparse_matrix_needs_no_dense_one():
     n = 70_000
     counts = sparse.coo_array(([2, 2], ([0, n - 1], [0, n - 1])), shape=(n, n))

@@ -12,7 +12,7 @@ import tmr2
 import zoo
 from zoo.bertopic_models import count, embeddings, fitted, pooled
 
-pytestmark = pytest.mark.filterwarnings("ignore:R² is negative")
+pytestmark = pytest.mark.filterwarnings("ignore:R² is (negative|below)")
 
 
 def expected(model, texts, theta):

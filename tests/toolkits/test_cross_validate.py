@@ -16,6 +16,9 @@ from zoo.sklearn_models import WORDS, new_nmf
 
 DOCUMENTS = lee.ALL_TOKENS[:104]  # no two are alike
 
+# Some of these small models do worse than having no topics.
+pytestmark = pytest.mark.filterwarnings("ignore:.*R² is below")
+
 
 def run(methods, **arguments):
     """The table, and for each seed the held-out documents and the models."""

@@ -14,7 +14,7 @@ import trainers
 from trainers import gibbs
 from zoo.sklearn_models import new_lda
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*R² is negative")
+pytestmark = pytest.mark.filterwarnings("ignore:.*R² is (negative|below)")
 
 
 @pytest.fixture(scope="module")

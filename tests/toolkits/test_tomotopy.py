@@ -12,7 +12,7 @@ import tmr2
 import zoo
 from zoo.tomotopy_models import SETTINGS, fields, untrained
 
-pytestmark = pytest.mark.filterwarnings("ignore:R² is negative")
+pytestmark = pytest.mark.filterwarnings("ignore:R² is (negative|below)")
 
 
 def trained(name="LDA"):

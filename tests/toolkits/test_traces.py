@@ -15,7 +15,7 @@ from tmr2._data import terms
 from zoo.tomotopy_models import fields
 
 pytestmark = pytest.mark.filterwarnings(
-    "ignore:R² is negative", "ignore::sklearn.exceptions.ConvergenceWarning"
+    "ignore:R² is (negative|below)", "ignore::sklearn.exceptions.ConvergenceWarning"
 )
 
 # They keep nothing that tells, as docs/models.md says.

@@ -53,9 +53,10 @@ def word_probabilities(name, model, document):
     shares = dict(zip(topics, theta, strict=True))
     time = [document.timepoint] if name == "DT" else []
     phi = np.array([model.get_topic_word_dist(k, *time) for k in shares], dtype=float)
+    predicted = reference.probabilities([list(shares.values())], phi)
     if model.tw == tp.TermWeight.IDF:
-        phi /= np.log(len(model.docs) / model.used_vocab_df)
-    return reference.probabilities([list(shares.values())], phi)[0]
+        predicted /= np.log(len(model.docs) / model.used_vocab_df)
+    return reference.rows_to_one(predicted)[0]
 
 
 def reading(name, model, token_lists, documents, **options):

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NoReturn, TypeVar
 
 from tmr2._base.errors import InputError
 from tmr2._base.run import Run
+from tmr2._data.corpus import listed
 from tmr2._data.held import Held
 from tmr2._metrics.differences import ByFold, Difference, differences, pooled
 from tmr2._metrics.r_squared import RSquared
@@ -40,7 +41,7 @@ def with_corpora(
         raise InputError(
             f'{argument} must be a mapping such as {{"lda": {example}}}, and not empty.'
         )
-    shared = list(corpus) if isinstance(corpus, Iterator) else corpus
+    shared = listed(corpus) if isinstance(corpus, Iterator) else corpus
     return {
         name: entry if isinstance(entry, tuple) and len(entry) == 2 else (entry, shared)
         for name, entry in entries.items()

@@ -14,7 +14,7 @@ from tmr2._data.folds import N_TERM_FOLDS, TermFolds
 from tmr2._data.held import Held
 from tmr2._data.split import Divisible, Positions
 from tmr2._metrics.predictive import Predictive
-from tmr2._metrics.r_squared import NEGATIVE_PREDICTIVE_R2
+from tmr2._metrics.r_squared import is_poor_fit, poor_fit
 from tmr2._metrics.residuals import Residuals
 from tmr2._models.registry import accepted_options, resolve
 from tmr2._models.source import require_unseen
@@ -121,9 +121,9 @@ class _Study(Generic[Name]):
                 self._fail(name, fold, error)
                 continue
             self._coverage.setdefault(name, []).append(common[name].coverage)
-            # A small fold may well be negative; only the pooled figure counts.
+            # A small fold may well be poor; only the pooled figure counts.
             for text in part.notes.warnings():
-                if text != NEGATIVE_PREDICTIVE_R2:
+                if not is_poor_fit(text):
                     self._run.notes.warn(f"{name}: {text}")
 
     def table(self) -> "DataFrame":
@@ -135,8 +135,9 @@ class _Study(Generic[Name]):
         table["notes"] = [
             (*self._errors[name], *(notes if self._results[name] else ())) for name, notes in pairs
         ]
-        for name in table.index[table["r2"] < 0]:
-            self._run.notes.warn(f"{name}: {NEGATIVE_PREDICTIVE_R2}")
+        for name, r2, baseline in zip(table.index, table["r2"], table["baseline"], strict=True):
+            if warning := poor_fit(r2, baseline, "predictive"):
+                self._run.notes.warn(f"{name}: {warning}")
         return table
 
     def _fail(self, name: Name, fold: int, error: Exception) -> None:

@@ -14,6 +14,7 @@ from tmr2._base.files import replace_file
 from tmr2._base.run import Documents, Run
 from tmr2._base.stored import Versioned
 from tmr2._data.arrays import Floats
+from tmr2._data.axis import Axis
 from tmr2._data.fit import Fit
 from tmr2._data.gather import batches_of, gather
 from tmr2._data.held import Held
@@ -26,7 +27,7 @@ from tmr2._models.registry import resolve
 from tmr2._models.source import batches, fit_of, require_unseen
 
 if TYPE_CHECKING:
-    from pandas import DataFrame
+    from pandas import DataFrame, Index
 
 
 class Diagnostics(Versioned):
@@ -85,10 +86,10 @@ def diagnose(
     lengths = table.length
     shares = _topic_shares(fit, lengths)
     coherence = coherence_of(fit.counts, fit.phi)
-    topics = pd.Index(fit._topic_labels or range(score.n_topics), name="topic")
-    terms = pd.Index(fit.vocabulary or range(score.n_terms), name="term")
-    rows = pd.Index(fit._document_labels or range(len(lengths)), name="document")
-    top_topic = pd.Series(topics[shares.argmax(axis=1)], rows).convert_dtypes()
+    topics = _index(Axis(fit._topic_labels or ()), score.n_topics, "topic")
+    terms = _index(Axis(fit.vocabulary or ()), score.n_terms, "term")
+    rows = _index(fit._documents, len(lengths), "document")
+    top_topic = pd.Series(topics[shares.argmax(axis=1)]).convert_dtypes()
 
     result = Diagnostics()
     result._set(
@@ -154,6 +155,12 @@ def _predicted(model: object, corpus: object, options: dict[str, object], run: R
     pairs = zip(held.batches, thetas, strict=True)
     fit = gather((dataclasses.replace(batch, theta=theta) for batch, theta in pairs), run)
     return _Findings(fit, residuals, likelihood, by_term)
+
+
+def _index(labels: Axis | None, size: int, name: str) -> "Index":
+    import pandas as pd
+
+    return labels.to_index(name) if labels else pd.RangeIndex(size, name=name)
 
 
 def _topic_shares(fit: Fit, lengths: Floats) -> Floats:

@@ -74,9 +74,9 @@ class _Completion:
         topics, prepared = batch.topics, self._prepared
         if prepared is None or prepared[0] is not topics:
             self._prepared = prepared = topics, MeanField.on(topics)
-        # Unknown tokens are halved, so that their share is that among the scored ones.
+        # What was left out is halved, so that its share is that beside the scored ones.
         observed, hidden = (
-            Chunk(csr_of(half, batch.rows.n_terms), batch.rows.ids, batch.unknown_tokens / 2)
+            Chunk(csr_of(half, batch.rows.n_terms), batch.rows.ids, batch.left_out.times(0.5))
             for half in core.split_tokens(batch.rows, self.seed, run)
         )
         return Batch.of(hidden, prepared[1](observed, run), topics, "heldout")

@@ -9,7 +9,9 @@ from tmr2._base.errors import InputError
 from tmr2._base.run import Run
 from tmr2._data.arrays import Csr, Floats, as_matrix, as_numbers
 from tmr2._data.fit import Fit, as_prior
+from tmr2._data.pairing import Side, order_of
 from tmr2._data.rows import csr_of
+from tmr2._data.table import as_table
 
 _MAX_LENGTH = 2_000_000_000
 
@@ -71,13 +73,18 @@ def sample(
     for ``simulate``.
     """
     run, seed = Run.of(threads), random_seed(seed)
-    shares, topics = as_matrix(theta, "theta"), as_matrix(phi, "phi")
+    by_document, by_topic = as_table(theta, "theta", as_matrix), as_table(phi, "phi", as_matrix)
+    shares, topics = by_document.values, by_topic.values
     (n_documents, n_topics), n_terms = shares.shape, topics.shape[1]
     if n_topics != len(topics):
         raise InputError(
             f"theta {shares.shape} and phi {topics.shape} must be documents × topics and topics × "
             "terms. Is one transposed?"
         )
+    rows = Side("the rows of phi", by_topic.rows, by_topic.is_array)
+    columns = Side("the columns of theta", by_document.columns, by_document.is_array)
+    shares = shares[:, order_of(rows, columns, run.notes)]
+    run.notes.emit()
     lengths = _as_lengths(lengths, n_documents, "lengths")
     _require_room(n_documents, n_topics, n_terms, float(np.minimum(lengths, n_terms).sum()))
     return _draw(shares, topics, lengths, concentration, seed, run)

@@ -115,7 +115,8 @@ def sweep(
     one_of("keep_models", keep_models, (True, False))
     if not callable(train):
         raise InputError(f"train must be a function of k, documents and seed, not {train!r}.")
-    if not np.iterable(n_topics) or not (grid := [whole_number("n_topics", k) for k in n_topics]):
+    is_listed = np.iterable(n_topics) and getattr(n_topics, "ndim", 1) == 1
+    if not is_listed or not (grid := [whole_number("n_topics", k) for k in n_topics]):
         raise InputError(f"n_topics must list numbers of topics, not {reprlib.repr(n_topics)}.")
     whole = Divisible(corpus, run)
     if folds is None:

@@ -14,7 +14,7 @@ from tmr2._base.stored import State, pack, unpack
 from tmr2._data.chunk import Chunk
 from tmr2._data.folds import TermFolds
 from tmr2._metrics.predictive import Predictive
-from tmr2._metrics.r_squared import NEGATIVE_PREDICTIVE_R2, NEGATIVE_R2, RSquared
+from tmr2._metrics.r_squared import RSquared, is_poor_fit
 from tmr2._metrics.residuals import residuals_of
 from tmr2._metrics.score import Score
 from tmr2._models.composed import Composed
@@ -97,11 +97,11 @@ class Recorder:
             score = metric.measure(source.unseen().pair(live.chunks, run), run)
         else:
             score = RSquared().measure(source.pair(live.chunks, run), run)
-        # A model may well start out below zero, and no warning needs saying twice.
-        quiet = live.warned if self.history else {NEGATIVE_R2, NEGATIVE_PREDICTIVE_R2}
+        is_first = not self.history
         self.history.append((step, score))
         for text in run.notes.warnings():
-            if text not in quiet:
+            # A model may well start out poor, and no warning needs saying twice.
+            if text not in live.warned and not (is_first and is_poor_fit(text)):
                 live.warned.add(text)
                 emit_warning(text)
         return score.r2

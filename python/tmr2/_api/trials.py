@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from itertools import filterfalse
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ from tmr2._metrics.coherence import coherence_of
 from tmr2._metrics.differences import pooled
 from tmr2._metrics.likelihood import Likelihood, LogLikelihood
 from tmr2._metrics.predictive import Predictive
-from tmr2._metrics.r_squared import NEGATIVE_PREDICTIVE_R2, RSquared
+from tmr2._metrics.r_squared import RSquared, is_poor_fit
 from tmr2._metrics.residuals import Residuals, residuals_of
 from tmr2._metrics.stability import stability_of
 from tmr2._models.registry import accepted_options, resolve
@@ -72,9 +73,9 @@ class Trial:
             LogLikelihood().measure(batches_of(halves, aside), aside),
             Predictive(TermFolds(seed=self._seed)).residuals(held, unseen),
         )
-        for text in own.notes.warnings() + unseen.notes.warnings():
-            if text != NEGATIVE_PREDICTIVE_R2:  # of a poor number of topics, that is the finding
-                self._run.notes.warn(f"With {score.n_topics} topics: {text}")
+        # That a number of topics predicts poorly is the finding, and no cause for a warning.
+        for text in [*own.notes.warnings(), *filterfalse(is_poor_fit, unseen.notes.warnings())]:
+            self._run.notes.warn(f"With {score.n_topics} topics: {text}")
 
     @property
     def predictive(self) -> dict[int, Residuals]:

@@ -23,7 +23,8 @@ class Notes:
         self.is_warning[text] = True
 
     def include(self, other: "Notes") -> None:
-        self.is_warning.update(other.is_warning)
+        for text, is_warning in other.is_warning.items():
+            (self.warn if is_warning else self.add)(text)
 
     def warnings(self) -> list[str]:
         return [text for text in self if self.is_warning[text]]

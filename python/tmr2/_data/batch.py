@@ -1,7 +1,7 @@
 """What a source hands to a metric."""
 
 import dataclasses
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator
 from typing import Literal, Self, TypeAlias
 
 import numpy as np
@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 
 from tmr2._base.errors import UnsupportedModelError
 from tmr2._data.arrays import Floats, Matrix
+from tmr2._data.axis import Axis
 from tmr2._data.chunk import Chunk
+from tmr2._data.left_out import NOTHING, LeftOut
 from tmr2._data.rows import Rows
 from tmr2._data.shares import row_sums
 from tmr2._data.terms import Terms
@@ -46,16 +48,16 @@ class Batch:
     theta: Matrix | None  # None for unseen documents, whose Θ is the metric's to infer
     topics: Topics
     kind: Kind
-    unknown_tokens: float = 0.0
-    labels: Sequence[Hashable] | None = None
+    left_out: LeftOut = NOTHING
+    labels: Axis | None = None
 
     @classmethod
     def of(cls, chunk: Chunk, theta: Matrix, topics: Topics, kind: Kind) -> Self:
-        return cls(chunk.rows, theta, topics, kind, chunk.unknown_tokens, chunk.labels)
+        return cls(chunk.rows, theta, topics, kind, chunk.left_out, chunk.labels)
 
     @classmethod
     def unseen(cls, chunk: Chunk, topics: Topics) -> Self:
-        return cls(chunk.rows, None, topics, "predictive", chunk.unknown_tokens, chunk.labels)
+        return cls(chunk.rows, None, topics, "predictive", chunk.left_out, chunk.labels)
 
 
 def time_slices(
@@ -64,11 +66,11 @@ def time_slices(
     """Each time slice that occurs in ``chunk``, with its positions there and its documents."""
     order = np.argsort(times, kind="stable")
     slices, starts = np.unique(times[order], return_index=True)
-    unknown_tokens = chunk.unknown_tokens
+    left_out = chunk.left_out
     for time, rows in zip(slices, np.split(order, starts[1:]), strict=True):
         ids = [chunk.ids[row] for row in rows.tolist()]
-        yield int(time), rows, Chunk(chunk.counts[rows], ids, unknown_tokens)
-        unknown_tokens = 0.0
+        yield int(time), rows, Chunk(chunk.counts[rows], ids, left_out)
+        left_out = NOTHING
 
 
 def several_phis(terms: Terms) -> UnsupportedModelError:

@@ -1,7 +1,6 @@
 """Some documents of a corpus, counted in a model's terms."""
 
 import dataclasses
-import itertools
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
@@ -11,8 +10,10 @@ from scipy import sparse
 
 from tmr2._base.errors import InputError
 from tmr2._data.arrays import Csr
-from tmr2._data.labels import Labels
+from tmr2._data.axis import Axis
+from tmr2._data.left_out import NOTHING, LeftOut
 from tmr2._data.rows import RowIds, Rows, ids_from
+from tmr2._data.weighting import Weighting
 
 Text: TypeAlias = str | bytes | list[str]
 
@@ -43,10 +44,11 @@ class PerDocument:
 class Chunk:
     counts: Csr  # tidy
     ids: RowIds
-    unknown_tokens: float = 0.0
+    left_out: LeftOut = NOTHING
     texts: Sequence[Text] | None = None  # if the documents came as strings or tokens
-    labels: Labels | None = None
+    labels: Axis | None = None
     option: PerDocument | None = None
+    weighting: Weighting | None = None
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -59,6 +61,13 @@ class Chunk:
     def has_words(self) -> NDArray[np.bool_]:
         return np.asarray(np.diff(self.counts.indptr) > 0)
 
+    @property
+    def weighted(self) -> "Chunk":
+        """With the counts as the model is given them."""
+        if self.weighting is None:
+            return self
+        return dataclasses.replace(self, counts=self.weighting.apply(self.counts), weighting=None)
+
     @classmethod
     def join(cls, chunks: Sequence["Chunk"]) -> "Chunk":
         """One chunk of consecutive ones."""
@@ -67,10 +76,11 @@ class Chunk:
         return cls(
             sparse.vstack([chunk.counts for chunk in chunks], format="csr"),
             ids_from(chunks[0].ids[0], sum(map(len, chunks))),
-            sum(chunk.unknown_tokens for chunk in chunks),
+            sum((chunk.left_out for chunk in chunks), NOTHING),
             [text for chunk in chunks for text in chunk.texts or ()] or None,
-            tuple(itertools.chain.from_iterable(chunk.labels or () for chunk in chunks)) or None,
+            chunks[0].labels and Axis.joined(chunk.labels for chunk in chunks if chunk.labels),
             chunks[0].option,
+            chunks[0].weighting,
         )
 
 

@@ -14,6 +14,7 @@ from tmr2._data.batch import Batch, Topics
 from tmr2._data.chunk import same_counts
 from tmr2._data.held import Held
 from tmr2._data.labels import Labels, as_labels, positions, require_distinct
+from tmr2._data.left_out import NOTHING, LeftOut
 from tmr2._data.rows import Rows
 from tmr2._data.shares import normalize_rows, row_sums, weigh_topics
 from tmr2._data.terms import Terms
@@ -38,8 +39,7 @@ def on_common_terms(models: Mapping[Name, Held], run: Run) -> dict[Name, Common]
         raise InputError(
             "the documents have no term that all the models know. Prepare the texts alike for all."
         )
-    unknown_tokens = sum(batch.unknown_tokens for batch in lead.batches)
-    unknown_tokens += float(lead.counts.sum() - counts.sum())
+    uncommon = LeftOut(removed=float(lead.counts.sum() - counts.sum()))
 
     found = {}
     for name, held in models.items():
@@ -58,7 +58,10 @@ def on_common_terms(models: Mapping[Name, Held], run: Run) -> dict[Name, Common]
                 "for all. Are they the same documents, in the same order?"
             )
         batches = _cut(held.batches, columns, common, counts)
-        batches[0] = dataclasses.replace(batches[0], unknown_tokens=unknown_tokens)
+        # Its unknown tokens are scaled, so that their share stays that of its own corpus.
+        left_out = sum((batch.left_out for batch in held.batches), NOTHING)
+        left_out = left_out.times(float(counts.sum() / (held.counts.sum() or 1)))
+        batches[0] = dataclasses.replace(batches[0], left_out=left_out + uncommon)
         found[name] = Common(Held.of(batches, run), coverage)
     return found
 

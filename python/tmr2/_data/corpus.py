@@ -1,28 +1,34 @@
 """Tells the form of a user's corpus, once. Nothing later looks at the user's object again."""
 
 import contextlib
+import copy
 import dataclasses
 import itertools
 import numbers
 import os
 import reprlib
 import sys
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping, Set
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from tmr2._base.errors import InputError
-from tmr2._base.tables import is_table
-from tmr2._data.arrays import Csr, as_counts
+from tmr2._data import foreign
+from tmr2._data.arrays import Csr, as_counts, as_matrix
+from tmr2._data.axis import Axis, named
 from tmr2._data.chunk import PerDocument
-from tmr2._data.labels import Labels, axis_labels, names
+from tmr2._data.table import Table, as_table
+from tmr2._data.weighting import Weighting
 
 
 class CountMatrix(NamedTuple):
-    counts: Csr  # not yet checked
-    columns: Labels | None = None
+    table: Table[Csr]  # not yet checked
+    # The model's column for each of these, or -1, once their labels have been looked up.
+    targets: NDArray[np.intp] | None = None
+    is_by_term: bool = False  # and not by id or position
 
 
 class DenseRows(NamedTuple):
@@ -49,29 +55,35 @@ Stream: TypeAlias = DenseRows | Bags | Texts
 @dataclasses.dataclass(frozen=True)
 class Corpus:
     form: CountMatrix | Stream
-    index: Labels | None = None
+    index: Axis | None = None
     option: PerDocument | None = None
+    weighting: Weighting | None = None  # where it came with the corpus, and not with the model
 
 
-def parse(given: object) -> Corpus:
+def parse(given: Any, name: str = "corpus") -> Corpus:
     """Reads no further than the first document that is not empty."""
+    given = _only_column(foreign.as_frame(given) if foreign.is_frame(given) else given, name)
     if is_matrix(given):
-        matrix = CountMatrix(as_counts(given, "corpus"), names(axis_labels(given, 1)))
-        return Corpus(matrix, index_of(given))
-    stream = _peek(iterate(given))
+        table = as_table(given, name, as_counts)
+        return Corpus(CountMatrix(table), named(table.rows))
+    stream = peek(iterate(given))
     if isinstance(stream, DenseRows) and isinstance(given, list | tuple):
-        return Corpus(CountMatrix(as_counts(list(stream.documents), "corpus")))
-    return Corpus(stream)
+        rows = [dense_row(row) for row in stream.documents]
+        return Corpus(CountMatrix(Table(as_counts(rows, name), is_array=True)))
+    return Corpus(stream, index_of(given))
 
 
-def index_of(given: object) -> Labels | None:
-    return names(axis_labels(given, 0))
+def index_of(given: Any) -> Axis | None:
+    if not (foreign.is_frame(given) or foreign.is_series(given)):
+        return None
+    return named(Axis.of((given if foreign.is_series(given) else foreign.as_frame(given)).index))
 
 
 def is_matrix(given: object) -> bool:
     if isinstance(given, np.ndarray):
-        return given.dtype.kind not in "OSU" and given.ndim != 3
-    return bool(sparse.issparse(given) or is_table(given))
+        return given.dtype.kind not in "OSTU" and given.ndim != 3
+    is_sparse = sparse.issparse(given) or foreign.is_pydata_sparse(given)
+    return bool(is_sparse or foreign.is_frame(given) or isinstance(given, Table))
 
 
 def is_distributed(given: object) -> bool:
@@ -81,9 +93,13 @@ def is_distributed(given: object) -> bool:
 
 def known_length(given: Any) -> int | None:
     """The number of documents where it is free: ``len`` of a gensim stream may read it all."""
-    if is_matrix(given) and given.ndim == 2:
-        return int(given.shape[0])
+    if is_matrix(given):
+        return shape_of(given)[0] if len(shape_of(given)) == 2 else None
     return len(given) if isinstance(given, list | tuple) else None
+
+
+def shape_of(matrix: Any) -> tuple[int, ...]:
+    return tuple((matrix.values if isinstance(matrix, Table) else matrix).shape)
 
 
 def count_documents(given: Any) -> int:
@@ -98,36 +114,76 @@ def iterate(given: Any) -> Iterator[object]:
             "only score, predictive_score and likelihood take a Dask collection. Call .compute() "
             "on it, or on a sample, to hold it in memory."
         )
+    collection: Iterable[object] = foreign.plain(given, "corpus")
     if not isinstance(given, str | bytes | os.PathLike | Mapping | Set):
         with contextlib.suppress(TypeError):
-            documents: Iterator[object] = iter(given)
-            return documents
+            return iter(collection)
     raise InputError(
         f"corpus must be a matrix or an ordered collection of documents, not "
         f"{reprlib.repr(given)}. tmr2.io reads files."
     )
 
 
-def _peek(documents: Iterator[object]) -> Stream:
-    """All documents, in the form of the first one that is not empty."""
-    n_empty = 0
+def listed(given: object) -> list[object]:
+    """Documents that can be read again. They are copies, since a stream may reuse its buffer."""
+    return [list(d) if isinstance(d, Iterator) else _copied(d) for d in iterate(given)]
+
+
+def dense_row(document: Any) -> object:
+    is_sparse_row = sparse.issparse(document) and shape_of(document)[:-1] in ((), (1,))
+    return as_matrix(document.reshape(1, -1), "corpus")[0] if is_sparse_row else document
+
+
+def peek(documents: Iterator[Any]) -> Stream:
+    """All documents, in the form of the first one that is not empty or missing."""
+    blanks, n_empty = dict[int, object](), 0
     for document in documents:
         if isinstance(document, Iterator):
             document = list(document)
-        if form := _form_of(document):
-            return form(itertools.chain(itertools.repeat((), n_empty), [document], documents))
+        is_missing = foreign.is_missing(document)
+        if not is_missing and (form := _form_of(document)):
+            before = map(blanks.get, range(n_empty), itertools.repeat(()))
+            return form(itertools.chain(before, [document], documents))
+        if is_missing or any(True for _ in document):
+            blanks[n_empty] = _copied(document)  # only texts may be so, and the form must judge
         n_empty += 1
-    return Bags(itertools.repeat((), n_empty))
+    return Bags(map(blanks.get, range(n_empty), itertools.repeat(())))
+
+
+def _copied(document: Any) -> object:
+    if sparse.issparse(document):
+        return copy.deepcopy(document)
+    return copy.copy(document) if isinstance(document, list | np.ndarray) else document
+
+
+def _only_column(given: Any, name: str) -> Any:
+    """The documents of a table that has a column of them, and nothing else."""
+    if isinstance(given, np.ndarray) and given.shape[1:] == (1,) and not is_matrix(given):
+        return given[:, 0]
+    if not foreign.is_frame(given) or any(kind.kind in "biufc" for kind in given.dtypes):
+        return given
+    columns = [column for _, column in given.items()]
+    if not (columns and all(any(map(np.iterable, column)) for column in columns)):
+        return given
+    if columns[1:]:
+        raise InputError(
+            f"{name} is a table with the columns {reprlib.repr(list(given.columns))}, and no "
+            "counts. Pass only the column of documents."
+        )
+    return columns[0]
 
 
 def _form_of(document: object) -> type[Stream] | None:
     if isinstance(document, str | bytes):
         return Texts
+    if sparse.issparse(document):
+        return DenseRows
     if not np.iterable(document):
         return Bags  # whose reader refuses it by row
     for entry in document:
         if isinstance(entry, str):
             return Texts
-        is_row = isinstance(document, list | tuple | np.ndarray) and isinstance(entry, numbers.Real)
-        return DenseRows if is_row else Bags
+        if entry is not None:  # which tomotopy's Corpus has for a stop word
+            is_row = isinstance(document, list | tuple | np.ndarray)
+            return DenseRows if is_row and isinstance(entry, numbers.Real) else Bags
     return None

@@ -8,14 +8,23 @@ import numpy as np
 from tmr2._base.arguments import one_of
 from tmr2._base.errors import InputError
 from tmr2._base.notes import Notes
-from tmr2._base.run import Run
-from tmr2._base.stored import Versioned
-from tmr2._data import labels as _labels
-from tmr2._data.arrays import Csr, Floats, as_counts, as_matrix, as_numbers
+from tmr2._base.stored import State, Versioned, unpack
+from tmr2._data.aligned import Normalize, align
+from tmr2._data.arrays import Csr, Floats, as_numbers
+from tmr2._data.axis import Axis
 from tmr2._data.batch import Kind
-from tmr2._data.labels import Labels
-from tmr2._data.rows import Rows
+from tmr2._data.corpus import index_of
+from tmr2._data.foreign import is_series, plain
+from tmr2._data.labels import Labels, as_labels, require_distinct
+from tmr2._data.left_out import LeftOut
+from tmr2._data.pairing import Side, order_of
 from tmr2._data.shares import normalize_rows, row_sums, weigh_topics
+
+_NORMALIZERS: dict[str | None, Normalize] = {
+    None: lambda theta, phi: (theta, phi),
+    "rows": lambda theta, phi: (normalize_rows(theta), normalize_rows(phi)),
+    "factors": lambda theta, phi: (weigh_topics(theta, row_sums(phi)), normalize_rows(phi)),
+}
 
 
 class Fit(Versioned):
@@ -25,7 +34,8 @@ class Fit(Versioned):
     inferred. It may share the memory of its arguments; each computation checks their values.
 
     Args:
-        counts: Documents × terms: sparse, dense or a DataFrame. DataFrames align by label.
+        counts: Documents × terms: sparse, dense or a table; or bags of words, or token lists.
+            Tables of pandas, polars and pyarrow align by label.
         theta: Documents × topics, each row summing to one.
         phi: Topics × terms, each row summing to one.
         vocabulary: The terms, in column order.
@@ -41,8 +51,9 @@ class Fit(Versioned):
     # What the adapter or the tables knew besides the arrays.
     _kind: Kind
     _notes: dict[str, bool]
-    _unknown_tokens: float
+    _left_out: dict[str, float]
     _document_labels: tuple[Hashable, ...] | None
+    _document_levels: tuple[Hashable, ...] = (None,)  # their names
     _topic_labels: tuple[Hashable, ...] | None
 
     def __init__(
@@ -55,54 +66,45 @@ class Fit(Versioned):
         alpha: object = None,
         normalize: Literal["rows", "factors"] | None = None,
     ) -> None:
-        one_of("normalize", normalize, (None, "rows", "factors"))
-        documents, terms = (_labels.axis_labels(counts, axis) for axis in (0, 1))
-        theta_documents, theta_topics = (_labels.axis_labels(theta, axis) for axis in (0, 1))
-        topics, phi_terms = (_labels.axis_labels(phi, axis) for axis in (0, 1))
-        counts = as_counts(counts, "counts")
-        theta, phi = as_matrix(theta, "theta"), as_matrix(phi, "phi")
-
-        given = _as_vocabulary(vocabulary)
-        terms = _labels.names(terms) or given or terms
-        phi_terms = _labels.names(phi_terms) or given or phi_terms
-        by_label = bool(_labels.names(terms) and _labels.names(phi_terms))
-        _check_shapes(counts.shape, theta.shape, phi.shape, same_terms=not by_label)
-        for labels, matrix, name in ((terms, counts, "counts"), (phi_terms, phi, "phi")):
-            if labels is not None and len(labels) != matrix.shape[1]:
-                raise InputError(
-                    f"vocabulary has {len(labels):,} terms, but {name} has {matrix.shape[1]:,} "
-                    "columns. Give one term for each column."
-                )
-
-        notes, unknown_tokens = Notes(), 0.0
-        sides = ("the rows of counts", "the rows of theta")
-        theta = theta[_labels.matching_order(documents, theta_documents, sides, notes)]
-        sides = ("the rows of phi", "the columns of theta")
-        theta = theta[:, _labels.matching_order(topics, theta_topics, sides, notes)]
-        if terms and phi_terms and by_label and set(terms) != set(phi_terms):
-            targets = _labels.term_positions(terms, phi_terms, "counts", notes)
-            tidy = Rows.of(counts).tidy(Run.of())
-            counts, unknown_tokens = _labels.move_columns(tidy, targets, len(phi_terms))
-            terms = phi_terms
-        sides = ("the columns of counts", "the columns of phi")
-        phi = phi[:, _labels.matching_order(terms, phi_terms, sides, notes)]
-
-        if normalize == "factors":
-            theta, phi = weigh_topics(theta, row_sums(phi)), normalize_rows(phi)
-        elif normalize == "rows":
-            theta, phi = normalize_rows(theta), normalize_rows(phi)
+        one_of("normalize", normalize, _NORMALIZERS)
+        notes, terms = Notes(), _as_vocabulary(vocabulary)
+        if is_series(vocabulary) and terms:
+            listed = Side("the terms of vocabulary", index_of(vocabulary))
+            order_of(Side("the columns", None, is_array=True), listed, notes)  # warns if shuffled
+        found = align((counts, theta, phi), terms, _NORMALIZERS[normalize], notes)
+        prior = None if alpha is None else as_prior(alpha, "alpha", len(found.phi))
+        if prior is not None and is_series(alpha):
+            sides = Side("the topics", found.topics), Side("the values of alpha", index_of(alpha))
+            prior = prior[order_of(*sides, notes)]
         self._set(
-            counts=counts,
-            theta=theta,
-            phi=phi,
-            vocabulary=_labels.names(terms) or _labels.names(phi_terms) or given,
-            alpha=None if alpha is None else as_prior(alpha, "alpha", len(phi)),
+            counts=found.counts,
+            theta=found.theta,
+            phi=found.phi,
+            vocabulary=found.vocabulary,
+            alpha=prior,
             _kind="stored",
             _notes=notes.is_warning,
-            _unknown_tokens=unknown_tokens,
-            _document_labels=_labels.names(documents) or _labels.names(theta_documents),
-            _topic_labels=_labels.names(topics) or _labels.names(theta_topics),
         )
+        self._describe(found.left_out, found.documents, found.topics)
+
+    def __setstate__(self, state: State) -> None:
+        fields = unpack(state)
+        if "_unknown_tokens" in fields:  # formats 1 and 2
+            fields["_left_out"] = {"unknown": fields.pop("_unknown_tokens")}
+        self._set(**fields)
+
+    def _describe(self, left_out: LeftOut, documents: Axis | None, topics: Axis | None) -> None:
+        """As plain values, so that a pickle names no private class."""
+        self._set(
+            _left_out=dict(vars(left_out)),
+            _document_labels=documents and documents.values,
+            _document_levels=documents.level_names if documents else (None,),
+            _topic_labels=topics and topics.values,
+        )
+
+    @property
+    def _documents(self) -> Axis | None:
+        return Axis(self._document_labels, self._document_levels) if self._document_labels else None
 
     def __repr__(self) -> str:
         (n_documents, n_terms), n_topics = self.counts.shape, len(self.phi)
@@ -129,34 +131,8 @@ def _as_vocabulary(vocabulary: Iterable[object] | None) -> Labels | None:
         raise InputError(
             f"vocabulary must list the terms in column order, not be a {type(vocabulary).__name__}."
         )
-    terms = _labels.as_labels(vocabulary)
+    terms = as_labels(plain(vocabulary, "vocabulary"))
     if not terms:
         raise InputError("vocabulary is empty. Give one term for each column, or leave it out.")
-    _labels.require_distinct(terms, "vocabulary")
+    require_distinct(terms, "vocabulary")
     return terms
-
-
-def _check_shapes(
-    counts: tuple[int, ...], theta: tuple[int, ...], phi: tuple[int, ...], same_terms: bool
-) -> None:
-    def agree(counts: tuple[int, ...], theta: tuple[int, ...], phi: tuple[int, ...]) -> bool:
-        return theta == (counts[0], phi[0]) and (counts[1] == phi[1] or not same_terms)
-
-    if agree(counts, theta, phi):
-        if 0 in phi:
-            raise InputError(f"phi needs at least one topic and one term; its shape is {phi}.")
-        return
-    remedies = {
-        "phi looks transposed": agree(counts, theta, phi[::-1]),
-        "theta looks transposed": agree(counts, theta[::-1], phi),
-        "counts looks transposed": agree(counts[::-1], theta, phi),
-        "theta and phi look transposed": agree(counts, theta[::-1], phi[::-1]),
-        "theta and phi look swapped": agree(counts, phi, theta),
-        "counts and theta differ in their documents": counts[0] != theta[0],
-        "theta and phi differ in their topics": theta[1] != phi[0],
-        "counts and phi differ in their terms": True,
-    }
-    raise InputError(
-        f"counts {counts}, theta {theta} and phi {phi} must be documents × terms, documents × "
-        f"topics and topics × terms: {next(text for text, fits in remedies.items() if fits)}."
-    )

@@ -1,6 +1,6 @@
 """From batches to a `Fit`, and back."""
 
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -10,9 +10,11 @@ from tmr2._base.errors import InputError, no_documents
 from tmr2._base.notes import Notes
 from tmr2._base.run import Run
 from tmr2._data.arrays import Csr, Floats, as_matrix
+from tmr2._data.axis import Axis
 from tmr2._data.batch import Batch, Kind, Topics, several_phis
 from tmr2._data.fit import Fit
-from tmr2._data.rows import Rows, ids_from
+from tmr2._data.left_out import NOTHING, LeftOut
+from tmr2._data.rows import RowIds, Rows, ids_from
 from tmr2._data.terms import Terms
 
 # The multiply-adds in a batch: a fraction of a second, so that a progress bar moves.
@@ -31,14 +33,17 @@ def gather(batches: Iterable[Batch], run: Run) -> Fit:
     counts = sparse.vstack([part.counts for part in parts], format="csr")
     theta = parts[0].theta if len(parts) == 1 else np.concatenate([part.theta for part in parts])
 
-    labels: tuple[Hashable, ...] | None = None
-    if run.drop_empty or any(not isinstance(part.labels, range) for part in parts):
-        labels = tuple(label for part in parts for label in part.labels)
+    left_out = sum((part.left_out for part in parts), NOTHING)
+    left_out.require_known(counts.nnz)
+
+    labels = None
+    if run.drop_empty or any(part.labels for part in parts):
+        labels = Axis.joined(part.labels or Axis(tuple(part.ids)) for part in parts)
     if labels and run.drop_empty:
         kept = np.flatnonzero(np.diff(counts.indptr))
         if len(kept) == 0:
             raise no_documents()
-        counts, theta, labels = counts[kept], theta[kept], tuple(labels[row] for row in kept)
+        counts, theta, labels = counts[kept], theta[kept], labels[kept]
 
     topics = parts[0].topics
     fit = Fit(counts, theta, topics.phi, alpha=topics.alpha)
@@ -46,10 +51,8 @@ def gather(batches: Iterable[Batch], run: Run) -> Fit:
         vocabulary=topics.terms.vocabulary,
         _kind=parts[0].kind,
         _notes=dict(run.notes.is_warning),
-        _unknown_tokens=sum(part.unknown_tokens for part in parts),
-        _document_labels=labels,
-        _topic_labels=topics.labels,
     )
+    fit._describe(left_out, labels, Axis(topics.labels) if topics.labels else None)
     return fit
 
 
@@ -60,14 +63,15 @@ class _Part(NamedTuple):
     theta: Floats
     topics: Topics
     kind: Kind
-    unknown_tokens: float
-    labels: Sequence[Hashable]  # the row ids, where there are no others
+    left_out: LeftOut
+    ids: RowIds
+    labels: Axis | None
 
     @classmethod
     def copied_from(cls, batch: Batch, run: Run) -> "_Part":
         counts, theta = batch.rows.tidy(run), as_matrix(batch.theta, "theta").copy()
-        labels = batch.labels or batch.rows.ids
-        return cls(counts, theta, batch.topics, batch.kind, batch.unknown_tokens, labels)
+        ids = batch.rows.ids
+        return cls(counts, theta, batch.topics, batch.kind, batch.left_out, ids, batch.labels)
 
 
 def topics_of(fit: Fit) -> Topics:
@@ -88,9 +92,9 @@ def batches_of(
     """Its own documents, in its own memory. ``topics`` stands for its Φ where several share one."""
     topics, n_topics = topics or topics_of(fit), len(fit.phi)
     run.notes.include(Notes(fit._notes))
-    unknown_tokens = fit._unknown_tokens
+    left_out, documents = LeftOut(**fit._left_out), fit._documents
     max_documents, max_entries = _BATCH_WORK // n_topics**2 + 1, _BATCH_WORK // n_topics
     for span, rows in rows_of(fit, first_row).cut(max_documents, max_entries):
-        labels = fit._document_labels and fit._document_labels[span]
-        yield Batch(rows, fit.theta[span], topics, fit._kind, unknown_tokens, labels)
-        unknown_tokens = 0.0
+        labels = documents and documents[span]
+        yield Batch(rows, fit.theta[span], topics, fit._kind, left_out, labels)
+        left_out = NOTHING

@@ -22,7 +22,7 @@ def normalize_sparse_rows(matrix: Csr) -> Csr:
     return sparse.csr_array((data, matrix.indices, matrix.indptr), shape=matrix.shape)
 
 
-def weigh_topics(weights: Floats, topic_mass: Floats) -> Floats:
+def weigh_topics(weights: Floats, topic_mass: Floats | float) -> Floats:
     """Θ from a factor W, given the row sums of H. Normalising W alone would change WH."""
     with np.errstate(over="ignore", invalid="ignore"):
         return normalize_rows(np.where(weights < 0, weights, weights * topic_mass))

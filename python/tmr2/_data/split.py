@@ -2,7 +2,7 @@
 
 import heapq
 import reprlib
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Mapping, Set
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,7 +14,8 @@ from tmr2._base.notes import counted
 from tmr2._base.run import Run
 from tmr2._base.tables import is_table
 from tmr2._data.arrays import as_counts
-from tmr2._data.corpus import count_documents, is_matrix, iterate
+from tmr2._data.corpus import count_documents, is_matrix, listed
+from tmr2._data.foreign import is_frame, plain
 from tmr2._data.rows import Rows
 
 Positions: TypeAlias = NDArray[np.intp]
@@ -32,7 +33,10 @@ class Divisible:
         documents = self._documents
         if isinstance(documents, list):
             return [documents[row] for row in rows.tolist()]
-        return documents.iloc[rows] if is_table(documents) else documents[rows]
+        if is_table(documents):
+            return documents.iloc[rows]
+        is_arrow = is_frame(documents) and hasattr(documents, "take")
+        return documents.take(rows) if is_arrow else documents[rows]
 
     def without(self, rows: Positions) -> object:
         return self.take(np.delete(np.arange(self.n_documents), rows))
@@ -86,6 +90,7 @@ class Divisible:
             return np.arange(self.n_documents)
         if isinstance(groups, pd.Series) and self._index is not None:
             groups = _aligned(groups, self._index)
+        groups = plain(groups, "groups")
         is_listed = np.iterable(groups) and not isinstance(groups, str | bytes | Mapping | Set)
         labels = list(groups) if is_listed and getattr(groups, "ndim", 1) == 1 else None
         if (
@@ -115,11 +120,11 @@ def _aligned(groups: Any, index: Any) -> object:
 
 
 def _held(given: Any, run: Run) -> Any:
-    if is_table(given):
+    if is_frame(given):
         return given
+    given = plain(given, "corpus")
     if is_matrix(given):
         # Rows keep the type and dtype that the user's toolkit expects, once they are known safe.
         Rows.of(as_counts(given, "corpus"), "corpus").tidy(run)
         return given if isinstance(given, np.ndarray) else given.tocsr()
-    # Copies, since a stream may reuse its list.
-    return [list(d) if isinstance(d, list | Iterator) else d for d in iterate(given)]
+    return listed(given)

@@ -3,8 +3,11 @@
 import dataclasses
 import itertools
 import reprlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import string
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from functools import cached_property
+from types import NoneType
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,8 +17,11 @@ from tmr2._base.errors import InputError
 from tmr2._base.run import Run
 from tmr2._data.arrays import Csr, as_numbers
 from tmr2._data.chunk import Chunk, Text
-from tmr2._data.corpus import Bags, Corpus, CountMatrix, DenseRows, Texts, parse
-from tmr2._data.labels import Labels, as_labels, move_columns, term_positions
+from tmr2._data.columns import move_columns
+from tmr2._data.corpus import Bags, Corpus, CountMatrix, DenseRows, Texts, dense_row, parse
+from tmr2._data.foreign import is_missing
+from tmr2._data.labels import Labels, as_labels
+from tmr2._data.left_out import LeftOut
 from tmr2._data.rows import Rows, ids_from
 
 # A chunk is large enough to keep the threads busy, and small beside the memory of a process.
@@ -26,8 +32,16 @@ MAX_ENTRIES = 1 << 19
 class Terms:
     """A toolkit overrides what it does in its own way, such as tokenising."""
 
-    def __init__(self, model: object, n_terms: int, vocabulary: Labels | None = None) -> None:
-        self.model_name, self.n_terms, self._vocabulary = type(model).__name__, n_terms, vocabulary
+    # What a token may be.
+    token_types: tuple[type, ...] = (str,)
+    # How to give the model a vocabulary, and a tokenizer with it.
+    remedy = "Pass counts, with the term ids used in training."
+
+    def __init__(
+        self, model: object, n_terms: int, vocabulary: Labels | None = None, name: str = ""
+    ) -> None:
+        self.model_name = name or type(model).__name__
+        self.n_terms, self._vocabulary = n_terms, vocabulary
 
     @cached_property
     def vocabulary(self) -> Labels | None:
@@ -37,6 +51,16 @@ class Terms:
     def texts(self) -> Labels:
         """The vocabulary or, without one, the ids."""
         return self.vocabulary or as_labels(range(self.n_terms))
+
+    @cached_property
+    def removed(self) -> Set[str]:
+        """The words that the toolkit took out of the vocabulary, if it keeps them."""
+        return frozenset()
+
+    @cached_property
+    def pruned_share(self) -> float:
+        """If it does not keep them: the share of ordinary text that they may make up."""
+        return 0.0
 
     def parse(self, given: object) -> Corpus:
         return parse(given)
@@ -48,9 +72,10 @@ class Terms:
     def tokenize(self, text: Text) -> Sequence[str]:
         if isinstance(text, list):
             return text
+        remedy = "Pass lists of tokens, prepared as for training."
         raise InputError(
-            f"corpus holds raw strings, but a {self.model_name} has no tokenizer. Pass lists of "
-            "tokens, prepared as for training."
+            f"corpus holds raw strings, but this {self.model_name} has no tokenizer. "
+            + (remedy if self.vocabulary else self.remedy)
         )
 
     def term_ids(self, tokens: Iterable[str]) -> Iterable[int]:
@@ -71,7 +96,9 @@ class Terms:
         for chunk in chunks:
             start = chunk.ids[0] - first_row
             labels = corpus.index and corpus.index[start : start + len(chunk)]
-            yield dataclasses.replace(chunk, labels=labels, option=corpus.option)
+            yield dataclasses.replace(
+                chunk, labels=labels, option=corpus.option, weighting=corpus.weighting
+            )
 
     def count_ids(self, ids: NDArray[np.integer], lengths: list[int], run: Run) -> tuple[Csr, int]:
         """The counts of documents given as one run of term ids, and how many are out of range."""
@@ -87,15 +114,13 @@ class Terms:
         if self.vocabulary is None:
             raise InputError(
                 f"corpus holds tokens, but this {self.model_name} has no vocabulary to look them "
-                "up in. Pass counts, with the term ids used in training."
+                f"up in. {self.remedy}"
             )
         return {term: column for column, term in enumerate(self.vocabulary)}
 
     def _count_matrix(self, matrix: CountMatrix, run: Run, first_row: int) -> Iterator[Chunk]:
-        counts, targets = matrix.counts, None
-        if matrix.columns and self.vocabulary:
-            targets = term_positions(matrix.columns, self.vocabulary, "corpus", run.notes)
-        elif counts.shape[1] != self.n_terms:
+        counts, targets, columns = matrix.table.values, matrix.targets, matrix.table.columns
+        if targets is None and counts.shape[1] != self.n_terms:
             transposed = counts.shape[0] == self.n_terms
             raise InputError(
                 f"corpus has the shape {counts.shape}, but the model has {self.n_terms:,} terms: "
@@ -103,14 +128,20 @@ class Terms:
             )
         whole = Rows.of(counts, "corpus", ids_from(first_row, counts.shape[0]))
         for _, rows in whole.cut(MAX_DOCUMENTS, MAX_ENTRIES):
-            tidy, unknown = rows.tidy(run), 0.0
-            if targets is not None:
-                tidy, unknown = move_columns(tidy, targets, self.n_terms)
-            yield Chunk(tidy, rows.ids, unknown)
+            tidy = rows.tidy(run)
+            if targets is None or columns is None:
+                yield Chunk(tidy, rows.ids)
+                continue
+            moved, left_out = move_columns(tidy, targets, self.n_terms)
+            if left_out.unknown:
+                totals, unknown = tidy.sum(axis=0), np.flatnonzero(targets < 0)
+                words = {columns.texts[at]: float(totals[at]) for at in unknown}
+                left_out = self._sort_out(words, float(totals.sum()))
+            yield Chunk(moved, rows.ids, left_out)
 
     def _as_bags(self, documents: Iterator[object], first_row: int) -> Iterator[object]:
         for row, document in enumerate(documents, first_row):
-            counts = as_numbers(document, f"corpus, row {row}")
+            counts = as_numbers(dense_row(document), f"corpus, row {row}")
             if counts.shape != (self.n_terms,):
                 raise InputError(
                     f"corpus, row {row}: has the shape {counts.shape}, but the model has "
@@ -133,7 +164,7 @@ class Terms:
         while True:
             texts, token_lists, n_tokens = [], [], 0
             for row, document in enumerate(itertools.islice(documents, MAX_DOCUMENTS), first_row):
-                texts.append(_as_text(document, row))
+                texts.append(self._as_text(document, row))
                 token_lists.append(self.tokenize(texts[-1]) if texts[-1] else ())
                 n_tokens += len(token_lists[-1])
                 if n_tokens >= 2 * MAX_ENTRIES:
@@ -142,19 +173,55 @@ class Terms:
                 return
             tokens = itertools.chain.from_iterable(token_lists)
             term_ids = np.fromiter(self.term_ids(tokens), np.int64, n_tokens)
-            counts, unknown = self.count_ids(term_ids, list(map(len, token_lists)), run)
-            yield Chunk(counts, ids_from(first_row, len(texts)), unknown, texts)
+            counts, n_unknown = self.count_ids(term_ids, list(map(len, token_lists)), run)
+            left_out = LeftOut(unknown=n_unknown, pruned=self._pruned(n_unknown, n_tokens))
+            # The model's own tokenizer spells as it did in training, so only lists need a look.
+            if n_unknown and any(isinstance(text, list) for text in texts):
+                is_unknown = ((term_ids < 0) | (term_ids >= self.n_terms)).tobytes()
+                tokens = itertools.chain.from_iterable(token_lists)
+                left_out = self._sort_out(Counter(itertools.compress(tokens, is_unknown)), n_tokens)
+            yield Chunk(counts, ids_from(first_row, len(texts)), left_out, texts)
             first_row += len(texts)
 
+    def _as_text(self, document: object, row: int) -> Text:
+        if isinstance(document, str | bytes):
+            return document
+        if is_missing(document):
+            return []
+        if np.iterable(document) and not isinstance(document, Mapping):
+            tokens = list(document)  # a copy, since a stream may reuse its list
+            kinds = set(map(type, tokens))
+            if all(issubclass(kind, self.token_types) for kind in kinds - {NoneType}):
+                return [t for t in tokens if t is not None] if NoneType in kinds else tokens
+        raise InputError(
+            f"corpus, row {row}: found {reprlib.repr(document)} where a text or a list of tokens "
+            "belongs. Give every document in the same form."
+        )
 
-def _as_text(document: object, row: int) -> Text:
-    if isinstance(document, str | bytes):
-        return document
-    if np.iterable(document) and not isinstance(document, Mapping):
-        tokens = list(document)  # a copy, since a stream may reuse its list
-        if all(issubclass(kind, str) for kind in set(map(type, tokens))):
-            return tokens
-    raise InputError(
-        f"corpus, row {row}: found {reprlib.repr(document)} where a text or a list of tokens "
-        "belongs. Give every document in the same form."
-    )
+    def _sort_out(self, words: Mapping[str, float], n_tokens: float) -> LeftOut:
+        """Why these words, with their counts, have no column."""
+        removed = sum(words[word] for word in words.keys() & self.removed)
+        unknown = {word: n for word, n in words.items() if word not in self.removed}
+        respelt = sum(n for word, n in unknown.items() if self._respell(word) in self._columns)
+        n_unknown = sum(unknown.values())
+        return LeftOut(n_unknown, respelt, self._pruned(n_unknown, n_tokens), removed)
+
+    def _pruned(self, n_unknown: float, n_tokens: float) -> float:
+        return self.pruned_share * n_tokens if n_unknown else 0.0
+
+    def _respell(self, word: object) -> str:
+        text = str(word)
+        for change in self._habits:
+            text = change(text)
+        return text
+
+    @cached_property
+    def _habits(self) -> list[Callable[[str], str]]:
+        """Of lower case and bare words, those that nearly all the model's terms have."""
+        sample = self.texts[:: len(self.texts) // 1000 + 1]
+        changes = str.lower, _without_punctuation
+        return [to for to in changes if 50 * sum(to(t) != t for t in sample) <= len(sample)]
+
+
+def _without_punctuation(word: str) -> str:
+    return word.strip(string.punctuation + string.whitespace + "“”„‘’«»…—–¡¿")

@@ -54,6 +54,7 @@ def pooled(folds: ByFold) -> Score:
         n_tokens=sum(score.n_tokens for score in scores),
         n_terms=round(np.mean([score.n_terms for score in scores])),
         n_topics=round(np.mean([score.n_topics for score in scores])),
+        unknown_share=_unknown_share(scores),
         kind=scores[0].kind,
         notes=tuple(
             f"Fold {at}: {note}" for at, found in folds.items() for note in found.score.notes
@@ -69,6 +70,11 @@ def differences(results: Mapping[Name, ByFold]) -> dict[Name, Difference]:
         return dict.fromkeys(results, Difference())
     best = results[max(scored, key=lambda name: (len(results[name]), scores[name]))]
     return {name: _difference(folds, best) for name, folds in results.items()}
+
+
+def _unknown_share(scores: Collection[Score]) -> float:
+    n_tokens = sum(score.n_tokens / (1 - score.unknown_share) for score in scores)
+    return 1 - sum(score.n_tokens for score in scores) / n_tokens
 
 
 def _difference(own: ByFold, best: ByFold) -> Difference:

@@ -2,16 +2,19 @@
 
 import math
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from tmr2._base.errors import InputError
 from tmr2._base.notes import Notes
-from tmr2._base.tables import is_table
-from tmr2._data import labels as _labels
 from tmr2._data.arrays import Csr, Floats, Numbers, as_counts, as_numbers, is_sparse_table
+from tmr2._data.corpus import index_of
+from tmr2._data.foreign import is_series
+from tmr2._data.pairing import Side, order_of
 from tmr2._data.sparse import check_structure
+from tmr2._data.table import Table, as_table
 
 _BLOCK_VALUES = 1 << 20
 
@@ -20,26 +23,25 @@ def r2(observed: object, predicted: object) -> float:
     """R² of any vectors or matrices, signed ones too.
 
     The rows of a matrix are points, and their distances are Euclidean. That is scikit-learn's
-    ``r2_score`` with ``multioutput="variance_weighted"``. Two DataFrames align by label. If all
+    ``r2_score`` with ``multioutput="variance_weighted"``. Tables and Series align by label. If all
     observations are alike, the result is NaN, with a warning.
     """
     notes = Notes()
-    truth, guess = _as_points(observed, "observed"), _as_points(predicted, "predicted")
+    ours, theirs = _as_table(observed, "observed"), _as_table(predicted, "predicted")
+    truth, guess = ours.values, theirs.values
     if truth.shape != guess.shape or 0 in truth.shape:
         raise InputError(
             f"observed {truth.shape} and predicted {guess.shape} must have one shape, not empty."
         )
-    if is_table(observed) and is_table(predicted):
-        rows, columns = (
-            _labels.matching_order(
-                _labels.axis_labels(observed, axis),
-                _labels.axis_labels(predicted, axis),
-                (f"the {part} of observed", f"the {part} of predicted"),
-                notes,
-            )
-            for axis, part in enumerate(("rows", "columns"))
+    rows, columns = (
+        order_of(
+            Side(f"the {part} of observed", getattr(ours, part), ours.is_array),
+            Side(f"the {part} of predicted", getattr(theirs, part), theirs.is_array),
+            notes,
         )
-        guess = guess[rows][:, columns]  # type: ignore[index]
+        for part in ("rows", "columns")
+    )
+    guess = guess[rows][:, columns]
 
     # Dividing by a power of two is exact, and keeps the squares from overflowing or vanishing.
     _largest(guess, "predicted")
@@ -58,7 +60,13 @@ def r2(observed: object, predicted: object) -> float:
     return 1 - ss_resid / ss_total if ss_total else math.nan
 
 
-def _as_points(value: object, name: str) -> Numbers | Csr:
+def _as_table(value: object, name: str) -> Table[Any]:
+    if is_series(value):
+        return Table(_as_points(value, name), index_of(value))
+    return as_table(value, name, _as_points)
+
+
+def _as_points(value: object, name: str) -> Any:
     if sparse.issparse(value) or is_sparse_table(value):
         return check_structure(as_counts(value, name), name)
     array = as_numbers(value, name)

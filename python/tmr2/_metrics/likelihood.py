@@ -77,7 +77,9 @@ class LogLikelihood(Metric[core.TermProbabilities, LogSums, Likelihood]):
 
         seen = sums.terms[sums.terms > 0]
         full = sums.log_coefficients + log_probability
-        null = sums.log_coefficients + float((seen * np.log(seen / seen.sum())).sum())
+        null = sums.log_coefficients + float(
+            (seen * (np.log(seen) - math.log(n_tokens or 1))).sum()
+        )
         has_null = len(seen) >= 2 and null != 0
         if not has_null:
             run.notes.warn(

@@ -11,16 +11,21 @@ from tmr2._metrics.metric import Metric
 from tmr2._metrics.score import Score
 from tmr2._metrics.sums import Scope, Sums
 
-NEGATIVE_R2 = (
-    "R² is negative: the model does worse than the average document. The usual causes are another "
-    "dictionary than the model's, reordered documents, a transposed matrix, or collapsed topics "
-    "(with gensim, try dtype=numpy.float64)."
+_NEGATIVE = "R² is negative: the model does worse than the average document."
+_BELOW_BASELINE = "R² is below the baseline: the model does worse than one with no topics."
+_UNSEEN_CAUSES = (
+    "It may overfit, the documents may be few or unlike the training ones, or they may be counted "
+    "with another dictionary than the model's."
 )
-NEGATIVE_PREDICTIVE_R2 = (
-    "R² is negative: the model predicts these documents worse than their average does. It may "
-    "overfit, the documents may be few or unlike the training ones, or their dictionary may be "
-    "another than the model's."
-)
+_CAUSES: dict[Kind, str] = {
+    "stored": "The usual causes are reordered documents, topics or terms, or too little training.",
+    "inferred": "The usual causes are another dictionary than the model's, a transposed corpus, "
+    "documents unlike the training ones, or too little training.",
+    "heldout": _UNSEEN_CAUSES,
+    "predictive": _UNSEEN_CAUSES,
+}
+# A model of one topic differs this little from the baseline.
+_MARGIN = 1e-3
 _FEW_DOCUMENTS = 50
 
 
@@ -54,6 +59,18 @@ def spread_factor(kind: Kind, n_documents: int) -> float:
     return n_documents / max(n_documents - 1, 1) if kind == "predictive" else 1.0
 
 
+def poor_fit(r2: float, baseline: float, kind: Kind) -> str | None:
+    """The warning, if the model does worse than having none."""
+    # Rounding should raise no alarm over a model that equals the mean.
+    if r2 < -1e-12:
+        return f"{_NEGATIVE} {_CAUSES[kind]}"
+    return f"{_BELOW_BASELINE} {_CAUSES[kind]}" if r2 < baseline - _MARGIN else None
+
+
+def is_poor_fit(warning: str) -> bool:
+    return warning.startswith((_NEGATIVE, _BELOW_BASELINE))
+
+
 def score_of(sums: SquareSums, run: Run) -> Score:
     n_documents = sums.count_documents(run)
     sums.note_oddities(run)
@@ -72,9 +89,13 @@ def score_of(sums: SquareSums, run: Run) -> Score:
     else:
         r2 = 1 - ss_resid / ss_total
         baseline, ceiling, normalized = _bounds(sums, r2, ss_total, factor, run)
-        # The margin keeps rounding from raising an alarm over a model that equals the mean.
-        if r2 < -1e-12:
-            run.notes.warn(NEGATIVE_PREDICTIVE_R2 if kind == "predictive" else NEGATIVE_R2)
+        if warning := poor_fit(r2, baseline, kind):
+            run.notes.warn(warning)
+        if baseline < -_MARGIN:
+            run.notes.add(
+                "The baseline is negative, because the longest documents are unlike the others. "
+                "normalized_r2 is measured from it, and so flatters the model."
+            )
         if kind in ("inferred", "heldout") and n_documents < _FEW_DOCUMENTS:
             run.notes.add(
                 f"There are only {n_documents} documents. If they are new to the model, R² is low "
@@ -93,6 +114,7 @@ def score_of(sums: SquareSums, run: Run) -> Score:
         n_tokens=sums.n_tokens,
         n_terms=sums.scope.n_terms,
         n_topics=sums.scope.n_topics,
+        unknown_share=sums.scope.left_out.unknown_share(sums.n_tokens),
         kind=kind,
         notes=tuple(run.notes),
     )

@@ -27,6 +27,7 @@ _FIELDS = (
     "n_tokens",
     "n_terms",
     "n_topics",
+    "unknown_share",
     "kind",
     "notes",
 )
@@ -45,23 +46,26 @@ class Score(Versioned, float):
         ss_resid: The squared distance between counts and predictions.
         ss_total: The squared distance between counts and their mean.
         n_documents, n_tokens, n_terms, n_topics: The size of what was scored.
+        unknown_share: The share of the tokens that were left out as unknown to the model.
         kind: Where Θ came from: ``"stored"``, ``"inferred"``, ``"heldout"`` or
             ``"predictive"``.
         notes: What else the reader should know, warnings included.
     """
 
-    baseline: float
-    ceiling: float
-    normalized_r2: float
-    standard_error: float | None
-    ss_resid: float
-    ss_total: float
-    n_documents: int
-    n_tokens: float
-    n_terms: int
-    n_topics: int
-    kind: Kind
-    notes: tuple[str, ...]
+    # `statistics.mean` and its like rebuild their result as a Score, which has only these defaults.
+    baseline: float = math.nan
+    ceiling: float = math.nan
+    normalized_r2: float = math.nan
+    standard_error: float | None = None
+    ss_resid: float = math.nan
+    ss_total: float = math.nan
+    n_documents: int = 0
+    n_tokens: float = 0
+    n_terms: int = 0
+    n_topics: int = 0
+    unknown_share: float = math.nan  # formats 1 and 2 have none
+    kind: Kind = "stored"
+    notes: tuple[str, ...] = ()
     # A bootstrap's, where the standard error does not give it. Formats 1 and 2 have none.
     _interval: tuple[float, float] | None = None
 
@@ -85,11 +89,14 @@ class Score(Versioned, float):
         return self - margin, min(self + margin, 1.0)
 
     def to_dict(self) -> dict[str, object]:
-        """Every attribute, as plain Python values."""
-        return {name: getattr(self, name) for name in _FIELDS}
+        """Every attribute that was recorded, as plain Python values."""
+        recorded = {"r2", "interval", *vars(self)}
+        return {name: getattr(self, name) for name in _FIELDS if name in recorded}
 
     def summary(self) -> str:
         """A few lines that explain the result to someone who does not know the method."""
+        if not self.n_documents:
+            return self._headline()
         scope = (
             f"Based on {self.n_documents:,} documents, {self.n_tokens:,.0f} words, "
             f"{self.n_terms:,} distinct terms and {self.n_topics:,} topics, "
@@ -130,6 +137,8 @@ class Score(Versioned, float):
         return lines
 
     def __repr__(self) -> str:
+        if not self.n_documents:
+            return f"Score(r2={self:.4f})"
         return (
             f"Score(r2={self:.4f}, baseline={self.baseline:.4f}, ceiling={self.ceiling:.4f}, "
             f"kind={self.kind!r})"

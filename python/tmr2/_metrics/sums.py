@@ -8,6 +8,7 @@ from tmr2._base.notes import counted
 from tmr2._base.run import Run
 from tmr2._data.arrays import Floats
 from tmr2._data.batch import Batch, Kind
+from tmr2._data.left_out import LeftOut
 
 
 @dataclasses.dataclass(frozen=True)
@@ -18,12 +19,12 @@ class Scope:
     n_topics: int
     n_terms: int
     n_documents: int
-    unknown_tokens: float
+    left_out: LeftOut
 
     @classmethod
     def of(cls, batch: Batch) -> Self:
         n_topics, n_terms = batch.topics.phi.shape
-        return cls(batch.kind, n_topics, n_terms, batch.rows.n_documents, batch.unknown_tokens)
+        return cls(batch.kind, n_topics, n_terms, batch.rows.n_documents, batch.left_out)
 
     def __add__(self, other: Self) -> Self:
         if self.n_terms != other.n_terms:
@@ -35,7 +36,7 @@ class Scope:
             self,
             n_topics=max(self.n_topics, other.n_topics),
             n_documents=self.n_documents + other.n_documents,
-            unknown_tokens=self.unknown_tokens + other.unknown_tokens,
+            left_out=self.left_out + other.left_out,
         )
 
 
@@ -51,7 +52,7 @@ class Sums:
 
     def __add__(self, other: Self) -> Self:
         pairs = zip(vars(self).values(), vars(other).values(), strict=True)
-        return type(self)(*(a | b if isinstance(a, bool) else a + b for a, b in pairs))
+        return type(self)(*[a | b if isinstance(a, bool) else a + b for a, b in pairs])
 
     @property
     def n_tokens(self) -> float:
@@ -61,6 +62,7 @@ class Sums:
 
     def count_documents(self, run: Run) -> int:
         """The documents that count, of which there must be some."""
+        self.scope.left_out.require_known(self.n_tokens)
         if n_documents := self.scope.n_documents - run.drop_empty * self.n_empty:
             return int(n_documents)
         raise no_documents()
@@ -76,14 +78,11 @@ class Sums:
                 f"Theta is all zero for {counted(self.n_unpredicted, 'document')}, so the model "
                 "predicts no words there."
             )
-        if unknown := self.scope.unknown_tokens:
-            share = unknown / (unknown + self.n_tokens)
-            run.notes.add(
-                f"Left out as unknown to the model: {counted(unknown, 'token')}, {share:.1%} of "
-                "all."
-            )
+        self.scope.left_out.remark(self.n_tokens, run.notes)
         if self.fractional:
             run.notes.warn(
                 "The counts are not whole numbers (TF-IDF?) and were scored as given. Topic models "
-                "predict counts, so pass raw counts."
+                "predict counts, so pass raw counts. If the model was trained on these weights, "
+                "they must be undone too: pass scikit-learn's whole pipeline, or tfidf= for "
+                'gensim. For arrays, divide phi by the idf and pass normalize="factors".'
             )

@@ -9,10 +9,11 @@ from numpy.typing import ArrayLike
 
 from tmr2._base.notes import Notes
 from tmr2._base.run import Run
-from tmr2._data.arrays import Floats, as_matrix
+from tmr2._data.arrays import Floats, Matrix, as_matrix
 from tmr2._data.batch import Batch, Topics
 from tmr2._data.chunk import Chunk, PerDocument
 from tmr2._data.terms import Terms
+from tmr2._data.weighting import Unweighted, Weighting
 from tmr2._models.composed import Composed
 from tmr2._models.mean_field import MeanField
 from tmr2._models.parts import Record, Trace, Transform
@@ -46,15 +47,34 @@ def from_arrays(
 
 @dataclasses.dataclass(frozen=True)
 class Transformed:
+    """Where the model sees counts weighted, ``shared`` and ``transform`` are as it has them."""
+
     shared: Topics
     transform: Transform | None = None
+    _undone: dict[Weighting, tuple[Topics, Unweighted]] = dataclasses.field(
+        default_factory=dict, init=False
+    )
 
     def unseen(self, chunk: Chunk, run: Run) -> Iterable[Batch]:
-        return [Batch.unseen(chunk, self.shared)]
+        return [Batch.unseen(chunk, self._on_counts(chunk.weighting)[0])]
 
     def batches(self, chunk: Chunk, run: Run) -> Iterable[Batch]:
-        theta = (self.transform or self._mean_field)(chunk, run)
-        return [Batch.of(chunk, theta, self.shared, "inferred")]
+        theta = (self.transform or self._mean_field)(chunk.weighted, run)
+        topics, unweighted = self._on_counts(chunk.weighting)
+        if unweighted:
+            theta = unweighted.theta(as_matrix(theta, "theta"))
+        return [Batch.of(chunk, theta, topics, "inferred")]
+
+    def some_phi(self) -> Matrix:
+        return self.shared.phi
+
+    def _on_counts(self, weighting: Weighting | None) -> tuple[Topics, Unweighted | None]:
+        if weighting is None:
+            return self.shared, None
+        if weighting not in self._undone:
+            found = weighting.undo(as_matrix(self.shared.phi, "phi"))
+            self._undone[weighting] = dataclasses.replace(self.shared, phi=found.phi), found
+        return self._undone[weighting]
 
     @cached_property
     def _mean_field(self) -> MeanField:

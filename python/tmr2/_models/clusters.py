@@ -21,8 +21,9 @@ from tmr2._models.parts import Record, Transform
 class Clustering:
     """The cluster of each training document. Topics follow the order of the clusters' labels."""
 
-    def __init__(self, terms: Terms, labels: ArrayLike) -> None:
-        self.terms, self.names = terms, np.unique(labels)
+    def __init__(self, terms: Terms, labels: ArrayLike, names: ArrayLike | None = None) -> None:
+        """``names`` lists the clusters, if some have none of these documents."""
+        self.terms, self.names = terms, np.unique(labels if names is None else names)
         self.members = self.one_hot(labels)
 
     def one_hot(self, labels: ArrayLike) -> Csr:
@@ -55,6 +56,9 @@ class Assigned:
 
     def unseen(self, chunk: Chunk, run: Run) -> Iterable[Batch]:
         return [Batch.unseen(chunk, self._topics(run))]
+
+    def some_phi(self) -> Matrix:
+        return self._recovered.phi
 
     def _topics(self, run: Run) -> Topics:
         run.notes.include(self.caveats)

@@ -9,6 +9,7 @@ from tmr2._base.notes import Notes
 from tmr2._base.run import Run
 from tmr2._data.batch import Batch, several_phis
 from tmr2._data.chunk import Chunk, PerDocument
+from tmr2._data.located import located
 from tmr2._data.terms import Terms
 from tmr2._models.parts import Inference, Record, TimeSliced, Trace
 
@@ -60,7 +61,7 @@ class Composed:
     # The steps of the above. Training hooks read once, and take the others at each score.
 
     def read(self, given: object, run: Run, first_row: int = 0) -> Iterator[Chunk]:
-        corpus = self.terms.parse(given)
+        corpus = located(self.terms.parse(given), self.terms, self.inference.some_phi, run.notes)
         corpus = dataclasses.replace(corpus, option=self.option or corpus.option)
         yield from self.terms.count(corpus, run, first_row)
 

@@ -24,6 +24,9 @@ class Inference(Protocol):
     def unseen(self, chunk: Chunk, run: Run) -> Iterable[Batch]:
         """With their Φ, but no Θ."""
 
+    def some_phi(self) -> Matrix:
+        """One that tells how common each term is."""
+
 
 @dataclasses.dataclass(frozen=True)
 class TimeSliced:
@@ -31,6 +34,10 @@ class TimeSliced:
 
     infer: Callable[[Chunk, Run], Iterable[Batch]]
     slices: Callable[[Chunk], Iterable[tuple[Chunk, Topics]]]
+    first_phi: Callable[[], Matrix]
+
+    def some_phi(self) -> Matrix:
+        return self.first_phi()
 
     def batches(self, chunk: Chunk, run: Run) -> Iterable[Batch]:
         return self.infer(chunk, run)

@@ -70,15 +70,13 @@ class TermTotals:
 
     totals: Floats
     group_size: int | None = None
-    # What the model makes of counts before it sees them.
-    features: Callable[[Chunk], Chunk] | None = None
 
     def __call__(self, chunks: Iterable[Chunk], run: Run) -> Iterator[Chunk]:
         terms = np.argsort(-self.totals)[:_N_COMPARED]
         size, groups = self.group_size or 2**62, dict[int, Floats]()
         mass = squares = 0.0
         for chunk in chunks:
-            counts = (self.features(chunk) if self.features else chunk).counts[:, terms]
+            counts = chunk.weighted.counts[:, terms]
             mass, squares = mass + counts.data.sum(), squares + np.square(counts.data).sum()
             first = chunk.ids[0]
             for start in range(-(first % size), len(chunk), size):

@@ -16,9 +16,8 @@ from tmr2._data.arrays import Floats, Matrix
 from tmr2._data.chunk import Chunk
 from tmr2._data.shares import normalize_rows, row_sums
 from tmr2._models.clusters import Clustering
+from tmr2.adapters.bertopic._centres import OUTLIERS, centres, clusterers_topics
 from tmr2.adapters.bertopic._terms import strings_of
-
-_OUTLIERS = -1
 
 
 class Shares:
@@ -27,7 +26,13 @@ class Shares:
         self._model, self._clustering = copy.copy(model), clustering
         self._topics = clustering.names
         self._model.verbose = False
-        self._has_outliers = bool(self._topics[0] == _OUTLIERS)
+        self._has_outliers = bool(self._topics[0] == OUTLIERS)
+        is_by_similarity = isinstance(model.hdbscan_model, BaseCluster)
+        if reading == "probabilities" and is_by_similarity and model.probabilities_ is not None:
+            raise UnsupportedModelError(
+                "this BERTopic keeps cosine similarities in place of probabilities, as zero-shot "
+                'models do. Use theta="onehot" or theta="approximate".'
+            )
         if reading == "probabilities" and self._was_reassigned:
             raise UnsupportedModelError(
                 "this BERTopic had its documents reassigned, so its probabilities are stale. Use "
@@ -49,25 +54,28 @@ class Shares:
             model.umap_model, model.hdbscan_model = self._placers
             return self._from_clusters(*model.transform(texts, embeddings))
 
-        if len(model.topic_embeddings_) != len(self._topics):
-            raise UnsupportedModelError(
-                'this BERTopic has stale topic embeddings. Use theta="approximate".'
-            )
+        model.topic_embeddings_, topics = centres(model, self._topics, run.notes)
         run.notes.add("New documents went to the topic with the most similar embedding.")
         # With this stand-in, as after a reload, BERTopic returns positions among its embeddings.
         model.hdbscan_model = BaseCluster()
         positions = np.asarray(model.transform(texts, embeddings)[0]) + model._outliers
-        return self._from_clusters(self._topics[positions], None)
+        return self._from_clusters(topics[positions], None)
 
     def _check_embeddings(self, embeddings: Floats | None) -> None:
-        width = np.shape(self._model.topic_embeddings_)[1]
+        model = self._model
         if embeddings is None:
-            if type(self._model.embedding_model) in (type(None), BaseEmbedder):
+            if type(model.embedding_model) in (type(None), BaseEmbedder):
                 raise InputError(
                     "this BERTopic has no embedding model, so pass embeddings= for documents "
                     "other than the training ones in their order."
                 )
-        elif embeddings.shape[1] != width or not np.isfinite(embeddings).all():
+            return
+        # After partial_fit on given embeddings, only its first step knows their width.
+        steps = model.umap_model, model.hdbscan_model
+        widths = [*np.shape(model.topic_embeddings_)[1:]]
+        widths += [step.n_features_in_ for step in steps if hasattr(step, "n_features_in_")]
+        width = widths[0] if widths else embeddings.shape[1]
+        if embeddings.shape[1] != width or not np.isfinite(embeddings).all():
             raise InputError(f"embeddings must be finite, with {width} values a document.")
 
     @cached_property
@@ -78,10 +86,8 @@ class Shares:
     @cached_property
     def _was_reassigned(self) -> bool:
         """Whether ``update_topics`` moved documents, of which the clusterer knows nothing."""
-        labels = getattr(self._model.hdbscan_model, "labels_", None)
-        if labels is None or len(labels) != len(self._model.topics_):
-            return False
-        return not np.array_equal(self._model._map_predictions(labels), self._model.topics_)
+        before = clusterers_topics(self._model)
+        return before is not None and not np.array_equal(before, self._model.topics_)
 
     def _approximate(self, texts: list[str]) -> Floats:
         return self._with_outliers(self._model.approximate_distribution(texts)[0])

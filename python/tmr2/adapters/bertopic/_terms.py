@@ -1,19 +1,28 @@
 """BERTopic's terms, and its way to clean and tokenise texts."""
 
 import copy
+import dataclasses
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
-from bertopic.cluster import BaseCluster
-
-from tmr2._base.errors import InputError
+from tmr2._base.errors import InputError, refusal
+from tmr2._base.notes import Notes
 from tmr2._base.run import Run
 from tmr2._data.chunk import Chunk, Text
 from tmr2._data.corpus import Corpus
 from tmr2._data.labels import as_labels
+from tmr2._data.left_out import LeftOut
 from tmr2._data.terms import Terms
+from tmr2._models.vectorizers import pruned_share_of
+
+LOST_TOKENIZER = (
+    "A reloaded BERTopic forgets a custom tokenizer, preprocessor or analyzer. If it had one, set "
+    "it again, as in model.vectorizer_model.tokenizer = ..."
+)
+# One with letters, none of them from A to Z.
+_ERASED_WORD = re.compile(r"\b[^\W\d_A-Za-z]{2,}\b")
 
 
 class BertopicTerms(Terms):
@@ -21,15 +30,41 @@ class BertopicTerms(Terms):
         vocabulary = as_labels(model.vectorizer_model.get_feature_names_out())
         super().__init__(model, len(vocabulary), vocabulary)
         self._model = copy.copy(model)
-        self._model.language = language
+        self._model.language, self._vectorizer = language, model.vectorizer_model
+        # Loading from safetensors gives a vectorizer its vocabulary without fitting it.
+        self._is_reloaded = not hasattr(self._vectorizer, "fixed_vocabulary_")
+        if self.may_have_lost_tokenizer and self._vectorizer.token_pattern is None:
+            raise refusal(model, f"cannot split texts. {LOST_TOKENIZER}")
+
+    @cached_property
+    def pruned_share(self) -> float:
+        return pruned_share_of(self._vectorizer)
 
     @property
     def may_have_lost_language(self) -> bool:
-        """After a safetensors reload, with a vocabulary that English cleaning could have made."""
-        is_reloaded = type(self._model.hdbscan_model) is BaseCluster
-        if not is_reloaded or self._model.language is not None:
+        """With a vocabulary that English cleaning could have made."""
+        if not self._is_reloaded or self._model.language is not None:
             return False
-        return not re.search("[^A-Za-z0-9 ]", "".join(self.vocabulary or ()))
+        return not re.search("[^A-Za-z0-9 ]", "".join(self.texts))
+
+    @property
+    def may_have_lost_tokenizer(self) -> bool:
+        vectorizer = self._vectorizer
+        return self._is_reloaded and vectorizer.analyzer == "word" and not vectorizer.tokenizer
+
+    def caveats(self) -> Notes:
+        """For documents that cannot show whether they are counted as in training."""
+        notes = Notes()
+        if self.may_have_lost_language:
+            notes.warn(
+                "A reloaded BERTopic forgets its language, which decides how texts are cleaned. "
+                'Set model.language to "english" if that was used, otherwise to "multilingual".'
+            )
+        if self.may_have_lost_tokenizer:
+            sample = self.texts[:: self.n_terms // 1000 + 1]
+            is_lost = any(term not in self._analyzer(term) for term in sample)
+            (notes.warn if is_lost else notes.add)(LOST_TOKENIZER)
+        return notes
 
     def clean(self, texts: list[str]) -> list[str]:
         return list(self._model._preprocess_text(texts))
@@ -47,11 +82,15 @@ class BertopicTerms(Terms):
         for chunk in super().count(corpus, run, first_row):
             if chunk.texts is None:
                 raise InputError("BERTopic needs the documents as raw strings, not as counts.")
+            if self._model.language == "english":
+                foreign = (text for text in strings_of(chunk) if not text.isascii())
+                erased = LeftOut(erased=sum(len(_ERASED_WORD.findall(text)) for text in foreign))
+                chunk = dataclasses.replace(chunk, left_out=chunk.left_out + erased)
             yield chunk
 
     @cached_property
     def _analyzer(self) -> Callable[[str], Sequence[str]]:
-        analyzer: Callable[[str], Sequence[str]] = self._model.vectorizer_model.build_analyzer()
+        analyzer: Callable[[str], Sequence[str]] = self._vectorizer.build_analyzer()
         return analyzer
 
 

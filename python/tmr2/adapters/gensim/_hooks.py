@@ -15,8 +15,8 @@ from tmr2._base.notes import emit_warning
 from tmr2._base.run import Run
 from tmr2._data.corpus import Bags, parse
 from tmr2._models.composed import Composed
+from tmr2.adapters.gensim._bags import bags_of
 from tmr2.adapters.gensim._plain import lda_in_training
-from tmr2.adapters.gensim._terms import bags_of
 
 
 class R2Callback(Recorder):
@@ -174,7 +174,7 @@ def _as_bags(corpus: Any, source: Composed, run: Run) -> tuple[Iterable[object],
     if not isinstance(corpus, Iterator) and isinstance(parse(corpus).form, Bags):
         n_documents = sum(map(len, source.read(corpus, run)))
     else:
-        corpus = [bag for chunk in source.read(corpus, run) for bag in bags_of(chunk)]
+        corpus = [bag for chunk in source.read(corpus, run) for bag in bags_of(chunk.counts)]
         n_documents = len(corpus)
     if n_documents == 0:
         raise no_documents()

@@ -9,6 +9,7 @@ from gensim.models import hdpmodel
 
 from tmr2._base.arguments import one_of
 from tmr2._base.errors import refusal
+from tmr2._base.notes import Notes
 from tmr2._base.run import Run
 from tmr2._data.arrays import Floats
 from tmr2._data.chunk import Chunk
@@ -16,53 +17,57 @@ from tmr2._data.shares import normalize_rows, row_sums, weigh_topics
 from tmr2._models.arrays import as_topics, from_arrays
 from tmr2._models.composed import Composed
 from tmr2._models.mean_field import MeanField
+from tmr2._models.parts import Transform
+from tmr2._models.subclasses import own_method, warn_of
 from tmr2._models.traces import TermTotals
-from tmr2.adapters.gensim._terms import GensimTerms, bags_of
+from tmr2.adapters.gensim._bags import bags_of
+from tmr2.adapters.gensim._dictionary import Training
+from tmr2.adapters.gensim._terms import WeighableTerms
 
 UNTRAINED = "is not trained. Train it on a corpus first."
 
 
-def lda(model: Any, *, inference: str = "rust") -> Composed:
+def lda(model: Any, *, inference: str = "rust", tfidf: object = None) -> Composed:
     require_trained(model)
-    return lda_in_training(model, inference)
+    return lda_in_training(model, inference, tfidf)
 
 
-def lda_in_training(model: Any, inference: str = "rust") -> Composed:
+def lda_in_training(model: Any, inference: str = "rust", tfidf: object = None) -> Composed:
     """An LdaModel that may not have had its first update yet."""
-    topics = as_topics(model, model.get_topics(), model.alpha, GensimTerms)
-    trace = TermTotals(row_sums(model.state.sstats.T), model.chunksize)
-    if _uses_toolkit(inference):
-        return from_arrays(topics, partial(_lda_theta, model), trace=trace)
-    stopping = model.iterations, model.gamma_threshold, float(np.finfo(model.dtype).eps)
-    return from_arrays(topics, MeanField(model.expElogbeta, model.alpha, *stopping), trace=trace)
+    totals = row_sums(model.state.sstats.T)
+    return _lda(model, inference, tfidf, None if _is_at_start(model) else _training(model, totals))
 
 
-def ensemble(model: Any, *, inference: str = "rust") -> Composed:
+def ensemble(model: Any, *, inference: str = "rust", tfidf: object = None) -> Composed:
     if getattr(model, "classic_model_representation", None) is None:
         raise refusal(
             model,
             "has no stable topic. Train it on a corpus with more models, or call "
             "recluster(eps=...) with a larger eps.",
         )
-    return lda_in_training(model.classic_model_representation, inference)
+    return _lda(model.classic_model_representation, inference, tfidf, None)
 
 
-def hdp(model: Any, *, inference: str = "rust") -> Composed:
+def hdp(model: Any, *, inference: str = "rust", tfidf: object = None) -> Composed:
     if model.lda_beta is None:
         raise refusal(model, UNTRAINED)
-    topics = as_topics(model, model.get_topics(), model.lda_alpha, GensimTerms)
-    if _uses_toolkit(inference):
-        return from_arrays(topics, lambda chunk, _: normalize_rows(model.inference(bags_of(chunk))))
+    terms = partial(WeighableTerms, tfidf=tfidf)
+    topics, notes = as_topics(model, model.get_topics(), model.lda_alpha, terms), _notes_on(model)
+    if _uses_toolkit(model, inference):
+        return from_arrays(topics, partial(_hdp_theta, model), notes=notes)
     stopping = 100, hdpmodel.meanchangethresh, 1e-100
-    return from_arrays(topics, MeanField(model.lda_beta, model.lda_alpha, *stopping))
+    return from_arrays(topics, MeanField(model.lda_beta, model.lda_alpha, *stopping), notes=notes)
 
 
-def nmf(model: Any) -> Composed:
+def nmf(model: Any, *, tfidf: object = None) -> Composed:
     if model._W is None:
         raise refusal(model, UNTRAINED)
     factor = model.get_topics(normalize=False)
-    topics = as_topics(model, normalize_rows(factor), terms=GensimTerms)
-    return from_arrays(topics, partial(_nmf_theta, model, row_sums(factor)))
+    # B adds up the documents, each times its weight in each topic.
+    training = None if model.B is None else Training(row_sums(model.B))
+    terms = partial(WeighableTerms, training=training, tfidf=tfidf)
+    topics = as_topics(model, normalize_rows(factor), terms=terms)
+    return from_arrays(topics, partial(_nmf_theta, model, row_sums(factor)), notes=_notes_on(model))
 
 
 def require_trained(model: Any) -> None:
@@ -72,23 +77,63 @@ def require_trained(model: Any) -> None:
             "was loaded without its state. Put the .state and .npy files that save() wrote "
             "beside the model's file, and load it again.",
         )
-    if model.num_updates == 0:
+    if _is_at_start(model):
         raise refusal(model, UNTRAINED)
 
 
-def _uses_toolkit(inference: str) -> bool:
-    return one_of("inference", inference, ("rust", "toolkit")) == "toolkit"
+def _is_at_start(model: Any) -> bool:
+    """With its random values near 1. One converted from MALLET has counts, and no update either."""
+    return model.num_updates == 0 and not np.ptp(model.state.sstats) > 1.5
+
+
+def _lda(model: Any, inference: str, tfidf: object, training: Training | None) -> Composed:
+    terms = partial(WeighableTerms, training=training, tfidf=tfidf)
+    topics, notes = as_topics(model, model.get_topics(), model.alpha, terms), _notes_on(model)
+    masses = row_sums(model.state.sstats)
+    if model.dtype == np.float32 and np.median(masses) < 1e-3 * masses.mean():
+        notes.add(
+            "Most topics have no words, as happens in float32 with many topics on short documents. "
+            "Try dtype=numpy.float64."
+        )
+    stopping = model.iterations, model.gamma_threshold, float(np.finfo(model.dtype).eps)
+    transform: Transform = MeanField(model.expElogbeta, model.alpha, *stopping)
+    if _uses_toolkit(model, inference):
+        transform = partial(_lda_theta, model)
+    trace = training and TermTotals(training.totals, model.chunksize)
+    return from_arrays(topics, transform, trace=trace, notes=notes)
+
+
+def _training(model: Any, totals: Floats) -> Training:
+    n_documents = int(model.state.numdocs)
+    last_chunk = n_documents % model.chunksize or model.chunksize
+    return Training(totals, n_documents, max(n_documents / last_chunk, 1))
+
+
+def _notes_on(model: Any) -> Notes:
+    notes = Notes()
+    if method := own_method(model, "gensim", "inference", "get_document_topics", "__getitem__"):
+        warn_of(method, notes)
+    return notes
+
+
+def _uses_toolkit(model: Any, inference: str) -> bool:
+    is_asked_for = one_of("inference", inference, ("rust", "toolkit")) == "toolkit"
+    return is_asked_for or bool(own_method(model, "gensim", "inference"))
 
 
 def _lda_theta(model: Any, chunk: Chunk, run: Run) -> Floats:
-    return normalize_rows(_with_own_random_state(model).inference(bags_of(chunk))[0])
+    return normalize_rows(_with_own_random_state(model).inference(bags_of(chunk.counts))[0])
+
+
+def _hdp_theta(model: Any, chunk: Chunk, run: Run) -> Floats:
+    return normalize_rows(model.inference(bags_of(chunk.counts)))
 
 
 def _nmf_theta(model: Any, topic_mass: Floats, chunk: Chunk, run: Run) -> Floats:
     twin = _with_own_random_state(model)
     weights = np.zeros((len(chunk), twin.num_topics))
     # One at a time, because a whole corpus ignores `normalize`.
-    for row, bag in enumerate(bags_of(chunk)):
+    for row, bag in enumerate(bags_of(chunk.counts)):
         twin.random_state.seed(0)  # so that no document depends on those before it
         for topic, weight in twin.get_document_topics(bag, 0, normalize=False) if bag else ():
             weights[row, topic] = weight

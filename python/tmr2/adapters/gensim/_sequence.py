@@ -39,7 +39,8 @@ def lda_seq(model: Any, *, time_slice: Any = None) -> Composed:
 
     slices = _Slices(model, GensimTerms(model, int(model.vocab_len)))
     is_as_trained = time_slice is None or np.array_equal(time_slice, model.time_slice)
-    training, inference = _Training(model, slices), TimeSliced(slices.infer, slices.of)
+    training = _Training(model, slices)
+    inference = TimeSliced(slices.infer, slices.of, lambda: slices.topics_at(0).phi)
     record = training if is_as_trained else None
     return Composed(slices.terms, inference, record, option, Recognised(training))
 

@@ -1,27 +1,29 @@
 """Θ and Φ of scikit-learn's LDA and NMF, on raw counts whatever they were fitted to."""
 
 import copy
-import dataclasses
 from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.decomposition import LatentDirichletAllocation
 
 from tmr2._base.arguments import one_of
 from tmr2._base.notes import Notes
 from tmr2._base.run import Run
-from tmr2._data.arrays import Floats, as_matrix
+from tmr2._data.arrays import Csr, Floats, as_matrix
 from tmr2._data.chunk import Chunk
 from tmr2._data.shares import normalize_rows, row_sums, weigh_topics
+from tmr2._data.weighting import NOT_LINEAR, Weighting
 from tmr2._models.arrays import as_topics, from_arrays
 from tmr2._models.composed import Composed
 from tmr2._models.mean_field import MeanField
 from tmr2._models.parts import Transform
 from tmr2._models.registry import Adapter
+from tmr2._models.subclasses import own_method, warn_of
 from tmr2.adapters.sklearn._pipeline import SIGNED_MODELS, TOPIC_MODELS, WRAPPERS, Parts, take_apart
 from tmr2.adapters.sklearn._terms import terms_of
-from tmr2.adapters.sklearn._traces import trace_of
+from tmr2.adapters.sklearn._traces import trace_of, was_given_fractions
 
 
 def adapter_for(model: object) -> Adapter | None:
@@ -30,44 +32,51 @@ def adapter_for(model: object) -> Adapter | None:
 
 def _source(estimator: object, *, inference: str = "rust") -> Composed:
     parts = take_apart(estimator)
-    uses_rust = one_of("inference", inference, ("rust", "toolkit")) == "rust"
-    model, components = parts.model, _on_the_scale_of_counts(parts)
-    weigh: Transform = partial(_toolkit_weights, model)
-    mass, alpha = row_sums(components), None
+    model, notes = parts.model, Notes()
+    own = [own_method(step, "sklearn", "transform") for step in (*parts.weighting, model)]
+    for method in filter(None, own):
+        warn_of(method, notes)
+    weighting = _weighting(parts)
+    if weighting and not weighting.is_linear:
+        notes.add(NOT_LINEAR)
+
+    uses_rust = one_of("inference", inference, ("rust", "toolkit")) == "rust" and not own[-1]
+    transform: Transform = partial(_rescaled, model, row_sums(model.components_))
+    alpha = None
     if isinstance(model, LatentDirichletAllocation):
-        mass = mass / row_sums(model.components_)  # its weights go with normalised components
         alpha = model.doc_topic_prior_ or None
-        weigh = _mean_field(model) if uses_rust else weigh
+        transform = _mean_field(model) if uses_rust else partial(_rescaled, model, 1.0)
+        if weighting is None and was_given_fractions(model):
+            notes.warn(
+                "The model was fitted to fractions, such as TF-IDF. So its topics do not describe "
+                "counts, and R² is too low. Pass the whole pipeline, so that tmr2 can undo them."
+            )
+    phi = normalize_rows(model.components_)
+    topics = as_topics(model, phi, alpha, lambda *_: terms_of(parts, weighting))
+    trace = trace_of(model, partial(_toolkit_weights, model))
+    return from_arrays(topics, transform, trace=trace, notes=notes)
 
-    notes = Notes()
-    if parts.is_binary or any(getattr(step, "sublinear_tf", False) for step in parts.weighting):
-        notes.add(
-            "The model was fitted to binary or logarithmic counts but is scored on raw counts, "
-            "like every other, so it underpredicts repeated words."
-        )
-    topics = as_topics(model, normalize_rows(components), alpha, lambda *_: terms_of(parts))
-    trace = trace_of(model, partial(_features, parts), partial(_toolkit_weights, model))
-    return from_arrays(topics, partial(_theta, parts, weigh, mass), trace=trace, notes=notes)
 
-
-def _on_the_scale_of_counts(parts: Parts) -> Floats:
-    components: Floats = parts.model.components_
+def _weighting(parts: Parts) -> Weighting | None:
+    if not (parts.weighting or parts.is_binary):
+        return None
+    weights = np.ones(parts.model.components_.shape[1])
     for step in parts.weighting:
-        if getattr(step, "use_idf", False):
-            components = components / step.idf_
-    return components
+        weights *= step.idf_ if getattr(step, "use_idf", False) else 1
+    is_sublinear = any(getattr(step, "sublinear_tf", False) for step in parts.weighting)
+    is_linear = not (parts.is_binary or is_sublinear)
+    return Weighting(weights, partial(_features, parts), is_linear=is_linear)
 
 
-def _theta(parts: Parts, weigh: Transform, mass: Floats, chunk: Chunk, run: Run) -> Floats:
-    return weigh_topics(as_matrix(weigh(_features(parts, chunk), run), "theta"), mass)
-
-
-def _features(parts: Parts, chunk: Chunk) -> Chunk:
-    """The model sees the counts weighted as they were in training."""
-    features = chunk.counts.sign() if parts.is_binary else chunk.counts
+def _features(parts: Parts, counts: Csr) -> Csr:
+    features = counts.sign() if parts.is_binary else counts
     for step in parts.weighting:
         features = _private_copy(step).transform(features)
-    return dataclasses.replace(chunk, counts=features)
+    return sparse.csr_array(features)
+
+
+def _rescaled(model: Any, topic_mass: Floats | float, chunk: Chunk, run: Run) -> Floats:
+    return weigh_topics(as_matrix(_toolkit_weights(model, chunk, run), "theta"), topic_mass)
 
 
 def _mean_field(model: Any) -> MeanField:

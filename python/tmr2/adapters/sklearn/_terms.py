@@ -1,42 +1,80 @@
 """A scikit-learn model's terms, and its own way to prepare and tokenise texts."""
 
 import dataclasses
-from collections.abc import Callable, Iterator, Sequence
+import itertools
+import numbers
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
 from tmr2._base.errors import InputError
 from tmr2._data.chunk import Text
-from tmr2._data.corpus import Corpus, index_of, is_matrix
+from tmr2._data.corpus import (
+    Corpus,
+    DenseRows,
+    Texts,
+    index_of,
+    is_matrix,
+    iterate,
+    listed,
+    peek,
+    shape_of,
+)
 from tmr2._data.labels import Labels, as_labels
 from tmr2._data.terms import Terms
+from tmr2._data.weighting import Weighting
+from tmr2._models.vectorizers import pruned_share_of
 from tmr2.adapters.sklearn._pipeline import Parts
 
 
-def terms_of(parts: Parts) -> Terms:
-    n_terms = parts.model.components_.shape[1]
-    if parts.vectorizer is not None:
-        return _VectorizerTerms(parts, n_terms)
-    first = [*parts.weighting, parts.model][0]
-    return Terms(parts.model, n_terms, as_labels(getattr(first, "feature_names_in_", ())) or None)
+def terms_of(parts: Parts, weighting: Weighting | None) -> Terms:
+    return (_BareTerms if parts.vectorizer is None else _VectorizerTerms)(parts, weighting)
 
 
-class _VectorizerTerms(Terms):
-    def __init__(self, parts: Parts, n_terms: int) -> None:
-        super().__init__(parts.model, n_terms)
+class _BareTerms(Terms):
+    remedy = "Pass the counts of its vectorizer, or a pipeline of the vectorizer and the model."
+
+    def __init__(self, parts: Parts, weighting: Weighting | None) -> None:
+        first = [*parts.weighting, parts.model][0]
+        vocabulary = as_labels(getattr(first, "feature_names_in_", ())) or None
+        super().__init__(parts.model, parts.model.components_.shape[1], vocabulary)
+        self._weighting = weighting
+
+    def parse(self, given: Any) -> Corpus:
+        return dataclasses.replace(super().parse(given), weighting=self._weighting)
+
+
+class _VectorizerTerms(_BareTerms):
+    def __init__(self, parts: Parts, weighting: Weighting | None) -> None:
+        super().__init__(parts, weighting)
         self._text_steps, self._vectorizer = parts.text_steps, parts.vectorizer
+        # An analyzer may give anything as a token, such as its id in another vocabulary.
+        kind = type(next(iter(self._vectorizer.vocabulary_)))
+        self.token_types = str, numbers.Integral if issubclass(kind, numbers.Integral) else kind
 
     @cached_property
     def vocabulary(self) -> Labels:
         return as_labels(self._vectorizer.get_feature_names_out())
 
+    @cached_property
+    def pruned_share(self) -> float:
+        return pruned_share_of(self._vectorizer)
+
     def parse(self, given: Any) -> Corpus:
-        if not self._text_steps or (is_matrix(given) and given.shape[1:] == (self.n_terms,)):
+        if is_matrix(given) and (not self._text_steps or shape_of(given)[1:] == (self.n_terms,)):
             return super().parse(given)
-        texts = list(given) if isinstance(given, Iterator) else given
+        texts = listed(given) if self._text_steps and isinstance(given, Iterator) else given
         for step in self._text_steps:
             texts = step.transform(texts)
-        return dataclasses.replace(super().parse(texts), index=index_of(given))
+        if self._takes_lists_of_numbers and not is_matrix(texts):
+            form = peek(iterate(texts))
+            form = Texts(form.documents) if isinstance(form, DenseRows) else form
+            return Corpus(form, index_of(given), weighting=self._weighting)
+        corpus = super().parse(texts)
+        return dataclasses.replace(corpus, index=index_of(given) or corpus.index)
+
+    def term_ids(self, tokens: Iterable[str]) -> Iterable[int]:
+        return map(self._vectorizer.vocabulary_.get, tokens, itertools.repeat(-1))
 
     def document_of(self, line: str) -> Text:
         return line
@@ -58,6 +96,12 @@ class _VectorizerTerms(Terms):
     def _analyzes_lists(self) -> bool:
         """Whether the vectorizer was set up for text that is already tokenised."""
         try:
-            return all(isinstance(token, str) for token in self._analyzer(["word"]))
+            sample = next(iter(self._vectorizer.vocabulary_))
+            return all(isinstance(token, self.token_types) for token in self._analyzer([sample]))
         except (AttributeError, TypeError):
             return False
+
+    @property
+    def _takes_lists_of_numbers(self) -> bool:
+        """Which are then tokens, and not rows of counts."""
+        return issubclass(self.token_types[1], numbers.Integral) and self._analyzes_lists

@@ -13,6 +13,7 @@ from tmr2._base.notes import Notes
 from tmr2._data.arrays import Floats
 from tmr2._data.batch import DEFAULT_ALPHA
 from tmr2._data.shares import normalize_rows
+from tmr2._data.weighting import Unweighted, Weighting
 
 
 class Reading:
@@ -58,20 +59,16 @@ class Reading:
         """What is wrong with a new document's fields, if anything."""
         return None
 
-    def phi(self) -> Floats:
+    def topics(self) -> Unweighted:
         return self.unweighted([self.model.get_topic_word_dist(k) for k in range(self.n_topics)])
 
-    def unweighted(self, topics: ArrayLike) -> Floats:
-        phi = np.asarray(topics)
+    def unweighted(self, topics: ArrayLike) -> Unweighted:
         if self.model.tw != tp.TermWeight.IDF:
-            return phi
+            return Unweighted(np.asarray(topics))
         idf = np.log(len(self.model.docs) / np.asarray(self.model.used_vocab_df, dtype=np.float64))
-        # A term in every document has no weight in any topic, so all give it its corpus share.
-        frequencies = np.asarray(self.model.used_vocab_freq, dtype=np.float64)
-        everywhere = np.where(idf > 0, 0.0, frequencies / frequencies.sum())
-        weighted = normalize_rows(np.divide(phi, idf, out=np.zeros(phi.shape), where=idf > 0))
-        unweighted: Floats = weighted * (1 - everywhere.sum()) + everywhere
-        return unweighted
+        counts = np.asarray(self.model.used_vocab_freq, dtype=np.float64)
+        weighting = Weighting(idf, frequencies=counts / counts.sum())
+        return weighting.undo(normalize_rows(np.asarray(topics)))
 
 
 class Labelled(Reading):
@@ -157,7 +154,7 @@ class Dynamic(WithoutAlpha):
             return f"timepoint must be a whole number from 0 to {n_times - 1}, not {time!r}"
         return None
 
-    def phi_at(self, time: int) -> Floats:
+    def topics_at(self, time: int) -> Unweighted:
         sizes = self.model.get_count_by_topics()[time]
         return self.unweighted([self._topic(k, time, size) for k, size in enumerate(sizes)])
 

@@ -5,8 +5,11 @@ tomotopy answers many mistakes by ending the process, so everything is checked b
 
 import contextlib
 import dataclasses
+import itertools
+import os
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set
+from functools import cached_property
 
 import numpy as np
 import tomotopy as tp
@@ -16,29 +19,38 @@ from tmr2._base.errors import InputError
 from tmr2._base.run import Run
 from tmr2._data.chunk import Chunk, PerDocument
 from tmr2._data.corpus import Corpus, CountMatrix
+from tmr2._data.left_out import LeftOut
 from tmr2._data.terms import Terms
 from tmr2.adapters.tomotopy._classes import Reading
 
 # Inference is not documented as safe on several threads, and Dask's workers have several.
 _INFERENCE = threading.Lock()
+if hasattr(os, "register_at_fork"):
+    # A child lacks the thread that may hold the lock.
+    os.register_at_fork(after_in_child=lambda: globals().update(_INFERENCE=threading.Lock()))
 
 
 class TomotopyTerms(Terms):
     def __init__(self, reading: Reading) -> None:
         vocabulary = tuple(reading.model.used_vocabs)
         super().__init__(reading.model, len(vocabulary), vocabulary)
-        self._fields = reading.fields
+        self._reading = reading
+
+    @cached_property
+    def removed(self) -> Set[str]:
+        """By ``min_cf``, ``min_df`` or ``rm_top``. They follow the terms that are used."""
+        return frozenset(itertools.islice(self._reading.model.vocabs, self.n_terms, None))
 
     def parse(self, given: object) -> Corpus:
         corpus = super().parse(given)
-        if not (isinstance(given, tp.utils.Corpus) and self._fields):
+        if not (isinstance(given, tp.utils.Corpus) and self._reading.fields):
             return corpus
         # Asking a Corpus's document for a field that it lacks raises SystemError.
         fields = [entry[-1] for entry in given.__getstate__()["_docs"]]
         return dataclasses.replace(corpus, option=PerDocument("fields", fields))
 
     def count(self, corpus: Corpus, run: Run, first_row: int = 0) -> Iterator[Chunk]:
-        is_labelled = isinstance(corpus.form, CountMatrix) and corpus.form.columns
+        is_labelled = isinstance(corpus.form, CountMatrix) and corpus.form.is_by_term
         for chunk in super().count(corpus, run, first_row):
             if chunk.texts is None and chunk.counts.nnz and not is_labelled:
                 raise InputError(
@@ -62,7 +74,7 @@ class Documents:
             counts, removed = self.terms.count_ids(
                 np.concatenate(words or [np.empty(0, np.uint32)]), list(map(len, words)), run
             )
-            self._training = Chunk(counts, range(len(words)), removed)
+            self._training = Chunk(counts, range(len(words)), LeftOut(removed=removed))
         return self._training
 
     def training(self, run: Run) -> list[object]:

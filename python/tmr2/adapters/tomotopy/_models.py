@@ -70,12 +70,21 @@ def _compose(documents: Documents, notes: Notes) -> Composed:
         inference = TimeSliced(
             lambda chunk, run: batching(chunk, documents.inferred(chunk, run), "inferred"),
             partial(_given_slices, reading, documents),
+            lambda: reading.topics_at(0).phi,
         )
     else:
-        topics = Topics(terms, reading.phi(), reading.alpha)
-        batching = partial(_at_once, reading, topics)
+        unweighted = reading.topics()
+        topics = Topics(terms, unweighted.phi, reading.alpha)
+
+        def theta(chunk: Chunk, found: Sequence[object]) -> Floats:
+            return unweighted.theta(_theta(reading, chunk, found))
+
+        def at_once(chunk: Chunk, found: Sequence[object], kind: Kind) -> Iterable[Batch]:
+            return [Batch.of(chunk, theta(chunk, found), topics, kind)]
+
+        batching = at_once
         inference = Transformed(
-            topics, lambda chunk, run: _theta(reading, chunk, documents.inferred(chunk, run))
+            topics, lambda chunk, run: theta(chunk, documents.inferred(chunk, run))
         )
     trace = KeptCounts(lambda run: documents.training_counts(run).counts)
     return Composed(terms, inference, _Training(documents, batching), trace=trace, notes=notes)
@@ -119,18 +128,13 @@ def _theta(reading: Reading, chunk: Chunk, documents: Sequence[object]) -> Float
     return normalize_rows(theta)
 
 
-def _at_once(
-    reading: Reading, topics: Topics, chunk: Chunk, documents: Sequence[object], kind: Kind
-) -> Iterable[Batch]:
-    return [Batch.of(chunk, _theta(reading, chunk, documents), topics, kind)]
-
-
 def _by_time(
     reading: Dynamic, terms: Terms, chunk: Chunk, documents: Sequence[Any], kind: Kind
 ) -> Iterator[Batch]:
     theta = _theta(reading, chunk, documents)
     for time, rows, part in _slices(chunk, [document.timepoint for document in documents]):
-        yield Batch.of(part, theta[rows], Topics(terms, reading.phi_at(time)), kind)
+        found = reading.topics_at(time)
+        yield Batch.of(part, found.theta(theta[rows]), Topics(terms, found.phi), kind)
 
 
 def _given_slices(
@@ -138,7 +142,7 @@ def _given_slices(
 ) -> Iterator[tuple[Chunk, Topics]]:
     timepoints = [fields["timepoint"] for fields in documents.fields(chunk).values()]
     for time, _, part in _slices(chunk, timepoints):
-        yield part, Topics(documents.terms, reading.phi_at(time))
+        yield part, Topics(documents.terms, reading.topics_at(time).phi)
 
 
 def _slices(
