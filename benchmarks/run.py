@@ -6,6 +6,7 @@ import warnings
 from threadpoolctl import threadpool_limits
 
 import arrays
+import files
 import scaling
 import simulation
 import toolkits
@@ -20,12 +21,13 @@ BENCHMARKS = {
     "simulation": simulation.speed,
     "partial": arrays.partial_r2,
     "scaling": scaling.growth,
+    "files": files.readers,
     "tuning": tuning.gains,
 }
 
 if __name__ == "__main__":
     # Random arrays make for a negative R², and two workers for irreproducible training.
-    warnings.filterwarnings("ignore", "R² is negative|The training result may differ")
+    warnings.filterwarnings("ignore", "R² is (negative|below)|The training result may differ")
     for name in sys.argv[1:] or BENCHMARKS:
         print(f"## {name}\n")
         if name in ("inference", "predictive", "hooks") and not AP.exists():

@@ -18,11 +18,18 @@ def from_entries(shape, entries):
     return matrix
 
 
+def whole(text):
+    assert float(text).is_integer()
+    return int(float(text))
+
+
 def triples(sizes, lines):
     *shape, n_entries = map(int, sizes)
     assert len(lines) == n_entries
     entries = (line.split() for line in lines)
-    return from_entries(shape, ((int(row) - 1, int(column) - 1, n) for row, column, n in entries))
+    return from_entries(
+        shape, ((whole(row) - 1, whole(column) - 1, n) for row, column, n in entries)
+    )
 
 
 def matrix_market(text):
@@ -92,14 +99,14 @@ def word_topics(text, beta=0.1):
 
 
 def tables(text):
-    """Each block of numbers that the text is, with or without a first row and column of labels."""
+    """Each block of numbers that the text is, with or without first rows and columns of labels."""
     for delimiter in ",;\t ":
         rows = csv.reader(lines_of(text), delimiter=delimiter, skipinitialspace=True)
         rows = [[row[0].strip(), *filter(str.strip, row[1:])] for row in rows if any(row)]
         if not any(row[0] for row in rows):  # a margin
             rows = [row[1:] for row in rows]
         for n_header in range(3):
-            for n_index in range(2):
+            for n_index in range(3):
                 body = [row[n_index:] for row in rows[n_header:] if row]
                 try:
                     yield np.array(

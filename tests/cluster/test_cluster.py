@@ -17,7 +17,7 @@ import tmr2
 import zoo
 from zoo.tomotopy_models import untrained
 
-pytestmark = pytest.mark.filterwarnings("ignore:R² is negative")
+pytestmark = pytest.mark.filterwarnings("ignore:R² is (negative|below)")
 
 FIT = tmr2.simulate(n_documents=300, n_terms=400, n_topics=7, length=60, seed=0)
 BAGS = reference.bags(FIT.counts)

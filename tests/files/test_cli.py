@@ -67,7 +67,7 @@ def test_simulate_score_and_report(cli, r2, tmp_path):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["report.html", "sim"]
 
 
-@pytest.mark.filterwarnings("ignore:R² is negative")
+@pytest.mark.filterwarnings("ignore:R² is (negative|below)")
 @pytest.mark.parametrize(
     "inputs",
     [
@@ -94,6 +94,7 @@ def test_an_undefined_score_is_null_with_a_warning(cli, r2):
     assert cli("score", "one")[2].startswith("tmr2: warning: R² is undefined")
 
 
+@pytest.mark.filterwarnings("ignore:R² is below")
 def test_saved_gensim_model(r2, tmp_path):
     specimen = zoo.specimen("gensim-LdaModel")
     specimen.reload(specimen.model, tmp_path / "lda")
@@ -104,7 +105,7 @@ def test_saved_gensim_model(r2, tmp_path):
 
 
 @pytest.mark.parametrize("name", SETTINGS)
-@pytest.mark.filterwarnings("ignore:R² is negative")
+@pytest.mark.filterwarnings("ignore:R² is (negative|below)")
 def test_saved_tomotopy_model_of_any_class(r2, name):
     model = zoo.specimen(f"tomotopy-{name}").model
     model.save("model.bin")

@@ -4,6 +4,7 @@ import argparse
 import json
 import logging
 import math
+import os
 import sys
 import warnings
 from collections.abc import Callable, Sequence
@@ -21,15 +22,19 @@ from tmr2._base import core
 from tmr2._base.errors import InputError, ScoreWarning, UnsupportedModelError
 from tmr2._base.files import staging
 from tmr2._cli.saved_models import is_mallet_state, load_corpus, load_model
+from tmr2.io._packed import STANDARD_INPUT
 
 _INPUTS = """\
 inputs, one of:
-  --counts F --theta F --phi F   Matrix Market, .npy, .npz, LDA-C, UCI, CSV, TSV or
-                                 MALLET files, gzipped or not; never unpickled
+  --counts F --theta F --phi F   Matrix Market, .npy, .npz, LDA-C, UCI, CSV, TSV, .xlsx,
+                                 Parquet or MALLET files; never unpickled
   state.gz                       a MALLET state file
   DIR                            a folder written by `tmr2 simulate`
   MODEL [CORPUS]                 a saved gensim, tomotopy or scikit-learn model, and
-                                 counts as above or a text file with a document a line
+                                 counts as above
+
+Counts may also be text: a document a line, or a table with --text-column. Any file
+but a saved model may be packed (gzip, bz2, xz, zip), a pipe, or - for standard input.
 
 Loading a saved MODEL unpickles it, which runs code from the file. Load only
 models that you trust."""
@@ -44,6 +49,22 @@ class _Parser(argparse.ArgumentParser):
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    try:
+        try:
+            return _run(arguments)
+        finally:
+            if sys.stdout:
+                sys.stdout.flush()
+    except OSError as error:  # in printing
+        # Or Python would try again as it exits, and complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):
+            return 141  # as any command whose reader has gone, such as head
+        print(f"tmr2: error: cannot write the result: {error}", file=sys.stderr)
+        return 1
+
+
+def _run(arguments: Sequence[str] | None) -> int:
     options = _parser().parse_args(arguments)
     logging.getLogger().addHandler(logging.NullHandler())  # libraries' remarks repeat our errors
     try:
@@ -58,7 +79,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for message in dict.fromkeys(str(warning.message) for warning in caught):
         print(f"tmr2: warning: {message}", file=sys.stderr)
     # A console that lacks "²" should not cost the result.
-    encoding = sys.stdout.encoding or "utf-8"
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
     shown = json.dumps(_finite(fields)) if options.json else text
     print(shown.encode(encoding, "replace").decode(encoding))
     return 0
@@ -96,6 +117,7 @@ def _parser() -> _Parser:
         add("--theta", type=Path, metavar="F", help="documents x topics")
         add("--phi", type=Path, metavar="F", help="topics x terms")
         add("--vocabulary", type=Path, metavar="F", help="a term a line, for unlabelled columns")
+        add("--text-column", metavar="NAME", help="the column of documents in a table of them")
         add("--encoding", metavar="NAME", help="of text files that are not Unicode, such as cp1251")
         add("--normalize", choices=["rows", "factors"], help="for tables of counts, or NMF factors")
         add("--beta", type=float, help="MALLET's beta, for a word-topic-counts file")
@@ -157,10 +179,15 @@ def _inputs(options: argparse.Namespace) -> tuple[object, object]:
     if options.model and options.model.is_dir():
         files = [options.model / name for name in _SIMULATED]
 
-    vocabulary, encoding = options.vocabulary, options.encoding
+    vocabulary, encoding, column = options.vocabulary, options.encoding, options.text_column
+    if column is not None and not (options.corpus or options.counts):
+        options.usage_error("--text-column describes CORPUS or --counts")
+    if [options.model, options.corpus, vocabulary, *set(files)].count(STANDARD_INPUT) > 1:
+        options.usage_error("standard input can stand for only one file")
     model: object
     if all(files):
         settings = {"normalize": options.normalize, "beta": options.beta}
+        settings["text_column"] = column if options.counts else None
         model = io.read_fit(*files, vocabulary=vocabulary, encoding=encoding, **settings)
     elif options.normalize or options.beta is not None or (vocabulary and not options.corpus):
         options.usage_error("--normalize, --beta and --vocabulary describe files of matrices")
@@ -168,7 +195,8 @@ def _inputs(options: argparse.Namespace) -> tuple[object, object]:
         model = io.read_mallet_state(options.model, encoding=encoding)
     else:
         model = load_model(options.model)
-    return model, options.corpus and load_corpus(options.corpus, model, vocabulary, encoding)
+    corpus = options.corpus and load_corpus(options.corpus, model, vocabulary, encoding, column)
+    return model, corpus
 
 
 def _keywords(options: argparse.Namespace) -> dict[str, Any]:

@@ -1,22 +1,29 @@
 """Loads the saved models and corpus files that the command line is given."""
 
-import codecs
+import pickle
 import sys
 from pathlib import Path
 from typing import Any
 
 from tmr2._base.errors import InputError
 from tmr2._base.extras import extra
+from tmr2._data.axis import Axis, named
 from tmr2._models.registry import adapt
-from tmr2.io._file import File, unpacked
+from tmr2.io._documents import holds_documents, read_column, read_lines
+from tmr2.io._file import File
+from tmr2.io._formats import detect_format, load
 from tmr2.io._mallet import STATE_START
-from tmr2.io._readers import detect_format, load, read_vocabulary
+from tmr2.io._packed import unpacked
+from tmr2.io._readers import read_vocabulary
 
 
 def is_mallet_state(path: Path) -> bool:
-    with unpacked(path) as stream:
-        head = stream.read(100)
-    return head.removeprefix(codecs.BOM_UTF8).startswith(STATE_START.encode())
+    """A saved model needs its path, so that is all that a pipe can hold."""
+    if not path.is_file():
+        return True
+    with path.open("rb") as source, unpacked(source, path) as stream:
+        head = stream.read(200)
+    return STATE_START.encode() in head.replace(b"\0", b"")
 
 
 def load_model(path: Path) -> object:
@@ -27,19 +34,18 @@ def load_model(path: Path) -> object:
         from tmr2.adapters.tomotopy._saved import load as load_tomotopy
 
         return load_tomotopy(path)
-    import joblib  # slow to load, and only pickles need it
-
     try:
-        model = joblib.load(path)  # which reads plain and compressed pickles as well
-        cls: Any = type(model)
-        if issubclass(cls, getattr(sys.modules.get("gensim.utils"), "SaveLoad", ())):
-            # Its arrays lie in files beside the pickle. The adapter reports missing ones.
-            model = cls.load(str(path))
+        model = _unpickled(path)
+        if _lacks_parts(model):
+            # They lie in files beside the pickle. The adapter reports missing ones.
+            model = type(model).load(str(path))
     except ModuleNotFoundError as error:
         package = (error.name or "").partition(".")[0]
         if package in ("gensim", "sklearn", "lda", "bertopic"):
             with extra(package):
                 raise
+        raise
+    except MemoryError:
         raise
     except Exception as error:  # unpickling can raise anything
         raise InputError(
@@ -49,22 +55,46 @@ def load_model(path: Path) -> object:
     return model
 
 
-def load_corpus(path: Path, model: object, vocabulary: Path | None, encoding: str | None) -> object:
-    """Counts in any format, or else one document a line."""
+def _unpickled(path: Path) -> Any:
+    import joblib  # slow to load, and only pickles need it
+
+    try:
+        return joblib.load(path)  # which reads plain and compressed pickles as well
+    except (UnicodeDecodeError, ValueError):  # of Python 2
+        with path.open("rb") as source, unpacked(source, path) as stream:
+            return pickle.load(stream, encoding="latin1")
+
+
+def _lacks_parts(model: object) -> bool:
+    """Whether gensim's ``save`` set some aside, which ``pickle`` and ``joblib`` do not."""
+    if not isinstance(model, getattr(sys.modules.get("gensim.utils"), "SaveLoad", ())):
+        return False
+    fields = vars(model)
+    aside = (
+        name for kind in ("__numpys", "__scipys", "__ignoreds") for name in fields.get(kind, ())
+    )
+    return not fields.keys() >= set(aside) or any(map(_lacks_parts, fields.values()))
+
+
+def load_corpus(
+    path: Path, model: object, vocabulary: Path | None, encoding: str | None, column: str | None
+) -> object:
+    """Counts in any format, or else documents: one a line, or in a column."""
     file = File(path, encoding)
     terms = adapt(model, {}).terms
     format = detect_format(file, "counts")
-    if format == "table" and file.suffix not in (".csv", ".tsv"):
-        lines = file.text.removesuffix("\n").split("\n")
-        return list(map(terms.document_of, lines))
+    if column is not None:
+        return list(map(terms.document_of, read_column(file, format, column)))
+    if format == "table" and holds_documents(file, terms.vocabulary):
+        return list(map(terms.document_of, read_lines(file)))
 
-    loaded = load(file, "counts", format)
-    given = None
-    if vocabulary and not loaded.columns:
-        given = tuple(read_vocabulary(vocabulary, encoding=encoding))
-    loaded = loaded.at_least(len(given or ()) or terms.n_terms)
-    if given and len(given) != loaded.values.shape[1]:
+    loaded = load(file, "counts", format, are_terms_known=True)
+    if not vocabulary or named(loaded.table.columns):
+        return loaded.at_least(terms.n_terms)
+    given = tuple(read_vocabulary(vocabulary, encoding=encoding))
+    table = loaded.at_least(len(given))
+    if len(given) != table.values.shape[1]:
         raise InputError(
-            f"{vocabulary}: has {len(given):,} terms, but {path} has {loaded.values.shape[1]:,}."
+            f"{vocabulary}: has {len(given):,} terms, but {path} has {table.values.shape[1]:,}."
         )
-    return loaded._replace(columns=given or loaded.columns).labelled()
+    return table._replace(columns=Axis(given), is_array=False)

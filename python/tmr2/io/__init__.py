@@ -1,4 +1,4 @@
-"""Readers for counts, Θ and Φ in files, gzipped or not. None of them unpickles anything."""
+"""Readers for counts, Θ and Φ in files, packed or not. None of them unpickles anything."""
 
 from tmr2._base.public import publish as _publish
 from tmr2.io._readers import (

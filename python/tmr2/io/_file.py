@@ -1,11 +1,9 @@
 """A file's content, and errors that name it."""
 
 import contextlib
-import gzip
-import io
 import os
+import re
 import reprlib
-import zlib
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
@@ -13,12 +11,11 @@ from typing import TypeAlias
 
 from tmr2._base.arguments import require_memory
 from tmr2._base.errors import InputError
-from tmr2._base.notes import Notes
+from tmr2._base.notes import Notes, emit_warning
+from tmr2.io._packed import read_bytes, require_within_limit
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
-# Parsed text takes several times its size.
-_EXPANSION = 4
 _NAME_THE_ENCODING = "name its encoding with encoding= or --encoding"
 
 
@@ -28,46 +25,58 @@ class File:
             raise InputError(f"expected the path of a file, not a {type(path).__name__}.")
         _require_known(encoding)
         self.path, self.encoding, self.notes = Path(path), encoding, Notes()
-        self.require_room(self.path.stat().st_size, "reading it")
-        with unpacked(self.path) as stream:
-            self.content = self._read(stream)
+        self.content = read_bytes(self.path)
         if not self.content or self.content.isspace():
             raise self.error("is empty.")
 
     @property
     def suffix(self) -> str:
-        return Path(self.path.name.lower().removesuffix(".gz")).suffix
+        return Path(re.sub(r"\.(gz|bz2|xz|zip)$", "", self.path.name.lower())).suffix
 
     @cached_property
     def text(self) -> str:
         """With line ends as ``\\n``. Only those end a line: a term may hold U+2028."""
+        self.require_room(2 * len(self.content), "its text")
         text, encoding = self._decode()
         if text is None or "\0" in text:
             raise self.error(
-                "is not text, nor a .npy or .npz file. Pickles and spreadsheets are not read: save "
-                "the matrix with numpy.save, or as CSV. If it is text, such as UTF-16 without a "
-                f"byte-order mark, {_NAME_THE_ENCODING}."
+                "is not text, nor a .npy, .npz, .xlsx or Parquet file. Pickles and .xls files are "
+                "not read: save the matrix with numpy.save, or as CSV. If it is text, such as "
+                f"UTF-16 without a byte-order mark, {_NAME_THE_ENCODING}."
             )
         if not (self.encoding or encoding.startswith("utf")):
-            self.notes.warn(
-                f"{self.path} is not Unicode, and was read as {encoding}. If that garbles its "
-                f"labels, {_NAME_THE_ENCODING}."
+            self.warn(
+                f"is not Unicode, and was read as {encoding}. If that garbles its labels, "
+                f"{_NAME_THE_ENCODING}."
             )
-            self.notes.emit()
-        text = text.replace("\r\n", "\n")
+        if "\r" in text:
+            text = text.replace("\r\n", "\n")
         return text if "\n" in text else text.replace("\r", "\n")
 
     def lines(self) -> Iterator[tuple[int, str]]:
         """Those that are not blank, with their numbers."""
-        for number, line in enumerate(io.StringIO(self.text, newline="\n"), 1):
-            if not line.isspace():
-                yield number, line.removesuffix("\n")
+        self.require_text_room()
+        for number, line in enumerate(re.finditer(r"(.*)\n?", self.text), 1):
+            if line[1] and not line[1].isspace():
+                yield number, line[1]
+
+    def warn(self, finding: str) -> None:
+        self.notes.warn(text := f"{self.path} {finding}")
+        emit_warning(text)
 
     def error(self, problem: str, line: int | None = None) -> InputError:
         return InputError(f"{self.path}{f', line {line}' if line else ''}: {problem}")
 
     def require_room(self, n_bytes: float, what: str) -> None:
         require_memory(n_bytes, f"{self.path}: {what}")
+
+    def require_text_room(self) -> None:
+        """For readers that make objects of each line, and of each word of the longest."""
+        n_lines = self.content.count(b"\n") + 1
+        self.require_room(100.0 * n_lines + (4 + 30 / n_lines) * len(self.content), "its lines")
+
+    def require_within_limit(self, n_unpacked_bytes: float) -> None:
+        require_within_limit(n_unpacked_bytes, self.path)
 
     def require_shape(self, n_rows: int, n_columns: int) -> None:
         """Refuses a sparse matrix whose mere size would exhaust the memory."""
@@ -82,18 +91,10 @@ class File:
             yield
         except InputError:
             raise
+        except MemoryError as error:
+            raise self.error("is truncated, or declares more than fits in memory.") from error
         except Exception as error:
             raise self.error(f"is truncated, or not {form} ({error}).") from error
-
-    def _read(self, stream: io.BufferedIOBase) -> bytes:
-        if not isinstance(stream, gzip.GzipFile):
-            return stream.read()
-        pieces, size = [], 0
-        while piece := stream.read(1 << 24):
-            pieces.append(piece)
-            size += len(piece)
-            self.require_room(_EXPANSION * size, "unpacking it")
-        return b"".join(pieces)
 
     def _decode(self) -> tuple[str | None, str]:
         """The text, unless some of it would be lost, and its encoding."""
@@ -105,18 +106,6 @@ class File:
         found = UnicodeDammit(self.content, user_encodings=["utf-8", "windows-1252"])
         text = None if found.contains_replacement_characters else found.unicode_markup
         return text, found.original_encoding or ""
-
-
-@contextlib.contextmanager
-def unpacked(path: Path) -> Iterator[io.BufferedIOBase]:
-    """The file, unzipped if its content says that it is gzipped."""
-    with path.open("rb") as stream:
-        try:
-            yield (
-                gzip.GzipFile(fileobj=stream) if stream.peek(2).startswith(b"\x1f\x8b") else stream
-            )
-        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-            raise InputError(f"{path}: is a truncated or damaged gzip file ({error}).") from error
 
 
 def _require_known(encoding: str | None) -> None:

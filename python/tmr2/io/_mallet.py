@@ -5,7 +5,9 @@ MALLET escapes nothing: sources and terms can hold spaces, tabs and ``#``.
 
 import dataclasses
 import re
+import unicodedata
 from array import array
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -97,14 +99,15 @@ def is_doc_topics(text: str) -> bool:
     return row is not None and not re.fullmatch(r"[01]\.\d+|[\d.]+[eE]-\d+", row[1])
 
 
-def read_doc_topics(file: File) -> Floats:
-    """Dense rows, or (topic, share) pairs. The header does not tell which."""
+def read_doc_topics(file: File) -> tuple[Floats, Labels]:
+    """With the documents' names. The header does not tell dense rows from pairs."""
     rows: list[Floats] = []
+    names: list[str] = []
     is_pairs = None
     for number, line in file.lines():
         if line.startswith("#doc"):
             continue
-        cells = line.rstrip().split("\t")
+        cells = line.rstrip().split("\t") if "\t" in line else _split_at_spaces(line)
         try:
             values = np.array(cells[2:], dtype=np.float64)
             if int(cells[0]) != len(rows):
@@ -117,10 +120,11 @@ def read_doc_topics(file: File) -> Floats:
         if len(values) % 2 if is_pairs else rows and len(values) != len(rows[0]):
             raise file.error("has too few or too many values. Is the file truncated?", number)
         rows.append(values)
+        names.append("".join(cells[1:2]))
     if is_pairs is None:
         raise file.error("has no topic shares.")
     if not is_pairs:
-        return np.array(rows)
+        return np.array(rows), tuple(names)
 
     topics, shares = np.concatenate(rows).reshape(-1, 2).T
     if not ((topics >= 0) & (topics < 2**31) & (topics == np.floor(topics))).all():
@@ -131,7 +135,43 @@ def read_doc_topics(file: File) -> Floats:
     theta[np.repeat(np.arange(len(rows)), [len(row) // 2 for row in rows]), topics.astype(int)] = (
         shares
     )
-    return theta
+    return theta, tuple(names)
+
+
+def _split_at_spaces(line: str) -> list[str]:
+    """As older versions write it. A name may hold spaces, so the shares are found from the end."""
+    number, *words = line.split()
+    start = len(words)
+    step = 2 if len(words) > 2 and words[-2].isdigit() else 1
+    while (
+        start > step and _is_share(words[start - 1]) and (step == 1 or words[start - 2].isdigit())
+    ):
+        start -= step
+    if any(map(_is_share, words[1:start])) or (start == len(words) > 1):
+        start = 1  # damage, which reading the numbers will name
+    return [number, " ".join(words[:start]), *words[start:]]
+
+
+def _is_share(word: str) -> bool:
+    return re.fullmatch(r"\d\.\d+(?:[eE]-?\d+)?", word) is not None
+
+
+def documents_of(lines: list[str], names: Labels, vocabulary: Labels) -> list[list[str]]:
+    """The tokens of MALLET's input file, whose lines may begin with a name and a label."""
+    parts = [re.fullmatch(r"(\S*)[\s,]*(\S*)[\s,]*(.*)", line, re.DOTALL) for line in lines]
+    if [found and found[1] for found in parts] == list(names):
+        lines = [found[3] for found in parts if found]
+    marks = (chr(at) for at in range(1 << 16) if unicodedata.category(chr(at)).startswith("P"))
+    letter = r"[^\W\d_]"
+    word = re.compile(rf"{letter}(?:{letter}|[{re.escape(''.join(marks))}])+{letter}")
+    # Its default keeps words of three letters or more, in lower case. Many split at spaces instead.
+    tokenizers: list[Callable[[str], list[str]]] = [
+        str.split,
+        lambda line: word.findall(line.lower()),
+    ]
+    known, sample = set(vocabulary), " ".join(lines[:: len(lines) // 200 + 1])
+    best = max(tokenizers, key=lambda split: sum(map(known.__contains__, split(sample))))
+    return list(map(best, lines))
 
 
 def read_topic_word_weights(file: File) -> tuple[Floats, Labels]:
@@ -162,6 +202,7 @@ def read_word_topic_counts(file: File, beta: float | None, n_topics: int) -> tup
         )
     terms: list[str] = []
     entries = []
+    file.require_room(150.0 * file.content.count(b":"), "its counts")
     for number, line in file.lines():
         parts = _WORD_TOPICS_LINE.fullmatch(line)
         if not parts or parts[1] != str(len(terms)):

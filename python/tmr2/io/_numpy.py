@@ -25,9 +25,9 @@ def read_npz(file: File) -> NDArray[np.generic] | Csr:
         NpzFile(stream, allow_pickle=False) as arrays,
     ):
         members = zipfile.ZipFile(stream).infolist()
-        file.require_room(2.0 * sum(member.file_size for member in members), "unpacking it")
+        file.require_within_limit(sum(m.file_size for m in members if m.compress_type))
         if not all(member.filename.endswith(".npy") for member in members):
-            raise file.error("is a zip file, but not a .npz one. Save a spreadsheet as CSV.")
+            raise file.error("is a zip file of several others. Unpack the one to read.")
         if {"format", "shape", "data"} <= set(arrays):
             file.require_shape(*arrays["shape"].tolist())
             return as_counts(sparse.load_npz(io.BytesIO(file.content)), str(file.path))

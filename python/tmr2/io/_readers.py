@@ -1,64 +1,25 @@
-"""Tells a file's format by its content, and hands it to the reader for that."""
+"""The public readers."""
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
+import functools
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
-from scipy import sparse
 
-from tmr2._base.arguments import one_of, real_number
 from tmr2._base.notes import Notes
-from tmr2._data import labels as _labels
-from tmr2._data.arrays import Csr, Matrix, as_counts, as_matrix
+from tmr2._data.arrays import Matrix
+from tmr2._data.axis import Axis, named
 from tmr2._data.fit import Fit
 from tmr2._data.labels import Labels
-from tmr2.io import _mallet, _numpy, _sparse_text
+from tmr2._data.table import Table
+from tmr2.io import _documents, _mallet
 from tmr2.io._file import File, PathLike
-from tmr2.io._table import read_table
+from tmr2.io._formats import Loaded, detect_format, load, widened
+from tmr2.io._frames import for_users
 
 if TYPE_CHECKING:
     from pandas import DataFrame
-
-_Role: TypeAlias = Literal["counts", "theta", "phi"]
-
-_PLAIN_READERS: dict[str, Callable[[File], object]] = {
-    "npy": _numpy.read_npy,
-    "npz": _numpy.read_npz,
-    "mtx": _sparse_text.read_matrix_market,
-    "uci": _sparse_text.read_uci,
-    "ldac": _sparse_text.read_ldac,
-}
-_MALLET_FORMATS = {
-    "counts": ("mallet-state",),
-    "theta": ("mallet-state", "mallet-doc-topics"),
-    "phi": ("mallet-state", "mallet-topic-word-weights", "mallet-word-topic-counts"),
-}
-
-
-class Loaded(NamedTuple):
-    values: Matrix
-    format: str
-    rows: Labels | None = None
-    columns: Labels | None = None
-    state: _mallet.State | None = None
-    is_open_ended: bool = False
-
-    def at_least(self, n_terms: int) -> "Loaded":
-        """The counts with empty columns added, if the file ends at the last term that it uses."""
-        return self._replace(values=_widen(self.values, n_terms)) if self.is_open_ended else self
-
-    def labelled(self) -> "Matrix | DataFrame":
-        """The values, as a DataFrame if they have labels."""
-        if self.rows is None and self.columns is None:
-            return self.values
-        import pandas as pd
-
-        if isinstance(self.values, sparse.csr_array):
-            # As integers, the entries that are not stored read as 0 and not NaN.
-            counts = self.values.astype(np.int64) if self.state else self.values
-            table: DataFrame = pd.DataFrame.sparse.from_spmatrix(counts, self.rows, self.columns)  # type: ignore[attr-defined]
-            return table
-        return pd.DataFrame(self.values, self.rows, self.columns, copy=False)
 
 
 def read_counts(
@@ -66,12 +27,14 @@ def read_counts(
 ) -> "Matrix | DataFrame":
     """Reads documents × terms: a ``csr_array``, or a DataFrame if the file has labels.
 
-    ``format`` is ``"mtx"``, ``"npy"``, ``"npz"``, ``"ldac"``, ``"uci"``, ``"table"`` (CSV or TSV)
-    or ``"mallet-state"``; by default the content decides.
+    ``format`` is ``"mtx"``, ``"npy"``, ``"npz"``, ``"ldac"``, ``"uci"``, ``"table"`` (CSV or TSV),
+    ``"xlsx"``, ``"parquet"`` or ``"mallet-state"``; by default the content decides. The DataFrame
+    of a large table that is mostly zeros has sparse columns.
 
     Without an ``encoding``, text that is not Unicode is read by a guess, with a warning.
     """
-    return load(File(path, encoding), "counts", format).labelled()
+    loaded = load(File(path, encoding), "counts", format)
+    return for_users(loaded.table, is_sparse=loaded.state is not None)
 
 
 def read_theta(
@@ -81,7 +44,7 @@ def read_theta(
 
     Arguments are as for ``read_counts``; ``format`` may also be ``"mallet-doc-topics"``.
     """
-    return load(File(path, encoding), "theta", format).labelled()
+    return for_users(load(File(path, encoding), "theta", format).table)
 
 
 def read_phi(
@@ -96,7 +59,7 @@ def read_phi(
     Arguments are as for ``read_counts``; ``format`` may also be ``"mallet-topic-word-weights"`` or
     ``"mallet-word-topic-counts"``. The last lacks MALLET's ``beta``, so it must be given.
     """
-    return load(File(path, encoding), "phi", format, beta).labelled()
+    return for_users(load(File(path, encoding), "phi", format, beta=beta).table)
 
 
 def read_vocabulary(path: PathLike, *, encoding: str | None = None) -> list[str]:
@@ -105,6 +68,7 @@ def read_vocabulary(path: PathLike, *, encoding: str | None = None) -> list[str]
 
 
 def _read_terms(file: File) -> list[str]:
+    file.require_text_room()
     terms = [line.strip(" \t") for line in file.text.rstrip().split("\n")]
     if "" in terms:
         raise file.error("is blank, which would shift every later term.", terms.index("") + 1)
@@ -127,107 +91,82 @@ def read_fit(
     vocabulary: PathLike | None = None,
     normalize: Literal["rows", "factors"] | None = None,
     beta: float | None = None,
+    text_column: str | None = None,
     encoding: str | None = None,
 ) -> Fit:
     """Reads three files, in any of the formats, into a ``Fit``. Labelled tables align by label.
 
     Args:
-        counts, theta, phi: The files.
+        counts, theta, phi: The files. ``counts`` may be text instead, with a document a line and
+            its tokens between spaces.
         vocabulary: A file with one term a line, for the columns of files without labels.
         normalize: As for ``Fit``.
         beta: For MALLET's word-topic counts, unless ``counts`` is the state file that has it.
+        text_column: The name of the column of such documents, if ``counts`` is a table of them.
         encoding: That of all the text files, as for ``read_counts``.
     """
     notes: list[Notes] = []
 
-    def opened(path: PathLike) -> File:
-        file = File(path, encoding)
-        notes.append(file.notes)
+    @functools.lru_cache(1)
+    def cached(path: Path) -> File:
+        notes.append((file := File(path, encoding)).notes)
         return file
 
-    words, shares = load(opened(counts), "counts"), load(opened(theta), "theta")
-    state = words.state
-    beta = state.beta if beta is None and state else beta
-    n_documents, n_topics = shares.values.shape
-    topics = load(opened(phi), "phi", None, beta, n_topics)
-    terms = None if vocabulary is None else _read_terms(opened(vocabulary))
+    def opened(path: PathLike) -> File:
+        """A pipe can be read only once, but a state file may stand for all three."""
+        return cached(Path(path)) if isinstance(path, str | os.PathLike) else File(path)
 
-    # These formats cannot show the empty documents, unused terms or unused topics at their end.
-    words = words.at_least(len(terms) if terms else topics.values.shape[1])
-    if state and n_documents > state.counts.shape[0]:
-        words = words._replace(values=_widen(state.counts.T.tocsr(), n_documents).T.tocsr())
-    if shares.format == "mallet-doc-topics":
-        missing = max(topics.values.shape[0] - n_topics, 0)
-        shares = shares._replace(values=np.pad(np.asarray(shares.values), ((0, 0), (0, missing))))
-    fit = Fit(
-        words.labelled(),
-        shares.labelled(),
-        topics.labelled(),
-        vocabulary=terms,
-        normalize=normalize,
-    )
+    source = opened(counts)
+    format = detect_format(source, "counts")
+    words = load(source, "counts", format) if format == "mallet-state" else None
+    beta = words.state.beta if beta is None and words and words.state else beta
+    shares = load(opened(theta), "theta")
+    n_documents, n_topics = shares.table.values.shape
+    topics = load(opened(phi), "phi", beta=beta, n_topics=n_topics).table
+    given = None if vocabulary is None else tuple(_read_terms(opened(vocabulary)))
+    terms = topics.columns.texts if topics.columns and named(topics.columns) else given
+
+    table: Any
+    if text_column is not None or (format == "table" and _documents.holds_documents(source, terms)):
+        table = _tokens(source, format, text_column, shares, terms)
+    else:
+        words = words or load(source, "counts", format, are_terms_known=True)
+        table = words.at_least(len(given) if given else topics.values.shape[1])
+        if words.state:  # it cannot show the empty documents at its end
+            table = table._replace(values=widened(table.values.T.tocsr(), n_documents).T.tocsr())
+    by_document = _completed(shares, table, len(topics.values))
+    fit = Fit(table, by_document, topics, vocabulary=given, normalize=normalize)
     return _with_notes(fit, notes)
+
+
+def _tokens(
+    file: File, format: str, column: str | None, shares: Loaded, terms: Labels | None
+) -> list[list[str]]:
+    if terms is None:
+        raise file.error(
+            "holds text, which can be counted only if the terms of phi are known. Give them with "
+            "vocabulary= or --vocabulary."
+        )
+    if column is None:
+        texts = _documents.read_lines(file, len(shares.table.values))
+    else:
+        texts = _documents.read_column(file, format, column)
+    if shares.names:
+        return _mallet.documents_of(texts, shares.names, terms)
+    return [text.split() for text in texts]
+
+
+def _completed(shares: Loaded, counts: object, n_topics: int) -> Table[Any]:
+    """MALLET's pairs lack the unused topics at the end. Its names count if the counts have some."""
+    table = shares.table
+    if shares.names is None:
+        return table
+    values = np.pad(table.values, ((0, 0), (0, max(n_topics - table.values.shape[1], 0))))
+    is_named = isinstance(counts, Table) and named(counts.rows) and len(set(shares.names)) > 1
+    return table._replace(values=values, rows=Axis(shares.names) if is_named else None)
 
 
 def _with_notes(fit: Fit, of_files: list[Notes]) -> Fit:
     """Results repeat what reading warned of, but do not warn again."""
     fit._set(_notes={text: False for notes in of_files for text in notes} | fit._notes)
     return fit
-
-
-def _widen(counts: Matrix, n_columns: int) -> Csr:
-    """Checked counts with empty columns added, up to ``n_columns``."""
-    counts = sparse.csr_array(counts)
-    shape = counts.shape[0], max(counts.shape[1], n_columns)
-    return sparse.csr_array((counts.data, counts.indices, counts.indptr), shape=shape)
-
-
-def load(
-    file: File, role: _Role, format: str | None = None, beta: float | None = None, n_topics: int = 0
-) -> Loaded:
-    one_of("format", format, (None, *_PLAIN_READERS, "table", *_MALLET_FORMATS[role]))
-    format = format or detect_format(file, role)
-    index = columns = state = None
-    values: object
-    if format == "table":
-        values, index, columns = read_table(file, holds_shares=role != "counts")
-    elif format == "mallet-state":
-        state = _mallet.read_state(file)
-        values, columns = getattr(state, role), None if role == "theta" else state.vocabulary
-    elif format == "mallet-doc-topics":
-        values = _mallet.read_doc_topics(file)
-    elif format == "mallet-topic-word-weights":
-        values, columns = _mallet.read_topic_word_weights(file)
-    elif format == "mallet-word-topic-counts":
-        beta = None if beta is None else real_number("beta", beta, 0, 1e100)
-        values, columns = _mallet.read_word_topic_counts(file, beta, n_topics)
-    else:
-        values = _PLAIN_READERS[format](file)
-
-    if columns:
-        _labels.require_distinct(columns, f"{file.path}, columns")
-    is_dense = role != "counts" or (format == "table" and (index or columns))
-    matrix = (as_matrix if is_dense else as_counts)(values, str(file.path))
-    is_gensims = format in ("mtx", "uci") and bool(_sparse_text.GENSIM_START.match(file.text))
-    return Loaded(matrix, format, index, columns, state, format == "ldac" or is_gensims)
-
-
-def detect_format(file: File, role: _Role) -> str:
-    if file.content.startswith(b"\x93NUMPY"):
-        return "npy"
-    if file.content.startswith(b"PK\x03\x04"):
-        return "npz"
-    text = file.text
-    if text[:200].lstrip().lower().startswith("%%matrixmarket") or file.suffix in (".mtx", ".mm"):
-        return "mtx"
-    if text.startswith(_mallet.STATE_START):
-        return "mallet-state"
-    if role == "phi" and _mallet.WEIGHTS_START.match(text):
-        return "mallet-topic-word-weights"
-    if role == "phi" and _mallet.WORD_TOPICS_START.match(text):
-        return "mallet-word-topic-counts"
-    if role == "theta" and _mallet.is_doc_topics(text):
-        return "mallet-doc-topics"
-    if _sparse_text.LDAC_START.match(text):
-        return "ldac"
-    return "uci" if _sparse_text.UCI_START.match(text) else "table"

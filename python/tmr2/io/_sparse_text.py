@@ -3,15 +3,15 @@
 import io
 import re
 import reprlib
-from collections.abc import Callable
-from functools import partial
-from inspect import signature
 
 import numpy as np
 import scipy.io
+from numpy.typing import NDArray
 from scipy import sparse
 
-from tmr2._data.arrays import Csr, Numbers, as_counts
+from tmr2._base import core
+from tmr2._base.run import Run
+from tmr2._data.arrays import Csr, Floats
 from tmr2.io._file import File
 
 LDAC_START = re.compile(r"\s*(?:0[ \t]*\n\s*)*\d+[ \t]+\d+:\d")
@@ -22,58 +22,30 @@ UCI_START = re.compile(
 GENSIM_START = re.compile(r"(?:%%MatrixMarket.*\n)?\d[\d ]* {8}\n")
 _LDAC_LINE = re.compile(r"\s*\d+(?:\s+\d+:[^\s:]+)*\s*")
 # The banner, comments and sizes.
-_MTX_HEADER = re.compile(r"(?:[ \t]*(?:%.*)?\n)*.*\n")
-_ODD_CHARACTER = re.compile(r"^(?!%).*?([^\d \t\n.eE+-])", re.MULTILINE | re.ASCII)
-_REAL = r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?"
-# Newer versions of SciPy warn without this option, and older ones do not know it.
-_mmread: Callable[[io.BytesIO], Numbers | sparse.coo_array | sparse.coo_matrix] = scipy.io.mmread
-if "spmatrix" in signature(_mmread).parameters:
-    _mmread = partial(scipy.io.mmread, spmatrix=False)
+_MTX_HEADER = re.compile(r"(?:[ \t]*+(?:%.*)?\n)*+.*\n?")
+_ODD_CHARACTER = re.compile(r"^(?![ \t]*%).*?([^\d \t\n.eE+-])", re.MULTILINE | re.ASCII)
+_MIRRORS = {"general": 0, "symmetric": 1, "hermitian": 1, "skew-symmetric": -1}
 
 
-def read_matrix_market(file: File) -> Csr | Numbers:
-    text = file.text.strip() + "\n"  # SciPy's reader needs a final line end
-    header = _MTX_HEADER.match(text)
-    start = header.end() if header else len(text)
-    _refuse_odd_characters(file, text, 0, start)
+def read_matrix_market(file: File) -> Csr | Floats:
+    """SciPy reads the header. It would overlook the rest of a line, or of a number like "2,5"."""
+    header = _MTX_HEADER.match(file.text)
+    start = header.end() if header else 0
+    _refuse_odd_characters(file, file.text[:start], 1)
     with file.parsing("a Matrix Market file"):
-        n_rows, n_columns, n_entries, layout, field, symmetry = scipy.io.mminfo(_stream(text))
-        file.require_shape(n_rows, n_columns)
-        n_lines = text.count("\n")
-        if n_entries > n_lines * (1 if symmetry == "general" else 2) + n_rows * (layout == "array"):
-            raise file.error(
-                f"is truncated: it declares {n_entries:,} entries in {n_lines:,} lines."
-            )
-        if n_entries == 0:
-            return sparse.csr_array((n_rows, n_columns))
-        if symmetry != "general" and n_rows != n_columns:
-            raise file.error(f"is declared {symmetry}, but is not square.")
-        _require_whole_entries(file, text, start, layout, field)
-        if layout == "array" and symmetry != "general":
-            # SciPy would take the missing ones as zero.
-            n_values = len(re.findall(r"^[ \t]*[^%\s]", text[start:], re.MULTILINE))
-            if n_values < n_rows * (n_rows + (-1 if symmetry == "skew-symmetric" else 1)) // 2:
-                raise file.error(f"is truncated: {n_values:,} values do not fill its triangle.")
-        # Read as integers, a fraction would be cut off without a word.
-        matrix = _mmread(_stream(text.replace(field, "real", field == "integer")))
-    return matrix if isinstance(matrix, np.ndarray) else as_counts(matrix, str(file.path))
-
-
-def _require_whole_entries(file: File, text: str, start: int, layout: str, field: str) -> None:
-    """SciPy overlooks the rest of a line, and of a number such as "2,5" or "1.5.2"."""
-    n_values = {"pattern": 0, "complex": 2}.get(field, 1)
-    entry = r"[ \t]+".join([r"\+?\d+"] * (2 if layout == "coordinate" else 0) + [_REAL] * n_values)
-    other_line = re.compile(rf"^(?![ \t]*(?:%.*|{entry})?[ \t]*$).+", re.MULTILINE | re.ASCII)
-    if found := other_line.search(text, start):
-        _refuse_odd_characters(file, text, *found.span())
-        problem = f"is truncated or damaged: {reprlib.repr(found[0])} is not one entry."
-        raise file.error(problem, text.count("\n", 0, found.start()) + 1)
-
-
-def _refuse_odd_characters(file: File, text: str, start: int, end: int) -> None:
-    if odd := _ODD_CHARACTER.search(text, start, end):
-        line = text.count("\n", 0, odd.start()) + 1
-        raise file.error(f"{odd[1]!r} does not belong in a Matrix Market number.", line)
+        declared = io.BytesIO(file.text[:start].strip().encode() + b"\n")
+        n_rows, n_columns, n_entries, layout, field, symmetry = scipy.io.mminfo(declared)
+    if field == "complex":
+        raise file.error("must hold real numbers, not complex ones.")
+    if (sign := _MIRRORS[symmetry]) and n_rows != n_columns:
+        raise file.error(f"is declared {symmetry}, but is not square.")
+    file.require_shape(*(shape := (n_rows, n_columns)))
+    if layout == "array":
+        return _dense(file, _entries(file, start, None)[2], shape, sign)
+    counts = _sparse(file, start, shape, n_entries, has_value=field != "pattern")
+    if sign:
+        return sparse.csr_array(counts + sign * (counts - sparse.diags_array(counts.diagonal())).T)
+    return counts
 
 
 def read_uci(file: File) -> Csr:
@@ -82,22 +54,59 @@ def read_uci(file: File) -> Csr:
         raise file.error("lacks UCI's three header lines: documents, terms and entries.")
     with file.parsing("a UCI bag-of-words file"):
         n_documents, n_terms, n_entries = map(int, header.groups())
-        file.require_shape(n_documents, n_terms)
-        entries = np.loadtxt(io.StringIO(file.text[header.end() :]), ndmin=2, dtype=np.float64)
-        if entries.shape != (n_entries, 3):
-            raise file.error(
-                f"is truncated or damaged: it declares {n_entries:,} entries of three numbers, "
-                f"and has {len(entries):,} of {entries.shape[1]}."
-            )
-    ids = entries[:, :2]
-    is_valid = ((ids >= 1) & (ids <= (n_documents, n_terms)) & (ids == np.floor(ids))).all(axis=1)
-    if not is_valid.all():
+    file.require_shape(n_documents, n_terms)
+    return _sparse(file, header.end(), (n_documents, n_terms), n_entries)
+
+
+def _sparse(
+    file: File, start: int, shape: tuple[int, int], n_entries: int, has_value: bool = True
+) -> Csr:
+    rows, columns, values = _entries(file, start, shape, has_value)
+    if len(rows) != n_entries:
         raise file.error(
-            f"entry {is_valid.argmin() + 1} lies outside the declared {n_documents:,} documents "
-            f"and {n_terms:,} terms, which count from 1."
+            f"is truncated or damaged: it declares {n_entries:,} entries, and has {len(rows):,}."
         )
-    rows, columns = (ids - 1).astype(np.int32).T
-    return sparse.csr_array((entries[:, 2], (rows, columns)), shape=(n_documents, n_terms))
+    data = values if has_value else np.ones(len(rows))
+    return sparse.coo_array((data, (rows, columns)), shape=shape).tocsr()
+
+
+def _dense(file: File, values: Floats, shape: tuple[int, int], sign: int) -> Floats:
+    """Values stand column by column, and those of a symmetric matrix fill its lower triangle."""
+    n_rows, n_columns = shape
+    n_values = n_rows * (n_rows + sign) // 2 if sign else n_rows * n_columns
+    if len(values) != n_values:
+        raise file.error(f"is truncated: {len(values):,} values stand where {n_values:,} belong.")
+    if not sign:
+        return values.reshape(n_columns, n_rows).T
+    upper = np.zeros(shape)
+    upper[np.triu_indices(n_rows, sign < 0)] = values
+    return upper.T + sign * np.triu(upper, 1)
+
+
+def _entries(
+    file: File, start: int, shape: tuple[int, int] | None, has_value: bool = True
+) -> tuple[NDArray[np.int32], NDArray[np.int32], Floats]:
+    file.require_room(3.0 * len(file.text), "its entries")
+    offset = len(file.text[:start].encode())
+    try:
+        return core.read_entries(file.text, offset, shape, has_value, Run.of())
+    except ValueError as error:
+        number, is_outside = error.args
+    line = file.text.split("\n", number)[number - 1]
+    _refuse_odd_characters(file, line, number)
+    if is_outside and shape:
+        raise file.error(
+            f"{reprlib.repr(line)} is out of bounds for the declared {shape[0]:,} rows and "
+            f"{shape[1]:,} columns, which count from 1.",
+            number,
+        )
+    raise file.error(f"is truncated or damaged: {reprlib.repr(line)} is not one entry.", number)
+
+
+def _refuse_odd_characters(file: File, text: str, first_line: int) -> None:
+    if odd := _ODD_CHARACTER.search(text):
+        line = first_line + text.count("\n", 0, odd.start())
+        raise file.error(f"{odd[1]!r} does not belong in a number.", line)
 
 
 def read_ldac(file: File) -> Csr:
@@ -123,7 +132,3 @@ def read_ldac(file: File) -> Csr:
     file.require_shape(len(documents), n_terms)
     rows = np.repeat(np.arange(len(documents), dtype=np.int32), list(map(len, documents)))
     return sparse.csr_array((counts, (rows, ids.astype(np.int32))), shape=(len(documents), n_terms))
-
-
-def _stream(text: str) -> io.BytesIO:
-    return io.BytesIO(text.encode())

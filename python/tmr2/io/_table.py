@@ -1,128 +1,164 @@
-"""Finds the labels and the numbers in a grid of cells. Where it cannot be sure, it says so."""
+"""Reads a table's numbers and labels, a block at a time. Where it cannot be sure, it says so."""
 
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 
-from tmr2._data.arrays import Floats
-from tmr2._data.labels import Labels
-from tmr2.io._cells import Row, read_grid
+from tmr2._base import core
+from tmr2._base.run import Run
+from tmr2._data.arrays import Csr, Floats, Matrix
+from tmr2._data.axis import Axis
+from tmr2._data.table import Table
+from tmr2.io._cells import Grid, Row, read_grid
 from tmr2.io._file import File
+from tmr2.io._layout import Content, Layout, find_layout, require_width
 
-_NUMBER = re.compile(r"[+-]?(?:\d[\d.,' \xa0\u202f]*|[.,]\d+)(?:[eE][+-]?\d+)?")
 _GROUPED = {mark: re.compile(rf"[1-9]\d{{0,2}}(?:\{mark}\d{{3}})+") for mark in ".,"}
-_MISSING = {"", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none", "inf", "-inf"}
-# Names that people give a column of row labels.
-_ID_COLUMN = re.compile(
-    r"(?:(?:doc|document|topic|row|text|file)?[ ._]?(?:id|name|names|no|index)|doc|document|topic"
-    r"|row|x|#|unnamed: 0|\.\.\.1)",
-    re.IGNORECASE,
-)
 
 
-class Table(NamedTuple):
-    values: Floats
-    rows: Labels | None
-    columns: Labels | None
+def read_table(file: File, text: str, content: Content) -> Table[Matrix]:
+    """Counts stay sparse."""
+    grid = read_grid(file, text)
+    layout = find_layout(file, grid.head + grid.tail, content)
+    body = _Body(grid, layout, is_sparse=content.startswith("counts"))
+    body.add_rows(grid.head[1:] if layout.header else grid.head)
+    for span in grid.middle():
+        if not body.add_plain(grid.text[span]):
+            body.add_rows(grid.rows(span))
+    body.add_rows(grid.tail)
+    return body.table()
 
 
-def read_table(file: File, holds_shares: bool) -> Table:
-    """``holds_shares`` says that rows should sum to one, which tells numeric labels from data."""
-    rows, delimiter = read_grid(file)
-    width = len(rows[min(1, len(rows) - 1)].cells)
-    header = rows[0].cells if len(rows) > 1 and _is_header(file, rows, holds_shares) else None
-    body = rows[1:] if header else rows
-    width = max(width, len(header or ()))
-    for row in body:
-        if len(row.cells) != width:
-            raise file.error(
-                f"has {len(row.cells):,} values where other rows have {width:,}. Is the file "
-                "truncated, a value missing, or a delimiter unquoted?",
-                row.line,
+class _Body:
+    def __init__(self, grid: Grid, layout: Layout, is_sparse: bool) -> None:
+        self._grid, self._file, self._layout, self._is_sparse = grid, grid.file, layout, is_sparse
+        self._numeric = np.delete(np.arange(layout.width), layout.labels).tolist()
+        self._parts: list[Any] = []
+        self._labels: dict[int, list[str]] = {at: [] for at in layout.labels}
+        self._is_label = [at in self._labels for at in range(layout.width)]
+        self._marks = _Marks(grid.file, grid.delimiter)
+        self._first_blank: int | None = None
+        self._has_zeros = False
+
+    def add_rows(self, rows: Sequence[Row]) -> None:
+        require_width(self._file, rows, self._layout.width)
+        values = np.empty((len(rows), len(self._numeric)))
+        for target, (line, cells) in zip(values, rows, strict=True):
+            numbers = [cells[at] for at in self._numeric]
+            plain = self._marks.with_points(numbers, line)
+            try:
+                target[:] = plain
+            except ValueError:
+                target[:] = [_number_or_nan(cell or "0") for cell in plain]
+                self._first_blank = self._first_blank or (line if "" in plain else None)
+            if not np.isfinite(target).all():
+                raise self._not_a_number(numbers[np.isfinite(target).argmin()], line)
+            self._has_zeros |= bool(np.count_nonzero(target) + plain.count("") < len(plain))
+        for at, labels in self._labels.items():
+            labels += [row.cells[at] for row in rows]
+        self._keep(values)
+
+    def add_plain(self, text: str) -> bool:
+        """Tries the core's parser, which is far faster but takes only a clean block."""
+        grid, labels = self._grid, self._labels
+        if grid.margin:
+            return False
+        self._file.require_room(24.0 * len(text), "its values")
+        found = core.read_cells(text, grid.delimiter, self._marks.settled, self._is_label, Run(1))
+        if found is None:
+            return False
+        values, texts = found
+        for place, at in enumerate(labels):
+            labels[at] += texts[place :: len(labels)]
+        self._has_zeros = self._has_zeros or not values.all()
+        self._keep(values.reshape(-1, len(self._numeric)))
+        return True
+
+    def table(self) -> Table[Matrix]:
+        self._marks.require_clear()
+        if self._first_blank and self._grid.text.endswith(self._grid.delimiter):
+            raise self._file.error("ends in a blank cell. Is it truncated?")
+        if self._first_blank and self._has_zeros:
+            raise self._not_a_number("", self._first_blank)
+        if self._first_blank:
+            self._file.warn(
+                f"has blank cells, the first on line {self._first_blank}, and no zeros. So the "
+                "blanks were read as zeros."
             )
-    if header and len(header) < width - 1:
-        raise file.error(
-            f"has {len(header):,} labels for {width:,} columns. Are commas both the delimiter and "
-            "the decimal mark?",
-            rows[0].line,
+        n_values = sum(part.nnz if self._is_sparse else part.size for part in self._parts)
+        self._file.require_room(16.0 * n_values, f"{n_values:,} values")
+        values = sparse.vstack(self._parts, "csr") if self._is_sparse else np.vstack(self._parts)
+        header = self._layout.header
+        levels = [
+            Axis(tuple(labels), ((header and header[at]) or None,))
+            for at, labels in self._labels.items()
+        ]
+        rows = Axis.of_levels(levels) if levels[1:] else next(iter(levels), None)
+        columns = Axis(tuple(header[at] for at in self._numeric)) if header else None
+        return Table(values, rows, columns)
+
+    def _keep(self, values: Floats) -> None:
+        self._parts.append(_sparse(values) if self._is_sparse else values.copy())
+
+    def _not_a_number(self, cell: str, line: int) -> Exception:
+        return self._file.error(
+            f"found {cell!r}{'' if cell else ', a blank cell,'} where a number belongs. Write "
+            "every value, zeros too, as a plain number. Several columns of labels need a header.",
+            line,
         )
 
-    has_index = _has_index(file, header, body, holds_shares)
-    if width == has_index:
-        raise file.error("has no columns of numbers. Separate them by commas, tabs or semicolons.")
-    return Table(
-        _numbers(file, [Row(row.line, row.cells[has_index:]) for row in body], delimiter),
-        tuple(row.cells[0] for row in body) if has_index else None,
-        tuple(header[has_index - width :]) if header else None,
-    )
 
+class _Marks:
+    """The table's points and commas, which may mark decimals or thousands."""
 
-def _is_number(cell: str) -> bool:
-    return _NUMBER.fullmatch(cell) is not None
+    def __init__(self, file: File, delimiter: str) -> None:
+        self._file, self._delimiter = file, delimiter
+        self._first: dict[str, tuple[int, str]] = {}
+        self._is_decimal = dict.fromkeys(".,", False)  # whether some cell can be nothing else
 
+    def with_points(self, cells: list[str], line: int) -> list[str]:
+        joined = "".join(cells)
+        for mark in ".,":
+            if mark in joined and not self._is_decimal[mark]:
+                marked = [cell for cell in cells if mark in cell]
+                self._first.setdefault(mark, (line, marked[0]))
+                self._is_decimal[mark] = not all(map(_GROUPED[mark].fullmatch, marked))
+        return [cell.replace(",", ".") for cell in cells] if "," in joined else cells
 
-def _is_header(file: File, rows: Sequence[Row], holds_shares: bool) -> bool:
-    first, second = rows[0].cells, rows[1].cells
-    if not first[0] or (len(first) == len(second) - 1 and not _is_number(second[0])):
-        return True
-    # The first cell may be a row's label, unless the rows below have none.
-    has_labels = not all(_is_number(row.cells[0]) for row in rows[1:])
-    candidates = first[1:] if has_labels and len(first) == len(second) else first
-    words = [cell for cell in candidates if not _is_number(cell)]
-    if words and (len(words) == len(candidates) or not {w.lower() for w in words} <= _MISSING):
-        return True
-    if words and _ID_COLUMN.fullmatch(first[0]) is None:
-        raise file.error(
-            f"{words[0]!r} may be a term in a header or a missing value. Fill it in, or begin the "
-            "header with an empty cell above a column of row labels.",
-            rows[0].line,
-        )
-    if has_labels and _ID_COLUMN.fullmatch(first[0]):
-        return True
-    # Default column names, 0, 1, 2, ... or 1, 2, 3, ..., which a few counts could also be.
-    numbered = (list(map(str, range(start, start + len(candidates)))) for start in (0, 1))
-    return len(candidates) >= (3 if holds_shares else 6) and candidates in numbered
+    @property
+    def settled(self) -> str | None:
+        """The decimal mark, once later cells cannot cast doubt on it."""
+        return next((mark for mark in self._first if not self._is_doubtful(mark)), None)
 
-
-def _has_index(
-    file: File, header: list[str] | None, body: Sequence[Row], holds_shares: bool
-) -> bool:
-    if header and (len(header) < len(body[0].cells) or not header[0]):
-        return True
-    column = [row.cells[0] for row in body]
-    is_named = header is not None and _ID_COLUMN.fullmatch(header[0]) is not None
-    words = [row for row in body if not _is_number(row.cells[0])]
-    if words:
-        if not is_named and 2 * len(words) <= len(body):
-            raise file.error(
-                f"found {words[0].cells[0]!r} in a first column of numbers. Mend the value or, if "
-                "the column holds labels, leave its header cell empty.",
-                words[0].line,
-            )
-        return True
-    are_ids = all(map(str.isdigit, column)) and len(set(column)) == len(column)
-    beside_shares = holds_shares and not all(map(str.isdigit, body[0].cells))
-    return are_ids and (is_named or (beside_shares and max(map(float, column)) > 1))
-
-
-def _numbers(file: File, rows: Sequence[Row], delimiter: str) -> Floats:
-    mark = _decimal_mark(file, rows, delimiter)
-    values = np.empty((len(rows), len(rows[0].cells)))
-    for target, (line, cells) in zip(values, rows, strict=True):
-        plain = [cell.replace(",", ".") for cell in cells] if mark == "," else cells
-        try:
-            target[:] = plain
-        except ValueError:
-            target[:] = [_number_or_nan(cell) for cell in plain]
-        if not np.isfinite(target).all():
-            raise file.error(
-                f"found {cells[np.isfinite(target).argmin()]!r} where a number belongs. Write "
-                "every value, zeros too, as a plain number, and row labels in the first column.",
+    def require_clear(self) -> None:
+        if len(self._first) == 2:
+            (line, comma), (other_line, point) = self._first[","], self._first["."]
+            raise self._file.error(
+                f"has {comma!r}, but line {other_line} has {point!r}. Use one decimal mark, and no "
+                "thousands separators.",
                 line,
             )
-    return values
+        for mark, (line, cell) in self._first.items():
+            if self._is_doubtful(mark):
+                raise self._file.error(
+                    f"in {cell!r}, the {mark!r} may mark decimals or thousands. Save the numbers "
+                    "without thousands separators.",
+                    line,
+                )
+
+    def _is_doubtful(self, mark: str) -> bool:
+        # Where semicolons separate cells, a point may well separate thousands.
+        return not self._is_decimal[mark] and (mark == "," or self._delimiter == ";")
+
+
+def _sparse(values: Floats) -> Csr:
+    is_stored = values != 0
+    indptr = np.r_[0, np.cumsum(np.count_nonzero(is_stored, axis=1))].astype(np.int32)
+    indices = (np.flatnonzero(is_stored) % values.shape[1]).astype(np.int32)
+    return sparse.csr_array((values[is_stored], indices, indptr), shape=values.shape)
 
 
 def _number_or_nan(cell: str) -> float:
@@ -130,27 +166,3 @@ def _number_or_nan(cell: str) -> float:
         return float(cell)
     except ValueError:
         return np.nan
-
-
-def _decimal_mark(file: File, rows: Sequence[Row], delimiter: str) -> str:
-    def having(mark: str) -> list[tuple[int, str]]:
-        marked = (row for row in rows if mark in "".join(row.cells))
-        return [(row.line, cell) for row in marked for cell in row.cells if mark in cell]
-
-    commas = having(",")
-    # Where semicolons separate cells, a point may well separate thousands.
-    points = having(".") if commas or delimiter == ";" else []
-    if commas and points:
-        raise file.error(
-            f"has {commas[0][1]!r}, but line {points[0][0]} has {points[0][1]!r}. Use one decimal "
-            "mark, and no thousands separators.",
-            commas[0][0],
-        )
-    mark, cells = (",", commas) if commas else (".", points)
-    if cells and all(_GROUPED[mark].fullmatch(cell) for _, cell in cells):
-        raise file.error(
-            f"in {cells[0][1]!r}, the {mark!r} may mark decimals or thousands. Save the numbers "
-            "without thousands separators.",
-            cells[0][0],
-        )
-    return mark
