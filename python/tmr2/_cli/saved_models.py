@@ -9,7 +9,7 @@ from tmr2._base.errors import InputError
 from tmr2._base.extras import extra
 from tmr2._data.axis import Axis, named
 from tmr2._models.registry import adapt
-from tmr2.io._documents import holds_documents, read_column, read_lines
+from tmr2.io._documents import composed_like, holds_documents, read_column, read_lines
 from tmr2.io._file import File
 from tmr2.io._formats import detect_format, load
 from tmr2.io._mallet import STATE_START
@@ -83,10 +83,9 @@ def load_corpus(
     file = File(path, encoding)
     terms = adapt(model, {}).terms
     format = detect_format(file, "counts")
-    if column is not None:
-        return list(map(terms.document_of, read_column(file, format, column)))
-    if format == "table" and holds_documents(file, terms.vocabulary):
-        return list(map(terms.document_of, read_lines(file)))
+    if column is not None or (format == "table" and holds_documents(file, terms.vocabulary)):
+        texts = read_lines(file) if column is None else read_column(file, format, column)
+        return list(map(terms.document_of, composed_like(texts, terms.vocabulary)))
 
     loaded = load(file, "counts", format, are_terms_known=True)
     if not vocabulary or named(loaded.table.columns):

@@ -103,7 +103,7 @@ class Axis:
         try:
             index: Index = pd.Index(self.values, name=name, tupleize_cols=False)
         except UnicodeEncodeError:  # Arrow's strings cannot hold half of a surrogate pair
-            index = pd.Index(self.values, object, name=name)
+            index = pd.Index(self.values, dtype="object", name=name)
         return index
 
 

@@ -47,10 +47,15 @@ def term_positions(terms: Labels, vocabulary: Labels, name: str, notes: Notes) -
     require_distinct(vocabulary, "the model's terms")
     found = positions(terms, vocabulary)
     if (found < 0).all():
+        cause = (
+            "Terms must be columns; is one table transposed? Of a table of documents, pass only "
+            "the column of texts."
+        )
+        if not set(map(_loosely, terms)).isdisjoint(map(_loosely, vocabulary)):
+            cause = "They differ in case, accents or punctuation; spell both alike."
         raise InputError(
             f"the columns of {name}, {reprlib.repr(terms)}, include none of the model's terms, "
-            f"{reprlib.repr(vocabulary)}. Terms must be columns; is one table transposed? Of a "
-            "table of documents, pass only the column of texts."
+            f"{reprlib.repr(vocabulary)}. {cause}"
         )
     if unknown := list(itertools.compress(terms, found < 0)):
         _warn_if_misspelt(unknown, set(vocabulary).difference(terms), name, notes)

@@ -20,8 +20,8 @@ def is_frame(value: Any) -> bool:
 
 def as_frame(value: Any) -> "DataFrame":
     """For what `is_frame`."""
-    if is_table(value):
-        return cast("DataFrame", value)
+    if is_table(table := cast(object, value)):
+        return table
     import narwhals as nw
     import pandas as pd
 

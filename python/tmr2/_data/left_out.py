@@ -9,6 +9,7 @@ from tmr2._base.notes import Notes, counted
 _MOST_UNKNOWN = 0.7
 # Of the tokens that could have been scored.
 _MOST_LOST = 0.05
+_RESPELT = "would be known in lower case, without punctuation or in Unicode's NFC"
 _ERASED = (
     'BERTopic\'s language="english" deletes every letter but A to Z before it counts, which left '
     'out {}. Fit it with language="multilingual".'
@@ -41,7 +42,7 @@ class LeftOut:
         if self.erased > self.unknown:
             cause = _ERASED.format("them all")
         elif self.respelt:
-            cause = "They would be known in lower case or without punctuation."
+            cause = f"Some {_RESPELT}."
         else:
             cause = "Prepare the documents as for training, with one word in each token."
         raise InputError(f"no token of the corpus is in the model's vocabulary. {cause}")
@@ -58,8 +59,8 @@ class LeftOut:
             notes.add(f"Left out as unknown to the model: {amount}.")
         if self.respelt > max(_MOST_LOST * (n_known + self.respelt), 2):
             notes.warn(
-                f"{counted(self.respelt, 'token')} were left out as unknown, but would be known in "
-                "lower case or without punctuation. Prepare the documents as for training."
+                f"{counted(self.respelt, 'token')} were left out as unknown, but {_RESPELT}. "
+                "Prepare the documents as for training."
             )
         elif n_known < (1 - _MOST_UNKNOWN) * (n_known + self.unknown - self.pruned):
             notes.warn(

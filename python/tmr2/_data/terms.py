@@ -4,9 +4,10 @@ import dataclasses
 import itertools
 import reprlib
 import string
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
-from functools import cached_property
+from functools import cached_property, partial
 from types import NoneType
 
 import numpy as np
@@ -217,9 +218,9 @@ class Terms:
 
     @cached_property
     def _habits(self) -> list[Callable[[str], str]]:
-        """Of lower case and bare words, those that nearly all the model's terms have."""
+        """Of lower case, bare words and composed accents, those that the model's terms have."""
         sample = self.texts[:: len(self.texts) // 1000 + 1]
-        changes = str.lower, _without_punctuation
+        changes = str.lower, _without_punctuation, partial(unicodedata.normalize, "NFC")
         return [to for to in changes if 50 * sum(to(t) != t for t in sample) <= len(sample)]
 
 

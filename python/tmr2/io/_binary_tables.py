@@ -2,8 +2,10 @@
 
 import csv
 import io
+import itertools
 import warnings
 import zipfile
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from tmr2._base.extras import extra
@@ -18,8 +20,12 @@ def is_workbook(file: File) -> bool:
         return "xl/workbook.xml" in zipfile.ZipFile(io.BytesIO(file.content)).namelist()
 
 
-def read_sheet(file: File) -> str:
-    """The first sheet with values, as delimited text. So it is read by the rules of any table."""
+def _is_number(value: object) -> bool:
+    return isinstance(value, int | float)
+
+
+def read_sheet(file: File, is_wanted: Callable[[object], bool] = _is_number) -> str:
+    """The sheet with most of the wanted cells at its top, as text with tabs between them."""
     with extra("excel"):
         import openpyxl
 
@@ -29,12 +35,12 @@ def read_sheet(file: File) -> str:
         book = openpyxl.load_workbook(io.BytesIO(file.content), read_only=True, data_only=True)
         for sheet in book.worksheets:
             sheet.reset_dimensions()  # some programs write wrong ones
-        sheets = [s for s in book.worksheets if any(any(map(_text, row)) for row in s.values)]
-        if not sheets:
-            raise file.error("has no values.")
-        text = _as_text(file, sheets[0])
-    if sheets[1:]:
-        file.warn(f"has {len(sheets)} sheets with values, and only {sheets[0].title!r} was read.")
+        tops = (itertools.islice(sheet.values, 30) for sheet in book.worksheets)
+        scores = [sum(map(is_wanted, itertools.chain.from_iterable(top))) for top in tops]
+        sheet = book.worksheets[scores.index(max(scores))]
+        text = _as_text(file, sheet)
+    if sum(map(bool, scores)) > 1:
+        file.warn(f"has several sheets that may be meant, and only {sheet.title!r} was read.")
     return text
 
 
@@ -63,7 +69,7 @@ def _as_text(file: File, sheet: Any) -> str:
             file.require_within_limit(n_characters + width * len(rows))
     # A row ends at its last value, where a table's row goes on with blanks.
     lines = (line + "\t" * (width - n_cells) + "\n" for line, n_cells in rows)
-    return "sep=\t\n" + "".join(lines)
+    return "".join(lines)
 
 
 def _text(value: object) -> str:

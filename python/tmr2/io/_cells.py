@@ -68,10 +68,10 @@ class Grid:
         return [Row(line, cells[self.margin :]) for line, cells in rows]
 
 
-def read_grid(file: File, text: str) -> Grid:
+def read_grid(file: File, text: str, delimiter: str | None) -> Grid:
     n_lines = text.count("\n")
     file.require_room(100.0 * n_lines, f"{n_lines:,} lines")
-    text, delimiter = without_hint(text)
+    text, delimiter = (text, delimiter) if delimiter else without_hint(text)
     start = _end_of_row(text, 0, _END_CHARACTERS, n_more=2)
     end = _start_of_tail(text)
     if end <= start:
@@ -164,6 +164,7 @@ def _last_numbers(line: str) -> str:
     if not re.search("[\t;|,]", numbers):  # unless a label stands last
         runs = re.findall(r"[\t;|,]?(?:[\d.eE+-]+[\t;|,]){2,}", unquoted)
         numbers = runs[-1] if runs and len(runs[-1]) > len(numbers) else numbers
+    numbers = re.sub(r"^[\t;|,]+(?=[\t;|,])", "", numbers)  # a label may end in a delimiter
     numbers = numbers[-_SAMPLE_WIDTH:].strip(" ")
     # Between spaces, several numbers with a comma each are decimals.
     without_commas, n_decimals = _DECIMAL_COMMA.subn("0", numbers)

@@ -4,6 +4,8 @@ import csv
 import io
 import re
 import reprlib
+import unicodedata
+from typing import Literal
 
 from tmr2._data.labels import Labels
 from tmr2.io._binary_tables import read_parquet, read_sheet
@@ -12,6 +14,7 @@ from tmr2.io._file import File
 from tmr2.io._layout import NUMBER
 
 _SAMPLE_CHARACTERS = 1 << 14
+_FORMS: tuple[Literal["NFC", "NFD"], ...] = "NFC", "NFD"
 
 
 def holds_documents(file: File, vocabulary: Labels | None) -> bool:
@@ -42,6 +45,13 @@ def read_lines(file: File, n_documents: int | None = None) -> list[str]:
     return lines
 
 
+def composed_like(texts: list[str], vocabulary: Labels | None) -> list[str]:
+    """An accent may be part of its letter, or follow it as on macOS. The model's way is taken."""
+    terms = " ".join(vocabulary or ())
+    forms = [form for form in _FORMS if unicodedata.is_normalized(form, terms)]
+    return [unicodedata.normalize(forms[0], text) for text in texts] if len(forms) == 1 else texts
+
+
 def read_column(file: File, format: str, name: str) -> list[str]:
     """A missing text is an empty document."""
     if format == "parquet":
@@ -55,9 +65,11 @@ def read_column(file: File, format: str, name: str) -> list[str]:
     if format not in ("table", "xlsx"):
         raise file.error(f"has no column of texts, since its format is {format}.")
     file.require_text_room()
-    text, hint = without_hint(read_sheet(file) if format == "xlsx" else file.text)
+    text, hint = without_hint(file.text) if format == "table" else ("", "\t")
+    if format == "xlsx":
+        text = read_sheet(file, lambda cell: _matching([str(cell).strip()], name) != [])
     line, start, delimiter, header = _find_header(file, text, name, hint)
-    return _cells_of(file, text[start:], line, delimiter, header, header.index(name))
+    return _cells_of(file, text[start:], line, delimiter, header, _matching(header, name)[0])
 
 
 def _find_header(
@@ -67,11 +79,19 @@ def _find_header(
     first = None
     for number, line in zip(range(1, 30), re.finditer(r".*\n?", text), strict=False):
         readings = {d: _split(line[0], d) for d in hint or ",;\t|"}
-        delimiter = max(readings, key=lambda d: (name in readings[d], len(readings[d])))
-        if (header := readings[delimiter]).count(name) == 1:
+        delimiter = max(
+            readings, key=lambda d: (len(_matching(readings[d], name)), len(readings[d]))
+        )
+        if len(_matching(header := readings[delimiter], name)) == 1:
             return number, line.end(), delimiter, header
         first = first or (header if any(header) else None)
     raise _no_column(file, name, first or [])
+
+
+def _matching(header: list[str], name: str) -> list[int]:
+    """The columns of that name or, if there is none, of that name in another case."""
+    spell = str if name in header else str.casefold
+    return [at for at, cell in enumerate(header) if spell(cell) == spell(name)]
 
 
 def _split(line: str, delimiter: str) -> list[str]:
@@ -91,7 +111,7 @@ def _cells_of(
     try:
         for cells in reader:
             # In a table of one column, "" is how pandas writes an empty text.
-            if not "".join(cells).strip() and cells != [""]:
+            if not "".join(cells).strip() and (cells != [""] or width > 1):
                 continue
             if len(cells) < width or "".join(cells[width:]).strip():
                 raise csv.Error(f"{len(cells):,} cells under a header of {width:,}")

@@ -40,9 +40,10 @@ class File:
         text, encoding = self._decode()
         if text is None or "\0" in text:
             raise self.error(
-                "is not text, nor a .npy, .npz, .xlsx or Parquet file. Pickles and .xls files are "
-                "not read: save the matrix with numpy.save, or as CSV. If it is text, such as "
-                f"UTF-16 without a byte-order mark, {_NAME_THE_ENCODING}."
+                "has NUL or undecodable bytes, so it is not text; nor is it a .npy, .npz, .xlsx or "
+                "Parquet file. Pickles and .xls files are not read: save the matrix with "
+                "numpy.save, or as CSV. If it is text, such as UTF-16 without a byte-order mark, "
+                f"{_NAME_THE_ENCODING}."
             )
         if not (self.encoding or encoding.startswith("utf")):
             self.warn(

@@ -63,8 +63,10 @@ def load(
     values: object
     if format in ("table", "xlsx"):
         content: Content = "counts of known terms" if are_terms_known else role
-        text = _binary_tables.read_sheet(file) if format == "xlsx" else file.text
-        values = read_table(file, text, content)
+        if format == "xlsx":
+            values = read_table(file, _binary_tables.read_sheet(file), content, "\t")
+        else:
+            values = read_table(file, file.text, content)
     elif format == "mallet-state":
         state = _mallet.read_state(file)
         values, columns = getattr(state, role), None if role == "theta" else state.vocabulary

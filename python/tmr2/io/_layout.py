@@ -39,7 +39,9 @@ def find_layout(file: File, rows: list[Row], content: Content) -> Layout:
     header = header and [""] * (width - len(header)) + header
 
     # Without a header, or with one row, a word among the numbers is as likely to be damage.
-    texts = texts if header and body[1:] else []
+    # But a name may follow the number of a row, as MALLET writes it.
+    is_numbered = [row.cells[0] for row in body[:3]] in (["0", "1", "2"], ["1", "2", "3"])
+    texts = texts if header and body[1:] else [1] * (is_numbered and 1 in texts)
     # Numbers before a label are labels too, as in a MultiIndex of years and titles.
     n_leading = max([at + 1 for at in texts if at < min(4, width - 1)], default=0)
     n_unnamed = next(at for at, cell in enumerate(header) if cell) if header else 0

@@ -179,7 +179,7 @@ def read_topic_word_weights(file: File) -> tuple[Floats, Labels]:
     topics: list[dict[str, float]] = []
     for number, line in file.lines():
         topic, _, rest = line.partition("\t")
-        term, tab, weight = rest.rpartition("\t")
+        term, tab, weight = rest.rstrip("\t").rpartition("\t")
         try:
             if int(topic) == len(topics):
                 topics.append({})

@@ -151,6 +151,7 @@ def _tokens(
         texts = _documents.read_lines(file, len(shares.table.values))
     else:
         texts = _documents.read_column(file, format, column)
+    texts = _documents.composed_like(texts, terms)
     if shares.names:
         return _mallet.documents_of(texts, shares.names, terms)
     return [text.split() for text in texts]

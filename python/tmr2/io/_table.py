@@ -19,9 +19,11 @@ from tmr2.io._layout import Content, Layout, find_layout, require_width
 _GROUPED = {mark: re.compile(rf"[1-9]\d{{0,2}}(?:\{mark}\d{{3}})+") for mark in ".,"}
 
 
-def read_table(file: File, text: str, content: Content) -> Table[Matrix]:
+def read_table(
+    file: File, text: str, content: Content, delimiter: str | None = None
+) -> Table[Matrix]:
     """Counts stay sparse."""
-    grid = read_grid(file, text)
+    grid = read_grid(file, text, delimiter)
     layout = find_layout(file, grid.head + grid.tail, content)
     body = _Body(grid, layout, is_sparse=content.startswith("counts"))
     body.add_rows(grid.head[1:] if layout.header else grid.head)
@@ -41,7 +43,7 @@ class _Body:
         self._is_label = [at in self._labels for at in range(layout.width)]
         self._marks = _Marks(grid.file, grid.delimiter)
         self._first_blank: int | None = None
-        self._has_zeros = False
+        self._n_blanks, self._has_zeros = 0, False
 
     def add_rows(self, rows: Sequence[Row]) -> None:
         require_width(self._file, rows, self._layout.width)
@@ -53,6 +55,7 @@ class _Body:
                 target[:] = plain
             except ValueError:
                 target[:] = [_number_or_nan(cell or "0") for cell in plain]
+                self._n_blanks += plain.count("")
                 self._first_blank = self._first_blank or (line if "" in plain else None)
             if not np.isfinite(target).all():
                 raise self._not_a_number(numbers[np.isfinite(target).argmin()], line)
@@ -79,18 +82,11 @@ class _Body:
 
     def table(self) -> Table[Matrix]:
         self._marks.require_clear()
-        if self._first_blank and self._grid.text.endswith(self._grid.delimiter):
-            raise self._file.error("ends in a blank cell. Is it truncated?")
-        if self._first_blank and self._has_zeros:
-            raise self._not_a_number("", self._first_blank)
-        if self._first_blank:
-            self._file.warn(
-                f"has blank cells, the first on line {self._first_blank}, and no zeros. So the "
-                "blanks were read as zeros."
-            )
         n_values = sum(part.nnz if self._is_sparse else part.size for part in self._parts)
         self._file.require_room(16.0 * n_values, f"{n_values:,} values")
         values = sparse.vstack(self._parts, "csr") if self._is_sparse else np.vstack(self._parts)
+        if self._first_blank:
+            self._judge_blanks(values, self._first_blank)
         header = self._layout.header
         levels = [
             Axis(tuple(labels), ((header and header[at]) or None,))
@@ -99,6 +95,14 @@ class _Body:
         rows = Axis.of_levels(levels) if levels[1:] else next(iter(levels), None)
         columns = Axis(tuple(header[at] for at in self._numeric)) if header else None
         return Table(values, rows, columns)
+
+    def _judge_blanks(self, values: Matrix, line: int) -> None:
+        """A pivot table has blanks for all its zeros. A blank beside zeros is a missing value."""
+        if self._grid.text.endswith(self._grid.delimiter):
+            raise self._file.error("ends in a blank cell. Is it truncated?")
+        if self._has_zeros or self._n_blanks == 1 or not values.sum(axis=0).all():
+            raise self._not_a_number("", line)
+        self._file.warn("has blank cells and no zeros, so the blanks were read as zeros.")
 
     def _keep(self, values: Floats) -> None:
         self._parts.append(_sparse(values) if self._is_sparse else values.copy())
