@@ -59,26 +59,46 @@ def test_the_default_is_the_cores_that_the_process_may_use():
         os.sched_setaffinity(0, allowed)
 
 
-ADDRESS_SPACE = """
-import resource, numpy, scipy.sparse, tmr2
-def fit(n):
-    theta, phi = numpy.full((5, 100), 0.01), numpy.full((100, n), 1 / n)
-    return tmr2.Fit(scipy.sparse.eye_array(5, n), theta, phi)
-small, large = fit(1000), fit(250_000)
-used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
-resource.setrlimit(resource.RLIMIT_AS, (used + 150_000_000, resource.RLIM_INFINITY))
-print(tmr2.score(small, threads=1).n_terms)
-tmr2.score(large, threads=1)
+# Each call runs in a child of its own under each limit, and prints how that ended.
+UNDER_LIMITS = """
+import os, resource, signal, sys, warnings, numpy, pandas, scipy.sparse, tmr2
+warnings.simplefilter("ignore")
+def fit(n_documents, n_topics, n_terms, length):
+    ids = numpy.random.default_rng(0).integers(n_terms, size=n_documents * length)
+    arrays = numpy.ones(len(ids)), ids, numpy.arange(n_documents + 1) * length
+    counts = scipy.sparse.csr_array(arrays, (n_documents, n_terms))
+    theta, phi = numpy.ones((n_documents, n_topics)), numpy.ones((n_topics, n_terms))
+    return tmr2.Fit(counts, theta, phi, normalize="rows")
+wide, long = fit(20, 40, 200_000, 50), fit(2, 20, 100_000, 1_000_000)
+limit, field = getattr(resource, sys.argv[1]), int(sys.argv[2])
+for call in (
+    lambda: tmr2.score(wide),
+    lambda: tmr2.diagnose(wide),
+    lambda: tmr2.score(long, long.counts),
+    lambda: tmr2.predictive_score(wide, 2 * wide.counts),
+    lambda: tmr2.simulate(n_documents=200_000, n_topics=20, length=5),
+):
+    for megabytes in (1, 30, 60, 90, 120, 160, 200, 240, 300, 400, 4000):
+        if not (child := os.fork()):
+            signal.alarm(120)
+            pages = int(open("/proc/self/statm").read().split()[field])
+            resource.setrlimit(limit, [pages * resource.getpagesize() + (megabytes << 20)] * 2)
+            try:
+                call()
+            except (MemoryError, tmr2.InputError):
+                os._exit(7)
+            os._exit(0)
+        print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), end=" ", flush=True)
+    print(flush=True)
 """
 
 
 @linux_only
-def test_a_limit_on_the_address_space_is_respected():
-    done = subprocess.run([sys.executable, "-c", ADDRESS_SPACE], capture_output=True, text=True)
-    assert (done.returncode, done.stdout) == (1, "1000\n")
-    assert (
-        "InputError: phi, with 100 topics and 250,000 terms, would need about 216 MB" in done.stderr
-    )
+@pytest.mark.parametrize("limit", ["RLIMIT_AS 0", "RLIMIT_DATA 5"])
+def test_a_limit_on_memory_gives_an_exception_and_never_an_abort(limit):
+    command = [sys.executable, "-c", UNDER_LIMITS, *limit.split()]
+    calls = [line.split() for line in subprocess.check_output(command, text=True).splitlines()]
+    assert [(ends[0], set(ends), ends[-1]) for ends in calls] == [("7", {"0", "7"}, "0")] * 5
 
 
 @posix_only

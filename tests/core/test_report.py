@@ -3,6 +3,7 @@
 import base64
 import re
 from html.parser import HTMLParser
+from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
@@ -107,3 +108,15 @@ def test_the_page_says_that_a_score_is_predictive(tmp_path):
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert f"Predictive R² = {found.score:.3f}" in page
     assert f"Perplexity, held out</td><td>{found.likelihood.perplexity:,.1f}" in page
+
+
+@pytest.mark.parametrize("odd", ["\x0cpage", "\x1b[0m", "caf\udce9", "\x00", "\uffff"], ids=ascii)
+def test_odd_characters_leave_the_page_and_its_pictures_well_formed(tmp_path, odd):
+    counts, theta, phi = reference.random_arrays()
+    fit = tmr2.Fit(counts, theta, phi, vocabulary=[f"{odd}{at}" for at in range(60)])
+    tmr2.diagnose(fit).to_html(tmp_path / "report.html", title=odd)
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert odd not in page
+    assert ascii(odd)[1:-1] in page
+    pictures = re.findall(r'svg\+xml;base64,([^"]*)', page)
+    assert [ElementTree.fromstring(base64.b64decode(p)).tag[-3:] for p in pictures] == ["svg"] * 2

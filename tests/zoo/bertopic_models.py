@@ -21,10 +21,23 @@ from .specimen import Reading, Specimen
 
 
 @cache
-def embeddings():
+def embedder():
     steps = TfidfVectorizer(stop_words="english"), TruncatedSVD(8, random_state=0), Normalizer()
-    embedder = make_pipeline(*steps).fit(lee.TEXTS)
-    return embedder.transform(lee.TEXTS), embedder.transform(lee.NEW_TEXTS)
+    return make_pipeline(*steps).fit(lee.TEXTS)
+
+
+@cache
+def embeddings():
+    return embedder().transform(lee.TEXTS), embedder().transform(lee.NEW_TEXTS)
+
+
+def reloaded(model, folder, language=None, **options):
+    # BERTopic 0.16 fails as it warns of a model saved without the name of its embedding model.
+    options = {"save_ctfidf": True, "save_embedding_model": str(folder / "none"), **options}
+    model.save(folder, "safetensors", **options)
+    loaded = BERTopic.load(str(folder))
+    loaded.language = language or loaded.language
+    return loaded
 
 
 def fitted(clusterer=None, vectorizer=None, **options):
@@ -43,7 +56,9 @@ def count(model, texts):
         stop_words=settings.stop_words,
         ngram_range=settings.ngram_range,
     )
-    return counter.transform([re.sub("[^A-Za-z0-9 ]", "", text) for text in texts]).toarray()
+    if model.language == "english":
+        texts = [re.sub("[^A-Za-z0-9 ]", "", text) for text in texts]
+    return counter.transform(texts).toarray()
 
 
 def pooled(model):
