@@ -10,7 +10,7 @@ import lee
 import reference
 import tmr2
 import zoo
-from zoo.bertopic_models import count, embeddings, fitted, pooled
+from zoo.bertopic_models import count, embeddings, fitted, pooled, reloaded
 
 pytestmark = pytest.mark.filterwarnings("ignore:R² is (negative|below)")
 
@@ -101,19 +101,17 @@ def test_reordered_documents_are_noticed():
 @pytest.mark.parametrize("language", ["english", "multilingual"])
 def test_a_safetensors_reload(tmp_path, language):
     model = fitted(language=language)
-    model.save(tmp_path / "full", "safetensors", save_ctfidf=True, save_embedding_model=False)
-    reloaded = BERTopic.load(str(tmp_path / "full"))
-    assert tmr2.score(reloaded, lee.TEXTS) == tmr2.score(model, lee.TEXTS)
+    loaded = reloaded(model, tmp_path / "full")
+    assert tmr2.score(loaded, lee.TEXTS) == tmr2.score(model, lee.TEXTS)
     if language == "english":
         with pytest.warns(tmr2.ScoreWarning, match="forgets its language"):
-            tmr2.score(reloaded, lee.NEW_TEXTS, embeddings=embeddings()[1])
-        reloaded.language = language
-        found = tmr2.score(reloaded, lee.NEW_TEXTS, embeddings=embeddings()[1])
+            tmr2.score(loaded, lee.NEW_TEXTS, embeddings=embeddings()[1])
+        loaded.language = language
+        found = tmr2.score(loaded, lee.NEW_TEXTS, embeddings=embeddings()[1])
         assert found == expected(model, lee.NEW_TEXTS, nearest_topic(model))
 
-    model.save(tmp_path / "slim", "safetensors", save_embedding_model=False)
     with pytest.raises(tmr2.UnsupportedModelError, match="save_ctfidf"):
-        tmr2.score(BERTopic.load(str(tmp_path / "slim")), lee.TEXTS)
+        tmr2.score(reloaded(model, tmp_path / "slim", save_ctfidf=False), lee.TEXTS)
 
 
 def test_refusals():

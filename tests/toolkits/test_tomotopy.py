@@ -1,4 +1,7 @@
+import subprocess
+import sys
 import tracemalloc
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -84,6 +87,30 @@ def test_inferring_on_the_models_own_documents_leaves_it_intact():
     assert tmr2.score(trained(), trained().docs, documents="new").kind == "inferred"
     assert tmr2.score(trained(), list(trained().docs)) == tmr2.score(trained())
     assert trained().saves() == before
+
+
+FORK = """
+import os, signal, threading, time, lee, tmr2, tomotopy
+from tmr2.adapters.tomotopy import _documents
+model = tomotopy.LDAModel(k=50, seed=0)
+for tokens in lee.TOKENS:
+    model.add_doc(tokens)
+model.train(2, workers=1)
+expected = tmr2.score(model, lee.NEW_TOKENS[:3])
+threading.Thread(target=tmr2.score, args=(model, lee.TOKENS * 100), daemon=True).start()
+while not _documents._INFERENCE.locked():
+    time.sleep(0.01)
+time.sleep(0.5)
+if not (child := os.fork()):
+    signal.alarm(120)
+    os._exit(tmr2.score(model, lee.NEW_TOKENS[:3]) != expected)
+os._exit(os.waitpid(child, 0)[1] != 0)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs fork")
+def test_a_child_forked_during_inference_can_score():
+    subprocess.run([sys.executable, "-c", FORK], cwd=Path(lee.__file__).parent, check=True)
 
 
 def test_reordered_documents():
