@@ -81,7 +81,7 @@ def doc_topics(text):
 
 
 def weights(text):
-    rows = [line.split("\t") for line in lines_of(text)]
+    rows = [line.rstrip("\t").split("\t") for line in lines_of(text)]
     values = np.reshape([float(row[-1]) for row in rows], (int(rows[-1][0]) + 1, -1))
     sums = values.sum(axis=1, keepdims=True)
     return values / np.where(sums > 0, sums, 1)  # a computation refuses what is no distribution

@@ -1,12 +1,16 @@
 import gzip
 import json
+import os
 import pickle
+import shlex
 import subprocess
 import sys
+from pathlib import Path
 
 import joblib
 import pytest
-from gensim import corpora
+from gensim import corpora, models
+from gensim.test.utils import datapath
 from pytest import approx
 
 import lee
@@ -150,6 +154,48 @@ def test_a_failure_is_one_line_and_leaves_the_files_alone(cli, tmp_path, argumen
     assert (status != 0, output, errors.count("\n")) == (True, "", 1)
     assert message in errors
     assert files() == before
+
+
+@pytest.mark.filterwarnings("ignore:R² is (negative|below)")
+def test_a_gensim_model_saved_in_other_ways(r2, tmp_path):
+    specimen = zoo.specimen("gensim-LdaModel")
+    loaded = specimen.reload(specimen.model, tmp_path / "lda")
+    corpora.MmCorpus.serialize("corpus.mm", lee.BAGS)
+    for model in (specimen.model, loaded):
+        joblib.dump(model, "model.joblib")
+        (tmp_path / "model.pickle").write_bytes(pickle.dumps(model))
+        for name in ("model.joblib", "model.pickle"):
+            assert r2(name, "corpus.mm") == tmr2.score(specimen.model, lee.BAGS)
+    old, corpus = map(datapath, ("ldamodel_python_2_7", "testcorpus.mm"))
+    assert r2(old, corpus) == tmr2.score(models.LdaModel.load(old), corpora.MmCorpus(corpus))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs bash and /dev/full")
+def test_pipes(cli, r2):
+    def shell(command):
+        line = command.replace("tmr2", f"{shlex.quote(sys.executable)} -m tmr2")
+        return subprocess.run(["bash", "-c", line], capture_output=True, text=True)
+
+    cli("simulate", "-o", "sim", *SMALL)
+    files = "--counts - --theta <(cat sim/theta.npy) --phi <(cat sim/phi.npy)"
+    assert json.loads(shell(f"gzip -c sim/counts.mtx | tmr2 score --json {files}").stdout)[
+        "r2"
+    ] == r2("sim")
+    state = Path(__file__).parent / "mallet" / "state.gz"
+    for files in ("-", "--counts - --theta - --phi -"):
+        assert json.loads(shell(f"cat '{state}' | tmr2 score --json {files}").stdout)["r2"] == r2(
+            state
+        )
+    assert "only one file" in shell("tmr2 score - - < /dev/null").stderr
+
+    read, write = os.pipe()
+    os.close(read)
+    for arguments in (["score", "sim"], ["--help"]):
+        command = [sys.executable, "-m", "tmr2", *arguments]
+        assert subprocess.run(command, stdout=write, stderr=subprocess.PIPE).stderr == b""
+    os.close(write)
+    full = shell("tmr2 score sim > /dev/full")
+    assert (full.returncode, full.stderr.count("\n")) == (1, 1)
 
 
 def test_help_warns_of_pickles():

@@ -15,6 +15,7 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from pytest import approx
 
@@ -100,3 +101,32 @@ def test_word_topic_counts_need_beta(tmp_path):
         tmr2.io.read_phi(tmp_path / "counts")
     phi = tmr2.io.read_phi(tmp_path / "counts", beta=1)
     assert phi.to_dict("list") == {"new york": [1 / 3, 4 / 5], "x:1": [2 / 3, 1 / 5]}
+
+
+@pytest.mark.parametrize("name", ["doc-topics.txt", "doc-topics-pairs.txt"])
+def test_older_versions_separate_by_spaces(tmp_path, name):
+    rows = [" ".join([row[0], f"my file {row[0]}", *row[2:]]) for row in cells(name)]
+    (tmp_path / "old").write_text("\n".join(["#doc source topic proportion ...", *rows]))
+    np.testing.assert_array_equal(*map(tmr2.io.read_theta, (tmp_path / "old", TINY / name)))
+
+
+def test_the_input_text_beside_theta_and_phi(tmp_path):
+    """A label is no token even if it is a term, and MALLET's default tokens are in lower case."""
+    counts, theta, phi = reference.random_arrays(n_terms=4)
+    terms = ["sport", "don't", "café", "news"]
+    files = [tmp_path / name for name in ("text", "theta", "phi")]
+    texts = (", a ".join(np.repeat(terms, row)).upper() for row in counts)
+    shares = ("\t".join(map("{:.17f}".format, row)) for row in theta)
+    lines = (
+        (f"n{at} sport {text}!\n" for at, text in enumerate(texts)),
+        (f"{at}\tn{at}\t{row}\n" for at, row in enumerate(shares)),
+        (f"{k}\t{terms[v]}\t{9 * p:.17f}\n" for (k, v), p in np.ndenumerate(phi)),
+    )
+    for path, content in zip(files, lines, strict=True):
+        path.write_text("".join(content), "utf-8")
+    right = approx(reference.r2(counts, theta @ phi), abs=1e-12)
+    assert tmr2.score(tmr2.io.read_fit(*files)) == right
+
+    names = [f"n{at}" for at in range(len(counts))]
+    pd.DataFrame(counts, names, terms)[::-1].to_csv(files[0])
+    assert tmr2.score(tmr2.io.read_fit(*files)) == right

@@ -57,5 +57,11 @@ def require_memory(n_bytes: float, what: str) -> None:
         )
 
 
+def require_room_for_blas(n_bytes: float = 0) -> None:
+    """OpenBLAS hangs or ends the process if it cannot have a stack and a buffer for each thread."""
+    n_threads = min(core.available_cores(), 8)
+    require_memory(n_bytes + 48e6 * n_threads, "a product of matrices")
+
+
 def _size(n_bytes: float) -> str:
     return f"{n_bytes / 1e9:,.0f} GB" if n_bytes >= 1e10 else f"{n_bytes / 1e6:,.0f} MB"

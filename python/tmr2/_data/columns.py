@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from tmr2._base.arguments import require_room_for_blas
 from tmr2._base.errors import InputError
 from tmr2._base.notes import Notes, counted
 from tmr2._data.arrays import Csr, Floats, Matrix
@@ -110,6 +111,7 @@ def fits_better(counts: Csr, targets: NDArray[np.intp], phi: Matrix) -> bool:
 
 def expected_shares(totals: Floats, phi: Matrix) -> Floats:
     """Each term's share under the mixture of topics that these totals suggest."""
+    require_room_for_blas()
     masses = row_sums(phi)
     scales = np.divide(1, masses, out=np.zeros(len(masses)), where=masses > 0)
     weights = scales / len(scales)

@@ -5,6 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from tmr2._base.arguments import require_room_for_blas
 from tmr2._base.run import Run
 from tmr2._data.arrays import Csr, Floats
 from tmr2._data.fit import Fit
@@ -42,6 +43,7 @@ def residuals_of(fit: Fit, run: Run) -> Residuals:
 
 def term_residuals(counts: Csr, expected: Floats, phi: Floats, cross: Floats) -> Floats:
     """Σ (w − xΦ)² for each term, by the same expansion as for documents, with x = nθ."""
+    require_room_for_blas(phi.nbytes + 8.0 * len(phi) ** 2)
     squared_predictions = np.einsum("kv,kv->v", (expected.T @ expected) @ phi, phi)
     residuals: Floats = counts.power(2).sum(axis=0) - 2 * cross + squared_predictions
     return np.maximum(residuals, 0.0)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from tmr2._base.arguments import require_room_for_blas
 from tmr2._data.arrays import Floats, as_matrix
 from tmr2._data.batch import Topics
 from tmr2._data.labels import positions
@@ -22,6 +23,7 @@ def _likeness(first: Topics, second: Topics) -> float:
 
     # A term that only one of them knows counts against their likeness.
     columns = positions(first.terms.texts, second.terms.texts)
+    require_room_for_blas(16.0 * (math.prod(first.phi.shape) + math.prod(second.phi.shape)))
     cosines = _unit_rows(first)[:, columns >= 0] @ _unit_rows(second)[:, columns[columns >= 0]].T
     matched = cosines[linear_sum_assignment(cosines, maximize=True)]
     return float(matched.mean()) if len(matched) else math.nan

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
+from tmr2._base.arguments import require_room_for_blas
 from tmr2._base.run import Run
 from tmr2._data.arrays import Csr, Floats
 from tmr2._data.chunk import Chunk
@@ -105,6 +106,7 @@ def _misfit(totals: Floats, groups: dict[int, Floats]) -> float:
     deviations = np.sqrt(np.maximum(expected, found) + 1e-9)
     columns, expected = columns / deviations[:, None], expected / deviations
     kept = np.arange(len(found))
+    require_room_for_blas()
     for _ in range(3):
         weights = np.linalg.lstsq(columns[kept], expected[kept], rcond=None)[0]
         squares = np.square(columns @ weights - expected)

@@ -85,6 +85,7 @@ def read_grid(file: File, text: str, delimiter: str | None) -> Grid:
         raise file.error("has no values.")
 
     last = (tail or head)[-_SAMPLE_ROWS:][::-1]
+    last = [row for row in last if not row.cells[0].startswith("#")] or last
     left = Counter(_indent(row) for row in last).most_common(1)[0][0]
     right = Counter(row.extent for row in last).most_common(1)[0][0]
     while len(head) > 1 and _is_title(head[0], head[1], right - left, right):
@@ -204,5 +205,5 @@ def _commented_header(row: Row, width: int) -> list[str] | None:
     if first != "#" and not first.startswith("# "):
         return None
     cells = [first[2:], *rest] if first[2:] else rest
-    readings = cells, re.split(r"\s*[\t;|,]\s*", " ".join(cells)), " ".join(cells).split()
+    readings = re.split(r"\s*[\t;|,]\s*", " ".join(cells)), cells, " ".join(cells).split()
     return next((labels for labels in readings if len(labels) == width), None)

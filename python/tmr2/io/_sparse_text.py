@@ -14,7 +14,7 @@ from tmr2._base.run import Run
 from tmr2._data.arrays import Csr, Floats
 from tmr2.io._file import File
 
-LDAC_START = re.compile(r"\s*(?:0[ \t]*\n\s*)*\d+[ \t]+\d+:\d")
+LDAC_START = re.compile(r"\s*+(?:0[ \t]*\n\s*+)*+\d+[ \t]+\d+:\d")
 UCI_START = re.compile(
     r"\s*(\d+)[ \t]*\n\s*(\d+)[ \t]*\n\s*(\d+)[ \t]*\n(?=\s*\d+[ \t]+\d+[ \t]+\d)"
 )

@@ -78,7 +78,8 @@ class KeptDictionary:
     @cached_property
     def counts(self) -> Floats | None:
         """Of each term in the documents that made the dictionary, if it still has them."""
-        return self._column("cfs")
+        is_whole = len(getattr(self._dictionary, "cfs", ())) == len(self._dictionary.dfs)
+        return self._column("cfs") if is_whole else None  # merge_with leaves them out
 
     @cached_property
     def document_counts(self) -> Floats | None:

@@ -90,7 +90,7 @@ def _lda(model: Any, inference: str, tfidf: object, training: Training | None) -
     terms = partial(WeighableTerms, training=training, tfidf=tfidf)
     topics, notes = as_topics(model, model.get_topics(), model.alpha, terms), _notes_on(model)
     masses = row_sums(model.state.sstats)
-    if model.dtype == np.float32 and np.median(masses) < 1e-3 * masses.mean():
+    if model.dtype == np.float32 and np.median(masses) <= 1e-3 * masses.mean():
         notes.add(
             "Most topics have no words, as happens in float32 with many topics on short documents. "
             "Try dtype=numpy.float64."
