@@ -7,6 +7,7 @@ import pkgutil
 import subprocess
 import sys
 
+import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
@@ -19,6 +20,10 @@ from tmr2._base.stored import FORMAT_VERSION
 
 # A search holds an estimator of the scikit-learn that stored it.
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+
+if np.__version__.startswith("1."):  # the arrays were stored by NumPy 2, which moved their module
+    for part in ("", ".multiarray", ".numeric"):
+        sys.modules[f"numpy._core{part}"] = sys.modules[f"numpy.core{part}"]
 
 
 @pytest.fixture(params=sorted(storing.FOLDER.iterdir()), ids=lambda folder: folder.name)
@@ -72,6 +77,8 @@ def test_functions_and_classes_are_todays(folder):
 
 @pytest.mark.parametrize("name", ["search", "public-names"])
 def test_it_opens_before_tmr2_was_imported(folder, name):
+    if name == "search" and np.__version__.startswith("1."):
+        pytest.skip("its estimator has arrays of NumPy 2")
     code = "import pickle, sys; pickle.load(open(sys.argv[1], 'rb'))"
     subprocess.run([sys.executable, "-c", code, folder / f"{name}.pickle"], check=True)
 
