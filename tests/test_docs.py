@@ -51,11 +51,12 @@ def assert_shows(printed, shown, within):
         assert abs(values[0] - values[1]) <= max(within, 1.01 * last_digit), printed
 
 
-def python(*arguments, cwd):
+def python(*arguments, cwd, may_warn=False):
     environment = {**os.environ, "MPLBACKEND": "Agg", "PYTHONUTF8": "1", "SCHEDULER": ""}
     command = [sys.executable, *arguments]
     done = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, encoding="utf-8")
     assert done.returncode == 0, done.stderr
+    assert may_warn or not re.search("ScoreWarning|tmr2: warning", done.stderr), done.stderr
     return done.stdout
 
 
@@ -111,7 +112,9 @@ def test_paper_script_on_an_exporter_file(tmp_path):
     ]
     (tmp_path / "nih.csv").write_text("\n".join(["APPLICATION_ID,ABSTRACT_TEXT", *texts]))
     script = ROOT / "examples" / "paper" / "reproduce.py"
-    assert "18 documents, 3 terms" in python(script, "nih.csv", "--iterations", "2", cwd=tmp_path)
+    assert "18 documents, 3 terms" in python(
+        script, "nih.csv", "--iterations", "2", cwd=tmp_path, may_warn=True
+    )
     assert len(list((tmp_path / "build" / "paper").glob("*.png"))) == 8
 
 
