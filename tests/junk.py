@@ -54,6 +54,8 @@ def spoil(value, rng):
 def plain_matrix(value):
     """A matrix as its user would read it. It raises for anything else."""
     assert not isinstance(value, str | bytes)
+    if getattr(value, "format", None) == "bsr":  # SciPy 1.12 cannot convert one with spare blocks
+        value = sparse.bsr_array((value.data, value.indices, value.indptr), value.shape)
     array = np.asarray(value.toarray() if sparse.issparse(value) else value)
     assert array.ndim == 2
     assert array.dtype.kind in "biuf"

@@ -8,6 +8,7 @@ import dask.bag
 import distributed
 import numpy as np
 import pytest
+import sparse as pydata
 from pytest import approx
 from scipy import sparse
 
@@ -52,9 +53,19 @@ def figures(score):
         lambda: dask.array.from_array(FIT.counts.toarray(), chunks=((0, 1, 199, 0, 100), -1)),
         lambda: dask.array.from_array(FIT.counts.toarray(), chunks=(70, 90)),
         lambda: dask.array.from_array(FIT.counts.toarray(), (70, -1)).map_blocks(sparse.csr_array),
+        lambda: dask.array.from_array(FIT.counts.toarray(), (70, 90)).map_blocks(pydata.COO),
         lambda: dask.array.from_array(FIT.counts.toarray(), 400)[dask.array.ones(300, dtype=bool)],
     ],
-    ids=["whole", "empty parts", "many", "rows", "tiles", "sparse blocks", "unknown lengths"],
+    ids=[
+        "whole",
+        "empty parts",
+        "many",
+        "rows",
+        "tiles",
+        "sparse blocks",
+        "pydata",
+        "unknown lengths",
+    ],
 )
 def test_any_partitioning_equals_one_machine(corpus):
     assert figures(tmr2.score(FIT, corpus())) == approx(figures(tmr2.score(FIT, BAGS)), abs=1e-12)

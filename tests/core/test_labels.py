@@ -54,6 +54,12 @@ def test_numbers_out_of_order_align_with_a_plain_array(name, axis, label):
     assert "paired by number" in score.notes[0]
 
 
+def test_numbers_written_in_two_ways():
+    theta = pd.DataFrame(THETA, IDS.astype(float)).add_prefix("topic_").sort_index(axis=1)[::-1]
+    phi = pd.DataFrame(PHI, [f"Topic {at}" for at in range(1, 13)])
+    assert tmr2.score(tmr2.Fit(pd.DataFrame(COUNTS, IDS), theta, phi)) == RIGHT
+
+
 def test_a_shuffled_table_keeps_its_place_beside_arrays_made_from_it():
     counts = shuffled(pd.DataFrame(COUNTS))
     score = tmr2.score(tmr2.Fit(counts, THETA[ORDERS[40]], PHI[:, ORDERS[60]]))

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from pandas import Index
 
 Order: TypeAlias = NDArray[np.intp] | slice
-_NUMBERED = re.compile(r"(\D*?)((?<!\w)-1|\d{1,18})(?:\.0)?")
+_NUMBERED = re.compile(r"(\D*?)((?<!\w)-1|\d{1,18})")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -70,7 +70,7 @@ class Axis:
     def texts(self) -> Labels:
         """What is compared, so that 2020 in one table is the "2020" of another."""
         is_flat = len(self.level_names) == 1
-        return as_labels(self.values if is_flat else map(as_labels, self.values))
+        return _texts(self.values) if is_flat else as_labels(map(_texts, self.values))
 
     @property
     def is_default(self) -> bool:
@@ -105,6 +105,11 @@ class Axis:
         except UnicodeEncodeError:  # Arrow's strings cannot hold half of a surrogate pair
             index = pd.Index(self.values, dtype="object", name=name)
         return index
+
+
+def _texts(values: tuple[Any, ...]) -> Labels:
+    """One missing id makes floats of all the others, so 7.0 is 7."""
+    return as_labels(int(v) if isinstance(v, float) and v.is_integer() else v for v in values)
 
 
 def named(axis: Axis | None) -> Axis | None:

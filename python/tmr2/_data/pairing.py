@@ -32,6 +32,10 @@ def pair(first: Side, second: Side, notes: Notes) -> Pairing:
     """For sides of one length."""
     wanted, given = named(first.labels), named(second.labels)
     if wanted and given:
+        if (order := _by_other_numbers(wanted, given)) is not None:
+            return Pairing(
+                order, f"{first.name.capitalize()} and {second.name} are numbered differently"
+            )
         return Pairing(_by_label(wanted, given, first.name, second.name, notes))
     labelled, bare = (first, second) if wanted else (second, first)
     if (axis := wanted or given) is None:
@@ -57,6 +61,14 @@ def order_of(first: Side, second: Side, notes: Notes) -> Order:
         return order
     notes.warn(f"{doubt}, so they were paired by position. To pair them by number, sort them.")
     return BY_POSITION
+
+
+def _by_other_numbers(wanted: Axis, given: Axis) -> Order | None:
+    """For such as "Topic 2" and "topic_1", if they stand in different orders."""
+    if not set(wanted.texts).isdisjoint(given.texts) or wanted.ranks is None or given.ranks is None:
+        return None
+    is_same = np.array_equal(wanted.ranks, given.ranks)
+    return None if is_same else np.argsort(given.ranks)[wanted.ranks]
 
 
 def _by_label(wanted: Axis, given: Axis, first: str, second: str, notes: Notes) -> Order:

@@ -52,7 +52,8 @@ class Assigned:
     caveats: Notes
 
     def batches(self, chunk: Chunk, run: Run) -> Iterable[Batch]:
-        return [_batch(chunk, self.assign(chunk, run), self._topics(run), "inferred")]
+        topics = self._topics(run)  # first, since nothing else matters if it is lost
+        return [_batch(chunk, self.assign(chunk, run), topics, "inferred")]
 
     def unseen(self, chunk: Chunk, run: Run) -> Iterable[Batch]:
         return [Batch.unseen(chunk, self._topics(run))]

@@ -12,6 +12,9 @@ pub fn input_error(error: Error) -> PyErr {
         Error::TermId { .. } => {
             "Use the vocabulary that the model was trained with, and documents as rows."
         }
+        Error::Count { value, .. } | Error::Probability { value, .. } if value.is_nan() => {
+            "If a missing value stands for zero, as in a table made from pairs, fill it in."
+        }
         Error::Count { .. } | Error::Unsplittable { .. } => "Pass raw term counts.",
         Error::Probability { .. } => "Pass probabilities, not their logarithms or signed loadings.",
         Error::RowSum { name, .. } => &format!(

@@ -14,6 +14,7 @@ from tmr2._data.chunk import Chunk
 from tmr2._data.corpus import Corpus, CountMatrix, Texts
 from tmr2._data.labels import Labels
 from tmr2._data.terms import Terms
+from tmr2._data.weighting import Weighting
 from tmr2.adapters.gensim import _weighting
 from tmr2.adapters.gensim._dictionary import Training, kept_dictionary
 
@@ -86,22 +87,24 @@ class WeighableTerms(GensimTerms):
         self, model: Any, n_terms: int, training: Training | None = None, tfidf: object = None
     ) -> None:
         super().__init__(model, n_terms, training)
-        self._steps = [] if tfidf is None else [_weighting.checked_step(tfidf)]
+        self._given = (
+            None if tfidf is None else self._weighting_of([_weighting.checked_step(tfidf)])
+        )
 
     def parse(self, given: object) -> Corpus:
         counts, steps = _weighting.unwrapped(given)
-        corpus, steps = super().parse(counts), steps or self._steps
-        if not steps:
-            return corpus
-        known = self._dictionary.counts if self._dictionary else None
-        weighting = _weighting.weighting_of(steps, self.n_terms, known)
-        return dataclasses.replace(corpus, weighting=weighting)
+        weighting = self._weighting_of(steps) if steps else self._given
+        return dataclasses.replace(super().parse(counts), weighting=weighting)
 
     def count(self, corpus: Corpus, run: Run, first_row: int = 0) -> Iterator[Chunk]:
         for number, chunk in enumerate(super().count(corpus, run, first_row)):
             if number == 0:
                 self._check_weighting(chunk, run)
             yield chunk
+
+    def _weighting_of(self, steps: list[Any]) -> Weighting:
+        counts = self._dictionary.counts if self._dictionary else None
+        return _weighting.weighting_of(steps, self.n_terms, counts)
 
     def _check_weighting(self, first: Chunk, run: Run) -> None:
         weighting, kept, was_weighted = first.weighting, self._dictionary, None
