@@ -31,15 +31,24 @@ def folder(request):
     return request.param
 
 
+def content(path):
+    """Some hold objects of other libraries, whose own older versions cannot open them."""
+    if path.stem == "search" and np.__version__.startswith("1."):
+        pytest.skip("its estimator has a random state of NumPy 2")
+    if b"StringDtype" in path.read_bytes() and pd.__version__.startswith("2."):
+        pytest.skip("format 1 holds DataFrames, and these are of pandas 3")
+    return path.read_bytes()
+
+
 def opened(folder, name):
-    return pickle.loads((folder / f"{name}.pickle").read_bytes())[0]
+    return pickle.loads(content(folder / f"{name}.pickle"))[0]
 
 
 @pytest.mark.parametrize(
     "path", sorted(storing.FOLDER.glob("*/*")), ids=lambda path: f"{path.parent.name}-{path.stem}"
 )
 def test_it_shows_what_it_showed(path):
-    value, shown = pickle.loads(path.read_bytes())
+    value, shown = pickle.loads(content(path))
     expected = json.loads(shown)
     if isinstance(value, tmr2.Sweep):
         expected = {"models": {}, "heldout_rows": None, **expected}  # these came with format 3
@@ -77,10 +86,10 @@ def test_functions_and_classes_are_todays(folder):
 
 @pytest.mark.parametrize("name", ["search", "public-names"])
 def test_it_opens_before_tmr2_was_imported(folder, name):
-    if name == "search" and np.__version__.startswith("1."):
-        pytest.skip("its estimator has arrays of NumPy 2")
-    code = "import pickle, sys; pickle.load(open(sys.argv[1], 'rb'))"
-    subprocess.run([sys.executable, "-c", code, folder / f"{name}.pickle"], check=True)
+    code = "import pickle, sys; pickle.load(sys.stdin.buffer)"
+    subprocess.run(
+        [sys.executable, "-c", code], input=content(folder / f"{name}.pickle"), check=True
+    )
 
 
 @pytest.mark.parametrize("name", storing.BUILDERS)

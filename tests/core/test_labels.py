@@ -129,6 +129,15 @@ def test_columns_that_are_term_ids(vocabulary):
         assert tmr2.heldout_score(model, table) == tmr2.heldout_score(model, COUNTS[:30])
 
 
+def test_term_ids_beside_theta_and_phi():
+    bags = reference.bags(COUNTS)
+    assert tmr2.score(tmr2.Fit(bags, THETA, shuffled(pd.DataFrame(PHI), 1))) == RIGHT
+    table = pd.DataFrame(map(dict, bags[:9])).fillna(0)
+    assert table.shape[1] < 60
+    expected = reference.r2(COUNTS[:9], THETA[:9] @ PHI)
+    assert tmr2.score(tmr2.Fit(table, THETA[:9], PHI)) == approx(expected, abs=1e-12)
+
+
 def test_a_table_for_a_model_without_a_vocabulary():
     model = tmr2.Fit(COUNTS, THETA, PHI)
     assert "no vocabulary" in tmr2.score(model, pd.DataFrame(COUNTS, columns=TERMS)).notes[0]

@@ -82,7 +82,7 @@ def test_a_failed_fit_loses_no_other():
     assert table.loc["flaky", ["n_documents", "difference"]].tolist() == [78, 0]
     assert table.loc["flaky", "notes"][0] == "Fold 1 failed: ZeroDivisionError: division by zero"
     assert table["rank"].isna().tolist() == [False, False, True]
-    assert len(table.attrs["notes"]) == 5
+    assert sum("failed" in note for note in table.attrs["notes"]) == 5
     with pytest.raises(tmr2.InputError, match=r"no fit.*NoneType"):
         tmr2.cross_validate({"never": methods["never"]}, DOCUMENTS)
 

@@ -3,8 +3,10 @@
 import re
 from functools import cache
 
+import bertopic
 import hdbscan
 import numpy as np
+import pytest
 from bertopic import BERTopic
 from bertopic.dimensionality import BaseDimensionalityReduction
 from bertopic.vectorizers import ClassTfidfTransformer
@@ -32,8 +34,9 @@ def embeddings():
 
 
 def reloaded(model, folder, language=None, **options):
-    # BERTopic 0.16 fails as it warns of a model saved without the name of its embedding model.
-    options = {"save_ctfidf": True, "save_embedding_model": str(folder / "none"), **options}
+    if bertopic.__version__.startswith("0.16"):
+        pytest.skip("BERTopic 0.16 cannot save to safetensors without torch")
+    options = {"save_ctfidf": True, "save_embedding_model": False, **options}
     model.save(folder, "safetensors", **options)
     loaded = BERTopic.load(str(folder))
     loaded.language = language or loaded.language

@@ -12,9 +12,9 @@ from tmr2._base.run import Run
 from tmr2._data.arrays import Csr, Floats, as_counts, as_matrix
 from tmr2._data.axis import Axis, Order, named
 from tmr2._data.chunk import Chunk
-from tmr2._data.columns import move_columns, note_absent_terms, term_positions, terms_in
-from tmr2._data.corpus import Corpus, CountMatrix, is_matrix, parse
-from tmr2._data.labels import Labels
+from tmr2._data.columns import ids_in, move_columns, note_absent_terms, term_positions, terms_in
+from tmr2._data.corpus import CountMatrix, Texts, is_matrix, parse
+from tmr2._data.labels import Labels, as_labels
 from tmr2._data.left_out import NOTHING, LeftOut
 from tmr2._data.pairing import BY_POSITION, Pairing, Side, pair
 from tmr2._data.rows import Rows
@@ -39,8 +39,7 @@ def align(
     given: tuple[Any, Any, Any], vocabulary: Labels | None, normalize: Normalize, notes: Notes
 ) -> Aligned:
     counts, theta, phi, left_out = _tables(*given, vocabulary, notes)
-    phi_terms = terms_in(phi.columns, vocabulary or _texts(counts.columns)) or vocabulary
-    terms = terms_in(counts.columns, phi_terms) or vocabulary
+    terms, phi_terms = _terms(counts, phi, vocabulary)
     shapes = counts.values.shape, theta.values.shape, phi.values.shape
     _check_shapes(*shapes, same_terms=not (terms and phi_terms))
     for labels, shape, name in ((terms, shapes[0], "counts"), (phi_terms, shapes[2], "phi")):
@@ -92,7 +91,7 @@ def _tables(
     shares, topics = as_table(theta, "theta", as_matrix), as_table(phi, "phi", as_matrix)
     topics = without_ids(topics, "phi", notes, width=None)
     n_topics, n_terms = topics.values.shape
-    words, left_out = _counted(counts, n_terms, _texts(named(topics.columns)) or vocabulary)
+    words, left_out = _counted(counts, n_terms, vocabulary or _texts(named(topics.columns)))
 
     rows, columns = named(topics.rows), _texts(named(words.columns)) or vocabulary
     shares = without_ids(
@@ -107,19 +106,32 @@ def _tables(
     return words, shares, topics, left_out
 
 
+def _terms(
+    counts: Table[Csr], phi: Table[Floats], vocabulary: Labels | None
+) -> tuple[Labels | None, Labels | None]:
+    """What the columns of each stand for. Either may show that the other's numbers are terms."""
+    own, n_terms = named(counts.columns), phi.values.shape[1]
+    phi_terms = terms_in(phi.columns, vocabulary or _texts(own)) or vocabulary
+    if not phi_terms and own and len(own) < n_terms and ids_in(own, n_terms) is not None:
+        phi_terms = as_labels(range(n_terms))  # the table lacks the ids that no document has
+    return terms_in(counts.columns, phi_terms) or vocabulary, phi_terms
+
+
 def _counted(given: Any, n_terms: int, vocabulary: Labels | None) -> tuple[Table[Csr], LeftOut]:
-    """Bags of words and token lists are counted in the terms of Φ."""
+    """Bags of words and token lists are counted first."""
     is_listed = hasattr(given, "__iter__") and not isinstance(given, str | bytes | dict | set)
     if not is_listed and not is_matrix(given):
         return as_table(given, "counts", as_counts), NOTHING
-    corpus: Corpus = parse(given, "counts")
+    corpus = parse(given, "counts")
     if isinstance(corpus.form, CountMatrix):
         return corpus.form.table, NOTHING
-    chunks = list(Terms(None, n_terms, vocabulary, "Fit").count(corpus, Run.of()))
+    chunks = list(
+        Terms(None, len(vocabulary or ()) or n_terms, vocabulary, "Fit").count(corpus, Run.of())
+    )
     if not chunks:
         return Table(Csr((0, n_terms)), is_array=True), NOTHING
     whole = Chunk.join(chunks)
-    columns = Axis(vocabulary) if vocabulary else None
+    columns = Axis(vocabulary) if vocabulary and isinstance(corpus.form, Texts) else None
     return Table(whole.counts, corpus.index, columns, is_array=True), whole.left_out
 
 

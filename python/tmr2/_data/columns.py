@@ -1,9 +1,7 @@
 """Finds a model's terms among the labelled columns of a table of counts."""
 
 import itertools
-import re
 import reprlib
-import unicodedata
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +15,7 @@ from tmr2._data.axis import Axis
 from tmr2._data.labels import Labels, names, positions, require_distinct
 from tmr2._data.left_out import LeftOut
 from tmr2._data.shares import row_sums
+from tmr2._data.spelling import loosely
 
 
 def terms_in(columns: Axis | None, vocabulary: Labels | None) -> Labels | None:
@@ -50,9 +49,9 @@ def term_positions(terms: Labels, vocabulary: Labels, name: str, notes: Notes) -
     if (found < 0).all():
         cause = (
             "Terms must be columns; is one table transposed? Of a table of documents, pass only "
-            "the column of texts."
+            "the column of texts; of a file, name it with --text-column."
         )
-        if not set(map(_loosely, terms)).isdisjoint(map(_loosely, vocabulary)):
+        if not set(map(loosely, terms)).isdisjoint(map(loosely, vocabulary)):
             cause = "They differ in case, accents or punctuation; spell both alike."
         raise InputError(
             f"the columns of {name}, {reprlib.repr(terms)}, include none of the model's terms, "
@@ -127,17 +126,11 @@ def _totals(counts: Csr) -> Floats:
 
 
 def _warn_if_misspelt(unknown: list[str], unused: set[str], name: str, notes: Notes) -> None:
-    spellings = {_loosely(term): term for term in unused}
+    spellings = {loosely(term): term for term in unused}
     for term in unknown:
-        if twin := spellings.get(_loosely(term)):
+        if twin := spellings.get(loosely(term)):
             notes.warn(
                 f"The column {term!a} of {name} was left out as unknown, but the model has "
                 f"{twin!a}. If they are one term, spell the labels of both alike."
             )
             return
-
-
-def _loosely(term: str) -> str:
-    """Without case, accents and punctuation, or the X that R puts before a leading digit."""
-    letters = re.sub(r"\W", "", unicodedata.normalize("NFKD", term).casefold())
-    return re.sub(r"^x(?=\d)", "", letters) or term

@@ -107,5 +107,5 @@ def without_ids(
 def _ids_in(table: Table[Values], at: int) -> tuple[int, ...] | None:
     """The column, if it holds distinct whole numbers."""
     values = as_matrix(table.values[:, [at]], "a column").ravel()
-    is_whole = np.isfinite(values).all() and (values == np.floor(values)).all()
+    is_whole = (abs(values) < 2**63).all() and (values == np.floor(values)).all()
     return tuple(map(int, values)) if is_whole and len(np.unique(values)) == len(values) else None

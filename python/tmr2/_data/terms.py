@@ -3,11 +3,9 @@
 import dataclasses
 import itertools
 import reprlib
-import string
-import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
-from functools import cached_property, partial
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from functools import cached_property
 from types import NoneType
 
 import numpy as np
@@ -24,6 +22,7 @@ from tmr2._data.foreign import is_missing
 from tmr2._data.labels import Labels, as_labels
 from tmr2._data.left_out import LeftOut
 from tmr2._data.rows import Rows, ids_from
+from tmr2._data.spelling import Spelling
 
 # A chunk is large enough to keep the threads busy, and small beside the memory of a process.
 MAX_DOCUMENTS = 1 << 14
@@ -175,7 +174,7 @@ class Terms:
             tokens = itertools.chain.from_iterable(token_lists)
             term_ids = np.fromiter(self.term_ids(tokens), np.int64, n_tokens)
             counts, n_unknown = self.count_ids(term_ids, list(map(len, token_lists)), run)
-            left_out = LeftOut(unknown=n_unknown, pruned=self._pruned(n_unknown, n_tokens))
+            left_out = LeftOut(unknown=n_unknown, pruned=self.pruned_share * n_tokens)
             # The model's own tokenizer spells as it did in training, so only lists need a look.
             if n_unknown and any(isinstance(text, list) for text in texts):
                 is_unknown = ((term_ids < 0) | (term_ids >= self.n_terms)).tobytes()
@@ -201,28 +200,11 @@ class Terms:
 
     def _sort_out(self, words: Mapping[str, float], n_tokens: float) -> LeftOut:
         """Why these words, with their counts, have no column."""
-        removed = sum(words[word] for word in words.keys() & self.removed)
+        removed = sum(n for word, n in words.items() if word in self.removed)
         unknown = {word: n for word, n in words.items() if word not in self.removed}
-        respelt = sum(n for word, n in unknown.items() if self._respell(word) in self._columns)
-        n_unknown = sum(unknown.values())
-        return LeftOut(n_unknown, respelt, self._pruned(n_unknown, n_tokens), removed)
-
-    def _pruned(self, n_unknown: float, n_tokens: float) -> float:
-        return self.pruned_share * n_tokens if n_unknown else 0.0
-
-    def _respell(self, word: object) -> str:
-        text = str(word)
-        for change in self._habits:
-            text = change(text)
-        return text
+        respelt = sum(n for word, n in unknown.items() if self._spell(word) in self._columns)
+        return LeftOut(sum(unknown.values()), respelt, self.pruned_share * n_tokens, removed)
 
     @cached_property
-    def _habits(self) -> list[Callable[[str], str]]:
-        """Of lower case, bare words and composed accents, those that the model's terms have."""
-        sample = self.texts[:: len(self.texts) // 1000 + 1]
-        changes = str.lower, _without_punctuation, partial(unicodedata.normalize, "NFC")
-        return [to for to in changes if 50 * sum(to(t) != t for t in sample) <= len(sample)]
-
-
-def _without_punctuation(word: str) -> str:
-    return word.strip(string.punctuation + string.whitespace + "“”„‘’«»…—–¡¿")
+    def _spell(self) -> Spelling:
+        return Spelling(self.texts)

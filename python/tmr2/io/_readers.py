@@ -107,7 +107,7 @@ def read_fit(
     """
     notes: list[Notes] = []
 
-    @functools.lru_cache(1)
+    @functools.cache
     def cached(path: Path) -> File:
         notes.append((file := File(path, encoding)).notes)
         return file
