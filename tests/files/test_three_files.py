@@ -123,3 +123,12 @@ def test_the_corpus_of_a_saved_model(tmp_path, capsys):
     found, errors = run("text")
     assert found == expected
     assert "blank lines, 1 in all" in errors
+
+
+@pytest.mark.parametrize("comment", ["topic shares", "the topic shares of the run of May 2020"])
+def test_a_comment_that_is_no_header(comment):
+    np.save("counts.npy", COUNTS)
+    np.savetxt("theta.txt", THETA, header=comment)
+    found = score("counts.npy", "theta.txt")
+    assert found == RIGHT
+    assert "line 1: is no header" in found.notes[0]

@@ -89,7 +89,11 @@ def read_grid(file: File, text: str, delimiter: str | None) -> Grid:
     left = Counter(_indent(row) for row in last).most_common(1)[0][0]
     right = Counter(row.extent for row in last).most_common(1)[0][0]
     while len(head) > 1 and _is_title(head[0], head[1], right - left, right):
-        del head[0]
+        title = head.pop(0)
+        if title.cells[0].startswith("#") and not has_text(head[0].cells):
+            file.notes.add(
+                f"{file.path}, line {title.line}: is no header, so it was taken as a comment."
+            )
     rows = tail or head
     while len(rows) > 1 and rows[-1].cells[0].startswith("#") and _is_remark(rows[-1], right):
         del rows[-1]
@@ -189,7 +193,7 @@ def _is_title(row: Row, below: Row, width: int, right: int) -> bool:
         if header := _commented_header(row, width):
             row.cells[:] = header
             return False
-        if len(words) < width:
+        if len(words) != width:
             return True
     # Above several columns of labels, a header may begin with as many blanks.
     is_flush_right = row.extent == right == _indent(row) + len(words) and len(words) > 1

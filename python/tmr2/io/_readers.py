@@ -134,7 +134,7 @@ def read_fit(
         table = words.at_least(len(given) if given else topics.values.shape[1])
         if words.state:  # it cannot show the empty documents at its end
             table = table._replace(values=widened(table.values.T.tocsr(), n_documents).T.tocsr())
-    by_document = _completed(shares, table, len(topics.values))
+    by_document = _completed(shares, table, len(topics.values), source.notes)
     fit = Fit(table, by_document, topics, vocabulary=given, normalize=normalize)
     return _with_notes(fit, notes)
 
@@ -157,14 +157,20 @@ def _tokens(
     return [text.split() for text in texts]
 
 
-def _completed(shares: Loaded, counts: object, n_topics: int) -> Table[Any]:
+def _completed(shares: Loaded, counts: object, n_topics: int, notes: Notes) -> Table[Any]:
     """MALLET's pairs lack the unused topics at the end. Its names count if the counts have some."""
     table = shares.table
     if shares.names is None:
         return table
     values = np.pad(table.values, ((0, 0), (0, max(n_topics - table.values.shape[1], 0))))
-    is_named = isinstance(counts, Table) and named(counts.rows) and len(set(shares.names)) > 1
-    return table._replace(values=values, rows=Axis(shares.names) if is_named else None)
+    if isinstance(counts, Table) and len(set(shares.names)) > 1:
+        if named(counts.rows):
+            return table._replace(values=values, rows=Axis(shares.names))
+        if named(Axis(shares.names)):
+            notes.add(
+                "The counts lack MALLET's names of documents, so they were paired by position."
+            )
+    return table._replace(values=values)
 
 
 def _with_notes(fit: Fit, of_files: list[Notes]) -> Fit:
