@@ -1,6 +1,7 @@
 """A real cluster of two worker processes, on loopback."""
 
 import os
+import pickle
 
 import dask
 import dask.array
@@ -16,6 +17,10 @@ import lee
 import reference
 import tmr2
 import zoo
+from tmr2._base.run import Run
+from tmr2._engines import dask as engine
+from tmr2._metrics.r_squared import RSquared
+from tmr2._models.registry import resolve
 from zoo.tomotopy_models import untrained
 
 pytestmark = pytest.mark.filterwarnings("ignore:R² is (negative|below)")
@@ -27,7 +32,9 @@ FIGURES = ("r2", "baseline", "ceiling", "n_documents", "n_tokens")
 
 @pytest.fixture(scope="module", autouse=True)
 def client():
-    options = {"host": "127.0.0.1", "dashboard_address": None, "processes": True}
+    # With no address, Dask would still serve its health checks on every interface.
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "processes": True}
+    options["scheduler_kwargs"] = {"dashboard": False}
     with (
         distributed.LocalCluster(n_workers=2, threads_per_worker=2, **options) as cluster,
         distributed.Client(cluster) as client,
@@ -77,6 +84,14 @@ def test_any_partitioning_equals_one_machine(corpus):
     )
     expected = figures(tmr2.predictive_score(FIT, BAGS, seed=3, documents="new"))
     assert figures(tmr2.predictive_score(FIT, corpus(), seed=3)) == approx(expected, abs=1e-12)
+
+
+def test_a_worker_passes_on_the_job_that_it_was_sent():
+    model = zoo.specimen("gensim-LdaModel").model
+    job = engine._Job(RSquared(), resolve(model, {}), Run(1))
+    received = pickle.loads(sent := pickle.dumps(job))
+    engine._partition_sums(received, lee.NEW_TOKENS, 0, 0)
+    assert pickle.dumps(received) == sent
 
 
 LEFT_OUT = (

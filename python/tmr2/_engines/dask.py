@@ -6,6 +6,7 @@ import math
 import warnings
 from typing import Any, Generic, TypeAlias
 
+import cloudpickle
 import dask
 import dask.bag
 
@@ -29,6 +30,16 @@ class _Job(Generic[Kernel, Total, Result]):
     metric: Metric[Kernel, Total, Result]
     source: Source
     run: Run
+    as_sent: bytes | None = None
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """A worker passes on what it was sent, since its tasks fill caches as it is pickled."""
+        return _received, (self.as_sent or cloudpickle.dumps((self.metric, self.source, self.run)),)
+
+
+def _received(content: bytes) -> object:
+    metric, source, run = cloudpickle.loads(content)
+    return _Job(metric, source, run, content)
 
 
 def total(metric: Metric[Kernel, Total, Result], source: Source, corpus: object, run: Run) -> Total:
