@@ -60,7 +60,7 @@ def _unpickled(path: Path) -> Any:
 
     try:
         return joblib.load(path)  # which reads plain and compressed pickles as well
-    except (UnicodeDecodeError, ValueError):  # of Python 2
+    except ValueError:  # of Python 2
         with path.open("rb") as source, unpacked(source, path) as stream:
             return pickle.load(stream, encoding="latin1")
 

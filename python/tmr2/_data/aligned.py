@@ -73,13 +73,14 @@ def align(
         sides(("columns of counts", terms, counts), ("columns of phi", phi_terms, phi)),
     ]
     documents, topics, columns = _settled(pairings, matrix, arranged, notes)
-    in_phi = named(Axis(phi_terms)[columns]) if phi_terms else None
+    if phi_terms and not terms:
+        terms = _texts(named(Axis(phi_terms)[columns]))
     return Aligned(
         matrix,
         *arranged(documents, topics, columns),
         named(counts.rows) or named(theta.rows and theta.rows[documents]),
         named(phi.rows) or named(theta.columns and theta.columns[topics]),
-        terms or _texts(in_phi),
+        terms,
         left_out,
     )
 

@@ -57,7 +57,7 @@ class Corpus:
     form: CountMatrix | Stream
     index: Axis | None = None
     option: PerDocument | None = None
-    weighting: Weighting | None = None  # where it came with the corpus, and not with the model
+    weighting: Weighting | None = None  # what the model makes of these counts
 
 
 def parse(given: Any, name: str = "corpus") -> Corpus:

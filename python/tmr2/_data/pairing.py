@@ -32,6 +32,8 @@ def pair(first: Side, second: Side, notes: Notes) -> Pairing:
     """For sides of one length."""
     wanted, given = named(first.labels), named(second.labels)
     if wanted and given:
+        if wanted.texts == given.texts:
+            return Pairing(BY_POSITION)
         if (order := _by_other_numbers(wanted, given)) is not None:
             return Pairing(
                 order, f"{first.name.capitalize()} and {second.name} are numbered differently"
@@ -72,8 +74,6 @@ def _by_other_numbers(wanted: Axis, given: Axis) -> Order | None:
 
 
 def _by_label(wanted: Axis, given: Axis, first: str, second: str, notes: Notes) -> Order:
-    if wanted.texts == given.texts:
-        return BY_POSITION
     if set(wanted.texts) == set(given.texts):
         require_distinct(wanted.texts, first)
         require_distinct(given.texts, second)

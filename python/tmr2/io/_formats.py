@@ -36,7 +36,6 @@ _MALLET_FORMATS = {
 
 class Loaded(NamedTuple):
     table: Table[Any]
-    format: str
     state: _mallet.State | None = None
     names: Labels | None = None  # of MALLET's documents, which are often only its own numbers
     is_open_ended: bool = False
@@ -89,7 +88,7 @@ def load(
         file.notes.add(f"{file.path} holds the logarithms of phi, as lda-c's final.beta does.")
         table = table._replace(values=np.exp(np.asarray(table.values)))
     is_gensims = format in ("mtx", "uci") and bool(_sparse_text.GENSIM_START.match(file.text))
-    return Loaded(table, format, state, names, format == "ldac" or is_gensims)
+    return Loaded(table, state, names, format == "ldac" or is_gensims)
 
 
 def detect_format(file: File, role: Role) -> str:

@@ -84,7 +84,8 @@ def _read(stream: IO[bytes], path: Path, is_packed: bool) -> bytes:
         size = content.tell() + len(piece)
         if is_packed:
             require_within_limit(size, path)
-        require_memory(_COPIES * size, f"{path}: reading it")
+        else:
+            require_memory(_COPIES * size, f"{path}: reading it")
         content.write(piece)
     return content.getvalue()
 

@@ -34,8 +34,7 @@ def lda(model: Any, *, inference: str = "rust", tfidf: object = None) -> Compose
 
 def lda_in_training(model: Any, inference: str = "rust", tfidf: object = None) -> Composed:
     """An LdaModel that may not have had its first update yet."""
-    totals = row_sums(model.state.sstats.T)
-    return _lda(model, inference, tfidf, None if _is_at_start(model) else _training(model, totals))
+    return _lda(model, inference, tfidf, None if _is_at_start(model) else _training(model))
 
 
 def ensemble(model: Any, *, inference: str = "rust", tfidf: object = None) -> Composed:
@@ -103,10 +102,10 @@ def _lda(model: Any, inference: str, tfidf: object, training: Training | None) -
     return from_arrays(topics, transform, trace=trace, notes=notes)
 
 
-def _training(model: Any, totals: Floats) -> Training:
+def _training(model: Any) -> Training:
     n_documents = int(model.state.numdocs)
     last_chunk = n_documents % model.chunksize or model.chunksize
-    return Training(totals, n_documents, max(n_documents / last_chunk, 1))
+    return Training(row_sums(model.state.sstats.T), n_documents, max(n_documents / last_chunk, 1))
 
 
 def _notes_on(model: Any) -> Notes:

@@ -71,6 +71,8 @@ class _VectorizerTerms(_BareTerms):
             form = Texts(form.documents) if isinstance(form, DenseRows) else form
             return Corpus(form, index_of(given), weighting=self._weighting)
         corpus = super().parse(texts)
+        if not self._text_steps:
+            return corpus
         return dataclasses.replace(corpus, index=index_of(given) or corpus.index)
 
     def term_ids(self, tokens: Iterable[str]) -> Iterable[int]:
