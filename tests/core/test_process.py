@@ -59,6 +59,28 @@ def test_the_default_is_the_cores_that_the_process_may_use():
         os.sched_setaffinity(0, allowed)
 
 
+ADDRESS_SPACE = """
+import resource, numpy, scipy.sparse, tmr2
+def fit(n):
+    theta, phi = numpy.full((5, 100), 0.01), numpy.full((100, n), 1 / n)
+    return tmr2.Fit(scipy.sparse.eye_array(5, n), theta, phi)
+small, large = fit(1000), fit(250_000)
+used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (used + 150_000_000, resource.RLIM_INFINITY))
+print(tmr2.score(small, threads=1).n_terms)
+tmr2.score(large, threads=1)
+"""
+
+
+@linux_only
+def test_a_limit_on_the_address_space_is_respected():
+    done = subprocess.run([sys.executable, "-c", ADDRESS_SPACE], capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (1, "1000\n")
+    assert (
+        "InputError: phi, with 100 topics and 250,000 terms, would need about 216 MB" in done.stderr
+    )
+
+
 # Each call runs in a child of its own under each limit, and prints how that ended.
 UNDER_LIMITS = """
 import os, resource, signal, sys, warnings, numpy, pandas, scipy.sparse, tmr2
