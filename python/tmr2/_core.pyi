@@ -66,6 +66,9 @@ class Topics:
 class TermProbabilities:
     def __new__(cls, phi: Floats, call: Run) -> Self: ...
     def sums(self, rows: Rows, theta: Floats, call: Run) -> _LogSums: ...
+    def excesses(
+        self, rows: Rows, theta: Floats, lengths: Floats, n_terms: int, call: Run
+    ) -> tuple[NDArray[np.int32], Floats]: ...
 
 @final
 class Inference:

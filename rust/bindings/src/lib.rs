@@ -162,6 +162,27 @@ mod _core {
             set_term_sums(&dict, &sums.terms, "cross")?;
             Ok(dict)
         }
+
+        /// The terms and their amounts, as documents × `n_terms`. An empty place has the term -1.
+        fn excesses<'py>(
+            &self,
+            py: Python<'py>,
+            rows: Rows<'py>,
+            theta: Matrix<'py>,
+            lengths: PyReadonlyArray1<'py, f64>,
+            n_terms: usize,
+            call: Call,
+        ) -> PyResult<(Bound<'py, PyArray2<i32>>, Table<'py>)> {
+            let (counts, theta, lengths) = (rows.view()?, theta.view(), lengths.as_slice()?);
+            let found = call.run(py, |engine| {
+                kernels::excesses(engine, &self.0, &counts, theta, lengths, n_terms)
+            })?;
+            let shape = [lengths.len(), n_terms];
+            Ok((
+                PyArray1::from_iter(py, found.iter().map(|excess| excess.term)).reshape(shape)?,
+                PyArray1::from_iter(py, found.iter().map(|excess| excess.amount)).reshape(shape)?,
+            ))
+        }
     }
 
     fn settings(alpha: Vec<f64>, (iterations, tolerance, epsilon): (usize, f64, f64)) -> Settings {

@@ -77,16 +77,16 @@ impl LikelihoodSums {
 
 /// Φ prepared for the likelihood. Unlike for R², even the smallest probabilities matter.
 pub struct TermProbabilities {
-    rows: TopicRows,
-    shape: (usize, usize),
-    weights: TermMajor<f64>,
+    pub(crate) rows: TopicRows,
+    pub(crate) shape: (usize, usize),
+    pub(crate) weights: TermMajor<f64>,
 }
 
 #[derive(Default)]
-struct Scratch {
-    block: Block,
-    shares: Buffer<f64>,
-    probabilities: Vec<[f64; TOGETHER]>,
+pub(crate) struct Scratch {
+    pub block: Block,
+    pub shares: Buffer<f64>,
+    pub probabilities: Vec<[f64; TOGETHER]>,
 }
 
 impl TermProbabilities {
@@ -138,7 +138,7 @@ impl TermProbabilities {
 
     /// (θΦ)ᵥ for each of `terms`.
     #[inline(always)]
-    fn predict<'p, S: Simd>(
+    pub(crate) fn predict<'p, S: Simd>(
         &self,
         simd: S,
         shares: &[f64],

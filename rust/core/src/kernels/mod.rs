@@ -1,5 +1,6 @@
 //! The arithmetic of R², the likelihood and inference.
 
+pub(crate) mod excess;
 pub(crate) mod inference;
 pub(crate) mod likelihood;
 pub(crate) mod predictive;
