@@ -12,7 +12,14 @@ from tmr2._base.run import Run
 from tmr2._data.arrays import Csr, Floats, as_counts, as_matrix
 from tmr2._data.axis import Axis, Order, named
 from tmr2._data.chunk import Chunk
-from tmr2._data.columns import ids_in, move_columns, note_absent_terms, term_positions, terms_in
+from tmr2._data.columns import (
+    ids_in,
+    move_columns,
+    note_absent_terms,
+    term_positions,
+    terms_in,
+    unknown_in,
+)
 from tmr2._data.corpus import CountMatrix, Texts, is_matrix, parse
 from tmr2._data.labels import Labels, as_labels
 from tmr2._data.left_out import NOTHING, LeftOut
@@ -54,8 +61,9 @@ def align(
         targets = term_positions(terms, phi_terms, "counts", notes)
         matrix = Rows.of(matrix).tidy(Run.of())
         note_absent_terms(matrix, targets, phi.values, "counts", notes)
-        matrix, left_out = move_columns(matrix, targets, len(phi_terms))
-        terms = phi_terms
+        unknown = unknown_in(matrix, terms, targets < 0, 0)
+        left_out = LeftOut(unknown=float(unknown.by_document.sum()), details=(unknown,))
+        matrix, terms = move_columns(matrix, targets, len(phi_terms)), phi_terms
 
     def sides(*both: tuple[str, Axis | Labels | None, Table[Any]]) -> Pairing:
         first, second = (

@@ -13,9 +13,9 @@ from tmr2._base.notes import Notes, counted
 from tmr2._data.arrays import Csr, Floats, Matrix
 from tmr2._data.axis import Axis
 from tmr2._data.labels import Labels, names, positions, require_distinct
-from tmr2._data.left_out import LeftOut
 from tmr2._data.shares import row_sums
 from tmr2._data.spelling import loosely
+from tmr2._data.unknown import Unknown
 
 
 def terms_in(columns: Axis | None, vocabulary: Labels | None) -> Labels | None:
@@ -62,16 +62,23 @@ def term_positions(terms: Labels, vocabulary: Labels, name: str, notes: Notes) -
     return found
 
 
-def move_columns(counts: Csr, targets: NDArray[np.intp], n_terms: int) -> tuple[Csr, LeftOut]:
-    """Tidy counts with their columns moved to ``targets``, and the tokens that had none."""
+def move_columns(counts: Csr, targets: NDArray[np.intp], n_terms: int) -> Csr:
+    """Tidy counts with their columns moved to ``targets``, and without those that have none."""
     entries = counts.tocoo()
     columns = targets[entries.col].astype(np.int32)
     known = columns >= 0
-    moved = sparse.csr_array(
+    return sparse.csr_array(
         (entries.data[known], (entries.row[known], columns[known])),
         shape=(counts.shape[0], n_terms),
     )
-    return moved, LeftOut(unknown=float(entries.data[~known].sum()))
+
+
+def unknown_in(
+    counts: Csr, terms: Labels, is_unknown: NDArray[np.bool_], first_row: int
+) -> Unknown:
+    totals = _totals(counts)
+    words = {terms[at]: float(totals[at]) for at in np.flatnonzero(is_unknown & (totals > 0))}
+    return Unknown(first_row, counts @ is_unknown.astype(np.float64), words)
 
 
 def note_absent_terms(

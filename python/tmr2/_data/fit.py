@@ -19,6 +19,7 @@ from tmr2._data.labels import Labels, as_labels, require_distinct
 from tmr2._data.left_out import LeftOut
 from tmr2._data.pairing import Side, order_of
 from tmr2._data.shares import normalize_rows, row_sums, weigh_topics
+from tmr2._data.unknown import Unknown
 
 _NORMALIZERS: dict[str | None, Normalize] = {
     None: lambda theta, phi: (theta, phi),
@@ -52,6 +53,7 @@ class Fit(Versioned):
     _kind: Kind
     _notes: dict[str, bool]
     _left_out: dict[str, float]
+    _unknown: tuple[Floats, dict[str, float]] | None = None  # by document, and by word
     _document_labels: tuple[Hashable, ...] | None
     _document_levels: tuple[Hashable, ...] = (None,)  # their names
     _topic_labels: tuple[Hashable, ...] | None
@@ -95,12 +97,18 @@ class Fit(Versioned):
 
     def _describe(self, left_out: LeftOut, documents: Axis | None, topics: Axis | None) -> None:
         """As plain values, so that a pickle names no private class."""
+        _, *unknown = Unknown.joined(left_out.details, len(self.theta))
         self._set(
-            _left_out=dict(vars(left_out)),
+            _left_out=left_out.totals,
+            _unknown=tuple(unknown) if left_out.details else None,
             _document_labels=documents and documents.values,
             _document_levels=documents.level_names if documents else (None,),
             _topic_labels=topics and topics.values,
         )
+
+    def _left_out_from(self, first_row: int) -> LeftOut:
+        details = (Unknown(first_row, *self._unknown),) if self._unknown else ()
+        return LeftOut(**self._left_out, details=details)
 
     @property
     def _documents(self) -> Axis | None:

@@ -1,5 +1,6 @@
 """From batches to a `Fit`, and back."""
 
+import copy
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -23,6 +24,12 @@ _BATCH_WORK = 1 << 33
 
 def gather(batches: Iterable[Batch], run: Run) -> Fit:
     """One `Fit` with tidy counts, of batches that share a Φ. It keeps the run's notes."""
+    whole = gather_all(batches, run)
+    return without_empty(whole) if run.drop_empty else whole
+
+
+def gather_all(batches: Iterable[Batch], run: Run) -> Fit:
+    """The same, with the empty documents whatever the run says."""
     parts: list[_Part] = []
     for batch in batches:
         if parts and batch.topics is not parts[0].topics:
@@ -37,13 +44,8 @@ def gather(batches: Iterable[Batch], run: Run) -> Fit:
     left_out.require_known(counts.nnz)
 
     labels = None
-    if run.drop_empty or any(part.labels for part in parts):
+    if any(part.labels for part in parts):
         labels = Axis.joined(part.labels or Axis(tuple(part.ids)) for part in parts)
-    if labels and run.drop_empty:
-        kept = np.flatnonzero(np.diff(counts.indptr))
-        if len(kept) == 0:
-            raise no_documents()
-        counts, theta, labels = counts[kept], theta[kept], labels[kept]
 
     topics = parts[0].topics
     fit = Fit(counts, theta, topics.phi, alpha=topics.alpha)
@@ -53,6 +55,22 @@ def gather(batches: Iterable[Batch], run: Run) -> Fit:
         _notes=dict(run.notes.is_warning),
     )
     fit._describe(left_out, labels, Axis(topics.labels) if topics.labels else None)
+    return fit
+
+
+def without_empty(whole: Fit) -> Fit:
+    """For tidy counts. Documents with no labels get their former positions."""
+    kept = np.flatnonzero(np.diff(whole.counts.indptr))
+    if len(kept) == 0:
+        raise no_documents()
+    labels = whole._documents[kept].values if whole._documents else tuple(kept.tolist())
+    fit = copy.copy(whole)
+    fit._set(
+        counts=whole.counts[kept],
+        theta=whole.theta[kept],
+        _document_labels=labels,
+        _unknown=whole._unknown and (whole._unknown[0][kept], whole._unknown[1]),
+    )
     return fit
 
 
@@ -92,7 +110,7 @@ def batches_of(
     """Its own documents, in its own memory. ``topics`` stands for its Φ where several share one."""
     topics, n_topics = topics or topics_of(fit), len(fit.phi)
     run.notes.include(Notes(fit._notes))
-    left_out, documents = LeftOut(**fit._left_out), fit._documents
+    left_out, documents = fit._left_out_from(first_row), fit._documents
     max_documents, max_entries = _BATCH_WORK // n_topics**2 + 1, _BATCH_WORK // n_topics
     for span, rows in rows_of(fit, first_row).cut(max_documents, max_entries):
         labels = documents and documents[span]

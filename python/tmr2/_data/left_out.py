@@ -5,6 +5,7 @@ from typing import Self
 
 from tmr2._base.errors import InputError
 from tmr2._base.notes import Notes, counted
+from tmr2._data.unknown import Unknown
 
 _MOST_UNKNOWN = 0.7
 # Of the tokens that could have been scored.
@@ -25,13 +26,21 @@ class LeftOut:
     pruned: float = 0.0  # as many as a vocabulary cut this short may miss in any text
     removed: float = 0.0  # on purpose, by the toolkit's or the comparison's settings
     erased: float = 0.0  # by the toolkit's cleaning, which the user may not know of
+    # These grow with the corpus, so the sums of a stream do without them.
+    details: tuple[Unknown, ...] = ()
+
+    @property
+    def totals(self) -> dict[str, float]:
+        return {name: value for name, value in vars(self).items() if name != "details"}
 
     def __add__(self, other: Self) -> Self:
         pairs = zip(vars(self).values(), vars(other).values(), strict=True)
         return type(self)(*[mine + theirs for mine, theirs in pairs])
 
     def times(self, factor: float) -> Self:
-        return type(self)(*(n_tokens * factor for n_tokens in vars(self).values()))
+        """Without the details."""
+        scaled = {name: n_tokens * factor for name, n_tokens in self.totals.items()}
+        return type(self)(**scaled, details=())
 
     def unknown_share(self, n_known: float) -> float:
         return self.unknown / (self.unknown + n_known) if self.unknown else 0.0

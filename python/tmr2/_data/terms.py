@@ -16,13 +16,14 @@ from tmr2._base.errors import InputError
 from tmr2._base.run import Run
 from tmr2._data.arrays import Csr, as_numbers
 from tmr2._data.chunk import Chunk, Text
-from tmr2._data.columns import move_columns
+from tmr2._data.columns import move_columns, unknown_in
 from tmr2._data.corpus import Bags, Corpus, CountMatrix, DenseRows, Texts, dense_row, parse
 from tmr2._data.foreign import is_missing
 from tmr2._data.labels import Labels, as_labels
-from tmr2._data.left_out import LeftOut
+from tmr2._data.left_out import NOTHING, LeftOut
 from tmr2._data.rows import Rows, ids_from
 from tmr2._data.spelling import Spelling
+from tmr2._data.unknown import Unknown
 
 # A chunk is large enough to keep the threads busy, and small beside the memory of a process.
 MAX_DOCUMENTS = 1 << 14
@@ -132,12 +133,10 @@ class Terms:
             if targets is None or columns is None:
                 yield Chunk(tidy, rows.ids)
                 continue
-            moved, left_out = move_columns(tidy, targets, self.n_terms)
-            if left_out.unknown:
-                totals, unknown = tidy.sum(axis=0), np.flatnonzero(targets < 0)
-                words = {columns.texts[at]: float(totals[at]) for at in unknown}
-                left_out = self._sort_out(words, float(totals.sum()))
-            yield Chunk(moved, rows.ids, left_out)
+            left_out = NOTHING
+            if (targets < 0).any():
+                left_out = self._left_out_of_table(tidy, columns.texts, targets, rows.ids[0])
+            yield Chunk(move_columns(tidy, targets, self.n_terms), rows.ids, left_out)
 
     def _as_bags(self, documents: Iterator[object], first_row: int) -> Iterator[object]:
         for row, document in enumerate(documents, first_row):
@@ -174,12 +173,9 @@ class Terms:
             tokens = itertools.chain.from_iterable(token_lists)
             term_ids = np.fromiter(self.term_ids(tokens), np.int64, n_tokens)
             counts, n_unknown = self.count_ids(term_ids, list(map(len, token_lists)), run)
-            left_out = LeftOut(unknown=n_unknown, pruned=self.pruned_share * n_tokens)
-            # The model's own tokenizer spells as it did in training, so only lists need a look.
-            if n_unknown and any(isinstance(text, list) for text in texts):
-                is_unknown = ((term_ids < 0) | (term_ids >= self.n_terms)).tobytes()
-                tokens = itertools.chain.from_iterable(token_lists)
-                left_out = self._sort_out(Counter(itertools.compress(tokens, is_unknown)), n_tokens)
+            left_out = LeftOut(pruned=self.pruned_share * n_tokens)
+            if n_unknown:
+                left_out += self._left_out_of_texts(texts, token_lists, term_ids, first_row)
             yield Chunk(counts, ids_from(first_row, len(texts)), left_out, texts)
             first_row += len(texts)
 
@@ -198,12 +194,44 @@ class Terms:
             "belongs. Give every document in the same form."
         )
 
-    def _sort_out(self, words: Mapping[str, float], n_tokens: float) -> LeftOut:
-        """Why these words, with their counts, have no column."""
-        removed = sum(n for word, n in words.items() if word in self.removed)
-        unknown = {word: n for word, n in words.items() if word not in self.removed}
-        respelt = sum(n for word, n in unknown.items() if self._spell(word) in self._columns)
-        return LeftOut(sum(unknown.values()), respelt, self.pruned_share * n_tokens, removed)
+    def _left_out_of_table(
+        self, counts: Csr, labels: Labels, targets: NDArray[np.intp], first_row: int
+    ) -> LeftOut:
+        is_removed = (targets < 0) & np.array([label in self.removed for label in labels])
+        unknown = unknown_in(counts, labels, (targets < 0) & ~is_removed, first_row)
+        totals = counts.sum(axis=0)
+        return LeftOut(
+            float(unknown.by_document.sum()),
+            self._n_respelt(unknown),
+            self.pruned_share * float(totals.sum()),
+            float(totals[is_removed].sum()),
+            details=(unknown,),
+        )
+
+    def _left_out_of_texts(
+        self,
+        texts: list[Text],
+        token_lists: list[Sequence[str]],
+        term_ids: NDArray[np.int64],
+        first_row: int,
+    ) -> LeftOut:
+        has_no_column = (term_ids < 0) | (term_ids >= self.n_terms)
+        tokens = itertools.chain.from_iterable(token_lists)
+        words = list(itertools.compress(tokens, has_no_column.tobytes()))
+        ends = np.cumsum(list(map(len, token_lists)))
+        rows = np.searchsorted(ends, np.flatnonzero(has_no_column), side="right")
+        n_left_out = len(words)
+        if self.removed:
+            is_unknown = [word not in self.removed for word in words]
+            words, rows = list(itertools.compress(words, is_unknown)), rows[is_unknown]
+        by_document = np.bincount(rows, minlength=len(texts)).astype(np.float64)
+        unknown = Unknown(first_row, by_document, Counter(words))
+        # The model's own tokenizer spells as it did in training, so only lists need a look.
+        n_respelt = self._n_respelt(unknown) if any(isinstance(t, list) for t in texts) else 0
+        return LeftOut(len(words), n_respelt, removed=n_left_out - len(words), details=(unknown,))
+
+    def _n_respelt(self, unknown: Unknown) -> float:
+        return sum(n for word, n in unknown.words.items() if self._spell(word) in self._columns)
 
     @cached_property
     def _spell(self) -> Spelling:

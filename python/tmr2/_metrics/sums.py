@@ -24,7 +24,8 @@ class Scope:
     @classmethod
     def of(cls, batch: Batch) -> Self:
         n_topics, n_terms = batch.topics.phi.shape
-        return cls(batch.kind, n_topics, n_terms, batch.rows.n_documents, batch.left_out)
+        left_out = dataclasses.replace(batch.left_out, details=())
+        return cls(batch.kind, n_topics, n_terms, batch.rows.n_documents, left_out)
 
     def __add__(self, other: Self) -> Self:
         if self.n_terms != other.n_terms:
