@@ -1,15 +1,13 @@
 """The keywords that every function shares, and the notes that one call collects."""
 
-import contextlib
 import dataclasses
-import sys
-import threading
 from collections.abc import Callable, Iterable, Iterator
 from typing import Literal, TypeAlias, TypeVar
 
 from tmr2._base import core
 from tmr2._base.arguments import one_of, whole_number
 from tmr2._base.notes import Notes
+from tmr2._base.progress import bar, is_interactive
 
 Documents: TypeAlias = Literal["auto", "training", "new"]
 Item = TypeVar("Item")
@@ -58,42 +56,10 @@ class Run:
         size: Callable[[Item], int] = lambda _: 1,
     ) -> Iterator[Item]:
         """Yields ``items``, with a bar if asked for, or if someone watches and the work is long."""
-        if not (_is_interactive() if self.progress is None else self.progress):
+        if not (is_interactive() if self.progress is None else self.progress):
             yield from items
             return
-        with _bar(total, unit, is_asked_for=bool(self.progress)) as advance:
+        with bar(total, unit, is_asked_for=bool(self.progress)) as advance:
             for item in items:
                 yield item
                 advance(size(item))
-
-
-@contextlib.contextmanager
-def _bar(total: int | None, unit: str, is_asked_for: bool) -> Iterator[Callable[[int], None]]:
-    from tqdm.auto import tqdm
-
-    done, lock = threading.Event(), threading.Lock()
-    delay = 0 if is_asked_for else 1
-    bar = tqdm(
-        None, "tmr2", total, is_asked_for, unit=f" {unit}", delay=delay, miniters=0, smoothing=0
-    )
-
-    def advance(n: int) -> None:
-        with lock:
-            bar.update(n)
-
-    def tick() -> None:
-        # A single item, such as a fit or a slow batch, can take minutes.
-        while not done.wait(0.5):
-            advance(0)
-
-    threading.Thread(target=tick, daemon=True).start()
-    try:
-        yield advance
-    finally:
-        with lock:
-            done.set()
-            bar.close()
-
-
-def _is_interactive() -> bool:
-    return "ipykernel" in sys.modules or bool(getattr(sys.stderr, "isatty", bool)())
