@@ -4,7 +4,7 @@ from tmr2._base.run import Documents, Run
 from tmr2._data.fit import Fit
 from tmr2._data.gather import batches_of
 from tmr2._metrics.r_squared import RSquared
-from tmr2._models.registry import resolve
+from tmr2._models.registry import describe, resolve
 from tmr2._models.source import fit_of
 
 
@@ -25,5 +25,6 @@ def extract(
     run = Run.of(threads, progress, drop_empty, documents)
     fit = fit_of(resolve(model, options), corpus, run)
     RSquared().total(batches_of(fit, run), run)  # checks Θ and Φ as any computation would
+    fit._set(_description=describe(model, options))
     run.notes.emit()
     return fit

@@ -14,10 +14,12 @@ from tmr2._data.arrays import Csr, Floats, as_numbers
 from tmr2._data.axis import Axis
 from tmr2._data.batch import Kind
 from tmr2._data.corpus import index_of
+from tmr2._data.description import Description
 from tmr2._data.foreign import is_series, plain
 from tmr2._data.labels import Labels, as_labels, require_distinct
 from tmr2._data.left_out import LeftOut
 from tmr2._data.pairing import Side, order_of
+from tmr2._data.rows import Rows
 from tmr2._data.shares import normalize_rows, row_sums, weigh_topics
 from tmr2._data.unknown import Unknown
 
@@ -57,6 +59,7 @@ class Fit(Versioned):
     _document_labels: tuple[Hashable, ...] | None
     _document_levels: tuple[Hashable, ...] = (None,)  # their names
     _topic_labels: tuple[Hashable, ...] | None
+    _description: Description | None = None
 
     def __init__(
         self,
@@ -88,6 +91,17 @@ class Fit(Versioned):
             _notes=notes.is_warning,
         )
         self._describe(found.left_out, found.documents, found.topics)
+
+    def to_pyldavis(self) -> Any:
+        """pyLDAvis's ``PreparedData``, for ``pyLDAvis.display`` or ``pyLDAvis.save_html``.
+
+        The topics keep their order, and pyLDAvis numbers them from 1. It needs the extra
+        ``pyldavis``.
+        """
+        from tmr2._data.pyldavis import prepared
+
+        terms = self.vocabulary or as_labels(range(self.phi.shape[1]))
+        return prepared(Rows.of(self.counts), self.theta, self.phi, terms)
 
     def __setstate__(self, state: State) -> None:
         fields = unpack(state)

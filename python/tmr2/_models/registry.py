@@ -2,10 +2,13 @@
 
 import importlib
 import inspect
+import sys
 from collections.abc import Callable, Mapping
+from types import ModuleType
 from typing import TypeAlias
 
 from tmr2._base.errors import UnsupportedModelError
+from tmr2._data.description import Description, described
 from tmr2._data.fit import Fit
 from tmr2._models.composed import Composed
 from tmr2._models.fit import from_fit
@@ -15,8 +18,14 @@ from tmr2._models.source import Source
 # Makes the source of a model, or refuses the model. Its keywords are the users' options.
 Adapter: TypeAlias = Callable[..., Composed]
 
-# Each is the name of a package and of its module in tmr2.adapters.
-TOOLKITS = ("bertopic", "gensim", "lda", "sklearn", "tomotopy")
+# From the name of a package and of its module in tmr2.adapters, to the name that people use.
+TOOLKITS = {
+    "bertopic": "BERTopic",
+    "gensim": "gensim",
+    "lda": "lda",
+    "sklearn": "scikit-learn",
+    "tomotopy": "tomotopy",
+}
 
 _extractors: dict[type, Extractor] = {}
 
@@ -63,20 +72,38 @@ def accepted_options(model: object, options: Mapping[str, object]) -> dict[str, 
     return {name: value for name, value in options.items() if name in names}
 
 
+def describe(model: object, options: Mapping[str, object]) -> Description:
+    """With the options under which it was read."""
+    if _extractor_for(model):
+        found = described(model, {})
+    elif isinstance(model, Fit):
+        found = model._description or described("", {"alpha": model.alpha})
+    else:
+        package, module, _ = _toolkit_of(model)
+        version = getattr(sys.modules[package], "__version__", "")
+        found = module._describe(model)
+        found["toolkit"] = f"{TOOLKITS[package]} {version}".strip()
+    # An array has a value for each document, and is no setting.
+    words = {name: value for name, value in options.items() if isinstance(value, str)}
+    return {**found, "settings": found["settings"] | words}
+
+
 def _extractor_for(model: object) -> Extractor | None:
     return next((_extractors[cls] for cls in type(model).__mro__ if cls in _extractors), None)
 
 
 def _adapter_for(model: object) -> Adapter:
-    if isinstance(model, Fit):
-        return from_fit
+    return from_fit if isinstance(model, Fit) else _toolkit_of(model)[2]
+
+
+def _toolkit_of(model: object) -> tuple[str, ModuleType, Adapter]:
     # A toolkit's adapter is imported only for a model that descends from that toolkit.
     for package in dict.fromkeys(cls.__module__.partition(".")[0] for cls in type(model).__mro__):
         if package in TOOLKITS:
             module = importlib.import_module(f"tmr2.adapters.{package}")
             adapter: Adapter | None = module._adapter_for(model)
             if adapter:
-                return adapter
+                return package, module, adapter
     raise UnsupportedModelError(
         f"tmr2 does not know {type(model).__name__} as a topic model. Pass its arrays as "
         "tmr2.Fit(counts, theta, phi), or add the class with tmr2.register."

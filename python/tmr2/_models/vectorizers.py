@@ -2,8 +2,14 @@
 
 from typing import Any
 
+from tmr2._data.description import attributes
+
 # What a list of a few hundred terms leaves of ordinary text.
 _LEAST_COVERAGE = 0.15
+
+
+def settings_of(vectorizer: object) -> dict[str, object]:
+    return attributes(vectorizer, "min_df", "max_df", "max_features", "ngram_range", "stop_words")
 
 
 def pruned_share_of(vectorizer: Any) -> float:

@@ -10,6 +10,7 @@ import numpy as np
 from tmr2._base.notes import Notes
 from tmr2._data.arrays import Matrix
 from tmr2._data.axis import Axis, named
+from tmr2._data.description import described
 from tmr2._data.fit import Fit
 from tmr2._data.labels import Labels
 from tmr2._data.table import Table
@@ -64,10 +65,10 @@ def read_phi(
 
 def read_vocabulary(path: PathLike, *, encoding: str | None = None) -> list[str]:
     """Reads one term a line. ``encoding`` is as for ``read_counts``."""
-    return _read_terms(File(path, encoding))
+    return read_terms(File(path, encoding))
 
 
-def _read_terms(file: File) -> list[str]:
+def read_terms(file: File) -> list[str]:
     file.require_text_room()
     terms = [line.strip(" \t") for line in file.text.rstrip().split("\n")]
     if "" in terms:
@@ -80,6 +81,8 @@ def read_mallet_state(path: PathLike, *, encoding: str | None = None) -> Fit:
     file = File(path, encoding)
     state = _mallet.read_state(file)
     fit = Fit(state.counts, state.theta, state.phi, vocabulary=state.vocabulary, alpha=state.alpha)
+    found = described("LDA", {"alpha": fit.alpha, "beta": state.beta})
+    fit._set(_description={**found, "toolkit": "MALLET"})
     return _with_notes(fit, [file.notes])
 
 
@@ -123,7 +126,7 @@ def read_fit(
     shares = load(opened(theta), "theta")
     n_documents, n_topics = shares.table.values.shape
     topics = load(opened(phi), "phi", beta=beta, n_topics=n_topics).table
-    given = None if vocabulary is None else tuple(_read_terms(opened(vocabulary)))
+    given = None if vocabulary is None else tuple(read_terms(opened(vocabulary)))
     terms = topics.columns.texts if topics.columns and named(topics.columns) else given
 
     table: Any

@@ -8,5 +8,6 @@ from tmr2._base.extras import extra as _extra
 
 with _extra("bertopic"):
     from tmr2.adapters.bertopic._model import adapter_for as _adapter_for  # noqa: F401
+    from tmr2.adapters.bertopic._model import describe as _describe  # noqa: F401
 
 __all__: list[str] = []

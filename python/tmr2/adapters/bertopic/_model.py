@@ -1,5 +1,6 @@
 """The source of a BERTopic model, and how its training documents are known."""
 
+from collections.abc import Hashable
 from functools import partial
 from typing import Any
 
@@ -13,10 +14,13 @@ from tmr2._data.arrays import as_matrix
 from tmr2._data.batch import Kind
 from tmr2._data.chunk import Chunk, PerDocument
 from tmr2._data.corpus import parse
+from tmr2._data.description import Description, attributes, described
 from tmr2._models.clusters import Assigned, Clustering, Pooled
 from tmr2._models.composed import Composed
 from tmr2._models.registry import Adapter
 from tmr2._models.traces import Recognised
+from tmr2._models.vectorizers import settings_of
+from tmr2.adapters.bertopic._centres import OUTLIERS
 from tmr2.adapters.bertopic._shares import Shares
 from tmr2.adapters.bertopic._terms import LOST_TOKENIZER, BertopicTerms, strings_of
 from tmr2.adapters.bertopic._weights import Weights
@@ -24,6 +28,26 @@ from tmr2.adapters.bertopic._weights import Weights
 
 def adapter_for(model: object) -> Adapter | None:
     return _source if isinstance(model, BERTopic) else None
+
+
+def describe(model: Any) -> Description:
+    steps = attributes(model, "embedding_model", "umap_model", "hdbscan_model")
+    names = {name: type(step).__name__ for name, step in steps.items() if step is not None}
+    # BERTopic's Base classes stand in for a step that is skipped, or was lost in a reload.
+    settings: dict[str, object] = {n: cls for n, cls in names.items() if not cls.startswith("Base")}
+    settings |= attributes(model.hdbscan_model, "min_cluster_size", "n_clusters")
+    settings |= attributes(model, "nr_topics", "language") | settings_of(model.vectorizer_model)
+    return described(model, {**settings, "theta": "onehot"}, _labels(model))
+
+
+def _labels(model: Any) -> dict[Hashable, str]:
+    """The outliers have one only if the user chose it, since their terms describe nothing."""
+    made, topics = dict(model.topic_labels_ or {}), sorted(set(model.topics_))
+    chosen = model.custom_labels_ if len(model.custom_labels_ or ()) == len(topics) else ()
+    labels = made | dict(zip(topics, chosen, strict=False))
+    if labels.get(OUTLIERS) == made.get(OUTLIERS):
+        labels.pop(OUTLIERS, None)
+    return {int(topic): str(label) for topic, label in labels.items()}
 
 
 def _source(model: Any, *, theta: str = "onehot", embeddings: object = None) -> Composed:

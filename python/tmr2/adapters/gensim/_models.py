@@ -3,6 +3,7 @@
 from gensim import models
 
 from tmr2._base.errors import UnsupportedModelError
+from tmr2._data.description import Description, attributes, described
 from tmr2._models.registry import Adapter
 from tmr2.adapters.gensim._authors import author_topic
 from tmr2.adapters.gensim._plain import ensemble, hdp, lda, nmf
@@ -25,3 +26,10 @@ def adapter_for(model: object) -> Adapter | None:
             "LdaModel or Nmf, or pass its reconstruction to tmr2.r2."
         )
     return next((adapter for cls, adapter in _ADAPTERS.items() if isinstance(model, cls)), None)
+
+
+def describe(model: object) -> Description:
+    priors = attributes(model, "alpha", "eta", "m_alpha", "m_gamma", "m_eta", "chain_variance")
+    schedule = "passes", "iterations", "chunksize", "update_every", "decay", "_kappa", "num_models"
+    settings = {name.removeprefix("m_"): value for name, value in priors.items()}
+    return described(model, settings | attributes(model, *schedule))

@@ -6,6 +6,7 @@ from tmr2._base.extras import extra as _extra
 
 with _extra("sklearn"):
     from tmr2.adapters.sklearn._models import adapter_for as _adapter_for  # noqa: F401
+    from tmr2.adapters.sklearn._models import describe as _describe  # noqa: F401
 
 __all__ = ["heldout_scorer", "predictive_scorer"]
 

@@ -13,6 +13,7 @@ from tmr2._base.notes import Notes
 from tmr2._base.run import Run
 from tmr2._data.arrays import Csr, Floats, as_matrix
 from tmr2._data.chunk import Chunk
+from tmr2._data.description import Description, attributes, described
 from tmr2._data.shares import normalize_rows, row_sums, weigh_topics
 from tmr2._data.weighting import NOT_LINEAR, Weighting
 from tmr2._models.arrays import as_topics, from_arrays
@@ -21,13 +22,30 @@ from tmr2._models.mean_field import MeanField
 from tmr2._models.parts import Transform
 from tmr2._models.registry import Adapter
 from tmr2._models.subclasses import own_method, warn_of
+from tmr2._models.vectorizers import settings_of
 from tmr2.adapters.sklearn._pipeline import SIGNED_MODELS, TOPIC_MODELS, WRAPPERS, Parts, take_apart
 from tmr2.adapters.sklearn._terms import terms_of
 from tmr2.adapters.sklearn._traces import trace_of, was_given_fractions
 
+_SETTINGS = (
+    *("doc_topic_prior_", "topic_word_prior_", "learning_method"),
+    *("beta_loss", "solver", "init", "alpha_W", "alpha_H"),
+    *("n_iter_", "random_state"),
+)
+
 
 def adapter_for(model: object) -> Adapter | None:
     return _source if isinstance(model, TOPIC_MODELS + SIGNED_MODELS + WRAPPERS) else None
+
+
+def describe(estimator: object) -> Description:
+    parts = take_apart(estimator)
+    settings = attributes(parts.model, *_SETTINGS)
+    if steps := [step for step in (parts.vectorizer, *parts.weighting) if step is not None]:
+        # A TfidfVectorizer's weighting is a step that tmr2 made.
+        own = steps[:1] + steps[2:] if hasattr(parts.vectorizer, "use_idf") else steps
+        settings["input"] = ", ".join(type(step).__name__ for step in own)
+    return described(parts.model, settings | settings_of(parts.vectorizer))
 
 
 def _source(estimator: object, *, inference: str = "rust") -> Composed:

@@ -51,6 +51,11 @@ class Reading:
     def alpha(self) -> Floats | None:
         return np.asarray(self.model.alpha, dtype=np.float64)
 
+    @property
+    def labels(self) -> list[str]:
+        """Of the first topics, as far as they have any."""
+        return []
+
     def shares(self, document: Any) -> Floats:
         """Raw, since the last bits of tomotopy's normalising vary with memory alignment."""
         return np.asarray(document.get_topic_dist(normalize=False))
@@ -73,6 +78,11 @@ class Reading:
 
 class Labelled(Reading):
     fields = ("labels",)
+
+    @property
+    def labels(self) -> list[str]:
+        repeats = getattr(self.model, "topics_per_label", 1)
+        return [label for label in self.model.topic_label_dict for _ in range(repeats)]
 
 
 class WithoutAlpha(Reading):

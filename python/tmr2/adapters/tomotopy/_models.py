@@ -15,6 +15,7 @@ from tmr2._base.run import Run
 from tmr2._data.arrays import Floats
 from tmr2._data.batch import Batch, Kind, Topics, time_slices
 from tmr2._data.chunk import Chunk, PerDocument, same_counts
+from tmr2._data.description import Description, attributes, described
 from tmr2._data.shares import normalize_rows
 from tmr2._data.terms import Terms
 from tmr2._models.arrays import Transformed
@@ -31,6 +32,14 @@ _Batching: TypeAlias = Callable[[Chunk, Sequence[object], Kind], Iterable[Batch]
 
 def adapter_for(model: object) -> Adapter | None:
     return _source if isinstance(model, tp.LDAModel) else None
+
+
+def describe(model: Any) -> Description:
+    reading, made_with = reading_of(model), getattr(model, "init_params", None) or {}
+    settings = {name: made_with.get(name) for name in ("min_cf", "min_df", "rm_top", "seed")}
+    settings = attributes(model, "alpha", "eta", "k1", "k2", "depth") | settings
+    settings |= {"tw": tp.TermWeight(model.tw).name, "iterations": model.global_step}
+    return described(model, settings, dict(enumerate(reading.labels)))
 
 
 def _source(model: object, *, fields: object = None) -> Composed:
