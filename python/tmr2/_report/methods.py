@@ -1,0 +1,119 @@
+"""A paragraph for a paper."""
+
+import math
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, TypedDict
+
+from tmr2._base.notes import counted
+from tmr2._data.description import Description
+from tmr2._metrics.score import Score
+from tmr2._report.text import is_outlier_bin, listing
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+_JONES = (
+    "Jones, T. (2019). A Coefficient of Determination for Probabilistic Topic Models. "
+    "arXiv:1911.11061."
+)
+_OWEN_AND_PERRY = (
+    "Owen, A. B. and Perry, P. O. (2009). Bi-cross-validation of the SVD and the nonnegative "
+    "matrix factorization. Annals of Applied Statistics."
+)
+_SOURCES_OF_THETA = {
+    "stored": "The topic shares were those fitted with the model, so the figure is in-sample.",
+    "inferred": "The topic shares were inferred from the words that were scored, so the figure is "
+    "in-sample.",
+    "heldout": "The topic shares were inferred from the other half of each document.",
+}
+
+
+class Provenance(TypedDict):
+    """How a result came about."""
+
+    model: Description
+    version: str
+    n_term_folds: int | None
+    warnings: list[str]
+
+
+def model_name(model: Description) -> str:
+    """Such as "LdaModel of gensim 4.4.0". It is empty for bare arrays."""
+    if model["toolkit"].startswith(f"{model['model']} "):
+        return model["toolkit"]
+    return " of ".join(filter(None, (model["model"], model["toolkit"])))
+
+
+def paragraph(score: Score, topics: "DataFrame", diversity: float, made: Provenance | None) -> str:
+    sentences = [
+        *_subject(score, topics, made),
+        *_method(score, made),
+        *_result(score),
+        *_topic_measures(topics, diversity),
+    ]
+    # The sentences above may not hold then, as when unseen documents were the training ones.
+    warnings = [f"[Resolve before publishing: {text}]" for text in made["warnings"]] if made else []
+    references = [_JONES, _OWEN_AND_PERRY] if score.kind == "predictive" else [_JONES]
+    return "\n\n".join([" ".join(sentences), *warnings, *references])
+
+
+def _subject(score: Score, topics: "DataFrame", made: Provenance | None) -> Iterator[str]:
+    size = counted(score.n_topics, "topic")
+    if any(map(is_outlier_bin, topics.index)):
+        size = f"{counted(score.n_topics - 1, 'topic')} and a bin of outliers, scored as a topic"
+    details = []
+    if made:
+        settings = ", ".join(f"{name} = {text}" for name, text in made["model"]["settings"].items())
+        details = list(filter(None, (model_name(made["model"]), settings)))
+    yield f"The topic model has {size}" + (f" ({'; '.join(details)})." if details else ".")
+    documents = counted(score.n_documents, "document")
+    unseen = " that it was not trained on" if score.kind == "predictive" else ""
+    yield (
+        f"We evaluated it on {documents}{unseen}, with {counted(score.n_tokens, 'token')} over a "
+        f"vocabulary of {counted(score.n_terms, 'term')}."
+    )
+    if score.unknown_share > 0:
+        yield f"Tokens outside that vocabulary, {score.unknown_share:.1%} of all, were left out."
+
+
+def _method(score: Score, made: Provenance | None) -> Iterator[str]:
+    yield (
+        "Fit was measured by the coefficient of determination for topic models (Jones, 2019), the "
+        "share of the variation in the documents' term counts that is explained, with tmr2"
+        + (f" {made['version']}." if made else ".")
+    )
+    if score.kind in _SOURCES_OF_THETA:
+        yield _SOURCES_OF_THETA[score.kind]
+    else:
+        folds = f"{made['n_term_folds']} folds" if made else "folds"
+        yield (
+            f"The terms were dealt into {folds}, and each fold of a document was predicted from "
+            "its other terms (bi-cross-validation; Owen and Perry, 2009)."
+        )
+
+
+def _result(score: Score) -> Iterator[str]:
+    name = "Predictive R²" if score.kind == "predictive" else "R²"
+    if math.isnan(score) or score.interval is None:
+        yield f"{name} is undefined, because the documents do not differ."
+        return
+    low, high = score.interval
+    method = "bootstrap " if score._interval else ""
+    ceiling = f" and an estimated {score.ceiling:.3f} for the true model"
+    yield (
+        f"{name} was {score:.3f} (95% {method}interval over documents, {low:.3f} to {high:.3f}), "
+        f"against {score.baseline:.3f} for a model with no topics"
+        f"{'' if math.isnan(score.ceiling) else ceiling}."
+    )
+
+
+def _topic_measures(topics: "DataFrame", diversity: float) -> Iterator[str]:
+    means = topics.reindex(columns=["npmi", "c_v", "exclusivity"]).mean()
+    figures = {
+        "mean NPMI, by co-occurrence within whole documents,": means["npmi"],
+        "mean c_v, by gensim's CoherenceModel,": means["c_v"],
+        "mean exclusivity": means["exclusivity"],
+        "diversity": diversity,
+    }
+    if known := [f"{name} was {x:.3f}" for name, x in figures.items() if not math.isnan(x)]:
+        yield f"Over each topic's top 10 terms, {listing(known, len(known))}."

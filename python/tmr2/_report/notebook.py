@@ -1,0 +1,65 @@
+"""Results as a notebook shows them."""
+
+import html
+from collections.abc import Hashable, Iterable
+from typing import TYPE_CHECKING
+
+from tmr2._metrics.score import Score
+from tmr2._report.text import printable
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+_MOST_TOPICS = 20
+_N_WORST = 5
+_OF_TOPICS = (
+    "label",
+    "gain",
+    "prevalence",
+    "exclusivity",
+    "npmi",
+    "c_v",
+    "nearest_topic",
+    "similarity",
+)
+
+
+def diagnostics(score: Score, topics: "DataFrame", documents: "DataFrame") -> str:
+    kind = "" if score.kind == "predictive" else "In-sample "
+    parts = [f"<p><strong>{kind}{score._headline()}</strong> {' '.join(score._context())}</p>"]
+    if "gain" in topics and "gain" in documents:
+        worst = documents.filter(["length", "top_topic", "gain", "excess_terms"])
+        parts += [
+            _table(
+                "Topics, by gain", topics.filter(_OF_TOPICS).sort_values("gain", ascending=False)
+            ),
+            _table("Documents with the lowest gain", worst.nsmallest(_N_WORST, "gain")),
+        ]
+    else:  # formats 1 to 3
+        parts.append(_table("Topics", topics))
+    return _whole(parts, score.notes)
+
+
+def sweep(table: "DataFrame", recommended: Hashable, notes: Iterable[str]) -> str:
+    heading = f"<p><strong>Recommended number of topics: {recommended}</strong></p>"
+    return _whole([heading, _html(table, None)], notes)
+
+
+def _table(title: str, table: "DataFrame") -> str:
+    return f"<p>{title}</p>{_html(table, _MOST_TOPICS)}"
+
+
+def _html(table: "DataFrame", max_rows: int | None) -> str:
+    return table.to_html(
+        max_rows=max_rows,
+        formatters={"length": "{:,.0f}".format},
+        float_format="{:.3f}".format,
+        na_rep="–",
+        border=0,
+    )
+
+
+def _whole(parts: list[str], notes: Iterable[str]) -> str:
+    remarks = [f"<p>Note: {html.escape(note)}</p>" for note in notes]
+    # The classes keep dollar signs in users' terms from starting a formula.
+    return printable(f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts + remarks)}</div>')
