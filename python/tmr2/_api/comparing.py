@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NoReturn, TypeVar
 
 from tmr2._base.errors import InputError
 from tmr2._base.run import Run
+from tmr2._base.tables import is_table
 from tmr2._data.corpus import listed
 from tmr2._data.held import Held
 from tmr2._metrics.differences import ByFold, Difference, differences, pooled
@@ -46,6 +47,11 @@ def with_corpora(
         name: entry if isinstance(entry, tuple) and len(entry) == 2 else (entry, shared)
         for name, entry in entries.items()
     }
+
+
+def require_comparison(table: object) -> None:
+    if not (is_table(table) and len(table) and {"r2", "baseline", "ceiling"} <= set(table.columns)):
+        raise InputError("a comparison needs the table of tmr2.compare or tmr2.cross_validate.")
 
 
 def require_accepted(options: Collection[str], accepted: Iterable[Collection[str]]) -> None:

@@ -1,4 +1,4 @@
-"""The charts, drawn from tables. Each returns the axes that it drew on."""
+"""The charts of several fits: in training, in a sweep and in a comparison."""
 
 from __future__ import annotations
 
@@ -9,108 +9,112 @@ from typing import TYPE_CHECKING
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patheffects import withStroke
-from matplotlib.ticker import LogFormatter
 from numpy.typing import NDArray
 
 from tmr2._metrics.ratio import NORMAL_95
 from tmr2._metrics.score import Score
+from tmr2._report.axes import BLUE, GREY, ORANGE, PALE, axes, is_narrow, label_rows, legend_above
 from tmr2._report.text import printable
 
 if TYPE_CHECKING:
     from pandas import DataFrame, Series
 
-_BLUE, _ORANGE, _GREY, _PALE = "#1f63a8", "#d9731a", "#555b63", "#dde3ea"
 _MAX_NOTES = 4
 
 
 def training_curve(history: Sequence[tuple[int, Score]], ax: Axes | None) -> Axes:
-    ax = _axes(ax)
+    ax = axes(ax)
     steps, scores = zip(*history, strict=True)
     last = scores[-1]
     name = {"heldout": "Held-out R²", "predictive": "Predictive R²"}.get(last.kind, "R²")
-    ax.plot(steps, scores, color=_BLUE, marker="o", markersize=3, label=name)
+    ax.plot(steps, scores, color=BLUE, marker="o", markersize=3, label=name)
     for bound, style in (("ceiling", "--"), ("baseline", ":")):
         if np.isfinite(getattr(last, bound)):
-            ax.axhline(getattr(last, bound), color=_GREY, linestyle=style, label=bound.title())
+            ax.axhline(getattr(last, bound), color=GREY, linestyle=style, label=bound.title())
     ax.locator_params(axis="x", integer=True)
     ax.set(xlabel="Training step", ylabel=name)
     ax.legend(frameon=False)
     return ax
 
 
-def predictive_sweep(results: DataFrame, recommended: int, ax: Axes | None) -> Axes:
+def sweep(results: DataFrame, recommended: int, by: str, ax: Axes | None) -> Axes:
+    return (_heldout_sweep if by == "heldout_r2" else _predictive_sweep)(results, recommended, ax)
+
+
+def _predictive_sweep(results: DataFrame, recommended: int, ax: Axes | None) -> Axes:
     """Without the training R², whose far higher values would flatten the peak."""
-    ax, table = _axes(ax), results.dropna(subset="predictive_r2")
+    ax, table = axes(ax), results.dropna(subset="predictive_r2")
     r2 = table["predictive_r2"]
-    ax.plot(table.index, r2, color=_BLUE, marker="o", label="Predictive R²")
+    ax.plot(table.index, r2, color=BLUE, marker="o", label="Predictive R²")
     label = "95% interval of the gap to the best"
-    ax.fill_between(table.index, *_paired_interval(r2, table), color=_PALE, label=label)
+    ax.fill_between(table.index, *_paired_interval(r2, table), color=PALE, label=label)
     best = r2[table["difference"] == table["difference"].max()]
-    ax.plot(best.index, best, "o", color=_ORANGE, markersize=9, label="Best")
-    named = r2 if len(r2) <= 12 else best
+    ax.plot(best.index, best, "o", color=ORANGE, markersize=9, label="Best")
+    named = r2 if len(r2) <= (6 if is_narrow(ax) else 12) else best
     for k, value in zip(named.index, named, strict=True):
         _label_point(ax, value, (k, value))
     ax.margins(y=0.12)
     return _frame_sweep(ax, table, recommended, "Predictive R²")
 
 
-def heldout_sweep(results: DataFrame, recommended: int, ax: Axes | None) -> Axes:
-    ax, table = _axes(ax), results.dropna(subset="heldout_r2")
-    ax.plot(table.index, table["r2"], color=_ORANGE, marker="o", label="Training documents")
+def _heldout_sweep(results: DataFrame, recommended: int, ax: Axes | None) -> Axes:
+    ax, table = axes(ax), results.dropna(subset="heldout_r2")
+    ax.plot(table.index, table["r2"], color=ORANGE, marker="o", label="Training documents")
     heldout, errors = table["heldout_r2"], table["standard_error"]
-    ax.errorbar(table.index, heldout, errors, color=_BLUE, marker="o", capsize=3, label="Held out")
+    ax.errorbar(table.index, heldout, errors, color=BLUE, marker="o", capsize=3, label="Held out")
     return _frame_sweep(ax, table, recommended, "R²")
 
 
 def _frame_sweep(ax: Axes, table: DataFrame, recommended: int, measure: str) -> Axes:
-    ax.axvline(recommended, color=_GREY, linestyle=":", label=f"Recommended: {recommended}")
+    ax.axvline(recommended, color=GREY, linestyle=":", label=f"Recommended: {recommended}")
     if table.index[-1] >= 8 * table.index[0]:
         ax.set_xscale("log")
         ax.minorticks_off()
-    if len(table) <= 12:
+    if len(table) <= (8 if is_narrow(ax) else 12):
         ax.set_xticks(table.index, map(str, table.index))
     ax.set(xlabel="Number of topics", ylabel=measure)
-    ax.legend(frameon=False, ncols=2, loc="lower center", bbox_to_anchor=(0.5, 1))
+    legend_above(ax, 2)
     return ax
 
 
 def comparison(table: DataFrame, ax: Axes | None) -> Axes:
     caption = _caption(table.attrs.get("notes", ()))
-    ax = _axes(ax, height=1.3 + 0.5 * len(table) + 0.16 * len(caption))
+    ax = axes(ax, height=1.3 + 0.5 * len(table) + 0.16 * len(caption))
     rows = np.arange(len(table))
     ax.use_sticky_edges = False  # or the baseline would lie on the axis
-    ax.plot(table["baseline"], rows, "|", color=_GREY, markersize=14, mew=2, label="Baseline")
+    ax.plot(table["baseline"], rows, "|", color=GREY, markersize=14, mew=2, label="Baseline")
     if {"standard_error", "difference", "difference_low", "difference_high"} <= set(table):
         _predictive_marks(ax, table, rows)
     else:
         _in_sample_marks(ax, table, rows)
     for row, r2 in enumerate(table["r2"]):
         _label_point(ax, r2, (r2, row))
-    _label_rows(ax, list(map(str, table.index)))
-    ax.legend(frameon=False, ncols=3, loc="lower right", bbox_to_anchor=(1, 1), fontsize="small")
+    label_rows(ax, list(map(str, table.index)))
+    ax.locator_params(axis="x", nbins=4 if is_narrow(ax) else "auto")
+    legend_above(ax, 3)
     if caption:
         text = ax.annotate("\n".join(caption), (0.5, 0), (0, -8), ax.xaxis.label, "offset points")
-        text.set(ha="center", va="top", ma="left", color=_GREY, size="small")
+        text.set(ha="center", va="top", ma="left", color=GREY, size="small")
         text.set(parse_math=False, usetex=False)
     return ax
 
 
 def _in_sample_marks(ax: Axes, table: DataFrame, rows: NDArray[np.intp]) -> None:
     baseline, ceiling = table["baseline"], table["ceiling"]
-    ax.barh(rows, (ceiling - baseline).fillna(0), 0.3, left=baseline.fillna(0), color=_PALE)
-    ax.plot(table["r2"], rows, "o", color=_BLUE, markersize=9, label="R²")
-    ax.plot(ceiling, rows, "|", color=_ORANGE, markersize=14, mew=2, label="Ceiling")
+    ax.barh(rows, (ceiling - baseline).fillna(0), 0.3, left=baseline.fillna(0), color=PALE)
+    ax.plot(table["r2"], rows, "o", color=BLUE, markersize=9, label="R²")
+    ax.plot(ceiling, rows, "|", color=ORANGE, markersize=14, mew=2, label="Ceiling")
     ax.set(xlabel="In-sample R²")
 
 
 def _predictive_marks(ax: Axes, table: DataFrame, rows: NDArray[np.intp]) -> None:
     """Without the ceiling, which lies so far off that it would hide the differences."""
     r2, margin = table["r2"], NORMAL_95 * table["standard_error"]
-    ax.hlines(rows, r2 - margin, r2 + margin, _PALE, linewidth=9, label="± 1.96 standard errors")
+    ax.hlines(rows, r2 - margin, r2 + margin, PALE, linewidth=9, label="± 1.96 standard errors")
     label = "95% interval of the gap to the best"
-    ax.hlines(rows, *_paired_interval(r2, table), _ORANGE, linewidth=3, label=label)
-    ax.plot(r2, rows, "o", color=_BLUE, markersize=7)
-    ax.axvline((r2 - table["difference"]).median(), color=_GREY, linestyle=":", zorder=1)
+    ax.hlines(rows, *_paired_interval(r2, table), ORANGE, linewidth=3, label=label)
+    ax.plot(r2, rows, "o", color=BLUE, markersize=7)
+    ax.axvline((r2 - table["difference"]).median(), color=GREY, linestyle=":", zorder=1)
     ax.set(xlabel="Predictive R²")
 
 
@@ -134,47 +138,3 @@ def _caption(notes: Sequence[str]) -> list[str]:
     if notes[_MAX_NOTES:]:
         shown.append(f'{len(notes) - _MAX_NOTES} more are in the table\'s attrs["notes"].')
     return [line for note in shown for line in textwrap.wrap(note, 80, subsequent_indent="   ")]
-
-
-def topics(by_topic: DataFrame, n: int, ax: Axes | None) -> Axes:
-    table = by_topic.nlargest(n, "partial_r2")
-    ax = _axes(ax, height=1 + 0.26 * len(table))
-    ax.barh(range(len(table)), table["partial_r2"], color=_BLUE)
-    terms = (", ".join(map(str, top[:3])) for top in table["top_terms"])
-    _label_rows(ax, [f"{topic}: {top}" for topic, top in zip(table.index, terms, strict=True)])
-    ax.set(xlabel="Partial R²")
-    return ax
-
-
-def documents(by_document: DataFrame, ax: Axes | None) -> Axes:
-    ax, table = _axes(ax), by_document.query("length > 0 and residual > 0")
-    opacity = float(np.clip(30 / np.sqrt(len(table) + 1), 0.05, 0.7))
-    points = table["length"], table["residual"]
-    ax.scatter(*points, s=14, color=_BLUE, alpha=opacity, linewidths=0, rasterized=True)
-    if len(table):
-        # Multinomial noise is about one squared count for each word.
-        span = table["length"].min(), table["length"].max()
-        ax.plot(span, span, color=_GREY, linestyle="--", label="Chance alone")
-        ax.set(xscale="log", yscale="log")
-        for axis in (ax.xaxis, ax.yaxis):  # 200 is easier to read than 2 × 10²
-            axis.set_major_formatter(LogFormatter())
-            axis.set_minor_formatter(LogFormatter(minor_thresholds=(1, 0.4)))
-        ax.legend(frameon=False)
-    ax.set(xlabel="Words in the document", ylabel="Squared residual")
-    return ax
-
-
-def _axes(ax: Axes | None, height: float = 4) -> Axes:
-    if ax is None:
-        from matplotlib import pyplot
-
-        ax = pyplot.subplots(figsize=(7, height), layout="constrained")[1]
-    ax.spines[["top", "right"]].set_visible(False)
-    return ax
-
-
-def _label_rows(ax: Axes, labels: list[str]) -> None:
-    # Labels are text: dollar signs must not start a formula.
-    short = [text if len(text) <= 44 else text[:43] + "…" for text in map(printable, labels)]
-    ax.set_yticks(range(len(labels)), short, parse_math=False, usetex=False)
-    ax.set_ylim(len(labels) - 0.4, -0.6)
