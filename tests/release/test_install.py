@@ -59,7 +59,9 @@ def test_wheel(tmp_path, clean):
     assert "abi3" in wheel.name
     package = ROOT / "python"
     sources = {
-        path for kind in ("py", "pyi", "html", "typed") for path in package.rglob(f"*.{kind}")
+        path
+        for kind in ("py", "pyi", "html", "css", "typed")
+        for path in package.rglob(f"*.{kind}")
     }
     names = {path.relative_to(package).as_posix() for path in sources}
     assert names <= set(zipfile.ZipFile(wheel).namelist())

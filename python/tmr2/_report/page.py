@@ -1,11 +1,12 @@
-"""Renders diagnostics as one self-contained page."""
+"""Renders a study as one self-contained page."""
 
 import base64
 import io
 import math
 import warnings
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from importlib import resources
+from typing import NamedTuple
 
 import jinja2
 from matplotlib import rc_context
@@ -14,52 +15,51 @@ from matplotlib.figure import Figure
 from pandas import DataFrame
 
 from tmr2._base import core
-from tmr2._metrics.likelihood import Likelihood
-from tmr2._metrics.score import Score
-from tmr2._report import charts
-from tmr2._report.text import printable
-
-_MAX_TOPICS = 300
-_N_WORST = 10
+from tmr2._report import charts, fit_charts, methods, tables
+from tmr2._report.study import Study, SweepTable
+from tmr2._report.text import is_outlier_bin, label_of, listing, printable, shown
 
 
-def render(
-    title: str,
-    score: Score,
-    likelihood: Likelihood,
-    topics: DataFrame,
-    documents: DataFrame,
-    terms: DataFrame,
-) -> str:
-    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
-    environment.filters["shown"] = _shown
-    template = resources.files(__package__).joinpath("page.html").read_text(encoding="utf-8")
-    n_plotted = min(len(topics), 20)
+class _Picture(NamedTuple):
+    """As data URIs. Shrunk to a phone's width, the wide one's text could not be read."""
+
+    wide: str
+    narrow: str
+
+
+def render(title: str, study: Study) -> str:
+    environment = jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters["shown"] = shown
+    template, style = (
+        resources.files(__package__).joinpath(name).read_text(encoding="utf-8")
+        for name in ("page.html", "page.css")
+    )
+    score, made = study.score, study.provenance
+    notes = dict.fromkeys(score.notes + study.likelihood.notes)
+    alarms = made["warnings"] if made else []
     page = environment.from_string(template).render(
         title=title,
+        style=style,
         version=core.__version__,
+        study=study,
+        tables=tables,
         score=score,
+        model=methods.model_name(made["model"]) if made else "",
+        settings=made["model"]["settings"] if made else {},
         headline=score._headline(),
         context=score._context(),
-        likelihood=likelihood,
-        notes=list(dict.fromkeys(score.notes + likelihood.notes)),
+        alarms=alarms,
+        notes=[note for note in notes if note not in alarms],
         scale=_scale(score.baseline, score.r2, score.ceiling),
-        n_plotted=n_plotted,
-        topics_plot=_picture(lambda ax: charts.topics(topics, n_plotted, ax), 1 + 0.26 * n_plotted),
-        documents_plot=_picture(lambda ax: charts.documents(documents, ax), 3.8),
-        topics=_rows(topics.nlargest(_MAX_TOPICS, "partial_r2")),
-        documents=_rows(documents.nlargest(_N_WORST, "residual")),
-        terms=_rows(terms.nlargest(_N_WORST, "residual")),
+        has_gain="gain" in study.topics,
+        has_outliers=any(map(is_outlier_bin, study.topics.index)),
+        verdict=None if study.comparison is None else _verdict(study.comparison),
+        pictures=_pictures(study),
+        methods=methods.paragraph(score, study.topics, study.diversity, made).split("\n\n"),
     )
     return printable(page)
-
-
-def _shown(value: float, form: str = ".3f") -> str:
-    return format(value, form) if math.isfinite(value) else "–"
-
-
-def _rows(table: DataFrame) -> list[tuple[Hashable, dict[Hashable, object]]]:
-    return list(zip(table.index, table.to_dict("records"), strict=True))
 
 
 def _scale(baseline: float, r2: float, ceiling: float) -> dict[str, float] | None:
@@ -72,12 +72,49 @@ def _scale(baseline: float, r2: float, ceiling: float) -> dict[str, float] | Non
     return {name: round(100 * (value - low) / (1 - low), 2) for name, value in marks.items()}
 
 
-def _picture(draw: Callable[[Axes], Axes], height: float) -> str:
-    """As a data URI. An image can run no script, whatever the terms in it are."""
+def _verdict(table: DataFrame) -> str:
+    """An in-sample comparison has none."""
+    if not {"difference", "difference_high"} <= set(table) or table["difference"].isna().all():
+        return ""
+    best, *_ = ranked = table.sort_values("difference", ascending=False, kind="stable").index
+    highs = table["difference_high"].loc[ranked[1:]]
+    said = f"{label_of(best)} predicts best."
+    if rivals := [label_of(name) for name, high in highs.items() if high >= 0]:
+        return f"{said} These documents cannot tell it from {listing(rivals, 5)}."
+    return f"{said} Its lead is beyond chance." if len(highs) and (highs < 0).all() else said
+
+
+def _pictures(study: Study) -> dict[str, _Picture]:
+    by = "gain" if "gain" in study.documents else "residual"
+    found = {"documents": _picture(lambda ax: fit_charts.documents(study.documents, by, ax), 3.6)}
+    if (groups := study.groups) is not None:
+        height = fit_charts.height_for(groups)
+        found["groups"] = _picture(lambda ax: fit_charts.groups(groups, ax), height)
+    if study.comparison is not None:
+        models = study.comparison.copy()
+        models.attrs = {}  # the page has the notes as text
+        found["comparison"] = _picture(
+            lambda ax: charts.comparison(models, ax), 1.5 + len(models) / 2
+        )
+    if sweep := study.sweep:
+        found["sweep"] = _picture(lambda ax: _draw_sweep(sweep, ax), 3.8)
+    return found
+
+
+def _draw_sweep(sweep: SweepTable, ax: Axes) -> Axes:
+    return charts.sweep(sweep.table, sweep.recommended, sweep.by, ax)
+
+
+def _picture(draw: Callable[[Axes], Axes], height: float) -> _Picture:
+    return _Picture(_svg(draw, 8, height), _svg(draw, 3.9, height))
+
+
+def _svg(draw: Callable[[Axes], Axes], width: float, height: float) -> str:
+    """An image can run no script, whatever the terms in it are."""
     # Text stays text, so the reader's fonts draw the scripts that matplotlib's lack.
     with rc_context({"svg.fonttype": "none", "svg.hashsalt": "tmr2"}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        figure = Figure(figsize=(8, height), layout="constrained")
+        figure = Figure(figsize=(width, height), layout="constrained")
         draw(figure.subplots())
         image = io.BytesIO()
         figure.savefig(image, format="svg", dpi=150, metadata={"Date": None})

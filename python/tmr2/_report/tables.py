@@ -1,0 +1,223 @@
+"""The tables of the page, with each cell as text."""
+
+import math
+from collections.abc import Hashable, Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from pandas import DataFrame
+
+from tmr2._data.foreign import is_missing
+from tmr2._report.study import Study, SweepTable
+from tmr2._report.text import OUTLIERS, is_outlier_bin, label_of, shown, topic_names
+
+MOST_ROWS = 300
+N_WORST = 10
+# The gain of a rare term is mostly chance.
+N_COMMON_TERMS = 200
+_EXCERPT_LENGTH = 200
+
+
+class Cell(NamedTuple):
+    text: str
+    details: Sequence[str] = ()  # lines in smaller type, below its row
+    quote: str = ""
+    bar: float | None = None  # in percent of the longest
+
+
+class Column(NamedTuple):
+    header: str
+    cells: list[Cell]
+    is_text: bool = False
+
+
+def topics(study: Study) -> list[Column]:
+    table, names = _ranked_topics(study), topic_names(study.topics)
+    cells = []
+    for topic, row in zip(table.index, table.to_dict("records"), strict=True):
+        details, typical = [_joined(row["top_terms"])], row.get("typical_documents")
+        if typical:
+            details.append(f"Typical documents: {_joined(map(label_of, typical))}")
+        place = study.excerpts.typical.get(topic) if study.excerpts else None
+        quote = _excerpt(study, place)
+        cells.append(Cell(names[topic], details, quote))
+    columns = [
+        Column("Topic", cells, is_text=True),
+        *_bars(table, "Gain", "gain"),
+        *_figures(table, "Share", "prevalence", ".1%"),
+        *_figures(table, "Exclusivity", "exclusivity", ".2f"),
+        *_figures(table, "NPMI", "npmi", ".2f"),
+        *_figures(table, "c_v", "c_v", ".2f"),
+    ]
+    if "nearest_topic" in table:
+        pairs = zip(table["nearest_topic"], table["similarity"], strict=True)
+        nearest = ["–" if is_missing(other) else f"{_id(other)} ({x:.2f})" for other, x in pairs]
+        columns.append(Column("Nearest", list(map(Cell, nearest))))
+    return columns
+
+
+def more_of_topics(study: Study) -> list[Column]:
+    table, names = _ranked_topics(study), topic_names(study.topics)
+    return [
+        _names("Topic", (names[topic] for topic in table.index)),
+        *_figures(table, "Partial R²", "partial_r2"),
+        *_figures(table, "Coherence", "coherence", ".2f"),
+    ]
+
+
+def documents(study: Study) -> list[Column]:
+    whole, names = study.documents.reset_index(drop=True), topic_names(study.topics)
+    has_gain = "gain" in whole
+    table = _lowest(whole) if has_gain else whole.nlargest(N_WORST, "residual")
+    cells = []
+    for at, row in zip(table.index, table.to_dict("records"), strict=True):
+        details = [f"Top topic: {names[row['top_topic']]}"] if row["top_topic"] in names else []
+        if row.get("excess_terms"):
+            details.insert(0, f"Beyond its prediction: {_joined(row['excess_terms'])}")
+        label = study.documents.index[at]
+        cells.append(Cell(_document(study, label), details, _excerpt(study, _place(study, at))))
+    return [Column("Document", cells, is_text=True), *_misses(table, "Words", "length")]
+
+
+def terms(study: Study) -> list[Column]:
+    common = study.terms.nlargest(N_COMMON_TERMS, "count")
+    table = _lowest(common) if "gain" in common else study.terms.nlargest(N_WORST, "residual")
+    return [_names("Term", table.index), *_misses(table, "Uses", "count")]
+
+
+def unknown_terms(table: DataFrame) -> list[Column]:
+    top = table.nlargest(N_WORST, "count")
+    return [_names("Unknown word", top.index), *_figures(top, "Uses", "count", ",.0f")]
+
+
+def groups(whole: DataFrame, by_topic: DataFrame) -> list[Column]:
+    table, names = whole, topic_names(by_topic)
+    if len(whole) > MOST_ROWS:
+        table = whole.nlargest(MOST_ROWS, "n_documents")
+    cells = [
+        Cell(label_of(group), ["; ".join(names.get(topic, str(topic)) for topic in leading)])
+        for group, leading in table["leading_topics"].items()
+    ]
+    return [
+        Column("Group, and its leading topics", cells, is_text=True),
+        *_figures(table, "Documents", "n_documents", ","),
+        *_figures(table, "R²", "r2"),
+        *_figures(table, "Gain", "gain"),
+        *_intervals(table, "gain"),
+        *_figures(table, "Unknown words", "unknown_share", ".1%"),
+    ]
+
+
+def comparison(table: DataFrame) -> list[Column]:
+    is_predictive = "difference" in table
+    bounds = [*_figures(table, "Baseline", "baseline"), *_figures(table, "Ceiling", "ceiling")]
+    return [
+        _names("Model", table.index),
+        *_figures(table, "Topics", "n_topics", ",.0f"),
+        *_figures(table, "Predictive R²" if is_predictive else "In-sample R²", "r2"),
+        *(_gaps(table) if is_predictive else bounds),
+        *_figures(table, "Words in common", "coverage", ".0%"),
+    ]
+
+
+def sweep(found: SweepTable) -> list[Column]:
+    table, is_predictive = found.table, found.by == "predictive_r2"
+    mark = {found.recommended: " (recommended)"}
+    return [
+        _names("Number of topics", (f"{k} topics{mark.get(k, '')}" for k in table.index)),
+        *_figures(table, "Predictive R²" if is_predictive else "Held-out R²", found.by),
+        *(_gaps(table) if is_predictive else []),
+        *_figures(table, "In-sample R²", "r2"),
+        *_figures(table, "Stability", "stability", ".2f"),
+    ]
+
+
+def _ranked_topics(study: Study) -> DataFrame:
+    """Of too many, the best and the worst."""
+    key = "gain" if "gain" in study.topics else "prevalence"
+    table = study.topics.sort_values(key, ascending=False, kind="stable")
+    if len(table) <= MOST_ROWS:
+        return table
+    used = table.dropna(subset=key)
+    ranks = np.arange(len(used))
+    return used[(ranks < MOST_ROWS // 2) | (ranks >= len(used) - MOST_ROWS // 2)]
+
+
+def _lowest(table: DataFrame) -> DataFrame:
+    return table.dropna(subset="gain").nsmallest(N_WORST, "gain")
+
+
+def _misses(table: DataFrame, header: str, size: str) -> list[Column]:
+    return [
+        *_figures(table, header, size, ",.0f"),
+        *_figures(table, "Gain", "gain", ".2f"),
+        *_figures(table, "Share of error", "residual_share", ".1%"),
+    ]
+
+
+def _gaps(table: DataFrame) -> list[Column]:
+    return [*_figures(table, "Gap to the best", "difference"), *_intervals(table, "difference")]
+
+
+def _names(header: str, labels: Iterable[object]) -> Column:
+    return Column(header, [Cell(label_of(label)) for label in labels], is_text=True)
+
+
+def _figures(table: DataFrame, header: str, name: str, form: str = ".3f") -> list[Column]:
+    """One column, or none where the table has no such figures."""
+    if name not in table or table[name].isna().all():
+        return []
+    return [Column(header, [Cell(shown(value, form)) for value in table[name]])]
+
+
+def _bars(table: DataFrame, header: str, name: str) -> list[Column]:
+    if not (found := _figures(table, header, name, ".2f")):
+        return []
+    widths = table[name].clip(lower=0).fillna(0) * 100 / max(table[name].max(), 0.01)
+    pairs = zip(found[0].cells, widths, strict=True)
+    return [Column(header, [cell._replace(bar=round(width, 1)) for cell, width in pairs])]
+
+
+def _intervals(table: DataFrame, name: str) -> list[Column]:
+    def text(low: float, high: float) -> str:
+        if math.isnan(low) or low == high == 0:
+            return "–"
+        return f"below {high:.3f}" if low == -math.inf else f"{low:.3f} to {high:.3f}"
+
+    if not {f"{name}_low", f"{name}_high"} <= set(table):
+        return []
+    texts = map(text, table[f"{name}_low"], table[f"{name}_high"])
+    return [Column("95% interval", list(map(Cell, texts)))]
+
+
+def _id(topic: Hashable) -> str:
+    return OUTLIERS if is_outlier_bin(topic) else str(topic)
+
+
+def _document(study: Study, label: Hashable) -> str:
+    is_number = isinstance(label, int | np.integer)
+    return f"{study.documents.index.name} {label}" if is_number else label_of(label)
+
+
+def _place(study: Study, row: int) -> int:
+    """Among the texts, since the user may have sorted the table."""
+    if not (study.excerpts and study.excerpts.texts.index.is_unique):
+        return row
+    return int(study.excerpts.texts.index.get_indexer(study.documents.index[[row]])[0])
+
+
+def _excerpt(study: Study, place: int | None) -> str:
+    if study.excerpts is None or place is None or place < 0:
+        return ""
+    text = study.excerpts.texts.iloc[place]
+    if is_missing(text):
+        return ""
+    words = " ".join(text.split() if isinstance(text, str) else map(str, text))
+    if len(words) <= _EXCERPT_LENGTH:
+        return words
+    cut = words.rfind(" ", _EXCERPT_LENGTH - 20, _EXCERPT_LENGTH)  # some scripts have no spaces
+    return words[: cut if cut > 0 else _EXCERPT_LENGTH].rstrip(".,") + "…"
+
+
+def _joined(items: Iterable[object]) -> str:
+    return ", ".join(map(str, items))
