@@ -6,7 +6,8 @@ import lazy_loader as _lazy
 
 from tmr2._api.compare import compare
 from tmr2._api.cross_validate import cross_validate
-from tmr2._api.diagnose import Diagnostics, diagnose
+from tmr2._api.diagnose import diagnose
+from tmr2._api.diagnostics import Diagnostics
 from tmr2._api.extract import extract
 from tmr2._api.heldout import heldout_score
 from tmr2._api.predictive import predictive_score

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import typing as _typing
 
-from tmr2._api.diagnose import Diagnostics as _Diagnostics
+from tmr2._api.comparing import require_comparison as _require_comparison
+from tmr2._api.diagnostics import Diagnostics as _Diagnostics
 from tmr2._api.sweep import Sweep as _Sweep
+from tmr2._base.arguments import one_of as _one_of
 from tmr2._base.arguments import whole_number as _whole_number
 from tmr2._base.errors import InputError as _InputError
 from tmr2._base.extras import extra as _extra
@@ -14,6 +16,7 @@ from tmr2._metrics.score import Score as _Score
 
 with _extra("plot"):
     from tmr2._report import charts as _charts
+    from tmr2._report import fit_charts as _fit_charts
 
 if _typing.TYPE_CHECKING:
     from collections.abc import Sequence
@@ -21,11 +24,11 @@ if _typing.TYPE_CHECKING:
     from matplotlib.axes import Axes
     from pandas import DataFrame
 
-    from tmr2._api.diagnose import Diagnostics
+    from tmr2._api.diagnostics import Diagnostics
     from tmr2._api.sweep import Sweep
     from tmr2._metrics.score import Score
 
-__all__ = ["comparison", "documents", "sweep", "topics", "training_curve"]
+__all__ = ["comparison", "documents", "groups", "sweep", "topics", "training_curve"]
 
 
 def training_curve(history: Sequence[tuple[int, Score]], *, ax: Axes | None = None) -> Axes:
@@ -45,8 +48,7 @@ def sweep(result: Sweep, *, ax: Axes | None = None) -> Axes:
     For a sweep ``by="heldout_r2"``, it is in-sample and held-out R².
     """
     _expect(isinstance(result, _Sweep), "the result of tmr2.sweep")
-    draw = _charts.heldout_sweep if result._by == "heldout_r2" else _charts.predictive_sweep
-    return draw(result.table, result.recommended, ax)
+    return _charts.sweep(result.table, result.recommended, result._by, ax)
 
 
 def comparison(table: DataFrame, *, ax: Axes | None = None) -> Axes:
@@ -54,21 +56,45 @@ def comparison(table: DataFrame, *, ax: Axes | None = None) -> Axes:
 
     In-sample R² lies between its baseline and ceiling; predictive R² has its intervals.
     """
-    has_columns = _is_table(table) and {"r2", "baseline", "ceiling"} <= set(table.columns)
-    _expect(has_columns, "the table of tmr2.compare or tmr2.cross_validate")
+    _require_comparison(table)
     return _charts.comparison(table, ax)
 
 
-def topics(diagnostics: Diagnostics, *, n: int = 20, ax: Axes | None = None) -> Axes:
-    """The ``n`` topics with the highest partial R², each named by its top terms."""
+def topics(
+    diagnostics: Diagnostics,
+    *,
+    n: int = 20,
+    by: _typing.Literal["gain", "partial_r2"] = "gain",
+    ax: Axes | None = None,
+) -> Axes:
+    """The ``n`` topics with the highest gain, or partial R², each with its label."""
     _expect(isinstance(diagnostics, _Diagnostics), "the result of tmr2.diagnose")
-    return _charts.topics(diagnostics.topics, _whole_number("n", n), ax)
+    column = _column(diagnostics.topics, by, "partial_r2")
+    return _fit_charts.topics(diagnostics.topics, _whole_number("n", n), column, ax)
 
 
-def documents(diagnostics: Diagnostics, *, ax: Axes | None = None) -> Axes:
-    """Each document's squared residual against its length, on logarithmic scales."""
+def documents(
+    diagnostics: Diagnostics,
+    *,
+    by: _typing.Literal["gain", "residual"] = "gain",
+    ax: Axes | None = None,
+) -> Axes:
+    """Each document's gain, or its squared residual, against its length."""
     _expect(isinstance(diagnostics, _Diagnostics), "the result of tmr2.diagnose")
-    return _charts.documents(diagnostics.documents, ax)
+    table = diagnostics.documents
+    return _fit_charts.documents(table, _column(table, by, "residual"), ax)
+
+
+def groups(table: DataFrame, *, ax: Axes | None = None) -> Axes:
+    """Each group's gain with its interval, from ``Diagnostics.by``. Dates run along a line."""
+    has_columns = _is_table(table) and {"gain", "gain_low", "gain_high"} <= set(table.columns)
+    _expect(has_columns and len(table) > 0, "the table of Diagnostics.by")
+    return _fit_charts.groups(table, ax)
+
+
+def _column(table: DataFrame, by: str, other: str) -> str:
+    """Tables stored in formats 1 to 3 have no gain."""
+    return by if _one_of("by", by, ("gain", other)) in table else other
 
 
 def _expect(is_met: bool, what: str) -> None:

@@ -16,6 +16,8 @@ from tmr2._base.run import Documents, Run
 from tmr2._base.stored import Versioned
 from tmr2._data.split import Divisible, Positions
 from tmr2._metrics.differences import ByFold, Difference, differences
+from tmr2._report import notebook
+from tmr2._report.study import SweepTable
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -63,13 +65,21 @@ class Sweep(Versioned):
     _by: str = "heldout_r2"
 
     def __repr__(self) -> str:
-        # What the choice rests on comes first, and columns with nothing to say are left out.
-        table = self.table.dropna(axis="columns", how="all")
-        first = [name for name in table if str(name).startswith(("predictive", "difference"))]
-        table = table[[*first, *table.columns.drop(first)]]
-        lines = [table.to_string(float_format="{:.4f}".format)]
+        lines = [self._shown().to_string(float_format="{:.4f}".format)]
         lines.append(f"Recommended number of topics: {self.recommended}")
         return "\n".join(lines + [f"Note: {note}" for note in self.notes])
+
+    def _repr_html_(self) -> str:
+        return notebook.sweep(self._shown(), self.recommended, self.notes)
+
+    def _reported(self) -> SweepTable:
+        return SweepTable(self.table, self.recommended, self._by, self.notes)
+
+    def _shown(self) -> "DataFrame":
+        """What the choice rests on comes first, and columns with nothing to say are left out."""
+        table = self.table.dropna(axis="columns", how="all")
+        first = [name for name in table if str(name).startswith(("predictive", "difference"))]
+        return table[[*first, *table.columns.drop(first)]]
 
 
 def sweep(

@@ -10,11 +10,13 @@ from numpy.typing import NDArray
 from tmr2._base import core
 from tmr2._base.arguments import require_memory
 from tmr2._base.run import Run
-from tmr2._data.arrays import Floats, as_matrix
+from tmr2._data.arrays import Csr, Floats, as_matrix
 from tmr2._data.batch import STOPPING, Batch, Topics, several_phis
 from tmr2._data.folds import TermFolds
 from tmr2._data.held import Held
 from tmr2._data.shares import normalize_rows, row_sums
+from tmr2._metrics.excess import Excess
+from tmr2._metrics.likelihood import LogLikelihood
 from tmr2._metrics.metric import Metric, add_up, require_some
 from tmr2._metrics.r_squared import SquareSums, score_of
 from tmr2._metrics.residuals import Residuals, term_residuals
@@ -37,6 +39,8 @@ class Explained(NamedTuple):
     residuals: Residuals
     by_term: Floats
     thetas: list[Floats]  # for each batch, the mean over the folds
+    excess_terms: NDArray[np.int32]
+    n_folds: int
 
 
 class Predictive(Metric[_Kernel, SquareSums, Score]):
@@ -66,21 +70,27 @@ class Predictive(Metric[_Kernel, SquareSums, Score]):
         if any(batch.topics is not topics for batch in held.batches):
             raise several_phis(topics.terms)
         phi, folds = normalize_rows(as_matrix(topics.phi, "phi")), self.kernel(topics, run).folds
-        predictions, by_term, thetas = [], np.zeros(len(folds)), []
+        predictions, by_term, thetas, excess_terms = [], np.zeros(len(folds)), [], []
+        probabilities, n_folds = LogLikelihood().kernel(topics, run), int(folds.max()) + 1
         for batch in held.batches:
-            size = 16.0 * batch.rows.n_documents * len(phi) * (int(folds.max()) + 1)
+            size = 16.0 * batch.rows.n_documents * len(phi) * n_folds
             require_memory(size, "theta for each fold of terms")
             prediction, shares = self._predict(batch, run, keep_shares=True)
             predictions.append(prediction)
             thetas.append(shares.mean(axis=1))
             counts = batch.rows.tidy(run)
-            lengths = row_sums(counts)
-            for fold in range(shares.shape[1]):
+            lengths, excesses = row_sums(counts), []
+            for fold in range(n_folds):
                 terms, expected = np.flatnonzero(folds == fold), lengths[:, None] * shares[:, fold]
                 observed, weights = counts[:, terms], phi[:, terms]
                 cross = np.einsum("vk,kv->v", observed.T @ expected, weights)
                 by_term[terms] += term_residuals(observed, expected, weights, cross)
-        return Explained(_residuals(held, predictions, run), by_term, thetas)
+                entries = observed.data, terms[observed.indices], observed.indptr
+                in_place = Csr(entries, shape=counts.shape)
+                excesses.append(Excess.of(probabilities, in_place, shares[:, fold], lengths, run))
+            excess_terms.append(Excess.over_folds(excesses).terms)
+        residuals = _residuals(held, predictions, run)
+        return Explained(residuals, by_term, thetas, np.vstack(excess_terms), n_folds)
 
     def _predict(
         self, batch: Batch, run: Run, keep_shares: bool = False

@@ -1,0 +1,169 @@
+"""The result of ``diagnose``, and what users can make of it."""
+
+import math
+import os
+import reprlib
+from collections.abc import Hashable, Mapping
+from functools import partial
+from types import MappingProxyType
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from tmr2._api.comparing import require_comparison
+from tmr2._api.sweep import Sweep
+from tmr2._base.errors import InputError
+from tmr2._base.extras import extra
+from tmr2._base.files import replace_file
+from tmr2._base.notes import Notes
+from tmr2._base.stored import Versioned
+from tmr2._data.arrays import Matrix
+from tmr2._data.foreign import is_missing
+from tmr2._data.per_document import Documents, Paired
+from tmr2._metrics.groups import association, group_table
+from tmr2._metrics.likelihood import Likelihood
+from tmr2._metrics.score import Score
+from tmr2._report import notebook
+from tmr2._report.methods import Provenance, paragraph
+from tmr2._report.study import Excerpts, Study
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+class Diagnostics(Versioned):
+    """What ``diagnose`` finds.
+
+    Rank by ``gain``: the share of the no-topic model's error that the topics remove. Unlike
+    residuals and partial R², it does not put the largest first.
+
+    Attributes:
+        score: With its standard error and 95% interval, and every note.
+        likelihood: For the same counts, Θ and Φ; beside a predictive score, the held-out one.
+        topics: ``top_terms``, ``prevalence``, ``partial_r2``, ``coherence``, ``npmi``, ``label``,
+            ``gain``, ``exclusivity``, ``nearest_topic`` with its ``similarity``,
+            ``typical_documents`` and, if asked for, ``c_v``.
+        documents: ``length``, ``top_topic``, ``residual``, ``residual_share``, ``gain``, and the
+            ``excess_terms`` that each uses most beyond its prediction.
+        terms: ``count``, ``residual``, ``residual_share`` and ``gain``.
+        unknown_terms: The ``count`` of each word that the model does not know, commonest first.
+        diversity: The share of distinct terms among all topics' top 10.
+    """
+
+    score: Score
+    likelihood: Likelihood
+    topics: "DataFrame"
+    documents: "DataFrame"
+    terms: "DataFrame"
+    # The defaults are for formats 1 to 3, which have none of these.
+    unknown_terms: "DataFrame | None" = None
+    diversity: float = math.nan
+    _provenance: Provenance | None = None
+    # For groups: a row for each document, dropped or not, that no change to a public table moves.
+    _given: "DataFrame | None" = None
+    _topic_tokens: Matrix
+    _topic_ids: tuple[Hashable, ...]
+    _has_index: bool = True
+    _typical_rows: Mapping[Hashable, int] = MappingProxyType({})  # labels may repeat
+
+    def by(self, groups: object) -> "DataFrame":
+        """The fit of each group of documents, such as a source or a month.
+
+        ``groups`` has a label for each document. A Series is aligned by its index, and anything
+        else by position. Documents whose label is missing form a group too.
+
+        The columns are ``n_documents`` and ``n_tokens``; ``r2``, about the mean of the whole
+        corpus; ``gain``, with its 95% interval from ``gain_low`` to ``gain_high``;
+        ``unknown_share``; the ``leading_topics``; and the group's ``ss_resid`` and ``ss_total``.
+        """
+        if self._given is None:
+            raise InputError(
+                "an earlier tmr2 stored these diagnostics, without what groups need. Run diagnose "
+                "again."
+            )
+        notes, evidence = Notes(), partial(association, self._topic_tokens)
+        paired = self._documents().pair(groups, "groups", evidence, notes)
+        table = group_table(self._given, self._topic_tokens, self._topic_ids, paired)
+        if (table["n_documents"] <= 1).all() and len(table) > 2:
+            notes.warn("No group has two documents, so none has an interval. Are the labels ids?")
+        table.attrs.update(kind=self.score.kind, notes=tuple(notes))
+        notes.emit()
+        return table
+
+    def methods(self) -> str:
+        """A paragraph for the methods section of a paper, followed by its references."""
+        return paragraph(self.score, self.topics, self.diversity, self._provenance)
+
+    def to_html(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        title: str = "Topic model fit",
+        comparison: "DataFrame | None" = None,
+        sweep: Sweep | None = None,
+        groups: object = None,
+        texts: object = None,
+    ) -> None:
+        """Writes one self-contained page for readers who are not specialists.
+
+        Args:
+            path, title: The file, and the page's heading.
+            comparison: The table of ``compare`` or ``cross_validate``.
+            sweep: The result of ``sweep``.
+            groups: A label for each document, as for ``by``.
+            texts: A string or token list for each document, paired as ``groups`` is. Only then
+                does the page quote any.
+        """
+        with extra("report"):
+            from tmr2._report.page import render
+
+        if comparison is not None:
+            require_comparison(comparison)
+        if not isinstance(sweep, Sweep | None):
+            raise InputError(
+                f"sweep must be the result of tmr2.sweep, not a {type(sweep).__name__}."
+            )
+        study = Study(
+            self.score,
+            self.likelihood,
+            self.topics,
+            self.documents,
+            self.terms,
+            self.unknown_terms,
+            self.diversity,
+            self._provenance,
+            groups=None if groups is None else self.by(groups),
+            comparison=comparison,
+            sweep=None if sweep is None else sweep._reported(),
+            excerpts=None if texts is None else self._excerpts(texts),
+        )
+        replace_file(path, render(title, study))
+
+    def __repr__(self) -> str:
+        return f"<Diagnostics of {len(self.topics):,} topics: {self.score!r}>"
+
+    def _repr_html_(self) -> str:
+        return notebook.diagnostics(self.score, self.topics, self.documents)
+
+    def _documents(self) -> Documents:
+        if self._given is None:
+            return Documents(self.documents.index, np.ones(len(self.documents), bool), True)
+        return Documents(self._given.index, self._given["is_scored"].to_numpy(), self._has_index)
+
+    def _excerpts(self, texts: object) -> Excerpts:
+        lengths = (self.documents if self._given is None else self._given)["length"].to_numpy()
+
+        def evidence(paired: Paired) -> float:
+            sizes = [len(text) if isinstance(text, str | list) else 0 for text in paired.values]
+            with np.errstate(all="ignore"):
+                correlation = np.corrcoef(np.log1p(sizes), np.log1p(lengths[paired.rows]))[0, 1]
+            return float(correlation) * math.sqrt(len(sizes) / 2)
+
+        documents, notes = self._documents(), Notes()
+        rows, values = documents.pair(texts, "texts", evidence, notes)
+        for text in values:
+            if isinstance(text, bytes) or not (np.iterable(text) or is_missing(text)):
+                raise InputError(f"texts must be strings or token lists, not {reprlib.repr(text)}.")
+        notes.emit()
+        scored = values.set_axis(documents.index[rows])[documents.is_scored[rows]]
+        return Excerpts(scored, self._typical_rows)

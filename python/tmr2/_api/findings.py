@@ -1,0 +1,240 @@
+"""Turns what the kernels found into the tables of a `Diagnostics`."""
+
+from collections.abc import Hashable, Iterable
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from tmr2._api.diagnostics import Diagnostics
+from tmr2._base import core
+from tmr2._base.run import Run
+from tmr2._data.arrays import Floats, Matrix
+from tmr2._data.axis import Axis, named
+from tmr2._data.description import Description
+from tmr2._data.fit import Fit
+from tmr2._data.gather import topics_of
+from tmr2._data.shares import normalize_rows
+from tmr2._metrics import gain, topics
+from tmr2._metrics.coherence import coherence_of
+from tmr2._metrics.likelihood import Likelihood
+from tmr2._metrics.r_squared import spread_factor
+from tmr2._metrics.residuals import Residuals
+from tmr2._metrics.score import Score
+from tmr2._report.methods import Provenance
+from tmr2._report.text import OUTLIERS, default_label, is_outlier_bin, listing
+
+if TYPE_CHECKING:
+    from pandas import DataFrame, Index
+    from pandas.api.extensions import ExtensionArray
+
+
+class Findings(NamedTuple):
+    whole: Fit  # every document that was given
+    fit: Fit  # those that were scored, which all that follows is of
+    theta: Floats  # normalised, and zero for an empty document
+    residuals: Residuals
+    likelihood: Likelihood
+    by_term: Floats
+    excess_terms: NDArray[np.int32]
+    n_term_folds: int | None = None
+
+
+class _Labels(NamedTuple):
+    topics: "Index"
+    documents: "Index"
+    terms: "Index"
+
+
+def tabulate(
+    found: Findings, model: Description, texts: list[list[str]] | None, has_index: bool, run: Run
+) -> Diagnostics:
+    """``texts`` are those for c_v, and ``has_index`` tells of a corpus from pandas."""
+    fit, score = found.fit, found.residuals.score
+    labels = _Labels(
+        _index(Axis(fit._topic_labels or ()), score.n_topics, "topic"),
+        _index(fit._documents, len(found.theta), "document"),
+        _index(Axis(fit.vocabulary or ()), score.n_terms, "term"),
+    )
+    by_document = _document_table(found, labels)
+    typical = topics.typical_documents(found.theta, by_document["gain"].to_numpy())
+    by_topic, diversity = _topic_table(found, labels, typical, run)
+    by_topic.insert(5, "label", _topic_labels(by_topic, model))
+    if texts is not None:
+        from tmr2._metrics.c_v import c_v_of
+
+        by_topic["c_v"] = c_v_of(by_topic["top_terms"].tolist(), texts)
+    given, topic_tokens = _given_documents(found)
+
+    result = Diagnostics()
+    result._set(
+        score=Score._of(score.r2, **{**vars(score), "notes": tuple(run.notes)}),
+        likelihood=found.likelihood,
+        topics=by_topic,
+        documents=by_document,
+        terms=_term_table(found, labels),
+        unknown_terms=_unknown_table(found.whole),
+        diversity=diversity,
+        _given=given,
+        _topic_tokens=topic_tokens,
+        _topic_ids=(ids := tuple(labels.topics.tolist())),
+        _typical_rows={k: int(rows[0]) for k, rows in zip(ids, typical, strict=True) if len(rows)},
+        _has_index=has_index or named(found.whole._documents) is not None,
+        _provenance=Provenance(
+            model=model,
+            version=core.__version__,
+            n_term_folds=found.n_term_folds,
+            warnings=run.notes.warnings(),
+        ),
+    )
+    return result
+
+
+def _document_table(found: Findings, labels: _Labels) -> "DataFrame":
+    import pandas as pd
+
+    table, theta = found.residuals.documents, found.theta
+    excess = labels.terms.to_numpy(object)[found.excess_terms].tolist()
+    for row in np.flatnonzero(found.excess_terms[:, -1] < 0).tolist():
+        del excess[row][np.count_nonzero(found.excess_terms[row] >= 0) :]
+    columns = {
+        "length": table.length,
+        "top_topic": _topics_at(np.where(theta.any(axis=1), theta.argmax(axis=1), -1), labels),
+        "residual": table.residual,
+        "residual_share": _shares(table.residual),
+        "gain": gain.document_gains(table),
+        "excess_terms": pd.Series(excess, labels.documents, object).array,
+    }
+    return pd.DataFrame(columns, labels.documents)
+
+
+def _topic_table(
+    found: Findings, labels: _Labels, typical: list[NDArray[np.intp]], run: Run
+) -> tuple["DataFrame", float]:
+    import pandas as pd
+
+    fit, theta, table = found.fit, found.theta, found.residuals.documents
+    coherence = coherence_of(fit.counts, fit.phi)
+    # A slot that a nonparametric model keeps for a dead topic is like no other, whatever it holds.
+    is_live = theta.any(axis=0) | (topics_of(fit).prior > 0)
+    phi = normalize_rows(fit.phi.astype(np.float64, copy=False))
+    phi[~is_live] = 0
+    top_terms = [
+        top if live else top[:0] for top, live in zip(coherence.top_terms, is_live, strict=True)
+    ]
+    neighbours = topics.neighbours(phi)
+    if neighbours.near_duplicates:
+        run.notes.add(
+            _duplicates_note(labels.topics[alike] for alike in neighbours.near_duplicates)
+        )
+    columns = {
+        "top_terms": [labels.terms[top].tolist() for top in coherence.top_terms],
+        "prevalence": _shares(np.einsum("d,dk->k", table.length, theta)),
+        "partial_r2": found.residuals.partial_r2,
+        "coherence": coherence.probabilistic,
+        "npmi": coherence.npmi,
+        "gain": gain.topic_gains(table, theta),
+        "exclusivity": topics.exclusivity(phi, top_terms),
+        "nearest_topic": _topics_at(neighbours.nearest, labels),
+        "similarity": neighbours.similarity,
+        "typical_documents": [labels.documents[rows].tolist() for rows in typical],
+    }
+    return pd.DataFrame(columns, labels.topics), topics.diversity(top_terms)
+
+
+def _topic_labels(table: "DataFrame", model: Description) -> "Index":
+    """The toolkit's own, or else the user's, or else the top terms."""
+
+    def label(topic: Hashable, top_terms: list[object]) -> str:
+        own = model["topic_labels"].get(topic)
+        if is_outlier_bin(topic):
+            return f"{OUTLIERS} ({own})" if own else OUTLIERS
+        is_named = isinstance(topic, str) and not is_numbered
+        return own or (str(topic) if is_named else default_label(topic, top_terms))
+
+    is_numbered = len(table) > 1 and Axis(tuple(table.index)).ranks is not None
+    return Axis(tuple(map(label, table.index, table["top_terms"]))).to_index()
+
+
+def _duplicates_note(sets: Iterable["Index"]) -> str:
+    named_sets = [listing(topics.tolist(), 6) for topics in sets]
+    more = f"; and {len(named_sets) - 5} more sets" if named_sets[5:] else ""
+    return (
+        f"These topics are near-duplicates: {'; '.join(named_sets[:5])}{more}. Each one's partial "
+        "R² is low for that reason, and fewer topics may do."
+    )
+
+
+def _term_table(found: Findings, labels: _Labels) -> "DataFrame":
+    import pandas as pd
+
+    counts, score = found.fit.counts, found.residuals.score
+    columns = {
+        "count": counts.sum(axis=0),
+        "residual": found.by_term,
+        "residual_share": _shares(found.by_term),
+        "gain": gain.term_gains(
+            counts, found.by_term, spread_factor(score.kind, score.n_documents)
+        ),
+    }
+    return pd.DataFrame(columns, labels.terms)
+
+
+def _unknown_table(whole: Fit) -> "DataFrame":
+    import pandas as pd
+
+    words = whole._unknown[1] if whole._unknown else {}
+    pairs = sorted((-n, str(word)) for word, n in words.items())
+    counts = -np.array([n for n, _ in pairs], np.float64)
+    column = counts if (counts % 1).any() else counts.astype(np.int64)
+    return pd.DataFrame({"count": column}, Axis(tuple(word for _, word in pairs)).to_index("term"))
+
+
+def _given_documents(found: Findings) -> tuple["DataFrame", Matrix]:
+    """What groups add up. A dropped document has no words but may have unknown ones."""
+    import pandas as pd
+
+    whole, table = found.whole, found.residuals.documents
+    size = len(whole.theta)
+    is_scored = np.diff(whole.counts.indptr) > 0 if whole is not found.fit else np.ones(size, bool)
+
+    def spread_out(scored: Floats) -> Floats:
+        if len(scored) == size:
+            return scored
+        values = np.zeros((size, *scored.shape[1:]))
+        values[is_scored] = scored
+        return values
+
+    columns = {
+        "is_scored": is_scored,
+        "length": spread_out(table.length),
+        "residual": spread_out(table.residual),
+        "spread": spread_out(table.spread * (not np.isnan(found.residuals.score))),
+        "baseline": spread_out(gain.document_baselines(table)),
+        "unknown": whole._unknown[0] if whole._unknown else 0.0,
+    }
+    tokens = spread_out(found.theta * table.length[:, None])
+    is_sparse = 2 * np.count_nonzero(tokens) < tokens.size
+    given = pd.DataFrame(columns, _index(whole._documents, size, "document"))
+    return given, sparse.csr_array(tokens) if is_sparse else tokens
+
+
+def _index(labels: Axis | None, size: int, name: str) -> "Index":
+    import pandas as pd
+
+    return labels.to_index(name) if labels else pd.RangeIndex(size, name=name)
+
+
+def _topics_at(places: NDArray[np.intp], labels: _Labels) -> "ExtensionArray":
+    """Missing for the place -1."""
+    import pandas as pd
+
+    found: ExtensionArray = (
+        pd.Series(labels.topics[places]).convert_dtypes().where(places >= 0).array
+    )
+    return found
+
+
+def _shares(values: Floats) -> Floats:
+    return values / float(values.sum() or 1.0)
