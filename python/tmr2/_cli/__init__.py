@@ -1,5 +1,5 @@
 """The ``tmr2`` command."""
 
-from tmr2._cli.commands import main
+from tmr2._cli.running import main
 
 __all__ = ["main"]

@@ -14,7 +14,7 @@ from tmr2.io._file import File
 from tmr2.io._formats import detect_format, load
 from tmr2.io._mallet import STATE_START
 from tmr2.io._packed import unpacked
-from tmr2.io._readers import read_vocabulary
+from tmr2.io._readers import read_terms
 
 
 def is_mallet_state(path: Path) -> bool:
@@ -76,11 +76,8 @@ def _lacks_parts(model: object) -> bool:
     return not fields.keys() >= set(aside) or any(map(_lacks_parts, fields.values()))
 
 
-def load_corpus(
-    path: Path, model: object, vocabulary: Path | None, encoding: str | None, column: str | None
-) -> object:
+def load_corpus(file: File, model: object, vocabulary: File | None, column: str | None) -> object:
     """Counts in any format, or else documents: one a line, or in a column."""
-    file = File(path, encoding)
     terms = adapt(model, {}).terms
     format = detect_format(file, "counts")
     if column is not None or (format == "table" and holds_documents(file, terms.vocabulary)):
@@ -90,10 +87,11 @@ def load_corpus(
     loaded = load(file, "counts", format, are_terms_known=True)
     if not vocabulary or named(loaded.table.columns):
         return loaded.at_least(terms.n_terms)
-    given = tuple(read_vocabulary(vocabulary, encoding=encoding))
+    given = tuple(read_terms(vocabulary))
     table = loaded.at_least(len(given))
     if len(given) != table.values.shape[1]:
         raise InputError(
-            f"{vocabulary}: has {len(given):,} terms, but {path} has {table.values.shape[1]:,}."
+            f"{vocabulary.path}: has {len(given):,} terms, but {file.path} has "
+            f"{table.values.shape[1]:,}."
         )
     return table._replace(columns=Axis(given), is_array=False)

@@ -1,0 +1,104 @@
+"""The arguments of the ``tmr2`` command."""
+
+import argparse
+from collections.abc import Callable
+from pathlib import Path
+from typing import NoReturn
+
+from tmr2._base import core
+from tmr2._cli.commands import Command, run_compare, run_report, run_score, run_simulate
+
+_TRUST = """\
+Loading a saved MODEL unpickles it, which runs code from the file. Load only
+models that you trust."""
+_MODELS = f"""\
+Each MODEL is a saved model, a MALLET state file or a folder, as for `tmr2 score`.
+To choose between them, pass --predictive and a --corpus that none has seen.
+
+{_TRUST}"""
+_INPUTS = f"""\
+inputs, one of:
+  --counts F --theta F --phi F   Matrix Market, .npy, .npz, LDA-C, UCI, CSV, TSV, .xlsx,
+                                 Parquet or MALLET files; never unpickled
+  state.gz                       a MALLET state file
+  DIR                            a folder written by `tmr2 simulate`
+  MODEL [CORPUS]                 a saved gensim, tomotopy or scikit-learn model, and
+                                 counts as above
+
+Counts may also be text: a document a line, or a table with --text-column. Any file
+but a saved model may be packed (gzip, bz2, xz, zip), a pipe, or - for standard input.
+--predictive needs a CORPUS that the model has not seen, after any of these inputs.
+
+groups, one of:
+  F                              a label for each document, one a line, or a table of
+                                 the documents' ids and their labels
+  NAME                           a column of the table that has --text-column
+
+{_TRUST}"""
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"tmr2: error: {message}; see `{self.prog} --help`\n")
+
+
+def parser() -> _Parser:
+    whole = _Parser(prog="tmr2", description="R-squared for topic models.")
+    whole.add_argument("--version", action="version", version=f"tmr2 {core.__version__}")
+    subcommands = whole.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(
+        name: str, summary: str, run: Command, epilog: str | None = None
+    ) -> Callable[..., object]:
+        sub = subcommands.add_parser(
+            name,
+            help=summary,
+            description=summary,
+            epilog=epilog,
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            allow_abbrev=False,
+        )
+        sub.add_argument("--json", action="store_true", help="print the result as JSON")
+        sub.add_argument("--threads", type=int, metavar="N", help="default: all cores")
+        sub.set_defaults(run=run, usage_error=sub.error)
+        return sub.add_argument
+
+    scoring = command("score", "Print R-squared, its baseline and its ceiling.", run_score, _INPUTS)
+    report = command("report", "Write a self-contained HTML report.", run_report, _INPUTS)
+    report("-o", "--output", type=Path, required=True, metavar="FILE", help="the page to write")
+    report("--title", default="Topic model fit", help="the page's heading")
+    for add in (scoring, report):
+        add("model", nargs="?", type=Path, metavar="MODEL", help="see inputs, below")
+        add("corpus", nargs="?", type=Path, metavar="CORPUS", help="unless the model keeps its own")
+        add("--counts", type=Path, metavar="F", help="documents x terms")
+        add("--theta", type=Path, metavar="F", help="documents x topics")
+        add("--phi", type=Path, metavar="F", help="topics x terms")
+        add("--normalize", choices=["rows", "factors"], help="for tables of counts, or NMF factors")
+        add("--beta", type=float, help="MALLET's beta, for a word-topic-counts file")
+        add("--groups", metavar="F|NAME", help="adds each group's fit; see groups, below")
+
+    compare = command("compare", "Print several models in one table.", run_compare, _MODELS)
+    compare("models", nargs="+", type=Path, metavar="MODEL", help="see below")
+    compare("--corpus", type=Path, metavar="F", help="counts or text, for all the models")
+    compare("--terms", choices=["own", "common"],
+            help="score each model's, or those that all know (default if predictive)")  # fmt: skip
+    for add in (scoring, report, compare):
+        add("--predictive", action="store_true", help="predictive R-squared, on unseen documents")
+        add("--vocabulary", type=Path, metavar="F", help="a term a line, for unlabelled columns")
+        add("--text-column", metavar="NAME", help="the column of documents in a table of them")
+        add("--encoding", metavar="NAME", help="of text files that are not Unicode, such as cp1251")
+        add("--documents", choices=["auto", "training", "new"], default="auto",
+            help="use the model's stored theta (training) or infer it (new)")  # fmt: skip
+        add("--drop-empty", action="store_true", help="leave out documents without a known word")
+
+    add = command("simulate", "Draw a corpus from LDA, with its true theta and phi.", run_simulate)
+    add("-o", "--output", type=Path, required=True, metavar="DIR", help="a new or empty folder")
+    add("--n-documents", type=int, default=2000, metavar="N", help="default: %(default)s")
+    add("--n-terms", type=int, default=5000, metavar="N", help="default: %(default)s")
+    add("--n-topics", type=int, default=50, metavar="N", help="default: %(default)s")
+    add("--length", type=float, default=500, help="mean document length; default: %(default)s")
+    add("--alpha", type=float, help="prior on theta; default: 5 / topics")
+    add("--beta", type=float, help="prior on phi; default: Zipf's law")
+    add("--concentration", type=float, metavar="C", help="makes words repeat; the lower, the more")
+    add("--seed", type=int, help="for a reproducible corpus")
+    return whole

@@ -1,0 +1,105 @@
+"""The models, corpus and groups that the arguments name."""
+
+import argparse
+from collections.abc import Callable
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+from tmr2 import io
+from tmr2._base.errors import InputError
+from tmr2._cli.saved_models import is_mallet_state, load_corpus, load_model
+from tmr2._data.per_document import Documents
+from tmr2.io._file import File
+from tmr2.io._groups import read_group_column, read_groups
+from tmr2.io._packed import STANDARD_INPUT
+
+SIMULATED = ("counts.mtx", "theta.npy", "phi.npy")
+
+
+class Inputs:
+    """Each file is opened once, since it may be a pipe."""
+
+    def __init__(self, options: argparse.Namespace) -> None:
+        self._options, self._refuse = options, options.usage_error
+        self._matrices = [getattr(options, name, None) for name in ("counts", "theta", "phi")]
+        self._corpus: Path | None = options.corpus
+        self._models: list[Path] = options.models if "models" in options else [options.model]
+        if "model" in options:
+            if options.predictive and all(self._matrices) and not options.corpus:
+                self._corpus, self._models = options.model, []
+            self._models = list(filter(None, self._models))
+            if any(self._matrices) if self._models else not all(self._matrices):
+                self._refuse("give either MODEL, or all of --counts, --theta and --phi")
+
+        corpus = "CORPUS" if "model" in options else "--corpus"
+        if options.predictive and not self._corpus:
+            self._refuse(f"--predictive needs {corpus}: documents that no model was trained on")
+        if options.text_column is not None and not (self._corpus or any(self._matrices)):
+            self._refuse(f"--text-column describes {corpus}{' or --counts' * ('model' in options)}")
+        groups = Path(getattr(options, "groups", None) or ".")
+        named = [*self._models, self._corpus, options.vocabulary, groups, *set(self._matrices)]
+        if named.count(STANDARD_INPUT) > 1:
+            self._refuse("standard input can stand for only one file")
+
+    def model_and_corpus(self) -> tuple[object, object]:
+        options = self._options
+        settings = {"normalize": options.normalize, "beta": options.beta}
+        if self._models:
+            model = self._model(self._models[0], **settings)
+        else:
+            column = None if self._corpus else options.text_column
+            model = self._fit(self._matrices, text_column=column, **settings)
+        return model, self._corpus_for(model)
+
+    def models(self) -> dict[str, tuple[object, object]]:
+        if len(set(self._models)) < len(self._models):
+            self._refuse("a MODEL is named twice")
+        try:
+            models = {str(path): self._model(path) for path in self._models}
+        except InputError as error:
+            hint = "" if self._corpus else " A corpus is given with --corpus."
+            raise InputError(f"{error}{hint}") from error
+        return {name: (model, self._corpus_for(model)) for name, model in models.items()}
+
+    def groups(self) -> Callable[[Documents], object] | None:
+        """What gives the labels, once the documents are known."""
+        options, table = self._options, self._corpus or self._matrices[0]
+        if options.groups is None:
+            return None
+        path = Path(options.groups)
+        if options.text_column is None or path == STANDARD_INPUT or path.exists():
+            return partial(read_groups, File(path, options.encoding))
+        if not (self._corpus or (table and table.is_file())):
+            self._refuse("--groups can name a column of --counts only if that is no pipe")
+        file = self._corpus_file or File(str(table), options.encoding)
+        return read_group_column(file, options.groups)
+
+    def _model(self, path: Path, **settings: object) -> object:
+        if path.is_dir():
+            return self._fit([path / name for name in SIMULATED], **settings)
+        is_unused = self._options.vocabulary and not self._corpus
+        if is_unused or any(value is not None for value in settings.values()):
+            self._refuse("--normalize, --beta and --vocabulary describe files of matrices")
+        if is_mallet_state(path):
+            return io.read_mallet_state(path, encoding=self._options.encoding)
+        return load_model(path)
+
+    def _fit(self, paths: list[Any], **settings: Any) -> object:
+        options = self._options
+        return io.read_fit(
+            *paths, vocabulary=options.vocabulary, encoding=options.encoding, **settings
+        )
+
+    def _corpus_for(self, model: object) -> object:
+        file, column = self._corpus_file, self._options.text_column
+        return file and load_corpus(file, model, self._vocabulary_file, column)
+
+    @cached_property
+    def _corpus_file(self) -> File | None:
+        return File(self._corpus, self._options.encoding) if self._corpus else None
+
+    @cached_property
+    def _vocabulary_file(self) -> File | None:
+        path = self._options.vocabulary
+        return File(path, self._options.encoding) if path else None

@@ -1,0 +1,155 @@
+"""`--predictive`, `--groups` and `tmr2 compare`."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+
+import lee
+import reference
+import tmr2
+import zoo
+from tmr2._cli import main
+
+COUNTS, THETA, PHI = reference.random_arrays()
+FIT = tmr2.Fit(COUNTS, THETA, PHI)
+MATRICES = ["--counts", "counts.npy", "--theta", "theta.npy", "--phi", "phi.npy"]
+DESKS = pd.Series(["Smith, J.", "NA", "café", "NA"] * 10, name="desk")
+NEWS = pd.DataFrame({"text": [" ".join(d) for d in lee.NEW_TOKENS], "year": [9, 10, 11] * 20})
+
+
+@pytest.fixture
+def run(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, matrix in {"counts": COUNTS, "theta": THETA, "phi": PHI, "new": 2 * COUNTS}.items():
+        np.save(name, matrix)
+    zoo.specimen("gensim-LdaModel").model.save("lda")
+    zoo.specimen("tomotopy-LDA").model.save("gibbs")
+    NEWS.to_csv("news.csv")
+
+    def run(*arguments, status=0):
+        try:
+            found = main(list(arguments))
+        except SystemExit as stop:
+            found = stop.code
+        output, errors = capsys.readouterr()
+        assert found == status, errors
+        is_json = "--json" in arguments and not status
+        return json.loads(output, parse_constant=pytest.fail) if is_json else output + errors
+
+    return run
+
+
+def gains(fields):
+    return {row["group"]: row["gain"] for row in fields["groups"]}
+
+
+def test_predictive(run):
+    found = run("score", *MATRICES, "new.npy", "--predictive", "--json")
+    assert (found["r2"], found["kind"]) == (tmr2.predictive_score(FIT, 2 * COUNTS), "predictive")
+    assert "--predictive needs CORPUS" in run("score", *MATRICES, "--predictive", status=2)
+
+
+@pytest.mark.parametrize("name", ["news.csv", "news.parquet", "news.xlsx"])
+def test_groups_from_a_column_beside_the_texts(run, name):
+    NEWS.to_parquet("news.parquet")
+    NEWS.to_excel("news.xlsx")
+    arguments = "lda", name, "--text-column", "text", "--groups", "year", "--predictive"
+    found = tmr2.diagnose(zoo.specimen("gensim-LdaModel").model, lee.NEW_TOKENS, predictive=True)
+    expected = found.by(NEWS["year"])["gain"]
+    assert list(gains(run("score", *arguments, "--json")).items()) == list(expected.items())
+    assert f"{expected[10]:.3f}" in run("report", *arguments, "-o", "report.html")
+    page = Path("report.html").read_text("utf-8")
+    assert "Predictive R²" in page
+    assert f"{expected[10]:.3f}" in page.partition("Does it fit every group?")[2]
+
+
+WRITERS = {
+    "lines": lambda path: path.write_text("\n".join(DESKS), "utf-8"),
+    "header, mark and blank end": lambda path: path.write_text(
+        "\r\n".join(["desk", *DESKS, "", ""]), "utf-8-sig"
+    ),
+    "one column": lambda path: DESKS.to_csv(path, index=False),
+    "shuffled ids": lambda path: DESKS.sample(frac=1, random_state=0).to_csv(path),
+    "ids from 1": lambda path: DESKS.set_axis(range(1, 41))[::-1].to_csv(path, sep=";"),
+    "no header": lambda path: DESKS.to_csv(path, sep="\t", header=False),
+    "a title, and ids last": lambda path: path.write_text(
+        "Desks\n\n" + DESKS.reset_index()[::-1].to_csv(columns=["desk", "index"], index=False),
+        "utf-8",
+    ),
+    "Excel": lambda path: DESKS.to_excel(path.open("wb"), startcol=1, startrow=1),
+    "Parquet": lambda path: DESKS.to_frame().to_parquet(path),
+}
+
+
+@pytest.mark.parametrize("form", WRITERS)
+def test_groups_from_a_file(run, form):
+    WRITERS[form](Path("groups"))
+    expected = tmr2.diagnose(FIT).by(DESKS)["gain"].to_dict()
+    assert gains(run("score", *MATRICES, "--groups", "groups", "--json")) == expected
+
+
+def test_a_blank_label_is_missing(run):
+    DESKS.where(DESKS != "NA").to_csv("groups.csv", index=False)
+    expected = tmr2.diagnose(FIT).by(DESKS)["gain"]
+    assert (
+        gains(run("score", *MATRICES, "--groups", "groups.csv", "--json"))[None] == expected["NA"]
+    )
+
+
+def test_ids_align_with_those_of_the_counts(run):
+    ids = [f"report {chr(65 + at)}" for at in range(40)]
+    pd.DataFrame(COUNTS, ids).to_csv("counts.csv")
+    arguments = "score", "--counts", "counts.csv", *MATRICES[2:], "--groups", "groups.csv"
+    DESKS.set_axis(ids).sort_values().to_csv("groups.csv")
+    assert gains(run(*arguments, "--json")) == approx(
+        tmr2.diagnose(FIT).by(DESKS)["gain"].to_dict()
+    )
+    assert "paired by position" in run("score", *MATRICES, "--groups", "groups.csv")
+    DESKS.to_csv("groups.csv")
+    assert "no row for the document 'report A'" in run(*arguments, status=1)
+
+
+@pytest.mark.parametrize(
+    ("text", "status", "said"),
+    [
+        ("a\nb\n" * 19, 1, "has 38 labels, but needs one for each of the 40"),
+        ("a\nb\n" * 20 + "a\n", 1, "has 41 labels"),
+        ("desk\n" + "a\nb\nc\n" * 13, 0, "If it is a header, a label is missing"),
+        ("".join(f"{at},a,b\n" for at in range(40)), 1, "has 3 columns"),
+    ],
+    ids=["too few", "too many", "a header and too few", "wide"],
+)
+def test_groups_that_do_not_fit(run, text, status, said):
+    Path("groups.txt").write_text(text)
+    assert said in run("score", *MATRICES, "--groups", "groups.txt", status=status)
+
+
+@pytest.mark.filterwarnings("ignore::tmr2.ScoreWarning")
+@pytest.mark.parametrize("predictive", [False, True])
+def test_compare(run, predictive):
+    arguments = ["compare", "lda", "gibbs", "--corpus", "news.csv", "--text-column", "text"]
+    arguments += ["--predictive"] * predictive
+    models = {"lda": "gensim-LdaModel", "gibbs": "tomotopy-LDA"}
+    models = {name: zoo.specimen(key).model for name, key in models.items()}
+    expected = tmr2.compare(models, lee.NEW_TOKENS, predictive=predictive)
+    found = pd.DataFrame(run(*arguments, "--json")["models"]).set_index("model")
+    assert found["r2"].to_dict() == approx(expected["r2"].to_dict())
+    assert list(found) == list(expected)
+    assert ("Predictive R²" if predictive else "In-sample") in run(*arguments)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "said"),
+    [
+        (["lda", "lda"], 2, "named twice"),
+        (["lda", "gibbs", "--predictive"], 2, "needs --corpus"),
+        (["lda", "gibbs"], 1, "lda: "),
+        (["lda", "gibbs", "news.csv"], 1, "--corpus"),
+    ],
+)
+def test_compare_refuses(run, arguments, status, said):
+    assert said in run("compare", *arguments, status=status)
