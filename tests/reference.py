@@ -164,3 +164,23 @@ def random_arrays(seed=0, n_documents=40, n_terms=60, n_topics=5, length=50):
     theta = rng.dirichlet(np.full(n_topics, 0.3 / np.sqrt(n_topics)), n_documents)
     phi = rng.dirichlet(np.full(n_terms, 0.1), n_topics)
     return rng.multinomial(rng.poisson(length, n_documents), theta @ phi), theta, phi
+
+
+def no_topic_errors(counts, is_predictive=False):
+    n = len(dense(counts))
+    return squared_errors(counts, frequencies(counts)) * (n / (n - 1) if is_predictive else 1)
+
+
+def gain(errors, baselines):
+    with np.errstate(all="ignore"):
+        return np.where(baselines > 0, 1 - errors / baselines, np.nan)
+
+
+def excesses(counts, predicted):
+    y = dense(counts)
+    return np.where(y > 0, y - y.sum(axis=1, keepdims=True) * predicted, -np.inf)
+
+
+def cosines(phi):
+    unit = phi / np.linalg.norm(phi, axis=1, keepdims=True)
+    return unit @ unit.T - 2 * np.eye(len(phi))

@@ -1,0 +1,96 @@
+"""Gain, and the terms that a document uses beyond its prediction."""
+
+import numpy as np
+import pytest
+import tomotopy
+from pytest import approx
+from sklearn.cluster import KMeans
+from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
+
+import reference
+import tmr2
+
+COUNTS, THETA, PHI = reference.random_arrays()
+COUNTS[7] = 0
+FOLDS = np.arange(60) % 3
+
+
+def assert_gains(found, errors, baselines, theta):
+    for table, axis in ((found.documents, 1), (found.terms, 0)):
+        expected = reference.gain(errors.sum(axis), baselines.sum(axis))
+        assert table["gain"].to_numpy() == approx(expected, abs=1e-8, nan_ok=True)
+    expected = reference.gain(errors.sum(1) @ theta, baselines.sum(1) @ theta)
+    assert found.topics["gain"].to_numpy() == approx(expected, abs=1e-8)
+
+
+def excess_terms(counts, predicted):
+    rows = reference.excesses(counts, predicted)
+    return [[v for v in np.argsort(-row)[:5] if row[v] > 0] for row in rows]
+
+
+def test_in_sample():
+    found = tmr2.diagnose(tmr2.Fit(COUNTS, THETA, PHI))
+    errors = reference.squared_errors(COUNTS, THETA @ PHI)
+    assert_gains(found, errors, reference.no_topic_errors(COUNTS), THETA)
+    assert found.documents["excess_terms"].tolist() == excess_terms(COUNTS, THETA @ PHI)
+
+
+def test_predictive():
+    model = tmr2.Fit(COUNTS[:2], THETA[:2], PHI, alpha=0.3)
+    found = tmr2.diagnose(model, COUNTS, predictive=True, term_folds=FOLDS)
+    predicted = reference.predict(COUNTS, PHI, 0.3, FOLDS)
+    theta = np.mean([t for _, t in reference.fold_shares(COUNTS, PHI, 0.3, FOLDS)], axis=0)
+    errors = reference.squared_errors(COUNTS, predicted)
+    assert_gains(found, errors, reference.no_topic_errors(COUNTS, is_predictive=True), theta)
+    assert found.documents["excess_terms"].tolist() == excess_terms(COUNTS, predicted)
+
+
+@pytest.mark.parametrize("predictive", [False, True])
+def test_dropping_empty_documents_keeps_the_rows_of_the_others(predictive):
+    arguments = tmr2.Fit(COUNTS, THETA, PHI), 2 * COUNTS if predictive else None
+    kept, dropped = (
+        tmr2.diagnose(*arguments, predictive=predictive, drop_empty=drop).documents
+        for drop in (False, True)
+    )
+    assert dropped.index.tolist() == kept.index.drop(7).tolist()
+    assert dropped["excess_terms"].tolist() == kept["excess_terms"].drop(7).tolist()
+
+
+def test_an_exact_prediction_has_all_the_gain_and_no_excess():
+    found = tmr2.diagnose(tmr2.Fit(COUNTS[:5], np.eye(5), reference.rows_to_one(COUNTS[:5])))
+    assert found.documents["gain"].to_numpy() == approx(1)
+    assert found.documents["excess_terms"].tolist() == [[]] * 5
+
+
+@pytest.mark.filterwarnings("ignore::tmr2.ScoreWarning")
+def test_there_is_none_where_no_topics_make_no_error():
+    found = tmr2.diagnose(tmr2.Fit(np.outer([1, 3, 7], COUNTS[0]), THETA[:3], PHI))
+    assert all(t["gain"].isna().all() for t in (found.documents, found.terms, found.topics))
+
+
+@pytest.fixture(scope="module")
+def bbc(shared):
+    texts = (shared / "bbc" / "documents.txt").read_text(encoding="utf-8").splitlines()
+    return CountVectorizer(min_df=5).fit_transform(texts).toarray()
+
+
+def test_documents_of_shuffled_terms_have_the_lowest_gain(bbc):
+    rng, counts = np.random.default_rng(0), bbc.copy()
+    planted = rng.choice(len(counts), 30, replace=False)
+    counts[planted] = rng.permuted(counts[planted], axis=1)
+    terms = np.array([f"term{at}" for at in range(bbc.shape[1])])
+    model = tomotopy.LDAModel(k=50, seed=0)
+    for row in bbc:
+        model.add_doc(terms.repeat(row).tolist())
+    model.train(200, workers=1)
+    documents = [terms.repeat(row).tolist() for row in counts]
+    lowest = tmr2.diagnose(model, documents, documents="new").documents.nsmallest(60, "gain")
+    assert lowest.index.isin(planted).sum() >= 27
+
+
+def test_a_random_bin_of_outliers_is_the_lowest_topic(bbc):
+    labels = KMeans(20, random_state=0).fit_predict(TfidfTransformer().fit_transform(bbc))
+    labels[np.random.default_rng(0).random(len(labels)) < 0.3] = 20
+    theta = np.eye(21)[labels]
+    found = tmr2.diagnose(tmr2.Fit(bbc, theta, theta.T @ bbc, normalize="rows"))
+    assert found.topics["gain"].idxmin() == 20

@@ -1,0 +1,75 @@
+"""What reviewers expect beside a fit."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from gensim.corpora import Dictionary
+from gensim.models import CoherenceModel
+from pytest import approx
+
+import lee
+import reference
+import tmr2
+import zoo
+
+COUNTS, THETA, PHI = reference.random_arrays()
+
+
+def test_they_equal_the_dense_computation():
+    found = tmr2.diagnose(tmr2.Fit(COUNTS, THETA, PHI))
+    topics, top = found.topics, np.argsort(-PHI)[:, :10]
+    exclusivity = np.take_along_axis(PHI / PHI.sum(axis=0), top, axis=1).mean(axis=1)
+    assert topics["exclusivity"].to_numpy() == approx(exclusivity)
+    assert found.diversity == len(set(top.flat)) / 50
+    assert topics["nearest_topic"].tolist() == reference.cosines(PHI).argmax(axis=1).tolist()
+    assert topics["similarity"].to_numpy() == approx(reference.cosines(PHI).max(axis=1))
+    assert topics["typical_documents"].tolist() == np.argsort(-THETA.T)[:, :3].tolist()
+    assert "near-duplicates" not in str(found.score.notes)
+
+
+def test_in_a_cluster_the_typical_documents_are_those_of_most_gain():
+    theta = np.eye(5)[THETA.argmax(axis=1)]
+    found = tmr2.diagnose(tmr2.Fit(COUNTS, theta, PHI))
+    for topic, members in found.documents.groupby("top_topic"):
+        best = members["gain"].nlargest(3).index.tolist()
+        assert found.topics.loc[topic, "typical_documents"] == best
+
+
+def test_a_duplicated_topic_draws_a_note():
+    theta = np.c_[THETA * [1, 0.5, 1, 1, 1], THETA[:, 1] / 2]
+    found = tmr2.diagnose(tmr2.Fit(COUNTS, theta, pd.DataFrame(PHI[[*range(5), 1]], [*"abcdef"])))
+    assert "These topics are near-duplicates: b and f." in " ".join(found.score.notes)
+    assert found.topics.loc["b", ["nearest_topic", "similarity"]].tolist() == ["f", approx(1)]
+
+
+def test_shared_stop_words_make_no_duplicates():
+    phi = np.c_[np.full(5, 0.3), 0.7 * np.kron(np.eye(5), np.full(40, 1 / 40))]
+    counts = np.random.default_rng(0).multinomial(80, THETA @ phi)
+    found = tmr2.diagnose(tmr2.Fit(counts, THETA, phi))
+    assert found.topics["similarity"].min() > 0.88
+    assert "near-duplicates" not in str(found.score.notes)
+
+
+@pytest.mark.filterwarnings("ignore::tmr2.ScoreWarning")
+def test_a_single_topic_has_no_neighbour():
+    topics = tmr2.diagnose(tmr2.Fit(COUNTS, np.ones((40, 1)), PHI[:1])).topics
+    assert topics[["nearest_topic", "similarity"]].isna().all(axis=None)
+
+
+@pytest.mark.parametrize("given", ["tokens", "a stream", "bags"])
+def test_c_v_is_gensims(given):
+    model = zoo.specimen("gensim-LdaModel").model
+    corpus = {"tokens": lee.TOKENS, "a stream": iter(lee.TOKENS), "bags": lee.BAGS}[given]
+    topics = tmr2.diagnose(model, corpus, c_v=lee.TOKENS if given == "bags" else True).topics
+    texts = list(filter(None, lee.TOKENS))
+    theirs = CoherenceModel(
+        topics=topics["top_terms"].tolist(), texts=texts, dictionary=Dictionary(texts), processes=1
+    )
+    assert topics["c_v"].tolist() == approx(theirs.get_coherence_per_topic())
+
+
+def test_c_v_is_an_option_and_needs_words_in_order():
+    model = zoo.specimen("gensim-LdaModel").model
+    assert "c_v" not in tmr2.diagnose(model, lee.TOKENS).topics
+    with pytest.raises(tmr2.InputError, match="Pass c_v=token_lists"):
+        tmr2.diagnose(model, lee.BAGS, c_v=True)
