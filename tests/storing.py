@@ -84,7 +84,15 @@ BUILDERS = {
 }
 ATTRIBUTES = {
     "Fit": ("counts", "theta", "phi", "vocabulary", "alpha"),
-    "Diagnostics": ("score", "likelihood", "topics", "documents", "terms"),
+    "Diagnostics": (
+        "score",
+        "likelihood",
+        "topics",
+        "documents",
+        "terms",
+        "unknown_terms",
+        "diversity",
+    ),
     "Sweep": ("table", "recommended", "notes", "models", "heldout_rows"),
     "R2Callback": ("history",),
     "GridSearchCV": ("scoring", "best_params_", "best_score_"),

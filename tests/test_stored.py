@@ -52,6 +52,8 @@ def test_it_shows_what_it_showed(path):
     expected = json.loads(shown)
     if isinstance(value, tmr2.Sweep):
         expected = {"models": {}, "heldout_rows": None, **expected}  # these came with format 3
+    if isinstance(value, tmr2.Diagnostics):
+        expected = {"unknown_terms": None, "diversity": None, **expected}  # and these with format 4
     assert storing.shown(value) == expected
     assert storing.shown(pickle.loads(pickle.dumps(value))) == expected
 
@@ -72,6 +74,18 @@ def test_results_still_plot_and_report(folder, tmp_path):
     assert f"Recommended number of topics: {sweep.recommended}" in repr(sweep)
     curve = opened(folder, "tomotopy-callback")
     assert list(tmr2.plot.training_curve(curve).lines[0].get_xdata()) == [0, 10, 20]
+
+
+def test_diagnostics_give_groups_or_say_why_not(folder):
+    diagnostics, groups = opened(folder, "diagnostics"), ["a", "b"] * 10
+    assert "Jones" in diagnostics.methods()
+    assert "<table" in diagnostics._repr_html_()
+    assert tmr2.plot.topics(diagnostics).patches
+    if "gain" in diagnostics.topics:
+        assert diagnostics.by(groups)["ss_resid"].sum() == approx(diagnostics.score.ss_resid)
+    else:
+        with pytest.raises(tmr2.InputError, match="Run diagnose again"):
+            diagnostics.by(groups)
 
 
 def test_a_search_still_scores(folder):

@@ -51,14 +51,27 @@ def test_comparison_makes_its_own_axes():
     ax.figure.canvas.draw()
 
 
-def test_topics_and_documents(ax):
+@pytest.mark.parametrize("options", [{}, {"by": "partial_r2"}])
+def test_topics(ax, options):
     found = tmr2.diagnose(FIT)
-    bars = tmr2.plot.topics(found, n=3, ax=ax).patches
-    assert [bar.get_width() for bar in bars] == approx(
-        found.topics["partial_r2"].nlargest(3).tolist()
-    )
-    points = tmr2.plot.documents(found, ax=Figure().subplots()).collections[0].get_offsets()
-    np.testing.assert_array_equal(points, found.documents[["length", "residual"]])
+    bars = tmr2.plot.topics(found, n=3, ax=ax, **options).patches
+    expected = found.topics[options.get("by", "gain")].nlargest(3)
+    assert [bar.get_width() for bar in bars] == approx(expected.tolist())
+
+
+@pytest.mark.parametrize("options", [{}, {"by": "residual"}])
+def test_documents(ax, options):
+    found = tmr2.diagnose(FIT)
+    points = tmr2.plot.documents(found, ax=ax, **options).collections[0].get_offsets()
+    np.testing.assert_array_equal(points, found.documents[["length", options.get("by", "gain")]])
+
+
+def test_groups(ax):
+    table = tmr2.diagnose(FIT).by(["$x_$", "y"] * 20)
+    tmr2.plot.groups(table, ax=ax).figure.draw_without_rendering()
+    assert list(ax.lines[0].get_xdata()) == table["gain"].tolist()
+    intervals = np.array(ax.collections[0].get_segments())[:, :, 0]
+    assert intervals == approx(table[["gain_low", "gain_high"]].to_numpy())
 
 
 def test_a_predictive_comparison_has_its_intervals_and_warnings(ax):

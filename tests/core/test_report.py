@@ -16,24 +16,28 @@ COUNTS, THETA, PHI = reference.random_arrays()
 FIT = tmr2.Fit(COUNTS, THETA, PHI)
 
 
+def rows_of(table):
+    """The lines below a row follow its cells."""
+    rows = re.split('<tr(?: class="continued")?>', table)
+    cells = (re.findall("<(?:td|small|q)[^>]*>([^<]+)", row) for row in rows)
+    return [[cell.strip() for cell in row if cell.strip()] for row in cells if row]
+
+
 def report(fit, folder, **options):
     """The text of the page, and its tables as rows of cells."""
     tmr2.diagnose(fit).to_html(folder / "report.html", **options)
     page = (folder / "report.html").read_text(encoding="utf-8")
-    rows = (re.findall("<tr>(.*?)</tr>", table, re.S) for table in page.split("<table>")[1:])
-    tables = [
-        [re.findall("<td.*?>(.*?)</td>", row) for row in table if "<td" in row] for table in rows
-    ]
+    tables = [rows_of(table.partition("</table>")[0]) for table in page.split("<table>")[1:]]
     return " ".join(re.sub("<style>.*</style>|<[^>]*>", " ", page, flags=re.S).split()), tables
 
 
 def test_the_page_shows_the_dense_figures(tmp_path):
-    text, (topics, documents, terms, details) = report(FIT, tmp_path, title="My study")
+    text, (topics, partials, documents, terms, details) = report(FIT, tmp_path, title="My study")
     predicted = THETA @ PHI
     r2, error = reference.r2(COUNTS, predicted), reference.standard_error(COUNTS, predicted)
     for shown in (
         f"My study 5 topics · 40 documents · {COUNTS.sum():,} words · 60 distinct terms",
-        f"R² = {r2:.3f}: the model explains {r2:.1%}",
+        f"In-sample R² = {r2:.3f}: the model explains {r2:.1%}",
         f"ceiling {reference.ceiling(COUNTS):.3f} baseline {reference.baseline(COUNTS):.3f}",
         f"this model {r2:.3f}",
         "interval for R² is {:.3f} to {:.3f}".format(*tmr2.diagnose(FIT).score.interval),
@@ -41,20 +45,24 @@ def test_the_page_shows_the_dense_figures(tmp_path):
         assert shown in text
 
     partial, prevalence = reference.partial_r2(COUNTS, THETA, PHI), COUNTS.sum(axis=1) @ THETA
-    assert [row[:4] for row in topics] == [
-        [
-            str(k),
-            ", ".join(map(str, np.argsort(-PHI[k])[:10])),
-            f"{prevalence[k] / COUNTS.sum():.1%}",
-            f"{partial[k]:.3f}",
-        ]
-        for k in np.argsort(-partial)
-    ]
-    errors = reference.squared_errors(COUNTS, predicted)
-    for table, axis in ((documents, 1), (terms, 0)):
+    errors, baselines = (
+        reference.squared_errors(COUNTS, predicted),
+        reference.no_topic_errors(COUNTS),
+    )
+    gains = reference.gain(errors.sum(1) @ THETA, baselines.sum(1) @ THETA)
+    for k, row, more in zip(np.argsort(-gains), topics, partials, strict=True):
+        top_terms = list(map(str, np.argsort(-PHI[k])[:10]))
+        name = f"{k}: {', '.join(top_terms[:3])}"
+        assert row[:3] == [name, f"{gains[k]:.2f}", f"{prevalence[k] / COUNTS.sum():.1%}"]
+        assert ", ".join(top_terms) in row
+        assert more[:2] == [name, f"{partial[k]:.3f}"]
+    for table, axis, prefix in ((documents, 1, "document "), (terms, 0, "")):
         sizes, shares = COUNTS.sum(axis=axis), errors.sum(axis=axis) / errors.sum()
-        worst = np.argsort(-shares)[:10]
-        assert table == [[str(at), f"{sizes[at]:,}", f"{shares[at]:.1%}"] for at in worst]
+        gains = reference.gain(errors.sum(axis), baselines.sum(axis))
+        assert [row[:4] for row in table] == [
+            [f"{prefix}{at}", f"{sizes[at]:,}", f"{gains[at]:.2f}", f"{shares[at]:.1%}"]
+            for at in np.argsort(gains)[:10]
+        ]
     assert dict(details)["Standard error of R²"] == f"{error:.4f}"
     assert dict(details)["Log-likelihood"] == f"{reference.log_likelihood(COUNTS, predicted):,.1f}"
 
@@ -67,7 +75,9 @@ def test_the_page_is_self_contained_and_labels_stay_text(tmp_path):
         pd.DataFrame(COUNTS, hostile(40), hostile(60)), THETA, pd.DataFrame(PHI, hostile(5))
     )
     found = tmr2.diagnose(fit)
-    found.to_html(tmp_path / "report.html", title="<script>")
+    models = tmr2.compare(dict.fromkeys(hostile(2), fit))
+    extras = {"groups": hostile(4) * 10, "texts": hostile(40), "comparison": models}
+    found.to_html(tmp_path / "report.html", title="<script>", **extras)
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
 
     tags, texts, parser = [], [], HTMLParser()
@@ -77,8 +87,8 @@ def test_the_page_is_self_contained_and_labels_stay_text(tmp_path):
     assert not {"script", "link", "a"} & {tag for tag, _ in tags}
     assert set(hostile(5)) <= set(texts)
     assert found.score.summary().splitlines()[0] in texts
-    images = [attributes["src"] for _, attributes in tags if "src" in attributes]
-    assert len(images) == 2
+    images = [a[name] for _, a in tags for name in ("src", "srcset") if name in a]
+    assert len(images) == 6
     for image in images:
         assert b"<script" not in base64.b64decode(image.removeprefix("data:image/svg+xml;base64,"))
 
@@ -108,6 +118,51 @@ def test_the_page_says_that_a_score_is_predictive(tmp_path):
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert f"Predictive R² = {found.score:.3f}" in page
     assert f"Perplexity, held out</td><td>{found.likelihood.perplexity:,.1f}" in page
+    assert "In-sample" not in page
+
+
+def test_texts_are_quoted_only_if_given_and_beside_their_documents(tmp_path):
+    report(FIT, tmp_path)
+    assert "<q>" not in (tmp_path / "report.html").read_text("utf-8")
+    texts = pd.Series([f"Text number {at}." for at in range(40)])[::-1]
+    _, (topics, _, documents, *_) = report(FIT, tmp_path, texts=texts)
+    assert [row[-1] for row in documents] == [f"Text number {row[0][9:]}." for row in documents]
+    typical = [THETA[:, int(row[0].partition(":")[0])].argmax() for row in topics]
+    assert [row[-1] for row in topics] == [f"Text number {at}." for at in typical]
+
+
+def test_of_many_topics_those_in_between_are_folded(tmp_path):
+    fit = tmr2.Fit(*reference.random_arrays(n_documents=200, n_topics=35))
+    text, (best, between, worst, *_) = report(fit, tmp_path)
+    ranked = tmr2.diagnose(fit).topics["gain"].sort_values(ascending=False).index
+    assert [int(row[0].partition(":")[0]) for row in best + between + worst] == ranked.tolist()
+    assert "The 15 topics in between" in text
+
+
+def test_the_sections_of_a_study(tmp_path):
+    def train(k, documents, seed):
+        return tmr2.Fit(documents, reference.infer(documents, PHI[:k], 0.1), PHI[:k])
+
+    models = {"all": train(5, 2 * COUNTS, 0), "few": train(4, 2 * COUNTS, 0)}
+    study = {
+        "groups": ["odd", "even"] * 20,
+        "comparison": tmr2.compare(models, COUNTS, predictive=True),
+        "sweep": tmr2.sweep(train, COUNTS, [4, 5], heldout_share=0.5),
+    }
+    text, (*_, groups, comparison, sweep, _) = report(FIT, tmp_path, **study)
+    by_group = tmr2.diagnose(FIT).by(study["groups"])["gain"]
+    assert {row[0]: row[3] for row in groups} == by_group.map("{:.3f}".format).to_dict()
+    assert [row[2] for row in comparison] == [f"{x:.3f}" for x in study["comparison"]["r2"]]
+    assert "all predicts best. Its lead is beyond chance." in text
+    assert [row[0] for row in sweep] == ["4 topics", "5 topics (recommended)"]
+
+
+@pytest.mark.parametrize("name", ["comparison", "sweep", "groups", "texts"])
+def test_a_wrong_section_leaves_the_old_page(tmp_path, name):
+    (tmp_path / "report.html").write_text("old")
+    with pytest.raises(tmr2.InputError):
+        report(FIT, tmp_path, **{name: [1, 2]})
+    assert (tmp_path / "report.html").read_text() == "old"
 
 
 @pytest.mark.parametrize("odd", ["\x0cpage", "\x1b[0m", "caf\udce9", "\x00", "\uffff"], ids=ascii)

@@ -1,0 +1,91 @@
+"""What the diagnostics, the methods paragraph and pyLDAvis make of real models."""
+
+import copy
+import json
+
+import numpy as np
+import pytest
+from pytest import approx
+
+import lee
+import reference
+import tmr2
+import zoo
+
+pytestmark = pytest.mark.filterwarnings("ignore:R² is (negative|below)")
+
+
+def diagnosed(name, **options):
+    specimen = zoo.specimen(name)
+    return tmr2.diagnose(specimen.model, specimen.training.corpus, **options)
+
+
+@pytest.mark.parametrize("name", zoo.BUILDERS)
+def test_gains_and_the_report_of_every_model(name, tmp_path):
+    specimen = zoo.specimen(name)
+    if specimen.slices:
+        pytest.skip("diagnose needs one phi")
+    found, reading = diagnosed(name), specimen.training
+    errors = reference.squared_errors(reading.counts, np.array(reading.predicted)).sum(1)
+    expected = reference.gain(errors, reference.no_topic_errors(reading.counts).sum(1))
+    within = 100 * specimen.tolerance  # one document's figure is less steady than the sum
+    assert found.documents["gain"].to_numpy() == approx(expected, abs=within, nan_ok=True)
+    found.to_html(tmp_path / "report.html")
+    assert "nan" not in found.methods().split()
+    toolkit = {"sklearn": "scikit-learn", "bertopic": "BERTopic"}.get(name.split("-")[0])
+    assert (toolkit or name.split("-")[0]) in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_bertopics_labels_and_outliers():
+    model = zoo.specimen("bertopic").model
+    labels = diagnosed("bertopic").topics["label"].to_dict()
+    assert labels == {**model.topic_labels_, -1: "Outliers"}
+    assert "and a bin of outliers" in diagnosed("bertopic").methods()
+    renamed = copy.deepcopy(model)
+    renamed.set_topic_labels({1: "Cricket"})
+    assert tmr2.diagnose(renamed, lee.TEXTS).topics["label"].to_dict() == {**labels, 1: "Cricket"}
+
+
+@pytest.mark.parametrize("name", ["tomotopy-LLDA", "tomotopy-PLDA"])
+def test_tomotopys_labels(name):
+    own = list(zoo.specimen(name).model.topic_label_dict)
+    assert list(dict.fromkeys(diagnosed(name).topics["label"]))[: len(own)] == own
+
+
+def test_the_methods_paragraph_has_the_model_the_figures_and_the_citation():
+    model, found = zoo.specimen("gensim-LdaModel").model, diagnosed("gensim-LdaModel")
+    for said in (
+        f"{model.num_topics} topics (LdaModel of gensim",
+        f"passes = {model.passes}",
+        "150 documents",
+        "so the figure is in-sample",
+        f"R² was {found.score:.3f} (95%",
+        "{:.3f} to {:.3f}".format(*found.score.interval),
+        "Jones, T. (2019)",
+    ):
+        assert said in found.methods()
+    assert "Owen" not in found.methods()
+
+
+def test_the_methods_of_a_predictive_score():
+    model = zoo.specimen("gensim-LdaModel").model
+    text = tmr2.diagnose(model, lee.NEW_TOKENS, predictive=True, term_folds=3).methods()
+    for said in ("not trained on", "3 folds", "Owen, A. B.", "were left out", "Predictive R² was"):
+        assert said in text
+    assert "Resolve before publishing" not in text
+    with pytest.warns(tmr2.ScoreWarning, match="training documents"):
+        assert (
+            "Resolve before publishing" in diagnosed("gensim-LdaModel", predictive=True).methods()
+        )
+
+
+@pytest.mark.filterwarnings("ignore:No document uses the topics")
+@pytest.mark.parametrize("name", ["gensim-LdaModel", "tomotopy-HDP", "sklearn-NMF", "bertopic"])
+def test_pyldavis_gets_the_fit_in_the_order_of_its_topics(name):
+    specimen = zoo.specimen(name)
+    shown = tmr2.extract(specimen.model, specimen.training.corpus).to_pyldavis()
+    topics = diagnosed(name).topics.query("prevalence > 0")
+    assert shown.topic_coordinates["Freq"].to_numpy() == approx(100 * topics["prevalence"].array)
+    first = shown.topic_info.query("Category == 'Topic1'").nlargest(10, "logprob")
+    assert str(topics["top_terms"].iloc[0][0]) in first["Term"].astype(str).tolist()
+    json.loads(shown.to_json(), parse_constant=pytest.fail)
