@@ -3,6 +3,7 @@
 import sys
 
 import comparisons
+import diagnostics
 import intervals
 import topics
 from fits import SHARED
@@ -16,6 +17,10 @@ STUDIES = {
     "bbc": comparisons.groups,
     "batches": comparisons.batches,
     "preprocessing": comparisons.preprocessing,
+    "planted": diagnostics.planted,
+    "outliers": diagnostics.outliers,
+    "npmi": diagnostics.npmi,
+    "groups": diagnostics.groups,
     "light": intervals.light,
     "heavy": intervals.heavy,
 }
@@ -23,7 +28,7 @@ STUDIES = {
 if __name__ == "__main__":
     for name in sys.argv[1:] or STUDIES:
         print(f"\n## {name}\n", flush=True)
-        if name in ("ap", "bbc", "batches") and not SHARED.exists():
+        if name in ("ap", "bbc", "batches", "planted", "outliers") and not SHARED.exists():
             print(f"Skipped: needs the corpora in {SHARED}.")
         else:
             STUDIES[name]()
