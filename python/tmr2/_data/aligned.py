@@ -80,7 +80,7 @@ def align(
         sides(("rows of phi", phi.rows, phi), ("columns of theta", theta.columns, theta)),
         sides(("columns of counts", terms, counts), ("columns of phi", phi_terms, phi)),
     ]
-    documents, topics, columns = _settled(pairings, matrix, arranged, notes)
+    documents, topics, columns = settled(pairings, matrix, arranged, notes)
     if phi_terms and not terms:
         terms = _texts(named(Axis(phi_terms)[columns]))
     return Aligned(
@@ -100,7 +100,7 @@ def _tables(
     shares, topics = as_table(theta, "theta", as_matrix), as_table(phi, "phi", as_matrix)
     topics = without_ids(topics, "phi", notes, width=None)
     n_topics, n_terms = topics.values.shape
-    words, left_out = _counted(counts, n_terms, vocabulary or _texts(named(topics.columns)))
+    words, left_out = counted(counts, n_terms, vocabulary or _texts(named(topics.columns)))
 
     rows, columns = named(topics.rows), _texts(named(words.columns)) or vocabulary
     shares = without_ids(
@@ -126,7 +126,7 @@ def _terms(
     return terms_in(counts.columns, phi_terms) or vocabulary, phi_terms
 
 
-def _counted(given: Any, n_terms: int, vocabulary: Labels | None) -> tuple[Table[Csr], LeftOut]:
+def counted(given: Any, n_terms: int, vocabulary: Labels | None) -> tuple[Table[Csr], LeftOut]:
     """Bags of words and token lists are counted first."""
     is_listed = hasattr(given, "__iter__") and not isinstance(given, str | bytes | dict | set)
     if not is_listed and not is_matrix(given):
@@ -144,7 +144,7 @@ def _counted(given: Any, n_terms: int, vocabulary: Labels | None) -> tuple[Table
     return Table(whole.counts, corpus.index, columns, is_array=True), whole.left_out
 
 
-def _settled(
+def settled(
     pairings: list[Pairing],
     counts: Csr,
     arranged: Callable[..., tuple[Floats, Floats]],

@@ -1,7 +1,7 @@
 """A topic model and its corpus as plain arrays."""
 
 from collections.abc import Hashable, Iterable, Mapping
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -9,12 +9,13 @@ from tmr2._base.arguments import one_of
 from tmr2._base.errors import InputError
 from tmr2._base.notes import Notes
 from tmr2._base.stored import State, Versioned, unpack
-from tmr2._data.aligned import Normalize, align
+from tmr2._data.aligned import Aligned, Normalize, align
 from tmr2._data.arrays import Csr, Floats, as_numbers
 from tmr2._data.axis import Axis
 from tmr2._data.batch import Kind
+from tmr2._data.clustered import pooled
 from tmr2._data.corpus import index_of
-from tmr2._data.description import Description
+from tmr2._data.description import Description, described
 from tmr2._data.foreign import is_series, plain
 from tmr2._data.labels import Labels, as_labels, require_distinct
 from tmr2._data.left_out import LeftOut
@@ -72,25 +73,33 @@ class Fit(Versioned):
         normalize: Literal["rows", "factors"] | None = None,
     ) -> None:
         one_of("normalize", normalize, _NORMALIZERS)
-        notes, terms = Notes(), _as_vocabulary(vocabulary)
-        if is_series(vocabulary) and terms:
-            listed = Side("the terms of vocabulary", index_of(vocabulary))
-            order_of(Side("the columns", None, is_array=True), listed, notes)  # warns if shuffled
+        notes = Notes()
+        terms = _as_vocabulary(vocabulary, notes)
         found = align((counts, theta, phi), terms, _NORMALIZERS[normalize], notes)
         prior = None if alpha is None else as_prior(alpha, "alpha", len(found.phi))
         if prior is not None and is_series(alpha):
             sides = Side("the topics", found.topics), Side("the values of alpha", index_of(alpha))
             prior = prior[order_of(*sides, notes)]
-        self._set(
-            counts=found.counts,
-            theta=found.theta,
-            phi=found.phi,
-            vocabulary=found.vocabulary,
-            alpha=prior,
-            _kind="stored",
-            _notes=notes.is_warning,
-        )
-        self._describe(found.left_out, found.documents, found.topics)
+        self._keep(found, prior, notes)
+
+    @classmethod
+    def from_clusters(
+        cls, counts: Any, labels: Any, *, vocabulary: Iterable[object] | None = None
+    ) -> Self:
+        """Any clustering as a topic model. Each topic is pooled from its documents' counts.
+
+        Pooling flatters these documents, so compare it with other models by predictive R².
+
+        Args:
+            counts: As for ``Fit``.
+            labels: The cluster of each document, which becomes its topic's name; -1 is the bin of
+                outliers. Or memberships, documents × clusters. Tables and Series align by label.
+            vocabulary: The terms, in column order. For token lists it is by default all of theirs.
+        """
+        notes, fit = Notes(), cls.__new__(cls)
+        fit._keep(pooled(counts, labels, _as_vocabulary(vocabulary, notes), notes), None, notes)
+        fit._set(_description=described("clusters, pooled from counts", {}))
+        return fit
 
     def to_pyldavis(self) -> Any:
         """pyLDAvis's ``PreparedData``, for ``pyLDAvis.display`` or ``pyLDAvis.save_html``.
@@ -108,6 +117,18 @@ class Fit(Versioned):
         if "_unknown_tokens" in fields:  # formats 1 and 2
             fields["_left_out"] = {"unknown": fields.pop("_unknown_tokens")}
         self._set(**fields)
+
+    def _keep(self, found: Aligned, alpha: Floats | None, notes: Notes) -> None:
+        self._set(
+            counts=found.counts,
+            theta=found.theta,
+            phi=found.phi,
+            vocabulary=found.vocabulary,
+            alpha=alpha,
+            _kind="stored",
+            _notes=notes.is_warning,
+        )
+        self._describe(found.left_out, found.documents, found.topics)
 
     def _describe(self, left_out: LeftOut, documents: Axis | None, topics: Axis | None) -> None:
         """As plain values, so that a pickle names no private class."""
@@ -145,7 +166,7 @@ def as_prior(value: object, name: str, size: int) -> Floats:
     return np.full(size, prior)
 
 
-def _as_vocabulary(vocabulary: Iterable[object] | None) -> Labels | None:
+def _as_vocabulary(vocabulary: Iterable[object] | None, notes: Notes) -> Labels | None:
     if vocabulary is None:
         return None
     is_flat = np.iterable(vocabulary) and getattr(vocabulary, "ndim", 1) == 1
@@ -157,4 +178,7 @@ def _as_vocabulary(vocabulary: Iterable[object] | None) -> Labels | None:
     if not terms:
         raise InputError("vocabulary is empty. Give one term for each column, or leave it out.")
     require_distinct(terms, "vocabulary")
+    if is_series(vocabulary):
+        listed = Side("the terms of vocabulary", index_of(vocabulary))
+        order_of(Side("the columns", None, is_array=True), listed, notes)  # warns if shuffled
     return terms

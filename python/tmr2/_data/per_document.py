@@ -37,7 +37,7 @@ class Documents:
 
     def pair(self, given: Any, name: str, evidence: Evidence, notes: Notes) -> Paired:
         """A Series by its index, and anything else by position."""
-        values = _as_series(given, name)
+        values = as_series(given, name)
         for rows in (np.arange(len(self.index)), np.flatnonzero(self.is_scored)):
             if not is_series(given):
                 if len(values) == len(rows):
@@ -84,7 +84,7 @@ class Documents:
         )
 
 
-def _as_series(given: Any, name: str) -> "Series[Any]":
+def as_series(given: Any, name: str) -> "Series[Any]":
     import pandas as pd
 
     values = plain(given, name)

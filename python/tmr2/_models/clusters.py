@@ -6,14 +6,13 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import sparse
 
 from tmr2._base.notes import Notes
 from tmr2._base.run import Run
+from tmr2._data import pooling
 from tmr2._data.arrays import Csr, Matrix
 from tmr2._data.batch import Batch, Kind, Topics
 from tmr2._data.chunk import Chunk
-from tmr2._data.shares import normalize_sparse_rows, row_sums
 from tmr2._data.terms import Terms
 from tmr2._models.parts import Record, Transform
 
@@ -27,15 +26,10 @@ class Clustering:
         self.members = self.one_hot(labels)
 
     def one_hot(self, labels: ArrayLike) -> Csr:
-        """Θ of documents with these labels. One that names no cluster gives a row of zeros."""
-        given = np.asarray(labels)
-        rows = np.flatnonzero(np.isin(given, self.names))
-        entries = np.ones(len(rows)), (rows, np.searchsorted(self.names, given[rows]))
-        return sparse.csr_array(entries, shape=(len(given), len(self.names)))
+        return pooling.one_hot(labels, self.names)
 
     def pool(self, training_counts: Csr) -> Csr:
-        """The most likely Φ for this clustering."""
-        return normalize_sparse_rows(self.members.T.tocsr() @ training_counts)
+        return pooling.pool(self.members, training_counts)
 
     def topics(self, phi: Csr) -> Topics:
         return Topics(self.terms, phi, labels=tuple(self.names.tolist()))
@@ -92,6 +86,4 @@ class Pooled(Record):
 
 
 def _batch(chunk: Chunk, theta: Matrix, topics: Topics, kind: Kind) -> Batch:
-    """A topic whose training documents had no words can predict none, so it gets no share."""
-    is_live = sparse.diags_array((row_sums(topics.phi) != 0).astype(np.float64), format="csr")
-    return Batch.of(chunk, normalize_sparse_rows(sparse.csr_array(theta) @ is_live), topics, kind)
+    return Batch.of(chunk, pooling.shares_of(theta, topics.phi), topics, kind)
