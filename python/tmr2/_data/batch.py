@@ -2,13 +2,13 @@
 
 import dataclasses
 from collections.abc import Hashable, Iterator
-from typing import Literal, Self, TypeAlias
+from typing import Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tmr2._base.errors import UnsupportedModelError
-from tmr2._data.arrays import Floats, Matrix
+from tmr2._data.arrays import Floats, Matrix, as_matrix
 from tmr2._data.axis import Axis
 from tmr2._data.chunk import Chunk
 from tmr2._data.left_out import NOTHING, LeftOut
@@ -24,6 +24,13 @@ DEFAULT_ALPHA = 0.1
 STOPPING = 100, 1e-3, 1e-100
 
 
+class Block(NamedTuple):
+    """Where the topics of one group of documents stand among those of all groups."""
+
+    whole: "Topics"
+    span: slice
+
+
 @dataclasses.dataclass(frozen=True, eq=False)
 class Topics:
     """Φ, and what goes with it. Batches with one Φ share one of these, so it is prepared once."""
@@ -32,6 +39,11 @@ class Topics:
     phi: Matrix
     alpha: Floats | None = None
     labels: tuple[Hashable, ...] | None = None  # where they are not 0, 1, 2, ...
+    block: Block | None = None
+
+    @property
+    def whole(self) -> "Topics":
+        return self.block.whole if self.block else self
 
     @property
     def prior(self) -> Floats:
@@ -59,17 +71,26 @@ class Batch:
     def unseen(cls, chunk: Chunk, topics: Topics) -> Self:
         return cls(chunk.rows, None, topics, "predictive", chunk.left_out, chunk.labels)
 
+    def in_whole(self) -> Self:
+        """With the topics of all groups, and no share in those of the others. ΘΦ is the same."""
+        if (block := self.topics.block) is None:
+            return self
+        theta = np.zeros((self.rows.n_documents, block.whole.phi.shape[0]))
+        theta[:, block.span] = as_matrix(self.theta, "theta")
+        return dataclasses.replace(self, theta=theta, topics=block.whole)
 
-def time_slices(
-    chunk: Chunk, times: NDArray[np.integer]
+
+def slices_of(
+    chunk: Chunk, numbers: NDArray[np.integer]
 ) -> Iterator[tuple[int, NDArray[np.intp], Chunk]]:
-    """Each time slice that occurs in ``chunk``, with its positions there and its documents."""
-    order = np.argsort(times, kind="stable")
-    slices, starts = np.unique(times[order], return_index=True)
+    """Each slice that occurs in ``chunk``, with its positions there and its documents."""
+    order = np.argsort(numbers, kind="stable")
+    slices, starts = np.unique(numbers[order], return_index=True)
     left_out = chunk.left_out
-    for time, rows in zip(slices, np.split(order, starts[1:]), strict=True):
+    for number, rows in zip(slices, np.split(order, starts[1:]), strict=True):
         ids = [chunk.ids[row] for row in rows.tolist()]
-        yield int(time), rows, Chunk(chunk.counts[rows], ids, left_out)
+        labels = chunk.labels and chunk.labels[rows]
+        yield int(number), rows, Chunk(chunk.counts[rows], ids, left_out, labels=labels)
         left_out = NOTHING
 
 

@@ -24,12 +24,18 @@ class PerDocument:
 
     name: str
     values: Sequence[object] | NDArray[np.number]
+    index: Axis | None = None  # of a Series
 
     def of(self, chunk: "Chunk") -> Any:
         """The values for a chunk of consecutive documents."""
         start, stop = chunk.ids[0], chunk.ids[-1] + 1
         if stop > len(self.values):
             self.require_length(stop)
+        if self.index and chunk.labels and self.index[start:stop].texts != chunk.labels.texts:
+            raise InputError(
+                f"the index of {self.name} is not that of the corpus. Put both in one order, or "
+                f"pass {self.name}.to_numpy() to pair them by position."
+            )
         return self.values[start:stop]
 
     def require_length(self, n_documents: int) -> None:

@@ -15,11 +15,12 @@ from tmr2._data.axis import Axis
 from tmr2._data.batch import Batch, Kind, Topics, several_phis
 from tmr2._data.fit import Fit
 from tmr2._data.left_out import NOTHING, LeftOut
-from tmr2._data.rows import RowIds, Rows, ids_from
+from tmr2._data.rows import RowIds, Rows, ids_from, in_corpus_order
 from tmr2._data.terms import Terms
 
 # The multiply-adds in a batch: a fraction of a second, so that a progress bar moves.
 _BATCH_WORK = 1 << 33
+_BY_GROUP = "Each group of documents has its own phi, so every topic is counted once for each."
 
 
 def gather(batches: Iterable[Batch], run: Run) -> Fit:
@@ -32,9 +33,11 @@ def gather_all(batches: Iterable[Batch], run: Run) -> Fit:
     """The same, with the empty documents whatever the run says."""
     parts: list[_Part] = []
     for batch in batches:
-        if parts and batch.topics is not parts[0].topics:
+        if parts and batch.topics.whole is not parts[0].topics:
             raise several_phis(batch.topics.terms)
-        parts.append(_Part.copied_from(batch, run))
+        if batch.topics.block:
+            run.notes.add(_BY_GROUP)
+        parts.append(_Part.copied_from(batch.in_whole(), run))
     if not parts:
         raise no_documents()
     counts = sparse.vstack([part.counts for part in parts], format="csr")
@@ -46,6 +49,10 @@ def gather_all(batches: Iterable[Batch], run: Run) -> Fit:
     labels = None
     if any(part.labels for part in parts):
         labels = Axis.joined(part.labels or Axis(tuple(part.ids)) for part in parts)
+
+    order = in_corpus_order(part.ids for part in parts)
+    if (np.diff(order) < 0).any():  # as of batches by group
+        counts, theta, labels = counts[order], theta[order], labels and labels[order]
 
     topics = parts[0].topics
     fit = Fit(counts, theta, topics.phi, alpha=topics.alpha)

@@ -4,14 +4,13 @@ import dataclasses
 from collections.abc import Iterable
 from typing import Self
 
-import numpy as np
 from scipy import sparse
 
 from tmr2._base.errors import no_documents
 from tmr2._base.run import Run
 from tmr2._data.arrays import Csr, as_matrix
 from tmr2._data.batch import Batch
-from tmr2._data.rows import Rows
+from tmr2._data.rows import Rows, in_corpus_order
 
 
 @dataclasses.dataclass(frozen=True)
@@ -30,5 +29,5 @@ class Held:
             kept.append(dataclasses.replace(batch, rows=rows, theta=theta))
         if not kept:
             raise no_documents()
-        order = np.argsort(np.concatenate([batch.rows.ids for batch in kept]))
+        order = in_corpus_order(batch.rows.ids for batch in kept)
         return cls(kept, sparse.vstack(parts, format="csr")[order])

@@ -11,9 +11,10 @@ from tmr2._base import core
 from tmr2._base.arguments import require_memory
 from tmr2._base.run import Run
 from tmr2._data.arrays import Csr, Floats, as_matrix
-from tmr2._data.batch import STOPPING, Batch, Topics, several_phis
+from tmr2._data.batch import STOPPING, Batch, Block, Topics, several_phis
 from tmr2._data.folds import TermFolds
 from tmr2._data.held import Held
+from tmr2._data.rows import in_corpus_order
 from tmr2._data.shares import normalize_rows, row_sums
 from tmr2._metrics.excess import Excess
 from tmr2._metrics.likelihood import LogLikelihood
@@ -33,6 +34,16 @@ class _Prediction(NamedTuple):
     sums: SquareSums
     by_document: Floats
     without_topic: Floats
+
+    def in_whole(self, block: Block | None) -> "_Prediction":
+        """Without a topic of another group, these documents are predicted as before."""
+        if block is None:
+            return self
+        without_topic = np.full(block.whole.phi.shape[0], self.by_document.sum())
+        without_topic[block.span] = self.without_topic
+        scope = dataclasses.replace(self.sums.scope, n_topics=len(without_topic))
+        sums = dataclasses.replace(self.sums, scope=scope)
+        return _Prediction(sums, self.by_document, without_topic)
 
 
 class Explained(NamedTuple):
@@ -65,18 +76,20 @@ class Predictive(Metric[_Kernel, SquareSums, Score]):
         return _residuals(held, [self._predict(batch, run)[0] for batch in held.batches], run)
 
     def explain(self, held: Held, run: Run) -> Explained:
-        """For batches with one Φ."""
-        topics = held.batches[0].topics
-        if any(batch.topics is not topics for batch in held.batches):
-            raise several_phis(topics.terms)
-        phi, folds = normalize_rows(as_matrix(topics.phi, "phi")), self.kernel(topics, run).folds
+        """For batches whose topics can stand in one Φ."""
+        first = held.batches[0].topics
+        if any(batch.topics.whole is not first.whole for batch in held.batches):
+            raise several_phis(first.terms)
+        folds, likelihood = self.kernel(first, run).folds, LogLikelihood()
         predictions, by_term, thetas, excess_terms = [], np.zeros(len(folds)), [], []
-        probabilities, n_folds = LogLikelihood().kernel(topics, run), int(folds.max()) + 1
+        n_folds = int(folds.max()) + 1
         for batch in held.batches:
+            phi = normalize_rows(as_matrix(batch.topics.phi, "phi"))
+            probabilities = likelihood.kernel(batch.topics, run)
             size = 16.0 * batch.rows.n_documents * len(phi) * n_folds
             require_memory(size, "theta for each fold of terms")
             prediction, shares = self._predict(batch, run, keep_shares=True)
-            predictions.append(prediction)
+            predictions.append(prediction.in_whole(batch.topics.block))
             thetas.append(shares.mean(axis=1))
             counts = batch.rows.tidy(run)
             lengths, excesses = row_sums(counts), []
@@ -90,7 +103,8 @@ class Predictive(Metric[_Kernel, SquareSums, Score]):
                 excesses.append(Excess.of(probabilities, in_place, shares[:, fold], lengths, run))
             excess_terms.append(Excess.over_folds(excesses).terms)
         residuals = _residuals(held, predictions, run)
-        return Explained(residuals, by_term, thetas, np.vstack(excess_terms), n_folds)
+        order = in_corpus_order(batch.rows.ids for batch in held.batches)
+        return Explained(residuals, by_term, thetas, np.vstack(excess_terms)[order], n_folds)
 
     def _predict(
         self, batch: Batch, run: Run, keep_shares: bool = False

@@ -11,7 +11,8 @@ from tmr2._data.batch import Batch, several_phis
 from tmr2._data.chunk import Chunk, PerDocument
 from tmr2._data.located import located
 from tmr2._data.terms import Terms
-from tmr2._models.parts import Inference, Record, TimeSliced, Trace
+from tmr2._models.parts import Inference, Record, Trace
+from tmr2._models.slices import Sliced, TimeSliced
 
 
 @dataclasses.dataclass(frozen=True)
@@ -50,8 +51,8 @@ class Composed:
         run.notes.include(self.notes)
 
     def unseen(self) -> "Composed":
-        # Of all that a user can give for each document, only its time slice bears on Φ.
-        option = self.option if isinstance(self.inference, TimeSliced) else None
+        # Of all that a user can give for each document, only its slice bears on Φ.
+        option = self.option if isinstance(self.inference, Sliced) else None
         return _Unseen(self.terms, self.inference, None, option, self.trace, self.notes)
 
     def require_one_phi(self) -> None:

@@ -1,13 +1,12 @@
 """The parts of a built-in source besides its terms: its inference, and its record of training."""
 
 import abc
-import dataclasses
 from collections.abc import Callable, Iterable, Iterator
 from typing import Protocol, TypeAlias
 
 from tmr2._base.run import Run
 from tmr2._data.arrays import Matrix
-from tmr2._data.batch import Batch, Topics
+from tmr2._data.batch import Batch
 from tmr2._data.chunk import Chunk
 
 # From documents to their Θ.
@@ -26,24 +25,6 @@ class Inference(Protocol):
 
     def some_phi(self) -> Matrix:
         """One that tells how common each term is."""
-
-
-@dataclasses.dataclass(frozen=True)
-class TimeSliced:
-    """The inference of a model with a Φ for each time slice, so that only batches carry one."""
-
-    infer: Callable[[Chunk, Run], Iterable[Batch]]
-    slices: Callable[[Chunk], Iterable[tuple[Chunk, Topics]]]
-    first_phi: Callable[[], Matrix]
-
-    def some_phi(self) -> Matrix:
-        return self.first_phi()
-
-    def batches(self, chunk: Chunk, run: Run) -> Iterable[Batch]:
-        return self.infer(chunk, run)
-
-    def unseen(self, chunk: Chunk, run: Run) -> Iterable[Batch]:
-        return (Batch.unseen(part, topics) for part, topics in self.slices(chunk))
 
 
 class Record(abc.ABC):

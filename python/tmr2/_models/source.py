@@ -36,7 +36,7 @@ class Source(Protocol):
         """For documents that the model should not have seen. Its batches need have no Θ."""
 
     def require_one_phi(self) -> None:
-        """Refuses, before any work, a model that is known to have several."""
+        """Refuses, before any work, a model that is known to have one for each time slice."""
 
 
 def batches(source: Source, corpus: object, run: Run) -> Iterator[Batch]:

@@ -31,12 +31,14 @@ class KeptCounts:
     """For a model that keeps its documents. It knows any part of them, in any order."""
 
     counts: Callable[[Run], Csr]
+    # What the model would have kept of other counts.
+    as_kept: Callable[[Csr], Csr] = lambda counts: counts
 
     def __call__(self, chunks: Iterable[Chunk], run: Run) -> Iterator[Chunk]:
         kept, repeats = np.unique(_fingerprints(self.counts(run)), return_counts=True)
         n_known = n_documents = 0
         for chunk in chunks:
-            found = _fingerprints(chunk.counts)
+            found = _fingerprints(self.as_kept(chunk.counts))
             n_known += int(np.isin(found, kept).sum())
             n_documents += len(found)
             yield chunk
@@ -123,9 +125,12 @@ class Recognised:
     def __call__(self, chunks: Iterable[Chunk], run: Run) -> Iterator[Chunk]:
         held, n_documents = list[Chunk](), 0
         for chunk in chunks:
-            n_documents += len(chunk)
+            n_documents += int(chunk.has_words.sum())  # a toolkit may have dropped the others
             if n_documents <= self.record.n_documents:
                 held.append(chunk)
             yield chunk
-        if n_documents == self.record.n_documents and self.record.recognise(Chunk.join(held), run):
+        if not 0 < n_documents <= self.record.n_documents:
+            return
+        corpus = Chunk.join(held)
+        if self.record.has_size_of(corpus, run) and self.record.recognise(corpus, run):
             run.notes.warn(TRAINING_DOCUMENTS)

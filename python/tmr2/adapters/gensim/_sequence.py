@@ -1,7 +1,8 @@
 """LdaSeqModel, which has a Φ for each time slice."""
 
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,16 +11,21 @@ from numpy.typing import NDArray
 from tmr2._base.arguments import require_memory, whole_number
 from tmr2._base.errors import InputError, refusal
 from tmr2._base.run import Run
-from tmr2._data.batch import Batch, Topics, time_slices
+from tmr2._data.batch import Batch, Topics, slices_of
 from tmr2._data.chunk import Chunk, PerDocument
 from tmr2._data.shares import normalize_rows, row_sums
 from tmr2._data.terms import Terms
 from tmr2._models.composed import Composed
-from tmr2._models.mean_field import MeanField
-from tmr2._models.parts import Record, TimeSliced
+from tmr2._models.parts import Record
+from tmr2._models.slices import TimeSliced
 from tmr2._models.traces import Recognised
 from tmr2.adapters.gensim._plain import UNTRAINED
 from tmr2.adapters.gensim._terms import GensimTerms
+
+_WITHOUT_SLICES = (
+    "an LdaSeqModel has topics for each time slice. For other than the training documents, order "
+    "them by time and pass time_slice=[documents in each slice]."
+)
 
 
 def lda_seq(model: Any, *, time_slice: Any = None) -> Composed:
@@ -37,41 +43,24 @@ def lda_seq(model: Any, *, time_slice: Any = None) -> Composed:
         require_memory(4.0 * sum(sizes), f"a time_slice of {sum(sizes):,} documents")
         option = PerDocument("time_slice", _times(sizes))
 
-    slices = _Slices(model, GensimTerms(model, int(model.vocab_len)))
+    terms = GensimTerms(model, int(model.vocab_len))
+    topics_at = partial(_topics_at, model, terms)
     is_as_trained = time_slice is None or np.array_equal(time_slice, model.time_slice)
-    training = _Training(model, slices)
-    inference = TimeSliced(slices.infer, slices.of, lambda: slices.topics_at(0).phi)
+    training = _Training(model, topics_at)
+    inference = TimeSliced.by_option(topics_at, _WITHOUT_SLICES)
     record = training if is_as_trained else None
-    return Composed(slices.terms, inference, record, option, Recognised(training))
+    return Composed(terms, inference, record, option, Recognised(training))
 
 
-@dataclasses.dataclass(frozen=True)
-class _Slices:
-    model: Any
-    terms: Terms
-
-    def topics_at(self, time: int) -> Topics:
-        logs = np.array([chain.e_log_prob[:, time] for chain in self.model.topic_chains])
-        return Topics(self.terms, normalize_rows(np.exp(logs)), self.model.alphas)
-
-    def infer(self, chunk: Chunk, run: Run) -> Iterator[Batch]:
-        for part, topics in self.of(chunk):
-            yield Batch.of(part, MeanField.on(topics)(part, run), topics, "inferred")
-
-    def of(self, chunk: Chunk) -> Iterator[tuple[Chunk, Topics]]:
-        if chunk.option is None:
-            raise InputError(
-                "an LdaSeqModel has topics for each time slice. For other than the training "
-                "documents, order them by time and pass time_slice=[documents in each slice]."
-            )
-        for time, _, part in time_slices(chunk, chunk.option.of(chunk)):
-            yield part, self.topics_at(time)
+def _topics_at(model: Any, terms: Terms, time: int) -> Topics:
+    logs = np.array([chain.e_log_prob[:, time] for chain in model.topic_chains])
+    return Topics(terms, normalize_rows(np.exp(logs)), model.alphas)
 
 
 @dataclasses.dataclass(frozen=True)
 class _Training(Record):
     model: Any
-    slices: _Slices
+    topics_at: Callable[[int], Topics]
 
     @property
     def n_documents(self) -> int:
@@ -86,9 +75,9 @@ class _Training(Record):
             raise refusal(
                 self.model, "has a time_slice that does not add up to its documents. Refit it."
             )
-        for time, rows, part in time_slices(corpus, _times(self.model.time_slice)):
+        for time, rows, part in slices_of(corpus, _times(self.model.time_slice)):
             theta = normalize_rows(self.model.gammas[rows])
-            yield Batch.of(part, theta, self.slices.topics_at(time), "stored")
+            yield Batch.of(part, theta, self.topics_at(time), "stored")
 
 
 def _times(sizes: Sequence[int]) -> NDArray[np.int32]:

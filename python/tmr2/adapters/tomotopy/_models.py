@@ -13,15 +13,16 @@ from tmr2._base.errors import InputError, refusal
 from tmr2._base.notes import Notes
 from tmr2._base.run import Run
 from tmr2._data.arrays import Floats
-from tmr2._data.batch import Batch, Kind, Topics, time_slices
+from tmr2._data.batch import Batch, Kind, Topics, slices_of
 from tmr2._data.chunk import Chunk, PerDocument, same_counts
 from tmr2._data.description import Description, attributes, described
 from tmr2._data.shares import normalize_rows
 from tmr2._data.terms import Terms
 from tmr2._models.arrays import Transformed
 from tmr2._models.composed import Composed
-from tmr2._models.parts import Inference, Record, TimeSliced
+from tmr2._models.parts import Inference, Record
 from tmr2._models.registry import Adapter
+from tmr2._models.slices import TimeSliced
 from tmr2._models.traces import KeptCounts
 from tmr2.adapters.tomotopy._classes import Dynamic, Reading, reading_of
 from tmr2.adapters.tomotopy._documents import Documents
@@ -160,4 +161,4 @@ def _slices(
     """By the time points of the rows with words. The others go to the first."""
     times = np.zeros(len(chunk), dtype=np.intp)
     times[chunk.has_words] = timepoints
-    return time_slices(chunk, times)
+    return slices_of(chunk, times)

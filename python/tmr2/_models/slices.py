@@ -1,0 +1,84 @@
+"""The inference of models with a Φ for each slice of the documents: a time, or a group."""
+
+import dataclasses
+import reprlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Self
+
+import numpy as np
+
+from tmr2._base.errors import InputError
+from tmr2._base.run import Run
+from tmr2._data.arrays import Floats, Matrix
+from tmr2._data.batch import Batch, Block, Topics, slices_of
+from tmr2._data.chunk import Chunk, PerDocument
+from tmr2._data.corpus import index_of
+from tmr2._data.labels import Labels, as_labels, positions
+from tmr2._data.per_document import as_series
+from tmr2._data.terms import Terms
+from tmr2._models.mean_field import MeanField
+
+
+@dataclasses.dataclass(frozen=True)
+class Sliced:
+    """Only its batches carry a Φ."""
+
+    infer: Callable[[Chunk, Run], Iterable[Batch]]
+    slices: Callable[[Chunk], Iterable[tuple[Chunk, Topics]]]
+    first_phi: Callable[[], Matrix]
+
+    @classmethod
+    def by_option(cls, topics_at: Callable[[int], Topics], without_option: str) -> Self:
+        """The user gives each document's slice, and Θ is inferred from that slice's Φ and α."""
+
+        def slices(chunk: Chunk) -> Iterator[tuple[Chunk, Topics]]:
+            if chunk.option is None:
+                raise InputError(without_option)
+            for number, _, part in slices_of(chunk, chunk.option.of(chunk)):
+                yield part, topics_at(number)
+
+        def infer(chunk: Chunk, run: Run) -> Iterator[Batch]:
+            for part, topics in slices(chunk):
+                yield Batch.of(part, MeanField.on(topics)(part, run), topics, "inferred")
+
+        return cls(infer, slices, lambda: topics_at(0).phi)
+
+    def some_phi(self) -> Matrix:
+        return self.first_phi()
+
+    def batches(self, chunk: Chunk, run: Run) -> Iterable[Batch]:
+        return self.infer(chunk, run)
+
+    def unseen(self, chunk: Chunk, run: Run) -> Iterable[Batch]:
+        return (Batch.unseen(part, topics) for part, topics in self.slices(chunk))
+
+
+class TimeSliced(Sliced):
+    """There may be too many to hold at once. Groups are few, and can stand in one Φ."""
+
+
+def group_topics(
+    terms: Terms, phis: Sequence[Floats], groups: Labels, alpha: Floats | None = None
+) -> list[Topics]:
+    """Those of each group, with their place among the topics of all groups."""
+    n_topics = len(phis[0])
+    labels = tuple(f"{topic} ({group})" for group in groups for topic in range(n_topics))
+    phi = np.vstack(phis)
+    whole = Topics(terms, phi, None if alpha is None else np.tile(alpha, len(phis)), labels)
+    spans = (slice(start, start + n_topics) for start in range(0, len(phi), n_topics))
+    return [Topics(terms, phi[span], alpha, block=Block(whole, span)) for span in spans]
+
+
+def slice_option(name: str, given: object, slices: Labels) -> PerDocument | None:
+    """The number of each document's slice, from its name."""
+    if given is None:
+        return None
+    names = as_labels(as_series(given, name))
+    numbers = positions(names, slices)
+    if (numbers < 0).any():
+        row = int(numbers.argmin())
+        raise InputError(
+            f"{name}, row {row}: the model has no {reprlib.repr(names[row])}, only "
+            f"{reprlib.repr(slices)}."
+        )
+    return PerDocument(name, numbers, index_of(given))
