@@ -1,0 +1,155 @@
+"""The record of a model whose toolkit names documents, or drops those that have no words."""
+
+import dataclasses
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tmr2._base.errors import InputError
+from tmr2._base.run import Run
+from tmr2._data.arrays import Csr, Floats, as_matrix
+from tmr2._data.batch import Batch, Topics, slices_of
+from tmr2._data.chunk import Chunk, same_counts
+from tmr2._data.labels import Labels, positions
+from tmr2._data.rows import csr_of
+from tmr2._data.shares import row_sums
+from tmr2._models.parts import Record
+
+# For each document of a corpus, its row among the training ones; -1 for an empty one with none.
+Rows: TypeAlias = NDArray[np.intp]
+# From training documents, their rows and their Θ, to batches with the Φ that goes with it.
+Batching: TypeAlias = Callable[[Chunk, Rows, Floats], Iterable[Batch]]
+
+# Against the mean Θ, a document's own loses next to nothing of the likelihood that it gains
+# elsewhere, and another's loses more than it gains. Equal lengths leave less for this to show.
+_MOST_LOST, _MOST_LOST_AT_EQUAL_LENGTHS = 0.1, 0.5
+_N_SAMPLED = 1000
+
+
+@dataclasses.dataclass(frozen=True)
+class Known:
+    """Whatever the model keeps by which to know its training documents."""
+
+    names: Labels | None = None
+    lengths: Floats | None = None
+    term_totals: Floats | None = None
+    pattern: Csr | None = None  # tidy, with a one for each term that a document uses
+
+    @property
+    def tells_documents_apart(self) -> bool:
+        return self.lengths is not None or self.pattern is not None
+
+    def allows(self, counts: Csr, rows: Rows, is_whole: bool) -> bool:
+        """Whether these documents may be those at these rows."""
+        if self.pattern is not None and not same_counts(counts.sign(), self.pattern[rows]):
+            return False
+        if self.lengths is not None and not np.allclose(row_sums(counts), self.lengths[rows]):
+            return False
+        if self.term_totals is None or not is_whole:
+            return True
+        return np.allclose(counts.sum(axis=0), self.term_totals)
+
+
+@dataclasses.dataclass(frozen=True)
+class Matched(Record):
+    """It pairs documents with Θ by name, by position, or by position among those with words."""
+
+    theta: Floats
+    known: Known
+    batching: Batching
+
+    @property
+    def n_documents(self) -> int:
+        return len(self.theta)
+
+    def has_size_of(self, corpus: Chunk, run: Run) -> bool:
+        sizes = len(corpus), corpus.has_words.sum()
+        return self.n_documents in sizes or self._confirmed(corpus) is not None
+
+    def recognise(self, corpus: Chunk, run: Run) -> Chunk | None:
+        return None if self._confirmed(corpus) is None else corpus
+
+    def batches(self, corpus: Chunk, run: Run) -> Iterable[Batch]:
+        if corpus.labels and not (self.known.names or self.known.tells_documents_apart):
+            run.notes.add(
+                "The rows of corpus have labels and the model's documents have none, so they were "
+                "paired by position."
+            )
+        rows = self._confirmed(corpus)
+        return self._at(corpus, next(self._pairings(corpus)) if rows is None else rows)
+
+    def _pairings(self, corpus: Chunk) -> Iterator[Rows]:
+        has_words = corpus.has_words
+        for level in corpus.labels.levels if corpus.labels and self.known.names else ():
+            rows = positions(level.texts, self.known.names or ())
+            n_named = len(np.unique(rows[rows >= 0]))
+            # Names such as "text1" recur in every corpus, so a part needs more to show for it.
+            is_enough = n_named == self.n_documents or self.known.tells_documents_apart
+            if is_enough and n_named == (rows >= 0).sum() > 0 and (rows[has_words] >= 0).all():
+                yield rows
+        if len(corpus) == self.n_documents:
+            yield np.arange(len(corpus))
+        elif has_words.sum() == self.n_documents:
+            yield np.where(has_words, np.cumsum(has_words) - 1, -1)
+
+    def _confirmed(self, corpus: Chunk) -> Rows | None:
+        most_lost = _MOST_LOST if self.known.lengths is None else _MOST_LOST_AT_EQUAL_LENGTHS
+        for rows in self._pairings(corpus):
+            kept = rows[rows >= 0]
+            if not self.known.allows(corpus.counts[rows >= 0], kept, len(kept) == len(self.theta)):
+                continue
+            if self.known.pattern is not None or _suits(self._at(corpus, rows), most_lost):
+                return rows
+        return None
+
+    def _at(self, corpus: Chunk, rows: Rows) -> Iterable[Batch]:
+        return self.batching(corpus, rows, np.where(rows[:, None] >= 0, self.theta[rows], 0.0))
+
+
+def with_topics(topics: Topics) -> Batching:
+    return lambda corpus, _, theta: [Batch.of(corpus, theta, topics, "stored")]
+
+
+def with_slices(
+    topics_at: Callable[[int], Topics], recorded: NDArray[np.intp] | None, without_option: str
+) -> Batching:
+    """Each document's slice is as the user gives it, or else as the model recorded it."""
+
+    def batching(corpus: Chunk, rows: Rows, theta: Floats) -> Iterator[Batch]:
+        if corpus.option:
+            corpus.option.require_length(len(corpus))
+            numbers = corpus.option.of(corpus)
+        elif recorded is not None:
+            numbers = recorded[rows]
+        else:
+            raise InputError(without_option)
+        for number, within, part in slices_of(corpus, numbers):
+            yield Batch.of(part, theta[within], topics_at(number), "stored")
+
+    return batching
+
+
+def _suits(batches: Iterable[Batch], most_lost: float) -> bool:
+    """Whether each Θ predicts its document as only that document's own would."""
+    gains = np.concatenate([_gains_over_mean(batch) for batch in batches])
+    # A fault in Θ or Φ gives NaN, and is for the computation to name.
+    return not -gains[gains < 0].sum() > most_lost * gains[gains > 0].sum() + 1e-6
+
+
+def _gains_over_mean(batch: Batch) -> Floats:
+    """In log-likelihood, for an even sample of the documents."""
+    counts = csr_of(batch.rows[:3], batch.rows.n_terms)
+    theta, phi = as_matrix(batch.theta, "theta"), as_matrix(batch.topics.phi, "phi")
+    gains = []
+    with np.errstate(all="ignore"):
+        lengths = row_sums(counts)
+        mean = (lengths @ theta / lengths.sum()) @ phi
+        for row in range(0, len(theta), len(theta) // _N_SAMPLED + 1):
+            span = slice(*counts.indptr[row : row + 2])
+            terms = counts.indices[span]
+            ratios = np.nan_to_num(theta[row] @ phi[:, terms] / mean[terms], nan=1.0)
+            # A tenth of the mean is mixed in, so that one impossible word does not decide.
+            gains.append(counts.data[span] @ np.log(0.9 * ratios + 0.1))
+    return np.array(gains)
