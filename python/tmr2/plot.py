@@ -56,7 +56,7 @@ def comparison(table: DataFrame, *, ax: Axes | None = None) -> Axes:
 
     In-sample R² lies between its baseline and ceiling; predictive R² has its intervals.
     """
-    _require_comparison(table)
+    _require_comparison(table, "this plot")
     return _charts.comparison(table, ax)
 
 

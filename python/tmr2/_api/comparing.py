@@ -49,9 +49,9 @@ def with_corpora(
     }
 
 
-def require_comparison(table: object) -> None:
+def require_comparison(table: object, subject: str) -> None:
     if not (is_table(table) and len(table) and {"r2", "baseline", "ceiling"} <= set(table.columns)):
-        raise InputError("a comparison needs the table of tmr2.compare or tmr2.cross_validate.")
+        raise InputError(f"{subject} needs the table of tmr2.compare or tmr2.cross_validate.")
 
 
 def require_accepted(options: Collection[str], accepted: Iterable[Collection[str]]) -> None:

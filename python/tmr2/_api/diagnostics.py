@@ -118,7 +118,7 @@ class Diagnostics(Versioned):
             from tmr2._report.page import render
 
         if comparison is not None:
-            require_comparison(comparison)
+            require_comparison(comparison, "a comparison")
         if not isinstance(sweep, Sweep | None):
             raise InputError(
                 f"sweep must be the result of tmr2.sweep, not a {type(sweep).__name__}."
