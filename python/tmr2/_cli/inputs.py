@@ -8,7 +8,7 @@ from typing import Any
 
 from tmr2 import io
 from tmr2._base.errors import InputError
-from tmr2._cli.saved_models import is_mallet_state, load_corpus, load_model
+from tmr2._cli.saved_models import is_mallet_state, is_r_model, load_corpus, load_model
 from tmr2._data.per_document import Documents
 from tmr2.io._file import File
 from tmr2.io._groups import read_group_column, read_groups
@@ -83,6 +83,8 @@ class Inputs:
             self._refuse("--normalize, --beta and --vocabulary describe files of matrices")
         if is_mallet_state(path):
             return io.read_mallet_state(path, encoding=self._options.encoding)
+        if is_r_model(path):
+            return io.read_r_model(path, encoding=self._options.encoding)
         return load_model(path)
 
     def _fit(self, paths: list[Any], **settings: Any) -> object:

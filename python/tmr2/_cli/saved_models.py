@@ -14,16 +14,22 @@ from tmr2.io._file import File
 from tmr2.io._formats import detect_format, load
 from tmr2.io._mallet import STATE_START
 from tmr2.io._packed import unpacked
+from tmr2.io._r.objects import is_of_r
 from tmr2.io._readers import read_terms
 
 
 def is_mallet_state(path: Path) -> bool:
     """A saved model needs its path, so that is all that a pipe can hold."""
-    if not path.is_file():
-        return True
+    return not path.is_file() or STATE_START.encode() in _head(path).replace(b"\0", b"")
+
+
+def is_r_model(path: Path) -> bool:
+    return is_of_r(_head(path), path.suffix)
+
+
+def _head(path: Path) -> bytes:
     with path.open("rb") as source, unpacked(source, path) as stream:
-        head = stream.read(200)
-    return STATE_START.encode() in head.replace(b"\0", b"")
+        return stream.read(200)
 
 
 def load_model(path: Path) -> object:
@@ -49,8 +55,8 @@ def load_model(path: Path) -> object:
         raise
     except Exception as error:  # unpickling can raise anything
         raise InputError(
-            f"{path}: is not a saved gensim, tomotopy or scikit-learn model, nor a MALLET state, "
-            f"or it is damaged ({type(error).__name__}: {error})."
+            f"{path}: is not a saved gensim, tomotopy, scikit-learn or R model, nor a MALLET "
+            f"state, or it is damaged ({type(error).__name__}: {error})."
         ) from error
     return model
 

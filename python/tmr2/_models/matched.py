@@ -2,14 +2,16 @@
 
 import dataclasses
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from tmr2._base.errors import InputError
 from tmr2._base.run import Run
-from tmr2._data.arrays import Csr, Floats, as_matrix
+from tmr2._data.arrays import Csr, Floats, Matrix, as_matrix
 from tmr2._data.batch import Batch, Topics, slices_of
 from tmr2._data.chunk import Chunk, same_counts
 from tmr2._data.labels import Labels, positions
@@ -18,9 +20,9 @@ from tmr2._data.shares import row_sums
 from tmr2._models.parts import Record
 
 # For each document of a corpus, its row among the training ones; -1 for an empty one with none.
-Rows: TypeAlias = NDArray[np.intp]
+Positions: TypeAlias = NDArray[np.intp]
 # From training documents, their rows and their Θ, to batches with the Φ that goes with it.
-Batching: TypeAlias = Callable[[Chunk, Rows, Floats], Iterable[Batch]]
+Batching: TypeAlias = Callable[[Chunk, Positions, Matrix], Iterable[Batch]]
 
 # Against the mean Θ, a document's own loses next to nothing of the likelihood that it gains
 # elsewhere, and another's loses more than it gains. Equal lengths leave less for this to show.
@@ -41,7 +43,7 @@ class Known:
     def tells_documents_apart(self) -> bool:
         return self.lengths is not None or self.pattern is not None
 
-    def allows(self, counts: Csr, rows: Rows, is_whole: bool) -> bool:
+    def allows(self, counts: Csr, rows: Positions, is_whole: bool) -> bool:
         """Whether these documents may be those at these rows."""
         if self.pattern is not None and not same_counts(counts.sign(), self.pattern[rows]):
             return False
@@ -56,13 +58,15 @@ class Known:
 class Matched(Record):
     """It pairs documents with Θ by name, by position, or by position among those with words."""
 
-    theta: Floats
+    theta: Matrix
     known: Known
     batching: Batching
+    # Whether documents belong with the Θ of these batches, where a better test is to be had.
+    suits: Callable[[Iterable[Batch]], bool] | None = None
 
     @property
     def n_documents(self) -> int:
-        return len(self.theta)
+        return int(self.theta.shape[0])
 
     def has_size_of(self, corpus: Chunk, run: Run) -> bool:
         sizes = len(corpus), corpus.has_words.sum()
@@ -80,7 +84,7 @@ class Matched(Record):
         rows = self._confirmed(corpus)
         return self._at(corpus, next(self._pairings(corpus)) if rows is None else rows)
 
-    def _pairings(self, corpus: Chunk) -> Iterator[Rows]:
+    def _pairings(self, corpus: Chunk) -> Iterator[Positions]:
         has_words = corpus.has_words
         for level in corpus.labels.levels if corpus.labels and self.known.names else ():
             rows = positions(level.texts, self.known.names or ())
@@ -94,18 +98,20 @@ class Matched(Record):
         elif has_words.sum() == self.n_documents:
             yield np.where(has_words, np.cumsum(has_words) - 1, -1)
 
-    def _confirmed(self, corpus: Chunk) -> Rows | None:
+    def _confirmed(self, corpus: Chunk) -> Positions | None:
         most_lost = _MOST_LOST if self.known.lengths is None else _MOST_LOST_AT_EQUAL_LENGTHS
+        suits = self.suits or partial(_suits, most_lost=most_lost)
         for rows in self._pairings(corpus):
-            kept = rows[rows >= 0]
-            if not self.known.allows(corpus.counts[rows >= 0], kept, len(kept) == len(self.theta)):
+            counts, kept = corpus.counts[rows >= 0], rows[rows >= 0]
+            if not self.known.allows(counts, kept, len(kept) == self.n_documents):
                 continue
-            if self.known.pattern is not None or _suits(self._at(corpus, rows), most_lost):
+            if self.known.pattern is not None or suits(self._at(corpus, rows)):
                 return rows
         return None
 
-    def _at(self, corpus: Chunk, rows: Rows) -> Iterable[Batch]:
-        return self.batching(corpus, rows, np.where(rows[:, None] >= 0, self.theta[rows], 0.0))
+    def _at(self, corpus: Chunk, rows: Positions) -> Iterable[Batch]:
+        is_placed = sparse.diags_array((rows >= 0).astype(np.float64), format="csr")
+        return self.batching(corpus, rows, is_placed @ self.theta[rows])
 
 
 def with_topics(topics: Topics) -> Batching:
@@ -117,7 +123,7 @@ def with_slices(
 ) -> Batching:
     """Each document's slice is as the user gives it, or else as the model recorded it."""
 
-    def batching(corpus: Chunk, rows: Rows, theta: Floats) -> Iterator[Batch]:
+    def batching(corpus: Chunk, rows: Positions, theta: Matrix) -> Iterator[Batch]:
         if corpus.option:
             corpus.option.require_length(len(corpus))
             numbers = corpus.option.of(corpus)

@@ -10,6 +10,7 @@ from typing import TypeAlias
 from tmr2._base.errors import UnsupportedModelError
 from tmr2._data.description import Description, described
 from tmr2._data.fit import Fit
+from tmr2._models import r
 from tmr2._models.composed import Composed
 from tmr2._models.fit import from_fit
 from tmr2._models.registered import Extractor, Registered
@@ -25,6 +26,7 @@ TOOLKITS = {
     "lda": "lda",
     "sklearn": "scikit-learn",
     "tomotopy": "tomotopy",
+    "topica": "topica",
 }
 
 _extractors: dict[type, Extractor] = {}
@@ -78,6 +80,8 @@ def describe(model: object, options: Mapping[str, object]) -> Description:
         found = described(model, {})
     elif isinstance(model, Fit):
         found = model._description or described("", {"alpha": model.alpha})
+    elif isinstance(model, r.RModel):
+        found = model._description
     else:
         package, module, _ = _toolkit_of(model)
         version = getattr(sys.modules[package], "__version__", "")
@@ -93,6 +97,8 @@ def _extractor_for(model: object) -> Extractor | None:
 
 
 def _adapter_for(model: object) -> Adapter:
+    if isinstance(model, r.RModel):
+        return r.adapter_for(model)
     return from_fit if isinstance(model, Fit) else _toolkit_of(model)[2]
 
 

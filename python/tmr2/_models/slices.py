@@ -58,11 +58,15 @@ class TimeSliced(Sliced):
 
 
 def group_topics(
-    terms: Terms, phis: Sequence[Floats], groups: Labels, alpha: Floats | None = None
+    terms: Terms,
+    phis: Sequence[Floats],
+    groups: Labels,
+    topics: Sequence[object],
+    alpha: Floats | None = None,
 ) -> list[Topics]:
     """Those of each group, with their place among the topics of all groups."""
-    n_topics = len(phis[0])
-    labels = tuple(f"{topic} ({group})" for group in groups for topic in range(n_topics))
+    n_topics = len(topics)
+    labels = tuple(f"{topic} ({group})" for group in groups for topic in topics)
     phi = np.vstack(phis)
     whole = Topics(terms, phi, None if alpha is None else np.tile(alpha, len(phis)), labels)
     spans = (slice(start, start + n_topics) for start in range(0, len(phi), n_topics))

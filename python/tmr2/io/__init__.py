@@ -1,20 +1,24 @@
-"""Readers for counts, Θ and Φ in files, packed or not. None of them unpickles anything."""
+"""Readers for counts, Θ, Φ and models in files, packed or not. None of them unpickles anything."""
 
 from tmr2._base.public import publish as _publish
+from tmr2._models.r import RModel
 from tmr2.io._readers import (
     read_counts,
     read_fit,
     read_mallet_state,
     read_phi,
+    read_r_model,
     read_theta,
     read_vocabulary,
 )
 
 __all__ = [
+    "RModel",
     "read_counts",
     "read_fit",
     "read_mallet_state",
     "read_phi",
+    "read_r_model",
     "read_theta",
     "read_vocabulary",
 ]

@@ -40,8 +40,8 @@ class File:
         text, encoding = self._decode()
         if text is None or "\0" in text:
             raise self.error(
-                "has NUL or undecodable bytes, so it is not text; nor is it a .npy, .npz, .xlsx or "
-                "Parquet file. Pickles and .xls files are not read: save the matrix with "
+                "has NUL or undecodable bytes, so it is not text; nor is it a .npy, .npz, .xlsx, R "
+                "or Parquet file. Pickles and .xls files are not read: save the matrix with "
                 "numpy.save, or as CSV. If it is text, such as UTF-16 without a byte-order mark, "
                 f"{_NAME_THE_ENCODING}."
             )
@@ -90,7 +90,7 @@ class File:
         """Reports whatever another library raises on a damaged file as that."""
         try:
             yield
-        except InputError:
+        except (InputError, ImportError):
             raise
         except MemoryError as error:
             raise self.error("is truncated, or declares more than fits in memory.") from error

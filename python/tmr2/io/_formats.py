@@ -15,6 +15,8 @@ from tmr2._data.table import Table, as_table
 from tmr2.io import _binary_tables, _mallet, _numpy, _sparse_text
 from tmr2.io._file import File
 from tmr2.io._layout import Content
+from tmr2.io._r.matrices import read_matrix
+from tmr2.io._r.objects import is_of_r
 from tmr2.io._table import read_table
 
 Role: TypeAlias = Literal["counts", "theta", "phi"]
@@ -55,9 +57,12 @@ def load(
     beta: float | None = None,
     n_topics: int = 0,
     are_terms_known: bool = False,
+    name: str | None = None,
 ) -> Loaded:
-    one_of("format", format, (None, *_PLAIN_READERS, "table", "xlsx", *_MALLET_FORMATS[role]))
+    one_of("format", format, (None, *_PLAIN_READERS, "table", "xlsx", "r", *_MALLET_FORMATS[role]))
     format = format or detect_format(file, role)
+    if name is not None and format != "r":
+        raise file.error("is no .RData file, so it has no objects to name. Leave out name=.")
     columns = state = names = None
     values: object
     if format in ("table", "xlsx"):
@@ -66,6 +71,8 @@ def load(
             values = read_table(file, _binary_tables.read_sheet(file), content, "\t")
         else:
             values = read_table(file, file.text, content)
+    elif format == "r":
+        values = read_matrix(file, name, "corpus" if role == "counts" else "matrix")
     elif format == "mallet-state":
         state = _mallet.read_state(file)
         values, columns = getattr(state, role), None if role == "theta" else state.vocabulary
@@ -98,6 +105,8 @@ def detect_format(file: File, role: Role) -> str:
         return "xlsx" if _binary_tables.is_workbook(file) else "npz"
     if file.content.startswith(b"PAR1\x15"):
         return "parquet"
+    if is_of_r(file.content, file.suffix):
+        return "r"
     text = file.text
     if text[:200].lstrip().lower().startswith("%%matrixmarket") or file.suffix in (".mtx", ".mm"):
         return "mtx"

@@ -14,28 +14,37 @@ from tmr2._data.description import described
 from tmr2._data.fit import Fit
 from tmr2._data.labels import Labels
 from tmr2._data.table import Table
+from tmr2._models.r import RModel
 from tmr2.io import _documents, _mallet
 from tmr2.io._file import File, PathLike
 from tmr2.io._formats import Loaded, detect_format, load, widened
 from tmr2.io._frames import for_users
+from tmr2.io._r.models import read_model
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
 
 def read_counts(
-    path: PathLike, *, format: str | None = None, encoding: str | None = None
+    path: PathLike,
+    *,
+    format: str | None = None,
+    encoding: str | None = None,
+    name: str | None = None,
 ) -> "Matrix | DataFrame":
     """Reads documents × terms: a ``csr_array``, or a DataFrame if the file has labels.
 
     ``format`` is ``"mtx"``, ``"npy"``, ``"npz"``, ``"ldac"``, ``"uci"``, ``"table"`` (CSV or TSV),
-    ``"xlsx"``, ``"parquet"`` or ``"mallet-state"``; by default the content decides. The DataFrame
-    of a large table that is mostly zeros has sparse columns.
+    ``"xlsx"``, ``"parquet"``, ``"r"`` or ``"mallet-state"``; by default the content decides. The
+    DataFrame of a sparse format, or of a large table that is mostly zeros, has sparse columns.
+    ``name`` chooses among the corpora of an ``.RData`` file.
 
     Without an ``encoding``, text that is not Unicode is read by a guess, with a warning.
     """
-    loaded = load(File(path, encoding), "counts", format)
-    return for_users(loaded.table, is_sparse=loaded.state is not None)
+    file = File(path, encoding)
+    format = detect_format(file, "counts") if format is None else format
+    table = load(file, "counts", format, name=name).table
+    return for_users(table, is_sparse=format in ("mallet-state", "r"))
 
 
 def read_theta(
@@ -84,6 +93,19 @@ def read_mallet_state(path: PathLike, *, encoding: str | None = None) -> Fit:
     found = described("LDA", {"alpha": fit.alpha, "beta": state.beta})
     fit._set(_description={**found, "toolkit": "MALLET"})
     return _with_notes(fit, [file.notes])
+
+
+def read_r_model(path: PathLike, *, name: str | None = None, encoding: str | None = None) -> RModel:
+    """Reads a model of topicmodels, stm, textmineR, tidylda, seededlda or keyATM, without R.
+
+    It goes wherever a model does. This needs the extra ``r``.
+
+    Args:
+        path: A file of ``saveRDS`` or ``save``.
+        name: Chooses among the models of an ``.RData`` file.
+        encoding: That of strings for which the file declares none; UTF-8 by default.
+    """
+    return read_model(File(path, encoding), name)
 
 
 def read_fit(

@@ -1,0 +1,163 @@
+"""A model that was fitted in R, as the arrays that were read from its file, and its source."""
+
+import dataclasses
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tmr2._base.run import Run
+from tmr2._base.stored import Versioned
+from tmr2._data.arrays import Csr, Floats, as_counts, as_matrix
+from tmr2._data.axis import Axis
+from tmr2._data.batch import Batch, Topics
+from tmr2._data.chunk import Chunk
+from tmr2._data.description import Description, described
+from tmr2._data.fit import as_prior
+from tmr2._data.labels import Labels, require_distinct
+from tmr2._data.rows import Rows
+from tmr2._data.shares import row_sums
+from tmr2._data.terms import Terms
+from tmr2._models.arrays import from_arrays
+from tmr2._models.composed import Composed
+from tmr2._models.matched import Known, Matched, with_slices, with_topics
+from tmr2._models.slices import Sliced, group_topics, slice_option
+from tmr2._models.traces import KeptCounts, Recognised
+
+_WITHOUT_CONTENT = (
+    "this STM has topics for each level of its content covariate. Unless the corpus is scored as "
+    "the training one, pass content=[the level of each document]."
+)
+
+
+class RModel(Versioned):
+    """What ``read_r_model`` returns. It goes wherever a model does."""
+
+    _description: Description
+    _theta: Floats
+    _phis: list[Floats]  # one for each group
+    _alpha: Floats | None
+    _vocabulary: Labels | None
+    _topics: tuple[Hashable, ...]
+    _groups: Labels | None
+    _group_of: NDArray[np.intp] | None
+    _known: dict[str, Any]  # the fields of a `Known`
+    _counts: Csr | None
+
+    @classmethod
+    def _of(
+        cls,
+        name: str,
+        package: str,
+        theta: object,
+        phis: Sequence[object],
+        vocabulary: Labels | None,
+        *,
+        alpha: Floats | None = None,
+        documents: Labels | None = None,
+        topics: Labels | None = None,
+        groups: Labels | None = None,
+        group_of: Floats | None = None,
+        lengths: Floats | None = None,
+        term_totals: Floats | None = None,
+        pattern: object = None,
+        counts: object = None,
+    ) -> Self:
+        """Raises ``ValueError`` for parts that do not fit each other."""
+        shares, matrices = as_matrix(theta, "theta"), [as_matrix(phi, "phi") for phi in phis]
+        (n_documents, n_topics), n_terms = shares.shape, matrices[0].shape[1]
+        _require_shape((n_topics, n_terms), *matrices)
+        _require_shape((n_documents,), documents, lengths, group_of)
+        _require_shape((n_terms,), vocabulary, term_totals)
+        _require_shape((n_documents, n_terms), pattern, counts)
+        if matrices[1:]:
+            _require_shape((len(matrices),), groups or ())
+            if not np.isin(np.asarray(group_of), range(len(matrices))).all():
+                raise ValueError("a document has a level that the model lacks")
+        require_distinct(vocabulary or (), "the model's terms")
+
+        prior = None if alpha is None else as_prior(np.squeeze(alpha), "alpha", n_topics)
+        own = None if counts is None else _tidy(counts)
+        if own is not None:
+            pattern, lengths = own, row_sums(own)
+        # Names such as t_1 only number the topics, and say less than their terms do.
+        names = topics if topics and Axis(topics).ranks is None else ()
+        found = described(name, {"alpha": prior}, {topic: topic for topic in names})
+        model = cls()
+        model._set(
+            _description={**found, "toolkit": f"R's {package}"},
+            _theta=shares,
+            _phis=matrices,
+            _alpha=prior,
+            _vocabulary=vocabulary,
+            _topics=topics or tuple(range(1, n_topics + 1)),
+            _groups=groups,
+            _group_of=None if group_of is None else group_of.astype(np.intp),
+            _known={
+                "names": documents,
+                "lengths": lengths,
+                "term_totals": term_totals,
+                "pattern": None if pattern is None else _tidy(pattern).sign(),
+            },
+            _counts=own,
+        )
+        return model
+
+    def __repr__(self) -> str:
+        (n_documents, n_topics), found = self._theta.shape, self._description
+        return (
+            f"<{found['model']} of {found['toolkit']}: {n_documents:,} documents, "
+            f"{self._phis[0].shape[1]:,} terms, {n_topics:,} topics>"
+        )
+
+
+def adapter_for(model: RModel) -> Callable[..., Composed]:
+    return _with_content if model._groups else _source
+
+
+def _source(model: RModel) -> Composed:
+    topics = Topics(_terms(model), model._phis[0], model._alpha, model._topics)
+    known = Known(**model._known)
+    record = _Kept(model._theta, known, with_topics(topics), counts=model._counts)
+    if (pattern := known.pattern) is None:
+        return from_arrays(topics, record=record, trace=Recognised(record))
+    return from_arrays(topics, record=record, trace=KeptCounts(lambda run: pattern, Csr.sign))
+
+
+def _with_content(model: RModel, *, content: object = None) -> Composed:
+    terms, groups = _terms(model), model._groups or ()
+    topics_at = group_topics(terms, model._phis, groups, model._topics).__getitem__
+    batching = with_slices(topics_at, model._group_of, _WITHOUT_CONTENT)
+    record = Matched(model._theta, Known(**model._known), batching)
+    inference = Sliced.by_option(topics_at, _WITHOUT_CONTENT)
+    option = slice_option("content", content, groups)
+    return Composed(terms, inference, record, option, Recognised(record))
+
+
+@dataclasses.dataclass(frozen=True)
+class _Kept(Matched):
+    counts: Csr | None = None
+
+    def own(self, run: Run) -> Iterable[Batch] | None:
+        if self.counts is None:
+            return None
+        rows, names = range(self.n_documents), self.known.names
+        corpus = Chunk(self.counts, rows, labels=Axis(names) if names else None)
+        return self.batching(corpus, np.array(rows), self.theta)
+
+
+def _terms(model: RModel) -> Terms:
+    n_terms = model._phis[0].shape[1]
+    return Terms(model, n_terms, model._vocabulary, model._description["model"])
+
+
+def _tidy(counts: object) -> Csr:
+    name = "the model's documents"
+    return Rows.of(as_counts(counts, name), name).tidy(Run.of())
+
+
+def _require_shape(shape: tuple[int, ...], *parts: Any) -> None:
+    for part in parts:
+        if part is not None and ((len(part),) if isinstance(part, tuple) else part.shape) != shape:
+            raise ValueError("its parts differ in size")

@@ -1,0 +1,129 @@
+"""Where each of R's packages keeps Θ, Φ and α. Their names clash: ``beta`` means three things."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from tmr2._base.errors import UnsupportedModelError
+from tmr2._models.r import RModel
+from tmr2.io._file import File
+from tmr2.io._r.matrices import table_of
+from tmr2.io._r.objects import RObject, find
+
+# The keywords of `RModel._of`.
+_Parts: TypeAlias = dict[str, Any]
+
+
+def _topicmodels(model: RObject, file: File) -> _Parts:
+    assigned = model["wordassignments"]  # it holds topic numbers, where the corpus has counts
+    return {
+        "theta": model["gamma"].numbers(),
+        "phis": [np.exp(model["beta"].numbers())],
+        "vocabulary": model["terms"].strings(),
+        "documents": model["documents"].strings(),
+        "alpha": _optional(model["alpha"]),  # control@alpha is only where it started
+        "pattern": table_of(assigned, file).values if assigned else None,
+    }
+
+
+def _stm(model: RObject, file: File) -> _Parts:
+    settings = model["settings"]
+    parts = {
+        "theta": model["theta"].numbers(),
+        "phis": [np.exp(logs.numbers()) for logs in model["beta"]["logbeta"].elements()],
+        "vocabulary": model["vocab"].strings(),
+        "term_totals": _optional(settings["dim"]["wcounts"]["x"]),
+    }
+    if len(model["beta"]["logbeta"].elements()) == 1:
+        return parts
+    content = settings["covariates"]
+    groups = {
+        "groups": content["yvarlevels"].strings(),
+        "group_of": content["betaindex"].numbers() - 1,
+    }
+    return parts | groups
+
+
+def _textminer(model: RObject, file: File) -> _Parts:
+    """seededlda's too. textmineR's ``gamma`` has the shape of Φ, but is P(topic | term)."""
+    parts = _labelled(model["theta"], model["phi"], file) | {"alpha": _optional(model["alpha"])}
+    if not model["data"]:
+        return parts
+    data = table_of(model["data"], file)
+    # After an update on further documents, these need not be in the terms of Φ.
+    is_in_its_terms = (data.columns and data.columns.texts) == parts["vocabulary"]
+    return parts | {"counts": data.values} if is_in_its_terms else parts
+
+
+def _tidylda(model: RObject, file: File) -> _Parts:
+    parts = _labelled(model["theta"], model["beta"], file) | {"alpha": _optional(model["alpha"])}
+    tokens = _optional(model["counts"]["Cd"])
+    is_by_document = tokens is not None and tokens.shape == parts["theta"].shape
+    return parts | {"lengths": tokens.sum(axis=1)} if is_by_document else parts
+
+
+def _keyatm(model: RObject, file: File) -> _Parts:
+    parts = _labelled(model["theta"], model["phi"], file)
+    parts["vocabulary"] = parts["vocabulary"] or model["vocab"].strings()
+    draws = model["values_iter"]["alpha_iter"]
+    if model["model"].strings() in (("base",), ("lda",)):  # in the others, α varies by document
+        drawn = draws["alpha"].numbers()[-parts["theta"].shape[1] :] if draws else None
+        parts["alpha"] = _optional(model["priors"]["alpha"]) if drawn is None else drawn
+    return parts | {"lengths": _optional(model["doc_lens"])}
+
+
+# By class: the package, and its reading.
+_READINGS: dict[str, tuple[str, Callable[[RObject, File], _Parts]]] = {
+    "LDA_VEM": ("topicmodels", _topicmodels),
+    "LDA_Gibbs": ("topicmodels", _topicmodels),
+    "CTM_VEM": ("topicmodels", _topicmodels),
+    "STM": ("stm", _stm),
+    "lda_topic_model": ("textmineR", _textminer),
+    "ctm_topic_model": ("textmineR", _textminer),
+    "textmodel_lda": ("seededlda", _textminer),
+    "tidylda": ("tidylda", _tidylda),
+    "keyATM_output": ("keyATM", _keyatm),
+}
+_SIGNED = ("lsa_topic_model", "textmodel_lsa", "LSAspace")
+
+
+def read_model(file: File, name: str | None) -> RModel:
+    with file.parsing("a sound R file"):
+        model = find(file, name, "topic model", _is_model)
+        known = next((cls for cls in model.classes if cls in _READINGS), None)
+        if known:
+            package, read = _READINGS[known]
+            with np.errstate(over="ignore"):
+                parts = read(model, file)
+            return RModel._of(known, package, **parts)
+        kind, is_signed = model.kind, _is_model(model)
+    if is_signed:
+        raise UnsupportedModelError(
+            f"{file.path}: holds an LSA model, whose factors are signed and predict no counts. "
+            "Fit LDA or another probabilistic model."
+        )
+    packages = ", ".join(dict.fromkeys(package for package, _ in _READINGS.values()))
+    raise file.error(
+        f"holds {kind}, and no topic model of {packages}. For a corpus, use "
+        "tmr2.io.read_counts; for another model, save its matrices and use tmr2.io.read_fit."
+    )
+
+
+def _is_model(found: RObject) -> bool:
+    return any(cls in _READINGS or cls in _SIGNED for cls in found.classes)
+
+
+def _labelled(theta: RObject, phi: RObject, file: File) -> _Parts:
+    shares, topics = table_of(theta, file), table_of(phi, file)
+    return {
+        "theta": shares.values,
+        "phis": [topics.values],
+        "vocabulary": topics.columns and topics.columns.texts,
+        "documents": shares.rows and shares.rows.texts,
+        "topics": shares.columns and shares.columns.texts,
+    }
+
+
+def _optional(value: RObject) -> Any:
+    return value.numbers() if value else None
