@@ -3,8 +3,8 @@
 Format 1 is a version and the fields by name. Format 2 takes DataFrames out of the fields, and has
 them as plain columns. Format 3 adds fields to `Score` and `Sweep`, whose classes have defaults for
 them, and has `Fit._left_out` in place of a number. Format 4 adds fields with defaults to `Fit` and
-`Diagnostics`. To change what a class stores, raise the version, and give a default or migrate the
-old form.
+`Diagnostics`, and the class `RModel`. To change what a class stores, raise the version, and give a
+default or migrate the old form.
 """
 
 from collections.abc import Mapping

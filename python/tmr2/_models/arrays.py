@@ -2,11 +2,12 @@
 
 import dataclasses
 from collections.abc import Callable, Iterable
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from tmr2._base.errors import InputError
 from tmr2._base.notes import Notes
 from tmr2._base.run import Run
 from tmr2._data.arrays import Floats, Matrix, as_matrix
@@ -79,6 +80,46 @@ class Transformed:
     @cached_property
     def _mean_field(self) -> MeanField:
         return MeanField.on(self.shared)
+
+
+@dataclasses.dataclass(frozen=True)
+class OnlyTraining:
+    """The inference of a model whose Φ can be had only from its training documents."""
+
+    terms: Terms
+    weights: Matrix
+    lacking: str
+
+    def batches(self, chunk: Chunk, run: Run) -> Iterable[Batch]:
+        raise InputError(
+            f"this {self.terms.model_name} does not keep {self.lacking}, so it scores only its "
+            "training documents, in their order. For any others, pass "
+            "tmr2.extract(model, training_documents) as the model."
+        )
+
+    unseen = batches
+
+    def some_phi(self) -> Matrix:
+        return self.weights
+
+
+@dataclasses.dataclass(frozen=True)
+class StaysHome:
+    """The transform of a model that cannot be pickled. Workers get one of arrays in its place."""
+
+    transform: Transform
+    on_workers: MeanField
+
+    def __call__(self, chunk: Chunk, run: Run) -> Matrix:
+        return self.transform(chunk, run)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return partial, (_in_its_place, self.on_workers)
+
+
+def _in_its_place(inference: MeanField, chunk: Chunk, run: Run) -> Matrix:
+    run.notes.add('The model cannot be sent to workers, so theta is as with inference="rust".')
+    return inference(chunk, run)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -34,6 +34,11 @@ class Clustering:
     def topics(self, phi: Csr) -> Topics:
         return Topics(self.terms, phi, labels=tuple(self.names.tolist()))
 
+    def pooled(self, training: Chunk, rows: object, members: Matrix) -> Iterable[Batch]:
+        """A `Batching`, for documents that stand otherwise than in training."""
+        phi = pooling.pool(Csr(members), training.counts)
+        return [_batch(training, members, self.topics(phi), "stored")]
+
 
 @dataclasses.dataclass(frozen=True)
 class Assigned:

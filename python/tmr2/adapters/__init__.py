@@ -12,5 +12,6 @@ if _typing.TYPE_CHECKING:
     from tmr2.adapters import lda as lda
     from tmr2.adapters import sklearn as sklearn
     from tmr2.adapters import tomotopy as tomotopy
+    from tmr2.adapters import topica as topica
 else:
     __getattr__ = _lazy.attach(__name__, _TOOLKITS)[0]

@@ -1,0 +1,179 @@
+"""topica's models. They share no base class, so each is listed with its reading."""
+
+import contextlib
+from collections.abc import Hashable, Iterable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from tmr2._base.arguments import one_of, require_memory
+from tmr2._base.errors import InputError, refusal
+from tmr2._base.extras import extra
+from tmr2._base.run import Run
+from tmr2._data.arrays import Floats, Matrix, as_matrix
+from tmr2._data.batch import Batch, Topics
+from tmr2._data.chunk import Chunk
+from tmr2._data.corpus import Corpus
+from tmr2._data.description import Description, described
+from tmr2._data.labels import as_labels
+from tmr2._data.shares import row_sums
+from tmr2._data.terms import Terms
+from tmr2._data.weighting import Weighting
+from tmr2._models.arrays import OnlyTraining, StaysHome, from_arrays
+from tmr2._models.clusters import Clustering
+from tmr2._models.composed import Composed
+from tmr2._models.matched import Known, Matched, Positions, with_slices, with_topics
+from tmr2._models.mean_field import MeanField
+from tmr2._models.registry import Adapter
+from tmr2._models.slices import Sliced, TimeSliced, group_topics, slice_option
+from tmr2._models.traces import Recognised
+
+with extra("topica"):
+    import topica
+
+__all__: list[str] = []
+
+_PLAIN = (
+    *("LDA", "OnlineLDA", "CTM", "STM", "DMR", "HDP", "KeyATM", "SeededLDA", "LabeledLDA"),
+    *("GSDMM", "PT", "BTM", "PA", "ETM", "AuthorTopic", "AnchorLDA"),
+)
+_WITHOUT_COUNTS = ("ProdLDA", "SemanticSignalSeparation", "KeyNMF", "LSA", "CorEx", "HLDA")
+_NEEDS = "this {} has topics for each {}, and does not keep the documents'. Pass {}=[one for each]."
+
+
+def _adapter_for(model: Any) -> Adapter:
+    # Its nearest class of topica's own, since a subclass there may read its arrays otherwise.
+    own = next(cls for cls in type(model).__mro__ if cls.__module__.partition(".")[0] == "topica")
+    others = {"SAGE": _sage, "DTM": _dtm, "NMF": _nmf, "BERTopic": _clusters, "Top2Vec": _clusters}
+    readings: dict[str, Any] = {**dict.fromkeys(_PLAIN, _plain), **others}
+    # STM.load gives the class that topica.STM wraps.
+    names = (n for n in (*readings, *_WITHOUT_COUNTS) if issubclass(getattr(topica, n), own))
+    name = next(names, None)
+    if name in _WITHOUT_COUNTS:
+        raise refusal(model, "does not predict counts as doc_topic @ topic_word. Fit LDA or NMF.")
+    if name is None:
+        raise refusal(
+            model,
+            "is no class of topica's that tmr2 can read. If its doc_topic @ topic_word are word "
+            "probabilities, pass them as tmr2.Fit(counts, theta, phi).",
+        )
+    if _kept(model, "doc_topic") is None:
+        raise refusal(model, "is not fitted. Call fit first.")
+    adapter: Adapter = _stm if name == "STM" and _kept(model, "groups") else readings[name]
+    return adapter
+
+
+def _describe(model: Any) -> Description:
+    names = enumerate(_kept(model, "topic_names") or ())
+    labels: dict[Hashable, str] = {k: name for k, name in names if name != f"topic_{k}"}
+    return described(model, model.settings, labels)
+
+
+def _plain(model: Any, *, inference: str = "toolkit") -> Composed:
+    topics = Topics(_Terms(model), model.topic_word, _alpha(model))
+    record = Matched(model.doc_topic, _known(model), with_topics(topics))
+    transform = None
+    if one_of("inference", inference, ("toolkit", "rust")) == "toolkit" and hasattr(
+        model, "transform"
+    ):
+        transform = StaysHome(partial(_transform, model, topics.terms), MeanField.on(topics))
+    return from_arrays(topics, transform, record, trace=Recognised(record))
+
+
+def _stm(model: Any, *, content: object = None) -> Composed:
+    return _grouped(model, model.topic_word_by_group, "content", content)
+
+
+def _sage(model: Any, *, groups: object = None) -> Composed:
+    return _grouped(model, model.topic_word, "groups", groups)
+
+
+def _grouped(model: Any, phis: Floats, option: str, given: object) -> Composed:
+    terms, groups = _Terms(model), as_labels(model.groups)
+    topics = group_topics(terms, list(phis.swapaxes(0, 1)), groups, range(len(phis)), _alpha(model))
+    needs = _NEEDS.format(terms.model_name, "group", option)
+    record = Matched(model.doc_topic, _known(model), with_slices(topics.__getitem__, None, needs))
+    inference = Sliced.by_option(topics.__getitem__, needs)
+    return Composed(
+        terms, inference, record, slice_option(option, given, groups), Recognised(record)
+    )
+
+
+def _dtm(model: Any, *, times: object = None) -> Composed:
+    terms, needs = _Terms(model), _NEEDS.format("DTM", "time slice", "times")
+    topics = [Topics(terms, model.topic_word(time)) for time in range(model.num_times)]
+    record = Matched(model.doc_topic, _known(model), with_slices(topics.__getitem__, None, needs))
+    inference = TimeSliced.by_option(topics.__getitem__, needs)
+    option = slice_option("times", times, as_labels(range(len(topics))))
+    return Composed(terms, inference, record, option, Recognised(record))
+
+
+def _nmf(model: Any) -> Composed:
+    if model.settings["weighting"] == "count":
+        return _plain(model)
+    terms, phi, theta = _Terms(model), model.topic_word, model.doc_topic
+
+    def unweighted(corpus: Chunk, rows: Positions, shares: Matrix) -> Iterable[Batch]:
+        n_holding = np.bincount(corpus.counts.indices, minlength=terms.n_terms)
+        found = Weighting(np.log((1 + len(theta)) / (1 + n_holding)) + 1).undo(phi)
+        shares = found.theta(as_matrix(shares, "theta"))
+        return [Batch.of(corpus, shares, Topics(terms, found.phi), "stored")]
+
+    record = Matched(theta, _known(model), unweighted)
+    return Composed(terms, OnlyTraining(terms, phi, "its idf"), record)
+
+
+def _clusters(model: Any) -> Composed:
+    terms, weights = _Terms(model), model.topic_word
+    clustering = Clustering(terms, model.labels)
+
+    def has_the_words(batches: Iterable[Batch]) -> bool:
+        """A topic's weights are of its own documents' words alone. The outliers have none."""
+        names = clustering.names[is_topic := clustering.names >= 0]
+        (pooled,) = (as_matrix(batch.topics.phi, "phi")[is_topic] for batch in batches)
+        return not weights[names][pooled == 0].any()
+
+    record = Matched(clustering.members, Known(), clustering.pooled, has_the_words)
+    return Composed(terms, OnlyTraining(terms, weights, "the counts of its topics"), record)
+
+
+class _Terms(Terms):
+    def __init__(self, model: Any) -> None:
+        vocabulary = as_labels(model.vocabulary)
+        super().__init__(model, len(vocabulary), vocabulary)
+
+    def parse(self, given: Any) -> Corpus:
+        return super().parse(given.documents() if isinstance(given, topica.Corpus) else given)
+
+
+def _transform(model: Any, terms: Terms, chunk: Chunk, run: Run) -> Floats:
+    """A sampler's draws depend on the order of the words, so that is kept where there is one."""
+    if chunk.texts is not None:
+        return np.asarray(model.transform([text or [] for text in chunk.texts]))
+    counts, words = chunk.counts, np.array(terms.texts, object)
+    if (counts.data % 1).any():
+        raise InputError("topica infers topics from whole counts only. Pass raw counts.")
+    require_memory(100 * counts.data.sum(), "inference on every token of the documents")
+    tokens = np.repeat(words[counts.indices], counts.data.astype(np.intp))
+    ends = np.cumsum(row_sums(counts), dtype=np.intp)[:-1]
+    return np.asarray(model.transform([part.tolist() for part in np.split(tokens, ends)]))
+
+
+def _known(model: Any) -> Known:
+    lengths = _kept(model, "doc_lengths")
+    names = as_labels(_kept(model, "doc_names") or ()) or None
+    return Known(names, None if lengths is None else np.asarray(lengths, dtype=np.float64))
+
+
+def _alpha(model: Any) -> Floats | None:
+    """HDP's single number is no prior for each topic."""
+    alpha = _kept(model, "alpha")
+    return np.asarray(alpha) if np.shape(alpha) == model.doc_topic.shape[1:] else None
+
+
+def _kept(model: object, name: str) -> Any:
+    """topica raises for what a model of this kind, or in this state, does not have."""
+    with contextlib.suppress(RuntimeError):
+        return getattr(model, name, None)
+    return None
