@@ -80,6 +80,7 @@ BUILDERS = {
     "tomotopy-callback": tomotopy_callback,
     "gensim-callback": gensim_callback,
     "search": search,
+    "r-model": lambda: tmr2.io.read_r_model(FOLDER.parent / "files" / "r" / "LDA_VEM.rds"),
     "public-names": public_names,
 }
 ATTRIBUTES = {
@@ -103,6 +104,8 @@ def shown(value):
     """All that a user can see of it, as plain values."""
     if names := ATTRIBUTES.get(type(value).__name__):
         return {name: shown(getattr(value, name)) for name in names}
+    if isinstance(value, tmr2.io.RModel):
+        return repr(value)
     if isinstance(value, tmr2.Score | tmr2.Likelihood):
         return shown(value.to_dict())
     if isinstance(value, pd.DataFrame):

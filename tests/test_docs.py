@@ -19,7 +19,7 @@ MODULES = [
     tmr2,
     tmr2.io,
     tmr2.plot,
-    *(getattr(tmr2.adapters, n) for n in TOOLKITS),
+    *(getattr(tmr2.adapters, n) for n in TOOLKITS if n != "pyspark"),  # which has no public name
 ]
 NUMBER = re.compile(r"(-?\d[\d,]*(?:\.\d+)?%?)")
 # Code, and the output that follows it. A comment between them allows for a Gibbs sampler, whose

@@ -17,6 +17,7 @@ import storing
 import tmr2
 from storing import COUNTS, PHI, THETA
 from tmr2._base.stored import FORMAT_VERSION
+from zoo.r_models import table
 
 # A search holds an estimator of the scikit-learn that stored it.
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
@@ -86,6 +87,13 @@ def test_diagnostics_give_groups_or_say_why_not(folder):
     else:
         with pytest.raises(tmr2.InputError, match="Run diagnose again"):
             diagnostics.by(groups)
+
+
+def test_an_r_model_still_knows_its_documents():
+    for path in storing.FOLDER.glob("*/r-model.pickle"):
+        found = tmr2.score(opened(path.parent, path.stem), table("counts")[::-1], drop_empty=True)
+        assert found == approx(table("figures").loc["LDA_VEM", "r2"], abs=1e-12)
+    assert found.kind == "stored"
 
 
 def test_a_search_still_scores(folder):

@@ -17,13 +17,15 @@ pytestmark = pytest.mark.filterwarnings("ignore:R² is (negative|below)")
 
 def diagnosed(name, **options):
     specimen = zoo.specimen(name)
-    return tmr2.diagnose(specimen.model, specimen.training.corpus, **options)
+    return tmr2.diagnose(
+        specimen.model, specimen.training.corpus, **specimen.training.options, **options
+    )
 
 
 @pytest.mark.parametrize("name", zoo.BUILDERS)
 def test_gains_and_the_report_of_every_model(name, tmp_path):
     specimen = zoo.specimen(name)
-    if specimen.slices:
+    if specimen.slices and not specimen.n_groups:
         pytest.skip("diagnose needs one phi")
     found, reading = diagnosed(name), specimen.training
     errors = reference.squared_errors(reading.counts, np.array(reading.predicted)).sum(1)

@@ -59,24 +59,30 @@ def test_a_reloaded_model_scores_the_same(specimen, tmp_path):
 def test_a_generator_is_read_once(specimen):
     corpus = specimen.training.corpus
     documents = corpus if isinstance(corpus, list) else reference.bags(corpus)
-    assert tmr2.score(specimen.model, iter(documents)) == tmr2.score(specimen.model, corpus)
+    found = tmr2.score(specimen.model, iter(documents), **specimen.training.options)
+    assert found == measure(tmr2.score, specimen, specimen.training)
 
 
 def test_functions_that_need_one_phi(specimen):
-    if specimen.slices:
+    if specimen.slices and not specimen.n_groups:
         for function in (tmr2.extract, tmr2.diagnose, tmr2.heldout_score):
             with pytest.raises(tmr2.UnsupportedModelError, match="time slice"):
                 measure(function, specimen, specimen.unseen)
         return
     score = measure(tmr2.score, specimen, specimen.training)
     fit = measure(tmr2.extract, specimen, specimen.training)
-    assert tmr2.score(fit).to_dict() == score.to_dict()
+    if specimen.n_groups:
+        assert tmr2.score(fit) == approx(score, abs=1e-12)
+        assert len(fit.phi) == specimen.n_groups * score.n_topics
+    else:
+        assert tmr2.score(fit).to_dict() == score.to_dict()
     found = measure(tmr2.diagnose, specimen, specimen.training)
     partial = reference.partial_r2(fit.counts, fit.theta, fit.phi)
     assert found.topics["partial_r2"].to_numpy() == approx(partial, abs=1e-10)
     assert found.terms["residual"].sum() == approx(score.ss_resid, rel=1e-10)
-    heldout = tmr2.heldout_score(specimen.model, specimen.unseen.corpus)
-    assert heldout == approx(tmr2.heldout_score(fit, specimen.unseen.counts), abs=1e-9)
+    if not specimen.n_groups:  # the Fit does not know a new document's group
+        heldout = tmr2.heldout_score(specimen.model, specimen.unseen.corpus)
+        assert heldout == approx(tmr2.heldout_score(fit, specimen.unseen.counts), abs=1e-9)
 
 
 def test_the_predictive_score_equals_the_dense_computation(specimen):

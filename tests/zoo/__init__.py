@@ -2,13 +2,22 @@
 
 from functools import cache
 
-from . import bertopic_models, gensim_models, sklearn_models, tomotopy_models
+from . import (
+    bertopic_models,
+    gensim_models,
+    r_models,
+    sklearn_models,
+    tomotopy_models,
+    topica_models,
+)
 
 BUILDERS = {
     **gensim_models.BUILDERS,
     **tomotopy_models.BUILDERS,
     **sklearn_models.BUILDERS,
     **bertopic_models.BUILDERS,
+    **r_models.BUILDERS,
+    **topica_models.BUILDERS,
 }
 
 

@@ -22,7 +22,8 @@ class Specimen:
     kind: str = "inferred"
     tolerance: float = 1e-9
     reload_tolerance: float = 0
-    # Of a model with a Φ for each time slice: its terms, α, and the Φ of each unseen document.
+    # Of a model with a Φ for each slice: its terms, α, and the Φ of each unseen document.
     slices: tuple | None = None
+    n_groups: int = 0  # if those slices are groups, and not times
     snapshot: Callable = pickle.dumps
     reload: Callable = lambda model, path: pickle.loads(pickle.dumps(model))
