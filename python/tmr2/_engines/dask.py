@@ -4,32 +4,25 @@ import dataclasses
 import itertools
 import math
 import warnings
-from typing import Any, Generic, TypeAlias
+from typing import Any
 
 import cloudpickle
 import dask
 import dask.bag
 
 from tmr2._base.errors import InputError
-from tmr2._base.notes import Notes
 from tmr2._base.run import Run
 from tmr2._data.corpus import count_documents
-from tmr2._metrics.metric import Kernel, Metric, Result, Total, add_up, require_some
+from tmr2._engines.partitions import Job, Part, for_workers, in_partition, merge, total_of
+from tmr2._metrics.metric import Kernel, Metric, Result, Total, add_up
 from tmr2._models.source import Source
 
 # Sums hold vectors over all terms, so workers add them in groups until this few are left.
 _FAN_IN = 16
 
-_Part: TypeAlias = tuple[Total | None, Notes]
-
 
 @dataclasses.dataclass(repr=False, eq=False)
-class _Job(Generic[Kernel, Total, Result]):
-    """All that a worker needs besides its partition. It prepares Φ once for all of them."""
-
-    metric: Metric[Kernel, Total, Result]
-    source: Source
-    run: Run
+class _Job(Job[Kernel, Total, Result]):
     as_sent: bytes | None = None
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -43,11 +36,7 @@ def _received(content: bytes) -> object:
 
 
 def total(metric: Metric[Kernel, Total, Result], source: Source, corpus: object, run: Run) -> Total:
-    if run.documents == "training":
-        raise InputError(
-            'documents="training" needs the whole corpus in one place. On a cluster theta is '
-            "inferred; call .compute() on the corpus to use the stored one."
-        )
+    task_run = for_workers(run, ".compute()")
     partitions, lengths = _partitions(corpus)
     if source.option or metric.needs_row_ids:
         lengths = lengths or list(dask.compute(*map(dask.delayed(count_documents), partitions)))
@@ -56,7 +45,6 @@ def total(metric: Metric[Kernel, Total, Result], source: Source, corpus: object,
     starts = itertools.accumulate(lengths, initial=0) if lengths else itertools.repeat(None)
 
     # As one node of the graph, the job goes to each worker once, and survives the loss of any.
-    task_run = dataclasses.replace(run.part(), threads=run.task_threads)
     job = dask.delayed(_Job(metric, source, task_run), traverse=False)
     parts = [
         dask.delayed(_partition_sums)(job, partition, index, start)
@@ -64,13 +52,11 @@ def total(metric: Metric[Kernel, Total, Result], source: Source, corpus: object,
     ]
     while len(parts) > _FAN_IN:
         groups = (parts[at : at + _FAN_IN] for at in range(0, len(parts), _FAN_IN))
-        parts = [dask.delayed(_merge)(*group) for group in groups]
+        parts = [dask.delayed(merge)(group) for group in groups]
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")  # that is Φ, and meant
-        done: tuple[_Part[Total], ...] = dask.compute(*parts)
-    sums, notes = _merge(*done)
-    run.notes.include(notes)
-    return require_some(sums)
+        done: tuple[Part[Total], ...] = dask.compute(*parts)
+    return total_of(done, run)
 
 
 def _partitions(corpus: Any) -> tuple[list[object], list[int] | None]:
@@ -89,7 +75,7 @@ def _partitions(corpus: Any) -> tuple[list[object], list[int] | None]:
 
 def _partition_sums(
     job: _Job[Kernel, Total, Result], partition: object, index: int, first_row: int | None
-) -> _Part[Total]:
+) -> Part[Total]:
     run = job.run.part()
     try:
         batches = job.source.part(partition, first_row or 0, run)
@@ -97,11 +83,4 @@ def _partition_sums(
     except InputError as error:
         if first_row is not None:
             raise
-        raise InputError(f"partition {index}, counting rows from its start: {error}") from error
-
-
-def _merge(*parts: _Part[Total]) -> _Part[Total]:
-    notes = Notes()
-    for _, found in parts:
-        notes.include(found)
-    return add_up(sums for sums, _ in parts), notes
+        raise in_partition(index, error) from error
