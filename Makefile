@@ -6,17 +6,21 @@ RUST_SOURCES := Cargo.toml Cargo.lock $(wildcard rust/*/Cargo.toml rust/*/src/*.
 # One interpreter for every cargo call, so that none rebuilds the bindings for another.
 export PYO3_PYTHON := $(abspath $(BIN)/python)
 
-.PHONY: demo test test-cluster test-wheel test-floors lint bench paper study
+.PHONY: demo test test-cluster test-spark test-wheel test-floors lint bench paper study
 
 demo: .venv/built
 	$(BIN)/python examples/demo.py
 
 test: .venv/built .venv/check
 	cargo test --release --locked -p tmr2-core
-	$(BIN)/python -m pytest --ignore=tests/cluster --ignore=tests/release
+	$(BIN)/python -m pytest --ignore=tests/cluster --ignore=tests/spark --ignore=tests/release
 
 test-cluster: .venv/built .venv/check
 	$(BIN)/python -m pytest tests/cluster
+
+# Needs Java 17 or later.
+test-spark: .venv/built .venv/check .venv/spark
+	$(BIN)/python -m pytest tests/spark
 
 test-wheel: .venv/check
 	$(BIN)/python -m pytest tests/release
@@ -40,7 +44,7 @@ lint: .venv/built .venv/check
 	cargo fmt --check
 	cargo clippy --locked --all-targets -- -D warnings
 
-bench: .venv/built
+bench: .venv/built .venv/spark
 	$(BIN)/python benchmarks/run.py $(ONLY)
 	cargo run --quiet --release -p tmr2-core --example machine_rates
 
@@ -60,6 +64,10 @@ study: .venv/built
 .venv/check: .venv/run
 	$(PIP) --no-warn-conflicts --group check
 	$(PIP) --no-deps 'bertopic>=0.17'
+	touch $@
+
+.venv/spark: .venv/run
+	$(PIP) --no-warn-conflicts --group spark
 	touch $@
 
 .venv/built: .venv/run $(RUST_SOURCES)

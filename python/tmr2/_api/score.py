@@ -26,10 +26,11 @@ def score(
     The corpus is read once, in batches. Neither it, the model nor any random state is changed.
 
     Args:
-        model: A model of gensim, tomotopy, scikit-learn, BERTopic or lda; a ``Fit``; or an
-            instance of a class given to ``register``.
+        model: A model of gensim, tomotopy, scikit-learn, BERTopic, lda, topica or Spark ML; one
+            from ``io.read_r_model``; a ``Fit``; or an instance of a class given to ``register``.
         corpus: Bags of words, a count matrix, token lists, raw strings for a model with its own
-            vectorizer, or a Dask bag or array. Leave it out if the model keeps its documents.
+            vectorizer, a Dask bag or array, or a Spark DataFrame. Leave it out if the model keeps
+            its documents.
         threads: How many to use; all cores by default. The result does not depend on it.
         progress: Whether to show a bar; by default, for long work in a terminal or notebook.
         drop_empty: Whether to leave out documents without a known word.

@@ -20,7 +20,7 @@ class Run:
     drop_empty: bool = False
     documents: Documents = "auto"
     notes: Notes = dataclasses.field(default_factory=Notes)
-    # Dask already runs a task on each core, so each gets one thread unless the user chose.
+    # A cluster already runs a task on each core, so each gets one thread unless the user chose.
     task_threads: int = 1
     # None is the best that the processor has; tests and benchmarks name the others.
     instruction_set: str | None = None

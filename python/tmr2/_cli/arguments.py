@@ -19,11 +19,11 @@ To choose between them, pass --predictive and a --corpus that none has seen.
 _INPUTS = f"""\
 inputs, one of:
   --counts F --theta F --phi F   Matrix Market, .npy, .npz, LDA-C, UCI, CSV, TSV, .xlsx,
-                                 Parquet or MALLET files; never unpickled
+                                 Parquet, R or MALLET files; never unpickled
   state.gz                       a MALLET state file
   DIR                            a folder written by `tmr2 simulate`
-  MODEL [CORPUS]                 a saved gensim, tomotopy or scikit-learn model, and
-                                 counts as above
+  MODEL [CORPUS]                 a saved gensim, tomotopy, scikit-learn or R model,
+                                 and counts as above
 
 Counts may also be text: a document a line, or a table with --text-column. Any file
 but a saved model may be packed (gzip, bz2, xz, zip), a pipe, or - for standard input.

@@ -7,7 +7,6 @@ import itertools
 import numbers
 import os
 import reprlib
-import sys
 from collections.abc import Iterable, Iterator, Mapping, Set
 from typing import Any, NamedTuple, TypeAlias
 
@@ -86,11 +85,6 @@ def is_matrix(given: object) -> bool:
     return bool(is_sparse or foreign.is_frame(given) or isinstance(given, Table))
 
 
-def is_distributed(given: object) -> bool:
-    """Whether this is a Dask collection, without importing Dask."""
-    return "dask" in sys.modules and bool(sys.modules["dask"].is_dask_collection(given))
-
-
 def known_length(given: Any) -> int | None:
     """The number of documents where it is free: ``len`` of a gensim stream may read it all."""
     if is_matrix(given):
@@ -109,10 +103,15 @@ def count_documents(given: Any) -> int:
 
 
 def iterate(given: Any) -> Iterator[object]:
-    if is_distributed(given):
+    if foreign.is_dask(given):
         raise InputError(
             "only score, predictive_score and likelihood take a Dask collection. Call .compute() "
             "on it, or on a sample, to hold it in memory."
+        )
+    if foreign.is_spark(given):
+        raise InputError(
+            "only score, predictive_score and likelihood take a Spark DataFrame. For the others, "
+            "pass its column of tokens from .toPandas(), of a sample if it is large."
         )
     collection: Iterable[object] = foreign.plain(given, "corpus")
     if not isinstance(given, str | bytes | os.PathLike | Mapping | Set):

@@ -38,6 +38,15 @@ def is_series(value: object) -> bool:
     return isinstance(value, getattr(sys.modules.get("pandas"), "Series", ()))
 
 
+def is_dask(value: object) -> bool:
+    return "dask" in sys.modules and bool(sys.modules["dask"].is_dask_collection(value))
+
+
+def is_spark(value: object) -> bool:
+    """Whether this is a DataFrame of Spark, or of Spark Connect."""
+    return isinstance(value, getattr(sys.modules.get("pyspark.sql"), "DataFrame", ()))
+
+
 def is_pydata_sparse(value: object) -> bool:
     return "sparse" in _libraries(value) and hasattr(value, "fill_value")
 

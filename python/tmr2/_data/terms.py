@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from functools import cached_property
 from types import NoneType
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -65,6 +66,10 @@ class Terms:
 
     def parse(self, given: object) -> Corpus:
         return parse(given)
+
+    def select(self, frame: Any) -> Any:
+        """A Spark DataFrame with the documents as `parse` takes them, if the model knows how."""
+        return frame
 
     def document_of(self, line: str) -> Text:
         """What a line of a text file stands for."""

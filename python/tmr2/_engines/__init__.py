@@ -1,7 +1,7 @@
 """Where sums run. An engine is one function that totals any metric over any source."""
 
 from tmr2._base.run import Run
-from tmr2._data.corpus import is_distributed
+from tmr2._data.foreign import is_dask, is_spark
 from tmr2._metrics.metric import Kernel, Metric, Result, Total
 from tmr2._models.source import Source, batches
 
@@ -17,8 +17,12 @@ def measure(
 
 def total(metric: Metric[Kernel, Total, Result], source: Source, corpus: object, run: Run) -> Total:
     """The metric's sums, computed where the corpus is."""
-    if is_distributed(corpus):
+    if is_dask(corpus):
         from tmr2._engines import dask
 
         return dask.total(metric, source, corpus, run)
+    if is_spark(corpus):
+        from tmr2._engines import spark
+
+        return spark.total(metric, source, corpus, run)
     return metric.total(batches(source, corpus, run), run)

@@ -3,6 +3,7 @@
 import dataclasses
 import itertools
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from tmr2._base.errors import InputError
 from tmr2._base.notes import Notes
@@ -49,6 +50,9 @@ class Composed:
         for chunk in self.read(partition, run, first_row):
             yield from self._new(chunk, run)
         run.notes.include(self.notes)
+
+    def select(self, frame: Any) -> Any:
+        return self.terms.select(frame)
 
     def unseen(self) -> "Composed":
         # Of all that a user can give for each document, only its slice bears on Φ.

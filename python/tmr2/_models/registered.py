@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Self, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
@@ -39,6 +39,9 @@ class Registered:
         documents = listed(partition) if isinstance(partition, Iterator) else partition
         if count_documents(documents):
             yield from _as_inferred(self._batches(documents, first_row, run))
+
+    def select(self, frame: Any) -> Any:
+        return frame
 
     def unseen(self) -> Self:
         return self

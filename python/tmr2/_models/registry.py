@@ -24,6 +24,7 @@ TOOLKITS = {
     "bertopic": "BERTopic",
     "gensim": "gensim",
     "lda": "lda",
+    "pyspark": "Spark ML",
     "sklearn": "scikit-learn",
     "tomotopy": "tomotopy",
     "topica": "topica",
@@ -112,7 +113,8 @@ def _toolkit_of(model: object) -> tuple[str, ModuleType, Adapter]:
                 return package, module, adapter
     raise UnsupportedModelError(
         f"tmr2 does not know {type(model).__name__} as a topic model. Pass its arrays as "
-        "tmr2.Fit(counts, theta, phi), or add the class with tmr2.register."
+        "tmr2.Fit(counts, theta, phi), its clusters as tmr2.Fit.from_clusters(counts, labels), or "
+        "add the class with tmr2.register."
     )
 
 

@@ -1,7 +1,7 @@
 """What the library asks of any model, built in or registered."""
 
 from collections.abc import Iterator
-from typing import Protocol
+from typing import Any, Protocol
 
 from tmr2._base.errors import InputError
 from tmr2._base.run import Run
@@ -31,6 +31,9 @@ class Source(Protocol):
 
     def part(self, partition: object, first_row: int, run: Run) -> Iterator[Batch]:
         """Some documents of a corpus whose others are elsewhere. Their Θ is inferred."""
+
+    def select(self, frame: Any) -> Any:
+        """Of a Spark DataFrame, the documents for `part`; or all of it, if it cannot tell."""
 
     def unseen(self) -> "Source":
         """For documents that the model should not have seen. Its batches need have no Θ."""

@@ -4,8 +4,8 @@ from typing import Any
 
 from tmr2._data.description import attributes
 
-# What a list of a few hundred terms leaves of ordinary text.
-_LEAST_COVERAGE = 0.15
+# What a list of a few hundred terms may miss of ordinary text.
+PRUNED_SHARE = 0.85
 
 
 def settings_of(vectorizer: object) -> dict[str, object]:
@@ -18,4 +18,4 @@ def pruned_share_of(vectorizer: Any) -> float:
         vectorizer.vocabulary is not None or len(vectorizer.vocabulary_) == vectorizer.max_features
     )
     # Most n-grams of any text are rare.
-    return 1 - _LEAST_COVERAGE if is_cut or vectorizer.ngram_range[1] > 1 else 0.0
+    return PRUNED_SHARE if is_cut or vectorizer.ngram_range[1] > 1 else 0.0

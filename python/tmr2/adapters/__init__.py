@@ -10,6 +10,7 @@ if _typing.TYPE_CHECKING:
     from tmr2.adapters import bertopic as bertopic
     from tmr2.adapters import gensim as gensim
     from tmr2.adapters import lda as lda
+    from tmr2.adapters import pyspark as pyspark
     from tmr2.adapters import sklearn as sklearn
     from tmr2.adapters import tomotopy as tomotopy
     from tmr2.adapters import topica as topica
