@@ -15,6 +15,7 @@ from tmr2._models.registry import TOOLKITS
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+SPARK_PAGE = ROOT / "docs" / "spark.md"  # which needs Java, so tests/spark runs it
 MODULES = [
     tmr2,
     tmr2.io,
@@ -73,9 +74,15 @@ def shell(code, cwd):
 
 
 @pytest.mark.parametrize(
-    "page", [p for p in PAGES if "```" in p.read_text("utf-8")], ids=lambda p: p.name
+    "page",
+    [p for p in PAGES if "```" in p.read_text("utf-8") and p != SPARK_PAGE],
+    ids=lambda p: p.name,
 )
 def test_code_prints_what_the_page_shows(page, tmp_path):
+    check_page(page, tmp_path)
+
+
+def check_page(page, tmp_path):
     for code, shown, within in examples(page, "sh"):
         printed = shell(code, tmp_path)
         if shown:

@@ -110,6 +110,8 @@ def test_every_model(name, measure):
     # NMF's Θ depends on the other documents of a call, so the same Θ needs the same calls.
     ends = [0] if "NMF" in name else [0, 17, 30]
     found = measure(specimen.model, bag(documents, ends), **options)
+    if name.startswith("topica") and not specimen.slices:  # workers get its arrays alone
+        options = {"inference": "rust"}
     expected = measure(specimen.model, corpus, **options)
     tolerance = max(specimen.reload_tolerance, 1e-12)
     assert figures(found) == approx(figures(expected), abs=tolerance)

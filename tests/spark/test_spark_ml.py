@@ -1,0 +1,225 @@
+"""Spark's own models, against a dense computation on Spark's own `transform`."""
+
+from functools import cache
+
+import numpy as np
+import pytest
+from pyspark.ml import Pipeline, PipelineModel, feature
+from pyspark.ml.clustering import LDA
+from pyspark.ml.linalg import Vectors, VectorUDT
+from pyspark.sql.types import StructType
+from pytest import approx
+
+import lee
+import reference
+import test_docs
+import tmr2
+
+FIGURES = ("r2", "baseline", "ceiling", "n_documents", "n_tokens", "unknown_share")
+VECTORS = StructType().add("features", VectorUDT())
+
+
+@pytest.fixture(scope="module")
+def texts(spark):
+    return spark.createDataFrame(
+        list(enumerate(["", *lee.ALL_TEXTS])), "id long, text string"
+    ).cache()
+
+
+def tokenizers():
+    return [
+        feature.RegexTokenizer(inputCol="text", outputCol="words", pattern="[^a-z]+"),
+        feature.StopWordsRemover(inputCol="words", outputCol="tokens"),
+    ]
+
+
+def vectorizer(**options):
+    return feature.CountVectorizer(inputCol="tokens", outputCol="counts", minDF=4, **options)
+
+
+def idf(**options):
+    return feature.IDF(inputCol="counts", outputCol="weights", **options)
+
+
+def lda(column="counts", optimizer="online"):
+    return LDA(
+        k=8, maxIter=20, seed=0, subsamplingRate=0.5, optimizer=optimizer, featuresCol=column
+    )
+
+
+STAGES = {
+    "online": lambda: [vectorizer(), lda()],
+    "em": lambda: [vectorizer(), lda(optimizer="em")],
+    "idf-online": lambda: [vectorizer(), idf(), lda("weights")],
+    "idf-em": lambda: [vectorizer(), idf(), lda("weights", "em")],
+    "binary": lambda: [vectorizer(binary=True), lda()],
+    "minTF": lambda: [vectorizer(minTF=2), lda()],
+    "hashing": lambda: [
+        feature.HashingTF(inputCol="tokens", outputCol="counts", numFeatures=999),
+        lda(),
+    ],
+}
+
+
+@pytest.fixture(scope="module")
+def fitted(texts):
+    return cache(lambda name: Pipeline(stages=[*tokenizers(), *STAGES[name]()]).fit(texts))
+
+
+def dense_reading(pipeline, texts):
+    rows = pipeline.transform(texts).orderBy("id").collect()
+    counter, model = pipeline.stages[2], pipeline.stages[-1]
+    if hasattr(counter, "vocabulary"):
+        counts = reference.count([row.tokens for row in rows], counter.vocabulary)
+    else:
+        counts = np.array([row.counts.toArray() for row in rows])
+    theta = np.array([row.topicDistribution.toArray() for row in rows])
+    phi = reference.rows_to_one(model.topicsMatrix().toArray().T)
+    weights = pipeline.stages[3].idf.toArray() if len(pipeline.stages) == 5 else 1
+    return (
+        counts,
+        reference.rows_to_one(theta @ phi / weights),
+        reference.rows_to_one(phi / weights),
+    )
+
+
+def figures(score):
+    return [getattr(score, name) for name in FIGURES]
+
+
+@pytest.mark.filterwarnings("ignore:R² is (negative|below)")
+@pytest.mark.parametrize("name", STAGES)
+def test_score_and_likelihood(name, fitted, texts):
+    counts, predicted, _ = dense_reading(fitted(name), texts)
+    score = tmr2.score(fitted(name), texts)
+    assert score == approx(reference.r2(counts, predicted), abs=2e-4)
+    assert (score.n_documents, score.n_tokens) == (301, counts.sum())
+    expected = reference.log_likelihood(counts, predicted)
+    assert tmr2.likelihood(fitted(name), texts).log_likelihood == approx(expected, rel=2e-4)
+
+
+@pytest.mark.parametrize("name", ["online", "idf-em"])
+def test_predictive_score(name, fitted, texts):
+    counts, _, phi = dense_reading(pipeline := fitted(name), texts)
+    alpha = pipeline.stages[-1].estimatedDocConcentration().toArray()
+    folds = reference.term_folds(pipeline.stages[2].vocabulary)
+    expected = reference.predictive_r2(counts, reference.predict(counts, phi, alpha, folds))
+    assert tmr2.predictive_score(pipeline, texts) == approx(expected, abs=1e-7)
+
+
+@pytest.mark.parametrize("n_partitions", [1, 7, 70])
+def test_the_partitioning_does_not_matter(n_partitions, fitted, texts):
+    model, few = fitted("online"), texts.where("id < 60")  # so that some partitions are empty
+    moved = few.repartition(n_partitions)
+    assert figures(tmr2.score(model, moved)) == approx(figures(tmr2.score(model, few)), abs=1e-12)
+    if n_partitions == 7:
+        first, second = (tmr2.likelihood(model, frame, heldout=True) for frame in (few, moved))
+        assert first.log_likelihood == approx(second.log_likelihood, rel=1e-12)
+        assert first.n_tokens == approx(tmr2.score(model, few).n_tokens / 2, rel=0.02)
+
+
+def test_a_frame_may_begin_at_any_stage(fitted, texts):
+    pipeline = fitted("idf-online")
+    expected, done = tmr2.score(pipeline, texts), pipeline.transform(texts)
+    assert expected.unknown_share > 0.1
+    for frame in (
+        done,
+        done.select("words"),
+        done.select("tokens"),
+        done.select("counts", "weights"),
+    ):
+        assert tmr2.score(pipeline, frame) == approx(expected, abs=1e-12)
+    with pytest.raises(tmr2.InputError, match=r"needs one of \['text', 'words', 'tokens', 'counts"):
+        tmr2.score(pipeline, done.select("id", "weights"))
+    with pytest.warns(tmr2.ScoreWarning, match="not whole numbers"):
+        tmr2.score(pipeline.stages[-1], done)
+
+
+def test_the_bare_model_a_nested_pipeline_and_a_saved_one(fitted, texts, tmp_path):
+    pipeline = fitted("em")
+    pipeline.save(str(tmp_path / "model"))
+    local = pipeline.stages[3].toLocal().setFeaturesCol("counts")
+    nested = PipelineModel([PipelineModel(pipeline.stages[:3]), local])
+    expected, done = tmr2.score(pipeline, texts), pipeline.transform(texts)
+    for model in (pipeline.stages[-1], nested, PipelineModel.load(str(tmp_path / "model"))):
+        assert tmr2.score(model, done) == approx(expected, abs=1e-12)
+
+
+def test_every_function_takes_it_with_a_local_corpus(fitted, texts):
+    pipeline = fitted("idf-online")
+    tokens = [row.tokens for row in pipeline.transform(texts).select("tokens").collect()]
+    found = tmr2.diagnose(pipeline, tokens)
+    assert figures(found.score) == approx(figures(tmr2.score(pipeline, texts)), abs=1e-12)
+    assert "LocalLDAModel of Spark ML" in found.methods()
+
+
+def test_null_is_an_empty_document(fitted, texts, spark):
+    model, nulls = fitted("online"), texts.replace("", None)
+    assert figures(tmr2.score(model, nulls)) == figures(tmr2.score(model, texts))
+    words = spark.createDataFrame(zip([*lee.ALL_TOKENS, None]), "words array<string>")
+    assert "1 empty document" in tmr2.score(model, words).notes[0]
+
+
+@pytest.fixture(scope="module")
+def vectors(fitted, texts):
+    done = fitted("online").transform(texts.where("id < 100"))
+    return [row.counts for row in done.select("counts").collect()]
+
+
+def frame_of(spark, vectors):
+    return spark.createDataFrame([(v,) for v in vectors], VECTORS).toDF("counts").coalesce(1)
+
+
+def test_dense_and_sparse_vectors_mix(fitted, vectors, spark):
+    model = fitted("online").stages[-1]
+    mixed = [Vectors.dense(v.toArray()) if row % 3 else v for row, v in enumerate(vectors)]
+    expected = tmr2.score(model, np.array([vector.toArray() for vector in vectors]))
+    assert tmr2.score(model, frame_of(spark, mixed)) == approx(expected, abs=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("bad", "message"),
+    [
+        (lambda size: Vectors.sparse(size, {3: -1.0}), "row 90.*-1"),
+        (lambda size: Vectors.sparse(size, {3: np.nan}), "row 90.*NaN"),
+        (lambda size: Vectors.sparse(size - 1, {3: 1.0}), "row 90: has .* terms, and other rows"),
+        (lambda size: Vectors.dense([1.0, 2.0]), "row 90: has 2 terms"),
+        (lambda size: None, "row 90: is null"),
+    ],
+)
+def test_a_bad_row(bad, message, fitted, vectors, spark):
+    frame = frame_of(spark, [*vectors[:90], bad(vectors[0].size), *vectors[90:]])
+    with pytest.raises(tmr2.InputError, match=f"partition 0.*corpus, {message}"):
+        tmr2.score(fitted("online").stages[-1], frame)
+
+
+def test_vectors_of_another_vocabulary(fitted, spark):
+    with pytest.raises(tmr2.InputError, match="count with the model's vocabulary"):
+        tmr2.score(fitted("online"), frame_of(spark, [Vectors.sparse(9, {3: 1.0})] * 4))
+
+
+@pytest.mark.filterwarnings("ignore:R² is (negative|below)")
+def test_terms_with_no_idf_warn(texts):
+    stages = [*tokenizers(), vectorizer(), idf(minDocFreq=6), lda("weights").setMaxIter(2)]
+    with pytest.warns(tmr2.ScoreWarning, match="IDF gives no weight"):
+        tmr2.score(Pipeline(stages=stages).fit(texts), texts)
+
+
+def test_refusals(fitted, texts):
+    *before, counter, model = fitted("online").stages
+    scaled = feature.Normalizer(inputCol="raw", outputCol="counts")
+    hashed = feature.HashingTF(inputCol="tokens", outputCol="counts", binary=True)
+    for given, message in (
+        (lda(), "is not fitted"),
+        (Pipeline(stages=[lda()]), "is not fitted"),
+        (counter, "does not know CountVectorizerModel"),
+        (PipelineModel(before), "has 0 LDA stages"),
+        (PipelineModel([*before, scaled, model]), "output of a Normalizer"),
+        (PipelineModel([*before, hashed, model]), "binary=False"),
+    ):
+        with pytest.raises(tmr2.UnsupportedModelError, match=message):
+            tmr2.score(given, texts)
+
+
+def test_the_docs(tmp_path):
+    test_docs.check_page(test_docs.SPARK_PAGE, tmp_path)
