@@ -9,6 +9,7 @@ import arrays
 import files
 import scaling
 import simulation
+import spark
 import toolkits
 import tuning
 from harness import AP, THREADS
@@ -18,6 +19,7 @@ BENCHMARKS = {
     "inference": toolkits.inference,
     "predictive": toolkits.predictive,
     "hooks": toolkits.hooks,
+    "spark": spark.beside_its_own,
     "simulation": simulation.speed,
     "partial": arrays.partial_r2,
     "scaling": scaling.growth,
@@ -30,7 +32,7 @@ if __name__ == "__main__":
     warnings.filterwarnings("ignore", "R² is (negative|below)|The training result may differ")
     for name in sys.argv[1:] or BENCHMARKS:
         print(f"## {name}\n")
-        if name in ("inference", "predictive", "hooks") and not AP.exists():
+        if name in ("inference", "predictive", "hooks", "spark") and not AP.exists():
             print(f"Skipped: needs the AP corpus in {AP}.\n")
             continue
         with threadpool_limits(THREADS):
