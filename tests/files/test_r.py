@@ -55,6 +55,7 @@ def test_entries_that_are_not_stored(name, expected):
 
 def test_strings_in_latin_1_and_a_matrix_as_theta():
     assert read_counts(FOLDER / "latin1.rds").columns.tolist() == ["zèbre", "été"]
+    assert read_counts(FOLDER / "unmarked.rds", encoding="cp1252").columns[0] == "zèbre"
     assert tmr2.io.read_theta(FOLDER / "corpus-matrix.rds").equals(COUNTS.astype(float))
 
 
@@ -107,6 +108,8 @@ def test_workspaces():
         (read_r_model, "corpus-dfm.rds", None, "class 'dfm'.*read_counts"),
         (read_r_model, "counts.csv", None, "not written by R"),
         (read_counts, "raw.rds", None, "rdata cannot read"),
+        (read_counts, "unmarked.rds", None, "not in utf-8.*encoding="),
+        (read_counts, "ids-from-0.rds", None, "counts its terms from 0"),
         (read_counts, "zstd.rds", None, "zstd"),
         *((read_counts, path.name, None, "holds weights") for path in FOLDER.glob("weighted-*")),
     ],
@@ -194,6 +197,14 @@ def test_models_that_hold_their_corpus(case):
     assert found.score == approx(expected["r2"], abs=1e-10)
     if coherence := expected.get("own_coherence"):
         assert found.topics["coherence"].tolist() == approx(coherence, abs=1e-10)
+
+
+@pytest.mark.parametrize("case", ["keyatm_base"], indirect=True)
+def test_keyatms_alpha_is_the_one_that_gave_its_theta(case):
+    fit = tmr2.extract(*case[:2])
+    tokens = fit.theta * (fit.counts.sum(axis=1)[:, None] + fit.alpha.sum()) - fit.alpha
+    assert tokens == approx(tokens.round(), abs=1e-9)
+    assert tmr2.diagnose(fit).topics["label"].tolist()[:2] == ["1_mideast", "2_fire"]
 
 
 @pytest.mark.parametrize("case", ["stm_content"], indirect=True)

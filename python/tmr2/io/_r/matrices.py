@@ -10,7 +10,7 @@ from tmr2._data.arrays import as_counts
 from tmr2._data.axis import Axis
 from tmr2._data.table import Table
 from tmr2.io._file import File
-from tmr2.io._r.objects import RObject, find
+from tmr2.io._r.objects import RObject, find, reading
 
 # Matrix names a class by its values, its structure and its storage.
 _MATRIX_CLASS = re.compile(r"[dln]([gst][CRT]|ge)Matrix|dfm")
@@ -19,7 +19,7 @@ _DFM_WEIGHTS = ("weight_tf", "weightTf", "count"), ("weight_df", "weightDf", "un
 
 
 def read_matrix(file: File, name: str | None, what: str) -> Table[Any]:
-    with file.parsing("a sound R file"):
+    with reading(file):
         found = find(file, name, what, _is_matrix)
         if not _is_matrix(found):
             raise file.error(
@@ -107,6 +107,8 @@ def _documents(documents: RObject, n_terms: int, file: File) -> Any:
     """stm's: each has term ids from 1 in its first row, and their counts in the second."""
     pairs = [document.numbers().reshape(2, -1) for document in documents.elements()]
     ids, counts = np.hstack([np.empty((2, 0), np.int32), *pairs])
+    if (ids == 0).any():
+        raise file.error("counts its terms from 0, as the lda package does. Add 1, as stm expects.")
     rows = np.repeat(np.arange(len(pairs)), [pair.shape[1] for pair in pairs])
     shape = _shape([len(pairs), n_terms], file)
     return sparse.coo_array((counts, (rows, _as_whole(ids) - 1)), shape)

@@ -9,7 +9,7 @@ from tmr2._base.errors import UnsupportedModelError
 from tmr2._models.r import RModel
 from tmr2.io._file import File
 from tmr2.io._r.matrices import table_of
-from tmr2.io._r.objects import RObject, find
+from tmr2.io._r.objects import RObject, find, reading
 
 # The keywords of `RModel._of`.
 _Parts: TypeAlias = dict[str, Any]
@@ -68,9 +68,13 @@ def _keyatm(model: RObject, file: File) -> _Parts:
     parts["vocabulary"] = parts["vocabulary"] or model["vocab"].strings()
     draws = model["values_iter"]["alpha_iter"]
     if model["model"].strings() in (("base",), ("lda",)):  # in the others, α varies by document
-        drawn = draws["alpha"].numbers()[-parts["theta"].shape[1] :] if draws else None
-        parts["alpha"] = _optional(model["priors"]["alpha"]) if drawn is None else drawn
+        parts["alpha"] = _last(draws) if draws else _optional(model["priors"]["alpha"])
     return parts | {"lengths": _optional(model["doc_lens"])}
+
+
+def _last(draws: RObject) -> Any:
+    iterations = draws["Iteration"].numbers()
+    return draws["alpha"].numbers()[iterations == iterations.max()]
 
 
 # By class: the package, and its reading.
@@ -89,7 +93,7 @@ _SIGNED = ("lsa_topic_model", "textmodel_lsa", "LSAspace")
 
 
 def read_model(file: File, name: str | None) -> RModel:
-    with file.parsing("a sound R file"):
+    with reading(file):
         model = find(file, name, "topic model", _is_model)
         known = next((cls for cls in model.classes if cls in _READINGS), None)
         if known:

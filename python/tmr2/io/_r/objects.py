@@ -4,6 +4,7 @@ They are taken from rdata's parse tree. Its own conversion drops classes, and lo
 that share a name.
 """
 
+import contextlib
 import dataclasses
 import re
 import reprlib
@@ -106,6 +107,19 @@ class RObject:
     def _require(self, what: str, *types: str) -> None:
         if self.type not in types:
             raise ValueError(f"a part that should be {what} is {'not' if self else 'missing'}")
+
+
+@contextlib.contextmanager
+def reading(file: File) -> Iterator[None]:
+    """Around all use of its objects, any of which may be other than it should."""
+    with file.parsing("a sound R file"):
+        try:
+            yield
+        except UnicodeDecodeError as error:
+            raise file.error(
+                f"is damaged, or has a string that is not in {error.encoding}. If so, name its "
+                "encoding with encoding= or --encoding."
+            ) from error
 
 
 def find(file: File, name: str | None, what: str, suits: Callable[[RObject], bool]) -> RObject:
