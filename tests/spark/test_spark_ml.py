@@ -135,6 +135,12 @@ def test_a_frame_may_begin_at_any_stage(fitted, texts):
         tmr2.score(pipeline.stages[-1], done)
 
 
+@pytest.mark.parametrize("name", ["binary", "minTF"])
+def test_a_column_that_has_lost_counts_is_not_scored(name, fitted, texts):
+    with pytest.raises(tmr2.InputError, match=r"needs one of \['text', 'words', 'tokens'\]"):
+        tmr2.score(fitted(name), fitted(name).transform(texts).select("counts"))
+
+
 def test_the_bare_model_a_nested_pipeline_and_a_saved_one(fitted, texts, tmp_path):
     pipeline = fitted("em")
     pipeline.save(str(tmp_path / "model"))

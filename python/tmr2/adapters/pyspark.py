@@ -149,7 +149,8 @@ class _Terms(Terms):
         elif self.vocabulary is None:
             before, columns = [*before, counter], [counter.getOutputCol()]
         else:
-            columns = [counter.getInputCol(), *[counter.getOutputCol()] * (not counter.getBinary())]
+            gives_counts = not counter.getBinary() and counter.getMinTF() <= 1
+            columns = [counter.getInputCol(), *([counter.getOutputCol()] if gives_counts else [])]
         for stage in before:
             frame = _through(stage, frame)
         if found := next((name for name in columns if name in frame.columns), None):
