@@ -9,7 +9,7 @@ import arrays
 import files
 import scaling
 import simulation
-import spark
+import spark_ml
 import toolkits
 import tuning
 from harness import AP, THREADS
@@ -19,7 +19,7 @@ BENCHMARKS = {
     "inference": toolkits.inference,
     "predictive": toolkits.predictive,
     "hooks": toolkits.hooks,
-    "spark": spark.beside_its_own,
+    "spark": spark_ml.beside_its_own,
     "simulation": simulation.speed,
     "partial": arrays.partial_r2,
     "scaling": scaling.growth,
