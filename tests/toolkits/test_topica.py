@@ -105,6 +105,7 @@ def test_groups_stand_in_one_phi_with_the_documents_in_order(predictive):
     assert found.score == approx(measure(model, corpus, content=content), abs=1e-12)
     assert found.documents.index.tolist() == list(index)
     assert "counted once for each" in " ".join(found.score.notes)
+    assert "5 topics, with word probabilities for each of 3 groups" in found.methods()
 
     for number, group in enumerate(model.groups):
         phi, rows = model.topic_word_by_group[:, number], content.index[content == group]
@@ -117,6 +118,14 @@ def test_groups_stand_in_one_phi_with_the_documents_in_order(predictive):
         added = documents["residual"].sum() * (1 / (1 - part.topics["partial_r2"].to_numpy()) - 1)
         partial = found.topics["partial_r2"][[f"{topic} ({group})" for topic in range(5)]]
         assert partial.to_numpy() == approx(added / (residual + added))
+
+
+def test_a_topic_is_no_duplicate_of_itself_in_another_group():
+    twice, groups = CORPUS.documents() * 2, ["a"] * len(KEPT) + ["b"] * len(KEPT)
+    model = topica.STM(3).fit(twice, content=groups, iters=20)
+    found = tmr2.diagnose(tmr2.extract(model, twice, content=groups))
+    assert found.topics["similarity"].min() > 0.99
+    assert "near-duplicates" not in " ".join(found.score.notes)
 
 
 def test_the_heldout_score_of_one_group_is_that_of_its_phi():

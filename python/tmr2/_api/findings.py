@@ -85,6 +85,7 @@ def tabulate(
             model=model,
             version=core.__version__,
             n_term_folds=found.n_term_folds,
+            n_groups=fit._n_groups,
             warnings=run.notes.warnings(),
         ),
     )
@@ -124,10 +125,10 @@ def _topic_table(
         top if live else top[:0] for top, live in zip(coherence.top_terms, is_live, strict=True)
     ]
     neighbours = topics.neighbours(phi)
-    if neighbours.near_duplicates:
-        run.notes.add(
-            _duplicates_note(labels.topics[alike] for alike in neighbours.near_duplicates)
-        )
+    n_in_group = len(phi) // fit._n_groups  # a topic is meant to be like itself in another group
+    sets = [s for s in neighbours.near_duplicates if len({topic % n_in_group for topic in s}) > 1]
+    if sets:
+        run.notes.add(_duplicates_note(labels.topics[alike] for alike in sets))
     columns = {
         "top_terms": [labels.terms[top].tolist() for top in coherence.top_terms],
         "prevalence": _shares(np.einsum("d,dk->k", table.length, theta)),

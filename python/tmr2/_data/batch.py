@@ -40,6 +40,7 @@ class Topics:
     alpha: Floats | None = None
     labels: tuple[Hashable, ...] | None = None  # where they are not 0, 1, 2, ...
     block: Block | None = None
+    n_groups: int = 1  # if these are the topics of several, one group after another
 
     @property
     def whole(self) -> "Topics":

@@ -60,6 +60,7 @@ class Fit(Versioned):
     _document_labels: tuple[Hashable, ...] | None
     _document_levels: tuple[Hashable, ...] = (None,)  # their names
     _topic_labels: tuple[Hashable, ...] | None
+    _n_groups: int = 1  # as of `Topics`
     _description: Description | None = None
 
     def __init__(

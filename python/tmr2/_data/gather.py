@@ -59,6 +59,7 @@ def gather_all(batches: Iterable[Batch], run: Run) -> Fit:
     fit._set(
         vocabulary=topics.terms.vocabulary,
         _kind=parts[0].kind,
+        _n_groups=topics.n_groups,
         _notes=dict(run.notes.is_warning),
     )
     fit._describe(left_out, labels, Axis(topics.labels) if topics.labels else None)
@@ -101,7 +102,7 @@ class _Part(NamedTuple):
 
 def topics_of(fit: Fit) -> Topics:
     terms = Terms(fit, fit.phi.shape[1], fit.vocabulary)
-    return Topics(terms, fit.phi, fit.alpha, fit._topic_labels)
+    return Topics(terms, fit.phi, fit.alpha, fit._topic_labels, n_groups=fit._n_groups)
 
 
 def rows_of(fit: Fit, first_row: int = 0) -> Rows:

@@ -76,10 +76,12 @@ class Matched(Record):
         return None if self._confirmed(corpus) is None else corpus
 
     def batches(self, corpus: Chunk, run: Run) -> Iterable[Batch]:
-        if corpus.labels and not (self.known.names or self.known.tells_documents_apart):
+        names, levels = set(self.known.names or ()), corpus.labels.levels if corpus.labels else ()
+        is_named = any(names.intersection(level.texts) for level in levels)
+        if levels and not (is_named or self.known.tells_documents_apart):
             run.notes.add(
-                "The rows of corpus have labels and the model's documents have none, so they were "
-                "paired by position."
+                "The model does not know the labels of the documents, so they were paired with its "
+                "own by position."
             )
         rows = self._confirmed(corpus)
         return self._at(corpus, next(self._pairings(corpus)) if rows is None else rows)

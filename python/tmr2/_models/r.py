@@ -81,9 +81,7 @@ class RModel(Versioned):
         own = None if counts is None else _tidy(counts)
         if own is not None:
             pattern, lengths = own, row_sums(own)
-        # Names such as t_1 only number the topics, and say less than their terms do.
-        names = topics if topics and Axis(topics).ranks is None else ()
-        found = described(name, {"alpha": prior}, {topic: topic for topic in names})
+        found = described(name, {"alpha": prior})
         model = cls()
         model._set(
             _description={**found, "toolkit": f"R's {package}"},

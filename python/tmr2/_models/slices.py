@@ -68,7 +68,8 @@ def group_topics(
     n_topics = len(topics)
     labels = tuple(f"{topic} ({group})" for group in groups for topic in topics)
     phi = np.vstack(phis)
-    whole = Topics(terms, phi, None if alpha is None else np.tile(alpha, len(phis)), labels)
+    prior = None if alpha is None else np.tile(alpha, len(phis))
+    whole = Topics(terms, phi, prior, labels, n_groups=len(phis))
     spans = (slice(start, start + n_topics) for start in range(0, len(phi), n_topics))
     return [Topics(terms, phi[span], alpha, block=Block(whole, span)) for span in spans]
 

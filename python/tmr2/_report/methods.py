@@ -34,6 +34,7 @@ class Provenance(TypedDict):
     model: Description
     version: str
     n_term_folds: int | None
+    n_groups: int  # of documents, each with its own Φ
     warnings: list[str]
 
 
@@ -63,6 +64,9 @@ def _subject(score: Score, topics: "DataFrame", made: Provenance | None) -> Iter
         size = f"{counted(score.n_topics - 1, 'topic')} and a bin of outliers, scored as a topic"
     details = []
     if made:
+        if (n_groups := made["n_groups"]) > 1:
+            size = counted(score.n_topics // n_groups, "topic")
+            size += f", with word probabilities for each of {n_groups} groups of documents"
         settings = ", ".join(f"{name} = {text}" for name, text in made["model"]["settings"].items())
         details = list(filter(None, (model_name(made["model"]), settings)))
     yield f"The topic model has {size}" + (f" ({'; '.join(details)})." if details else ".")
