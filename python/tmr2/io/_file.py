@@ -95,7 +95,8 @@ class File:
         except MemoryError as error:
             raise self.error("is truncated, or declares more than fits in memory.") from error
         except Exception as error:
-            raise self.error(f"is truncated, or not {form} ({error}).") from error
+            cause = f" ({error})" if str(error) else ""
+            raise self.error(f"is truncated, or not {form}{cause}.") from error
 
     def _decode(self) -> tuple[str | None, str]:
         """The text, unless some of it would be lost, and its encoding."""
