@@ -68,13 +68,6 @@ def test_reordered_documents_do_not_get_the_stored_theta(name):
     assert found.kind == "inferred"
 
 
-@pytest.mark.parametrize("name", NAMES)
-def test_training_documents_are_known_when_passed_as_unseen(name):
-    specimen = zoo.specimen(name)
-    with pytest.warns(tmr2.ScoreWarning, match="training documents"):
-        tmr2.predictive_score(specimen.model, lee.TOKENS, **specimen.training.options)
-
-
 def test_documents_of_one_length_are_told_apart():
     documents = [tokens[:20] for tokens in lee.ALL_TOKENS if len(tokens) >= 20]
     model = topica.LDA(5).fit(documents, iters=40)

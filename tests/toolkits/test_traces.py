@@ -32,7 +32,8 @@ def warns():
 
 @pytest.mark.parametrize("name", [name for name in zoo.BUILDERS if name not in SILENT])
 def test_every_model_that_can_tell(name):
-    specimen, options = zoo.specimen(name), TIMES.get(name, {})
+    specimen = zoo.specimen(name)
+    options = TIMES.get(name, specimen.training.options)
     with warns():
         tmr2.predictive_score(specimen.model, specimen.training.corpus, **options)
     tmr2.predictive_score(specimen.model, specimen.training.corpus, documents="new", **options)

@@ -36,7 +36,7 @@ __all__: list[str] = []
 
 _PLAIN = (
     *("LDA", "OnlineLDA", "CTM", "STM", "DMR", "HDP", "KeyATM", "SeededLDA", "LabeledLDA"),
-    *("GSDMM", "PT", "BTM", "PA", "ETM", "AuthorTopic", "AnchorLDA"),
+    *("GSDMM", "PT", "BTM", "PA", "ETM", "AuthorTopic", "AnchorLDA", "NMF"),
 )
 _WITHOUT_COUNTS = ("ProdLDA", "SemanticSignalSeparation", "KeyNMF", "LSA", "CorEx", "HLDA")
 _NEEDS = "this {} has topics for each {}, and does not keep the documents'. Pass {}=[one for each]."
@@ -45,8 +45,8 @@ _NEEDS = "this {} has topics for each {}, and does not keep the documents'. Pass
 def _adapter_for(model: Any) -> Adapter:
     # Its nearest class of topica's own, since a subclass there may read its arrays otherwise.
     own = next(cls for cls in type(model).__mro__ if cls.__module__.partition(".")[0] == "topica")
-    others = {"SAGE": _sage, "DTM": _dtm, "NMF": _nmf, "BERTopic": _clusters, "Top2Vec": _clusters}
-    readings: dict[str, Any] = {**dict.fromkeys(_PLAIN, _plain), **others}
+    readings: dict[str, Adapter] = dict.fromkeys(_PLAIN, _plain)
+    readings |= {"SAGE": _sage, "DTM": _dtm, "BERTopic": _clusters, "Top2Vec": _clusters}
     # STM.load gives the class that topica.STM wraps.
     names = (n for n in (*readings, *_WITHOUT_COUNTS) if issubclass(getattr(topica, n), own))
     name = next(names, None)
@@ -60,8 +60,9 @@ def _adapter_for(model: Any) -> Adapter:
         )
     if _kept(model, "doc_topic") is None:
         raise refusal(model, "is not fitted. Call fit first.")
-    adapter: Adapter = _stm if name == "STM" and _kept(model, "groups") else readings[name]
-    return adapter
+    if name == "NMF" and model.settings["weighting"] != "count":
+        return _tfidf_nmf
+    return _stm if name == "STM" and _kept(model, "groups") else readings[name]
 
 
 def _describe(model: Any) -> Description:
@@ -109,9 +110,7 @@ def _dtm(model: Any, *, times: object = None) -> Composed:
     return Composed(terms, inference, record, option, Recognised(record))
 
 
-def _nmf(model: Any) -> Composed:
-    if model.settings["weighting"] == "count":
-        return _plain(model)
+def _tfidf_nmf(model: Any) -> Composed:
     terms, phi, theta = _Terms(model), model.topic_word, model.doc_topic
 
     def unweighted(corpus: Chunk, rows: Positions, shares: Matrix) -> Iterable[Batch]:
