@@ -72,6 +72,9 @@ WRITERS = {
     "header, mark and blank end": lambda path: path.write_text(
         "\r\n".join(["desk", *DESKS, "", ""]), "utf-8-sig"
     ),
+    "one accent written apart": lambda path: path.write_text(
+        "\n".join(DESKS).replace("é", "e\u0301", 1), "utf-8"
+    ),
     "one column": lambda path: DESKS.to_csv(path, index=False),
     "shuffled ids": lambda path: DESKS.sample(frac=1, random_state=0).to_csv(path),
     "ids from 1": lambda path: DESKS.set_axis(range(1, 41))[::-1].to_csv(path, sep=";"),

@@ -4,6 +4,7 @@ import csv
 import io
 import itertools
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
@@ -126,7 +127,7 @@ def _labels(
 ) -> "Series[Any]":
     import pandas as pd
 
-    labels: list[object] = [cell.strip() or None for cell in cells]
+    labels: list[object] = [unicodedata.normalize("NFC", cell.strip()) or None for cell in cells]
     if all(_WHOLE_NUMBER.fullmatch(str(label)) for label in labels if label):  # 2 before 10
         labels = [label and int(str(label)) for label in labels]
     for index in (documents.index, documents.index[documents.is_scored]):
