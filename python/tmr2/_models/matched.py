@@ -54,6 +54,13 @@ class Known:
         return np.allclose(counts.sum(axis=0), self.term_totals)
 
 
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class _Paired(Chunk):
+    """A corpus that was recognised. It carries how, since to confirm that costs most of a score."""
+
+    positions: Positions
+
+
 @dataclasses.dataclass(frozen=True)
 class Matched(Record):
     """It pairs documents with Θ by name, by position, or by position among those with words."""
@@ -73,7 +80,8 @@ class Matched(Record):
         return self.n_documents in sizes or self._confirmed(corpus) is not None
 
     def recognise(self, corpus: Chunk, run: Run) -> Chunk | None:
-        return None if self._confirmed(corpus) is None else corpus
+        rows = self._confirmed(corpus)
+        return None if rows is None else _Paired(**vars(corpus), positions=rows)
 
     def batches(self, corpus: Chunk, run: Run) -> Iterable[Batch]:
         names, levels = set(self.known.names or ()), corpus.labels.levels if corpus.labels else ()
@@ -83,8 +91,8 @@ class Matched(Record):
                 "The model does not know the labels of the documents, so they were paired with its "
                 "own by position."
             )
-        rows = self._confirmed(corpus)
-        return self._at(corpus, next(self._pairings(corpus)) if rows is None else rows)
+        rows = corpus.positions if isinstance(corpus, _Paired) else next(self._pairings(corpus))
+        return self._at(corpus, rows)
 
     def _pairings(self, corpus: Chunk) -> Iterator[Positions]:
         has_words = corpus.has_words
