@@ -82,9 +82,9 @@ class Predictive(Metric[_Kernel, SquareSums, Score]):
             raise several_phis(first.terms)
         folds, likelihood = self.kernel(first, run).folds, LogLikelihood()
         predictions, by_term, thetas, excess_terms = [], np.zeros(len(folds)), [], []
-        n_folds = int(folds.max()) + 1
+        whole, n_folds = normalize_rows(as_matrix(first.whole.phi, "phi")), int(folds.max()) + 1
         for batch in held.batches:
-            phi = normalize_rows(as_matrix(batch.topics.phi, "phi"))
+            phi = whole[batch.topics.block.span] if batch.topics.block else whole
             probabilities = likelihood.kernel(batch.topics, run)
             size = 16.0 * batch.rows.n_documents * len(phi) * n_folds
             require_memory(size, "theta for each fold of terms")

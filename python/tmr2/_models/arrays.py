@@ -108,13 +108,13 @@ class StaysHome:
     """The transform of a model that cannot be pickled. Workers get one of arrays in its place."""
 
     transform: Transform
-    on_workers: MeanField
+    topics: Topics
 
     def __call__(self, chunk: Chunk, run: Run) -> Matrix:
         return self.transform(chunk, run)
 
     def __reduce__(self) -> tuple[object, ...]:
-        return partial, (_in_its_place, self.on_workers)
+        return partial, (_in_its_place, MeanField.on(self.topics))
 
 
 def _in_its_place(inference: MeanField, chunk: Chunk, run: Run) -> Matrix:

@@ -24,7 +24,6 @@ from tmr2._models.arrays import OnlyTraining, StaysHome, from_arrays
 from tmr2._models.clusters import Clustering
 from tmr2._models.composed import Composed
 from tmr2._models.matched import Known, Matched, Positions, with_slices, with_topics
-from tmr2._models.mean_field import MeanField
 from tmr2._models.registry import Adapter
 from tmr2._models.slices import Sliced, TimeSliced, group_topics, slice_option
 from tmr2._models.traces import Recognised
@@ -74,11 +73,10 @@ def _describe(model: Any) -> Description:
 def _plain(model: Any, *, inference: str = "toolkit") -> Composed:
     topics = Topics(_Terms(model), model.topic_word, _alpha(model))
     record = Matched(model.doc_topic, _known(model), with_topics(topics))
+    is_asked_for = one_of("inference", inference, ("toolkit", "rust")) == "toolkit"
     transform = None
-    if one_of("inference", inference, ("toolkit", "rust")) == "toolkit" and hasattr(
-        model, "transform"
-    ):
-        transform = StaysHome(partial(_transform, model, topics.terms), MeanField.on(topics))
+    if is_asked_for and hasattr(model, "transform"):
+        transform = StaysHome(partial(_transform, model, topics.terms), topics)
     return from_arrays(topics, transform, record, trace=Recognised(record))
 
 
