@@ -9,10 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from tmr2._base.errors import InputError
 from tmr2._base.run import Run
 from tmr2._data.arrays import Csr, Floats, Matrix, as_matrix
-from tmr2._data.batch import Batch, Topics, slices_of
+from tmr2._data.batch import Batch, Topics
 from tmr2._data.chunk import Chunk, same_counts
 from tmr2._data.labels import Labels, positions
 from tmr2._data.rows import csr_of
@@ -126,25 +125,6 @@ class Matched(Record):
 
 def with_topics(topics: Topics) -> Batching:
     return lambda corpus, _, theta: [Batch.of(corpus, theta, topics, "stored")]
-
-
-def with_slices(
-    topics_at: Callable[[int], Topics], recorded: NDArray[np.intp] | None, without_option: str
-) -> Batching:
-    """Each document's slice is as the user gives it, or else as the model recorded it."""
-
-    def batching(corpus: Chunk, rows: Positions, theta: Matrix) -> Iterator[Batch]:
-        if corpus.option:
-            corpus.option.require_length(len(corpus))
-            numbers = corpus.option.of(corpus)
-        elif recorded is not None:
-            numbers = recorded[rows]
-        else:
-            raise InputError(without_option)
-        for number, within, part in slices_of(corpus, numbers):
-            yield Batch.of(part, theta[within], topics_at(number), "stored")
-
-    return batching
 
 
 def _suits(batches: Iterable[Batch], most_lost: float) -> bool:

@@ -21,8 +21,9 @@ from tmr2._data.shares import row_sums
 from tmr2._data.terms import Terms
 from tmr2._models.arrays import from_arrays
 from tmr2._models.composed import Composed
-from tmr2._models.matched import Known, Matched, with_slices, with_topics
-from tmr2._models.slices import Sliced, group_topics, slice_option
+from tmr2._models.matched import Known, Matched, with_topics
+from tmr2._models.matched_slices import from_slices
+from tmr2._models.slices import group_topics, slice_option
 from tmr2._models.traces import KeptCounts, Recognised
 
 _WITHOUT_CONTENT = (
@@ -125,12 +126,9 @@ def _source(model: RModel) -> Composed:
 
 def _with_content(model: RModel, *, content: object = None) -> Composed:
     terms, groups = _terms(model), model._groups or ()
-    topics_at = group_topics(terms, model._phis, groups, model._topics).__getitem__
-    batching = with_slices(topics_at, model._group_of, _WITHOUT_CONTENT)
-    record = Matched(model._theta, Known(**model._known), batching)
-    inference = Sliced.by_option(topics_at, _WITHOUT_CONTENT)
-    option = slice_option("content", content, groups)
-    return Composed(terms, inference, record, option, Recognised(record))
+    topics = group_topics(terms, model._phis, groups, model._topics)
+    known, option = Known(**model._known), slice_option("content", content, groups)
+    return from_slices(topics, model._theta, known, option, _WITHOUT_CONTENT, model._group_of)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -23,9 +23,10 @@ from tmr2._data.weighting import Weighting
 from tmr2._models.arrays import OnlyTraining, StaysHome, from_arrays
 from tmr2._models.clusters import Clustering
 from tmr2._models.composed import Composed
-from tmr2._models.matched import Known, Matched, Positions, with_slices, with_topics
+from tmr2._models.matched import Known, Matched, Positions, with_topics
+from tmr2._models.matched_slices import from_slices
 from tmr2._models.registry import Adapter
-from tmr2._models.slices import Sliced, TimeSliced, group_topics, slice_option
+from tmr2._models.slices import group_topics, slice_option
 from tmr2._models.traces import Recognised
 
 with extra("topica"):
@@ -88,24 +89,19 @@ def _sage(model: Any, *, groups: object = None) -> Composed:
     return _grouped(model, model.topic_word, "groups", groups)
 
 
-def _grouped(model: Any, phis: Floats, option: str, given: object) -> Composed:
+def _grouped(model: Any, phis: Floats, name: str, given: object) -> Composed:
     terms, groups = _Terms(model), as_labels(model.groups)
     topics = group_topics(terms, list(phis.swapaxes(0, 1)), groups, range(len(phis)), _alpha(model))
-    needs = _NEEDS.format(terms.model_name, "group", option)
-    record = Matched(model.doc_topic, _known(model), with_slices(topics.__getitem__, None, needs))
-    inference = Sliced.by_option(topics.__getitem__, needs)
-    return Composed(
-        terms, inference, record, slice_option(option, given, groups), Recognised(record)
-    )
+    needs = _NEEDS.format(terms.model_name, "group", name)
+    option = slice_option(name, given, groups)
+    return from_slices(topics, model.doc_topic, _known(model), option, needs)
 
 
 def _dtm(model: Any, *, times: object = None) -> Composed:
     terms, needs = _Terms(model), _NEEDS.format("DTM", "time slice", "times")
     topics = [Topics(terms, model.topic_word(time)) for time in range(model.num_times)]
-    record = Matched(model.doc_topic, _known(model), with_slices(topics.__getitem__, None, needs))
-    inference = TimeSliced.by_option(topics.__getitem__, needs)
     option = slice_option("times", times, as_labels(range(len(topics))))
-    return Composed(terms, inference, record, option, Recognised(record))
+    return from_slices(topics, model.doc_topic, _known(model), option, needs)
 
 
 def _tfidf_nmf(model: Any) -> Composed:
