@@ -7,6 +7,7 @@ import pytest
 from pyspark.ml import Pipeline, PipelineModel, feature
 from pyspark.ml.clustering import LDA
 from pyspark.ml.linalg import Vectors, VectorUDT
+from pyspark.ml.tuning import CrossValidatorModel, TrainValidationSplitModel
 from pyspark.sql.types import StructType
 from pytest import approx
 
@@ -151,6 +152,12 @@ def test_the_bare_model_a_nested_pipeline_and_a_saved_one(fitted, texts, tmp_pat
         assert tmr2.score(model, done) == approx(expected, abs=1e-12)
 
 
+@pytest.mark.parametrize("search", [CrossValidatorModel, TrainValidationSplitModel])
+def test_a_search_stands_for_its_best_model(search, fitted, texts):
+    best = fitted("online")
+    assert tmr2.score(search(best), texts) == approx(tmr2.score(best, texts), abs=1e-12)
+
+
 def test_every_function_takes_it_with_a_local_corpus(fitted, texts):
     pipeline = fitted("idf-online")
     tokens = [row.tokens for row in pipeline.transform(texts).select("tokens").collect()]
@@ -222,6 +229,7 @@ def test_refusals(fitted, texts):
         (PipelineModel(before), "has 0 LDA stages"),
         (PipelineModel([*before, scaled, model]), "output of a Normalizer"),
         (PipelineModel([*before, hashed, model]), "binary=False"),
+        (PipelineModel([*before, counter.copy().setMinTF(0.1), model]), "minTF=1"),
     ):
         with pytest.raises(tmr2.UnsupportedModelError, match=message):
             tmr2.score(given, texts)

@@ -68,6 +68,16 @@ def test_reordered_documents_do_not_get_the_stored_theta(name):
     assert found.kind == "inferred"
 
 
+def test_the_stored_theta_is_used_when_the_user_insists():
+    model = zoo.specimen("topica-LDA").model
+    documents = CORPUS.documents()[::-1]
+    counts = reference.count(documents, model.vocabulary)
+    with pytest.warns(tmr2.ScoreWarning, match=r"used as asked|R² is (negative|below)"):
+        found = tmr2.score(model, documents, documents="training")
+    assert "used as asked" in " ".join(found.notes)
+    assert found == approx(reference.r2(counts, model.doc_topic @ model.topic_word), abs=1e-12)
+
+
 def test_documents_of_one_length_are_told_apart():
     documents = [tokens[:20] for tokens in lee.ALL_TOKENS if len(tokens) >= 20]
     model = topica.LDA(5).fit(documents, iters=40)
