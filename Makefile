@@ -44,7 +44,7 @@ lint: .venv/built .venv/check
 	cargo fmt --check
 	cargo clippy --locked --all-targets -- -D warnings
 
-bench: .venv/built .venv/spark
+bench: .venv/built .venv/check .venv/spark
 	$(BIN)/python benchmarks/run.py $(ONLY)
 	cargo run --quiet --release -p tmr2-core --example machine_rates
 

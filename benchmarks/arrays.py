@@ -1,15 +1,14 @@
-"""``score`` on arrays against SciPy, and partial R² against ``score``."""
+"""``score`` on arrays against SciPy, and ``diagnose`` against ``score``."""
 
 import statistics
+from functools import partial
 
 import numpy as np
 from scipy import sparse
 
 import tmr2
 from harness import THREADS, ms, race, scipy_r2, table
-from tmr2 import _core
-from tmr2._base.run import Run
-from tmr2._data.rows import Rows
+from models import gibbs_arrays
 
 # Documents, terms, topics and mean length.
 SHAPES = [
@@ -34,42 +33,52 @@ def make(n_documents: int, n_terms: int, n_topics: int, length: int) -> Arrays:
     return counts.astype(np.float64), theta, phi / phi.sum(axis=1, keepdims=True)
 
 
-def compare(shape: tuple[int, int, int, int]) -> tuple[float, list[str]]:
-    n_documents, n_terms, n_topics, length = shape
-    arrays = make(*shape)
+def simulated(n_documents: int, n_terms: int, n_topics: int, length: int) -> Arrays:
+    sizes = {"n_documents": n_documents, "n_terms": n_terms, "n_topics": n_topics}
+    fit = tmr2.simulate(**sizes, length=length, seed=0)
+    return fit.counts.astype(np.float64), fit.theta, fit.phi
+
+
+def against_scipy(arrays: Arrays) -> tuple[float, list[str]]:
     (theirs, ours), (expected, found) = race(
-        lambda: scipy_r2(*arrays), lambda: tmr2.score(tmr2.Fit(*arrays), threads=THREADS)
+        lambda: scipy_r2(*arrays), lambda: tmr2.score(tmr2.Fit(*arrays), threads=THREADS), rounds=5
     )
     assert abs(found - expected) < 1e-9
-    gathered = arrays[0].nnz * n_topics
-    multiply_adds = gathered + (n_documents + n_terms) * n_topics * (n_topics + 1) / 2
-    return theirs / ours, [
-        f"{n_documents:,} × {n_terms:,}, {n_topics}, {length}",
-        ms(theirs),
-        ms(ours),
-        f"{theirs / ours:.1f}",
-        f"{multiply_adds / ours / 1e9:.0f}",
-        f"{8 * gathered / ours / 1e9:.0f}",
-    ]
+    return theirs / ours, [ms(theirs), ms(ours), f"{theirs / ours:.1f}"]
 
 
-def score() -> None:
-    ratios, rows = zip(*map(compare, SHAPES), strict=True)
-    header = ["Documents × terms, topics, length", "SciPy", "tmr2", "Ratio"]
-    mean = ["Geometric mean", "", "", f"{statistics.geometric_mean(ratios):.1f}", "", ""]
-    table([*header, "G multiply-adds/s", "GB/s of Φ gathered"], [*rows, mean])
+def shapes() -> None:
+    for title, draw in (("Simulated", simulated), ("Dense", make)):
+        ratios, cells = zip(*(against_scipy(draw(*shape)) for shape in SHAPES), strict=True)
+        rows = [[name_of(shape), *row] for shape, row in zip(SHAPES, cells, strict=True)]
+        mean = ["Geometric mean", "", "", f"{statistics.geometric_mean(ratios):.1f}"]
+        table([title, "SciPy", "tmr2", "Ratio"], [*rows, mean])
 
 
-def partial_r2() -> None:
-    counts, theta, phi = make(*SHAPES[1])
-    run = Run.of(THREADS)
-    (once, partial, whole), _ = race(
-        lambda: tmr2.score(tmr2.Fit(counts, theta, phi), threads=THREADS),
-        lambda: _core.Topics(phi, run).residuals(Rows.of(counts), theta, run),
-        lambda: tmr2.diagnose(tmr2.Fit(counts, theta, phi), threads=THREADS),
+def gibbs() -> None:
+    cases = [(50, False), (200, False), (500, False), (500, True)]
+    rows = (
+        [k, "Learnt" if learns else "Fixed", *against_scipy(gibbs_arrays(k, learns))[1]]
+        for k, learns in cases
     )
-    rows = [("`score`", once), ("Partial R² of all 100 topics", partial), ("`diagnose`", whole)]
-    table(
-        ["Call", "Time", "In scores"],
-        [(name, ms(seconds), f"{seconds / once:.1f}") for name, seconds in rows],
-    )
+    table(["Topics", "α", "SciPy", "tmr2", "Ratio"], rows)
+
+
+def diagnose() -> None:
+    cases = {
+        f"Dense, {name_of(SHAPES[1])}": lambda: make(*SHAPES[1]),
+        f"Simulated, {name_of(SHAPES[1])}": lambda: simulated(*SHAPES[1]),
+        "Gibbs LDA, 50 topics": lambda: gibbs_arrays(50, False),
+        "Gibbs LDA, 500 topics": lambda: gibbs_arrays(500, False),
+    }
+    rows = []
+    for name, arrays in cases.items():
+        fit = tmr2.Fit(*arrays())
+        calls = (partial(call, fit, threads=THREADS) for call in (tmr2.score, tmr2.diagnose))
+        (once, whole), _ = race(*calls, rounds=5)
+        rows.append([name, ms(once), ms(whole), f"{whole / once:.1f}"])
+    table(["Arrays", "`score`", "`diagnose`", "In scores"], rows)
+
+
+def name_of(shape: tuple[int, int, int, int]) -> str:
+    return "{:,} × {:,}, {}, {}".format(*shape)

@@ -1,5 +1,6 @@
 """Times contestants side by side, and prints Markdown tables."""
 
+import re
 import statistics
 import time
 from collections.abc import Callable, Iterable
@@ -10,7 +11,8 @@ import numpy as np
 from scipy import sparse
 
 THREADS = 2
-AP = Path(__file__).resolve().parents[2] / "shared" / "data" / "ap"
+DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+AP = DATA / "ap"
 
 
 def race(*contestants: Callable[[], Any], rounds: int = 7) -> tuple[list[float], list[Any]]:
@@ -25,6 +27,11 @@ def race(*contestants: Callable[[], Any], rounds: int = 7) -> tuple[list[float],
             seconds[at].append(time.perf_counter() - start)
             results[at] = result
     return [statistics.median(times) for times in seconds], results
+
+
+def megabytes(field: str) -> float:
+    """Of this process, from Linux, since ``getrusage`` would carry over the parent's peak."""
+    return int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
 
 
 def table(header: Iterable[str], rows: Iterable[Iterable[Any]]) -> None:

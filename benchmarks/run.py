@@ -10,30 +10,37 @@ import files
 import scaling
 import simulation
 import spark_ml
+import texts
 import toolkits
 import tuning
-from harness import AP, THREADS
+from harness import DATA, THREADS
 
 BENCHMARKS = {
-    "score": arrays.score,
     "inference": toolkits.inference,
+    "pipeline": texts.pipelines,
+    "bertopic": texts.bertopic,
+    "tomotopy": toolkits.tomotopy_inference,
+    "nmf": toolkits.gensim_nmf,
+    "gibbs": arrays.gibbs,
+    "score": arrays.shapes,
     "predictive": toolkits.predictive,
     "hooks": toolkits.hooks,
     "spark": spark_ml.beside_its_own,
     "simulation": simulation.speed,
-    "partial": arrays.partial_r2,
+    "diagnose": arrays.diagnose,
     "scaling": scaling.growth,
     "files": files.readers,
     "tuning": tuning.gains,
 }
+SELF_CONTAINED = ("bertopic", "nmf", "score", "simulation", "scaling", "files", "tuning")
 
 if __name__ == "__main__":
     # Random arrays make for a negative R², and two workers for irreproducible training.
     warnings.filterwarnings("ignore", "R² is (negative|below)|The training result may differ")
     for name in sys.argv[1:] or BENCHMARKS:
         print(f"## {name}\n")
-        if name in ("inference", "predictive", "hooks", "spark") and not AP.exists():
-            print(f"Skipped: needs the AP corpus in {AP}.\n")
+        if name not in SELF_CONTAINED and not DATA.exists():
+            print(f"Skipped: needs the corpora in {DATA}.\n")
             continue
         with threadpool_limits(THREADS):
             BENCHMARKS[name]()

@@ -1,20 +1,13 @@
 """Time and peak memory at ten times the documents, each measured in a process of its own."""
 
 import multiprocessing
-import re
 import time
 from collections.abc import Callable
-from pathlib import Path
 
 import numpy as np
 
 import tmr2
-from harness import THREADS, ms, table
-
-
-def peak_megabytes() -> float:
-    """From Linux, since ``getrusage`` would carry over the parent's peak."""
-    return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
+from harness import THREADS, megabytes, ms, table
 
 
 def streamed(n_documents: int) -> Callable[[], object]:
@@ -43,7 +36,7 @@ def measure(
     call = prepare(n_documents)
     start = time.perf_counter()
     call()
-    return time.perf_counter() - start, peak_megabytes()
+    return time.perf_counter() - start, megabytes("VmHWM")
 
 
 def growth() -> None:

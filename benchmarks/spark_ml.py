@@ -14,7 +14,7 @@ from pyspark.sql import SparkSession
 
 import tmr2
 from harness import THREADS, race, table
-from toolkits import N_TOPICS, tokens
+from models import N_TOPICS, tokens
 
 N_COPIES = 45
 

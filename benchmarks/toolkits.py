@@ -1,49 +1,16 @@
 """Whole calls on real models of the AP corpus, and what the training hooks add."""
 
-import itertools
+import copy
 import time
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
-import tomotopy
-from gensim.matutils import Sparse2Corpus
-from gensim.models import LdaModel
-from scipy import sparse
+from gensim.models import LdaModel, Nmf
 from sklearn.decomposition import NMF, LatentDirichletAllocation
 
 import tmr2
-from harness import AP, THREADS, ms, race, scipy_r2, table
-
-N_TOPICS = 50
-
-
-@cache
-def ap() -> tuple[sparse.csr_array, list[list[tuple[int, int]]], dict[int, str]]:
-    counts = tmr2.io.read_counts(AP / "ap.ldac").astype(np.float64)
-    documents = Sparse2Corpus(counts, documents_columns=False)
-    bags = [[(int(term), int(count)) for term, count in bag] for bag in documents]
-    return counts, bags, dict(enumerate(tmr2.io.read_vocabulary(AP / "vocabulary.txt")))
-
-
-@cache
-def tokens() -> list[list[str]]:
-    _, bags, terms = ap()
-    repeated = ((itertools.repeat(terms[term], n) for term, n in bag) for bag in bags)
-    return [list(itertools.chain.from_iterable(runs)) for runs in repeated]
-
-
-def untrained_tomotopy(k: int, documents: list[list[str]]) -> tomotopy.LDAModel:
-    model = tomotopy.LDAModel(k=k, seed=0)
-    for document in documents:
-        model.add_doc(document)
-    return model
-
-
-def train_gensim(passes: int, callbacks: list | None = None) -> LdaModel:
-    _, bags, terms = ap()
-    # Without eval_every=None gensim also computes perplexity, which would flatter the hook.
-    settings = {"passes": passes, "eval_every": None, "random_state": 0}
-    return LdaModel(bags, N_TOPICS, terms, callbacks=callbacks, **settings)
+from harness import THREADS, ms, race, scipy_r2, table
+from models import N_TOPICS, ap, bags_of, tokens, train_gensim, untrained_tomotopy
 
 
 def inference() -> None:
@@ -73,6 +40,40 @@ def inference() -> None:
         rate, difference = f"{len(bags) / ours:,.0f}", f"{abs(found - expected):.0e}"
         rows.append([name, ms(theirs), ms(ours), f"{theirs / ours:.1f}", rate, difference])
     table(["Model", "Toolkit and SciPy", "tmr2", "Ratio", "Documents/s", "Difference in R²"], rows)
+
+
+def gensim_nmf() -> None:
+    """On simulated documents, since AP has too few terms."""
+    counts = tmr2.simulate(
+        n_documents=5000, n_terms=30_000, n_topics=100, length=150, seed=0
+    ).counts
+    bags, columns = bags_of(counts), counts.T.astype(np.float64)
+    model = Nmf(bags, 100, {term: str(term) for term in range(30_000)}, random_state=0)
+    (theirs, ours), _ = race(
+        lambda: copy.copy(model)._solveproj(columns, model._W, v_max=np.inf),
+        lambda: tmr2.score(model, bags, threads=THREADS),
+    )
+    table(
+        ["Batched solve", "`score`", "Time ratio"], [[ms(theirs), ms(ours), f"{ours / theirs:.1f}"]]
+    )
+
+
+def tomotopy_inference() -> None:
+    """Trained on every other article, and scored on the rest."""
+    model, unseen = untrained_tomotopy(N_TOPICS, tokens()[::2]), tokens()[1::2]
+    model.train(200, workers=THREADS)
+    score = partial(tmr2.score, model, unseen, threads=THREADS)
+    calls = {
+        f"`infer` on {THREADS} workers": lambda: model.infer(
+            list(map(model.make_doc, unseen)), workers=THREADS
+        ),
+        "`score`": score,
+        '`score` with `inference="rust"`': partial(score, inference="rust"),
+    }
+    times, (_, *scores) = race(*calls.values(), rounds=5)
+    found = zip(calls, times, ["", *(f"{r2:.3f}" for r2 in scores)], strict=True)
+    rows = [[name, ms(seconds), f"{times[0] / seconds:.1f}", r2] for name, seconds, r2 in found]
+    table(["Call", "Time", "Ratio", "R²"], rows)
 
 
 def predictive() -> None:

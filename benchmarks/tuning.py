@@ -3,7 +3,7 @@
 import ctypes
 from functools import partial
 
-from arrays import SHAPES, Arrays, make
+from arrays import SHAPES, Arrays, make, name_of
 from harness import THREADS, ms, race, table
 from tmr2._base.run import Run
 from tmr2._data.fit import Fit
@@ -31,6 +31,5 @@ def gains() -> None:
     for name, shape, switched_off in cases:
         usual = partial(score, make(*shape))
         (without, with_it), _ = race(partial(usual, **switched_off), usual, rounds=15)
-        size = "{:,} × {:,}, {}, {}".format(*shape)
-        rows.append([name, size, ms(without), ms(with_it), f"{without / with_it:.2f}"])
+        rows.append([name, name_of(shape), ms(without), ms(with_it), f"{without / with_it:.2f}"])
     table(["Request", "Shape", "Without", "With", "Ratio"], rows)
