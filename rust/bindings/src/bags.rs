@@ -3,7 +3,7 @@
 use numpy::IntoPyArray;
 use pyo3::exceptions::PyMemoryError;
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyIterator, PyString, PyTuple};
+use pyo3::types::{PyBytes, PyInt, PyIterator, PyString, PyTuple};
 
 use crate::arrays::CsrArrays;
 use crate::errors::InputError;
@@ -55,12 +55,18 @@ fn read_pair(entry: &Bound<'_, PyAny>) -> Option<(i64, f64)> {
         && pair.len() == 2
     {
         let (id, count) = (pair.get_borrowed_item(0).ok()?, pair.get_borrowed_item(1).ok()?);
-        return Some((read_id(&id)?, count.extract().ok()?));
+        return Some((read_id(&id)?, read_count(&count)?));
     }
     if is_text(entry) || entry.len().ok()? != 2 {
         return None;
     }
-    Some((read_id(&entry.get_item(0).ok()?)?, entry.get_item(1).ok()?.extract().ok()?))
+    Some((read_id(&entry.get_item(0).ok()?)?, read_count(&entry.get_item(1).ok()?)?))
+}
+
+/// Python would make a float object of an integer on the way.
+fn read_count(count: &Bound<'_, PyAny>) -> Option<f64> {
+    let whole = count.cast_exact::<PyInt>().ok().and_then(|count| count.extract::<i64>().ok());
+    whole.map(|count| count as f64).or_else(|| count.extract().ok())
 }
 
 /// An id is an integer, or a whole float, as in a NumPy array of pairs.
