@@ -13,6 +13,7 @@ __all__ = [
     "Predictor",
     "TermProbabilities",
     "Topics",
+    "WordCounter",
     "__version__",
     "available_cores",
     "available_memory",
@@ -90,6 +91,18 @@ class Predictor:
     def predict(
         self, rows: Rows, keep_shares: bool, call: Run
     ) -> tuple[_SquareSums, Floats, Floats, Floats]: ...
+
+@final
+class WordCounter:
+    def __new__(
+        cls,
+        vocabulary: Sequence[str],
+        word_characters: Sequence[tuple[int, int]],
+        stop_words: Sequence[str],
+        n_words: tuple[int, int],
+        call: Run,
+    ) -> Self: ...
+    def count(self, texts: Sequence[str], call: Run) -> tuple[_Csr, Floats, NDArray[np.uint8]]: ...
 
 def available_cores() -> int: ...
 def available_memory() -> int: ...

@@ -22,13 +22,15 @@ from tmr2._data.corpus import Bags, Corpus, CountMatrix, DenseRows, Texts, dense
 from tmr2._data.foreign import is_missing
 from tmr2._data.labels import Labels, as_labels
 from tmr2._data.left_out import NOTHING, LeftOut
-from tmr2._data.rows import Rows, ids_from
+from tmr2._data.rows import Rows, csr_of, ids_from
 from tmr2._data.spelling import Spelling
 from tmr2._data.unknown import Unknown
+from tmr2._data.words import PlainAnalyzer, Tally
 
 # A chunk is large enough to keep the threads busy, and small beside the memory of a process.
 MAX_DOCUMENTS = 1 << 14
 MAX_ENTRIES = 1 << 19
+MAX_CHARACTERS = 1 << 22
 
 
 class Terms:
@@ -84,6 +86,10 @@ class Terms:
             + (remedy if self.vocabulary else self.remedy)
         )
 
+    def plain_analyzer(self) -> PlainAnalyzer | None:
+        """What `tokenize` does to a string, if the core can do it."""
+        return None
+
     def term_ids(self, tokens: Iterable[str]) -> Iterable[int]:
         """The column of each token; out of range for an unknown one."""
         return map(self._columns.get, tokens, itertools.repeat(-1))
@@ -97,6 +103,8 @@ class Terms:
                 chunks = self._count_bags(self._as_bags(documents, first_row), run, first_row)
             case Bags(documents):
                 chunks = self._count_bags(documents, run, first_row)
+            case Texts(documents) if analyzer := self.plain_analyzer():
+                chunks = self._count_strings(documents, analyzer, run, first_row)
             case Texts(documents):
                 chunks = self._count_texts(documents, run, first_row)
         for chunk in chunks:
@@ -161,6 +169,34 @@ class Terms:
                 return
             yield Chunk(Rows(data, indices, indptr, self.n_terms, "corpus", ids).tidy(run), ids)
             first_row = ids.stop
+
+    def _count_strings(
+        self, documents: Iterator[object], analyzer: PlainAnalyzer, run: Run, first_row: int
+    ) -> Iterator[Chunk]:
+        counter = analyzer.counter(self.texts[: self.n_terms], run)
+        while True:
+            texts, prepared, n_characters = list[Text](), [], 0
+            for row, document in enumerate(itertools.islice(documents, MAX_DOCUMENTS), first_row):
+                texts.append(text := self._as_text(document, row))
+                if text and isinstance(text, list):  # tokens, which are Python's to look up
+                    yield from self._count_texts(itertools.chain(texts, documents), run, first_row)
+                    return
+                prepared.append(
+                    "" if isinstance(text, list) or not text else analyzer.prepare(text)
+                )
+                n_characters += len(prepared[-1])
+                if n_characters * analyzer.n_words[1] >= MAX_CHARACTERS:
+                    break
+            if not texts:
+                return
+            arrays, by_document, lines = counter.count(prepared, run)
+            counts, n_unknown = csr_of(arrays, self.n_terms), int(by_document.sum())
+            left_out = LeftOut(pruned=self.pruned_share * (int(counts.data.sum()) + n_unknown))
+            if n_unknown:
+                unknown = Unknown(first_row, by_document, Tally(lines))
+                left_out += LeftOut(n_unknown, details=(unknown,))
+            yield Chunk(counts, ids_from(first_row, len(texts)), left_out, texts)
+            first_row += len(texts)
 
     def _count_texts(
         self, documents: Iterator[object], run: Run, first_row: int

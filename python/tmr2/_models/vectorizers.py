@@ -1,8 +1,11 @@
 """What the toolkits that count with scikit-learn's vectorizers share."""
 
+import re
+from functools import partial
 from typing import Any
 
 from tmr2._data.description import attributes
+from tmr2._data.words import WORD_PATTERN, PlainAnalyzer
 
 # What a list of a few hundred terms may miss of ordinary text.
 PRUNED_SHARE = 0.85
@@ -19,3 +22,28 @@ def pruned_share_of(vectorizer: Any) -> float:
     )
     # Most n-grams of any text are rare.
     return PRUNED_SHARE if is_cut or vectorizer.ngram_range[1] > 1 else 0.0
+
+
+def as_plain(analyzer: object) -> PlainAnalyzer | None:
+    """What `build_analyzer` gave, if it is the standard one.
+
+    It is judged by its parts, since a subclass can change any of them whatever its settings say.
+    """
+    from sklearn.feature_extraction import text
+
+    if not (isinstance(analyzer, partial) and analyzer.func is getattr(text, "_analyze", None)):
+        return None
+    parts = analyzer.keywords
+    if set(parts) != {"decoder", "preprocessor", "tokenizer", "stop_words", "ngrams"}:
+        return None
+    pattern, ngrams = getattr(parts["tokenizer"], "__self__", None), parts["ngrams"]
+    if pattern != re.compile(WORD_PATTERN) or parts["tokenizer"] != pattern.findall:
+        return None
+    if getattr(ngrams, "__func__", None) is not text.CountVectorizer._word_ngrams:
+        return None
+    fewest, most = ngrams.__self__.ngram_range
+    if not 1 <= fewest <= most:
+        return None
+    decode, preprocess = parts["decoder"], parts["preprocessor"]
+    stop_words = [word for word in parts["stop_words"] or () if isinstance(word, str)]
+    return PlainAnalyzer(lambda given: preprocess(decode(given)), stop_words, (fewest, most))

@@ -6,6 +6,7 @@ mod call;
 mod errors;
 mod machine;
 mod text;
+mod words;
 
 use pyo3::prelude::*;
 
@@ -25,6 +26,8 @@ mod _core {
     use crate::machine::{available_cores, available_memory};
     #[pymodule_export]
     use crate::text::{read_cells, read_entries};
+    #[pymodule_export]
+    use crate::words::WordCounter;
 
     type Vector<'py> = Bound<'py, PyArray1<f64>>;
     type Table<'py> = Bound<'py, PyArray2<f64>>;

@@ -16,6 +16,7 @@ pub use inputs::cells::{Cells, RowForm, read_cells};
 pub use inputs::counts::{Counts, Csr, Indices, Origin, RowIds, Values};
 pub use inputs::dense::Dense;
 pub use inputs::entries::{Entries, EntryForm, read_entries};
+pub use inputs::words::{Analyzer, Counted, WordCounter};
 pub use kernels::excess::{Excess, excesses};
 pub use kernels::inference::{Inference, Settings};
 pub use kernels::likelihood::{LikelihoodSums, TermProbabilities};

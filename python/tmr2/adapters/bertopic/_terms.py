@@ -15,7 +15,8 @@ from tmr2._data.corpus import Corpus
 from tmr2._data.labels import as_labels
 from tmr2._data.left_out import LeftOut
 from tmr2._data.terms import Terms
-from tmr2._models.vectorizers import pruned_share_of
+from tmr2._data.words import PlainAnalyzer
+from tmr2._models.vectorizers import as_plain, pruned_share_of
 
 LOST_TOKENIZER = (
     "A reloaded BERTopic forgets a custom tokenizer, preprocessor or analyzer. If it had one, set "
@@ -73,10 +74,12 @@ class BertopicTerms(Terms):
         return line
 
     def tokenize(self, text: Text) -> Sequence[str]:
-        if not isinstance(text, str):
-            raise InputError("BERTopic needs the documents as raw strings, not as tokens or bytes.")
-        # The space keeps a document from being renamed "emptydoc" when nothing is left of it.
-        return list(self._analyzer(self.clean([text + " "])[0][:-1]))
+        return list(self._analyzer(self._cleaned(text)))
+
+    def plain_analyzer(self) -> PlainAnalyzer | None:
+        if (plain := as_plain(self._analyzer)) is None:
+            return None
+        return plain._replace(prepare=lambda text: plain.prepare(self._cleaned(text)))
 
     def count(self, corpus: Corpus, run: Run, first_row: int = 0) -> Iterator[Chunk]:
         for chunk in super().count(corpus, run, first_row):
@@ -87,6 +90,12 @@ class BertopicTerms(Terms):
                 erased = LeftOut(erased=sum(len(_ERASED_WORD.findall(text)) for text in foreign))
                 chunk = dataclasses.replace(chunk, left_out=chunk.left_out + erased)
             yield chunk
+
+    def _cleaned(self, text: Text) -> str:
+        if not isinstance(text, str):
+            raise InputError("BERTopic needs the documents as raw strings, not as tokens or bytes.")
+        # The space keeps a document from being renamed "emptydoc" when nothing is left of it.
+        return self.clean([text + " "])[0][:-1]
 
     @cached_property
     def _analyzer(self) -> Callable[[str], Sequence[str]]:

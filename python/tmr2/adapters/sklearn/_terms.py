@@ -23,7 +23,8 @@ from tmr2._data.corpus import (
 from tmr2._data.labels import Labels, as_labels
 from tmr2._data.terms import Terms
 from tmr2._data.weighting import Weighting
-from tmr2._models.vectorizers import pruned_share_of
+from tmr2._data.words import PlainAnalyzer
+from tmr2._models.vectorizers import as_plain, pruned_share_of
 from tmr2.adapters.sklearn._pipeline import Parts
 
 
@@ -88,6 +89,9 @@ class _VectorizerTerms(_BareTerms):
         if self._vectorizer.ngram_range[1] > 1 or self._vectorizer.analyzer in ("char", "char_wb"):
             raise InputError("corpus holds tokens, but the vectorizer makes n-grams. Pass texts.")
         return text
+
+    def plain_analyzer(self) -> PlainAnalyzer | None:
+        return as_plain(self._analyzer) if issubclass(self.token_types[1], str) else None
 
     @cached_property
     def _analyzer(self) -> Callable[[Text], Sequence[str]]:

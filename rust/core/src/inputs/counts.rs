@@ -192,8 +192,8 @@ impl<T> Default for Csr<T> {
 
 impl<T> Csr<T> {
     pub(crate) fn push(&mut self, term: u32, value: T) {
-        self.terms.push(term as i32);
-        self.values.push(value);
+        room::push(&mut self.terms, term as i32);
+        room::push(&mut self.values, value);
     }
 
     pub(crate) fn end_row(&mut self) {

@@ -7,3 +7,4 @@ pub(crate) mod dense;
 pub(crate) mod distributions;
 pub(crate) mod entries;
 pub(crate) mod term_major;
+pub(crate) mod words;

@@ -159,9 +159,7 @@ impl Predictor {
                 document.converge(simd, engine, &self.settings, &fold.scales, theta)?;
                 fold.widen(simd, theta);
                 if keep_shares {
-                    let len = part.shares.len() + theta.len();
-                    room::reserve(&mut part.shares, len);
-                    part.shares.extend_from_slice(theta);
+                    room::extend(&mut part.shares, theta);
                 }
             }
         }

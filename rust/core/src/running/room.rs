@@ -61,6 +61,18 @@ pub(crate) fn reserve<T>(values: &mut Vec<T>, len: usize) {
     }
 }
 
+#[inline]
+pub(crate) fn push<T>(values: &mut Vec<T>, value: T) {
+    reserve(values, values.len() + 1);
+    values.push(value);
+}
+
+#[inline]
+pub(crate) fn extend<T: Clone>(values: &mut Vec<T>, later: &[T]) {
+    reserve(values, values.len() + later.len());
+    values.extend_from_slice(later);
+}
+
 pub(crate) fn append<T>(values: &mut Vec<T>, mut later: Vec<T>) {
     reserve(values, values.len() + later.len());
     values.append(&mut later);
