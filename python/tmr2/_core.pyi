@@ -5,7 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tmr2._base.run import Run
-from tmr2._data.arrays import Floats
+from tmr2._data.arrays import Floats, SparseRows
 from tmr2._data.rows import Rows
 
 __all__ = [
@@ -21,15 +21,19 @@ __all__ = [
     "draw_lengths",
     "draw_model",
     "instruction_sets",
+    "margins",
     "read_bags",
     "read_cells",
     "read_entries",
     "split_tokens",
     "tidy",
+    "together",
+    "usage",
 ]
 __version__: str
 
 _Csr: TypeAlias = tuple[NDArray[np.number], NDArray[np.integer], NDArray[np.int64]]
+_Matrix: TypeAlias = Floats | SparseRows
 # The most iterations, the tolerance and ε.
 _Stopping: TypeAlias = tuple[int, float, float]
 
@@ -59,22 +63,24 @@ class _LogSums(_Sums):
 
 @final
 class Topics:
-    def __new__(cls, phi: Floats, call: Run) -> Self: ...
-    def sums(self, rows: Rows, theta: Floats, call: Run) -> _SquareSums: ...
-    def residuals(self, rows: Rows, theta: Floats, call: Run) -> tuple[Floats, Floats]: ...
+    def __new__(cls, phi: _Matrix, call: Run) -> Self: ...
+    def sums(self, rows: Rows, theta: _Matrix, call: Run) -> _SquareSums: ...
+    def has_lists(self) -> bool: ...
+    def gram(self, call: Run) -> Floats: ...
+    def residuals(self, rows: Rows, theta: _Matrix, call: Run) -> tuple[Floats, Floats]: ...
 
 @final
 class TermProbabilities:
-    def __new__(cls, phi: Floats, call: Run) -> Self: ...
-    def sums(self, rows: Rows, theta: Floats, call: Run) -> _LogSums: ...
-    def excesses(
-        self, rows: Rows, theta: Floats, lengths: Floats, n_terms: int, call: Run
-    ) -> tuple[NDArray[np.int32], Floats]: ...
+    def __new__(cls, phi: _Matrix, call: Run) -> Self: ...
+    def sums(self, rows: Rows, theta: _Matrix, call: Run) -> _LogSums: ...
+    def sums_and_excesses(
+        self, rows: Rows, theta: _Matrix, lengths: Floats, n_terms: int, call: Run
+    ) -> tuple[_LogSums, NDArray[np.int32], Floats]: ...
 
 @final
 class Inference:
     def __new__(
-        cls, weights: Floats, alpha: Sequence[float], stopping: _Stopping, call: Run
+        cls, weights: _Matrix, alpha: Sequence[float], stopping: _Stopping, call: Run
     ) -> Self: ...
     def infer(self, rows: Rows, call: Run) -> Floats: ...
 
@@ -82,7 +88,7 @@ class Inference:
 class Predictor:
     def __new__(
         cls,
-        phi: Floats,
+        phi: _Matrix,
         folds: NDArray[np.uint32],
         alpha: Sequence[float],
         stopping: _Stopping,
@@ -108,6 +114,11 @@ def available_cores() -> int: ...
 def available_memory() -> int: ...
 def instruction_sets() -> list[str]: ...
 def tidy(rows: Rows, call: Run) -> _Csr: ...
+def margins(rows: Rows, call: Run) -> list[Floats]: ...
+def together(rows: Rows, sets: NDArray[np.int64], call: Run) -> Floats: ...
+def usage(
+    theta: _Matrix, figures: Floats, call: Run
+) -> tuple[NDArray[np.int64], Floats, NDArray[np.int64]]: ...
 def split_tokens(rows: Rows, seed: int, call: Run) -> list[_Csr]: ...
 def read_bags(
     documents: Iterator[object], first_row: int, max_documents: int, max_entries: int

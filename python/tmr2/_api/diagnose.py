@@ -11,16 +11,17 @@ from tmr2._api.heldout import HeldoutLikelihood
 from tmr2._api.predictive import metric_from
 from tmr2._base.arguments import one_of, random_seed
 from tmr2._base.errors import InputError
+from tmr2._base.notes import Notes
 from tmr2._base.run import Documents, Run
 from tmr2._base.tables import is_table
+from tmr2._data.batch import Batch
 from tmr2._data.corpus import Texts, listed
 from tmr2._data.foreign import is_series
-from tmr2._data.gather import batches_of, gather_all, topics_of, without_empty
+from tmr2._data.gather import gather_all, rows_of, topics_of, without_empty
 from tmr2._data.held import Held
-from tmr2._data.shares import normalize_rows
-from tmr2._metrics.excess import Excess
+from tmr2._data.shares import normalize_rows, scale_rows
 from tmr2._metrics.likelihood import LogLikelihood
-from tmr2._metrics.residuals import residuals_of, term_residuals
+from tmr2._metrics.residuals import residuals_of, squared_predictions
 from tmr2._models.composed import Composed
 from tmr2._models.registry import describe, resolve
 from tmr2._models.source import Source, batches, require_unseen
@@ -75,13 +76,13 @@ def _fitted(
     residuals, metric, topics = residuals_of(fit, run), LogLikelihood(), topics_of(fit)
     # Zero probabilities are normal for NMF and do not touch R², so they give no warning.
     aside = run.part()
-    sums, lengths = metric.total(batches_of(fit, aside, topics), aside), residuals.documents.length
-    theta = normalize_rows(np.where(lengths[:, None] > 0, fit.theta, 0.0))
-    expected = theta * lengths[:, None]
-    by_term = term_residuals(fit.counts, expected, normalize_rows(fit.phi), sums.cross)
-    excess = Excess.of(metric.kernel(topics, run), fit.counts, fit.theta, lengths, run)
-    likelihood = metric.finish(sums, aside)
-    return source, Findings(whole, fit, theta, residuals, likelihood, by_term, excess.terms)
+    lengths = residuals.documents.length
+    batch = Batch(rows_of(fit), fit._theta, topics, fit._kind, fit._left_out_from(0))
+    sums, excess = metric.sums_and_excess(batch, lengths, aside)
+    aside.notes.include(Notes(fit._notes))
+    likelihood, tokens = metric.finish(sums, aside), scale_rows(fit._theta, lengths)
+    by_term = squared_predictions(tokens, normalize_rows(fit._phi)) - 2 * sums.cross
+    return source, Findings(whole, fit, tokens, residuals, likelihood, by_term, excess.terms)
 
 
 def _predicted(
@@ -98,8 +99,8 @@ def _predicted(
     fit = whole = gather_all((dataclasses.replace(b, theta=theta) for b, theta in pairs), run)
     if run.drop_empty:
         fit, excess = without_empty(whole), excess[np.diff(whole.counts.indptr) > 0]
-    theta = normalize_rows(np.where(residuals.documents.length[:, None] > 0, fit.theta, 0.0))
-    return source, Findings(whole, fit, theta, residuals, likelihood, by_term, excess, n_folds)
+    tokens = scale_rows(fit._theta, residuals.documents.length)
+    return source, Findings(whole, fit, tokens, residuals, likelihood, by_term, excess, n_folds)
 
 
 def _token_lists(given: object, source: Source, found: Findings, run: Run) -> list[list[str]]:

@@ -1,24 +1,24 @@
 """Turns what the kernels found into the tables of a `Diagnostics`."""
 
 from collections.abc import Hashable, Iterable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from tmr2._api.diagnostics import Diagnostics
 from tmr2._base import core
 from tmr2._base.run import Run
-from tmr2._data.arrays import Floats, Matrix
+from tmr2._data.arrays import Csr, Floats, Matrix, Weights
 from tmr2._data.axis import Axis, named
 from tmr2._data.description import Description
 from tmr2._data.fit import Fit
 from tmr2._data.gather import topics_of
-from tmr2._data.shares import normalize_rows
+from tmr2._data.pooling import one_hot
 from tmr2._metrics import gain, topics
-from tmr2._metrics.coherence import coherence_of
+from tmr2._metrics.coherence import coherence_of, top_terms_of
 from tmr2._metrics.likelihood import Likelihood
+from tmr2._metrics.margins import Margins
 from tmr2._metrics.r_squared import spread_factor
 from tmr2._metrics.residuals import Residuals
 from tmr2._metrics.score import Score
@@ -33,10 +33,10 @@ if TYPE_CHECKING:
 class Findings(NamedTuple):
     whole: Fit  # every document that was given
     fit: Fit  # those that were scored, which all that follows is of
-    theta: Floats  # normalised, and zero for an empty document
+    tokens: Matrix  # nθ
     residuals: Residuals
     likelihood: Likelihood
-    by_term: Floats
+    by_term: Floats  # each term's squared residual, less its squared counts
     excess_terms: NDArray[np.int32]
     n_term_folds: int | None = None
 
@@ -54,12 +54,11 @@ def tabulate(
     fit, score = found.fit, found.residuals.score
     labels = _Labels(
         _index(Axis(fit._topic_labels or ()), score.n_topics, "topic"),
-        _index(fit._documents, len(found.theta), "document"),
+        _index(fit._documents, score.n_documents, "document"),
         _index(Axis(fit.vocabulary or ()), score.n_terms, "term"),
     )
-    by_document = _document_table(found, labels)
-    typical = topics.typical_documents(found.theta, by_document["gain"].to_numpy())
-    by_topic, diversity = _topic_table(found, labels, typical, run)
+    usage = topics.Usage.of(fit._theta, found.residuals.documents, run)
+    by_topic, diversity = _topic_table(found, labels, usage, run)
     by_topic.insert(5, "label", _topic_labels(by_topic, model))
     if texts is not None:
         from tmr2._metrics.c_v import c_v_of
@@ -72,14 +71,16 @@ def tabulate(
         score=Score._of(score.r2, **{**vars(score), "notes": tuple(run.notes)}),
         likelihood=found.likelihood,
         topics=by_topic,
-        documents=by_document,
-        terms=_term_table(found, labels),
+        documents=_document_table(found, labels, usage),
+        terms=_term_table(found, labels, run),
         unknown_terms=_unknown_table(found.whole),
         diversity=diversity,
         _given=given,
         _topic_tokens=topic_tokens,
         _topic_ids=(ids := tuple(labels.topics.tolist())),
-        _typical_rows={k: int(rows[0]) for k, rows in zip(ids, typical, strict=True) if len(rows)},
+        _typical_rows={
+            k: int(rows[0]) for k, rows in zip(ids, usage.typical, strict=True) if len(rows)
+        },
         _has_index=has_index or named(found.whole._documents) is not None,
         _provenance=Provenance(
             model=model,
@@ -92,16 +93,16 @@ def tabulate(
     return result
 
 
-def _document_table(found: Findings, labels: _Labels) -> "DataFrame":
+def _document_table(found: Findings, labels: _Labels, usage: topics.Usage) -> "DataFrame":
     import pandas as pd
 
-    table, theta = found.residuals.documents, found.theta
+    table = found.residuals.documents
     excess = labels.terms.to_numpy(object)[found.excess_terms].tolist()
     for row in np.flatnonzero(found.excess_terms[:, -1] < 0).tolist():
         del excess[row][np.count_nonzero(found.excess_terms[row] >= 0) :]
     columns = {
         "length": table.length,
-        "top_topic": _topics_at(np.where(theta.any(axis=1), theta.argmax(axis=1), -1), labels),
+        "top_topic": _topics_at(usage.top_topics, labels),
         "residual": table.residual,
         "residual_share": _shares(table.residual),
         "gain": gain.document_gains(table),
@@ -111,37 +112,34 @@ def _document_table(found: Findings, labels: _Labels) -> "DataFrame":
 
 
 def _topic_table(
-    found: Findings, labels: _Labels, typical: list[NDArray[np.intp]], run: Run
+    found: Findings, labels: _Labels, usage: topics.Usage, run: Run
 ) -> tuple["DataFrame", float]:
     import pandas as pd
 
-    fit, theta, table = found.fit, found.theta, found.residuals.documents
-    coherence = coherence_of(fit.counts, fit.phi)
+    fit, top, names = found.fit, top_terms_of(found.fit._phi), labels.terms.to_numpy(object)
+    coherence = coherence_of(fit.counts, top, run)
     # A slot that a nonparametric model keeps for a dead topic is like no other, whatever it holds.
-    is_live = theta.any(axis=0) | (topics_of(fit).prior > 0)
-    phi = normalize_rows(fit.phi.astype(np.float64, copy=False))
-    phi[~is_live] = 0
-    top_terms = [
-        top if live else top[:0] for top, live in zip(coherence.top_terms, is_live, strict=True)
-    ]
-    neighbours = topics.neighbours(phi)
-    n_in_group = len(phi) // fit._n_groups  # a topic is meant to be like itself in another group
+    is_live = (usage.tokens > 0) | (topics_of(fit).prior > 0)
+    neighbours = topics.neighbours(fit._phi, is_live, run)
+    n_in_group = (
+        len(is_live) // fit._n_groups
+    )  # a topic is meant to be like itself in another group
     sets = [s for s in neighbours.near_duplicates if len({topic % n_in_group for topic in s}) > 1]
     if sets:
         run.notes.add(_duplicates_note(labels.topics[alike] for alike in sets))
     columns = {
-        "top_terms": [labels.terms[top].tolist() for top in coherence.top_terms],
-        "prevalence": _shares(np.einsum("d,dk->k", table.length, theta)),
+        "top_terms": [names[terms[terms >= 0]].tolist() for terms in top.terms],
+        "prevalence": _shares(usage.tokens),
         "partial_r2": found.residuals.partial_r2,
         "coherence": coherence.probabilistic,
         "npmi": coherence.npmi,
-        "gain": gain.topic_gains(table, theta),
-        "exclusivity": topics.exclusivity(phi, top_terms),
+        "gain": usage.gains,
+        "exclusivity": topics.exclusivity(fit._phi, top, is_live),
         "nearest_topic": _topics_at(neighbours.nearest, labels),
         "similarity": neighbours.similarity,
-        "typical_documents": [labels.documents[rows].tolist() for rows in typical],
+        "typical_documents": [labels.documents[rows].tolist() for rows in usage.typical],
     }
-    return pd.DataFrame(columns, labels.topics), topics.diversity(top_terms)
+    return pd.DataFrame(columns, labels.topics), topics.diversity(top.terms[is_live])
 
 
 def _topic_labels(table: "DataFrame", model: Description) -> "Index":
@@ -167,17 +165,16 @@ def _duplicates_note(sets: Iterable["Index"]) -> str:
     )
 
 
-def _term_table(found: Findings, labels: _Labels) -> "DataFrame":
+def _term_table(found: Findings, labels: _Labels, run: Run) -> "DataFrame":
     import pandas as pd
 
-    counts, score = found.fit.counts, found.residuals.score
+    margins, score = Margins.of(found.fit.counts, run), found.residuals.score
+    residual = np.maximum(margins.term_squares + found.by_term, 0.0)
     columns = {
-        "count": counts.sum(axis=0),
-        "residual": found.by_term,
-        "residual_share": _shares(found.by_term),
-        "gain": gain.term_gains(
-            counts, found.by_term, spread_factor(score.kind, score.n_documents)
-        ),
+        "count": margins.totals,
+        "residual": residual,
+        "residual_share": _shares(residual),
+        "gain": gain.term_gains(margins, residual, spread_factor(score.kind, score.n_documents)),
     }
     return pd.DataFrame(columns, labels.terms)
 
@@ -197,15 +194,13 @@ def _given_documents(found: Findings) -> tuple["DataFrame", Matrix]:
     import pandas as pd
 
     whole, table = found.whole, found.residuals.documents
-    size = len(whole.theta)
+    size = whole.counts.shape[0]
     is_scored = np.diff(whole.counts.indptr) > 0 if whole is not found.fit else np.ones(size, bool)
 
-    def spread_out(scored: Floats) -> Floats:
-        if len(scored) == size:
-            return scored
-        values = np.zeros((size, *scored.shape[1:]))
-        values[is_scored] = scored
-        return values
+    placing = one_hot(np.flatnonzero(is_scored), np.arange(size)).T
+
+    def spread_out(scored: Weights) -> Weights:
+        return scored if whole is found.fit else cast(Weights, placing @ scored)
 
     columns = {
         "is_scored": is_scored,
@@ -215,10 +210,10 @@ def _given_documents(found: Findings) -> tuple["DataFrame", Matrix]:
         "baseline": spread_out(gain.document_baselines(table)),
         "unknown": whole._unknown[0] if whole._unknown else 0.0,
     }
-    tokens = spread_out(found.theta * table.length[:, None])
-    is_sparse = 2 * np.count_nonzero(tokens) < tokens.size
+    tokens = spread_out(found.tokens)
+    is_sparse = isinstance(tokens, Csr) or 2 * np.count_nonzero(tokens) < tokens.size
     given = pd.DataFrame(columns, _index(whole._documents, size, "document"))
-    return given, sparse.csr_array(tokens) if is_sparse else tokens
+    return given, Csr(tokens) if is_sparse else tokens
 
 
 def _index(labels: Axis | None, size: int, name: str) -> "Index":
@@ -227,7 +222,7 @@ def _index(labels: Axis | None, size: int, name: str) -> "Index":
     return labels.to_index(name) if labels else pd.RangeIndex(size, name=name)
 
 
-def _topics_at(places: NDArray[np.intp], labels: _Labels) -> "ExtensionArray":
+def _topics_at(places: NDArray[np.integer], labels: _Labels) -> "ExtensionArray":
     """Missing for the place -1."""
     import pandas as pd
 

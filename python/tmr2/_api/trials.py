@@ -14,7 +14,7 @@ from tmr2._data.fit import Fit
 from tmr2._data.folds import TermFolds
 from tmr2._data.gather import batches_of, topics_of
 from tmr2._data.held import Held
-from tmr2._metrics.coherence import coherence_of
+from tmr2._metrics.coherence import coherence_of, top_terms_of
 from tmr2._metrics.differences import pooled
 from tmr2._metrics.likelihood import Likelihood, LogLikelihood
 from tmr2._metrics.predictive import Predictive
@@ -54,7 +54,7 @@ class Trial:
         # A Fit holds the Θ of the documents that it was trained on.
         fit = fit_of(source, None if isinstance(model, Fit) else training, own)
         score, topics = RSquared().measure(batches_of(fit, own), own), topics_of(fit)
-        self._topics.append(Topics(topics.terms, fit.phi.copy()))
+        self._topics.append(Topics(topics.terms, fit._phi.copy()))
         if fold in self.kept and not score > self.kept[fold].r2:
             return
 
@@ -62,7 +62,7 @@ class Trial:
         unseen.documents = "auto"
         held = Held.of(batches(source.unseen(), heldout, unseen), unseen)
         halves = completed(held.batches, self._seed, unseen)
-        coherence = coherence_of(fit.counts, fit.phi).probabilistic
+        coherence = coherence_of(fit.counts, top_terms_of(fit._phi), own).probabilistic
         self.kept[fold] = _Kept(
             model,
             seed,

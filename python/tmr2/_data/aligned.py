@@ -3,13 +3,13 @@
 import itertools
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, cast
 
 from tmr2._base import core
 from tmr2._base.errors import InputError
 from tmr2._base.notes import Notes
 from tmr2._base.run import Run
-from tmr2._data.arrays import Csr, Floats, as_counts, as_matrix
+from tmr2._data.arrays import Csr, Matrix, as_counts, as_weights, for_core
 from tmr2._data.axis import Axis, Order, named
 from tmr2._data.chunk import Chunk
 from tmr2._data.columns import (
@@ -29,13 +29,13 @@ from tmr2._data.table import Table, as_table, without_ids
 from tmr2._data.terms import Terms
 
 # From Θ and Φ as they were given to shares.
-Normalize: TypeAlias = Callable[[Floats, Floats], tuple[Floats, Floats]]
+Normalize: TypeAlias = Callable[[Matrix, Matrix], tuple[Matrix, Matrix]]
 
 
 class Aligned(NamedTuple):
     counts: Csr
-    theta: Floats
-    phi: Floats
+    theta: Matrix
+    phi: Matrix
     documents: Axis | None
     topics: Axis | None
     vocabulary: Labels | None
@@ -72,8 +72,9 @@ def align(
         )
         return pair(first, second, notes)
 
-    def arranged(documents: Order, topics: Order, columns: Order) -> tuple[Floats, Floats]:
-        return normalize(theta.values[documents][:, topics], phi.values[:, columns])
+    def arranged(documents: Order, topics: Order, columns: Order) -> tuple[Matrix, Matrix]:
+        shares, weights = cast(Any, theta.values), cast(Any, phi.values)  # both forms index alike
+        return normalize(shares[documents][:, topics], weights[:, columns])
 
     pairings = [
         sides(("rows of counts", counts.rows, counts), ("rows of theta", theta.rows, theta)),
@@ -95,9 +96,9 @@ def align(
 
 def _tables(
     counts: Any, theta: Any, phi: Any, vocabulary: Labels | None, notes: Notes
-) -> tuple[Table[Csr], Table[Floats], Table[Floats], LeftOut]:
+) -> tuple[Table[Csr], Table[Matrix], Table[Matrix], LeftOut]:
     """With ids taken from among their values, and documents counted if they are not yet."""
-    shares, topics = as_table(theta, "theta", as_matrix), as_table(phi, "phi", as_matrix)
+    shares, topics = as_table(theta, "theta", as_weights), as_table(phi, "phi", as_weights)
     topics = without_ids(topics, "phi", notes, width=None)
     n_topics, n_terms = topics.values.shape
     words, left_out = counted(counts, n_terms, vocabulary or _texts(named(topics.columns)))
@@ -116,7 +117,7 @@ def _tables(
 
 
 def _terms(
-    counts: Table[Csr], phi: Table[Floats], vocabulary: Labels | None
+    counts: Table[Csr], phi: Table[Matrix], vocabulary: Labels | None
 ) -> tuple[Labels | None, Labels | None]:
     """What the columns of each stand for. Either may show that the other's numbers are terms."""
     own, n_terms = named(counts.columns), phi.values.shape[1]
@@ -147,7 +148,7 @@ def counted(given: Any, n_terms: int, vocabulary: Labels | None) -> tuple[Table[
 def settled(
     pairings: list[Pairing],
     counts: Csr,
-    arranged: Callable[..., tuple[Floats, Floats]],
+    arranged: Callable[..., tuple[Matrix, Matrix]],
     notes: Notes,
 ) -> tuple[Order, ...]:
     """Where numbers or positions may be meant, the wrong ones fit no better than chance."""
@@ -157,7 +158,8 @@ def settled(
     def residual(orders: tuple[Order, ...]) -> float:
         (theta, phi), run = arranged(*orders), Run.of()
         try:
-            return core.Topics(phi, run).sums(Rows.of(counts), theta, run)["residual"]
+            kernel = core.Topics(for_core(phi, "phi"), run)
+            return kernel.sums(Rows.of(counts), for_core(theta, "theta"), run)["residual"]
         except InputError:  # which every computation on the Fit will raise
             return math.inf
 

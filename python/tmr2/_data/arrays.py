@@ -1,6 +1,7 @@
 """Users' matrices, in the few layouts that the core borrows without a copy."""
 
-from typing import Any, TypeAlias, TypeVar
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,13 +9,23 @@ from scipy import sparse
 
 from tmr2._base.errors import InputError
 from tmr2._base.tables import is_table
-from tmr2._data.sparse import to_csr, to_dense
+from tmr2._data.sparse import check_structure, to_csr, to_dense
 
 Floats: TypeAlias = NDArray[np.floating]
 Csr: TypeAlias = sparse.csr_array
 Matrix: TypeAlias = Floats | Csr
 Numbers: TypeAlias = NDArray[np.number]
+Weights = TypeVar("Weights", Floats, Csr, Matrix)
 Number = TypeVar("Number", bound=np.number)
+
+
+class SparseRows(NamedTuple):
+    """A sparse Θ or Φ, as the core takes it."""
+
+    offsets: NDArray[np.uintp]
+    columns: NDArray[np.uint32]
+    values: NDArray[np.float64]
+    n_columns: int
 
 
 def is_sparse_table(value: object) -> bool:
@@ -47,6 +58,46 @@ def as_matrix(value: object, name: str) -> Floats:
     _require_matrix(array, name)
     is_usable = array.dtype in (np.float32, np.float64) and array.flags.aligned
     return np.asarray(array if is_usable else array.astype(np.float64))
+
+
+def as_weights(value: object, name: str) -> Matrix:
+    """Θ or Φ. A sparse one gives a checked copy, which stays sparse if that saves much."""
+    if not (sparse.issparse(value) or is_sparse_table(value)):
+        return as_matrix(value, name)
+    matrix = as_counts(value, name)
+    if _is_crowded(matrix):
+        return to_dense(matrix, name)
+    return _in_order(check_structure(matrix, name).copy())
+
+
+def for_core(matrix: Matrix | None, name: str) -> Floats | SparseRows:
+    """Of a Θ or Φ that tmr2 made, or that came through `as_weights`."""
+    if not isinstance(matrix, Csr) or _is_crowded(matrix):
+        return as_matrix(matrix, name)
+    tidy = _in_order(matrix)
+    offsets, columns = tidy.indptr.astype(np.uintp), tidy.indices.astype(np.uint32)
+    return SparseRows(offsets, columns, borrow(tidy.data, np.float64), tidy.shape[1])
+
+
+def stacked(parts: Sequence[Matrix]) -> Matrix:
+    """One below another; sparse if any is."""
+    if len(parts) == 1:
+        return parts[0]
+    if any(isinstance(part, Csr) for part in parts):
+        return sparse.vstack(list(map(Csr, parts)), format="csr")
+    return np.concatenate(list(map(np.asarray, parts)))
+
+
+def _is_crowded(matrix: Csr) -> bool:
+    return bool(3 * matrix.nnz >= matrix.shape[0] * matrix.shape[1])
+
+
+def _in_order(matrix: Csr) -> Csr:
+    """With sorted, distinct columns. SciPy sorts in place, and matrices may share their indices."""
+    if not matrix.has_canonical_format:
+        matrix = matrix.copy()
+        matrix.sum_duplicates()
+    return matrix
 
 
 def as_counts(value: Any, name: str) -> Csr:

@@ -11,7 +11,7 @@ from tmr2._base.errors import InputError, no_documents
 from tmr2._base.notes import Notes
 from tmr2._base.run import Run
 from tmr2._data.aligned import Aligned, counted, settled
-from tmr2._data.arrays import Csr, Floats, as_counts, as_matrix
+from tmr2._data.arrays import Csr, Matrix, as_counts, as_weights
 from tmr2._data.axis import Axis, Order, named
 from tmr2._data.columns import terms_in
 from tmr2._data.corpus import Bags, Texts, index_of, is_matrix, listed, peek
@@ -22,7 +22,7 @@ from tmr2._data.pairing import Side, pair
 from tmr2._data.per_document import as_series
 from tmr2._data.pooling import one_hot, pool, shares_of
 from tmr2._data.rows import Rows
-from tmr2._data.shares import normalize_sparse_rows, row_sums
+from tmr2._data.shares import normalize_rows, row_sums
 from tmr2._data.table import Table, as_table, without_ids
 
 # Among fewer documents, a term's counts can look like a column of ids by chance.
@@ -40,9 +40,11 @@ def pooled(counts: Any, labels: Any, vocabulary: Labels | None, notes: Notes) ->
             f"{matrix.shape[0]:,}. Give each document a label, or a row of memberships."
         )
 
-    def arranged(documents: Order) -> tuple[Floats, Floats]:
+    def arranged(documents: Order) -> tuple[Matrix, Matrix]:
         phi = pool(members.values[documents], matrix)
-        return as_matrix(shares_of(members.values[documents], phi), "theta"), as_matrix(phi, "phi")
+        return as_weights(shares_of(members.values[documents], phi), "theta"), as_weights(
+            phi, "phi"
+        )
 
     of_counts = Side("the rows of counts", words.rows, words.is_array)
     of_labels = Side("the rows of labels", members.rows, members.is_array)
@@ -113,7 +115,8 @@ def _by_label(labels: Any) -> Table[Csr]:
     import pandas as pd
 
     series = as_series(labels, "labels")
-    for row, label in enumerate(series):
+    is_plain = isinstance(series.dtype, np.dtype) and series.dtype.kind in "iub"
+    for row, label in enumerate(() if is_plain else series):
         is_fraction = isinstance(label, float | np.floating) and not float(label).is_integer()
         if (
             is_fraction
@@ -142,4 +145,4 @@ def _memberships(table: Table[Csr], notes: Notes) -> Table[Csr]:
             "The memberships of each document were scaled to sum to one. Larger ones must mean "
             "closer, unlike the distances of KMeans.transform."
         )
-    return table._replace(values=normalize_sparse_rows(members))
+    return table._replace(values=normalize_rows(members))

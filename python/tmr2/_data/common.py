@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from tmr2._base.errors import InputError
 from tmr2._base.run import Run
-from tmr2._data.arrays import Csr, Floats, as_matrix
+from tmr2._data.arrays import Csr, Floats
 from tmr2._data.batch import Batch, Topics
 from tmr2._data.chunk import same_counts
 from tmr2._data.held import Held
@@ -109,7 +109,7 @@ def _cut(
     terms = Terms(None, len(vocabulary), vocabulary)
     cut: dict[Topics, tuple[Topics, Floats]] = {}
     for whole in dict.fromkeys(batch.topics for batch in batches):
-        phi = as_matrix(whole.phi[:, columns], "phi")
+        phi = whole.phi[:, columns]
         # A row of Φ sums to 0, or to within 1% of one.
         mass: Floats = row_sums(phi) / np.maximum(row_sums(whole.phi), 0.5)
         cut[whole] = dataclasses.replace(whole, terms=terms, phi=normalize_rows(phi)), mass
@@ -117,6 +117,6 @@ def _cut(
     found = []
     for batch in batches:
         (topics, mass), ids = cut[batch.topics], batch.rows.ids
-        theta = None if batch.theta is None else weigh_topics(as_matrix(batch.theta, "theta"), mass)
+        theta = None if batch.theta is None else weigh_topics(batch.theta, mass)
         found.append(Batch(Rows.of(counts[ids], "corpus", ids), theta, topics, batch.kind))
     return found

@@ -1,6 +1,7 @@
 """A topic model and its corpus as plain arrays."""
 
 from collections.abc import Hashable, Iterable, Mapping
+from functools import cached_property
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -10,7 +11,7 @@ from tmr2._base.errors import InputError
 from tmr2._base.notes import Notes
 from tmr2._base.stored import State, Versioned, unpack
 from tmr2._data.aligned import Aligned, Normalize, align
-from tmr2._data.arrays import Csr, Floats, as_numbers
+from tmr2._data.arrays import Csr, Floats, Matrix, as_matrix, as_numbers
 from tmr2._data.axis import Axis
 from tmr2._data.batch import Kind
 from tmr2._data.clustered import pooled
@@ -40,18 +41,19 @@ class Fit(Versioned):
     Args:
         counts: Documents × terms: sparse, dense or a table; or bags of words, or token lists.
             Tables of pandas, polars and pyarrow align by label.
-        theta: Documents × topics, each row summing to one.
-        phi: Topics × terms, each row summing to one.
+        theta: Documents × topics, each row summing to one; dense or sparse.
+        phi: Topics × terms, likewise. A sparse one is made dense only when ``fit.phi`` is read.
         vocabulary: The terms, in column order.
         alpha: The prior on Θ, a number or one for each topic. Inference uses 0.1 without it.
         normalize: ``"rows"`` if Θ and Φ are tables of counts, ``"factors"`` for NMF's W and H.
     """
 
     counts: Csr
-    theta: Floats
-    phi: Floats
     vocabulary: Labels | None
     alpha: Floats | None
+    # In place of `theta` and `phi`, until someone asks for those.
+    _sparse_theta: Csr
+    _sparse_phi: Csr
     # What the adapter or the tables knew besides the arrays.
     _kind: Kind
     _notes: dict[str, bool]
@@ -77,7 +79,7 @@ class Fit(Versioned):
         notes = Notes()
         terms = _as_vocabulary(vocabulary, notes)
         found = align((counts, theta, phi), terms, _NORMALIZERS[normalize], notes)
-        prior = None if alpha is None else as_prior(alpha, "alpha", len(found.phi))
+        prior = None if alpha is None else as_prior(alpha, "alpha", found.phi.shape[0])
         if prior is not None and is_series(alpha):
             sides = Side("the topics", found.topics), Side("the values of alpha", index_of(alpha))
             prior = prior[order_of(*sides, notes)]
@@ -102,6 +104,16 @@ class Fit(Versioned):
         fit._set(_description=described("clusters, pooled from counts", {}))
         return fit
 
+    @cached_property
+    def theta(self) -> Floats:
+        """Documents × topics, as a dense array."""
+        return as_matrix(self._sparse_theta, "theta")
+
+    @cached_property
+    def phi(self) -> Floats:
+        """Topics × terms, as a dense array."""
+        return as_matrix(self._sparse_phi, "phi")
+
     def to_pyldavis(self) -> Any:
         """pyLDAvis's ``PreparedData``, for ``pyLDAvis.display`` or ``pyLDAvis.save_html``.
 
@@ -110,8 +122,9 @@ class Fit(Versioned):
         """
         from tmr2._data.pyldavis import prepared
 
-        terms = self.vocabulary or as_labels(range(self.phi.shape[1]))
-        return prepared(Rows.of(self.counts), self.theta, self.phi, terms)
+        terms = self.vocabulary or as_labels(range(self._phi.shape[1]))
+        theta, phi = as_matrix(self._theta, "theta"), as_matrix(self._phi, "phi")
+        return prepared(Rows.of(self.counts), theta, phi, terms)
 
     def __setstate__(self, state: State) -> None:
         fields = unpack(state)
@@ -122,18 +135,33 @@ class Fit(Versioned):
     def _keep(self, found: Aligned, alpha: Floats | None, notes: Notes) -> None:
         self._set(
             counts=found.counts,
-            theta=found.theta,
-            phi=found.phi,
             vocabulary=found.vocabulary,
             alpha=alpha,
             _kind="stored",
             _notes=notes.is_warning,
         )
+        self._hold("theta", found.theta)
+        self._hold("phi", found.phi)
         self._describe(found.left_out, found.documents, found.topics)
+
+    def _hold(self, name: str, matrix: Matrix) -> None:
+        vars(self).pop(name, None)
+        vars(self).pop(f"_sparse_{name}", None)
+        self._set(**{f"_sparse_{name}" if isinstance(matrix, Csr) else name: matrix})
+
+    # Once a dense array was handed out, it is the one that counts, since it may have been changed.
+
+    @property
+    def _theta(self) -> Matrix:
+        return self.theta if "theta" in vars(self) else self._sparse_theta
+
+    @property
+    def _phi(self) -> Matrix:
+        return self.phi if "phi" in vars(self) else self._sparse_phi
 
     def _describe(self, left_out: LeftOut, documents: Axis | None, topics: Axis | None) -> None:
         """As plain values, so that a pickle names no private class."""
-        _, *unknown = Unknown.joined(left_out.details, len(self.theta))
+        _, *unknown = Unknown.joined(left_out.details, self._theta.shape[0])
         self._set(
             _left_out=left_out.totals,
             _unknown=tuple(unknown) if left_out.details else None,
@@ -151,7 +179,7 @@ class Fit(Versioned):
         return Axis(self._document_labels, self._document_levels) if self._document_labels else None
 
     def __repr__(self) -> str:
-        (n_documents, n_terms), n_topics = self.counts.shape, len(self.phi)
+        (n_documents, n_terms), n_topics = self.counts.shape, self._phi.shape[0]
         return f"<Fit: {n_documents:,} documents, {n_terms:,} terms, {n_topics:,} topics>"
 
 

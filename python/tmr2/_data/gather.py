@@ -5,12 +5,11 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from tmr2._base.errors import InputError, no_documents
 from tmr2._base.notes import Notes
 from tmr2._base.run import Run
-from tmr2._data.arrays import Csr, Floats, as_matrix
+from tmr2._data.arrays import Csr, Matrix, as_weights, stacked
 from tmr2._data.axis import Axis
 from tmr2._data.batch import Batch, Kind, Topics, several_phis
 from tmr2._data.fit import Fit
@@ -40,8 +39,8 @@ def gather_all(batches: Iterable[Batch], run: Run) -> Fit:
         parts.append(_Part.copied_from(batch.in_whole(), run))
     if not parts:
         raise no_documents()
-    counts = sparse.vstack([part.counts for part in parts], format="csr")
-    theta = parts[0].theta if len(parts) == 1 else np.concatenate([part.theta for part in parts])
+    counts = Csr(stacked([part.counts for part in parts]))
+    theta = stacked([part.theta for part in parts])
 
     left_out = sum((part.left_out for part in parts), NOTHING)
     left_out.require_known(counts.nnz)
@@ -75,10 +74,10 @@ def without_empty(whole: Fit) -> Fit:
     fit = copy.copy(whole)
     fit._set(
         counts=whole.counts[kept],
-        theta=whole.theta[kept],
         _document_labels=labels,
         _unknown=whole._unknown and (whole._unknown[0][kept], whole._unknown[1]),
     )
+    fit._hold("theta", whole._theta[kept])
     return fit
 
 
@@ -86,7 +85,7 @@ class _Part(NamedTuple):
     """A batch in memory of its own, since a source may reuse its arrays for the next."""
 
     counts: Csr
-    theta: Floats
+    theta: Matrix
     topics: Topics
     kind: Kind
     left_out: LeftOut
@@ -95,19 +94,19 @@ class _Part(NamedTuple):
 
     @classmethod
     def copied_from(cls, batch: Batch, run: Run) -> "_Part":
-        counts, theta = batch.rows.tidy(run), as_matrix(batch.theta, "theta").copy()
+        counts, theta = batch.rows.tidy(run), as_weights(batch.theta, "theta").copy()
         ids = batch.rows.ids
         return cls(counts, theta, batch.topics, batch.kind, batch.left_out, ids, batch.labels)
 
 
 def topics_of(fit: Fit) -> Topics:
-    terms = Terms(fit, fit.phi.shape[1], fit.vocabulary)
-    return Topics(terms, fit.phi, fit.alpha, fit._topic_labels, n_groups=fit._n_groups)
+    terms = Terms(fit, fit._phi.shape[1], fit.vocabulary)
+    return Topics(terms, fit._phi, fit.alpha, fit._topic_labels, n_groups=fit._n_groups)
 
 
 def rows_of(fit: Fit, first_row: int = 0) -> Rows:
-    rows = Rows.of(fit.counts, ids=ids_from(first_row, len(fit.theta)))
-    if rows.n_documents != len(fit.theta):
+    rows = Rows.of(fit.counts, ids=ids_from(first_row, fit._theta.shape[0]))
+    if rows.n_documents != fit._theta.shape[0]:
         raise InputError("the Fit's counts or theta were resized. Make a new Fit from them.")
     return rows
 
@@ -116,11 +115,14 @@ def batches_of(
     fit: Fit, run: Run, topics: Topics | None = None, first_row: int = 0
 ) -> Iterator[Batch]:
     """Its own documents, in its own memory. ``topics`` stands for its Φ where several share one."""
-    topics, n_topics = topics or topics_of(fit), len(fit.phi)
+    topics, n_topics = topics or topics_of(fit), fit._phi.shape[0]
     run.notes.include(Notes(fit._notes))
     left_out, documents = fit._left_out_from(first_row), fit._documents
-    max_documents, max_entries = _BATCH_WORK // n_topics**2 + 1, _BATCH_WORK // n_topics
+    n_shares = n_topics
+    if isinstance(fit._theta, Csr) and isinstance(topics.phi, Csr):
+        n_shares = min(n_topics, 8 * (fit._theta.nnz // max(fit._theta.shape[0], 1) + 1))
+    max_documents, max_entries = _BATCH_WORK // n_shares**2 + 1, _BATCH_WORK // n_shares
     for span, rows in rows_of(fit, first_row).cut(max_documents, max_entries):
         labels = documents and documents[span]
-        yield Batch(rows, fit.theta[span], topics, fit._kind, left_out, labels)
+        yield Batch(rows, fit._theta[span], topics, fit._kind, left_out, labels)
         left_out = NOTHING

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from tmr2._base.errors import no_documents
 from tmr2._base.run import Run
-from tmr2._data.arrays import Csr, as_matrix
+from tmr2._data.arrays import Csr, as_weights
 from tmr2._data.batch import Batch
 from tmr2._data.rows import Rows, in_corpus_order
 
@@ -25,7 +25,7 @@ class Held:
         for batch in batches:
             parts.append(batch.rows.tidy(run))
             rows = Rows.of(parts[-1], batch.rows.name, batch.rows.ids)
-            theta = None if batch.theta is None else as_matrix(batch.theta, "theta").copy()
+            theta = None if batch.theta is None else as_weights(batch.theta, "theta").copy()
             kept.append(dataclasses.replace(batch, rows=rows, theta=theta))
         if not kept:
             raise no_documents()

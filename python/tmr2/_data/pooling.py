@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
 from tmr2._data.arrays import Csr, Matrix
-from tmr2._data.shares import normalize_sparse_rows, row_sums
+from tmr2._data.shares import normalize_rows, row_sums
 
 
 def one_hot(labels: ArrayLike, names: NDArray[np.generic]) -> Csr:
@@ -18,10 +18,10 @@ def one_hot(labels: ArrayLike, names: NDArray[np.generic]) -> Csr:
 
 def pool(members: Csr, counts: Csr) -> Csr:
     """Φ. Where each document has one cluster, it is the most likely one."""
-    return normalize_sparse_rows(members.T.tocsr() @ counts)
+    return normalize_rows(Csr(members.T.tocsr() @ counts))
 
 
 def shares_of(members: Matrix, phi: Matrix) -> Csr:
     """Θ. A topic whose documents had no words can predict none, so it gets no share."""
     is_live = sparse.diags_array((row_sums(phi) != 0).astype(np.float64), format="csr")
-    return normalize_sparse_rows(sparse.csr_array(members) @ is_live)
+    return normalize_rows(Csr(Csr(members) @ is_live))

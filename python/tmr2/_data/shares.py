@@ -1,9 +1,8 @@
 """From weights to shares that sum to one."""
 
 import numpy as np
-from scipy import sparse
 
-from tmr2._data.arrays import Csr, Floats, Matrix
+from tmr2._data.arrays import Csr, Floats, Matrix, Weights
 
 
 def row_sums(matrix: Matrix) -> Floats:
@@ -11,21 +10,42 @@ def row_sums(matrix: Matrix) -> Floats:
         return np.asarray(matrix.sum(axis=1, dtype=np.float64)).ravel()
 
 
-def normalize_rows(matrix: Floats) -> Floats:
+def normalize_rows(matrix: Weights) -> Weights:
     """Rows that sum to one. A row that cannot is left as it is, for the core to judge."""
     with np.errstate(over="ignore"):
+        if isinstance(matrix, Csr):
+            return with_data(matrix, matrix.data / _each_entry(matrix, _divisors(matrix)))
         return np.asarray(matrix / _divisors(matrix)[:, None])
 
 
-def normalize_sparse_rows(matrix: Csr) -> Csr:
-    data = matrix.data / np.repeat(_divisors(matrix), np.diff(matrix.indptr))
-    return sparse.csr_array((data, matrix.indices, matrix.indptr), shape=matrix.shape)
+def scale_rows(matrix: Weights, totals: Floats) -> Weights:
+    """Rows with these sums, in 64 bits. One that is to sum to zero may hold anything."""
+    factors = totals / _divisors(matrix)
+    with np.errstate(invalid="ignore"):
+        if isinstance(matrix, Csr):
+            each = _each_entry(matrix, factors)
+            return with_data(matrix, np.where(each > 0, matrix.data * each, 0.0))
+        scaled = matrix * factors[:, None]
+    scaled[factors == 0] = 0
+    return np.asarray(scaled)
 
 
-def weigh_topics(weights: Floats, topic_mass: Floats | float) -> Floats:
+def weigh_topics(weights: Weights, topic_mass: Floats | float) -> Weights:
     """Θ from a factor W, given the row sums of H. Normalising W alone would change WH."""
     with np.errstate(over="ignore", invalid="ignore"):
+        if isinstance(weights, Csr):
+            data, mass = weights.data, np.broadcast_to(topic_mass, weights.shape[1])
+            weighed = np.where(data < 0, data, data * mass[weights.indices])
+            return normalize_rows(with_data(weights, weighed))
         return normalize_rows(np.where(weights < 0, weights, weights * topic_mass))
+
+
+def with_data(matrix: Csr, data: Floats) -> Csr:
+    return Csr((data, matrix.indices, matrix.indptr), shape=matrix.shape)
+
+
+def _each_entry(matrix: Csr, by_row: Floats) -> Floats:
+    return np.repeat(by_row, np.diff(matrix.indptr))
 
 
 def _divisors(matrix: Matrix) -> Floats:

@@ -3,12 +3,12 @@
 import datetime
 import re
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple
 
 import numpy as np
 
 from tmr2._base.notes import Notes
-from tmr2._data.arrays import Csr, Floats, Matrix, as_matrix
+from tmr2._data.arrays import Weights, as_matrix
 from tmr2._data.axis import Axis, named
 from tmr2._data.foreign import as_frame, is_frame, plain
 from tmr2._data.labels import Labels
@@ -16,8 +16,6 @@ from tmr2._data.shares import row_sums
 
 if TYPE_CHECKING:
     from pandas import DataFrame
-
-Values = TypeVar("Values", Floats, Csr, Matrix)
 
 # Names that people give a column of row labels.
 ID_NAME = re.compile(
@@ -29,15 +27,15 @@ ID_NAME = re.compile(
 _TOO_DISTINCT = 20
 
 
-class Table(NamedTuple, Generic[Values]):
-    values: Values
+class Table(NamedTuple, Generic[Weights]):
+    values: Weights
     rows: Axis | None = None
     columns: Axis | None = None
     # A table without labels still numbers its rows and columns, and may have ids among its values.
     is_array: bool = False
 
 
-def as_table(value: Any, name: str, convert: Callable[[Any, str], Values]) -> Table[Values]:
+def as_table(value: Any, name: str, convert: Callable[[Any, str], Weights]) -> Table[Weights]:
     """Columns of text or dates become labels of the rows, since only pandas has an index."""
     if isinstance(value, Table):
         return value._replace(values=convert(value.values, name))
@@ -60,14 +58,14 @@ def text_columns(frame: "DataFrame") -> list[int]:
 
 
 def without_ids(
-    table: Table[Values],
+    table: Table[Weights],
     name: str,
     notes: Notes,
     *,
     width: int | None,
     columns: Labels | None = None,
     rows: Axis | None = None,
-) -> Table[Values]:
+) -> Table[Weights]:
     """Moves columns of numeric ids to the labels, by what the other tables say of this one.
 
     That is how many columns it should have and, if they know, the labels of its columns and rows.
@@ -104,7 +102,7 @@ def without_ids(
     return Table(table.values[:, kept], labels, table.columns and table.columns[kept])
 
 
-def _ids_in(table: Table[Values], at: int) -> tuple[int, ...] | None:
+def _ids_in(table: Table[Weights], at: int) -> tuple[int, ...] | None:
     """The column, if it holds distinct whole numbers."""
     values = as_matrix(table.values[:, [at]], "a column").ravel()
     is_whole = (abs(values) < 2**63).all() and (values == np.floor(values)).all()

@@ -1,49 +1,68 @@
 """How often a topic's top terms occur in the same documents."""
 
+import itertools
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tmr2._data.arrays import Csr, Floats
+from tmr2._base import core
+from tmr2._base.run import Run
+from tmr2._data.arrays import Csr, Floats, Matrix
+from tmr2._data.rows import Rows
 
 N_TOP_TERMS = 10
 _N_COHERENCE_TERMS = 5
 
 
+class TopTerms(NamedTuple):
+    """A row for each topic, the most probable first. An empty place has the term -1."""
+
+    terms: NDArray[np.int64]
+    weights: Floats
+
+
 class Coherence(NamedTuple):
-    top_terms: list[NDArray[np.intp]]
     probabilistic: Floats
     npmi: Floats
 
 
-def coherence_of(counts: Csr, phi: Floats) -> Coherence:
+def top_terms_of(phi: Matrix) -> TopTerms:
+    """Of equal ones, the earlier column comes first."""
+    shape = phi.shape[0], N_TOP_TERMS
+    top = TopTerms(np.full(shape, -1, np.int64), np.zeros(shape))
+    for topic, (terms, weights) in enumerate(_entries(phi)):
+        least = np.partition(weights, -N_TOP_TERMS)[-N_TOP_TERMS] if len(terms) > N_TOP_TERMS else 0
+        kept = np.flatnonzero((weights >= least) & (weights > 0))
+        kept = kept[np.lexsort((terms[kept], -weights[kept]))[:N_TOP_TERMS]]
+        top.terms[topic, : len(kept)], top.weights[topic, : len(kept)] = terms[kept], weights[kept]
+    return top
+
+
+def coherence_of(counts: Csr, top: TopTerms, run: Run) -> Coherence:
     """For each topic. It is NaN where no pair of top terms can be judged."""
-    presence = (counts > 0).tocsc().astype(np.float64)
-    top_terms = [_top_terms(topic) for topic in phi]
-    probabilistic, npmi = np.empty(len(phi)), np.empty(len(phi))
-    for topic, terms in enumerate(top_terms):
-        columns = presence[:, terms].toarray()
-        joint = columns.T @ columns / counts.shape[0]
-        first, second = np.triu_indices(len(terms), 1)
-        both, p_first, p_second = joint[first, second], joint[first, first], joint[second, second]
-        with np.errstate(divide="ignore", invalid="ignore"):
-            lift = both / p_first - p_second
-            pair_npmi = np.log(both / (p_first * p_second)) / -np.log(both)
-        # The limits of NPMI, for terms that never meet and for terms in every document.
-        pair_npmi = np.select([both == 0, both == 1], [-1.0, 1.0], pair_npmi)
-        probabilistic[topic] = _mean(lift[(second < _N_COHERENCE_TERMS) & (p_first > 0)])
-        npmi[topic] = _mean(pair_npmi[p_first * p_second > 0])
-    return Coherence(top_terms, probabilistic, npmi)
+    joint = core.together(Rows.of(counts), top.terms, run) / counts.shape[0]
+    first, second = np.triu_indices(N_TOP_TERMS, 1)
+    both, p_first, p_second = (
+        joint[:, a, b] for a, b in ((first, second), (first, first), (second, second))
+    )
+    with np.errstate(divide="ignore", invalid="ignore"):
+        lift = both / p_first - p_second
+        npmi = np.log(both / (p_first * p_second)) / -np.log(both)
+    # The limits of NPMI, for terms that never meet and for terms in every document.
+    npmi = np.select([both == 0, both == 1], [-1.0, 1.0], npmi)
+    has_lift = (second < _N_COHERENCE_TERMS) & (top.terms[:, second] >= 0) & (p_first > 0)
+    return Coherence(row_means(lift, has_lift), row_means(npmi, p_first * p_second > 0))
 
 
-def _top_terms(topic: Floats) -> NDArray[np.intp]:
-    """The most probable terms; of equal ones, the earlier column comes first."""
-    n_top = min(N_TOP_TERMS, len(topic))
-    least = np.partition(topic, -n_top)[-n_top]
-    candidates = np.flatnonzero((topic >= least) & (topic > 0))
-    return candidates[np.argsort(-topic[candidates], kind="stable")[:n_top]]
+def row_means(values: Floats, is_counted: NDArray[np.bool_]) -> Floats:
+    with np.errstate(invalid="ignore"):
+        return np.asarray(values.sum(axis=1, where=is_counted) / is_counted.sum(axis=1))
 
 
-def _mean(values: Floats) -> float:
-    return float(values.mean()) if len(values) else np.nan
+def _entries(phi: Matrix) -> Iterator[tuple[NDArray[np.integer], Floats]]:
+    if not isinstance(phi, Csr):
+        return zip(itertools.repeat(np.arange(phi.shape[1])), phi)
+    ends = phi.indptr[1:-1]
+    return zip(np.split(phi.indices, ends), np.split(phi.data, ends), strict=True)

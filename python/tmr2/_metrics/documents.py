@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from tmr2._data.arrays import Csr, Floats
-from tmr2._data.shares import row_sums
+from tmr2._metrics.margins import Margins
 from tmr2._metrics.ratio import Ratio
 
 
@@ -22,10 +22,9 @@ class DocumentTable:
     noise: Floats  # e_d: what chance alone adds to r_d
 
     @classmethod
-    def of(cls, counts: Csr, residual: Floats, spread_factor: float = 1.0) -> Self:
+    def of(cls, counts: Csr, margins: Margins, residual: Floats, spread_factor: float) -> Self:
         """For the tidy counts of a whole corpus."""
-        length, squares = row_sums(counts), row_sums(counts.power(2))
-        totals = counts.sum(axis=0)
+        length, squares, totals = margins.lengths, margins.document_squares, margins.totals
         overlap, squared_totals = counts @ totals, float((totals * totals).sum())
 
         def distance(scale: Floats | float) -> Floats:

@@ -6,12 +6,9 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from tmr2._base import core
-from tmr2._base.run import Run
-from tmr2._data.arrays import Csr, Floats
-from tmr2._data.rows import Rows
+from tmr2._data.arrays import Floats
 
-_N_TERMS = 5
+N_EXCESS_TERMS = 5
 # Of a document's length. Less is what rounding left of an exact prediction.
 _ROUNDING = 1e-12
 
@@ -23,15 +20,12 @@ class Excess(NamedTuple):
     amounts: Floats
 
     @classmethod
-    def of(
-        cls, phi: core.TermProbabilities, counts: Csr, theta: Floats, lengths: Floats, run: Run
-    ) -> Self:
-        terms, amounts = phi.excesses(Rows.of(counts), theta, lengths, _N_TERMS, run)
+    def of(cls, terms: NDArray[np.int32], amounts: Floats, lengths: Floats) -> Self:
         terms[amounts <= _ROUNDING * lengths[:, None]] = -1
         return cls(terms, amounts)
 
     @classmethod
     def over_folds(cls, folds: Sequence[Self]) -> Self:
         terms, amounts = map(np.hstack, zip(*folds, strict=True))
-        order = np.lexsort((terms, -amounts))[:, :_N_TERMS]
+        order = np.lexsort((terms, -amounts))[:, :N_EXCESS_TERMS]
         return cls(np.take_along_axis(terms, order, 1), np.take_along_axis(amounts, order, 1))

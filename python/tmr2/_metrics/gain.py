@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from tmr2._data.arrays import Csr, Floats
-from tmr2._data.shares import row_sums
+from tmr2._data.arrays import Floats
 from tmr2._metrics.documents import DocumentTable
+from tmr2._metrics.margins import Margins
 
 # An error below this share of the squared counts is what rounding left of none.
 _ROUNDING = 1e-12
@@ -22,15 +22,10 @@ def document_gains(table: DocumentTable) -> Floats:
     return gain(table.residual, document_baselines(table))
 
 
-def topic_gains(table: DocumentTable, theta: Floats) -> Floats:
-    parts = table.residual, document_baselines(table)
-    return gain(*(np.einsum("d,dk->k", part, theta) for part in parts))
-
-
-def term_gains(counts: Csr, by_term: Floats, spread_factor: float) -> Floats:
-    lengths, squares = row_sums(counts), counts.power(2).sum(axis=0)
-    shares = counts.sum(axis=0) / (lengths.sum() or 1.0)
-    baselines = squares + shares * (shares * np.square(lengths).sum() - 2 * (lengths @ counts))
+def term_gains(margins: Margins, by_term: Floats, spread_factor: float) -> Floats:
+    lengths, squares = margins.lengths, margins.term_squares
+    shares = margins.totals / (lengths.sum() or 1.0)
+    baselines = squares + shares * (shares * np.square(lengths).sum() - 2 * margins.weighted_totals)
     return gain(by_term, spread_factor * np.where(baselines > _ROUNDING * squares, baselines, 0.0))
 
 

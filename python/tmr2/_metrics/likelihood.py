@@ -9,8 +9,9 @@ from tmr2._base import core
 from tmr2._base.notes import counted
 from tmr2._base.run import Run
 from tmr2._base.stored import Versioned
-from tmr2._data.arrays import Floats, as_matrix
+from tmr2._data.arrays import Floats, for_core
 from tmr2._data.batch import Batch, Kind, Topics
+from tmr2._metrics.excess import N_EXCESS_TERMS, Excess
 from tmr2._metrics.metric import Metric
 from tmr2._metrics.sums import Scope, Sums
 
@@ -56,13 +57,18 @@ class LogSums(Sums):
 
 class LogLikelihood(Metric[core.TermProbabilities, LogSums, Likelihood]):
     def prepare(self, topics: Topics, run: Run) -> core.TermProbabilities:
-        return core.TermProbabilities(as_matrix(topics.phi, "phi"), run)
+        return core.TermProbabilities(for_core(topics.phi, "phi"), run)
 
     def sums(self, batch: Batch, run: Run) -> LogSums:
-        found = self.kernel(batch.topics, run).sums(
-            batch.rows, as_matrix(batch.theta, "theta"), run
-        )
+        found = self.kernel(batch.topics, run).sums(batch.rows, for_core(batch.theta, "theta"), run)
         return LogSums(Scope.of(batch), **found)
+
+    def sums_and_excess(self, batch: Batch, lengths: Floats, run: Run) -> tuple[LogSums, Excess]:
+        """``lengths`` are the n of nθΦ, since the batch may have only one fold of the terms."""
+        found, terms, amounts = self.kernel(batch.topics, run).sums_and_excesses(
+            batch.rows, for_core(batch.theta, "theta"), lengths, N_EXCESS_TERMS, run
+        )
+        return LogSums(Scope.of(batch), **found), Excess.of(terms, amounts, lengths)
 
     def finish(self, sums: LogSums, run: Run) -> Likelihood:
         n_documents, n_tokens = sums.count_documents(run), sums.n_tokens

@@ -7,6 +7,7 @@ from typing import Generic, TypeVar
 from tmr2._base.arguments import require_memory
 from tmr2._base.errors import no_documents
 from tmr2._base.run import Run
+from tmr2._data.arrays import Csr, Matrix
 from tmr2._data.batch import Batch, Topics
 from tmr2._metrics.sums import Sums
 
@@ -39,10 +40,7 @@ class Metric(abc.ABC, Generic[Kernel, Total, Result]):
         """Prepared anew only when Φ changes."""
         prepared = self._prepared
         if prepared is None or prepared[0] is not topics:
-            n_topics, n_terms = topics.phi.shape
-            # A padded copy of Φ, and a few topics × topics matrices for each thread.
-            values = (n_topics + 8) * (n_terms + n_topics * (2 + 2 * min(run.threads, 32)))
-            require_memory(8.0 * values, f"phi, with {n_topics:,} topics and {n_terms:,} terms,")
+            require_room_for(topics.phi, run, with_gram=not isinstance(topics.phi, Csr))
             self._prepared = prepared = topics, self.prepare(topics, run)
         return prepared[1]
 
@@ -51,6 +49,15 @@ class Metric(abc.ABC, Generic[Kernel, Total, Result]):
 
     def measure(self, batches: Iterable[Batch], run: Run) -> Result:
         return self.finish(self.total(batches, run), run)
+
+
+def require_room_for(phi: Matrix, run: Run, with_gram: bool = True) -> None:
+    """For the core's copy of Φ, and a few topics × topics matrices for each thread."""
+    n_topics, n_terms = phi.shape
+    n_copied = 6 * phi.nnz + 8 * n_terms if isinstance(phi, Csr) else (n_topics + 8) * n_terms
+    n_square = with_gram * (n_topics + 8) * n_topics * (2 + 2 * min(run.threads, 32))
+    what = f"phi, with {n_topics:,} topics and {n_terms:,} terms,"
+    require_memory(8.0 * (n_copied + n_square), what)
 
 
 def add_up(parts: Iterable[Total | None]) -> Total | None:

@@ -10,17 +10,17 @@ from numpy.typing import NDArray
 from tmr2._base import core
 from tmr2._base.arguments import require_memory
 from tmr2._base.run import Run
-from tmr2._data.arrays import Csr, Floats, as_matrix
+from tmr2._data.arrays import Floats, for_core
 from tmr2._data.batch import STOPPING, Batch, Block, Topics, several_phis
 from tmr2._data.folds import TermFolds
 from tmr2._data.held import Held
-from tmr2._data.rows import in_corpus_order
-from tmr2._data.shares import normalize_rows, row_sums
+from tmr2._data.rows import Rows, in_corpus_order
+from tmr2._data.shares import normalize_rows, row_sums, with_data
 from tmr2._metrics.excess import Excess
 from tmr2._metrics.likelihood import LogLikelihood
 from tmr2._metrics.metric import Metric, add_up, require_some
 from tmr2._metrics.r_squared import SquareSums, score_of
-from tmr2._metrics.residuals import Residuals, term_residuals
+from tmr2._metrics.residuals import Residuals, squared_predictions
 from tmr2._metrics.score import Score
 from tmr2._metrics.sums import Scope
 
@@ -48,7 +48,7 @@ class _Prediction(NamedTuple):
 
 class Explained(NamedTuple):
     residuals: Residuals
-    by_term: Floats
+    by_term: Floats  # each term's squared residual, less its squared counts
     thetas: list[Floats]  # for each batch, the mean over the folds
     excess_terms: NDArray[np.int32]
     n_folds: int
@@ -63,7 +63,7 @@ class Predictive(Metric[_Kernel, SquareSums, Score]):
         folds, n_topics = self._folds.of(topics.terms), topics.phi.shape[0]
         n_folds = int(folds.max()) + 1
         require_memory(8.0 * n_folds * (n_topics + 8) ** 2, f"{n_folds:,} folds of terms")
-        phi, alpha = as_matrix(topics.phi, "phi"), topics.prior.tolist()
+        phi, alpha = for_core(topics.phi, "phi"), topics.prior.tolist()
         return _Kernel(core.Predictor(phi, folds, alpha, STOPPING, run), folds)
 
     def sums(self, batch: Batch, run: Run) -> SquareSums:
@@ -82,11 +82,10 @@ class Predictive(Metric[_Kernel, SquareSums, Score]):
             raise several_phis(first.terms)
         folds, likelihood = self.kernel(first, run).folds, LogLikelihood()
         predictions, by_term, thetas, excess_terms = [], np.zeros(len(folds)), [], []
-        whole, n_folds = normalize_rows(as_matrix(first.whole.phi, "phi")), int(folds.max()) + 1
+        whole, n_folds = normalize_rows(first.whole.phi), int(folds.max()) + 1
         for batch in held.batches:
             phi = whole[batch.topics.block.span] if batch.topics.block else whole
-            probabilities = likelihood.kernel(batch.topics, run)
-            size = 16.0 * batch.rows.n_documents * len(phi) * n_folds
+            size = 16.0 * batch.rows.n_documents * phi.shape[0] * n_folds
             require_memory(size, "theta for each fold of terms")
             prediction, shares = self._predict(batch, run, keep_shares=True)
             predictions.append(prediction.in_whole(batch.topics.block))
@@ -94,13 +93,13 @@ class Predictive(Metric[_Kernel, SquareSums, Score]):
             counts = batch.rows.tidy(run)
             lengths, excesses = row_sums(counts), []
             for fold in range(n_folds):
-                terms, expected = np.flatnonzero(folds == fold), lengths[:, None] * shares[:, fold]
-                observed, weights = counts[:, terms], phi[:, terms]
-                cross = np.einsum("vk,kv->v", observed.T @ expected, weights)
-                by_term[terms] += term_residuals(observed, expected, weights, cross)
-                entries = observed.data, terms[observed.indices], observed.indptr
-                in_place = Csr(entries, shape=counts.shape)
-                excesses.append(Excess.of(probabilities, in_place, shares[:, fold], lengths, run))
+                terms, theta = np.flatnonzero(folds == fold), shares[:, fold]
+                observed = with_data(counts, counts.data * (folds[counts.indices] == fold))
+                part = dataclasses.replace(batch, rows=Rows.of(observed), theta=theta)
+                sums, excess = likelihood.sums_and_excess(part, lengths, run)
+                by_term[terms] += squared_predictions(lengths[:, None] * theta, phi[:, terms])
+                by_term -= 2 * sums.cross
+                excesses.append(excess)
             excess_terms.append(Excess.over_folds(excesses).terms)
         residuals = _residuals(held, predictions, run)
         order = in_corpus_order(batch.rows.ids for batch in held.batches)

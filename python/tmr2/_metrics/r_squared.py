@@ -3,11 +3,13 @@
 import dataclasses
 import math
 
+import numpy as np
+
 from tmr2._base import core
 from tmr2._base.run import Run
-from tmr2._data.arrays import Floats, as_matrix
+from tmr2._data.arrays import Csr, Floats, for_core
 from tmr2._data.batch import Batch, Kind, Topics
-from tmr2._metrics.metric import Metric
+from tmr2._metrics.metric import Metric, require_room_for
 from tmr2._metrics.score import Score
 from tmr2._metrics.sums import Scope, Sums
 
@@ -42,12 +44,14 @@ class SquareSums(Sums):
 
 class RSquared(Metric[core.Topics, SquareSums, Score]):
     def prepare(self, topics: Topics, run: Run) -> core.Topics:
-        return core.Topics(as_matrix(topics.phi, "phi"), run)
+        return core.Topics(for_core(topics.phi, "phi"), run)
 
     def sums(self, batch: Batch, run: Run) -> SquareSums:
-        found = self.kernel(batch.topics, run).sums(
-            batch.rows, as_matrix(batch.theta, "theta"), run
-        )
+        kernel, theta = self.kernel(batch.topics, run), batch.theta
+        is_one_hot = isinstance(theta, Csr) and (np.diff(theta.indptr) <= 1).all()
+        if isinstance(batch.topics.phi, Csr) and not is_one_hot:
+            require_room_for(batch.topics.phi, run)
+        found = kernel.sums(batch.rows, for_core(theta, "theta"), run)
         return SquareSums(Scope.of(batch), **found)
 
     def finish(self, sums: SquareSums, run: Run) -> Score:

@@ -1,18 +1,24 @@
 """Residuals by document, topic and term, and the interval that comes of them."""
 
 import math
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, cast
 
 import numpy as np
 
 from tmr2._base.arguments import require_room_for_blas
 from tmr2._base.run import Run
-from tmr2._data.arrays import Csr, Floats
+from tmr2._data.arrays import Csr, Floats, Matrix, for_core
 from tmr2._data.fit import Fit
 from tmr2._data.gather import batches_of, rows_of, topics_of
+from tmr2._data.shares import row_sums
 from tmr2._metrics.documents import DocumentTable
+from tmr2._metrics.margins import Margins
+from tmr2._metrics.metric import require_room_for
 from tmr2._metrics.r_squared import RSquared, spread_factor
 from tmr2._metrics.score import Score
+
+# The values of Φ that are multiplied at a time.
+_BLOCK = 1 << 20
 
 
 class Residuals(NamedTuple):
@@ -26,7 +32,9 @@ class Residuals(NamedTuple):
     ) -> Self:
         """From a kernel's residuals, for tidy counts of the documents that the score counts."""
         factor = spread_factor(score.kind, score.n_documents)
-        table = DocumentTable.of(counts, np.maximum(by_document, 0.0), factor)
+        table = DocumentTable.of(
+            counts, Margins.of(counts, run), np.maximum(by_document, 0.0), factor
+        )
         # A topic that is not needed for a perfect fit explains nothing of its own.
         ratio = np.ones_like(without_topic)
         np.divide(table.residual.sum(), without_topic, out=ratio, where=without_topic > 0)
@@ -37,16 +45,19 @@ def residuals_of(fit: Fit, run: Run) -> Residuals:
     """For a `Fit` with tidy counts, from which empty documents were dropped if they should be."""
     metric, topics = RSquared(), topics_of(fit)
     score = metric.measure(batches_of(fit, run, topics), run)
-    found = metric.kernel(topics, run).residuals(rows_of(fit), fit.theta, run)
+    require_room_for(topics.phi, run)
+    found = metric.kernel(topics, run).residuals(rows_of(fit), for_core(fit._theta, "theta"), run)
     return Residuals.of(score, fit.counts, *found, run)
 
 
-def term_residuals(counts: Csr, expected: Floats, phi: Floats, cross: Floats) -> Floats:
-    """Σ (w − xΦ)² for each term, by the same expansion as for documents, with x = nθ."""
-    require_room_for_blas(phi.nbytes + 8.0 * len(phi) ** 2)
-    squared_predictions = np.einsum("kv,kv->v", (expected.T @ expected) @ phi, phi)
-    residuals: Floats = counts.power(2).sum(axis=0) - 2 * cross + squared_predictions
-    return np.maximum(residuals, 0.0)
+def squared_predictions(tokens: Matrix, phi: Matrix) -> Floats:
+    """Σ (xΦ)² for each term, with x = nθ: the last part of its expanded squared residual."""
+    n_topics, n_terms = phi.shape
+    require_room_for_blas(24.0 * _BLOCK + 8.0 * n_topics**2)
+    products, by_term = tokens.T @ tokens, Csr(phi.T) if isinstance(phi, Csr) else phi.T
+    size = _BLOCK // n_topics + 1
+    blocks = (by_term[start : start + size] for start in range(0, n_terms, size))
+    return np.concatenate([row_sums(cast(Matrix, block * (block @ products))) for block in blocks])
 
 
 def _with_interval(score: Score, table: DocumentTable, run: Run) -> Score:

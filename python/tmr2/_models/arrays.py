@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from tmr2._base.errors import InputError
 from tmr2._base.notes import Notes
 from tmr2._base.run import Run
-from tmr2._data.arrays import Floats, Matrix, as_matrix
+from tmr2._data.arrays import Matrix, as_matrix
 from tmr2._data.batch import Batch, Topics
 from tmr2._data.chunk import Chunk, PerDocument
 from tmr2._data.terms import Terms
@@ -127,12 +127,12 @@ class KeptTheta(Record):
     """Θ of the training documents, and a test for their counts."""
 
     topics: Topics
-    theta: Floats
+    theta: Matrix
     is_training: Callable[[Chunk, Run], bool]
 
     @property
     def n_documents(self) -> int:
-        return len(self.theta)
+        return int(self.theta.shape[0])
 
     def recognise(self, corpus: Chunk, run: Run) -> Chunk | None:
         return corpus if self.is_training(corpus, run) else None

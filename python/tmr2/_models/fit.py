@@ -22,7 +22,7 @@ def from_fit(fit: Fit) -> Composed:
         return same_counts(corpus.counts, counts(run))
 
     topics = topics_of(fit)
-    record = _KeptFit(topics, fit.theta, is_training, fit)
+    record = _KeptFit(topics, fit._theta, is_training, fit)
     return _FitSource(topics.terms, Transformed(topics), record, trace=KeptCounts(counts))
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from tmr2._base.errors import UnsupportedModelError
 from tmr2._base.run import Run
+from tmr2._data.arrays import Csr, Matrix
 from tmr2._data.batch import Batch
 from tmr2._data.corpus import count_documents, listed
 from tmr2._data.fit import Fit
@@ -62,17 +63,23 @@ class Registered:
                 raise self._refusal(
                     "gave Fits with different vocabularies. All batches must share one."
                 )
-            if not (topics and np.array_equal(fit.phi, np.asarray(topics.phi), equal_nan=True)):
+            if not (topics and _are_equal(fit._phi, topics.phi)):
                 # A copy, since the function may reuse its array for another Φ.
-                terms = Terms(self.model, fit.phi.shape[1], fit.vocabulary)
-                topics = dataclasses.replace(topics_of(fit), terms=terms, phi=fit.phi.copy())
+                terms = Terms(self.model, fit._phi.shape[1], fit.vocabulary)
+                topics = dataclasses.replace(topics_of(fit), terms=terms, phi=fit._phi.copy())
             yield from batches_of(fit, run, topics, first_row)
-            first_row += len(fit.theta)
+            first_row += fit._theta.shape[0]
 
     def _refusal(self, fault: str) -> UnsupportedModelError:
         return UnsupportedModelError(
             f"the function registered for {type(self.model).__name__} {fault}"
         )
+
+
+def _are_equal(first: Matrix, second: Matrix) -> bool:
+    if isinstance(first, Csr) or isinstance(second, Csr):
+        return first.shape == second.shape and not (Csr(first) - Csr(second)).count_nonzero()
+    return np.array_equal(first, second, equal_nan=True)
 
 
 def _as_inferred(batches: Iterable[Batch]) -> Iterator[Batch]:

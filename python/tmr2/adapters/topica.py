@@ -11,7 +11,7 @@ from tmr2._base.arguments import one_of, require_memory
 from tmr2._base.errors import InputError, refusal
 from tmr2._base.extras import extra
 from tmr2._base.run import Run
-from tmr2._data.arrays import Floats, Matrix, as_matrix
+from tmr2._data.arrays import Csr, Floats, Matrix, as_matrix
 from tmr2._data.batch import Batch, Topics
 from tmr2._data.chunk import Chunk
 from tmr2._data.corpus import Corpus
@@ -124,8 +124,9 @@ def _clusters(model: Any) -> Composed:
     def has_the_words(batches: Iterable[Batch]) -> bool:
         """A topic's weights are of its own documents' words alone. The outliers have none."""
         names = clustering.names[is_topic := clustering.names >= 0]
-        (pooled,) = (as_matrix(batch.topics.phi, "phi")[is_topic] for batch in batches)
-        return not weights[names][pooled == 0].any()
+        (pooled,) = (Csr(batch.topics.phi)[is_topic] for batch in batches)
+        used = Csr(weights)[names]
+        return bool(used.multiply(pooled.sign()).count_nonzero() == used.count_nonzero())
 
     record = Matched(clustering.members, Known(), clustering.pooled, has_the_words)
     return Composed(terms, OnlyTraining(terms, weights, "the counts of its topics"), record)

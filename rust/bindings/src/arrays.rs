@@ -2,21 +2,49 @@
 
 use numpy::{Element, IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
-use tmr2_core::{Counts, Csr, Dense, Indices, Origin, RowIds, Values};
+use tmr2_core::{Counts, Csr, Dense, Indices, Matrix, Origin, RowIds, Sparse, Values};
 
 use crate::errors::input_error;
 
 #[derive(FromPyObject)]
-pub enum Matrix<'py> {
+pub enum DenseArray<'py> {
     F64(PyReadonlyArray2<'py, f64>),
     F32(PyReadonlyArray2<'py, f32>),
 }
 
-impl Matrix<'_> {
+impl DenseArray<'_> {
     pub fn view(&self) -> Dense<'_> {
         match self {
             Self::F64(array) => Dense::F64(array.as_array()),
             Self::F32(array) => Dense::F32(array.as_array()),
+        }
+    }
+}
+
+/// Θ or Φ, as `tmr2._data.arrays.for_core` gives it.
+#[derive(FromPyObject)]
+pub enum MatrixArrays<'py> {
+    Dense(DenseArray<'py>),
+    Sparse {
+        offsets: PyReadonlyArray1<'py, usize>,
+        columns: PyReadonlyArray1<'py, u32>,
+        values: PyReadonlyArray1<'py, f64>,
+        n_columns: usize,
+    },
+}
+
+impl MatrixArrays<'_> {
+    pub fn view(&self) -> PyResult<Matrix<'_>> {
+        match self {
+            Self::Dense(array) => Ok(Matrix::Dense(array.view())),
+            Self::Sparse { offsets, columns, values, n_columns } => Sparse::new(
+                offsets.as_slice()?,
+                columns.as_slice()?,
+                values.as_slice()?,
+                *n_columns,
+            )
+            .map(Matrix::Sparse)
+            .map_err(input_error),
         }
     }
 }

@@ -5,6 +5,7 @@ mod bags;
 mod call;
 mod errors;
 mod machine;
+mod tables;
 mod text;
 mod words;
 
@@ -15,15 +16,19 @@ mod _core {
     use numpy::{IntoPyArray, PyArray1, PyArray2, PyArray3, PyArrayMethods, PyReadonlyArray1};
     use pyo3::prelude::*;
     use pyo3::types::PyDict;
-    use tmr2_core::{self as kernels, Isa, ScoreSums, Settings, Stream};
+    use tmr2_core::{
+        self as kernels, ExcessesWanted, Isa, LikelihoodSums, ScoreSums, Settings, Stream,
+    };
 
-    use crate::arrays::{CsrArrays, Matrix, Rows, csr_arrays};
+    use crate::arrays::{CsrArrays, DenseArray, MatrixArrays, Rows, csr_arrays};
     use crate::call::Call;
 
     #[pymodule_export]
     use crate::bags::read_bags;
     #[pymodule_export]
     use crate::machine::{available_cores, available_memory};
+    #[pymodule_export]
+    use crate::tables::{margins, together, usage};
     #[pymodule_export]
     use crate::text::{read_cells, read_entries};
     #[pymodule_export]
@@ -72,6 +77,21 @@ mod _core {
         Ok(dict)
     }
 
+    fn log_sums<'py>(py: Python<'py>, sums: &LikelihoodSums) -> PyResult<Bound<'py, PyDict>> {
+        let dict = fields!(
+            py,
+            sums,
+            n_empty,
+            n_unpredicted,
+            fractional,
+            log_coefficients,
+            log_probabilities,
+            impossible_tokens
+        );
+        set_term_sums(&dict, &sums.terms, "cross")?;
+        Ok(dict)
+    }
+
     #[pyfunction]
     fn instruction_sets() -> Vec<&'static str> {
         Isa::available().map(|(name, _)| name).collect()
@@ -101,8 +121,8 @@ mod _core {
     #[pymethods]
     impl Topics {
         #[new]
-        fn new(py: Python<'_>, phi: Matrix<'_>, call: Call) -> PyResult<Self> {
-            let phi = phi.view();
+        fn new(py: Python<'_>, phi: MatrixArrays<'_>, call: Call) -> PyResult<Self> {
+            let phi = phi.view()?;
             call.run(py, |engine| kernels::Topics::new(engine, phi)).map(Self)
         }
 
@@ -110,22 +130,30 @@ mod _core {
             &self,
             py: Python<'py>,
             rows: Rows<'py>,
-            theta: Matrix<'py>,
+            theta: MatrixArrays<'py>,
             call: Call,
         ) -> PyResult<Bound<'py, PyDict>> {
-            let (counts, theta) = (rows.view()?, theta.view());
+            let (counts, theta) = (rows.view()?, theta.view()?);
             let sums = call.run(py, |engine| kernels::score(engine, &self.0, &counts, theta))?;
             square_sums(py, &sums)
+        }
+
+        fn has_lists(&self) -> bool {
+            self.0.has_lists()
+        }
+
+        fn gram<'py>(&self, py: Python<'py>, call: Call) -> PyResult<Table<'py>> {
+            Ok(call.run(py, |engine| self.0.products(engine))?.into_pyarray(py))
         }
 
         fn residuals<'py>(
             &self,
             py: Python<'py>,
             rows: Rows<'py>,
-            theta: Matrix<'py>,
+            theta: MatrixArrays<'py>,
             call: Call,
         ) -> PyResult<(Vector<'py>, Vector<'py>)> {
-            let (counts, theta) = (rows.view()?, theta.view());
+            let (counts, theta) = (rows.view()?, theta.view()?);
             let found =
                 call.run(py, |engine| kernels::residuals(engine, &self.0, &counts, theta))?;
             Ok((found.documents.into_pyarray(py), found.without_topic.into_pyarray(py)))
@@ -138,8 +166,8 @@ mod _core {
     #[pymethods]
     impl TermProbabilities {
         #[new]
-        fn new(py: Python<'_>, phi: Matrix<'_>, call: Call) -> PyResult<Self> {
-            let phi = phi.view();
+        fn new(py: Python<'_>, phi: MatrixArrays<'_>, call: Call) -> PyResult<Self> {
+            let phi = phi.view()?;
             call.run(py, |engine| kernels::TermProbabilities::new(engine, phi)).map(Self)
         }
 
@@ -147,41 +175,29 @@ mod _core {
             &self,
             py: Python<'py>,
             rows: Rows<'py>,
-            theta: Matrix<'py>,
+            theta: MatrixArrays<'py>,
             call: Call,
         ) -> PyResult<Bound<'py, PyDict>> {
-            let (counts, theta) = (rows.view()?, theta.view());
-            let sums = call.run(py, |engine| self.0.likelihood(engine, &counts, theta))?;
-            let dict = fields!(
-                py,
-                sums,
-                n_empty,
-                n_unpredicted,
-                fractional,
-                log_coefficients,
-                log_probabilities,
-                impossible_tokens
-            );
-            set_term_sums(&dict, &sums.terms, "cross")?;
-            Ok(dict)
+            let (counts, theta) = (rows.view()?, theta.view()?);
+            log_sums(py, &call.run(py, |engine| self.0.likelihood(engine, &counts, theta, None))?)
         }
 
-        /// The terms and their amounts, as documents × `n_terms`. An empty place has the term -1.
-        fn excesses<'py>(
+        /// The sums, then terms and amounts as documents × `n_terms`. An empty place has term -1.
+        fn sums_and_excesses<'py>(
             &self,
             py: Python<'py>,
             rows: Rows<'py>,
-            theta: Matrix<'py>,
+            theta: MatrixArrays<'py>,
             lengths: PyReadonlyArray1<'py, f64>,
             n_terms: usize,
             call: Call,
-        ) -> PyResult<(Bound<'py, PyArray2<i32>>, Table<'py>)> {
-            let (counts, theta, lengths) = (rows.view()?, theta.view(), lengths.as_slice()?);
-            let found = call.run(py, |engine| {
-                kernels::excesses(engine, &self.0, &counts, theta, lengths, n_terms)
-            })?;
-            let shape = [lengths.len(), n_terms];
+        ) -> PyResult<(Bound<'py, PyDict>, Bound<'py, PyArray2<i32>>, Table<'py>)> {
+            let (counts, theta, lengths) = (rows.view()?, theta.view()?, lengths.as_slice()?);
+            let wanted = Some(ExcessesWanted { n_terms, lengths });
+            let sums = call.run(py, |engine| self.0.likelihood(engine, &counts, theta, wanted))?;
+            let (found, shape) = (&sums.excesses, [lengths.len(), n_terms]);
             Ok((
+                log_sums(py, &sums)?,
                 PyArray1::from_iter(py, found.iter().map(|excess| excess.term)).reshape(shape)?,
                 PyArray1::from_iter(py, found.iter().map(|excess| excess.amount)).reshape(shape)?,
             ))
@@ -200,12 +216,12 @@ mod _core {
         #[new]
         fn new(
             py: Python<'_>,
-            weights: Matrix<'_>,
+            weights: MatrixArrays<'_>,
             alpha: Vec<f64>,
             stopping: (usize, f64, f64),
             call: Call,
         ) -> PyResult<Self> {
-            let (weights, settings) = (weights.view(), settings(alpha, stopping));
+            let (weights, settings) = (weights.view()?, settings(alpha, stopping));
             call.run(py, |engine| kernels::Inference::new(engine, weights, settings)).map(Self)
         }
 
@@ -224,13 +240,13 @@ mod _core {
         #[new]
         fn new(
             py: Python<'_>,
-            phi: Matrix<'_>,
+            phi: MatrixArrays<'_>,
             folds: PyReadonlyArray1<'_, u32>,
             alpha: Vec<f64>,
             stopping: (usize, f64, f64),
             call: Call,
         ) -> PyResult<Self> {
-            let (phi, folds, settings) = (phi.view(), folds.to_vec()?, settings(alpha, stopping));
+            let (phi, folds, settings) = (phi.view()?, folds.to_vec()?, settings(alpha, stopping));
             call.run(py, |engine| kernels::Predictor::new(engine, phi, folds, settings)).map(Self)
         }
 
@@ -288,8 +304,8 @@ mod _core {
     #[pyfunction]
     fn draw_counts<'py>(
         py: Python<'py>,
-        theta: Matrix<'py>,
-        phi: Matrix<'py>,
+        theta: DenseArray<'py>,
+        phi: DenseArray<'py>,
         lengths: PyReadonlyArray1<'py, u32>,
         concentration: Option<f64>,
         seed: u64,

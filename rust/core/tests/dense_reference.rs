@@ -36,13 +36,14 @@ fn kernels_match_the_dense_computation_on_every_instruction_set() {
             let (offsets, terms) = (Indices::I64(&csr.offsets), Indices::I32(&csr.terms));
             let counts =
                 Counts::new(offsets, terms, Values::I64(&csr.values), n_terms, ORIGIN).unwrap();
+            let (theta, phi) = (Matrix::Dense(theta), Matrix::Dense(phi));
             let topics = Topics::new(&engine, phi).unwrap();
             let sums = score(&engine, &topics, &counts, theta).unwrap();
             assert!((sums.residual - errors.sum()).abs() < 1e-9);
             let found = residuals(&engine, &topics, &counts, theta).unwrap().documents;
             assert!((errors.sum_axis(Axis(1)) - Array1::from(found)).pow2().sum() < 1e-18);
             let words = TermProbabilities::new(&engine, phi).unwrap();
-            let found = words.likelihood(&engine, &counts, theta).unwrap().log_probabilities;
+            let found = words.likelihood(&engine, &counts, theta, None).unwrap().log_probabilities;
             assert!((found - (&dense * predicted.ln()).sum()).abs() < 1e-9);
         }
     }
@@ -68,7 +69,7 @@ fn a_bad_row_is_named_by_its_listed_id() {
     let (offsets, terms) = (Indices::I32(&[0, 1, 2]), Indices::I32(&[0, 0]));
     let counts = Counts::new(offsets, terms, Values::I32(&[1, 1]), 1, origin).unwrap();
     let (theta, phi) = (ndarray::array![[1.0], [2.0]], ndarray::array![[1.0]]);
-    let topics = Topics::new(&engine, Dense::F64(phi.view())).unwrap();
-    let found = score(&engine, &topics, &counts, Dense::F64(theta.view()));
+    let topics = Topics::new(&engine, Matrix::Dense(Dense::F64(phi.view()))).unwrap();
+    let found = score(&engine, &topics, &counts, Matrix::Dense(Dense::F64(theta.view())));
     assert_eq!(found, Err(Error::RowSum { name: "theta", row: 3, sum: 2.0 }));
 }

@@ -10,7 +10,7 @@ from scipy import sparse
 from tmr2._base.errors import refusal
 from tmr2._base.notes import Notes
 from tmr2._data.arrays import Csr, Floats
-from tmr2._data.shares import normalize_sparse_rows, row_sums
+from tmr2._data.shares import normalize_rows, row_sums
 from tmr2._models.subclasses import own_method, warn_of
 
 _UPDATE = (
@@ -36,7 +36,7 @@ class Weights:
         frequencies = self._frequencies.copy()
         if hasattr(self._vectorizer, "idf_"):
             frequencies.data /= self._vectorizer.idf_[frequencies.indices]
-        return normalize_sparse_rows(frequencies)
+        return normalize_rows(frequencies)
 
     def require_sound(self) -> None:
         if self._damage:
@@ -63,8 +63,8 @@ class Weights:
             return False
         if not (self._damage or getattr(self._vectorizer, "decay", None) is not None):
             found, expected = (
-                normalize_sparse_rows(counted),
-                normalize_sparse_rows(self._frequencies),
+                normalize_rows(counted),
+                normalize_rows(self._frequencies),
             )
             return bool((abs(found - expected) - tolerance * abs(expected)).max() <= 0)
         # The weights are lost, but not which terms a topic has. Deleting one cuts a wrong row.

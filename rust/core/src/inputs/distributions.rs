@@ -3,8 +3,9 @@
 use pulp::Simd;
 
 use crate::inputs::dense::DENSE_TASK;
-use crate::running::simd::{dispatch, prefetch, vectors_mut};
-use crate::{Dense, Engine, Error, Result, RowIds};
+use crate::inputs::mixture::Mixture;
+use crate::running::simd::{Real, dispatch, prefetch, vectors_mut};
+use crate::{Dense, Engine, Error, Matrix, Result, RowIds, Sparse};
 
 /// The factor that makes a row of probabilities sum to one; zero for a row of zeros.
 #[inline(always)]
@@ -21,6 +22,21 @@ fn normalising_factor<S: Simd>(
     }
     let sum = simd.reduce_sum_f64s(sum);
     if is_near_one(sum) { Ok(sum.recip()) } else { examine_odd_row(values, sum, name, row) }
+}
+
+/// The same for a sparse row.
+#[inline(always)]
+fn sparse_factor<S: Simd>(
+    simd: S,
+    (columns, values): (&[u32], &[f64]),
+    name: &'static str,
+    row: usize,
+) -> Result<f64> {
+    let mut factor = normalising_factor(simd, values, name, row);
+    if let Err(Error::Probability { column, .. }) = &mut factor {
+        *column = columns[*column] as usize;
+    }
+    factor
 }
 
 /// Makes a negative value show in a sum, as NaN and infinity do.
@@ -52,7 +68,7 @@ pub(crate) struct TopicRows {
 }
 
 impl TopicRows {
-    pub fn check(engine: &Engine, phi: &Dense) -> Result<Self> {
+    pub fn check(engine: &Engine, phi: &Matrix) -> Result<Self> {
         let (n_topics, n_terms) = phi.shape();
         if n_topics == 0 || n_terms == 0 {
             return Err(Error::Shape("phi needs at least one topic and one term.".into()));
@@ -62,8 +78,11 @@ impl TopicRows {
         let tasks = factors.chunks_mut(per_task).zip((0..).step_by(per_task));
         engine.for_each(tasks, |spare: &mut Vec<f64>, (factors, first)| {
             for (factor, topic) in factors.iter_mut().zip(first..) {
-                *factor = dispatch!(engine.isa, |simd| {
-                    normalising_factor(simd, phi.row(topic, spare), "phi", topic)
+                *factor = dispatch!(engine.isa, |simd| match phi {
+                    Matrix::Dense(phi) => {
+                        normalising_factor(simd, phi.row(topic, spare), "phi", topic)
+                    }
+                    Matrix::Sparse(phi) => sparse_factor(simd, phi.row(topic), "phi", topic),
                 })?;
             }
             Ok(())
@@ -75,8 +94,8 @@ impl TopicRows {
 
 /// Reads rows of Θ, checked and normalised.
 pub(crate) struct Shares<'t, 'p> {
-    theta: Dense<'t>,
-    dead_topics: &'p [usize],
+    theta: Matrix<'t>,
+    topics: &'p TopicRows,
     ids: RowIds<'p>,
     /// Shares below this become zero, because arithmetic on denormal numbers is slow.
     floor: f64,
@@ -86,9 +105,8 @@ pub(crate) struct Shares<'t, 'p> {
 }
 
 impl<'t, 'p> Shares<'t, 'p> {
-    pub fn new(theta: Dense<'t>, topics: &'p TopicRows, ids: RowIds<'p>, floor: f64) -> Self {
-        let dead_topics = &topics.dead;
-        Self { theta, dead_topics, ids, floor, spare: Vec::new(), n_zero_rows: 0 }
+    pub fn new(theta: Matrix<'t>, topics: &'p TopicRows, ids: RowIds<'p>, floor: f64) -> Self {
+        Self { theta, topics, ids, floor, spare: Vec::new(), n_zero_rows: 0 }
     }
 
     /// Writes a row, scaled to sum to `total`, to the cache lines of `target`, padded with zeros.
@@ -100,13 +118,83 @@ impl<'t, 'p> Shares<'t, 'p> {
         total: f64,
         target: &mut [f64],
     ) -> Result<()> {
-        let shares = self.theta.row(row, &mut self.spare);
+        match self.theta {
+            Matrix::Dense(theta) => self.read_dense(simd, theta, row, total, target),
+            Matrix::Sparse(theta) => {
+                target.fill(0.0);
+                self.read_sparse(simd, theta, row, total, |topic, share| {
+                    target[topic as usize] = share;
+                })
+            }
+        }
+    }
+
+    /// The same, with the topics that stand out.
+    #[inline(always)]
+    pub fn read_mixture<S: Simd>(
+        &mut self,
+        simd: S,
+        row: usize,
+        total: f64,
+        target: &mut Mixture,
+    ) -> Result<()> {
+        let n_topics = self.topics.factors.len();
+        let stride = n_topics.next_multiple_of(f64::LINE);
+        match self.theta {
+            Matrix::Dense(theta) => {
+                self.read_dense(simd, theta, row, total, target.shares.reuse(stride))?;
+                target.survey(simd, n_topics);
+                Ok(())
+            }
+            Matrix::Sparse(theta) => {
+                target.clear(stride);
+                self.read_sparse(simd, theta, row, total, |topic, share| {
+                    target.shares[topic as usize] = share;
+                    target.above.push(topic);
+                })
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn read_sparse<S: Simd>(
+        &mut self,
+        simd: S,
+        theta: Sparse,
+        row: usize,
+        total: f64,
+        mut take: impl FnMut(u32, f64),
+    ) -> Result<()> {
+        let (entries, row) = (theta.row(row), self.ids.get(row));
+        let factor = sparse_factor(simd, entries, "theta", row)?;
+        self.n_zero_rows += usize::from(factor == 0.0);
+        for (&topic, &share) in entries.0.iter().zip(entries.1).filter(|(_, share)| **share > 0.0) {
+            if self.topics.factors[topic as usize] == 0.0 {
+                return Err(Error::DeadTopic { topic: topic as usize, row });
+            }
+            if share >= self.floor {
+                take(topic, share * (factor * total));
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn read_dense<S: Simd>(
+        &mut self,
+        simd: S,
+        theta: Dense,
+        row: usize,
+        total: f64,
+        target: &mut [f64],
+    ) -> Result<()> {
+        let shares = theta.row(row, &mut self.spare);
         // The rows that follow, which the products between blocks have pushed out of cache.
         prefetch(shares, 256, shares.len());
         let row = self.ids.get(row);
         let factor = normalising_factor(simd, shares, "theta", row)?;
         self.n_zero_rows += usize::from(factor == 0.0);
-        if let Some(&topic) = self.dead_topics.iter().find(|&&topic| shares[topic] > 0.0) {
+        if let Some(&topic) = self.topics.dead.iter().find(|&&topic| shares[topic] > 0.0) {
             return Err(Error::DeadTopic { topic, row });
         }
 

@@ -20,6 +20,11 @@ pub(crate) struct Source<'m, 'f> {
 }
 
 impl Source<'_, '_> {
+    #[inline(always)]
+    pub fn scaled(&self, value: f64, factor: f64) -> f64 {
+        (if value < self.floor { 0.0 } else { value }) * factor
+    }
+
     /// Writes `terms` to `tile`, a row of `stride` values for each, padded with zeros.
     pub fn turn<T: Real>(
         &self,
@@ -39,7 +44,7 @@ impl Source<'_, '_> {
                     };
                     self.matrix.read(topic, terms.clone(), values);
                     for value in values {
-                        *value = if *value < self.floor { 0.0 } else { *value } * factor;
+                        *value = self.scaled(*value, factor);
                     }
                 }
                 for (row, term) in tile.chunks_exact_mut(stride).zip(0..TILE_TERMS) {

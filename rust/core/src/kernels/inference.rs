@@ -8,12 +8,12 @@ use std::ops::Range;
 use pulp::Simd;
 
 use crate::inputs::block::Block;
-use crate::inputs::term_major::{Source, TermMajor};
+use crate::inputs::weights::Weights;
 use crate::kernels::special::exp_digamma;
 use crate::running::buffer::Buffer;
 use crate::running::room;
 use crate::running::simd::{Real, dispatch, sum_and_squares, vectors, vectors_mut};
-use crate::{Counts, Dense, Engine, Error, Result};
+use crate::{Counts, Dense, Engine, Error, Matrix, Result};
 
 /// The vectors of terms that are worked on at a time, in registers.
 const TILE: usize = 8;
@@ -44,26 +44,26 @@ impl Settings {
 }
 
 pub struct Inference {
-    weights: Weights,
+    weights: Precision,
     n_terms: usize,
     settings: Settings,
 }
 
-enum Weights {
-    F32(TermMajor<f32>),
-    F64(TermMajor<f64>),
+enum Precision {
+    F32(Weights<f32>),
+    F64(Weights<f64>),
 }
 
 impl Inference {
     /// `weights` is topics × terms, with values between zero and one.
-    pub fn new(engine: &Engine, weights: Dense, settings: Settings) -> Result<Self> {
+    pub fn new(engine: &Engine, weights: Matrix, settings: Settings) -> Result<Self> {
         let (n_topics, n_terms) = weights.shape();
         settings.check(n_topics)?;
-        let floor = settings.least_weight();
-        let source = Source { matrix: weights, factors: &vec![1.0; n_topics], floor };
-        let weights = match weights {
-            Dense::F32(_) => Weights::F32(TermMajor::new(engine, &source)?),
-            Dense::F64(_) => Weights::F64(TermMajor::new(engine, &source)?),
+        let (factors, floor) = (&vec![1.0; n_topics], settings.least_weight());
+        let weights = if let Matrix::Dense(Dense::F32(_)) = weights {
+            Precision::F32(Weights::new(engine, weights, factors, floor)?)
+        } else {
+            Precision::F64(Weights::new(engine, weights, factors, floor)?)
         };
         Ok(Self { weights, n_terms, settings })
     }
@@ -77,8 +77,8 @@ impl Inference {
         let shape = (counts.n_documents(), self.n_topics());
         counts.check_shapes(shape, (shape.1, self.n_terms))?;
         match &self.weights {
-            Weights::F32(weights) => self.infer_with(engine, counts, weights),
-            Weights::F64(weights) => self.infer_with(engine, counts, weights),
+            Precision::F32(weights) => self.infer_with(engine, counts, weights),
+            Precision::F64(weights) => self.infer_with(engine, counts, weights),
         }
     }
 
@@ -86,7 +86,7 @@ impl Inference {
         &self,
         engine: &Engine,
         counts: &Counts,
-        weights: &TermMajor<T>,
+        weights: &Weights<T>,
     ) -> Result<Vec<f64>> {
         let n_topics = self.n_topics();
         let mut theta = room::filled(0.0, counts.n_documents() * n_topics);
@@ -128,22 +128,11 @@ pub(crate) struct Document<T> {
 
 impl<T: Real> Document<T> {
     #[inline(always)]
-    pub fn gather(&mut self, all: &TermMajor<T>, terms: &[u32], counts: &[f64], n_topics: usize) {
+    pub fn gather(&mut self, all: &Weights<T>, terms: &[u32], counts: &[f64], n_topics: usize) {
         let width = terms.len().max(1).next_multiple_of(T::LINE);
         self.counts.reuse(width).fill(T::default());
         self.hide(counts, 0..0);
-        // Eight terms at a time, so that each write fills a run of one row.
-        let weights = self.weights.reuse(n_topics * width);
-        for first in (0..width).step_by(8) {
-            // Padding borrows term 0, whose weights then meet a count of zero.
-            let columns: [&[T]; 8] = std::array::from_fn(|at| {
-                &all.term(*terms.get(first + at).unwrap_or(&0))[..n_topics]
-            });
-            for topic in 0..n_topics {
-                let run = columns.map(|column| column[topic]);
-                weights[topic * width + first..][..8].copy_from_slice(&run);
-            }
-        }
+        all.gather(terms, width, self.weights.reuse(n_topics * width));
     }
 
     /// Takes the document's counts anew, but for a run of its terms.

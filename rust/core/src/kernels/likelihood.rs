@@ -4,12 +4,15 @@ use pulp::Simd;
 
 use crate::inputs::block::{Block, LIGHT_TASK};
 use crate::inputs::distributions::{Shares, TopicRows};
-use crate::inputs::term_major::{Source, TermMajor};
+use crate::inputs::mixture::Mixture;
+use crate::inputs::term_lists::Suited;
+use crate::inputs::term_major::TermMajor;
+use crate::inputs::weights::Weights;
+use crate::kernels::excess::add_largest;
 use crate::kernels::special::{LogFactorial, ln};
-use crate::running::buffer::Buffer;
 use crate::running::room;
 use crate::running::simd::{add_to, dispatch, sum_and_squares, vectors};
-use crate::{Counts, Dense, Engine, Result};
+use crate::{Counts, Engine, Error, Excess, ExcessesWanted, Matrix, Result};
 
 /// Terms whose probabilities are computed side by side, so that their cache misses overlap.
 const TOGETHER: usize = 8;
@@ -29,6 +32,8 @@ pub struct LikelihoodSums {
     pub impossible_tokens: f64,
     /// For each term, Σ w, and Σ w · n(θΦ)ᵥ: the cross term of its squared residual.
     pub terms: Vec<[f64; 2]>,
+    /// Document after document, if they were wanted.
+    pub excesses: Vec<Excess>,
 }
 
 impl LikelihoodSums {
@@ -44,6 +49,7 @@ impl LikelihoodSums {
         self.log_probabilities += other.log_probabilities;
         self.impossible_tokens += other.impossible_tokens;
         add_to(self.terms.as_flattened_mut(), other.terms.as_flattened());
+        room::append(&mut self.excesses, other.excesses);
     }
 
     /// Adds one document, and uses up the `probabilities` of its terms.
@@ -52,10 +58,10 @@ impl LikelihoodSums {
         &mut self,
         simd: S,
         (terms, counts): (&[u32], &[f64]),
+        length: f64,
         probabilities: &mut [f64],
         log_factorial: &LogFactorial,
     ) {
-        let (length, _) = sum_and_squares(simd, counts);
         let mut log_coefficient = log_factorial.of(length);
         let by_term = self.terms.as_mut_slice();
         for ((&term, &count), &probability) in terms.iter().zip(counts).zip(&*probabilities) {
@@ -77,23 +83,24 @@ impl LikelihoodSums {
 
 /// Φ prepared for the likelihood. Unlike for R², even the smallest probabilities matter.
 pub struct TermProbabilities {
-    pub(crate) rows: TopicRows,
-    pub(crate) shape: (usize, usize),
-    pub(crate) weights: TermMajor<f64>,
+    rows: TopicRows,
+    shape: (usize, usize),
+    weights: Weights<f64>,
 }
 
 #[derive(Default)]
-pub(crate) struct Scratch {
-    pub block: Block,
-    pub shares: Buffer<f64>,
-    pub probabilities: Vec<[f64; TOGETHER]>,
+struct Scratch {
+    theta: Mixture,
+    probabilities: Vec<[f64; TOGETHER]>,
 }
 
 impl TermProbabilities {
-    pub fn new(engine: &Engine, phi: Dense) -> Result<Self> {
+    pub fn new(engine: &Engine, phi: Matrix) -> Result<Self> {
         let rows = TopicRows::check(engine, &phi)?;
-        let source = Source { matrix: phi, factors: &rows.factors, floor: 0.0 };
-        let weights = TermMajor::new(engine, &source)?;
+        let weights = match Suited::to(engine, phi, &rows.factors, 0.0)? {
+            Suited::Lists(lists) => Weights::Lists(lists),
+            Suited::Rows(source) => Weights::Rows(TermMajor::new(engine, &source)?),
+        };
         Ok(Self { rows, shape: phi.shape(), weights })
     }
 
@@ -101,29 +108,34 @@ impl TermProbabilities {
         &self,
         engine: &Engine,
         counts: &Counts,
-        theta: Dense,
+        theta: Matrix,
+        wanted: Option<ExcessesWanted>,
     ) -> Result<LikelihoodSums> {
         counts.check_shapes(theta.shape(), self.shape)?;
+        if wanted.is_some_and(|wanted| wanted.lengths.len() != counts.n_documents()) {
+            return Err(Error::Shape("each document needs a length.".into()));
+        }
         let log_factorial = LogFactorial::new();
         let mut total = LikelihoodSums::new(counts.n_terms);
         engine.fold(
             counts.cut(0..counts.n_documents(), 4, (LIGHT_TASK / 2).max(4 * counts.n_terms)),
-            |Scratch { block, shares, probabilities }: &mut Scratch, task| {
+            |(block, scratch): &mut (Block, Scratch), task| {
                 let mut sums = LikelihoodSums::new(counts.n_terms);
                 let mut reader = Shares::new(theta, &self.rows, counts.origin.rows, 0.0);
-                let shares = shares.reuse(self.weights.stride);
                 for rows in counts.cut(task, 4, 1 << 13) {
                     block.load(engine, counts, rows.clone())?;
                     sums.fractional |= block.fractional;
                     for (row, document) in rows.zip(block.documents()) {
-                        if document.0.is_empty() {
-                            sums.n_empty += 1;
-                            continue;
-                        }
+                        sums.n_empty += usize::from(document.0.is_empty());
                         dispatch!(engine.isa, |simd| {
-                            reader.read(simd, row, 1.0, shares)?;
-                            let found = self.predict(simd, shares, document.0, probabilities);
-                            sums.add_document(simd, document, found, &log_factorial);
+                            let found =
+                                self.predict(simd, &mut reader, row, document.0, scratch)?;
+                            let mut length = sum_and_squares(simd, document.1).0;
+                            if let Some(ExcessesWanted { n_terms, lengths }) = wanted {
+                                length = lengths[row];
+                                add_largest(&mut sums.excesses, n_terms, document, length, found);
+                            }
+                            sums.add_document(simd, document, length, found, &log_factorial);
                             Ok(())
                         })?;
                     }
@@ -136,33 +148,56 @@ impl TermProbabilities {
         Ok(total)
     }
 
-    /// (θΦ)ᵥ for each of `terms`.
+    /// (θΦ)ᵥ for each of `terms`. Θ of an empty document is not read.
     #[inline(always)]
-    pub(crate) fn predict<'p, S: Simd>(
+    fn predict<'s, S: Simd>(
         &self,
         simd: S,
-        shares: &[f64],
+        reader: &mut Shares,
+        row: usize,
         terms: &[u32],
-        probabilities: &'p mut Vec<[f64; TOGETHER]>,
-    ) -> &'p mut [f64] {
-        let shares = vectors::<S, f64>(shares);
+        Scratch { theta, probabilities }: &'s mut Scratch,
+    ) -> Result<&'s mut [f64]> {
         probabilities.resize(terms.len().div_ceil(TOGETHER), [0.0; TOGETHER]);
-        for (group, targets) in terms.chunks(TOGETHER).zip(probabilities.iter_mut()) {
-            let mut rows = [shares; TOGETHER];
-            for (at, row) in rows.iter_mut().enumerate() {
-                let term = group[at.min(group.len() - 1)];
-                *row = &vectors::<S, f64>(self.weights.term(term))[..shares.len()];
+        match &self.weights {
+            _ if terms.is_empty() => {}
+            Weights::Lists(lists) => {
+                reader.read_mixture(simd, row, 1.0, theta)?;
+                lists.predict(simd, theta, terms, probabilities.as_flattened_mut());
             }
-            let mut sums = [simd.splat_f64s(0.0); TOGETHER];
-            for (at, &share) in shares.iter().enumerate() {
-                for (sum, row) in sums.iter_mut().zip(&rows) {
-                    *sum = simd.mul_add_e_f64s(share, row[at], *sum);
-                }
-            }
-            for (target, sum) in targets.iter_mut().zip(sums) {
-                *target = simd.reduce_sum_f64s(sum);
+            Weights::Rows(weights) => {
+                let shares = theta.shares.reuse(weights.stride);
+                reader.read(simd, row, 1.0, shares)?;
+                predict_from_rows(simd, weights, shares, terms, probabilities);
             }
         }
-        &mut probabilities.as_flattened_mut()[..terms.len()]
+        Ok(&mut probabilities.as_flattened_mut()[..terms.len()])
+    }
+}
+
+#[inline(always)]
+fn predict_from_rows<S: Simd>(
+    simd: S,
+    weights: &TermMajor<f64>,
+    shares: &[f64],
+    terms: &[u32],
+    probabilities: &mut [[f64; TOGETHER]],
+) {
+    let shares = vectors::<S, f64>(shares);
+    for (group, targets) in terms.chunks(TOGETHER).zip(probabilities) {
+        let mut rows = [shares; TOGETHER];
+        for (at, row) in rows.iter_mut().enumerate() {
+            let term = group[at.min(group.len() - 1)];
+            *row = &vectors::<S, f64>(weights.term(term))[..shares.len()];
+        }
+        let mut sums = [simd.splat_f64s(0.0); TOGETHER];
+        for (at, &share) in shares.iter().enumerate() {
+            for (sum, row) in sums.iter_mut().zip(&rows) {
+                *sum = simd.mul_add_e_f64s(share, row[at], *sum);
+            }
+        }
+        for (target, sum) in targets.iter_mut().zip(sums) {
+            *target = simd.reduce_sum_f64s(sum);
+        }
     }
 }

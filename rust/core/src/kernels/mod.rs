@@ -3,9 +3,14 @@
 pub(crate) mod excess;
 pub(crate) mod inference;
 pub(crate) mod likelihood;
+pub(crate) mod margins;
+pub(crate) mod panels;
 pub(crate) mod predictive;
 pub(crate) mod products;
+pub(crate) mod quadratic;
 pub(crate) mod residuals;
 pub(crate) mod score;
 pub(crate) mod special;
+pub(crate) mod together;
 pub(crate) mod topics;
+pub(crate) mod usage;

@@ -8,14 +8,13 @@ use pulp::Simd;
 
 use crate::inputs::block::Block;
 use crate::inputs::distributions::TopicRows;
-use crate::inputs::term_major::{Source, TILE_TERMS, TermMajor};
+use crate::inputs::weights::Weights;
 use crate::kernels::inference::Document;
-use crate::kernels::products;
 use crate::kernels::residuals::Expansion;
 use crate::running::buffer::Buffer;
 use crate::running::room;
-use crate::running::simd::{add_multiple, add_to, dispatch, sum_and_squares};
-use crate::{Counts, Dense, Engine, Error, Residuals, Result, ScoreSums, Settings};
+use crate::running::simd::{Real, dispatch, sum_and_squares};
+use crate::{Counts, Engine, Error, Matrix, Residuals, Result, ScoreSums, Settings};
 
 /// A topic that lies mostly in one fold is hardly seen outside it, so its scale is held to two.
 const LEAST_MASS: f64 = 0.5;
@@ -25,7 +24,7 @@ const ROW_COST: usize = 16;
 /// Φ prepared for prediction.
 pub struct Predictor {
     shape: (usize, usize),
-    weights: TermMajor<f64>,
+    weights: Weights<f64>,
     fold_of: Vec<u32>,
     folds: Vec<Fold>,
     settings: Settings,
@@ -57,7 +56,12 @@ struct Scratch {
 
 impl Predictor {
     /// `fold_of` numbers the fold of each term, from zero.
-    pub fn new(engine: &Engine, phi: Dense, fold_of: Vec<u32>, settings: Settings) -> Result<Self> {
+    pub fn new(
+        engine: &Engine,
+        phi: Matrix,
+        fold_of: Vec<u32>,
+        settings: Settings,
+    ) -> Result<Self> {
         let rows = TopicRows::check(engine, &phi)?;
         let shape @ (n_topics, n_terms) = phi.shape();
         settings.check(n_topics)?;
@@ -65,8 +69,7 @@ impl Predictor {
         if fold_of.len() != n_terms || n_folds > n_terms {
             return Err(Error::Shape(format!("the folds do not fit {n_terms} terms.")));
         }
-        let source = Source { matrix: phi, factors: &rows.factors, floor: settings.least_weight() };
-        let weights = TermMajor::new(engine, &source)?;
+        let weights = Weights::new(engine, phi, &rows.factors, settings.least_weight())?;
 
         let mut members = vec![Vec::new(); n_folds];
         for (term, &fold) in (0..).zip(&fold_of) {
@@ -75,7 +78,7 @@ impl Predictor {
         let mut folds = Vec::new();
         engine.fold(
             members,
-            |tile, terms| Fold::new(engine, &weights, &terms, n_topics, tile),
+            |(): &mut (), terms| Fold::new(engine, &weights, &terms, n_topics),
             |fold| folds.push(fold),
         )?;
         Ok(Self { shape, weights, fold_of, folds, settings })
@@ -99,9 +102,10 @@ impl Predictor {
             residuals: Residuals::new(n_topics),
             shares: Vec::new(),
         };
-        // A task must repay its vector over all terms.
-        let block_budget = (1 << 20) / (n_topics * self.folds.len());
-        let tasks = counts.cut(0..counts.n_documents(), ROW_COST, block_budget.max(n_terms / 4));
+        // A block must repay reading the Gram matrices, and a task its vector over all terms.
+        let block_budget = ((1 << 20) / n_topics).max(1 << 13) / self.folds.len();
+        let task_budget = block_budget.max(n_terms / n_topics.max(4));
+        let tasks = counts.cut(0..counts.n_documents(), ROW_COST, task_budget);
 
         let mut total = nothing();
         engine.fold(
@@ -135,7 +139,7 @@ impl Predictor {
         keep_shares: bool,
         part: &mut Prediction,
     ) -> Result<()> {
-        let (n_topics, stride) = (self.shape.0, self.weights.stride);
+        let (n_topics, stride) = (self.shape.0, self.shape.0.next_multiple_of(f64::LINE));
         part.sums.add_counts(simd, block, lengths);
         expansions.resize_with(self.folds.len(), Expansion::default);
         expansions.iter_mut().for_each(|expansion| expansion.clear(lengths.len(), stride));
@@ -148,10 +152,9 @@ impl Predictor {
             for ((number, fold), expansion) in (0..).zip(&self.folds).zip(&mut *expansions) {
                 hidden = hidden.end..keys.partition_point(|&(fold, _)| fold <= number);
                 let projected = &mut expansion.projected[row * stride..][..stride];
-                for at in hidden.clone() {
-                    add_multiple(simd, projected, counts[at], self.weights.term(terms[at]));
-                }
-                let (_, squares) = sum_and_squares(simd, &counts[hidden.clone()]);
+                let (in_fold, observed) = (&terms[hidden.clone()], &counts[hidden.clone()]);
+                self.weights.project(simd, in_fold, observed, projected);
+                let (_, squares) = sum_and_squares(simd, observed);
                 expansion.sizes.push((lengths[row], squares));
 
                 document.hide(counts, hidden.clone());
@@ -176,24 +179,13 @@ impl Predictor {
 impl Fold {
     fn new(
         engine: &Engine,
-        weights: &TermMajor<f64>,
+        weights: &Weights<f64>,
         terms: &[u32],
         n_topics: usize,
-        tile: &mut Buffer<f64>,
     ) -> Result<Self> {
-        let stride = weights.stride;
-        let (mut inside, mut gram) = (vec![0.0; n_topics], Buffer::zeros(stride * stride));
-        for terms in terms.chunks(TILE_TERMS) {
-            engine.checkpoint()?;
-            let tile = tile.reuse(terms.len() * stride);
-            for (row, &term) in tile.chunks_exact_mut(stride).zip(terms) {
-                row.copy_from_slice(weights.term(term));
-                add_to(&mut inside, row);
-            }
-            products::add_gram(&mut gram, tile, stride, n_topics);
-        }
-        products::mirror(&mut gram, stride);
-        let scales = inside.iter().map(|mass| (1.0 - mass).max(LEAST_MASS).recip()).collect();
+        let (inside, gram) = weights.sums_and_gram(engine, terms, n_topics)?;
+        let scale = |mass: &f64| (1.0 - mass).max(LEAST_MASS).recip();
+        let scales = inside[..n_topics].iter().map(scale).collect();
         Ok(Self { scales, gram })
     }
 

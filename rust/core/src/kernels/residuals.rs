@@ -10,11 +10,11 @@ use pulp::Simd;
 use crate::inputs::block::Block;
 use crate::inputs::distributions::Shares;
 use crate::kernels::products;
-use crate::kernels::topics::NEGLIGIBLE;
+use crate::kernels::topics::{Layout, NEGLIGIBLE};
 use crate::running::buffer::Buffer;
 use crate::running::room;
-use crate::running::simd::{add_to, dispatch, dot, sum_and_squares, vectors_mut};
-use crate::{Counts, Dense, Engine, Result, Topics};
+use crate::running::simd::{add_multiple, add_to, dispatch, dot, sum_and_squares, vectors_mut};
+use crate::{Counts, Engine, Matrix, Result, Topics};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Residuals {
@@ -39,10 +39,10 @@ pub fn residuals(
     engine: &Engine,
     topics: &Topics,
     counts: &Counts,
-    theta: Dense,
+    theta: Matrix,
 ) -> Result<Residuals> {
     counts.check_shapes(theta.shape(), topics.shape)?;
-    let mut total = Residuals::new(topics.shape.0);
+    let (mut total, gram) = (Residuals::new(topics.shape.0), topics.gram(engine)?);
     engine.fold(
         topics.tasks(counts),
         |(block, expansion): &mut (Block, Expansion), task| {
@@ -62,7 +62,7 @@ pub fn residuals(
                         }
                     }
                     expansion.project(simd, topics, block);
-                    expansion.add_residuals(simd, &topics.gram, &mut part);
+                    expansion.add_residuals(simd, gram, &mut part);
                     Ok(())
                 })?;
             }
@@ -105,13 +105,42 @@ impl Expansion {
 
     #[inline(always)]
     fn project<S: Simd>(&mut self, simd: S, topics: &Topics, block: &Block) {
-        let projected = vectors_mut::<S, f64>(&mut self.projected);
-        topics.project(
-            simd,
-            block,
-            #[inline(always)]
-            |at, vector| projected[at] = vector,
-        );
+        match &topics.layout {
+            Layout::Panels { panels, .. } => {
+                let projected = vectors_mut::<S, f64>(&mut self.projected);
+                panels.project(
+                    simd,
+                    block,
+                    #[inline(always)]
+                    |at, vector| projected[at] = vector,
+                );
+            }
+            Layout::Lists { lists, .. } => {
+                let targets = self.projected.chunks_exact_mut(self.stride);
+                for ((terms, counts), projected) in block.documents().zip(targets) {
+                    lists.project(simd, terms, counts, projected);
+                }
+            }
+        }
+    }
+
+    /// Gθ, by a matrix product unless few shares are above zero.
+    #[inline(always)]
+    fn find_overlaps<S: Simd>(&mut self, simd: S, gram: &[f64]) {
+        let (stride, overlaps) = (self.stride, self.overlaps.reuse(self.shares.len()));
+        if 8 * self.shares.iter().filter(|&&share| share > 0.0).count() > self.shares.len() {
+            return products::multiply(overlaps, &self.shares, gram, stride);
+        }
+        overlaps.fill(0.0);
+        for (shares, sums) in
+            self.shares.chunks_exact(stride).zip(overlaps.chunks_exact_mut(stride))
+        {
+            for (&share, row) in shares.iter().zip(gram.chunks_exact(stride)) {
+                if share > 0.0 {
+                    add_multiple(simd, sums, share, row);
+                }
+            }
+        }
     }
 
     /// Adds to the last documents of `sums`.
@@ -119,7 +148,7 @@ impl Expansion {
     pub fn add_residuals<S: Simd>(&mut self, simd: S, gram: &[f64], sums: &mut Residuals) {
         let (n_topics, stride) = (sums.without_topic.len(), self.stride);
         self.set_aside_dominant_topics(simd);
-        products::multiply(self.overlaps.reuse(self.shares.len()), &self.shares, gram, stride);
+        self.find_overlaps(simd, gram);
         let diagonal: Vec<f64> = gram.iter().step_by(stride + 1).copied().collect();
         let mut without = vec![0.0; n_topics];
         let first = sums.documents.len() - self.sizes.len();

@@ -1,7 +1,6 @@
 //! The sums behind R², its baseline and its ceiling.
 //!
-//! With x = nθ, a document's squared residual is ‖w‖² − 2 x·(Φw) + x G xᵀ. Over a block, the last
-//! term is the inner product of G with XᵀX, of which one triangle is enough.
+//! With x = nθ, a document's squared residual is ‖w‖² − 2 x·(Φw) + x G xᵀ.
 
 use std::ops::Range;
 
@@ -9,12 +8,15 @@ use pulp::Simd;
 
 use crate::inputs::block::Block;
 use crate::inputs::distributions::Shares;
-use crate::kernels::products;
-use crate::kernels::topics::NEGLIGIBLE;
+use crate::inputs::mixture::Mixture;
+use crate::inputs::term_lists::TermLists;
+use crate::kernels::panels::Panels;
+use crate::kernels::quadratic::{self, Form};
+use crate::kernels::topics::{Layout, NEGLIGIBLE};
 use crate::running::buffer::Buffer;
 use crate::running::room;
-use crate::running::simd::{add_to, dispatch, dot, sum_and_squares, vectors};
-use crate::{Counts, Dense, Engine, Result, Topics};
+use crate::running::simd::{add_to, dispatch, sum_and_squares, vectors};
+use crate::{Counts, Engine, Matrix, Result, Topics};
 
 /// Sums over documents, which add up across batches. n is a document's length.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -82,8 +84,44 @@ impl ScoreSums {
     }
 }
 
-pub fn score(engine: &Engine, topics: &Topics, counts: &Counts, theta: Dense) -> Result<ScoreSums> {
+pub fn score(
+    engine: &Engine,
+    topics: &Topics,
+    counts: &Counts,
+    theta: Matrix,
+) -> Result<ScoreSums> {
     counts.check_shapes(theta.shape(), topics.shape)?;
+    match &topics.layout {
+        Layout::Panels { panels, gram } => {
+            add_up(engine, topics, counts, theta, |scratch, shares, rows| {
+                dispatch!(engine.isa, |simd| scratch.expect(simd, topics.stride, shares, rows))?;
+                let cross = dispatch!(engine.isa, |simd| scratch.cross_term(simd, panels));
+                let Scratch { expected, triangle, .. } = scratch;
+                Ok(dispatch!(engine.isa, |simd| {
+                    quadratic::of_rows(simd, topics, gram, expected, triangle) - 2.0 * cross
+                }))
+            })
+        }
+        Layout::Lists { lists, diagonal, .. } => {
+            let gram = if theta.is_one_hot() { &[] } else { topics.gram(engine)? };
+            let form = Form::new(diagonal, gram, topics.stride);
+            add_up(engine, topics, counts, theta, |scratch, shares, rows| {
+                dispatch!(engine.isa, |simd| {
+                    scratch.by_document(simd, topics, lists, &form, shares, rows)
+                })
+            })
+        }
+    }
+}
+
+/// `predicted_part` gives Σ x G xᵀ − 2 x·(Φw) for the block that was just loaded.
+fn add_up(
+    engine: &Engine,
+    topics: &Topics,
+    counts: &Counts,
+    theta: Matrix,
+    predicted_part: impl Fn(&mut Scratch, &mut Shares, Range<usize>) -> Result<f64> + Sync,
+) -> Result<ScoreSums> {
     let mut total = ScoreSums::new(counts.n_terms);
     engine.fold(
         topics.tasks(counts),
@@ -94,11 +132,8 @@ pub fn score(engine: &Engine, topics: &Topics, counts: &Counts, theta: Dense) ->
                 scratch.block.load(engine, counts, rows.clone())?;
                 dispatch!(engine.isa, |simd| {
                     sums.add_counts(simd, &scratch.block, &mut scratch.lengths);
-                    scratch.expect(simd, topics.stride, &mut shares, rows)
-                })?;
-                sums.residual += dispatch!(engine.isa, |simd| {
-                    scratch.quadratic_term(simd, topics) - 2.0 * scratch.cross_term(simd, topics)
                 });
+                sums.residual += predicted_part(scratch, &mut shares, rows)?;
             }
             sums.n_unpredicted = shares.n_zero_rows;
             sums.residual += sums.squared_counts;
@@ -113,9 +148,11 @@ pub fn score(engine: &Engine, topics: &Topics, counts: &Counts, theta: Dense) ->
 struct Scratch {
     block: Block,
     lengths: Vec<f64>,
-    /// X: the tokens that each document of the block gives to each topic.
+    /// X: the tokens that documents of the block give to each topic.
     expected: Buffer<f64>,
-    gram: Buffer<f64>,
+    triangle: Buffer<f64>,
+    mixture: Mixture,
+    values: Vec<f64>,
 }
 
 impl Scratch {
@@ -141,10 +178,10 @@ impl Scratch {
 
     /// Σ x·(Φw).
     #[inline(always)]
-    fn cross_term<S: Simd>(&self, simd: S, topics: &Topics) -> f64 {
+    fn cross_term<S: Simd>(&self, simd: S, panels: &Panels) -> f64 {
         let expected = vectors::<S, f64>(&self.expected);
         let mut sum = simd.splat_f64s(0.0);
-        topics.project(
+        panels.project(
             simd,
             &self.block,
             #[inline(always)]
@@ -153,16 +190,35 @@ impl Scratch {
         simd.reduce_sum_f64s(sum)
     }
 
-    /// Σ x G xᵀ.
+    /// Both terms, from Φ as lists. Only the documents with many topics go into X.
     #[inline(always)]
-    fn quadratic_term<S: Simd>(&mut self, simd: S, topics: &Topics) -> f64 {
-        let stride = topics.stride;
-        let triangle = self.gram.reuse(stride * stride);
-        triangle.fill(0.0);
-        products::add_gram(triangle, &self.expected, stride, topics.shape.0);
-        for diagonal in triangle.iter_mut().step_by(stride + 1) {
-            *diagonal *= 0.5;
+    fn by_document<S: Simd>(
+        &mut self,
+        simd: S,
+        topics: &Topics,
+        lists: &TermLists,
+        form: &Form,
+        shares: &mut Shares,
+        rows: Range<usize>,
+    ) -> Result<f64> {
+        let Self { block, lengths, expected, triangle, mixture: x, values } = self;
+        let (expected, mut n_kept, mut sum) = (expected.reuse(rows.len() * topics.stride), 0, 0.0);
+        for ((row, &length), (terms, counts)) in rows.zip(&*lengths).zip(block.documents()) {
+            if terms.is_empty() {
+                continue;
+            }
+            shares.read_mixture(simd, row, length, x)?;
+            values.resize(terms.len(), 0.0);
+            lists.predict(simd, x, terms, values);
+            values.iter_mut().zip(counts).for_each(|(predicted, count)| *predicted *= count);
+            sum -= 2.0 * sum_and_squares(simd, values).0;
+            if form.suits(x) {
+                sum += form.of(x, values);
+            } else {
+                expected[n_kept..][..topics.stride].copy_from_slice(&x.shares);
+                n_kept += topics.stride;
+            }
         }
-        2.0 * dot(simd, triangle, &topics.gram)
+        Ok(sum + quadratic::of_rows(simd, topics, form.gram, &expected[..n_kept], triangle))
     }
 }

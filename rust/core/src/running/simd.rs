@@ -163,6 +163,17 @@ pub(crate) fn sum_and_squares<S: Simd>(simd: S, values: &[f64]) -> (f64, f64) {
     (simd.reduce_sum_f64s(sum), simd.reduce_sum_f64s(squares))
 }
 
+/// The least value of any slice that has no NaN.
+#[inline(always)]
+pub(crate) fn least<S: Simd>(simd: S, values: &[f64]) -> f64 {
+    let (whole, rest) = S::as_simd_f64s(values);
+    let mut least = simd.splat_f64s(f64::INFINITY);
+    for &value in whole {
+        least = simd.min_f64s(least, value);
+    }
+    rest.iter().fold(simd.reduce_min_f64s(least), |least, &value| least.min(value))
+}
+
 /// `sums += values`, element by element.
 pub(crate) fn add_to(sums: &mut [f64], values: &[f64]) {
     for (sum, value) in sums.iter_mut().zip(values) {

@@ -7,7 +7,7 @@ use crate::inputs::block::LIGHT_TASK;
 use crate::inputs::dense::DENSE_TASK;
 use crate::inputs::distributions::{Shares, TopicRows};
 use crate::sampling::alias::AliasTable;
-use crate::{Csr, Dense, Engine, Error, Result, RowIds, Stream};
+use crate::{Csr, Dense, Engine, Error, Matrix, Result, RowIds, Stream};
 
 /// `n_documents` lengths from a Poisson distribution.
 pub fn poisson_lengths(mean: f64, n_documents: usize, seed: u64) -> Result<Vec<u32>> {
@@ -31,7 +31,7 @@ pub fn sample(
     if theta.shape() != (lengths.len(), n_topics) || n_terms > i32::MAX as usize {
         return Err(Error::Shape("theta, phi and lengths disagree in shape.".into()));
     }
-    let topic_rows = TopicRows::check(engine, &phi)?;
+    let topic_rows = TopicRows::check(engine, &Matrix::Dense(phi))?;
     let term_tables = term_tables(engine, phi)?;
 
     let mut cost = 0;
@@ -49,6 +49,7 @@ pub fn sample(
         ends.windows(2).map(|pair| pair[0]..pair[1]),
         |(tally, topics, pending): &mut (Tally, AliasTable, Vec<u32>), rows| {
             let mut part = Csr::default();
+            let theta = Matrix::Dense(theta);
             let mut reader = Shares::new(theta, &topic_rows, RowIds::StartingAt(0), 0.0);
             let mut shares = vec![0.0; n_topics];
             tally.fit(n_terms);

@@ -1,0 +1,50 @@
+//! The kernels behind the tables of a diagnosis.
+
+use numpy::{IntoPyArray, PyArray1, PyArray2, PyArray3, PyArrayMethods, PyReadonlyArray2};
+use pyo3::prelude::*;
+
+use crate::arrays::{MatrixArrays, Rows};
+use crate::call::Call;
+
+type Table<'py, T = f64> = Bound<'py, PyArray2<T>>;
+
+/// A row for each document, and a row for each term.
+#[pyfunction]
+pub fn margins<'py>(py: Python<'py>, rows: Rows<'py>, call: Call) -> PyResult<[Table<'py>; 2]> {
+    let counts = rows.view()?;
+    let found = call.run(py, |engine| tmr2_core::margins(engine, &counts))?;
+    Ok([table(py, found.documents)?, table(py, found.terms)?])
+}
+
+#[pyfunction]
+pub fn together<'py>(
+    py: Python<'py>,
+    rows: Rows<'py>,
+    sets: PyReadonlyArray2<'py, i64>,
+    call: Call,
+) -> PyResult<Bound<'py, PyArray3<f64>>> {
+    let (counts, sets) = (rows.view()?, sets.as_array());
+    Ok(call.run(py, |engine| tmr2_core::together(engine, &counts, sets))?.into_pyarray(py))
+}
+
+/// `figures` has each document's length, residual, baseline and gain.
+#[pyfunction]
+pub fn usage<'py>(
+    py: Python<'py>,
+    theta: MatrixArrays<'py>,
+    figures: PyReadonlyArray2<'py, f64>,
+    call: Call,
+) -> PyResult<(Bound<'py, PyArray1<i64>>, Table<'py>, Table<'py, i64>)> {
+    let (theta, documents) = (theta.view()?, figures.as_slice()?.as_chunks().0);
+    let found = call.run(py, |engine| tmr2_core::usage(engine, theta, documents))?;
+    let typical = found.typical.iter().map(|kept| kept.map(|document| document.row)).collect();
+    Ok((found.top_topics.into_pyarray(py), table(py, found.sums)?, table(py, typical)?))
+}
+
+fn table<T: numpy::Element, const N: usize>(
+    py: Python<'_>,
+    rows: Vec<[T; N]>,
+) -> PyResult<Table<'_, T>> {
+    let shape = [rows.len(), N];
+    rows.into_flattened().into_pyarray(py).reshape(shape)
+}

@@ -1,0 +1,322 @@
+//! Φ as a floor for each topic, and for each term a list of the topics that exceed theirs.
+//!
+//! A clustering has floors of zero, and a Gibbs sampler those of its prior. Either way most terms
+//! have only a few topics. The common terms that have many are kept as whole rows.
+
+use pulp::Simd;
+
+use crate::inputs::dense::DENSE_TASK;
+use crate::inputs::mixture::Mixture;
+use crate::inputs::term_major::{Source, TILE_TERMS};
+use crate::kernels::products;
+use crate::running::buffer::Buffer;
+use crate::running::room;
+use crate::running::simd::{Real, add_multiple, add_to, dispatch, dot, least};
+use crate::{Dense, Engine, Matrix, Result, Sparse};
+
+/// A term with more than one topic in this many gets a whole row.
+const WHOLE_ROW: usize = 6;
+/// The topics by which a dense Φ is judged.
+const N_SAMPLED: usize = 16;
+
+pub(crate) struct TermLists {
+    pub n_topics: usize,
+    /// The number of topics, padded to whole cache lines.
+    pub stride: usize,
+    /// Padded, or empty if all are zero.
+    floors: Buffer<f64>,
+    places: Vec<Place>,
+    listed: Vec<Weight>,
+    rows: Buffer<f64>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Weight {
+    topic: u32,
+    above_floor: f64,
+}
+
+#[derive(Clone, Copy)]
+enum Place {
+    Listed { start: usize, len: u32 },
+    Row(usize),
+}
+
+/// What a term has above the floors.
+enum Term<'a> {
+    Listed(&'a [Weight]),
+    Row(&'a [f64]),
+}
+
+/// The form in which a Φ is read soonest.
+pub(crate) enum Suited<'m, 'f> {
+    Lists(TermLists),
+    Rows(Source<'m, 'f>),
+}
+
+impl<'m, 'f> Suited<'m, 'f> {
+    /// `factors` and `floor` are those of a [`Source`].
+    pub fn to(engine: &Engine, phi: Matrix<'m>, factors: &'f [f64], floor: f64) -> Result<Self> {
+        Ok(match phi {
+            Matrix::Sparse(matrix) => Self::Lists(TermLists::of_sparse(matrix, factors, floor)),
+            Matrix::Dense(matrix) if has_short_lists(engine, matrix) => {
+                Self::Lists(TermLists::of_dense(engine, &Source { matrix, factors, floor })?)
+            }
+            Matrix::Dense(matrix) => Self::Rows(Source { matrix, factors, floor }),
+        })
+    }
+}
+
+impl TermLists {
+    /// Each topic is multiplied by its factor, and values below `floor` are left out.
+    pub fn of_sparse(phi: Sparse, factors: &[f64], floor: f64) -> Self {
+        let (n_topics, n_terms) = phi.shape();
+        let entries = || {
+            let by_topic = (0..).zip(phi.rows()).flat_map(|(topic, (terms, values))| {
+                terms.iter().zip(values).map(move |(&term, &value)| (topic, term as usize, value))
+            });
+            by_topic.filter(|&(_, _, value)| value > 0.0 && value >= floor)
+        };
+        let mut lengths = room::filled(0, n_terms);
+        entries().for_each(|(_, term, _)| lengths[term] += 1);
+        let mut lists = Self::with_room(n_topics, &lengths, Buffer::default());
+        lengths.fill(0);
+        entries().for_each(|(topic, term, value)| {
+            lists.put(term, lengths[term], topic, value * factors[topic as usize]);
+            lengths[term] += 1;
+        });
+        lists
+    }
+
+    fn of_dense(engine: &Engine, phi: &Source) -> Result<Self> {
+        let (n_topics, n_terms) = phi.matrix.shape();
+        let stride = n_topics.next_multiple_of(f64::LINE);
+        let per_task = DENSE_TASK.div_ceil(4 * n_terms);
+        let mut floors = Buffer::zeros(stride);
+        let tasks = floors[..n_topics].chunks_mut(per_task).zip((0..).step_by(per_task));
+        engine.for_each(tasks, |spare: &mut Vec<f64>, (floors, first)| {
+            for (floor, topic) in floors.iter_mut().zip(first..) {
+                let value = dispatch!(engine.isa, |simd| least(simd, phi.matrix.row(topic, spare)));
+                *floor = phi.scaled(value, phi.factors[topic]);
+            }
+            Ok(())
+        })?;
+
+        let (mut lengths, mut weights) = (Vec::new(), Vec::new());
+        engine.fold(
+            (0..n_terms).step_by(TILE_TERMS),
+            |tile: &mut Buffer<f64>, first| {
+                let terms = first..n_terms.min(first + TILE_TERMS);
+                let tile = tile.reuse(terms.len() * stride);
+                phi.turn(engine, terms, stride, tile);
+                let (mut lengths, mut weights) = (Vec::new(), Vec::new());
+                for row in tile.chunks_exact(stride) {
+                    let n_before = weights.len();
+                    for ((topic, value), floor) in (0..).zip(row).zip(floors.iter()) {
+                        if value > floor {
+                            room::push(&mut weights, Weight { topic, above_floor: value - floor });
+                        }
+                    }
+                    lengths.push((weights.len() - n_before) as u32);
+                }
+                Ok((lengths, weights))
+            },
+            |part| {
+                room::append(&mut lengths, part.0);
+                room::append(&mut weights, part.1);
+            },
+        )?;
+
+        let has_floors = floors.iter().any(|&floor| floor > 0.0);
+        let floors = if has_floors { floors } else { Buffer::default() };
+        let (mut lists, mut weights) =
+            (Self::with_room(n_topics, &lengths, floors), weights.iter());
+        for (term, &len) in lengths.iter().enumerate() {
+            for (at, weight) in (0..len).zip(&mut weights) {
+                lists.put(term, at, weight.topic, weight.above_floor);
+            }
+        }
+        Ok(lists)
+    }
+
+    fn with_room(n_topics: usize, lengths: &[u32], floors: Buffer<f64>) -> Self {
+        let stride = n_topics.next_multiple_of(f64::LINE);
+        let (mut places, mut n_listed, mut n_in_rows) = (Vec::new(), 0, 0);
+        room::reserve(&mut places, lengths.len());
+        for &len in lengths {
+            if len as usize * WHOLE_ROW > stride {
+                places.push(Place::Row(n_in_rows));
+                n_in_rows += stride;
+            } else {
+                places.push(Place::Listed { start: n_listed, len });
+                n_listed += len as usize;
+            }
+        }
+        let (listed, rows) = (room::filled(Weight::default(), n_listed), Buffer::zeros(n_in_rows));
+        Self { n_topics, stride, floors, places, listed, rows }
+    }
+
+    fn put(&mut self, term: usize, at: u32, topic: u32, above_floor: f64) {
+        match self.places[term] {
+            Place::Listed { start, .. } => {
+                self.listed[start + at as usize] = Weight { topic, above_floor };
+            }
+            Place::Row(start) => self.rows[start + topic as usize] = above_floor,
+        }
+    }
+
+    #[inline(always)]
+    fn term(&self, term: u32) -> Term<'_> {
+        match self.places[term as usize] {
+            Place::Listed { start, len } => Term::Listed(&self.listed[start..][..len as usize]),
+            Place::Row(start) => Term::Row(&self.rows[start..][..self.stride]),
+        }
+    }
+
+    #[inline(always)]
+    pub fn floor(&self, topic: usize) -> f64 {
+        self.floors.get(topic).copied().unwrap_or(0.0)
+    }
+
+    /// (θΦ)ᵥ for each of `terms`.
+    #[inline(always)]
+    pub fn predict<S: Simd>(&self, simd: S, theta: &Mixture, terms: &[u32], targets: &mut [f64]) {
+        let shares = &*theta.shares;
+        let floor = dot(simd, shares, &self.floors);
+        for (target, &term) in targets.iter_mut().zip(terms) {
+            let mut sum = floor;
+            match self.term(term) {
+                Term::Row(row) if theta.has_few_beside(row.len()) => {
+                    for &topic in &theta.above {
+                        sum += shares[topic as usize] * row[topic as usize];
+                    }
+                }
+                Term::Row(row) => sum += dot(simd, shares, row),
+                Term::Listed(weights) if theta.has_few_beside(weights.len()) => {
+                    for topic in &theta.above {
+                        if let Ok(at) = weights.binary_search_by_key(topic, |weight| weight.topic) {
+                            sum += shares[*topic as usize] * weights[at].above_floor;
+                        }
+                    }
+                }
+                Term::Listed(weights) => {
+                    for weight in weights {
+                        sum += shares[weight.topic as usize] * weight.above_floor;
+                    }
+                }
+            }
+            *target = sum;
+        }
+    }
+
+    /// Adds Φw to `sums`.
+    #[inline(always)]
+    pub fn project<S: Simd>(&self, simd: S, terms: &[u32], counts: &[f64], sums: &mut [f64]) {
+        add_multiple(simd, sums, counts.iter().sum(), &self.floors);
+        for (&term, &count) in terms.iter().zip(counts) {
+            match self.term(term) {
+                Term::Row(row) => add_multiple(simd, sums, count, row),
+                Term::Listed(weights) => {
+                    for weight in weights {
+                        sums[weight.topic as usize] += count * weight.above_floor;
+                    }
+                }
+            }
+        }
+    }
+
+    /// Hands `take` each topic that exceeds its floor in `term`, and by how much.
+    #[inline(always)]
+    pub fn for_each_topic(&self, term: u32, mut take: impl FnMut(usize, f64)) {
+        match self.term(term) {
+            Term::Row(row) => (0..self.n_topics).for_each(|topic| take(topic, row[topic])),
+            Term::Listed(weights) => {
+                weights.iter().for_each(|weight| take(weight.topic as usize, weight.above_floor));
+            }
+        }
+    }
+
+    /// The diagonal of ΦΦᵀ.
+    pub fn squared_norms(&self) -> Vec<f64> {
+        let floor = |topic| self.floor(topic);
+        let n_terms = self.places.len();
+        let mut norms: Vec<f64> =
+            (0..self.n_topics).map(|topic| n_terms as f64 * floor(topic) * floor(topic)).collect();
+        for term in 0..n_terms as u32 {
+            self.for_each_topic(term, |topic, above| {
+                norms[topic] += above * (above + 2.0 * floor(topic));
+            });
+        }
+        norms
+    }
+
+    /// Over these terms alone, the sum of each topic and ΦΦᵀ, `stride` × `stride`.
+    pub fn sums_and_gram(
+        &self,
+        engine: &Engine,
+        terms: impl ExactSizeIterator<Item = u32>,
+    ) -> Result<(Vec<f64>, Buffer<f64>)> {
+        let (n_terms, stride) = (terms.len() as f64, self.stride);
+        let (mut sums, mut gram) = (vec![0.0; stride], Buffer::zeros(stride * stride));
+        let mut tile = Vec::new();
+        for (at, term) in terms.enumerate() {
+            match self.term(term) {
+                Term::Row(row) => {
+                    add_to(&mut sums, row);
+                    room::extend(&mut tile, row);
+                }
+                Term::Listed(weights) => {
+                    for (from, first) in weights.iter().enumerate() {
+                        sums[first.topic as usize] += first.above_floor;
+                        let row = &mut gram[first.topic as usize * stride..][..stride];
+                        for second in &weights[from..] {
+                            row[second.topic as usize] += first.above_floor * second.above_floor;
+                        }
+                    }
+                }
+            }
+            if tile.len() == TILE_TERMS * stride {
+                products::add_gram(&mut gram, &tile, stride, self.n_topics);
+                tile.clear();
+            }
+            if at % TILE_TERMS == 0 {
+                engine.checkpoint()?;
+            }
+        }
+        products::add_gram(&mut gram, &tile, stride, self.n_topics);
+
+        for (k, &floor) in self.floors.iter().enumerate() {
+            for l in k..stride {
+                gram[k * stride + l] +=
+                    floor * (n_terms * self.floors[l] + sums[l]) + sums[k] * self.floors[l];
+            }
+        }
+        sums.iter_mut().zip(self.floors.iter()).for_each(|(sum, floor)| *sum += n_terms * floor);
+        products::mirror(&mut gram, stride);
+        Ok((sums, gram))
+    }
+}
+
+/// Whether a word drawn from one topic stands above the floors of only a few others.
+fn has_short_lists(engine: &Engine, phi: Dense) -> bool {
+    let (n_topics, n_terms) = phi.shape();
+    if n_topics < N_SAMPLED {
+        return false;
+    }
+    let mut spare = Vec::new();
+    let (mut n_above, mut masses) = (room::filled(0.0, n_terms), room::filled(0.0, n_terms));
+    for sampled in 0..N_SAMPLED {
+        dispatch!(engine.isa, |simd| {
+            let row = phi.row(sampled * n_topics / N_SAMPLED, &mut spare);
+            let floor = least(simd, row);
+            for ((n_above, mass), &value) in n_above.iter_mut().zip(&mut masses).zip(row) {
+                *n_above += if value > floor { 1.0 } else { 0.0 };
+                *mass += value - floor;
+            }
+        });
+    }
+    let shared: f64 = masses.iter().zip(&n_above).map(|(mass, n)| mass * (n - 1.0)).sum();
+    let share_of_topics = shared / (N_SAMPLED * (N_SAMPLED - 1)) as f64;
+    // Measured, in the time that one topic takes in a dense row: a list costs 64, and 6 a topic.
+    64.0 + 6.0 * share_of_topics * (n_topics as f64) < n_topics as f64
+}
