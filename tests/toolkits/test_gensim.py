@@ -155,3 +155,18 @@ def test_a_bad_row_of_a_time_slice_is_named_by_its_place_in_the_corpus():
     model.gammas[50] *= -1
     with pytest.raises(tmr2.InputError, match="theta, row 50: "):
         tmr2.score(model, specimen.training.corpus, documents="training")
+
+
+@pytest.mark.parametrize(
+    "settings", [{}, {"h_stop_condition": 1e-9, "kappa": 0.7}, {"h_max_iter": 1}], ids=str
+)
+def test_nmf_gives_each_document_gensims_own_weights(settings):
+    model = models.Nmf(lee.BAGS, 12, lee.ID2WORD, passes=2, random_state=0, **settings)
+    bags = [bag for bag in lee.BAGS[:60] if bag]
+    weights = np.zeros((len(bags), 12))
+    for row, bag in zip(weights, bags, strict=True):
+        model.random_state = np.random.RandomState(0)
+        for topic, weight in model.get_document_topics(bag, 0, normalize=False):
+            row[topic] = weight
+    expected = reference.rows_to_one(weights * model.get_topics(normalize=False).sum(axis=1))
+    assert tmr2.extract(model, bags).theta == approx(expected, abs=1e-10)

@@ -1,6 +1,7 @@
 """Θ and Φ of the gensim models that need nothing of a document but its words."""
 
 import copy
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -11,7 +12,7 @@ from tmr2._base.arguments import one_of
 from tmr2._base.errors import refusal
 from tmr2._base.notes import Notes
 from tmr2._base.run import Run
-from tmr2._data.arrays import Floats
+from tmr2._data.arrays import Csr, Floats
 from tmr2._data.chunk import Chunk
 from tmr2._data.shares import normalize_rows, row_sums, weigh_topics
 from tmr2._models.arrays import as_topics, from_arrays
@@ -21,6 +22,7 @@ from tmr2._models.parts import Transform
 from tmr2._models.subclasses import own_method, warn_of
 from tmr2._models.traces import TermTotals
 from tmr2.adapters.gensim._bags import bags_of
+from tmr2.adapters.gensim._descent import Descent
 from tmr2.adapters.gensim._dictionary import Training
 from tmr2.adapters.gensim._terms import WeighableTerms
 
@@ -66,7 +68,10 @@ def nmf(model: Any, *, tfidf: object = None) -> Composed:
     training = None if model.B is None else Training(row_sums(model.B))
     terms = partial(WeighableTerms, training=training, tfidf=tfidf)
     topics = as_topics(model, normalize_rows(factor), terms=terms)
-    return from_arrays(topics, partial(_nmf_theta, model, row_sums(factor)), notes=_notes_on(model))
+    is_changed = own_method(model, "gensim", "get_document_topics", "_solveproj")
+    solve = partial(_nmf_weights, model) if is_changed else Descent(model)
+    transform = partial(_nmf_theta, solve, row_sums(factor))
+    return from_arrays(topics, transform, notes=_notes_on(model))
 
 
 def require_trained(model: Any) -> None:
@@ -121,22 +126,28 @@ def _uses_toolkit(model: Any, inference: str) -> bool:
 
 
 def _lda_theta(model: Any, chunk: Chunk, run: Run) -> Floats:
-    return normalize_rows(_with_own_random_state(model).inference(bags_of(chunk.counts))[0])
+    return normalize_rows(
+        np.asarray(_with_own_random_state(model).inference(bags_of(chunk.counts))[0])
+    )
 
 
 def _hdp_theta(model: Any, chunk: Chunk, run: Run) -> Floats:
-    return normalize_rows(model.inference(bags_of(chunk.counts)))
+    return normalize_rows(np.asarray(model.inference(bags_of(chunk.counts))))
 
 
-def _nmf_theta(model: Any, topic_mass: Floats, chunk: Chunk, run: Run) -> Floats:
+def _nmf_theta(solve: Callable[[Csr], Floats], mass: Floats, chunk: Chunk, run: Run) -> Floats:
+    return weigh_topics(solve(chunk.counts), mass)
+
+
+def _nmf_weights(model: Any, counts: Csr) -> Floats:
     twin = _with_own_random_state(model)
-    weights = np.zeros((len(chunk), twin.num_topics))
+    weights = np.zeros((counts.shape[0], twin.num_topics))
     # One at a time, because a whole corpus ignores `normalize`.
-    for row, bag in enumerate(bags_of(chunk.counts)):
+    for row, bag in enumerate(bags_of(counts)):
         twin.random_state.seed(0)  # so that no document depends on those before it
         for topic, weight in twin.get_document_topics(bag, 0, normalize=False) if bag else ():
             weights[row, topic] = weight
-    return weigh_topics(weights, topic_mass)
+    return weights
 
 
 def _with_own_random_state(model: Any) -> Any:
