@@ -170,3 +170,40 @@ def test_memory_does_not_grow_with_the_time_slices():
         return size
 
     assert peak(100) < 1.5 * peak(2)
+
+
+@pytest.mark.parametrize("name", ["LDA", "HDP", "DMR", "PA"])
+def test_rust_inference_is_the_mean_field_on_phi(name):
+    fit = tmr2.extract(trained(name))
+    counts = reference.count(lee.NEW_TOKENS, fit.vocabulary)
+    phi = reference.rows_to_one(fit.phi)
+    theta = reference.infer(counts, phi, 0.1 if fit.alpha is None else fit.alpha)
+    found = tmr2.score(trained(name), lee.NEW_TOKENS, inference="rust")
+    assert found == approx(reference.r2(counts, theta @ phi), abs=1e-8)
+    assert tmr2.score(trained(name), inference="rust") == tmr2.score(trained(name))
+
+
+def test_rust_inference_takes_each_documents_time_slice():
+    model, documents = trained("DT"), [tokens for tokens in lee.NEW_TOKENS if tokens]
+    times = np.arange(len(documents)) % model.num_timepoints
+    counts = reference.count(documents, list(model.used_vocabs))
+    predicted = np.zeros(counts.shape)
+    for time in range(model.num_timepoints):
+        phi = reference.rows_to_one([model.get_topic_word_dist(k, time) for k in range(model.k)])
+        predicted[times == time] = reference.infer(counts[times == time], phi, 0.1) @ phi
+    given = [{"timepoint": time} for time in times.tolist()]
+    found = tmr2.score(model, documents, fields=given, inference="rust")
+    assert found == approx(reference.r2(counts, predicted), abs=1e-5)
+
+
+def test_much_sampling_draws_a_note_on_the_faster_way():
+    def is_noted(documents, **options):
+        notes = tmr2.score(trained(), documents, documents="new", **options).notes
+        return 'inference="rust"' in " ".join(notes)
+
+    many = lee.TOKENS * (300_000 // sum(map(len, lee.TOKENS)))
+    assert is_noted(many)
+    assert not is_noted(many, inference="rust")
+    assert not is_noted(lee.NEW_TOKENS)
+    with pytest.raises(tmr2.InputError, match="inference"):
+        is_noted(many, inference="gibbs")

@@ -3,7 +3,7 @@
 import dataclasses
 import reprlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Self
+from typing import Self, TypeAlias
 
 import numpy as np
 
@@ -18,13 +18,15 @@ from tmr2._data.per_document import as_series
 from tmr2._data.terms import Terms
 from tmr2._models.mean_field import MeanField
 
+Slices: TypeAlias = Callable[[Chunk], Iterable[tuple[Chunk, Topics]]]
+
 
 @dataclasses.dataclass(frozen=True)
 class Sliced:
     """Only its batches carry a Φ."""
 
     infer: Callable[[Chunk, Run], Iterable[Batch]]
-    slices: Callable[[Chunk], Iterable[tuple[Chunk, Topics]]]
+    slices: Slices
     first_phi: Callable[[], Matrix]
 
     @classmethod
@@ -37,11 +39,15 @@ class Sliced:
             for number, _, part in slices_of(chunk, chunk.option.of(chunk)):
                 yield part, topics_at(number)
 
+        return cls.by_mean_field(slices, lambda: topics_at(0).phi)
+
+    @classmethod
+    def by_mean_field(cls, slices: Slices, first_phi: Callable[[], Matrix]) -> Self:
         def infer(chunk: Chunk, run: Run) -> Iterator[Batch]:
             for part, topics in slices(chunk):
                 yield Batch.of(part, MeanField.on(topics)(part, run), topics, "inferred")
 
-        return cls(infer, slices, lambda: topics_at(0).phi)
+        return cls(infer, slices, first_phi)
 
     def some_phi(self) -> Matrix:
         return self.first_phi()

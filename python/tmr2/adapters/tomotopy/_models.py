@@ -9,6 +9,7 @@ import numpy as np
 import tomotopy as tp
 from numpy.typing import NDArray
 
+from tmr2._base.arguments import one_of
 from tmr2._base.errors import InputError, refusal
 from tmr2._base.notes import Notes
 from tmr2._base.run import Run
@@ -30,6 +31,13 @@ from tmr2.adapters.tomotopy._documents import Documents
 # From a chunk, and tomotopy's documents for its rows with words, to batches.
 _Batching: TypeAlias = Callable[[Chunk, Sequence[object], Kind], Iterable[Batch]]
 
+# In tokens times topics, where a token by itself costs as much as 50 topics: about half a second.
+_SLOW_SAMPLING = 1e7
+_FASTER = (
+    'tomotopy\'s own inference is slow on this many words. inference="rust" is many times faster, '
+    "and gives a slightly different R²."
+)
+
 
 def adapter_for(model: object) -> Adapter | None:
     return _source if isinstance(model, tp.LDAModel) else None
@@ -43,8 +51,8 @@ def describe(model: Any) -> Description:
     return described(model, settings, dict(enumerate(reading.labels)))
 
 
-def _source(model: object, *, fields: object = None) -> Composed:
-    source = follow(model)()
+def _source(model: object, *, inference: str = "toolkit", fields: object = None) -> Composed:
+    source = follow(model, one_of("inference", inference, ("rust", "toolkit")))()
     if fields is None:
         return source
     if not isinstance(fields, list | tuple) or not all(isinstance(f, dict) for f in fields):
@@ -52,8 +60,11 @@ def _source(model: object, *, fields: object = None) -> Composed:
     return dataclasses.replace(source, option=PerDocument("fields", fields))
 
 
-def follow(model: Any) -> Callable[[], Composed]:
-    """What makes a source of the model as it is at that moment, and reads its words only once."""
+def follow(model: Any, inference: str | None = None) -> Callable[[], Composed]:
+    """What makes a source of the model as it is at that moment, and reads its words only once.
+
+    ``inference`` is the user's option, where the call has one.
+    """
     if len(model.used_vocabs) == 0:
         raise refusal(model, "is not trained. Add documents and call train() first.")
     if model.tw == tp.TermWeight.IDF and len(model.docs) == 0:
@@ -68,20 +79,32 @@ def follow(model: Any) -> Callable[[], Composed]:
             "The model weights terms by PMI, which cannot be undone, so its topics do not "
             "describe counts and R² understates the fit. Train with TermWeight.ONE or IDF."
         )
-    return partial(_compose, Documents(reading_of(model)), notes)
+    return partial(_compose, Documents(reading_of(model)), inference, notes)
 
 
-def _compose(documents: Documents, notes: Notes) -> Composed:
+def _compose(documents: Documents, chosen: str | None, notes: Notes) -> Composed:
     reading, terms = documents.reading, documents.terms
+
+    def sampled(chunk: Chunk, run: Run) -> list[object]:
+        if chosen and chunk.counts.sum() * (reading.n_topics + 50) > _SLOW_SAMPLING:
+            run.notes.add(_FASTER)
+        return documents.inferred(chunk, run)
+
     batching: _Batching
     inference: Inference
     if isinstance(reading, Dynamic):
         batching = partial(_by_time, reading, terms)
-        inference = TimeSliced(
-            lambda chunk, run: batching(chunk, documents.inferred(chunk, run), "inferred"),
-            partial(_given_slices, reading, documents),
-            lambda: reading.topics_at(0).phi,
-        )
+        slices = partial(_given_slices, reading, documents)
+
+        def first_phi() -> Floats:
+            return reading.topics_at(0).phi
+
+        def infer(chunk: Chunk, run: Run) -> Iterable[Batch]:
+            return batching(chunk, sampled(chunk, run), "inferred")
+
+        inference = TimeSliced(infer, slices, first_phi)
+        if chosen == "rust":
+            inference = TimeSliced.by_mean_field(slices, first_phi)
     else:
         unweighted = reading.topics()
         topics = Topics(terms, unweighted.phi, reading.alpha)
@@ -94,7 +117,8 @@ def _compose(documents: Documents, notes: Notes) -> Composed:
 
         batching = at_once
         inference = Transformed(
-            topics, lambda chunk, run: theta(chunk, documents.inferred(chunk, run))
+            topics,
+            None if chosen == "rust" else lambda chunk, run: theta(chunk, sampled(chunk, run)),
         )
     trace = KeptCounts(lambda run: documents.training_counts(run).counts)
     return Composed(terms, inference, _Training(documents, batching), trace=trace, notes=notes)
