@@ -117,6 +117,16 @@ def test_bytes_and_files_are_decoded_as_the_vectorizer_says(tmp_path):
     assert_counts_as_its_vectorizer(pipeline_of(reader, names), names)
 
 
+def test_terms_that_a_subclass_renames_are_still_found():
+    class Shouting(CountVectorizer):
+        def get_feature_names_out(self, input_features=None):
+            return np.array([term.upper() for term in super().get_feature_names_out()])
+
+    pipeline = pipeline_of(Shouting(), lee.TEXTS[:20])
+    assert_counts_as_its_vectorizer(pipeline, lee.TEXTS[:30])
+    assert "POLICE" in tmr2.extract(pipeline, lee.TEXTS[:30]).vocabulary
+
+
 def test_a_stop_word_is_left_out_even_if_the_vocabulary_has_it():
     vectorizer = CountVectorizer(vocabulary=["the", "fire", "police"], stop_words=["the"])
     assert_counts_as_its_vectorizer(pipeline_of(vectorizer, lee.TEXTS), lee.TEXTS)

@@ -1,6 +1,8 @@
 """Turns what the kernels found into the tables of a `Diagnostics`."""
 
-from collections.abc import Hashable, Iterable
+import contextlib
+import gc
+from collections.abc import Hashable, Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple, cast
 
 import numpy as np
@@ -97,7 +99,8 @@ def _document_table(found: Findings, labels: _Labels, usage: topics.Usage) -> "D
     import pandas as pd
 
     table = found.residuals.documents
-    excess = labels.terms.to_numpy(object)[found.excess_terms].tolist()
+    with _without_collection():
+        excess = labels.terms.to_numpy(object)[found.excess_terms].tolist()
     for row in np.flatnonzero(found.excess_terms[:, -1] < 0).tolist():
         del excess[row][np.count_nonzero(found.excess_terms[row] >= 0) :]
     columns = {
@@ -109,6 +112,18 @@ def _document_table(found: Findings, labels: _Labels, usage: topics.Usage) -> "D
         "excess_terms": pd.Series(excess, labels.documents, object).array,
     }
     return pd.DataFrame(columns, labels.documents)
+
+
+@contextlib.contextmanager
+def _without_collection() -> Iterator[None]:
+    """A list for each document would set off Python's collector again and again, for nothing."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _topic_table(

@@ -33,8 +33,7 @@ def top_terms_of(phi: Matrix) -> TopTerms:
     shape = phi.shape[0], N_TOP_TERMS
     top = TopTerms(np.full(shape, -1, np.int64), np.zeros(shape))
     for topic, (terms, weights) in enumerate(_entries(phi)):
-        least = np.partition(weights, -N_TOP_TERMS)[-N_TOP_TERMS] if len(terms) > N_TOP_TERMS else 0
-        kept = np.flatnonzero((weights >= least) & (weights > 0))
+        kept = np.flatnonzero((weights >= _at_most_the_last_top(weights)) & (weights > 0))
         kept = kept[np.lexsort((terms[kept], -weights[kept]))[:N_TOP_TERMS]]
         top.terms[topic, : len(kept)], top.weights[topic, : len(kept)] = terms[kept], weights[kept]
     return top
@@ -59,6 +58,14 @@ def coherence_of(counts: Csr, top: TopTerms, run: Run) -> Coherence:
 def row_means(values: Floats, is_counted: NDArray[np.bool_]) -> Floats:
     with np.errstate(invalid="ignore"):
         return np.asarray(values.sum(axis=1, where=is_counted) / is_counted.sum(axis=1))
+
+
+def _at_most_the_last_top(weights: Floats) -> float:
+    """Each run of terms has its largest weight, so enough terms reach the tenth of those."""
+    if len(weights) <= N_TOP_TERMS:
+        return 0.0
+    peaks = np.maximum.reduceat(weights, np.arange(0, len(weights), len(weights) // 100 + 1))
+    return float(np.partition(peaks, -N_TOP_TERMS)[-N_TOP_TERMS])
 
 
 def _entries(phi: Matrix) -> Iterator[tuple[NDArray[np.integer], Floats]]:

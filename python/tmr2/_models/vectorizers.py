@@ -4,8 +4,12 @@ import re
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from tmr2._data.description import attributes
+from tmr2._data.labels import Labels, as_labels
 from tmr2._data.words import WORD_PATTERN, PlainAnalyzer
+from tmr2._models.subclasses import own_method
 
 # What a list of a few hundred terms may miss of ordinary text.
 PRUNED_SHARE = 0.85
@@ -13,6 +17,19 @@ PRUNED_SHARE = 0.85
 
 def settings_of(vectorizer: object) -> dict[str, object]:
     return attributes(vectorizer, "min_df", "max_df", "max_features", "ngram_range", "stop_words")
+
+
+def vocabulary_of(vectorizer: Any) -> Labels:
+    """``get_feature_names_out``, which takes longer to sort the terms than a score to count them."""
+    if renames_terms(vectorizer):
+        return as_labels(vectorizer.get_feature_names_out())
+    columns = vectorizer.vocabulary_
+    terms = np.fromiter(as_labels(columns), object, len(columns))
+    return tuple(terms[np.fromiter(columns.values(), np.intp, len(columns)).argsort()])
+
+
+def renames_terms(vectorizer: object) -> bool:
+    return own_method(vectorizer, "sklearn", "get_feature_names_out") is not None
 
 
 def pruned_share_of(vectorizer: Any) -> float:

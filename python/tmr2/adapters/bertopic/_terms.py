@@ -12,11 +12,10 @@ from tmr2._base.notes import Notes
 from tmr2._base.run import Run
 from tmr2._data.chunk import Chunk, Text
 from tmr2._data.corpus import Corpus
-from tmr2._data.labels import as_labels
 from tmr2._data.left_out import LeftOut
 from tmr2._data.terms import Terms
 from tmr2._data.words import PlainAnalyzer
-from tmr2._models.vectorizers import as_plain, pruned_share_of
+from tmr2._models.vectorizers import as_plain, pruned_share_of, vocabulary_of
 
 LOST_TOKENIZER = (
     "A reloaded BERTopic forgets a custom tokenizer, preprocessor or analyzer. If it had one, set "
@@ -28,7 +27,7 @@ _ERASED_WORD = re.compile(r"\b[^\W\d_A-Za-z]{2,}\b")
 
 class BertopicTerms(Terms):
     def __init__(self, model: Any, language: str | None) -> None:
-        vocabulary = as_labels(model.vectorizer_model.get_feature_names_out())
+        vocabulary = vocabulary_of(model.vectorizer_model)
         super().__init__(model, len(vocabulary), vocabulary)
         self._model = copy.copy(model)
         self._model.language, self._vectorizer = language, model.vectorizer_model

@@ -24,7 +24,7 @@ from tmr2._data.labels import Labels, as_labels
 from tmr2._data.terms import Terms
 from tmr2._data.weighting import Weighting
 from tmr2._data.words import PlainAnalyzer
-from tmr2._models.vectorizers import as_plain, pruned_share_of
+from tmr2._models.vectorizers import as_plain, pruned_share_of, renames_terms, vocabulary_of
 from tmr2.adapters.sklearn._pipeline import Parts
 
 
@@ -55,7 +55,7 @@ class _VectorizerTerms(_BareTerms):
 
     @cached_property
     def vocabulary(self) -> Labels:
-        return as_labels(self._vectorizer.get_feature_names_out())
+        return vocabulary_of(self._vectorizer)
 
     @cached_property
     def pruned_share(self) -> float:
@@ -91,7 +91,8 @@ class _VectorizerTerms(_BareTerms):
         return text
 
     def plain_analyzer(self) -> PlainAnalyzer | None:
-        return as_plain(self._analyzer) if issubclass(self.token_types[1], str) else None
+        are_words = issubclass(self.token_types[1], str) and not renames_terms(self._vectorizer)
+        return as_plain(self._analyzer) if are_words else None
 
     @cached_property
     def _analyzer(self) -> Callable[[Text], Sequence[str]]:
