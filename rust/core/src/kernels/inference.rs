@@ -121,9 +121,22 @@ pub(crate) struct Document<T> {
     hidden: Range<usize>,
     /// For each active topic, a vector that adds up to Σᵥ Bₖᵥ wᵥ / (e·Bᵥ + ε).
     claims: Buffer<T>,
-    exp_gamma: Vec<[f64; 8]>,
-    next_gamma: Vec<f64>,
-    active: Vec<(usize, T)>,
+    /// γ of the active topics and then Σγ, in whole lines, which go through exp(ψ) together.
+    lines: Vec<[f64; 8]>,
+    active: Vec<Active<T>>,
+}
+
+#[derive(Clone, Copy)]
+struct Active<T> {
+    topic: usize,
+    /// eₖ times the topic's scale.
+    weight: T,
+}
+
+/// The topics whose claims are below rounding error, so that their γ is α.
+struct Resting {
+    largest_weight: f64,
+    gamma: f64,
 }
 
 impl<T: Real> Document<T> {
@@ -155,9 +168,10 @@ impl<T: Real> Document<T> {
         scales: &[f64],
         gamma: &mut [f64],
     ) -> Result<()> {
-        self.next_gamma.resize(gamma.len(), 0.0);
         gamma.fill(1.0);
-        let (mut ratio_sum, mut most_resting) = (f64::INFINITY, f64::INFINITY);
+        self.lines.resize(gamma.len() / 8 + 1, [1.0; 8]);
+        let (mut total, mut ratio_sum) = (gamma.len() as f64, f64::INFINITY);
+        let mut resting = Resting { largest_weight: f64::INFINITY, gamma: 0.0 };
 
         for iteration in 0..settings.iterations {
             if iteration % 128 == 127 {
@@ -166,24 +180,27 @@ impl<T: Real> Document<T> {
             // As B ≤ 1, a topic can claim at most eₖ Σ ratios tokens. For most topics that soon
             // falls below rounding error, and they rest until it might rise again.
             let least = T::EPSILON / ratio_sum;
-            if most_resting > least {
-                self.active.clear();
-                self.active.extend((0..gamma.len()).map(|topic| (topic, T::default())));
-                most_resting = 0.0;
+            if resting.largest_weight > least {
+                resting = self.wake_all(gamma);
             }
-            most_resting = most_resting.max(self.update_active(simd, gamma, scales, least));
+            let mut change = 0.0;
+            self.update_active(total, scales, least, |topic, weight| {
+                let alpha = settings.alpha[topic];
+                change += (std::mem::replace(&mut gamma[topic], alpha) - alpha).abs();
+                resting.largest_weight = resting.largest_weight.max(weight);
+                resting.gamma += alpha;
+            });
 
             ratio_sum = self.update_claims(simd, T::narrow(settings.epsilon));
-            self.next_gamma.copy_from_slice(&settings.alpha);
-            for (&(topic, weight), &claim) in self.active.iter().zip(vectors::<S, T>(&self.claims))
+            total = resting.gamma;
+            let claims = self.active.iter().zip(vectors::<S, T>(&self.claims));
+            for ((&Active { topic, weight }, &claim), next) in
+                claims.zip(self.lines.as_flattened_mut())
             {
-                self.next_gamma[topic] += weight.into() * T::total(simd, claim).into();
+                *next = settings.alpha[topic] + weight.into() * T::total(simd, claim).into();
+                change += (std::mem::replace(&mut gamma[topic], *next) - *next).abs();
+                total += *next;
             }
-
-            for (gamma, next) in gamma.iter_mut().zip(&mut self.next_gamma) {
-                (*gamma, *next) = (*next, (*next - *gamma).abs());
-            }
-            let change = sum_and_squares(simd, &self.next_gamma).0;
             if change < settings.tolerance * gamma.len() as f64 {
                 break;
             }
@@ -194,43 +211,44 @@ impl<T: Real> Document<T> {
         Ok(())
     }
 
-    /// Gives each active topic its scaled eₖ, or puts it to rest. Returns the most of the latter.
     #[inline(always)]
-    fn update_active<S: Simd>(
+    fn wake_all(&mut self, gamma: &[f64]) -> Resting {
+        self.active.clear();
+        self.active.extend((0..gamma.len()).map(|topic| Active { topic, weight: T::default() }));
+        self.lines.as_flattened_mut()[..gamma.len()].copy_from_slice(gamma);
+        Resting { largest_weight: 0.0, gamma: 0.0 }
+    }
+
+    /// Gives each active topic its scaled eₖ, or hands it to `rest` with its eₖ.
+    #[inline(always)]
+    fn update_active(
         &mut self,
-        simd: S,
-        gamma: &[f64],
+        total: f64,
         scales: &[f64],
         least: f64,
-    ) -> f64 {
-        // γ and then Σγ, in whole lines, since a single value takes as long as a vector does.
+        mut rest: impl FnMut(usize, f64),
+    ) {
         let n_before = self.active.len();
-        self.exp_gamma.resize(n_before / 8 + 1, [0.0; 8]);
-        let values = self.exp_gamma.as_flattened_mut();
-        for (value, &(topic, _)) in values.iter_mut().zip(&self.active) {
-            *value = gamma[topic];
-        }
-        values[n_before..].fill(sum_and_squares(simd, gamma).0);
-        for line in &mut self.exp_gamma {
+        let lines = &mut self.lines[..=n_before / 8];
+        lines.as_flattened_mut()[n_before..].fill(total);
+        for line in &mut *lines {
             for value in line {
                 *value = exp_digamma(*value);
             }
         }
 
-        let values = self.exp_gamma.as_flattened();
-        let scale = values[n_before].max(1e-200).recip();
-        let (mut n_active, mut most_resting) = (0, 0f64);
+        let (values, active) = (lines.as_flattened(), self.active.as_mut_slice());
+        let (scale, mut n_active) = (values[n_before].max(1e-200).recip(), 0);
         for (at, value) in values[..n_before].iter().enumerate() {
-            let (topic, weight) = (self.active[at].0, value * scale);
+            let (topic, weight) = (active[at].topic, value * scale);
             if weight > least {
-                self.active[n_active] = (topic, T::narrow(weight * scales[topic]));
+                active[n_active] = Active { topic, weight: T::narrow(weight * scales[topic]) };
                 n_active += 1;
             } else {
-                most_resting = most_resting.max(weight);
+                rest(topic, weight);
             }
         }
         self.active.truncate(n_active);
-        most_resting
     }
 
     /// Finds each active topic's claim, and returns the sum of the ratios wᵥ / (e·Bᵥ + ε).
@@ -272,7 +290,7 @@ impl<T: Real> Document<T> {
     ) -> T::Vector<S> {
         let (weights, counts) = (vectors::<S, T>(&self.weights), vectors::<S, T>(&self.counts));
         let mut ratios = [T::splat(simd, epsilon); N];
-        for &(topic, weight) in &self.active {
+        for &Active { topic, weight } in &self.active {
             let weight = T::splat(simd, weight);
             for (norm, &b) in ratios.iter_mut().zip(&weights[topic * counts.len() + first..][..N]) {
                 *norm = T::mul_add(simd, weight, b, *norm);
@@ -283,7 +301,9 @@ impl<T: Real> Document<T> {
             *ratio = T::div(simd, count, *ratio);
             sum = T::add(simd, sum, *ratio);
         }
-        for (&(topic, _), claim) in self.active.iter().zip(vectors_mut::<S, T>(&mut self.claims)) {
+        for (&Active { topic, .. }, claim) in
+            self.active.iter().zip(vectors_mut::<S, T>(&mut self.claims))
+        {
             let mut total = *claim;
             for (&ratio, &b) in ratios.iter().zip(&weights[topic * counts.len() + first..][..N]) {
                 total = T::mul_add(simd, b, ratio, total);
