@@ -123,12 +123,13 @@ impl_real!(f64, f64s, splat_f64s, reduce_sum_f64s, add_f64s, div_f64s, mul_add_e
 /// Views aligned, whole cache lines as vectors.
 #[inline(always)]
 pub(crate) fn vectors<S: Simd, T: Real>(lines: &[T]) -> &[T::Vector<S>] {
-    bytemuck::cast_slice(lines)
+    // An empty buffer has no address that is aligned.
+    if lines.is_empty() { &[] } else { bytemuck::cast_slice(lines) }
 }
 
 #[inline(always)]
 pub(crate) fn vectors_mut<S: Simd, T: Real>(lines: &mut [T]) -> &mut [T::Vector<S>] {
-    bytemuck::cast_slice_mut(lines)
+    if lines.is_empty() { &mut [] } else { bytemuck::cast_slice_mut(lines) }
 }
 
 /// The dot product of two runs of aligned, whole cache lines.
