@@ -16,8 +16,9 @@ from tmr2._base.run import Documents, Run
 from tmr2._base.tables import is_table
 from tmr2._data.batch import Batch
 from tmr2._data.corpus import Texts, listed
+from tmr2._data.fit import Fit
 from tmr2._data.foreign import is_series
-from tmr2._data.gather import gather_all, rows_of, topics_of, without_empty
+from tmr2._data.gather import gather_all, rows_of, tidied, topics_of, without_empty
 from tmr2._data.held import Held
 from tmr2._data.shares import normalize_rows, scale_rows
 from tmr2._metrics.likelihood import LogLikelihood
@@ -71,7 +72,17 @@ def _fitted(
 ) -> tuple[Source, Findings]:
     source = resolve(model, options)
     source.require_one_phi()
-    whole = gather_all(batches(source, corpus, run), run)
+    found = batches(source, corpus, run)
+    # A Fit needs no gathering, unless that is to be shown as a bar.
+    if (
+        isinstance(model, Fit)
+        and isinstance(source, Composed)
+        and corpus is None
+        and not run.progress
+    ):
+        whole = tidied(model, run)
+    else:
+        whole = gather_all(found, run)
     fit = without_empty(whole) if run.drop_empty else whole
     residuals, metric, topics = residuals_of(fit, run), LogLikelihood(), topics_of(fit)
     # Zero probabilities are normal for NMF and do not touch R², so they give no warning.
@@ -81,7 +92,7 @@ def _fitted(
     sums, excess = metric.sums_and_excess(batch, lengths, aside)
     aside.notes.include(Notes(fit._notes))
     likelihood, tokens = metric.finish(sums, aside), scale_rows(fit._theta, lengths)
-    by_term = squared_predictions(tokens, normalize_rows(fit._phi)) - 2 * sums.cross
+    by_term = squared_predictions(tokens, normalize_rows(fit._phi), run) - 2 * sums.cross
     return source, Findings(whole, fit, tokens, residuals, likelihood, by_term, excess.terms)
 
 

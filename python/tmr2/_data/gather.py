@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tmr2._base import core
 from tmr2._base.errors import InputError, no_documents
 from tmr2._base.notes import Notes
 from tmr2._base.run import Run
@@ -63,6 +64,14 @@ def gather_all(batches: Iterable[Batch], run: Run) -> Fit:
     )
     fit._describe(left_out, labels, Axis(topics.labels) if topics.labels else None)
     return fit
+
+
+def tidied(fit: Fit, run: Run) -> Fit:
+    """What gathering its own batches gives, without the copies."""
+    rows, twin = rows_of(fit), copy.copy(fit)
+    is_usable = fit.counts.dtype == np.float64 and core.is_tidy(rows, run)
+    twin._set(counts=fit.counts if is_usable else rows.tidy(run))
+    return twin
 
 
 def without_empty(whole: Fit) -> Fit:

@@ -97,7 +97,7 @@ class Predictive(Metric[_Kernel, SquareSums, Score]):
                 observed = with_data(counts, counts.data * (folds[counts.indices] == fold))
                 part = dataclasses.replace(batch, rows=Rows.of(observed), theta=theta)
                 sums, excess = likelihood.sums_and_excess(part, lengths, run)
-                by_term[terms] += squared_predictions(lengths[:, None] * theta, phi[:, terms])
+                by_term[terms] += squared_predictions(lengths[:, None] * theta, phi[:, terms], run)
                 by_term -= 2 * sums.cross
                 excesses.append(excess)
             excess_terms.append(Excess.over_folds(excesses).terms)

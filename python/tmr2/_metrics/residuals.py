@@ -5,6 +5,7 @@ from typing import NamedTuple, Self, cast
 
 import numpy as np
 
+from tmr2._base import core
 from tmr2._base.arguments import require_room_for_blas
 from tmr2._base.run import Run
 from tmr2._data.arrays import Csr, Floats, Matrix, for_core
@@ -50,8 +51,10 @@ def residuals_of(fit: Fit, run: Run) -> Residuals:
     return Residuals.of(score, fit.counts, *found, run)
 
 
-def squared_predictions(tokens: Matrix, phi: Matrix) -> Floats:
+def squared_predictions(tokens: Matrix, phi: Matrix, run: Run) -> Floats:
     """Σ (xΦ)² for each term, with x = nθ: the last part of its expanded squared residual."""
+    if not (isinstance(tokens, Csr) or isinstance(phi, Csr)):
+        return core.term_squares(tokens, phi, run)
     n_topics, n_terms = phi.shape
     require_room_for_blas(24.0 * _BLOCK + 8.0 * n_topics**2)
     products, by_term = tokens.T @ tokens, Csr(phi.T) if isinstance(phi, Csr) else phi.T

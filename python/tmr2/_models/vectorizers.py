@@ -20,7 +20,7 @@ def settings_of(vectorizer: object) -> dict[str, object]:
 
 
 def vocabulary_of(vectorizer: Any) -> Labels:
-    """``get_feature_names_out``, which takes longer to sort the terms than a score to count them."""
+    """What ``get_feature_names_out`` gives, without its slow sort of pairs."""
     if renames_terms(vectorizer):
         return as_labels(vectorizer.get_feature_names_out())
     columns = vectorizer.vocabulary_

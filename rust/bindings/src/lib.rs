@@ -28,7 +28,7 @@ mod _core {
     #[pymodule_export]
     use crate::machine::{available_cores, available_memory};
     #[pymodule_export]
-    use crate::tables::{margins, together, usage};
+    use crate::tables::{margins, term_squares, together, usage};
     #[pymodule_export]
     use crate::text::{read_cells, read_entries};
     #[pymodule_export]
@@ -95,6 +95,12 @@ mod _core {
     #[pyfunction]
     fn instruction_sets() -> Vec<&'static str> {
         Isa::available().map(|(name, _)| name).collect()
+    }
+
+    #[pyfunction]
+    fn is_tidy(py: Python<'_>, rows: Rows<'_>, call: Call) -> PyResult<bool> {
+        let counts = rows.view()?;
+        call.run(py, |engine| kernels::is_tidy(engine, &counts))
     }
 
     #[pyfunction]

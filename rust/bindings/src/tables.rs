@@ -3,7 +3,7 @@
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyArray3, PyArrayMethods, PyReadonlyArray2};
 use pyo3::prelude::*;
 
-use crate::arrays::{MatrixArrays, Rows};
+use crate::arrays::{DenseArray, MatrixArrays, Rows};
 use crate::call::Call;
 
 type Table<'py, T = f64> = Bound<'py, PyArray2<T>>;
@@ -14,6 +14,17 @@ pub fn margins<'py>(py: Python<'py>, rows: Rows<'py>, call: Call) -> PyResult<[T
     let counts = rows.view()?;
     let found = call.run(py, |engine| tmr2_core::margins(engine, &counts))?;
     Ok([table(py, found.documents)?, table(py, found.terms)?])
+}
+
+#[pyfunction]
+pub fn term_squares<'py>(
+    py: Python<'py>,
+    tokens: DenseArray<'py>,
+    phi: DenseArray<'py>,
+    call: Call,
+) -> PyResult<Bound<'py, PyArray1<f64>>> {
+    let (tokens, phi) = (tokens.view(), phi.view());
+    Ok(call.run(py, |engine| tmr2_core::term_squares(engine, tokens, phi))?.into_pyarray(py))
 }
 
 #[pyfunction]

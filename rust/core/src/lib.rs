@@ -11,7 +11,7 @@ mod running;
 mod sampling;
 
 pub use error::{Error, Result};
-pub use inputs::block::tidy;
+pub use inputs::block::{is_tidy, tidy};
 pub use inputs::cells::{Cells, RowForm, read_cells};
 pub use inputs::counts::{Counts, Csr, Indices, Origin, RowIds, Values};
 pub use inputs::dense::Dense;
@@ -25,6 +25,7 @@ pub use kernels::margins::{Margins, margins};
 pub use kernels::predictive::{Prediction, Predictor};
 pub use kernels::residuals::{Residuals, residuals};
 pub use kernels::score::{ScoreSums, score};
+pub use kernels::term_squares::term_squares;
 pub use kernels::together::together;
 pub use kernels::topics::Topics;
 pub use kernels::usage::{Typical, Usage, usage};

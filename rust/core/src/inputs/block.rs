@@ -5,6 +5,7 @@
 
 use std::ops::Range;
 
+use crate::running::buffer::prefer_huge_pages;
 use crate::running::room;
 use crate::running::simd::dispatch;
 use crate::{Counts, Csr, Engine, Error, Indices, Result, Values};
@@ -26,6 +27,8 @@ pub(crate) struct Block {
     pub fractional: bool,
     /// Whether some count is above one.
     pub repeated: bool,
+    /// Whether the source had these rows in canonical form already.
+    was_tidy: bool,
 }
 
 impl Block {
@@ -77,7 +80,8 @@ impl Block {
 
         let n_terms = source.n_terms as u32;
         let ids_in_range = self.terms.iter().fold(true, |all, &id| all & (id < n_terms));
-        if !(self.survey_counts() && ids_in_range && self.is_sorted()) {
+        self.was_tidy = self.survey_counts() && ids_in_range && self.is_sorted();
+        if !self.was_tidy {
             self.check_entries(source, rows.start)?;
             self.canonicalise();
             self.survey_counts();
@@ -162,6 +166,14 @@ fn convert<A: Copy, B>(target: &mut [B], source: &[A], cast: impl Fn(A) -> B) {
     }
 }
 
+/// Checks `counts`, and tells whether [`tidy`] would change nothing.
+pub fn is_tidy(engine: &Engine, counts: &Counts) -> Result<bool> {
+    let check = |block: &mut Block, rows| block.load(engine, counts, rows).map(|()| block.was_tidy);
+    let (tasks, mut all) = (counts.cut(0..counts.n_documents(), 1, LIGHT_TASK / 4), true);
+    engine.fold(tasks, check, |is_tidy| all &= is_tidy)?;
+    Ok(all)
+}
+
 /// A checked, canonical copy of `counts`, which other libraries can safely read.
 pub fn tidy(engine: &Engine, counts: &Counts) -> Result<Csr<f64>> {
     let copy = |block: &mut Block, rows| {
@@ -172,7 +184,11 @@ pub fn tidy(engine: &Engine, counts: &Counts) -> Result<Csr<f64>> {
             values: room::copied(&block.counts),
         })
     };
-    let mut whole = Csr::default();
+    let (mut whole, n_entries) = (Csr::default(), counts.cost(0..counts.n_documents(), 0));
+    room::reserve(&mut whole.terms, n_entries);
+    room::reserve(&mut whole.values, n_entries);
+    prefer_huge_pages(&mut whole.terms);
+    prefer_huge_pages(&mut whole.values);
     let tasks = counts.cut(0..counts.n_documents(), 1, LIGHT_TASK);
     engine.fold(tasks, copy, |part| whole.append(part))?;
     Ok(whole)

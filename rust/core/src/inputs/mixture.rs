@@ -42,6 +42,12 @@ impl Mixture {
         self.base = base;
     }
 
+    /// Whether its pairs of topics are best taken one by one, each nine times as slow as in a product.
+    #[inline(always)]
+    pub fn is_sparse(&self) -> bool {
+        3 * self.above.len() <= self.shares.len()
+    }
+
     /// Whether it is quicker to look up each topic with a share than to read `n_values` in order.
     #[inline(always)]
     pub fn has_few_beside(&self, n_values: usize) -> bool {

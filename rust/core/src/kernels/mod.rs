@@ -11,6 +11,7 @@ pub(crate) mod quadratic;
 pub(crate) mod residuals;
 pub(crate) mod score;
 pub(crate) mod special;
+pub(crate) mod term_squares;
 pub(crate) mod together;
 pub(crate) mod topics;
 pub(crate) mod usage;

@@ -48,12 +48,6 @@ impl<'t> Form<'t> {
         Self { diagonal, gram, stride, total: sum(&row_sums), row_sums }
     }
 
-    /// Looking up a pair of topics takes about as long as nine do in a matrix product.
-    #[inline(always)]
-    pub fn suits(&self, x: &Mixture) -> bool {
-        3 * x.above.len() <= self.stride
-    }
-
     /// c² 1G1 + 2c s·G1 + s G sᵀ. No term is negative, so nothing cancels.
     #[inline(always)]
     pub fn of(&self, x: &Mixture, s: &mut Vec<f64>) -> f64 {

@@ -91,6 +91,8 @@ pub(crate) struct Expansion {
     /// Φw.
     pub projected: Buffer<f64>,
     overlaps: Buffer<f64>,
+    /// G1. An expansion serves one G for all its life.
+    row_sums: Option<Buffer<f64>>,
     dominant: Vec<Option<Dominant>>,
     stride: usize,
 }
@@ -124,20 +126,31 @@ impl Expansion {
         }
     }
 
-    /// Gθ, by a matrix product unless few shares are above zero.
+    /// Gθ. That is a matrix product, unless each θ is a constant on all topics but a few.
     #[inline(always)]
-    fn find_overlaps<S: Simd>(&mut self, simd: S, gram: &[f64]) {
+    fn find_overlaps<S: Simd>(&mut self, simd: S, gram: &[f64], n_topics: usize) {
         let (stride, overlaps) = (self.stride, self.overlaps.reuse(self.shares.len()));
-        if 8 * self.shares.iter().filter(|&&share| share > 0.0).count() > self.shares.len() {
+        let documents = || self.shares.chunks_exact(stride).map(|shares| &shares[..n_topics]);
+        let n_uncommon = |shares: &[f64]| {
+            let common = common_value(shares);
+            shares.iter().filter(|&&share| share != common).count()
+        };
+        // A row of G from the cache takes about as long as five in a product.
+        if 5 * documents().map(n_uncommon).sum::<usize>() > self.shares.len() {
             return products::multiply(overlaps, &self.shares, gram, stride);
         }
         overlaps.fill(0.0);
-        for (shares, sums) in
-            self.shares.chunks_exact(stride).zip(overlaps.chunks_exact_mut(stride))
-        {
+        let row_sums = self.row_sums.get_or_insert_with(|| {
+            let mut sums = Buffer::zeros(stride);
+            gram.chunks_exact(stride).for_each(|row| add_to(&mut sums, row));
+            sums
+        });
+        for (shares, sums) in documents().zip(overlaps.chunks_exact_mut(stride)) {
+            let common = common_value(shares);
+            add_multiple(simd, sums, common, row_sums);
             for (&share, row) in shares.iter().zip(gram.chunks_exact(stride)) {
-                if share > 0.0 {
-                    add_multiple(simd, sums, share, row);
+                if share != common {
+                    add_multiple(simd, sums, share - common, row);
                 }
             }
         }
@@ -148,7 +161,7 @@ impl Expansion {
     pub fn add_residuals<S: Simd>(&mut self, simd: S, gram: &[f64], sums: &mut Residuals) {
         let (n_topics, stride) = (sums.without_topic.len(), self.stride);
         self.set_aside_dominant_topics(simd);
-        self.find_overlaps(simd, gram);
+        self.find_overlaps(simd, gram, n_topics);
         let diagonal: Vec<f64> = gram.iter().step_by(stride + 1).copied().collect();
         let mut without = vec![0.0; n_topics];
         let first = sums.documents.len() - self.sizes.len();
@@ -191,7 +204,8 @@ impl Expansion {
         self.dominant.clear();
         for shares in self.shares.chunks_exact_mut(self.stride) {
             let mut rest = 1.0;
-            if let Some(topic) = shares.iter().position(|&share| share > 0.5) {
+            let has_dominant = shares.iter().fold(false, |any, &share| any | (share > 0.5));
+            if has_dominant && let Some(topic) = shares.iter().position(|&share| share > 0.5) {
                 let share = std::mem::take(&mut shares[topic]);
                 rest = sum_and_squares(simd, shares).0;
                 self.dominant.push(Some(Dominant { topic, share, other_shares: rest }));
@@ -203,4 +217,13 @@ impl Expansion {
             }
         }
     }
+}
+
+/// The least share, not counting the zero that one dominant topic leaves. Others lie above it.
+#[inline(always)]
+fn common_value(shares: &[f64]) -> f64 {
+    // The bits of positive floats order as the floats do, and those of zero wrap to the top.
+    let least = shares.iter().map(|share| share.to_bits().wrapping_sub(1)).min().unwrap_or(0);
+    let n_zeros = shares.iter().filter(|&&share| share == 0.0).count();
+    if n_zeros > 1 { 0.0 } else { f64::from_bits(least.wrapping_add(1)) }
 }

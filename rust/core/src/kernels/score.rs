@@ -212,7 +212,7 @@ impl Scratch {
             lists.predict(simd, x, terms, values);
             values.iter_mut().zip(counts).for_each(|(predicted, count)| *predicted *= count);
             sum -= 2.0 * sum_and_squares(simd, values).0;
-            if form.suits(x) {
+            if x.is_sparse() {
                 sum += form.of(x, values);
             } else {
                 expected[n_kept..][..topics.stride].copy_from_slice(&x.shares);
