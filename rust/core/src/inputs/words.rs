@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::ops::RangeInclusive;
 
+use compact_str::CompactString;
 use rustc_hash::FxHashMap;
 
 use crate::running::room;
@@ -22,7 +23,8 @@ pub struct Analyzer<'a> {
 
 pub struct WordCounter {
     is_word_character: Vec<bool>,
-    meanings: FxHashMap<Box<str>, Meaning>,
+    /// Short keys lie in the table itself, which saves each look-up a cache miss.
+    meanings: FxHashMap<CompactString, Meaning>,
     n_words: RangeInclusive<usize>,
 }
 
@@ -52,7 +54,7 @@ impl WordCounter {
         let meanings = room::claim(n_bytes, || {
             let meanings =
                 (0..).map(|column| Meaning { column: Some(column), is_stop_word: false });
-            let mut all: FxHashMap<Box<str>, _> =
+            let mut all: FxHashMap<CompactString, _> =
                 vocabulary.iter().map(|term| term.as_ref().into()).zip(meanings).collect();
             for word in analyzer.stop_words {
                 all.entry(word.as_ref().into()).or_default().is_stop_word = true;
