@@ -10,5 +10,4 @@ pub(crate) mod matrix;
 pub(crate) mod mixture;
 pub(crate) mod term_lists;
 pub(crate) mod term_major;
-pub(crate) mod weights;
 pub(crate) mod words;

@@ -3,15 +3,11 @@
 //! A clustering has floors of zero, and a Gibbs sampler those of its prior. Either way most terms
 //! have only a few topics. The common terms that have many are kept as whole rows.
 
-use pulp::Simd;
-
 use crate::inputs::dense::DENSE_TASK;
-use crate::inputs::mixture::Mixture;
 use crate::inputs::term_major::{Source, TILE_TERMS};
-use crate::kernels::products;
 use crate::running::buffer::Buffer;
 use crate::running::room;
-use crate::running::simd::{Real, add_multiple, add_to, dispatch, dot, least};
+use crate::running::simd::{Real, dispatch, least};
 use crate::{Dense, Engine, Matrix, Result, Sparse};
 
 /// A term with more than one topic in this many gets a whole row.
@@ -24,16 +20,16 @@ pub(crate) struct TermLists {
     /// The number of topics, padded to whole cache lines.
     pub stride: usize,
     /// Padded, or empty if all are zero.
-    floors: Buffer<f64>,
+    pub floors: Buffer<f64>,
     places: Vec<Place>,
     listed: Vec<Weight>,
     rows: Buffer<f64>,
 }
 
 #[derive(Clone, Copy, Default)]
-struct Weight {
-    topic: u32,
-    above_floor: f64,
+pub(crate) struct Weight {
+    pub topic: u32,
+    pub above_floor: f64,
 }
 
 #[derive(Clone, Copy)]
@@ -43,7 +39,7 @@ enum Place {
 }
 
 /// What a term has above the floors.
-enum Term<'a> {
+pub(crate) enum Term<'a> {
     Listed(&'a [Weight]),
     Row(&'a [f64]),
 }
@@ -166,63 +162,20 @@ impl TermLists {
     }
 
     #[inline(always)]
-    fn term(&self, term: u32) -> Term<'_> {
+    pub fn term(&self, term: u32) -> Term<'_> {
         match self.places[term as usize] {
             Place::Listed { start, len } => Term::Listed(&self.listed[start..][..len as usize]),
             Place::Row(start) => Term::Row(&self.rows[start..][..self.stride]),
         }
     }
 
+    pub fn n_terms(&self) -> usize {
+        self.places.len()
+    }
+
     #[inline(always)]
     pub fn floor(&self, topic: usize) -> f64 {
         self.floors.get(topic).copied().unwrap_or(0.0)
-    }
-
-    /// (θΦ)ᵥ for each of `terms`.
-    #[inline(always)]
-    pub fn predict<S: Simd>(&self, simd: S, theta: &Mixture, terms: &[u32], targets: &mut [f64]) {
-        let shares = &*theta.shares;
-        let floor = dot(simd, shares, &self.floors);
-        for (target, &term) in targets.iter_mut().zip(terms) {
-            let mut sum = floor;
-            match self.term(term) {
-                Term::Row(row) if theta.has_few_beside(row.len()) => {
-                    for &topic in &theta.above {
-                        sum += shares[topic as usize] * row[topic as usize];
-                    }
-                }
-                Term::Row(row) => sum += dot(simd, shares, row),
-                Term::Listed(weights) if theta.has_few_beside(weights.len()) => {
-                    for topic in &theta.above {
-                        if let Ok(at) = weights.binary_search_by_key(topic, |weight| weight.topic) {
-                            sum += shares[*topic as usize] * weights[at].above_floor;
-                        }
-                    }
-                }
-                Term::Listed(weights) => {
-                    for weight in weights {
-                        sum += shares[weight.topic as usize] * weight.above_floor;
-                    }
-                }
-            }
-            *target = sum;
-        }
-    }
-
-    /// Adds Φw to `sums`.
-    #[inline(always)]
-    pub fn project<S: Simd>(&self, simd: S, terms: &[u32], counts: &[f64], sums: &mut [f64]) {
-        add_multiple(simd, sums, counts.iter().sum(), &self.floors);
-        for (&term, &count) in terms.iter().zip(counts) {
-            match self.term(term) {
-                Term::Row(row) => add_multiple(simd, sums, count, row),
-                Term::Listed(weights) => {
-                    for weight in weights {
-                        sums[weight.topic as usize] += count * weight.above_floor;
-                    }
-                }
-            }
-        }
     }
 
     /// Hands `take` each topic that exceeds its floor in `term`, and by how much.
@@ -234,66 +187,6 @@ impl TermLists {
                 weights.iter().for_each(|weight| take(weight.topic as usize, weight.above_floor));
             }
         }
-    }
-
-    /// The diagonal of ΦΦᵀ.
-    pub fn squared_norms(&self) -> Vec<f64> {
-        let floor = |topic| self.floor(topic);
-        let n_terms = self.places.len();
-        let mut norms: Vec<f64> =
-            (0..self.n_topics).map(|topic| n_terms as f64 * floor(topic) * floor(topic)).collect();
-        for term in 0..n_terms as u32 {
-            self.for_each_topic(term, |topic, above| {
-                norms[topic] += above * (above + 2.0 * floor(topic));
-            });
-        }
-        norms
-    }
-
-    /// Over these terms alone, the sum of each topic and ΦΦᵀ, `stride` × `stride`.
-    pub fn sums_and_gram(
-        &self,
-        engine: &Engine,
-        terms: impl ExactSizeIterator<Item = u32>,
-    ) -> Result<(Vec<f64>, Buffer<f64>)> {
-        let (n_terms, stride) = (terms.len() as f64, self.stride);
-        let (mut sums, mut gram) = (vec![0.0; stride], Buffer::zeros(stride * stride));
-        let mut tile = Vec::new();
-        for (at, term) in terms.enumerate() {
-            match self.term(term) {
-                Term::Row(row) => {
-                    add_to(&mut sums, row);
-                    room::extend(&mut tile, row);
-                }
-                Term::Listed(weights) => {
-                    for (from, first) in weights.iter().enumerate() {
-                        sums[first.topic as usize] += first.above_floor;
-                        let row = &mut gram[first.topic as usize * stride..][..stride];
-                        for second in &weights[from..] {
-                            row[second.topic as usize] += first.above_floor * second.above_floor;
-                        }
-                    }
-                }
-            }
-            if tile.len() == TILE_TERMS * stride {
-                products::add_gram(&mut gram, &tile, stride, self.n_topics);
-                tile.clear();
-            }
-            if at % TILE_TERMS == 0 {
-                engine.checkpoint()?;
-            }
-        }
-        products::add_gram(&mut gram, &tile, stride, self.n_topics);
-
-        for (k, &floor) in self.floors.iter().enumerate() {
-            for l in k..stride {
-                gram[k * stride + l] +=
-                    floor * (n_terms * self.floors[l] + sums[l]) + sums[k] * self.floors[l];
-            }
-        }
-        sums.iter_mut().zip(self.floors.iter()).for_each(|(sum, floor)| *sum += n_terms * floor);
-        products::mirror(&mut gram, stride);
-        Ok((sums, gram))
     }
 }
 

@@ -8,8 +8,8 @@ use std::ops::Range;
 use pulp::Simd;
 
 use crate::inputs::block::Block;
-use crate::inputs::weights::Weights;
 use crate::kernels::special::exp_digamma;
+use crate::kernels::weights::Weights;
 use crate::running::buffer::Buffer;
 use crate::running::room;
 use crate::running::simd::{Real, dispatch, sum_and_squares, vectors, vectors_mut};

@@ -1,8 +1,9 @@
-//! The arithmetic of R², the likelihood and inference.
+//! The arithmetic of R², the likelihood, inference and the tables of a diagnosis.
 
 pub(crate) mod excess;
 pub(crate) mod inference;
 pub(crate) mod likelihood;
+pub(crate) mod lists;
 pub(crate) mod margins;
 pub(crate) mod panels;
 pub(crate) mod predictive;
@@ -15,3 +16,4 @@ pub(crate) mod term_squares;
 pub(crate) mod together;
 pub(crate) mod topics;
 pub(crate) mod usage;
+pub(crate) mod weights;

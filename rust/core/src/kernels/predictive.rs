@@ -8,9 +8,9 @@ use pulp::Simd;
 
 use crate::inputs::block::Block;
 use crate::inputs::distributions::TopicRows;
-use crate::inputs::weights::Weights;
 use crate::kernels::inference::Document;
 use crate::kernels::residuals::Expansion;
+use crate::kernels::weights::Weights;
 use crate::running::buffer::Buffer;
 use crate::running::room;
 use crate::running::simd::{Real, dispatch, sum_and_squares};

@@ -1,0 +1,121 @@
+//! The products with a Φ that is kept as lists.
+
+use pulp::Simd;
+
+use crate::inputs::mixture::Mixture;
+use crate::inputs::term_lists::{Term, TermLists};
+use crate::inputs::term_major::TILE_TERMS;
+use crate::kernels::products;
+use crate::running::buffer::Buffer;
+use crate::running::room;
+use crate::running::simd::{add_multiple, add_to, dot};
+use crate::{Engine, Result};
+
+impl TermLists {
+    /// (θΦ)ᵥ for each of `terms`.
+    #[inline(always)]
+    pub fn predict<S: Simd>(&self, simd: S, theta: &Mixture, terms: &[u32], targets: &mut [f64]) {
+        let shares = &*theta.shares;
+        let floor = dot(simd, shares, &self.floors);
+        for (target, &term) in targets.iter_mut().zip(terms) {
+            let mut sum = floor;
+            match self.term(term) {
+                Term::Row(row) if theta.has_few_beside(row.len()) => {
+                    for &topic in &theta.above {
+                        sum += shares[topic as usize] * row[topic as usize];
+                    }
+                }
+                Term::Row(row) => sum += dot(simd, shares, row),
+                Term::Listed(weights) if theta.has_few_beside(weights.len()) => {
+                    for topic in &theta.above {
+                        if let Ok(at) = weights.binary_search_by_key(topic, |weight| weight.topic) {
+                            sum += shares[*topic as usize] * weights[at].above_floor;
+                        }
+                    }
+                }
+                Term::Listed(weights) => {
+                    for weight in weights {
+                        sum += shares[weight.topic as usize] * weight.above_floor;
+                    }
+                }
+            }
+            *target = sum;
+        }
+    }
+
+    /// Adds Φw to `sums`.
+    #[inline(always)]
+    pub fn project<S: Simd>(&self, simd: S, terms: &[u32], counts: &[f64], sums: &mut [f64]) {
+        add_multiple(simd, sums, counts.iter().sum(), &self.floors);
+        for (&term, &count) in terms.iter().zip(counts) {
+            match self.term(term) {
+                Term::Row(row) => add_multiple(simd, sums, count, row),
+                Term::Listed(weights) => {
+                    for weight in weights {
+                        sums[weight.topic as usize] += count * weight.above_floor;
+                    }
+                }
+            }
+        }
+    }
+
+    /// The diagonal of ΦΦᵀ.
+    pub fn squared_norms(&self) -> Vec<f64> {
+        let floor = |topic| self.floor(topic);
+        let n_terms = self.n_terms();
+        let mut norms: Vec<f64> =
+            (0..self.n_topics).map(|topic| n_terms as f64 * floor(topic) * floor(topic)).collect();
+        for term in 0..n_terms as u32 {
+            self.for_each_topic(term, |topic, above| {
+                norms[topic] += above * (above + 2.0 * floor(topic));
+            });
+        }
+        norms
+    }
+
+    /// Over these terms alone, the sum of each topic and ΦΦᵀ, `stride` × `stride`.
+    pub fn sums_and_gram(
+        &self,
+        engine: &Engine,
+        terms: impl ExactSizeIterator<Item = u32>,
+    ) -> Result<(Vec<f64>, Buffer<f64>)> {
+        let (n_terms, stride) = (terms.len() as f64, self.stride);
+        let (mut sums, mut gram) = (vec![0.0; stride], Buffer::zeros(stride * stride));
+        let mut tile = Vec::new();
+        for (at, term) in terms.enumerate() {
+            match self.term(term) {
+                Term::Row(row) => {
+                    add_to(&mut sums, row);
+                    room::extend(&mut tile, row);
+                }
+                Term::Listed(weights) => {
+                    for (from, first) in weights.iter().enumerate() {
+                        sums[first.topic as usize] += first.above_floor;
+                        let row = &mut gram[first.topic as usize * stride..][..stride];
+                        for second in &weights[from..] {
+                            row[second.topic as usize] += first.above_floor * second.above_floor;
+                        }
+                    }
+                }
+            }
+            if tile.len() == TILE_TERMS * stride {
+                products::add_gram(&mut gram, &tile, stride, self.n_topics);
+                tile.clear();
+            }
+            if at % TILE_TERMS == 0 {
+                engine.checkpoint()?;
+            }
+        }
+        products::add_gram(&mut gram, &tile, stride, self.n_topics);
+
+        for (k, &floor) in self.floors.iter().enumerate() {
+            for l in k..stride {
+                gram[k * stride + l] +=
+                    floor * (n_terms * self.floors[l] + sums[l]) + sums[k] * self.floors[l];
+            }
+        }
+        sums.iter_mut().zip(self.floors.iter()).for_each(|(sum, floor)| *sum += n_terms * floor);
+        products::mirror(&mut gram, stride);
+        Ok((sums, gram))
+    }
+}
