@@ -73,6 +73,7 @@ def public_names():
 
 BUILDERS = {
     "fit": fit,
+    "clusters": lambda: tmr2.Fit.from_clusters(np.diag(np.arange(1, 13)), np.arange(12) // 2),
     "diagnostics": lambda: tmr2.diagnose(fit()),
     "unlabelled-diagnostics": lambda: tmr2.diagnose(tmr2.Fit(COUNTS, THETA, PHI)),
     "predictive-diagnostics": lambda: tmr2.diagnose(fit(), 2 * COUNTS, predictive=True),
