@@ -93,11 +93,12 @@ impl Panels {
         for panel in self.panels.chunks(n_terms * self.panel_width) {
             let panel = vectors::<S, f64>(panel);
             let width = panel.len() / n_terms;
-            // As many columns at once as fit in registers.
-            for left in (0..width).step_by(8) {
+            // As many columns at once as fit in registers. More than 8 are an even number.
+            let per_pass = width.div_ceil(width.div_ceil(14)).next_multiple_of(2);
+            for left in (0..width).step_by(per_pass) {
                 let pass =
                     Pass { simd, weights: &panel[left..], width, column: column + left, stride };
-                match width - left {
+                match per_pass.min(width - left) {
                     1 => pass.run::<1>(block, &mut take),
                     2 => pass.run::<2>(block, &mut take),
                     3 => pass.run::<3>(block, &mut take),
@@ -105,7 +106,10 @@ impl Panels {
                     5 => pass.run::<5>(block, &mut take),
                     6 => pass.run::<6>(block, &mut take),
                     7 => pass.run::<7>(block, &mut take),
-                    _ => pass.run::<8>(block, &mut take),
+                    8 => pass.run::<8>(block, &mut take),
+                    10 => pass.run::<10>(block, &mut take),
+                    12 => pass.run::<12>(block, &mut take),
+                    _ => pass.run::<14>(block, &mut take),
                 }
             }
             column += width;
