@@ -12,6 +12,8 @@ use crate::{Dense, Engine, Matrix, Result, Sparse};
 
 /// A term with more than one topic in this many gets a whole row.
 const WHOLE_ROW: usize = 6;
+/// Lists are padded with zeros to a multiple of this, so a loop over one has fewer ways to end.
+pub(crate) const BUNDLE: usize = 4;
 /// The topics by which a dense Φ is judged.
 const N_SAMPLED: usize = 16;
 
@@ -145,7 +147,7 @@ impl TermLists {
                 n_in_rows += stride;
             } else {
                 places.push(Place::Listed { start: n_listed, len });
-                n_listed += len as usize;
+                n_listed += (len as usize).next_multiple_of(BUNDLE);
             }
         }
         let (listed, rows) = (room::filled(Weight::default(), n_listed), Buffer::zeros(n_in_rows));
@@ -166,6 +168,17 @@ impl TermLists {
         match self.places[term as usize] {
             Place::Listed { start, len } => Term::Listed(&self.listed[start..][..len as usize]),
             Place::Row(start) => Term::Row(&self.rows[start..][..self.stride]),
+        }
+    }
+
+    /// The list of `term` with its padding; empty if it has a row.
+    #[inline(always)]
+    pub fn bundles(&self, term: u32) -> &[[Weight; BUNDLE]] {
+        match self.places[term as usize] {
+            Place::Listed { start, len } => {
+                &self.listed[start..].as_chunks().0[..(len as usize).div_ceil(BUNDLE)]
+            }
+            Place::Row(_) => &[],
         }
     }
 

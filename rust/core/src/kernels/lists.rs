@@ -3,13 +3,16 @@
 use pulp::Simd;
 
 use crate::inputs::mixture::Mixture;
-use crate::inputs::term_lists::{Term, TermLists};
+use crate::inputs::term_lists::{BUNDLE, Term, TermLists};
 use crate::inputs::term_major::TILE_TERMS;
 use crate::kernels::products;
 use crate::running::buffer::Buffer;
 use crate::running::room;
-use crate::running::simd::{add_multiple, add_to, dot};
+use crate::running::simd::{add_multiple, add_to, dot, prefetch};
 use crate::{Engine, Result};
+
+/// The terms whose lists are found, and sent for, before any of them is read.
+const RUN: usize = 64;
 
 impl TermLists {
     /// (θΦ)ᵥ for each of `terms`.
@@ -17,30 +20,49 @@ impl TermLists {
     pub fn predict<S: Simd>(&self, simd: S, theta: &Mixture, terms: &[u32], targets: &mut [f64]) {
         let shares = &*theta.shares;
         let floor = dot(simd, shares, &self.floors);
-        for (target, &term) in targets.iter_mut().zip(terms) {
-            let mut sum = floor;
-            match self.term(term) {
-                Term::Row(row) if theta.has_few_beside(row.len()) => {
-                    for &topic in &theta.above {
-                        sum += shares[topic as usize] * row[topic as usize];
+        for (targets, terms) in targets.chunks_mut(RUN).zip(terms.chunks(RUN)) {
+            let mut lists = [[].as_slice(); RUN];
+            for (list, &term) in lists.iter_mut().zip(terms) {
+                *list = self.bundles(term);
+                prefetch(list, 0, 3);
+            }
+            for ((target, &term), list) in targets.iter_mut().zip(terms).zip(&lists) {
+                let mut sum = floor;
+                if list.is_empty() || theta.has_few_beside(list.len() * BUNDLE) {
+                    sum += self.look_up(simd, theta, term);
+                } else {
+                    for bundle in *list {
+                        let part =
+                            |at: usize| shares[bundle[at].topic as usize] * bundle[at].above_floor;
+                        sum += (part(0) + part(1)) + (part(2) + part(3));
                     }
                 }
-                Term::Row(row) => sum += dot(simd, shares, row),
-                Term::Listed(weights) if theta.has_few_beside(weights.len()) => {
-                    for topic in &theta.above {
-                        if let Ok(at) = weights.binary_search_by_key(topic, |weight| weight.topic) {
-                            sum += shares[*topic as usize] * weights[at].above_floor;
-                        }
-                    }
+                *target = sum;
+            }
+        }
+    }
+
+    /// What θ draws from above the floors of a term whose list is missing, or long beside θ.
+    #[inline(always)]
+    fn look_up<S: Simd>(&self, simd: S, theta: &Mixture, term: u32) -> f64 {
+        let (shares, mut sum) = (&*theta.shares, 0.0);
+        match self.term(term) {
+            Term::Row(row) if theta.has_few_beside(row.len()) => {
+                for &topic in &theta.above {
+                    sum += shares[topic as usize] * row[topic as usize];
                 }
-                Term::Listed(weights) => {
-                    for weight in weights {
-                        sum += shares[weight.topic as usize] * weight.above_floor;
+            }
+            Term::Row(row) => sum = dot(simd, shares, row),
+            Term::Listed([]) => {}
+            Term::Listed(weights) => {
+                for topic in &theta.above {
+                    if let Ok(at) = weights.binary_search_by_key(topic, |weight| weight.topic) {
+                        sum += shares[*topic as usize] * weights[at].above_floor;
                     }
                 }
             }
-            *target = sum;
         }
+        sum
     }
 
     /// Adds Φw to `sums`.
