@@ -22,6 +22,7 @@ from tmr2._data.gather import gather_all, rows_of, tidied, topics_of, without_em
 from tmr2._data.held import Held
 from tmr2._data.shares import normalize_rows, scale_rows
 from tmr2._metrics.likelihood import LogLikelihood
+from tmr2._metrics.margins import Margins
 from tmr2._metrics.residuals import residuals_of, squared_predictions
 from tmr2._models.composed import Composed
 from tmr2._models.registry import describe, resolve
@@ -84,7 +85,8 @@ def _fitted(
     else:
         whole = gather_all(found, run)
     fit = without_empty(whole) if run.drop_empty else whole
-    residuals, metric, topics = residuals_of(fit, run), LogLikelihood(), topics_of(fit)
+    margins = Margins.of(fit.counts, run)
+    residuals, metric, topics = residuals_of(fit, run, margins), LogLikelihood(), topics_of(fit)
     # Zero probabilities are normal for NMF and do not touch R², so they give no warning.
     aside = run.part()
     lengths = residuals.documents.length
@@ -93,7 +95,9 @@ def _fitted(
     aside.notes.include(Notes(fit._notes))
     likelihood, tokens = metric.finish(sums, aside), scale_rows(fit._theta, lengths)
     by_term = squared_predictions(tokens, normalize_rows(fit._phi), run) - 2 * sums.cross
-    return source, Findings(whole, fit, tokens, residuals, likelihood, by_term, excess.terms)
+    return source, Findings(
+        whole, fit, margins, tokens, residuals, likelihood, by_term, excess.terms
+    )
 
 
 def _predicted(
@@ -110,8 +114,13 @@ def _predicted(
     fit = whole = gather_all((dataclasses.replace(b, theta=theta) for b, theta in pairs), run)
     if run.drop_empty:
         fit, excess = without_empty(whole), excess[np.diff(whole.counts.indptr) > 0]
-    tokens = scale_rows(fit._theta, residuals.documents.length)
-    return source, Findings(whole, fit, tokens, residuals, likelihood, by_term, excess, n_folds)
+    margins, tokens = (
+        Margins.of(fit.counts, run),
+        scale_rows(fit._theta, residuals.documents.length),
+    )
+    return source, Findings(
+        whole, fit, margins, tokens, residuals, likelihood, by_term, excess, n_folds
+    )
 
 
 def _token_lists(given: object, source: Source, found: Findings, run: Run) -> list[list[str]]:

@@ -35,6 +35,7 @@ if TYPE_CHECKING:
 class Findings(NamedTuple):
     whole: Fit  # every document that was given
     fit: Fit  # those that were scored, which all that follows is of
+    margins: Margins
     tokens: Matrix  # nθ
     residuals: Residuals
     likelihood: Likelihood
@@ -74,7 +75,7 @@ def tabulate(
         likelihood=found.likelihood,
         topics=by_topic,
         documents=_document_table(found, labels, usage),
-        terms=_term_table(found, labels, run),
+        terms=_term_table(found, labels),
         unknown_terms=_unknown_table(found.whole),
         diversity=diversity,
         _given=given,
@@ -180,10 +181,10 @@ def _duplicates_note(sets: Iterable["Index"]) -> str:
     )
 
 
-def _term_table(found: Findings, labels: _Labels, run: Run) -> "DataFrame":
+def _term_table(found: Findings, labels: _Labels) -> "DataFrame":
     import pandas as pd
 
-    margins, score = Margins.of(found.fit.counts, run), found.residuals.score
+    margins, score = found.margins, found.residuals.score
     residual = np.maximum(margins.term_squares + found.by_term, 0.0)
     columns = {
         "count": margins.totals,

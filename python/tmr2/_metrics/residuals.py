@@ -29,12 +29,18 @@ class Residuals(NamedTuple):
 
     @classmethod
     def of(
-        cls, score: Score, counts: Csr, by_document: Floats, without_topic: Floats, run: Run
+        cls,
+        score: Score,
+        counts: Csr,
+        by_document: Floats,
+        without_topic: Floats,
+        run: Run,
+        margins: Margins | None = None,
     ) -> Self:
         """From a kernel's residuals, for tidy counts of the documents that the score counts."""
         factor = spread_factor(score.kind, score.n_documents)
         table = DocumentTable.of(
-            counts, Margins.of(counts, run), np.maximum(by_document, 0.0), factor
+            counts, margins or Margins.of(counts, run), np.maximum(by_document, 0.0), factor
         )
         # A topic that is not needed for a perfect fit explains nothing of its own.
         ratio = np.ones_like(without_topic)
@@ -42,13 +48,13 @@ class Residuals(NamedTuple):
         return cls(_with_interval(score, table, run), table, 1 - ratio)
 
 
-def residuals_of(fit: Fit, run: Run) -> Residuals:
+def residuals_of(fit: Fit, run: Run, margins: Margins | None = None) -> Residuals:
     """For a `Fit` with tidy counts, from which empty documents were dropped if they should be."""
     metric, topics = RSquared(), topics_of(fit)
     score = metric.measure(batches_of(fit, run, topics), run)
     require_room_for(topics.phi, run)
     found = metric.kernel(topics, run).residuals(rows_of(fit), for_core(fit._theta, "theta"), run)
-    return Residuals.of(score, fit.counts, *found, run)
+    return Residuals.of(score, fit.counts, *found, run, margins)
 
 
 def squared_predictions(tokens: Matrix, phi: Matrix, run: Run) -> Floats:
