@@ -24,7 +24,9 @@ def document_gains(table: DocumentTable) -> Floats:
 
 def term_gains(margins: Margins, by_term: Floats, spread_factor: float) -> Floats:
     lengths, squares = margins.lengths, margins.term_squares
-    shares = margins.totals / (lengths.sum() or 1.0)
+    # The total may be 0, or subnormal, for which NumPy 1.26 reports an overflow. No square is
+    # above 0 then, so the shares do not matter.
+    shares = margins.totals / max(lengths.sum(), np.finfo(float).tiny)
     baselines = squares + shares * (shares * np.square(lengths).sum() - 2 * margins.weighted_totals)
     return gain(by_term, spread_factor * np.where(baselines > _ROUNDING * squares, baselines, 0.0))
 
