@@ -9,7 +9,7 @@ use crate::kernels::products;
 use crate::kernels::topics::{MAX_TASKS, NEGLIGIBLE};
 use crate::running::buffer::Buffer;
 use crate::running::room;
-use crate::running::simd::{Real, add_to, dispatch, dot};
+use crate::running::simd::{Real, add_to, dispatch, dot, sum_and_squares};
 use crate::{Dense, Engine, Error, Result};
 
 /// The rows of X in one matrix product.
@@ -93,6 +93,8 @@ fn read<S: Simd>(simd: S, tokens: Dense, row: usize, x: &mut Mixture) {
     let n_topics = tokens.shape().1;
     let shares = x.shares.reuse(n_topics.next_multiple_of(f64::LINE));
     tokens.read(row, 0..n_topics, shares);
-    shares.iter_mut().for_each(|share| *share = if *share < NEGLIGIBLE { 0.0 } else { *share });
+    // The row holds tokens, so what is negligible depends on their total.
+    let floor = NEGLIGIBLE * sum_and_squares(simd, &shares[..n_topics]).0;
+    shares.iter_mut().for_each(|share| *share = if *share < floor { 0.0 } else { *share });
     x.survey(simd, n_topics);
 }
