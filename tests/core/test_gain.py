@@ -94,3 +94,25 @@ def test_a_random_bin_of_outliers_is_the_lowest_topic(bbc):
     theta = np.eye(21)[labels]
     found = tmr2.diagnose(tmr2.Fit(bbc, theta, theta.T @ bbc, normalize="rows"))
     assert found.topics["gain"].idxmin() == 20
+
+
+@pytest.mark.filterwarnings("ignore::tmr2.ScoreWarning")
+def test_shares_of_a_subnormal_total():
+    # NumPy 1.26 reports a false overflow here, on arrays that do not fill its last register.
+    counts, theta, phi = reference.random_arrays(n_documents=13, n_terms=9, n_topics=5)
+    plain, tiny_errors, tiny_counts = (
+        tmr2.diagnose(tmr2.Fit(counts * scale, theta, phi)) for scale in (1, 1e-158, 1e-320)
+    )
+    for table in ("documents", "terms"):
+        found, expected = (getattr(each, table)["residual_share"] for each in (tiny_errors, plain))
+        assert found.to_numpy() == approx(expected.to_numpy(), abs=1e-6)
+        assert getattr(tiny_counts, table)["gain"].isna().all()
+
+
+@pytest.mark.filterwarnings("ignore::tmr2.ScoreWarning")
+@pytest.mark.parametrize("scale", [1e-100, 1e-140])
+def test_gains_do_not_depend_on_the_scale_of_the_counts(scale):
+    plain, scaled = (tmr2.diagnose(tmr2.Fit(COUNTS * by, THETA, PHI)) for by in (1, scale))
+    for table in ("documents", "topics", "terms"):
+        found, expected = (getattr(each, table)["gain"].to_numpy() for each in (scaled, plain))
+        assert found == approx(expected, abs=1e-9, nan_ok=True)

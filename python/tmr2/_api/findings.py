@@ -17,6 +17,7 @@ from tmr2._data.description import Description
 from tmr2._data.fit import Fit
 from tmr2._data.gather import topics_of
 from tmr2._data.pooling import one_hot
+from tmr2._data.shares import shares_of
 from tmr2._metrics import gain, topics
 from tmr2._metrics.coherence import coherence_of, top_terms_of
 from tmr2._metrics.likelihood import Likelihood
@@ -108,7 +109,7 @@ def _document_table(found: Findings, labels: _Labels, usage: topics.Usage) -> "D
         "length": table.length,
         "top_topic": _topics_at(usage.top_topics, labels),
         "residual": table.residual,
-        "residual_share": _shares(table.residual),
+        "residual_share": shares_of(table.residual),
         "gain": gain.document_gains(table),
         "excess_terms": pd.Series(excess, labels.documents, object).array,
     }
@@ -145,7 +146,7 @@ def _topic_table(
         run.notes.add(_duplicates_note(labels.topics[alike] for alike in sets))
     columns = {
         "top_terms": [names[terms[terms >= 0]].tolist() for terms in top.terms],
-        "prevalence": _shares(usage.tokens),
+        "prevalence": shares_of(usage.tokens),
         "partial_r2": found.residuals.partial_r2,
         "coherence": coherence.probabilistic,
         "npmi": coherence.npmi,
@@ -189,7 +190,7 @@ def _term_table(found: Findings, labels: _Labels) -> "DataFrame":
     columns = {
         "count": margins.totals,
         "residual": residual,
-        "residual_share": _shares(residual),
+        "residual_share": shares_of(residual),
         "gain": gain.term_gains(margins, residual, spread_factor(score.kind, score.n_documents)),
     }
     return pd.DataFrame(columns, labels.terms)
@@ -246,7 +247,3 @@ def _topics_at(places: NDArray[np.integer], labels: _Labels) -> "ExtensionArray"
         pd.Series(labels.topics[places]).convert_dtypes().where(places >= 0).array
     )
     return found
-
-
-def _shares(values: Floats) -> Floats:
-    return values / float(values.sum() or 1.0)

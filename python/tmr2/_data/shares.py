@@ -10,6 +10,13 @@ def row_sums(matrix: Matrix) -> Floats:
         return np.asarray(matrix.sum(axis=1, dtype=np.float64)).ravel()
 
 
+def shares_of(values: Floats) -> Floats:
+    """Of their total. Zeros stay zeros."""
+    # No share can overflow, but NumPy 1.26 says that one has when the total is subnormal.
+    with np.errstate(over="ignore"):
+        return values / float(values.sum() or 1.0)
+
+
 def normalize_rows(matrix: Weights) -> Weights:
     """Rows that sum to one. A row that cannot is left as it is, for the core to judge."""
     with np.errstate(over="ignore"):

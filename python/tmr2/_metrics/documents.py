@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from tmr2._data.arrays import Csr, Floats
+from tmr2._data.shares import shares_of
 from tmr2._metrics.margins import Margins
 from tmr2._metrics.ratio import Ratio
 
@@ -35,7 +36,7 @@ class DocumentTable:
         n_tokens = float(length.sum()) or 1.0
         lone_noise = length * (1 - squared_totals / n_tokens / n_tokens)
         noise = np.divide(length * length - squares, length - 1, out=lone_noise, where=length >= 2)
-        return cls(length, residual, distance(1 / len(length)), distance(length / n_tokens), noise)
+        return cls(length, residual, distance(1 / len(length)), distance(shares_of(length)), noise)
 
     @classmethod
     def join(cls, tables: Iterable[Self]) -> Self:

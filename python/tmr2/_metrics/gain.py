@@ -3,6 +3,7 @@
 import numpy as np
 
 from tmr2._data.arrays import Floats
+from tmr2._data.shares import shares_of
 from tmr2._metrics.documents import DocumentTable
 from tmr2._metrics.margins import Margins
 
@@ -24,9 +25,7 @@ def document_gains(table: DocumentTable) -> Floats:
 
 def term_gains(margins: Margins, by_term: Floats, spread_factor: float) -> Floats:
     lengths, squares = margins.lengths, margins.term_squares
-    # The total may be 0, or subnormal, for which NumPy 1.26 reports an overflow. No square is
-    # above 0 then, so the shares do not matter.
-    shares = margins.totals / max(lengths.sum(), np.finfo(float).tiny)
+    shares = shares_of(margins.totals)
     baselines = squares + shares * (shares * np.square(lengths).sum() - 2 * margins.weighted_totals)
     return gain(by_term, spread_factor * np.where(baselines > _ROUNDING * squares, baselines, 0.0))
 
