@@ -117,6 +117,20 @@ def test_prediction(run, n_topics, seed):
     assert table.spread == approx(spreads, rel=1e-10)
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_inference_with_many_topics_a_small_alpha_and_few_words(run, seed):
+    rng = np.random.default_rng(seed)
+    n_topics, length = rng.choice([60, 400, 900]), rng.choice([1, 2, 4, 9])
+    common = reference.rows_to_one([1 / np.arange(1, 201)])
+    phi = 0.5 * common + 0.5 * rng.dirichlet([0.02] * 200, n_topics)
+    counts = sparse.csr_array(rng.multinomial(length, phi[:15]))
+    alpha = np.full(n_topics, rng.choice([0.1, 1, 5]) / n_topics)
+    inference = _core.Inference(phi, alpha.tolist(), (100, 1e-3, 1e-100), run)
+    assert inference.infer(Rows.of(counts), run) == approx(
+        reference.infer(counts, phi, alpha), abs=1e-8
+    )
+
+
 @pytest.mark.parametrize("n_topics", [7, 90])
 def test_input_large_enough_for_many_tasks_and_blocks(run, n_topics):
     counts, theta, phi = reference.random_arrays(0, 9000, 1500, n_topics, 400)

@@ -17,6 +17,8 @@ use crate::{Counts, Dense, Engine, Error, Matrix, Result};
 
 /// The vectors of terms that are worked on at a time, in registers.
 const TILE: usize = 8;
+/// How many rounding errors a resting topic may turn out to claim before it is woken.
+const SLACK: f64 = 16.0;
 
 /// The prior and the stopping rule, as each toolkit has its own.
 #[derive(Debug, Clone)]
@@ -124,6 +126,8 @@ pub(crate) struct Document<T> {
     /// γ of the active topics and then Σγ, in whole lines, which go through exp(ψ) together.
     lines: Vec<[f64; 8]>,
     active: Vec<Active<T>>,
+    /// The topics that go to rest in this iteration.
+    tired: Vec<usize>,
 }
 
 #[derive(Clone, Copy)]
@@ -178,20 +182,28 @@ impl<T: Real> Document<T> {
                 engine.checkpoint()?;
             }
             // As B ≤ 1, a topic can claim at most eₖ Σ ratios tokens. For most topics that soon
-            // falls below rounding error, and they rest until it might rise again.
-            let least = T::EPSILON / ratio_sum;
-            if resting.largest_weight > least {
-                resting = self.wake_all(gamma);
+            // falls below rounding error, and they rest until it might rise again. The last
+            // iteration's ratios only foretell that: they leap when all weights fall together.
+            for least in [T::EPSILON / ratio_sum, 0.0] {
+                if resting.largest_weight > least {
+                    resting = self.wake_all(gamma);
+                }
+                let largest_tired = self.update_active(total, scales, least);
+                resting.largest_weight = resting.largest_weight.max(largest_tired);
+                ratio_sum = self.update_claims(simd, T::narrow(settings.epsilon));
+                if resting.largest_weight == 0.0
+                    || resting.largest_weight * ratio_sum <= SLACK * T::EPSILON
+                {
+                    break;
+                }
             }
+
             let mut change = 0.0;
-            self.update_active(total, scales, least, |topic, weight| {
+            for &topic in &self.tired {
                 let alpha = settings.alpha[topic];
                 change += (std::mem::replace(&mut gamma[topic], alpha) - alpha).abs();
-                resting.largest_weight = resting.largest_weight.max(weight);
                 resting.gamma += alpha;
-            });
-
-            ratio_sum = self.update_claims(simd, T::narrow(settings.epsilon));
+            }
             total = resting.gamma;
             let claims = self.active.iter().zip(vectors::<S, T>(&self.claims));
             for ((&Active { topic, weight }, &claim), next) in
@@ -219,15 +231,12 @@ impl<T: Real> Document<T> {
         Resting { largest_weight: 0.0, gamma: 0.0 }
     }
 
-    /// Gives each active topic its scaled eₖ, or hands it to `rest` with its eₖ.
+    /// Gives each active topic its scaled eₖ. One with no more than `least` becomes tired, and the
+    /// largest eₖ of those is returned.
     #[inline(always)]
-    fn update_active(
-        &mut self,
-        total: f64,
-        scales: &[f64],
-        least: f64,
-        mut rest: impl FnMut(usize, f64),
-    ) {
+    fn update_active(&mut self, total: f64, scales: &[f64], least: f64) -> f64 {
+        self.tired.clear();
+        let mut largest_tired = 0.0_f64;
         let n_before = self.active.len();
         let lines = &mut self.lines[..=n_before / 8];
         lines.as_flattened_mut()[n_before..].fill(total);
@@ -245,10 +254,12 @@ impl<T: Real> Document<T> {
                 active[n_active] = Active { topic, weight: T::narrow(weight * scales[topic]) };
                 n_active += 1;
             } else {
-                rest(topic, weight);
+                self.tired.push(topic);
+                largest_tired = largest_tired.max(weight);
             }
         }
         self.active.truncate(n_active);
+        largest_tired
     }
 
     /// Finds each active topic's claim, and returns the sum of the ratios wᵥ / (e·Bᵥ + ε).
