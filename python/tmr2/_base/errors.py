@@ -5,6 +5,14 @@ class InputError(ValueError):
     """An argument or file is malformed. The message says where, and how to mend it."""
 
 
+class VocabularyError(InputError):
+    """The corpus is counted with another number of terms than the model has."""
+
+
+class TrainingDocumentsError(InputError):
+    """Documents that were given as unseen are the model's training documents."""
+
+
 class UnsupportedModelError(TypeError):
     """The model cannot be scored. The message says why, and what to do instead."""
 

@@ -3,8 +3,12 @@
 import inspect
 import warnings
 from collections.abc import Iterator
+from typing import Literal, TypeAlias
 
 from tmr2._base.errors import ScoreWarning
+
+# What a note is about, where code needs to know. No code reads a note's text.
+NoteKind: TypeAlias = Literal["remark", "poor fit", "fractions"]
 
 
 class Notes:
@@ -12,22 +16,28 @@ class Notes:
 
     def __init__(self, entries: dict[str, bool] | None = None) -> None:
         self.is_warning = dict(entries or {})
+        self._kinds: dict[str, NoteKind] = dict.fromkeys(self.is_warning, "remark")
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.is_warning)
 
-    def add(self, text: str) -> None:
+    def add(self, text: str, kind: NoteKind = "remark") -> None:
         self.is_warning.setdefault(text, False)
+        self._kinds[text] = kind
 
-    def warn(self, text: str) -> None:
+    def warn(self, text: str, kind: NoteKind = "remark") -> None:
         self.is_warning[text] = True
+        self._kinds[text] = kind
 
     def include(self, other: "Notes") -> None:
         for text, is_warning in other.is_warning.items():
-            (self.warn if is_warning else self.add)(text)
+            (self.warn if is_warning else self.add)(text, other._kinds[text])
 
-    def warnings(self) -> list[str]:
-        return [text for text in self if self.is_warning[text]]
+    def has(self, kind: NoteKind) -> bool:
+        return kind in self._kinds.values()
+
+    def warnings(self, *, except_for: NoteKind | None = None) -> list[str]:
+        return [text for text in self if self.is_warning[text] and self._kinds[text] != except_for]
 
     def emit(self) -> None:
         for text in self.warnings():

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tmr2._base import core
-from tmr2._base.errors import InputError
+from tmr2._base.errors import InputError, VocabularyError
 from tmr2._base.run import Run
 from tmr2._data.arrays import Csr, as_numbers
 from tmr2._data.chunk import Chunk, Text
@@ -136,7 +136,7 @@ class Terms:
         counts, targets, columns = matrix.table.values, matrix.targets, matrix.table.columns
         if targets is None and counts.shape[1] != self.n_terms:
             transposed = counts.shape[0] == self.n_terms
-            raise InputError(
+            raise VocabularyError(
                 f"corpus has the shape {counts.shape}, but the model has {self.n_terms:,} terms: "
                 + ("it looks transposed." if transposed else "count with the model's vocabulary.")
             )

@@ -33,7 +33,7 @@ def for_workers(run: Run, to_collect: str) -> Run:
 
 
 def in_partition(index: int, error: InputError) -> InputError:
-    return InputError(f"partition {index}, counting rows from its start: {error}")
+    return type(error)(f"partition {index}, counting rows from its start: {error}")
 
 
 def merge(parts: Iterable[Part[Total]]) -> Part[Total]:

@@ -5,12 +5,15 @@ use pyo3::prelude::*;
 use tmr2_core::Error;
 
 pyo3::import_exception!(tmr2, InputError);
+pyo3::import_exception!(tmr2._base.errors, VocabularyError);
 
 pub fn input_error(error: Error) -> PyErr {
     let remedy = match &error {
         Error::Offsets { .. } => "Check its indptr, or rebuild it with scipy.sparse.csr_array.",
         Error::TermId { .. } => {
-            "Use the vocabulary that the model was trained with, and documents as rows."
+            return VocabularyError::new_err(format!(
+                "{error} Use the vocabulary that the model was trained with, and documents as rows."
+            ));
         }
         Error::Count { value, .. } | Error::Probability { value, .. } if value.is_nan() => {
             "If a missing value stands for zero, as in a table made from pairs, fill it in."
