@@ -57,6 +57,11 @@ class _SquareSums(_Sums):
     weighted_terms: Floats
 
 @type_check_only
+class _PredictiveSums(_SquareSums):
+    overlap: float
+    weighted_predictions: Floats
+
+@type_check_only
 class _LogSums(_Sums):
     log_coefficients: float
     log_probabilities: float
@@ -96,9 +101,10 @@ class Predictor:
         stopping: _Stopping,
         call: Run,
     ) -> Self: ...
-    def predict(
-        self, rows: Rows, keep_shares: bool, call: Run
-    ) -> tuple[_SquareSums, Floats, Floats, Floats]: ...
+    def sums(self, rows: Rows, call: Run) -> _PredictiveSums: ...
+    def details(
+        self, rows: Rows, lengths: Floats, frequencies: Floats, keep_shares: bool, call: Run
+    ) -> tuple[_PredictiveSums, tuple[Floats, Floats], tuple[Floats, Floats], Floats]: ...
 
 @final
 class WordCounter:

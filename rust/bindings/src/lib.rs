@@ -17,7 +17,8 @@ mod _core {
     use pyo3::prelude::*;
     use pyo3::types::PyDict;
     use tmr2_core::{
-        self as kernels, ExcessesWanted, Isa, LikelihoodSums, ScoreSums, Settings, Stream,
+        self as kernels, DetailsWanted, ExcessesWanted, Isa, LikelihoodSums, Prediction, Residuals,
+        ScoreSums, Settings, Stream,
     };
 
     use crate::arrays::{CsrArrays, DenseArray, MatrixArrays, Rows, csr_arrays};
@@ -35,6 +36,7 @@ mod _core {
     use crate::words::WordCounter;
 
     type Vector<'py> = Bound<'py, PyArray1<f64>>;
+    type Pair<'py> = (Vector<'py>, Vector<'py>);
     type Table<'py> = Bound<'py, PyArray2<f64>>;
     type Stack<'py> = Bound<'py, PyArray3<f64>>;
 
@@ -75,6 +77,21 @@ mod _core {
         );
         set_term_sums(&dict, &sums.terms, "weighted_terms")?;
         Ok(dict)
+    }
+
+    fn predictive_sums<'py>(py: Python<'py>, found: &Prediction) -> PyResult<Bound<'py, PyDict>> {
+        let dict = square_sums(py, &found.sums)?;
+        dict.set_item("overlap", found.overlap)?;
+        dict.set_item(
+            "weighted_predictions",
+            PyArray1::from_slice(py, &found.weighted_predictions),
+        )?;
+        Ok(dict)
+    }
+
+    /// By document, and without each topic.
+    fn vectors_of(py: Python<'_>, found: Residuals) -> Pair<'_> {
+        (found.documents.into_pyarray(py), found.without_topic.into_pyarray(py))
     }
 
     fn log_sums<'py>(py: Python<'py>, sums: &LikelihoodSums) -> PyResult<Bound<'py, PyDict>> {
@@ -158,11 +175,11 @@ mod _core {
             rows: Rows<'py>,
             theta: MatrixArrays<'py>,
             call: Call,
-        ) -> PyResult<(Vector<'py>, Vector<'py>)> {
+        ) -> PyResult<Pair<'py>> {
             let (counts, theta) = (rows.view()?, theta.view()?);
             let found =
                 call.run(py, |engine| kernels::residuals(engine, &self.0, &counts, theta))?;
-            Ok((found.documents.into_pyarray(py), found.without_topic.into_pyarray(py)))
+            Ok(vectors_of(py, found))
         }
     }
 
@@ -256,22 +273,36 @@ mod _core {
             call.run(py, |engine| kernels::Predictor::new(engine, phi, folds, settings)).map(Self)
         }
 
-        /// The sums, the two kinds of residuals, and θ of each fold, for no document unless kept.
-        fn predict<'py>(
+        fn sums<'py>(
             &self,
             py: Python<'py>,
             rows: Rows<'py>,
+            call: Call,
+        ) -> PyResult<Bound<'py, PyDict>> {
+            let counts = rows.view()?;
+            predictive_sums(py, &call.run(py, |engine| self.0.predict(engine, &counts, None))?)
+        }
+
+        /// The sums, the residuals, the agreements, and θ of each fold, for no document unless kept.
+        fn details<'py>(
+            &self,
+            py: Python<'py>,
+            rows: Rows<'py>,
+            lengths: PyReadonlyArray1<'py, f64>,
+            frequencies: PyReadonlyArray1<'py, f64>,
             keep_shares: bool,
             call: Call,
-        ) -> PyResult<(Bound<'py, PyDict>, Vector<'py>, Vector<'py>, Stack<'py>)> {
-            let counts = rows.view()?;
-            let found = call.run(py, |engine| self.0.predict(engine, &counts, keep_shares))?;
+        ) -> PyResult<(Bound<'py, PyDict>, Pair<'py>, Pair<'py>, Stack<'py>)> {
+            let (lengths, frequencies) = (lengths.as_slice()?, frequencies.as_slice()?);
+            let (counts, wanted) =
+                (rows.view()?, DetailsWanted { lengths, frequencies, keep_shares });
+            let found = call.run(py, |engine| self.0.predict(engine, &counts, Some(wanted)))?;
             let (n_folds, n_topics) = self.0.shares_shape();
             let shape = [found.shares.len() / (n_folds * n_topics), n_folds, n_topics];
             Ok((
-                square_sums(py, &found.sums)?,
-                found.residuals.documents.into_pyarray(py),
-                found.residuals.without_topic.into_pyarray(py),
+                predictive_sums(py, &found)?,
+                vectors_of(py, found.residuals),
+                vectors_of(py, found.agreements),
                 found.shares.into_pyarray(py).reshape(shape)?,
             ))
         }

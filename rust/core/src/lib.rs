@@ -22,7 +22,7 @@ pub use kernels::excess::{Excess, ExcessesWanted};
 pub use kernels::inference::{Inference, Settings};
 pub use kernels::likelihood::{LikelihoodSums, TermProbabilities};
 pub use kernels::margins::{Margins, margins};
-pub use kernels::predictive::{Prediction, Predictor};
+pub use kernels::predictive::{DetailsWanted, Prediction, Predictor};
 pub use kernels::residuals::{Residuals, residuals};
 pub use kernels::score::{ScoreSums, score};
 pub use kernels::term_squares::term_squares;

@@ -14,8 +14,8 @@ type Figures = [f64; 4];
 pub struct Usage {
     /// Of each document, or -1 if it has no words or no topic.
     pub top_topics: Vec<i64>,
-    /// For each topic, the sums of θ times the length, the residual and the baseline.
-    pub sums: Vec<[f64; 3]>,
+    /// For each topic, the sums of θ times the length, the residual and the baseline, and of (θn)².
+    pub sums: Vec<[f64; 4]>,
     /// For each topic, the documents with the largest share of it; among equals, by gain.
     pub typical: Vec<[Typical; N_TYPICAL]>,
 }
@@ -69,7 +69,7 @@ impl Usage {
         // No document with a share of zero can take this one's place.
         let none = Typical { row: -1, share: 0.0, gain: f64::INFINITY };
         let typical = vec![[none; N_TYPICAL]; n_topics];
-        Self { top_topics: Vec::new(), sums: vec![[0.0; 3]; n_topics], typical }
+        Self { top_topics: Vec::new(), sums: vec![[0.0; 4]; n_topics], typical }
     }
 
     #[inline(always)]
@@ -83,9 +83,8 @@ impl Usage {
                 (top_topic, most) = (topic.into(), share);
             }
             let share = share * factor;
-            for (sum, figure) in
-                self.sums[topic as usize].iter_mut().zip([length, residual, baseline])
-            {
+            let figures = [length, residual, baseline, share * length * length];
+            for (sum, figure) in self.sums[topic as usize].iter_mut().zip(figures) {
                 *sum += share * figure;
             }
             offer(&mut self.typical[topic as usize], Typical { row: row as i64, share, gain });

@@ -6,7 +6,7 @@ use crate::inputs::term_lists::TermLists;
 use crate::inputs::term_major::{Source, TILE_TERMS, TermMajor};
 use crate::kernels::products;
 use crate::running::buffer::Buffer;
-use crate::running::simd::{Real, add_multiple, add_to};
+use crate::running::simd::{Real, add_multiple, add_to, dot};
 use crate::{Engine, Matrix, Result};
 
 pub(crate) enum Weights<T> {
@@ -69,6 +69,20 @@ impl Weights<f64> {
                 }
             }
             Self::Lists(lists) => lists.project(simd, terms, counts, sums),
+        }
+    }
+
+    /// One term of `shares` times Φ. The shares are padded to whole cache lines.
+    #[inline(always)]
+    pub fn mix<S: Simd>(&self, simd: S, term: u32, shares: &[f64]) -> f64 {
+        match self {
+            Self::Rows(all) => dot(simd, shares, all.term(term)),
+            // A Φ that came sparse has no floors.
+            Self::Lists(lists) => {
+                let mut sum = 0.0;
+                lists.for_each_topic(term, |topic, weight| sum += shares[topic] * weight);
+                sum
+            }
         }
     }
 
