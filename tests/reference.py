@@ -51,6 +51,8 @@ def noise(counts):
 
 
 def ceiling(counts):
+    if dense(counts).sum(axis=1).mean() < 60:
+        return np.nan
     return 1 - noise(counts).sum() / squared_spread(counts).sum()
 
 
@@ -104,10 +106,51 @@ def predict(counts, phi, alpha, folds, without_topic=()):
     return predicted
 
 
-def predictive_parts(counts, predicted):
-    """r_d and t_d."""
-    n = len(predicted)
-    return squared_errors(counts, predicted).sum(1), squared_spread(counts).sum(1) * n / (n - 1)
+def predictive_r2_within(counts, terms, phi_by_term, alpha):
+    """For a model that lacks some terms. On those, its errors are those of no topics."""
+    known = [at for at, term in enumerate(terms) if term in phi_by_term]
+    phi, folds = np.array([phi_by_term[terms[at]] for at in known]).T, term_folds(terms)[known]
+    predicted = np.tile(p := frequencies(counts), (len(counts), 1))
+    predicted[:, known] = p[known].sum() * predict(counts[:, known], phi, alpha, folds)
+    errors, lacking = three_errors(counts, predicted), np.delete(np.arange(len(terms)), known)
+    errors[0][:, lacking] = errors[2][:, lacking]
+    spread = squared_spread(counts).sum() * len(counts) / (len(counts) - 1)
+    return 1 - blended(errors, best_weight(errors)).sum() / spread
+
+
+def three_errors(counts, predicted):
+    """r, x and b, for each document and term."""
+    y = dense(counts)
+    lengths, c = y.sum(axis=1, keepdims=True), len(y) / (len(y) - 1)
+    own, plain = y - lengths * predicted, y - lengths * frequencies(y)
+    return np.array([own**2, c * own * plain, c * plain**2])
+
+
+def blended(errors, weight):
+    r, x, b = errors
+    return weight**2 * r + 2 * weight * (1 - weight) * x + (1 - weight) ** 2 * b
+
+
+def best_weight(*errors):
+    """The λ of these folds together: where the parabola turns, or else at one of its ends."""
+    r, x, b = totals = sum(each.sum(axis=(1, 2)) for each in errors)
+    turn = np.clip((b - x) / (r + b - 2 * x or 1), 0, 1)
+    return min([turn, 0.0, 1.0], key=lambda weight: blended(totals, weight))
+
+
+def calibration(counts, predicted):
+    return best_weight(three_errors(counts, predicted))
+
+
+def calibrated_errors(counts, predicted, weight=None):
+    weight = calibration(counts, predicted) if weight is None else weight
+    return blended(three_errors(counts, predicted), weight)
+
+
+def predictive_parts(counts, predicted, weight=None):
+    """r_d, calibrated, and t_d."""
+    n, errors = len(predicted), calibrated_errors(counts, predicted, weight)
+    return errors.sum(1), squared_spread(counts).sum(1) * n / (n - 1)
 
 
 def predictive_r2(counts, predicted):
@@ -181,6 +224,24 @@ def excesses(counts, predicted):
     return np.where(y > 0, y - y.sum(axis=1, keepdims=True) * predicted, -np.inf)
 
 
-def cosines(phi):
-    unit = phi / np.linalg.norm(phi, axis=1, keepdims=True)
-    return unit @ unit.T - 2 * np.eye(len(phi))
+def centred_units(phi, counts):
+    centred = rows_to_one(phi) - frequencies(counts)
+    return centred / np.linalg.norm(centred, axis=1, keepdims=True)
+
+
+def cosines(phi, counts):
+    """Each topic's with itself is lowered out of the way."""
+    unit = centred_units(phi, counts)
+    return unit @ unit.T - 3 * np.eye(len(phi))
+
+
+def chance_gain(counts, theta):
+    tokens = dense(counts).sum(axis=1, keepdims=True) * theta
+    return (tokens**2).sum(axis=0) / tokens.sum(axis=0) ** 2
+
+
+def distinctive_terms(phi, counts):
+    p = frequencies(counts)
+    with np.errstate(all="ignore"):
+        scores = np.where((phi > p) & (p > 0), phi * np.log(phi / p), 0)
+    return [[v for v in np.argsort(-row, kind="stable")[:10] if row[v] > 0] for row in scores]

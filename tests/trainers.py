@@ -30,14 +30,24 @@ def arrays(model):
     return dict(zip(model.used_vocabs, phi.T, strict=True)), model.alpha
 
 
-def predictive_parts(models, documents, seed=0):
-    """r_d and t_d of each model, on the terms that all know."""
+def predictions(models, documents, seed=0):
+    """The counts of the terms that all know, and what each model predicts of them."""
     read = list(map(arrays, models))
     terms = sorted(set.intersection(*(set(columns) for columns, _ in read)))
     counts, folds = reference.count(documents, terms), reference.term_folds(terms, seed=seed)
     phis = [(np.array([columns[term] for term in terms]).T, alpha) for columns, alpha in read]
-    predicted = [reference.predict(counts, phi, alpha, folds) for phi, alpha in phis]
-    return [np.array(reference.predictive_parts(counts, each)) for each in predicted]
+    return [(counts, reference.predict(counts, phi, alpha, folds)) for phi, alpha in phis]
+
+
+def predictive_parts(models, documents, seed=0):
+    """r_d and t_d of each model."""
+    return [np.array(reference.predictive_parts(*p)) for p in predictions(models, documents, seed)]
+
+
+def pooled_parts(folds):
+    """r_d and t_d for each fold's counts and prediction, with one calibration for all."""
+    weight = reference.best_weight(*(reference.three_errors(*fold) for fold in folds))
+    return [np.array(reference.predictive_parts(*fold, weight)) for fold in folds]
 
 
 def r2(parts):

@@ -30,7 +30,8 @@ def test_figures_equal_the_dense_computation_and_add_up(predictive):
         found = tmr2.diagnose(tmr2.Fit(COUNTS[:2], THETA[:2], PHI), COUNTS, predictive=True)
         predicted = reference.predict(COUNTS, PHI, 0.1, reference.term_folds(range(60)))
         factor = 300 / 299
-    r = reference.squared_errors(COUNTS, predicted).sum(1)
+    errors = reference.calibrated_errors if predictive else reference.squared_errors
+    r = errors(COUNTS, predicted).sum(1)
     t = reference.squared_spread(COUNTS).sum(1) * factor
     b = reference.no_topic_errors(COUNTS, predictive).sum(1)
     table = found.by(LABELS)

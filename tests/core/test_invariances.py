@@ -14,7 +14,7 @@ import reference
 import tmr2
 from tmr2._data import gather, terms
 
-COUNTS, THETA, PHI = reference.random_arrays()
+COUNTS, THETA, PHI = reference.random_arrays(length=70)
 TERMS = [f"term{at}" for at in range(PHI.shape[1])]
 METRICS = {
     "score": lambda *args, **options: operator.attrgetter("r2", "baseline", "ceiling")(

@@ -48,7 +48,7 @@ def test_sums_of_squares(run, n_topics, seed):
     score, table, partial = residuals_of(tmr2.Fit(counts, theta, phi), run)
     assert score == approx(reference.r2(counts, predicted), abs=1e-12)
     assert score.baseline == approx(reference.baseline(counts), abs=1e-12)
-    assert score.ceiling == approx(reference.ceiling(counts), abs=1e-12)
+    assert score.ceiling == approx(reference.ceiling(counts), abs=1e-12, nan_ok=True)
     assert score.standard_error == approx(reference.standard_error(counts, predicted), abs=1e-11)
     assert table.residual == approx(
         reference.squared_errors(counts, predicted).sum(axis=1), abs=1e-9
@@ -57,7 +57,7 @@ def test_sums_of_squares(run, n_topics, seed):
 
 
 def test_the_table_of_documents(run):
-    counts, theta, phi = reference.random_arrays()
+    counts, theta, phi = reference.random_arrays(length=70)
     counts[:2] = 0
     counts[1, 5] = 1
     score, table, _ = residuals_of(tmr2.Fit(counts.astype(float), theta, phi), run)
@@ -161,4 +161,6 @@ def test_huge_sparse_matrix_needs_no_dense_one():
 
 def test_vanishing_probabilities_count_in_the_likelihood():
     fit = tmr2.Fit([[3, 1], [2, 0]], [[1.0], [1.0]], [[1.0, 1e-320]])
-    assert tmr2.likelihood(fit).log_likelihood == approx(np.log(4) + np.log(1e-320), rel=1e-14)
+    with pytest.warns(tmr2.ScoreWarning, match="R² is negative"):  # as score does
+        found = tmr2.likelihood(fit)
+    assert found.log_likelihood == approx(np.log(4) + np.log(1e-320), rel=1e-14)

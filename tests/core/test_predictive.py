@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -26,7 +28,11 @@ def test_the_score_and_its_frame():
     assert score == approx(reference.predictive_r2(UNSEEN, PREDICTED), abs=1e-9)
     assert score.ss_total == approx(factor * reference.squared_spread(UNSEEN).sum())
     assert score.baseline == approx(reference.baseline(UNSEEN))
-    assert score.ceiling == approx(1 - (1 - reference.ceiling(UNSEEN)) / factor)
+    assert score.calibration == approx(reference.calibration(UNSEEN, PREDICTED))
+    assert np.isnan(tmr2.score(MODEL).calibration)
+    longer = reference.random_arrays(n_documents=120, length=90)[0][60:]
+    ceiling = tmr2.predictive_score(MODEL, longer).ceiling
+    assert ceiling == approx(1 - (1 - reference.ceiling(longer)) / factor)
     assert (score.kind, score.n_tokens, score.notes) == ("predictive", UNSEEN.sum(), ())
     assert score.summary().startswith(f"Predictive R² = {score:.3f}")
 
@@ -45,6 +51,59 @@ def test_labelled_folds_are_aligned(form):
     pairs = [("unknown", 9), *zip(TERMS, 10 * FOLDS - 3, strict=True)][::-1]
     found = tmr2.predictive_score(MODEL, UNSEEN, term_folds=form(pairs))
     assert found == tmr2.predictive_score(MODEL, UNSEEN)
+
+
+def drawn(seed):
+    """A model that is right, too sure or wrong, and short or long documents with some empty."""
+    rng = np.random.default_rng(seed)
+    sizes = {"n_terms": rng.integers(15, 200), "n_topics": rng.choice([1, 2, 7, 40])}
+    length, n_documents = rng.choice([3, 12, 90]), rng.integers(8, 70)
+    counts, theta, phi = reference.random_arrays(seed, n_documents, **sizes, length=length)
+    phi = reference.rows_to_one([phi, phi**3, rng.permuted(phi, axis=1)][seed % 3])
+    alpha = rng.choice([0.001, 0.1, 1])
+    return tmr2.Fit(counts[:1] + 1, theta[:1], phi, alpha=alpha), counts, phi, alpha
+
+
+@pytest.mark.filterwarnings("ignore:The model predicts no better")
+@pytest.mark.parametrize("seed", range(24))
+def test_calibration_equals_the_dense_computation_for_any_threads_and_chunks(seed, monkeypatch):
+    model, counts, phi, alpha = drawn(seed)
+    folds = reference.term_folds(range(phi.shape[1]))
+    predicted = reference.predict(counts, phi, alpha, folds)
+    weight, errors = (
+        f(counts, predicted) for f in (reference.calibration, reference.calibrated_errors)
+    )
+    baselines = reference.no_topic_errors(counts, is_predictive=True)
+    monkeypatch.setattr(terms, "MAX_DOCUMENTS", 1 + seed * 3)
+    score, found = (
+        call(model, counts, threads=1 + seed % 4)
+        for call in (tmr2.predictive_score, partial(tmr2.diagnose, predictive=True))
+    )
+    for each in (score, found.score):
+        assert each == approx(reference.predictive_r2(counts, predicted), abs=1e-8)
+        assert each.calibration == approx(weight, abs=1e-7)
+        assert each.gain == approx(1 - errors.sum() / baselines.sum(), abs=1e-8)
+        assert each >= each.baseline
+    assert found.documents["residual"].to_numpy() == approx(errors.sum(1).clip(0), abs=1e-6)
+    assert found.terms["residual"].to_numpy() == approx(errors.sum(0).clip(0), abs=1e-6)
+    for k, found_share in enumerate(found.topics["partial_r2"] if len(phi) < 10 else []):
+        without = reference.predict(counts, phi, alpha, folds, k)
+        rest = reference.calibrated_errors(counts, without, weight).sum()
+        assert found_share == approx(1 - errors.sum() / rest, abs=1e-7)
+
+
+def test_a_model_that_is_too_sure_still_beats_one_that_knows_nothing():
+    sure, wrong = (
+        tmr2.Fit(COUNTS[:1], THETA[:1], phi, normalize="rows") for phi in (PHI**6, PHI[:, ::-1])
+    )
+    uncalibrated = reference.r2(UNSEEN, reference.predict(UNSEEN, sure.phi, 0.1, FOLDS))
+    score = tmr2.predictive_score(sure, UNSEEN, term_folds=FOLDS)
+    assert uncalibrated < score.baseline < score - 0.05
+    assert f"a weight of {score.calibration:.2f}" in score.summary()
+    with pytest.warns(tmr2.ScoreWarning, match="no better than no topics"):
+        nothing = tmr2.predictive_score(wrong, UNSEEN)
+    assert nothing.calibration < 0.05
+    assert 0 <= nothing.gain < 5e-4
 
 
 def test_the_order_of_documents_and_terms_does_not_matter():
@@ -75,7 +134,7 @@ def test_a_stream_is_read_once_in_batches(monkeypatch):
         pd.testing.assert_frame_equal(getattr(found, name), getattr(expected, name))
 
 
-@pytest.mark.filterwarnings("ignore:R² is (negative|below)")
+@pytest.mark.filterwarnings("ignore:(R² is (negative|below)|The model predicts no better)")
 def test_topics_that_are_dead_or_lie_in_one_fold():
     phi = np.vstack([PHI, np.zeros(60), reference.rows_to_one([FOLDS == 0]), np.eye(1, 60)])
     counts = np.vstack([UNSEEN, 9 * np.eye(2, 60), np.zeros(60)])
@@ -94,7 +153,7 @@ def test_a_repeated_word_cannot_predict_itself():
     assert tmr2.predictive_score(model, counts) < 0.1
 
 
-@pytest.mark.filterwarnings("ignore:R² is (negative|below)")
+@pytest.mark.filterwarnings("ignore:(R² is (negative|below)|The model predicts no better)")
 def test_few_documents_score_as_many_do():
     fit = tmr2.simulate(n_documents=2000, n_terms=1000, n_topics=30, length=40, seed=0)
     model, unseen = tmr2.Fit(fit.counts[:1], fit.theta[:1], fit.phi), fit.counts[1:]
@@ -106,15 +165,15 @@ def test_few_documents_score_as_many_do():
 
 def test_every_residual_of_diagnose_is_predictive():
     found = tmr2.diagnose(MODEL, UNSEEN, predictive=True)
-    errors = reference.squared_errors(UNSEEN, PREDICTED)
+    errors = reference.calibrated_errors(UNSEEN, PREDICTED)
     assert found.score == tmr2.predictive_score(MODEL, UNSEEN)
     error = reference.ratio_error(*reference.predictive_parts(UNSEEN, PREDICTED))
     assert found.score.standard_error == approx(error)
     assert found.documents["residual"].to_numpy() == approx(errors.sum(axis=1))
     assert found.terms["residual"].to_numpy() == approx(errors.sum(axis=0), abs=1e-9)
     without = (reference.predict(UNSEEN, PHI, 0.2, FOLDS, k) for k in range(5))
-    partial = [1 - errors.sum() / reference.squared_errors(UNSEEN, rest).sum() for rest in without]
-    assert found.topics["partial_r2"].tolist() == approx(partial)
+    rests = [reference.calibrated_errors(UNSEEN, p, found.score.calibration).sum() for p in without]
+    assert found.topics["partial_r2"].tolist() == approx(1 - errors.sum() / rests)
     theta = np.mean([shares for _, shares in reference.fold_shares(UNSEEN, PHI, 0.2, FOLDS)], 0)
     assert found.topics["prevalence"].to_numpy() == approx(UNSEEN.sum(1) @ theta / UNSEEN.sum())
     assert found.likelihood.to_dict() == tmr2.likelihood(MODEL, UNSEEN, heldout=True).to_dict()

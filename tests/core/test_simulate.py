@@ -137,6 +137,7 @@ def test_published_simulations(shared, row):
     fits = [tmr2.simulate(**sizes, length=published["mean_length"], seed=seed) for seed in range(5)]
     scores = list(map(tmr2.score, fits))
     assert np.mean(scores) == approx(published["r2"], abs=0.03)
-    assert np.mean([score.normalized_r2 for score in scores]) == approx(1, abs=0.05)
+    expected = 1 if published["mean_length"] >= 60 else np.nan
+    assert np.mean([s.normalized_r2 for s in scores]) == approx(expected, abs=0.05, nan_ok=True)
     mcfadden = np.mean([tmr2.likelihood(fit).mcfadden_r2 for fit in fits])
     assert mcfadden == approx(published["mcfadden_r2"], abs=0.03)

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from gensim.models import LdaModel
@@ -10,7 +12,9 @@ import trainers
 import zoo
 from trainers import gibbs, variational
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*R² is (negative|below)")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:.*(R² is (negative|below)|The model predicts no better)"
+)
 
 
 def test_compare_toolkits_on_the_same_counts():
@@ -69,6 +73,14 @@ def test_predictive_ranks_with_paired_differences_on_the_common_terms(models):
         reference.count(unseen, trainers.arrays(m)[0]).sum() for m in models.values()
     )
     assert table.loc[list(models), "coverage"].tolist() == approx([1, n_common / n_own])
+
+
+def test_no_token_is_left_out_twice(models):
+    table = tmr2.compare(models, lee.NEW_TOKENS, predictive=True)
+    for notes, n_scored in zip(table["notes"], table["n_tokens"], strict=True):
+        told = re.findall(r"Left out.*?: ([\d,]+) token", " ".join(notes))
+        n_left_out = sum(int(n.replace(",", "")) for n in told)
+        assert n_scored + n_left_out == sum(map(len, lee.NEW_TOKENS))
 
 
 def test_in_sample_on_common_terms_keeps_the_proportions_of_each_prediction():
@@ -140,7 +152,7 @@ def test_what_makes_a_comparison_unfair_is_told(models):
     assert "stems" in str(caught[0].message)
     with pytest.warns(tmr2.ScoreWarning, match="b: .*in the same order"):
         against(models["tomotopy"], lee.NEW_TOKENS[::-1])
-    with pytest.warns(tmr2.ScoreWarning, match="b: These are the model's training documents"):
+    with pytest.raises(tmr2.InputError, match="b: these are the model's training documents"):
         against(gibbs(8, lee.NEW_TOKENS, 0), lee.NEW_TOKENS)
     with pytest.raises(tmr2.InputError, match="a: 60; b: 59"):
         against(models["tomotopy"], lee.NEW_TOKENS[1:])
@@ -157,7 +169,7 @@ def test_reordered_documents_are_told_however_alike_they_are():
     fits = (
         tmr2.Fit(rows, theta, phi, vocabulary=list("abcdef")) for rows in (counts, counts[::-1])
     )
-    with pytest.warns(tmr2.ScoreWarning, match="in the same order"):
+    with pytest.raises(tmr2.InputError, match="in the same order"):
         tmr2.compare(dict(enumerate(fits)), vocabulary="common")
 
 

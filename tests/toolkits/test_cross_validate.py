@@ -17,7 +17,7 @@ from zoo.sklearn_models import WORDS, new_nmf
 DOCUMENTS = lee.ALL_TOKENS[:104]  # no two are alike
 
 # Some of these small models do worse than having no topics.
-pytestmark = pytest.mark.filterwarnings("ignore:.*R² is below")
+pytestmark = pytest.mark.filterwarnings("ignore:.*(R² is below|The model predicts no better)")
 
 
 def run(methods, **arguments):
@@ -43,8 +43,9 @@ def test_pooled_sums_and_the_wider_interval(rival, n_folds):
     table, folds = run({"gibbs": partial(gibbs, 8), "rival": rival}, folds=n_folds, seed=5)
     assert list(folds) == list(range(5, 5 + n_folds))
     assert sorted(words for unseen, _ in folds.values() for words in unseen) == sorted(DOCUMENTS)
-    by_fold = [trainers.predictive_parts(models, unseen, 5) for unseen, models in folds.values()]
-    ranked = sorted(zip(*by_fold, strict=True), key=lambda parts: -trainers.r2(np.hstack(parts)))
+    by_fold = [trainers.predictions(models, unseen, 5) for unseen, models in folds.values()]
+    by_method = map(trainers.pooled_parts, zip(*by_fold, strict=True))
+    ranked = sorted(by_method, key=lambda parts: -trainers.r2(np.hstack(parts)))
     best, other = map(np.hstack, ranked)
     assert table["r2"].tolist() == approx([trainers.r2(best), trainers.r2(other)], abs=1e-7)
     assert table["n_documents"].tolist() == [104, 104]

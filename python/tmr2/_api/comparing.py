@@ -10,7 +10,7 @@ from tmr2._base.run import Run
 from tmr2._base.tables import is_table
 from tmr2._data.corpus import listed
 from tmr2._data.held import Held
-from tmr2._metrics.differences import ByFold, Difference, differences, pooled
+from tmr2._metrics.differences import ByFold, Difference, calibrated_together, differences, pooled
 from tmr2._metrics.r_squared import RSquared
 from tmr2._metrics.score import Score
 from tmr2._models.source import Source, batches
@@ -23,6 +23,7 @@ Item = TypeVar("Item")
 _COLUMNS = (
     "r2",
     "baseline",
+    "gain",
     "ceiling",
     "normalized_r2",
     "n_topics",
@@ -50,7 +51,7 @@ def with_corpora(
 
 
 def require_comparison(table: object, subject: str) -> None:
-    if not (is_table(table) and len(table) and {"r2", "baseline", "ceiling"} <= set(table.columns)):
+    if not (is_table(table) and len(table) and {"r2", "baseline"} <= set(table.columns)):
         raise InputError(f"{subject} needs the table of tmr2.compare or tmr2.cross_validate.")
 
 
@@ -110,15 +111,17 @@ def ranked_table(results: Mapping[Name, ByFold], coverage: Mapping[Name, float])
     """The best first. One with no result comes last, with no rank."""
     import pandas as pd
 
+    results = {name: calibrated_together(folds) for name, folds in results.items()}
     scores = {name: pooled(folds) for name, folds in results.items() if folds}
     table = score_table(scores)
     table["standard_error"] = [score.standard_error for score in scores.values()]
+    table["calibration"] = [score.calibration for score in scores.values()]
     table = table.reindex(pd.Index(results, name="model", tupleize_cols=False))
     gaps = difference_columns(differences(results).values())
     table = table.assign(**gaps)
     table["coverage"] = [coverage.get(name, math.nan) for name in results]
     ranks = table["difference"].rank(method="min", ascending=False).astype("Int64")
-    columns = ["rank", "r2", "standard_error", *gaps, "coverage", *_COLUMNS[1:]]
+    columns = ["rank", "r2", "standard_error", *gaps, "coverage", *_COLUMNS[1:], "calibration"]
     return table.assign(rank=ranks)[columns].sort_values("rank", kind="stable")
 
 

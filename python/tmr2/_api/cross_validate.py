@@ -10,11 +10,12 @@ from tmr2._base.arguments import whole_number
 from tmr2._base.errors import InputError
 from tmr2._base.run import Documents, Run
 from tmr2._data.common import on_common_terms, require_same_length
+from tmr2._data.copies import Positions
 from tmr2._data.folds import N_TERM_FOLDS, TermFolds
 from tmr2._data.held import Held
-from tmr2._data.split import Divisible, Positions
+from tmr2._data.split import Divisible
 from tmr2._metrics.predictive import Predictive
-from tmr2._metrics.r_squared import is_poor_fit, poor_fit
+from tmr2._metrics.r_squared import poor_fit
 from tmr2._metrics.residuals import Residuals
 from tmr2._models.registry import accepted_options, resolve
 from tmr2._models.source import require_unseen
@@ -51,7 +52,8 @@ def cross_validate(
             them in another form, such as raw strings, is given as ``(train, corpus)``.
         corpus: All documents, in a form in which the models can be scored.
         folds: Into how many to split the documents.
-        groups: A label for each document, such as its author. A group stays within one fold.
+        groups: A label for each document, such as its author. A group stays within one fold, as
+            does a set of copies.
         seed: Fixes all folds. The fits of each get ``seed``, ``seed + 1`` and so on.
         term_folds: As for ``predictive_score``.
 
@@ -122,9 +124,8 @@ class _Study(Generic[Name]):
                 continue
             self._coverage.setdefault(name, []).append(common[name].coverage)
             # A small fold may well be poor; only the pooled figure counts.
-            for text in part.notes.warnings():
-                if not is_poor_fit(text):
-                    self._run.notes.warn(f"{name}: {text}")
+            for text in part.notes.warnings(except_for="poor fit"):
+                self._run.notes.warn(f"{name}: {text}")
 
     def table(self) -> "DataFrame":
         if not any(self._results.values()):

@@ -21,6 +21,7 @@ from tmr2._data.foreign import is_series
 from tmr2._data.gather import gather_all, rows_of, tidied, topics_of, without_empty
 from tmr2._data.held import Held
 from tmr2._data.shares import normalize_rows, scale_rows
+from tmr2._metrics.explained import explain
 from tmr2._metrics.likelihood import LogLikelihood
 from tmr2._metrics.margins import Margins
 from tmr2._metrics.residuals import residuals_of, squared_predictions
@@ -94,7 +95,8 @@ def _fitted(
     sums, excess = metric.sums_and_excess(batch, lengths, aside)
     aside.notes.include(Notes(fit._notes))
     likelihood, tokens = metric.finish(sums, aside), scale_rows(fit._theta, lengths)
-    by_term = squared_predictions(tokens, normalize_rows(fit._phi), run) - 2 * sums.cross
+    squares = squared_predictions(tokens, normalize_rows(fit._phi), run)
+    by_term = margins.term_squares + (squares - 2 * sums.cross)
     return source, Findings(
         whole, fit, margins, tokens, residuals, likelihood, by_term, excess.terms
     )
@@ -109,7 +111,7 @@ def _predicted(
     source.require_one_phi()
     held = Held.of(batches(source.unseen(), corpus, run), run)
     likelihood = HeldoutLikelihood(seed).measure(held.batches, run.part())
-    residuals, by_term, thetas, excess, n_folds = metric.explain(held, run)
+    residuals, by_term, thetas, excess, n_folds = explain(metric, held, run)
     pairs = zip(held.batches, thetas, strict=True)
     fit = whole = gather_all((dataclasses.replace(b, theta=theta) for b, theta in pairs), run)
     if run.drop_empty:

@@ -27,6 +27,13 @@ class Common(NamedTuple):
     coverage: float  # the share of the model's own tokens that remain
 
 
+class Words(NamedTuple):
+    """Documents in the terms on which several models are to be scored, known to them or not."""
+
+    vocabulary: Labels
+    counts: Csr
+
+
 def on_common_terms(models: Mapping[Name, Held], run: Run) -> dict[Name, Common]:
     """Every model with the first one's counts. Their Θ and Φ must have been checked."""
     require_same_length({name: held.counts.shape[0] for name, held in models.items()})
@@ -39,7 +46,6 @@ def on_common_terms(models: Mapping[Name, Held], run: Run) -> dict[Name, Common]
         raise InputError(
             "the documents have no term that all the models know. Prepare the texts alike for all."
         )
-    uncommon = LeftOut(removed=float(lead.counts.sum() - counts.sum()))
 
     found = {}
     for name, held in models.items():
@@ -52,18 +58,33 @@ def on_common_terms(models: Mapping[Name, Held], run: Run) -> dict[Name, Common]
                 "the comparison says little of it. Does one model have stems or n-grams where "
                 "another has words? Prepare the texts alike."
             )
+        if _is_reordered(own, counts) and held.batches[0].theta is not None:
+            raise InputError(
+                f"{name}: its corpus has the documents of {first} in another order, and the counts "
+                "of one serve for all. Give them all in the same order."
+            )
         if _are_other_documents(own, counts):
             run.notes.warn(
                 f"{name}: Its corpus has other words than that of {first}, whose counts were used "
                 "for all. Are they the same documents, in the same order?"
             )
         batches = _cut(held.batches, columns, common, counts)
-        # Its unknown tokens are scaled, so that their share stays that of its own corpus.
         left_out = sum((batch.left_out for batch in held.batches), NOTHING)
-        left_out = left_out.times(float(counts.sum() / (held.counts.sum() or 1)))
-        batches[0] = dataclasses.replace(batches[0], left_out=left_out + uncommon)
+        left_out += LeftOut(uncommon=float(held.counts.sum() - own.sum()))
+        batches[0] = dataclasses.replace(batches[0], left_out=left_out)
         found[name] = Common(Held.of(batches, run), coverage)
     return found
+
+
+def on_terms(held: Held, words: Words, run: Run) -> Held:
+    """The model on those of these terms that it knows, with these counts of the same documents."""
+    vocabulary, counts = words
+    columns = positions(vocabulary, held.batches[0].topics.terms.texts)
+    known = np.flatnonzero(columns >= 0)
+    if not len(known):
+        raise InputError("the model knows none of the terms on which it is to be scored.")
+    shared = tuple(vocabulary[at] for at in known.tolist())
+    return Held.of(_cut(held.batches, columns[known], shared, counts[:, known]), run)
 
 
 def require_same_length(lengths: Mapping[Name, int]) -> None:
@@ -75,11 +96,14 @@ def require_same_length(lengths: Mapping[Name, int]) -> None:
         )
 
 
-def _are_other_documents(own: Csr, counts: Csr) -> bool:
+def _is_reordered(own: Csr, counts: Csr) -> bool:
     """Tokenisers differ a little. But they do not give equal term totals from unequal rows."""
+    return np.array_equal(own.sum(axis=0), counts.sum(axis=0)) and (own - counts).nnz > 0
+
+
+def _are_other_documents(own: Csr, counts: Csr) -> bool:
     n_shared, n_tokens = own.minimum(counts).sum(), (own.sum() + counts.sum()) / 2
-    is_reordered = np.array_equal(own.sum(axis=0), counts.sum(axis=0)) and (own - counts).nnz
-    return bool(is_reordered or n_shared < 2 / 3 * n_tokens)
+    return _is_reordered(own, counts) or bool(n_shared < 2 / 3 * n_tokens)
 
 
 def _vocabulary(name: Name, models: Mapping[Name, Held]) -> Labels:

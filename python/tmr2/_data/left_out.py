@@ -24,8 +24,9 @@ class LeftOut:
     unknown: float = 0.0
     respelt: float = 0.0  # unknown ones that would be known in lower case or without punctuation
     pruned: float = 0.0  # as many as a vocabulary cut this short may miss in any text
-    removed: float = 0.0  # on purpose, by the toolkit's or the comparison's settings
+    removed: float = 0.0  # on purpose, by the toolkit's settings
     erased: float = 0.0  # by the toolkit's cleaning, which the user may not know of
+    uncommon: float = 0.0  # known to this model, but not to all that it is compared with
     # These grow with the corpus, so the sums of a stream do without them.
     details: tuple[Unknown, ...] = ()
 
@@ -43,7 +44,7 @@ class LeftOut:
         return type(self)(**scaled, details=())
 
     def unknown_share(self, n_known: float) -> float:
-        return self.unknown / (self.unknown + n_known) if self.unknown else 0.0
+        return self.unknown / (self.unknown + self.uncommon + n_known) if self.unknown else 0.0
 
     def require_known(self, n_known: float) -> None:
         if n_known or not (self.unknown or self.erased):
@@ -62,7 +63,9 @@ class LeftOut:
                 f"Left out as removed from the vocabulary on purpose: "
                 f"{counted(self.removed, 'token')}."
             )
-        share = self.unknown_share(n_known)
+        if self.uncommon:
+            notes.add(f"Left out as unknown to another model: {counted(self.uncommon, 'token')}.")
+        share, n_known = self.unknown_share(n_known), n_known + self.uncommon
         if self.unknown:
             amount = f"{counted(self.unknown, 'token')}, {share:.1%} of all"
             notes.add(f"Left out as unknown to the model: {amount}.")

@@ -8,7 +8,9 @@ import numpy as np
 from scipy import special
 
 from tmr2._data.arrays import Floats
+from tmr2._metrics.calibration import best_weight
 from tmr2._metrics.documents import DocumentTable
+from tmr2._metrics.r_squared import is_credible
 from tmr2._metrics.ratio import Ratio
 from tmr2._metrics.residuals import Residuals
 from tmr2._metrics.score import Score
@@ -27,8 +29,28 @@ class Difference(NamedTuple):
     high: float = math.nan
 
 
+def calibrated_together(folds: ByFold) -> ByFold:
+    """Predictive results with one calibration for all. Each fold's own would flatter the model."""
+    return folds if len(folds) < 2 else _recalibrated(folds)
+
+
+def _recalibrated(folds: ByFold) -> ByFold:
+    weight = best_weight(DocumentTable.join(f.documents for f in folds.values()).total_errors)
+
+    def calibrated(found: Residuals) -> Residuals:
+        table = found.documents.calibrated(weight)
+        r2 = math.nan if math.isnan(found.score) else 1 - table.unexplained.value
+        score = found.score._with(r2, calibration=weight, ss_resid=float(table.residual.sum()))
+        return found._replace(score=score, documents=table)
+
+    return {at: calibrated(found) for at, found in folds.items()}
+
+
 def pooled(folds: ByFold) -> Score:
-    """The score of the folds' sums together. Its terms and topics are those of the mean fold."""
+    """The score of the folds' sums together. Its terms and topics are those of the mean fold.
+
+    Predictive folds must have been calibrated together.
+    """
     scores = [found.score for found in folds.values()]
     if len(scores) == 1 or all(map(math.isnan, scores)):
         return scores[0]
@@ -41,10 +63,13 @@ def pooled(folds: ByFold) -> Score:
 
     r2, baseline = explained("r2", table.residual), explained("baseline", table.baseline)
     ceiling = explained("ceiling", table.noise)
+    if not is_credible(ceiling, r2, float(table.length.mean()), scores[0].kind):
+        ceiling = math.nan
     has_room = ceiling > baseline and not all(math.isnan(score.normalized_r2) for score in scores)
     return Score._of(
         r2,
         baseline=baseline,
+        calibration=scores[0].calibration,
         ceiling=ceiling,
         normalized_r2=(r2 - baseline) / (ceiling - baseline) if has_room else math.nan,
         standard_error=max(table.unexplained.standard_error, _between_folds(scores)[0]),
@@ -81,6 +106,8 @@ def _difference(own: ByFold, best: ByFold) -> Difference:
     shared = [at for at in own if at in best and not math.isnan(own[at].score - best[at].score)]
     if not shared:
         return Difference()
+    if own.keys() != best.keys():  # or the folds that one lacks would count through the calibration
+        own, best = (_recalibrated({at: side[at] for at in shared}) for side in (own, best))
     mine, theirs = (DocumentTable.join(side[at].documents for at in shared) for side in (own, best))
     if not mine.is_paired_with(theirs):
         return Difference(theirs.unexplained.value - mine.unexplained.value)

@@ -8,6 +8,7 @@ import numpy as np
 
 from tmr2._data.arrays import Csr, Floats
 from tmr2._data.shares import shares_of
+from tmr2._metrics.calibration import Errors
 from tmr2._metrics.margins import Margins
 from tmr2._metrics.ratio import Ratio
 
@@ -21,6 +22,9 @@ class DocumentTable:
     spread: Floats  # t_d: from the mean document
     baseline: Floats  # b_d: from the prediction of a model with no topics
     noise: Floats  # e_d: what chance alone adds to r_d
+    # What a predictive residual is calibrated from. For any other, both are the residual itself.
+    uncalibrated: Floats
+    cross: Floats  # x_d
 
     @classmethod
     def of(cls, counts: Csr, margins: Margins, residual: Floats, spread_factor: float) -> Self:
@@ -36,12 +40,24 @@ class DocumentTable:
         n_tokens = float(length.sum()) or 1.0
         lone_noise = length * (1 - squared_totals / n_tokens / n_tokens)
         noise = np.divide(length * length - squares, length - 1, out=lone_noise, where=length >= 2)
-        return cls(length, residual, distance(1 / len(length)), distance(shares_of(length)), noise)
+        spread, baseline = distance(1 / len(length)), distance(shares_of(length))
+        return cls(length, residual, spread, baseline, noise, residual, residual)
 
     @classmethod
     def join(cls, tables: Iterable[Self]) -> Self:
         columns = zip(*(vars(table).values() for table in tables), strict=True)
         return cls(*map(np.concatenate, columns))
+
+    @property
+    def errors(self) -> Errors[Floats]:
+        return Errors(self.uncalibrated, self.cross, self.baseline)
+
+    @property
+    def total_errors(self) -> Errors[float]:
+        return Errors(*(float(column.sum()) for column in vars(self.errors).values()))
+
+    def calibrated(self, weight: float) -> Self:
+        return dataclasses.replace(self, residual=np.maximum(self.errors.calibrated(weight), 0.0))
 
     def is_paired_with(self, other: Self) -> bool:
         """Whether both are of the same counts, up to the order of terms."""

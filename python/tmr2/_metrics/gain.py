@@ -24,10 +24,24 @@ def document_gains(table: DocumentTable) -> Floats:
 
 
 def term_gains(margins: Margins, by_term: Floats, spread_factor: float) -> Floats:
+    return gain(by_term, spread_factor * no_topic_errors_by_term(margins))
+
+
+def beyond_chance(gains: Floats, tokens: Floats, squared_tokens: Floats) -> Floats:
+    """Topics' in-sample gains, less what each would gain by memorising its documents.
+
+    A topic of ten documents gains a tenth in that way. One of a single document cannot be judged.
+    """
+    with np.errstate(all="ignore"):
+        chance = squared_tokens / np.square(tokens)
+        return np.where(1 - chance > _ROUNDING, (gains - chance) / (1 - chance), np.nan)
+
+
+def no_topic_errors_by_term(margins: Margins) -> Floats:
     lengths, squares = margins.lengths, margins.term_squares
     shares = shares_of(margins.totals)
-    baselines = squares + shares * (shares * np.square(lengths).sum() - 2 * margins.weighted_totals)
-    return gain(by_term, spread_factor * np.where(baselines > _ROUNDING * squares, baselines, 0.0))
+    errors = squares + shares * (shares * np.square(lengths).sum() - 2 * margins.weighted_totals)
+    return np.where(errors > _ROUNDING * squares, errors, 0.0)
 
 
 def document_baselines(table: DocumentTable) -> Floats:

@@ -1,7 +1,6 @@
 """Predictive R²: each fold of terms is predicted from the others. docs/method.md defines it."""
 
 import dataclasses
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,19 +9,44 @@ from numpy.typing import NDArray
 from tmr2._base import core
 from tmr2._base.arguments import require_memory
 from tmr2._base.run import Run
-from tmr2._data.arrays import Floats, for_core
-from tmr2._data.batch import STOPPING, Batch, Block, Topics, several_phis
+from tmr2._data.arrays import Csr, Floats, for_core
+from tmr2._data.batch import STOPPING, Batch, Topics
+from tmr2._data.common import Words, on_terms
 from tmr2._data.folds import TermFolds
 from tmr2._data.held import Held
-from tmr2._data.rows import Rows, in_corpus_order
-from tmr2._data.shares import normalize_rows, row_sums, with_data
-from tmr2._metrics.excess import Excess
-from tmr2._metrics.likelihood import LogLikelihood
+from tmr2._data.rows import Rows
+from tmr2._data.shares import row_sums, shares_of
+from tmr2._data.terms import Terms
+from tmr2._metrics.calibration import Errors, best_weight
+from tmr2._metrics.documents import DocumentTable
+from tmr2._metrics.margins import Margins
 from tmr2._metrics.metric import Metric, add_up, require_some
-from tmr2._metrics.r_squared import SquareSums, score_of
-from tmr2._metrics.residuals import Residuals, squared_predictions
+from tmr2._metrics.r_squared import RSquared, SquareSums, score_of, spread_factor
+from tmr2._metrics.residuals import Residuals
 from tmr2._metrics.score import Score
 from tmr2._metrics.sums import Scope
+
+
+@dataclasses.dataclass(frozen=True)
+class PredictiveSums(SquareSums):
+    """Its residual is not yet calibrated. f is a document's prediction."""
+
+    overlap: float  # Σ ⟨w, f⟩
+    weighted_predictions: Floats  # Σ n·f
+
+    def errors(self, factor: float) -> Errors[float]:
+        plain = self.with_frequencies(self.weighted_terms - self.weighted_predictions)
+        cross = self.squared_counts - self.overlap - plain
+        return Errors(self.residual, factor * cross, factor * self.no_topic_residual)
+
+
+class Prediction(NamedTuple):
+    """Of a corpus in memory."""
+
+    sums: PredictiveSums
+    errors: Errors[Floats]  # for each document, empty or not
+    without_topic: Errors[Floats]  # their sums, with each topic left out in turn
+    shares: list[Floats]  # for each batch, Θ as documents × folds × topics, if it was kept
 
 
 class _Kernel(NamedTuple):
@@ -30,31 +54,7 @@ class _Kernel(NamedTuple):
     folds: NDArray[np.uint32]
 
 
-class _Prediction(NamedTuple):
-    sums: SquareSums
-    by_document: Floats
-    without_topic: Floats
-
-    def in_whole(self, block: Block | None) -> "_Prediction":
-        """Without a topic of another group, these documents are predicted as before."""
-        if block is None:
-            return self
-        without_topic = np.full(block.whole.phi.shape[0], self.by_document.sum())
-        without_topic[block.span] = self.without_topic
-        scope = dataclasses.replace(self.sums.scope, n_topics=len(without_topic))
-        sums = dataclasses.replace(self.sums, scope=scope)
-        return _Prediction(sums, self.by_document, without_topic)
-
-
-class Explained(NamedTuple):
-    residuals: Residuals
-    by_term: Floats  # each term's squared residual, less its squared counts
-    thetas: list[Floats]  # for each batch, the mean over the folds
-    excess_terms: NDArray[np.int32]
-    n_folds: int
-
-
-class Predictive(Metric[_Kernel, SquareSums, Score]):
+class Predictive(Metric[_Kernel, PredictiveSums, Score]):
     def __init__(self, folds: TermFolds) -> None:
         super().__init__()
         self._folds = folds
@@ -66,59 +66,127 @@ class Predictive(Metric[_Kernel, SquareSums, Score]):
         phi, alpha = for_core(topics.phi, "phi"), topics.prior.tolist()
         return _Kernel(core.Predictor(phi, folds, alpha, STOPPING, run), folds)
 
-    def sums(self, batch: Batch, run: Run) -> SquareSums:
-        return self._predict(batch, run)[0].sums
+    def sums(self, batch: Batch, run: Run) -> PredictiveSums:
+        found = self.kernel(batch.topics, run).predictor.sums(batch.rows, run)
+        return PredictiveSums(_scope(batch), **found)
 
-    def finish(self, sums: SquareSums, run: Run) -> Score:
-        return score_of(sums, run)
+    def finish(self, sums: PredictiveSums, run: Run) -> Score:
+        errors = sums.errors(spread_factor("predictive", sums.count_documents(run)))
+        return _calibrated_score(sums, errors, run)
 
     def residuals(self, held: Held, run: Run) -> Residuals:
-        return _residuals(held, [self._predict(batch, run)[0] for batch in held.batches], run)
+        return self.residuals_from(self.predict(held, run), held.counts, run)
 
-    def explain(self, held: Held, run: Run) -> Explained:
-        """For batches whose topics can stand in one Φ."""
-        first = held.batches[0].topics
-        if any(batch.topics.whole is not first.whole for batch in held.batches):
-            raise several_phis(first.terms)
-        folds, likelihood = self.kernel(first, run).folds, LogLikelihood()
-        predictions, by_term, thetas, excess_terms = [], np.zeros(len(folds)), [], []
-        whole, n_folds = normalize_rows(first.whole.phi), int(folds.max()) + 1
-        for batch in held.batches:
-            phi = whole[batch.topics.block.span] if batch.topics.block else whole
-            size = 16.0 * batch.rows.n_documents * phi.shape[0] * n_folds
-            require_memory(size, "theta for each fold of terms")
-            prediction, shares = self._predict(batch, run, keep_shares=True)
-            predictions.append(prediction.in_whole(batch.topics.block))
-            thetas.append(shares.mean(axis=1))
-            counts = batch.rows.tidy(run)
-            lengths, excesses = row_sums(counts), []
-            for fold in range(n_folds):
-                terms, theta = np.flatnonzero(folds == fold), shares[:, fold]
-                observed = with_data(counts, counts.data * (folds[counts.indices] == fold))
-                part = dataclasses.replace(batch, rows=Rows.of(observed), theta=theta)
-                sums, excess = likelihood.sums_and_excess(part, lengths, run)
-                by_term[terms] += squared_predictions(lengths[:, None] * theta, phi[:, terms], run)
-                by_term -= 2 * sums.cross
-                excesses.append(excess)
-            excess_terms.append(Excess.over_folds(excesses).terms)
-        residuals = _residuals(held, predictions, run)
-        order = in_corpus_order(batch.rows.ids for batch in held.batches)
-        return Explained(residuals, by_term, thetas, np.vstack(excess_terms)[order], n_folds)
+    def residuals_from(self, found: Prediction, counts: Csr, run: Run) -> Residuals:
+        score = self.finish(found.sums, run)
+        table, weight = _table(counts, found.errors, run), weight_of(score)
+        without_topic = found.without_topic.calibrated(weight)
+        return Residuals.of(score, table.calibrated(weight), without_topic, run)
+
+    def residuals_within(self, held: Held, words: Words, run: Run) -> Residuals:
+        """On the same documents in other terms, of which the model may lack some.
+
+        Those are predicted as by a model with no topics, and the model shares out the rest of each
+        document's length. So models with different vocabularies are scored on the same words.
+        """
+        held, whole = on_terms(held, words, run), words.counts
+        sums = _sums_of_counts(whole, run)
+        factor = spread_factor("predictive", sums.count_documents(run))
+        lengths = row_sums(whole) * (held.counts.sum() / (sums.n_tokens or 1))
+        found = self._predict(held, lengths, factor, run)
+        baseline = _no_topic_errors(whole, row_sums(whole), factor).baseline
+        lacking = baseline - found.errors.baseline
+        errors = Errors(found.errors.model + lacking, found.errors.cross + lacking, baseline)
+
+        table = _table(whole, errors, run)
+        scope = dataclasses.replace(found.sums.scope, n_terms=whole.shape[1])
+        score = _calibrated_score(dataclasses.replace(sums, scope=scope), table.total_errors, run)
+        weight = weight_of(score)
+        without_topic = found.without_topic.calibrated(weight) + lacking.sum()
+        return Residuals.of(score, table.calibrated(weight), without_topic, run)
+
+    def predict(self, held: Held, run: Run, keep_shares: bool = False) -> Prediction:
+        lengths = row_sums(held.counts)
+        n_documents = np.count_nonzero(lengths) if run.drop_empty else len(lengths)
+        factor = spread_factor("predictive", int(n_documents))
+        return self._predict(held, lengths, factor, run, keep_shares)
 
     def _predict(
-        self, batch: Batch, run: Run, keep_shares: bool = False
-    ) -> tuple[_Prediction, Floats]:
-        predictor = self.kernel(batch.topics, run).predictor
-        sums, by_document, without_topic, shares = predictor.predict(batch.rows, keep_shares, run)
-        scope = dataclasses.replace(Scope.of(batch), kind="predictive")
-        return _Prediction(SquareSums(scope, **sums), by_document, without_topic), shares
+        self, held: Held, lengths: Floats, factor: float, run: Run, keep_shares: bool = False
+    ) -> Prediction:
+        frequencies = _frequencies(held.counts)
+        n_topics = max(batch.topics.whole.phi.shape[0] for batch in held.batches)
+        # Two rows: the squared residual, and the agreement ⟨w − np, f⟩.
+        by_document, without_topic = np.zeros((2, len(lengths))), np.zeros((2, n_topics))
+        sums, shares = [], []
+        for batch in held.batches:
+            topics, ids = batch.topics, batch.rows.ids
+            found, residuals, agreements, kept = self.kernel(topics, run).predictor.details(
+                batch.rows, lengths[ids], frequencies, keep_shares, run
+            )
+            sums.append(PredictiveSums(_scope(batch), **found))
+            shares.append(kept)
+            span = topics.block.span if topics.block else slice(topics.phi.shape[0])
+            for row, (of_documents, of_topics) in enumerate((residuals, agreements)):
+                by_document[row, ids] = of_documents
+                # Without a topic of another group, these documents are predicted as before.
+                own = np.full(n_topics, of_documents.sum())
+                own[span] = of_topics
+                without_topic[row] += own
+
+        plain = _no_topic_errors(held.counts, lengths, factor)
+        baselines = np.full(n_topics, plain.baseline.sum())
+        return Prediction(
+            require_some(add_up(sums)),
+            Errors(by_document[0], plain.cross - factor * by_document[1], plain.baseline),
+            Errors(without_topic[0], plain.cross.sum() - factor * without_topic[1], baselines),
+            shares,
+        )
 
 
-def _residuals(held: Held, predictions: Sequence[_Prediction], run: Run) -> Residuals:
-    score = score_of(require_some(add_up(found.sums for found in predictions)), run)
-    by_document, without_topic = np.empty(held.counts.shape[0]), np.zeros(score.n_topics)
-    for batch, found in zip(held.batches, predictions, strict=True):
-        by_document[batch.rows.ids] = found.by_document
-        without_topic[: len(found.without_topic)] += found.without_topic
-    kept = np.flatnonzero(np.diff(held.counts.indptr)) if run.drop_empty else slice(None)
-    return Residuals.of(score, held.counts[kept], by_document[kept], without_topic, run)
+def weight_of(score: Score) -> float:
+    """The calibration. Where the score is undefined, predictions stay as they are."""
+    return 1.0 if np.isnan(score.calibration) else score.calibration
+
+
+def _scope(batch: Batch) -> Scope:
+    n_topics = batch.topics.whole.phi.shape[0]
+    return dataclasses.replace(Scope.of(batch), kind="predictive", n_topics=n_topics)
+
+
+def _calibrated_score(sums: SquareSums, errors: Errors[float], run: Run) -> Score:
+    weight = best_weight(errors)
+    residual = min(errors.calibrated(weight), errors.baseline)  # also after rounding
+    return score_of(dataclasses.replace(sums, residual=residual), run, weight)
+
+
+def _frequencies(counts: Csr) -> Floats:
+    return shares_of(np.asarray(counts.sum(axis=0), dtype=np.float64))
+
+
+class _NoTopicErrors(NamedTuple):
+    cross: Floats  # c ⟨w − np, w⟩, which less c times the agreement is x
+    baseline: Floats  # b
+
+
+def _no_topic_errors(counts: Csr, lengths: Floats, factor: float) -> _NoTopicErrors:
+    frequencies = _frequencies(counts)
+    squares, overlaps = row_sums(counts.power(2)), lengths * (counts @ frequencies)
+    baseline = squares - 2 * overlaps + np.square(lengths) * np.square(frequencies).sum()
+    return _NoTopicErrors(factor * (squares - overlaps), factor * baseline)
+
+
+def _table(counts: Csr, errors: Errors[Floats], run: Run) -> DocumentTable:
+    """Of the documents that count, not yet calibrated."""
+    kept = np.flatnonzero(np.diff(counts.indptr)) if run.drop_empty else slice(None)
+    counts = counts[kept]
+    factor, residual = spread_factor("predictive", counts.shape[0]), errors.model[kept]
+    table = DocumentTable.of(counts, Margins.of(counts, run), residual, factor)
+    return dataclasses.replace(table, cross=errors.cross[kept])
+
+
+def _sums_of_counts(counts: Csr, run: Run) -> SquareSums:
+    """What the counts tell by themselves. Any model finds that, so one of a single topic serves."""
+    n_documents, n_terms = counts.shape
+    topics = Topics(Terms(None, n_terms), np.full((1, n_terms), 1 / n_terms))
+    return RSquared().sums(Batch(Rows.of(counts), np.ones((n_documents, 1)), topics, "stored"), run)

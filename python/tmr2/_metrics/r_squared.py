@@ -9,26 +9,25 @@ from tmr2._base import core
 from tmr2._base.run import Run
 from tmr2._data.arrays import Csr, Floats, for_core
 from tmr2._data.batch import Batch, Kind, Topics
+from tmr2._data.shares import shares_of
 from tmr2._metrics.metric import Metric, require_room_for
-from tmr2._metrics.score import Score
+from tmr2._metrics.score import NEGLIGIBLE_GAIN, Score, gain_of
 from tmr2._metrics.sums import Scope, Sums
 
-_NEGATIVE = "R² is negative: the model does worse than the average document."
-_BELOW_BASELINE = "R² is below the baseline: the model does worse than one with no topics."
-_UNSEEN_CAUSES = (
-    "It may overfit, the documents may be few or unlike the training ones, or they may be counted "
-    "with another dictionary than the model's."
-)
 _CAUSES: dict[Kind, str] = {
     "stored": "The usual causes are reordered documents, topics or terms, or too little training.",
     "inferred": "The usual causes are another dictionary than the model's, a transposed corpus, "
     "documents unlike the training ones, or too little training.",
-    "heldout": _UNSEEN_CAUSES,
-    "predictive": _UNSEEN_CAUSES,
+    "heldout": "It may overfit, the documents may be few or unlike the training ones, or they may "
+    "be counted with another dictionary than the model's.",
+    "predictive": "It may have too little training, the documents may be few or unlike the "
+    "training ones, or they may be counted with another dictionary than the model's.",
 }
 # A model of one topic differs this little from the baseline.
 _MARGIN = 1e-3
 _FEW_DOCUMENTS = 50
+# Writers of shorter texts avoid repeats, so the ceiling would come out far too low.
+_LEAST_LENGTH_FOR_CEILING = 60
 
 
 @dataclasses.dataclass(frozen=True)
@@ -40,6 +39,23 @@ class SquareSums(Sums):
     noise: float  # Σ (n² − ‖w‖²) / (n − 1), over documents with n ≥ 2
     lone_tokens: float  # Σ n, over the others
     weighted_terms: Floats  # Σ n·w
+
+    # No BLAS here: its threads would linger, and its sums depend on how many there are.
+
+    @property
+    def concentration(self) -> float:
+        """‖p‖²."""
+        return float(np.square(shares_of(self.terms)).sum())
+
+    def with_frequencies(self, by_term: Floats) -> float:
+        """⟨p, by_term⟩."""
+        return float((shares_of(self.terms) * by_term).sum())
+
+    @property
+    def no_topic_residual(self) -> float:
+        """Σ ‖w − np‖²."""
+        cross = self.with_frequencies(self.weighted_terms)
+        return max(self.squared_counts - 2 * cross + self.concentration * self.squared_lengths, 0.0)
 
 
 class RSquared(Metric[core.Topics, SquareSums, Score]):
@@ -64,18 +80,31 @@ def spread_factor(kind: Kind, n_documents: int) -> float:
 
 
 def poor_fit(r2: float, baseline: float, kind: Kind) -> str | None:
-    """The warning, if the model does worse than having none."""
-    # Rounding should raise no alarm over a model that equals the mean.
-    if r2 < -1e-12:
-        return f"{_NEGATIVE} {_CAUSES[kind]}"
-    return f"{_BELOW_BASELINE} {_CAUSES[kind]}" if r2 < baseline - _MARGIN else None
+    """The warning, if the topics do not help."""
+    if kind == "predictive":
+        is_poor = gain_of(r2, baseline) < NEGLIGIBLE_GAIN
+        finding = "The model predicts no better than no topics."
+    elif r2 < -1e-12:  # rounding should raise no alarm over a model that equals the mean
+        is_poor, finding = True, "R² is negative: the model does worse than the average document."
+    else:
+        is_poor = r2 < baseline - _MARGIN
+        finding = "R² is below the baseline: the model does worse than one with no topics."
+    return f"{finding} {_CAUSES[kind]}" if is_poor else None
 
 
-def is_poor_fit(warning: str) -> bool:
-    return warning.startswith((_NEGATIVE, _BELOW_BASELINE))
+def warn_of_poor_fit(sums: SquareSums, run: Run) -> None:
+    """For other figures than R², which are no more right if documents or terms are misplaced."""
+    score = score_of(sums, run.part())
+    if warning := poor_fit(score.r2, score.baseline, score.kind):
+        run.notes.warn(warning, "poor fit")
 
 
-def score_of(sums: SquareSums, run: Run) -> Score:
+def is_credible(ceiling: float, r2: float, mean_length: float, kind: Kind) -> bool:
+    """Whether a ceiling can be reported. No true one lies below an honest prediction."""
+    return mean_length >= _LEAST_LENGTH_FOR_CEILING and not (kind == "predictive" and r2 > ceiling)
+
+
+def score_of(sums: SquareSums, run: Run, calibration: float = math.nan) -> Score:
     n_documents = sums.count_documents(run)
     sums.note_oddities(run)
     ss_resid = max(sums.residual, 0.0)
@@ -89,16 +118,16 @@ def score_of(sums: SquareSums, run: Run) -> Score:
             "R² is undefined, because there is no variation to explain: there is only one "
             "document, or all are alike."
         )
-        r2 = baseline = ceiling = normalized = math.nan
+        r2 = baseline = ceiling = normalized = calibration = math.nan
     else:
-        r2 = 1 - ss_resid / ss_total
-        baseline, ceiling, normalized = _bounds(sums, r2, ss_total, factor, run)
+        r2, baseline = 1 - ss_resid / ss_total, 1 - factor * sums.no_topic_residual / ss_total
+        ceiling, normalized = _ceiling(sums, r2, baseline, ss_total, n_documents)
         if warning := poor_fit(r2, baseline, kind):
-            run.notes.warn(warning)
+            run.notes.warn(warning, "poor fit")
         if baseline < -_MARGIN:
             run.notes.add(
                 "The baseline is negative, because the longest documents are unlike the others. "
-                "normalized_r2 is measured from it, and so flatters the model."
+                "The gain is measured from it, and so flatters the model."
             )
         if kind in ("inferred", "heldout") and n_documents < _FEW_DOCUMENTS:
             run.notes.add(
@@ -109,6 +138,7 @@ def score_of(sums: SquareSums, run: Run) -> Score:
     return Score._of(
         r2,
         baseline=baseline,
+        calibration=calibration,
         ceiling=ceiling,
         normalized_r2=normalized,
         standard_error=None,
@@ -124,28 +154,15 @@ def score_of(sums: SquareSums, run: Run) -> Score:
     )
 
 
-def _bounds(
-    sums: SquareSums, r2: float, ss_total: float, factor: float, run: Run
-) -> tuple[float, float, float]:
-    """The baseline, the ceiling and the normalised R²."""
-    # No BLAS here: its threads would linger, and its sums depend on how many there are.
-    frequencies = sums.terms / sums.terms.sum()
-    concentration = float((frequencies * frequencies).sum())
-    cross = float((frequencies * sums.weighted_terms).sum())
-    ss_baseline = sums.squared_counts - 2 * cross + concentration * sums.squared_lengths
-    baseline = 1 - factor * max(ss_baseline, 0.0) / ss_total
-
-    if sums.fractional or not sums.repeated:
-        form = "fractional" if sums.fractional else "binary"
-        run.notes.add(f"The counts are {form}, so there is no ceiling and no normalized_r2.")
-        return baseline, math.nan, math.nan
+def _ceiling(
+    sums: SquareSums, r2: float, baseline: float, ss_total: float, n_documents: int
+) -> tuple[float, float]:
+    """The ceiling and the normalised R². Both assume that words are independent draws."""
+    concentration = sums.concentration
     ceiling = 1 - (sums.noise + sums.lone_tokens * (1 - concentration)) / ss_total
-
+    are_draws = sums.repeated and not sums.fractional
+    if not (are_draws and is_credible(ceiling, r2, sums.n_tokens / n_documents, sums.scope.kind)):
+        return math.nan, math.nan
     chance = 5 * math.sqrt(2 * concentration * sums.squared_lengths)
-    if (ceiling - baseline) * ss_total <= chance:
-        run.notes.add(
-            "The ceiling is within chance of the baseline: the corpus shows no structure for "
-            "topics to explain, so there is no normalized_r2."
-        )
-        return baseline, ceiling, math.nan
-    return baseline, ceiling, (r2 - baseline) / (ceiling - baseline)
+    has_room = (ceiling - baseline) * ss_total > chance
+    return ceiling, (r2 - baseline) / (ceiling - baseline) if has_room else math.nan

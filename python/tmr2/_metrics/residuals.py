@@ -28,20 +28,8 @@ class Residuals(NamedTuple):
     partial_r2: Floats
 
     @classmethod
-    def of(
-        cls,
-        score: Score,
-        counts: Csr,
-        by_document: Floats,
-        without_topic: Floats,
-        run: Run,
-        margins: Margins | None = None,
-    ) -> Self:
-        """From a kernel's residuals, for tidy counts of the documents that the score counts."""
-        factor = spread_factor(score.kind, score.n_documents)
-        table = DocumentTable.of(
-            counts, margins or Margins.of(counts, run), np.maximum(by_document, 0.0), factor
-        )
+    def of(cls, score: Score, table: DocumentTable, without_topic: Floats, run: Run) -> Self:
+        """``without_topic`` has the sum of the residuals with each topic left out."""
         # A topic that is not needed for a perfect fit explains nothing of its own.
         ratio = np.ones_like(without_topic)
         np.divide(table.residual.sum(), without_topic, out=ratio, where=without_topic > 0)
@@ -53,8 +41,13 @@ def residuals_of(fit: Fit, run: Run, margins: Margins | None = None) -> Residual
     metric, topics = RSquared(), topics_of(fit)
     score = metric.measure(batches_of(fit, run, topics), run)
     require_room_for(topics.phi, run)
-    found = metric.kernel(topics, run).residuals(rows_of(fit), for_core(fit._theta, "theta"), run)
-    return Residuals.of(score, fit.counts, *found, run, margins)
+    by_document, without_topic = metric.kernel(topics, run).residuals(
+        rows_of(fit), for_core(fit._theta, "theta"), run
+    )
+    margins = margins or Margins.of(fit.counts, run)
+    factor = spread_factor(score.kind, score.n_documents)
+    table = DocumentTable.of(fit.counts, margins, np.maximum(by_document, 0.0), factor)
+    return Residuals.of(score, table, without_topic, run)
 
 
 def squared_predictions(tokens: Matrix, phi: Matrix, run: Run) -> Floats:

@@ -17,6 +17,8 @@ _KINDS = {
 _FIELDS = (
     "r2",
     "baseline",
+    "gain",
+    "calibration",
     "ceiling",
     "normalized_r2",
     "standard_error",
@@ -31,6 +33,16 @@ _FIELDS = (
     "kind",
     "notes",
 )
+# They hold only for simulated and long texts, so no display shows them.
+_NOT_SHOWN = ("ceiling", "normalized_r2")
+# Less is shown as 0.0%.
+NEGLIGIBLE_GAIN = 5e-4
+_WELL_CALIBRATED = 0.9
+
+
+def gain_of(r2: float, baseline: float) -> float:
+    """NaN where a model with no topics makes no error beyond rounding."""
+    return (r2 - baseline) / (1 - baseline) if 1 - baseline > 1e-12 else math.nan
 
 
 class Score(Versioned, float):
@@ -39,7 +51,11 @@ class Score(Versioned, float):
     Attributes:
         r2: The same number as a plain float.
         baseline: The R² of a model with no topics.
-        ceiling: The R² that the true model would have; NaN for binary or fractional counts.
+        gain: The share of that model's error that the topics remove.
+        calibration: The weight that a predictive score gives the model's prediction, beside that
+            of a model with no topics. Below 1, the model is too sure. NaN for other scores.
+        ceiling: The R² that the true model would have if words were independent draws. NaN for
+            short texts, for binary or fractional counts, and below a predictive R².
         normalized_r2: Where R² lies between the baseline (0) and the ceiling (1).
         standard_error: From ``diagnose`` and ``heldout_score``; otherwise ``None``.
         interval: The 95% interval that goes with the standard error.
@@ -54,6 +70,7 @@ class Score(Versioned, float):
 
     # `statistics.mean` and its like rebuild their result as a Score, which has only these defaults.
     baseline: float = math.nan
+    calibration: float = math.nan
     ceiling: float = math.nan
     normalized_r2: float = math.nan
     standard_error: float | None = None
@@ -75,10 +92,18 @@ class Score(Versioned, float):
         score._set(**fields)
         return score
 
+    def _with(self, r2: float, **fields: object) -> "Score":
+        return Score._of(r2, **{**vars(self), **fields})
+
     @property
     def r2(self) -> float:
         """R² as a plain float."""
         return float(self)
+
+    @property
+    def gain(self) -> float:
+        """The share of the no-topic model's error that the topics remove."""
+        return gain_of(self.r2, self.baseline)
 
     @property
     def interval(self) -> tuple[float, float] | None:
@@ -91,7 +116,11 @@ class Score(Versioned, float):
     def to_dict(self) -> dict[str, object]:
         """Every attribute that was recorded, as plain Python values."""
         recorded = {"r2", "interval", *vars(self)}
-        return {name: getattr(self, name) for name in _FIELDS if name in recorded}
+        if "calibration" in recorded:  # both came with format 6
+            recorded.add("gain")
+        values = {name: getattr(self, name) for name in _FIELDS if name in recorded}
+        # Dicts take a NaN as equal only to the very same object.
+        return {name: math.nan if value != value else value for name, value in values.items()}
 
     def summary(self) -> str:
         """A few lines that explain the result to someone who does not know the method."""
@@ -122,15 +151,14 @@ class Score(Versioned, float):
         if math.isnan(self):
             return []
         lines = [f"A model with no topics would score {self.baseline:.3f} (the baseline)."]
-        if not math.isnan(self.ceiling):
-            lines.append(f"Chance keeps even the true model near {self.ceiling:.3f} (the ceiling).")
-        if self.normalized_r2 > 1.05 and self.kind != "predictive":
-            lines.append("This model is above the ceiling, so it also fits noise.")
-        elif self.normalized_r2 < 0:
-            lines.append("This model is below the baseline, so its topics do not help.")
-        elif not math.isnan(self.normalized_r2):
+        if self.gain >= NEGLIGIBLE_GAIN:
+            lines.append(f"The topics remove {self.gain:.1%} of that model's error (the gain).")
+        elif not math.isnan(self.gain):
+            lines.append(f"This model is no better than no topics: its gain is {self.gain:z.1%}.")
+        if self.gain >= NEGLIGIBLE_GAIN and self.calibration < _WELL_CALIBRATED:
             lines.append(
-                f"This model gets {self.normalized_r2:.0%} of the way from one to the other."
+                f"The model is too sure of single words, so its predictions got a weight of "
+                f"{self.calibration:.2f} beside those of no topics (the calibration)."
             )
         if self.interval:
             lines.append("The 95% interval for R² is {:.3f} to {:.3f}.".format(*self.interval))
@@ -140,7 +168,7 @@ class Score(Versioned, float):
         if not self.n_documents:
             return f"Score(r2={self:.4f})"
         return (
-            f"Score(r2={self:.4f}, baseline={self.baseline:.4f}, ceiling={self.ceiling:.4f}, "
+            f"Score(r2={self:.4f}, baseline={self.baseline:.4f}, gain={self.gain:.4f}, "
             f"kind={self.kind!r})"
         )
 
@@ -151,10 +179,11 @@ class Score(Versioned, float):
         return copyreg.__newobj__, (type(self), self.r2), self.__getstate__()  # type: ignore[attr-defined]
 
     def _repr_html_(self) -> str:
+        hidden = _NOT_SHOWN + (("calibration",) if math.isnan(self.calibration) else ())
         rows = (
             f"<tr><th>{name}</th><td>{html.escape(_shown(value))}</td></tr>"
             for name, value in self.to_dict().items()
-            if value is not None and value != ()
+            if value is not None and value != () and name not in hidden
         )
         return f"<table>{''.join(rows)}</table>"
 
