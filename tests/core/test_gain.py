@@ -15,12 +15,12 @@ COUNTS[7] = 0
 FOLDS = np.arange(60) % 3
 
 
-def assert_gains(found, errors, baselines, theta):
+def assert_gains(found, errors, baselines, theta, chance=0):
     for table, axis in ((found.documents, 1), (found.terms, 0)):
         expected = reference.gain(errors.sum(axis), baselines.sum(axis))
         assert table["gain"].to_numpy() == approx(expected, abs=1e-8, nan_ok=True)
     expected = reference.gain(errors.sum(1) @ theta, baselines.sum(1) @ theta)
-    assert found.topics["gain"].to_numpy() == approx(expected, abs=1e-8)
+    assert found.topics["gain"].to_numpy() == approx((expected - chance) / (1 - chance), abs=1e-8)
 
 
 def excess_terms(counts, predicted):
@@ -31,18 +31,31 @@ def excess_terms(counts, predicted):
 def test_in_sample():
     found = tmr2.diagnose(tmr2.Fit(COUNTS, THETA, PHI))
     errors = reference.squared_errors(COUNTS, THETA @ PHI)
-    assert_gains(found, errors, reference.no_topic_errors(COUNTS), THETA)
+    chance = reference.chance_gain(COUNTS, THETA)
+    assert_gains(found, errors, reference.no_topic_errors(COUNTS), THETA, chance)
     assert found.documents["excess_terms"].tolist() == excess_terms(COUNTS, THETA @ PHI)
 
 
-def test_predictive():
-    model = tmr2.Fit(COUNTS[:2], THETA[:2], PHI, alpha=0.3)
+@pytest.mark.parametrize("sharpness", [1, 3])
+def test_predictive(sharpness):
+    phi = reference.rows_to_one(PHI**sharpness)
+    model = tmr2.Fit(COUNTS[:2], THETA[:2], phi, alpha=0.3)
     found = tmr2.diagnose(model, COUNTS, predictive=True, term_folds=FOLDS)
-    predicted = reference.predict(COUNTS, PHI, 0.3, FOLDS)
-    theta = np.mean([t for _, t in reference.fold_shares(COUNTS, PHI, 0.3, FOLDS)], axis=0)
-    errors = reference.squared_errors(COUNTS, predicted)
+    predicted = reference.predict(COUNTS, phi, 0.3, FOLDS)
+    theta = np.mean([t for _, t in reference.fold_shares(COUNTS, phi, 0.3, FOLDS)], axis=0)
+    errors = reference.calibrated_errors(COUNTS, predicted)
     assert_gains(found, errors, reference.no_topic_errors(COUNTS, is_predictive=True), theta)
-    assert found.documents["excess_terms"].tolist() == excess_terms(COUNTS, predicted)
+    weight = reference.calibration(COUNTS, predicted)
+    blend = weight * predicted + (1 - weight) * reference.frequencies(COUNTS)
+    assert found.documents["excess_terms"].tolist() == excess_terms(COUNTS, blend)
+
+
+@pytest.mark.parametrize("size", [5, 10, 100])
+def test_random_groups_gain_nothing_at_any_size(size):
+    counts = reference.random_arrays(n_documents=2000, n_terms=300, n_topics=30, length=10)[0]
+    topics = tmr2.diagnose(tmr2.Fit.from_clusters(counts, np.arange(2000) // size)).topics
+    assert topics["gain"].mean() == approx(0, abs=0.01)
+    assert topics["n_documents"].sum() == 2000
 
 
 @pytest.mark.parametrize("predictive", [False, True])

@@ -103,7 +103,7 @@ def test_diagnose(kind, n_topics, forms):
     totals = phi.sum(axis=0)
     own = [(row[t] / totals[t]).mean() for row, t in zip(phi, top, strict=True) if len(t)]
     assert topics["exclusivity"].to_numpy()[is_live] == approx(own)
-    similarity = reference.cosines(phi[is_live]).max(axis=1)
+    similarity = reference.cosines(phi[is_live], counts).max(axis=1)
     assert topics["similarity"].to_numpy()[is_live] == approx(similarity)
     assert found.documents["top_topic"][1:].tolist() == theta.argmax(axis=1)[1:].tolist()
     excess = counts - lengths[:, None] * (theta @ phi)
@@ -123,7 +123,7 @@ def test_new_documents(n_topics):
     predicted = reference.predict(unseen, phi, alpha, folds)
     found = tmr2.diagnose(fit, unseen, predictive=True, term_folds=folds)
     assert found.score == approx(reference.predictive_r2(unseen, predicted), abs=1e-8)
-    errors = reference.squared_errors(unseen, predicted).sum(axis=0)
+    errors = reference.calibrated_errors(unseen, predicted).sum(axis=0)
     assert found.terms["residual"].to_numpy() == approx(errors, abs=1e-5)
     dense = tmr2.heldout_score(as_given(arrays, "dd"), unseen)
     assert tmr2.heldout_score(fit, unseen) == approx(dense, abs=1e-10)

@@ -21,8 +21,11 @@ def test_they_equal_the_dense_computation():
     exclusivity = np.take_along_axis(PHI / PHI.sum(axis=0), top, axis=1).mean(axis=1)
     assert topics["exclusivity"].to_numpy() == approx(exclusivity)
     assert found.diversity == len(set(top.flat)) / 50
-    assert topics["nearest_topic"].tolist() == reference.cosines(PHI).argmax(axis=1).tolist()
-    assert topics["similarity"].to_numpy() == approx(reference.cosines(PHI).max(axis=1))
+    cosines = reference.cosines(PHI, COUNTS)
+    assert topics["distinctive_terms"].tolist() == reference.distinctive_terms(PHI, COUNTS)
+    assert topics["n_documents"].tolist() == np.bincount(THETA.argmax(axis=1)).tolist()
+    assert topics["nearest_topic"].tolist() == cosines.argmax(axis=1).tolist()
+    assert topics["similarity"].to_numpy() == approx(cosines.max(axis=1))
     assert topics["typical_documents"].tolist() == np.argsort(-THETA.T)[:, :3].tolist()
     assert "near-duplicates" not in str(found.score.notes)
 
@@ -42,11 +45,13 @@ def test_a_duplicated_topic_draws_a_note():
     assert found.topics.loc["b", ["nearest_topic", "similarity"]].tolist() == ["f", approx(1)]
 
 
-def test_shared_stop_words_make_no_duplicates():
+def test_shared_stop_words_make_nothing_alike_and_name_no_topic():
     phi = np.c_[np.full(5, 0.3), 0.7 * np.kron(np.eye(5), np.full(40, 1 / 40))]
     counts = np.random.default_rng(0).multinomial(80, THETA @ phi)
     found = tmr2.diagnose(tmr2.Fit(counts, THETA, phi))
-    assert found.topics["similarity"].min() > 0.88
+    assert found.topics["similarity"].max() < 0
+    assert [terms[0] for terms in found.topics["top_terms"]] == [0] * 5
+    assert [(terms[0] - 1) // 40 for terms in found.topics["distinctive_terms"]] == [*range(5)]
     assert "near-duplicates" not in str(found.score.notes)
 
 

@@ -42,7 +42,8 @@ class Diagnostics(Versioned):
         likelihood: For the same counts, Θ and Φ; beside a predictive score, the held-out one.
         topics: ``top_terms``, ``prevalence``, ``partial_r2``, ``coherence``, ``npmi``, ``label``,
             ``gain``, ``exclusivity``, ``nearest_topic`` with its ``similarity``,
-            ``typical_documents`` and, if asked for, ``c_v``.
+            ``typical_documents``, ``n_documents``, ``distinctive_terms`` and, if asked for,
+            ``c_v``. In-sample, the gain is corrected for what a topic gains by chance.
         documents: ``length``, ``top_topic``, ``residual``, ``residual_share``, ``gain``, and the
             ``excess_terms`` that each uses most beyond its prediction.
         terms: ``count``, ``residual``, ``residual_share`` and ``gain``.

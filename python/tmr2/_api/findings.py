@@ -24,7 +24,6 @@ from tmr2._metrics.likelihood import Likelihood
 from tmr2._metrics.margins import Margins
 from tmr2._metrics.r_squared import spread_factor
 from tmr2._metrics.residuals import Residuals
-from tmr2._metrics.score import Score
 from tmr2._report.methods import Provenance
 from tmr2._report.text import OUTLIERS, default_label, is_outlier_bin, listing
 
@@ -40,7 +39,7 @@ class Findings(NamedTuple):
     tokens: Matrix  # nθ
     residuals: Residuals
     likelihood: Likelihood
-    by_term: Floats  # each term's squared residual, less its squared counts
+    by_term: Floats  # each term's squared residual
     excess_terms: NDArray[np.int32]
     n_term_folds: int | None = None
 
@@ -61,7 +60,8 @@ def tabulate(
         _index(fit._documents, score.n_documents, "document"),
         _index(Axis(fit.vocabulary or ()), score.n_terms, "term"),
     )
-    usage = topics.Usage.of(fit._theta, found.residuals.documents, run)
+    is_in_sample = score.kind != "predictive"
+    usage = topics.Usage.of(fit._theta, found.residuals.documents, is_in_sample, run)
     by_topic, diversity = _topic_table(found, labels, usage, run)
     by_topic.insert(5, "label", _topic_labels(by_topic, model))
     if texts is not None:
@@ -72,7 +72,7 @@ def tabulate(
 
     result = Diagnostics()
     result._set(
-        score=Score._of(score.r2, **{**vars(score), "notes": tuple(run.notes)}),
+        score=score._with(score.r2, notes=tuple(run.notes)),
         likelihood=found.likelihood,
         topics=by_topic,
         documents=_document_table(found, labels, usage),
@@ -137,10 +137,11 @@ def _topic_table(
     coherence = coherence_of(fit.counts, top, run)
     # A slot that a nonparametric model keeps for a dead topic is like no other, whatever it holds.
     is_live = (usage.tokens > 0) | (topics_of(fit).prior > 0)
-    neighbours = topics.neighbours(fit._phi, is_live, run)
-    n_in_group = (
-        len(is_live) // fit._n_groups
-    )  # a topic is meant to be like itself in another group
+    frequencies = shares_of(found.margins.totals)
+    neighbours = topics.neighbours(fit._phi, frequencies, is_live, run)
+    distinctive = topics.distinctive_terms(fit._phi, frequencies)
+    # A topic is meant to be like itself in another group.
+    n_in_group = len(is_live) // fit._n_groups
     sets = [s for s in neighbours.near_duplicates if len({topic % n_in_group for topic in s}) > 1]
     if sets:
         run.notes.add(_duplicates_note(labels.topics[alike] for alike in sets))
@@ -155,22 +156,25 @@ def _topic_table(
         "nearest_topic": _topics_at(neighbours.nearest, labels),
         "similarity": neighbours.similarity,
         "typical_documents": [labels.documents[rows].tolist() for rows in usage.typical],
+        "n_documents": usage.n_documents.astype(np.int64),
+        "distinctive_terms": [names[terms[terms >= 0]].tolist() for terms in distinctive.terms],
     }
     return pd.DataFrame(columns, labels.topics), topics.diversity(top.terms[is_live])
 
 
 def _topic_labels(table: "DataFrame", model: Description) -> "Index":
-    """The toolkit's own, or else the user's, or else the top terms."""
+    """The toolkit's own, or else the user's, or else the distinctive terms."""
 
-    def label(topic: Hashable, top_terms: list[object]) -> str:
+    def label(topic: Hashable, distinctive: list[object], top: list[object]) -> str:
         own = model["topic_labels"].get(topic)
         if is_outlier_bin(topic):
             return f"{OUTLIERS} ({own})" if own else OUTLIERS
         is_named = isinstance(topic, str) and not is_numbered
-        return own or (str(topic) if is_named else default_label(topic, top_terms))
+        return own or (str(topic) if is_named else default_label(topic, distinctive or top))
 
     is_numbered = len(table) > 1 and Axis(tuple(table.index)).ranks is not None
-    return Axis(tuple(map(label, table.index, table["top_terms"]))).to_index()
+    labels = map(label, table.index, table["distinctive_terms"], table["top_terms"])
+    return Axis(tuple(labels)).to_index()
 
 
 def _duplicates_note(sets: Iterable["Index"]) -> str:
@@ -186,7 +190,7 @@ def _term_table(found: Findings, labels: _Labels) -> "DataFrame":
     import pandas as pd
 
     margins, score = found.margins, found.residuals.score
-    residual = np.maximum(margins.term_squares + found.by_term, 0.0)
+    residual = np.maximum(found.by_term, 0.0)
     columns = {
         "count": margins.totals,
         "residual": residual,

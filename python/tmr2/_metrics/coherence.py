@@ -1,8 +1,8 @@
 """How often a topic's top terms occur in the same documents."""
 
 import itertools
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,10 +14,11 @@ from tmr2._data.rows import Rows
 
 N_TOP_TERMS = 10
 _N_COHERENCE_TERMS = 5
+Columns: TypeAlias = NDArray[np.integer]
 
 
 class TopTerms(NamedTuple):
-    """A row for each topic, the most probable first. An empty place has the term -1."""
+    """A row for each topic, the largest first. An empty place has the term -1."""
 
     terms: NDArray[np.int64]
     weights: Floats
@@ -29,10 +30,14 @@ class Coherence(NamedTuple):
 
 
 def top_terms_of(phi: Matrix) -> TopTerms:
-    """Of equal ones, the earlier column comes first."""
-    shape = phi.shape[0], N_TOP_TERMS
+    return largest_of(list(entries_of(phi)))
+
+
+def largest_of(topics: Sequence[tuple[Columns, Floats]]) -> TopTerms:
+    """From each topic's terms and their weights. Of equal ones, the earlier column comes first."""
+    shape = len(topics), N_TOP_TERMS
     top = TopTerms(np.full(shape, -1, np.int64), np.zeros(shape))
-    for topic, (terms, weights) in enumerate(_entries(phi)):
+    for topic, (terms, weights) in enumerate(topics):
         kept = np.flatnonzero((weights >= _at_most_the_last_top(weights)) & (weights > 0))
         kept = kept[np.lexsort((terms[kept], -weights[kept]))[:N_TOP_TERMS]]
         top.terms[topic, : len(kept)], top.weights[topic, : len(kept)] = terms[kept], weights[kept]
@@ -68,7 +73,8 @@ def _at_most_the_last_top(weights: Floats) -> float:
     return float(np.partition(peaks, -N_TOP_TERMS)[-N_TOP_TERMS])
 
 
-def _entries(phi: Matrix) -> Iterator[tuple[NDArray[np.integer], Floats]]:
+def entries_of(phi: Matrix) -> Iterator[tuple[Columns, Floats]]:
+    """The terms of each topic, and their weights."""
     if not isinstance(phi, Csr):
         return zip(itertools.repeat(np.arange(phi.shape[1])), phi)
     ends = phi.indptr[1:-1]

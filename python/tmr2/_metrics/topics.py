@@ -10,10 +10,11 @@ from tmr2._base import core
 from tmr2._base.arguments import require_memory
 from tmr2._base.run import Run
 from tmr2._data.arrays import Csr, Floats, Matrix, for_core
-from tmr2._data.shares import normalize_rows, row_sums
+from tmr2._data.shares import row_sums
 from tmr2._metrics import gain
-from tmr2._metrics.coherence import TopTerms, row_means
+from tmr2._metrics.coherence import Columns, TopTerms, entries_of, largest_of, row_means
 from tmr2._metrics.documents import DocumentTable
+from tmr2._metrics.similarity import similarities_within
 
 _NEAR = 0.9
 
@@ -32,13 +33,20 @@ class Usage(NamedTuple):
     typical: list[NDArray[np.int64]]
 
     @classmethod
-    def of(cls, theta: Matrix, table: DocumentTable, run: Run) -> Self:
+    def of(cls, theta: Matrix, table: DocumentTable, is_in_sample: bool, run: Run) -> Self:
         parts = table.residual, gain.document_baselines(table), gain.document_gains(table)
         figures = np.column_stack([table.length, *parts])
         top_topics, sums, typical = core.usage(for_core(theta, "theta"), figures, run)
-        tokens, residual, baseline = sums.T
-        rows = [found[found >= 0] for found in typical]
-        return cls(top_topics, tokens, gain.gain(residual, baseline), rows)
+        tokens, residual, baseline, squared_tokens = sums.T
+        gains = gain.gain(residual, baseline)
+        if is_in_sample:
+            gains = gain.beyond_chance(gains, tokens, squared_tokens)
+        return cls(top_topics, tokens, gains, [found[found >= 0] for found in typical])
+
+    @property
+    def n_documents(self) -> NDArray[np.intp]:
+        """For each topic, how many have it as their top topic."""
+        return np.bincount(self.top_topics[self.top_topics >= 0], minlength=len(self.tokens))
 
 
 def exclusivity(phi: Matrix, top: TopTerms, is_live: NDArray[np.bool_]) -> Floats:
@@ -55,35 +63,36 @@ def diversity(top_terms: NDArray[np.int64]) -> float:
     return len(np.unique(listed)) / len(listed) if len(listed) else math.nan
 
 
-def neighbours(phi: Matrix, is_live: NDArray[np.bool_], run: Run) -> Neighbours:
-    cosines = _cosines(phi, run)
-    cosines[~is_live] = cosines[:, ~is_live] = -1
-    nearest, largest = cosines.argmax(axis=1), cosines.max(axis=1)
-    similarity = np.where(largest >= 0, np.minimum(largest, 1), np.nan)
-    return Neighbours(np.where(largest >= 0, nearest, -1), similarity, _alike(phi, cosines, run))
+def distinctive_terms(phi: Matrix, frequencies: Floats) -> TopTerms:
+    """Those with the largest φ ln(φ / p) above zero, among the terms that the corpus uses."""
+    least, masses = np.where(frequencies > 0, frequencies, np.inf), row_sums(phi)
+
+    def scored(topic: int, terms: Columns, weights: Floats) -> tuple[Columns, Floats]:
+        shares = weights / (masses[topic] or 1.0)
+        above = np.flatnonzero(shares > (least[terms] if isinstance(phi, Csr) else least))
+        terms, shares = terms[above], shares[above]
+        return terms, shares * (np.log(shares) - np.log(least[terms]))
+
+    return largest_of([scored(topic, *row) for topic, row in enumerate(entries_of(phi))])
 
 
-def _cosines(phi: Matrix, run: Run) -> Floats:
-    """They are -1 for a topic with itself, and with one that has no words."""
-    require_memory(40.0 * phi.shape[0] ** 2, "the likeness of each pair of topics")
-    products = core.Topics(for_core(phi, "phi"), run).gram(run)
-    norms = np.sqrt(products.diagonal())
-    scales = np.outer(norms, norms)
-    cosines: Floats = np.divide(products, scales, out=np.full(scales.shape, -1.0), where=scales > 0)
-    np.fill_diagonal(cosines, -1)
-    return cosines
-
-
-def _alike(phi: Matrix, cosines: Floats, run: Run) -> list[list[int]]:
-    """A few very common words give any topics a high cosine, but not one of their square roots."""
+def neighbours(
+    phi: Matrix, frequencies: Floats, is_live: NDArray[np.bool_], run: Run
+) -> Neighbours:
     from scipy.sparse.csgraph import connected_components
 
-    suspects = np.flatnonzero((cosines >= _NEAR).any(axis=1))
-    if not len(suspects):
-        return []
-    roots = phi[suspects].sqrt() if isinstance(phi, Csr) else np.sqrt(phi[suspects])
-    of_roots = _cosines(normalize_rows(roots), run)
-    is_near = (cosines[np.ix_(suspects, suspects)] >= _NEAR) & (of_roots >= _NEAR)
-    n_sets, set_of = connected_components(is_near, directed=False)
-    sets = (suspects[set_of == number].tolist() for number in range(n_sets))
-    return [topics for topics in sets if len(topics) > 1]
+    require_memory(40.0 * phi.shape[0] ** 2, "the similarity of each pair of topics")
+    gram = core.Topics(for_core(phi, "phi"), run).gram(run)
+    cosines = similarities_within(gram, phi, frequencies)
+    is_pair = np.outer(is_live, is_live) & ~np.isnan(cosines)
+    np.fill_diagonal(is_pair, False)
+    cosines[~is_pair] = -np.inf
+
+    has_neighbour = is_pair.any(axis=1)
+    n_sets, set_of = connected_components(cosines >= _NEAR, directed=False)
+    shared = np.flatnonzero(np.bincount(set_of, minlength=n_sets) > 1)
+    return Neighbours(
+        np.where(has_neighbour, cosines.argmax(axis=1), -1),
+        np.where(has_neighbour, cosines.max(axis=1), np.nan),
+        [np.flatnonzero(set_of == number).tolist() for number in shared],
+    )
