@@ -3,10 +3,10 @@
 import heapq
 import reprlib
 from collections.abc import Mapping, Set
-from typing import Any, TypeAlias
+from functools import cached_property
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tmr2._base.arguments import real_number, whole_number
 from tmr2._base.errors import InputError
@@ -14,18 +14,17 @@ from tmr2._base.notes import counted
 from tmr2._base.run import Run
 from tmr2._base.tables import is_table
 from tmr2._data.arrays import as_counts
+from tmr2._data.copies import Positions, linked, sets_of_copies
 from tmr2._data.corpus import count_documents, is_matrix, listed
 from tmr2._data.foreign import is_frame, plain
 from tmr2._data.rows import Rows
 
-Positions: TypeAlias = NDArray[np.intp]
-
 
 class Divisible:
-    """A corpus in memory, ready to have rows taken."""
+    """A corpus in memory, ready to have rows taken. No split parts a group, or a set of copies."""
 
     def __init__(self, given: Any, run: Run) -> None:
-        self._documents = _held(given, run)
+        self._documents, self._run = _held(given, run), run
         self.n_documents = count_documents(self._documents)
         self._index = given.axes[0] if hasattr(given, "axes") else None  # of a DataFrame or Series
 
@@ -44,7 +43,7 @@ class Divisible:
     def hold_out(self, share: object, groups: object, seed: int) -> Positions:
         """Whole groups, with about that share of the documents."""
         n_wanted = round(self.n_documents * real_number("heldout_share", share, 0, 1))
-        group_of = self._number(groups)
+        group_of = self._kept_together(groups)
         sizes = np.bincount(group_of).tolist()
         chosen, n_heldout, smallest = [], 0, min(sizes, default=0)
         for group in np.random.default_rng(seed).permutation(len(sizes)).tolist():
@@ -54,14 +53,14 @@ class Divisible:
                 n_heldout += sizes[group]
         if min(n_heldout, self.n_documents - n_heldout) < 2:
             raise InputError(
-                f"a heldout_share of {share} of {self._size(groups, len(sizes))} leaves fewer than "
-                "two on one side of the split."
+                f"a heldout_share of {share} of {self._size(len(sizes))} leaves fewer than two on "
+                f"one side of the split.{self._on_copies}"
             )
         return np.flatnonzero(np.isin(group_of, chosen))
 
     def folds(self, folds: object, groups: object, seed: int) -> list[Positions]:
         """Whole groups in each, and as nearly equal in size as they allow."""
-        n_folds, group_of = whole_number("folds", folds, least=2), self._number(groups)
+        n_folds, group_of = whole_number("folds", folds, least=2), self._kept_together(groups)
         sizes = np.bincount(group_of)
         order = np.random.default_rng(seed).permutation(len(sizes))
         loads, fold_of = (
@@ -73,21 +72,46 @@ class Divisible:
             heapq.heapreplace(loads, (load + int(sizes[group]), loads[0][1]))
         if len(loads) < n_folds or loads[0][0] < 2:
             raise InputError(
-                f"{n_folds:,} folds of {self._size(groups, len(sizes))} leave one with fewer than "
-                "two documents. Ask for fewer folds."
+                f"{n_folds:,} folds of {self._size(len(sizes))} leave one with fewer than two "
+                f"documents. Ask for fewer folds.{self._on_copies}"
             )
         return [np.flatnonzero(fold_of[group_of] == fold) for fold in range(n_folds)]
 
-    def _size(self, groups: object, n_groups: int) -> str:
-        in_groups = "" if groups is None else f" in {counted(n_groups, 'group')}"
+    def _size(self, n_groups: int) -> str:
+        in_groups = "" if n_groups == self.n_documents else f" in {counted(n_groups, 'group')}"
         return counted(self.n_documents, "document") + in_groups
 
+    @cached_property
+    def _copies(self) -> Positions:
+        return sets_of_copies(self._documents)
+
+    @property
+    def _on_copies(self) -> str:
+        """A sentence to append, if there are any."""
+        sizes = np.bincount(self._copies)
+        if not len(sizes := sizes[sizes > 1]):
+            return ""
+        return (
+            f" The corpus has {sizes.sum():,} copies or near-copies, in "
+            f"{counted(len(sizes), 'set')}. Each set stays on one side of every split."
+        )
+
+    def _kept_together(self, groups: object) -> Positions:
+        """A number from 0 for each document, which it shares with its group and its copies."""
+        numberings = [] if groups is None else [self._number(groups)]
+        if self._on_copies:
+            self._run.notes.add(self._on_copies.strip())
+        firsts = [
+            np.unique(numbers, return_index=True)[1][numbers]
+            for numbers in (*numberings, self._copies)
+        ]
+        rows = np.tile(np.arange(self.n_documents), len(firsts))
+        return linked(self.n_documents, np.array([rows, np.concatenate(firsts)]))
+
     def _number(self, groups: Any) -> Positions:
-        """The group of each document, from 0. Without groups, each is one of its own."""
+        """The group of each document, from 0."""
         import pandas as pd
 
-        if groups is None:
-            return np.arange(self.n_documents)
         if isinstance(groups, pd.Series) and self._index is not None:
             groups = _aligned(groups, self._index)
         groups = plain(groups, "groups")
