@@ -11,10 +11,13 @@ import lee
 import reference
 import tmr2
 import trainers
+from tmr2._data.shares import shares_of
 from trainers import gibbs
 from zoo.sklearn_models import new_lda
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*R² is (negative|below)")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:.*(R² is (negative|below)|The model predicts no better)"
+)
 
 
 @pytest.fixture(scope="module")
@@ -92,25 +95,48 @@ def test_repeating_words_mislead_the_heldout_score_but_not_the_recommendation():
     documents = [
         np.repeat(np.arange(500), row).astype(str).tolist() for row in fit.counts.toarray()
     ]
-    new, former = (
-        tmr2.sweep(gibbs, documents, [2, 4, 40], restarts=2, **by)
-        for by in ({}, {"by": "heldout_r2"})
-    )
-    assert (new.recommended, former.recommended) == (4, 40)
-    pd.testing.assert_frame_equal(new.table, former.table)
-    assert not new.models
+    result = tmr2.sweep(gibbs, documents, [2, 4, 40], restarts=2)
+    assert (result.recommended, result.table["heldout_r2"].idxmax()) == (4, 40)
+    assert not result.models
 
 
-def test_the_new_columns_and_the_choice_equal_the_dense_computation():
+def clusters_of(n_subjects):
+    """A `train` that pools documents by their true subjects, k at the most. Some are rare."""
+    rng = np.random.default_rng(0)
+    subjects = rng.choice(n_subjects, 400, p=shares_of(1 / np.arange(1, n_subjects + 1) ** 2))
+    counts = rng.multinomial(20, rng.dirichlet([0.05] * 500, n_subjects)[subjects])
+    corpus = pd.DataFrame(counts)
+
+    def train(k, documents, seed):
+        return tmr2.Fit.from_clusters(documents, np.minimum(subjects[documents.index], k - 1))
+
+    return train, corpus
+
+
+def test_without_a_peak_nine_tenths_of_the_gain_are_enough():
+    result = tmr2.sweep(*clusters_of(16), [2, 3, 4, 6, 8, 12], folds=4)
+    gains = result.table["gain"]
+    assert gains.is_monotonic_increasing
+    assert result.recommended == gains.index[gains >= 0.9 * gains.max()][0] < 12
+    assert "there is no peak" in result.notes[-1]
+
+
+@pytest.mark.parametrize(("grid", "expected"), [([2, 3, 200], 3), ([200, 300], 200)])
+def test_without_a_peak_a_topic_needs_three_training_documents(grid, expected):
+    assert tmr2.sweep(*clusters_of(16), grid).recommended == expected
+
+
+def test_the_new_columns_and_the_choice_equal_the_dense_computation(five_topics):
     result = tmr2.sweep(
-        gibbs, lee.ALL_TOKENS, [3, 11, 12, 13], heldout_share=0.5, seed=3, keep_models=True
+        gibbs, five_topics, [3, 5, 6, 7, 40], heldout_share=0.5, seed=3, keep_models=True
     )
-    unseen = [lee.ALL_TOKENS[row] for row in result.heldout_rows]
+    unseen = [five_topics[row] for row in result.heldout_rows]
     parts = trainers.predictive_parts(result.models.values(), unseen, seed=3)
     scores, (best, spread) = np.array(list(map(trainers.r2, parts))), max(parts, key=trainers.r2)
     assert result.table["predictive_r2"].to_numpy() == approx(scores, abs=1e-7)
     assert result.table["difference"].to_numpy() == approx(scores - scores.max(), abs=1e-7)
     errors = np.array([reference.ratio_error(best - own, spread) for own, _ in parts])
+    assert (result.table["difference_high"].iloc[scores.argmax() :] < 0).any()
     assert result.recommended == result.table.index[scores + errors >= scores.max()][0]
     perplexity = tmr2.likelihood(result.models[3], unseen, heldout=True, seed=3).perplexity
     assert result.table.loc[3, "heldout_perplexity"] == approx(perplexity)
@@ -126,18 +152,21 @@ def test_folds_pool_every_document_and_stability_matches_topics_by_their_terms()
     assert result.models[3] == [max(fits[3, s], fits[3, s + 1], key=tmr2.score) for s in (0, 2)]
     unseen = [[lee.ALL_TOKENS[row] for row in rows] for rows in result.heldout_rows]
     pairs, row = list(zip(result.models[3], unseen, strict=True)), result.table.loc[3]
-    parts = np.hstack([trainers.predictive_parts([model], part)[0] for model, part in pairs])
+    parts = np.hstack(trainers.pooled_parts([trainers.predictions([m], p)[0] for m, p in pairs]))
     assert row["predictive_r2"] == approx(trainers.r2(parts), abs=1e-7)
     halves = [tmr2.heldout_score(*pair) for pair in pairs]
     assert row["heldout_r2"] == approx(np.average(halves, weights=[h.ss_total for h in halves]))
     assert row["r2"] == approx(np.mean([tmr2.score(model) for model, _ in pairs]))
 
     def likeness(first, second):
-        a, b = pd.DataFrame(first).align(pd.DataFrame(second), fill_value=0)
+        a, b = first.align(second, fill_value=0)
         a, b = (phi.to_numpy() / np.linalg.norm(phi, axis=1)[:, None] for phi in (a, b))
         return max((a[list(order)] * b).sum() / 3 for order in itertools.permutations(range(3)))
 
-    phis = [trainers.arrays(model)[0] for model in fits.values()]
+    phis = [
+        pd.DataFrame(trainers.arrays(model)[0]) - shares_of(np.array(model.used_vocab_freq))
+        for model in fits.values()
+    ]
     expected = np.mean([likeness(*pair) for pair in itertools.combinations(phis, 2)])
     assert row["stability"] == approx(expected, abs=1e-6)
 
@@ -172,7 +201,6 @@ def test_groups_stay_on_one_side(split):
         ({"groups": [0, 1] * 75, "folds": 3}, "fewer folds"),
         ({"folds": 76}, "fewer folds"),
         ({"folds": 1}, "folds must be"),
-        ({"by": "r2"}, "by must be one of"),
     ],
 )
 def test_refusals(arguments, message):
@@ -180,12 +208,18 @@ def test_refusals(arguments, message):
         tmr2.sweep(gibbs, pd.Series(lee.TOKENS), [3], **arguments)
 
 
-def test_a_function_that_trains_on_everything_or_changes_the_terms_is_noticed():
-    with pytest.warns(tmr2.ScoreWarning, match="training documents"):
+def test_a_function_that_trains_on_everything_is_refused():
+    with pytest.raises(tmr2.InputError, match="training documents"):
         tmr2.sweep(lambda k, _, seed: gibbs(k, lee.TOKENS, seed), lee.TOKENS, [3])
 
+
+def test_fits_with_other_terms_are_scored_on_the_words_of_the_first():
     def train(k, documents, seed):
         return gibbs(k, [[word for word in words if len(word) > k] for words in documents], seed)
 
-    with pytest.warns(tmr2.ScoreWarning, match="know other terms"):
-        tmr2.sweep(train, lee.TOKENS, [3, 6], documents="new")
+    result = tmr2.sweep(train, lee.TOKENS, [3, 6], documents="new", keep_models=True)
+    unseen, terms = [lee.TOKENS[row] for row in result.heldout_rows], result.models[3].used_vocabs
+    counts, (columns, alpha) = reference.count(unseen, terms), trainers.arrays(result.models[6])
+    expected = reference.predictive_r2_within(counts, list(terms), columns, alpha)
+    assert result.table.loc[6, "predictive_r2"] == approx(expected, abs=1e-7)
+    assert result.table["difference_low"].notna().all()

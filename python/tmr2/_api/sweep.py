@@ -1,10 +1,9 @@
 """Chooses the number of topics."""
 
-import math
 import reprlib
 from collections.abc import Callable, Iterable, Mapping
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, Literal, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 
@@ -14,8 +13,11 @@ from tmr2._base.arguments import one_of, whole_number
 from tmr2._base.errors import InputError
 from tmr2._base.run import Documents, Run
 from tmr2._base.stored import Versioned
-from tmr2._data.split import Divisible, Positions
+from tmr2._data.common import Words
+from tmr2._data.copies import Positions
+from tmr2._data.split import Divisible
 from tmr2._metrics.differences import ByFold, Difference, differences
+from tmr2._metrics.score import NEGLIGIBLE_GAIN
 from tmr2._report import notebook
 from tmr2._report.study import SweepTable
 
@@ -36,20 +38,27 @@ _COLUMNS = (
     "difference_high",
     "heldout_perplexity",
     "stability",
+    "gain",
+    "calibration",
 )
-_CRITERIA = {"predictive_r2": "Predictive R²", "heldout_r2": "Held-out R²"}
+# Where prediction has no peak: the fewest training documents a topic, and the gain that is enough.
+_DOCUMENTS_A_TOPIC = 3
+_SHARE_OF_BEST_GAIN = 0.9
 
 
 class Sweep(Versioned):
     """What ``sweep`` finds.
 
     Attributes:
-        table: For each number of topics: ``predictive_r2``, its ``difference`` from the best, and
-            the 95% interval of that from ``difference_low`` to ``difference_high``; ``heldout_r2``
-            with its ``standard_error``, and ``heldout_perplexity``; ``r2``, ``log_likelihood`` and
-            mean ``coherence`` on the training documents; the ``stability`` of the topics between
-            fits; the ``seed`` of the kept restart; and the ``error`` of a fit that failed.
-        recommended: The smallest number of topics within one standard error of the best.
+        table: For each number of topics: ``predictive_r2`` with its ``gain`` and ``calibration``,
+            its ``difference`` from the best, and the 95% interval of that from ``difference_low``
+            to ``difference_high``; ``heldout_r2`` with its ``standard_error``, and
+            ``heldout_perplexity``; ``r2``, ``log_likelihood`` and mean ``coherence`` on the
+            training documents; the ``stability`` of the topics between fits; the ``seed`` of the
+            kept restart; and the ``error`` of a fit that failed.
+        recommended: Where prediction peaks, the smallest number of topics within one standard
+            error of the best. Otherwise the smallest with nine tenths of the best gain, among
+            those with three training documents a topic.
         models: With ``keep_models``, from each number of topics to its kept model; with ``folds``,
             to a list with that of each fold, or ``None`` where it failed.
         heldout_rows: The positions of the held-out documents; with ``folds``, a list of them.
@@ -62,7 +71,8 @@ class Sweep(Versioned):
     # The defaults are for formats 1 and 2, which have none of these.
     models: Mapping[int, Any] = MappingProxyType({})
     heldout_rows: Positions | list[Positions] | None = None
-    _by: str = "heldout_r2"
+    _by: str = "heldout_r2"  # the column on which the recommendation rests
+    _has_peak: bool = True  # before format 6, every recommendation was made as for a peak
 
     def __repr__(self) -> str:
         lines = [self._shown().to_string(float_format="{:.4f}".format)]
@@ -73,12 +83,13 @@ class Sweep(Versioned):
         return notebook.sweep(self._shown(), self.recommended, self.notes)
 
     def _reported(self) -> SweepTable:
-        return SweepTable(self.table, self.recommended, self._by, self.notes)
+        return SweepTable(self.table, self.recommended, self._by, self._has_peak, self.notes)
 
     def _shown(self) -> "DataFrame":
         """What the choice rests on comes first, and columns with nothing to say are left out."""
         table = self.table.dropna(axis="columns", how="all")
         first = [name for name in table if str(name).startswith(("predictive", "difference"))]
+        first += table.filter(["gain"]).columns.tolist()
         return table[[*first, *table.columns.drop(first)]]
 
 
@@ -92,7 +103,6 @@ def sweep(
     heldout_share: float = 0.2,
     folds: int | None = None,
     groups: object = None,
-    by: Literal["predictive_r2", "heldout_r2"] = "predictive_r2",
     keep_models: bool = False,
     threads: int | None = None,
     progress: bool | None = None,
@@ -113,15 +123,14 @@ def sweep(
         seed: Fixes the splits. The fits of each number get ``seed``, ``seed + 1`` and so on.
         heldout_share: The share of documents kept from training, without ``folds``.
         folds: Holds out every document once, in so many folds.
-        groups: A label for each document, such as its author. No group is split.
-        by: The column to recommend by. ``"heldout_r2"`` favours many topics where words repeat.
+        groups: A label for each document, such as its author. No group is split, and nor
+            is a set of copies.
         keep_models: Whether the result holds the kept models.
 
     The other arguments are as for ``score``.
     """
     run = Run.of(threads, progress, drop_empty, documents)
     seed, restarts = whole_number("seed", seed, least=0), whole_number("restarts", restarts)
-    one_of("by", by, _CRITERIA)
     one_of("keep_models", keep_models, (True, False))
     if not callable(train):
         raise InputError(f"train must be a function of k, documents and seed, not {train!r}.")
@@ -136,8 +145,9 @@ def sweep(
 
     rows: dict[int, dict[str, object]] = {k: {} for k in sorted(grid)}
     predictive, models, failures = dict[int, ByFold](), dict[int, object](), Failures(run)
+    words: dict[int, Words] = {}
     for k, numbers in fits(rows, range(len(splits) * restarts), run):
-        trial = Trial(seed, options, run)
+        trial = Trial(seed, options, words, run)
         for number in numbers:
             fold, fit_seed = number // restarts, seed + number
             training, heldout = whole.without(splits[fold]), whole.take(splits[fold])
@@ -156,12 +166,14 @@ def sweep(
 
     gaps = differences(predictive)
     table = _table(rows, gaps)
-    if table[by].isna().all():
+    if table["predictive_r2"].isna().all():
         failures.refuse()
-    recommended = _recommend(table, gaps, by, run)
+    n_training = whole.n_documents - max(map(len, splits))
+    recommended, has_peak = _recommend(table, gaps, n_training, run)
     result = Sweep()
     result._set(table=table, recommended=recommended, notes=tuple(run.notes), models=models)
-    result._set(heldout_rows=splits if folds else splits[0], _by=by)
+    result._set(heldout_rows=splits if folds else splits[0])
+    result._set(_by="predictive_r2", _has_peak=has_peak)
     run.notes.emit()
     return result
 
@@ -174,23 +186,35 @@ def _table(rows: dict[int, dict[str, object]], gaps: dict[int, Difference]) -> "
     return table.reindex(columns=_COLUMNS).astype({"seed": "Int64"})
 
 
-def _recommend(table: "DataFrame", gaps: dict[int, Difference], by: str, run: Run) -> int:
-    # Differences are on the same folds, even where a fit failed.
-    scores = table["difference" if by == "predictive_r2" else by].dropna()
-    best = cast(int, scores.idxmax())
-    said = f"{_CRITERIA[by]} is best at {best} topics"
-    if best == scores.index[-1]:
-        run.notes.add(f"{said}, the upper edge of the grid, so more may do better still.")
-    elif best == scores.index[0]:
-        run.notes.add(f"{said}, the lower edge of the grid, so fewer may do.")
+class _Recommendation(NamedTuple):
+    n_topics: int
+    has_peak: bool
 
-    if by == "heldout_r2":
-        return int(scores.index[scores >= scores[best] - table["standard_error"][best]][0])
-    if unpaired := [k for k in scores.index if math.isnan(gaps[k].standard_error)]:
-        run.notes.warn(
-            f"The models with {unpaired} topics know other terms than the best one, so their R² "
-            "measure different things. Train every model on one vocabulary."
-        )
-    return next(
-        int(k) for k in scores.index if k == best or gaps[k].value >= -gaps[k].standard_error
+
+def _recommend(
+    table: "DataFrame", gaps: dict[int, Difference], n_training: int, run: Run
+) -> _Recommendation:
+    # Differences are on the same folds, even where a fit failed.
+    table = table.dropna(subset="difference")
+    grid, best = table.index.tolist(), cast(int, table["difference"].idxmax())
+    said = f"Predictive R² is best at {best} topics"
+    if table["gain"][best] < NEGLIGIBLE_GAIN:
+        run.notes.warn("No number of topics predicts better than no topics.", "poor fit")
+    if any(k > best and gaps[k].high < 0 for k in grid):
+        if best == grid[0]:
+            run.notes.add(f"{said}, the lower edge of the grid, so fewer may do.")
+        near = (k for k in grid if k == best or gaps[k].value >= -gaps[k].standard_error)
+        return _Recommendation(next(near), has_peak=True)
+
+    supported = [k for k in grid if k * _DOCUMENTS_A_TOPIC <= n_training] or grid
+    gains = table["gain"].loc[supported].fillna(0.0)
+    chosen = int(gains.index[gains >= _SHARE_OF_BEST_GAIN * gains.max()][0])
+    edge = ", the upper edge of the grid" if best == grid[-1] else ", and no more are clearly worse"
+    among = f" of up to {supported[-1]} topics" * (supported != grid)
+    run.notes.add(
+        f"{said}{edge}, so there is no peak. {chosen} is the smallest number with nine tenths of "
+        f"the best gain{among}."
+        + f" More have under {_DOCUMENTS_A_TOPIC} training documents a topic."
+        * bool(among)
     )
+    return _Recommendation(chosen, has_peak=False)

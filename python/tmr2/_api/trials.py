@@ -2,25 +2,25 @@
 
 import math
 from collections.abc import Mapping
-from itertools import filterfalse
 from typing import NamedTuple
 
 import numpy as np
 
 from tmr2._api.heldout import completed
 from tmr2._base.run import Run
-from tmr2._data.batch import Topics
+from tmr2._data.common import Words
 from tmr2._data.fit import Fit
 from tmr2._data.folds import TermFolds
 from tmr2._data.gather import batches_of, topics_of
 from tmr2._data.held import Held
+from tmr2._data.shares import shares_of
 from tmr2._metrics.coherence import coherence_of, top_terms_of
-from tmr2._metrics.differences import pooled
+from tmr2._metrics.differences import ByFold, calibrated_together, pooled
 from tmr2._metrics.likelihood import Likelihood, LogLikelihood
 from tmr2._metrics.predictive import Predictive
-from tmr2._metrics.r_squared import RSquared, is_poor_fit
+from tmr2._metrics.r_squared import RSquared
 from tmr2._metrics.residuals import Residuals, residuals_of
-from tmr2._metrics.stability import stability_of
+from tmr2._metrics.similarity import CentredTopics, stability_of
 from tmr2._models.registry import accepted_options, resolve
 from tmr2._models.source import batches, fit_of
 
@@ -41,10 +41,13 @@ class _Kept(NamedTuple):
 
 
 class Trial:
-    def __init__(self, seed: int, options: Mapping[str, object], run: Run) -> None:
-        self._seed, self._options, self._run = seed, options, run
+    def __init__(
+        self, seed: int, options: Mapping[str, object], words: dict[int, Words], run: Run
+    ) -> None:
+        """All trials of a sweep share ``words``: each fold as its first fit counted it."""
+        self._seed, self._options, self._words, self._run = seed, options, words, run
         self.kept: dict[int, _Kept] = {}  # by fold: the restart with the best training R²
-        self._topics: list[Topics] = []
+        self._topics: list[CentredTopics] = []
 
     def add(self, model: object, seed: int, fold: int, training: object, heldout: object) -> None:
         """Measures at once, since the next fit may change this very object."""
@@ -53,13 +56,14 @@ class Trial:
         source, own = resolve(model, self._options), self._run.part()
         # A Fit holds the Θ of the documents that it was trained on.
         fit = fit_of(source, None if isinstance(model, Fit) else training, own)
-        score, topics = RSquared().measure(batches_of(fit, own), own), topics_of(fit)
-        self._topics.append(Topics(topics.terms, fit._phi.copy()))
+        sums = RSquared().total(batches_of(fit, own), own)
+        score = RSquared().finish(sums, own)
+        self._topics.append(CentredTopics.of(topics_of(fit), shares_of(sums.terms)))
         if fold in self.kept and not score > self.kept[fold].r2:
             return
 
         unseen, aside = self._run.part(), self._run.part()
-        unseen.documents = "auto"
+        unseen.documents = "new" if self._run.documents == "new" else "auto"
         held = Held.of(batches(source.unseen(), heldout, unseen), unseen)
         halves = completed(held.batches, self._seed, unseen)
         coherence = coherence_of(fit.counts, top_terms_of(fit._phi), own).probabilistic
@@ -71,21 +75,33 @@ class Trial:
             math.nan if np.isnan(coherence).all() else float(np.nanmean(coherence)),
             residuals_of(halves, unseen),
             LogLikelihood().measure(batches_of(halves, aside), aside),
-            Predictive(TermFolds(seed=self._seed)).residuals(held, unseen),
+            self._predicted(held, fold, unseen),
         )
         # That a number of topics predicts poorly is the finding, and no cause for a warning.
-        for text in [*own.notes.warnings(), *filterfalse(is_poor_fit, unseen.notes.warnings())]:
+        for text in [*own.notes.warnings(), *unseen.notes.warnings(except_for="poor fit")]:
             self._run.notes.warn(f"With {score.n_topics} topics: {text}")
 
+    def _predicted(self, held: Held, fold: int, run: Run) -> Residuals:
+        metric, own = Predictive(TermFolds(seed=self._seed)), held.batches[0].topics.terms.texts
+        words = self._words.setdefault(fold, Words(own, held.counts))
+        if set(own) == set(words.vocabulary):
+            return metric.residuals(held, run)
+        self._run.notes.add(
+            "The fits differ in their vocabularies, so predictive R² is on the words that the "
+            "first one knows."
+        )
+        return metric.residuals_within(held, words, run)
+
     @property
-    def predictive(self) -> dict[int, Residuals]:
-        return {fold: kept.predictive for fold, kept in self.kept.items()}
+    def predictive(self) -> ByFold:
+        return calibrated_together({fold: kept.predictive for fold, kept in self.kept.items()})
 
     def figures(self) -> dict[str, object]:
         """Those of the training documents are means over the folds, and the others are pooled."""
         if not (kept := list(self.kept.values())):
             return {}
         heldout = pooled({fold: entry.heldout for fold, entry in self.kept.items()})
+        predictive = pooled(self.predictive)
         halves = [entry.heldout_likelihood for entry in kept]
         n_tokens = sum(half.n_tokens for half in halves) or math.nan
         return {
@@ -95,7 +111,9 @@ class Trial:
             "log_likelihood": np.mean([entry.log_likelihood for entry in kept]),
             "coherence": np.mean([entry.coherence for entry in kept]),
             "seed": kept[0].seed,
-            "predictive_r2": pooled(self.predictive).r2,
+            "predictive_r2": predictive.r2,
+            "gain": predictive.gain,
+            "calibration": predictive.calibration,
             "heldout_perplexity": math.prod(
                 h.perplexity ** (h.n_tokens / n_tokens) for h in halves
             ),

@@ -16,6 +16,7 @@ class SweepTable(NamedTuple):
     table: "DataFrame"
     recommended: int
     by: str
+    has_peak: bool
     notes: tuple[str, ...]
 
 
