@@ -38,4 +38,4 @@ table = tmr2.compare(
     {"gensim": (gensim_lda, bags), "tomotopy": tomotopy_lda, "scikit-learn": (sklearn_lda, counts)}
 )
 print("\nThree toolkits on the same counts\n")
-print(table[["r2", "baseline", "ceiling", "normalized_r2", "kind"]].round(3).to_string())
+print(table[["r2", "baseline", "gain", "kind"]].round(3).to_string())

@@ -7,7 +7,6 @@ import typing as _typing
 from tmr2._api.comparing import require_comparison as _require_comparison
 from tmr2._api.diagnostics import Diagnostics as _Diagnostics
 from tmr2._api.sweep import Sweep as _Sweep
-from tmr2._base.arguments import one_of as _one_of
 from tmr2._base.arguments import whole_number as _whole_number
 from tmr2._base.errors import InputError as _InputError
 from tmr2._base.extras import extra as _extra
@@ -45,7 +44,7 @@ def training_curve(history: Sequence[tuple[int, Score]], *, ax: Axes | None = No
 def sweep(result: Sweep, *, ax: Axes | None = None) -> Axes:
     """Predictive R² with its band, against the number of topics.
 
-    For a sweep ``by="heldout_r2"``, it is in-sample and held-out R².
+    A stored sweep that chose by held-out R² shows that, beside in-sample R².
     """
     _expect(isinstance(result, _Sweep), "the result of tmr2.sweep")
     return _charts.sweep(result.table, result.recommended, result._by, ax)
@@ -54,35 +53,22 @@ def sweep(result: Sweep, *, ax: Axes | None = None) -> Axes:
 def comparison(table: DataFrame, *, ax: Axes | None = None) -> Axes:
     """A table of ``compare`` or ``cross_validate``, with its warnings.
 
-    In-sample R² lies between its baseline and ceiling; predictive R² has its intervals.
+    Each R² stands beside its baseline, and predictive R² has its intervals.
     """
     _require_comparison(table, "this plot")
     return _charts.comparison(table, ax)
 
 
-def topics(
-    diagnostics: Diagnostics,
-    *,
-    n: int = 20,
-    by: _typing.Literal["gain", "partial_r2"] = "gain",
-    ax: Axes | None = None,
-) -> Axes:
-    """The ``n`` topics with the highest gain, or partial R², each with its label."""
+def topics(diagnostics: Diagnostics, *, n: int = 20, ax: Axes | None = None) -> Axes:
+    """The ``n`` topics with the highest gain, each with its label."""
     _expect(isinstance(diagnostics, _Diagnostics), "the result of tmr2.diagnose")
-    column = _column(diagnostics.topics, by, "partial_r2")
-    return _fit_charts.topics(diagnostics.topics, _whole_number("n", n), column, ax)
+    return _fit_charts.topics(diagnostics.topics, _whole_number("n", n), ax)
 
 
-def documents(
-    diagnostics: Diagnostics,
-    *,
-    by: _typing.Literal["gain", "residual"] = "gain",
-    ax: Axes | None = None,
-) -> Axes:
-    """Each document's gain, or its squared residual, against its length."""
+def documents(diagnostics: Diagnostics, *, ax: Axes | None = None) -> Axes:
+    """Each document's gain against its length."""
     _expect(isinstance(diagnostics, _Diagnostics), "the result of tmr2.diagnose")
-    table = diagnostics.documents
-    return _fit_charts.documents(table, _column(table, by, "residual"), ax)
+    return _fit_charts.documents(diagnostics.documents, ax)
 
 
 def groups(table: DataFrame, *, ax: Axes | None = None) -> Axes:
@@ -90,11 +76,6 @@ def groups(table: DataFrame, *, ax: Axes | None = None) -> Axes:
     has_columns = _is_table(table) and {"gain", "gain_low", "gain_high"} <= set(table.columns)
     _expect(has_columns and len(table) > 0, "the table of Diagnostics.by")
     return _fit_charts.groups(table, ax)
-
-
-def _column(table: DataFrame, by: str, other: str) -> str:
-    """Tables stored in formats 1 to 3 have no gain."""
-    return by if _one_of("by", by, ("gain", other)) in table else other
 
 
 def _expect(is_met: bool, what: str) -> None:

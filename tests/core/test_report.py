@@ -38,7 +38,7 @@ def test_the_page_shows_the_dense_figures(tmp_path):
     for shown in (
         f"My study 5 topics · 40 documents · {COUNTS.sum():,} words · 60 distinct terms",
         f"In-sample R² = {r2:.3f}: the model explains {r2:.1%}",
-        f"ceiling {reference.ceiling(COUNTS):.3f} baseline {reference.baseline(COUNTS):.3f}",
+        f"baseline {reference.baseline(COUNTS):.3f}",
         f"this model {r2:.3f}",
         "interval for R² is {:.3f} to {:.3f}".format(*tmr2.diagnose(FIT).score.interval),
     ):
@@ -50,10 +50,18 @@ def test_the_page_shows_the_dense_figures(tmp_path):
         reference.no_topic_errors(COUNTS),
     )
     gains = reference.gain(errors.sum(1) @ THETA, baselines.sum(1) @ THETA)
+    chance, sizes = reference.chance_gain(COUNTS, THETA), np.bincount(THETA.argmax(axis=1))
+    gains = (gains - chance) / (1 - chance)
+    assert "ceiling" not in text
     for k, row, more in zip(np.argsort(-gains), topics, partials, strict=True):
-        top_terms = list(map(str, np.argsort(-PHI[k])[:10]))
+        top_terms = list(map(str, reference.distinctive_terms(PHI, COUNTS)[k]))
         name = f"{k}: {', '.join(top_terms[:3])}"
-        assert row[:3] == [name, f"{gains[k]:.2f}", f"{prevalence[k] / COUNTS.sum():.1%}"]
+        assert row[:4] == [
+            name,
+            f"{gains[k]:.2f}",
+            str(sizes[k]),
+            f"{prevalence[k] / COUNTS.sum():.1%}",
+        ]
         assert ", ".join(top_terms) in row
         assert more[:2] == [name, f"{partial[k]:.3f}"]
     for table, axis, prefix in ((documents, 1, "document "), (terms, 0, "")):
@@ -99,11 +107,11 @@ def test_the_page_is_self_contained_and_labels_stay_text(tmp_path):
     [
         ((COUNTS[:1], THETA[:1], PHI), "R² is undefined: the documents", "this model"),
         ((0 * COUNTS, THETA, PHI), "The corpus has 40 empty documents", "this model"),
-        ((COUNTS / 3, THETA, PHI), "The counts are fractional, so there is no", "ceiling 0."),
+        ((COUNTS / 3, THETA, PHI), "The counts are not whole numbers", "ceiling"),
         ((COUNTS, THETA[::-1], PHI), "worse than their average does", "the model explains"),
         ((2 * np.eye(2), np.eye(2), np.eye(2)), "R² = 1.000: the model explains 100.0%", "worse"),
     ],
-    ids=["one document", "all empty", "no ceiling", "negative", "perfect"],
+    ids=["one document", "all empty", "fractions", "negative", "perfect"],
 )
 def test_the_page_says_what_is_odd(tmp_path, arrays, said, absent):
     text, _ = report(tmr2.Fit(*arrays), tmp_path)

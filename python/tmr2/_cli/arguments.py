@@ -63,7 +63,7 @@ def parser() -> _Parser:
         sub.set_defaults(run=run, usage_error=sub.error)
         return sub.add_argument
 
-    scoring = command("score", "Print R-squared, its baseline and its ceiling.", run_score, _INPUTS)
+    scoring = command("score", "Print R-squared, its baseline and its gain.", run_score, _INPUTS)
     report = command("report", "Write a self-contained HTML report.", run_report, _INPUTS)
     report("-o", "--output", type=Path, required=True, metavar="FILE", help="the page to write")
     report("--title", default="Topic model fit", help="the page's heading")

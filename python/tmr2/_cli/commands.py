@@ -45,9 +45,8 @@ def run_report(options: argparse.Namespace) -> Output:
 def run_compare(options: argparse.Namespace) -> Output:
     models, keywords = Inputs(options).models(), _keywords(options)
     table = compare(models, predictive=options.predictive, vocabulary=options.terms, **keywords)
-    shown = ["n_topics", "r2", "baseline", "ceiling", "normalized_r2", "coverage"]
-    if options.predictive:
-        shown[2:5] = ["difference", "difference_low", "difference_high"]
+    gaps = ["difference", "difference_low", "difference_high"]
+    shown = ["n_topics", "r2", *(gaps if options.predictive else ["baseline"]), "gain", "coverage"]
     lines = [_as_text(table.filter(shown)), *(f"Note: {note}" for note in table.attrs["notes"])]
     if options.predictive:
         lines.insert(0, "Predictive R², with each one's gap to the best and its 95% interval:")

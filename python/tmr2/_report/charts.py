@@ -28,9 +28,8 @@ def training_curve(history: Sequence[tuple[int, Score]], ax: Axes | None) -> Axe
     last = scores[-1]
     name = {"heldout": "Held-out R²", "predictive": "Predictive R²"}.get(last.kind, "R²")
     ax.plot(steps, scores, color=BLUE, marker="o", markersize=3, label=name)
-    for bound, style in (("ceiling", "--"), ("baseline", ":")):
-        if np.isfinite(getattr(last, bound)):
-            ax.axhline(getattr(last, bound), color=GREY, linestyle=style, label=bound.title())
+    if np.isfinite(last.baseline):
+        ax.axhline(last.baseline, color=GREY, linestyle=":", label="Baseline")
     ax.locator_params(axis="x", integer=True)
     ax.set(xlabel="Training step", ylabel=name)
     ax.legend(frameon=False)
@@ -100,15 +99,13 @@ def comparison(table: DataFrame, ax: Axes | None) -> Axes:
 
 
 def _in_sample_marks(ax: Axes, table: DataFrame, rows: NDArray[np.intp]) -> None:
-    baseline, ceiling = table["baseline"], table["ceiling"]
-    ax.barh(rows, (ceiling - baseline).fillna(0), 0.3, left=baseline.fillna(0), color=PALE)
-    ax.plot(table["r2"], rows, "o", color=BLUE, markersize=9, label="R²")
-    ax.plot(ceiling, rows, "|", color=ORANGE, markersize=14, mew=2, label="Ceiling")
+    baseline, r2 = table["baseline"], table["r2"]
+    ax.barh(rows, (r2 - baseline).fillna(0), 0.3, left=baseline.fillna(0), color=PALE)
+    ax.plot(r2, rows, "o", color=BLUE, markersize=9, label="R²")
     ax.set(xlabel="In-sample R²")
 
 
 def _predictive_marks(ax: Axes, table: DataFrame, rows: NDArray[np.intp]) -> None:
-    """Without the ceiling, which lies so far off that it would hide the differences."""
     r2, margin = table["r2"], NORMAL_95 * table["standard_error"]
     ax.hlines(rows, r2 - margin, r2 + margin, PALE, linewidth=9, label="± 1.96 standard errors")
     label = "95% interval of the gap to the best"

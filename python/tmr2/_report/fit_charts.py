@@ -28,7 +28,8 @@ _GAIN = "Gain over a model with no topics"
 _MOST_ROWS = 40
 
 
-def topics(by_topic: DataFrame, n: int, by: str, ax: Axes | None) -> Axes:
+def topics(by_topic: DataFrame, n: int, ax: Axes | None) -> Axes:
+    by = "gain" if "gain" in by_topic else "partial_r2"  # format 1 has no gain
     table, names = by_topic.dropna(subset=by).nlargest(n, by), topic_names(by_topic)
     ax = axes(ax, height=1 + 0.26 * len(table))
     colours = [GREY if is_outlier_bin(topic) else BLUE for topic in table.index]
@@ -38,7 +39,8 @@ def topics(by_topic: DataFrame, n: int, by: str, ax: Axes | None) -> Axes:
     return ax
 
 
-def documents(by_document: DataFrame, by: str, ax: Axes | None) -> Axes:
+def documents(by_document: DataFrame, ax: Axes | None) -> Axes:
+    by = "gain" if "gain" in by_document else "residual"  # format 1 has no gain
     ax, table = axes(ax), by_document[by_document["length"] > 0].dropna(subset=by)
     table = table if by == "gain" else table[table["residual"] > 0]
     opacity = float(np.clip(30 / np.sqrt(len(table) + 1), 0.05, 0.7))

@@ -94,6 +94,11 @@ def _method(score: Score, made: Provenance | None) -> Iterator[str]:
             f"The terms were dealt into {folds}, and each fold of a document was predicted from "
             "its other terms (bi-cross-validation; Owen and Perry, 2009)."
         )
+        if not math.isnan(score.calibration):
+            yield (
+                "Predictions were blended with those of a model with no topics, with the weight "
+                f"that fitted best ({score.calibration:.2f} for the topic model)."
+            )
 
 
 def _result(score: Score) -> Iterator[str]:
@@ -103,11 +108,11 @@ def _result(score: Score) -> Iterator[str]:
         return
     low, high = score.interval
     method = "bootstrap " if score._interval else ""
-    ceiling = f" and an estimated {score.ceiling:.3f} for the true model"
+    gain = f", so the topics removed {score.gain:z.1%} of that model's error"
     yield (
         f"{name} was {score:.3f} (95% {method}interval over documents, {low:.3f} to {high:.3f}), "
         f"against {score.baseline:.3f} for a model with no topics"
-        f"{'' if math.isnan(score.ceiling) else ceiling}."
+        f"{gain if score.gain > 0 else ''}."
     )
 
 

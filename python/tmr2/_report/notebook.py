@@ -15,6 +15,7 @@ _N_WORST = 5
 _OF_TOPICS = (
     "label",
     "gain",
+    "n_documents",
     "prevalence",
     "exclusivity",
     "npmi",

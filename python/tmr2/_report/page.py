@@ -52,7 +52,7 @@ def render(title: str, study: Study) -> str:
         context=score._context(),
         alarms=alarms,
         notes=[note for note in notes if note not in alarms],
-        scale=_scale(score.baseline, score.r2, score.ceiling),
+        scale=_scale(score.baseline, score.r2),
         has_gain="gain" in study.topics,
         has_outliers=any(map(is_outlier_bin, study.topics.index)),
         verdict=None if study.comparison is None else _verdict(study.comparison),
@@ -62,12 +62,11 @@ def render(title: str, study: Study) -> str:
     return printable(page)
 
 
-def _scale(baseline: float, r2: float, ceiling: float) -> dict[str, float] | None:
+def _scale(baseline: float, r2: float) -> dict[str, float] | None:
     """Positions in percent along a line that runs from 0, or lower if need be, to 1."""
     if math.isnan(r2):
         return None
-    marks = {"zero": 0.0, "baseline": baseline, "r2": r2, "ceiling": ceiling}
-    marks = {name: value for name, value in marks.items() if not math.isnan(value)}
+    marks = {"zero": 0.0, "baseline": baseline, "r2": r2}
     low = min(marks.values())
     return {name: round(100 * (value - low) / (1 - low), 2) for name, value in marks.items()}
 
@@ -85,8 +84,7 @@ def _verdict(table: DataFrame) -> str:
 
 
 def _pictures(study: Study) -> dict[str, _Picture]:
-    by = "gain" if "gain" in study.documents else "residual"
-    found = {"documents": _picture(lambda ax: fit_charts.documents(study.documents, by, ax), 3.6)}
+    found = {"documents": _picture(lambda ax: fit_charts.documents(study.documents, ax), 3.6)}
     if (groups := study.groups) is not None:
         height = fit_charts.height_for(groups)
         found["groups"] = _picture(lambda ax: fit_charts.groups(groups, ax), height)

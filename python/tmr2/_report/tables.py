@@ -35,8 +35,8 @@ def topics(study: Study) -> list[Column]:
     table, names = _ranked_topics(study), topic_names(study.topics)
     cells = []
     for topic, row in zip(table.index, table.to_dict("records"), strict=True):
-        details, typical = [_joined(row["top_terms"])], row.get("typical_documents")
-        if typical:
+        details = [_joined(row.get("distinctive_terms") or row["top_terms"])]
+        if typical := row.get("typical_documents"):
             details.append(f"Typical documents: {_joined(map(label_of, typical))}")
         place = study.excerpts.typical.get(topic) if study.excerpts else None
         quote = _excerpt(study, place)
@@ -44,6 +44,7 @@ def topics(study: Study) -> list[Column]:
     columns = [
         Column("Topic", cells, is_text=True),
         *_bars(table, "Gain", "gain"),
+        *_figures(table, "Documents", "n_documents", ","),
         *_figures(table, "Share", "prevalence", ".1%"),
         *_figures(table, "Exclusivity", "exclusivity", ".2f"),
         *_figures(table, "NPMI", "npmi", ".2f"),
@@ -110,12 +111,12 @@ def groups(whole: DataFrame, by_topic: DataFrame) -> list[Column]:
 
 def comparison(table: DataFrame) -> list[Column]:
     is_predictive = "difference" in table
-    bounds = [*_figures(table, "Baseline", "baseline"), *_figures(table, "Ceiling", "ceiling")]
     return [
         _names("Model", table.index),
         *_figures(table, "Topics", "n_topics", ",.0f"),
         *_figures(table, "Predictive R²" if is_predictive else "In-sample R²", "r2"),
-        *(_gaps(table) if is_predictive else bounds),
+        *(_gaps(table) if is_predictive else _figures(table, "Baseline", "baseline")),
+        *_figures(table, "Gain", "gain"),
         *_figures(table, "Words in common", "coverage", ".0%"),
     ]
 
@@ -127,6 +128,7 @@ def sweep(found: SweepTable) -> list[Column]:
         _names("Number of topics", (f"{k} topics{mark.get(k, '')}" for k in table.index)),
         *_figures(table, "Predictive R²" if is_predictive else "Held-out R²", found.by),
         *(_gaps(table) if is_predictive else []),
+        *_figures(table, "Gain", "gain"),
         *_figures(table, "In-sample R²", "r2"),
         *_figures(table, "Stability", "stability", ".2f"),
     ]
