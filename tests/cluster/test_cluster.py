@@ -23,11 +23,14 @@ from tmr2._metrics.r_squared import RSquared
 from tmr2._models.registry import resolve
 from zoo.tomotopy_models import untrained
 
-pytestmark = pytest.mark.filterwarnings("ignore:R² is (negative|below)")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:(R² is (negative|below)|The model predicts no better)"
+)
 
 FIT = tmr2.simulate(n_documents=300, n_terms=400, n_topics=7, length=60, seed=0)
+TOO_SURE = tmr2.Fit(FIT.counts, FIT.theta, FIT.phi**3, normalize="rows")
 BAGS = reference.bags(FIT.counts)
-FIGURES = ("r2", "baseline", "ceiling", "n_documents", "n_tokens")
+FIGURES = ("r2", "baseline", "gain", "n_documents", "n_tokens")
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -78,12 +81,23 @@ def test_any_partitioning_equals_one_machine(corpus):
     assert figures(tmr2.score(FIT, corpus())) == approx(figures(tmr2.score(FIT, BAGS)), abs=1e-12)
     expected = tmr2.likelihood(FIT, BAGS).log_likelihood
     assert tmr2.likelihood(FIT, corpus()).log_likelihood == approx(expected, rel=1e-12)
-    expected = tmr2.likelihood(FIT, BAGS, heldout=True, documents="new").log_likelihood
-    assert tmr2.likelihood(FIT, corpus(), heldout=True).log_likelihood == approx(
-        expected, rel=1e-12
+    expected, found = (
+        tmr2.likelihood(FIT, each, heldout=True, documents="new") for each in (BAGS, corpus())
     )
-    expected = figures(tmr2.predictive_score(FIT, BAGS, seed=3, documents="new"))
-    assert figures(tmr2.predictive_score(FIT, corpus(), seed=3)) == approx(expected, abs=1e-12)
+    assert found.log_likelihood == approx(expected.log_likelihood, rel=1e-12)
+    expected, found = (
+        tmr2.predictive_score(TOO_SURE, each, seed=3, documents="new") for each in (BAGS, corpus())
+    )
+    assert figures(found) == approx(figures(expected), abs=1e-12)
+    assert found.calibration == approx(expected.calibration, abs=1e-12)
+    assert 0.1 < found.calibration < 0.9
+
+
+@pytest.mark.parametrize("name", ["tomotopy-LDA", "sklearn-counts-LDA"])
+def test_training_documents_are_refused_by_their_totals(name):
+    specimen = zoo.specimen(name)
+    with pytest.raises(tmr2.InputError, match="training documents"):
+        tmr2.predictive_score(specimen.model, bag(specimen.training.corpus, [3, 70]))
 
 
 def test_a_worker_passes_on_the_job_that_it_was_sent():

@@ -100,8 +100,9 @@ def test_counts_wherever_they_are_read_once_or_held(form):
     assert tmr2.score(FIT, form()) == inferred
     assert tmr2.compare({"a": FIT, "b": FIT}, form())["r2"].tolist() == [inferred] * 2
     methods = {"a": lambda documents, seed: FIT}
-    expected = tmr2.cross_validate(methods, COUNTS)["r2"].item()
-    assert tmr2.cross_validate(methods, form())["r2"].item() == approx(expected, abs=1e-12)
+    expected = tmr2.cross_validate(methods, COUNTS, documents="new")["r2"].item()
+    found = tmr2.cross_validate(methods, form(), documents="new")
+    assert found["r2"].item() == approx(expected, abs=1e-12)
 
 
 def test_only_a_text_may_be_missing():

@@ -57,7 +57,7 @@ def test_the_split_does_not_depend_on_batches_or_threads(monkeypatch):
 
 
 def test_training_documents_are_not_held_out():
-    with pytest.warns(tmr2.ScoreWarning, match="training documents"):
+    with pytest.raises(tmr2.InputError, match="training documents"):
         tmr2.heldout_score(MODEL, COUNTS[:40])
 
 

@@ -125,8 +125,8 @@ def test_columns_that_are_term_ids(vocabulary):
     table = pd.DataFrame(map(dict, reference.bags(COUNTS[:30]))).fillna(0)
     assert list(table) != sorted(table)
     model = tmr2.Fit(COUNTS, THETA, PHI, vocabulary=vocabulary)
-    with pytest.warns(tmr2.ScoreWarning, match="training documents"):
-        assert tmr2.heldout_score(model, table) == tmr2.heldout_score(model, COUNTS[:30])
+    found, expected = (tmr2.heldout_score(model, c, documents="new") for c in (table, COUNTS[:30]))
+    assert found == expected
 
 
 def test_term_ids_beside_theta_and_phi():

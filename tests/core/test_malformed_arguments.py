@@ -15,7 +15,7 @@ from junk import JUNK, plain_counts, plain_matrix, spoil
 
 COUNTS, THETA, PHI = reference.random_arrays(n_documents=12, n_terms=9, n_topics=3)
 TERMS = list("abcdefghi")
-FIT = tmr2.Fit(COUNTS, THETA, PHI, vocabulary=TERMS)
+FIT = tmr2.Fit(COUNTS + 1, THETA, PHI, vocabulary=TERMS)  # so that COUNTS are new to it
 
 
 def train(k, documents, seed):

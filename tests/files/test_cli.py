@@ -71,7 +71,7 @@ def test_simulate_score_and_report(cli, r2, tmp_path):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["report.html", "sim"]
 
 
-@pytest.mark.filterwarnings("ignore:R² is (negative|below)")
+@pytest.mark.filterwarnings("ignore:(R² is (negative|below)|The model predicts no better)")
 @pytest.mark.parametrize(
     "inputs",
     [
@@ -98,7 +98,7 @@ def test_an_undefined_score_is_null_with_a_warning(cli, r2):
     assert cli("score", "one")[2].startswith("tmr2: warning: R² is undefined")
 
 
-@pytest.mark.filterwarnings("ignore:R² is below")
+@pytest.mark.filterwarnings("ignore:(R² is below|The model predicts no better)")
 def test_saved_gensim_model(r2, tmp_path):
     specimen = zoo.specimen("gensim-LdaModel")
     specimen.reload(specimen.model, tmp_path / "lda")
@@ -109,7 +109,7 @@ def test_saved_gensim_model(r2, tmp_path):
 
 
 @pytest.mark.parametrize("name", SETTINGS)
-@pytest.mark.filterwarnings("ignore:R² is (negative|below)")
+@pytest.mark.filterwarnings("ignore:(R² is (negative|below)|The model predicts no better)")
 def test_saved_tomotopy_model_of_any_class(r2, name):
     model = zoo.specimen(f"tomotopy-{name}").model
     model.save("model.bin")
@@ -156,7 +156,7 @@ def test_a_failure_is_one_line_and_leaves_the_files_alone(cli, tmp_path, argumen
     assert files() == before
 
 
-@pytest.mark.filterwarnings("ignore:R² is (negative|below)")
+@pytest.mark.filterwarnings("ignore:(R² is (negative|below)|The model predicts no better)")
 def test_a_gensim_model_saved_in_other_ways(r2, tmp_path):
     specimen = zoo.specimen("gensim-LdaModel")
     loaded = specimen.reload(specimen.model, tmp_path / "lda")

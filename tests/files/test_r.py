@@ -75,7 +75,7 @@ def test_names_pair_a_part_of_the_training_documents_but_not_their_namesakes():
     )
     assert tmr2.score(model, part) == approx(reference.r2(part.to_numpy(), predicted), abs=1e-12)
     assert tmr2.score(model, NEW_COUNTS).kind == "inferred"
-    with pytest.warns(tmr2.ScoreWarning, match="training documents"):
+    with pytest.raises(tmr2.InputError, match="training documents"):
         tmr2.predictive_score(model, part)
     with pytest.warns(tmr2.ScoreWarning, match="is it reordered"):
         assert tmr2.score(model, COUNTS.to_numpy()[::-1]).kind == "inferred"

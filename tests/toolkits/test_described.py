@@ -12,7 +12,9 @@ import reference
 import tmr2
 import zoo
 
-pytestmark = pytest.mark.filterwarnings("ignore:R² is (negative|below)")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:(R² is (negative|below)|The model predicts no better)"
+)
 
 
 def diagnosed(name, **options):
@@ -75,10 +77,9 @@ def test_the_methods_of_a_predictive_score():
     for said in ("not trained on", "3 folds", "Owen, A. B.", "were left out", "Predictive R² was"):
         assert said in text
     assert "Resolve before publishing" not in text
-    with pytest.warns(tmr2.ScoreWarning, match="training documents"):
-        assert (
-            "Resolve before publishing" in diagnosed("gensim-LdaModel", predictive=True).methods()
-        )
+    shouted = [[*words[:9], *map(str.upper, words[9:])] for words in lee.NEW_TOKENS]
+    with pytest.warns(tmr2.ScoreWarning, match="Prepare the documents as for training"):
+        assert "Resolve before publishing" in tmr2.diagnose(model, shouted).methods()
 
 
 @pytest.mark.filterwarnings("ignore:No document uses the topics")

@@ -1,21 +1,31 @@
-"""Training documents that are passed as unseen ones. Any other warning of that fails a test."""
+"""Training documents that are passed as unseen ones."""
 
+import lda
 import numpy as np
 import pytest
+import tomotopy
+import topica
+from bertopic import BERTopic
+from bertopic.cluster import BaseCluster
+from bertopic.dimensionality import BaseDimensionalityReduction
+from gensim.corpora import Dictionary
 from gensim.models import LdaModel, LdaMulticore
 from sklearn.decomposition import NMF, LatentDirichletAllocation
-from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer, TfidfVectorizer
 from sklearn.pipeline import make_pipeline
 
 import lee
 import reference
 import tmr2
+import trainers
 import zoo
 from tmr2._data import terms
 from zoo.tomotopy_models import fields
+from zoo.topica_models import CORPUS, SEEDS
 
 pytestmark = pytest.mark.filterwarnings(
-    "ignore:R² is (negative|below)", "ignore::sklearn.exceptions.ConvergenceWarning"
+    "ignore:(R² is (negative|below)|The model predicts no better)",
+    "ignore::sklearn.exceptions.ConvergenceWarning",
 )
 
 # They keep nothing that tells, as docs/models.md says.
@@ -26,15 +36,15 @@ TIMES = {
 }
 
 
-def warns():
-    return pytest.warns(tmr2.ScoreWarning, match="training documents")
+def refused():
+    return pytest.raises(tmr2.InputError, match="training documents")
 
 
 @pytest.mark.parametrize("name", [name for name in zoo.BUILDERS if name not in SILENT])
 def test_every_model_that_can_tell(name):
     specimen = zoo.specimen(name)
     options = TIMES.get(name, specimen.training.options)
-    with warns():
+    with refused():
         tmr2.predictive_score(specimen.model, specimen.training.corpus, **options)
     tmr2.predictive_score(specimen.model, specimen.training.corpus, documents="new", **options)
 
@@ -85,7 +95,7 @@ def test_one_half_is_told_from_the_other(trainer, corpus, monkeypatch):
     model = TRAINERS[trainer](training)
     monkeypatch.setattr(terms, "MAX_DOCUMENTS", 23)
     for measure in (tmr2.predictive_score, tmr2.heldout_score):
-        with warns():
+        with refused():
             measure(model, iter(training))
         for size in (150, 30, 2):
             measure(model, unseen[:size])
@@ -100,15 +110,15 @@ def test_a_model_put_together_from_saved_arrays_has_no_trace():
 
 
 def test_totals_tell_in_any_order():
-    with warns():
+    with refused():
         tmr2.predictive_score(zoo.specimen("sklearn-LDA").model, lee.COUNTS[::-1])
 
 
 def test_a_model_that_keeps_its_documents_knows_any_part_of_them():
     model = zoo.specimen("tomotopy-LDA").model
-    with warns():
+    with refused():
         tmr2.predictive_score(model, lee.TOKENS[:-30:-1])
-    with pytest.warns(tmr2.ScoreWarning, match="148 of these 300|15. of these 300"):
+    with pytest.raises(tmr2.InputError, match=r"148 of these 300|15. of these 300"):
         tmr2.predictive_score(model, lee.ALL_TOKENS)
 
 
@@ -116,5 +126,78 @@ def test_short_documents_that_coincide_by_chance_raise_no_alarm():
     fit = tmr2.simulate(n_documents=4000, n_terms=30, n_topics=3, length=3, seed=0)
     model = tmr2.Fit(fit.counts[:2000], fit.theta[:2000], fit.phi)
     assert np.isfinite(tmr2.predictive_score(model, fit.counts[2000:]))
-    with warns():
+    with refused():
         tmr2.predictive_score(model, fit.counts[:2000])
+
+
+def pipeline(*steps):
+    return make_pipeline(*steps).fit(TEXTS[:200]), TEXTS
+
+
+def by_dictionary(**options):
+    words = Dictionary(TOKENS[:200])
+    return LdaModel(list(map(words.doc2bow, TOKENS[:200])), 5, words, **options), TOKENS
+
+
+def clusters():
+    steps = {"umap_model": BaseDimensionalityReduction(), "hdbscan_model": BaseCluster()}
+    return BERTopic(**steps).fit(TEXTS[:200], np.eye(200), y=[*range(10)] * 20), TEXTS
+
+
+def without_documents():
+    return tomotopy.LDAModel.loads(trainers.gibbs(5, TOKENS[:200], 0).saves(full=False)), TOKENS
+
+
+def of_counts():
+    counts = reference.count(TOKENS, sorted(set().union(*TOKENS[:200]))).astype(int)
+    return lda.LDA(5, n_iter=10).fit(counts[:200]), counts
+
+
+ORDER = np.random.default_rng(0).permutation(300)
+TEXTS, TOKENS = ([each[at] for at in ORDER] for each in (lee.ALL_TEXTS, lee.ALL_TOKENS))
+BY_RARE_TERMS = {
+    "gensim": lambda: by_dictionary(random_state=0),
+    "gensim in chunks": lambda: by_dictionary(random_state=0, chunksize=30),
+    "LDA": lambda: pipeline(CountVectorizer(), LatentDirichletAllocation(5, max_iter=3)),
+    "NMF on TF-IDF": lambda: pipeline(TfidfVectorizer(), NMF(5, random_state=0)),
+    "BERTopic": clusters,
+    "tomotopy without its documents": without_documents,
+    "lda": of_counts,
+    "topica": lambda: (topica.LDA(5).fit(TOKENS[:200], iters=30), TOKENS),
+    "KeyATM": lambda: (topica.KeyATM(SEEDS, num_topics=4).fit(TOKENS[:200], iters=30), TOKENS),
+}
+
+
+@pytest.mark.parametrize("name", BY_RARE_TERMS)
+def test_rare_terms_tell_a_shuffle_a_sample_or_a_larger_corpus(name):
+    model, corpus = BY_RARE_TERMS[name]()
+    few = [] if name == "lda" else [corpus[50:60]]  # counts do not show that no word is unknown
+    for seen in (corpus[199::-1], corpus[:200:3], corpus, *few):
+        with refused():
+            tmr2.predictive_score(model, seen)
+    for size in (2, 10, 50, 100):
+        for start in range(200, 300, max(size, 10)):
+            assert tmr2.predictive_score(model, corpus[start : start + size]).n_documents == size
+
+
+def test_new_documents_that_lost_their_unknown_words_are_not_refused():
+    model, _ = by_dictionary(random_state=0)
+    known = [[word for word in words if word in model.id2word.token2id] for words in TOKENS[200:]]
+    for start in range(0, 100, 5):
+        assert tmr2.predictive_score(model, known[start : start + 5]).unknown_share == 0
+
+
+def test_a_vectorizer_that_was_fitted_to_all_documents_does_not_make_them_seen():
+    vectorizer = TfidfVectorizer().fit(TEXTS)
+    model = NMF(5, random_state=0).fit(vectorizer.transform(TEXTS[:200]))
+    assert tmr2.predictive_score(make_pipeline(vectorizer, model), TEXTS[200:]).n_documents == 100
+
+
+def test_a_few_tokens_that_were_counted_otherwise_change_nothing():
+    model = zoo.specimen("topica-LDA").model
+    recounted = [
+        words[1:] if at in (3, 70) else words for at, words in enumerate(CORPUS.documents())
+    ]
+    assert tmr2.score(model, recounted).kind == "stored"
+    with refused():
+        tmr2.predictive_score(model, recounted)

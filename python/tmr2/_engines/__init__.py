@@ -20,9 +20,12 @@ def total(metric: Metric[Kernel, Total, Result], source: Source, corpus: object,
     if is_dask(corpus):
         from tmr2._engines import dask
 
-        return dask.total(metric, source, corpus, run)
-    if is_spark(corpus):
+        sums = dask.total(metric, source, corpus, run)
+    elif is_spark(corpus):
         from tmr2._engines import spark
 
-        return spark.total(metric, source, corpus, run)
-    return metric.total(batches(source, corpus, run), run)
+        sums = spark.total(metric, source, corpus, run)
+    else:
+        return metric.total(batches(source, corpus, run), run)
+    source.check_totals(sums.terms, run)
+    return sums

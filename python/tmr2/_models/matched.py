@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,11 +12,12 @@ from scipy import sparse
 from tmr2._base.run import Run
 from tmr2._data.arrays import Csr, Floats, Matrix, as_matrix
 from tmr2._data.batch import Batch, Topics
-from tmr2._data.chunk import Chunk, same_counts
+from tmr2._data.chunk import Chunk
 from tmr2._data.labels import Labels, positions
 from tmr2._data.rows import csr_of
 from tmr2._data.shares import row_sums
 from tmr2._models.parts import Record
+from tmr2._models.rare_terms import RareTerms
 
 # For each document of a corpus, its row among the training ones; -1 for an empty one with none.
 Positions: TypeAlias = NDArray[np.intp]
@@ -27,6 +28,8 @@ Batching: TypeAlias = Callable[[Chunk, Positions, Matrix], Iterable[Batch]]
 # elsewhere, and another's loses more than it gains. Equal lengths leave less for this to show.
 _MOST_LOST, _MOST_LOST_AT_EQUAL_LENGTHS = 0.1, 0.5
 _N_SAMPLED = 1000
+# Texts that are counted again, by another tokenizer, may miss this share of the training tokens.
+_MOST_MISCOUNTED = 0.005
 
 
 @dataclasses.dataclass(frozen=True)
@@ -42,15 +45,22 @@ class Known:
     def tells_documents_apart(self) -> bool:
         return self.lengths is not None or self.pattern is not None
 
-    def allows(self, counts: Csr, rows: Positions, is_whole: bool) -> bool:
-        """Whether these documents may be those at these rows."""
-        if self.pattern is not None and not same_counts(counts.sign(), self.pattern[rows]):
-            return False
-        if self.lengths is not None and not np.allclose(row_sums(counts), self.lengths[rows]):
-            return False
-        if self.term_totals is None or not is_whole:
-            return True
-        return np.allclose(counts.sum(axis=0), self.term_totals)
+    def miscounted(self, counts: Csr, rows: Positions, is_whole: bool) -> float:
+        """The share by which these documents are known to differ from those at these rows."""
+        pairs: list[tuple[Any, Any]] = []
+        if self.pattern is not None:
+            pairs.append((counts.sign(), self.pattern[rows]))
+        if self.lengths is not None:
+            pairs.append((row_sums(counts), self.lengths[rows]))
+        if self.term_totals is not None and is_whole:
+            pairs.append((counts.sum(axis=0), self.term_totals))
+        shares = (float(abs(found - kept).sum() / (kept.sum() or 1)) for found, kept in pairs)
+        return max(shares, default=0.0)
+
+    def rare_terms(self, theta: Floats, phi: Floats) -> RareTerms | None:
+        if self.term_totals is not None:
+            return RareTerms.near(self.term_totals)
+        return RareTerms.of_smoothed(self.lengths, theta, phi)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -112,7 +122,8 @@ class Matched(Record):
         suits = self.suits or partial(_suits, most_lost=most_lost)
         for rows in self._pairings(corpus):
             counts, kept = corpus.counts[rows >= 0], rows[rows >= 0]
-            if not self.known.allows(counts, kept, len(kept) == self.n_documents):
+            miscounted = self.known.miscounted(counts, kept, len(kept) == self.n_documents)
+            if not miscounted <= _MOST_MISCOUNTED:
                 continue
             if self.known.pattern is not None or suits(self._at(corpus, rows)):
                 return rows

@@ -1,6 +1,7 @@
 """The source of a model that keeps its Θ, and has a Φ for each group or time."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,7 @@ from tmr2._data.batch import Batch, Topics, slices_of
 from tmr2._data.chunk import Chunk, PerDocument
 from tmr2._models.composed import Composed
 from tmr2._models.matched import Known, Matched, Positions
+from tmr2._models.rare_terms import RareTerms
 from tmr2._models.slices import Sliced, TimeSliced
 from tmr2._models.traces import Recognised
 
@@ -39,4 +41,6 @@ def from_slices(
     record = Matched(stored, known, batching)
     kind = Sliced if topics[0].block else TimeSliced  # only groups have a place in one Φ
     inference = kind.by_option(topics.__getitem__, without_option)
-    return Composed(topics[0].terms, inference, record, option, Recognised(record))
+    rare_terms = None if known.term_totals is None else partial(RareTerms.near, known.term_totals)
+    terms, trace = topics[0].terms, Recognised(record)
+    return Composed(terms, inference, record, option, trace, rare_terms=rare_terms)

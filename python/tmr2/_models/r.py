@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -120,7 +121,8 @@ def _source(model: RModel) -> Composed:
     known = Known(**model._known)
     record = _Kept(model._theta, known, with_topics(topics), counts=model._counts)
     if (pattern := known.pattern) is None:
-        return from_arrays(topics, record=record, trace=Recognised(record))
+        rare_terms = partial(known.rare_terms, model._theta, model._phis[0])
+        return from_arrays(topics, record=record, trace=Recognised(record), rare_terms=rare_terms)
     return from_arrays(topics, record=record, trace=KeptCounts(lambda run: pattern, Csr.sign))
 
 

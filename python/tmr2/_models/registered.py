@@ -8,7 +8,7 @@ import numpy as np
 
 from tmr2._base.errors import UnsupportedModelError
 from tmr2._base.run import Run
-from tmr2._data.arrays import Csr, Matrix
+from tmr2._data.arrays import Csr, Floats, Matrix
 from tmr2._data.batch import Batch
 from tmr2._data.corpus import count_documents, listed
 from tmr2._data.fit import Fit
@@ -46,6 +46,9 @@ class Registered:
 
     def unseen(self) -> Self:
         return self
+
+    def check_totals(self, totals: Floats, run: Run) -> None:
+        """It knows nothing of the training documents."""
 
     def require_one_phi(self) -> None:
         """Only its batches can tell."""

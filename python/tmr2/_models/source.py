@@ -5,6 +5,7 @@ from typing import Any, Protocol
 
 from tmr2._base.errors import InputError
 from tmr2._base.run import Run
+from tmr2._data.arrays import Floats
 from tmr2._data.batch import Batch
 from tmr2._data.chunk import PerDocument
 from tmr2._data.corpus import known_length
@@ -37,6 +38,9 @@ class Source(Protocol):
 
     def unseen(self) -> "Source":
         """For documents that the model should not have seen. Its batches need have no Θ."""
+
+    def check_totals(self, totals: Floats, run: Run) -> None:
+        """What no `part` can check by itself, given each term's total over them all."""
 
     def require_one_phi(self) -> None:
         """Refuses, before any work, a model that is known to have one for each time slice."""

@@ -1,29 +1,46 @@
 """Ways to tell that documents given as unseen are the training ones. Each is a `Trace`."""
 
+import collections
 import dataclasses
 from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
+from scipy import special
 
 from tmr2._base.arguments import require_room_for_blas
+from tmr2._base.errors import TrainingDocumentsError
 from tmr2._base.run import Run
 from tmr2._data.arrays import Csr, Floats
 from tmr2._data.chunk import Chunk
-from tmr2._models.parts import Record
-
-_FLATTERS = (
-    "so a predictive or held-out score flatters it. Pass documents that it has not seen, or use "
-    "tmr2.cross_validate."
-)
-TRAINING_DOCUMENTS = f"These are the model's training documents, {_FLATTERS}"
+from tmr2._models.parts import Record, Trace
 
 # Duplicates put some training documents into any sample; this share beyond them is no accident.
 _SUSPECT_SHARE = 0.2
+_BEYOND_DOUBT = 1e-4  # the probability of so many duplicates
 # The commonest terms, by which totals are compared.
 _N_COMPARED = 1000
 # Other documents miss the totals by about their sampling variance, which is 1 on this scale.
 _TOTALS_TOLERANCE = 0.1
+_EXACT_TOLERANCE = 2e-3
 _LEAST_FREEDOM = 20
+
+
+def refusal(finding: str = "these are the model's training documents") -> TrainingDocumentsError:
+    return TrainingDocumentsError(
+        f"{finding}, so a predictive or held-out score would flatter it. Pass documents that it "
+        'has not seen, or use tmr2.cross_validate. documents="new" skips this check.'
+    )
+
+
+def is_training(trace: Trace, chunks: Iterable[Chunk], run: Run) -> bool:
+    """Whether these are the very values of training, and not only the same documents."""
+    if isinstance(trace, TermTotals):
+        trace = dataclasses.replace(trace, tolerance=_EXACT_TOLERANCE)
+    try:
+        collections.deque(trace(chunks, run), maxlen=0)
+    except TrainingDocumentsError:
+        return True
+    return False
 
 
 @dataclasses.dataclass(frozen=True)
@@ -32,14 +49,16 @@ class KeptCounts:
 
     counts: Callable[[Run], Csr]
     # What the model would have kept of other counts.
-    as_kept: Callable[[Csr], Csr] = lambda counts: counts
+    as_kept: Callable[[Csr], Csr] | None = None
 
     def __call__(self, chunks: Iterable[Chunk], run: Run) -> Iterator[Chunk]:
         kept, repeats = np.unique(_fingerprints(self.counts(run)), return_counts=True)
-        n_known = n_documents = 0
+        n_known, n_documents, n_met = 0, 0, np.zeros_like(repeats)
         for chunk in chunks:
-            found = _fingerprints(self.as_kept(chunk.counts))
-            n_known += int(np.isin(found, kept).sum())
+            found = _fingerprints(self.as_kept(chunk.counts) if self.as_kept else chunk.counts)
+            known = found[np.isin(found, kept)]
+            np.add.at(n_met, np.searchsorted(kept, known), 1)
+            n_known += len(known)
             n_documents += len(found)
             yield chunk
         if not n_known:
@@ -48,13 +67,14 @@ class KeptCounts:
         by_chance = repeats[repeats > 1].sum() / repeats.sum()
         margin = _SUSPECT_SHARE + 2 * np.sqrt(by_chance * (1 - by_chance) / n_documents)
         is_beyond_chance = n_known / n_documents > by_chance + margin
-        if n_known == n_documents and (is_beyond_chance or n_known == repeats.sum()):
-            run.notes.warn(TRAINING_DOCUMENTS)
-        elif is_beyond_chance:
-            run.notes.warn(
-                f"{n_known:,} of these {n_documents:,} are among the model's training documents, "
-                + _FLATTERS
-            )
+        tail = special.bdtrc(n_known - 1, n_documents, min(by_chance + 1 / repeats.sum(), 1))
+        finding = f"{n_known:,} of these {n_documents:,} are among the model's training documents"
+        if n_known == n_documents and np.array_equal(n_met, repeats):
+            raise refusal()
+        if is_beyond_chance and tail < _BEYOND_DOUBT:
+            raise refusal() if n_known == n_documents else refusal(finding)
+        if is_beyond_chance:
+            run.notes.warn(f"{finding}. Unless they recur by chance, the score flatters it.")
 
 
 def _fingerprints(counts: Csr) -> Floats:
@@ -73,6 +93,7 @@ class TermTotals:
 
     totals: Floats
     group_size: int | None = None
+    tolerance: float = _TOTALS_TOLERANCE
 
     def __call__(self, chunks: Iterable[Chunk], run: Run) -> Iterator[Chunk]:
         terms = np.argsort(-self.totals)[:_N_COMPARED]
@@ -91,8 +112,8 @@ class TermTotals:
             yield chunk
         # Fractions, such as TF-IDF, vary less than counts do.
         variance = min(squares / mass, 1) if mass else 0
-        if variance and _misfit(self.totals[terms], groups) < _TOTALS_TOLERANCE * variance:
-            run.notes.warn(TRAINING_DOCUMENTS)
+        if variance and _misfit(self.totals[terms], groups) < self.tolerance * variance:
+            raise refusal()
 
 
 def _misfit(totals: Floats, groups: dict[int, Floats]) -> float:
@@ -133,4 +154,4 @@ class Recognised:
             return
         corpus = Chunk.join(held)
         if self.record.has_size_of(corpus, run) and self.record.recognise(corpus, run):
-            run.notes.warn(TRAINING_DOCUMENTS)
+            raise refusal()

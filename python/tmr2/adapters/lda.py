@@ -16,6 +16,7 @@ from tmr2._data.description import Description, attributes, described
 from tmr2._data.shares import row_sums
 from tmr2._models.arrays import KeptTheta, as_topics, from_arrays
 from tmr2._models.composed import Composed
+from tmr2._models.rare_terms import RareTerms
 from tmr2._models.registry import Adapter
 from tmr2._models.traces import TermTotals
 
@@ -41,8 +42,11 @@ def _source(model: Any) -> Composed:
         raise refusal(model, "is not fitted. Call fit first.")
     topics = as_topics(model, model.topic_word_, model.alpha)
     record = KeptTheta(topics, model.doc_topic_, partial(_is_training, model))
-    trace = TermTotals(model.nzw_.sum(axis=0))
-    return from_arrays(topics, partial(_transform, model), record, trace=trace)
+    totals = model.nzw_.sum(axis=0).astype(np.float64)
+    trace, rare_terms = TermTotals(totals), partial(RareTerms, totals)
+    return from_arrays(
+        topics, partial(_transform, model), record, trace=trace, rare_terms=rare_terms
+    )
 
 
 def _is_training(model: Any, corpus: Chunk, run: Run) -> bool:
