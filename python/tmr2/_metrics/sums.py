@@ -80,10 +80,9 @@ class Sums:
                 "predicts no words there."
             )
         self.scope.left_out.remark(self.n_tokens, run.notes)
-        if self.fractional:
+        if self.fractional and not run.notes.has("fractions"):
             run.notes.warn(
                 "The counts are not whole numbers (TF-IDF?) and were scored as given. Topic models "
                 "predict counts, so pass raw counts. If the model was trained on these weights, "
-                "they must be undone too: pass scikit-learn's whole pipeline, or tfidf= for "
-                'gensim. For arrays, divide phi by the idf and pass normalize="factors".'
+                'they must be undone too: divide phi by the idf, and pass normalize="factors".'
             )

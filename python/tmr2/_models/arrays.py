@@ -18,6 +18,8 @@ from tmr2._data.weighting import Unweighted, Weighting
 from tmr2._models.composed import Composed
 from tmr2._models.mean_field import MeanField
 from tmr2._models.parts import Record, Trace, Transform
+from tmr2._models.rare_terms import RareTerms
+from tmr2._models.weighing import Weighing
 
 
 def as_topics(
@@ -40,10 +42,16 @@ def from_arrays(
     option: PerDocument | None = None,
     trace: Trace | None = None,
     notes: Notes | None = None,
+    rare_terms: Callable[[], RareTerms | None] | None = None,
+    weighing: Weighing | None = None,
 ) -> Composed:
     """Without a ``transform``, Θ is inferred from Φ and α alone."""
-    inference = Transformed(topics, transform)
-    return Composed(topics.terms, inference, record, option, trace, notes or Notes())
+    inference, notes, weighing = (
+        Transformed(topics, transform),
+        notes or Notes(),
+        weighing or Weighing(),
+    )
+    return Composed(topics.terms, inference, record, option, trace, notes, rare_terms, weighing)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -2,18 +2,25 @@
 
 import dataclasses
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
+
+import numpy as np
 
 from tmr2._base.errors import InputError
 from tmr2._base.notes import Notes
 from tmr2._base.run import Run
+from tmr2._data.arrays import Floats
 from tmr2._data.batch import Batch, several_phis
 from tmr2._data.chunk import Chunk, PerDocument
+from tmr2._data.corpus import known_length
 from tmr2._data.located import located
 from tmr2._data.terms import Terms
 from tmr2._models.parts import Inference, Record, Trace
+from tmr2._models.rare_terms import RareTerms
 from tmr2._models.slices import Sliced, TimeSliced
+from tmr2._models.traces import KeptCounts
+from tmr2._models.weighing import Weighing
 
 
 @dataclasses.dataclass(frozen=True)
@@ -27,6 +34,9 @@ class Composed:
     trace: Trace | None = None
     # What every result of this model has to say.
     notes: Notes = dataclasses.field(default_factory=Notes)
+    # Made only for unseen documents, since that takes a pass over Φ.
+    rare_terms: Callable[[], RareTerms | None] | None = None
+    weighing: Weighing = dataclasses.field(default_factory=Weighing)
 
     @property
     def n_stored(self) -> int | None:
@@ -57,7 +67,11 @@ class Composed:
     def unseen(self) -> "Composed":
         # Of all that a user can give for each document, only its slice bears on Φ.
         option = self.option if isinstance(self.inference, Sliced) else None
-        return _Unseen(self.terms, self.inference, None, option, self.trace, self.notes)
+        fields: dict[str, Any] = {**vars(self), "record": None, "option": option}
+        return _Unseen(**fields)
+
+    def check_totals(self, totals: Floats, run: Run) -> None:
+        """Only unseen documents have a check to pass."""
 
     def require_one_phi(self) -> None:
         if isinstance(self.inference, TimeSliced):
@@ -66,9 +80,15 @@ class Composed:
     # The steps of the above. Training hooks read once, and take the others at each score.
 
     def read(self, given: object, run: Run, first_row: int = 0) -> Iterator[Chunk]:
-        corpus = located(self.terms.parse(given), self.terms, self.inference.some_phi, run.notes)
-        corpus = dataclasses.replace(corpus, option=self.option or corpus.option)
-        yield from self.terms.count(corpus, run, first_row)
+        phi = self.inference.some_phi
+
+        def counted() -> Iterator[Chunk]:
+            corpus = located(self.terms.parse(given), self.terms, phi, run.notes)
+            corpus = dataclasses.replace(corpus, option=self.option or corpus.option)
+            yield from self.terms.count(corpus, run, first_row)
+
+        reread = None if known_length(given) is None else counted
+        return self.weighing.checked(counted(), reread, self.trace, phi, run)
 
     def pair(self, corpus: Iterable[Chunk], run: Run) -> Iterator[Batch]:
         chunks, seen = iter(corpus), list[Chunk]()
@@ -98,9 +118,19 @@ class Composed:
 
 class _Unseen(Composed):
     def pair(self, corpus: Iterable[Chunk], run: Run) -> Iterator[Batch]:
-        if self.trace and self.looks_for_training(run):
-            corpus = self.trace(corpus, run)
+        if self.looks_for_training(run):
+            for trace in (self.trace, self.rare_terms() if self.rare_terms else None):
+                corpus = trace(corpus, run) if trace else corpus
         return super().pair(corpus, run)
+
+    def check_totals(self, totals: Floats, run: Run) -> None:
+        if not self.looks_for_training(run):
+            return
+        known = self.rare_terms() if self.rare_terms else None
+        if isinstance(self.trace, KeptCounts) and self.trace.as_kept is None:
+            known = RareTerms.near(np.asarray(self.trace.counts(run).sum(axis=0), np.float64))
+        if known and not known.counts_documents:
+            known.require_unseen(totals)
 
     def _new(self, chunk: Chunk, run: Run) -> Iterable[Batch]:
         return self.inference.unseen(chunk, run)

@@ -12,6 +12,7 @@ from tmr2._data.gather import batches_of, rows_of, topics_of
 from tmr2._models.arrays import KeptTheta, Transformed
 from tmr2._models.composed import Composed
 from tmr2._models.traces import KeptCounts
+from tmr2._models.weighing import Weighing
 
 
 def from_fit(fit: Fit) -> Composed:
@@ -23,7 +24,8 @@ def from_fit(fit: Fit) -> Composed:
 
     topics = topics_of(fit)
     record = _KeptFit(topics, fit._theta, is_training, fit)
-    return _FitSource(topics.terms, Transformed(topics), record, trace=KeptCounts(counts))
+    inference, weighing = Transformed(topics), Weighing(takes_fractions=True)
+    return _FitSource(topics.terms, inference, record, trace=KeptCounts(counts), weighing=weighing)
 
 
 class _FitSource(Composed):

@@ -1,20 +1,24 @@
 """Finds the source for a model."""
 
+import dataclasses
 import importlib
 import inspect
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from types import ModuleType
 from typing import TypeAlias
 
-from tmr2._base.errors import UnsupportedModelError
+from tmr2._base.errors import InputError, UnsupportedModelError
 from tmr2._data.description import Description, described
 from tmr2._data.fit import Fit
+from tmr2._data.weighting import Weighting
 from tmr2._models import r
 from tmr2._models.composed import Composed
+from tmr2._models.evidence import Evidence
 from tmr2._models.fit import from_fit
 from tmr2._models.registered import Extractor, Registered
 from tmr2._models.source import Source
+from tmr2._models.weighing import Weighing
 
 # Makes the source of a model, or refuses the model. Its keywords are the users' options.
 Adapter: TypeAlias = Callable[..., Composed]
@@ -53,13 +57,33 @@ def resolve(model: object, options: Mapping[str, object]) -> Source:
 
 def adapt(model: object, options: Mapping[str, object]) -> Composed:
     """The built-in source of a model."""
-    adapter = _adapter_for(model)
+    adapter, takes_as_given = _adapter_for(model), options.get("tfidf") is False
+    if takes_as_given and "tfidf" not in _option_names(adapter):
+        options = {name: value for name, value in options.items() if name != "tfidf"}
     if options and (unknown := [name for name in options if name not in _option_names(adapter)]):
         raise TypeError(
             f"unexpected keyword {unknown[0]!r}; the options for a {type(model).__name__} are: "
             f"{', '.join(_option_names(adapter)) or 'none'}"
         )
-    return adapter(model, **options)
+    source = adapter(model, **options)
+    if not takes_as_given:
+        return source
+    weighing = dataclasses.replace(source.weighing, takes_as_given=True)
+    return dataclasses.replace(source, weighing=weighing)
+
+
+def weighing_from(tfidf: object, n_terms: int, evidence: Evidence | None = None) -> Weighing:
+    """The option ``tfidf``, which may come from another toolkit than the model."""
+    if tfidf is None or tfidf is False:
+        return Weighing(evidence=evidence, takes_as_given=tfidf is False)
+    for _, module in _adapters_of(tfidf):
+        if hasattr(module, "_weigher_for") and (weigh := module._weigher_for(tfidf, n_terms)):
+            return Weighing(Weighting.measured(weigh, n_terms), evidence)
+    raise InputError(
+        f"tfidf must be False, or the fitted weighting of the model's {n_terms:,} terms: gensim's "
+        "TfidfModel or LogEntropyModel, scikit-learn's TfidfTransformer or TfidfVectorizer, or "
+        "Spark's IDFModel."
+    )
 
 
 def accepted_options(model: object, options: Mapping[str, object]) -> dict[str, object]:
@@ -71,7 +95,7 @@ def accepted_options(model: object, options: Mapping[str, object]) -> dict[str, 
         takes_any = any(entry.kind is entry.VAR_KEYWORD for entry in parameters.values())
         names = list(options if takes_any else parameters)
     else:
-        names = _option_names(_adapter_for(model))
+        names = _option_names(_adapter_for(model)) + ["tfidf"] * (options.get("tfidf") is False)
     return {name: value for name, value in options.items() if name in names}
 
 
@@ -103,14 +127,18 @@ def _adapter_for(model: object) -> Adapter:
     return from_fit if isinstance(model, Fit) else _toolkit_of(model)[2]
 
 
-def _toolkit_of(model: object) -> tuple[str, ModuleType, Adapter]:
-    # A toolkit's adapter is imported only for a model that descends from that toolkit.
-    for package in dict.fromkeys(cls.__module__.partition(".")[0] for cls in type(model).__mro__):
+def _adapters_of(value: object) -> Iterator[tuple[str, ModuleType]]:
+    """A toolkit's adapter is imported only for an object that descends from that toolkit."""
+    for package in dict.fromkeys(cls.__module__.partition(".")[0] for cls in type(value).__mro__):
         if package in TOOLKITS:
-            module = importlib.import_module(f"tmr2.adapters.{package}")
-            adapter: Adapter | None = module._adapter_for(model)
-            if adapter:
-                return package, module, adapter
+            yield package, importlib.import_module(f"tmr2.adapters.{package}")
+
+
+def _toolkit_of(model: object) -> tuple[str, ModuleType, Adapter]:
+    for package, module in _adapters_of(model):
+        adapter: Adapter | None = module._adapter_for(model)
+        if adapter:
+            return package, module, adapter
     raise UnsupportedModelError(
         f"tmr2 does not know {type(model).__name__} as a topic model. Pass its arrays as "
         "tmr2.Fit(counts, theta, phi), its clusters as tmr2.Fit.from_clusters(counts, labels), or "

@@ -1,6 +1,13 @@
 """Users' subclasses of a toolkit's classes, which may transform counts in any way at all."""
 
+import copy
+from collections.abc import Callable
+from typing import Any
+
+from tmr2._base.errors import UnsupportedModelError
 from tmr2._base.notes import Notes
+
+_REMEDY = "Leave weighting to the toolkit's TF-IDF, or give the class a reading with tmr2.register."
 
 
 def own_method(instance: object, toolkit: str, *methods: str) -> str | None:
@@ -12,9 +19,52 @@ def own_method(instance: object, toolkit: str, *methods: str) -> str | None:
     return None
 
 
-def warn_of(method: str, notes: Notes) -> None:
-    notes.warn(
-        f"{method} is not the toolkit's own. If it weights the counts, tmr2 cannot undo that, and "
-        "R² is too low. Leave weighting to the toolkit's own classes, or give the class a reading "
-        "with tmr2.register."
+def require_unweighted(
+    model: object,
+    toolkit: str,
+    name: str,
+    counts: Any,
+    is_same: Callable[[Any], bool],
+    notes: Notes,
+) -> None:
+    """Refuses a model whose own method changes these counts before the toolkit's gets them."""
+    if (method := own_method(model, toolkit, name)) is None:
+        return
+    passed_on = _passed_on(model, toolkit, name, counts)
+    if passed_on is None:
+        warn_of(method, notes)
+    elif not is_same(passed_on):
+        raise weighs_in_its_own_way(method)
+
+
+def weighs_in_its_own_way(method: str) -> UnsupportedModelError:
+    return UnsupportedModelError(
+        f"{method} weights the counts in its own way, which tmr2 cannot undo. {_REMEDY}"
     )
+
+
+def warn_of(method: str, notes: Notes) -> None:
+    notes.warn(f"{method} is not the toolkit's own. Does it weight the counts? {_REMEDY}")
+
+
+class _Reached(BaseException):
+    """Ends the call of a subclass's method, whatever errors that catches."""
+
+
+def _passed_on(model: Any, toolkit: str, name: str, counts: object) -> object:
+    """What ``super()`` is given. ``None`` if the method fails, or does not call it."""
+
+    def spy(self: object, *arguments: object, **keywords: object) -> None:
+        raise _Reached(*arguments, *keywords.values())
+
+    own = type(model)
+    base = next(cls for cls in own.__mro__ if cls.__module__.partition(".")[0] == toolkit)
+    try:
+        twin = copy.copy(model)
+        twin.__class__ = type(own.__name__, (own, type(base.__name__, (base,), {name: spy})), {})
+        getattr(twin, name)(counts)
+    except _Reached as reached:
+        return next(iter(reached.args), None)
+    except Exception:  # whatever the user's method raises
+        return None
+    return None

@@ -1,0 +1,203 @@
+"""Tells from a model itself whether it was trained on counts, or on weights such as TF-IDF."""
+
+import dataclasses
+import math
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from tmr2._base.errors import InputError
+from tmr2._base.run import Run
+from tmr2._data.arrays import Csr, Floats, Matrix, as_matrix
+from tmr2._data.batch import DEFAULT_ALPHA, STOPPING
+from tmr2._data.chunk import Chunk
+from tmr2._data.rows import Rows
+from tmr2._data.shares import row_sums, shares_of
+from tmr2._data.totals import Totals
+from tmr2._data.weighting import Weighting, smooth_idf
+from tmr2._models.mean_field import MeanField
+from tmr2._models.parts import Trace
+from tmr2._models.traces import is_training
+
+# Counts the whole corpus anew.
+Reread: TypeAlias = Callable[[], Iterator[Chunk]]
+
+HOW_TO_UNDO = (
+    "Pass raw counts, and as tfidf= the fitted weighting, such as a TfidfModel or "
+    "TfidfTransformer. gensim's tfidf[corpus], or scikit-learn's whole pipeline with the texts, "
+    "does the same. If the model was trained on counts like these, pass tfidf=False."
+)
+
+# The tilt is about 1 after TF-IDF, and about 0 after counts.
+_WEIGHTED, _UNWEIGHTED = 0.65, 0.3
+_LEAST_DOCUMENTS = 100
+# It is measured on the commonest terms, if enough of them occur often enough.
+_N_TERMS, _LEAST_TERMS, _LEAST_COUNT = 200, 50, 5
+# Documents on a subject of their own tilt any model. So this share of the 100 commonest terms must
+# be the model's too. Unless the logarithms of the totals also correlate, a doubt remains.
+_LEAST_OVERLAP, _LEAST_CORRELATION = 0.45, 0.65
+# Many topics with much of one term each, as NMF finds in titles, tilt their inference too.
+_MUCH_OF_ONE_TERM, _MANY_TOPICS = 0.15, 20
+_N_INFERRED = 2000
+
+
+@dataclasses.dataclass(frozen=True)
+class Evidence:
+    """What a model shows of the values that it was trained on."""
+
+    totals: Floats | None = None  # for each term, up to a factor
+    mean_length: float = math.nan  # the sum of a training document's values
+    were_whole: bool | None = None  # where its totals show that
+    # Where it keeps them: the counts of the documents from which its vocabulary was made.
+    dictionary: Totals | None = None
+    # It had at least this many training documents, if they were scaled to a length of one.
+    least_documents: float = 0.0
+    shows_tilt: bool = True  # unless its topics keep too much of their random start
+
+
+class _Tilt(NamedTuple):
+    slope: float = math.nan  # of ln(predicted total / observed total) on ln idf
+    is_tight: bool = False
+
+
+def _slope(y: Floats, x: Floats) -> float:
+    centred = x - x.mean()
+    return float((centred * y).sum()) / (float(np.square(centred).sum()) or math.nan)
+
+
+class Inquiry:
+    """Holds the evidence against the first documents, or against all where they can be reread."""
+
+    def __init__(
+        self,
+        evidence: Evidence,
+        first: Chunk,
+        reread: Reread | None,
+        trace: Trace | None,
+        phi: Callable[[], Matrix],
+        run: Run,
+    ) -> None:
+        self._evidence, self._first, self._reread = evidence, first, reread
+        self._trace, self._phi, self._run = trace, phi, run
+
+    def settle(self, weighting: Weighting | None) -> Weighting | None:
+        """The weighting to undo."""
+        if weighting is None:
+            weighting = None if self._evidence.were_whole else self._hidden_weighting()
+        elif not weighting.is_uniform:
+            self._require_weighted()
+        if weighting is None:
+            return None
+        self._run.notes.add("The terms' weights were undone, so the model is scored on raw counts.")
+        if (known := self._evidence.dictionary) is None:
+            return weighting
+        return dataclasses.replace(weighting, frequencies=shares_of(known.tokens))
+
+    def _hidden_weighting(self) -> Weighting | None:
+        evidence, words = self._evidence, self._words
+        if self._has_usual_length:
+            return None
+        if weighting := self._standard_tfidf():
+            return weighting
+        slope, is_tight = self._tilt()
+        is_tilted = slope > _WEIGHTED and not self._is_training_corpus(None)
+        knows_length = not math.isnan(evidence.mean_length)
+        # A document of unit length weighs a little under the root of its number of terms.
+        root = math.sqrt(words.documents.sum() / max(words.n_documents, 1))
+        had_unit_length = root / 3 < evidence.mean_length < 1.2 * root
+        had_fractions = evidence.were_whole is False and (had_unit_length or not knows_length)
+        if had_fractions or (is_tilted and (is_tight or knows_length)):
+            raise InputError(
+                "the model was trained on weights such as TF-IDF, by the totals of its terms, so "
+                f"its topics do not describe counts. {HOW_TO_UNDO}"
+            )
+        if is_tilted or (had_unit_length and not slope < _UNWEIGHTED):
+            self._run.notes.warn(
+                "The model's training documents were unlike these, or weighted as by TF-IDF. "
+                f"Weights must be undone. {HOW_TO_UNDO}"
+            )
+        return None
+
+    def _require_weighted(self) -> None:
+        is_level = not self._evidence.were_whole and self._tilt().slope < _UNWEIGHTED
+        remedy = "Pass the counts alone."
+        if self._evidence.were_whole or (is_level and self._has_usual_length):
+            raise InputError(f"the model was trained on raw counts, and not on weights. {remedy}")
+        if is_level and self._evidence.dictionary and math.isnan(self._evidence.mean_length):
+            self._run.notes.warn(f"Was the model trained on raw counts? It seems so. {remedy}")
+
+    @cached_property
+    def _words(self) -> Totals:
+        counts = self._first.counts
+        return self._evidence.dictionary or Totals.of([counts], counts.shape[1])
+
+    @property
+    def _has_usual_length(self) -> bool:
+        return 2 / 3 < self._evidence.mean_length / (self._words.mean_length or math.nan) < 3 / 2
+
+    def _standard_tfidf(self) -> Weighting | None:
+        """If this is the training corpus, and was weighted by a toolkit's defaults."""
+        if not (self._reread and self._trace):
+            return None
+        whole = Totals.of((chunk.counts for chunk in self._reread()), self._first.counts.shape[1])
+        if whole.n_documents < self._evidence.least_documents:
+            return None
+        gensims = np.log2(whole.n_documents / np.maximum(whole.documents, 1))
+        for idf in (smooth_idf(whole.n_documents, whole.documents), gensims):
+            weighting = Weighting.tfidf(idf, shares_of(whole.tokens))
+            if self._is_training_corpus(weighting):
+                # Where all terms are about as common, counts match as well, and need no undoing.
+                return None if self._is_training_corpus(None) else weighting
+        return None
+
+    def _is_training_corpus(self, weighting: Weighting | None) -> bool:
+        if not (self._reread and self._trace):
+            return False
+        chunks = (dataclasses.replace(chunk, weighting=weighting) for chunk in self._reread())
+        return is_training(self._trace, chunks, self._run)
+
+    def _tilt(self) -> _Tilt:
+        """Its slope is NaN where it would tell nothing."""
+        words, totals = self._words, self._evidence.totals
+        terms = np.argsort(-words.tokens, kind="stable")[:_N_TERMS]
+        terms = terms[words.tokens[terms] >= _LEAST_COUNT]
+        is_enough = words.n_documents >= _LEAST_DOCUMENTS and len(terms) >= _LEAST_TERMS
+        if not (is_enough and self._evidence.shows_tilt):
+            return _Tilt()
+        in_model = np.asarray(self._phi().sum(axis=0)) if totals is None else totals
+        ours, its = (np.argsort(-each, kind="stable")[:100] for each in (words.tokens, in_model))
+        if np.isin(ours, its).mean() < _LEAST_OVERLAP:
+            return _Tilt()
+        if totals is None and self._has_many_narrow_topics:
+            return _Tilt()
+        predicted = self._predicted(terms) if totals is None else totals[terms]
+        terms, predicted = terms[predicted > 0], predicted[predicted > 0]
+        log_idf = np.log(smooth_idf(words.n_documents, words.documents[terms]))
+        if len(terms) < _LEAST_TERMS or log_idf.std() < 0.05:
+            return _Tilt()
+        log_predicted, log_observed = np.log(predicted), np.log(words.tokens[terms])
+        # The product of the two slopes is the squared correlation.
+        there, back = _slope(log_predicted, log_observed), _slope(log_observed, log_predicted)
+        is_tight = there > 0 and there * back >= _LEAST_CORRELATION**2
+        return _Tilt(_slope(log_predicted - log_observed, log_idf), is_tight)
+
+    @property
+    def _has_many_narrow_topics(self) -> bool:
+        largest = as_matrix(self._phi(), "phi").max(axis=1)
+        return bool(np.count_nonzero(largest > _MUCH_OF_ONE_TERM) >= _MANY_TOPICS)
+
+    def _predicted(self, terms: NDArray[np.intp]) -> Floats:
+        """Their totals by inference, up to a factor. All other terms count as one, for speed."""
+        counts, phi = self._first.counts[:: len(self._first) // _N_INFERRED + 1], self._phi()
+        lengths, common = row_sums(counts), counts[:, terms]
+        weights = as_matrix(phi, "phi")[:, terms]
+        rest = (lengths - row_sums(common))[:, None]
+        reduced = Rows.of(sparse.hstack([common, Csr(rest)], format="csr")).tidy(self._run)
+        with_rest = np.column_stack([weights, np.maximum(row_sums(phi) - row_sums(weights), 0)])
+        infer = MeanField(with_rest, DEFAULT_ALPHA, *STOPPING)
+        theta = infer(Chunk(reduced, range(len(lengths))), self._run)
+        return np.asarray(np.einsum("k,kv->v", np.einsum("d,dk->k", lengths, theta), weights))
