@@ -13,7 +13,9 @@ import lee
 import reference
 import tmr2
 
-pytestmark = pytest.mark.filterwarnings("ignore:R² is (negative|below)")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:(R² is (negative|below)|The model predicts no better)"
+)
 OTHERS = lee.ALL_TOKENS[210:]
 ADDITIONS = {
     "add_documents": lambda words: words.add_documents(OTHERS),
@@ -103,7 +105,10 @@ def test_bags_with_ids_that_came_later(change):
 @pytest.mark.parametrize("change", FILTERS.values(), ids=FILTERS)
 def test_a_filter(tokens, change):
     model = changed(change)
-    with pytest.warns(tmr2.ScoreWarning, match="dictionary was filtered after training"):
+    # Bags of before would have had the last ids, but only if those are many can that be known.
+    is_much_smaller = len(model.id2word) < 0.9 * model.num_terms
+    telling = pytest.raises if is_much_smaller else pytest.warns
+    with telling(tmr2.InputError if is_much_smaller else tmr2.ScoreWarning, match="was filtered"):
         tmr2.score(model, bags(model.id2word, tokens))
     terms = list(original().id2word.token2id)
     for corpus in (tokens, pd.DataFrame(reference.count(tokens, terms), columns=terms)):
@@ -116,8 +121,11 @@ def test_a_filter(tokens, change):
 
 @pytest.mark.parametrize("change", HIDDEN.values(), ids=HIDDEN)
 def test_a_change_that_the_size_does_not_show(tokens, change):
-    with pytest.warns(tmr2.ScoreWarning, match="dictionary does not fit its topics"):
-        tmr2.score(changed(change), tokens)
+    model = changed(change)
+    with pytest.raises(tmr2.InputError, match=r"dictionary was .* after training.*id2word = None"):
+        tmr2.score(model, tokens)
+    model.id2word = None
+    assert tmr2.score(model, bags(original().id2word, tokens)) == right(original(), tokens)
 
 
 @pytest.mark.parametrize("name", [*ADDITIONS, *FILTERS, *HIDDEN, "patch"])

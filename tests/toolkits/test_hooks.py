@@ -12,7 +12,9 @@ from tmr2._api.training import Plateau, PlateauReached
 from tmr2.adapters import gensim, tomotopy
 from zoo.tomotopy_models import SETTINGS, untrained
 
-pytestmark = pytest.mark.filterwarnings("ignore:R² is (negative|below)")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:(R² is (negative|below)|The model predicts no better)"
+)
 
 
 def lda(corpus=None, cls=LdaModel, **options):
@@ -49,7 +51,7 @@ def test_gensim_hooks_record_the_predictive_score():
     curve = gensim.train(lda(), lee.BAGS, validation=lee.NEW_BAGS, predictive=True, seed=3)
     expected = tmr2.predictive_score(model, lee.NEW_BAGS, seed=3)
     assert model.metrics["predictive_r2"][-1] == curve[-1][1] == expected
-    with pytest.warns(tmr2.ScoreWarning, match="training documents"):
+    with pytest.raises(tmr2.InputError, match="training documents"):
         lda(lee.BAGS, callbacks=[gensim.R2Callback(lee.BAGS, predictive=True)])
 
 

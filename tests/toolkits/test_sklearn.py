@@ -12,6 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MaxAbsScaler
 
 import lee
+import reference
 import tmr2
 import zoo
 from tmr2.adapters.sklearn import heldout_scorer, predictive_scorer
@@ -84,7 +85,7 @@ def test_refusals(build, message):
 
 
 # As an error, the warning would reach the workers and turn the poor candidate's score into NaN.
-@pytest.mark.filterwarnings("ignore:R² is (negative|below)")
+@pytest.mark.filterwarnings("ignore:(R² is (negative|below)|The model predicts no better)")
 def test_the_scorer_ranks_candidates_in_other_processes():
     counts = tmr2.simulate(n_documents=300, n_terms=300, n_topics=5, alpha=0.1, seed=0).counts
     search = GridSearchCV(
@@ -101,12 +102,35 @@ def test_the_scorer_ranks_candidates_in_other_processes():
     ("scorer", "measure"),
     [(heldout_scorer, tmr2.heldout_score), (predictive_scorer, tmr2.predictive_score)],
 )
-def test_a_scorer_is_its_score(scorer, measure):
-    pipeline, texts = make_pipeline(CountVectorizer(**WORDS), new_lda()), np.array(lee.ALL_TEXTS)
-    folds = KFold(2, shuffle=True, random_state=0)
-    found = cross_val_score(pipeline, texts, scoring=scorer, cv=folds, n_jobs=2)
-    expected = [measure(pipeline.fit(texts[a]), texts[b]) for a, b in folds.split(texts)]
+def test_a_scorer_of_counts_is_its_score(scorer, measure):
+    counts, folds = reference.count(lee.ALL_TOKENS, lee.VOCABULARY), KFold(2)
+    found = cross_val_score(new_lda(), counts, scoring=scorer, cv=folds, n_jobs=2)
+    expected = [measure(new_lda().fit(counts[a]), counts[b]) for a, b in folds.split(counts)]
     assert found == approx(expected, abs=1e-9)
+
+
+@pytest.mark.parametrize(
+    "settings", [{}, WORDS, {"max_features": 40}, {"ngram_range": (1, 2), **WORDS}], ids=str
+)
+def test_the_predictive_scorer_holds_every_candidate_to_all_words(settings):
+    vectorizer, model = pipeline = make_pipeline(CountVectorizer(**settings), new_lda())
+    pipeline.fit(lee.TEXTS)
+    tokens = list(map(CountVectorizer().build_analyzer(), lee.NEW_TEXTS))
+    columns = zip(vectorizer.get_feature_names_out(), model.components_.T, strict=True)
+    phi = {term: column for term, column in columns if " " not in term}
+    terms = sorted(set(phi).union(*tokens))
+    counts = reference.count(tokens, terms)
+    expected = reference.predictive_r2_within(counts, terms, phi, model.doc_topic_prior_)
+    assert predictive_scorer(pipeline, iter(lee.NEW_TEXTS)) == approx(expected, abs=1e-9)
+
+
+def test_a_search_prefers_the_vocabulary_that_predicts_more():
+    fit = tmr2.simulate(n_documents=400, n_terms=400, n_topics=4, length=40, beta=0.1, seed=0)
+    texts = [" ".join(f"w{v}" for v in np.arange(400).repeat(y)) for y in fit.counts.toarray()]
+    pipeline = make_pipeline(CountVectorizer(), new_lda().set_params(n_components=4, max_iter=20))
+    grid = {"countvectorizer__max_features": [20, 400]}
+    search = GridSearchCV(pipeline, grid, scoring=predictive_scorer, cv=2).fit(texts)
+    assert search.best_params_ == {"countvectorizer__max_features": 400}
 
 
 def test_the_lda_package_recognises_reordered_documents():
@@ -114,4 +138,4 @@ def test_the_lda_package_recognises_reordered_documents():
     with pytest.warns(tmr2.ScoreWarning, match="reordered"):
         assert tmr2.score(model, lee.COUNTS[::-1]).kind == "inferred"
     with pytest.raises(tmr2.InputError, match="whole counts"):
-        tmr2.score(model, lee.NEW_COUNTS / 3)
+        tmr2.score(model, lee.NEW_COUNTS / 3, tfidf=False)

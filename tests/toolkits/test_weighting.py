@@ -1,4 +1,4 @@
-"""Weights such as TF-IDF are undone exactly, or the user is told."""
+"""Weights such as TF-IDF are undone exactly, or refused."""
 
 import pickle
 from functools import cache
@@ -7,15 +7,19 @@ import numpy as np
 import pytest
 from gensim import corpora, matutils, models
 from pytest import approx
-from sklearn.decomposition import LatentDirichletAllocation
-from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
+from sklearn.decomposition import NMF, LatentDirichletAllocation
+from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer, TfidfVectorizer
 from sklearn.pipeline import make_pipeline
 
 import lee
 import reference
 import tmr2
+import zoo
+from tmr2._data import terms
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*R² is (negative|below)")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:.*(R² is (negative|below)|The model predicts no better)"
+)
 WORDS = corpora.Dictionary(lee.ALL_TOKENS[:200])
 WORDS.filter_extremes(no_below=3)
 BAGS, NEW = (
@@ -60,11 +64,13 @@ def test_predictive_scores_and_hooks_undo_it_too():
     folds = reference.term_folds([WORDS[at] for at in range(len(WORDS))])
     expected = reference.predictive_r2(counts, reference.predict(counts, phi, 0.5, folds))
     assert tmr2.predictive_score(weighted(), TFIDF[NEW]) == approx(expected, abs=1e-7)
-    with pytest.warns(tmr2.ScoreWarning, match="training documents"):
+    with pytest.raises(tmr2.InputError, match="training documents"):
         tmr2.predictive_score(weighted(), TFIDF[BAGS])
     model = lda(None)
     history = tmr2.adapters.gensim.train(model, TFIDF[BAGS], passes=2)
     assert history[-1][1] == tmr2.score(model, TFIDF[BAGS])
+    history = tmr2.adapters.gensim.train(model, list(TFIDF[BAGS]), validation=NEW, tfidf=TFIDF)
+    assert history[-1][1] == tmr2.score(model, TFIDF[NEW])
 
 
 def test_log_entropy_is_undone_as_far_as_it_can_be():
@@ -91,68 +97,147 @@ def test_gensims_nmf():
     weights = dense([model.get_document_topics(bag, 0, False) for bag in TFIDF[BAGS]], 5)
     predicted = reference.rows_to_one(weights @ model.get_topics(normalize=False) / IDF)
     assert tmr2.score(model, TFIDF[BAGS]) == approx(reference.r2(dense(BAGS), predicted), abs=1e-3)
-    with pytest.warns(tmr2.ScoreWarning, match="trained on weights"):
+    with pytest.raises(tmr2.InputError, match="trained on weights"):
         tmr2.score(model, BAGS)
 
 
+def test_a_term_with_no_weight_and_no_known_share_is_left_out():
+    bags = [[*bag, (len(WORDS), 3)] for bag in BAGS]
+    tfidf = models.TfidfModel(bags)
+    model = lda(tfidf[bags], {**WORDS, len(WORDS): "everywhere"})
+    weights = np.append(IDF, np.inf)
+    counts = np.column_stack([dense(BAGS), np.zeros(200)])
+    score = tmr2.score(model, tfidf[bags])
+    assert score == approx(reference.r2(counts, undone(model, tfidf[bags], weights)), abs=1e-6)
+    assert "on purpose: 600 tokens" in " ".join(score.notes)
+
+
 @pytest.mark.parametrize("words", [WORDS, dict(WORDS), None], ids=["Dictionary", "dict", "none"])
-@pytest.mark.parametrize("bags", [BAGS, NEW], ids=["training", "new"])
-def test_weights_on_one_side_alone_are_told(words, bags):
-    with pytest.warns(tmr2.ScoreWarning, match=r"trained on weights.*tfidf\[corpus\]"):
-        tmr2.score(lda(TFIDF[BAGS], words), bags)
-    with pytest.warns(tmr2.ScoreWarning, match="trained on raw counts"):
-        tmr2.score(lda(BAGS, words), TFIDF[bags])
-    assert not any(
-        "TF-IDF" in note for note in tmr2.score(lda(BAGS[:40], words or dict(WORDS)), bags).notes
-    )
+def test_gensims_weights_on_one_side_alone(words):
+    model, plain = lda(TFIDF[BAGS], words), lda(BAGS, words)
+    for corpus in (BAGS, iter(BAGS)):
+        assert tmr2.score(model, corpus) == approx(tmr2.score(model, TFIDF[BAGS]), abs=1e-9)
+    with pytest.raises(tmr2.InputError, match=r"trained on weights.*tfidf\[corpus\]"):
+        tmr2.score(model, NEW)
+    for bags in (BAGS, NEW):
+        with pytest.raises(tmr2.InputError, match="trained on raw counts"):
+            tmr2.score(plain, TFIDF[bags])
+    expected = reference.r2(dense(NEW), undone(model, NEW, 1))
+    assert tmr2.score(model, NEW, tfidf=False) == approx(expected, abs=1e-6)
 
 
-def test_weights_that_cannot_be_undone():
-    class Squared(models.TfidfModel):
-        def __getitem__(self, bow):
-            return super().__getitem__(bow)
+def test_too_few_documents_leave_a_doubt_for_the_likelihood_too():
+    model = models.LdaModel(TFIDF[BAGS], 5, dict(WORDS), chunksize=64, random_state=0)
+    for measure in (tmr2.score, tmr2.likelihood):
+        with pytest.warns(tmr2.ScoreWarning, match="unlike these, or weighted"):
+            measure(model, NEW[:30])
 
-    for corpus in (list(TFIDF[BAGS]), Squared(BAGS)[BAGS]):
-        with pytest.warns(tmr2.ScoreWarning, match="not whole numbers.*tfidf="):
-            tmr2.score(weighted(), corpus)
-    for junk in (Squared(BAGS), models.TfidfModel(), IDF):
+
+@pytest.mark.parametrize("n_documents", [40, 200])
+def test_a_model_of_few_or_short_documents_is_not_taken_for_weighted(n_documents):
+    starts = [WORDS.doc2bow(words[:6]) for words in lee.ALL_TOKENS[:n_documents]]
+    for model in (lda(BAGS[:n_documents], dict(WORDS)), lda(starts, dict(WORDS))):
+        assert not any("TF-IDF" in note for note in tmr2.score(model, BAGS + NEW).notes)
+
+
+BARE = {
+    "NMF": lambda: NMF(10, random_state=0, max_iter=500),
+    "NMF by KL": lambda: NMF(5, solver="mu", beta_loss=1, random_state=0, max_iter=500),
+    "LDA": lambda: LatentDirichletAllocation(5, max_iter=4, random_state=0),
+    "LDA stopped early": lambda: BARE["LDA"]().set_params(evaluate_every=1, perp_tol=1e9),
+    "online LDA": lambda: BARE["LDA"]().set_params(learning_method="online", batch_size=40),
+}
+
+
+@pytest.mark.parametrize("name", BARE)
+def test_scikit_learns_models_without_their_pipeline(name, monkeypatch):
+    counts, new = dense(BAGS), dense(NEW)
+    tfidf, model = pipeline = make_pipeline(TfidfTransformer(), BARE[name]()).fit(counts)
+    assert tmr2.score(model, new, tfidf=tfidf) == tmr2.score(pipeline, new)
+    monkeypatch.setattr(terms, "MAX_DOCUMENTS", 120)
+    assert tmr2.score(model, counts) == approx(tmr2.score(pipeline, counts), abs=1e-9)
+    with pytest.raises(tmr2.InputError, match="training documents"):
+        tmr2.predictive_score(model, counts)
+    plain = BARE[name]().fit(counts)
+    for corpus in (counts, new):
+        assert tmr2.score(plain, corpus) == tmr2.score(plain, corpus, tfidf=False)
+
+
+@pytest.mark.parametrize("name", ["NMF", "LDA"])
+def test_other_documents_show_the_weights(name):
+    counts = CountVectorizer(min_df=3).fit_transform(lee.ALL_TEXTS)
+    model = BARE[name]().fit(TfidfTransformer().fit_transform(counts[::2]))
+    with pytest.raises(tmr2.InputError, match=r"trained on weights.*whole pipeline"):
+        tmr2.score(model, counts[1::2])
+
+
+def test_the_weighting_may_come_from_another_toolkit():
+    vectorizer = TfidfVectorizer(analyzer=list, vocabulary=WORDS.token2id).fit(lee.ALL_TOKENS[:200])
+    features, new = (vectorizer.transform(lee.ALL_TOKENS[part]) for part in np.s_[:200, 200:])
+    model = lda(matutils.Sparse2Corpus(features, documents_columns=False))
+    predicted = undone(model, matutils.Sparse2Corpus(new, False), vectorizer.idf_)
+    expected = reference.r2(dense(NEW), predicted)
+    assert tmr2.score(model, NEW, tfidf=vectorizer) == approx(expected, abs=1e-6)
+
+    nmf = BARE["NMF"]().fit(dense(TFIDF[BAGS]))
+    predicted = reference.rows_to_one(nmf.transform(dense(TFIDF[NEW])) @ nmf.components_ / IDF)
+    assert tmr2.score(nmf, NEW, tfidf=TFIDF) == approx(reference.r2(dense(NEW), predicted))
+    for junk in (models.TfidfModel(), TfidfTransformer(), TfidfTransformer().fit([[1]]), IDF, True):
         with pytest.raises(tmr2.InputError, match="tfidf must be"):
             tmr2.score(weighted(), BAGS, tfidf=junk)
 
 
-@pytest.mark.parametrize("options", [{}, {"evaluate_every": 1, "perp_tol": 1e9}])
-def test_scikit_learns_lda_without_its_pipeline(options):
-    def fitted(features):
-        return LatentDirichletAllocation(5, max_iter=4, random_state=0, **options).fit(features)
+@pytest.mark.parametrize("name", ["gensim-HdpModel", "sklearn-NMF", "topicmodels-LDA_VEM"])
+def test_a_toolkits_model_takes_fractions_only_when_told(name):
+    specimen = zoo.specimen(name)
+    halves = reference.dense(specimen.unseen.counts) / 2
+    with pytest.raises(tmr2.InputError, match=r"row 0: .*5 is no whole count.*tfidf=False"):
+        tmr2.score(specimen.model, halves)
+    assert tmr2.score(specimen.model, halves, tfidf=False).n_tokens == halves.sum()
 
-    with pytest.warns(tmr2.ScoreWarning, match="fitted to fractions.*whole pipeline"):
-        tmr2.score(fitted(TfidfTransformer().fit_transform(lee.COUNTS)), lee.COUNTS)
-    assert tmr2.score(fitted(lee.COUNTS).partial_fit(lee.NEW_COUNTS), lee.COUNTS).kind == "inferred"
 
-
-def test_subclasses_that_transform_in_their_own_way():
-    class Binary(LatentDirichletAllocation):
-        def transform(self, X):
-            return super().transform(X.sign())
-
+def test_a_subclass_of_a_weighting_is_measured_and_undone():
     class Rooted(TfidfTransformer):
         def transform(self, X):
             return super().transform(X).sqrt()
+
+    class Blurred(TfidfTransformer):
+        def transform(self, X):
+            return super().transform(X).toarray() + 0.1
+
+    rooted, model = pipeline = make_pipeline(Rooted(), BARE["LDA"]()).fit(lee.COUNTS)
+    mixed = reference.probabilities(pipeline.transform(lee.COUNTS), model.components_)
+    expected = reference.r2(lee.COUNTS, reference.rows_to_one(mixed / np.sqrt(rooted.idf_)))
+    assert tmr2.score(pipeline, lee.COUNTS) == approx(expected, abs=1e-8)
+    with pytest.raises(tmr2.UnsupportedModelError, match="cannot undo"):
+        tmr2.score(make_pipeline(Blurred(), BARE["LDA"]()).fit(lee.COUNTS), lee.COUNTS)
+
+
+def test_a_subclass_of_a_model_is_refused_only_if_it_changes_the_counts():
+    class Binary(LatentDirichletAllocation):
+        def transform(self, X):
+            return super().transform(X.sign())
 
     class Flat(models.LdaModel):
         def inference(self, chunk, collect_sstats=False):
             return super().inference([[(at, 1) for at, _ in bag] for bag in chunk], collect_sstats)
 
-    class Named(LatentDirichletAllocation):
-        name = "mine"
+    class Sharp(LatentDirichletAllocation):
+        def transform(self, X):
+            return super().transform(X) ** 2
 
-    model = make_pipeline(CountVectorizer(min_df=4), Binary(5, random_state=0)).fit(lee.TEXTS)
-    predicted = reference.probabilities(model.transform(lee.TEXTS), model[1].components_)
-    with pytest.warns(tmr2.ScoreWarning, match="Binary.transform is not the toolkit's own"):
-        score = tmr2.score(model, lee.TEXTS)
-    assert score == approx(reference.r2(model[0].transform(lee.TEXTS), predicted), abs=1e-9)
-    with pytest.warns(tmr2.ScoreWarning, match="Rooted.transform"):
-        tmr2.score(make_pipeline(Rooted(), Named(5, max_iter=2)).fit(lee.COUNTS), lee.COUNTS)
-    with pytest.warns(tmr2.ScoreWarning, match="Flat.inference|trained on weights"):
-        tmr2.score(lda(BAGS, cls=Flat), BAGS)
-    assert tmr2.score(Named(5, random_state=0).fit(lee.COUNTS), lee.COUNTS) > 0
+    class Opaque(LatentDirichletAllocation):
+        def transform(self, X):
+            return LatentDirichletAllocation.transform(self, X)
+
+    def fitted(cls):
+        return cls(5, max_iter=3, random_state=0).fit(lee.COUNTS)
+
+    for model, corpus in ((fitted(Binary), lee.COUNTS), (lda(BAGS, cls=Flat), BAGS)):
+        with pytest.raises(tmr2.UnsupportedModelError, match="weights the counts in its own way"):
+            tmr2.score(model, corpus)
+    model = fitted(Sharp)
+    predicted = reference.probabilities(model.transform(lee.COUNTS), model.components_)
+    assert tmr2.score(model, lee.COUNTS) == approx(reference.r2(lee.COUNTS, predicted), abs=1e-9)
+    with pytest.warns(tmr2.ScoreWarning, match="Opaque.transform is not the toolkit's own"):
+        tmr2.score(fitted(Opaque), lee.COUNTS)

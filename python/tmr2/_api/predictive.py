@@ -1,10 +1,16 @@
 """Predictive R², by bi-cross-validation."""
 
+from collections.abc import Callable, Sequence
+
 from tmr2 import _engines
 from tmr2._base.run import Documents, Run
+from tmr2._data.chunk import Chunk, Text
+from tmr2._data.common import Words
 from tmr2._data.folds import N_TERM_FOLDS, TermFolds
+from tmr2._data.held import Held
 from tmr2._metrics.predictive import Predictive
 from tmr2._metrics.score import Score
+from tmr2._models.composed import Composed
 from tmr2._models.registry import resolve
 from tmr2._models.source import require_unseen
 
@@ -34,13 +40,31 @@ def predictive_score(
             order, or by term in a dict or Series.
         seed: Fixes the deal, which otherwise depends only on each term's text.
 
-    The other arguments are as for ``score``. ``documents="new"`` skips the check for training
-    documents.
+    The other arguments are as for ``score``. Training documents are refused, where the model can
+    tell them; ``documents="new"`` skips that check.
     """
     run = Run.of(threads, progress, drop_empty, documents)
     metric, source = Predictive(TermFolds(term_folds, seed)), resolve(model, options)
     require_unseen(corpus, run)
     return _engines.measure(metric, source.unseen(), corpus, run)
+
+
+def score_on_all_words(
+    model: object, corpus: object, words_of: Callable[[object, Sequence[Text], Run], Words | None]
+) -> Score:
+    """Predictive R² with the words that the model lacks, where the corpus is texts."""
+    source, run, metric = resolve(model, {}), Run.of(), Predictive(TermFolds())
+    if not isinstance(source, Composed):
+        return predictive_score(model, corpus, progress=False)
+    require_unseen(corpus, run)
+    chunks = list(source.read(corpus, run))
+    held = Held.of(source.unseen().pair(chunks, run), run)
+    if (texts := Chunk.join(chunks).texts) and (words := words_of(model, texts, run)):
+        score = metric.residuals_within(held, words, run).score
+    else:
+        score = metric.measure(held.batches, run)
+    run.notes.emit()
+    return score
 
 
 def metric_from(options: dict[str, object]) -> Predictive:

@@ -14,7 +14,7 @@ from tmr2._base.stored import State, pack, unpack
 from tmr2._data.chunk import Chunk
 from tmr2._data.folds import TermFolds
 from tmr2._metrics.predictive import Predictive
-from tmr2._metrics.r_squared import RSquared, is_poor_fit
+from tmr2._metrics.r_squared import RSquared
 from tmr2._metrics.residuals import residuals_of
 from tmr2._metrics.score import Score
 from tmr2._models.composed import Composed
@@ -46,10 +46,11 @@ class Recorder:
         seed: int,
         threads: int | None,
         drop_empty: bool,
+        tfidf: object = None,
     ) -> None:
         self.history: History = []
         mode, run = mode_of(heldout, predictive, corpus), Run.of(threads, drop_empty=drop_empty)
-        self._live: _Live | None = _Live(corpus, mode, random_seed(seed), run)
+        self._live: _Live | None = _Live(corpus, mode, random_seed(seed), run, tfidf)
 
     def __getstate__(self) -> State:
         # A toolkit may pickle its hooks with the model, and the corpus must not go along.
@@ -58,7 +59,7 @@ class Recorder:
     def __setstate__(self, state: State) -> None:
         vars(self).update(unpack(state), _live=None)
 
-    def _follow(self, model: object) -> Callable[[], Composed]:
+    def _follow(self, model: object, tfidf: object) -> Callable[[], Composed]:
         """What makes a source of the model as it is at that moment."""
         raise NotImplementedError
 
@@ -67,7 +68,7 @@ class Recorder:
         live = self._live
         assert live is not None
         if live.source_now is None:
-            source_now = self._follow(model)
+            source_now = self._follow(model, live.tfidf)
             if live.corpus is not None:
                 live.chunks = list(source_now().read(live.corpus, live.run))
             live.model, live.source_now, live.corpus = model, source_now, None
@@ -99,9 +100,9 @@ class Recorder:
             score = RSquared().measure(source.pair(live.chunks, run), run)
         is_first = not self.history
         self.history.append((step, score))
-        for text in run.notes.warnings():
-            # A model may well start out poor, and no warning needs saying twice.
-            if text not in live.warned and not (is_first and is_poor_fit(text)):
+        # A model may well start out poor, and no warning needs saying twice.
+        for text in run.notes.warnings(except_for="poor fit" if is_first else None):
+            if text not in live.warned:
                 live.warned.add(text)
                 emit_warning(text)
         return score.r2
@@ -115,6 +116,7 @@ class _Live:
     mode: str | None
     seed: int
     run: Run
+    tfidf: object
     model: object = None
     source_now: Callable[[], Composed] | None = None
     chunks: list[Chunk] | None = None

@@ -1,7 +1,6 @@
 """Spark ML's LDA, alone or in a fitted pipeline."""
 
-import dataclasses
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -10,19 +9,18 @@ from scipy import sparse, special
 
 from tmr2._base.errors import InputError, refusal
 from tmr2._base.extras import extra
-from tmr2._base.notes import Notes
 from tmr2._data.arrays import Csr, Floats
 from tmr2._data.batch import Topics
-from tmr2._data.corpus import Corpus
 from tmr2._data.description import Description, described
 from tmr2._data.shares import normalize_rows
 from tmr2._data.terms import Terms
-from tmr2._data.weighting import NOT_LINEAR, Weighting
+from tmr2._data.weighting import Weighting
 from tmr2._models.arrays import from_arrays
 from tmr2._models.composed import Composed
 from tmr2._models.mean_field import MeanField
-from tmr2._models.registry import Adapter
+from tmr2._models.registry import Adapter, weighing_from
 from tmr2._models.vectorizers import PRUNED_SHARE
+from tmr2._models.weighing import Weighing
 
 with extra("spark"):
     from pyspark.ml import Estimator, PipelineModel
@@ -51,7 +49,15 @@ class _Parts(NamedTuple):
 def _adapter_for(model: object) -> Adapter | None:
     if isinstance(model, Estimator):
         raise refusal(model, "is not fitted. Pass what its fit returns.")
-    return _source if isinstance(model, (LDAModel, PipelineModel, *_SEARCHES)) else None
+    if isinstance(model, LDAModel):
+        return _bare
+    return _pipeline if isinstance(model, (PipelineModel, *_SEARCHES)) else None
+
+
+def _weigher_for(step: Any, n_terms: int) -> Callable[[Csr], Csr] | None:
+    """For the option ``tfidf``."""
+    is_fitting = isinstance(step, IDFModel) and len(step.idf) == n_terms
+    return partial(_features, step.idf.toArray(), 1, False) if is_fitting else None
 
 
 def _describe(model: object) -> Description:
@@ -59,14 +65,21 @@ def _describe(model: object) -> Description:
     return described(lda, {name: lda.getOrDefault(name) for name in _SETTINGS})
 
 
-def _source(given: object) -> Composed:
-    parts, notes = _take_apart(given), Notes()
+def _bare(model: Any, *, tfidf: object = None) -> Composed:
+    return _source(_take_apart(model), weighing_from(tfidf, model.vocabSize()))
+
+
+def _pipeline(given: object) -> Composed:
+    parts = _take_apart(given)
+    return _source(parts, Weighing(_weighting(parts, parts.model.vocabSize())))
+
+
+def _source(parts: _Parts, weighing: Weighing) -> Composed:
     counts = parts.model.topicsMatrix().toArray().T  # not normalised, whatever its docs say
     alpha = parts.model.estimatedDocConcentration().toArray()
     weights = np.exp(special.digamma(counts) - special.digamma(counts.sum(axis=1))[:, None])
-    terms = _Terms(parts, counts.shape[1], _weighting(parts, counts.shape[1], notes))
-    topics = Topics(terms, normalize_rows(counts), alpha)
-    return from_arrays(topics, MeanField(weights, alpha, *_STOPPING), notes=notes)
+    topics = Topics(_Terms(parts, counts.shape[1]), normalize_rows(counts), alpha)
+    return from_arrays(topics, MeanField(weights, alpha, *_STOPPING), weighing=weighing)
 
 
 def _stages(model: Any) -> Iterator[Any]:
@@ -99,7 +112,7 @@ def _take_apart(given: object) -> _Parts:
     return _Parts(before, None, idfs, model)
 
 
-def _weighting(parts: _Parts, n_terms: int, notes: Notes) -> Weighting | None:
+def _weighting(parts: _Parts, n_terms: int) -> Weighting | None:
     is_binary, least = _param(parts.counter, "binary"), _param(parts.counter, "minTF") or 1
     if least < 1 or (is_binary and isinstance(parts.counter, HashingTF)):
         raise refusal(
@@ -108,15 +121,9 @@ def _weighting(parts: _Parts, n_terms: int, notes: Notes) -> Weighting | None:
         )
     if not (parts.idfs or is_binary or least > 1):
         return None
-    if is_binary or least > 1:
-        notes.add(NOT_LINEAR if is_binary else "The model was fitted without counts below minTF.")
     idf = np.prod([np.ones(n_terms), *(stage.idf.toArray() for stage in parts.idfs)], axis=0)
-    if n_lost := np.count_nonzero(idf == 0):
-        notes.warn(
-            f"IDF gives no weight to {n_lost:,} of the terms, so the model cannot predict them and "
-            "R² is too low. Leave them out with the vectorizer's minDF and maxDF."
-        )
-    return Weighting(idf, partial(_features, idf, least, is_binary))
+    is_linear = not is_binary and least <= 1
+    return Weighting(idf, partial(_features, idf, least, is_binary), is_linear=is_linear)
 
 
 def _features(idf: Floats, least: float, is_binary: bool, counts: Csr) -> Csr:
@@ -128,18 +135,15 @@ def _features(idf: Floats, least: float, is_binary: bool, counts: Csr) -> Csr:
 class _Terms(Terms):
     remedy = "Pass the vectorizer's counts, or a pipeline of a CountVectorizer and the model."
 
-    def __init__(self, parts: _Parts, n_terms: int, weighting: Weighting | None) -> None:
+    def __init__(self, parts: _Parts, n_terms: int) -> None:
         vocabulary = tuple(getattr(parts.counter, "vocabulary", ())) or None
         super().__init__(parts.model, n_terms, vocabulary)
-        self._parts, self._weighting = parts, weighting
+        self._parts = parts
         if vocabulary and _param(parts.counter, "vocabSize") == n_terms:
             self.pruned_share = PRUNED_SHARE
 
     def __getstate__(self) -> dict[str, object]:
         return {**vars(self), "_parts": None}  # the stages live in the driver's JVM
-
-    def parse(self, given: object) -> Corpus:
-        return dataclasses.replace(super().parse(given), weighting=self._weighting)
 
     def select(self, frame: Any) -> Any:
         """Tokens where the pipeline has them, since its counts lack the unknown words."""

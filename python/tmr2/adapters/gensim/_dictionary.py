@@ -8,6 +8,7 @@ from gensim.corpora import Dictionary
 from numpy.typing import NDArray
 
 from tmr2._data.arrays import Floats
+from tmr2._data.totals import Totals
 
 
 class Training(NamedTuple):
@@ -17,6 +18,7 @@ class Training(NamedTuple):
     n_documents: int = 0
     # The most by which online training can have magnified a document.
     magnification: float = 1.0
+    is_one_chunk: bool = False  # so that the totals are those of its documents, and no blend
 
 
 class KeptDictionary:
@@ -55,7 +57,7 @@ class KeptDictionary:
         )
 
     @cached_property
-    def doubt(self) -> str | None:
+    def change(self) -> str | None:
         """A change that the dictionary's size does not show, but its counts do."""
         training, counts = self._training, self.counts
         if counts is None or not (training and training.n_documents) or self.was_patched:
@@ -82,8 +84,11 @@ class KeptDictionary:
         return self._column("cfs") if is_whole else None  # merge_with leaves them out
 
     @cached_property
-    def document_counts(self) -> Floats | None:
-        return self._column("dfs")
+    def totals(self) -> Totals | None:
+        counts, documents = self.counts, self._column("dfs")
+        if counts is None or documents is None:
+            return None
+        return Totals(counts, documents, self.n_documents)
 
     @cached_property
     def pruned_share(self) -> float:

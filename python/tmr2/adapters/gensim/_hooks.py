@@ -35,7 +35,7 @@ class R2Callback(Recorder):
         label: The key in ``model.metrics``; by default ``"r2"``, ``"heldout_r2"`` or
             ``"predictive_r2"``.
         seed: Fixes the held-out split, or the folds of terms.
-        threads, drop_empty: As for ``tmr2.score``.
+        threads, drop_empty, tfidf: As for ``tmr2.score``.
     """
 
     # gensim reads this; "shell" logs each value.
@@ -51,10 +51,11 @@ class R2Callback(Recorder):
         seed: int = 0,
         threads: int | None = None,
         drop_empty: bool = False,
+        tfidf: object = None,
     ) -> None:
         if corpus is None:
             raise InputError("R2Callback needs a corpus, because gensim's models keep none.")
-        super().__init__(corpus, heldout, predictive, seed, threads, drop_empty)
+        super().__init__(corpus, heldout, predictive, seed, threads, drop_empty, tfidf)
         mode = mode_of(heldout, predictive, corpus)
         self._label = str(label or (f"{mode}_r2" if mode else "r2"))
 
@@ -75,8 +76,8 @@ class R2Callback(Recorder):
             lag = "gensim calls back before a pending update, so this value may lag a few chunks."
         return self._record(model, len(self.history) + 1, lag)
 
-    def _follow(self, model: object) -> Callable[[], Composed]:
-        return partial(_source_in_training, model)
+    def _follow(self, model: object, tfidf: object) -> Callable[[], Composed]:
+        return partial(_source_in_training, model, tfidf)
 
 
 def train(
@@ -92,6 +93,7 @@ def train(
     seed: int = 0,
     threads: int | None = None,
     drop_empty: bool = False,
+    tfidf: object = None,
 ) -> History:
     """Trains an ``LdaModel`` or ``LdaMulticore``, and returns ``(pass, Score)`` for each pass.
 
@@ -105,9 +107,10 @@ def train(
         heldout, predictive: Whether to take that score of ``validation``.
         patience: Stop when this many passes in a row gain no more than ``min_delta`` on the best
             so far; ``None`` never stops early.
+        tfidf: The weighting of ``corpus``, if ``validation`` has raw counts; or ``False``.
         seed, threads, drop_empty: As for ``R2Callback``.
     """
-    source = _source_in_training(model)
+    source = _source_in_training(model, tfidf=False)  # it trains on whatever it is given
     plateau = Plateau(patience, min_delta)
     passes = whole_number("passes", model.passes if passes is None else passes)
     mode_of(heldout, predictive, validation)  # the callback would take the training documents
@@ -120,6 +123,7 @@ def train(
         seed=seed,
         threads=threads,
         drop_empty=drop_empty,
+        tfidf=tfidf,
     )
     curve._watch(model)  # so that bad documents stop it before the model changes
 
@@ -160,13 +164,13 @@ class _BetweenPasses:
         return iter(self._bags)
 
 
-def _source_in_training(model: object) -> Composed:
+def _source_in_training(model: object, tfidf: object) -> Composed:
     if not isinstance(model, models.LdaModel) or isinstance(model, models.AuthorTopicModel):
         raise UnsupportedModelError(
             f"the training hooks serve LdaModel and LdaMulticore, not {type(model).__name__}. "
             "Train it with gensim, then call tmr2.score."
         )
-    return lda_in_training(model)
+    return lda_in_training(model, tfidf=tfidf)
 
 
 def _as_bags(corpus: Any, source: Composed, run: Run) -> tuple[Iterable[object], int]:

@@ -1,6 +1,7 @@
 """Θ and Φ of the gensim models that need nothing of a document but its words."""
 
 import copy
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -15,11 +16,15 @@ from tmr2._base.run import Run
 from tmr2._data.arrays import Csr, Floats
 from tmr2._data.chunk import Chunk
 from tmr2._data.shares import normalize_rows, row_sums, weigh_topics
+from tmr2._data.totals import Totals
 from tmr2._models.arrays import as_topics, from_arrays
 from tmr2._models.composed import Composed
+from tmr2._models.evidence import Evidence
 from tmr2._models.mean_field import MeanField
 from tmr2._models.parts import Transform
-from tmr2._models.subclasses import own_method, warn_of
+from tmr2._models.rare_terms import RareTerms
+from tmr2._models.registry import weighing_from
+from tmr2._models.subclasses import own_method, require_unweighted
 from tmr2._models.traces import TermTotals
 from tmr2.adapters.gensim._bags import bags_of
 from tmr2.adapters.gensim._descent import Descent
@@ -52,12 +57,11 @@ def ensemble(model: Any, *, inference: str = "rust", tfidf: object = None) -> Co
 def hdp(model: Any, *, inference: str = "rust", tfidf: object = None) -> Composed:
     if model.lda_beta is None:
         raise refusal(model, UNTRAINED)
-    terms = partial(WeighableTerms, tfidf=tfidf)
-    topics, notes = as_topics(model, model.get_topics(), model.lda_alpha, terms), _notes_on(model)
-    if _uses_toolkit(model, inference):
-        return from_arrays(topics, partial(_hdp_theta, model), notes=notes)
     stopping = 100, hdpmodel.meanchangethresh, 1e-100
-    return from_arrays(topics, MeanField(model.lda_beta, model.lda_alpha, *stopping), notes=notes)
+    transform: Transform = MeanField(model.lda_beta, model.lda_alpha, *stopping)
+    if _uses_toolkit(model, inference):
+        transform = partial(_hdp_theta, model)
+    return _source(model, model.get_topics(), model.lda_alpha, transform, None, tfidf)
 
 
 def nmf(model: Any, *, tfidf: object = None) -> Composed:
@@ -66,12 +70,10 @@ def nmf(model: Any, *, tfidf: object = None) -> Composed:
     factor = model.get_topics(normalize=False)
     # B adds up the documents, each times its weight in each topic.
     training = None if model.B is None else Training(row_sums(model.B))
-    terms = partial(WeighableTerms, training=training, tfidf=tfidf)
-    topics = as_topics(model, normalize_rows(factor), terms=terms)
     is_changed = own_method(model, "gensim", "get_document_topics", "_solveproj")
     solve = partial(_nmf_weights, model) if is_changed else Descent(model)
     transform = partial(_nmf_theta, solve, row_sums(factor))
-    return from_arrays(topics, transform, notes=_notes_on(model))
+    return _source(model, normalize_rows(factor), None, transform, training, tfidf)
 
 
 def require_trained(model: Any) -> None:
@@ -91,33 +93,84 @@ def _is_at_start(model: Any) -> bool:
 
 
 def _lda(model: Any, inference: str, tfidf: object, training: Training | None) -> Composed:
-    terms = partial(WeighableTerms, training=training, tfidf=tfidf)
-    topics, notes = as_topics(model, model.get_topics(), model.alpha, terms), _notes_on(model)
-    masses = row_sums(model.state.sstats)
-    if model.dtype == np.float32 and np.median(masses) <= 1e-3 * masses.mean():
-        notes.add(
-            "Most topics have no words, as happens in float32 with many topics on short documents. "
-            "Try dtype=numpy.float64."
-        )
     stopping = model.iterations, model.gamma_threshold, float(np.finfo(model.dtype).eps)
     transform: Transform = MeanField(model.expElogbeta, model.alpha, *stopping)
     if _uses_toolkit(model, inference):
         transform = partial(_lda_theta, model)
-    trace = training and TermTotals(training.totals, model.chunksize)
-    return from_arrays(topics, transform, trace=trace, notes=notes)
+    masses = row_sums(model.state.sstats)
+    has_collapsed = model.dtype == np.float32 and np.median(masses) <= 1e-3 * masses.mean()
+    # It has then lost tokens, so its totals tell nothing.
+    known = None if has_collapsed else training
+    source = _source(model, model.get_topics(), model.alpha, transform, known, tfidf)
+    if has_collapsed:
+        source.notes.add(
+            "Most topics have no words, as happens in float32 with many topics on short documents. "
+            "Try dtype=numpy.float64."
+        )
+    return source
+
+
+def _source(
+    model: Any,
+    phi: Floats,
+    alpha: Floats | None,
+    transform: Transform,
+    training: Training | None,
+    tfidf: object,
+) -> Composed:
+    n_terms, notes = phi.shape[1], Notes()
+    if tfidf is not False:
+        _require_unweighted(model, n_terms, notes)
+    terms = WeighableTerms(model, n_terms, training)
+    words = terms.dictionary.totals if terms.dictionary else None
+    counted = training if training and training.n_documents else None  # Nmf's are up to a factor
+    return from_arrays(
+        as_topics(model, phi, alpha, lambda *_: terms),
+        transform,
+        trace=counted and TermTotals(counted.totals, model.chunksize),
+        notes=notes,
+        rare_terms=counted and partial(_rare_terms, counted, words),
+        weighing=weighing_from(tfidf, n_terms, _evidence(training, words)),
+    )
+
+
+def _evidence(training: Training | None, words: Totals | None) -> Evidence:
+    if training is None:
+        return Evidence(dictionary=words, shows_tilt=False)
+    totals, n_documents = training.totals, training.n_documents
+    if not n_documents:
+        return Evidence(totals, dictionary=words)
+    seen = totals[totals > 0.01]
+    miss = np.median(abs(seen - seen.round())) if len(seen) else math.nan
+    # Updates on several chunks blend their totals, which gives fractions from counts too.
+    were_whole = True if miss < 1e-3 else False if miss > 0.05 and training.is_one_chunk else None
+    return Evidence(totals, float(totals.sum()) / n_documents, were_whole, words)
+
+
+def _rare_terms(training: Training, words: Totals | None) -> RareTerms | None:
+    if words and words.n_documents == training.n_documents:
+        return RareTerms(words.tokens)
+    return RareTerms.near(training.totals) if training.is_one_chunk else None
 
 
 def _training(model: Any) -> Training:
     n_documents = int(model.state.numdocs)
     last_chunk = n_documents % model.chunksize or model.chunksize
-    return Training(row_sums(model.state.sstats.T), n_documents, max(n_documents / last_chunk, 1))
+    is_one_chunk = n_documents <= model.chunksize and model.offset == 1
+    magnification = max(n_documents / last_chunk, 1)
+    return Training(row_sums(model.state.sstats.T), n_documents, magnification, is_one_chunk)
 
 
-def _notes_on(model: Any) -> Notes:
-    notes = Notes()
-    if method := own_method(model, "gensim", "inference", "get_document_topics", "__getitem__"):
-        warn_of(method, notes)
-    return notes
+def _require_unweighted(model: Any, n_terms: int, notes: Notes) -> None:
+    bag = [(term, term % 3 + 1) for term in range(min(n_terms, 300))]
+    for name, probe in (("inference", [bag]), ("get_document_topics", bag), ("__getitem__", bag)):
+        if own_method(model, "gensim", name):
+            twin, is_same = _with_own_random_state(model), partial(_has_entries, probe)
+            require_unweighted(twin, "gensim", name, copy.deepcopy(probe), is_same, notes)
+
+
+def _has_entries(expected: list[Any], given: Any) -> bool:
+    return np.array_equal([list(entry) for entry in given], expected)
 
 
 def _uses_toolkit(model: Any, inference: str) -> bool:

@@ -1,12 +1,14 @@
 """scikit-learn's topic models, bare or in pipelines and searches, and scorers for searches."""
 
 from tmr2._api.heldout import heldout_score as _heldout_score
-from tmr2._api.predictive import predictive_score as _predictive_score
+from tmr2._api.predictive import score_on_all_words as _score_on_all_words
 from tmr2._base.extras import extra as _extra
 
 with _extra("sklearn"):
     from tmr2.adapters.sklearn._models import adapter_for as _adapter_for  # noqa: F401
     from tmr2.adapters.sklearn._models import describe as _describe  # noqa: F401
+    from tmr2.adapters.sklearn._models import weigher_for as _weigher_for  # noqa: F401
+    from tmr2.adapters.sklearn._words import all_words as _all_words
 
 __all__ = ["heldout_scorer", "predictive_scorer"]
 
@@ -17,5 +19,9 @@ def heldout_scorer(estimator: object, X: object, y: object = None) -> float:
 
 
 def predictive_scorer(estimator: object, X: object, y: object = None) -> float:
-    """Predictive R², for ``scoring=`` of ``GridSearchCV`` or ``cross_val_score``."""
-    return _predictive_score(estimator, X, progress=False).r2
+    """Predictive R², for ``scoring=`` of ``GridSearchCV`` or ``cross_val_score``.
+
+    A pipeline is scored on every word of the texts, so that candidates with different vocabularies
+    can be compared. A word that one lacks counts as a model with no topics predicts it.
+    """
+    return _score_on_all_words(estimator, X, _all_words).r2

@@ -1,12 +1,14 @@
 """Θ and Φ of scikit-learn's LDA and NMF, on raw counts whatever they were fitted to."""
 
 import copy
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 from sklearn.decomposition import LatentDirichletAllocation
+from sklearn.feature_extraction.text import TfidfTransformer, TfidfVectorizer
 
 from tmr2._base.arguments import one_of
 from tmr2._base.notes import Notes
@@ -15,17 +17,25 @@ from tmr2._data.arrays import Csr, Floats, as_matrix
 from tmr2._data.chunk import Chunk
 from tmr2._data.description import Description, attributes, described
 from tmr2._data.shares import normalize_rows, row_sums, weigh_topics
-from tmr2._data.weighting import NOT_LINEAR, Weighting
+from tmr2._data.weighting import Weighting
 from tmr2._models.arrays import as_topics, from_arrays
 from tmr2._models.composed import Composed
 from tmr2._models.mean_field import MeanField
 from tmr2._models.parts import Transform
-from tmr2._models.registry import Adapter
-from tmr2._models.subclasses import own_method, warn_of
+from tmr2._models.registry import Adapter, weighing_from
+from tmr2._models.subclasses import own_method, require_unweighted
 from tmr2._models.vectorizers import settings_of
-from tmr2.adapters.sklearn._pipeline import SIGNED_MODELS, TOPIC_MODELS, WRAPPERS, Parts, take_apart
+from tmr2._models.weighing import Weighing
+from tmr2.adapters.sklearn._pipeline import (
+    SIGNED_MODELS,
+    TOPIC_MODELS,
+    WRAPPERS,
+    Parts,
+    take_apart,
+    weighting_in,
+)
 from tmr2.adapters.sklearn._terms import terms_of
-from tmr2.adapters.sklearn._traces import trace_of, was_given_fractions
+from tmr2.adapters.sklearn._traces import evidence_of, rare_terms_of, trace_of
 
 _SETTINGS = (
     *("doc_topic_prior_", "topic_word_prior_", "learning_method"),
@@ -35,7 +45,18 @@ _SETTINGS = (
 
 
 def adapter_for(model: object) -> Adapter | None:
-    return _source if isinstance(model, TOPIC_MODELS + SIGNED_MODELS + WRAPPERS) else None
+    if not isinstance(model, TOPIC_MODELS + SIGNED_MODELS + WRAPPERS):
+        return None
+    return _bare if take_apart(model).is_bare else _pipeline
+
+
+def weigher_for(step: Any, n_terms: int) -> Callable[[Csr], Csr] | None:
+    """For the option ``tfidf``."""
+    if isinstance(step, TfidfVectorizer) and len(getattr(step, "vocabulary_", ())) == n_terms:
+        return partial(_features, weighting_in(step), step.binary)
+    if isinstance(step, TfidfTransformer) and getattr(step, "n_features_in_", 0) == n_terms:
+        return partial(_features, [step], False)
+    return None
 
 
 def describe(estimator: object) -> Description:
@@ -48,47 +69,51 @@ def describe(estimator: object) -> Description:
     return described(parts.model, settings | settings_of(parts.vectorizer))
 
 
-def _source(estimator: object, *, inference: str = "rust") -> Composed:
+def _bare(estimator: object, *, inference: str = "rust", tfidf: object = None) -> Composed:
     parts = take_apart(estimator)
-    model, notes = parts.model, Notes()
-    own = [own_method(step, "sklearn", "transform") for step in (*parts.weighting, model)]
-    for method in filter(None, own):
-        warn_of(method, notes)
-    weighting = _weighting(parts)
-    if weighting and not weighting.is_linear:
-        notes.add(NOT_LINEAR)
+    weighing = weighing_from(tfidf, parts.model.components_.shape[1], evidence_of(parts.model))
+    return _source(parts, inference, weighing)
 
-    uses_rust = one_of("inference", inference, ("rust", "toolkit")) == "rust" and not own[-1]
+
+def _pipeline(estimator: object, *, inference: str = "rust") -> Composed:
+    parts, weighting = take_apart(estimator), None
+    if parts.weighting or parts.is_binary:
+        features = partial(_features, parts.weighting, parts.is_binary)
+        weighting = Weighting.measured(features, parts.model.components_.shape[1])
+    return _source(parts, inference, Weighing(weighting))
+
+
+def _source(parts: Parts, inference: str, weighing: Weighing) -> Composed:
+    model, notes = parts.model, Notes()
+    if (is_subclassed := own_method(model, "sklearn", "transform")) and not weighing.takes_as_given:
+        probe = np.arange(model.components_.shape[1])[None, :] % 3 + 1.0
+        is_same = partial(_has_values, probe)
+        require_unweighted(_private_copy(model), "sklearn", "transform", Csr(probe), is_same, notes)
+
+    uses_rust = one_of("inference", inference, ("rust", "toolkit")) == "rust" and not is_subclassed
     transform: Transform = partial(_rescaled, model, row_sums(model.components_))
     alpha = None
     if isinstance(model, LatentDirichletAllocation):
         alpha = model.doc_topic_prior_ or None
         transform = _mean_field(model) if uses_rust else partial(_rescaled, model, 1.0)
-        if weighting is None and was_given_fractions(model):
-            notes.warn(
-                "The model was fitted to fractions, such as TF-IDF. So its topics do not describe "
-                "counts, and R² is too low. Pass the whole pipeline, so that tmr2 can undo them."
-            )
-    phi = normalize_rows(model.components_)
-    topics = as_topics(model, phi, alpha, lambda *_: terms_of(parts, weighting))
-    trace = trace_of(model, partial(_toolkit_weights, model))
-    return from_arrays(topics, transform, trace=trace, notes=notes)
+    topics = as_topics(model, normalize_rows(model.components_), alpha, lambda *_: terms_of(parts))
+    return from_arrays(
+        topics,
+        transform,
+        trace=trace_of(model, partial(_toolkit_weights, model)),
+        notes=notes,
+        rare_terms=partial(rare_terms_of, parts),
+        weighing=weighing,
+    )
 
 
-def _weighting(parts: Parts) -> Weighting | None:
-    if not (parts.weighting or parts.is_binary):
-        return None
-    weights = np.ones(parts.model.components_.shape[1])
-    for step in parts.weighting:
-        weights *= step.idf_ if getattr(step, "use_idf", False) else 1
-    is_sublinear = any(getattr(step, "sublinear_tf", False) for step in parts.weighting)
-    is_linear = not (parts.is_binary or is_sublinear)
-    return Weighting(weights, partial(_features, parts), is_linear=is_linear)
+def _has_values(expected: Floats, given: Any) -> bool:
+    return np.array_equal(Csr(given).toarray(), expected)
 
 
-def _features(parts: Parts, counts: Csr) -> Csr:
-    features = counts.sign() if parts.is_binary else counts
-    for step in parts.weighting:
+def _features(steps: list[Any], is_binary: bool, counts: Csr) -> Csr:
+    features = counts.sign() if is_binary else counts
+    for step in steps:
         features = _private_copy(step).transform(features)
     return sparse.csr_array(features)
 

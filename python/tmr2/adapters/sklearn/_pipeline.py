@@ -38,6 +38,11 @@ class Parts:
     model: Any
 
     @property
+    def is_bare(self) -> bool:
+        """Whether nothing tells what the model's input was."""
+        return self.vectorizer is None and not self.weighting
+
+    @property
     def is_binary(self) -> bool:
         return self.vectorizer is not None and bool(self.vectorizer.binary)
 
@@ -59,7 +64,7 @@ def take_apart(estimator: Any) -> Parts:
 
     for position, step in enumerate(steps[:at]):
         if getattr(type(step), "transform", None) in _VECTORIZER_TRANSFORMS:
-            weighting = _weighting_of(step) + steps[position + 1 : at]
+            weighting = weighting_in(step) + steps[position + 1 : at]
             parts = Parts(steps[:position], step, weighting, parts.model)
     for step in parts.weighting:
         if not isinstance(step, TfidfTransformer | Normalizer):
@@ -86,7 +91,7 @@ def _steps(estimator: Any) -> Iterator[Any]:
         yield estimator
 
 
-def _weighting_of(vectorizer: Any) -> list[Any]:
+def weighting_in(vectorizer: Any) -> list[Any]:
     """The step that a TfidfVectorizer has inside."""
     if not hasattr(vectorizer, "vocabulary_"):
         raise UnsupportedModelError("this pipeline's vectorizer is not fitted. Call fit.")

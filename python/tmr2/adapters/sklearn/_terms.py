@@ -22,32 +22,27 @@ from tmr2._data.corpus import (
 )
 from tmr2._data.labels import Labels, as_labels
 from tmr2._data.terms import Terms
-from tmr2._data.weighting import Weighting
 from tmr2._data.words import PlainAnalyzer
 from tmr2._models.vectorizers import as_plain, pruned_share_of, renames_terms, vocabulary_of
 from tmr2.adapters.sklearn._pipeline import Parts
 
 
-def terms_of(parts: Parts, weighting: Weighting | None) -> Terms:
-    return (_BareTerms if parts.vectorizer is None else _VectorizerTerms)(parts, weighting)
+def terms_of(parts: Parts) -> Terms:
+    return (_BareTerms if parts.vectorizer is None else _VectorizerTerms)(parts)
 
 
 class _BareTerms(Terms):
     remedy = "Pass the counts of its vectorizer, or a pipeline of the vectorizer and the model."
 
-    def __init__(self, parts: Parts, weighting: Weighting | None) -> None:
+    def __init__(self, parts: Parts) -> None:
         first = [*parts.weighting, parts.model][0]
         vocabulary = as_labels(getattr(first, "feature_names_in_", ())) or None
         super().__init__(parts.model, parts.model.components_.shape[1], vocabulary)
-        self._weighting = weighting
-
-    def parse(self, given: Any) -> Corpus:
-        return dataclasses.replace(super().parse(given), weighting=self._weighting)
 
 
 class _VectorizerTerms(_BareTerms):
-    def __init__(self, parts: Parts, weighting: Weighting | None) -> None:
-        super().__init__(parts, weighting)
+    def __init__(self, parts: Parts) -> None:
+        super().__init__(parts)
         self._text_steps, self._vectorizer = parts.text_steps, parts.vectorizer
         # An analyzer may give anything as a token, such as its id in another vocabulary.
         kind = type(next(iter(self._vectorizer.vocabulary_)))
@@ -70,7 +65,7 @@ class _VectorizerTerms(_BareTerms):
         if self._takes_lists_of_numbers and not is_matrix(texts):
             form = peek(iterate(texts))
             form = Texts(form.documents) if isinstance(form, DenseRows) else form
-            return Corpus(form, index_of(given), weighting=self._weighting)
+            return Corpus(form, index_of(given))
         corpus = super().parse(texts)
         if not self._text_steps:
             return corpus

@@ -1,4 +1,4 @@
-"""How scikit-learn's models give their training documents away."""
+"""What scikit-learn's models give away of their training documents, and of any weights."""
 
 import dataclasses
 from collections.abc import Iterable, Iterator
@@ -8,10 +8,14 @@ import numpy as np
 from sklearn.decomposition._nmf import _beta_divergence
 
 from tmr2._base.run import Run
+from tmr2._data.arrays import Floats
 from tmr2._data.chunk import Chunk
 from tmr2._data.shares import row_sums
+from tmr2._models.evidence import Evidence
 from tmr2._models.parts import Trace, Transform
-from tmr2._models.traces import TRAINING_DOCUMENTS, TermTotals
+from tmr2._models.rare_terms import RareTerms, as_whole
+from tmr2._models.traces import TermTotals, refusal
+from tmr2.adapters.sklearn._pipeline import Parts
 
 # Most corpora are cleared by their terms alone, so this many chunks wait before any is transformed.
 _WAITING = 4
@@ -21,24 +25,60 @@ def trace_of(model: Any, weigh: Transform) -> Trace | None:
     """Of NMF or LDA. A model that was put together from saved arrays has none."""
     if hasattr(model, "reconstruction_err_"):
         return _Error(model, weigh)
-    if not (hasattr(model, "n_batch_iter_") and hasattr(model, "topic_word_prior_")):
+    totals = _totals(model)
+    return None if totals is None else TermTotals(totals, model.batch_size)
+
+
+def evidence_of(model: Any) -> Evidence:
+    if (totals := _totals(model)) is None:
+        is_squared = getattr(model, "beta_loss", None) in ("frobenius", 2)
+        error = getattr(model, "reconstruction_err_", 0.0)
+        return Evidence(least_documents=float(error) ** 2 * is_squared)
+    if _was_batch(model):
+        # Batch training shares out each count, so whole ones add up to whole totals.
+        miss = np.median(abs(totals - totals.round()))
+        return Evidence(totals, were_whole=bool(miss <= 0.05) if totals.max() > 0.5 else None)
+    # `fit` counts the batches of each pass, and `partial_fit` is told the number of documents.
+    n_documents = model.total_samples
+    if model.n_iter_:
+        n_documents = ((model.n_batch_iter_ - 1) / model.n_iter_ - 0.5) * model.batch_size
+    return Evidence(totals, float(totals.sum()) / n_documents)
+
+
+def rare_terms_of(parts: Parts) -> RareTerms | None:
+    model = parts.model
+    if (totals := _totals(model)) is not None and not _was_batch(model):
+        return None
+    if totals is not None and not parts.weighting:
+        found = RareTerms.near(totals)
+        return found and dataclasses.replace(found, counts_documents=parts.is_binary)
+    # The idf tells how many documents had each term. But it may have been fitted to more than the
+    # model was, which shows only if rare terms were kept: the model then never saw some of them.
+    step = next((step for step in parts.weighting if getattr(step, "use_idf", False)), None)
+    if step is None or (smoothed := as_whole(np.exp(-step.idf_.astype(np.float64)))) is None:
+        return None
+    masses = row_sums(model.components_.T) if totals is None else totals
+    documents = (smoothed - step.smooth_idf) * (masses > 1e-12 * masses.max())
+    return RareTerms(documents, counts_documents=True) if (documents == 1).mean() > 0.2 else None
+
+
+def _totals(model: Any) -> Floats | None:
+    """Of each term, in LDA's training."""
+    if not all(hasattr(model, name) for name in ("n_iter_", "n_batch_iter_", "topic_word_prior_")):
         return None
     # Components are the prior plus tokens, but online training keeps a part of its start, near 1.
     steps = model.learning_offset + np.arange(1.0, model.n_batch_iter_)
-    start = np.prod(1 - steps**-model.learning_decay) * (model.learning_method == "online")
+    began_online = model.learning_method == "online" or not model.n_iter_
+    start = np.prod(1 - steps**-model.learning_decay) * began_online
     base = len(model.components_) * (start + (1 - start) * model.topic_word_prior_)
-    return TermTotals(row_sums(model.components_.T) - base, model.batch_size)
+    return np.asarray(row_sums(model.components_.T) - base)
 
 
-def was_given_fractions(lda: Any) -> bool:
-    """Batch training shares out each count, so whole ones add up to whole totals."""
+def _was_batch(lda: Any) -> bool:
     # partial_fit trains online whatever the method, and counts no iteration.
-    n_passes, n_steps = getattr(lda, "n_iter_", 0), getattr(lda, "n_batch_iter_", 1) - 1
-    has_stopped_early = n_passes < lda.max_iter
-    if lda.learning_method != "batch" or not 0 < n_passes == n_steps - has_stopped_early:
-        return False
-    totals = row_sums(lda.components_.T) - len(lda.components_) * lda.topic_word_prior_
-    return bool(np.median(abs(totals - totals.round())) > 0.05)
+    has_stopped_early = lda.n_iter_ < lda.max_iter
+    is_all_passes = 0 < lda.n_iter_ == lda.n_batch_iter_ - 1 - has_stopped_early
+    return bool(lda.learning_method == "batch" and is_all_passes)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -65,7 +105,7 @@ class _Error:
         if waiting and error <= most and unmet.sum() <= negligible:
             error += sum(self._of(chunk, run) for chunk in waiting)
             if least < error <= most:
-                run.notes.warn(TRAINING_DOCUMENTS)
+                raise refusal()
 
     def _of(self, chunk: Chunk, run: Run) -> float:
         seen = chunk.weighted

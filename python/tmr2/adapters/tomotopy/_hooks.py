@@ -43,7 +43,7 @@ class R2Callback(Recorder):
         if not self.history or self.history[-1][0] != model.global_step:
             self._record(model, model.global_step)
 
-    def _follow(self, model: object) -> Callable[[], Composed]:
+    def _follow(self, model: object, tfidf: object) -> Callable[[], Composed]:
         _require_tomotopy(model)
         return follow(model)
 
