@@ -10,7 +10,9 @@ import zoo
 from junk import JUNK, plain_counts, spoil
 
 # Some of these small models are poor on unseen text; the dense reading must agree all the same.
-pytestmark = pytest.mark.filterwarnings("ignore:R² is (negative|below)")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:(R² is (negative|below)|The model predicts no better)"
+)
 
 
 @pytest.fixture(params=zoo.BUILDERS)
@@ -27,7 +29,7 @@ def test_equals_the_dense_computation_with_empty_documents_in_place(specimen, pa
     reading = getattr(specimen, part)
     score = measure(tmr2.score, specimen, reading)
     assert score == approx(reference.r2(reading.counts, reading.predicted), abs=specimen.tolerance)
-    assert score.ceiling == approx(reference.ceiling(reading.counts), abs=1e-12)
+    assert score.ceiling == approx(reference.ceiling(reading.counts), abs=1e-12, nan_ok=True)
     assert (score.n_documents, score.n_terms) == reading.counts.shape
     assert score.kind == (specimen.kind if part == "training" else "inferred")
 

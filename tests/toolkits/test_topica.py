@@ -11,9 +11,11 @@ import lee
 import reference
 import tmr2
 import zoo
-from zoo.topica_models import CORPUS, GROUPS, KEPT, NEW_GROUPS, clusters, counts_of, in_place
+from zoo.topica_models import CORPUS, GROUPS, KEPT, NEW_GROUPS, SEEDS, clusters, counts_of, in_place
 
-pytestmark = pytest.mark.filterwarnings("ignore:R² is (negative|below)")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:(R² is (negative|below)|The model predicts no better)"
+)
 
 NAMES = [name for name in zoo.BUILDERS if name.startswith("topica")]
 REORDERED = [lee.TOKENS[row] for row in np.random.default_rng(0).permutation(150)]
@@ -110,10 +112,27 @@ def test_groups_stand_in_one_phi_with_the_documents_in_order(predictive):
     assert "counted once for each" in " ".join(found.score.notes)
     assert "5 topics, with word probabilities for each of 3 groups" in found.methods()
 
+    if predictive:  # the calibration is of all groups together
+        terms, alpha, phis = zoo.specimen("topica-STM-content").slices
+        counts, folds = reference.count(lee.NEW_TOKENS, terms), reference.term_folds(terms)
+
+        def errors(group=None, topic=(), weight=None):
+            predicted = [
+                reference.predict([y], phi, alpha, folds, topic if own == group else ())[0]
+                for y, phi, own in zip(counts, phis, NEW_GROUPS, strict=True)
+            ]
+            return reference.calibrated_errors(counts, np.array(predicted), weight).sum(axis=1)
+
+        assert found.documents["residual"].to_numpy() == approx(errors())
+        for group, topic in zip(model.groups, (0, 2, 4), strict=True):
+            expected = 1 - errors().sum() / errors(group, topic, found.score.calibration).sum()
+            assert found.topics["partial_r2"][f"{topic} ({group})"] == approx(expected)
+        return
+
     for number, group in enumerate(model.groups):
         phi, rows = model.topic_word_by_group[:, number], content.index[content == group]
         alone = tmr2.Fit([[1] * phi.shape[1]], np.eye(1, 5), phi, vocabulary=model.vocabulary)
-        part = tmr2.diagnose(alone, corpus[rows], predictive=predictive)
+        part = tmr2.diagnose(alone, corpus[rows])
         documents, residual = found.documents.loc[rows], found.documents["residual"].sum()
         assert documents["residual"].to_numpy() == approx(part.documents["residual"].to_numpy())
         assert documents["excess_terms"].tolist() == part.documents["excess_terms"].tolist()
@@ -175,3 +194,14 @@ def test_groups_that_do_not_fit(content, message):
 def test_refusals(build, message):
     with pytest.raises(tmr2.UnsupportedModelError, match=message):
         tmr2.score(build(), CORPUS)
+
+
+@pytest.mark.parametrize("scheme", ["information-theory", "inv-freq", "none"])
+def test_key_atms_weights_are_undone(scheme):
+    model = topica.KeyATM(SEEDS, num_topics=5).fit(CORPUS, iters=30, weights=scheme)
+    counts = reference.count(CORPUS.documents(), model.vocabulary)
+    shares = reference.frequencies(counts)
+    weights = {"information-theory": -np.log2(shares), "inv-freq": 1 / shares, "none": 1}[scheme]
+    predicted = reference.rows_to_one(model.doc_topic @ model.topic_word / weights)
+    assert tmr2.score(model, CORPUS) == approx(reference.r2(counts, predicted), abs=1e-9)
+    assert tmr2.predictive_score(tmr2.extract(model, CORPUS), lee.NEW_TOKENS).gain > 0

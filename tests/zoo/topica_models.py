@@ -1,5 +1,6 @@
 """topica's models, trained on a `Corpus` that has pruned terms and dropped the empty documents."""
 
+import dataclasses
 import pickle
 import tempfile
 from pathlib import Path
@@ -58,6 +59,21 @@ def plain(model, **options):
     return specimen(model, training, Reading(lee.NEW_TOKENS, new_counts, theta @ phi), **options)
 
 
+def key_atm():
+    model = topica.KeyATM(SEEDS, num_topics=4).fit(CORPUS, iters=40)
+    found = plain(model)
+    surprisals = -np.log2(reference.frequencies(found.training.counts))
+    for reading in (found.training, found.unseen):
+        reading.predicted = reference.rows_to_one(reading.predicted / surprisals)
+    return found
+
+
+def anchor():
+    """Tempering changes Φ alone, so the same fit without it shows the right one."""
+    tempered, exact = (topica.AnchorLDA(5, frequency_temper=t).fit(CORPUS) for t in (0.5, 1))
+    return dataclasses.replace(plain(exact, snapshot=pickle.dumps), model=tempered)
+
+
 def sliced(model, option, phi_of, given=(GROUPS, NEW_GROUPS), **options):
     (counts, new_counts), alpha = counts_of(model), getattr(model, "alpha", 0.1)
     phis, new_phis = ([phi_of(model, value) for value in values] for values in given)
@@ -109,7 +125,7 @@ BUILDERS = {
     "topica-STM": lambda: fitted(topica.STM(5), COVARIATE),
     "topica-DMR": lambda: fitted(topica.DMR(5), COVARIATE),
     "topica-HDP": lambda: fitted(topica.HDP()),
-    "topica-KeyATM": lambda: fitted(topica.KeyATM(SEEDS, num_topics=4)),
+    "topica-KeyATM": key_atm,
     "topica-SeededLDA": lambda: fitted(topica.SeededLDA(SEEDS, residual=3)),
     "topica-LabeledLDA": lambda: fitted(topica.LabeledLDA(), LISTED),
     "topica-GSDMM": lambda: fitted(topica.GSDMM(5)),
@@ -118,7 +134,7 @@ BUILDERS = {
     "topica-PA": lambda: fitted(topica.PA(2, 5)),
     "topica-ETM": lambda: plain(etm()),
     "topica-AuthorTopic": lambda: fitted(topica.AuthorTopic(5), LISTED),
-    "topica-AnchorLDA": lambda: plain(topica.AnchorLDA(5).fit(CORPUS), snapshot=pickle.dumps),
+    "topica-AnchorLDA": anchor,
     "topica-NMF-counts": lambda: fitted(topica.NMF(5, weighting="count")),
     "topica-STM-content": stm_content,
     "topica-SAGE": sage,

@@ -1,7 +1,8 @@
 """topica's models. They share no base class, so each is listed with its reading."""
 
 import contextlib
-from collections.abc import Hashable, Iterable
+import dataclasses
+from collections.abc import Callable, Hashable, Iterable
 from functools import partial
 from typing import Any
 
@@ -14,20 +15,22 @@ from tmr2._base.run import Run
 from tmr2._data.arrays import Csr, Floats, Matrix, as_matrix
 from tmr2._data.batch import Batch, Topics
 from tmr2._data.chunk import Chunk
-from tmr2._data.corpus import Corpus
+from tmr2._data.corpus import Corpus, parse
 from tmr2._data.description import Description, described
 from tmr2._data.labels import as_labels
-from tmr2._data.shares import row_sums
+from tmr2._data.shares import normalize_rows, row_sums
 from tmr2._data.terms import Terms
-from tmr2._data.weighting import Weighting
+from tmr2._data.totals import Totals
+from tmr2._data.weighting import Unweighted, Weighting, smooth_idf
 from tmr2._models.arrays import OnlyTraining, StaysHome, from_arrays
 from tmr2._models.clusters import Clustering
 from tmr2._models.composed import Composed
 from tmr2._models.matched import Known, Matched, Positions, with_topics
 from tmr2._models.matched_slices import from_slices
+from tmr2._models.rare_terms import RareTerms
 from tmr2._models.registry import Adapter
 from tmr2._models.slices import group_topics, slice_option
-from tmr2._models.traces import Recognised
+from tmr2._models.traces import KeptCounts, Recognised
 
 with extra("topica"):
     import topica
@@ -35,11 +38,17 @@ with extra("topica"):
 __all__: list[str] = []
 
 _PLAIN = (
-    *("LDA", "OnlineLDA", "CTM", "STM", "DMR", "HDP", "KeyATM", "SeededLDA", "LabeledLDA"),
-    *("GSDMM", "PT", "BTM", "PA", "ETM", "AuthorTopic", "AnchorLDA", "NMF"),
+    *("LDA", "OnlineLDA", "CTM", "STM", "DMR", "HDP", "SeededLDA", "LabeledLDA"),
+    *("GSDMM", "PT", "BTM", "PA", "ETM", "AuthorTopic", "NMF"),
 )
 _WITHOUT_COUNTS = ("ProdLDA", "SemanticSignalSeparation", "KeyNMF", "LSA", "CorEx", "HLDA")
 _NEEDS = "this {} has topics for each {}, and does not keep the documents'. Pass {}=[one for each]."
+# KeyATM's schemes, from each term's share of the training tokens.
+_TOKEN_WEIGHTS: dict[str, Callable[[Floats], Floats]] = {
+    "none": np.ones_like,
+    "information-theory": lambda shares: -np.log2(shares),
+    "inv-freq": np.reciprocal,
+}
 
 
 def _adapter_for(model: Any) -> Adapter:
@@ -47,6 +56,7 @@ def _adapter_for(model: Any) -> Adapter:
     own = next(cls for cls in type(model).__mro__ if cls.__module__.partition(".")[0] == "topica")
     readings: dict[str, Adapter] = dict.fromkeys(_PLAIN, _plain)
     readings |= {"SAGE": _sage, "DTM": _dtm, "BERTopic": _clusters, "Top2Vec": _clusters}
+    readings |= {"KeyATM": _key_atm, "AnchorLDA": _anchor}
     # STM.load gives the class that topica.STM wraps.
     names = (n for n in (*readings, *_WITHOUT_COUNTS) if issubclass(getattr(topica, n), own))
     name = next(names, None)
@@ -72,13 +82,59 @@ def _describe(model: Any) -> Description:
 
 
 def _plain(model: Any, *, inference: str = "toolkit") -> Composed:
-    topics = Topics(_Terms(model), model.topic_word, _alpha(model))
-    record = Matched(model.doc_topic, _known(model), with_topics(topics))
+    rare_terms = partial(_known(model).rare_terms, model.doc_topic, model.topic_word)
+    return _source(model, Unweighted(model.topic_word), inference, rare_terms)
+
+
+def _source(
+    model: Any,
+    found: Unweighted,
+    inference: str,
+    rare_terms: Callable[[], RareTerms | None] | None = None,
+) -> Composed:
+    topics = Topics(_Terms(model), found.phi, _alpha(model))
+    record = Matched(found.theta(model.doc_topic), _known(model), with_topics(topics))
     is_asked_for = one_of("inference", inference, ("toolkit", "rust")) == "toolkit"
     transform = None
     if is_asked_for and hasattr(model, "transform"):
-        transform = StaysHome(partial(_transform, model, topics.terms), topics)
-    return from_arrays(topics, transform, record, trace=Recognised(record))
+        transform = StaysHome(partial(_transform, model, topics.terms, found), topics)
+    return from_arrays(topics, transform, record, trace=Recognised(record), rare_terms=rare_terms)
+
+
+def _anchor(model: Any, *, inference: str = "toolkit") -> Composed:
+    """Its topics are p(topic | term) times a power of p(term), where Bayes's rule has p(term)."""
+    if (documents := getattr(model, "_texts", None)) is None:
+        raise refusal(model, "does not keep its documents, by which its tempering is undone.")
+    counts = Chunk.join(list(_Terms(model).count(parse(documents), Run.of()))).counts
+    shares = normalize_rows(counts[row_sums(counts) >= 2].astype(np.float64)).mean(axis=0)
+    tempering = np.where(shares > 0, shares, 1.0) ** (model.settings["frequency_temper"] - 1)
+    source = _source(model, Unweighted(normalize_rows(model.topic_word / tempering)), inference)
+    return dataclasses.replace(source, trace=KeptCounts(lambda run: counts))
+
+
+def _key_atm(model: Any, *, inference: str = "toolkit") -> Composed:
+    """It weighs each token by its term's share of the corpus, and records neither that nor how."""
+    phi, lengths = model.topic_word, np.asarray(model.doc_lengths, dtype=np.float64)
+    # A topic's smallest entry stands for the prior alone, and so gives the scale of the others.
+    weighted = model.settings["beta"] * (phi / phi.min(axis=1)[:, None] - 1).sum(axis=0)
+    n_tokens = float(lengths.sum())
+    possible = np.geomspace(1, max(n_tokens / np.e, 2), 10_000)  # beyond, a weighted total falls
+    for scheme in ("none", "information-theory"):
+        each = possible * _TOKEN_WEIGHTS[scheme](possible / n_tokens)
+        totals = np.interp(weighted, each, possible).round()
+        if abs(totals.sum() - n_tokens) < 0.02 * n_tokens:
+            found = Weighting(_TOKEN_WEIGHTS[scheme](totals / n_tokens)).undo(phi)
+            return _source(model, found, inference, partial(RareTerms, totals))
+
+    # By inverse frequency, every term has the same total, so only the corpus tells the weights.
+    predicted = np.einsum("k,kv->v", np.einsum("d,dk->k", lengths, model.doc_topic), phi)
+
+    def weights_of(corpus: Chunk) -> Floats:
+        shares = np.maximum(corpus.counts.sum(axis=0), 1) / n_tokens
+        schemes = (weigh(shares) for weigh in _TOKEN_WEIGHTS.values())
+        return min(schemes, key=lambda weights: float(np.log(predicted / shares / weights).std()))
+
+    return _weighted_by_its_corpus(model, weights_of, "the weights of its terms")
 
 
 def _stm(model: Any, *, content: object = None) -> Composed:
@@ -105,16 +161,26 @@ def _dtm(model: Any, *, times: object = None) -> Composed:
 
 
 def _tfidf_nmf(model: Any) -> Composed:
-    terms, phi, theta = _Terms(model), model.topic_word, model.doc_topic
+    n_documents, n_terms = len(model.doc_topic), len(model.vocabulary)
+
+    def idf_of(corpus: Chunk) -> Floats:
+        return smooth_idf(n_documents, Totals.of([corpus.counts], n_terms).documents)
+
+    return _weighted_by_its_corpus(model, idf_of, "its idf")
+
+
+def _weighted_by_its_corpus(
+    model: Any, weights_of: Callable[[Chunk], Floats], lacking: str
+) -> Composed:
+    terms, phi = _Terms(model), model.topic_word
 
     def unweighted(corpus: Chunk, rows: Positions, shares: Matrix) -> Iterable[Batch]:
-        n_holding = np.bincount(corpus.counts.indices, minlength=terms.n_terms)
-        found = Weighting(np.log((1 + len(theta)) / (1 + n_holding)) + 1).undo(phi)
+        found = Weighting(weights_of(corpus)).undo(phi)
         shares = found.theta(as_matrix(shares, "theta"))
-        return [Batch.of(corpus, shares, Topics(terms, found.phi), "stored")]
+        return [Batch.of(corpus, shares, Topics(terms, found.phi, _alpha(model)), "stored")]
 
-    record = Matched(theta, _known(model), unweighted)
-    return Composed(terms, OnlyTraining(terms, phi, "its idf"), record)
+    record = Matched(model.doc_topic, _known(model), unweighted)
+    return Composed(terms, OnlyTraining(terms, phi, lacking), record)
 
 
 def _clusters(model: Any) -> Composed:
@@ -141,17 +207,18 @@ class _Terms(Terms):
         return super().parse(given.documents() if isinstance(given, topica.Corpus) else given)
 
 
-def _transform(model: Any, terms: Terms, chunk: Chunk, run: Run) -> Floats:
+def _transform(model: Any, terms: Terms, found: Unweighted, chunk: Chunk, run: Run) -> Floats:
     """A sampler's draws depend on the order of the words, so that is kept where there is one."""
     if chunk.texts is not None:
-        return np.asarray(model.transform([text or [] for text in chunk.texts]))
+        return found.theta(np.asarray(model.transform([text or [] for text in chunk.texts])))
     counts, words = chunk.counts, np.array(terms.texts, object)
     if (counts.data % 1).any():
         raise InputError("topica infers topics from whole counts only. Pass raw counts.")
     require_memory(100 * counts.data.sum(), "inference on every token of the documents")
     tokens = np.repeat(words[counts.indices], counts.data.astype(np.intp))
     ends = np.cumsum(row_sums(counts), dtype=np.intp)[:-1]
-    return np.asarray(model.transform([part.tolist() for part in np.split(tokens, ends)]))
+    documents = [part.tolist() for part in np.split(tokens, ends)]
+    return found.theta(np.asarray(model.transform(documents)))
 
 
 def _known(model: Any) -> Known:
