@@ -12,7 +12,9 @@ import tmr2
 import zoo
 from zoo.bertopic_models import count, embeddings, fitted, pooled, reloaded
 
-pytestmark = pytest.mark.filterwarnings("ignore:R² is (negative|below)")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:(R² is (negative|below)|The model predicts no better)"
+)
 
 
 def expected(model, texts, theta):

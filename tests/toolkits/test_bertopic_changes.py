@@ -20,7 +20,9 @@ import reference
 import tmr2
 from zoo.bertopic_models import count, embedder, embeddings, fitted, reloaded
 
-pytestmark = pytest.mark.filterwarnings("ignore:R² is (negative|below)")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:(R² is (negative|below)|The model predicts no better)"
+)
 TEXTS, NEW = lee.TEXTS, lee.NEW_TEXTS
 CLUSTERERS = {
     "outliers": lambda: hdbscan.HDBSCAN(min_cluster_size=5, prediction_data=True),
@@ -128,7 +130,7 @@ def test_topics_renumbered_or_merged_by_hand():
 def test_topics_split_or_made_anew_by_hand():
     model = fitted(CLUSTERERS["k-means"]())
     update(model, [9 if at % 9 == 0 else topic for at, topic in enumerate(model.topics_)])
-    with pytest.warns(tmr2.ScoreWarning, match="no new document went to 1 of those"):
+    with pytest.raises(tmr2.UnsupportedModelError, match="none for 1 of those"):
         on_new(model)
     update(model, [at % 6 for at in range(150)])
     assert_right_in_training(model)
@@ -141,8 +143,10 @@ def test_merging_after_the_outliers_have_gone():
     reduce_outliers(model)
     model.merge_topics(TEXTS, [1, 2])
     assert_right_in_training(model)
-    with pytest.warns(tmr2.ScoreWarning, match="embeddings of the wrong ones"):
+    with pytest.raises(tmr2.UnsupportedModelError, match="embeddings of the wrong ones"):
         on_new(model)
+    assert tmr2.score(model, NEW, theta="approximate").n_documents == len(NEW)
+    assert tmr2.predictive_score(model, NEW).n_documents == len(NEW)
 
 
 @can_delete
@@ -162,7 +166,7 @@ def test_delete_topics_where_new_documents_go_by_embeddings():
     model = fitted(HDBSCAN(min_cluster_size=5, copy=True))
     model.delete_topics([1])
     update(model)
-    with pytest.warns(tmr2.ScoreWarning, match="Deleting topics"):
+    with pytest.raises(tmr2.UnsupportedModelError, match="had topics deleted"):
         on_new(model)
 
 
@@ -212,7 +216,7 @@ def test_partial_fit():
 
 def test_partial_fit_with_decay():
     model, topics = online(decay=0.01)
-    with pytest.warns(tmr2.ScoreWarning, match="decay"):
+    with pytest.raises(tmr2.UnsupportedModelError, match="decay"):
         on_new(model)
     model.topics_ = topics
     assert_right_in_training(model)

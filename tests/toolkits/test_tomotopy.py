@@ -15,7 +15,9 @@ import tmr2
 import zoo
 from zoo.tomotopy_models import SETTINGS, fields, untrained
 
-pytestmark = pytest.mark.filterwarnings("ignore:R² is (negative|below)")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:(R² is (negative|below)|The model predicts no better)"
+)
 
 
 def trained(name="LDA"):
@@ -141,10 +143,10 @@ def test_a_model_saved_without_documents():
             tmr2.score(model)
 
 
-def test_pmi_weights_warn():
+def test_pmi_weights_are_refused():
     model = untrained(tw=tp.TermWeight.PMI)
     model.train(20, workers=1)
-    with pytest.warns(tmr2.ScoreWarning, match="PMI"):
+    with pytest.raises(tmr2.UnsupportedModelError, match="PMI"):
         tmr2.score(model)
 
 

@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tmr2._base.errors import refusal
-from tmr2._base.notes import Notes
 
 OUTLIERS = -1
 _WITHOUT_EMBEDDINGS = 'Use theta="approximate" or predictive_score, which need none.'
@@ -21,7 +20,7 @@ def clusterers_topics(model: Any) -> NDArray[np.int64] | None:
     return np.array(model._map_predictions(labels), np.int64)
 
 
-def centres(model: Any, topics: NDArray[np.int64], notes: Notes) -> tuple[Any, NDArray[np.int64]]:
+def centres(model: Any, topics: NDArray[np.int64]) -> tuple[Any, NDArray[np.int64]]:
     """The embeddings by which to place new documents, and the present topic of each."""
     if model.topic_embeddings_ is None:
         raise refusal(
@@ -35,9 +34,10 @@ def centres(model: Any, topics: NDArray[np.int64], notes: Notes) -> tuple[Any, N
     # Merging after the outliers have gone reads each embedding from the row above its own.
     is_shifted = before is not None and were_merged and len(embeddings) == len(topics) < len(old)
     if were_deleted or is_shifted:
-        notes.warn(
-            f"{'Deleting' if were_deleted else 'Merging'} topics has left BERTopic with embeddings "
-            f"of the wrong ones, so some new documents went astray. {_WITHOUT_EMBEDDINGS}"
+        raise refusal(
+            model,
+            f"had topics {'deleted' if were_deleted else 'merged'}, which left it with embeddings "
+            f"of the wrong ones. {_WITHOUT_EMBEDDINGS}",
         )
 
     if before is not None and len(embeddings) == len(old):
@@ -50,9 +50,8 @@ def centres(model: Any, topics: NDArray[np.int64], notes: Notes) -> tuple[Any, N
         raise refusal(model, f"has {_STALE}. {_WITHOUT_EMBEDDINGS}")
     kept = np.isin(heirs, topics)
     if n_orphans := len(np.setdiff1d(topics, [*heirs, OUTLIERS])):
-        notes.warn(
-            f"BERTopic has {_STALE}, so no new document went to {n_orphans:,} of those. "
-            + _WITHOUT_EMBEDDINGS
+        raise refusal(
+            model, f"has {_STALE}, and none for {n_orphans:,} of those. {_WITHOUT_EMBEDDINGS}"
         )
     return embeddings[kept], heirs[kept]
 

@@ -10,13 +10,14 @@ from scipy import sparse
 
 from tmr2._base.errors import refusal
 from tmr2._base.run import Run
-from tmr2._data.arrays import as_matrix
+from tmr2._data.arrays import Csr, as_matrix
 from tmr2._data.batch import Kind
 from tmr2._data.chunk import Chunk, PerDocument
 from tmr2._data.corpus import parse
 from tmr2._data.description import Description, attributes, described
 from tmr2._models.clusters import Assigned, Clustering, Pooled
 from tmr2._models.composed import Composed
+from tmr2._models.rare_terms import RareTerms
 from tmr2._models.registry import Adapter
 from tmr2._models.traces import Recognised
 from tmr2._models.vectorizers import settings_of
@@ -64,13 +65,23 @@ def _source(model: Any, *, theta: str = "onehot", embeddings: object = None) -> 
 
     caveats = weights.caveats()
     caveats.include(terms.caveats())
-    inference = Assigned(clustering, shares.of_new, weights.phi, caveats)
+    inference = Assigned(clustering, shares.of_new, partial(_phi, terms, weights), caveats)
+    rare_terms = partial(_rare_terms, inference)
     if len(labels) < sum(model.topic_sizes_.values()):  # partial_fit keeps the last batch's alone
-        return Composed(terms, inference, option=option)
+        return Composed(terms, inference, option=option, rare_terms=rare_terms)
     kind: Kind = "inferred" if theta == "approximate" else "stored"
     as_in_training = partial(_as_in_training, model, terms, clustering, weights)
     record = Pooled(clustering, as_in_training, shares.of_training, kind)
-    return Composed(terms, inference, record, option, Recognised(record))
+    return Composed(terms, inference, record, option, Recognised(record), rare_terms=rare_terms)
+
+
+def _phi(terms: BertopicTerms, weights: Weights) -> Csr:
+    terms.require_tokenizer()
+    return weights.phi()
+
+
+def _rare_terms(inference: Assigned) -> RareTerms | None:
+    return RareTerms.of_pooled(inference.some_phi())
 
 
 def _require_fitted(model: Any) -> None:

@@ -54,7 +54,7 @@ class Shares:
             model.umap_model, model.hdbscan_model = self._placers
             return self._from_clusters(*model.transform(texts, embeddings))
 
-        model.topic_embeddings_, topics = centres(model, self._topics, run.notes)
+        model.topic_embeddings_, topics = centres(model, self._topics)
         run.notes.add("New documents went to the topic with the most similar embedding.")
         # With this stand-in, as after a reload, BERTopic returns positions among its embeddings.
         model.hdbscan_model = BaseCluster()

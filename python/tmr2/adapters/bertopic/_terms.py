@@ -61,10 +61,14 @@ class BertopicTerms(Terms):
                 'Set model.language to "english" if that was used, otherwise to "multilingual".'
             )
         if self.may_have_lost_tokenizer:
-            sample = self.texts[:: self.n_terms // 1000 + 1]
-            is_lost = any(term not in self._analyzer(term) for term in sample)
-            (notes.warn if is_lost else notes.add)(LOST_TOKENIZER)
+            notes.add(LOST_TOKENIZER)
         return notes
+
+    def require_tokenizer(self) -> None:
+        """For such documents too."""
+        sample = self.texts[:: self.n_terms // 1000 + 1]
+        if self.may_have_lost_tokenizer and any(t not in self._analyzer(t) for t in sample):
+            raise refusal(self._model, f"has terms that it cannot find in texts. {LOST_TOKENIZER}")
 
     def clean(self, texts: list[str]) -> list[str]:
         return list(self._model._preprocess_text(texts))

@@ -1,17 +1,19 @@
 """What ``c_tf_idf_`` still tells of each topic's counts, after all that BERTopic may do to it."""
 
-from collections.abc import Iterator
+import itertools
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 
 from tmr2._base.errors import refusal
 from tmr2._base.notes import Notes
-from tmr2._data.arrays import Csr, Floats
+from tmr2._data.arrays import Csr
 from tmr2._data.shares import normalize_rows, row_sums
-from tmr2._models.subclasses import own_method, warn_of
+from tmr2._models.rare_terms import as_whole
+from tmr2._models.subclasses import own_method, warn_of, weighs_in_its_own_way
 
 _UPDATE = (
     "Call update_topics(documents, vectorizer_model=...) with the training documents and a "
@@ -33,6 +35,17 @@ class Weights:
                 "has a binary or sublinear vectorizer, so its topics' counts are known only from "
                 "the training documents. Call update_topics with a plain CountVectorizer.",
             )
+        if getattr(self._vectorizer, "decay", None) is not None:
+            raise refusal(
+                self._model,
+                "has a vectorizer with decay, so it keeps little but the last batch of each topic. "
+                "Call update_topics(documents, topics=..., vectorizer_model=CountVectorizer()) "
+                "with all batches.",
+            )
+        if (
+            method := own_method(self._vectorizer, "sklearn", "transform")
+        ) and self._is_reweighted():
+            raise weighs_in_its_own_way(method)
         frequencies = self._frequencies.copy()
         if hasattr(self._vectorizer, "idf_"):
             frequencies.data /= self._vectorizer.idf_[frequencies.indices]
@@ -45,15 +58,9 @@ class Weights:
     def caveats(self) -> Notes:
         """Of a Φ that can be recovered, but may not be the pooled counts."""
         notes, vectorizer = Notes(), self._vectorizer
-        if getattr(vectorizer, "decay", None) is not None:
-            notes.warn(
-                "With OnlineCountVectorizer's decay, BERTopic keeps little but the last batch of "
-                "each topic, so R² is too low. Leave decay out, or call "
-                "update_topics(documents, topics=...) with all batches."
-            )
-        elif getattr(vectorizer, "delete_min_df", None):
+        if getattr(vectorizer, "delete_min_df", None):
             notes.add("Topics lack the counts that delete_min_df dropped between batches.")
-        if method := own_method(vectorizer, "sklearn", "fit_transform", "transform"):
+        if method := own_method(vectorizer, "sklearn", "fit_transform"):
             warn_of(method, notes)
         return notes
 
@@ -72,6 +79,15 @@ class Weights:
         n_missing = sum(terms not in kept for terms in found_terms)
         n_excused = 1 + self._n_deleted if self._n_deleted else 0
         return n_missing <= n_excused and n_missing < len(found_terms)
+
+    def _is_reweighted(self) -> bool:
+        """Whether a subclass of the vectorizer gives other values than scikit-learn's class."""
+        vectorizer = self._vectorizer
+        terms = itertools.islice(vectorizer.vocabulary_, 300)
+        text = [" ".join(f"{term} " * (at % 3 + 1) for at, term in enumerate(terms))]
+        base = TfidfVectorizer if hasattr(vectorizer, "idf_") else CountVectorizer
+        own, plain = (Csr(cls.transform(vectorizer, text)) for cls in (type(vectorizer), base))
+        return not np.allclose(own.toarray(), plain.toarray())
 
     @cached_property
     def _damage(self) -> str | None:
@@ -106,9 +122,7 @@ class Weights:
         # With the right idf, a row is still whole counts times a factor.
         rows = np.split(self._frequencies.data, self._frequencies.indptr[1:-1])
         return hasattr(self._vectorizer, "idf_") or all(
-            any(np.allclose(counts, counts.round(), 1e-7, 0) for counts in _multiples(row))
-            for row in rows
-            if len(row)
+            as_whole(row) is not None for row in rows if len(row)
         )
 
     @cached_property
@@ -120,11 +134,6 @@ class Weights:
         if weighting.reduce_frequent_words:
             frequencies.data **= 2
         return frequencies
-
-
-def _multiples(row: Floats) -> Iterator[Floats]:
-    """The counts, for each count that its rarest term may have."""
-    return (row * (least / row.min()) for least in range(1, 100))
 
 
 def _terms_of_rows(matrix: Csr) -> list[frozenset[int]]:

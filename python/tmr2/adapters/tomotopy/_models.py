@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from tmr2._base.arguments import one_of
 from tmr2._base.errors import InputError, refusal
-from tmr2._base.notes import Notes
 from tmr2._base.run import Run
 from tmr2._data.arrays import Floats
 from tmr2._data.batch import Batch, Kind, Topics, slices_of
@@ -22,6 +21,7 @@ from tmr2._data.terms import Terms
 from tmr2._models.arrays import Transformed
 from tmr2._models.composed import Composed
 from tmr2._models.parts import Inference, Record
+from tmr2._models.rare_terms import RareTerms
 from tmr2._models.registry import Adapter
 from tmr2._models.slices import TimeSliced
 from tmr2._models.traces import KeptCounts
@@ -73,16 +73,16 @@ def follow(model: Any, inference: str | None = None) -> Callable[[], Composed]:
             "weights terms by IDF, which cannot be undone without its documents. Save it with "
             "full=True.",
         )
-    notes = Notes()
     if model.tw == tp.TermWeight.PMI:
-        notes.warn(
-            "The model weights terms by PMI, which cannot be undone, so its topics do not "
-            "describe counts and R² understates the fit. Train with TermWeight.ONE or IDF."
+        raise refusal(
+            model,
+            "weights terms by PMI, which cannot be undone, so its topics do not describe counts. "
+            "Train it with TermWeight.ONE or TermWeight.IDF.",
         )
-    return partial(_compose, Documents(reading_of(model)), inference, notes)
+    return partial(_compose, Documents(reading_of(model)), inference)
 
 
-def _compose(documents: Documents, chosen: str | None, notes: Notes) -> Composed:
+def _compose(documents: Documents, chosen: str | None) -> Composed:
     reading, terms = documents.reading, documents.terms
 
     def sampled(chunk: Chunk, run: Run) -> list[object]:
@@ -120,8 +120,12 @@ def _compose(documents: Documents, chosen: str | None, notes: Notes) -> Composed
             topics,
             None if chosen == "rust" else lambda chunk, run: theta(chunk, sampled(chunk, run)),
         )
+    record = _Training(documents, batching)
+    if not record.n_documents:  # as after saving with full=False
+        totals = np.array(reading.model.used_vocab_freq, np.float64)
+        return Composed(terms, inference, record, rare_terms=partial(RareTerms, totals))
     trace = KeptCounts(lambda run: documents.training_counts(run).counts)
-    return Composed(terms, inference, _Training(documents, batching), trace=trace, notes=notes)
+    return Composed(terms, inference, record, trace=trace)
 
 
 @dataclasses.dataclass(frozen=True)
