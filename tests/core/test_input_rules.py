@@ -213,18 +213,19 @@ def test_fractional_counts_warn_at_the_callers_line():
     assert math.isnan(score.ceiling)
 
 
-@pytest.mark.filterwarnings("ignore:R² is (negative|below)")
+@pytest.mark.filterwarnings("ignore:(R² is (negative|below)|The model predicts no better)")
 def test_binary_counts_have_no_ceiling():
-    score = tmr2.score(tmr2.Fit(COUNTS > 0, THETA, PHI))
+    counts, theta, phi = reference.random_arrays(n_terms=900, length=300)
+    score = tmr2.score(tmr2.Fit(counts > 0, theta, phi))
+    assert score.n_tokens > 60 * score.n_documents
     assert math.isnan(score.ceiling)
-    assert any("binary" in note for note in score.notes)
 
 
-@pytest.mark.filterwarnings("ignore:R² is (negative|below)")
+@pytest.mark.filterwarnings("ignore:(R² is (negative|below)|The model predicts no better)")
 def test_no_normalized_r2_without_structure():
-    score = tmr2.score(tmr2.Fit(*reference.random_arrays(n_topics=1)))
+    score = tmr2.score(tmr2.Fit(*reference.random_arrays(n_topics=1, length=80)))
     assert math.isnan(score.normalized_r2)
-    assert any("no structure" in note for note in score.notes)
+    assert score.ceiling == approx(score.baseline, abs=0.1)
 
 
 @pytest.mark.parametrize("counts", [COUNTS[:1], COUNTS[[2, 2, 2]], 0 * COUNTS[:3]])
@@ -271,8 +272,12 @@ def test_labels_that_disagree():
         tmr2.Fit(COUNTS, THETA, PHI, vocabulary=["a"] * 60)
     with pytest.raises(tmr2.InputError, match="vocabulary has 59 terms"):
         tmr2.Fit(COUNTS, THETA, PHI, vocabulary=TERMS[1:])
-    with pytest.warns(tmr2.ScoreWarning, match="paired by position"):
-        tmr2.score(tmr2.Fit(counts, pd.DataFrame(THETA, range(1, 41)), PHI))
+    with pytest.raises(tmr2.InputError, match=r"share no label.*take the labels off"):
+        tmr2.Fit(counts, pd.DataFrame(THETA, range(1, 41)), PHI)
+    with pytest.raises(tmr2.InputError, match="share no label"):
+        tmr2.Fit(COUNTS, pd.DataFrame(THETA, columns=[*"abcde"]), pd.DataFrame(PHI, [*"vwxyz"]))
+    numbered = pd.DataFrame(THETA).add_prefix("V"), pd.DataFrame(PHI, range(1, 6))
+    assert tmr2.score(tmr2.Fit(COUNTS, *numbered)) == tmr2.score(tmr2.Fit(COUNTS, THETA, PHI))
 
 
 def test_a_fit_with_a_corpus_infers_theta_with_its_alpha():

@@ -20,7 +20,9 @@ import reference
 import tmr2
 import zoo
 
-pytestmark = pytest.mark.filterwarnings("ignore:R² is (negative|below)")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:(R² is (negative|below)|The model predicts no better)"
+)
 TABLE = pd.DataFrame(lee.COUNTS, columns=lee.VOCABULARY)
 
 
@@ -105,10 +107,11 @@ def test_a_vocabulary_that_was_cut_short_on_purpose_raises_no_alarm():
 
 def test_terms_cut_from_a_table(model):
     fit = tmr2.extract(model, lee.BAGS)
-    cut = tmr2.Fit(TABLE.iloc[:, ::2], fit.theta, pd.DataFrame(fit.phi, columns=lee.VOCABULARY))
-    for arguments in ([model, TABLE.iloc[:, ::2]], [cut]):
-        with pytest.warns(tmr2.ScoreWarning, match=r"no column .* hold [45]\d% of the model's"):
-            tmr2.score(*arguments)
+    phi, said = pd.DataFrame(fit.phi, columns=lee.VOCABULARY), r"no column .* hold [45]\d% of the"
+    with pytest.warns(tmr2.ScoreWarning, match=said):
+        tmr2.score(model, TABLE.iloc[:, ::2])
+    with pytest.raises(tmr2.InputError, match=said):
+        tmr2.Fit(TABLE.iloc[:, ::2], fit.theta, phi)
 
 
 @pytest.mark.parametrize("n_documents", [2, 10, 60])

@@ -83,7 +83,7 @@ def sample(
         )
     rows = Side("the rows of phi", by_topic.rows, by_topic.is_array)
     columns = Side("the columns of theta", by_document.columns, by_document.is_array)
-    shares = shares[:, order_of(rows, columns, run.notes)]
+    shares = shares[:, order_of(rows, columns, run.notes, are_topics=True)]
     run.notes.emit()
     lengths = _as_lengths(lengths, n_documents, "lengths")
     _require_room(n_documents, n_topics, n_terms, float(np.minimum(lengths, n_terms).sum()))

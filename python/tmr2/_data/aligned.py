@@ -60,17 +60,24 @@ def align(
     if terms and phi_terms and set(terms) != set(phi_terms):
         targets = term_positions(terms, phi_terms, "counts", notes)
         matrix = Rows.of(matrix).tidy(Run.of())
-        note_absent_terms(matrix, targets, phi.values, "counts", notes)
+        if absent := note_absent_terms(matrix, targets, phi.values, "counts", notes):
+            raise InputError(
+                f"the terms that have no column in counts hold {absent:.0%} of the model's "
+                "probability, so they were cut from the table. Count the documents with the "
+                "model's whole vocabulary. If they truly never occur, give them columns of zeros."
+            )
         unknown = unknown_in(matrix, terms, targets < 0, 0)
         left_out = LeftOut(unknown=float(unknown.by_document.sum()), details=(unknown,))
         matrix, terms = move_columns(matrix, targets, len(phi_terms)), phi_terms
 
-    def sides(*both: tuple[str, Axis | Labels | None, Table[Any]]) -> Pairing:
+    def sides(
+        *both: tuple[str, Axis | Labels | None, Table[Any]], are_topics: bool = False
+    ) -> Pairing:
         first, second = (
             Side(f"the {part}", Axis(axis) if isinstance(axis, tuple) else axis, table.is_array)
             for part, axis, table in both
         )
-        return pair(first, second, notes)
+        return pair(first, second, notes, are_topics)
 
     def arranged(documents: Order, topics: Order, columns: Order) -> tuple[Matrix, Matrix]:
         shares, weights = cast(Any, theta.values), cast(Any, phi.values)  # both forms index alike
@@ -78,7 +85,11 @@ def align(
 
     pairings = [
         sides(("rows of counts", counts.rows, counts), ("rows of theta", theta.rows, theta)),
-        sides(("rows of phi", phi.rows, phi), ("columns of theta", theta.columns, theta)),
+        sides(
+            ("rows of phi", phi.rows, phi),
+            ("columns of theta", theta.columns, theta),
+            are_topics=True,
+        ),
         sides(("columns of counts", terms, counts), ("columns of phi", phi_terms, phi)),
     ]
     documents, topics, columns = settled(pairings, matrix, arranged, notes)

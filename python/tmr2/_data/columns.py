@@ -83,11 +83,14 @@ def unknown_in(
 
 def note_absent_terms(
     counts: Csr, targets: NDArray[np.intp], phi: Matrix, name: str, notes: Notes
-) -> None:
-    """A table of a few documents lacks many terms by chance. Beyond that, some were cut from it."""
+) -> float:
+    """The share of the model's probability in terms that seem cut from the table, or else zero.
+
+    A table of a few documents lacks many terms by chance.
+    """
     n_terms, known = phi.shape[1], targets >= 0
     if not (n_absent := n_terms - int(known.sum())):
-        return
+        return 0.0
     notes.add(f"{counted(n_absent, 'term')} of the model had no column in {name}.")
     totals, is_absent = np.zeros(n_terms), np.ones(n_terms, bool)
     totals[targets[known]], is_absent[targets[known]] = _totals(counts)[known], False
@@ -96,12 +99,7 @@ def note_absent_terms(
         absent = expected[is_absent].sum()
         # Words come in bursts, so a term is absent as often as in a third of the tokens.
         by_chance = (expected * np.exp(-expected * totals.sum() / 3)).sum()
-    if absent > by_chance + 0.1:
-        notes.warn(
-            f"The terms that have no column in {name} hold {absent:.0%} of the model's "
-            "probability, and were taken as never used. If they were cut from the table, R² is "
-            "too low: count the documents with the model's whole vocabulary."
-        )
+    return float(absent) if absent > by_chance + 0.1 else 0.0
 
 
 def fits_better(counts: Csr, targets: NDArray[np.intp], phi: Matrix) -> bool:

@@ -82,7 +82,7 @@ class Fit(Versioned):
         prior = None if alpha is None else as_prior(alpha, "alpha", found.phi.shape[0])
         if prior is not None and is_series(alpha):
             sides = Side("the topics", found.topics), Side("the values of alpha", index_of(alpha))
-            prior = prior[order_of(*sides, notes)]
+            prior = prior[order_of(*sides, notes, are_topics=True)]
         self._keep(found, prior, notes)
 
     @classmethod

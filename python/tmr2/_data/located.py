@@ -27,10 +27,20 @@ def located(corpus: Corpus, terms: Terms, phi: Callable[[], Matrix], notes: Note
     elif columns := named(table.columns):
         targets = _without_vocabulary(table.values, columns, phi(), notes)
     if targets is not None and np.count_nonzero(targets >= 0) < terms.n_terms:
-        note_absent_terms(table.values, targets, phi(), "corpus", notes)
+        _check_absent_terms(table.values, targets, phi(), notes)
     is_by_term = bool(vocabulary and table.columns and labels == table.columns.texts)
     form = CountMatrix(table, targets, is_by_term)
     return dataclasses.replace(corpus, form=form, index=named(table.rows))
+
+
+def _check_absent_terms(counts: Csr, targets: NDArray[np.intp], phi: Matrix, notes: Notes) -> None:
+    """Documents on another subject may well lack the model's common terms, so it is a doubt."""
+    if absent := note_absent_terms(counts, targets, phi, "corpus", notes):
+        notes.warn(
+            f"The terms that have no column in corpus hold {absent:.0%} of the model's "
+            "probability, and were taken as never used. If they were cut from the table, count the "
+            "documents with the model's whole vocabulary."
+        )
 
 
 def _without_vocabulary(

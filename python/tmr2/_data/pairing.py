@@ -5,6 +5,7 @@ import reprlib
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tmr2._base.errors import InputError
 from tmr2._base.notes import Notes
@@ -28,17 +29,19 @@ class Pairing(NamedTuple):
     doubt: str | None = None
 
 
-def pair(first: Side, second: Side, notes: Notes) -> Pairing:
-    """For sides of one length."""
+def pair(first: Side, second: Side, notes: Notes, are_topics: bool = False) -> Pairing:
+    """For sides of one length. Topics are only numbered, and each program writes that its way."""
     wanted, given = named(first.labels), named(second.labels)
     if wanted and given:
         if wanted.texts == given.texts:
             return Pairing(BY_POSITION)
-        if (order := _by_other_numbers(wanted, given)) is not None:
+        if are_topics and (order := _by_other_numbers(wanted, given)) is not None:
+            if np.array_equal(order, np.arange(len(order))):
+                return Pairing(BY_POSITION)
             return Pairing(
                 order, f"{first.name.capitalize()} and {second.name} are numbered differently"
             )
-        return Pairing(_by_label(wanted, given, first.name, second.name, notes))
+        return Pairing(_by_label(wanted, given, first.name, second.name))
     labelled, bare = (first, second) if wanted else (second, first)
     if (axis := wanted or given) is None:
         return Pairing(BY_POSITION)
@@ -56,24 +59,23 @@ def pair(first: Side, second: Side, notes: Notes) -> Pairing:
     return Pairing(order, doubt)
 
 
-def order_of(first: Side, second: Side, notes: Notes) -> Order:
+def order_of(first: Side, second: Side, notes: Notes, are_topics: bool = False) -> Order:
     """For callers with no counts by which to settle a doubt."""
-    order, doubt = pair(first, second, notes)
+    order, doubt = pair(first, second, notes, are_topics)
     if doubt is None:
         return order
     notes.warn(f"{doubt}, so they were paired by position. To pair them by number, sort them.")
     return BY_POSITION
 
 
-def _by_other_numbers(wanted: Axis, given: Axis) -> Order | None:
-    """For such as "Topic 2" and "topic_1", if they stand in different orders."""
+def _by_other_numbers(wanted: Axis, given: Axis) -> NDArray[np.intp] | None:
+    """For such as "Topic 2" and "topic_1"."""
     if not set(wanted.texts).isdisjoint(given.texts) or wanted.ranks is None or given.ranks is None:
         return None
-    is_same = np.array_equal(wanted.ranks, given.ranks)
-    return None if is_same else np.argsort(given.ranks)[wanted.ranks]
+    return np.argsort(given.ranks)[wanted.ranks]
 
 
-def _by_label(wanted: Axis, given: Axis, first: str, second: str, notes: Notes) -> Order:
+def _by_label(wanted: Axis, given: Axis, first: str, second: str) -> Order:
     if set(wanted.texts) == set(given.texts):
         require_distinct(wanted.texts, first)
         require_distinct(given.texts, second)
@@ -84,8 +86,11 @@ def _by_label(wanted: Axis, given: Axis, first: str, second: str, notes: Notes) 
     if key := next(((a, b) for a, b in keys if set(a) == set(b)), None):
         return positions(*key)
     if not keys and set(wanted.texts).isdisjoint(given.texts):
-        notes.warn(f"{first} and {second} share no label, so they were paired by position.")
-        return BY_POSITION
+        raise InputError(
+            f"{first} and {second} share no label: {reprlib.repr(wanted.texts)} and "
+            f"{reprlib.repr(given.texts)}. Label both alike or, to pair them by position, take the "
+            "labels off one."
+        )
     ours, theirs = keys[0] if keys else (wanted.texts, given.texts)
     raise InputError(
         f"{first} and {second} have different labels: "
