@@ -4,7 +4,7 @@ from tmr2 import _engines
 from tmr2._api.heldout import HeldoutLikelihood
 from tmr2._base.arguments import one_of, random_seed
 from tmr2._base.run import Documents, Run
-from tmr2._metrics.likelihood import Likelihood, LogLikelihood
+from tmr2._metrics.likelihood import CheckedLikelihood, Likelihood
 from tmr2._metrics.r_squared import RSquared
 from tmr2._metrics.score import Score
 from tmr2._models.registry import resolve
@@ -36,10 +36,11 @@ def score(
         drop_empty: Whether to leave out documents without a known word.
         documents: ``"training"`` uses the Θ that the model keeps, ``"new"`` infers it, and
             ``"auto"`` uses it if the corpus is the one that the model recorded.
-        **options: Those of the model's adapter, such as ``inference`` or ``embeddings``.
+        **options: Those of the model's adapter, such as ``inference``, ``embeddings`` or
+            ``tfidf``. Any model takes ``tfidf=False``, for counts that are as in training.
 
     Raises:
-        InputError: The corpus or an array is malformed.
+        InputError: The corpus or an array is malformed, or is not counted as in training.
         UnsupportedModelError: The model has no probabilistic reading, or is not trained.
     """
     run = Run.of(threads, progress, drop_empty, documents)
@@ -66,7 +67,7 @@ def likelihood(
     """
     run = Run.of(threads, progress, drop_empty, documents)
     if not one_of("heldout", heldout, (True, False)):
-        return _engines.measure(LogLikelihood(), resolve(model, options), corpus, run)
+        return _engines.measure(CheckedLikelihood(), resolve(model, options), corpus, run)
     metric = HeldoutLikelihood(random_seed(options.pop("seed", 0)))
     source = resolve(model, options)
     require_unseen(corpus, run)

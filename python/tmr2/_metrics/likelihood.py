@@ -13,6 +13,7 @@ from tmr2._data.arrays import Floats, for_core
 from tmr2._data.batch import Batch, Kind, Topics
 from tmr2._metrics.excess import N_EXCESS_TERMS, Excess
 from tmr2._metrics.metric import Metric
+from tmr2._metrics.r_squared import RSquared, SquareSums, warn_of_poor_fit
 from tmr2._metrics.sums import Scope, Sums
 
 
@@ -106,3 +107,24 @@ class LogLikelihood(Metric[core.TermProbabilities, LogSums, Likelihood]):
             notes=tuple(run.notes),
         )
         return result
+
+
+@dataclasses.dataclass(frozen=True)
+class _BothSums(LogSums):
+    squares: SquareSums
+
+
+class CheckedLikelihood(LogLikelihood):
+    """With the warnings of R², for a caller that does not compute R² anyway."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._squares = RSquared()
+
+    def sums(self, batch: Batch, run: Run) -> LogSums:
+        return _BothSums(**vars(super().sums(batch, run)), squares=self._squares.sums(batch, run))
+
+    def finish(self, sums: LogSums, run: Run) -> Likelihood:
+        assert isinstance(sums, _BothSums)
+        warn_of_poor_fit(sums.squares, run)
+        return super().finish(sums, run)
