@@ -36,7 +36,8 @@ SELF_CONTAINED = ("bertopic", "nmf", "score", "simulation", "scaling", "files", 
 
 if __name__ == "__main__":
     # Random arrays make for a negative R², and two workers for irreproducible training.
-    warnings.filterwarnings("ignore", "R² is (negative|below)|The training result may differ")
+    warnings.filterwarnings("ignore", "R² is (negative|below)|The model predicts no better")
+    warnings.filterwarnings("ignore", "The training result may differ")
     for name in sys.argv[1:] or BENCHMARKS:
         print(f"## {name}\n")
         if name not in SELF_CONTAINED and not DATA.exists():

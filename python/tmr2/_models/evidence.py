@@ -13,7 +13,7 @@ from scipy import sparse
 from tmr2._base.errors import InputError
 from tmr2._base.run import Run
 from tmr2._data.arrays import Csr, Floats, Matrix, as_matrix
-from tmr2._data.batch import DEFAULT_ALPHA, STOPPING
+from tmr2._data.batch import DEFAULT_ALPHA
 from tmr2._data.chunk import Chunk
 from tmr2._data.rows import Rows
 from tmr2._data.shares import row_sums, shares_of
@@ -42,7 +42,8 @@ _N_TERMS, _LEAST_TERMS, _LEAST_COUNT = 200, 50, 5
 _LEAST_OVERLAP, _LEAST_CORRELATION = 0.45, 0.65
 # Many topics with much of one term each, as NMF finds in titles, tilt their inference too.
 _MUCH_OF_ONE_TERM, _MANY_TOPICS = 0.15, 20
-_N_INFERRED = 2000
+# A rough inference on so many documents gives the totals, at a small part of a score's cost.
+_N_INFERRED, _ROUGH_STOPPING = 1000, (10, 1e-2, 1e-100)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -198,6 +199,6 @@ class Inquiry:
         rest = (lengths - row_sums(common))[:, None]
         reduced = Rows.of(sparse.hstack([common, Csr(rest)], format="csr")).tidy(self._run)
         with_rest = np.column_stack([weights, np.maximum(row_sums(phi) - row_sums(weights), 0)])
-        infer = MeanField(with_rest, DEFAULT_ALPHA, *STOPPING)
+        infer = MeanField(with_rest, DEFAULT_ALPHA, *_ROUGH_STOPPING)
         theta = infer(Chunk(reduced, range(len(lengths))), self._run)
         return np.asarray(np.einsum("k,kv->v", np.einsum("d,dk->k", lengths, theta), weights))
