@@ -1,5 +1,6 @@
 """Real text for the tests: the Lee news corpus that ships with gensim."""
 
+import os
 from collections import Counter
 from pathlib import Path
 
@@ -10,6 +11,9 @@ from gensim.utils import simple_preprocess
 import reference
 
 ALL_TEXTS = Path(datapath("lee_background.cor")).read_text(encoding="utf-8").splitlines()
+# tests/toolkits/test_ordinary_input.py builds the zoo anew, on the first words of each article.
+if _n_words := os.environ.get("TMR2_TEST_WORDS"):
+    ALL_TEXTS = [" ".join(text.split()[: int(_n_words)]) for text in ALL_TEXTS]
 ALL_TOKENS = [[w for w in simple_preprocess(text) if w not in STOPWORDS] for text in ALL_TEXTS]
 
 # Empty documents among the others, to catch any toolkit that shifts rows.

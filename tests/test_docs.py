@@ -109,7 +109,8 @@ def test_demo(tmp_path):
     output = python(ROOT / "examples" / "demo.py", cwd=tmp_path)
     rows = re.findall(r"^(gensim|tomotopy|scikit-learn) +(\S+) +(\S+) +(\S+)", output, re.M)
     assert len(rows) == 3
-    assert all(float(baseline) < float(r2) < float(ceiling) for _, r2, baseline, ceiling in rows)
+    for r2, baseline, gain in (map(float, row[1:]) for row in rows):
+        assert 0 < gain == pytest.approx((r2 - baseline) / (1 - baseline), abs=0.002)
 
 
 def test_paper_script_on_an_exporter_file(tmp_path):

@@ -213,7 +213,7 @@ def test_fractional_counts_warn_at_the_callers_line():
     assert math.isnan(score.ceiling)
 
 
-@pytest.mark.filterwarnings("ignore:(R² is (negative|below)|The model predicts no better)")
+@pytest.mark.filterwarnings("ignore:R² is (negative|below)")
 def test_binary_counts_have_no_ceiling():
     counts, theta, phi = reference.random_arrays(n_terms=900, length=300)
     score = tmr2.score(tmr2.Fit(counts > 0, theta, phi))
@@ -221,7 +221,7 @@ def test_binary_counts_have_no_ceiling():
     assert math.isnan(score.ceiling)
 
 
-@pytest.mark.filterwarnings("ignore:(R² is (negative|below)|The model predicts no better)")
+@pytest.mark.filterwarnings("ignore:R² is (negative|below)")
 def test_no_normalized_r2_without_structure():
     score = tmr2.score(tmr2.Fit(*reference.random_arrays(n_topics=1, length=80)))
     assert math.isnan(score.normalized_r2)

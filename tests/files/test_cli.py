@@ -8,15 +8,19 @@ import sys
 from pathlib import Path
 
 import joblib
+import numpy as np
 import pytest
 from gensim import corpora, models
 from gensim.test.utils import datapath
 from pytest import approx
+from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.pipeline import make_pipeline
 
 import lee
 import tmr2
 import zoo
 from tmr2._cli import main
+from zoo.sklearn_models import new_nmf
 from zoo.tomotopy_models import SETTINGS
 
 SMALL = ["--n-documents", 50, "--n-terms", 100, "--n-topics", 4, "--seed", 1]
@@ -71,7 +75,7 @@ def test_simulate_score_and_report(cli, r2, tmp_path):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["report.html", "sim"]
 
 
-@pytest.mark.filterwarnings("ignore:(R² is (negative|below)|The model predicts no better)")
+@pytest.mark.filterwarnings("ignore:R² is (negative|below)")
 @pytest.mark.parametrize(
     "inputs",
     [
@@ -98,7 +102,7 @@ def test_an_undefined_score_is_null_with_a_warning(cli, r2):
     assert cli("score", "one")[2].startswith("tmr2: warning: R² is undefined")
 
 
-@pytest.mark.filterwarnings("ignore:(R² is below|The model predicts no better)")
+@pytest.mark.filterwarnings("ignore:R² is below")
 def test_saved_gensim_model(r2, tmp_path):
     specimen = zoo.specimen("gensim-LdaModel")
     specimen.reload(specimen.model, tmp_path / "lda")
@@ -109,11 +113,24 @@ def test_saved_gensim_model(r2, tmp_path):
 
 
 @pytest.mark.parametrize("name", SETTINGS)
-@pytest.mark.filterwarnings("ignore:(R² is (negative|below)|The model predicts no better)")
+@pytest.mark.filterwarnings("ignore:R² is (negative|below)")
 def test_saved_tomotopy_model_of_any_class(r2, name):
     model = zoo.specimen(f"tomotopy-{name}").model
     model.save("model.bin")
     assert r2("model.bin") == tmr2.score(model)
+
+
+def test_a_saved_weighting(cli, r2):
+    tfidf, model = pipeline = make_pipeline(TfidfTransformer(), new_nmf()).fit(lee.COUNTS)
+    for name, value in {"tfidf": tfidf, "model": model, "pipeline": pipeline}.items():
+        joblib.dump(value, name)
+    np.save("counts.npy", lee.NEW_COUNTS)
+    np.save("halves.npy", lee.COUNTS / 2)
+    assert r2("model", "counts.npy", "--tfidf", "tfidf") == tmr2.score(pipeline, lee.NEW_COUNTS)
+    assert "no whole count" in cli("score", "model", "halves.npy")[2]
+    expected = tmr2.score(model, lee.COUNTS / 2, tfidf=False)
+    assert r2("model", "halves.npy", "--tfidf", "false") == expected
+    assert cli("score", "pipeline", "counts.npy", "--tfidf", "tfidf")[0] == 2
 
 
 def test_saved_pipeline(r2, tmp_path):
@@ -156,7 +173,7 @@ def test_a_failure_is_one_line_and_leaves_the_files_alone(cli, tmp_path, argumen
     assert files() == before
 
 
-@pytest.mark.filterwarnings("ignore:(R² is (negative|below)|The model predicts no better)")
+@pytest.mark.filterwarnings("ignore:R² is (negative|below)")
 def test_a_gensim_model_saved_in_other_ways(r2, tmp_path):
     specimen = zoo.specimen("gensim-LdaModel")
     loaded = specimen.reload(specimen.model, tmp_path / "lda")

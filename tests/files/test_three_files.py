@@ -54,7 +54,7 @@ def test_ids_with_no_header_beside_an_unlabelled_phi():
     assert score("counts.txt", phi="phi.npy") == RIGHT
 
 
-@pytest.mark.filterwarnings("ignore:(R² is (negative|below)|The model predicts no better)")
+@pytest.mark.filterwarnings("ignore:R² is (negative|below)")
 def test_a_term_that_is_named_like_a_column_of_ids():
     counts = COUNTS.copy()
     counts[:, 0] = np.arange(40)

@@ -10,9 +10,7 @@ import tmr2
 import zoo
 from tmr2._engines import spark as engine
 
-pytestmark = pytest.mark.filterwarnings(
-    "ignore:(R² is (negative|below)|The model predicts no better)"
-)
+pytestmark = pytest.mark.filterwarnings("ignore:R² is (negative|below)")
 
 
 def frame_of(spark, documents):

@@ -88,7 +88,7 @@ def figures(score):
     return [getattr(score, name) for name in FIGURES]
 
 
-@pytest.mark.filterwarnings("ignore:(R² is (negative|below)|The model predicts no better)")
+@pytest.mark.filterwarnings("ignore:R² is (negative|below)")
 @pytest.mark.parametrize("name", STAGES)
 def test_score_and_likelihood(name, fitted, texts):
     counts, predicted, _ = dense_reading(fitted(name), texts)
@@ -211,7 +211,7 @@ def test_vectors_of_another_vocabulary(fitted, spark):
         tmr2.score(fitted("online"), frame_of(spark, [Vectors.sparse(9, {3: 1.0})] * 4))
 
 
-@pytest.mark.filterwarnings("ignore:(R² is (negative|below)|The model predicts no better)")
+@pytest.mark.filterwarnings("ignore:R² is (negative|below)")
 def test_terms_with_no_idf_warn(texts):
     stages = [*tokenizers(), vectorizer(), idf(minDocFreq=6), lda("weights").setMaxIter(2)]
     with pytest.warns(tmr2.ScoreWarning, match="IDF gives no weight"):

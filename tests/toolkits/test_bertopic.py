@@ -12,9 +12,7 @@ import tmr2
 import zoo
 from zoo.bertopic_models import count, embeddings, fitted, pooled, reloaded
 
-pytestmark = pytest.mark.filterwarnings(
-    "ignore:(R² is (negative|below)|The model predicts no better)"
-)
+pytestmark = pytest.mark.filterwarnings("ignore:R² is (negative|below)")
 
 
 def expected(model, texts, theta):

@@ -20,9 +20,7 @@ import reference
 import tmr2
 from zoo.bertopic_models import count, embedder, embeddings, fitted, reloaded
 
-pytestmark = pytest.mark.filterwarnings(
-    "ignore:(R² is (negative|below)|The model predicts no better)"
-)
+pytestmark = pytest.mark.filterwarnings("ignore:R² is (negative|below)")
 TEXTS, NEW = lee.TEXTS, lee.NEW_TEXTS
 CLUSTERERS = {
     "outliers": lambda: hdbscan.HDBSCAN(min_cluster_size=5, prediction_data=True),

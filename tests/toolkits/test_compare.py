@@ -12,9 +12,7 @@ import trainers
 import zoo
 from trainers import gibbs, variational
 
-pytestmark = pytest.mark.filterwarnings(
-    "ignore:.*(R² is (negative|below)|The model predicts no better)"
-)
+pytestmark = pytest.mark.filterwarnings("ignore:.*R² is (negative|below)")
 
 
 def test_compare_toolkits_on_the_same_counts():

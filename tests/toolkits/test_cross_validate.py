@@ -17,7 +17,7 @@ from zoo.sklearn_models import WORDS, new_nmf
 DOCUMENTS = lee.ALL_TOKENS[:104]  # no two are alike
 
 # Some of these small models do worse than having no topics.
-pytestmark = pytest.mark.filterwarnings("ignore:.*(R² is below|The model predicts no better)")
+pytestmark = pytest.mark.filterwarnings("ignore:.*R² is below")
 
 
 def run(methods, **arguments):

@@ -12,9 +12,7 @@ import reference
 import tmr2
 import zoo
 
-pytestmark = pytest.mark.filterwarnings(
-    "ignore:(R² is (negative|below)|The model predicts no better)"
-)
+pytestmark = pytest.mark.filterwarnings("ignore:R² is (negative|below)")
 
 
 def diagnosed(name, **options):

@@ -10,9 +10,7 @@ import zoo
 from junk import JUNK, plain_counts, spoil
 
 # Some of these small models are poor on unseen text; the dense reading must agree all the same.
-pytestmark = pytest.mark.filterwarnings(
-    "ignore:(R² is (negative|below)|The model predicts no better)"
-)
+pytestmark = pytest.mark.filterwarnings("ignore:R² is (negative|below)")
 
 
 @pytest.fixture(params=zoo.BUILDERS)

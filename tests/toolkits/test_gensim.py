@@ -24,7 +24,7 @@ def with_dictionary(token_lists, dictionary=None, **options):
     return models.LdaModel(bags, id2word=dictionary, **{"num_topics": 10, **options}), bags
 
 
-@pytest.mark.filterwarnings("ignore:(R² is (negative|below)|The model predicts no better)")
+@pytest.mark.filterwarnings("ignore:R² is (negative|below)")
 @pytest.mark.parametrize(("name", "tolerance"), [("lee", 2e-4), ("bbc", 2e-4), ("short", 1e-3)])
 def test_agrees_with_gensims_own_inference(request, name, tolerance):
     if name == "bbc":

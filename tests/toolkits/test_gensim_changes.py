@@ -13,9 +13,7 @@ import lee
 import reference
 import tmr2
 
-pytestmark = pytest.mark.filterwarnings(
-    "ignore:(R² is (negative|below)|The model predicts no better)"
-)
+pytestmark = pytest.mark.filterwarnings("ignore:R² is (negative|below)")
 OTHERS = lee.ALL_TOKENS[210:]
 ADDITIONS = {
     "add_documents": lambda words: words.add_documents(OTHERS),

@@ -12,9 +12,7 @@ from tmr2._api.training import Plateau, PlateauReached
 from tmr2.adapters import gensim, tomotopy
 from zoo.tomotopy_models import SETTINGS, untrained
 
-pytestmark = pytest.mark.filterwarnings(
-    "ignore:(R² is (negative|below)|The model predicts no better)"
-)
+pytestmark = pytest.mark.filterwarnings("ignore:R² is (negative|below)")
 
 
 def lda(corpus=None, cls=LdaModel, **options):

@@ -20,9 +20,7 @@ import reference
 import tmr2
 import zoo
 
-pytestmark = pytest.mark.filterwarnings(
-    "ignore:(R² is (negative|below)|The model predicts no better)"
-)
+pytestmark = pytest.mark.filterwarnings("ignore:R² is (negative|below)")
 TABLE = pd.DataFrame(lee.COUNTS, columns=lee.VOCABULARY)
 
 

@@ -15,9 +15,7 @@ from tmr2._data.shares import shares_of
 from trainers import gibbs
 from zoo.sklearn_models import new_lda
 
-pytestmark = pytest.mark.filterwarnings(
-    "ignore:.*(R² is (negative|below)|The model predicts no better)"
-)
+pytestmark = pytest.mark.filterwarnings("ignore:.*R² is (negative|below)")
 
 
 @pytest.fixture(scope="module")

@@ -15,9 +15,7 @@ import tmr2
 import zoo
 from zoo.tomotopy_models import SETTINGS, fields, untrained
 
-pytestmark = pytest.mark.filterwarnings(
-    "ignore:(R² is (negative|below)|The model predicts no better)"
-)
+pytestmark = pytest.mark.filterwarnings("ignore:R² is (negative|below)")
 
 
 def trained(name="LDA"):

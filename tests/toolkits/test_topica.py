@@ -13,9 +13,7 @@ import tmr2
 import zoo
 from zoo.topica_models import CORPUS, GROUPS, KEPT, NEW_GROUPS, SEEDS, clusters, counts_of, in_place
 
-pytestmark = pytest.mark.filterwarnings(
-    "ignore:(R² is (negative|below)|The model predicts no better)"
-)
+pytestmark = pytest.mark.filterwarnings("ignore:R² is (negative|below)")
 
 NAMES = [name for name in zoo.BUILDERS if name.startswith("topica")]
 REORDERED = [lee.TOKENS[row] for row in np.random.default_rng(0).permutation(150)]

@@ -1,7 +1,7 @@
 """Weights such as TF-IDF are undone exactly, or refused."""
 
 import pickle
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import pytest
@@ -17,9 +17,7 @@ import tmr2
 import zoo
 from tmr2._data import terms
 
-pytestmark = pytest.mark.filterwarnings(
-    "ignore:.*(R² is (negative|below)|The model predicts no better)"
-)
+pytestmark = pytest.mark.filterwarnings("ignore:.*R² is (negative|below)")
 WORDS = corpora.Dictionary(lee.ALL_TOKENS[:200])
 WORDS.filter_extremes(no_below=3)
 BAGS, NEW = (
@@ -161,6 +159,20 @@ def test_scikit_learns_models_without_their_pipeline(name, monkeypatch):
     plain = BARE[name]().fit(counts)
     for corpus in (counts, new):
         assert tmr2.score(plain, corpus) == tmr2.score(plain, corpus, tfidf=False)
+
+
+def test_a_function_that_weighs_by_itself_is_found_out_on_its_training_documents():
+    def whole(k, counts, seed):
+        return make_pipeline(TfidfTransformer(), BARE["NMF"]()).fit(counts)
+
+    def bare(k, counts, seed):
+        return whole(k, counts, seed)[-1]
+
+    counts = dense(BAGS)
+    found, expected = (tmr2.sweep(train, counts, [10]).table for train in (bare, whole))
+    assert found["predictive_r2"].item() == approx(expected["predictive_r2"].item(), abs=1e-9)
+    table = tmr2.cross_validate({f: partial(f, 10) for f in (bare, whole)}, counts, folds=2)
+    assert table["difference"].tolist() == approx([0, 0], abs=1e-9)
 
 
 @pytest.mark.parametrize("name", ["NMF", "LDA"])

@@ -48,6 +48,8 @@ def word_probabilities(name, model, document):
     distribution = document.get_sub_topic_dist if name == "PA" else document.get_topic_dist
     # The raw weights are tomotopy's shares, before it rounds them to 32 bits.
     theta = distribution(normalize=False)
+    if not len(theta):  # PT, for a document with no known word
+        return np.zeros(len(model.used_vocabs))
     np.testing.assert_allclose(*map(reference.rows_to_one, ([theta], [distribution()])), atol=1e-6)
     topics = document._path.tolist() if name == "HLDA" else range(len(theta))
     shares = dict(zip(topics, theta, strict=True))

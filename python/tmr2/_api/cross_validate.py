@@ -97,7 +97,9 @@ class _Study(Generic[Name]):
         try:
             model = train(corpus.without(rows), seed)
             options = accepted_options(model, self._options)
-            held = comparing.checked(resolve(model, options).unseen(), corpus.take(rows), part)
+            # The function may have changed its own list of the documents.
+            source = resolve(model, options).trained_on(corpus.without(rows), part)
+            held = comparing.checked(source.unseen(), corpus.take(rows), part)
             self._waiting[name] = held, part, options
         except Exception as error:  # whatever the user's function raises
             self._fail(name, fold, error)

@@ -207,14 +207,12 @@ def _recommend(
         return _Recommendation(next(near), has_peak=True)
 
     supported = [k for k in grid if k * _DOCUMENTS_A_TOPIC <= n_training] or grid
-    gains = table["gain"].loc[supported].fillna(0.0)
+    gains = table["gain"].loc[supported].fillna(0.0).clip(lower=0.0)
     chosen = int(gains.index[gains >= _SHARE_OF_BEST_GAIN * gains.max()][0])
-    edge = ", the upper edge of the grid" if best == grid[-1] else ", and no more are clearly worse"
-    among = f" of up to {supported[-1]} topics" * (supported != grid)
+    why = "the upper edge of the grid" if best == grid[-1] else "but no more are clearly worse"
+    among = "in the grid" if supported == grid else "with three training documents a topic"
     run.notes.add(
-        f"{said}{edge}, so there is no peak. {chosen} is the smallest number with nine tenths of "
-        f"the best gain{among}."
-        + f" More have under {_DOCUMENTS_A_TOPIC} training documents a topic."
-        * bool(among)
+        f"{said}, {why}, so there is no peak. Of the numbers {among}, {chosen} is the smallest "
+        "that has nine tenths of their best gain."
     )
     return _Recommendation(chosen, has_peak=False)

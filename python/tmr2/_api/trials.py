@@ -53,7 +53,8 @@ class Trial:
         """Measures at once, since the next fit may change this very object."""
         if unknown := set(self._options) - set(accepted_options(model, self._options)):
             raise UnknownOptionError(f"unexpected keyword {min(unknown)!r} for this model")
-        source, own = resolve(model, self._options), self._run.part()
+        own = self._run.part()
+        source = resolve(model, self._options).trained_on(training, own)
         # A Fit holds the Θ of the documents that it was trained on.
         fit = fit_of(source, None if isinstance(model, Fit) else training, own)
         sums = RSquared().total(batches_of(fit, own), own)

@@ -9,8 +9,8 @@ from tmr2._base import core
 from tmr2._cli.commands import Command, run_compare, run_report, run_score, run_simulate
 
 _TRUST = """\
-Loading a saved MODEL unpickles it, which runs code from the file. Load only
-models that you trust."""
+Loading a saved MODEL or --tfidf unpickles it, which runs code from the file.
+Load only files that you trust."""
 _MODELS = f"""\
 Each MODEL is a saved model, a MALLET state file or a folder, as for `tmr2 score`.
 To choose between them, pass --predictive and a --corpus that none has seen.
@@ -89,6 +89,8 @@ def parser() -> _Parser:
         add("--encoding", metavar="NAME", help="of text files that are not Unicode, such as cp1251")
         add("--documents", choices=["auto", "training", "new"], default="auto",
             help="use the model's stored theta (training) or infer it (new)")  # fmt: skip
+        add("--tfidf", metavar="F|false",
+            help="the saved weighting of training, or false if there was none")  # fmt: skip
         add("--drop-empty", action="store_true", help="leave out documents without a known word")
 
     add = command("simulate", "Draw a corpus from LDA, with its true theta and phi.", run_simulate)

@@ -16,7 +16,9 @@ from tmr2._api.score import score
 from tmr2._api.simulate import simulate
 from tmr2._base.files import staging
 from tmr2._cli.inputs import SIMULATED, Inputs
+from tmr2._cli.saved_models import load_model
 from tmr2._data.foreign import is_missing
+from tmr2._models.registry import accepted_options
 from tmr2._report.text import label_of
 
 if TYPE_CHECKING:
@@ -32,7 +34,8 @@ def run_score(options: argparse.Namespace) -> Output:
     if options.groups is not None:
         return _diagnosed(inputs, options)[-1]
     measure = predictive_score if options.predictive else score
-    result = measure(*inputs.model_and_corpus(), **_keywords(options))
+    model, corpus = inputs.model_and_corpus()
+    result = measure(model, corpus, **_keywords(options, [model]))
     return result.summary(), result.to_dict()
 
 
@@ -43,7 +46,8 @@ def run_report(options: argparse.Namespace) -> Output:
 
 
 def run_compare(options: argparse.Namespace) -> Output:
-    models, keywords = Inputs(options).models(), _keywords(options)
+    models = Inputs(options).models()
+    keywords = _keywords(options, [model for model, _ in models.values()])
     table = compare(models, predictive=options.predictive, vocabulary=options.terms, **keywords)
     gaps = ["difference", "difference_low", "difference_high"]
     shown = ["n_topics", "r2", *(gaps if options.predictive else ["baseline"]), "gain", "coverage"]
@@ -77,7 +81,7 @@ def run_simulate(options: argparse.Namespace) -> Output:
 def _diagnosed(inputs: Inputs, options: argparse.Namespace) -> tuple[Diagnostics, object, Output]:
     label = inputs.groups()  # a file that is missing should not wait for the computation
     model, corpus = inputs.model_and_corpus()
-    found = diagnose(model, corpus, predictive=options.predictive, **_keywords(options))
+    found = diagnose(model, corpus, predictive=options.predictive, **_keywords(options, [model]))
     text, fields = found.score.summary(), found.score.to_dict()
     if label is None:
         return found, None, (text, fields)
@@ -96,5 +100,10 @@ def _as_records(table: "DataFrame", key: str) -> list[dict[Any, object]]:
     return [{key: None if is_missing(name) else name, **row} for name, row in rows]
 
 
-def _keywords(options: argparse.Namespace) -> dict[str, Any]:
-    return {name: getattr(options, name) for name in ("threads", "drop_empty", "documents")}
+def _keywords(options: argparse.Namespace, models: list[object]) -> dict[str, Any]:
+    keywords = {name: getattr(options, name) for name in ("threads", "drop_empty", "documents")}
+    if (tfidf := options.tfidf) is not None:
+        keywords["tfidf"] = False if tfidf.lower() == "false" else load_model(Path(tfidf))
+        if not any("tfidf" in accepted_options(model, keywords) for model in models):
+            options.usage_error("--tfidf F is for a bare model of gensim or scikit-learn")
+    return keywords

@@ -70,6 +70,13 @@ class Composed:
         fields: dict[str, Any] = {**vars(self), "record": None, "option": option}
         return _Unseen(**fields)
 
+    def trained_on(self, corpus: object, run: Run) -> "Composed":
+        if self.weighing.evidence is None or self.weighing.takes_as_given:
+            return self
+        first = next(self.read(corpus, run), None)
+        weighing = Weighing(first.weighting if first else self.weighing.given)
+        return dataclasses.replace(self, weighing=weighing)
+
     def check_totals(self, totals: Floats, run: Run) -> None:
         """Only unseen documents have a check to pass."""
 

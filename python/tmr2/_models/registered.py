@@ -47,6 +47,9 @@ class Registered:
     def unseen(self) -> Self:
         return self
 
+    def trained_on(self, corpus: object, run: Run) -> Self:
+        return self
+
     def check_totals(self, totals: Floats, run: Run) -> None:
         """It knows nothing of the training documents."""
 

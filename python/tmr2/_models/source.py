@@ -39,6 +39,9 @@ class Source(Protocol):
     def unseen(self) -> "Source":
         """For documents that the model should not have seen. Its batches need have no Θ."""
 
+    def trained_on(self, corpus: object, run: Run) -> "Source":
+        """With the weighting that its training documents show, which other documents may not."""
+
     def check_totals(self, totals: Floats, run: Run) -> None:
         """What no `part` can check by itself, given each term's total over them all."""
 

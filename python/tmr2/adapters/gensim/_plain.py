@@ -148,9 +148,10 @@ def _evidence(training: Training | None, words: Totals | None) -> Evidence:
 
 
 def _rare_terms(training: Training, words: Totals | None) -> RareTerms | None:
-    if words and words.n_documents == training.n_documents:
-        return RareTerms(words.tokens)
-    return RareTerms.near(training.totals) if training.is_one_chunk else None
+    if training.is_one_chunk and (found := RareTerms.near(training.totals)):
+        return found
+    # A dictionary of as many documents is taken to be of the same ones.
+    return RareTerms(words.tokens) if words and words.n_documents == training.n_documents else None
 
 
 def _training(model: Any) -> Training:
