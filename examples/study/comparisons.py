@@ -43,7 +43,7 @@ def batches() -> None:
     documents = bbc()
     np.random.default_rng(0).shuffle(documents)
     model, unseen = gibbs(20, documents[1000:], 0), documents[:1000]
-    warnings.filterwarnings("ignore", "R² is (negative|below)")
+    warnings.filterwarnings("ignore", "R² is (negative|below)|The model predicts no better")
     for measure in (tmr2.score, tmr2.predictive_score):
         mean = np.mean([measure(model, unseen[at : at + 10]) for at in range(0, 1000, 10)])
         print(f"{measure.__name__}: {measure(model, unseen):.4f} for all, {mean:.4f} for ten")
@@ -54,4 +54,4 @@ def batches() -> None:
 def preprocessing() -> None:
     for min_df in (1, 20):
         score = tmr2.score(gibbs(20, lee(), 0, min_df))
-        print(f"min_df={min_df}: normalized_r2 is {score.normalized_r2:.2f}")
+        print(f"min_df={min_df}: R² is {score:.2f}, and the gain {score.gain:.2f}")

@@ -5,10 +5,12 @@ import sys
 import comparisons
 import diagnostics
 import intervals
+import ranking
 import topics
 from fits import SHARED
 
 STUDIES = {
+    "labels": ranking.labels,
     "repeating": topics.repeating,
     "plain": topics.plain,
     "ap": topics.news,
@@ -28,7 +30,10 @@ STUDIES = {
 if __name__ == "__main__":
     for name in sys.argv[1:] or STUDIES:
         print(f"\n## {name}\n", flush=True)
-        if name in ("ap", "bbc", "batches", "planted", "outliers") and not SHARED.exists():
+        if (
+            name in ("labels", "ap", "bbc", "batches", "planted", "outliers")
+            and not SHARED.exists()
+        ):
             print(f"Skipped: needs the corpora in {SHARED}.")
         else:
             STUDIES[name]()
