@@ -134,7 +134,7 @@ def test_a_stream_is_read_once_in_batches(monkeypatch):
         pd.testing.assert_frame_equal(getattr(found, name), getattr(expected, name))
 
 
-@pytest.mark.filterwarnings("ignore:R² is (negative|below)")
+@pytest.mark.filterwarnings("ignore:The model predicts no better")
 def test_topics_that_are_dead_or_lie_in_one_fold():
     phi = np.vstack([PHI, np.zeros(60), reference.rows_to_one([FOLDS == 0]), np.eye(1, 60)])
     counts = np.vstack([UNSEEN, 9 * np.eye(2, 60), np.zeros(60)])
@@ -153,7 +153,7 @@ def test_a_repeated_word_cannot_predict_itself():
     assert tmr2.predictive_score(model, counts) < 0.1
 
 
-@pytest.mark.filterwarnings("ignore:R² is (negative|below)")
+@pytest.mark.filterwarnings("ignore:R² is (negative|below)|The model predicts no better")
 def test_few_documents_score_as_many_do():
     fit = tmr2.simulate(n_documents=2000, n_terms=1000, n_topics=30, length=40, seed=0)
     model, unseen = tmr2.Fit(fit.counts[:1], fit.theta[:1], fit.phi), fit.counts[1:]

@@ -10,7 +10,9 @@ import tmr2
 import zoo
 from tmr2._engines import spark as engine
 
-pytestmark = pytest.mark.filterwarnings("ignore:R² is (negative|below)")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:R² is (negative|below)|The model predicts no better"
+)
 
 
 def frame_of(spark, documents):

@@ -12,7 +12,7 @@ import trainers
 import zoo
 from trainers import gibbs, variational
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*R² is (negative|below)")
+pytestmark = pytest.mark.filterwarnings("ignore:.*(R² is (negative|below)|predicts no better)")
 
 
 def test_compare_toolkits_on_the_same_counts():

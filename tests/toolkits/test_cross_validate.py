@@ -16,8 +16,8 @@ from zoo.sklearn_models import WORDS, new_nmf
 
 DOCUMENTS = lee.ALL_TOKENS[:104]  # no two are alike
 
-# Some of these small models do worse than having no topics.
-pytestmark = pytest.mark.filterwarnings("ignore:.*R² is below")
+# Some of these small models do no better than having no topics.
+pytestmark = pytest.mark.filterwarnings("ignore:.*The model predicts no better")
 
 
 def run(methods, **arguments):

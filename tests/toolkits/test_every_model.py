@@ -10,7 +10,9 @@ import zoo
 from junk import JUNK, plain_counts, spoil
 
 # Some of these small models are poor on unseen text; the dense reading must agree all the same.
-pytestmark = pytest.mark.filterwarnings("ignore:R² is (negative|below)")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:R² is (negative|below)|The model predicts no better"
+)
 
 
 @pytest.fixture(params=zoo.BUILDERS)

@@ -24,7 +24,7 @@ from zoo.tomotopy_models import fields
 from zoo.topica_models import CORPUS, SEEDS
 
 pytestmark = pytest.mark.filterwarnings(
-    "ignore:R² is (negative|below)",
+    "ignore:R² is (negative|below)|The model predicts no better",
     "ignore::sklearn.exceptions.ConvergenceWarning",
 )
 

@@ -17,7 +17,7 @@ import tmr2
 import zoo
 from tmr2._data import terms
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*R² is (negative|below)")
+pytestmark = pytest.mark.filterwarnings("ignore:.*(R² is (negative|below)|predicts no better)")
 WORDS = corpora.Dictionary(lee.ALL_TOKENS[:200])
 WORDS.filter_extremes(no_below=3)
 BAGS, NEW = (
