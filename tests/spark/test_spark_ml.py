@@ -108,6 +108,7 @@ def test_predictive_score(name, fitted, texts):
     assert tmr2.predictive_score(pipeline, texts) == approx(expected, abs=1e-7)
 
 
+@pytest.mark.filterwarnings("ignore:R² is below")  # on halves of so few articles
 @pytest.mark.parametrize("n_partitions", [1, 7, 70])
 def test_the_partitioning_does_not_matter(n_partitions, fitted, texts):
     model, few = fitted("online"), texts.where("id < 60")  # so that some partitions are empty
@@ -132,8 +133,10 @@ def test_a_frame_may_begin_at_any_stage(fitted, texts):
         assert tmr2.score(pipeline, frame) == approx(expected, abs=1e-12)
     with pytest.raises(tmr2.InputError, match=r"needs one of \['text', 'words', 'tokens', 'counts"):
         tmr2.score(pipeline, done.select("id", "weights"))
-    with pytest.warns(tmr2.ScoreWarning, match="not whole numbers"):
-        tmr2.score(pipeline.stages[-1], done)
+    *_, weighting, bare = pipeline.stages
+    with pytest.raises(tmr2.InputError, match="no whole count"):
+        tmr2.score(bare, done)
+    assert tmr2.score(bare, done, tfidf=weighting) == approx(expected, abs=1e-12)
 
 
 @pytest.mark.parametrize("name", ["binary", "minTF"])
@@ -212,10 +215,14 @@ def test_vectors_of_another_vocabulary(fitted, spark):
 
 
 @pytest.mark.filterwarnings("ignore:R² is (negative|below)")
-def test_terms_with_no_idf_warn(texts):
+def test_terms_with_no_idf_are_left_out(texts):
     stages = [*tokenizers(), vectorizer(), idf(minDocFreq=6), lda("weights").setMaxIter(2)]
-    with pytest.warns(tmr2.ScoreWarning, match="IDF gives no weight"):
-        tmr2.score(Pipeline(stages=stages).fit(texts), texts)
+    pipeline = Pipeline(stages=stages).fit(texts)
+    rows = pipeline.transform(texts).select("counts").collect()
+    totals = np.sum([row.counts.toArray() for row in rows], axis=0)
+    score, has_weight = tmr2.score(pipeline, texts), pipeline.stages[-2].idf.toArray() > 0
+    assert score.n_tokens == totals[has_weight].sum()
+    assert f"on purpose: {totals[~has_weight].sum():,.0f} tokens" in " ".join(score.notes)
 
 
 def test_refusals(fitted, texts):

@@ -66,7 +66,8 @@ def _describe(model: object) -> Description:
 
 
 def _bare(model: Any, *, tfidf: object = None) -> Composed:
-    return _source(_take_apart(model), weighing_from(tfidf, model.vocabSize()))
+    idfs = [tfidf] if isinstance(tfidf, IDFModel) else []  # whose input column has the counts
+    return _source(_Parts([], None, idfs, model), weighing_from(tfidf, model.vocabSize()))
 
 
 def _pipeline(given: object) -> Composed:
@@ -149,7 +150,7 @@ class _Terms(Terms):
         """Tokens where the pipeline has them, since its counts lack the unknown words."""
         before, counter, idfs, model = self._parts
         if counter is None:
-            columns = [idfs[0].getInputCol() if idfs else model.getFeaturesCol()]
+            columns = [*(idf.getInputCol() for idf in idfs[:1]), model.getFeaturesCol()]
         elif self.vocabulary is None:
             before, columns = [*before, counter], [counter.getOutputCol()]
         else:
