@@ -69,7 +69,9 @@ def bertopic() -> None:
             (theirs, ours), _ = race(
                 partial(model.vectorizer_model.transform, texts), score, rounds=3
             )
-            unseen = partial(tmr2.predictive_score, model, texts[:500], threads=THREADS)
+            unseen = partial(
+                tmr2.predictive_score, model, texts[:500], documents="new", threads=THREADS
+            )
             calls = score, partial(tmr2.diagnose, model, texts, threads=THREADS), unseen
             added = [f"{pool.apply(added_megabytes, (call,)):,.0f} MB" for call in calls]
             size = "{:,} × {:,}".format(*model.c_tf_idf_.shape)
