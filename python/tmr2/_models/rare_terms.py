@@ -52,10 +52,8 @@ class RareTerms:
         if lengths is None:
             return None
         with np.errstate(all="ignore"):  # bad values are for the computation to name
-            tokens, unsmoothed = (
-                np.einsum("d,dk->k", lengths, theta),
-                phi - phi.min(axis=1)[:, None],
-            )
+            tokens = np.einsum("d,dk->k", lengths, theta)
+            unsmoothed = phi - phi.min(axis=1)[:, None]
             masses = row_sums(unsmoothed)
             return cls.near(np.einsum("k,kv->v", tokens / np.where(masses, masses, 1), unsmoothed))
 
