@@ -58,12 +58,13 @@ def on_common_terms(models: Mapping[Name, Held], run: Run) -> dict[Name, Common]
                 "the comparison says little of it. Does one model have stems or n-grams where "
                 "another has words? Prepare the texts alike."
             )
-        if _is_reordered(own, counts) and held.batches[0].theta is not None:
+        is_reordered = _is_reordered(own, counts)
+        if is_reordered and held.batches[0].theta is not None:
             raise InputError(
                 f"{name}: its corpus has the documents of {first} in another order, and the counts "
                 "of one serve for all. Give them all in the same order."
             )
-        if _are_other_documents(own, counts):
+        if is_reordered or _share_few_tokens(own, counts):
             run.notes.warn(
                 f"{name}: Its corpus has other words than that of {first}, whose counts were used "
                 "for all. Are they the same documents, in the same order?"
@@ -101,9 +102,9 @@ def _is_reordered(own: Csr, counts: Csr) -> bool:
     return np.array_equal(own.sum(axis=0), counts.sum(axis=0)) and (own - counts).nnz > 0
 
 
-def _are_other_documents(own: Csr, counts: Csr) -> bool:
+def _share_few_tokens(own: Csr, counts: Csr) -> bool:
     n_shared, n_tokens = own.minimum(counts).sum(), (own.sum() + counts.sum()) / 2
-    return _is_reordered(own, counts) or bool(n_shared < 2 / 3 * n_tokens)
+    return bool(n_shared < 2 / 3 * n_tokens)
 
 
 def _vocabulary(name: Name, models: Mapping[Name, Held]) -> Labels:

@@ -46,11 +46,8 @@ def from_arrays(
     weighing: Weighing | None = None,
 ) -> Composed:
     """Without a ``transform``, Θ is inferred from Φ and α alone."""
-    inference, notes, weighing = (
-        Transformed(topics, transform),
-        notes or Notes(),
-        weighing or Weighing(),
-    )
+    inference = Transformed(topics, transform)
+    notes, weighing = notes or Notes(), weighing or Weighing()
     return Composed(topics.terms, inference, record, option, trace, notes, rare_terms, weighing)
 
 

@@ -16,7 +16,7 @@ from tmr2._base.run import Run
 from tmr2._data.arrays import Csr, Floats, Matrix
 from tmr2._data.chunk import Chunk
 from tmr2._data.shares import row_sums, with_data
-from tmr2._models.traces import refusal
+from tmr2._models.traces import not_unseen
 
 # So many surprises must be expected of new documents, and as good as none found.
 _ENOUGH = 24
@@ -89,13 +89,13 @@ class RareTerms:
         n_found = np.count_nonzero(found > self.totals * (1 + _MARGIN))
         evidence = n_expected + self._evidence_of_singletons(found, scale, has_every_word)
         if evidence >= _ENOUGH and n_found <= _EXCUSED_SHARE * n_expected:
-            raise refusal("by their rare words, these are among the model's training documents")
+            raise not_unseen("by their rare words, these are among the model's training documents")
 
         fewer = special.pdtr(np.ceil(totals * (1 - _MARGIN)) - 1, scale * totals)
         n_expected = float((n_terms * fewer).sum())
         n_found = np.count_nonzero(found < self.totals * (1 - _MARGIN))
         if n_expected >= _ENOUGH and n_found <= _EXCUSED_SHARE * n_expected:
-            raise refusal("by their rare words, these include the model's training documents")
+            raise not_unseen("by their rare words, these include the model's training documents")
 
     def _evidence_of_singletons(self, found: Floats, scale: float, has_every_word: bool) -> float:
         """The log-likelihood ratio for a sample, by Good and Turing's estimates for new text."""

@@ -25,7 +25,7 @@ _EXACT_TOLERANCE = 2e-3
 _LEAST_FREEDOM = 20
 
 
-def refusal(finding: str = "these are the model's training documents") -> TrainingDocumentsError:
+def not_unseen(finding: str = "these are the model's training documents") -> TrainingDocumentsError:
     return TrainingDocumentsError(
         f"{finding}, so a predictive or held-out score would flatter it. Pass documents that it "
         'has not seen, or use tmr2.cross_validate. documents="new" skips this check.'
@@ -53,15 +53,14 @@ class KeptCounts:
 
     def __call__(self, chunks: Iterable[Chunk], run: Run) -> Iterator[Chunk]:
         kept, repeats = np.unique(_fingerprints(self.counts(run)), return_counts=True)
-        n_known, n_documents, n_met = 0, 0, np.zeros_like(repeats)
+        n_documents, n_met = 0, np.zeros_like(repeats)  # how often each kept document came
         for chunk in chunks:
             found = _fingerprints(self.as_kept(chunk.counts) if self.as_kept else chunk.counts)
             known = found[np.isin(found, kept)]
             np.add.at(n_met, np.searchsorted(kept, known), 1)
-            n_known += len(known)
             n_documents += len(found)
             yield chunk
-        if not n_known:
+        if not (n_known := int(n_met.sum())):
             return
         # A new document is a duplicate about as often as a training document is.
         by_chance = repeats[repeats > 1].sum() / repeats.sum()
@@ -70,9 +69,9 @@ class KeptCounts:
         tail = special.bdtrc(n_known - 1, n_documents, min(by_chance + 1 / repeats.sum(), 1))
         finding = f"{n_known:,} of these {n_documents:,} are among the model's training documents"
         if n_known == n_documents and np.array_equal(n_met, repeats):
-            raise refusal()
+            raise not_unseen()
         if is_beyond_chance and tail < _BEYOND_DOUBT:
-            raise refusal() if n_known == n_documents else refusal(finding)
+            raise not_unseen() if n_known == n_documents else not_unseen(finding)
         if is_beyond_chance:
             run.notes.warn(f"{finding}. Unless they recur by chance, the score flatters it.")
 
@@ -113,7 +112,7 @@ class TermTotals:
         # Fractions, such as TF-IDF, vary less than counts do.
         variance = min(squares / mass, 1) if mass else 0
         if variance and _misfit(self.totals[terms], groups) < self.tolerance * variance:
-            raise refusal()
+            raise not_unseen()
 
 
 def _misfit(totals: Floats, groups: dict[int, Floats]) -> float:
@@ -154,4 +153,4 @@ class Recognised:
             return
         corpus = Chunk.join(held)
         if self.record.has_size_of(corpus, run) and self.record.recognise(corpus, run):
-            raise refusal()
+            raise not_unseen()

@@ -142,8 +142,11 @@ def _evidence(training: Training | None, words: Totals | None) -> Evidence:
         return Evidence(totals, dictionary=words)
     seen = totals[totals > 0.01]
     miss = np.median(abs(seen - seen.round())) if len(seen) else math.nan
-    # Updates on several chunks blend their totals, which gives fractions from counts too.
-    were_whole = True if miss < 1e-3 else False if miss > 0.05 and training.is_one_chunk else None
+    were_whole = None
+    if miss < 1e-3:
+        were_whole = True
+    elif miss > 0.05 and training.is_one_chunk:  # a blend of chunks has fractions after counts too
+        were_whole = False
     return Evidence(totals, float(totals.sum()) / n_documents, were_whole, words)
 
 

@@ -14,7 +14,7 @@ from tmr2._data.shares import row_sums
 from tmr2._models.evidence import Evidence
 from tmr2._models.parts import Trace, Transform
 from tmr2._models.rare_terms import RareTerms, as_whole
-from tmr2._models.traces import TermTotals, refusal
+from tmr2._models.traces import TermTotals, not_unseen
 from tmr2.adapters.sklearn._pipeline import Parts
 
 # Most corpora are cleared by their terms alone, so this many chunks wait before any is transformed.
@@ -105,7 +105,7 @@ class _Error:
         if waiting and error <= most and unmet.sum() <= negligible:
             error += sum(self._of(chunk, run) for chunk in waiting)
             if least < error <= most:
-                raise refusal()
+                raise not_unseen()
 
     def _of(self, chunk: Chunk, run: Run) -> float:
         seen = chunk.weighted
