@@ -106,6 +106,14 @@ def test_a_model_that_is_too_sure_still_beats_one_that_knows_nothing():
     assert 0 <= nothing.gain < 5e-4
 
 
+def test_the_halves_of_a_model_that_is_too_sure_leave_no_note_on_its_predictive_diagnosis():
+    sure = tmr2.Fit(COUNTS[:1], THETA[:1], PHI**6, normalize="rows")
+    with pytest.warns(tmr2.ScoreWarning, match="R² is negative"):
+        tmr2.likelihood(sure, UNSEEN, heldout=True)
+    found = tmr2.diagnose(sure, UNSEEN, predictive=True)
+    assert "R² is negative" not in " ".join(found.likelihood.notes + found.score.notes)
+
+
 def test_the_order_of_documents_and_terms_does_not_matter():
     rows, columns = (np.random.default_rng(seed).permutation(60) for seed in range(2))
     vocabulary = np.array(TERMS)[columns]

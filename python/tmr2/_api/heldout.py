@@ -11,7 +11,7 @@ from tmr2._data.chunk import Chunk
 from tmr2._data.fit import Fit
 from tmr2._data.gather import gather
 from tmr2._data.rows import csr_of
-from tmr2._metrics.likelihood import CheckedLikelihood, LogSums
+from tmr2._metrics.likelihood import CheckedLikelihood, LogLikelihood, LogSums
 from tmr2._metrics.residuals import residuals_of
 from tmr2._metrics.score import Score
 from tmr2._models.mean_field import MeanField
@@ -54,7 +54,7 @@ def completed(unseen: Iterable[Batch], seed: int, run: Run) -> Fit:
     return gather((complete(batch, run) for batch in unseen), run)
 
 
-class HeldoutLikelihood(CheckedLikelihood):
+class HeldoutLikelihood(LogLikelihood):
     needs_row_ids = True  # they seed the split
 
     def __init__(self, seed: int) -> None:
@@ -63,6 +63,10 @@ class HeldoutLikelihood(CheckedLikelihood):
 
     def sums(self, batch: Batch, run: Run) -> LogSums:
         return super().sums(self._complete(batch, run), run)
+
+
+class CheckedHeldoutLikelihood(HeldoutLikelihood, CheckedLikelihood):
+    """With the warnings of `heldout_score`."""
 
 
 @dataclasses.dataclass

@@ -1,7 +1,7 @@
 """The two streamed measures: R² and the likelihood."""
 
 from tmr2 import _engines
-from tmr2._api.heldout import HeldoutLikelihood
+from tmr2._api.heldout import CheckedHeldoutLikelihood
 from tmr2._base.arguments import one_of, random_seed
 from tmr2._base.run import Documents, Run
 from tmr2._metrics.likelihood import CheckedLikelihood, Likelihood
@@ -68,7 +68,7 @@ def likelihood(
     run = Run.of(threads, progress, drop_empty, documents)
     if not one_of("heldout", heldout, (True, False)):
         return _engines.measure(CheckedLikelihood(), resolve(model, options), corpus, run)
-    metric = HeldoutLikelihood(random_seed(options.pop("seed", 0)))
+    metric = CheckedHeldoutLikelihood(random_seed(options.pop("seed", 0)))
     source = resolve(model, options)
     require_unseen(corpus, run)
     return _engines.measure(metric, source.unseen(), corpus, run)
