@@ -157,6 +157,9 @@ def test_scikit_learns_models_without_their_pipeline(name, monkeypatch):
     with pytest.raises(tmr2.InputError, match="training documents"):
         tmr2.predictive_score(model, counts)
     plain = BARE[name]().fit(counts)
+    with pytest.raises(tmr2.InputError, match="trained on raw counts"):
+        tmr2.score(plain, counts, tfidf=tfidf)
+    assert tmr2.score(model, counts, tfidf=tfidf) == tmr2.score(pipeline, counts)
     for corpus in (counts, new):
         assert tmr2.score(plain, corpus) == tmr2.score(plain, corpus, tfidf=False)
 

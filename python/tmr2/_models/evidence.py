@@ -90,7 +90,7 @@ class Inquiry:
         if weighting is None:
             weighting = None if self._evidence.were_whole else self._hidden_weighting()
         elif not weighting.is_uniform:
-            self._require_weighted()
+            self._require_weighted(weighting)
         if weighting is None:
             return None
         self._run.notes.add("The terms' weights were undone, so the model is scored on raw counts.")
@@ -123,10 +123,13 @@ class Inquiry:
             )
         return None
 
-    def _require_weighted(self) -> None:
-        is_level = not self._evidence.were_whole and self._tilt().slope < _UNWEIGHTED
+    def _require_weighted(self, weighting: Weighting) -> None:
+        were_counts = self._evidence.were_whole or (
+            self._is_training_corpus(None) and not self._is_training_corpus(weighting)
+        )
+        is_level = not were_counts and self._tilt().slope < _UNWEIGHTED
         remedy = "Pass the counts alone."
-        if self._evidence.were_whole or (is_level and self._has_usual_length):
+        if were_counts or (is_level and self._has_usual_length):
             raise InputError(f"the model was trained on raw counts, and not on weights. {remedy}")
         if is_level and self._evidence.dictionary and math.isnan(self._evidence.mean_length):
             self._run.notes.warn(f"Was the model trained on raw counts? It seems so. {remedy}")
