@@ -265,6 +265,35 @@ def test_a_reload_without_its_tokenizer(tmp_path):
     assert tmr2.score(loaded, TEXTS) == tmr2.score(model, TEXTS)
 
 
+def tagged(text):
+    return [f"{stem}/stem" for stem in stems(text)]
+
+
+def test_new_documents_after_a_reload_that_cannot_find_its_terms(tmp_path):
+    model = fitted(vectorizer=CountVectorizer(tokenizer=tagged, token_pattern=None))
+    loaded = reloaded(model, tmp_path, "english")
+    loaded.vectorizer_model.token_pattern = r"\w\w+"
+    with pytest.raises(tmr2.UnsupportedModelError, match="cannot find in texts"):
+        tmr2.predictive_score(loaded, NEW)
+    loaded.vectorizer_model.tokenizer = tagged
+    assert tmr2.predictive_score(loaded, NEW) == approx(tmr2.predictive_score(model, NEW))
+
+
+def test_a_subclass_of_the_vectorizer_is_refused_only_if_it_changes_the_counts():
+    class Damped(CountVectorizer):
+        def transform(self, texts):
+            return super().transform(texts).sqrt()
+
+    class Unchanged(CountVectorizer):
+        def transform(self, texts):
+            return super().transform(texts)
+
+    with pytest.raises(tmr2.UnsupportedModelError, match="weights the counts in its own way"):
+        tmr2.predictive_score(fitted(vectorizer=Damped(stop_words="english")), NEW)
+    found = tmr2.predictive_score(fitted(vectorizer=Unchanged(stop_words="english")), NEW)
+    assert found == tmr2.predictive_score(fitted(), NEW)
+
+
 def test_english_cleaning_of_another_script():
     cyrillic = str.maketrans({chr(97 + at): chr(0x430 + at) for at in range(26)})
     texts = [f"{text.lower().translate(cyrillic)} {text[:30]}" for text in TEXTS]

@@ -65,7 +65,7 @@ class BertopicTerms(Terms):
         return notes
 
     def require_tokenizer(self) -> None:
-        """For such documents too."""
+        """A vectorizer that cannot find its own terms would miscount new documents."""
         sample = self.texts[:: self.n_terms // 1000 + 1]
         if self.may_have_lost_tokenizer and any(t not in self._analyzer(t) for t in sample):
             raise refusal(self._model, f"has terms that it cannot find in texts. {LOST_TOKENIZER}")
