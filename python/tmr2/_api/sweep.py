@@ -11,6 +11,7 @@ from tmr2._api.comparing import Failures, difference_columns, fits
 from tmr2._api.trials import Trial, UnknownOptionError
 from tmr2._base.arguments import one_of, whole_number
 from tmr2._base.errors import InputError
+from tmr2._base.printable import printable
 from tmr2._base.run import Documents, Run
 from tmr2._base.stored import Versioned
 from tmr2._data.common import Words
@@ -77,7 +78,7 @@ class Sweep(Versioned):
     def __repr__(self) -> str:
         lines = [self._shown().to_string(float_format="{:.4f}".format)]
         lines.append(f"Recommended number of topics: {self.recommended}")
-        return "\n".join(lines + [f"Note: {note}" for note in self.notes])
+        return printable("\n".join(lines + [f"Note: {note}" for note in self.notes]))
 
     def _repr_html_(self) -> str:
         return notebook.sweep(self._shown(), self.recommended, self.notes)

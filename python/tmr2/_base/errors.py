@@ -1,8 +1,13 @@
 """The library's exceptions and its warning."""
 
+from tmr2._base.printable import printable
+
 
 class InputError(ValueError):
     """An argument or file is malformed. The message says where, and how to mend it."""
+
+    def __str__(self) -> str:
+        return printable(super().__str__())  # it may quote a file
 
 
 class VocabularyError(InputError):

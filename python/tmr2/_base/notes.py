@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Literal, TypeAlias
 
 from tmr2._base.errors import ScoreWarning
+from tmr2._base.printable import printable
 
 # What a note is about, where code needs to know. No code reads a note's text.
 NoteKind: TypeAlias = Literal["remark", "poor fit", "fractions"]
@@ -22,11 +23,11 @@ class Notes:
         return iter(self.is_warning)
 
     def add(self, text: str, kind: NoteKind = "remark") -> None:
-        self.is_warning.setdefault(text, False)
+        self.is_warning.setdefault(text := printable(text), False)
         self._kinds[text] = kind
 
     def warn(self, text: str, kind: NoteKind = "remark") -> None:
-        self.is_warning[text] = True
+        self.is_warning[text := printable(text)] = True
         self._kinds[text] = kind
 
     def include(self, other: "Notes") -> None:
@@ -49,7 +50,7 @@ def emit_warning(text: str) -> None:
     frame, level = inspect.currentframe(), 1
     while frame and frame.f_globals.get("__name__", "").partition(".")[0] == "tmr2":
         frame, level = frame.f_back, level + 1
-    warnings.warn(text, ScoreWarning, stacklevel=level)
+    warnings.warn(printable(text), ScoreWarning, stacklevel=level)
 
 
 def counted(n: float, noun: str) -> str:

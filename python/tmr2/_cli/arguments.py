@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from tmr2._base import core
+from tmr2._base.printable import printable
 from tmr2._cli.commands import Command, run_compare, run_report, run_score, run_simulate
 
 _TRUST = """\
@@ -39,7 +40,7 @@ groups, one of:
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        self.exit(2, f"tmr2: error: {message}; see `{self.prog} --help`\n")
+        self.exit(2, f"tmr2: error: {printable(message)}; see `{self.prog} --help`\n")
 
 
 def parser() -> _Parser:

@@ -9,6 +9,7 @@ import warnings
 from collections.abc import Sequence
 
 from tmr2._base.errors import InputError, ScoreWarning, UnsupportedModelError
+from tmr2._base.printable import printable
 from tmr2._cli.arguments import parser
 
 
@@ -36,17 +37,21 @@ def _run(arguments: Sequence[str] | None) -> int:
             warnings.simplefilter("always", ScoreWarning)
             text, fields = options.run(options)
     except (InputError, UnsupportedModelError, OSError, ImportError, MemoryError) as error:
-        print("tmr2: error:", *(str(error) or "out of memory").split(), file=sys.stderr)
+        _tell("error", str(error) or "out of memory")
         return 1
     except KeyboardInterrupt:
         return 130
     for message in dict.fromkeys(str(warning.message) for warning in caught):
-        print(f"tmr2: warning: {message}", file=sys.stderr)
+        _tell("warning", message)
     # A console that lacks "²" should not cost the result.
     encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
-    shown = json.dumps(_finite(fields)) if options.json else text
+    shown = json.dumps(_finite(fields)) if options.json else printable(text)
     print(shown.encode(encoding, "replace").decode(encoding))
     return 0
+
+
+def _tell(kind: str, message: str) -> None:
+    print(f"tmr2: {kind}:", printable(" ".join(message.split())), file=sys.stderr)
 
 
 def _finite(value: object) -> object:

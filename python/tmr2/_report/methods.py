@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, TypedDict
 
 from tmr2._base.notes import counted
+from tmr2._base.printable import printable
 from tmr2._data.description import Description
 from tmr2._metrics.score import Score
 from tmr2._report.text import is_outlier_bin, listing
@@ -55,7 +56,7 @@ def paragraph(score: Score, topics: "DataFrame", diversity: float, made: Provena
     # The sentences above may not hold then, as when unseen documents were the training ones.
     warnings = [f"[Resolve before publishing: {text}]" for text in made["warnings"]] if made else []
     references = [_JONES, _OWEN_AND_PERRY] if score.kind == "predictive" else [_JONES]
-    return "\n\n".join([" ".join(sentences), *warnings, *references])
+    return printable("\n\n".join([" ".join(sentences), *warnings, *references]))
 
 
 def _subject(score: Score, topics: "DataFrame", made: Provenance | None) -> Iterator[str]:

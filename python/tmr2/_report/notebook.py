@@ -4,8 +4,8 @@ import html
 from collections.abc import Hashable, Iterable
 from typing import TYPE_CHECKING
 
+from tmr2._base.printable import printable
 from tmr2._metrics.score import Score
-from tmr2._report.text import printable
 
 if TYPE_CHECKING:
     from pandas import DataFrame

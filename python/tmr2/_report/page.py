@@ -15,9 +15,10 @@ from matplotlib.figure import Figure
 from pandas import DataFrame
 
 from tmr2._base import core
+from tmr2._base.printable import printable
 from tmr2._report import charts, fit_charts, methods, tables
 from tmr2._report.study import Study, SweepTable
-from tmr2._report.text import is_outlier_bin, label_of, listing, printable, shown
+from tmr2._report.text import is_outlier_bin, label_of, listing, shown
 
 
 class _Picture(NamedTuple):
