@@ -2,6 +2,8 @@
 
 import contextlib
 import os
+import shutil
+import stat
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -17,10 +19,27 @@ def staging(near: Path) -> Iterator[Path]:
 
 
 def replace_file(path: str | os.PathLike[str], text: str) -> None:
+    """A file that is written over keeps its permissions, since a report may be private."""
     target = Path(path).resolve()
     if target.exists() and not target.is_file():
         raise OSError(f"cannot write {path}: it is not a regular file")
+    if target.exists() and not os.access(target, os.W_OK):
+        raise PermissionError(f"cannot write {path}: it is read-only")
     with staging(target) as folder:
         draft = folder / "draft"
         draft.write_text(text, encoding="utf-8", errors="xmlcharrefreplace")
+        if target.exists():
+            _copy_permissions(target, draft)
         draft.replace(target)
+
+
+def _copy_permissions(old: Path, new: Path) -> None:
+    status = old.stat()
+    # Only root can give a file away, and only a member can give it to a group.
+    for owner, group in ((-1, status.st_gid), (status.st_uid, -1)):
+        with contextlib.suppress(AttributeError, OSError):  # Windows has no chown
+            os.chown(new, owner, group)
+    shutil.copystat(old, new)  # with any access control list
+    os.utime(new)
+    if new.stat().st_gid != status.st_gid:
+        new.chmod(status.st_mode & ~stat.S_IRWXG)
