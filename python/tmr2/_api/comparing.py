@@ -10,6 +10,8 @@ from tmr2._base.run import Run
 from tmr2._base.tables import is_table
 from tmr2._data.corpus import listed
 from tmr2._data.held import Held
+from tmr2._data.quotations import before_any_quotation
+from tmr2._data.split import Divisible
 from tmr2._metrics.differences import ByFold, Difference, calibrated_together, differences, pooled
 from tmr2._metrics.r_squared import RSquared
 from tmr2._metrics.score import Score
@@ -83,12 +85,14 @@ def fits(
 class Failures:
     """Keeps one fit's failure from ending the others."""
 
-    def __init__(self, run: Run) -> None:
-        self._run, self._first = run, list[tuple[str, Exception]]()
+    def __init__(self, corpora: Iterable[Divisible], run: Run) -> None:
+        self._corpora, self._run = set(corpora), run
+        self._first: list[tuple[str, Exception]] = []
 
     def note(self, fit: str, error: Exception) -> str:
-        """Warns, and returns the error as text."""
-        text = f"{type(error).__name__}: {error}"
+        """Warns, and returns the error as text that a result or a page may keep."""
+        documents = (text for corpus in self._corpora for text in corpus.texts())
+        text = f"{type(error).__name__}: {before_any_quotation(str(error), documents)}"
         self._run.notes.warn(warning := f"{fit} failed: {text}")
         # An error holds on to its model, so only one is kept.
         self._first = self._first or [(warning, error)]

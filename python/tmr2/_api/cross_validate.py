@@ -85,7 +85,7 @@ class _Study(Generic[Name]):
         self._metric, self._options, self._run = metric, options, run
         self._methods = _checked_methods(entries, run)
         self.lead = next(iter(self._methods.values()))[1]
-        self._failures = comparing.Failures(run)
+        self._failures = comparing.Failures((corpus for _, corpus in self._methods.values()), run)
         self._errors: dict[Name, list[str]] = {name: [] for name in entries}
         self._results: dict[Name, dict[int, Residuals]] = {name: {} for name in entries}
         self._coverage: dict[Name, list[float]] = {}

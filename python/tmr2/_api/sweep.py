@@ -145,7 +145,8 @@ def sweep(
         splits = whole.folds(folds, groups, seed)
 
     rows: dict[int, dict[str, object]] = {k: {} for k in sorted(grid)}
-    predictive, models, failures = dict[int, ByFold](), dict[int, object](), Failures(run)
+    predictive, models = dict[int, ByFold](), dict[int, object]()
+    failures = Failures([whole], run)
     words: dict[int, Words] = {}
     for k, numbers in fits(rows, range(len(splits) * restarts), run):
         trial = Trial(seed, options, words, run)

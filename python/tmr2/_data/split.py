@@ -2,7 +2,7 @@
 
 import heapq
 import reprlib
-from collections.abc import Mapping, Set
+from collections.abc import Iterable, Mapping, Set
 from functools import cached_property
 from typing import Any
 
@@ -16,7 +16,7 @@ from tmr2._base.tables import is_table
 from tmr2._data.arrays import as_counts
 from tmr2._data.copies import Positions, linked, sets_of_copies
 from tmr2._data.corpus import count_documents, is_matrix, listed
-from tmr2._data.foreign import is_frame, plain
+from tmr2._data.foreign import as_frame, is_frame, plain
 from tmr2._data.rows import Rows
 
 
@@ -39,6 +39,12 @@ class Divisible:
 
     def without(self, rows: Positions) -> object:
         return self.take(np.delete(np.arange(self.n_documents), rows))
+
+    def texts(self) -> Iterable[object]:
+        """All that may hold the words of documents."""
+        if is_frame(self._documents):
+            return as_frame(self._documents).select_dtypes(exclude="number").to_numpy().flat
+        return self._documents if isinstance(self._documents, list) else ()
 
     def hold_out(self, share: object, groups: object, seed: int) -> Positions:
         """Whole groups, with about that share of the documents."""
