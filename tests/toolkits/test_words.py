@@ -49,7 +49,9 @@ def assert_counts_as_its_vectorizer(pipeline, texts):
     unknown = [[t for t in analyzer(text) if t not in vectorizer.vocabulary_] for text in texts]
     by_document, words = fit._unknown or (np.zeros(len(texts)), {})
     assert by_document.tolist() == list(map(len, unknown))
-    assert words == Counter(word for missed in unknown for word in missed)
+    totals = Counter(word for missed in unknown for word in missed)
+    spread = Counter(word for missed in unknown for word in set(missed))
+    assert words == {word: n for word, n in totals.items() if spread[word] > 1}
 
 
 @pytest.mark.parametrize("settings", SETTINGS, ids=str)

@@ -47,7 +47,8 @@ class Diagnostics(Versioned):
         documents: ``length``, ``top_topic``, ``residual``, ``residual_share``, ``gain``, and the
             ``excess_terms`` that each uses most beyond its prediction.
         terms: ``count``, ``residual``, ``residual_share`` and ``gain``.
-        unknown_terms: The ``count`` of each word that the model does not know, commonest first.
+        unknown_terms: The ``count`` of each word that the model does not know and that several
+            documents have, commonest first.
         diversity: The share of distinct terms among all topics' top 10.
     """
 

@@ -2,6 +2,7 @@
 
 import itertools
 import reprlib
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +16,7 @@ from tmr2._data.axis import Axis
 from tmr2._data.labels import Labels, names, positions, require_distinct
 from tmr2._data.shares import row_sums
 from tmr2._data.spelling import loosely
-from tmr2._data.unknown import Unknown
+from tmr2._data.unknown import Tally, Unknown
 
 
 def terms_in(columns: Axis | None, vocabulary: Labels | None) -> Labels | None:
@@ -76,9 +77,14 @@ def move_columns(counts: Csr, targets: NDArray[np.intp], n_terms: int) -> Csr:
 def unknown_in(
     counts: Csr, terms: Labels, is_unknown: NDArray[np.bool_], first_row: int
 ) -> Unknown:
-    totals = _totals(counts)
-    words = {terms[at]: float(totals[at]) for at in np.flatnonzero(is_unknown & (totals > 0))}
-    return Unknown(first_row, counts @ is_unknown.astype(np.float64), words)
+    totals, spread = _totals(counts), np.bincount(counts.indices, minlength=len(terms))
+    used = np.flatnonzero(is_unknown & (totals > 0))
+    words = [terms[at] for at in used]
+    n_tokens, n_documents = (
+        dict(zip(words, n[used].tolist(), strict=True)) for n in (totals, spread)
+    )
+    by_document = counts @ is_unknown.astype(np.float64)
+    return Unknown(first_row, by_document, partial(Tally, n_tokens, n_documents))
 
 
 def note_absent_terms(

@@ -1,7 +1,7 @@
 """A topic model and its corpus as plain arrays."""
 
 from collections.abc import Hashable, Iterable, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -23,7 +23,7 @@ from tmr2._data.left_out import LeftOut
 from tmr2._data.pairing import Side, order_of
 from tmr2._data.rows import Rows
 from tmr2._data.shares import normalize_rows, row_sums, weigh_topics
-from tmr2._data.unknown import Unknown
+from tmr2._data.unknown import Tally, Unknown, shared_words, tokens_by_document
 
 _NORMALIZERS: dict[str | None, Normalize] = {
     None: lambda theta, phi: (theta, phi),
@@ -161,18 +161,23 @@ class Fit(Versioned):
 
     def _describe(self, left_out: LeftOut, documents: Axis | None, topics: Axis | None) -> None:
         """As plain values, so that a pickle names no private class."""
-        _, *unknown = Unknown.joined(left_out.details, self._theta.shape[0])
+        details, n_documents = left_out.details, self._theta.shape[0]
         self._set(
             _left_out=left_out.totals,
-            _unknown=tuple(unknown) if left_out.details else None,
+            _unknown=(tokens_by_document(details, n_documents), shared_words(details))
+            if details
+            else None,
             _document_labels=documents and documents.values,
             _document_levels=documents.level_names if documents else (None,),
             _topic_labels=topics and topics.values,
         )
 
     def _left_out_from(self, first_row: int) -> LeftOut:
-        details = (Unknown(first_row, *self._unknown),) if self._unknown else ()
-        return LeftOut(**self._left_out, details=details)
+        if not self._unknown:
+            return LeftOut(**self._left_out, details=())
+        by_document, words = self._unknown
+        unknown = Unknown(first_row, by_document, partial(Tally.of_kept, words))
+        return LeftOut(**self._left_out, details=(unknown,))
 
     @property
     def _documents(self) -> Axis | None:

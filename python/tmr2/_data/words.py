@@ -2,9 +2,8 @@
 
 import re
 import sys
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
-from functools import cache, cached_property
+from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +11,9 @@ from numpy.typing import NDArray
 
 from tmr2._base import core
 from tmr2._base.run import Run
+from tmr2._data.arrays import Floats
 from tmr2._data.labels import Labels
+from tmr2._data.unknown import Tally
 
 # The words that the core finds.
 WORD_PATTERN = r"(?u)\b\w\w+\b"
@@ -27,24 +28,9 @@ class PlainAnalyzer(NamedTuple):
         return core.WordCounter(vocabulary, _word_characters(), self.stop_words, self.n_words, run)
 
 
-class Tally(Mapping[str, float]):
-    """How often each line of a text occurs. Only a few calls ask, so it is counted late."""
-
-    def __init__(self, lines: NDArray[np.uint8]) -> None:
-        self._lines = lines
-
-    def __getitem__(self, word: str) -> float:
-        return self._counts[word]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._counts)
-
-    def __len__(self) -> int:
-        return len(self._counts)
-
-    @cached_property
-    def _counts(self) -> dict[str, int]:
-        return dict(Counter(self._lines.tobytes().decode().split("\n")[:-1]))
+def tally_of(lines: NDArray[np.uint8], by_document: Floats) -> Tally:
+    """From the core's unknown terms, which are lines of UTF-8."""
+    return Tally.of(lines.tobytes().decode().split("\n")[:-1], by_document)
 
 
 @cache
