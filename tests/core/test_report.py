@@ -183,3 +183,70 @@ def test_odd_characters_leave_the_page_and_its_pictures_well_formed(tmp_path, od
     assert ascii(odd)[1:-1] in page
     pictures = re.findall(r'svg\+xml;base64,([^"]*)', page)
     assert [ElementTree.fromstring(base64.b64decode(p)).tag[-3:] for p in pictures] == ["svg"] * 2
+
+
+def with_topics(phi, fails_at=None):
+    def train(documents, seed):
+        if seed == fails_at:
+            raise MemoryError
+        return tmr2.Fit(documents, reference.infer(documents, phi, 0.1), phi)
+
+    return train
+
+
+FLAT = np.full((1, 60), 1 / 60)
+
+
+@pytest.mark.filterwarnings("ignore:.*(MemoryError|no better than no topics)")
+@pytest.mark.parametrize(
+    ("methods", "said"),
+    [
+        (
+            {"true": with_topics(PHI, fails_at=1), "flat": with_topics(FLAT)},
+            "true predicts best where it could be fitted, but it failed in some folds, so the gaps "
+            "are to flat. The lead of true over flat is beyond chance. The figures",
+        ),
+        (
+            {"flat": with_topics(FLAT, fails_at=1), "true": with_topics(PHI)},
+            "true predicts best. Its lead is beyond chance. The figures",
+        ),
+        (
+            {"twin": with_topics(PHI, 1), "true": with_topics(PHI), "flat": with_topics(FLAT)},
+            "true predicts best. These documents cannot tell true from twin. The figures",
+        ),
+        (
+            {"one": with_topics(FLAT), "other": with_topics(FLAT)},
+            "None of them predicts better than no topics. The figures",
+        ),
+    ],
+    ids=["the better failed", "the worse failed", "a twin failed", "no gain"],
+)
+def test_the_verdict_is_true_of_its_table(methods, said, tmp_path):
+    table = tmr2.cross_validate(methods, reference.random_arrays(n_documents=200)[0])
+    text, _ = report(FIT, tmp_path, comparison=table)
+    assert f"compare? {said}" in text
+    assert ("Gap to the best" in text) == (table["difference"].max() == 0)
+
+
+def test_no_winner_is_named_among_models_with_other_counts(tmp_path):
+    models = {"a": (FIT, 2 * COUNTS), "b": (FIT, 3 * COUNTS)}
+    with pytest.warns(tmr2.ScoreWarning, match="different counts"):
+        table = tmr2.compare(models, predictive=True, vocabulary="own")
+    assert "do not tell which is best" in report(FIT, tmp_path, comparison=table)[0]
+
+
+def test_a_sweep_whose_best_number_failed_in_one_fold():
+    def train(k, documents, seed):
+        return with_topics(PHI[:k] if k <= 5 else FLAT, 0 if k == 5 else None)(documents, seed)
+
+    with pytest.warns(tmr2.ScoreWarning):
+        found = tmr2.sweep(train, reference.random_arrays(n_documents=200)[0], [2, 5, 9], folds=4)
+    assert found.recommended == 5
+    assert found.table["difference"].max() == 0
+
+
+def test_a_label_that_is_a_whole_text_is_cut_short(tmp_path):
+    texts = [f"Patient {at} " + "reports a mild rash and " * 5 + "quarrington" for at in range(40)]
+    text, _ = report(tmr2.Fit(pd.DataFrame(COUNTS, texts), THETA, PHI), tmp_path)
+    assert "Patient" in text
+    assert "quarrington" not in text

@@ -17,7 +17,7 @@ from tmr2._base.stored import Versioned
 from tmr2._data.common import Words
 from tmr2._data.copies import Positions
 from tmr2._data.split import Divisible
-from tmr2._metrics.differences import ByFold, Difference, differences
+from tmr2._metrics.differences import ByFold, Difference, differences, differences_from
 from tmr2._metrics.score import NEGLIGIBLE_GAIN
 from tmr2._report import notebook
 from tmr2._report.study import SweepTable
@@ -167,6 +167,9 @@ def sweep(
             models[k] = each if folds else each[0]
 
     gaps = differences(predictive)
+    # A number that failed in one fold may be the best on the others, and the rule is about the best.
+    if ahead := [k for k in gaps if gaps[k].value > 0]:
+        gaps = differences_from(predictive[max(ahead, key=lambda k: gaps[k].value)], predictive)
     table = _table(rows, gaps)
     if table["predictive_r2"].isna().all():
         failures.refuse()

@@ -93,7 +93,11 @@ def differences(results: Mapping[Name, ByFold]) -> dict[Name, Difference]:
     scored = [name for name in scores if not math.isnan(scores[name])]
     if not scored:
         return dict.fromkeys(results, Difference())
-    best = results[max(scored, key=lambda name: (len(results[name]), scores[name]))]
+    best = max(scored, key=lambda name: (len(results[name]), scores[name]))
+    return differences_from(results[best], results)
+
+
+def differences_from(best: ByFold, results: Mapping[Name, ByFold]) -> dict[Name, Difference]:
     return {name: _difference(folds, best) for name, folds in results.items()}
 
 

@@ -24,9 +24,11 @@ def is_narrow(ax: Axes) -> bool:
 
 def legend_above(ax: Axes, n_columns: int) -> None:
     n_columns = 1 if is_narrow(ax) else n_columns
-    ax.legend(
+    legend = ax.legend(
         frameon=False, ncols=n_columns, loc="lower right", bbox_to_anchor=(1, 1), fontsize="small"
     )
+    for text in legend.get_texts():  # one may name a model
+        text.set(text=printable(text.get_text()), parse_math=False, usetex=False)
 
 
 def label_rows(ax: Axes, labels: Sequence[str]) -> None:

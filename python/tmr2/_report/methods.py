@@ -59,15 +59,19 @@ def paragraph(score: Score, topics: "DataFrame", diversity: float, made: Provena
     return printable("\n\n".join([" ".join(sentences), *warnings, *references]))
 
 
-def _subject(score: Score, topics: "DataFrame", made: Provenance | None) -> Iterator[str]:
-    size = counted(score.n_topics, "topic")
+def size_of(score: Score, topics: "DataFrame", made: Provenance | None) -> str:
+    """Such as "12 topics"."""
+    if made and (n_groups := made["n_groups"]) > 1:
+        size = counted(score.n_topics // n_groups, "topic")
+        return f"{size}, with word probabilities for each of {n_groups} groups of documents"
     if any(map(is_outlier_bin, topics.index)):
-        size = f"{counted(score.n_topics - 1, 'topic')} and a bin of outliers, scored as a topic"
-    details = []
+        return f"{counted(score.n_topics - 1, 'topic')} and a bin of outliers, scored as a topic"
+    return counted(score.n_topics, "topic")
+
+
+def _subject(score: Score, topics: "DataFrame", made: Provenance | None) -> Iterator[str]:
+    size, details = size_of(score, topics, made), []
     if made:
-        if (n_groups := made["n_groups"]) > 1:
-            size = counted(score.n_topics // n_groups, "topic")
-            size += f", with word probabilities for each of {n_groups} groups of documents"
         settings = ", ".join(f"{name} = {text}" for name, text in made["model"]["settings"].items())
         details = list(filter(None, (model_name(made["model"]), settings)))
     yield f"The topic model has {size}" + (f" ({'; '.join(details)})." if details else ".")

@@ -12,13 +12,13 @@ import jinja2
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from pandas import DataFrame
 
 from tmr2._base import core
 from tmr2._base.printable import printable
 from tmr2._report import charts, fit_charts, methods, tables
 from tmr2._report.study import Study, SweepTable
-from tmr2._report.text import is_outlier_bin, label_of, listing, shown
+from tmr2._report.text import is_outlier_bin, shown
+from tmr2._report.verdict import verdict
 
 
 class _Picture(NamedTuple):
@@ -47,6 +47,7 @@ def render(title: str, study: Study) -> str:
         study=study,
         tables=tables,
         score=score,
+        size=methods.size_of(score, study.topics, made),
         model=methods.model_name(made["model"]) if made else "",
         settings=made["model"]["settings"] if made else {},
         headline=score._headline(),
@@ -56,7 +57,7 @@ def render(title: str, study: Study) -> str:
         scale=_scale(score.baseline, score.r2),
         has_gain="gain" in study.topics,
         has_outliers=any(map(is_outlier_bin, study.topics.index)),
-        verdict=None if study.comparison is None else _verdict(study.comparison),
+        verdict=None if study.comparison is None else verdict(study.comparison),
         pictures=_pictures(study),
         methods=methods.paragraph(score, study.topics, study.diversity, made).split("\n\n"),
     )
@@ -70,18 +71,6 @@ def _scale(baseline: float, r2: float) -> dict[str, float] | None:
     marks = {"zero": 0.0, "baseline": baseline, "r2": r2}
     low = min(marks.values())
     return {name: round(100 * (value - low) / (1 - low), 2) for name, value in marks.items()}
-
-
-def _verdict(table: DataFrame) -> str:
-    """An in-sample comparison has none."""
-    if not {"difference", "difference_high"} <= set(table) or table["difference"].isna().all():
-        return ""
-    best, *_ = ranked = table.sort_values("difference", ascending=False, kind="stable").index
-    highs = table["difference_high"].loc[ranked[1:]]
-    said = f"{label_of(best)} predicts best."
-    if rivals := [label_of(name) for name, high in highs.items() if high >= 0]:
-        return f"{said} These documents cannot tell it from {listing(rivals, 5)}."
-    return f"{said} Its lead is beyond chance." if len(highs) and (highs < 0).all() else said
 
 
 def _pictures(study: Study) -> dict[str, _Picture]:

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tmr2._metrics.likelihood import Likelihood
-from tmr2._metrics.score import Score
+from tmr2._metrics.score import NEGLIGIBLE_GAIN, Score
 from tmr2._report.methods import Provenance
 
 if TYPE_CHECKING:
@@ -18,6 +18,10 @@ class SweepTable(NamedTuple):
     by: str
     has_peak: bool
     notes: tuple[str, ...]
+
+    @property
+    def gains_nothing(self) -> bool:
+        return "gain" in self.table and not self.table["gain"].max() >= NEGLIGIBLE_GAIN
 
 
 class Excerpts(NamedTuple):

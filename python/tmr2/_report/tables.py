@@ -10,12 +10,15 @@ from pandas import DataFrame
 from tmr2._data.foreign import is_missing
 from tmr2._report.study import Study, SweepTable
 from tmr2._report.text import OUTLIERS, is_outlier_bin, label_of, shown, topic_names
+from tmr2._report.verdict import gap_to
 
 MOST_ROWS = 300
 N_WORST = 10
 # The gain of a rare term is mostly chance.
 N_COMMON_TERMS = 200
 _EXCERPT_LENGTH = 200
+# A document's label may be its whole text.
+_LABEL_LENGTH = 60
 
 
 class Cell(NamedTuple):
@@ -37,7 +40,7 @@ def topics(study: Study) -> list[Column]:
     for topic, row in zip(table.index, table.to_dict("records"), strict=True):
         details = [_joined(row.get("distinctive_terms") or row["top_terms"])]
         if typical := row.get("typical_documents"):
-            details.append(f"Typical documents: {_joined(map(label_of, typical))}")
+            details.append(f"Typical documents: {_joined(map(_short_label, typical))}")
         place = study.excerpts.typical.get(topic) if study.excerpts else None
         quote = _excerpt(study, place)
         cells.append(Cell(names[topic], details, quote))
@@ -158,7 +161,8 @@ def _misses(table: DataFrame, header: str, size: str) -> list[Column]:
 
 
 def _gaps(table: DataFrame) -> list[Column]:
-    return [*_figures(table, "Gap to the best", "difference"), *_intervals(table, "difference")]
+    gaps = _figures(table, f"Gap to {gap_to(table)}", "difference")
+    return [*gaps, *_intervals(table, "difference")]
 
 
 def _names(header: str, labels: Iterable[object]) -> Column:
@@ -198,7 +202,11 @@ def _id(topic: Hashable) -> str:
 
 def _document(study: Study, label: Hashable) -> str:
     is_number = isinstance(label, int | np.integer)
-    return f"{study.documents.index.name} {label}" if is_number else label_of(label)
+    return f"{study.documents.index.name} {label}" if is_number else _short_label(label)
+
+
+def _short_label(label: object) -> str:
+    return _shortened(label_of(label), _LABEL_LENGTH)
 
 
 def _place(study: Study, row: int) -> int:
@@ -215,10 +223,14 @@ def _excerpt(study: Study, place: int | None) -> str:
     if is_missing(text):
         return ""
     words = " ".join(text.split() if isinstance(text, str) else map(str, text))
-    if len(words) <= _EXCERPT_LENGTH:
-        return words
-    cut = words.rfind(" ", _EXCERPT_LENGTH - 20, _EXCERPT_LENGTH)  # some scripts have no spaces
-    return words[: cut if cut > 0 else _EXCERPT_LENGTH].rstrip(".,") + "…"
+    return _shortened(words, _EXCERPT_LENGTH)
+
+
+def _shortened(text: str, length: int) -> str:
+    if len(text) <= length:
+        return text
+    cut = text.rfind(" ", length - 20, length)  # some scripts have no spaces
+    return text[: cut if cut > 0 else length].rstrip(".,") + "…"
 
 
 def _joined(items: Iterable[object]) -> str:
