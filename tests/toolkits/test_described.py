@@ -1,11 +1,18 @@
 """What the diagnostics, the methods paragraph and pyLDAvis make of real models."""
 
+import ast
 import copy
+import inspect
 import json
+import re
 
 import numpy as np
 import pytest
+from gensim.models import LdaModel
 from pytest import approx
+from sklearn.decomposition import LatentDirichletAllocation
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.pipeline import make_pipeline
 
 import lee
 import reference
@@ -90,3 +97,57 @@ def test_pyldavis_gets_the_fit_in_the_order_of_its_topics(name):
     first = shown.topic_info.query("Category == 'Topic1'").nlargest(10, "logprob")
     assert str(topics["top_terms"].iloc[0][0]) in first["Term"].astype(str).tolist()
     json.loads(shown.to_json(), parse_constant=pytest.fail)
+
+
+def printed_settings(found):
+    """As a reader would type them."""
+
+    def typed(text):
+        try:
+            return ast.literal_eval(text)
+        except (ValueError, SyntaxError):
+            return text
+
+    listed = re.search(r"; (.*)\)\. We evaluated", found.methods())[1]
+    pairs = (setting.split(" = ") for setting in re.split(r", (?=[\w.]+ = )", listed))
+    return {name: typed(text) for name, text in pairs}
+
+
+def made_with(cls, settings, **others):
+    return cls(
+        **{n: settings[n] for n in inspect.signature(cls).parameters if n in settings} | others
+    )
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        {"max_df": 1.0},
+        {"max_df": 0.99951, "min_df": 0.020134, "token_pattern": r"[a-z]{4,}", "binary": True},
+        {"max_df": 30, "ngram_range": (1, 2), "min_df": 3, "sublinear_tf": True, "norm": "l1"},
+    ],
+    ids=str,
+)
+def test_printed_settings_rebuild_a_pipeline(words):
+    lda = LatentDirichletAllocation(3, max_iter=3, learning_method="online", batch_size=50)
+    lda.set_params(learning_decay=0.61234, random_state=5)
+    model = make_pipeline(TfidfVectorizer(**words), lda).fit(lee.TEXTS)
+    settings = printed_settings(tmr2.diagnose(model, lee.TEXTS))
+    steps = (made_with(type(step), settings, input="content") for step in model[:1])
+    twin = make_pipeline(*steps, made_with(type(lda), settings)).fit(lee.TEXTS)
+    assert twin[0].vocabulary_ == model[0].vocabulary_
+    assert twin[1].components_ == approx(lda.components_, rel=1e-9)
+
+
+@pytest.mark.parametrize(
+    "priors", [{}, {"alpha": "auto", "eta": "auto"}, {"alpha": "asymmetric", "dtype": np.float64}]
+)
+def test_printed_settings_rebuild_gensims_lda(priors):
+    given = {"corpus": lee.BAGS, "id2word": lee.ID2WORD, "random_state": 0}
+    model = LdaModel(num_topics=3, offset=2.5, chunksize=70, **priors, **given)
+    twin = made_with(LdaModel, printed_settings(tmr2.diagnose(model, lee.BAGS)), **given)
+    assert twin.get_topics() == approx(model.get_topics(), rel=1e-5)
+
+
+def test_printed_settings_have_the_alpha_that_tomotopy_was_given():
+    assert printed_settings(diagnosed("tomotopy-LDA"))["alpha"] == 0.1

@@ -1,7 +1,9 @@
 """What a report says of a model. These are plain values, since results store them."""
 
+import inspect
 import numbers
-from collections.abc import Hashable, Mapping
+import re
+from collections.abc import Collection, Hashable, Mapping
 from typing import TypedDict
 
 import numpy as np
@@ -19,7 +21,7 @@ def described(
     settings: Mapping[str, object],
     topic_labels: Mapping[Hashable, str] | None = None,
 ) -> Description:
-    """``model`` may be its name. Settings that a few words cannot state are left out."""
+    """``model`` may be its name. Lists and functions are named, and other objects left out."""
     texts = {name: _stated(value) for name, value in settings.items()}
     return {
         "model": model if isinstance(model, str) else type(model).__name__,
@@ -34,12 +36,32 @@ def attributes(owner: object, *names: str) -> dict[str, object]:
     return {name.strip("_"): getattr(owner, name) for name in names if hasattr(owner, name)}
 
 
+def changed_settings(owner: object) -> dict[str, object]:
+    """The arguments of its class that it keeps as attributes, where they are not the defaults."""
+    found = {}
+    for name, parameter in inspect.signature(type(owner)).parameters.items():
+        default = parameter.default
+        value = getattr(owner, name, getattr(owner, f"_{name}", default))
+        is_plain = isinstance(value, str | tuple | numbers.Number | np.dtype)
+        is_default = value == default if is_plain else value is default
+        if default is not parameter.empty and not is_default:
+            found[name] = value
+    return found
+
+
 def _stated(value: object) -> str:
-    if isinstance(value, str | bool | numbers.Integral):
+    """So that it can be typed back: scikit-learn's max_df=1.0 is not its max_df=1."""
+    if isinstance(value, str):
+        return value if re.fullmatch(r"[\w, -]+", value) else repr(value)
+    if isinstance(value, numbers.Real | np.bool_ | np.dtype):
         return str(value)
-    if isinstance(value, numbers.Real):
-        return f"{float(value):.3g}"
     if isinstance(value, np.ndarray) and value.size and value.dtype.kind in "iuf":
-        return " to ".join(dict.fromkeys(map(_stated, (value.min(), value.max()))))
-    is_pair = isinstance(value, tuple) and len(value) == 2 and all(map(_stated, value))
-    return str(value) if is_pair else ""
+        low, high = value.min(), value.max()
+        return str(low) if low == high else f"{low:.3g} to {high:.3g}"
+    if isinstance(value, tuple | list) and all(isinstance(part, int | float) for part in value):
+        return str(value)
+    if isinstance(value, type):
+        return value.__name__
+    if callable(value):
+        return "(a function)"
+    return f"(a list of {len(value):,})" if isinstance(value, Collection) else ""

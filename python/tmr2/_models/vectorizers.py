@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tmr2._data.description import attributes
+from tmr2._data.description import attributes, changed_settings
 from tmr2._data.labels import Labels, as_labels
 from tmr2._data.words import WORD_PATTERN, PlainAnalyzer
 from tmr2._models.subclasses import own_method
@@ -16,7 +16,7 @@ PRUNED_SHARE = 0.85
 
 
 def settings_of(vectorizer: object) -> dict[str, object]:
-    return attributes(vectorizer, "min_df", "max_df", "max_features", "ngram_range", "stop_words")
+    return attributes(vectorizer, "min_df", "max_df", "ngram_range") | changed_settings(vectorizer)
 
 
 def vocabulary_of(vectorizer: Any) -> Labels:

@@ -61,8 +61,12 @@ def _weigher_for(step: Any, n_terms: int) -> Callable[[Csr], Csr] | None:
 
 
 def _describe(model: object) -> Description:
-    lda = _take_apart(model).model
-    return described(lda, {name: lda.getOrDefault(name) for name in _SETTINGS})
+    _, counter, idfs, lda = _take_apart(model)
+    settings = {name: lda.getOrDefault(name) for name in _SETTINGS}
+    for stage in filter(None, (lda, counter, *idfs)):
+        changed = (p.name for p in stage.params if stage.isSet(p) and not p.name.endswith("Col"))
+        settings |= {name: stage.getOrDefault(name) for name in changed}
+    return described(lda, settings)
 
 
 def _bare(model: Any, *, tfidf: object = None) -> Composed:

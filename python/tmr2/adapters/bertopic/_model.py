@@ -14,7 +14,7 @@ from tmr2._data.arrays import Csr, as_matrix
 from tmr2._data.batch import Kind
 from tmr2._data.chunk import Chunk, PerDocument
 from tmr2._data.corpus import parse
-from tmr2._data.description import Description, attributes, described
+from tmr2._data.description import Description, attributes, changed_settings, described
 from tmr2._models.clusters import Assigned, Clustering, Pooled
 from tmr2._models.composed import Composed
 from tmr2._models.rare_terms import RareTerms
@@ -37,6 +37,9 @@ def describe(model: Any) -> Description:
     # BERTopic's Base classes stand in for a step that is skipped, or was lost in a reload.
     settings: dict[str, object] = {n: cls for n, cls in names.items() if not cls.startswith("Base")}
     settings |= attributes(model.hdbscan_model, "min_cluster_size", "n_clusters")
+    for step in ("umap_model", "hdbscan_model", "ctfidf_model"):
+        changed = changed_settings(getattr(model, step)).items()
+        settings |= {f"{step}.{name}": value for name, value in changed if name not in settings}
     settings |= attributes(model, "nr_topics", "language") | settings_of(model.vectorizer_model)
     return described(model, {**settings, "theta": "onehot"}, _labels(model))
 

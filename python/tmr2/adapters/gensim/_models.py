@@ -1,14 +1,19 @@
 """The adapter for each gensim model."""
 
+from numbers import Number
+from typing import Any
+
+import numpy as np
 from gensim import models
 
 from tmr2._base.errors import UnsupportedModelError
-from tmr2._data.description import Description, attributes, described
+from tmr2._data.description import Description, attributes, changed_settings, described
 from tmr2._models.registry import Adapter
 from tmr2.adapters.gensim._authors import author_topic
 from tmr2.adapters.gensim._plain import ensemble, hdp, lda, nmf
 from tmr2.adapters.gensim._sequence import lda_seq
 
+_PLAIN = Number, type, np.dtype
 _ADAPTERS: dict[type, Adapter] = {
     models.AuthorTopicModel: author_topic,  # before LdaModel, of which it is a subclass
     models.LdaModel: lda,
@@ -28,8 +33,20 @@ def adapter_for(model: object) -> Adapter | None:
     return next((adapter for cls, adapter in _ADAPTERS.items() if isinstance(model, cls)), None)
 
 
-def describe(model: object) -> Description:
-    priors = attributes(model, "alpha", "eta", "m_alpha", "m_gamma", "m_eta", "chain_variance")
+def describe(model: Any) -> Description:
+    """No model keeps its seed."""
+    priors = attributes(model, "alpha", "eta", "chain_variance")
+    for name in priors:
+        if getattr(model, f"optimize_{name}", False):  # which overwrites the prior
+            priors[name] = "auto"
+    if isinstance(alpha := priors.get("alpha"), np.ndarray) and np.ptp(alpha):
+        is_named = np.array_equal(alpha, model.init_dir_prior("asymmetric", "alpha")[0])
+        priors["alpha"] = "asymmetric" if is_named else alpha
+    of_hdp = attributes(model, "m_alpha", "m_gamma", "m_eta", "m_K", "m_T", "m_kappa")
+    if hasattr(model, "m_tau"):
+        of_hdp["tau"] = model.m_tau - 1
     schedule = "passes", "iterations", "chunksize", "update_every", "decay", "_kappa", "num_models"
-    settings = {name.removeprefix("m_"): value for name, value in priors.items()}
-    return described(model, settings | attributes(model, *schedule))
+    # Its other arguments are data, or are objects made from them.
+    plain = {n: v for n, v in changed_settings(model).items() if isinstance(v, _PLAIN)}
+    settings = {name.removeprefix("m_"): value for name, value in of_hdp.items()}
+    return described(model, priors | settings | attributes(model, *schedule) | plain)

@@ -15,7 +15,7 @@ from tmr2._base.notes import Notes
 from tmr2._base.run import Run
 from tmr2._data.arrays import Csr, Floats, as_matrix
 from tmr2._data.chunk import Chunk
-from tmr2._data.description import Description, attributes, described
+from tmr2._data.description import Description, attributes, changed_settings, described
 from tmr2._data.shares import normalize_rows, row_sums, weigh_topics
 from tmr2._data.weighting import Weighting
 from tmr2._models.arrays import as_topics, from_arrays
@@ -40,7 +40,7 @@ from tmr2.adapters.sklearn._traces import evidence_of, rare_terms_of, trace_of
 _SETTINGS = (
     *("doc_topic_prior_", "topic_word_prior_", "learning_method"),
     *("beta_loss", "solver", "init", "alpha_W", "alpha_H"),
-    *("n_iter_", "random_state"),
+    *("max_iter", "random_state"),
 )
 
 
@@ -61,12 +61,14 @@ def weigher_for(step: Any, n_terms: int) -> Callable[[Csr], Csr] | None:
 
 def describe(estimator: object) -> Description:
     parts = take_apart(estimator)
-    settings = attributes(parts.model, *_SETTINGS)
+    settings = attributes(parts.model, *_SETTINGS) | changed_settings(parts.model)
     if steps := [step for step in (parts.vectorizer, *parts.weighting) if step is not None]:
         # A TfidfVectorizer's weighting is a step that tmr2 made.
         own = steps[:1] + steps[2:] if hasattr(parts.vectorizer, "use_idf") else steps
         settings["input"] = ", ".join(type(step).__name__ for step in own)
-    return described(parts.model, settings | settings_of(parts.vectorizer))
+        for step in own:
+            settings |= settings_of(step) if step is parts.vectorizer else changed_settings(step)
+    return described(parts.model, settings)
 
 
 def _bare(estimator: object, *, inference: str = "rust", tfidf: object = None) -> Composed:

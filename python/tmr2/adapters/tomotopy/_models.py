@@ -31,6 +31,7 @@ from tmr2.adapters.tomotopy._documents import Documents
 # From a chunk, and tomotopy's documents for its rows with words, to batches.
 _Batching: TypeAlias = Callable[[Chunk, Sequence[object], Kind], Iterable[Batch]]
 
+_NO_SETTINGS = "version", "corpus", "transform"
 # In tokens times topics, where a token by itself costs as much as 50 topics: about half a second.
 _SLOW_SAMPLING = 1e7
 _FASTER = (
@@ -45,9 +46,10 @@ def adapter_for(model: object) -> Adapter | None:
 
 def describe(model: Any) -> Description:
     reading, made_with = reading_of(model), getattr(model, "init_params", None) or {}
-    settings = {name: made_with.get(name) for name in ("min_cf", "min_df", "rm_top", "seed")}
-    settings = attributes(model, "alpha", "eta", "k1", "k2", "depth") | settings
+    settings = {name: value for name, value in made_with.items() if name not in _NO_SETTINGS}
+    settings = settings or attributes(model, "eta", "k1", "k2", "depth")  # as after copy()
     settings |= {"tw": tp.TermWeight(model.tw).name, "iterations": model.global_step}
+    settings |= attributes(model, "burn_in", "optim_interval")
     return described(model, settings, dict(enumerate(reading.labels)))
 
 
