@@ -35,3 +35,11 @@ def no_documents() -> InputError:
 
 def refusal(model: object, reason: str) -> UnsupportedModelError:
     return UnsupportedModelError(f"this {type(model).__name__} {reason}")
+
+
+def lost_name(toolkit: str, name: str, feature: str, remedy: str = "") -> UnsupportedModelError:
+    """For a private name of a toolkit, which any of its releases may remove."""
+    return UnsupportedModelError(
+        f"this release of {toolkit} lacks {name}, which tmr2 needs {feature}. Upgrade tmr2, or "
+        f"install an earlier {toolkit}. {remedy}".strip()
+    )

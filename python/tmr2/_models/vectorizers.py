@@ -45,6 +45,7 @@ def as_plain(analyzer: object) -> PlainAnalyzer | None:
     """What `build_analyzer` gave, if it is the standard one.
 
     It is judged by its parts, since a subclass can change any of them whatever its settings say.
+    Two have private names. Without those, the analyzer is simply run in Python.
     """
     from sklearn.feature_extraction import text
 
@@ -56,7 +57,7 @@ def as_plain(analyzer: object) -> PlainAnalyzer | None:
     pattern, ngrams = getattr(parts["tokenizer"], "__self__", None), parts["ngrams"]
     if pattern != re.compile(WORD_PATTERN) or parts["tokenizer"] != pattern.findall:
         return None
-    if getattr(ngrams, "__func__", None) is not text.CountVectorizer._word_ngrams:
+    if getattr(ngrams, "__func__", None) is not getattr(text.CountVectorizer, "_word_ngrams", ()):
         return None
     fewest, most = ngrams.__self__.ngram_range
     if not 1 <= fewest <= most:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from tmr2._base.arguments import one_of, require_memory
-from tmr2._base.errors import InputError, refusal
+from tmr2._base.errors import InputError, lost_name, refusal
 from tmr2._base.extras import extra
 from tmr2._base.run import Run
 from tmr2._data.arrays import Csr, Floats, Matrix, as_matrix
@@ -58,7 +58,8 @@ def _adapter_for(model: Any) -> Adapter:
     readings |= {"SAGE": _sage, "DTM": _dtm, "BERTopic": _clusters, "Top2Vec": _clusters}
     readings |= {"KeyATM": _key_atm, "AnchorLDA": _anchor}
     # STM.load gives the class that topica.STM wraps.
-    names = (n for n in (*readings, *_WITHOUT_COUNTS) if issubclass(getattr(topica, n), own))
+    present = (n for n in (*readings, *_WITHOUT_COUNTS) if hasattr(topica, n))
+    names = (n for n in present if issubclass(getattr(topica, n), own))
     name = next(names, None)
     if name in _WITHOUT_COUNTS:
         raise refusal(model, "does not predict counts as doc_topic @ topic_word. Fit LDA or NMF.")
@@ -104,7 +105,7 @@ def _source(
 def _anchor(model: Any, *, inference: str = "toolkit") -> Composed:
     """Its topics are p(topic | term) times a power of p(term), where Bayes's rule has p(term)."""
     if (documents := getattr(model, "_texts", None)) is None:
-        raise refusal(model, "does not keep its documents, by which its tempering is undone.")
+        raise lost_name("topica", "_texts", "to undo an AnchorLDA's tempering")
     counts = Chunk.join(list(_Terms(model).count(parse(documents), Run.of()))).counts
     shares = normalize_rows(counts[row_sums(counts) >= 2].astype(np.float64)).mean(axis=0)
     tempering = np.where(shares > 0, shares, 1.0) ** (model.settings["frequency_temper"] - 1)

@@ -17,7 +17,8 @@ def clusterers_topics(model: Any) -> NDArray[np.int64] | None:
     labels = getattr(model.hdbscan_model, "labels_", None)
     if labels is None or len(labels) != len(model.topics_):
         return None
-    return np.array(model._map_predictions(labels), np.int64)
+    topic_of = model.topic_mapper_.get_mappings(original_topics=True)
+    return np.array([topic_of.get(label, OUTLIERS) for label in labels], np.int64)
 
 
 def centres(model: Any, topics: NDArray[np.int64]) -> tuple[Any, NDArray[np.int64]]:

@@ -58,7 +58,8 @@ class Shares:
         run.notes.add("New documents went to the topic with the most similar embedding.")
         # With this stand-in, as after a reload, BERTopic returns positions among its embeddings.
         model.hdbscan_model = BaseCluster()
-        positions = np.asarray(model.transform(texts, embeddings)[0]) + model._outliers
+        positions = np.asarray(model.transform(texts, embeddings)[0])
+        positions += OUTLIERS in model.topic_sizes_
         return self._from_clusters(topics[positions], None)
 
     def _check_embeddings(self, embeddings: Floats | None) -> None:

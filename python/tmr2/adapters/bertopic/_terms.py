@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
-from tmr2._base.errors import InputError, refusal
+from tmr2._base.errors import InputError, lost_name, refusal
 from tmr2._base.notes import Notes
 from tmr2._base.run import Run
 from tmr2._data.chunk import Chunk, Text
@@ -27,6 +27,9 @@ _ERASED_WORD = re.compile(r"\b[^\W\d_A-Za-z]{2,}\b")
 
 class BertopicTerms(Terms):
     def __init__(self, model: Any, language: str | None) -> None:
+        if not hasattr(model, "_preprocess_text"):
+            remedy = "Or pass tmr2.Fit.from_clusters(counts, model.topics_)."
+            raise lost_name("BERTopic", "_preprocess_text", "to count texts as it does", remedy)
         vocabulary = vocabulary_of(model.vectorizer_model)
         super().__init__(model, len(vocabulary), vocabulary)
         self._model = copy.copy(model)

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 
-from tmr2._base.errors import refusal
+from tmr2._base.errors import lost_name, refusal
 from tmr2._base.notes import Notes
 from tmr2._data.arrays import Csr
 from tmr2._data.shares import normalize_rows, row_sums
@@ -52,6 +52,9 @@ class Weights:
         return normalize_rows(frequencies)
 
     def require_sound(self) -> None:
+        if not self._has_idf:
+            remedy = "Or pass tmr2.extract(model, training_documents) as the model."
+            raise lost_name("BERTopic", "_idf_diag", "to score new documents", remedy)
         if self._damage:
             raise refusal(self._model, f"{self._damage}, so its topics' counts are lost. {_UPDATE}")
 
@@ -68,7 +71,8 @@ class Weights:
         """Whether these are the topics' joined documents, as the vectorizer gives them."""
         if counted.shape[1] != self._matrix.shape[1]:
             return False
-        if not (self._damage or getattr(self._vectorizer, "decay", None) is not None):
+        has_decayed = getattr(self._vectorizer, "decay", None) is not None
+        if self._has_idf and not (self._damage or has_decayed):
             found, expected = (
                 normalize_rows(counted),
                 normalize_rows(self._frequencies),
@@ -77,7 +81,7 @@ class Weights:
         # The weights are lost, but not which terms a topic has. Deleting one cuts a wrong row.
         kept, found_terms = set(_terms_of_rows(self._matrix)), _terms_of_rows(counted)
         n_missing = sum(terms not in kept for terms in found_terms)
-        n_excused = 1 + self._n_deleted if self._n_deleted else 0
+        n_excused = 1 + self._n_deleted if self._has_idf and self._n_deleted else 0
         return n_missing <= n_excused and n_missing < len(found_terms)
 
     def _is_reweighted(self) -> bool:
@@ -88,6 +92,10 @@ class Weights:
         base = TfidfVectorizer if hasattr(vectorizer, "idf_") else CountVectorizer
         own, plain = (Csr(cls.transform(vectorizer, text)) for cls in (type(vectorizer), base))
         return not np.allclose(own.toarray(), plain.toarray())
+
+    @property
+    def _has_idf(self) -> bool:
+        return hasattr(self._model.ctfidf_model, "_idf_diag")
 
     @cached_property
     def _damage(self) -> str | None:

@@ -7,7 +7,7 @@ at once, so that each one's weights would depend on the others.
 from typing import Any
 
 import numpy as np
-from gensim.models.nmf_pgd import solve_h
+from gensim.models import nmf
 
 from tmr2._base.arguments import require_room_for_blas
 from tmr2._data.arrays import Csr, Floats
@@ -16,10 +16,16 @@ from tmr2._data.arrays import Csr, Floats
 _LEAST_WEIGHT = 1e-8
 
 
+def can_descend(model: object) -> bool:
+    """Whether this release of gensim has the private names that `Descent` uses."""
+    settings = "_kappa", "_h_max_iter", "_h_stop_condition"
+    return hasattr(nmf, "solve_h") and all(hasattr(model, name) for name in settings)
+
+
 class Descent:
     def __init__(self, model: Any) -> None:
         require_room_for_blas()
-        self._factor = np.ascontiguousarray(model._W, np.float64)
+        self._factor = np.ascontiguousarray(model.get_topics(normalize=False).T, np.float64)
         self._gram, self._step = self._factor.T @ self._factor, model._kappa
         self._n_steps, self._tolerance = model._h_max_iter, model._h_stop_condition
 
@@ -34,7 +40,7 @@ class Descent:
                 break
             order, before = rng.permutation(n_topics).astype(np.int32), errors[rows]
             errors[rows] = [
-                solve_h(weights[row], projected[row], self._gram, order, self._step) / n_terms
+                nmf.solve_h(weights[row], projected[row], self._gram, order, self._step) / n_terms
                 for row in rows.tolist()
             ]
             rows = rows[(before == 0) | ~(abs(before - errors[rows]) < self._tolerance)]

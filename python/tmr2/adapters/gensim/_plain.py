@@ -27,7 +27,7 @@ from tmr2._models.registry import weighing_from
 from tmr2._models.subclasses import own_method, require_unweighted
 from tmr2._models.traces import TermTotals
 from tmr2.adapters.gensim._bags import bags_of
-from tmr2.adapters.gensim._descent import Descent
+from tmr2.adapters.gensim._descent import Descent, can_descend
 from tmr2.adapters.gensim._dictionary import Training
 from tmr2.adapters.gensim._terms import WeighableTerms
 
@@ -65,13 +65,16 @@ def hdp(model: Any, *, inference: str = "rust", tfidf: object = None) -> Compose
 
 
 def nmf(model: Any, *, tfidf: object = None) -> Composed:
-    if model._W is None:
-        raise refusal(model, UNTRAINED)
-    factor = model.get_topics(normalize=False)
+    try:
+        factor = model.get_topics(normalize=False)
+    except AttributeError as error:  # its factor is still None
+        raise refusal(model, UNTRAINED) from error
     # B adds up the documents, each times its weight in each topic.
     training = None if model.B is None else Training(row_sums(model.B))
     is_changed = own_method(model, "gensim", "get_document_topics", "_solveproj")
-    solve = partial(_nmf_weights, model) if is_changed else Descent(model)
+    solve = (
+        Descent(model) if can_descend(model) and not is_changed else partial(_nmf_weights, model)
+    )
     transform = partial(_nmf_theta, solve, row_sums(factor))
     return _source(model, normalize_rows(factor), None, transform, training, tfidf)
 

@@ -29,8 +29,8 @@ from tmr2._models.weighing import Weighing
 from tmr2.adapters.sklearn._pipeline import (
     SIGNED_MODELS,
     TOPIC_MODELS,
-    WRAPPERS,
     Parts,
+    is_wrapper,
     take_apart,
     weighting_in,
 )
@@ -45,7 +45,7 @@ _SETTINGS = (
 
 
 def adapter_for(model: object) -> Adapter | None:
-    if not isinstance(model, TOPIC_MODELS + SIGNED_MODELS + WRAPPERS):
+    if not (isinstance(model, TOPIC_MODELS + SIGNED_MODELS) or is_wrapper(model)):
         return None
     return _bare if take_apart(model).is_bare else _pipeline
 
@@ -142,5 +142,6 @@ def _private_copy(step: Any) -> Any:
         twin.copy = True
     if not isinstance(getattr(twin, "random_state", 0), int):
         twin.random_state = 0
-    twin._sklearn_output_config = {"transform": "default"}
-    return twin
+    # `set_output` writes into a dict, which a shallow copy shares.
+    vars(twin).update({n: dict(value) for n, value in vars(twin).items() if type(value) is dict})
+    return twin.set_output(transform="default") if hasattr(twin, "set_output") else twin

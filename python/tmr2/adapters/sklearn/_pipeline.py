@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from sklearn import decomposition
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer, TfidfVectorizer
-from sklearn.model_selection._search import BaseSearchCV
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import Normalizer
 
@@ -26,7 +25,6 @@ SIGNED_MODELS = (
     decomposition.FastICA,
     decomposition.FactorAnalysis,
 )
-WRAPPERS = (Pipeline, BaseSearchCV)
 
 
 @dataclasses.dataclass
@@ -45,6 +43,15 @@ class Parts:
     @property
     def is_binary(self) -> bool:
         return self.vectorizer is not None and bool(self.vectorizer.binary)
+
+
+def is_wrapper(estimator: object) -> bool:
+    return isinstance(estimator, Pipeline) or _is_search(estimator)
+
+
+def _is_search(estimator: object) -> bool:
+    """The searches have no public base class."""
+    return hasattr(estimator, "estimator") and hasattr(estimator, "refit")
 
 
 def take_apart(estimator: Any) -> Parts:
@@ -80,7 +87,7 @@ _VECTORIZER_TRANSFORMS = (CountVectorizer.transform, TfidfVectorizer.transform)
 
 
 def _steps(estimator: Any) -> Iterator[Any]:
-    if isinstance(estimator, BaseSearchCV):
+    if _is_search(estimator):
         if not hasattr(estimator, "best_estimator_"):
             raise UnsupportedModelError("this search holds no model. Fit it, with refit=True.")
         yield from _steps(estimator.best_estimator_)

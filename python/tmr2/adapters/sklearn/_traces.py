@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
-from sklearn.decomposition._nmf import _beta_divergence
+from scipy import special
 
 from tmr2._base.run import Run
-from tmr2._data.arrays import Floats
+from tmr2._data.arrays import Csr, Floats
 from tmr2._data.chunk import Chunk
 from tmr2._data.shares import row_sums
 from tmr2._models.evidence import Evidence
@@ -19,12 +19,15 @@ from tmr2.adapters.sklearn._pipeline import Parts
 
 # Most corpora are cleared by their terms alone, so this many chunks wait before any is transformed.
 _WAITING = 4
+_BETAS = {"frobenius": 2, "kullback-leibler": 1, "itakura-saito": 0}
+_LEAST_PREDICTION = float(np.finfo(np.float32).eps)  # as in NMF's own loss
 
 
 def trace_of(model: Any, weigh: Transform) -> Trace | None:
     """Of NMF or LDA. A model that was put together from saved arrays has none."""
     if hasattr(model, "reconstruction_err_"):
-        return _Error(model, weigh)
+        beta = _BETAS.get(model.beta_loss, model.beta_loss)
+        return _Error(model, weigh, beta) if beta > 0 else None  # the others allow no zero count
     totals = _totals(model)
     return None if totals is None else TermTotals(totals, model.batch_size)
 
@@ -87,6 +90,7 @@ class _Error:
 
     model: Any
     weigh: Transform
+    beta: float
 
     def __call__(self, chunks: Iterable[Chunk], run: Run) -> Iterator[Chunk]:
         recorded = float(self.model.reconstruction_err_) ** 2 / 2
@@ -109,5 +113,22 @@ class _Error:
 
     def _of(self, chunk: Chunk, run: Run) -> float:
         seen = chunk.weighted
-        factors = (f.astype(np.float64) for f in (self.weigh(seen, run), self.model.components_))
-        return float(_beta_divergence(seen.counts, *factors, self.model.beta_loss))
+        weights = np.asarray(self.weigh(seen, run), np.float64)
+        return _divergence(seen.counts, weights, self.model.components_.astype(float), self.beta)
+
+
+def _divergence(counts: Csr, weights: Floats, components: Floats, beta: float) -> float:
+    """NMF's loss, the β-divergence of WH from the counts, without forming all of WH."""
+    values = counts.data
+    if beta == 2:
+        squares = ((weights.T @ weights) * (components @ components.T)).sum()
+        return float((values @ values + squares) / 2 - ((counts @ components.T) * weights).sum())
+    rows = np.repeat(np.arange(counts.shape[0]), np.diff(counts.indptr))
+    by_topic = (w[rows] * h[counts.indices] for w, h in zip(weights.T, components, strict=True))
+    predicted = np.maximum(sum(by_topic), _LEAST_PREDICTION)
+    if beta == 1:
+        mass = weights.sum(axis=0) @ components.sum(axis=1)
+        return float(special.xlogy(values, values / predicted).sum() + mass - values.sum())
+    powers = sum(((row @ components) ** beta).sum() for row in weights)
+    at_counts = (values**beta).sum() - beta * values @ predicted ** (beta - 1)
+    return float(at_counts + (beta - 1) * powers) / (beta * (beta - 1))

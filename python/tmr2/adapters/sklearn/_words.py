@@ -12,13 +12,13 @@ from tmr2._data.chunk import Text
 from tmr2._data.common import Words
 from tmr2._data.rows import Rows
 from tmr2._models.vectorizers import vocabulary_of
-from tmr2.adapters.sklearn._pipeline import WRAPPERS, take_apart
+from tmr2.adapters.sklearn._pipeline import is_wrapper, take_apart
 from tmr2.adapters.sklearn._terms import terms_of
 
 
 def all_words(estimator: object, texts: Sequence[Text], run: Run) -> Words | None:
     """As its vectorizer splits them, but with stop words, and without longer n-grams."""
-    if not isinstance(estimator, WRAPPERS) or (parts := take_apart(estimator)).vectorizer is None:
+    if not is_wrapper(estimator) or (parts := take_apart(estimator)).vectorizer is None:
         return None
     vectorizer, own = copy.copy(parts.vectorizer), list(parts.vectorizer.vocabulary_)
     if vectorizer.analyzer == "word":

@@ -9,6 +9,7 @@ import tomotopy as tp
 from numpy.typing import ArrayLike
 from scipy import special
 
+from tmr2._base.errors import lost_name
 from tmr2._base.notes import Notes
 from tmr2._data.arrays import Floats
 from tmr2._data.batch import DEFAULT_ALPHA
@@ -27,7 +28,10 @@ class Reading:
         self.changes = Notes()  # how this copy of the model differs from the user's
 
     def __getstate__(self) -> tuple[type, bytes, Floats | None, Notes]:
-        return type(self.model), self.model.saves(full=True), self.alpha, self.changes
+        # `saves` pickles the model's arguments, which a copy lacks and which may hold a lambda.
+        twin = self.model.copy()
+        twin.init_params = {}
+        return type(self.model), twin.saves(full=True), self.alpha, self.changes
 
     def __setstate__(self, state: tuple[Any, bytes, Floats | None, Notes]) -> None:
         cls, content, alpha, self.changes = state
@@ -130,7 +134,12 @@ class Nonparametric(Reading):
 class Hlda(Nonparametric):
     def shares(self, document: Any) -> Floats:
         # There is a share for each level. Documents have no public `path` in tomotopy 0.14.
-        placed = np.bincount(document._path, super().shares(document), minlength=self.n_topics)
+        try:
+            path = document._path
+        except (AttributeError, SystemError) as error:
+            remedy = 'Or pass documents="new" and inference="rust".'
+            raise lost_name("tomotopy", "_path", "for an HLDAModel's theta", remedy) from error
+        placed = np.bincount(path, super().shares(document), minlength=self.n_topics)
         return placed.astype(np.float64)
 
 

@@ -15,7 +15,7 @@ import numpy as np
 import tomotopy as tp
 
 from tmr2._base.arguments import require_memory
-from tmr2._base.errors import InputError
+from tmr2._base.errors import InputError, lost_name
 from tmr2._base.run import Run
 from tmr2._data.chunk import Chunk, PerDocument
 from tmr2._data.corpus import Corpus, CountMatrix
@@ -46,7 +46,8 @@ class TomotopyTerms(Terms):
         if not (isinstance(given, tp.utils.Corpus) and self._reading.fields):
             return corpus
         # Asking a Corpus's document for a field that it lacks raises SystemError.
-        fields = [entry[-1] for entry in given.__getstate__()["_docs"]]
+        entries = given.__getstate__().get("_docs")
+        fields = [None] * len(given) if entries is None else [entry[-1] for entry in entries]
         return dataclasses.replace(corpus, option=PerDocument("fields", fields))
 
     def count(self, corpus: Corpus, run: Run, first_row: int = 0) -> Iterator[Chunk]:
@@ -99,6 +100,9 @@ class Documents:
     def fields(self, chunk: Chunk) -> dict[int, dict[str, object]]:
         """For each row with words, its checked arguments of ``make_doc``."""
         given = chunk.option.of(chunk) if chunk.option else [{}] * len(chunk)
+        if None in given:
+            remedy = "Or pass them as fields=[{...}, ...]."
+            raise lost_name("tomotopy", "_docs", "to read the fields of a Corpus", remedy)
         found = {}
         for row in np.flatnonzero(chunk.has_words).tolist():
             found[row] = {
