@@ -10,6 +10,7 @@ import distributed
 import numpy as np
 import pytest
 import sparse as pydata
+import tomotopy
 from pytest import approx
 from scipy import sparse
 
@@ -210,3 +211,15 @@ def test_a_worker_lost_mid_run_changes_nothing(client, tmp_path):
     assert tmr2.score(FIT, corpus.map(die_once)) == expected
     assert marker.exists()
     client.wait_for_workers(2, timeout=60)
+
+
+@pytest.mark.parametrize("form", ["a copy", "made with a lambda"])
+def test_a_tomotopy_model_that_cannot_save_itself(form):
+    corpus = tomotopy.utils.Corpus()
+    for words in filter(None, lee.TOKENS):
+        corpus.add_doc(words)
+    model = tomotopy.LDAModel(k=4, seed=0, corpus=corpus, transform=lambda fields: fields)
+    model.train(20, workers=1)
+    model = model.copy() if form == "a copy" else model
+    found = tmr2.score(model, bag(lee.NEW_TOKENS, [30]))
+    assert found == approx(tmr2.score(model, lee.NEW_TOKENS), abs=1e-12)
