@@ -195,6 +195,7 @@ def with_topics(phi, fails_at=None):
 
 
 FLAT = np.full((1, 60), 1 / 60)
+MANY = tmr2.sample(np.tile(THETA, (5, 1)), PHI, 20, seed=0).toarray()
 
 
 @pytest.mark.filterwarnings("ignore:.*(MemoryError|no better than no topics)")
@@ -222,7 +223,7 @@ FLAT = np.full((1, 60), 1 / 60)
     ids=["the better failed", "the worse failed", "a twin failed", "no gain"],
 )
 def test_the_verdict_is_true_of_its_table(methods, said, tmp_path):
-    table = tmr2.cross_validate(methods, reference.random_arrays(n_documents=200)[0])
+    table = tmr2.cross_validate(methods, MANY)
     text, _ = report(FIT, tmp_path, comparison=table)
     assert f"compare? {said}" in text
     assert ("Gap to the best" in text) == (table["difference"].max() == 0)
@@ -240,7 +241,7 @@ def test_a_sweep_whose_best_number_failed_in_one_fold():
         return with_topics(PHI[:k] if k <= 5 else FLAT, 0 if k == 5 else None)(documents, seed)
 
     with pytest.warns(tmr2.ScoreWarning):
-        found = tmr2.sweep(train, reference.random_arrays(n_documents=200)[0], [2, 5, 9], folds=4)
+        found = tmr2.sweep(train, MANY, [2, 5, 9], folds=4)
     assert found.recommended == 5
     assert found.table["difference"].max() == 0
 
