@@ -217,4 +217,4 @@ def test_pipes(cli, r2):
 
 def test_help_warns_of_pickles():
     command = [sys.executable, "-m", "tmr2", "score", "--help"]
-    assert "runs code from the file" in subprocess.check_output(command, text=True)
+    assert "can name any code to run" in subprocess.check_output(command, text=True)

@@ -10,8 +10,8 @@ from tmr2._base.printable import printable
 from tmr2._cli.commands import Command, run_compare, run_report, run_score, run_simulate
 
 _TRUST = """\
-Loading a saved MODEL or --tfidf unpickles it, which runs code from the file.
-Load only files that you trust."""
+A saved MODEL or --tfidf is a pickle, which can name any code to run. It is opened only
+if it names nothing but the toolkits' classes and arrays, or with --trust."""
 _MODELS = f"""\
 Each MODEL is a saved model, a MALLET state file or a folder, as for `tmr2 score`.
 To choose between them, pass --predictive and a --corpus that none has seen.
@@ -92,6 +92,7 @@ def parser() -> _Parser:
             help="use the model's stored theta (training) or infer it (new)")  # fmt: skip
         add("--tfidf", metavar="F|false",
             help="the saved weighting of training, or false if there was none")  # fmt: skip
+        add("--trust", action="store_true", help="let a saved model run any code that it names")
         add("--drop-empty", action="store_true", help="leave out documents without a known word")
 
     add = command("simulate", "Draw a corpus from LDA, with its true theta and phi.", run_simulate)

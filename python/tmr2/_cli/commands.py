@@ -103,7 +103,8 @@ def _as_records(table: "DataFrame", key: str) -> list[dict[Any, object]]:
 def _keywords(options: argparse.Namespace, models: list[object]) -> dict[str, Any]:
     keywords = {name: getattr(options, name) for name in ("threads", "drop_empty", "documents")}
     if (tfidf := options.tfidf) is not None:
-        keywords["tfidf"] = False if tfidf.lower() == "false" else load_model(Path(tfidf))
+        is_saved = tfidf.lower() != "false"
+        keywords["tfidf"] = is_saved and load_model(Path(tfidf), options.trust)
         if not any("tfidf" in accepted_options(model, keywords) for model in models):
             options.usage_error("--tfidf F is for a bare model of gensim or scikit-learn")
     return keywords

@@ -85,7 +85,7 @@ class Inputs:
             return io.read_mallet_state(path, encoding=self._options.encoding)
         if is_r_model(path):
             return io.read_r_model(path, encoding=self._options.encoding)
-        return load_model(path)
+        return load_model(path, self._options.trust)
 
     def _fit(self, paths: list[Any], **settings: Any) -> object:
         options = self._options

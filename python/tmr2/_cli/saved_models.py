@@ -1,14 +1,17 @@
 """Loads the saved models and corpus files that the command line is given."""
 
+import contextlib
 import pickle
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from tmr2._base.errors import InputError
 from tmr2._base.extras import extra
+from tmr2._cli.unpickling import only_known_names
 from tmr2._data.axis import Axis, named
-from tmr2._models.registry import adapt
+from tmr2._models.registry import TOOLKITS, adapt
 from tmr2.io._documents import composed_like, holds_documents, read_column, read_lines
 from tmr2.io._file import File
 from tmr2.io._formats import detect_format, load
@@ -32,33 +35,46 @@ def _head(path: Path) -> bytes:
         return stream.read(200)
 
 
-def load_model(path: Path) -> object:
-    """Runs code from the file, as any pickle may; tomotopy's files hold one too."""
-    with path.open("rb") as stream:
+def load_model(path: Path, is_trusted: bool) -> object:
+    """A trusted file may run any code, as a pickle can. tomotopy's files hold one too."""
+    with path.open("rb") as source, unpacked(source, path) as stream:
         head = stream.read(16)
+        while stream is not source and stream.read(1 << 24):
+            pass  # to its checksum, before which an unpickler stops
+    load: Callable[[Path], object] = _load_pickle
     if b"TPTK" in head:
-        from tmr2.adapters.tomotopy._saved import load as load_tomotopy
+        from tmr2.adapters.tomotopy._saved import load
+    with contextlib.nullcontext() if is_trusted else only_known_names(path):
+        try:
+            return load(path)
+        except (InputError, MemoryError):
+            raise
+        except ModuleNotFoundError as error:
+            raise _missing(path, error) from error
+        except Exception as error:  # unpickling can raise anything
+            raise InputError(
+                f"{path}: is not a saved gensim, tomotopy, scikit-learn or R model, nor a MALLET "
+                f"state, or it is damaged ({type(error).__name__}: {error})."
+            ) from error
 
-        return load_tomotopy(path)
-    try:
-        model = _unpickled(path)
-        if _lacks_parts(model):
-            # They lie in files beside the pickle. The adapter reports missing ones.
-            model = type(model).load(str(path))
-    except ModuleNotFoundError as error:
-        package = (error.name or "").partition(".")[0]
-        if package in ("gensim", "sklearn", "lda", "bertopic"):
-            with extra(package):
-                raise
-        raise
-    except MemoryError:
-        raise
-    except Exception as error:  # unpickling can raise anything
-        raise InputError(
-            f"{path}: is not a saved gensim, tomotopy, scikit-learn or R model, nor a MALLET "
-            f"state, or it is damaged ({type(error).__name__}: {error})."
-        ) from error
-    return model
+
+def _load_pickle(path: Path) -> object:
+    model = _unpickled(path)
+    # They lie in files beside the pickle. The adapter reports missing ones.
+    return type(model).load(str(path)) if _lacks_parts(model) else model
+
+
+def _missing(path: Path, error: ModuleNotFoundError) -> Exception:
+    module = error.name or ""
+    if module in TOOLKITS:
+        with extra(module):
+            raise error
+    if module.startswith("gensim.models.wrappers"):
+        return InputError(
+            f"{path}: is a model of {module}, which gensim 4 has dropped. For LdaMallet, score the "
+            "state file that MALLET wrote for it, whose name ends in state.mallet.gz."
+        )
+    return InputError(f"{path}: needs the module {module}, which is not installed.")
 
 
 def _unpickled(path: Path) -> Any:

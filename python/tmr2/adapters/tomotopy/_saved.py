@@ -23,6 +23,8 @@ _TAGS = {
 }
 # The name of a field, and the first bytes of its value.
 _FIELD = re.compile(rb"TPTK.{20}(\w+)\0(?=(.{0,8}))", re.DOTALL)
+# The trial opens no pickle, since only the real load is watched for what that names.
+_TRIAL = "import pickle, sys, tomotopy; pickle.loads = len; tomotopy."
 
 
 def load(path: Path) -> object:
@@ -42,7 +44,7 @@ def _ends_properly(content: bytes) -> bool:
 
 def _loads_elsewhere(name: str, path: Path, n_bytes: int) -> bool:
     """A damaged file ends the process or hangs it, so another one tries first."""
-    trial = f"import sys, tomotopy; tomotopy.{name}.load(sys.argv[1])"
+    trial = f"{_TRIAL}{name}.load(sys.argv[1])"
     command = [sys.executable, "-P", "-c", trial, str(path)]
     try:
         subprocess.run(command, capture_output=True, check=True, timeout=20 + n_bytes / 1e6)

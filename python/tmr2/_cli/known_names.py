@@ -1,0 +1,110 @@
+"""All that a saved model may name, unless the user trusts it.
+
+Each is a model, a part of one or a container. Nothing here may evaluate text, look up an attribute
+by its name or read a path, which rules out ``getattr`` and gensim's ``MmCorpus``.
+"""
+
+_BUILT_IN = "object set frozenset list dict tuple int float complex bool str bytearray slice"
+_SPARSE = {
+    f"scipy.sparse.{prefix}{form}": f"{form}_matrix {form}_array"
+    for form in ("csr", "csc", "coo", "dia")
+    for prefix in ("_", "")
+}
+
+# By module. Some have a second name in Python 2, or in an older release.
+_NAMES = {
+    # Python
+    "builtins": f"{_BUILT_IN} range",
+    "__builtin__": f"{_BUILT_IN} xrange long unicode",
+    "copyreg": "_reconstructor",
+    "copy_reg": "_reconstructor",
+    "_codecs": "encode",
+    "collections": "Counter defaultdict OrderedDict",
+    "datetime": "date datetime timedelta timezone",
+    "functools": "partial",
+    "re": "_compile",
+    "zlib": "adler32",
+    # Arrays
+    "numpy": "ndarray dtype bool bool_ int32 int64 float16 float32 float64",
+    "numpy._core.multiarray": "_reconstruct scalar",
+    "numpy.core.multiarray": "_reconstruct scalar",
+    "numpy._core.numeric": "_frombuffer",
+    "numpy.core.numeric": "_frombuffer",
+    "numpy.ma": "MaskedArray",
+    "numpy.ma.core": "MaskedArray _mareconstruct",
+    "numpy.random": "__RandomState_ctor",
+    "numpy.random._mt19937": "MT19937",
+    "numpy.random._pcg64": "PCG64",
+    "numpy.random._pickle": "__bit_generator_ctor __generator_ctor __randomstate_ctor",
+    "numpy.random.bit_generator": "SeedSequence __pyx_unpickle_SeedSequence",
+    **_SPARSE,
+    "joblib.numpy_pickle": "NumpyArrayWrapper",
+    "pandas._libs.tslibs.timestamps": "_unpickle_timestamp",
+    # gensim
+    "gensim.corpora.dictionary": "Dictionary",
+    "gensim.corpora.hashdictionary": "HashDictionary",
+    "gensim.interfaces": "TransformedCorpus",
+    "gensim.matutils": "Dense2Corpus Sparse2Corpus unitvec",
+    "gensim.models.atmodel": "AuthorTopicModel AuthorTopicState",
+    "gensim.models.callbacks": "CoherenceMetric ConvergenceMetric DiffMetric PerplexityMetric",
+    "gensim.models.ensemblelda": "CBDBSCAN Cluster EnsembleLda Topic mass_masking rank_masking",
+    "gensim.models.hdpmodel": "HdpModel",
+    "gensim.models.ldamodel": "LdaModel LdaState",
+    "gensim.models.ldamulticore": "LdaMulticore",
+    "gensim.models.ldaseqmodel": "LdaSeqModel sslm",
+    "gensim.models.logentropy_model": "LogEntropyModel",
+    "gensim.models.lsimodel": "LsiModel Projection",
+    "gensim.models.nmf": "Nmf",
+    "gensim.models.tfidfmodel": (
+        "TfidfModel df2idf smartirs_normalize smartirs_wglobal smartirs_wlocal"
+    ),
+    "gensim.models.wrappers.ldamallet": "LdaMallet",  # only to say that gensim 4 has dropped it
+    "gensim.utils": "FakeDict identity",
+    # scikit-learn
+    "sklearn.cluster._agglomerative": "AgglomerativeClustering",
+    "sklearn.cluster._hdbscan.hdbscan": "HDBSCAN",
+    "sklearn.cluster._kmeans": "KMeans MiniBatchKMeans",
+    "sklearn.decomposition._incremental_pca": "IncrementalPCA",
+    "sklearn.decomposition._lda": "LatentDirichletAllocation",
+    "sklearn.decomposition._nmf": "MiniBatchNMF NMF",
+    "sklearn.decomposition._pca": "PCA",
+    "sklearn.decomposition._truncated_svd": "TruncatedSVD",
+    "sklearn.feature_extraction.text": "CountVectorizer TfidfTransformer TfidfVectorizer",
+    "sklearn.linear_model._logistic": "LogisticRegression",
+    "sklearn.metrics._dist_metrics": "EuclideanDistance EuclideanDistance64 newObj",
+    "sklearn.metrics._scorer": "_PassthroughScorer",
+    "sklearn.model_selection._search": "GridSearchCV RandomizedSearchCV",
+    "sklearn.model_selection._search_successive_halving": (
+        "HalvingGridSearchCV HalvingRandomSearchCV"
+    ),
+    "sklearn.model_selection._split": "GroupKFold KFold ShuffleSplit StratifiedKFold",
+    "sklearn.neighbors._kd_tree": "KDTree newObj",
+    "sklearn.pipeline": "Pipeline",
+    "sklearn.preprocessing._data": "Normalizer",
+    "sklearn.preprocessing._function_transformer": "FunctionTransformer",
+    # BERTopic, without the compiled code of UMAP and of an embedding model
+    "bertopic._bertopic": "BERTopic TopicMapper",
+    "bertopic.backend._base": "BaseEmbedder",
+    "bertopic.cluster._base": "BaseCluster",
+    "bertopic.dimensionality._base": "BaseDimensionalityReduction",
+    "bertopic.vectorizers._ctfidf": "ClassTfidfTransformer",
+    "bertopic.vectorizers._online_cv": "OnlineCountVectorizer",
+    "hdbscan.dist_metrics": "EuclideanDistance newObj",
+    "hdbscan.hdbscan_": "HDBSCAN",
+    "hdbscan.prediction": "PredictionData",
+    "joblib.memory": "Memory",
+    # The other toolkits
+    "lda.lda": "LDA",
+    "tomotopy": "TermWeight",
+    "tomotopy.utils": "Corpus Corpus._VocabDict SimpleTokenizer",
+    "topica.anchor": "AnchorLDA",
+    # Our own
+    "tmr2": "Fit Score heldout_score predictive_score score",
+    "tmr2._heldout": "heldout_score",
+    "tmr2.adapters.gensim": "R2Callback",
+    "tmr2.adapters.sklearn": "heldout_scorer predictive_scorer",
+    "tmr2.io": "RModel",
+}
+KNOWN_NAMES = frozenset(
+    (module, name) for module, names in _NAMES.items() for name in names.split()
+)
