@@ -13,13 +13,12 @@ from tmr2._base.arguments import one_of, random_seed
 from tmr2._base.errors import InputError
 from tmr2._base.notes import Notes
 from tmr2._base.run import Documents, Run
-from tmr2._base.tables import is_table
 from tmr2._data.batch import Batch
 from tmr2._data.corpus import Texts, listed
 from tmr2._data.fit import Fit
-from tmr2._data.foreign import is_series
 from tmr2._data.gather import gather_all, rows_of, tidied, topics_of, without_empty
 from tmr2._data.held import Held
+from tmr2._data.per_document import n_numbered
 from tmr2._data.shares import normalize_rows, scale_rows
 from tmr2._metrics.explained import explain
 from tmr2._metrics.likelihood import LogLikelihood
@@ -63,8 +62,7 @@ def diagnose(
     texts = None
     if not is_switch or c_v:
         texts = _token_lists(corpus if is_switch else c_v, source, found, run.part())
-    has_index = is_series(corpus) or is_table(corpus)
-    result = tabulate(found, describe(model, options), texts, has_index, run)
+    result = tabulate(found, describe(model, options), texts, n_numbered(corpus) > 0, run)
     run.notes.emit()
     return result
 

@@ -4,7 +4,6 @@ import math
 import os
 import reprlib
 from collections.abc import Hashable, Mapping
-from functools import partial
 from types import MappingProxyType
 from typing import TYPE_CHECKING
 
@@ -18,9 +17,10 @@ from tmr2._base.files import replace_file
 from tmr2._base.notes import Notes
 from tmr2._base.stored import Versioned
 from tmr2._data.arrays import Matrix
+from tmr2._data.axis import Axis
 from tmr2._data.foreign import is_missing
-from tmr2._data.per_document import Documents, Paired
-from tmr2._metrics.groups import association, group_table
+from tmr2._data.per_document import Documents, keys_of
+from tmr2._metrics.groups import group_table
 from tmr2._metrics.likelihood import Likelihood
 from tmr2._metrics.score import Score
 from tmr2._report import notebook
@@ -66,13 +66,14 @@ class Diagnostics(Versioned):
     _topic_tokens: Matrix
     _topic_ids: tuple[Hashable, ...]
     _has_index: bool = True
+    _is_numbered: bool = False  # by pandas, even if a column of ids labels the documents
     _typical_rows: Mapping[Hashable, int] = MappingProxyType({})  # labels may repeat
 
     def by(self, groups: object) -> "DataFrame":
         """The fit of each group of documents, such as a source or a month.
 
-        ``groups`` has a label for each document. A Series is aligned by its index, and anything
-        else by position. Documents whose label is missing form a group too.
+        ``groups`` has a label for each document. It is paired by index if both it and the corpus
+        have one, and otherwise by position. Documents whose label is missing form a group too.
 
         The columns are ``n_documents`` and ``n_tokens``; ``r2``, about the mean of the whole
         corpus; ``gain``, with its 95% interval from ``gain_low`` to ``gain_high``;
@@ -83,9 +84,9 @@ class Diagnostics(Versioned):
                 "an earlier tmr2 stored these diagnostics, without what groups need. Run diagnose "
                 "again."
             )
-        notes, evidence = Notes(), partial(association, self._topic_tokens)
-        paired = self._documents().pair(groups, "groups", evidence, notes)
-        table = group_table(self._given, self._topic_tokens, self._topic_ids, paired)
+        notes = Notes()
+        paired = self._documents().pair(groups, "groups", notes)
+        table = group_table(self._given, self._topic_tokens, self._topic_ids, paired, notes)
         if (table["n_documents"] <= 1).all() and len(table) > 2:
             notes.warn("No group has two documents, so none has an interval. Are the labels ids?")
         table.attrs.update(kind=self.score.kind, notes=tuple(notes))
@@ -147,25 +148,22 @@ class Diagnostics(Versioned):
     def _repr_html_(self) -> str:
         return notebook.diagnostics(self.score, self.topics, self.documents)
 
+    @property
+    def _all_documents(self) -> "DataFrame":
+        return self.documents if self._given is None else self._given
+
     def _documents(self) -> Documents:
-        if self._given is None:
-            return Documents(self.documents.index, np.ones(len(self.documents), bool), True)
-        return Documents(self._given.index, self._given["is_scored"].to_numpy(), self._has_index)
+        table = self._all_documents
+        labels, size = Axis.of(table.index), len(table)
+        keys = keys_of(labels, size if self._is_numbered or not labels else 0)
+        is_scored = np.asarray(table.get("is_scored", np.ones(size, bool)))
+        return Documents(keys if self._has_index else (), is_scored)
 
     def _excerpts(self, texts: object) -> Excerpts:
-        lengths = (self.documents if self._given is None else self._given)["length"].to_numpy()
-
-        def evidence(paired: Paired) -> float:
-            sizes = [len(text) if isinstance(text, str | list) else 0 for text in paired.values]
-            with np.errstate(all="ignore"):
-                correlation = np.corrcoef(np.log1p(sizes), np.log1p(lengths[paired.rows]))[0, 1]
-            return float(correlation) * math.sqrt(len(sizes) / 2)
-
-        documents, notes = self._documents(), Notes()
-        rows, values = documents.pair(texts, "texts", evidence, notes)
+        documents = self._documents()
+        rows, values = documents.pair(texts, "texts", Notes())
         for text in values:
             if isinstance(text, bytes) or not (np.iterable(text) or is_missing(text)):
                 raise InputError(f"texts must be strings or token lists, not {reprlib.repr(text)}.")
-        notes.emit()
-        scored = values.set_axis(documents.index[rows])[documents.is_scored[rows]]
+        scored = values.set_axis(self._all_documents.index[rows])[documents.is_scored[rows]]
         return Excerpts(scored, self._typical_rows)

@@ -51,9 +51,9 @@ class _Labels(NamedTuple):
 
 
 def tabulate(
-    found: Findings, model: Description, texts: list[list[str]] | None, has_index: bool, run: Run
+    found: Findings, model: Description, texts: list[list[str]] | None, is_numbered: bool, run: Run
 ) -> Diagnostics:
-    """``texts`` are those for c_v, and ``has_index`` tells of a corpus from pandas."""
+    """``texts`` are those for c_v, and ``is_numbered`` tells that pandas numbered the corpus."""
     fit, score = found.fit, found.residuals.score
     labels = _Labels(
         _index(Axis(fit._topic_labels or ()), score.n_topics, "topic"),
@@ -85,7 +85,8 @@ def tabulate(
         _typical_rows={
             k: int(rows[0]) for k, rows in zip(ids, usage.typical, strict=True) if len(rows)
         },
-        _has_index=has_index or named(found.whole._documents) is not None,
+        _has_index=is_numbered or named(found.whole._documents) is not None,
+        _is_numbered=is_numbered,
         _provenance=Provenance(
             model=model,
             version=core.__version__,

@@ -8,8 +8,11 @@ from tmr2._base.arguments import random_seed, real_number, require_memory, whole
 from tmr2._base.errors import InputError
 from tmr2._base.run import Run
 from tmr2._data.arrays import Csr, Floats, as_matrix, as_numbers
+from tmr2._data.axis import named
 from tmr2._data.fit import Fit, as_prior
+from tmr2._data.foreign import is_series
 from tmr2._data.pairing import Side, order_of
+from tmr2._data.per_document import PerDocument, keys_of, n_numbered
 from tmr2._data.rows import csr_of
 from tmr2._data.table import as_table
 
@@ -84,6 +87,9 @@ def sample(
     rows = Side("the rows of phi", by_topic.rows, by_topic.is_array)
     columns = Side("the columns of theta", by_document.columns, by_document.is_array)
     shares = shares[:, order_of(rows, columns, run.notes, are_topics=True)]
+    if is_series(lengths):
+        keys = keys_of(named(by_document.rows), n_numbered(theta))
+        lengths = PerDocument.listed("lengths", lengths).paired_with(keys, run.notes).values
     run.notes.emit()
     lengths = _as_lengths(lengths, n_documents, "lengths")
     _require_room(n_documents, n_topics, n_terms, float(np.minimum(lengths, n_terms).sum()))

@@ -167,7 +167,7 @@ def sweep(
             models[k] = each if folds else each[0]
 
     gaps = differences(predictive)
-    # A number that failed in one fold may be the best on the others, and the rule is about the best.
+    # A number that failed in one fold may still be the best, which the rule is about.
     if ahead := [k for k in gaps if gaps[k].value > 0]:
         gaps = differences_from(predictive[max(ahead, key=lambda k: gaps[k].value)], predictive)
     table = _table(rows, gaps)

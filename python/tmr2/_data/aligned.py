@@ -25,7 +25,7 @@ from tmr2._data.labels import Labels, as_labels
 from tmr2._data.left_out import NOTHING, LeftOut
 from tmr2._data.pairing import BY_POSITION, Pairing, Side, pair
 from tmr2._data.rows import Rows
-from tmr2._data.table import Table, as_table, without_ids
+from tmr2._data.table import Table, as_table, in_case_of_terms, without_ids
 from tmr2._data.terms import Terms
 
 # From Θ and Φ as they were given to shares.
@@ -70,13 +70,8 @@ def align(
         left_out = LeftOut(unknown=float(unknown.by_document.sum()), details=(unknown,))
         matrix, terms = move_columns(matrix, targets, len(phi_terms)), phi_terms
 
-    def sides(
-        *both: tuple[str, Axis | Labels | None, Table[Any]], are_topics: bool = False
-    ) -> Pairing:
-        first, second = (
-            Side(f"the {part}", Axis(axis) if isinstance(axis, tuple) else axis, table.is_array)
-            for part, axis, table in both
-        )
+    def sides(*both: tuple[str, Axis | None, Table[Any]], are_topics: bool = False) -> Pairing:
+        first, second = (Side(f"the {part}", axis, table.is_array) for part, axis, table in both)
         return pair(first, second, notes, are_topics)
 
     def arranged(documents: Order, topics: Order, columns: Order) -> tuple[Matrix, Matrix]:
@@ -90,7 +85,10 @@ def align(
             ("columns of theta", theta.columns, theta),
             are_topics=True,
         ),
-        sides(("columns of counts", terms, counts), ("columns of phi", phi_terms, phi)),
+        sides(
+            ("columns of counts", _axis(terms, counts), counts),
+            ("columns of phi", _axis(phi_terms, phi), phi),
+        ),
     ]
     documents, topics, columns = settled(pairings, matrix, arranged, notes)
     if phi_terms and not terms:
@@ -110,9 +108,13 @@ def _tables(
 ) -> tuple[Table[Csr], Table[Matrix], Table[Matrix], LeftOut]:
     """With ids taken from among their values, and documents counted if they are not yet."""
     shares, topics = as_table(theta, "theta", as_weights), as_table(phi, "phi", as_weights)
-    topics = without_ids(topics, "phi", notes, width=None)
+    topics = without_ids(
+        in_case_of_terms(topics, vocabulary, "phi", notes), "phi", notes, width=None
+    )
     n_topics, n_terms = topics.values.shape
-    words, left_out = counted(counts, n_terms, vocabulary or _texts(named(topics.columns)))
+    terms = vocabulary or _texts(named(topics.columns))
+    words, left_out = counted(counts, n_terms, terms, named(shares.rows))
+    words = in_case_of_terms(words, terms, "counts", notes)
 
     rows, columns = named(topics.rows), _texts(named(words.columns)) or vocabulary
     shares = without_ids(
@@ -138,12 +140,14 @@ def _terms(
     return terms_in(counts.columns, phi_terms) or vocabulary, phi_terms
 
 
-def counted(given: Any, n_terms: int, vocabulary: Labels | None) -> tuple[Table[Csr], LeftOut]:
+def counted(
+    given: Any, n_terms: int, vocabulary: Labels | None, known_ids: Axis | None = None
+) -> tuple[Table[Csr], LeftOut]:
     """Bags of words and token lists are counted first."""
     is_listed = hasattr(given, "__iter__") and not isinstance(given, str | bytes | dict | set)
     if not is_listed and not is_matrix(given):
         return as_table(given, "counts", as_counts), NOTHING
-    corpus = parse(given, "counts")
+    corpus = parse(given, "counts", known_ids)
     if isinstance(corpus.form, CountMatrix):
         return corpus.form.table, NOTHING
     chunks = list(
@@ -181,6 +185,11 @@ def settled(
             way = "position" if order is BY_POSITION else "number"
             notes.add(f"{doubt}. They were paired by {way}, which fits the counts better.")
     return best
+
+
+def _axis(terms: Labels | None, table: Table[Any]) -> Axis | None:
+    is_ordered = table.columns is None or table.columns.is_ordered
+    return Axis(terms, is_ordered=is_ordered) if terms else None
 
 
 def _texts(axis: Axis | None) -> Labels | None:

@@ -1,6 +1,7 @@
 """The labels along one side of a table."""
 
 import dataclasses
+import datetime
 import itertools
 import re
 from collections.abc import Hashable, Iterable
@@ -25,6 +26,7 @@ class Axis:
 
     values: tuple[Any, ...]
     level_names: tuple[Hashable, ...] = (None,)
+    is_ordered: bool = True  # unlike the terms of a long table of counts
 
     @classmethod
     def of(cls, index: "Index") -> Self | None:
@@ -72,6 +74,10 @@ class Axis:
         is_flat = len(self.level_names) == 1
         return _texts(self.values) if is_flat else as_labels(map(_texts, self.values))
 
+    @cached_property
+    def is_distinct(self) -> bool:
+        return len(set(self.texts)) == len(self)
+
     @property
     def is_default(self) -> bool:
         """Whether these are only 0, 1, 2, ..."""
@@ -108,8 +114,14 @@ class Axis:
 
 
 def _texts(values: tuple[Any, ...]) -> Labels:
-    """One missing id makes floats of all the others, so 7.0 is 7."""
-    return as_labels(int(v) if isinstance(v, float) and v.is_integer() else v for v in values)
+    return as_labels(map(_plainest, values))
+
+
+def _plainest(value: object) -> object:
+    """One missing id makes floats of all the others, so 7.0 is 7. A date is its midnight."""
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
+    return str(value).removesuffix(" 00:00:00") if isinstance(value, datetime.datetime) else value
 
 
 def named(axis: Axis | None) -> Axis | None:

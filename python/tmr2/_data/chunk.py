@@ -2,48 +2,20 @@
 
 import dataclasses
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from tmr2._base.errors import InputError
 from tmr2._data.arrays import Csr
 from tmr2._data.axis import Axis
 from tmr2._data.left_out import NOTHING, LeftOut
+from tmr2._data.per_document import PerDocument
 from tmr2._data.rows import RowIds, Rows, ids_from
 from tmr2._data.weighting import Weighting
 
 Text: TypeAlias = str | bytes | list[str]
-
-
-@dataclasses.dataclass(frozen=True)
-class PerDocument:
-    """An option with one of the user's values for each document of the corpus."""
-
-    name: str
-    values: Sequence[object] | NDArray[np.number]
-    index: Axis | None = None  # of a Series
-
-    def of(self, chunk: "Chunk") -> Any:
-        """The values for a chunk of consecutive documents."""
-        start, stop = chunk.ids[0], chunk.ids[-1] + 1
-        if stop > len(self.values):
-            self.require_length(stop)
-        if self.index and chunk.labels and self.index[start:stop].texts != chunk.labels.texts:
-            raise InputError(
-                f"the index of {self.name} is not that of the corpus. Put both in one order, or "
-                f"pass {self.name}.to_numpy() to pair them by position."
-            )
-        return self.values[start:stop]
-
-    def require_length(self, n_documents: int) -> None:
-        if len(self.values) != n_documents:
-            amount = "more" if n_documents > len(self.values) else f"{n_documents:,}"
-            raise InputError(
-                f"{self.name} covers {len(self.values):,} documents, but the corpus has {amount}."
-            )
 
 
 @dataclasses.dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import reprlib
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -10,51 +10,55 @@ from tmr2._base import core
 from tmr2._base.errors import InputError, no_documents
 from tmr2._base.notes import Notes
 from tmr2._base.run import Run
-from tmr2._data.aligned import Aligned, counted, settled
-from tmr2._data.arrays import Csr, Matrix, as_counts, as_weights
-from tmr2._data.axis import Axis, Order, named
+from tmr2._data.aligned import Aligned, counted
+from tmr2._data.arrays import Csr, as_counts, as_weights
+from tmr2._data.axis import Axis, named
 from tmr2._data.columns import terms_in
-from tmr2._data.corpus import Bags, Texts, index_of, is_matrix, listed, peek
-from tmr2._data.foreign import as_frame, is_frame, is_missing, plain
+from tmr2._data.corpus import Bags, Texts, is_matrix, listed, only_column, peek
+from tmr2._data.foreign import as_frame, is_frame, is_missing, is_series, plain
+from tmr2._data.ids import TOO_DISTINCT, index_of, split_ids
 from tmr2._data.labels import Labels, require_distinct
 from tmr2._data.left_out import LeftOut
-from tmr2._data.pairing import Side, pair
-from tmr2._data.per_document import as_series
+from tmr2._data.per_document import Keys, PerDocument, keys_of, n_numbered
 from tmr2._data.pooling import one_hot, pool, shares_of
 from tmr2._data.rows import Rows
 from tmr2._data.shares import normalize_rows, row_sums
-from tmr2._data.table import Table, as_table, without_ids
+from tmr2._data.table import Table, as_table, text_columns, without_ids
 
-# Among fewer documents, a term's counts can look like a column of ids by chance.
-_FEWEST_FOR_IDS = 20
+if TYPE_CHECKING:
+    from pandas import Series
 
 
 def pooled(counts: Any, labels: Any, vocabulary: Labels | None, notes: Notes) -> Aligned:
-    words, terms, left_out = _words(counts, vocabulary, notes)
-    matrix, members = Rows.of(words.values).tidy(Run.of()), _members(labels, notes)
+    own_ids = index_of(labels)
+    words, terms, left_out = _words(
+        only_column(counts, "counts", own_ids), vocabulary, own_ids, notes
+    )
+    matrix, keys = (
+        Rows.of(words.values).tidy(Run.of()),
+        keys_of(named(words.rows), n_numbered(counts)),
+    )
     if not matrix.shape[0]:
         raise no_documents()
-    if members.values.shape[0] != matrix.shape[0]:
+    given, clusters = _members(labels, keys, notes)
+    members = given.paired_with(keys, notes).values
+    if members.shape[0] != matrix.shape[0]:
         raise InputError(
-            f"labels covers {members.values.shape[0]:,} documents, but counts has "
-            f"{matrix.shape[0]:,}. Give each document a label, or a row of memberships."
+            f"labels covers {members.shape[0]:,} documents, but counts has {matrix.shape[0]:,}. "
+            "Give each document a label, or a row of memberships."
         )
-
-    def arranged(documents: Order) -> tuple[Matrix, Matrix]:
-        phi = pool(members.values[documents], matrix)
-        return as_weights(shares_of(members.values[documents], phi), "theta"), as_weights(
-            phi, "phi"
-        )
-
-    of_counts = Side("the rows of counts", words.rows, words.is_array)
-    of_labels = Side("the rows of labels", members.rows, members.is_array)
-    (order,) = settled([pair(of_counts, of_labels, notes)], matrix, arranged, notes)
-    documents = named(words.rows) or named(members.rows and members.rows[order])
-    return Aligned(matrix, *arranged(order), documents, named(members.columns), terms, left_out)
+    if is_series(members):
+        members, clusters = _by_label(members)
+    phi = pool(members, matrix)
+    theta = as_weights(shares_of(members, phi), "theta")
+    documents = named(words.rows) if keys else named(next(iter(given.keys), None))
+    return Aligned(
+        matrix, theta, as_weights(phi, "phi"), documents, named(clusters), terms, left_out
+    )
 
 
 def _words(
-    counts: Any, vocabulary: Labels | None, notes: Notes
+    counts: Any, vocabulary: Labels | None, known_ids: Axis | None, notes: Notes
 ) -> tuple[Table[Csr], Labels | None, LeftOut]:
     n_terms, index = len(vocabulary or ()), None
     if not (vocabulary or is_matrix(counts)):
@@ -62,9 +66,9 @@ def _words(
         n_terms, vocabulary = _terms_used(counts)
     words, left_out = counted(counts, n_terms, vocabulary)
     words = words._replace(rows=words.rows or index)
-    if vocabulary or words.values.shape[0] >= _FEWEST_FOR_IDS:
+    if vocabulary or words.values.shape[0] >= TOO_DISTINCT:
         width = n_terms or words.values.shape[1] - 1
-        words = without_ids(words, "counts", notes, width=width, columns=vocabulary)
+        words = without_ids(words, "counts", notes, width=width, columns=vocabulary, rows=known_ids)
     terms = terms_in(words.columns, vocabulary) or vocabulary
     if terms:
         require_distinct(terms, "the columns of counts")
@@ -92,17 +96,26 @@ def _terms_used(documents: list[Any]) -> tuple[int, Labels | None]:
             return 0, None
 
 
-def _members(labels: Any, notes: Notes) -> Table[Csr]:
-    """Documents × clusters, with rows that sum to one."""
-    labels = as_frame(labels) if is_frame(labels) else plain(labels, "labels")
-    shape = getattr(labels, "shape", ())
-    if shape[1:] == (1,) and is_frame(labels):
-        labels = labels.iloc[:, 0]
+def _members(labels: Any, documents: Keys, notes: Notes) -> tuple[PerDocument, Axis | None]:
+    """A Series of labels. Or documents × clusters, with the names of the clusters."""
+    labels = plain(labels, "labels")
+    shape, ids, given = getattr(labels, "shape", ()), None, labels
+    if is_frame(labels):
+        ids, labels = split_ids(as_frame(labels), next(iter(documents), None))
+        texts = text_columns(labels) if labels.shape[1] > 1 else []
+        if len(rest := np.delete(np.arange(labels.shape[1]), texts)) == 1:
+            ids = ids or Axis.of_levels(Axis(tuple(labels.iloc[:, at])) for at in texts)
+            return PerDocument.of_rows("labels", labels.iloc[:, rest[0]], ids, given), None
     elif shape[1:] == (1,) and isinstance(labels, np.ndarray):
-        labels = np.asarray(labels)[:, 0]
-    elif len(shape) == 2 or (isinstance(labels, list | tuple) and any(map(_is_row, labels[:1]))):
-        return _memberships(as_table(labels, "labels", as_counts), notes)
-    return _by_label(labels)
+        return PerDocument.listed("labels", np.asarray(labels)[:, 0]), None
+    elif len(shape) != 2 and not (
+        isinstance(labels, list | tuple) and any(map(_is_row, labels[:1]))
+    ):
+        return PerDocument.listed("labels", labels), None
+    table = _memberships(as_table(labels, "labels", as_counts), notes)
+    return PerDocument.of_rows(
+        "labels", table.values, ids or named(table.rows), given
+    ), table.columns
 
 
 def _is_row(value: object) -> bool:
@@ -111,19 +124,13 @@ def _is_row(value: object) -> bool:
     return has_shares or isinstance(value, list | np.ndarray)
 
 
-def _by_label(labels: Any) -> Table[Csr]:
+def _by_label(series: "Series[Any]") -> tuple[Csr, Axis]:
     import pandas as pd
 
-    series = as_series(labels, "labels")
     is_plain = isinstance(series.dtype, np.dtype) and series.dtype.kind in "iub"
     for row, label in enumerate(() if is_plain else series):
         is_fraction = isinstance(label, float | np.floating) and not float(label).is_integer()
-        if (
-            is_fraction
-            or is_missing(label)
-            or label is pd.NaT
-            or not pd.api.types.is_hashable(label)
-        ):
+        if is_fraction or is_missing(label) or not pd.api.types.is_hashable(label):
             raise InputError(
                 f"labels, row {row}: {reprlib.repr(label)} names no cluster. Give the documents "
                 "that have none the label -1."
@@ -131,8 +138,7 @@ def _by_label(labels: Any) -> Table[Csr]:
     codes, clusters = pd.factorize(series.infer_objects(), sort=True)
     if clusters.dtype.kind == "f":
         clusters = clusters.astype(np.int64)  # as numpy.loadtxt leaves them, -1.0 is not -1
-    members, index = one_hot(codes, np.arange(len(clusters))), index_of(labels)
-    return Table(members, index, Axis(tuple(clusters.tolist())), is_array=index is None)
+    return one_hot(codes, np.arange(len(clusters))), Axis(tuple(clusters.tolist()))
 
 
 def _memberships(table: Table[Csr], notes: Notes) -> Table[Csr]:
@@ -140,6 +146,13 @@ def _memberships(table: Table[Csr], notes: Notes) -> Table[Csr]:
     members = Rows.of(table.values, "labels").tidy(Run.of())
     if not members.nnz:
         raise InputError("labels gives no document a membership above zero.")
+    is_fraction = members.data % 1 != 0
+    above_one = set(members.indices[members.data > 1]).difference(members.indices[is_fraction])
+    if above_one and is_fraction.any() and members.data[is_fraction].max() < 1:
+        raise InputError(
+            "labels has a column of whole numbers beside shares, so it is no table of memberships. "
+            "If that column holds the clusters, pass it alone."
+        )
     if (abs(row_sums(members) - 1) > 0.01).any():
         notes.add(
             "The memberships of each document were scaled to sum to one. Larger ones must mean "

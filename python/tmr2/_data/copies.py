@@ -1,5 +1,6 @@
 """Finds copies and near-copies of documents, such as retweets, in about linear time."""
 
+import contextlib
 import itertools
 import numbers
 import string
@@ -10,10 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from tmr2._base.errors import InputError
 from tmr2._data import foreign
 from tmr2._data.arrays import Csr, as_counts
-from tmr2._data.corpus import is_matrix, shape_of
+from tmr2._data.corpus import as_collected, is_matrix, shape_of
 from tmr2._data.shares import row_sums
+from tmr2._data.table import Table
 
 Positions: TypeAlias = NDArray[np.intp]
 
@@ -78,6 +81,10 @@ def _are_alike(counts: Csr, pairs: Positions) -> NDArray[np.bool_]:
 
 def _counts_of(documents: Any) -> Csr:
     """No model is fitted yet, so terms are the user's own tokens, ids or words."""
+    with contextlib.suppress(InputError):  # rows with several fields are the user's function's own
+        documents = as_collected(documents, "corpus")
+    if isinstance(documents, Table):
+        documents = documents.values
     if foreign.is_frame(documents):
         frame = foreign.as_frame(documents)
         texts = frame.select_dtypes(exclude=["number", "bool"])

@@ -7,6 +7,7 @@ import itertools
 import numbers
 import os
 import reprlib
+import sys
 from collections.abc import Iterable, Iterator, Mapping, Set
 from typing import Any, NamedTuple, TypeAlias
 
@@ -18,9 +19,13 @@ from tmr2._base.errors import InputError
 from tmr2._data import foreign
 from tmr2._data.arrays import Csr, as_counts, as_matrix
 from tmr2._data.axis import Axis, named
-from tmr2._data.chunk import PerDocument
+from tmr2._data.ids import index_of, labelled, split_ids
+from tmr2._data.per_document import PerDocument
 from tmr2._data.table import Table, as_table
+from tmr2._data.vectors import is_spark_vector, matrix_of
 from tmr2._data.weighting import Weighting
+
+_MOST_COLUMNS_OF_IDS = 2
 
 
 class CountMatrix(NamedTuple):
@@ -59,9 +64,9 @@ class Corpus:
     weighting: Weighting | None = None  # what the model makes of these counts
 
 
-def parse(given: Any, name: str = "corpus") -> Corpus:
+def parse(given: Any, name: str = "corpus", known_ids: Axis | None = None) -> Corpus:
     """Reads no further than the first document that is not empty."""
-    given = _only_column(foreign.as_frame(given) if foreign.is_frame(given) else given, name)
+    given = only_column(as_collected(given, name), name, known_ids)
     if is_matrix(given):
         table = as_table(given, name, as_counts)
         return Corpus(CountMatrix(table), named(table.rows))
@@ -70,12 +75,6 @@ def parse(given: Any, name: str = "corpus") -> Corpus:
         rows = [dense_row(row) for row in stream.documents]
         return Corpus(CountMatrix(Table(as_counts(rows, name), is_array=True)))
     return Corpus(stream, index_of(given))
-
-
-def index_of(given: Any) -> Axis | None:
-    if not (foreign.is_frame(given) or foreign.is_series(given)):
-        return None
-    return named(Axis.of((given if foreign.is_series(given) else foreign.as_frame(given)).index))
 
 
 def is_matrix(given: object) -> bool:
@@ -111,7 +110,7 @@ def iterate(given: Any) -> Iterator[object]:
     if foreign.is_spark(given):
         raise InputError(
             "only score, predictive_score and likelihood take a Spark DataFrame. For the others, "
-            "pass its column of tokens from .toPandas(), of a sample if it is large."
+            "call .collect() on it, or on a sample if it is large."
         )
     collection: Iterable[object] = foreign.plain(given, "corpus")
     if not isinstance(given, str | bytes | os.PathLike | Mapping | Set):
@@ -155,21 +154,63 @@ def _copied(document: Any) -> object:
     return copy.copy(document) if isinstance(document, list | np.ndarray) else document
 
 
-def _only_column(given: Any, name: str) -> Any:
-    """The documents of a table that has a column of them, and nothing else."""
+def as_collected(given: Any, name: str) -> Any:
+    """What came from a Spark DataFrame: the documents of its rows, with vectors as a matrix."""
+    if "pyspark" in sys.modules and isinstance(given, Iterator):  # such as toLocalIterator()
+        head = list(itertools.islice(given, 1))
+        is_of_spark = any(map(foreign.is_spark_row, head)) or any(map(is_spark_vector, head))
+        given = [*head, *given] if is_of_spark else itertools.chain(head, given)
+    if foreign.is_spark_row(first_of(given)):
+        given = _documents_of_rows(given, name)
+    if not is_spark_vector(first_of(given)):
+        return given
+    return Table(matrix_of(given, name), index_of(given), is_array=True)
+
+
+def first_of(given: Any) -> Any:
+    """Of a list or Series, the first document that is not missing."""
+    is_listed = isinstance(given, list | tuple) or foreign.is_series(given)
+    return (
+        next((cell for cell in given if not foreign.is_missing(cell)), None) if is_listed else None
+    )
+
+
+def _documents_of_rows(rows: Any, name: str) -> list[object]:
+    """As of a DataFrame: beside tokens or counts, strings are taken to be something else."""
+    fields = first_of(rows).__fields__
+    cells = [
+        next((row[at] for row in rows if row[at] is not None), None) for at in range(len(fields))
+    ]
+    lists = [at for at, cell in enumerate(cells) if isinstance(cell, list) or is_spark_vector(cell)]
+    found = lists or [at for at, cell in enumerate(cells) if isinstance(cell, str)]
+    if len(found) != 1:
+        raise InputError(
+            f"the rows of {name} have the fields {reprlib.repr(fields)}. Select the one that holds "
+            "the documents before you collect them."
+        )
+    return [row[found[0]] for row in rows]
+
+
+def only_column(given: Any, name: str, known_ids: Axis | None = None) -> Any:
+    """The documents of a table that has a column of them, and nothing else but their ids."""
     if isinstance(given, np.ndarray) and given.shape[1:] == (1,) and not is_matrix(given):
         return given[:, 0]
-    if not foreign.is_frame(given) or any(kind.kind in "biufc" for kind in given.dtypes):
+    if not foreign.is_frame(given):
         return given
-    columns = [column for _, column in given.items()]
-    if not (columns and all(any(map(np.iterable, column)) for column in columns)):
-        return given
+    frame = foreign.as_frame(given)
+    is_numeric = [kind.kind in "biufc" for kind in frame.dtypes]
+    if sum(is_numeric) > _MOST_COLUMNS_OF_IDS or all(is_numeric):
+        return frame
+    labels, rest = split_ids(frame, known_ids)
+    columns = [column for _, column in rest.items()]
+    if not all(any(map(np.iterable, column)) for column in columns):
+        return frame
     if columns[1:]:
         raise InputError(
-            f"{name} is a table with the columns {reprlib.repr(list(given.columns))}, and no "
-            "counts. Pass only the column of documents."
+            f"{name} is a table with the columns {reprlib.repr(list(frame.columns))}, and no "
+            "counts. Pass only the column of documents, with any ids as its index."
         )
-    return columns[0]
+    return as_collected(labelled(columns[0], labels), name)
 
 
 def _form_of(document: object) -> type[Stream] | None:

@@ -15,9 +15,9 @@ from tmr2._data.arrays import Csr, Floats, Matrix, as_matrix, as_numbers
 from tmr2._data.axis import Axis
 from tmr2._data.batch import Kind
 from tmr2._data.clustered import pooled
-from tmr2._data.corpus import index_of
 from tmr2._data.description import Description, described
 from tmr2._data.foreign import is_series, plain
+from tmr2._data.ids import index_of
 from tmr2._data.labels import Labels, as_labels, require_distinct
 from tmr2._data.left_out import LeftOut
 from tmr2._data.pairing import Side, order_of

@@ -1,6 +1,7 @@
 """The containers of other libraries, as those of pandas, SciPy and Python. None is imported."""
 
 import sys
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, cast
 
 from tmr2._base.errors import InputError
@@ -30,8 +31,12 @@ def as_frame(value: Any) -> "DataFrame":
     # polars's own conversion needs pyarrow.
     columns = nw.from_native(value, eager_only=True).iter_columns()
     frame = pd.DataFrame({column.name: column.to_numpy() for column in columns})
-    is_unnamed = all(name == f"column_{at}" for at, name in enumerate(frame.columns))
-    return frame.set_axis(range(frame.shape[1]), axis=1) if is_unnamed else frame
+    return frame.set_axis(range(frame.shape[1]), axis=1) if is_unnamed(frame.columns) else frame
+
+
+def is_unnamed(columns: Iterable[object]) -> bool:
+    """Whether these are the names that polars gives to the columns of an array."""
+    return all(name == f"column_{at}" for at, name in enumerate(columns))
 
 
 def is_series(value: object) -> bool:
@@ -44,7 +49,11 @@ def is_dask(value: object) -> bool:
 
 def is_spark(value: object) -> bool:
     """Whether this is a DataFrame of Spark, or of Spark Connect."""
-    return isinstance(value, getattr(sys.modules.get("pyspark.sql"), "DataFrame", ()))
+    return "pyspark" in _libraries(value) and hasattr(type(value), "mapInArrow")
+
+
+def is_spark_row(value: object) -> bool:
+    return "pyspark" in _libraries(value) and hasattr(value, "__fields__")
 
 
 def is_pydata_sparse(value: object) -> bool:
@@ -57,6 +66,8 @@ def plain(value: Any, name: str) -> Any:
         if value.ndim != 2:
             return value.todense()
         return value.todense() if value.fill_value else value.asformat("coo").to_scipy_sparse()
+    if "xarray" in _libraries(value) and value.ndim == 1:
+        return value.to_pandas() if value.indexes else value.to_numpy()
     if not _libraries(value) & _FRAME_LIBRARIES or is_frame(value):
         return value
     if hasattr(value, "collect"):
@@ -66,8 +77,10 @@ def plain(value: Any, name: str) -> Any:
 
 
 def is_missing(value: object) -> bool:
-    not_available = getattr(sys.modules.get("pandas"), "NA", None)
-    return value is None or value is not_available or (isinstance(value, float) and value != value)
+    pandas = sys.modules.get("pandas")
+    if value is None or (pandas and (value is pandas.NA or value is pandas.NaT)):
+        return True
+    return isinstance(value, float) and value != value
 
 
 def _libraries(value: object) -> set[str]:

@@ -6,12 +6,13 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
+from tmr2._base.errors import InputError
 from tmr2._base.notes import Notes
 from tmr2._data.arrays import Csr, Matrix
 from tmr2._data.axis import Axis, named
 from tmr2._data.columns import fits_better, ids_in, note_absent_terms, term_positions, terms_in
 from tmr2._data.corpus import Corpus, CountMatrix
-from tmr2._data.table import without_ids
+from tmr2._data.table import in_case_of_terms, without_ids
 from tmr2._data.terms import Terms
 
 
@@ -20,7 +21,8 @@ def located(corpus: Corpus, terms: Terms, phi: Callable[[], Matrix], notes: Note
     if not isinstance(corpus.form, CountMatrix) or corpus.form.table.is_array:
         return corpus
     vocabulary = terms.vocabulary
-    table = without_ids(corpus.form.table, "corpus", notes, width=terms.n_terms, columns=vocabulary)
+    table = in_case_of_terms(corpus.form.table, vocabulary, "corpus", notes)
+    table = without_ids(table, "corpus", notes, width=terms.n_terms, columns=vocabulary)
     labels, targets = terms_in(table.columns, vocabulary), None
     if labels and vocabulary:
         targets = term_positions(labels, vocabulary, "corpus", notes)
@@ -46,7 +48,12 @@ def _check_absent_terms(counts: Csr, targets: NDArray[np.intp], phi: Matrix, not
 def _without_vocabulary(
     counts: Csr, columns: Axis, phi: Matrix, notes: Notes
 ) -> NDArray[np.intp] | None:
-    if len(columns) != phi.shape[1]:
+    if len(columns) != phi.shape[1] or not columns.is_ordered:
+        if not columns.is_ordered and ids_in(columns, phi.shape[1]) is None:
+            raise InputError(
+                "corpus is a long table, which gives its terms no order, and the model has no "
+                "vocabulary. Pass counts with the model's columns."
+            )
         return ids_in(columns, phi.shape[1])
     if columns.ranks is None:
         notes.add(

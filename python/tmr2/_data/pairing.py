@@ -2,6 +2,7 @@
 
 import itertools
 import reprlib
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 from tmr2._base.errors import InputError
 from tmr2._base.notes import Notes
 from tmr2._data.axis import Axis, Order, named
-from tmr2._data.labels import positions, require_distinct
+from tmr2._data.labels import in_case_of, positions, require_distinct
 
 BY_POSITION = slice(None)
 
@@ -45,6 +46,11 @@ def pair(first: Side, second: Side, notes: Notes, are_topics: bool = False) -> P
     labelled, bare = (first, second) if wanted else (second, first)
     if (axis := wanted or given) is None:
         return Pairing(BY_POSITION)
+    if not axis.is_ordered:
+        raise InputError(
+            f"{labelled.name} come from a long table, which gives them no order, and {bare.name} "
+            "have no labels. Label them, or for terms give the vocabulary."
+        )
     if axis.ranks is None:
         notes.add(
             f"{labelled.name.capitalize()} have labels and {bare.name} have none, so they were "
@@ -75,13 +81,21 @@ def _by_other_numbers(wanted: Axis, given: Axis) -> NDArray[np.intp] | None:
     return np.argsort(given.ranks)[wanted.ranks]
 
 
+def likeliest_first(wanted: Iterable[Axis], given: Iterable[Axis]) -> list[tuple[Axis, Axis]]:
+    """Each way to pair one of these with one of those. Two of one name are meant for each other."""
+    return sorted(
+        itertools.product(wanted, given), key=lambda p: p[0].level_names != p[1].level_names
+    )
+
+
 def _by_label(wanted: Axis, given: Axis, first: str, second: str) -> Order:
-    if set(wanted.texts) == set(given.texts):
+    if set(wanted.texts) == set(texts := in_case_of(given.texts, wanted.texts)):
         require_distinct(wanted.texts, first)
-        require_distinct(given.texts, second)
-        return positions(wanted.texts, given.texts)
-    # One table may have more columns of labels than the other.
-    levels = [(a.texts, b.texts) for a, b in itertools.product(wanted.levels, given.levels)]
+        require_distinct(texts, second)
+        return positions(wanted.texts, texts)
+    # One table may have more columns of labels than the other. They go before pandas's own index.
+    pairs = likeliest_first(reversed(wanted.levels), reversed(given.levels))
+    levels = [(a.texts, b.texts) for a, b in pairs]
     keys = [(a, b) for a, b in levels if len(set(a)) == len(a) and not set(a).isdisjoint(b)]
     if key := next(((a, b) for a, b in keys if set(a) == set(b)), None):
         return positions(*key)

@@ -1,8 +1,7 @@
 """Splits a corpus for a user's training function, so each part keeps the user's form."""
 
 import heapq
-import reprlib
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
@@ -17,6 +16,9 @@ from tmr2._data.arrays import as_counts
 from tmr2._data.copies import Positions, linked, sets_of_copies
 from tmr2._data.corpus import count_documents, is_matrix, listed
 from tmr2._data.foreign import as_frame, is_frame, plain
+from tmr2._data.grouping import numbered_groups
+from tmr2._data.ids import index_of
+from tmr2._data.per_document import PerDocument, keys_of, n_numbered
 from tmr2._data.rows import Rows
 
 
@@ -24,9 +26,8 @@ class Divisible:
     """A corpus in memory, ready to have rows taken. No split parts a group, or a set of copies."""
 
     def __init__(self, given: Any, run: Run) -> None:
-        self._documents, self._run = _held(given, run), run
+        self._given, self._documents, self._run = given, _held(given, run), run
         self.n_documents = count_documents(self._documents)
-        self._index = given.axes[0] if hasattr(given, "axes") else None  # of a DataFrame or Series
 
     def take(self, rows: Positions) -> object:
         documents = self._documents
@@ -116,37 +117,19 @@ class Divisible:
 
     def _number(self, groups: Any) -> Positions:
         """The group of each document, from 0."""
-        import pandas as pd
-
-        if isinstance(groups, pd.Series) and self._index is not None:
-            groups = _aligned(groups, self._index)
-        groups = plain(groups, "groups")
-        is_listed = np.iterable(groups) and not isinstance(groups, str | bytes | Mapping | Set)
-        labels = list(groups) if is_listed and getattr(groups, "ndim", 1) == 1 else None
-        if (
-            labels is None
-            or len(labels) != self.n_documents
-            or not all(map(pd.api.types.is_hashable, labels))
-        ):
+        listed = PerDocument.listed("groups", groups, keys_of(index_of(self._given)))
+        labels = index_of(self._given, next(iter(listed.keys), None))
+        listed = listed.paired_with(keys_of(labels, n_numbered(self._given)), self._run.notes)
+        if listed.size != self.n_documents:
             raise InputError(
-                f"groups must list a label for each of the {self.n_documents:,} documents, not be "
-                f"{reprlib.repr(groups)}."
+                f"groups must list a label for each of the {self.n_documents:,} documents, and "
+                f"has {listed.size:,}."
             )
-        numbers: Positions = pd.factorize(pd.Series(labels, dtype=object))[0]
-        if (numbers < 0).any():
-            raise InputError(f"groups, row {numbers.argmin()}: is missing. Give each document one.")
-        return numbers
-
-
-def _aligned(groups: Any, index: Any) -> object:
-    if groups.index.equals(index):
-        return groups
-    if not (groups.index.is_unique and index.isin(groups.index).all()):
-        raise InputError(
-            "the index of groups does not name each document of the corpus once. Give both one "
-            "index, or pass groups.to_numpy() to pair them by position."
-        )
-    return groups.loc[index]
+        if (is_missing := listed.values.isna().to_numpy()).any():
+            raise InputError(
+                f"groups, row {is_missing.argmax()}: is missing. Give each document one."
+            )
+        return numbered_groups(listed.values, self._run.notes)[0]
 
 
 def _held(given: Any, run: Run) -> Any:

@@ -1,30 +1,26 @@
 """A matrix with its labels, from a table of any library or from a file."""
 
+import dataclasses
 import datetime
-import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple
 
 import numpy as np
 
 from tmr2._base.notes import Notes
-from tmr2._data.arrays import Weights, as_matrix
+from tmr2._data.arrays import Weights, as_matrix, as_numbers
 from tmr2._data.axis import Axis, named
 from tmr2._data.foreign import as_frame, is_frame, plain
-from tmr2._data.labels import Labels
+from tmr2._data.ids import ID_NAME, TOO_DISTINCT, is_prose, split_ids
+from tmr2._data.labels import Labels, in_case_of
+from tmr2._data.long_tables import long_columns, widened
 from tmr2._data.shares import row_sums
+from tmr2._data.vectors import matrix_of, vector_columns
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-# Names that people give a column of row labels.
-ID_NAME = re.compile(
-    r"(?:(?:doc|document|topic|row|text|file)?[ ._]?(?:id|name|names|no|index)|doc|document|topic"
-    r"|row|x|#|unnamed: 0|\.\.\.1|\w+[ ._]id)",
-    re.IGNORECASE,
-)
-# No term has another count in each of this many documents.
-_TOO_DISTINCT = 20
+_MOST_WORDS_OF_A_TITLE = 15
 
 
 class Table(NamedTuple, Generic[Weights]):
@@ -42,12 +38,45 @@ def as_table(value: Any, name: str, convert: Callable[[Any, str], Weights]) -> T
     if not is_frame(value):
         return Table(convert(plain(value, name), name), is_array=True)
     frame = as_frame(value)
+    labels = text_columns(frame)
+    if long := long_columns(list(frame.columns), np.isin(range(frame.shape[1]), labels).tolist()):
+        rows, columns = (_column(frame, at) for at in long[:2])
+        matrix, rows, columns = widened(
+            rows, columns, as_numbers(frame.iloc[:, long.values], name), name
+        )
+        return Table(convert(matrix, name), rows, columns)
+    if len(vectors := vector_columns(frame)) == 1:
+        ids = split_ids(frame, keep=vectors[0])[0]
+        return Table(convert(matrix_of(frame.iloc[:, vectors[0]], name), name), ids)
     levels = [Axis.of(frame.index)]
-    if (labels := text_columns(frame)) and len(labels) < frame.shape[1]:
-        levels += [Axis(tuple(frame.iloc[:, at].tolist()), (frame.columns[at],)) for at in labels]
+    if labels and len(labels) < frame.shape[1]:
+        levels += [_column(frame, at) for at in labels]
         frame = frame.iloc[:, np.delete(np.arange(frame.shape[1]), labels)]
-    rows = Axis.of_levels(levels) if levels[1:] else levels[0]
-    return Table(convert(frame, name), rows, Axis.of(frame.columns))
+    return Table(convert(frame, name), row_labels(levels), Axis.of(frame.columns))
+
+
+def row_labels(levels: list[Axis | None]) -> Axis | None:
+    """Beside ids, a column of whole texts is no label, and no result should keep it."""
+    if not levels[1:]:
+        return next(iter(levels), None)
+    short = [level for level in levels if level and not is_prose(level, _MOST_WORDS_OF_A_TITLE)]
+    return Axis.of_levels(short) or Axis.of_levels(levels)
+
+
+def _column(frame: "DataFrame", at: int) -> Axis:
+    return Axis(tuple(frame.iloc[:, at].tolist()), (frame.columns[at],))
+
+
+def in_case_of_terms(
+    table: Table[Weights], terms: Labels | None, name: str, notes: Notes
+) -> Table[Weights]:
+    """With each column under the term that it is but for its case, if that is beyond doubt."""
+    if not (terms and table.columns):
+        return table
+    if (texts := in_case_of(table.columns.texts, terms)) == table.columns.texts:
+        return table
+    notes.add(f"Some columns of {name} were matched with terms in another letter case.")
+    return table._replace(columns=dataclasses.replace(table.columns, values=texts))
 
 
 def text_columns(frame: "DataFrame") -> list[int]:
@@ -90,7 +119,7 @@ def without_ids(
         else:
             is_like_rows = rows is not None and set(found.texts) == set(rows.texts)
             is_numbering = len(spare) == n_columns and found.ranks is not None
-            is_ids = is_named or is_like_rows or is_numbering or len(found) >= _TOO_DISTINCT
+            is_ids = is_named or is_like_rows or is_numbering or len(found) >= TOO_DISTINCT
         if is_ids and not (ids and len(spare) == n_columns):
             ids[at] = found
             column = repr(texts[at]) if own else f"{at:,}"

@@ -10,8 +10,8 @@ from scipy import sparse
 from tmr2._base.errors import InputError
 from tmr2._base.notes import Notes
 from tmr2._data.arrays import Csr, Floats, Numbers, as_counts, as_numbers, is_sparse_table
-from tmr2._data.corpus import index_of
 from tmr2._data.foreign import is_series
+from tmr2._data.ids import index_of
 from tmr2._data.pairing import Side, order_of
 from tmr2._data.sparse import check_structure
 from tmr2._data.table import Table, as_table

@@ -12,7 +12,8 @@ from tmr2._base.notes import Notes
 from tmr2._base.run import Run
 from tmr2._data.arrays import Matrix, as_matrix
 from tmr2._data.batch import Batch, Topics
-from tmr2._data.chunk import Chunk, PerDocument
+from tmr2._data.chunk import Chunk
+from tmr2._data.per_document import PerDocument
 from tmr2._data.terms import Terms
 from tmr2._data.weighting import Unweighted, Weighting
 from tmr2._models.composed import Composed

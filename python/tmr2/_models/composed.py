@@ -12,9 +12,10 @@ from tmr2._base.notes import Notes
 from tmr2._base.run import Run
 from tmr2._data.arrays import Floats
 from tmr2._data.batch import Batch, several_phis
-from tmr2._data.chunk import Chunk, PerDocument
+from tmr2._data.chunk import Chunk
 from tmr2._data.corpus import known_length
 from tmr2._data.located import located
+from tmr2._data.per_document import PerDocument, keys_of, n_numbered
 from tmr2._data.terms import Terms
 from tmr2._models.parts import Inference, Record, Trace
 from tmr2._models.rare_terms import RareTerms
@@ -91,7 +92,11 @@ class Composed:
 
         def counted() -> Iterator[Chunk]:
             corpus = located(self.terms.parse(given), self.terms, phi, run.notes)
-            corpus = dataclasses.replace(corpus, option=self.option or corpus.option)
+            if self.option:
+                keys = keys_of(corpus.index, n_numbered(given))
+                corpus = dataclasses.replace(
+                    corpus, option=self.option.paired_with(keys, run.notes)
+                )
             yield from self.terms.count(corpus, run, first_row)
 
         reread = None if known_length(given) is None else counted
@@ -112,12 +117,12 @@ class Composed:
         return run.documents != "new"
 
     def _inferred(self, chunks: Iterable[Chunk], run: Run) -> Iterator[Batch]:
-        n_documents = 0
+        n_documents, option = 0, self.option
         for chunk in chunks:
             yield from self._new(chunk, run)
-            n_documents += len(chunk)
-        if self.option:
-            self.option.require_length(n_documents)
+            n_documents, option = n_documents + len(chunk), chunk.option
+        if self.option and option:
+            option.require_length(n_documents)
 
     def _new(self, chunk: Chunk, run: Run) -> Iterable[Batch]:
         return self.inference.batches(chunk, run)

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from tmr2._base.errors import InputError
 from tmr2._data.arrays import Matrix
 from tmr2._data.batch import Batch, Topics, slices_of
-from tmr2._data.chunk import Chunk, PerDocument
+from tmr2._data.chunk import Chunk
+from tmr2._data.per_document import PerDocument
 from tmr2._models.composed import Composed
 from tmr2._models.matched import Known, Matched, Positions
 from tmr2._models.rare_terms import RareTerms
@@ -30,7 +31,7 @@ def from_slices(
     def batching(corpus: Chunk, rows: Positions, theta: Matrix) -> Iterator[Batch]:
         if corpus.option:
             corpus.option.require_length(len(corpus))
-            numbers = corpus.option.of(corpus)
+            numbers = corpus.option.at(corpus.ids)
         elif recorded is not None:
             numbers = recorded[rows]
         else:

@@ -11,10 +11,9 @@ from tmr2._base.errors import InputError
 from tmr2._base.run import Run
 from tmr2._data.arrays import Floats, Matrix
 from tmr2._data.batch import Batch, Block, Topics, slices_of
-from tmr2._data.chunk import Chunk, PerDocument
-from tmr2._data.corpus import index_of
+from tmr2._data.chunk import Chunk
 from tmr2._data.labels import Labels, as_labels, positions
-from tmr2._data.per_document import as_series
+from tmr2._data.per_document import PerDocument
 from tmr2._data.terms import Terms
 from tmr2._models.mean_field import MeanField
 
@@ -36,7 +35,7 @@ class Sliced:
         def slices(chunk: Chunk) -> Iterator[tuple[Chunk, Topics]]:
             if chunk.option is None:
                 raise InputError(without_option)
-            for number, _, part in slices_of(chunk, chunk.option.of(chunk)):
+            for number, _, part in slices_of(chunk, chunk.option.at(chunk.ids)):
                 yield part, topics_at(number)
 
         return cls.by_mean_field(slices, lambda: topics_at(0).phi)
@@ -84,7 +83,8 @@ def slice_option(name: str, given: object, slices: Labels) -> PerDocument | None
     """The number of each document's slice, from its name."""
     if given is None:
         return None
-    names = as_labels(as_series(given, name))
+    listed = PerDocument.listed(name, given)
+    names = as_labels(listed.values)
     numbers = positions(names, slices)
     if (numbers < 0).any():
         row = int(numbers.argmin())
@@ -92,4 +92,4 @@ def slice_option(name: str, given: object, slices: Labels) -> PerDocument | None
             f"{name}, row {row}: the model has no {reprlib.repr(names[row])}, only "
             f"{reprlib.repr(slices)}."
         )
-    return PerDocument(name, numbers, index_of(given))
+    return dataclasses.replace(listed, values=numbers)

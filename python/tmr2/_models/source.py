@@ -7,10 +7,10 @@ from tmr2._base.errors import InputError
 from tmr2._base.run import Run
 from tmr2._data.arrays import Floats
 from tmr2._data.batch import Batch
-from tmr2._data.chunk import PerDocument
 from tmr2._data.corpus import known_length
 from tmr2._data.fit import Fit
 from tmr2._data.gather import gather
+from tmr2._data.per_document import PerDocument
 
 
 class Source(Protocol):

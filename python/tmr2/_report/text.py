@@ -49,7 +49,7 @@ def label_of(value: object) -> str:
 
     if isinstance(value, tuple):
         return " · ".join(map(label_of, value))
-    if value is pd.NaT or is_missing(value):
+    if is_missing(value):
         return "(missing)"
     return str(value).removesuffix(" 00:00:00") if isinstance(value, pd.Timestamp) else str(value)
 

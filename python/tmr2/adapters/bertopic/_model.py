@@ -10,11 +10,12 @@ from scipy import sparse
 
 from tmr2._base.errors import refusal
 from tmr2._base.run import Run
-from tmr2._data.arrays import Csr, as_matrix
+from tmr2._data.arrays import Csr
 from tmr2._data.batch import Kind
-from tmr2._data.chunk import Chunk, PerDocument
+from tmr2._data.chunk import Chunk
 from tmr2._data.corpus import parse
 from tmr2._data.description import Description, attributes, changed_settings, described
+from tmr2._data.per_document import PerDocument
 from tmr2._models.clusters import Assigned, Clustering, Pooled
 from tmr2._models.composed import Composed
 from tmr2._models.rare_terms import RareTerms
@@ -62,9 +63,7 @@ def _source(model: Any, *, theta: str = "onehot", embeddings: object = None) -> 
     if theta == "approximate":
         weights.require_sound()
     shares = Shares(model, clustering, theta)
-    option = None
-    if embeddings is not None:
-        option = PerDocument("embeddings", as_matrix(embeddings, "embeddings"))
+    option = None if embeddings is None else PerDocument.vectors("embeddings", embeddings)
 
     caveats = weights.caveats()
     caveats.include(terms.caveats())

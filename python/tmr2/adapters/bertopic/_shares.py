@@ -45,7 +45,7 @@ class Shares:
         return self._from_clusters(self._model.topics_, self._model.probabilities_)
 
     def of_new(self, chunk: Chunk, run: Run) -> Matrix:
-        texts, embeddings = strings_of(chunk), chunk.option.of(chunk) if chunk.option else None
+        texts, embeddings = strings_of(chunk), chunk.option.at(chunk.ids) if chunk.option else None
         if self._reading == "approximate":
             return self._approximate(texts)
         self._check_embeddings(embeddings)

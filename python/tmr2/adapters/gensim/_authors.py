@@ -11,8 +11,9 @@ from tmr2._base.errors import InputError
 from tmr2._base.run import Run
 from tmr2._data.arrays import Csr, Floats
 from tmr2._data.batch import Batch, Topics
-from tmr2._data.chunk import Chunk, PerDocument, same_counts
+from tmr2._data.chunk import Chunk, same_counts
 from tmr2._data.corpus import parse
+from tmr2._data.per_document import PerDocument
 from tmr2._data.shares import normalize_rows
 from tmr2._models.arrays import as_topics, from_arrays
 from tmr2._models.composed import Composed
@@ -26,9 +27,7 @@ def author_topic(model: Any, *, doc2author: object = None) -> Composed:
     require_trained(model)
     if isinstance(doc2author, Mapping):
         doc2author = [doc2author.get(row) for row in range(len(doc2author))]
-    if not isinstance(doc2author, list | tuple | None):
-        raise InputError("doc2author must map each document's number to a list of its authors.")
-    option = None if doc2author is None else PerDocument("doc2author", doc2author)
+    option = None if doc2author is None else PerDocument.listed("doc2author", doc2author).as_list()
     topics = as_topics(model, model.get_topics(), model.alpha, GensimTerms)
     training = _Training(model, topics)
     # Authors that come with a corpus take precedence over the recorded ones.
@@ -76,7 +75,7 @@ def _of_given_authors(model: Any, chunk: Chunk, run: Run) -> Floats:
             "an AuthorTopicModel predicts a document from its authors. For other than the "
             "training documents, pass doc2author={document number: [authors]}."
         )
-    return _mean_of_authors(model, chunk.option.of(chunk), chunk)
+    return _mean_of_authors(model, chunk.option.at(chunk.ids), chunk)
 
 
 def _mean_of_authors(model: Any, doc2author: Sequence[object], chunk: Chunk) -> Floats:

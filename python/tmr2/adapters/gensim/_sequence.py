@@ -12,7 +12,8 @@ from tmr2._base.arguments import require_memory, whole_number
 from tmr2._base.errors import InputError, refusal
 from tmr2._base.run import Run
 from tmr2._data.batch import Batch, Topics, slices_of
-from tmr2._data.chunk import Chunk, PerDocument
+from tmr2._data.chunk import Chunk
+from tmr2._data.per_document import PerDocument
 from tmr2._data.shares import normalize_rows, row_sums
 from tmr2._data.terms import Terms
 from tmr2._models.composed import Composed

@@ -13,13 +13,13 @@ from tmr2._data.corpus import (
     Corpus,
     DenseRows,
     Texts,
-    index_of,
     is_matrix,
     iterate,
     listed,
     peek,
     shape_of,
 )
+from tmr2._data.ids import index_of
 from tmr2._data.labels import Labels, as_labels
 from tmr2._data.terms import Terms
 from tmr2._data.words import PlainAnalyzer

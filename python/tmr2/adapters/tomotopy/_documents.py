@@ -17,9 +17,10 @@ import tomotopy as tp
 from tmr2._base.arguments import require_memory
 from tmr2._base.errors import InputError, lost_name
 from tmr2._base.run import Run
-from tmr2._data.chunk import Chunk, PerDocument
+from tmr2._data.chunk import Chunk
 from tmr2._data.corpus import Corpus, CountMatrix
 from tmr2._data.left_out import LeftOut
+from tmr2._data.per_document import PerDocument
 from tmr2._data.terms import Terms
 from tmr2.adapters.tomotopy._classes import Reading
 
@@ -99,7 +100,7 @@ class Documents:
 
     def fields(self, chunk: Chunk) -> dict[int, dict[str, object]]:
         """For each row with words, its checked arguments of ``make_doc``."""
-        given = chunk.option.of(chunk) if chunk.option else [{}] * len(chunk)
+        given = chunk.option.at(chunk.ids) if chunk.option else [{}] * len(chunk)
         if None in given:
             remedy = "Or pass them as fields=[{...}, ...]."
             raise lost_name("tomotopy", "_docs", "to read the fields of a Corpus", remedy)

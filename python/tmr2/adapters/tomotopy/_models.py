@@ -14,8 +14,9 @@ from tmr2._base.errors import InputError, refusal
 from tmr2._base.run import Run
 from tmr2._data.arrays import Floats
 from tmr2._data.batch import Batch, Kind, Topics, slices_of
-from tmr2._data.chunk import Chunk, PerDocument, same_counts
+from tmr2._data.chunk import Chunk, same_counts
 from tmr2._data.description import Description, attributes, described
+from tmr2._data.per_document import PerDocument
 from tmr2._data.shares import normalize_rows
 from tmr2._data.terms import Terms
 from tmr2._models.arrays import Transformed
@@ -57,9 +58,10 @@ def _source(model: object, *, inference: str = "toolkit", fields: object = None)
     source = follow(model, one_of("inference", inference, ("rust", "toolkit")))()
     if fields is None:
         return source
-    if not isinstance(fields, list | tuple) or not all(isinstance(f, dict) for f in fields):
+    option = PerDocument.listed("fields", fields).as_list()
+    if not all(isinstance(each, dict) for each in option.values):
         raise InputError("fields must be a list with one dict for each document.")
-    return dataclasses.replace(source, option=PerDocument("fields", fields))
+    return dataclasses.replace(source, option=option)
 
 
 def follow(model: Any, inference: str | None = None) -> Callable[[], Composed]:
