@@ -41,8 +41,7 @@ def score(counts, labels, **options):
         [k or "zero" for k in LABELS.tolist()],
         pd.Categorical(LABELS, [3, 2, 1, 0, -1, 9]),
         pd.DataFrame({"cluster": LABELS}),
-        pd.Series(LABELS).iloc[SHUFFLE],
-        pd.Series(LABELS, SHUFFLE),
+        pd.Series(LABELS, 2 * SHUFFLE),
         pd.get_dummies(LABELS),
         sparse.csr_array(np.eye(7)[LABELS + 1]),
     ],
@@ -80,7 +79,7 @@ def test_documents_align_by_label(counts):
     assert score(counts, pd.Series(LABELS, NAMES).iloc[SHUFFLE]) == approx(BY_LABELS, abs=1e-12)
     members = pd.DataFrame(THETA, NAMES).iloc[SHUFFLE]
     assert score(counts, members) == approx(BY_MEMBERSHIPS, abs=1e-12)
-    with pytest.raises(tmr2.InputError, match="different labels"):
+    with pytest.raises(tmr2.InputError, match="does not name each"):
         score(counts, pd.Series(LABELS, ["other", *NAMES[1:]]))
 
 

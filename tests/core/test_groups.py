@@ -92,13 +92,13 @@ def test_a_dropped_document_still_has_its_unknown_words():
         (NAMED, pd.Series(LABELS, IDS).sample(frac=1, random_state=0)),
         (NAMED, pd.Series([*LABELS, "z"], [*IDS, "another"])),
         (NAMED, LABELS.tolist()),
-        (PLAIN, pd.Series(LABELS).sample(frac=1, random_state=0)),
+        (PLAIN, pd.Series(LABELS, IDS)),
         (PLAIN, pd.Categorical(LABELS)),
         (PLAIN, iter(LABELS)),
         (pickle.loads(pickle.dumps(NAMED)), pd.Series(LABELS, IDS)[::-1]),
     ],
 )
-def test_a_series_is_aligned_and_all_else_goes_by_position(found, groups):
+def test_the_forms_of_groups(found, groups):
     assert found.by(groups)["gain"].to_dict() == PLAIN.by(LABELS)["gain"].to_dict()
 
 
@@ -115,12 +115,6 @@ def test_changing_a_table_moves_no_group():
     pd.testing.assert_frame_equal(found.by(LABELS), PLAIN.by(LABELS))
 
 
-def test_the_shuffled_index_of_a_list_in_that_order_warns():
-    groups = pd.Series(LABELS, np.random.default_rng(0).permutation(300))
-    with pytest.warns(tmr2.ScoreWarning, match=r"pass groups.to_numpy\(\)"):
-        PLAIN.by(groups)
-
-
 def test_missing_labels_are_a_group():
     table = PLAIN.by([None if label == "a" else label for label in LABELS])
     assert table["n_documents"].sum() == 300
@@ -131,11 +125,11 @@ def test_missing_labels_are_a_group():
     ("found", "groups", "message"),
     [
         (PLAIN, LABELS[1:], "299 values, but needs one for each of the 300"),
-        (PLAIN, pd.Series(LABELS, IDS), "does not name each"),
+        (PLAIN, pd.Series(LABELS)[::-1], "either order may be meant"),
         (NAMED, pd.Series(LABELS), "does not name each"),
         (PLAIN, pd.Series([*LABELS, "a"]), "301 values"),
         (PLAIN, "desk", "must be a Series"),
-        (PLAIN, pd.DataFrame({"desk": LABELS}), "must be a Series"),
+        (PLAIN, pd.DataFrame({"desk": LABELS, "day": 1}), "Pass the one that is meant"),
         (PLAIN, [["a", "b"]] * 300, "one label for each"),
     ],
 )

@@ -132,9 +132,12 @@ def test_the_page_says_that_a_score_is_predictive(tmp_path):
 def test_texts_are_quoted_only_if_given_and_beside_their_documents(tmp_path):
     report(FIT, tmp_path)
     assert "<q>" not in (tmp_path / "report.html").read_text("utf-8")
-    texts = pd.Series([f"Text number {at}." for at in range(40)])[::-1]
-    _, (topics, _, documents, *_) = report(FIT, tmp_path, texts=texts)
-    assert [row[-1] for row in documents] == [f"Text number {row[0][9:]}." for row in documents]
+    texts = pd.Series([f"Text number {at}." for at in range(40)], range(100, 140))[::-1]
+    fit = tmr2.Fit(pd.DataFrame(COUNTS, range(100, 140)), THETA, PHI)
+    _, (topics, _, documents, *_) = report(fit, tmp_path, texts=texts)
+    assert [row[-1] for row in documents] == [
+        f"Text number {int(row[0][9:]) - 100}." for row in documents
+    ]
     typical = [THETA[:, int(row[0].partition(":")[0])].argmax() for row in topics]
     assert [row[-1] for row in topics] == [f"Text number {at}." for at in typical]
 

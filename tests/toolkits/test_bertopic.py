@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from bertopic import BERTopic
 from pytest import approx
@@ -128,3 +129,19 @@ def test_refusals():
         tmr2.score(model, lee.NEW_TEXTS, embeddings=embeddings()[0])
     with pytest.raises(tmr2.InputError, match="raw strings"):
         tmr2.score(model, lee.TOKENS)
+
+
+@pytest.mark.parametrize("form", ["an index", "a column of ids", "a Series of vectors"])
+def test_embeddings_go_with_their_documents(form):
+    specimen, ids = zoo.specimen("bertopic"), [f"{at}d" for at in range(len(lee.NEW_TEXTS))]
+    vectors = specimen.unseen.options["embeddings"]
+    table = pd.DataFrame(vectors, pd.Index(ids, name="doc_id"))[::-1]
+    given = {
+        "an index": table,
+        "a column of ids": table.reset_index(),
+        "a Series of vectors": pd.Series(list(vectors), ids)[::-1],
+    }[form]
+    expected = tmr2.score(specimen.model, lee.NEW_TEXTS, embeddings=vectors)
+    assert tmr2.score(specimen.model, pd.Series(lee.NEW_TEXTS, ids), embeddings=given) == expected
+    with pytest.raises(tmr2.InputError, match="either order may be meant"):
+        tmr2.score(specimen.model, lee.NEW_TEXTS, embeddings=pd.DataFrame(vectors)[::-1])

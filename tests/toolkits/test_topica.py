@@ -163,7 +163,7 @@ def test_the_heldout_score_of_one_group_is_that_of_its_phi():
         (GROUPS[1:], "content covers 149 documents"),
         ([*GROUPS, "east"], "content covers 151 documents"),
         (["west", *GROUPS[1:]], "content, row 0: the model has no 'west'"),
-        (pd.Series(GROUPS, range(1, 151))[::-1], "the index of content is not that of the corpus"),
+        (pd.Series(GROUPS, range(2, 152)), "the index of content.*does not name each"),
     ],
 )
 def test_groups_that_do_not_fit(content, message):
@@ -203,3 +203,11 @@ def test_key_atms_weights_are_undone(scheme):
     predicted = reference.rows_to_one(model.doc_topic @ model.topic_word / weights)
     assert tmr2.score(model, CORPUS) == approx(reference.r2(counts, predicted), abs=1e-9)
     assert tmr2.predictive_score(tmr2.extract(model, CORPUS), lee.NEW_TOKENS).gain > 0
+
+
+def test_groups_go_with_their_documents():
+    specimen = zoo.specimen("topica-SAGE")
+    corpus = pd.Series(specimen.unseen.corpus).rename("{}d".format)
+    groups = pd.Series(specimen.unseen.options["groups"], corpus.index).sort_values()
+    expected = tmr2.score(specimen.model, specimen.unseen.corpus, **specimen.unseen.options)
+    assert tmr2.score(specimen.model, corpus, groups=groups) == expected
