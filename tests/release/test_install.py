@@ -76,7 +76,6 @@ def test_wheel(tmp_path, clean):
         "sklearn": "tmr2.adapters.sklearn",
         "topica": "tmr2.adapters.topica",
         "spark": "tmr2.adapters.pyspark",
-        "r": f"tmr2.io.read_counts({str(ROOT / 'tests/files/r/corpus-dfm.rds')!r})",
         "report": "tmr2.diagnose(tmr2.simulate(seed=0)).to_html('report.html')",
     }.items():
         assert f'pip install ".[{extra}]"' in clean.python(f"import tmr2; {use}", check=False)

@@ -1,33 +1,65 @@
-"""R's matrices, and the corpora of Matrix, quanteda, tm and stm, with their labels."""
+"""R's matrices and data frames, and the corpora of Matrix, quanteda, tm and stm."""
 
 import re
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy import sparse
 
 from tmr2._data.arrays import as_counts
 from tmr2._data.axis import Axis
+from tmr2._data.long_tables import long_columns
 from tmr2._data.table import Table
 from tmr2.io._file import File
-from tmr2.io._r.objects import RObject, find, reading
+from tmr2.io._r.objects import Found, RObject, find, last_name, reading
+from tmr2.io._r.serialized import Type
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 # Matrix names a class by its values, its structure and its storage.
 _MATRIX_CLASS = re.compile(r"[dln]([gst][CRT]|ge)Matrix|dfm")
 # A dfm's weightings: in its meta, in the slot that quanteda 1 had, and the scheme that is none.
 _DFM_WEIGHTS = ("weight_tf", "weightTf", "count"), ("weight_df", "weightDf", "unary")
+# As people call them, and as topicmodels' `posterior` does.
+_USUAL_NAMES = {"theta": ("theta", "gamma", "topics"), "phi": ("phi", "beta", "terms")}
+# stm's two parts, also where they lie loose in a workspace, such as poliblog5k.docs.
+_STM_PARTS = (r"(.*[._])?doc(s|uments)", Type.LIST), (r"(.*[._])?voc(ab)?", Type.STRINGS)
 
 
-def read_matrix(file: File, name: str | None, what: str) -> Table[Any]:
-    with reading(file):
-        found = find(file, name, what, _is_matrix)
+def read_matrix(file: File, name: str | None, role: str) -> "Table[Any] | DataFrame":
+    """``role`` is "counts", "theta" or "phi", and chooses among the matrices of a bundle."""
+
+    def likeliest(found: Found) -> Found:
+        if role in _USUAL_NAMES:
+            return {p: m for p, m in found.items() if last_name(p) in _USUAL_NAMES[role]} or found
+        return {path: matrix for path, matrix in found.items() if _has_counts(matrix)} or found
+
+    with reading(file) as root:
+        what = "corpus" if role == "counts" else "matrix"
+        found = find(root, name, what, _is_table, _is_no_bundle, likeliest)
+        if _is_frame(found):
+            return _frame_of(found)
         if not _is_matrix(found):
             raise file.error(
                 f"holds {found.kind}. tmr2 reads a matrix, a sparse one of Matrix, a dfm, a "
-                "DocumentTermMatrix, or stm's list of documents and vocab. For a model, use "
-                "tmr2.io.read_r_model."
+                "DocumentTermMatrix, a data frame, or stm's list of documents and vocab. For a "
+                "model, use tmr2.io.read_r_model."
             )
         return table_of(found, file)
+
+
+def read_frame(file: File, column: str) -> "DataFrame":
+    """The data frame that has this column."""
+
+    def has_it(found: RObject) -> bool:
+        return _is_frame(found) and column.casefold() in map(str.casefold, found.names)
+
+    with reading(file) as root:
+        found = find(root, None, f"data frame with a column {column!r}", has_it, _is_no_bundle)
+        if not _is_frame(found):
+            raise file.error(f"holds {found.kind}, and no data frame.")
+        return _frame_of(found)
 
 
 def table_of(matrix: RObject, file: File) -> Table[Any]:
@@ -38,15 +70,16 @@ def table_of(matrix: RObject, file: File) -> Table[Any]:
             "the matrix as it was before the weighting."
         )
     values: Any
-    if _is_stms(matrix):
-        values = _documents(matrix["documents"], len(matrix["vocab"].strings() or ()), file)
-        names = [matrix["documents"].attribute("names"), matrix["vocab"]]
+    if parts := _stm_parts(matrix):
+        documents, vocabulary = parts
+        values = _documents(documents, len(vocabulary.strings() or ()), file)
+        names = [documents.attribute("names"), vocabulary]
     elif "simple_triplet_matrix" in matrix.classes:
         shape = _shape([*matrix["nrow"].numbers(), *matrix["ncol"].numbers()], file)
         rows, columns = (_whole(matrix[side]) - 1 for side in "ij")
         values = sparse.coo_array((matrix["v"].numbers(), (rows, columns)), shape)
         names = _dimnames(matrix["dimnames"])
-    elif matrix.type == "S4":
+    elif matrix.type == Type.S4:
         values, names = _of_matrix_package(matrix, file), _dimnames(matrix["Dimnames"])
     else:
         values, names = matrix.numbers(), _dimnames(matrix.attribute("dimnames"))
@@ -61,16 +94,76 @@ def table_of(matrix: RObject, file: File) -> Table[Any]:
 
 
 def _is_matrix(found: RObject) -> bool:
-    if found.type == "S4":
+    return _is_plain_matrix(found) or _is_corpus(found)
+
+
+def _is_plain_matrix(found: RObject) -> bool:
+    shape = found.attribute("dim")
+    return found.type in (Type.INTEGER, Type.DOUBLE) and bool(shape) and len(shape.numbers()) == 2
+
+
+def _is_corpus(found: RObject) -> bool:
+    if found.type == Type.S4:
         return any(map(_MATRIX_CLASS.fullmatch, found.classes))
-    is_plain = found.type in ("INT", "REAL") and found.attribute("dim").type == "INT"
-    if is_plain:
-        return len(found.attribute("dim").numbers()) == 2
-    return "simple_triplet_matrix" in found.classes or _is_stms(found)
+    return "simple_triplet_matrix" in found.classes or _stm_parts(found) is not None
 
 
-def _is_stms(found: RObject) -> bool:
-    return found.type == found["documents"].type == "VEC" and bool(found["vocab"])
+def _is_frame(found: RObject) -> bool:
+    return found.type == Type.LIST and "data.frame" in found.classes
+
+
+def _is_table(found: RObject) -> bool:
+    """Other data frames than long ones, such as stm's meta, must be asked for by name."""
+    if not _is_frame(found):
+        return _is_matrix(found)
+    is_text = [part.type == Type.STRINGS or "factor" in part.classes for part in found.elements()]
+    return long_columns(found.names, is_text) is not None
+
+
+def _is_no_bundle(found: RObject) -> bool:
+    """A model's own matrices are not to be taken for its corpus."""
+    return bool(found.classes) and not _is_frame(found)
+
+
+def _has_counts(found: RObject) -> bool:
+    if _is_frame(found):
+        return not {"beta", "gamma"}.intersection(found.names)
+    values = found if _is_plain_matrix(found) else found["x"] or found["v"]
+    return not (_weighting(found) or (values and (values.numbers() % 1).any()))
+
+
+def _stm_parts(found: RObject) -> list[RObject] | None:
+    """The documents and their vocabulary, unless they lie beside a whole corpus."""
+    if found.type != Type.LIST:
+        return None
+    parts = []
+    for pattern, kind in _STM_PARTS:
+        named = (found[name] for name in found.names if re.fullmatch(pattern, name))
+        if len(matches := [part for part in named if part.type == kind]) != 1:
+            return None
+        parts += matches
+    return None if any(map(_is_corpus, found.elements())) else parts
+
+
+def _frame_of(frame: RObject) -> "DataFrame":
+    import pandas as pd
+
+    def cells(column: RObject) -> object:
+        if column.type == Type.LIST:  # of tokens
+            return pd.Series([list(cell.strings() or ()) for cell in column.elements()])
+        if column.type == Type.STRINGS or "factor" in column.classes:
+            return pd.Series(column.strings(), dtype=object).mask(column.is_missing())
+        if {"Date", "POSIXct"}.intersection(column.classes):
+            seconds = column.numbers().astype(float) * (86_400 if "Date" in column.classes else 1)
+            return pd.to_datetime(seconds, unit="s")
+        return column.numbers()
+
+    pairs = zip(frame.names, frame.elements(), strict=True)
+    table = pd.DataFrame(
+        {n: cells(c) for n, c in pairs if not (c.attribute("dim") or _is_frame(c))}
+    )
+    names = frame.attribute("row.names")
+    return table.set_axis(names.strings() or ()) if names.type == Type.STRINGS else table
 
 
 def _weighting(matrix: RObject) -> str | None:

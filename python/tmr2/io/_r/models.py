@@ -9,7 +9,7 @@ from tmr2._base.errors import UnsupportedModelError
 from tmr2._models.r import RModel
 from tmr2.io._file import File
 from tmr2.io._r.matrices import table_of
-from tmr2.io._r.objects import RObject, find, reading
+from tmr2.io._r.objects import RObject, by_depth, find, reading
 
 # The keywords of `RModel._of`.
 _Parts: TypeAlias = dict[str, Any]
@@ -93,23 +93,31 @@ _SIGNED = ("lsa_topic_model", "textmodel_lsa", "LSAspace")
 
 
 def read_model(file: File, name: str | None) -> RModel:
-    with reading(file):
-        model = find(file, name, "topic model", _is_model)
-        known = next((cls for cls in model.classes if cls in _READINGS), None)
-        if known:
-            package, read = _READINGS[known]
-            with np.errstate(over="ignore"):
-                parts = read(model, file)
-            return RModel._of(known, package, **parts)
-        kind, is_signed = model.kind, _is_model(model)
-    if is_signed:
+    with reading(file) as root:
+        return _model_of(find(root, name, "topic model", _is_model, _is_model), file)
+
+
+def read_models(file: File) -> dict[str, RModel]:
+    """By their paths in the file, which is empty for a model that was saved alone."""
+    with reading(file) as root:
+        levels = by_depth(root, _is_model)
+        found = {path: part for level in levels for path, part in level.items() if _is_model(part)}
+        return {path: _model_of(model, file) for path, model in (found or {"": root}).items()}
+
+
+def _model_of(model: RObject, file: File) -> RModel:
+    if known := next((cls for cls in model.classes if cls in _READINGS), None):
+        package, read = _READINGS[known]
+        with np.errstate(over="ignore"):
+            return RModel._of(known, package, **read(model, file))
+    if _is_model(model):
         raise UnsupportedModelError(
             f"{file.path}: holds an LSA model, whose factors are signed and predict no counts. "
             "Fit LDA or another probabilistic model."
         )
     packages = ", ".join(dict.fromkeys(package for package, _ in _READINGS.values()))
     raise file.error(
-        f"holds {kind}, and no topic model of {packages}. For a corpus, use "
+        f"holds {model.kind}, and no topic model of {packages}. For a corpus, use "
         "tmr2.io.read_counts; for another model, save its matrices and use tmr2.io.read_fit."
     )
 

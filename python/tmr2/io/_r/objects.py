@@ -1,33 +1,34 @@
-"""The objects in an .rds or .RData file.
-
-They are taken from rdata's parse tree. Its own conversion drops classes, and loses list elements
-that share a name.
-"""
+"""The objects in an .rds or .RData file, however its workspace or lists bundle them."""
 
 import contextlib
 import dataclasses
 import re
 import reprlib
-import warnings
+from collections import Counter
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
-from tmr2._base.extras import extra
 from tmr2._data.arrays import Numbers
 from tmr2._data.labels import Labels
 from tmr2.io._file import File
+from tmr2.io._r.serialized import INTEGER_NA, Node, String, Type, parse
 
 # Binary or ASCII, each with the versions of the format and of R.
 _START = re.compile(
-    rb"(?P<workspace>RD[XA][23]\r?\n)?(X\n\0\0\0[\x02\x03]|A\r?\n[23]\r?\n(\d{6}\r?\n){2})"
+    rb"(?P<workspace>RD[XA][23]\r?\n)?"
+    rb"(?P<object>X\n\0\0\0[\x02\x03]|A\r?\n[23]\r?\n(\d{6}\r?\n){2})"
 )
 _SUFFIXES = (".rds", ".rdata", ".rda")
 _ZSTD = b"\x28\xb5\x2f\xfd"
-# The flags by which R marks a string's encoding.
-_ENCODINGS = {1 << 2: "windows-1252", 1 << 3: "utf-8"}
-_SAVE_IT_ALONE = "In R, save the one object with saveRDS"
+_NUMBERS = Type.INTEGER, Type.DOUBLE, Type.LOGICAL
+# How many lists deep a model or a corpus is looked for.
+_MOST_DEPTH = 6
+
+# By the way in which R would reach each, such as "fits$k3" or "fits[[2]]".
+Found: TypeAlias = dict[str, "RObject"]
 
 
 def is_of_r(head: bytes, suffix: str) -> bool:
@@ -38,22 +39,26 @@ def is_of_r(head: bytes, suffix: str) -> bool:
 class RObject:
     """What is absent is NULL, which is false. Asking for the wrong type raises ``ValueError``."""
 
-    node: Any
+    node: Node
+    file: File
     native_encoding: str
 
     def __bool__(self) -> bool:
-        return self.type not in ("NIL", "NILVALUE", "SYM")  # an S4 slot holds NULL as a symbol
+        return self.type not in (Type.NULL, Type.SYMBOL)  # an S4 slot holds NULL as a symbol
 
     def __getitem__(self, name: str) -> "RObject":
         """The element of a list, or the slot of an S4 object."""
-        if self.type != "VEC":
+        if self.type != Type.LIST:
             return self.attribute(name)
-        names = self.attribute("names").strings() or ()
-        return self._of(self.node.value[names.index(name)] if name in names else None)
+        return self._of(self.node.value[self.names.index(name)] if name in self.names else Node())
 
     @property
-    def type(self) -> str:
-        return "NIL" if self.node is None else str(self.node.info.type.name)
+    def type(self) -> Type:
+        return self.node.type
+
+    @property
+    def names(self) -> Labels:
+        return self.attribute("names").strings() or ()
 
     @property
     def classes(self) -> Labels:
@@ -62,59 +67,62 @@ class RObject:
     @property
     def kind(self) -> str:
         """As a message calls it."""
-        plain = "matrix" if self.attribute("dim") else "list" if self.type == "VEC" else "value"
+        plain = "matrix" if self.attribute("dim") else "list" if self.type == Type.LIST else "value"
         return f"an object of class {self.classes[0]!r}" if self.classes else f"a plain {plain}"
 
     def attribute(self, name: str) -> "RObject":
-        tagged = self._of(self.node.attributes).tagged() if self else ()
-        return next((value for tag, value in tagged if tag == name), self._of(None))
-
-    def tagged(self) -> Iterator[tuple[str, "RObject"]]:
-        """The elements of a pairlist."""
-        rest = self
-        while rest.type == "LIST":
-            first, others = rest.node.value
-            yield self._text(self._of(rest.node.tag).node.value), self._of(first)
-            rest = self._of(others)
+        return self._of(self.node.attributes.get(name) or Node())
 
     def elements(self) -> list["RObject"]:
-        self._require("a list", "VEC")
-        return [self._of(node) for node in self.node.value]
+        self._require("a list", Type.LIST)
+        return list(map(self._of, self.node.value))
 
     def numbers(self) -> Numbers:
         """In their shape. NA is NaN."""
-        self._require("numbers", "INT", "REAL", "LGL")
-        values = self.node.value
-        values = np.where(values.mask, np.nan, values) if np.ma.is_masked(values) else values
+        self._require("numbers", *_NUMBERS)
+        if isinstance(values := self.node.value, range):
+            self.file.require_room(16.0 * len(values), "a sequence of numbers")
+            values = np.arange(values.start, values.stop, values.step)
+        values = values.astype(values.dtype.newbyteorder("="))
+        if values.dtype.kind == "i" and (is_missing := values == INTEGER_NA).any():
+            values = np.where(is_missing, np.nan, values)
         shape = self.attribute("dim")
-        return np.reshape(values, shape.node.value.tolist() if shape else -1, order="F")
+        return np.reshape(values, list(map(int, shape.node.value)) if shape else -1, order="F")
 
     def strings(self) -> Labels | None:
         if not self:
             return None
-        if self.type != "STR":
-            levels, codes = self.attribute("levels").strings(), self.numbers().tolist()
-            return tuple(levels[code - 1] if levels else f"{code:.15g}" for code in codes)
-        return tuple(map(self._text, self.node.value))
+        if self.type == Type.STRINGS:
+            return tuple(map(self._text, self.node.value))
+        levels, codes = self.attribute("levels").strings(), self.numbers().tolist()
+        return tuple(
+            "NA" if code != code else levels[int(code) - 1] if levels else f"{code:.15g}"
+            for code in codes
+        )
 
-    def _of(self, node: Any) -> "RObject":
-        return RObject(getattr(node, "referenced_object", None) or node, self.native_encoding)
+    def is_missing(self) -> NDArray[np.bool_]:
+        if self.type == Type.STRINGS:
+            return np.array([content is None for content, _ in self.node.value], bool)
+        return np.asarray(np.isnan(self.numbers()))
 
-    def _text(self, node: Any) -> str:
-        marked = (name for flag, name in _ENCODINGS.items() if node.info.gp & flag)
-        return "NA" if node.value is None else node.value.decode(next(marked, self.native_encoding))
+    def _of(self, node: Node) -> "RObject":
+        return dataclasses.replace(self, node=node)
 
-    def _require(self, what: str, *types: str) -> None:
+    def _text(self, string: String) -> str:
+        content, encoding = string
+        return "NA" if content is None else content.decode(encoding or self.native_encoding)
+
+    def _require(self, what: str, *types: Type) -> None:
         if self.type not in types:
             raise ValueError(f"a part that should be {what} is {'not' if self else 'missing'}")
 
 
 @contextlib.contextmanager
-def reading(file: File) -> Iterator[None]:
-    """Around all use of its objects, any of which may be other than it should."""
+def reading(file: File) -> Iterator[RObject]:
+    """Its one object, or its workspace as a list. Any part may be other than it should."""
     with file.parsing("a sound R file"):
         try:
-            yield
+            yield _parse(file)
         except UnicodeDecodeError as error:
             raise file.error(
                 f"is damaged, or has a string that is not in {error.encoding}. If so, name its "
@@ -122,43 +130,73 @@ def reading(file: File) -> Iterator[None]:
             ) from error
 
 
-def find(file: File, name: str | None, what: str, suits: Callable[[RObject], bool]) -> RObject:
-    """The one object of an .rds file. Of a workspace, the one so named, or the one that suits."""
-    root, is_workspace = _parse(file)
-    if not is_workspace:
-        if name is not None:
-            raise file.error("holds one object, which has no name. Leave out name=.")
-        return root
-    objects = dict(root.tagged())
-    names = [key for key in objects if (suits(objects[key]) if name is None else key == name)]
-    if len(names) > 1:
-        raise file.error(
-            f"holds more than one {what}: {', '.join(names)}. Choose one with name=. "
-            f"{_SAVE_IT_ALONE} for the command line."
-        )
-    if not names:
+def by_depth(root: RObject, is_whole: Callable[[RObject], bool]) -> Iterator[Found]:
+    """The root, its elements, theirs and so on. A list that ``is_whole`` is not looked into."""
+    level = {"": root}
+    for _ in range(_MOST_DEPTH):
+        yield level
+        bundles = {p: o for p, o in level.items() if o.type == Type.LIST and not is_whole(o)}
+        level = {path: part for pair in bundles.items() for path, part in _parts_of(*pair)}
+
+
+def find(
+    root: RObject,
+    name: str | None,
+    what: str,
+    suits: Callable[[RObject], bool],
+    is_whole: Callable[[RObject], bool],
+    prefer: Callable[[Found], Found] = lambda found: found,
+) -> RObject:
+    """The object so named or, without a name, the outermost that suits; failing that, the root."""
+    for level in by_depth(root, is_whole):
+        if name is None:
+            found = prefer({path: part for path, part in level.items() if suits(part)})
+        else:
+            found = {path: part for path, part in level.items() if _is_named(path, str(name))}
+        if len(found) > 1:
+            listed = ", ".join(list(found)[:20])
+            raise root.file.error(
+                f"holds more than one {what}: {listed}. Choose one with name=, or a model on the "
+                "command line with --name."
+            )
+        if found:
+            return next(iter(found.values()))
+    if root.type == Type.LIST and not is_whole(root) and (name is not None or not root.classes):
         wanted = what if name is None else f"object named {name!r}"
-        raise file.error(f"holds no {wanted}, only {reprlib.repr(list(objects))}.")
-    return objects[names[0]]
+        raise root.file.error(f"holds no {wanted}, only {reprlib.repr(list(root.names))}.")
+    if name is not None:
+        raise root.file.error("holds one object, which has no name. Leave out name=.")
+    return root
 
 
-def _parse(file: File) -> tuple[RObject, bool]:
-    with extra("r"):
-        from rdata.parser import parse_data
+def last_name(path: str) -> str:
+    """Such as "k3" of "fits$k3", or "2" of "fits[[2]]"."""
+    return re.split(r"\$|\[\[", path)[-1].removesuffix("]]")
 
+
+def _is_named(path: str, name: str) -> bool:
+    return bool(path) and name in (path, last_name(path))
+
+
+def _parts_of(path: str, bundle: RObject) -> Iterator[tuple[str, RObject]]:
+    names = bundle.names
+    uses = Counter(names)
+    for at, part in enumerate(bundle.elements()):
+        is_named = names and names[at] and uses[names[at]] == 1
+        yield f"{path}${names[at]}".removeprefix("$") if is_named else f"{path}[[{at + 1}]]", part
+
+
+def _parse(file: File) -> RObject:
+    if file.is_folder:
+        raise file.error("is a folder. Name a file in it.")
     if file.content.startswith(_ZSTD):
         raise file.error('is packed with zstd. In R, save it with compress = "gzip" or "xz".')
     if not (start := _START.match(file.content)):
         raise file.error("is damaged, or was not written by R's saveRDS or save.")
-    try:
-        with warnings.catch_warnings(action="ignore", category=UserWarning):
-            found = parse_data(file.content)
-    except (NotImplementedError, RecursionError) as error:
-        raise file.error(
-            f"is damaged, or holds something that rdata cannot read ({error}). {_SAVE_IT_ALONE}, "
-            "without any raw vector or environment."
-        ) from error
+    node, declared = parse(file.content, start.start("object"))
+    if start["workspace"]:
+        names = Node(Type.STRINGS, [tag.value for tag, _ in node.value or ()])
+        node = Node(Type.LIST, [part for _, part in node.value or ()], {"names": names})
     # Under the C locale, R declares ASCII and passes on the bytes that it was given.
-    declared = found.extra.encoding not in (None, "ANSI_X3.4-1968", "US-ASCII")
-    encoding = file.encoding or (found.extra.encoding if declared else None) or "utf-8"
-    return RObject(found.object, encoding), bool(start["workspace"])
+    declared = None if declared in ("ANSI_X3.4-1968", "US-ASCII") else declared
+    return RObject(node, file, file.encoding or declared or "utf-8")
