@@ -14,6 +14,7 @@ A saved MODEL or --tfidf is a pickle, which can name any code to run. It is open
 if it names nothing but the toolkits' classes and arrays, or with --trust."""
 _MODELS = f"""\
 Each MODEL is a saved model, a MALLET state file or a folder, as for `tmr2 score`.
+An R file may hold several, such as a list of fits.
 To choose between them, pass --predictive and a --corpus that none has seen.
 
 {_TRUST}"""
@@ -77,6 +78,8 @@ def parser() -> _Parser:
         add("--normalize", choices=["rows", "factors"], help="for tables of counts, or NMF factors")
         add("--beta", type=float, help="MALLET's beta, for a word-topic-counts file")
         add("--groups", metavar="F|NAME", help="adds each group's fit; see groups, below")
+        add("--pair-by", choices=["id", "position"], help="for a file of groups that has ids")
+        add("--name", help="of the model, in an R file that holds several")
 
     compare = command("compare", "Print several models in one table.", run_compare, _MODELS)
     compare("models", nargs="+", type=Path, metavar="MODEL", help="see below")
@@ -88,6 +91,7 @@ def parser() -> _Parser:
         add("--vocabulary", type=Path, metavar="F", help="a term a line, for unlabelled columns")
         add("--text-column", metavar="NAME", help="the column of documents in a table of them")
         add("--encoding", metavar="NAME", help="of text files that are not Unicode, such as cp1251")
+        add("--header", choices=["yes", "no"], help="whether a first row of term ids is one")
         add("--documents", choices=["auto", "training", "new"], default="auto",
             help="use the model's stored theta (training) or infer it (new)")  # fmt: skip
         add("--tfidf", metavar="F|false",

@@ -1,7 +1,7 @@
 """The models, corpus and groups that the arguments name."""
 
 import argparse
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -23,6 +23,7 @@ class Inputs:
     def __init__(self, options: argparse.Namespace) -> None:
         self._options, self._refuse = options, options.usage_error
         self._matrices = [getattr(options, name, None) for name in ("counts", "theta", "phi")]
+        self._header = {"yes": True, "no": False}.get(options.header)
         self._corpus: Path | None = options.corpus
         self._models: list[Path] = options.models if "models" in options else [options.model]
         if "model" in options:
@@ -37,6 +38,8 @@ class Inputs:
             self._refuse(f"--predictive needs {corpus}: documents that no model was trained on")
         if options.text_column is not None and not (self._corpus or any(self._matrices)):
             self._refuse(f"--text-column describes {corpus}{' or --counts' * ('model' in options)}")
+        if getattr(options, "name", None) is not None and not any(map(is_r_model, self._models)):
+            self._refuse("--name chooses among the models of an R file")
         groups = Path(getattr(options, "groups", None) or ".")
         named = [*self._models, self._corpus, options.vocabulary, groups, *set(self._matrices)]
         if named.count(STANDARD_INPUT) > 1:
@@ -56,7 +59,7 @@ class Inputs:
         if len(set(self._models)) < len(self._models):
             self._refuse("a MODEL is named twice")
         try:
-            models = {str(path): self._model(path) for path in self._models}
+            models = {name: model for path in self._models for name, model in self._named(path)}
         except InputError as error:
             hint = "" if self._corpus else " A corpus is given with --corpus."
             raise InputError(f"{error}{hint}") from error
@@ -69,11 +72,21 @@ class Inputs:
             return None
         path = Path(options.groups)
         if options.text_column is None or path == STANDARD_INPUT or path.exists():
-            return partial(read_groups, File(path, options.encoding))
-        if not (self._corpus or (table and table.is_file())):
+            return partial(read_groups, File(path, options.encoding), options.pair_by)
+        if not (self._corpus or (table and (table.is_file() or table.is_dir()))):
             self._refuse("--groups can name a column of --counts only if that is no pipe")
         file = self._corpus_file or File(str(table), options.encoding)
         return read_group_column(file, options.groups)
+
+    def _named(self, path: Path) -> Iterator[tuple[str, object]]:
+        """An R file may hold a list of fits."""
+        if is_r_model(path):
+            found = io.read_r_models(path, encoding=self._options.encoding)
+            yield from (
+                (f"{path}:{n}" if len(found) > 1 else str(path), m) for n, m in found.items()
+            )
+        else:
+            yield str(path), self._model(path)
 
     def _model(self, path: Path, **settings: object) -> object:
         if path.is_dir():
@@ -84,13 +97,17 @@ class Inputs:
         if is_mallet_state(path):
             return io.read_mallet_state(path, encoding=self._options.encoding)
         if is_r_model(path):
-            return io.read_r_model(path, encoding=self._options.encoding)
+            return io.read_r_model(path, name=self._options.name, encoding=self._options.encoding)
         return load_model(path, self._options.trust)
 
     def _fit(self, paths: list[Any], **settings: Any) -> object:
         options = self._options
         return io.read_fit(
-            *paths, vocabulary=options.vocabulary, encoding=options.encoding, **settings
+            *paths,
+            vocabulary=options.vocabulary,
+            encoding=options.encoding,
+            header=self._header,
+            **settings,
         )
 
     def _corpus_for(self, model: object) -> object:
@@ -99,7 +116,7 @@ class Inputs:
 
     @cached_property
     def _corpus_file(self) -> File | None:
-        return File(self._corpus, self._options.encoding) if self._corpus else None
+        return File(self._corpus, self._options.encoding, self._header) if self._corpus else None
 
     @cached_property
     def _vocabulary_file(self) -> File | None:

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from tmr2._base.errors import InputError, ScoreWarning, UnsupportedModelError
 from tmr2._base.printable import printable
 from tmr2._cli.arguments import parser
+from tmr2._report.text import label_of
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -45,7 +46,7 @@ def _run(arguments: Sequence[str] | None) -> int:
         _tell("warning", message)
     # A console that lacks "²" should not cost the result.
     encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
-    shown = json.dumps(_finite(fields)) if options.json else printable(text)
+    shown = json.dumps(_finite(fields), default=label_of) if options.json else printable(text)
     print(shown.encode(encoding, "replace").decode(encoding))
     return 0
 

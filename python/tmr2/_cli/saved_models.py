@@ -12,7 +12,7 @@ from tmr2._base.extras import extra
 from tmr2._cli.unpickling import only_known_names
 from tmr2._data.axis import Axis, named
 from tmr2._models.registry import TOOLKITS, adapt
-from tmr2.io._documents import composed_like, holds_documents, read_column, read_lines
+from tmr2.io._documents import holds_documents, read_documents
 from tmr2.io._file import File
 from tmr2.io._formats import detect_format, load
 from tmr2.io._mallet import STATE_START
@@ -27,7 +27,7 @@ def is_mallet_state(path: Path) -> bool:
 
 
 def is_r_model(path: Path) -> bool:
-    return is_of_r(_head(path), path.suffix)
+    return path.is_file() and is_of_r(_head(path), path.suffix)
 
 
 def _head(path: Path) -> bytes:
@@ -103,8 +103,7 @@ def load_corpus(file: File, model: object, vocabulary: File | None, column: str 
     terms = adapt(model, {}).terms
     format = detect_format(file, "counts")
     if column is not None or (format == "table" and holds_documents(file, terms.vocabulary)):
-        texts = read_lines(file) if column is None else read_column(file, format, column)
-        return list(map(terms.document_of, composed_like(texts, terms.vocabulary)))
+        return read_documents(file, format, column, terms.vocabulary).as_corpus(terms.document_of)
 
     loaded = load(file, "counts", format, are_terms_known=True)
     if not vocabulary or named(loaded.table.columns):

@@ -8,6 +8,7 @@ from tmr2.io._readers import (
     read_mallet_state,
     read_phi,
     read_r_model,
+    read_r_models,
     read_theta,
     read_vocabulary,
 )
@@ -19,6 +20,7 @@ __all__ = [
     "read_mallet_state",
     "read_phi",
     "read_r_model",
+    "read_r_models",
     "read_theta",
     "read_vocabulary",
 ]

@@ -68,10 +68,10 @@ class Grid:
         return [Row(line, cells[self.margin :]) for line, cells in rows]
 
 
-def read_grid(file: File, text: str, delimiter: str | None) -> Grid:
+def read_grid(file: File, text: str) -> Grid:
     n_lines = text.count("\n")
     file.require_room(100.0 * n_lines, f"{n_lines:,} lines")
-    text, delimiter = (text, delimiter) if delimiter else without_hint(text)
+    text, delimiter = without_hint(text)
     start = _end_of_row(text, 0, _END_CHARACTERS, n_more=2)
     end = _start_of_tail(text)
     if end <= start:
@@ -81,9 +81,20 @@ def read_grid(file: File, text: str, delimiter: str | None) -> Grid:
     tail = split(file, Block(1 + n_lines - text.count("\n", end), text[end:]), delimiter)
     if end < len(text) and not (head[2:] and tail):  # mostly blank lines
         head, tail, start = split(file, Block(1, text), delimiter), [], end
+    margin = _trim(file, head, tail)
+    return Grid(file, delimiter, head, tail, margin, text, (start, end))
+
+
+def grid_of_cells(file: File, rows: list[Row]) -> Grid:
+    """Of a spreadsheet, which has no text to cut."""
+    head = [row for row in rows if any(row.cells)]
+    return Grid(file, "\t", head, [], _trim(file, head, []), "", (0, 0))
+
+
+def _trim(file: File, head: list[Row], tail: list[Row]) -> int:
+    """Takes off what stands above, below and left of the table. Returns the width of the last."""
     if not head:
         raise file.error("has no values.")
-
     last = (tail or head)[-_SAMPLE_ROWS:][::-1]
     last = [row for row in last if not row.cells[0].startswith("#")] or last
     left = Counter(_indent(row) for row in last).most_common(1)[0][0]
@@ -100,7 +111,7 @@ def read_grid(file: File, text: str, delimiter: str | None) -> Grid:
     margin = min(map(_indent, head + tail))
     for row in head + tail:
         del row.cells[:margin]
-    return Grid(file, delimiter, head, tail, margin, text, (start, end))
+    return margin
 
 
 def without_hint(text: str) -> tuple[str, str | None]:

@@ -1,20 +1,35 @@
 """A corpus as text: a document a line, or a column of a table."""
 
-import csv
-import io
 import re
-import reprlib
 import unicodedata
-from typing import Literal
+from collections.abc import Callable
+from functools import partial
+from typing import Any, Literal, NamedTuple
 
+import numpy as np
+
+from tmr2._data.axis import Axis
+from tmr2._data.chunk import Text
+from tmr2._data.ids import split_ids
 from tmr2._data.labels import Labels
-from tmr2.io._binary_tables import read_parquet, read_sheet
-from tmr2.io._cells import without_hint
 from tmr2.io._file import File
 from tmr2.io._layout import NUMBER
+from tmr2.io._records import read_records
+from tmr2.io._token_lists import token_lists
 
 _SAMPLE_CHARACTERS = 1 << 14
 _FORMS: tuple[Literal["NFC", "NFD"], ...] = "NFC", "NFD"
+
+
+class Documents(NamedTuple):
+    texts: list[Text]  # strings, or lists of tokens
+    ids: Axis | None
+
+    def as_corpus(self, document_of: Callable[[str], Text]) -> object:
+        import pandas as pd
+
+        found = [document_of(text) if isinstance(text, str) else text for text in self.texts]
+        return pd.Series(found, self.ids.to_index(), object) if self.ids else found
 
 
 def holds_documents(file: File, vocabulary: Labels | None) -> bool:
@@ -29,7 +44,7 @@ def holds_documents(file: File, vocabulary: Labels | None) -> bool:
     return not is_numeric
 
 
-def read_lines(file: File, n_documents: int | None = None) -> list[str]:
+def _lines(file: File, n_documents: int | None) -> list[str]:
     """A blank line is an empty document if ``n_documents`` says so, or else if a text follows."""
     file.require_text_room()
     lines = file.text.removesuffix("\n").split("\n")
@@ -45,84 +60,36 @@ def read_lines(file: File, n_documents: int | None = None) -> list[str]:
     return lines
 
 
-def composed_like(texts: list[str], vocabulary: Labels | None) -> list[str]:
+def read_documents(
+    file: File,
+    format: str,
+    column: str | None,
+    vocabulary: Labels | None,
+    known_ids: Axis | None = None,
+    n_documents: int | None = None,
+) -> Documents:
+    """A missing one is empty."""
+    ids, cells = None, list[Any]()
+    if column is None:
+        cells = _lines(file, n_documents)
+    else:
+        frame, at = read_records(file, format, column)
+        ids = split_ids(frame, known_ids, keep=at)[0]
+        cells = frame.iloc[:, at].astype(object).where(frame.iloc[:, at].notna(), "").tolist()
+    if all(isinstance(cell, str) for cell in cells):
+        cells = token_lists(file, cells) or cells
+    compose = _composer(vocabulary)
+    documents: list[Text] = []
+    for cell in cells:
+        tokens = [] if isinstance(cell, str) else list(cell) if np.iterable(cell) else [cell]
+        if not all(isinstance(token, str) for token in tokens):
+            raise file.error(f"its column {column!r} holds neither texts nor lists of tokens.")
+        documents.append(compose(cell) if isinstance(cell, str) else list(map(compose, tokens)))
+    return Documents(documents, ids)
+
+
+def _composer(vocabulary: Labels | None) -> Callable[[str], str]:
     """An accent may be part of its letter, or follow it as on macOS. The model's way is taken."""
     terms = " ".join(vocabulary or ())
     forms = [form for form in _FORMS if unicodedata.is_normalized(form, terms)]
-    return [unicodedata.normalize(forms[0], text) for text in texts] if len(forms) == 1 else texts
-
-
-def read_column(file: File, format: str, name: str) -> list[str]:
-    """A missing text is an empty document."""
-    if format == "parquet":
-        frame = read_parquet(file)
-        if list(frame.columns).count(name) != 1:
-            raise _no_column(file, name, list(frame.columns))
-        texts = frame[name].astype(object).where(frame[name].notna(), "").tolist()
-        if not all(isinstance(text, str) for text in texts):
-            raise file.error(f"its column {name!r} does not hold texts.")
-        return texts
-    if format not in ("table", "xlsx"):
-        raise file.error(f"has no column of texts, since its format is {format}.")
-    file.require_text_room()
-    text, hint = without_hint(file.text) if format == "table" else ("", "\t")
-    if format == "xlsx":
-        text = read_sheet(file, lambda cell: _matching([str(cell).strip()], name) != [])
-    line, start, delimiter, header = _find_header(file, text, name, hint)
-    return _cells_of(file, text[start:], line, delimiter, header, _matching(header, name)[0])
-
-
-def _find_header(
-    file: File, text: str, name: str, hint: str | None
-) -> tuple[int, int, str, list[str]]:
-    """Its line, where it ends, the delimiter and its cells. Titles may stand above it."""
-    first = None
-    for number, line in zip(range(1, 30), re.finditer(r".*\n?", text), strict=False):
-        readings = {d: _split(line[0], d) for d in hint or ",;\t|"}
-        delimiter = max(
-            readings, key=lambda d: (len(_matching(readings[d], name)), len(readings[d]))
-        )
-        if len(_matching(header := readings[delimiter], name)) == 1:
-            return number, line.end(), delimiter, header
-        first = first or (header if any(header) else None)
-    raise _no_column(file, name, first or [])
-
-
-def _matching(header: list[str], name: str) -> list[int]:
-    """The columns of that name or, if there is none, of that name in another case."""
-    spell = str if name in header else str.casefold
-    return [at for at, cell in enumerate(header) if spell(cell) == spell(name)]
-
-
-def _split(line: str, delimiter: str) -> list[str]:
-    cells = next(
-        csv.reader([line[:100_000].replace("\r", "")], delimiter=delimiter, skipinitialspace=True),
-        [],
-    )
-    return [cell.strip() for cell in cells]
-
-
-def _cells_of(
-    file: File, text: str, line: int, delimiter: str, header: list[str], at: int
-) -> list[str]:
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
-    width = max(place for place, cell in enumerate(header, 1) if cell)
-    texts, limit = [], csv.field_size_limit(2**31 - 1)  # a document may be a book
-    try:
-        for cells in reader:
-            # In a table of one column, "" is how pandas writes an empty text.
-            if not "".join(cells).strip() and (cells != [""] or width > 1):
-                continue
-            if len(cells) < width or "".join(cells[width:]).strip():
-                raise csv.Error(f"{len(cells):,} cells under a header of {width:,}")
-            texts.append(cells[at])
-    except csv.Error as error:
-        problem = f"is truncated, or has a stray quote or an unquoted {delimiter!r} ({error})."
-        raise file.error(problem, line + reader.line_num) from None
-    finally:
-        csv.field_size_limit(limit)
-    return texts
-
-
-def _no_column(file: File, name: str, columns: list[str]) -> Exception:
-    return file.error(f"must have one column named {name!r}, but has {reprlib.repr(columns)}.")
+    return partial(unicodedata.normalize, forms[0]) if len(forms) == 1 else str

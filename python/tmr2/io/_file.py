@@ -1,16 +1,18 @@
 """A file's content, and errors that name it."""
 
 import contextlib
+import io
 import os
 import re
 import reprlib
+import zipfile
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import TypeAlias
 
-from tmr2._base.arguments import require_memory
-from tmr2._base.errors import InputError
+from tmr2._base.arguments import one_of, require_memory
+from tmr2._base.errors import InputError, UnsupportedModelError
 from tmr2._base.notes import Notes, emit_warning
 from tmr2.io._packed import read_bytes, require_within_limit
 
@@ -20,13 +22,18 @@ _NAME_THE_ENCODING = "name its encoding with encoding= or --encoding"
 
 
 class File:
-    def __init__(self, path: PathLike, encoding: str | None = None) -> None:
+    def __init__(
+        self, path: PathLike, encoding: str | None = None, header: bool | None = None
+    ) -> None:
+        """``header`` tells whether a first row of distinct whole numbers is one."""
         if not isinstance(path, str | os.PathLike):
             raise InputError(f"expected the path of a file, not a {type(path).__name__}.")
         _require_known(encoding)
         self.path, self.encoding, self.notes = Path(path), encoding, Notes()
-        self.content = read_bytes(self.path)
-        if not self.content or self.content.isspace():
+        self.header = one_of("header", header, (None, True, False))
+        self.is_folder = self.path.is_dir()  # of Parquet parts
+        self.content = b"" if self.is_folder else read_bytes(self.path)
+        if not self.is_folder and (not self.content or self.content.isspace()):
             raise self.error("is empty.")
 
     @property
@@ -36,6 +43,8 @@ class File:
     @cached_property
     def text(self) -> str:
         """With line ends as ``\\n``. Only those end a line: a term may hold U+2028."""
+        if self.is_folder:
+            raise self.error("is a folder. Name a file in it.")
         self.require_room(2 * len(self.content), "its text")
         text, encoding = self._decode()
         if text is None or "\0" in text:
@@ -79,6 +88,13 @@ class File:
     def require_within_limit(self, n_unpacked_bytes: float) -> None:
         require_within_limit(n_unpacked_bytes, self.path)
 
+    def require_sound_zip(self) -> None:
+        """A reader that stops before the end of a member never comes to its checksum."""
+        archive = zipfile.ZipFile(io.BytesIO(self.content))
+        self.require_within_limit(sum(m.file_size for m in archive.infolist() if m.compress_type))
+        if damaged := archive.testzip():
+            raise self.error(f"is truncated or damaged: {damaged!r} fails its checksum.")
+
     def require_shape(self, n_rows: int, n_columns: int) -> None:
         """Refuses a sparse matrix whose mere size would exhaust the memory."""
         if not (0 <= n_rows < 2**31 and 0 <= n_columns < 2**31):
@@ -90,7 +106,7 @@ class File:
         """Reports whatever another library raises on a damaged file as that."""
         try:
             yield
-        except (InputError, ImportError):
+        except (InputError, UnsupportedModelError, ImportError):
             raise
         except MemoryError as error:
             raise self.error("is truncated, or declares more than fits in memory.") from error

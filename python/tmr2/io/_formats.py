@@ -12,7 +12,8 @@ from tmr2._data.axis import Axis
 from tmr2._data.labels import Labels, require_distinct
 from tmr2._data.shares import row_sums
 from tmr2._data.table import Table, as_table
-from tmr2.io import _binary_tables, _mallet, _numpy, _sparse_text
+from tmr2.io import _excel, _mallet, _numpy, _parquet, _sparse_text
+from tmr2.io._cells import grid_of_cells, read_grid
 from tmr2.io._file import File
 from tmr2.io._layout import Content
 from tmr2.io._r.matrices import read_matrix
@@ -27,8 +28,8 @@ _PLAIN_READERS: dict[str, Callable[[File], object]] = {
     "mtx": _sparse_text.read_matrix_market,
     "uci": _sparse_text.read_uci,
     "ldac": _sparse_text.read_ldac,
-    "parquet": _binary_tables.read_parquet,
 }
+TABLE_FORMATS = "table", "xlsx", "parquet", "r"
 _MALLET_FORMATS = {
     "counts": ("mallet-state",),
     "theta": ("mallet-state", "mallet-doc-topics"),
@@ -59,20 +60,25 @@ def load(
     are_terms_known: bool = False,
     name: str | None = None,
 ) -> Loaded:
-    one_of("format", format, (None, *_PLAIN_READERS, "table", "xlsx", "r", *_MALLET_FORMATS[role]))
+    one_of("format", format, (None, *_PLAIN_READERS, *TABLE_FORMATS, *_MALLET_FORMATS[role]))
     format = format or detect_format(file, role)
-    if name is not None and format != "r":
-        raise file.error("is no .RData file, so it has no objects to name. Leave out name=.")
+    if name is not None and format not in ("r", "parquet"):
+        raise file.error(
+            "is no file of R or Parquet, so it has no objects to name. Leave out name=."
+        )
     columns = state = names = None
     values: object
     if format in ("table", "xlsx"):
         content: Content = "counts of known terms" if are_terms_known else role
-        if format == "xlsx":
-            values = read_table(file, _binary_tables.read_sheet(file), content, "\t")
-        else:
-            values = read_table(file, file.text, content)
+        is_sheet = format == "xlsx"
+        grid = (
+            grid_of_cells(file, _excel.read_sheet(file)) if is_sheet else read_grid(file, file.text)
+        )
+        values = read_table(grid, content)
+    elif format == "parquet":
+        values = _parquet.read_matrix(file, name, role)
     elif format == "r":
-        values = read_matrix(file, name, "corpus" if role == "counts" else "matrix")
+        values = read_matrix(file, name, role)
     elif format == "mallet-state":
         state = _mallet.read_state(file)
         values, columns = getattr(state, role), None if role == "theta" else state.vocabulary
@@ -102,8 +108,8 @@ def detect_format(file: File, role: Role) -> str:
     if file.content.startswith(b"\x93NUMPY"):
         return "npy"
     if file.content.startswith(b"PK\x03\x04"):
-        return "xlsx" if _binary_tables.is_workbook(file) else "npz"
-    if file.content.startswith(b"PAR1\x15"):
+        return "xlsx" if _excel.is_workbook(file) else "npz"
+    if file.is_folder or file.content.startswith(b"PAR1\x15"):
         return "parquet"
     if is_of_r(file.content, file.suffix):
         return "r"

@@ -1,9 +1,11 @@
 """A label for each document: a list of them, a table with ids, or a column beside the texts."""
 
+import contextlib
 import csv
 import io
 import itertools
 import re
+import reprlib
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -11,50 +13,84 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tmr2._data.axis import Axis
-from tmr2._data.labels import positions
+from tmr2._base.errors import InputError
+from tmr2._base.notes import Notes
+from tmr2._data.axis import Axis, Order
+from tmr2._data.pairing import BY_POSITION
 from tmr2._data.per_document import Documents
-from tmr2.io._binary_tables import read_parquet, read_sheet
 from tmr2.io._cells import without_hint
-from tmr2.io._documents import read_column
+from tmr2.io._excel import read_sheet
 from tmr2.io._file import File
 from tmr2.io._formats import detect_format
+from tmr2.io._parquet import read_parquet
+from tmr2.io._records import read_records
 
 if TYPE_CHECKING:
-    from pandas import Series
+    from pandas import Index, Series
 
 _WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,17}")
+_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?")
 
 
 def read_group_column(file: File, name: str) -> Callable[[Documents], object]:
     """Its rows are the documents, whatever labels these have."""
-    format = detect_format(file, "counts")
-    if format == "parquet" and name in (frame := read_parquet(file)):
-        cells = frame[name].astype(str).where(frame[name].notna(), "").tolist()
-    else:
-        cells = read_column(file, format, name)
-    return lambda documents: _labels(file, cells, name, documents)
+    frame, at = read_records(file, detect_format(file, "counts"), name)
+    labels = _labels(_as_cells(frame.iloc[:, at]), name)
+    return lambda documents: labels
 
 
-def read_groups(file: File, documents: Documents) -> "Series[Any]":
+def read_groups(file: File, pair_by: str | None, documents: Documents) -> "Index":
+    """``pair_by`` is "id" or "position", for ids beside documents that have none."""
+    import pandas as pd
+
     rows = _rows(file)
-    sizes = len(documents.index), int(documents.is_scored.sum())
+    sizes = len(documents.is_scored), int(documents.is_scored.sum())
     filled = [row for row in rows if any(row)]
     # A blank line is a missing label only if one is needed.
     if len(filled) in sizes or (len(filled) - 1 in sizes and _may_be_a_header(filled)):
         rows = filled
     has_header = len(rows) not in sizes and len(rows) - 1 in sizes and _may_be_a_header(rows)
     name = rows.pop(0)[-1] if has_header else None
+    if len(rows) not in sizes:
+        raise file.error(
+            f"has {len(rows):,} labels, but needs one for each of the {sizes[0]:,} documents, "
+            "with no more than a header above them."
+        )
     cells = [row[-1] for row in rows]
-    lone = [cell for cell, n in Counter(cells).items() if n == 1]
-    if not has_header and len(rows) in sizes and lone == cells[:1]:
+    if not has_header and [cell for cell, n in Counter(cells).items() if n == 1] == cells[:1]:
         file.warn(
             f"begins with {cells[0]!r}, which was read as the first document's label, though no "
             "other has it. If it is a header, a label is missing."
         )
-    if len(rows) in sizes and len(rows[0]) == 2:
-        cells = _in_order(file, Axis(tuple(row[0] for row in rows)), cells, documents)
-    return _labels(file, cells, name or None, documents)
+    labels = _labels(cells, name or None)
+    if len(rows[0]) == 1 or pair_by == "position":
+        return labels
+    ids = Axis(tuple(row[0] for row in rows))
+    if not documents.keys:
+        return labels[_order_without_index(file, ids, pair_by)]
+    try:
+        return documents.pair(pd.Series(labels, ids.to_index()), "groups", Notes()).values.pipe(
+            pd.Index
+        )
+    except InputError as error:
+        raise file.error(
+            f"its ids, {reprlib.repr(ids.texts)}, do not name each document once; theirs are "
+            f"{reprlib.repr(documents.keys[0].texts)}. To ignore them, pass --pair-by position."
+        ) from error
+
+
+def _order_without_index(file: File, ids: Axis, pair_by: str | None) -> Order:
+    if ids.ranks is None:
+        if pair_by == "id":
+            raise file.error("its ids are not consecutive numbers, and the documents have no ids.")
+        file.warn("has ids, but the documents have none, so the two were paired by position.")
+        return BY_POSITION
+    if pair_by is None and ids.is_shuffled:
+        raise file.error(
+            "numbers the documents out of order, and they have no ids, so either order may be "
+            "meant. Say which with --pair-by id or --pair-by position."
+        )
+    return np.argsort(ids.ranks)
 
 
 def _may_be_a_header(rows: list[list[str]]) -> bool:
@@ -63,20 +99,29 @@ def _may_be_a_header(rows: list[list[str]]) -> bool:
 
 def _rows(file: File) -> list[list[str]]:
     """All have one cell, or all an id before it."""
-    format = detect_format(file, "counts") if file.content[:1] == b"P" else "table"
-    hint: str | None
+    is_binary = file.is_folder or file.content[:1] == b"P"
+    format = detect_format(file, "counts") if is_binary else "table"
     if format == "parquet":
         frame = read_parquet(file)
-        text, hint = frame.to_csv(index=Axis.of(frame.index) is not None, lineterminator="\n"), ","
+        frame = frame.reset_index(drop=Axis.of(frame.index) is None)
+        columns = ([str(name), *_as_cells(column)] for name, column in frame.items())
+        cells = list(map(list, zip(*columns, strict=True)))
     elif format == "xlsx":
-        text, hint = read_sheet(file, lambda cell: cell is not None), "\t"
+        cells = [row.cells or [""] for row in read_sheet(file, lambda cell: cell is not None)]
     else:
         file.require_text_room()
-        text, hint = without_hint(file.text)
-    with file.parsing("a list of labels"):
-        readings = [_split(text, delimiter) for delimiter in hint or "\t;|,"]
-    tables = (_as_table(file, rows) for rows in readings)
-    return next(filter(None, tables), None) or _split(text, "\0")
+        text, hint = without_hint(file.text.replace("\r", " "))
+        with file.parsing("a list of labels"):
+            tables = (_as_table(file, _split(text, delimiter)) for delimiter in hint or "\t;|,")
+            return next(filter(None, tables), None) or _split(text, "\0")
+    return _as_table(file, cells) or [[" ".join(filter(None, row))] for row in cells]
+
+
+def _as_cells(column: "Series[Any]") -> list[str]:
+    texts = Axis(tuple(column.tolist())).texts
+    return [
+        "" if is_missing else text for text, is_missing in zip(texts, column.isna(), strict=True)
+    ]
 
 
 def _as_table(file: File, rows: list[list[str]]) -> list[list[str]] | None:
@@ -104,36 +149,17 @@ def _split(text: str, delimiter: str) -> list[list[str]]:
     return [[cell.strip() for cell in row] or [""] for row in reader]
 
 
-def _in_order(file: File, ids: Axis, cells: list[str], documents: Documents) -> list[str]:
-    is_all = len(cells) == len(documents.index)
-    wanted = Axis(tuple(documents.index if is_all else documents.index[documents.is_scored]))
-    if ids.texts == wanted.texts:
-        return cells
-    if (order := positions(wanted.texts, ids.texts)).min() >= 0:
-        return [cells[at] for at in order]
-    if documents.has_own_index and not wanted.is_default:
-        raise file.error(
-            f"has no row for the document {wanted.texts[order.argmin()]!r}. Give its rows the "
-            "documents' ids, or leave the ids out to pair by position."
-        )
-    if ids.ranks is not None:
-        return [cells[at] for at in np.argsort(ids.ranks)]
-    file.warn("has ids, but the documents have none, so the two were paired by position.")
-    return cells
-
-
-def _labels(
-    file: File, cells: Sequence[str], name: str | None, documents: Documents
-) -> "Series[Any]":
+def _labels(cells: Sequence[str], name: str | None) -> "Index":
+    """Numbers and dates as such, so that 2 comes before 10. A blank label is missing."""
     import pandas as pd
 
-    labels: list[object] = [unicodedata.normalize("NFC", cell.strip()) or None for cell in cells]
-    if all(_WHOLE_NUMBER.fullmatch(str(label)) for label in labels if label):  # 2 before 10
-        labels = [label and int(str(label)) for label in labels]
-    for index in (documents.index, documents.index[documents.is_scored]):
-        if len(labels) == len(index):
-            return pd.Series(labels, index, object, name)
-    raise file.error(
-        f"has {len(labels):,} labels, but needs one for each of the {len(documents.index):,} "
-        "documents, with no more than a header above them."
-    )
+    labels: list[Any] = [unicodedata.normalize("NFC", cell.strip()) or None for cell in cells]
+    given = set(filter(None, labels))
+    if all(map(_WHOLE_NUMBER.fullmatch, given)):
+        labels = [label and int(label) for label in labels]
+    elif all(map(_DATE.fullmatch, given)):
+        with contextlib.suppress(ValueError):
+            dates = {label: pd.Timestamp(label) for label in given}
+            labels = list(map(dates.get, labels))
+    index: Index = pd.Index(labels, dtype="object", name=name)
+    return index

@@ -1,10 +1,12 @@
 """Finds the header and the columns of labels in a table's first and last rows."""
 
 import re
+import reprlib
 from collections.abc import Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
-from tmr2._data.table import ID_NAME
+from tmr2._data.ids import ID_NAME
+from tmr2._data.long_tables import LongColumns, long_columns
 from tmr2.io._cells import Row
 from tmr2.io._file import File
 
@@ -12,6 +14,7 @@ from tmr2.io._file import File
 Content: TypeAlias = Literal["counts", "counts of known terms", "theta", "phi"]
 
 NUMBER = re.compile(r"[+-]?(?:\d[\d.,' \xa0\u202f]*|[.,]\d+)(?:[eE][+-]?\d+)?")
+_WHOLE_NUMBER = re.compile(r"\d{1,18}(\.0*)?")
 _MISSING = {"", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none", "inf", "-inf"}
 
 
@@ -19,6 +22,7 @@ class Layout(NamedTuple):
     width: int
     header: list[str] | None  # with a cell for each column
     labels: list[int]  # the columns that label the rows
+    long: LongColumns | None = None  # then all but the values are labels
 
 
 def find_layout(file: File, rows: list[Row], content: Content) -> Layout:
@@ -37,6 +41,14 @@ def find_layout(file: File, rows: list[Row], content: Content) -> Layout:
             rows[0].line,
         )
     header = header and [""] * (width - len(header)) + header
+    if header and width < 32:
+        is_text = [any(_is_word(row.cells[at]) for row in body) for at in range(width)]
+        # A word among the values is damage, which reading them will name.
+        is_text = [
+            has_word and (at in texts or at < width - 1) for at, has_word in enumerate(is_text)
+        ]
+        if long := long_columns(header, is_text):
+            return Layout(width, header, [at for at in range(width) if at != long.values], long)
 
     # Without a header, or with one row, a word among the numbers is as likely to be damage.
     # But a name may follow the number of a row, as MALLET writes it.
@@ -70,17 +82,18 @@ def _is_number(cell: str) -> bool:
     return NUMBER.fullmatch(cell) is not None
 
 
+def _is_word(cell: str) -> bool:
+    """Or a date, and not a number written in some other way."""
+    is_wordy = re.search(r"[^\W\d]|\d[-/:]\d", cell) is not None
+    return is_wordy and cell.lower() not in _MISSING and not _is_number(cell)
+
+
 def _text_columns(rows: Sequence[Row], width: int) -> list[int]:
-    """Those in which most cells are words or dates, and not numbers written in some other way."""
-
-    def is_label(cell: str) -> bool:
-        is_wordy = re.search(r"[^\W\d]|\d[-/:]\d", cell) is not None
-        return is_wordy and cell.lower() not in _MISSING and not _is_number(cell)
-
+    """Those in which most cells are words."""
     # A wide table has them only at its sides.
     sides = sorted({*range(min(width, 32)), *range(max(width - 32, 0), width)})
     some = [row.cells for row in rows[:: len(rows) // 100 + 1] if len(row.cells) >= width]
-    return [at for at in sides if 2 * sum(is_label(cells[at]) for cells in some) > len(some)]
+    return [at for at in sides if 2 * sum(_is_word(cells[at]) for cells in some) > len(some)]
 
 
 def _is_header(
@@ -99,18 +112,50 @@ def _is_header(
     if words and (len(words) == len(candidates) or not {w.lower() for w in words} <= _MISSING):
         return True
     if words and ID_NAME.fullmatch(first[0]) is None:
+        if file.header:
+            return True
         raise file.error(
-            f"{words[0]!r} may be a term in a header or a missing value. Fill it in, or begin the "
-            "header with an empty cell above a column of row labels.",
+            f"{words[0]!r} may be a term in a header or a missing value. Fill it in or, if this is "
+            "a header, pass header=True or --header yes.",
             rows[0].line,
         )
     if (has_labels and ID_NAME.fullmatch(first[0])) or not candidates:
         return True
+    if not all(map(_WHOLE_NUMBER.fullmatch, candidates)) or len(set(candidates)) < len(candidates):
+        return False
+    places = [at for at, cell in enumerate(first) if cell and at not in skipped]
+    below = [
+        [row.cells[at] for at in places] for row in rows[1:100] if len(row.cells) >= len(first)
+    ]
+    ids = [int(float(cell)) for cell in candidates]
+    if (
+        is_header := _are_ids(ids, below, holds_shares) if file.header is None else file.header
+    ) is None:
+        raise file.error(
+            f"{reprlib.repr(ids)} may be a header of ids, or the first row of values. Say which "
+            "with header=True or header=False, or with --header yes or --header no.",
+            rows[0].line,
+        )
+    return is_header
+
+
+def _are_ids(numbers: list[int], below: list[list[str]], holds_shares: bool) -> bool | None:
+    """Whether a first row of distinct whole numbers is a header. ``None`` if it could be either."""
+    n, is_rising = len(numbers), numbers == sorted(numbers)
     # Default column names, 0, 1, 2, ... or 1, 2, 3, ..., which a few counts could also be.
-    numbers = sorted(map(int, candidates)) if "".join(candidates).isdecimal() else []
-    is_numbering = any(numbers == list(range(at, at + len(candidates))) for at in (0, 1))
-    is_in_order = numbers == [int(cell) for cell in candidates[: len(numbers)]]
-    return is_numbering and len(numbers) >= (3 if holds_shares else 6 if is_in_order else 12)
+    is_numbering = min(numbers) <= 1 and max(numbers) - min(numbers) == n - 1
+    if is_numbering and n >= (3 if holds_shares else 6 if is_rising else 12):
+        return True
+    is_whole = [all(map(_WHOLE_NUMBER.fullmatch, filter(None, cells))) for cells in below]
+    if holds_shares and sum(numbers) > 1 and not any(is_whole):
+        return True
+    if any(len(set(cells)) == n for cells in below):  # so distinct values are nothing special here
+        return None if is_rising and n >= 12 else False
+    if is_rising and n >= 12:
+        return True
+    largest = max((len(cell) for cells in below for cell in cells), default=0)
+    stands_out = len(below) >= 5 and len(str(min(numbers))) > largest
+    return None if n >= 12 or (is_rising and n >= 6) or (stands_out and n > 1) else False
 
 
 def _has_ids(file: File, header: list[str] | None, body: Sequence[Row], content: Content) -> bool:

@@ -24,9 +24,8 @@ def read_npz(file: File) -> NDArray[np.generic] | Csr:
         file.parsing("a .npz file of plain numbers"),
         NpzFile(stream, allow_pickle=False) as arrays,
     ):
-        members = zipfile.ZipFile(stream).infolist()
-        file.require_within_limit(sum(m.file_size for m in members if m.compress_type))
-        if not all(member.filename.endswith(".npy") for member in members):
+        file.require_sound_zip()
+        if not all(name.endswith(".npy") for name in zipfile.ZipFile(stream).namelist()):
             raise file.error("is a zip file of several others. Unpack the one to read.")
         if {"format", "shape", "data"} <= set(arrays):
             file.require_shape(*arrays["shape"].tolist())

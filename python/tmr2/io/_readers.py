@@ -12,14 +12,14 @@ from tmr2._data.arrays import Matrix
 from tmr2._data.axis import Axis, named
 from tmr2._data.description import described
 from tmr2._data.fit import Fit
-from tmr2._data.labels import Labels
+from tmr2._data.labels import Labels, as_labels
 from tmr2._data.table import Table
 from tmr2._models.r import RModel
 from tmr2.io import _documents, _mallet
 from tmr2.io._file import File, PathLike
 from tmr2.io._formats import Loaded, detect_format, load, widened
 from tmr2.io._frames import for_users
-from tmr2.io._r.models import read_model
+from tmr2.io._r.models import read_model, read_models
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -31,30 +31,38 @@ def read_counts(
     format: str | None = None,
     encoding: str | None = None,
     name: str | None = None,
+    header: bool | None = None,
 ) -> "Matrix | DataFrame":
     """Reads documents × terms: a ``csr_array``, or a DataFrame if the file has labels.
 
     ``format`` is ``"mtx"``, ``"npy"``, ``"npz"``, ``"ldac"``, ``"uci"``, ``"table"`` (CSV or TSV),
     ``"xlsx"``, ``"parquet"``, ``"r"`` or ``"mallet-state"``; by default the content decides. The
     DataFrame of a sparse format, or of a large table that is mostly zeros, has sparse columns.
-    ``name`` chooses among the corpora of an ``.RData`` file.
+
+    ``name`` chooses among the objects of an R file, or among Parquet's columns of vectors.
+    ``header`` says whether a first row of distinct whole numbers, such as term ids, is a header.
 
     Without an ``encoding``, text that is not Unicode is read by a guess, with a warning.
     """
-    file = File(path, encoding)
+    file = File(path, encoding, header)
     format = detect_format(file, "counts") if format is None else format
     table = load(file, "counts", format, name=name).table
     return for_users(table, is_sparse=format in ("mallet-state", "r"))
 
 
 def read_theta(
-    path: PathLike, *, format: str | None = None, encoding: str | None = None
+    path: PathLike,
+    *,
+    format: str | None = None,
+    encoding: str | None = None,
+    name: str | None = None,
+    header: bool | None = None,
 ) -> "Matrix | DataFrame":
     """Reads documents × topics: an array, or a DataFrame if the file has labels.
 
     Arguments are as for ``read_counts``; ``format`` may also be ``"mallet-doc-topics"``.
     """
-    return for_users(load(File(path, encoding), "theta", format).table)
+    return for_users(load(File(path, encoding, header), "theta", format, name=name).table)
 
 
 def read_phi(
@@ -63,13 +71,15 @@ def read_phi(
     format: str | None = None,
     beta: float | None = None,
     encoding: str | None = None,
+    name: str | None = None,
+    header: bool | None = None,
 ) -> "Matrix | DataFrame":
     """Reads topics × terms: an array, or a DataFrame if the file has labels.
 
     Arguments are as for ``read_counts``; ``format`` may also be ``"mallet-topic-word-weights"`` or
     ``"mallet-word-topic-counts"``. The last lacks MALLET's ``beta``, so it must be given.
     """
-    return for_users(load(File(path, encoding), "phi", format, beta=beta).table)
+    return for_users(load(File(path, encoding, header), "phi", format, beta=beta, name=name).table)
 
 
 def read_vocabulary(path: PathLike, *, encoding: str | None = None) -> list[str]:
@@ -98,14 +108,21 @@ def read_mallet_state(path: PathLike, *, encoding: str | None = None) -> Fit:
 def read_r_model(path: PathLike, *, name: str | None = None, encoding: str | None = None) -> RModel:
     """Reads a model of topicmodels, stm, textmineR, tidylda, seededlda or keyATM, without R.
 
-    It goes wherever a model does. This needs the extra ``r``.
+    It goes wherever a model does.
 
     Args:
         path: A file of ``saveRDS`` or ``save``.
-        name: Chooses among the models of an ``.RData`` file.
+        name: Chooses among the models of a workspace or a list: by a name such as ``"k3"`` or
+            ``"fits$k3"``, or in a list without names by a number from 1.
         encoding: That of strings for which the file declares none; UTF-8 by default.
     """
     return read_model(File(path, encoding), name)
+
+
+def read_r_models(path: PathLike, *, encoding: str | None = None) -> dict[str, RModel]:
+    """Reads every model of a workspace or a list, by name, as ``compare`` takes them."""
+    file = File(path, encoding)
+    return {name or file.path.stem: model for name, model in read_models(file).items()}
 
 
 def read_fit(
@@ -118,6 +135,7 @@ def read_fit(
     beta: float | None = None,
     text_column: str | None = None,
     encoding: str | None = None,
+    header: bool | None = None,
 ) -> Fit:
     """Reads three files, in any of the formats, into a ``Fit``. Labelled tables align by label.
 
@@ -128,13 +146,14 @@ def read_fit(
         normalize: As for ``Fit``.
         beta: For MALLET's word-topic counts, unless ``counts`` is the state file that has it.
         text_column: The name of the column of such documents, if ``counts`` is a table of them.
-        encoding: That of all the text files, as for ``read_counts``.
+            A column of ids beside it aligns them with Θ.
+        encoding, header: For all the files, as for ``read_counts``.
     """
     notes: list[Notes] = []
 
     @functools.cache
     def cached(path: Path) -> File:
-        notes.append((file := File(path, encoding)).notes)
+        notes.append((file := File(path, encoding, header)).notes)
         return file
 
     def opened(path: PathLike) -> File:
@@ -153,7 +172,7 @@ def read_fit(
 
     table: Any
     if text_column is not None or (format == "table" and _documents.holds_documents(source, terms)):
-        table = _tokens(source, format, text_column, shares, terms)
+        table, shares = _tokens(source, format, text_column, shares, terms)
     else:
         words = words or load(source, "counts", format, are_terms_known=True)
         table = words.at_least(len(given) if given else topics.values.shape[1])
@@ -166,20 +185,23 @@ def read_fit(
 
 def _tokens(
     file: File, format: str, column: str | None, shares: Loaded, terms: Labels | None
-) -> list[list[str]]:
+) -> tuple[object, Loaded]:
+    """The documents, and Θ without any labels that only number its rows."""
     if terms is None:
         raise file.error(
             "holds text, which can be counted only if the terms of phi are known. Give them with "
             "vocabulary= or --vocabulary."
         )
-    if column is None:
-        texts = _documents.read_lines(file, len(shares.table.values))
-    else:
-        texts = _documents.read_column(file, format, column)
-    texts = _documents.composed_like(texts, terms)
-    if shares.names:
-        return _mallet.documents_of(texts, shares.names, terms)
-    return [text.split() for text in texts]
+    labels = named(shares.table.rows)
+    found = _documents.read_documents(file, format, column, terms, labels, len(shares.table.values))
+    if shares.names and all(isinstance(text, str) for text in found.texts):
+        return _mallet.documents_of(list(map(str, found.texts)), shares.names, terms), shares
+    # R's write.csv numbers the rows from 1, which says nothing against the documents' own ids.
+    numbers = as_labels(range(1, len(found.texts) + 1))
+    has_other_ids = found.ids and all(set(ids.texts) != set(numbers) for ids in found.ids.levels)
+    if labels and labels.texts == numbers and has_other_ids:
+        shares = shares._replace(table=shares.table._replace(rows=None))
+    return found.as_corpus(str.split), shares
 
 
 def _completed(shares: Loaded, counts: object, n_topics: int, notes: Notes) -> Table[Any]:

@@ -11,21 +11,20 @@ from tmr2._base import core
 from tmr2._base.run import Run
 from tmr2._data.arrays import Csr, Floats, Matrix
 from tmr2._data.axis import Axis
-from tmr2._data.table import Table
-from tmr2.io._cells import Grid, Row, read_grid
+from tmr2._data.foreign import is_unnamed
+from tmr2._data.long_tables import widened
+from tmr2._data.table import Table, row_labels
+from tmr2.io._cells import Grid, Row
 from tmr2.io._file import File
 from tmr2.io._layout import Content, Layout, find_layout, require_width
 
 _GROUPED = {mark: re.compile(rf"[1-9]\d{{0,2}}(?:\{mark}\d{{3}})+") for mark in ".,"}
 
 
-def read_table(
-    file: File, text: str, content: Content, delimiter: str | None = None
-) -> Table[Matrix]:
+def read_table(grid: Grid, content: Content) -> Table[Matrix]:
     """Counts stay sparse."""
-    grid = read_grid(file, text, delimiter)
-    layout = find_layout(file, grid.head + grid.tail, content)
-    body = _Body(grid, layout, is_sparse=content.startswith("counts"))
+    layout = find_layout(grid.file, grid.head + grid.tail, content)
+    body = _Body(grid, layout, is_sparse=content.startswith("counts") and not layout.long)
     body.add_rows(grid.head[1:] if layout.header else grid.head)
     for span in grid.middle():
         if not body.add_plain(grid.text[span]):
@@ -92,9 +91,14 @@ class _Body:
             Axis(tuple(labels), ((header and header[at]) or None,))
             for at, labels in self._labels.items()
         ]
-        rows = Axis.of_levels(levels) if levels[1:] else next(iter(levels), None)
+        if long := self._layout.long:
+            by_place = dict(zip(self._labels, levels, strict=True))
+            cells = by_place[long.rows], by_place[long.columns], np.ravel(np.asarray(values))
+            return Table(*widened(*cells, str(self._file.path)))
         columns = Axis(tuple(header[at] for at in self._numeric)) if header else None
-        return Table(values, rows, columns)
+        if columns and is_unnamed(columns.values):
+            columns = None
+        return Table(values, row_labels([*levels]), columns)
 
     def _judge_blanks(self, values: Matrix, line: int) -> None:
         """A pivot table has blanks for all its zeros. A blank beside zeros is a missing value."""

@@ -1,0 +1,87 @@
+"""A Parquet file, or the folder of parts that Spark and Dask write."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+from urllib.parse import unquote
+
+from tmr2._base.extras import extra
+from tmr2._data.foreign import is_unnamed
+from tmr2._data.labels import natural_key
+from tmr2._data.vectors import vector_columns
+from tmr2.io._file import File
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+# The folders that show its parts not to be the table, or not all of it.
+_NOT_WHOLE = {
+    "_temporary": "is still being written, or its writing failed.",
+    "_delta_log": "is a Delta table, whose parts include deleted rows. Write it as plain Parquet.",
+}
+# Spark ML's default names.
+_VECTORS = {"counts": "features", "theta": "topicDistribution"}
+
+
+def read_parquet(file: File) -> "DataFrame":
+    frame = _read_folder(file) if file.is_folder else _read_file(file)
+    return frame.set_axis(range(frame.shape[1]), axis=1) if is_unnamed(frame.columns) else frame
+
+
+def read_matrix(file: File, name: str | None, role: str) -> "DataFrame":
+    """With only one of its columns of vectors, if it has any."""
+    frame = read_parquet(file)
+    names = frame.columns[vector_columns(frame)].tolist()
+    if name is None and len(names) < 2:
+        return frame
+    if (chosen := name or _VECTORS.get(role)) not in names:
+        raise file.error(f"has the columns of vectors {names}. Choose one with name=.")
+    return frame.drop(columns=[other for other in names if other != chosen])
+
+
+def _read_file(file: File) -> "DataFrame":
+    with extra("parquet"):
+        import pyarrow.parquet
+
+    with file.parsing("a sound Parquet file"):
+        content = pyarrow.BufferReader(file.content)
+        source = pyarrow.parquet.ParquetFile(content, page_checksum_verification=True)
+        sizes = source.metadata
+        stored = sum(sizes.row_group(at).total_byte_size for at in range(sizes.num_row_groups))
+        file.require_within_limit(max(stored, 8 * sizes.num_rows * sizes.num_columns))
+        table = source.read(use_threads=False, use_pandas_metadata=True)
+        frame: DataFrame = table.to_pandas(use_threads=False)
+    return frame
+
+
+def _read_folder(folder: File) -> "DataFrame":
+    import pandas as pd
+
+    for name, problem in _NOT_WHOLE.items():
+        if (folder.path / name).exists():
+            raise folder.error(problem)
+    frames, n_bytes = list[pd.DataFrame](), 0
+    for path in _parts(folder):
+        # A folder such as year=2020 stands for a column. As text, it is a label and no count.
+        keys = (part.partition("=") for part in path.parent.parts if "=" in part)
+        frame = _read_file(File(folder.path / path)).assign(**{k: unquote(v) for k, _, v in keys})
+        if frames and not frame.columns.equals(frames[0].columns):
+            raise folder.error(f"its part {path} has other columns than the first.")
+        frames.append(frame)
+        folder.require_within_limit(n_bytes := n_bytes + int(frame.memory_usage(deep=True).sum()))
+        if path.parent.parts and len(frames) == 1:
+            folder.warn("is split into folders, so its rows are not in the order that they had.")
+    whole = pd.concat(frames)
+    if whole.index.name == "__null_dask_index__":
+        whole = whole.rename_axis(None)
+    counts_each_part = whole.index.names == [None] and not whole.index.is_unique
+    return whole.reset_index(drop=True) if counts_each_part else whole
+
+
+def _parts(folder: File) -> list[Path]:
+    """With part.2 before part.10, and without such as _SUCCESS and .crc files."""
+    paths = (p.relative_to(folder.path) for p in folder.path.rglob("*") if p.is_file())
+    paths = (path for path in paths if not any(name[0] in "._" for name in path.parts))
+    found = sorted(paths, key=lambda path: natural_key(str(path)))
+    if not found or any(path.suffix not in (".parquet", ".pq", "") for path in found):
+        raise folder.error("is a folder, and not one of Parquet parts alone. Name a file in it.")
+    return found
