@@ -76,11 +76,10 @@ WRITERS = {
         "\n".join(DESKS).replace("é", "e\u0301", 1), "utf-8"
     ),
     "one column": lambda path: DESKS.to_csv(path, index=False),
-    "shuffled ids": lambda path: DESKS.sample(frac=1, random_state=0).to_csv(path),
-    "ids from 1": lambda path: DESKS.set_axis(range(1, 41))[::-1].to_csv(path, sep=";"),
+    "ids from 1": lambda path: DESKS.set_axis(range(1, 41)).to_csv(path, sep=";"),
     "no header": lambda path: DESKS.to_csv(path, sep="\t", header=False),
     "a title, and ids last": lambda path: path.write_text(
-        "Desks\n\n" + DESKS.reset_index()[::-1].to_csv(columns=["desk", "index"], index=False),
+        "Desks\n\n" + DESKS.reset_index().to_csv(columns=["desk", "index"], index=False),
         "utf-8",
     ),
     "Excel": lambda path: DESKS.to_excel(path.open("wb"), startcol=1, startrow=1),
@@ -93,6 +92,41 @@ def test_groups_from_a_file(run, form):
     WRITERS[form](Path("groups"))
     expected = tmr2.diagnose(FIT).by(DESKS)["gain"].to_dict()
     assert gains(run("score", *MATRICES, "--groups", "groups", "--json")) == expected
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_numbers_out_of_order_could_mean_either_order(run, first):
+    shuffled = DESKS.set_axis(range(first, first + 40)).sample(frac=1, random_state=0)
+    shuffled.to_csv("groups.csv")
+    arguments = "score", *MATRICES, "--groups", "groups.csv", "--json"
+    assert "either order may be meant" in run(*arguments, status=1)
+    for way, labels in {"id": DESKS, "position": shuffled.to_numpy()}.items():
+        expected = tmr2.diagnose(FIT).by(labels)["gain"].to_dict()
+        assert gains(run(*arguments, "--pair-by", way)) == expected
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx", "parquet"])
+@pytest.mark.parametrize("source", ["DAY", "days"])
+def test_groups_that_are_dates_stay_dates(run, suffix, source):
+    days = pd.to_datetime(["2021-10-01", "2020-02-01", None] * 20)
+    write = {"csv": "to_csv", "xlsx": "to_excel", "parquet": "to_parquet"}[suffix]
+    news = NEWS.assign(Day=days, id=[f"n{at}x" for at in range(60)]).rename(
+        columns={"text": "Text"}
+    )
+    getattr(news, write)(f"news.{suffix}", index=False)
+    getattr(news[["Day", "id"]][::-1], write)(f"days.{suffix}", index=False)
+    groups = f"days.{suffix}" if source == "days" else source
+    found = run(
+        "score", "lda", f"news.{suffix}", "--text-column", "text", "--groups", groups, "--json"
+    )
+    expected = tmr2.diagnose(zoo.specimen("gensim-LdaModel").model, lee.NEW_TOKENS).by(days)
+    assert list(gains(found)) == ["2020-02-01", "2021-10-01", None]
+    assert list(gains(found).values()) == expected["gain"].tolist()
+
+
+def test_groups_in_two_cases_are_not_split_in_silence(run):
+    Path("groups.txt").write_text("North\nSouth\nNORTH\nSouth\n" * 10)
+    assert "'NORTH' and 'North' differ only" in run("score", *MATRICES, "--groups", "groups.txt")
 
 
 def test_a_blank_label_is_missing(run):
@@ -113,7 +147,7 @@ def test_ids_align_with_those_of_the_counts(run):
     )
     assert "paired by position" in run("score", *MATRICES, "--groups", "groups.csv")
     DESKS.to_csv("groups.csv")
-    assert "no row for the document 'report A'" in run(*arguments, status=1)
+    assert "do not name each document once" in run(*arguments, status=1)
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from pytest import approx
 import reference
 import tmr2
 from tmr2._cli import main
-from tmr2.io import read_counts, read_r_model
+from tmr2.io import read_counts, read_r_model, read_r_models
 from zoo.r_models import FOLDER, table
 
 COUNTS, NEW_COUNTS, FIGURES = map(table, ("counts", "new-counts", "figures"))
@@ -103,11 +103,10 @@ def test_workspaces():
         (read_counts, "one-of-each.RData", "x", "no object named 'x', only.*'vem'"),
         (read_counts, "one-of-each.RData", "k", "holds a plain value"),
         (read_counts, "corpus-dfm.rds", "dfm", "has no name"),
-        (read_counts, "counts.csv", "dfm", "is no .RData file"),
+        (read_counts, "counts.csv", "dfm", "is no file of R"),
         (read_counts, "LDA_VEM.rds", None, "class 'LDA_VEM'.*read_r_model"),
         (read_r_model, "corpus-dfm.rds", None, "class 'dfm'.*read_counts"),
         (read_r_model, "counts.csv", None, "not written by R"),
-        (read_counts, "raw.rds", None, "rdata cannot read"),
         (read_counts, "unmarked.rds", None, "not in utf-8.*encoding="),
         (read_counts, "ids-from-0.rds", None, "counts its terms from 0"),
         (read_counts, "zstd.rds", None, "zstd"),
@@ -140,6 +139,83 @@ def test_damaged_files(name, tmp_path):
         except tmr2.InputError:
             n_refused += 1
     assert n_refused > 20
+
+
+VEM = approx(FIGURES.loc["LDA_VEM", "r2"], abs=1e-12)
+
+
+@pytest.mark.parametrize(
+    "name", ["baggage.rds", "baggage-ascii.rds", "bundle.rds", "clutter.RData"]
+)
+def test_whatever_else_the_file_holds_is_passed_over(name):
+    assert tmr2.score(read_r_model(FOLDER / name), COUNTS, drop_empty=True) == VEM
+
+
+@pytest.mark.parametrize(
+    "name", ["bundle.rds", "clutter.RData", "loose-stm.RData", "long-counts.rds"]
+)
+def test_the_corpus_of_a_bundle(name):
+    found = read_counts(FOLDER / name).sparse.to_dense()
+    assert found[COUNTS.columns].equals(COUNTS.drop("text8"))
+
+
+def test_a_list_with_raw_bytes():
+    assert (
+        read_counts(FOLDER / "raw.rds").to_numpy().tolist() == COUNTS.iloc[:2, :2].values.tolist()
+    )
+
+
+def test_three_matrices_in_one_list():
+    assert tmr2.score(tmr2.io.read_fit(*[FOLDER / "matrices.rds"] * 3)) == VEM
+    terms = tmr2.io.read_theta(FOLDER / "matrices.rds", name="terms")
+    assert terms.to_numpy() == approx(table("LDA_VEM-phi").to_numpy())
+
+
+@pytest.mark.parametrize("suffix", ["csv", "rds"])
+def test_the_long_tables_of_tidytext(suffix):
+    files = (FOLDER / f"long-{name}.{suffix}" for name in ("counts", "gamma", "beta"))
+    assert tmr2.score(tmr2.io.read_fit(*files)) == VEM
+
+
+def test_a_data_frame_of_tokens_with_ids():
+    files = FOLDER / "documents.rds", FOLDER / "long-gamma.csv", FOLDER / "long-beta.csv"
+    assert tmr2.score(tmr2.io.read_fit(*files, text_column="tokens")) == VEM
+
+
+def test_a_list_of_fits(capsys):
+    path, names = FOLDER / "fits.rds", ["named$vem", "named$gibbs", "table$model[[1]]"]
+    models = read_r_models(path)
+    assert list(models) == names
+    expected = FIGURES.loc[["LDA_VEM", "LDA_Gibbs", "LDA_VEM"], "r2"].tolist()
+    assert tmr2.compare(models, COUNTS, drop_empty=True)["r2"].tolist() == approx(expected)
+    for name in ("vem", "named$vem", "table$model[[1]]", 1):
+        assert tmr2.score(read_r_model(path, name=name), COUNTS, drop_empty=True) == VEM
+    with pytest.raises(tmr2.InputError, match=r"more than one topic model: named\$vem, named"):
+        read_r_model(path)
+
+    corpus = [str(FOLDER / "counts.csv"), "--drop-empty", "--json"]
+    assert main(["compare", str(path), "--corpus", *corpus]) == 0
+    rows = json.loads(capsys.readouterr().out)["models"]
+    assert {row["model"]: row["r2"] for row in rows} == approx(
+        {f"{path}:{name}": r2 for name, r2 in zip(names, expected, strict=True)}
+    )
+    assert main(["score", str(path), *corpus, "--name", "gibbs"]) == 0
+    assert json.loads(capsys.readouterr().out)["r2"] == approx(expected[1])
+
+
+def test_any_cut_or_changed_byte_in_code_and_environments_is_an_input_error(tmp_path):
+    content, path = gzip.decompress((FOLDER / "baggage.rds").read_bytes()), tmp_path / "cut.rds"
+    rng, n_refused = np.random.default_rng(0), 0
+    for at in rng.integers(20, len(content), 100):
+        path.write_bytes(content[:at])
+        with pytest.raises(tmr2.InputError, match="is truncated"):
+            read_r_model(path)
+        path.write_bytes(content[:at] + rng.bytes(1) + content[at + 1 :])
+        try:
+            read_r_model(path)
+        except tmr2.InputError:
+            n_refused += 1
+    assert n_refused > 10
 
 
 def test_the_command_line(capsys, tmp_path):
