@@ -40,6 +40,13 @@ def test_it_equals_one_machine(name, documents, options, measure, spark):
     assert "taken from the column 'a.b'" in found.notes[0]
 
 
+def test_the_rows_that_it_is_told_to_collect(spark):
+    model = zoo.specimen("tomotopy-LDA").model
+    rows = frame_of(spark, lee.TOKENS[1:]).collect()
+    found = tmr2.score(model, rows, documents="training")
+    assert (found, found.kind) == (tmr2.score(model, lee.TOKENS[1:]), "stored")
+
+
 def test_only_sums_reach_the_driver(spark, monkeypatch):
     sizes, total_of = [], engine.total_of
 

@@ -3,6 +3,7 @@
 from functools import cache
 
 import numpy as np
+import pandas as pd
 import pytest
 from pyspark.ml import Pipeline, PipelineModel, feature
 from pyspark.ml.clustering import LDA
@@ -240,6 +241,69 @@ def test_refusals(fitted, texts):
     ):
         with pytest.raises(tmr2.UnsupportedModelError, match=message):
             tmr2.score(given, texts)
+
+
+@pytest.mark.parametrize("name", ["idf-online", "idf-em"])
+def test_stages_that_were_fitted_apart(name, fitted, texts):
+    *_, counter, weighting, bare = fitted(name).stages
+    done = fitted(name).transform(texts).repartition(7)  # too few documents in each to tell
+    raw = done.selectExpr("counts as weights")
+    for corpus in (done, raw, raw.collect()):
+        with pytest.raises(tmr2.InputError, match=r"PipelineModel\(\[vectorizer, idf, lda\]\)"):
+            tmr2.score(bare, corpus)
+    found = tmr2.score(PipelineModel([counter, weighting, bare]), done)
+    assert found == approx(reference.r2(*dense_reading(fitted(name), texts)[:2]), abs=2e-4)
+
+
+def test_whatever_is_collected_is_a_corpus(fitted, texts):
+    pipeline = fitted("online")
+    done, bare = pipeline.transform(texts), pipeline.stages[-1]
+    expected, vectors = tmr2.score(pipeline, texts), done.select("counts")
+    for model, corpus in (
+        (pipeline, texts.collect()),
+        (pipeline, [row.text for row in texts.collect()]),
+        (pipeline, done.collect()),
+        (pipeline, done.select("words").collect()),
+        (pipeline, done.select("tokens").collect()),
+        (pipeline, pd.DataFrame(texts.collect(), columns=["id", "Text"])),
+        (bare, done.collect()),
+        (bare, vectors.collect()),
+        (bare, vectors.toLocalIterator()),
+        (bare, [row.counts for row in vectors.collect()]),
+        (bare, pd.Series([Vectors.dense(row.counts.toArray()) for row in vectors.collect()])),
+    ):
+        assert tmr2.diagnose(model, corpus).score == approx(expected, abs=1e-12)
+
+
+def test_its_own_parquet_folder(fitted, texts, tmp_path):
+    done = fitted("online").transform(texts).repartition(3)
+    done.select("id", "counts").write.parquet(str(tmp_path / "counts"))
+    done.select("id", "topicDistribution").orderBy("id").write.parquet(str(tmp_path / "theta"))
+    counts, predicted, phi = dense_reading(fitted("online"), texts)
+    np.save(tmp_path / "phi.npy", phi)
+    fit = tmr2.io.read_fit(*(tmp_path / name for name in ("counts", "theta", "phi.npy")))
+    assert tmr2.score(fit) == approx(reference.r2(counts, predicted), abs=2e-4)
+
+
+def test_stages_with_several_input_columns_or_none(fitted, texts):
+    splitter, _, *rest = fitted("online").stages
+    several = feature.StopWordsRemover(inputCols=["words"], outputCols=["tokens"])
+    cleaner = feature.SQLTransformer(statement="SELECT *, lower(body) AS text FROM __THIS__")
+    pipeline = PipelineModel([cleaner, splitter, several, *rest])
+    bodies, expected = texts.toDF("id", "body"), tmr2.score(fitted("online"), texts)
+    done = pipeline.transform(bodies)
+    for frame in (
+        bodies,
+        done,
+        done.select("tokens"),
+        done.select("words"),
+        texts.toDF("id", "Text"),
+    ):
+        assert tmr2.score(pipeline, frame) == approx(expected, abs=1e-12)
+    with pytest.raises(tmr2.InputError, match=r"RegexTokenizer cannot take .*'text': 'bigint'"):
+        tmr2.score(pipeline, texts.select("id").toDF("text"))
+    with pytest.raises(tmr2.InputError, match="needs one of"):
+        tmr2.score(pipeline, texts.select("id"))
 
 
 def test_the_docs(tmp_path):

@@ -18,6 +18,10 @@ class TrainingDocumentsError(InputError):
     """Documents that were given as unseen are the model's training documents."""
 
 
+class WeightingError(InputError):
+    """The model was trained on weights and is given counts, or the reverse."""
+
+
 class UnsupportedModelError(TypeError):
     """The model cannot be scored. The message says why, and what to do instead."""
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from tmr2._base.errors import InputError, UnsupportedModelError
+from tmr2._base.errors import InputError, UnsupportedModelError, WeightingError
 from tmr2._base.extras import extra
 from tmr2._base.run import Run
 from tmr2._data.arrow import documents_in
@@ -25,6 +25,7 @@ with extra("spark"):
 
 # Sums hold vectors over all terms, so executors add those of this many partitions.
 _FAN_IN = 64
+_N_SAMPLED = 2000
 _SCHEMA = "partition long, part binary"
 # They travel as values, since Spark would retry the task and then wrap them in a Java trace.
 _OUR_ERRORS = InputError, UnsupportedModelError
@@ -36,8 +37,9 @@ def total(metric: Metric[Kernel, Total, Result], source: Source, corpus: Any, ru
             f"{source.option.name} has a value for each document, but the rows of a Spark "
             "DataFrame have no order. Collect the documents, or a sample of them."
         )
-    job = Job(metric, source, for_workers(run, ".collect()"))
+    task_run = for_workers(run, ".collect()")
     documents = _documents(source.select(corpus), run)
+    job = Job(metric, _with_weighting_settled(source, documents, run), task_run)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "PySpark does not .* pandas")  # which plays no part here
         parts = documents.mapInArrow(partial(_sum, job), _SCHEMA)
@@ -45,6 +47,21 @@ def total(metric: Metric[Kernel, Total, Result], source: Source, corpus: Any, ru
         merged = groups.sortWithinPartitions("partition").mapInArrow(_merge, _SCHEMA)
     done: list[Part[Total]] = [_unpacked(part) for _, part in sorted(merged.collect())]
     return total_of(done, run)
+
+
+def _with_weighting_settled(source: Source, documents: Any, run: Run) -> Source:
+    """From a sample, since a partition may have too few documents to show any weights."""
+    try:
+        return source.trained_on(_sample(documents), run)
+    except WeightingError:
+        raise
+    except InputError:
+        return source  # an executor will say in which partition the bad row is
+
+
+def _sample(documents: Any) -> Iterator[object]:
+    """It is collected only if it is read."""
+    yield from documents.limit(_N_SAMPLED).collect()
 
 
 def _documents(frame: Any, run: Run) -> Any:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from tmr2._base.errors import InputError
+from tmr2._base.errors import WeightingError
 from tmr2._base.run import Run
 from tmr2._data.arrays import Csr, Floats, Matrix, as_matrix
 from tmr2._data.batch import DEFAULT_ALPHA
@@ -28,8 +28,9 @@ Reread: TypeAlias = Callable[[], Iterator[Chunk]]
 
 HOW_TO_UNDO = (
     "Pass raw counts, and as tfidf= the fitted weighting, such as a TfidfModel or "
-    "TfidfTransformer. gensim's tfidf[corpus], or scikit-learn's whole pipeline with the texts, "
-    "does the same. If the model was trained on counts like these, pass tfidf=False."
+    "TfidfTransformer. gensim's tfidf[corpus] does the same, and so does the whole pipeline of "
+    "scikit-learn, or Spark's PipelineModel([vectorizer, idf, lda]). If the model was trained on "
+    "counts like these, pass tfidf=False."
 )
 
 # The tilt is about 1 after TF-IDF, and about 0 after counts.
@@ -58,6 +59,8 @@ class Evidence:
     # It had at least this many training documents, if they were scaled to a length of one.
     least_documents: float = 0.0
     shows_tilt: bool = True  # unless its topics keep too much of their random start
+    # From the numbers of all documents and of each term's, if its toolkit has only one idf.
+    idf: Callable[[int, Floats], Floats] | None = None
 
 
 class _Tilt(NamedTuple):
@@ -68,6 +71,11 @@ class _Tilt(NamedTuple):
 def _slope(y: Floats, x: Floats) -> float:
     centred = x - x.mean()
     return float((centred * y).sum()) / (float(np.square(centred).sum()) or math.nan)
+
+
+def _correlate(x: Floats, y: Floats) -> bool:
+    there, back = _slope(y, x), _slope(x, y)  # whose product is the squared correlation
+    return there > 0 and there * back >= _LEAST_CORRELATION**2
 
 
 class Inquiry:
@@ -112,7 +120,7 @@ class Inquiry:
         had_unit_length = root / 3 < evidence.mean_length < 1.2 * root
         had_fractions = evidence.were_whole is False and (had_unit_length or not knows_length)
         if had_fractions or (is_tilted and (is_tight or knows_length)):
-            raise InputError(
+            raise WeightingError(
                 "the model was trained on weights such as TF-IDF, by the totals of its terms, so "
                 f"its topics do not describe counts. {HOW_TO_UNDO}"
             )
@@ -130,7 +138,9 @@ class Inquiry:
         is_level = not were_counts and self._tilt().slope < _UNWEIGHTED
         remedy = "Pass the counts alone."
         if were_counts or (is_level and self._has_usual_length):
-            raise InputError(f"the model was trained on raw counts, and not on weights. {remedy}")
+            raise WeightingError(
+                f"the model was trained on raw counts, and not on weights. {remedy}"
+            )
         if is_level and self._evidence.dictionary and math.isnan(self._evidence.mean_length):
             self._run.notes.warn(f"Was the model trained on raw counts? It seems so. {remedy}")
 
@@ -184,9 +194,10 @@ class Inquiry:
         if len(terms) < _LEAST_TERMS or log_idf.std() < 0.05:
             return _Tilt()
         log_predicted, log_observed = np.log(predicted), np.log(words.tokens[terms])
-        # The product of the two slopes is the squared correlation.
-        there, back = _slope(log_predicted, log_observed), _slope(log_observed, log_predicted)
-        is_tight = there > 0 and there * back >= _LEAST_CORRELATION**2
+        is_tight = _correlate(log_predicted, log_observed)
+        if idf := self._evidence.idf:
+            weights = np.maximum(idf(words.n_documents, words.documents[terms]), 1e-3)
+            is_tight = is_tight or _correlate(log_predicted, log_observed + np.log(weights))
         return _Tilt(_slope(log_predicted - log_observed, log_idf), is_tight)
 
     @property

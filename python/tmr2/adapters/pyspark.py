@@ -1,5 +1,6 @@
 """Spark ML's LDA, alone or in a fitted pipeline."""
 
+import dataclasses
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
@@ -11,23 +12,29 @@ from tmr2._base.errors import InputError, refusal
 from tmr2._base.extras import extra
 from tmr2._data.arrays import Csr, Floats
 from tmr2._data.batch import Topics
+from tmr2._data.corpus import Corpus, first_of
 from tmr2._data.description import Description, described
+from tmr2._data.foreign import as_frame, is_frame, is_missing, is_spark_row
+from tmr2._data.ids import index_of
+from tmr2._data.labels import as_labels, in_case_of
 from tmr2._data.shares import normalize_rows
 from tmr2._data.terms import Terms
 from tmr2._data.weighting import Weighting
 from tmr2._models.arrays import from_arrays
 from tmr2._models.composed import Composed
+from tmr2._models.evidence import Evidence
 from tmr2._models.mean_field import MeanField
 from tmr2._models.registry import Adapter, weighing_from
 from tmr2._models.vectorizers import PRUNED_SHARE
 from tmr2._models.weighing import Weighing
 
 with extra("spark"):
+    from pyspark.errors import PySparkException
     from pyspark.ml import Estimator, PipelineModel
     from pyspark.ml.clustering import LDAModel
     from pyspark.ml.feature import CountVectorizerModel, HashingTF, IDFModel
     from pyspark.ml.tuning import CrossValidatorModel, TrainValidationSplitModel
-    from pyspark.sql import functions
+    from pyspark.sql import SparkSession, functions
 
 __all__: list[str] = []
 
@@ -71,12 +78,29 @@ def _describe(model: object) -> Description:
 
 def _bare(model: Any, *, tfidf: object = None) -> Composed:
     idfs = [tfidf] if isinstance(tfidf, IDFModel) else []  # whose input column has the counts
-    return _source(_Parts([], None, idfs, model), weighing_from(tfidf, model.vocabSize()))
+    weighing = weighing_from(tfidf, model.vocabSize(), _evidence(model))
+    return _source(_Parts([], None, idfs, model), weighing)
 
 
 def _pipeline(given: object) -> Composed:
     parts = _take_apart(given)
     return _source(parts, Weighing(_weighting(parts, parts.model.vocabSize())))
+
+
+def _evidence(model: Any) -> Evidence:
+    """Its matrix is the values that it was given, shared out among the topics."""
+    totals = model.topicsMatrix().toArray().sum(axis=1)
+    if model.getOptimizer() == "em":
+        return Evidence(totals, were_whole=bool(np.median(abs(totals - totals.round())) < 1e-3))
+    # Online training adds the prior, and keeps a part of its start, which is near 1.
+    steps = model.getLearningOffset() + np.arange(1.0, model.getMaxIter() + 1)
+    start, k = np.prod(1 - steps ** -model.getLearningDecay()), model.getK()
+    prior = _param(model, "topicConcentration") or 1 / k
+    return Evidence(totals - k * (start + (1 - start) * prior), idf=_idf)
+
+
+def _idf(n_documents: int, document_counts: Floats) -> Floats:
+    return np.log((1 + n_documents) / (1 + document_counts))
 
 
 def _source(parts: _Parts, weighing: Weighing) -> Composed:
@@ -103,7 +127,7 @@ def _take_apart(given: object) -> _Parts:
     model, before, idfs = stages[places[0]], stages[: places[0]], list[Any]()
     column = model.getFeaturesCol()
     for at, stage in reversed(list(enumerate(before))):
-        if _param(stage, "outputCol") != column:
+        if column not in _columns(stage, "outputCol"):
             continue
         if isinstance(stage, CountVectorizerModel | HashingTF):
             return _Parts(before[:at], stage, idfs, model)
@@ -150,37 +174,93 @@ class _Terms(Terms):
     def __getstate__(self) -> dict[str, object]:
         return {**vars(self), "_parts": None}  # the stages live in the driver's JVM
 
+    def parse(self, given: Any) -> Corpus:
+        """Rows that were collected, or texts, go through the pipeline's first stages too."""
+        if self._parts is None or (column := self._column_of(given)) is None:
+            return super().parse(given)
+        name, documents = column
+        if name not in self._final_columns:
+            cells = [(None if is_missing(cell) else cell,) for cell in documents]
+            kind = "string" if isinstance(first_of(documents), str) else "array<string>"
+            frame = SparkSession.active().createDataFrame(cells, f"`{name}` {kind}")
+            documents = [row[0] for row in self.select(frame).collect()]
+        return dataclasses.replace(super().parse(documents), index=index_of(given))
+
     def select(self, frame: Any) -> Any:
         """Tokens where the pipeline has them, since its counts lack the unknown words."""
-        before, counter, idfs, model = self._parts
-        if counter is None:
-            columns = [*(idf.getInputCol() for idf in idfs[:1]), model.getFeaturesCol()]
-        elif self.vocabulary is None:
-            before, columns = [*before, counter], [counter.getOutputCol()]
-        else:
-            gives_counts = not counter.getBinary() and counter.getMinTF() <= 1
-            columns = [counter.getInputCol(), *([counter.getOutputCol()] if gives_counts else [])]
-        for stage in before:
+        given, inputs = frame.columns, self._input_columns
+        frame = frame.toDF(*in_case_of(given, inputs))  # as Spark's own look-up of columns does
+        for stage in self._stages:
             frame = _through(stage, frame)
-        if found := next((name for name in columns if name in frame.columns), None):
+        if found := next((name for name in self._final_columns if name in frame.columns), None):
             return frame.select(f"`{found}`")
-        inputs = [*filter(None, (_param(stage, "inputCol") for stage in before)), *columns]
-        raise InputError(
-            f"corpus has the columns {frame.columns}, but the model needs one of {inputs}."
-        )
+        raise InputError(f"corpus has the columns {given}, but the model needs one of {inputs}.")
+
+    def _column_of(self, given: Any) -> tuple[str, list[Any]] | None:
+        """The name and cells of the latest column that the pipeline can go on from."""
+        first, inputs = first_of(given), self._input_columns
+        if isinstance(first, str) and self._stages:
+            return inputs[0], list(given)
+        columns: list[Any]
+        if is_spark_row(first):
+            names, columns = first.__fields__, list(zip(*given, strict=True))
+        elif is_frame(given):
+            texts = as_frame(given).select_dtypes(exclude="number")
+            names, columns = as_labels(texts.columns), [column for _, column in texts.items()]
+        else:
+            return None
+        names = in_case_of(names, inputs)
+        name = next((n for n in (*self._final_columns, *reversed(inputs)) if n in names), None)
+        return None if name is None else (name, list(columns[names.index(name)]))
+
+    @property
+    def _stages(self) -> list[Any]:
+        before, counter, _, _ = self._parts
+        is_hashed = counter is not None and self.vocabulary is None
+        return [*before, counter] if is_hashed else before
+
+    @property
+    def _final_columns(self) -> list[str]:
+        """Those that tmr2 can score, the best first."""
+        _, counter, idfs, model = self._parts
+        if counter is None:
+            return [*(idf.getInputCol() for idf in idfs[:1]), model.getFeaturesCol()]
+        if self.vocabulary is None:
+            return [counter.getOutputCol()]
+        gives_counts = not counter.getBinary() and counter.getMinTF() <= 1
+        return [counter.getInputCol(), *([counter.getOutputCol()] if gives_counts else [])]
+
+    @property
+    def _input_columns(self) -> list[str]:
+        inputs = (name for stage in self._stages for name in _columns(stage, "inputCol"))
+        return list(dict.fromkeys([*inputs, *self._final_columns]))
 
 
 def _through(stage: Any, frame: Any) -> Any:
     """The frame may have been through this stage, or begin after it. Null is an empty document."""
-    column, kinds = _param(stage, "inputCol"), dict(frame.dtypes)
-    if column is None:
-        return stage.transform(frame)
-    if column not in kinds:
+    inputs, kinds = _columns(stage, "inputCol"), dict(frame.dtypes)
+    if not kinds.keys() >= set(inputs):
         return frame
-    empty = {"string": functions.lit(""), "array<string>": functions.array()}.get(kinds[column])
-    if empty is not None:
-        frame = frame.withColumn(column, functions.coalesce(f"`{column}`", empty))
-    return stage.transform(frame.drop(_param(stage, "outputCol") or ""))
+    empties = {"string": functions.lit(""), "array<string>": functions.array()}
+    filled = {
+        n: functions.coalesce(f"`{n}`", empties[kinds[n]]) for n in inputs if kinds[n] in empties
+    }
+    try:
+        done = stage.transform(frame.withColumns(filled).drop(*_columns(stage, "outputCol")))
+        is_repeated = len(set(done.columns)) < len(done.columns)
+    except PySparkException as error:
+        if not inputs:  # an SQLTransformer names its columns only in its statement
+            return frame
+        raise InputError(
+            f"the pipeline's {type(stage).__name__} cannot take the columns "
+            f"{ {name: kinds[name] for name in inputs} }: {str(error).splitlines()[0]}"
+        ) from None
+    return frame if is_repeated else done
+
+
+def _columns(stage: Any, name: str) -> list[str]:
+    """A stage has "inputCol" or "inputCols", and likewise for its output."""
+    return list(filter(None, _param(stage, f"{name}s") or [_param(stage, name)]))
 
 
 def _param(stage: Any, name: str) -> Any:
