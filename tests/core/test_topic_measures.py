@@ -4,13 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from gensim.corpora import Dictionary
-from gensim.models import CoherenceModel
+from gensim.models import CoherenceModel, LdaModel
 from pytest import approx
 
 import lee
 import reference
 import tmr2
-import zoo
 
 COUNTS, THETA, PHI = reference.random_arrays()
 
@@ -63,7 +62,7 @@ def test_a_single_topic_has_no_neighbour():
 
 @pytest.mark.parametrize("given", ["tokens", "a stream", "bags"])
 def test_c_v_is_gensims(given):
-    model = zoo.specimen("gensim-LdaModel").model
+    model = LdaModel(lee.BAGS, 8, lee.ID2WORD, passes=3, random_state=0)
     corpus = {"tokens": lee.TOKENS, "a stream": iter(lee.TOKENS), "bags": lee.BAGS}[given]
     topics = tmr2.diagnose(model, corpus, c_v=lee.TOKENS if given == "bags" else True).topics
     texts = list(filter(None, lee.TOKENS))
@@ -74,7 +73,7 @@ def test_c_v_is_gensims(given):
 
 
 def test_c_v_is_an_option_and_needs_words_in_order():
-    model = zoo.specimen("gensim-LdaModel").model
+    model = LdaModel(lee.BAGS, 8, lee.ID2WORD, passes=3, random_state=0)
     assert "c_v" not in tmr2.diagnose(model, lee.TOKENS).topics
     with pytest.raises(tmr2.InputError, match="Pass c_v=token_lists"):
         tmr2.diagnose(model, lee.BAGS, c_v=True)

@@ -36,8 +36,8 @@ class Environment:
         venv.create(folder, with_pip=True)
         self.folder, self.bin = folder, folder / ("Scripts" if os.name == "nt" else "bin")
 
-    def install(self, requirement):
-        run(self.bin / "python", "-m", "pip", "install", "--quiet", requirement, cwd=self.folder)
+    def install(self, *arguments):
+        run(self.bin / "python", "-m", "pip", "install", "--quiet", *arguments, cwd=self.folder)
 
     def python(self, code, check=True):
         return run(self.bin / "python", "-I", "-c", code, cwd=self.folder, check=check)
@@ -82,6 +82,11 @@ def test_wheel(tmp_path, clean):
 
     clean.install(f"{wheel}[gensim]")
     assert 0.99 < float(clean.python(GENSIM)) <= 1
+
+    # All that the GitHub workflow installs before it runs these tests.
+    clean.install("pip>=25.1")
+    clean.install("--group", f"{ROOT / 'pyproject.toml'}:wheel")
+    run(clean.bin / "python", "-m", "pytest", "--collect-only", "tests/core")
 
 
 def test_sdist(tmp_path, clean):
