@@ -251,7 +251,7 @@ def test_unknown_terms_are_left_out_with_their_share():
 
 @pytest.mark.parametrize(
     ("spelling", "term"),
-    [("Cafe", "café"), ("cafe\u0301", "café"), ("X2020", "2020"), ("a.b", "a b")],
+    [("Cafe", "café"), ("X2020", "2020"), ("a.b", "a b")],
 )
 def test_a_term_spelt_in_two_ways_warns(spelling, term):
     counts = pd.DataFrame(COUNTS, columns=[spelling, *TERMS[1:]])

@@ -24,7 +24,7 @@ def held_out(corpus, groups):
     def train(k, documents, seed):
         return MODEL
 
-    return tmr2.sweep(train, corpus, [5], groups=groups).heldout_rows.tolist()
+    return tmr2.sweep(train, corpus, [5], groups=groups, heldout_share=0.6).heldout_rows.tolist()
 
 
 USES = {
@@ -104,6 +104,8 @@ def test_cluster_numbers_are_not_taken_for_memberships():
     expected = tmr2.score(tmr2.Fit.from_clusters(COUNTS, LABELS))
     table = pd.DataFrame({"title": [f"a long title, number {at}" for at in range(40)], "k": LABELS})
     assert tmr2.score(tmr2.Fit.from_clusters(COUNTS, table)) == expected
+    for labels in (pd.DataFrame({"year": 2020, "Topic": LABELS}), np.c_[range(700, 740), LABELS]):
+        assert tmr2.score(tmr2.Fit.from_clusters(COUNTS, labels)) == expected
     with pytest.raises(tmr2.InputError, match="If that column holds the clusters"):
         tmr2.Fit.from_clusters(COUNTS, table.assign(probability=THETA.max(axis=1) / 2))
 
@@ -113,7 +115,7 @@ def test_lengths_go_with_their_documents():
     assert tmr2.sample(theta, PHI, lengths[::-1]).sum(axis=1).tolist() == list(range(40))
 
 
-@pytest.mark.parametrize("twins", [["North", "NORTH"], ["North", "North "], ["é", "e\u0301"]])
+@pytest.mark.parametrize("twins", [["North", "NORTH"], ["North", "North. "], ["é", "e\u0301"]])
 def test_groups_that_differ_only_in_their_writing_warn(twins):
     for use in (USES["by"], USES["splits"]):
         with pytest.warns(tmr2.ScoreWarning, match="differ only in how they are written"):
@@ -139,6 +141,10 @@ def test_long_tables(frame, value):
     phi = long(PHI, range(1, 6), TERMS, ["topic", "term", "beta"])
     assert tmr2.score(tmr2.Fit(counts, theta, phi)) == approx(reference.r2(COUNTS, THETA @ PHI))
     assert tmr2.score(MODEL, counts) == approx(tmr2.score(MODEL, COUNTS), abs=1e-12)
+    clusters = tmr2.Fit.from_clusters(counts, theta)
+    assert tmr2.score(clusters) == approx(tmr2.score(tmr2.Fit.from_clusters(COUNTS, THETA)))
+    with pytest.raises(tmr2.InputError, match="cannot be split as documents"):
+        held_out(counts, None)
     with pytest.raises(tmr2.InputError, match="long table, which gives them no order"):
         tmr2.Fit(counts, THETA, phi)
     with pytest.raises(tmr2.InputError, match="long table, which gives its terms no order"):
@@ -157,6 +163,33 @@ def test_a_header_in_another_case_matches_only_where_that_is_beyond_doubt():
     shouted = pd.DataFrame(COUNTS, columns=TERMS).rename(columns=str.upper).iloc[:, ::-1]
     found = tmr2.score(MODEL, shouted)
     assert found == approx(tmr2.score(MODEL, COUNTS), abs=1e-12)
-    assert "another letter case" in found.notes[0]
-    both = tmr2.diagnose(MODEL, pd.DataFrame(COUNTS, columns=TERMS).assign(T0=1))
+    assert "another case" in found.notes[0]
+    composed, apart = ([form, *TERMS[1:]] for form in ("é", "e\u0301"))
+    fit = tmr2.Fit(pd.DataFrame(COUNTS, columns=apart), THETA, PHI, vocabulary=composed)
+    assert tmr2.score(fit) == approx(reference.r2(COUNTS, THETA @ PHI))
+    with pytest.warns(tmr2.ScoreWarning, match="'T0' of corpus was left out as unknown"):
+        both = tmr2.diagnose(MODEL, pd.DataFrame(COUNTS, columns=TERMS).assign(T0=1))
     assert both.unknown_terms["count"].to_dict() == {"T0": 40}
+
+
+@pytest.mark.parametrize("sorted_side", ["corpus", "labels"])
+def test_a_column_of_ids_from_zero_is_an_index_too(use, frame, sorted_side):
+    rows = {"corpus": range(40), "labels": range(40), sorted_side: ORDER.tolist()}
+    tokens = [TOKENS[row] for row in rows["corpus"]]
+    corpus = frame({"doc_id": list(rows["corpus"]), "tokens": tokens})
+    labels = frame({"doc_id": list(rows["labels"]), "cluster": LABELS[list(rows["labels"])]})
+    assert use(corpus, labels) == use(tokens, LABELS[list(rows["corpus"])])
+
+
+def test_a_fit_remembers_the_index_that_pandas_gave_its_counts():
+    table = pd.DataFrame(COUNTS, columns=TERMS).assign(doc_id=IDS["names"])
+    for fit in (tmr2.Fit(table, THETA, PHI), tmr2.extract(MODEL, pd.Series(TOKENS))):
+        found = tmr2.diagnose(fit)
+        assert found.by(pd.Series(LABELS)[::-1])["gain"].equals(found.by(LABELS)["gain"])
+
+
+def test_polars_names_no_terms_and_may_hold_theta_in_one_column():
+    counts = pl.DataFrame(COUNTS).with_columns(id=np.array(IDS["names"]))[ORDER.tolist()]
+    theta = pl.DataFrame({"id": IDS["names"], "theta": THETA})
+    fit = tmr2.Fit(counts, theta, PHI, vocabulary=TERMS)
+    assert tmr2.score(fit) == approx(reference.r2(COUNTS, THETA @ PHI))

@@ -62,7 +62,10 @@ def diagnose(
     texts = None
     if not is_switch or c_v:
         texts = _token_lists(corpus if is_switch else c_v, source, found, run.part())
-    result = tabulate(found, describe(model, options), texts, n_numbered(corpus) > 0, run)
+    is_numbered = n_numbered(corpus) > 0
+    if corpus is None and isinstance(model, Fit):
+        is_numbered = model._is_numbered
+    result = tabulate(found, describe(model, options), texts, is_numbered, run)
     run.notes.emit()
     return result
 

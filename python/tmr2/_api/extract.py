@@ -3,6 +3,7 @@
 from tmr2._base.run import Documents, Run
 from tmr2._data.fit import Fit
 from tmr2._data.gather import batches_of
+from tmr2._data.per_document import n_numbered
 from tmr2._metrics.r_squared import RSquared
 from tmr2._models.registry import describe, resolve
 from tmr2._models.source import fit_of
@@ -26,5 +27,6 @@ def extract(
     fit = fit_of(resolve(model, options), corpus, run)
     RSquared().total(batches_of(fit, run), run)  # checks Θ and Φ as any computation would
     fit._set(_description=describe(model, options))
+    fit._set(_is_numbered=n_numbered(corpus) == fit.counts.shape[0])
     run.notes.emit()
     return fit

@@ -25,7 +25,7 @@ from tmr2._data.labels import Labels, as_labels
 from tmr2._data.left_out import NOTHING, LeftOut
 from tmr2._data.pairing import BY_POSITION, Pairing, Side, pair
 from tmr2._data.rows import Rows
-from tmr2._data.table import Table, as_table, in_case_of_terms, without_ids
+from tmr2._data.table import Table, as_table, ids_of_theta, spelt_like_terms, without_ids
 from tmr2._data.terms import Terms
 
 # From Θ and Φ as they were given to shares.
@@ -109,12 +109,12 @@ def _tables(
     """With ids taken from among their values, and documents counted if they are not yet."""
     shares, topics = as_table(theta, "theta", as_weights), as_table(phi, "phi", as_weights)
     topics = without_ids(
-        in_case_of_terms(topics, vocabulary, "phi", notes), "phi", notes, width=None
+        spelt_like_terms(topics, vocabulary, "phi", notes), "phi", notes, width=None
     )
     n_topics, n_terms = topics.values.shape
     terms = vocabulary or _texts(named(topics.columns))
-    words, left_out = counted(counts, n_terms, terms, named(shares.rows))
-    words = in_case_of_terms(words, terms, "counts", notes)
+    words, left_out = counted(counts, n_terms, terms, ids_of_theta(shares, n_topics))
+    words = spelt_like_terms(words, terms, "counts", notes)
 
     rows, columns = named(topics.rows), _texts(named(words.columns)) or vocabulary
     shares = without_ids(

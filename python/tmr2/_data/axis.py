@@ -42,10 +42,14 @@ class Axis:
     def of_levels(cls, levels: Iterable["Axis | None"]) -> "Axis | None":
         """Side by side, without those that only count the rows."""
         kept = [level for axis in levels if axis for level in axis.levels if not level.is_default]
-        if len(kept) < 2:
-            return kept[0] if kept else None
-        values = zip(*(level.values for level in kept), strict=True)
-        return cls(tuple(values), tuple(level.level_names[0] for level in kept))
+        return cls.side_by_side(kept) if kept else None
+
+    @classmethod
+    def side_by_side(cls, levels: list["Axis"]) -> "Axis":
+        if len(levels) == 1:
+            return levels[0]
+        values = zip(*(level.values for level in levels), strict=True)
+        return cls(tuple(values), tuple(level.level_names[0] for level in levels))
 
     @classmethod
     def joined(cls, parts: Iterable[Self]) -> Self:

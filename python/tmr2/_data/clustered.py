@@ -1,5 +1,6 @@
 """The counts, Θ and Φ of a `Fit`, from a user's counts and clusters."""
 
+import re
 import reprlib
 import sys
 from typing import TYPE_CHECKING, Any
@@ -23,10 +24,12 @@ from tmr2._data.per_document import Keys, PerDocument, keys_of, n_numbered
 from tmr2._data.pooling import one_hot, pool, shares_of
 from tmr2._data.rows import Rows
 from tmr2._data.shares import normalize_rows, row_sums
-from tmr2._data.table import Table, as_table, text_columns, without_ids
+from tmr2._data.table import Table, as_table, long_columns_of, text_columns, without_ids
 
 if TYPE_CHECKING:
-    from pandas import Series
+    from pandas import DataFrame, Series
+
+_CLUSTER_NAME = re.compile(r"(topic|cluster|label)s?([ ._]?id)?", re.IGNORECASE)
 
 
 def pooled(counts: Any, labels: Any, vocabulary: Labels | None, notes: Notes) -> Aligned:
@@ -96,26 +99,38 @@ def _terms_used(documents: list[Any]) -> tuple[int, Labels | None]:
             return 0, None
 
 
-def _members(labels: Any, documents: Keys, notes: Notes) -> tuple[PerDocument, Axis | None]:
+def _members(given: Any, documents: Keys, notes: Notes) -> tuple[PerDocument, Axis | None]:
     """A Series of labels. Or documents × clusters, with the names of the clusters."""
-    labels = plain(labels, "labels")
-    shape, ids, given = getattr(labels, "shape", ()), None, labels
-    if is_frame(labels):
-        ids, labels = split_ids(as_frame(labels), next(iter(documents), None))
-        texts = text_columns(labels) if labels.shape[1] > 1 else []
-        if len(rest := np.delete(np.arange(labels.shape[1]), texts)) == 1:
-            ids = ids or Axis.of_levels(Axis(tuple(labels.iloc[:, at])) for at in texts)
-            return PerDocument.of_rows("labels", labels.iloc[:, rest[0]], ids, given), None
-    elif shape[1:] == (1,) and isinstance(labels, np.ndarray):
-        return PerDocument.listed("labels", np.asarray(labels)[:, 0]), None
-    elif len(shape) != 2 and not (
-        isinstance(labels, list | tuple) and any(map(_is_row, labels[:1]))
+    import pandas as pd
+
+    labels, ids = plain(given, "labels"), None
+    if (
+        isinstance(labels, np.ndarray)
+        and labels.shape[1:] in ((1,), (2,))
+        and not labels.dtype.names
     ):
+        labels = pd.DataFrame(np.asarray(labels))  # which may be ids and clusters
+    if is_frame(labels) and not long_columns_of(frame := as_frame(labels)):
+        ids, labels = split_ids(frame, next(iter(documents), None))
+        if (at := _column_of_clusters(labels)) is not None:
+            others = [place for place in text_columns(labels) if place != at]
+            ids = ids or Axis.of_levels(Axis(tuple(labels.iloc[:, place])) for place in others)
+            return PerDocument.of_rows("labels", labels.iloc[:, at], ids, given), None
+    has_rows = isinstance(labels, list | tuple) and any(map(_is_row, labels[:1]))
+    if not has_rows and len(getattr(labels, "shape", ())) != 2:
         return PerDocument.listed("labels", labels), None
     table = _memberships(as_table(labels, "labels", as_counts), notes)
     return PerDocument.of_rows(
         "labels", table.values, ids or named(table.rows), given
     ), table.columns
+
+
+def _column_of_clusters(table: "DataFrame") -> int | None:
+    """The only one, or the only one so named, or the only one of numbers."""
+    places = range(table.shape[1])
+    by_name = [at for at in places if _CLUSTER_NAME.fullmatch(str(table.columns[at]))]
+    numeric = sorted(set(places).difference(text_columns(table)))
+    return next((found[0] for found in (places, by_name, numeric) if len(found) == 1), None)
 
 
 def _is_row(value: object) -> bool:

@@ -2,6 +2,7 @@
 
 import itertools
 import reprlib
+import unicodedata
 from functools import partial
 
 import numpy as np
@@ -15,7 +16,7 @@ from tmr2._data.arrays import Csr, Floats, Matrix
 from tmr2._data.axis import Axis
 from tmr2._data.labels import Labels, names, positions, require_distinct
 from tmr2._data.shares import row_sums
-from tmr2._data.spelling import loosely
+from tmr2._data.spelling import Spelling, loosely
 from tmr2._data.unknown import Tally, Unknown
 
 
@@ -59,7 +60,7 @@ def term_positions(terms: Labels, vocabulary: Labels, name: str, notes: Notes) -
             f"{reprlib.repr(vocabulary)}. {cause}"
         )
     if unknown := list(itertools.compress(terms, found < 0)):
-        _warn_if_misspelt(unknown, set(vocabulary).difference(terms), name, notes)
+        _warn_if_misspelt(unknown, terms, vocabulary, name, notes)
     return found
 
 
@@ -136,10 +137,15 @@ def _totals(counts: Csr) -> Floats:
     return np.asarray(counts.sum(axis=0), dtype=np.float64)
 
 
-def _warn_if_misspelt(unknown: list[str], unused: set[str], name: str, notes: Notes) -> None:
-    spellings = {loosely(term): term for term in unused}
+def _warn_if_misspelt(
+    unknown: list[str], terms: Labels, vocabulary: Labels, name: str, notes: Notes
+) -> None:
+    """A term that has a column of its own needs a closer likeness than one that lacks it."""
+    known, respell = set(vocabulary), Spelling(vocabulary)
+    lacking = {loosely(term): term for term in known.difference(terms)}
     for term in unknown:
-        if twin := spellings.get(loosely(term)):
+        respelt = respell(unicodedata.normalize("NFKC", term))
+        if twin := lacking.get(loosely(term)) or (respelt if respelt in known else None):
             notes.warn(
                 f"The column {term!a} of {name} was left out as unknown, but the model has "
                 f"{twin!a}. If they are one term, spell the labels of both alike."

@@ -21,6 +21,7 @@ from tmr2._data.ids import index_of
 from tmr2._data.labels import Labels, as_labels, require_distinct
 from tmr2._data.left_out import LeftOut
 from tmr2._data.pairing import Side, order_of
+from tmr2._data.per_document import n_numbered
 from tmr2._data.rows import Rows
 from tmr2._data.shares import normalize_rows, row_sums, weigh_topics
 from tmr2._data.unknown import Tally, Unknown, shared_words, tokens_by_document
@@ -61,6 +62,7 @@ class Fit(Versioned):
     _unknown: tuple[Floats, dict[str, float]] | None = None  # by document, and by word
     _document_labels: tuple[Hashable, ...] | None
     _document_levels: tuple[Hashable, ...] = (None,)  # their names
+    _is_numbered: bool = False  # whether pandas numbered the documents, beside any labels
     _topic_labels: tuple[Hashable, ...] | None
     _n_groups: int = 1  # as of `Topics`
     _description: Description | None = None
@@ -84,6 +86,7 @@ class Fit(Versioned):
             sides = Side("the topics", found.topics), Side("the values of alpha", index_of(alpha))
             prior = prior[order_of(*sides, notes, are_topics=True)]
         self._keep(found, prior, notes)
+        self._set(_is_numbered=n_numbered(counts) > 0)
 
     @classmethod
     def from_clusters(
@@ -102,6 +105,7 @@ class Fit(Versioned):
         notes, fit = Notes(), cls.__new__(cls)
         fit._keep(pooled(counts, labels, _as_vocabulary(vocabulary, notes), notes), None, notes)
         fit._set(_description=described("clusters, pooled from counts", {}))
+        fit._set(_is_numbered=n_numbered(counts) > 0)
         return fit
 
     @cached_property

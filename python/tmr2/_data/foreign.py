@@ -1,7 +1,6 @@
 """The containers of other libraries, as those of pandas, SciPy and Python. None is imported."""
 
 import sys
-from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, cast
 
 from tmr2._base.errors import InputError
@@ -30,13 +29,8 @@ def as_frame(value: Any) -> "DataFrame":
         return cast("DataFrame", value.to_pandas())  # with any index that pandas put into it
     # polars's own conversion needs pyarrow.
     columns = nw.from_native(value, eager_only=True).iter_columns()
-    frame = pd.DataFrame({column.name: column.to_numpy() for column in columns})
-    return frame.set_axis(range(frame.shape[1]), axis=1) if is_unnamed(frame.columns) else frame
-
-
-def is_unnamed(columns: Iterable[object]) -> bool:
-    """Whether these are the names that polars gives to the columns of an array."""
-    return all(name == f"column_{at}" for at, name in enumerate(columns))
+    arrays = {column.name: column.to_numpy() for column in columns}
+    return pd.DataFrame({name: list(a) if a.ndim > 1 else a for name, a in arrays.items()})
 
 
 def is_series(value: object) -> bool:

@@ -84,6 +84,7 @@ def without_empty(whole: Fit) -> Fit:
     fit._set(
         counts=whole.counts[kept],
         _document_labels=labels,
+        _is_numbered=False,
         _unknown=whole._unknown and (whole._unknown[0][kept], whole._unknown[1]),
     )
     fit._hold("theta", whole._theta[kept])

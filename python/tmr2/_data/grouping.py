@@ -39,6 +39,7 @@ def _warn_of_twins(labels: Iterable[object], notes: Notes) -> None:
     first_spelling: dict[str, object] = {}
     for label in labels:
         spelling = " ".join(unicodedata.normalize("NFKC", str(label)).casefold().split())
+        spelling = spelling.rstrip(".,;:")
         if (twin := first_spelling.setdefault(spelling, label)) is not label:
             notes.warn(
                 f"The groups {twin!a} and {label!a} differ only in how they are written, and were "

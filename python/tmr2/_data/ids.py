@@ -5,6 +5,8 @@ import numbers
 import re
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from tmr2._data.axis import Axis, named
 from tmr2._data.foreign import as_frame, is_frame, is_series
 
@@ -21,13 +23,14 @@ ID_NAME = re.compile(
 TOO_DISTINCT = 20
 # On average. A column of longer strings holds texts, even if it is named "document".
 _MOST_WORDS = 3
+_SIDE = 16
 
 
 def index_of(given: Any, known: Axis | None = None) -> Axis | None:
     """The labels of a Series or of a table's rows, unless they are only 0, 1, 2, ..."""
     if is_series(given):
         return named(Axis.of(given.index))
-    return split_ids(as_frame(given), known)[0] if is_frame(given) else None
+    return named(split_ids(as_frame(given), known)[0]) if is_frame(given) else None
 
 
 def split_ids(
@@ -38,19 +41,29 @@ def split_ids(
     A column holds ids if it has the ``known`` ones of another table, or is named like ids and has
     no value twice. Of two columns, it is enough that only one could hold ids.
     """
-    columns = {at: frame.iloc[:, at] for at in range(frame.shape[1]) if at != keep}
-    scalars = {at: axis for at, column in columns.items() if (axis := _as_labels(column))}
+    width, their_names = (
+        frame.shape[1],
+        [name for name in known.level_names if name] if known else [],
+    )
+    names = [str(name) or "id" for name in frame.columns]  # a file has none above its index
+    is_named = [bool(ID_NAME.fullmatch(name)) or name in their_names for name in names]
+    # A table of counts has them only at its sides, unless their name tells.
+    places = (at for at in range(width) if is_named[at] or min(at, width - 1 - at) < _SIDE)
+    labels = {at: axis for at in places if at != keep and (axis := _as_labels(frame.iloc[:, at]))}
+    possible = [at for at, axis in labels.items() if not is_prose(axis) and axis.is_distinct]
     known_sets = [set(level.texts) for level in known.levels if level.is_distinct] if known else []
-    possible = [at for at, axis in scalars.items() if not is_prose(axis) and axis.is_distinct]
-    ids = [at for at, axis in scalars.items() if known_sets and set(axis.texts) in known_sets]
-    ids = ids or [at for at in possible if ID_NAME.fullmatch(str(frame.columns[at]) or "id")]
-    if not ids and frame.shape[1] == 2 and keep is None:
+    ids = [at for at, axis in labels.items() if known_sets and set(axis.texts) in known_sets]
+    ids = ids or [at for at in possible if is_named[at]]
+    if not ids and width == 2 and keep is None:
         are_numbers = all(kind.kind in "biuf" for kind in frame.dtypes)
         ids = possible if len(frame) >= TOO_DISTINCT or not are_numbers else []
-    if not ids or len(ids) == frame.shape[1]:
-        return named(Axis.of(frame.index)), frame
-    labels = Axis.of_levels([Axis.of(frame.index), *(scalars[at] for at in ids)])
-    return labels, frame.iloc[:, [at for at in range(frame.shape[1]) if at not in ids]]
+    index = named(Axis.of(frame.index))
+    if not ids or len(ids) == width:
+        return index, frame
+    levels = [*(index.levels if index else ()), *(labels[at] for at in ids)]
+    # A column that only counts the rows says nothing beside others, unless it has a name.
+    telling = [level for level in levels if level.level_names != (None,) or not level.is_default]
+    return Axis.side_by_side(telling or levels), frame.iloc[:, np.delete(np.arange(width), ids)]
 
 
 def labelled(column: "Series[Any]", labels: Axis | None) -> "Series[Any]":
@@ -64,9 +77,6 @@ def _as_labels(column: "Series[Any]") -> Axis | None:
         is_whole = isinstance(cell, numbers.Real) and cell % 1 == 0 and not isinstance(cell, bool)
         return is_whole or isinstance(cell, str | datetime.date)
 
-    # A table of counts has thousands of columns, and nearly all of them begin with zeros.
-    if column.dtype.kind in "iuf" and column.head(3).tolist().count(0) > 1:
-        return None
     is_labels = len(column) and all(map(is_label, column))
     return Axis(tuple(column.tolist()), (column.name or None,)) if is_labels else None
 

@@ -1,6 +1,7 @@
 """Labels as text, so that the term 2020 of one file is the "2020" of another."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import TypeAlias
@@ -18,8 +19,9 @@ def as_labels(values: Iterable[object]) -> Labels:
 
 
 def names(labels: Labels | None) -> Labels | None:
-    """The labels, unless they are only the 0, 1, 2, ... that pandas gives by default."""
-    if labels is None or all(label == str(at) for at, label in enumerate(labels)):
+    """The labels, unless they are only the 0, 1, 2, ... of pandas, or column_0, ... of polars."""
+    numbers = (label.removeprefix("column_") for label in labels or ())
+    if all(number == str(at) for at, number in enumerate(numbers)):
         return None
     return labels
 
@@ -30,18 +32,25 @@ def require_distinct(labels: Labels, where: str) -> None:
         raise InputError(f"{where}: the label {repeated!r} occurs more than once. Make it unique.")
 
 
-def in_case_of(labels: Sequence[str], known: Iterable[str]) -> Labels:
-    """With a label in the case of a known one, where it can stand for no other."""
-    if not (lacking := set(known := tuple(known)).difference(labels)):
+def spelt_like(labels: Sequence[str], known: Sequence[str]) -> Labels:
+    """With a known label for one that is in another case, if it can stand for no other.
+
+    So too for one whose accents follow their letters, as macOS writes them.
+    """
+    if not (lacking := set(known).difference(labels)):
         return tuple(labels)
-    spellings = {name.casefold(): name for name in lacking}
-    theirs, ours = (Counter(name.casefold() for name in side) for side in (known, labels))
+    spellings = {_folded(name): name for name in lacking}
+    theirs, ours = (Counter(map(_folded, side)) for side in (known, labels))
 
     def spelt(label: str) -> str:
-        folded = label.casefold()
+        folded = _folded(label)
         return spellings.get(folded, label) if theirs[folded] == ours[folded] == 1 else label
 
     return tuple(map(spelt, labels))
+
+
+def _folded(label: str) -> str:
+    return unicodedata.normalize("NFC", label).casefold()
 
 
 def positions(labels: Sequence[str], within: Sequence[str]) -> NDArray[np.intp]:

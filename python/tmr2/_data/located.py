@@ -12,7 +12,7 @@ from tmr2._data.arrays import Csr, Matrix
 from tmr2._data.axis import Axis, named
 from tmr2._data.columns import fits_better, ids_in, note_absent_terms, term_positions, terms_in
 from tmr2._data.corpus import Corpus, CountMatrix
-from tmr2._data.table import in_case_of_terms, without_ids
+from tmr2._data.table import spelt_like_terms, without_ids
 from tmr2._data.terms import Terms
 
 
@@ -21,7 +21,7 @@ def located(corpus: Corpus, terms: Terms, phi: Callable[[], Matrix], notes: Note
     if not isinstance(corpus.form, CountMatrix) or corpus.form.table.is_array:
         return corpus
     vocabulary = terms.vocabulary
-    table = in_case_of_terms(corpus.form.table, vocabulary, "corpus", notes)
+    table = spelt_like_terms(corpus.form.table, vocabulary, "corpus", notes)
     table = without_ids(table, "corpus", notes, width=terms.n_terms, columns=vocabulary)
     labels, targets = terms_in(table.columns, vocabulary), None
     if labels and vocabulary:

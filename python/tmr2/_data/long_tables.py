@@ -21,6 +21,7 @@ _VALUE = re.compile(
 )
 # As pandas and R call the column in which they number the rows.
 _NUMBERING = re.compile(r"|x|unnamed: 0|\.\.\.1")
+MOST_COLUMNS = 32
 
 
 class LongColumns(NamedTuple):
@@ -33,6 +34,8 @@ class LongColumns(NamedTuple):
 
 def long_columns(header: Sequence[object], is_text: Sequence[bool]) -> LongColumns | None:
     """``None`` for any other table. A wide one may well have the terms "word" and "count"."""
+    if len(header) > MOST_COLUMNS:
+        return None
     names = [str(name).casefold() for name in header]
     used = [at for at, name in enumerate(names) if not _NUMBERING.fullmatch(name)]
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from tmr2._base.errors import InputError
 from tmr2._base.notes import Notes
 from tmr2._data.axis import Axis, Order, named
-from tmr2._data.labels import in_case_of, positions, require_distinct
+from tmr2._data.labels import positions, require_distinct, spelt_like
 
 BY_POSITION = slice(None)
 
@@ -51,6 +51,8 @@ def pair(first: Side, second: Side, notes: Notes, are_topics: bool = False) -> P
             f"{labelled.name} come from a long table, which gives them no order, and {bare.name} "
             "have no labels. Label them, or for terms give the vocabulary."
         )
+    levels = axis.levels
+    axis = next((level for level in reversed(levels) if level.is_shuffled), axis)
     if axis.ranks is None:
         notes.add(
             f"{labelled.name.capitalize()} have labels and {bare.name} have none, so they were "
@@ -59,7 +61,7 @@ def pair(first: Side, second: Side, notes: Notes, are_topics: bool = False) -> P
     if axis.ranks is None or not axis.is_shuffled:
         return Pairing(BY_POSITION)
     order = axis.ranks if wanted else np.argsort(axis.ranks)
-    if not bare.is_array and axis[np.argsort(axis.ranks)].is_default:
+    if not (bare.is_array or levels[1:]) and axis[np.argsort(axis.ranks)].is_default:
         return Pairing(order)
     doubt = f"{labelled.name.capitalize()} are numbered out of order and {bare.name} have no labels"
     return Pairing(order, doubt)
@@ -89,7 +91,7 @@ def likeliest_first(wanted: Iterable[Axis], given: Iterable[Axis]) -> list[tuple
 
 
 def _by_label(wanted: Axis, given: Axis, first: str, second: str) -> Order:
-    if set(wanted.texts) == set(texts := in_case_of(given.texts, wanted.texts)):
+    if set(wanted.texts) == set(texts := spelt_like(given.texts, wanted.texts)):
         require_distinct(wanted.texts, first)
         require_distinct(texts, second)
         return positions(wanted.texts, texts)

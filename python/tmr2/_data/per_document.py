@@ -20,7 +20,7 @@ from tmr2._data.foreign import as_frame, is_frame, is_series, plain
 from tmr2._data.ids import index_of, split_ids
 from tmr2._data.labels import positions
 from tmr2._data.pairing import likeliest_first
-from tmr2._data.table import as_table
+from tmr2._data.table import as_table, long_columns_of
 
 if TYPE_CHECKING:
     from pandas import Series
@@ -38,9 +38,16 @@ def keys_of(labels: Axis | None, n_numbered: int = 0) -> Keys:
 
 
 def n_numbered(given: Any) -> int:
-    """The length of a Series or DataFrame whose index is 0, 1, 2, ..., and otherwise zero."""
+    """The length of a Series or a table whose index or ids are 0, 1, 2, ..., and otherwise zero."""
+    if not (is_series(given) or is_frame(given)):
+        return 0
     is_pandas = is_series(given) or is_table(given)
-    return len(given) if is_pandas and named(Axis.of(given.index)) is None else 0
+    is_numbered = is_pandas and named(Axis.of(given.index)) is None
+    if is_frame(given):
+        if long_columns_of(frame := as_frame(given)):  # whose rows are no documents
+            return 0
+        is_numbered = is_numbered or bool((ids := split_ids(frame)[0]) and ids.is_default)
+    return len(given) if is_numbered else 0
 
 
 @dataclasses.dataclass(frozen=True)
@@ -93,7 +100,7 @@ class PerDocument:
             self._require_position_is_meant(max(n_documents, self.size), notes)
             return dataclasses.replace(self, keys=())
         for wanted, given in likeliest_first(documents, self.keys):
-            if wanted.values == given.values:
+            if wanted.values == given.values or wanted.texts == given.texts:
                 return dataclasses.replace(self, keys=())
             if given.is_distinct and (order := positions(wanted.texts, given.texts)).min() >= 0:
                 return dataclasses.replace(self, values=_taken(self.values, order), keys=())

@@ -20,6 +20,7 @@ from tmr2._data.grouping import numbered_groups
 from tmr2._data.ids import index_of
 from tmr2._data.per_document import PerDocument, keys_of, n_numbered
 from tmr2._data.rows import Rows
+from tmr2._data.table import long_columns_of
 
 
 class Divisible:
@@ -134,6 +135,11 @@ class Divisible:
 
 def _held(given: Any, run: Run) -> Any:
     if is_frame(given):
+        if long_columns_of(as_frame(given)):
+            raise InputError(
+                "corpus is a long table, whose rows cannot be split as documents. Pivot it to a "
+                "row for each document, or read its file with tmr2.io.read_counts."
+            )
         return given
     given = plain(given, "corpus")
     if is_matrix(given):

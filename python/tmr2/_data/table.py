@@ -12,8 +12,8 @@ from tmr2._data.arrays import Weights, as_matrix, as_numbers
 from tmr2._data.axis import Axis, named
 from tmr2._data.foreign import as_frame, is_frame, plain
 from tmr2._data.ids import ID_NAME, TOO_DISTINCT, is_prose, split_ids
-from tmr2._data.labels import Labels, in_case_of
-from tmr2._data.long_tables import long_columns, widened
+from tmr2._data.labels import Labels, spelt_like
+from tmr2._data.long_tables import LongColumns, long_columns, widened
 from tmr2._data.shares import row_sums
 from tmr2._data.vectors import matrix_of, vector_columns
 
@@ -38,8 +38,7 @@ def as_table(value: Any, name: str, convert: Callable[[Any, str], Weights]) -> T
     if not is_frame(value):
         return Table(convert(plain(value, name), name), is_array=True)
     frame = as_frame(value)
-    labels = text_columns(frame)
-    if long := long_columns(list(frame.columns), np.isin(range(frame.shape[1]), labels).tolist()):
+    if long := long_columns_of(frame):
         rows, columns = (_column(frame, at) for at in long[:2])
         matrix, rows, columns = widened(
             rows, columns, as_numbers(frame.iloc[:, long.values], name), name
@@ -49,10 +48,15 @@ def as_table(value: Any, name: str, convert: Callable[[Any, str], Weights]) -> T
         ids = split_ids(frame, keep=vectors[0])[0]
         return Table(convert(matrix_of(frame.iloc[:, vectors[0]], name), name), ids)
     levels = [Axis.of(frame.index)]
-    if labels and len(labels) < frame.shape[1]:
+    if (labels := text_columns(frame)) and len(labels) < frame.shape[1]:
         levels += [_column(frame, at) for at in labels]
         frame = frame.iloc[:, np.delete(np.arange(frame.shape[1]), labels)]
     return Table(convert(frame, name), row_labels(levels), Axis.of(frame.columns))
+
+
+def long_columns_of(frame: "DataFrame") -> LongColumns | None:
+    is_text = np.isin(np.arange(frame.shape[1]), text_columns(frame))
+    return long_columns(list(frame.columns), is_text.tolist())
 
 
 def row_labels(levels: list[Axis | None]) -> Axis | None:
@@ -67,15 +71,15 @@ def _column(frame: "DataFrame", at: int) -> Axis:
     return Axis(tuple(frame.iloc[:, at].tolist()), (frame.columns[at],))
 
 
-def in_case_of_terms(
+def spelt_like_terms(
     table: Table[Weights], terms: Labels | None, name: str, notes: Notes
 ) -> Table[Weights]:
-    """With each column under the term that it is but for its case, if that is beyond doubt."""
+    """With each column under the term that it is but for its spelling, if that is beyond doubt."""
     if not (terms and table.columns):
         return table
-    if (texts := in_case_of(table.columns.texts, terms)) == table.columns.texts:
+    if (texts := spelt_like(table.columns.texts, terms)) == table.columns.texts:
         return table
-    notes.add(f"Some columns of {name} were matched with terms in another letter case.")
+    notes.add(f"Some columns of {name} were matched with terms in another case or Unicode form.")
     return table._replace(columns=dataclasses.replace(table.columns, values=texts))
 
 
@@ -129,6 +133,11 @@ def without_ids(
     kept = np.delete(np.arange(n_columns), list(ids))
     labels = Axis.of_levels([table.rows, *ids.values()])
     return Table(table.values[:, kept], labels, table.columns and table.columns[kept])
+
+
+def ids_of_theta(theta: Table[Weights], n_topics: int) -> Axis | None:
+    """The labels of its rows, even if they still stand among its values."""
+    return named(without_ids(theta, "theta", Notes(), width=n_topics).rows)
 
 
 def _ids_in(table: Table[Weights], at: int) -> tuple[int, ...] | None:

@@ -16,7 +16,7 @@ from tmr2._data.corpus import Corpus, first_of
 from tmr2._data.description import Description, described
 from tmr2._data.foreign import as_frame, is_frame, is_missing, is_spark_row
 from tmr2._data.ids import index_of
-from tmr2._data.labels import as_labels, in_case_of
+from tmr2._data.labels import as_labels, spelt_like
 from tmr2._data.shares import normalize_rows
 from tmr2._data.terms import Terms
 from tmr2._data.weighting import Weighting
@@ -189,7 +189,7 @@ class _Terms(Terms):
     def select(self, frame: Any) -> Any:
         """Tokens where the pipeline has them, since its counts lack the unknown words."""
         given, inputs = frame.columns, self._input_columns
-        frame = frame.toDF(*in_case_of(given, inputs))  # as Spark's own look-up of columns does
+        frame = frame.toDF(*spelt_like(given, inputs))  # as Spark's own look-up of columns does
         for stage in self._stages:
             frame = _through(stage, frame)
         if found := next((name for name in self._final_columns if name in frame.columns), None):
@@ -209,7 +209,7 @@ class _Terms(Terms):
             names, columns = as_labels(texts.columns), [column for _, column in texts.items()]
         else:
             return None
-        names = in_case_of(names, inputs)
+        names = spelt_like(names, inputs)
         name = next((n for n in (*self._final_columns, *reversed(inputs)) if n in names), None)
         return None if name is None else (name, list(columns[names.index(name)]))
 
