@@ -145,6 +145,12 @@ def test_ids_align_with_those_of_the_counts(run):
     assert gains(run(*arguments, "--json")) == approx(
         tmr2.diagnose(FIT).by(DESKS)["gain"].to_dict()
     )
+    text = Path("groups.csv").read_text("utf-8")
+    Path("groups.csv").write_text(f"Desks of 2020,\n{text}report 0,NA\n", "utf-8")
+    assert gains(run(*arguments, "--json")) == approx(
+        tmr2.diagnose(FIT).by(DESKS)["gain"].to_dict()
+    )
+    Path("groups.csv").write_text(text, "utf-8")
     assert "paired by position" in run("score", *MATRICES, "--groups", "groups.csv")
     DESKS.to_csv("groups.csv")
     assert "do not name each document once" in run(*arguments, status=1)

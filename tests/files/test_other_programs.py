@@ -54,6 +54,28 @@ def test_ids_beside_the_texts_align_them(suffix, name, ids):
     assert score(saved(texts, f"texts.{suffix}"), theta, text_column="text") == RIGHT
 
 
+def test_ids_among_the_values_of_theta_and_ids_that_differ():
+    ids = np.arange(101, 141)
+    texts = pd.DataFrame({"speech": ids, "text": map(" ".join, TOKENS), "year": 2020})[::-1]
+    theta = pd.DataFrame(THETA, columns=list("abcde"))
+    files = saved(texts, "texts.csv", index=False), "theta.parquet"
+    theta.assign(speech=ids).to_parquet("theta.parquet")
+    assert score(*files, text_column="text") == RIGHT
+    theta.assign(speech=ids + 1).to_parquet("theta.parquet")
+    with pytest.raises(tmr2.InputError, match="different labels"):
+        score(*files, text_column="text")
+
+
+def test_a_sorted_table_that_was_saved_with_its_index_and_its_ids():
+    texts = pd.DataFrame({"id": [f"{at}d" for at in range(40)], "text": map(" ".join, TOKENS)})
+    assert score(saved(texts[::-1], "texts.csv"), text_column="text") == RIGHT
+
+
+def test_texts_that_only_begin_like_a_list():
+    texts = pd.DataFrame({"text": ['("sic") ' + " ".join(tokens) for tokens in TOKENS]})
+    assert score(saved(texts, "texts.csv"), text_column="text") == RIGHT
+
+
 def test_the_row_numbers_that_r_writes_say_nothing_against_ids():
     texts = pd.DataFrame({"id": [f"{at}d" for at in range(40)], "text": map(" ".join, TOKENS)})
     theta = saved(pd.DataFrame(THETA, range(1, 41), list("abcde")), "theta.csv")
@@ -76,7 +98,9 @@ def test_a_header_of_term_ids(suffix):
     assert read_counts(counts, header=False).shape == (41, 60)
 
 
-@pytest.mark.parametrize("ids", [np.random.default_rng(0).permutation(900)[:60], [310, 207, 555]])
+@pytest.mark.parametrize(
+    "ids", [np.random.default_rng(0).permutation(900)[:60], [310, 207, 555], [1990, 1991]]
+)
 def test_what_may_be_a_header_or_a_document_is_settled_by_a_keyword(ids):
     name = saved(
         pd.DataFrame(np.minimum(COUNTS[:, : len(ids)], 1), columns=ids), "a.csv", index=False
@@ -100,6 +124,7 @@ def test_counts_without_a_header_are_not_in_doubt(n_terms):
     [
         str,
         json.dumps,
+        lambda tokens: str(list(np.array(tokens))),
         lambda tokens: str(tuple(tokens)),
         lambda tokens: str(np.array(tokens, object)),
         lambda tokens: (
@@ -107,7 +132,7 @@ def test_counts_without_a_header_are_not_in_doubt(n_terms):
         ),
         lambda tokens: f"[{', '.join(tokens)}]",
     ],
-    ids=["Python", "JSON", "a tuple", "NumPy", "R", "Spark"],
+    ids=["Python", "JSON", "NumPy's strings", "a tuple", "NumPy", "R", "Spark"],
 )
 @pytest.mark.parametrize("suffix", ["csv", "xlsx"])
 def test_lists_of_tokens_in_cells(printed, suffix):

@@ -41,9 +41,9 @@ def read_group_column(file: File, name: str) -> Callable[[Documents], object]:
 
 def read_groups(file: File, pair_by: str | None, documents: Documents) -> "Index":
     """``pair_by`` is "id" or "position", for ids beside documents that have none."""
-    import pandas as pd
-
     rows = _rows(file)
+    if len(rows[0]) == 2 and documents.keys and pair_by != "position":
+        return _by_id(file, rows, documents)
     sizes = len(documents.is_scored), int(documents.is_scored.sum())
     filled = [row for row in rows if any(row)]
     # A blank line is a missing label only if one is needed.
@@ -65,18 +65,26 @@ def read_groups(file: File, pair_by: str | None, documents: Documents) -> "Index
     labels = _labels(cells, name or None)
     if len(rows[0]) == 1 or pair_by == "position":
         return labels
-    ids = Axis(tuple(row[0] for row in rows))
-    if not documents.keys:
-        return labels[_order_without_index(file, ids, pair_by)]
+    return labels[_order_without_index(file, Axis(tuple(row[0] for row in rows)), pair_by)]
+
+
+def _by_id(file: File, rows: list[list[str]], documents: Documents) -> "Index":
+    """What stands above the first document's row is a header, or titles."""
+    import pandas as pd
+
+    known = {text for key in documents.keys for text in key.texts}
+    start = next((at for at, (key, _) in enumerate(rows) if key in known), 0)
+    ids, cells = zip(*rows[start:], strict=True)
+    name = rows[0][1] if start == 1 else None
     try:
-        return documents.pair(pd.Series(labels, ids.to_index()), "groups", Notes()).values.pipe(
-            pd.Index
-        )
+        paired = documents.pair(pd.Series(_labels(cells, name or None), ids), "groups", Notes())
     except InputError as error:
         raise file.error(
-            f"its ids, {reprlib.repr(ids.texts)}, do not name each document once; theirs are "
+            f"its ids, {reprlib.repr(ids)}, do not name each document once; theirs are "
             f"{reprlib.repr(documents.keys[0].texts)}. To ignore them, pass --pair-by position."
         ) from error
+    index: Index = pd.Index(paired.values)
+    return index
 
 
 def _order_without_index(file: File, ids: Axis, pair_by: str | None) -> Order:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
 from tmr2._data.ids import ID_NAME
-from tmr2._data.long_tables import LongColumns, long_columns
+from tmr2._data.long_tables import MOST_COLUMNS, LongColumns, long_columns
 from tmr2.io._cells import Row
 from tmr2.io._file import File
 
@@ -41,7 +41,7 @@ def find_layout(file: File, rows: list[Row], content: Content) -> Layout:
             rows[0].line,
         )
     header = header and [""] * (width - len(header)) + header
-    if header and width < 32:
+    if header and width <= MOST_COLUMNS:
         is_text = [any(_is_word(row.cells[at]) for row in body) for at in range(width)]
         # A word among the values is damage, which reading them will name.
         is_text = [
@@ -149,13 +149,12 @@ def _are_ids(numbers: list[int], below: list[list[str]], holds_shares: bool) -> 
     is_whole = [all(map(_WHOLE_NUMBER.fullmatch, filter(None, cells))) for cells in below]
     if holds_shares and sum(numbers) > 1 and not any(is_whole):
         return True
-    if any(len(set(cells)) == n for cells in below):  # so distinct values are nothing special here
-        return None if is_rising and n >= 12 else False
+    is_unlike_the_rest = all(len(set(cells)) < n for cells in below)
     if is_rising and n >= 12:
-        return True
-    largest = max((len(cell) for cells in below for cell in cells), default=0)
-    stands_out = len(below) >= 5 and len(str(min(numbers))) > largest
-    return None if n >= 12 or (is_rising and n >= 6) or (stands_out and n > 1) else False
+        return is_unlike_the_rest or None
+    values = (float(cell) for cells in below for cell in cells if _WHOLE_NUMBER.fullmatch(cell))
+    stands_out = n > 1 and len(below) >= 5 and min(numbers) > max(values, default=0)
+    return None if stands_out or (is_unlike_the_rest and n >= (6 if is_rising else 12)) else False
 
 
 def _has_ids(file: File, header: list[str] | None, body: Sequence[Row], content: Content) -> bool:

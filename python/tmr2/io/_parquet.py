@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
 from tmr2._base.extras import extra
-from tmr2._data.foreign import is_unnamed
 from tmr2._data.labels import natural_key
 from tmr2._data.vectors import vector_columns
 from tmr2.io._file import File
@@ -23,8 +22,7 @@ _VECTORS = {"counts": "features", "theta": "topicDistribution"}
 
 
 def read_parquet(file: File) -> "DataFrame":
-    frame = _read_folder(file) if file.is_folder else _read_file(file)
-    return frame.set_axis(range(frame.shape[1]), axis=1) if is_unnamed(frame.columns) else frame
+    return _read_folder(file) if file.is_folder else _read_file(file)
 
 
 def read_matrix(file: File, name: str | None, role: str) -> "DataFrame":

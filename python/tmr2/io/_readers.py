@@ -13,7 +13,7 @@ from tmr2._data.axis import Axis, named
 from tmr2._data.description import described
 from tmr2._data.fit import Fit
 from tmr2._data.labels import Labels, as_labels
-from tmr2._data.table import Table
+from tmr2._data.table import Table, ids_of_theta
 from tmr2._models.r import RModel
 from tmr2.io import _documents, _mallet
 from tmr2.io._file import File, PathLike
@@ -172,7 +172,7 @@ def read_fit(
 
     table: Any
     if text_column is not None or (format == "table" and _documents.holds_documents(source, terms)):
-        table, shares = _tokens(source, format, text_column, shares, terms)
+        table, shares = _tokens(source, format, text_column, shares, len(topics.values), terms)
     else:
         words = words or load(source, "counts", format, are_terms_known=True)
         table = words.at_least(len(given) if given else topics.values.shape[1])
@@ -184,7 +184,7 @@ def read_fit(
 
 
 def _tokens(
-    file: File, format: str, column: str | None, shares: Loaded, terms: Labels | None
+    file: File, format: str, column: str | None, shares: Loaded, n_topics: int, terms: Labels | None
 ) -> tuple[object, Loaded]:
     """The documents, and Θ without any labels that only number its rows."""
     if terms is None:
@@ -192,7 +192,7 @@ def _tokens(
             "holds text, which can be counted only if the terms of phi are known. Give them with "
             "vocabulary= or --vocabulary."
         )
-    labels = named(shares.table.rows)
+    labels = ids_of_theta(shares.table, n_topics)
     found = _documents.read_documents(file, format, column, terms, labels, len(shares.table.values))
     if shares.names and all(isinstance(text, str) for text in found.texts):
         return _mallet.documents_of(list(map(str, found.texts)), shares.names, terms), shares

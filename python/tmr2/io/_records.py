@@ -7,7 +7,7 @@ import reprlib
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from tmr2._data.labels import as_labels, in_case_of
+from tmr2._data.labels import as_labels, spelt_like
 from tmr2.io._cells import Row, without_hint
 from tmr2.io._excel import read_sheet
 from tmr2.io._file import File
@@ -38,7 +38,7 @@ def read_records(file: File, format: str, name: str) -> tuple["DataFrame", int]:
 
 
 def _place(header: Iterable[object], name: str) -> int | None:
-    names = in_case_of(as_labels(header), [name])
+    names = spelt_like(as_labels(header), [name])
     return names.index(name) if names.count(name) == 1 else None
 
 

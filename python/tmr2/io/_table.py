@@ -11,7 +11,6 @@ from tmr2._base import core
 from tmr2._base.run import Run
 from tmr2._data.arrays import Csr, Floats, Matrix
 from tmr2._data.axis import Axis
-from tmr2._data.foreign import is_unnamed
 from tmr2._data.long_tables import widened
 from tmr2._data.table import Table, row_labels
 from tmr2.io._cells import Grid, Row
@@ -96,8 +95,6 @@ class _Body:
             cells = by_place[long.rows], by_place[long.columns], np.ravel(np.asarray(values))
             return Table(*widened(*cells, str(self._file.path)))
         columns = Axis(tuple(header[at] for at in self._numeric)) if header else None
-        if columns and is_unnamed(columns.values):
-            columns = None
         return Table(values, row_labels([*levels]), columns)
 
     def _judge_blanks(self, values: Matrix, line: int) -> None:

@@ -9,16 +9,17 @@ from collections.abc import Sequence
 from tmr2.io._file import File
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+_TOKEN = rf"u?(?:{_QUOTED})|np\.str_\((?:{_QUOTED})\)"
 # Of Python, JSON and R, or of NumPy, which has no commas.
-_LIST = re.compile(rf"(?:\[|c?\()\s*+(?:(?:{_QUOTED})[,\s]*+)*+[\])]|character\(0\)", re.DOTALL)
-_START_OF_LIST = re.compile(r"""(?:\[|c?\()\s*['"]""")
+_LIST = re.compile(rf"(?:\[|c?\()\s*+(?:(?:{_TOKEN})[,\s]*+)*+[\])]|character\(0\)", re.DOTALL)
 _WITHOUT_QUOTES = re.compile(r"\[[^\[\]]*\]")  # Spark's
 
 
 def token_lists(file: File, texts: Sequence[str]) -> list[list[str]] | None:
     """``None`` for ordinary texts, even if a few of them look like lists."""
-    filled = [text for text in map(str.strip, texts) if text]
-    if 2 * sum(_START_OF_LIST.match(text) is not None for text in filled) > len(filled):
+    filled = [text for text in map(str.strip, texts) if text not in ("", "[]")]
+    sample = filled[:: len(filled) // 100 + 1]
+    if 2 * sum(_LIST.fullmatch(text) is not None for text in sample) > len(sample):
         return [_tokens(file, text.strip(), row) for row, text in enumerate(texts, 1)]
     if filled and all(map(_WITHOUT_QUOTES.fullmatch, filled)):
         return [re.findall(r"[^,\s][^,]*", text.strip()[1:-1]) for text in texts]
