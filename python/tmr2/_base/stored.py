@@ -4,9 +4,9 @@ Format 1 is a version and the fields by name. Format 2 takes DataFrames out of t
 them as plain columns. Format 3 adds fields to `Score` and `Sweep`, whose classes have defaults for
 them, and has `Fit._left_out` in place of a number. Format 4 adds fields with defaults to `Fit` and
 `Diagnostics`, and the class `RModel`. In format 5 a `Fit` may have `_sparse_theta` and
-`_sparse_phi` in place of its dense arrays. Format 6 adds fields with defaults to `Score` and
-`Sweep`, and columns to the tables. To change what a class stores, raise the version, and give a
-default or migrate the old form.
+`_sparse_phi` in place of its dense arrays. Format 6 adds fields with defaults to `Score`, `Sweep`,
+`Fit` and `Diagnostics`, and columns to the tables. To change what a class stores, raise the
+version, and give a default or migrate the old form.
 """
 
 from collections.abc import Mapping

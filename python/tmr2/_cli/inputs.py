@@ -1,7 +1,7 @@
 """The models, corpus and groups that the arguments name."""
 
 import argparse
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -59,7 +59,7 @@ class Inputs:
         if len(set(self._models)) < len(self._models):
             self._refuse("a MODEL is named twice")
         try:
-            models = {name: model for path in self._models for name, model in self._named(path)}
+            models = dict(pair for path in self._models for pair in self._named(path).items())
         except InputError as error:
             hint = "" if self._corpus else " A corpus is given with --corpus."
             raise InputError(f"{error}{hint}") from error
@@ -78,15 +78,12 @@ class Inputs:
         file = self._corpus_file or File(str(table), options.encoding)
         return read_group_column(file, options.groups)
 
-    def _named(self, path: Path) -> Iterator[tuple[str, object]]:
+    def _named(self, path: Path) -> dict[str, object]:
         """An R file may hold a list of fits."""
-        if is_r_model(path):
-            found = io.read_r_models(path, encoding=self._options.encoding)
-            yield from (
-                (f"{path}:{n}" if len(found) > 1 else str(path), m) for n, m in found.items()
-            )
-        else:
-            yield str(path), self._model(path)
+        if not is_r_model(path):
+            return {str(path): self._model(path)}
+        found = io.read_r_models(path, encoding=self._options.encoding)
+        return {f"{path}:{name}" if len(found) > 1 else str(path): found[name] for name in found}
 
     def _model(self, path: Path, **settings: object) -> object:
         if path.is_dir():

@@ -108,9 +108,8 @@ def _tables(
 ) -> tuple[Table[Csr], Table[Matrix], Table[Matrix], LeftOut]:
     """With ids taken from among their values, and documents counted if they are not yet."""
     shares, topics = as_table(theta, "theta", as_weights), as_table(phi, "phi", as_weights)
-    topics = without_ids(
-        spelt_like_terms(topics, vocabulary, "phi", notes), "phi", notes, width=None
-    )
+    topics = spelt_like_terms(topics, vocabulary, "phi", notes)
+    topics = without_ids(topics, "phi", notes, width=None)
     n_topics, n_terms = topics.values.shape
     terms = vocabulary or _texts(named(topics.columns))
     words, left_out = counted(counts, n_terms, terms, ids_of_theta(shares, n_topics))

@@ -14,6 +14,7 @@ from tmr2._base.run import Run
 from tmr2._data.aligned import Aligned, counted
 from tmr2._data.arrays import Csr, as_counts, as_weights
 from tmr2._data.axis import Axis, named
+from tmr2._data.collected import as_collected
 from tmr2._data.columns import terms_in
 from tmr2._data.corpus import Bags, Texts, is_matrix, listed, only_column, peek
 from tmr2._data.foreign import as_frame, is_frame, is_missing, is_series, plain
@@ -33,14 +34,11 @@ _CLUSTER_NAME = re.compile(r"(topic|cluster|label)s?([ ._]?id)?", re.IGNORECASE)
 
 
 def pooled(counts: Any, labels: Any, vocabulary: Labels | None, notes: Notes) -> Aligned:
-    own_ids = index_of(labels)
-    words, terms, left_out = _words(
-        only_column(counts, "counts", own_ids), vocabulary, own_ids, notes
-    )
-    matrix, keys = (
-        Rows.of(words.values).tidy(Run.of()),
-        keys_of(named(words.rows), n_numbered(counts)),
-    )
+    known_ids = index_of(labels)
+    corpus = only_column(as_collected(counts, "counts"), "counts", known_ids)
+    words, terms, left_out = _words(corpus, vocabulary, known_ids, notes)
+    matrix = Rows.of(words.values).tidy(Run.of())
+    keys = keys_of(named(words.rows), n_numbered(counts))
     if not matrix.shape[0]:
         raise no_documents()
     given, clusters = _members(labels, keys, notes)
@@ -55,9 +53,8 @@ def pooled(counts: Any, labels: Any, vocabulary: Labels | None, notes: Notes) ->
     phi = pool(members, matrix)
     theta = as_weights(shares_of(members, phi), "theta")
     documents = named(words.rows) if keys else named(next(iter(given.keys), None))
-    return Aligned(
-        matrix, theta, as_weights(phi, "phi"), documents, named(clusters), terms, left_out
-    )
+    topics = named(clusters)
+    return Aligned(matrix, theta, as_weights(phi, "phi"), documents, topics, terms, left_out)
 
 
 def _words(
@@ -104,11 +101,8 @@ def _members(given: Any, documents: Keys, notes: Notes) -> tuple[PerDocument, Ax
     import pandas as pd
 
     labels, ids = plain(given, "labels"), None
-    if (
-        isinstance(labels, np.ndarray)
-        and labels.shape[1:] in ((1,), (2,))
-        and not labels.dtype.names
-    ):
+    is_plain_array = isinstance(labels, np.ndarray) and not labels.dtype.names
+    if is_plain_array and labels.shape[1:] in ((1,), (2,)):
         labels = pd.DataFrame(np.asarray(labels))  # which may be ids and clusters
     if is_frame(labels) and not long_columns_of(frame := as_frame(labels)):
         ids, labels = split_ids(frame, next(iter(documents), None))
@@ -120,9 +114,8 @@ def _members(given: Any, documents: Keys, notes: Notes) -> tuple[PerDocument, Ax
     if not has_rows and len(getattr(labels, "shape", ())) != 2:
         return PerDocument.listed("labels", labels), None
     table = _memberships(as_table(labels, "labels", as_counts), notes)
-    return PerDocument.of_rows(
-        "labels", table.values, ids or named(table.rows), given
-    ), table.columns
+    members = PerDocument.of_rows("labels", table.values, ids or named(table.rows), given)
+    return members, table.columns
 
 
 def _column_of_clusters(table: "DataFrame") -> int | None:

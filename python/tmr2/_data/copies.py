@@ -14,7 +14,8 @@ from scipy import sparse
 from tmr2._base.errors import InputError
 from tmr2._data import foreign
 from tmr2._data.arrays import Csr, as_counts
-from tmr2._data.corpus import as_collected, is_matrix, shape_of
+from tmr2._data.collected import as_collected
+from tmr2._data.corpus import is_matrix, shape_of
 from tmr2._data.shares import row_sums
 from tmr2._data.table import Table
 

@@ -7,7 +7,6 @@ import itertools
 import numbers
 import os
 import reprlib
-import sys
 from collections.abc import Iterable, Iterator, Mapping, Set
 from typing import Any, NamedTuple, TypeAlias
 
@@ -19,10 +18,10 @@ from tmr2._base.errors import InputError
 from tmr2._data import foreign
 from tmr2._data.arrays import Csr, as_counts, as_matrix
 from tmr2._data.axis import Axis, named
+from tmr2._data.collected import as_collected
 from tmr2._data.ids import index_of, labelled, split_ids
 from tmr2._data.per_document import PerDocument
 from tmr2._data.table import Table, as_table
-from tmr2._data.vectors import is_spark_vector, matrix_of
 from tmr2._data.weighting import Weighting
 
 _MOST_COLUMNS_OF_IDS = 2
@@ -152,43 +151,6 @@ def _copied(document: Any) -> object:
     if sparse.issparse(document):
         return copy.deepcopy(document)
     return copy.copy(document) if isinstance(document, list | np.ndarray) else document
-
-
-def as_collected(given: Any, name: str) -> Any:
-    """What came from a Spark DataFrame: the documents of its rows, with vectors as a matrix."""
-    if "pyspark" in sys.modules and isinstance(given, Iterator):  # such as toLocalIterator()
-        head = list(itertools.islice(given, 1))
-        is_of_spark = any(map(foreign.is_spark_row, head)) or any(map(is_spark_vector, head))
-        given = [*head, *given] if is_of_spark else itertools.chain(head, given)
-    if foreign.is_spark_row(first_of(given)):
-        given = _documents_of_rows(given, name)
-    if not is_spark_vector(first_of(given)):
-        return given
-    return Table(matrix_of(given, name), index_of(given), is_array=True)
-
-
-def first_of(given: Any) -> Any:
-    """Of a list or Series, the first document that is not missing."""
-    is_listed = isinstance(given, list | tuple) or foreign.is_series(given)
-    return (
-        next((cell for cell in given if not foreign.is_missing(cell)), None) if is_listed else None
-    )
-
-
-def _documents_of_rows(rows: Any, name: str) -> list[object]:
-    """As of a DataFrame: beside tokens or counts, strings are taken to be something else."""
-    fields = first_of(rows).__fields__
-    cells = [
-        next((row[at] for row in rows if row[at] is not None), None) for at in range(len(fields))
-    ]
-    lists = [at for at, cell in enumerate(cells) if isinstance(cell, list) or is_spark_vector(cell)]
-    found = lists or [at for at, cell in enumerate(cells) if isinstance(cell, str)]
-    if len(found) != 1:
-        raise InputError(
-            f"the rows of {name} have the fields {reprlib.repr(fields)}. Select the one that holds "
-            "the documents before you collect them."
-        )
-    return [row[found[0]] for row in rows]
 
 
 def only_column(given: Any, name: str, known_ids: Axis | None = None) -> Any:

@@ -45,7 +45,7 @@ def long_columns(header: Sequence[object], is_text: Sequence[bool]) -> LongColum
 
     document, topic, term, value = map(only, (_DOCUMENT, _TOPIC, _TERM, _VALUE))
     keys = [at for at in (document, topic, term) if at is not None]
-    if value is None or is_text[value]:
+    if value is None:
         return None
     if len(keys) == 2 and (len(used) == 3 or (term is not None and is_text[term])):
         return LongColumns(keys[0], keys[1], value)

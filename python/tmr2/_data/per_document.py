@@ -129,7 +129,7 @@ class PerDocument:
 
     def _require_position_is_meant(self, n_documents: int, notes: Notes) -> None:
         for key in self.keys:
-            if are_shuffled_positions(key, n_documents):
+            if _are_shuffled_positions(key, n_documents):
                 raise InputError(
                     f"the index of {self.name}, {reprlib.repr(list(key.values[:9]))}, numbers the "
                     "documents out of order, and the corpus has no index, so either order may be "
@@ -140,7 +140,7 @@ class PerDocument:
             notes.add(f"The corpus has no index, so {self.name} was paired with it by position.")
 
 
-def are_shuffled_positions(labels: Axis, n_documents: int) -> bool:
+def _are_shuffled_positions(labels: Axis, n_documents: int) -> bool:
     if not all(text.isdecimal() and len(text) < 19 for text in labels.texts):
         return False
     numbers = np.array(list(map(int, labels.texts)))

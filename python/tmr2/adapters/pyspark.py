@@ -12,7 +12,8 @@ from tmr2._base.errors import InputError, refusal
 from tmr2._base.extras import extra
 from tmr2._data.arrays import Csr, Floats
 from tmr2._data.batch import Topics
-from tmr2._data.corpus import Corpus, first_of
+from tmr2._data.collected import first_of
+from tmr2._data.corpus import Corpus
 from tmr2._data.description import Description, described
 from tmr2._data.foreign import as_frame, is_frame, is_missing, is_spark_row
 from tmr2._data.ids import index_of
@@ -199,7 +200,7 @@ class _Terms(Terms):
     def _column_of(self, given: Any) -> tuple[str, list[Any]] | None:
         """The name and cells of the latest column that the pipeline can go on from."""
         first, inputs = first_of(given), self._input_columns
-        if isinstance(first, str) and self._stages:
+        if isinstance(first, str) and self._stages and _columns(self._stages[0], "inputCol"):
             return inputs[0], list(given)
         columns: list[Any]
         if is_spark_row(first):

@@ -40,7 +40,7 @@ def read_group_column(file: File, name: str) -> Callable[[Documents], object]:
 
 
 def read_groups(file: File, pair_by: str | None, documents: Documents) -> "Index":
-    """``pair_by`` is "id" or "position", for ids beside documents that have none."""
+    """``pair_by`` is "id" or "position", for a file that has ids."""
     rows = _rows(file)
     if len(rows[0]) == 2 and documents.keys and pair_by != "position":
         return _by_id(file, rows, documents)

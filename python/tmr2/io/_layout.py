@@ -43,10 +43,6 @@ def find_layout(file: File, rows: list[Row], content: Content) -> Layout:
     header = header and [""] * (width - len(header)) + header
     if header and width <= MOST_COLUMNS:
         is_text = [any(_is_word(row.cells[at]) for row in body) for at in range(width)]
-        # A word among the values is damage, which reading them will name.
-        is_text = [
-            has_word and (at in texts or at < width - 1) for at, has_word in enumerate(is_text)
-        ]
         if long := long_columns(header, is_text):
             return Layout(width, header, [at for at in range(width) if at != long.values], long)
 
@@ -124,13 +120,11 @@ def _is_header(
     if not all(map(_WHOLE_NUMBER.fullmatch, candidates)) or len(set(candidates)) < len(candidates):
         return False
     places = [at for at, cell in enumerate(first) if cell and at not in skipped]
-    below = [
-        [row.cells[at] for at in places] for row in rows[1:100] if len(row.cells) >= len(first)
-    ]
+    whole_rows = (row.cells for row in rows[1:100] if len(row.cells) >= len(first))
+    below = [[cells[at] for at in places] for cells in whole_rows]
     ids = [int(float(cell)) for cell in candidates]
-    if (
-        is_header := _are_ids(ids, below, holds_shares) if file.header is None else file.header
-    ) is None:
+    is_header = _are_ids(ids, below, holds_shares) if file.header is None else file.header
+    if is_header is None:
         raise file.error(
             f"{reprlib.repr(ids)} may be a header of ids, or the first row of values. Say which "
             "with header=True or header=False, or with --header yes or --header no.",
