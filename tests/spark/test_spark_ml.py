@@ -287,8 +287,9 @@ def test_its_own_parquet_folder(fitted, texts, tmp_path):
 
 def test_stages_with_several_input_columns_or_none(fitted, texts):
     splitter, _, *rest = fitted("online").stages
-    several = feature.StopWordsRemover(inputCols=["words"], outputCols=["tokens"])
-    cleaner = feature.SQLTransformer(statement="SELECT *, lower(body) AS text FROM __THIS__")
+    several = feature.StopWordsRemover(inputCols=["words", "tags"], outputCols=["tokens", "keys"])
+    statement = "SELECT *, lower(body) AS text, array('a') AS tags FROM __THIS__"
+    cleaner = feature.SQLTransformer(statement=statement)
     pipeline = PipelineModel([cleaner, splitter, several, *rest])
     bodies, expected = texts.toDF("id", "body"), tmr2.score(fitted("online"), texts)
     done = pipeline.transform(bodies)

@@ -1,7 +1,7 @@
 """Spark ML's LDA, alone or in a fitted pipeline."""
 
 import dataclasses
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -239,8 +239,9 @@ class _Terms(Terms):
 
 def _through(stage: Any, frame: Any) -> Any:
     """The frame may have been through this stage, or begin after it. Null is an empty document."""
-    inputs, kinds = _columns(stage, "inputCol"), dict(frame.dtypes)
-    if not kinds.keys() >= set(inputs):
+    kinds = dict(frame.dtypes)
+    stage = _for_columns(stage, kinds.keys())
+    if not kinds.keys() >= set(inputs := _columns(stage, "inputCol")):
         return frame
     empties = {"string": functions.lit(""), "array<string>": functions.array()}
     filled = {
@@ -248,7 +249,7 @@ def _through(stage: Any, frame: Any) -> Any:
     }
     try:
         done = stage.transform(frame.withColumns(filled).drop(*_columns(stage, "outputCol")))
-        is_repeated = len(set(done.columns)) < len(done.columns)
+        is_repeated = any(done.columns.count(n) > frame.columns.count(n) for n in kinds)
     except PySparkException as error:
         if not inputs:  # an SQLTransformer names its columns only in its statement
             return frame
@@ -257,6 +258,16 @@ def _through(stage: Any, frame: Any) -> Any:
             f"{ {name: kinds[name] for name in inputs} }: {str(error).splitlines()[0]}"
         ) from None
     return frame if is_repeated else done
+
+
+def _for_columns(stage: Any, present: Collection[str]) -> Any:
+    """A stage that treats several columns each by itself, for only those that are present."""
+    inputs, outputs = _columns(stage, "inputCol"), _columns(stage, "outputCol")
+    pairs = [pair for pair in zip(inputs, outputs, strict=False) if pair[0] in present]
+    if len(inputs) != len(outputs) or len(pairs) in (0, len(inputs)):
+        return stage
+    inputs, outputs = map(list, zip(*pairs, strict=True))
+    return stage.copy().setInputCols(inputs).setOutputCols(outputs)
 
 
 def _columns(stage: Any, name: str) -> list[str]:
