@@ -58,6 +58,9 @@ COUNT_FORMS = {
     "tokens": lambda: TOKENS,
     "tokens with gaps": lambda: [[None, *tokens] for tokens in TOKENS],
     "Arrow lists": lambda: pa.array(TOKENS),
+    "Arrow lists beside ids": lambda: pa.table(
+        {"id": range(len(TOKENS)), "tokens": TOKENS}
+    ).to_pandas(types_mapper=pd.ArrowDtype),
     "polars lists": lambda: pl.DataFrame({"tokens": TOKENS}),
     "one array": lambda: reusing(np.empty(60), COUNTS),
     "one list of tokens": lambda: reusing([], TOKENS),

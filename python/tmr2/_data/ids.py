@@ -23,7 +23,8 @@ ID_NAME = re.compile(
 TOO_DISTINCT = 20
 # On average. A column of longer strings holds texts, even if it is named "document".
 _MOST_WORDS = 3
-_SIDE = 16
+# Of the columns of a wide table, only so many at each side are searched for ids.
+_MOST_AT_A_SIDE = 16
 
 
 def index_of(given: Any, known: Axis | None = None) -> Axis | None:
@@ -41,14 +42,13 @@ def split_ids(
     A column holds ids if it has the ``known`` ones of another table, or is named like ids and has
     no value twice. Of two columns, it is enough that only one could hold ids.
     """
-    width, their_names = (
-        frame.shape[1],
-        [name for name in known.level_names if name] if known else [],
-    )
+    width = frame.shape[1]
+    their_names = [name for name in known.level_names if name] if known else []
     names = [str(name) or "id" for name in frame.columns]  # a file has none above its index
     is_named = [bool(ID_NAME.fullmatch(name)) or name in their_names for name in names]
-    # A table of counts has them only at its sides, unless their name tells.
-    places = (at for at in range(width) if is_named[at] or min(at, width - 1 - at) < _SIDE)
+    # Without such a name, only its values can tell, and then it must stand at a side.
+    n_at_side = _MOST_AT_A_SIDE if known or width == 2 else 0
+    places = (at for at in range(width) if is_named[at] or min(at, width - 1 - at) < n_at_side)
     labels = {at: axis for at in places if at != keep and (axis := _as_labels(frame.iloc[:, at]))}
     possible = [at for at, axis in labels.items() if not is_prose(axis) and axis.is_distinct]
     known_sets = [set(level.texts) for level in known.levels if level.is_distinct] if known else []
@@ -77,8 +77,10 @@ def _as_labels(column: "Series[Any]") -> Axis | None:
         is_whole = isinstance(cell, numbers.Real) and cell % 1 == 0 and not isinstance(cell, bool)
         return is_whole or isinstance(cell, str | datetime.date)
 
-    is_labels = len(column) and all(map(is_label, column))
-    return Axis(tuple(column.tolist()), (column.name or None,)) if is_labels else None
+    cells = column.tolist()
+    # A column of counts has few values to look at. Other cells may be lists, which no set holds.
+    is_labels = cells and all(map(is_label, set(cells) if column.dtype.kind in "iuf" else cells))
+    return Axis(tuple(cells), (column.name or None,)) if is_labels else None
 
 
 def is_prose(labels: Axis, most_words: int = _MOST_WORDS) -> bool:
