@@ -79,23 +79,30 @@ def _describe(model: object) -> Description:
 
 def _bare(model: Any, *, tfidf: object = None) -> Composed:
     idfs = [tfidf] if isinstance(tfidf, IDFModel) else []  # whose input column has the counts
-    weighing = weighing_from(tfidf, model.vocabSize(), _evidence(model))
-    return _source(_Parts([], None, idfs, model), weighing)
+    counts = _topic_counts(model)
+    weighing = weighing_from(tfidf, model.vocabSize(), _evidence(model, counts))
+    return _source(_Parts([], None, idfs, model), counts, weighing)
 
 
 def _pipeline(given: object) -> Composed:
     parts = _take_apart(given)
-    return _source(parts, Weighing(_weighting(parts, parts.model.vocabSize())))
+    weighing = Weighing(_weighting(parts, parts.model.vocabSize()))
+    return _source(parts, _topic_counts(parts.model), weighing)
 
 
-def _evidence(model: Any) -> Evidence:
+def _topic_counts(model: Any) -> Floats:
+    """Topics × terms, fetched from the JVM. They are not normalised, whatever Spark's docs say."""
+    return np.asarray(model.topicsMatrix().toArray().T)
+
+
+def _evidence(model: Any, counts: Floats) -> Evidence:
     """Its matrix is the values that it was given, shared out among the topics."""
-    totals = model.topicsMatrix().toArray().sum(axis=1)
+    totals = counts.sum(axis=0)
     if model.getOptimizer() == "em":
         return Evidence(totals, were_whole=bool(np.median(abs(totals - totals.round())) < 1e-3))
     # Online training adds the prior, and keeps a part of its start, which is near 1.
     steps = model.getLearningOffset() + np.arange(1.0, model.getMaxIter() + 1)
-    start, k = np.prod(1 - steps ** -model.getLearningDecay()), model.getK()
+    start, k = np.prod(1 - steps ** -model.getLearningDecay()), len(counts)
     prior = _param(model, "topicConcentration") or 1 / k
     return Evidence(totals - k * (start + (1 - start) * prior), idf=_idf)
 
@@ -104,8 +111,7 @@ def _idf(n_documents: int, document_counts: Floats) -> Floats:
     return np.log((1 + n_documents) / (1 + document_counts))
 
 
-def _source(parts: _Parts, weighing: Weighing) -> Composed:
-    counts = parts.model.topicsMatrix().toArray().T  # not normalised, whatever its docs say
+def _source(parts: _Parts, counts: Floats, weighing: Weighing) -> Composed:
     alpha = parts.model.estimatedDocConcentration().toArray()
     weights = np.exp(special.digamma(counts) - special.digamma(counts.sum(axis=1))[:, None])
     topics = Topics(_Terms(parts, counts.shape[1]), normalize_rows(counts), alpha)
