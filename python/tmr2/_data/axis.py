@@ -118,10 +118,10 @@ class Axis:
 
 
 def _texts(values: tuple[Any, ...]) -> Labels:
-    return as_labels(map(_plainest, values))
+    return as_labels(map(plainest, values))
 
 
-def _plainest(value: object) -> object:
+def plainest(value: object) -> object:
     """One missing id makes floats of all the others, so 7.0 is 7. A date is its midnight."""
     if isinstance(value, float) and value.is_integer():
         return int(value)

@@ -1,6 +1,5 @@
 """The cells of an Excel workbook."""
 
-import datetime
 import io
 import itertools
 import warnings
@@ -9,6 +8,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from tmr2._base.extras import extra
+from tmr2._data.axis import plainest
 from tmr2.io._cells import Row
 from tmr2.io._file import File
 
@@ -57,11 +57,7 @@ def _rows(file: File, sheet: Any, has_ones: bool) -> Iterator[Row]:
             return str(unescape(value)).strip()  # Excel writes a carriage return as _x000D_
         if isinstance(value, bool):
             return str(int(value)) if has_ones else str(value).lower()
-        if isinstance(value, float) and value.is_integer():
-            return f"{value:.0f}"
-        if isinstance(value, datetime.datetime):
-            return str(value).removesuffix(" 00:00:00")
-        return "" if value is None else str(value)
+        return "" if value is None else str(plainest(value))
 
     width = 0
     for line, values in enumerate(sheet.values, 1):
