@@ -23,7 +23,7 @@ def verdict(table: DataFrame) -> str:
     if ranked["difference_high"].isna().any():
         return "They were not all scored on the same counts, so the gaps do not tell which is best."
     leader, *_ = ranked.index
-    if (reference := reference_of(ranked)) is None:  # the user took that row out
+    if (reference := _reference_of(ranked)) is None:  # the user took that row out
         return f"Of these, {label_of(leader)} predicts best."
 
     others, name = ranked.drop(index=[reference]), label_of(reference)
@@ -46,12 +46,12 @@ def verdict(table: DataFrame) -> str:
 
 def gap_to(table: DataFrame) -> str:
     """What the differences are measured from. One that failed in a fold may be ahead of that."""
-    reference = reference_of(table)
+    reference = _reference_of(table)
     is_behind = reference is not None and (table["difference"] > 0).any()
     return label_of(reference) if is_behind else "the best"
 
 
-def reference_of(table: DataFrame) -> Hashable | None:
+def _reference_of(table: DataFrame) -> Hashable | None:
     """The row from which the differences are measured."""
     gaps = table.filter(["difference", "difference_low", "difference_high"])
     exact = table[(gaps == 0).all(axis="columns")]

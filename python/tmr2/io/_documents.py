@@ -21,7 +21,7 @@ _SAMPLE_CHARACTERS = 1 << 14
 _FORMS: tuple[Literal["NFC", "NFD"], ...] = "NFC", "NFD"
 
 
-class Documents(NamedTuple):
+class FileTexts(NamedTuple):
     texts: list[Text]  # strings, or lists of tokens
     ids: Axis | None
 
@@ -67,7 +67,7 @@ def read_documents(
     vocabulary: Labels | None,
     known_ids: Axis | None = None,
     n_documents: int | None = None,
-) -> Documents:
+) -> FileTexts:
     """A missing one is empty."""
     ids, cells = None, list[Any]()
     if column is None:
@@ -85,7 +85,7 @@ def read_documents(
         if not all(isinstance(token, str) for token in tokens):
             raise file.error(f"its column {column!r} holds neither texts nor lists of tokens.")
         documents.append(compose(cell) if isinstance(cell, str) else list(map(compose, tokens)))
-    return Documents(documents, ids)
+    return FileTexts(documents, ids)
 
 
 def _composer(vocabulary: Labels | None) -> Callable[[str], str]:
