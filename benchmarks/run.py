@@ -12,7 +12,6 @@ import simulation
 import spark_ml
 import texts
 import toolkits
-import tuning
 from harness import DATA, THREADS
 
 BENCHMARKS = {
@@ -30,9 +29,8 @@ BENCHMARKS = {
     "diagnose": arrays.diagnose,
     "scaling": scaling.growth,
     "files": files.readers,
-    "tuning": tuning.gains,
 }
-SELF_CONTAINED = ("bertopic", "nmf", "score", "simulation", "scaling", "files", "tuning")
+SELF_CONTAINED = ("bertopic", "nmf", "score", "simulation", "scaling", "files")
 
 if __name__ == "__main__":
     # Random arrays make for a negative R², and two workers for irreproducible training.

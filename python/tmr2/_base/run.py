@@ -24,7 +24,6 @@ class Run:
     task_threads: int = 1
     # None is the best that the processor has; tests and benchmarks name the others.
     instruction_set: str | None = None
-    places_threads: bool = True  # a benchmark measures what that gains
 
     @classmethod
     def of(

@@ -14,7 +14,6 @@ use crate::errors::input_error;
 pub struct Call {
     threads: usize,
     instruction_set: Option<String>,
-    places_threads: bool,
 }
 
 impl Call {
@@ -30,8 +29,7 @@ impl Call {
             _ => false,
         };
         let outcome = py.detach(|| {
-            let engine =
-                Engine::new(self.threads, isa, &should_stop).placing_threads(self.places_threads);
+            let engine = Engine::new(self.threads, isa, &should_stop);
             catch_unwind(AssertUnwindSafe(|| room::catching(|| kernel(&engine))))
         });
         match (signal.into_inner(), outcome) {

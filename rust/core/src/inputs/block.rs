@@ -5,7 +5,6 @@
 
 use std::ops::Range;
 
-use crate::running::buffer::prefer_huge_pages;
 use crate::running::room;
 use crate::running::simd::dispatch;
 use crate::{Counts, Csr, Engine, Error, Indices, Result, Values};
@@ -187,8 +186,6 @@ pub fn tidy(engine: &Engine, counts: &Counts) -> Result<Csr<f64>> {
     let (mut whole, n_entries) = (Csr::default(), counts.cost(0..counts.n_documents(), 0));
     room::reserve(&mut whole.terms, n_entries);
     room::reserve(&mut whole.values, n_entries);
-    prefer_huge_pages(&mut whole.terms);
-    prefer_huge_pages(&mut whole.values);
     let tasks = counts.cut(0..counts.n_documents(), 1, LIGHT_TASK);
     engine.fold(tasks, copy, |part| whole.append(part))?;
     Ok(whole)

@@ -10,7 +10,6 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
-use crate::running::placement::Core;
 use crate::running::room;
 use crate::{Error, Isa, Result};
 
@@ -20,7 +19,6 @@ const POLL_INTERVAL: Duration = Duration::from_millis(50);
 pub struct Engine<'a> {
     pub(crate) isa: Isa,
     threads: usize,
-    places_threads: bool,
     should_stop: &'a (dyn Fn() -> bool + Sync),
     caller: ThreadId,
     last_poll: Mutex<Instant>,
@@ -33,17 +31,11 @@ impl<'a> Engine<'a> {
         Self {
             isa,
             threads: threads.max(1),
-            places_threads: true,
             should_stop,
             caller: thread::current().id(),
             last_poll: Mutex::new(Instant::now()),
             stopped: AtomicBool::new(false),
         }
-    }
-
-    /// Whether new threads are moved off their parent's core. Only a benchmark turns that off.
-    pub fn placing_threads(self, places_threads: bool) -> Self {
-        Self { places_threads, ..self }
     }
 
     /// Fails once the caller has asked to stop. Long loops call it between steps.
@@ -89,22 +81,15 @@ impl<'a> Engine<'a> {
 
         thread::scope(|scope| {
             let (alive, all_done) = channel::<()>();
-            let parent = self.places_threads.then(Core::current);
             for _ in 0..helpers {
                 let (alive, drain) = (alive.clone(), &drain);
                 // If the system has no thread to give, the others take over its share.
                 let _ = thread::Builder::new().spawn_scoped(scope, move || {
-                    if let Some(parent) = parent {
-                        parent.leave();
-                    }
                     drain();
                     drop(alive);
                 });
             }
             drop(alive);
-            if helpers > 0 && self.places_threads {
-                thread::yield_now(); // lets a helper that is queued on this core leave it
-            }
             drain();
             while all_done.recv_timeout(POLL_INTERVAL) == Err(RecvTimeoutError::Timeout) {
                 let _ = self.checkpoint();

@@ -2,6 +2,5 @@
 
 pub(crate) mod buffer;
 pub(crate) mod engine;
-pub(crate) mod placement;
 pub mod room;
 pub(crate) mod simd;
