@@ -9,14 +9,13 @@ use crate::inputs::distributions::TopicRows;
 use crate::inputs::term_lists::{Suited, TermLists};
 use crate::kernels::panels::Panels;
 use crate::running::buffer::Buffer;
+use crate::running::engine::MAX_TASKS;
 use crate::running::room;
 use crate::running::simd::Real;
 use crate::{Counts, Engine, Matrix, Result};
 
 /// Smaller probabilities cannot move a sum of squares, and their products would be denormal.
 pub(crate) const NEGLIGIBLE: f64 = 1e-100;
-/// Each task ends in a merge of whole vectors or matrices, so there should not be many more.
-pub(crate) const MAX_TASKS: usize = 32;
 
 pub struct Topics {
     pub(crate) rows: TopicRows,

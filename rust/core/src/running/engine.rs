@@ -13,6 +13,8 @@ use std::time::{Duration, Instant};
 use crate::running::room;
 use crate::{Error, Isa, Result};
 
+/// About the most tasks in a call where each ends in a merge of whole vectors or matrices.
+pub(crate) const MAX_TASKS: usize = 32;
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 /// The threads, instruction set and interrupt check of one call.
