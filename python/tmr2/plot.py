@@ -10,7 +10,7 @@ from tmr2._api.sweep import Sweep as _Sweep
 from tmr2._base.arguments import whole_number as _whole_number
 from tmr2._base.errors import InputError as _InputError
 from tmr2._base.extras import extra as _extra
-from tmr2._base.tables import is_table as _is_table
+from tmr2._base.tables import is_dataframe as _is_table
 from tmr2._metrics.score import Score as _Score
 
 with _extra("plot"):

@@ -15,8 +15,8 @@ import lee
 import storing
 import tmr2
 import zoo
-from tmr2._cli import main
 from tmr2._cli.known_names import KNOWN_NAMES
+from tmr2._cli.running import main
 from tmr2._cli.saved_models import load_model
 
 

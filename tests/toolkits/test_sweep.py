@@ -11,7 +11,7 @@ import lee
 import reference
 import tmr2
 import trainers
-from tmr2._data.shares import shares_of
+from tmr2._data.shares import proportions
 from trainers import gibbs
 from zoo.sklearn_models import new_lda
 
@@ -101,7 +101,7 @@ def test_repeating_words_mislead_the_heldout_score_but_not_the_recommendation():
 def clusters_of(n_subjects):
     """A `train` that pools documents by their true subjects, k at the most. Some are rare."""
     rng = np.random.default_rng(0)
-    subjects = rng.choice(n_subjects, 400, p=shares_of(1 / np.arange(1, n_subjects + 1) ** 2))
+    subjects = rng.choice(n_subjects, 400, p=proportions(1 / np.arange(1, n_subjects + 1) ** 2))
     counts = rng.multinomial(20, rng.dirichlet([0.05] * 500, n_subjects)[subjects])
     corpus = pd.DataFrame(counts)
 
@@ -162,7 +162,7 @@ def test_folds_pool_every_document_and_stability_matches_topics_by_their_terms()
         return max((a[list(order)] * b).sum() / 3 for order in itertools.permutations(range(3)))
 
     phis = [
-        pd.DataFrame(trainers.arrays(model)[0]) - shares_of(np.array(model.used_vocab_freq))
+        pd.DataFrame(trainers.arrays(model)[0]) - proportions(np.array(model.used_vocab_freq))
         for model in fits.values()
     ]
     expected = np.mean([likeness(*pair) for pair in itertools.combinations(phis, 2)])

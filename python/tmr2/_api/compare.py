@@ -10,7 +10,7 @@ from tmr2._api import comparing
 from tmr2._api.predictive import metric_from
 from tmr2._base.arguments import one_of
 from tmr2._base.errors import InputError, UnsupportedModelError
-from tmr2._base.run import Documents, Run
+from tmr2._base.run import Run, WhichDocuments
 from tmr2._data.common import on_common_terms
 from tmr2._data.held import Held
 from tmr2._metrics.predictive import Predictive
@@ -39,7 +39,7 @@ def compare(
     threads: int | None = None,
     progress: bool | None = None,
     drop_empty: bool = False,
-    documents: Documents = "auto",
+    documents: WhichDocuments = "auto",
     **options: object,
 ) -> "DataFrame":
     """Scores several models, from any toolkits, and returns a row for each.

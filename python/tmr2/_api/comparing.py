@@ -7,12 +7,18 @@ from typing import TYPE_CHECKING, NoReturn, TypeVar
 
 from tmr2._base.errors import InputError
 from tmr2._base.run import Run
-from tmr2._base.tables import is_table
-from tmr2._data.corpus import listed
+from tmr2._base.tables import is_dataframe
+from tmr2._data.corpus import rereadable
 from tmr2._data.held import Held
 from tmr2._data.quotations import before_any_quotation
 from tmr2._data.split import Divisible
-from tmr2._metrics.differences import ByFold, Difference, calibrated_together, differences, pooled
+from tmr2._metrics.differences import (
+    ByFold,
+    Difference,
+    calibrated_together,
+    differences,
+    score_over_folds,
+)
 from tmr2._metrics.r_squared import RSquared
 from tmr2._metrics.score import Score
 from tmr2._models.source import Source, batches
@@ -45,7 +51,7 @@ def with_corpora(
         raise InputError(
             f'{argument} must be a mapping such as {{"lda": {example}}}, and not empty.'
         )
-    shared = listed(corpus) if isinstance(corpus, Iterator) else corpus
+    shared = rereadable(corpus) if isinstance(corpus, Iterator) else corpus
     return {
         name: entry if isinstance(entry, tuple) and len(entry) == 2 else (entry, shared)
         for name, entry in entries.items()
@@ -53,7 +59,7 @@ def with_corpora(
 
 
 def require_comparison(table: object, subject: str) -> None:
-    if not (is_table(table) and len(table) and {"r2", "baseline"} <= set(table.columns)):
+    if not (is_dataframe(table) and len(table) and {"r2", "baseline"} <= set(table.columns)):
         raise InputError(f"{subject} needs the table of tmr2.compare or tmr2.cross_validate.")
 
 
@@ -116,7 +122,7 @@ def ranked_table(results: Mapping[Name, ByFold], coverage: Mapping[Name, float])
     import pandas as pd
 
     results = {name: calibrated_together(folds) for name, folds in results.items()}
-    scores = {name: pooled(folds) for name, folds in results.items() if folds}
+    scores = {name: score_over_folds(folds) for name, folds in results.items() if folds}
     table = score_table(scores)
     table["standard_error"] = [score.standard_error for score in scores.values()]
     table["calibration"] = [score.calibration for score in scores.values()]

@@ -8,7 +8,7 @@ import numpy as np
 from tmr2._api import comparing
 from tmr2._base.arguments import whole_number
 from tmr2._base.errors import InputError
-from tmr2._base.run import Documents, Run
+from tmr2._base.run import Run, WhichDocuments
 from tmr2._data.common import on_common_terms, require_same_length
 from tmr2._data.copies import Positions
 from tmr2._data.folds import N_TERM_FOLDS, TermFolds
@@ -38,7 +38,7 @@ def cross_validate(
     threads: int | None = None,
     progress: bool | None = None,
     drop_empty: bool = False,
-    documents: Documents = "auto",
+    documents: WhichDocuments = "auto",
     **options: object,
 ) -> "DataFrame":
     """Ranks methods by predictive R², with every document held out once.

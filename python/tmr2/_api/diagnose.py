@@ -12,9 +12,9 @@ from tmr2._api.predictive import metric_from
 from tmr2._base.arguments import one_of, random_seed
 from tmr2._base.errors import InputError
 from tmr2._base.notes import Notes
-from tmr2._base.run import Documents, Run
+from tmr2._base.run import Run, WhichDocuments
 from tmr2._data.batch import Batch
-from tmr2._data.corpus import Texts, listed
+from tmr2._data.corpus import Texts, rereadable
 from tmr2._data.fit import Fit
 from tmr2._data.gather import gather_all, rows_of, tidied, topics_of, without_empty
 from tmr2._data.held import Held
@@ -38,7 +38,7 @@ def diagnose(
     threads: int | None = None,
     progress: bool | None = None,
     drop_empty: bool = False,
-    documents: Documents = "auto",
+    documents: WhichDocuments = "auto",
     **options: object,
 ) -> Diagnostics:
     """The score with a 95% interval, and tables of topics, documents and terms.
@@ -57,7 +57,7 @@ def diagnose(
     examine = _predicted if one_of("predictive", predictive, (True, False)) else _fitted
     is_switch = isinstance(c_v, bool | np.bool_ | None)
     if is_switch and c_v and isinstance(corpus, Iterator):
-        corpus = listed(corpus)
+        corpus = rereadable(corpus)
     source, found = examine(model, corpus, options, run)
     texts = None
     if not is_switch or c_v:

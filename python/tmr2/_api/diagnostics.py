@@ -19,7 +19,7 @@ from tmr2._base.stored import Versioned
 from tmr2._data.arrays import Matrix
 from tmr2._data.axis import Axis
 from tmr2._data.foreign import is_missing
-from tmr2._data.per_document import Documents, keys_of
+from tmr2._data.per_document import DiagnosedDocuments, keys_of
 from tmr2._metrics.groups import group_table
 from tmr2._metrics.likelihood import Likelihood
 from tmr2._metrics.score import Score
@@ -152,12 +152,12 @@ class Diagnostics(Versioned):
     def _all_documents(self) -> "DataFrame":
         return self.documents if self._given is None else self._given
 
-    def _documents(self) -> Documents:
+    def _documents(self) -> DiagnosedDocuments:
         table = self._all_documents
         labels, size = Axis.of(table.index), len(table)
         keys = keys_of(labels, size if self._is_numbered or not labels else 0)
         is_scored = np.asarray(table.get("is_scored", np.ones(size, bool)))
-        return Documents(keys if self._has_index else (), is_scored)
+        return DiagnosedDocuments(keys if self._has_index else (), is_scored)
 
     def _excerpts(self, texts: object) -> Excerpts:
         documents = self._documents()

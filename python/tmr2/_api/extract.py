@@ -1,6 +1,6 @@
 """A model's counts, Θ and Φ, held in memory."""
 
-from tmr2._base.run import Documents, Run
+from tmr2._base.run import Run, WhichDocuments
 from tmr2._data.fit import Fit
 from tmr2._data.gather import batches_of
 from tmr2._data.per_document import n_numbered
@@ -16,7 +16,7 @@ def extract(
     threads: int | None = None,
     progress: bool | None = None,
     drop_empty: bool = False,
-    documents: Documents = "auto",
+    documents: WhichDocuments = "auto",
     **options: object,
 ) -> Fit:
     """The counts, Θ and Φ that ``score`` would use, held in memory. Arguments are the same.

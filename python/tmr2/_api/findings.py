@@ -17,7 +17,7 @@ from tmr2._data.description import Description
 from tmr2._data.fit import Fit
 from tmr2._data.gather import topics_of
 from tmr2._data.pooling import one_hot
-from tmr2._data.shares import shares_of
+from tmr2._data.shares import proportions
 from tmr2._metrics import gain, topics
 from tmr2._metrics.coherence import coherence_of, top_terms_of
 from tmr2._metrics.likelihood import Likelihood
@@ -110,7 +110,7 @@ def _document_table(found: Findings, labels: _Labels, usage: topics.Usage) -> "D
         "length": table.length,
         "top_topic": _topics_at(usage.top_topics, labels),
         "residual": table.residual,
-        "residual_share": shares_of(table.residual),
+        "residual_share": proportions(table.residual),
         "gain": gain.document_gains(table),
         "excess_terms": pd.Series(excess, labels.documents, object).array,
     }
@@ -138,7 +138,7 @@ def _topic_table(
     coherence = coherence_of(fit.counts, top, run)
     # A slot that a nonparametric model keeps for a dead topic is like no other, whatever it holds.
     is_live = (usage.tokens > 0) | (topics_of(fit).prior > 0)
-    frequencies = shares_of(found.margins.totals)
+    frequencies = proportions(found.margins.totals)
     neighbours = topics.neighbours(fit._phi, frequencies, is_live, run)
     distinctive = topics.distinctive_terms(fit._phi, frequencies)
     # A topic is meant to be like itself in another group.
@@ -148,7 +148,7 @@ def _topic_table(
         run.notes.add(_duplicates_note(labels.topics[alike] for alike in sets))
     columns = {
         "top_terms": [names[terms[terms >= 0]].tolist() for terms in top.terms],
-        "prevalence": shares_of(usage.tokens),
+        "prevalence": proportions(usage.tokens),
         "partial_r2": found.residuals.partial_r2,
         "coherence": coherence.probabilistic,
         "npmi": coherence.npmi,
@@ -195,7 +195,7 @@ def _term_table(found: Findings, labels: _Labels) -> "DataFrame":
     columns = {
         "count": margins.totals,
         "residual": residual,
-        "residual_share": shares_of(residual),
+        "residual_share": proportions(residual),
         "gain": gain.term_gains(margins, residual, spread_factor(score.kind, score.n_documents)),
     }
     return pd.DataFrame(columns, labels.terms)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from tmr2._base import core
 from tmr2._base.arguments import random_seed
-from tmr2._base.run import Documents, Run
+from tmr2._base.run import Run, WhichDocuments
 from tmr2._data.batch import Batch, Topics
 from tmr2._data.chunk import Chunk
 from tmr2._data.fit import Fit
@@ -27,7 +27,7 @@ def heldout_score(
     threads: int | None = None,
     progress: bool | None = None,
     drop_empty: bool = False,
-    documents: Documents = "auto",
+    documents: WhichDocuments = "auto",
     **options: object,
 ) -> Score:
     """R² on words that played no part in the prediction, with its standard error.

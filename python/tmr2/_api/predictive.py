@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from tmr2 import _engines
-from tmr2._base.run import Documents, Run
+from tmr2._base.run import Run, WhichDocuments
 from tmr2._data.chunk import Chunk, Text
 from tmr2._data.common import Words
 from tmr2._data.folds import N_TERM_FOLDS, TermFolds
@@ -24,7 +24,7 @@ def predictive_score(
     threads: int | None = None,
     progress: bool | None = None,
     drop_empty: bool = False,
-    documents: Documents = "auto",
+    documents: WhichDocuments = "auto",
     **options: object,
 ) -> Score:
     """R² on documents that the model has not seen: the figure by which to choose between models.

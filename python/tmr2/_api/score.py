@@ -3,7 +3,7 @@
 from tmr2 import _engines
 from tmr2._api.heldout import CheckedHeldoutLikelihood
 from tmr2._base.arguments import one_of, random_seed
-from tmr2._base.run import Documents, Run
+from tmr2._base.run import Run, WhichDocuments
 from tmr2._metrics.likelihood import CheckedLikelihood, Likelihood
 from tmr2._metrics.r_squared import RSquared
 from tmr2._metrics.score import Score
@@ -18,7 +18,7 @@ def score(
     threads: int | None = None,
     progress: bool | None = None,
     drop_empty: bool = False,
-    documents: Documents = "auto",
+    documents: WhichDocuments = "auto",
     **options: object,
 ) -> Score:
     """R²: the share of the variation in word counts that a topic model explains.
@@ -55,7 +55,7 @@ def likelihood(
     threads: int | None = None,
     progress: bool | None = None,
     drop_empty: bool = False,
-    documents: Documents = "auto",
+    documents: WhichDocuments = "auto",
     **options: object,
 ) -> Likelihood:
     """The log-likelihood, its null, McFadden's R² and perplexity. Arguments are as for ``score``.

@@ -12,7 +12,7 @@ from tmr2._api.trials import Trial, UnknownOptionError
 from tmr2._base.arguments import one_of, whole_number
 from tmr2._base.errors import InputError
 from tmr2._base.printable import printable
-from tmr2._base.run import Documents, Run
+from tmr2._base.run import Run, WhichDocuments
 from tmr2._base.stored import Versioned
 from tmr2._data.common import Words
 from tmr2._data.copies import Positions
@@ -108,7 +108,7 @@ def sweep(
     threads: int | None = None,
     progress: bool | None = None,
     drop_empty: bool = False,
-    documents: Documents = "auto",
+    documents: WhichDocuments = "auto",
     **options: object,
 ) -> Sweep:
     """Trains a model for each number of topics, and recommends one by predictive R².

@@ -13,9 +13,9 @@ from tmr2._data.fit import Fit
 from tmr2._data.folds import TermFolds
 from tmr2._data.gather import batches_of, topics_of
 from tmr2._data.held import Held
-from tmr2._data.shares import shares_of
+from tmr2._data.shares import proportions
 from tmr2._metrics.coherence import coherence_of, top_terms_of
-from tmr2._metrics.differences import ByFold, calibrated_together, pooled
+from tmr2._metrics.differences import ByFold, calibrated_together, score_over_folds
 from tmr2._metrics.likelihood import Likelihood, LogLikelihood
 from tmr2._metrics.predictive import Predictive
 from tmr2._metrics.r_squared import RSquared
@@ -59,7 +59,7 @@ class Trial:
         fit = fit_of(source, None if isinstance(model, Fit) else training, own)
         sums = RSquared().total(batches_of(fit, own), own)
         score = RSquared().finish(sums, own)
-        self._topics.append(CentredTopics.of(topics_of(fit), shares_of(sums.terms)))
+        self._topics.append(CentredTopics.of(topics_of(fit), proportions(sums.terms)))
         if fold in self.kept and not score > self.kept[fold].r2:
             return
 
@@ -101,8 +101,8 @@ class Trial:
         """Those of the training documents are means over the folds, and the others are pooled."""
         if not (kept := list(self.kept.values())):
             return {}
-        heldout = pooled({fold: entry.heldout for fold, entry in self.kept.items()})
-        predictive = pooled(self.predictive)
+        heldout = score_over_folds({fold: entry.heldout for fold, entry in self.kept.items()})
+        predictive = score_over_folds(self.predictive)
         halves = [entry.heldout_likelihood for entry in kept]
         n_tokens = sum(half.n_tokens for half in halves) or math.nan
         return {

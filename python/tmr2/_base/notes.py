@@ -53,6 +53,6 @@ def emit_warning(text: str) -> None:
     warnings.warn(printable(text), ScoreWarning, stacklevel=level)
 
 
-def counted(n: float, noun: str) -> str:
+def quantity(n: float, noun: str) -> str:
     """Such as "1 document" or "1,200 documents"."""
     return f"{n:,.0f} {noun}{'' if n == 1 else 's'}"

@@ -9,7 +9,7 @@ from tmr2._base.arguments import one_of, whole_number
 from tmr2._base.notes import Notes
 from tmr2._base.progress import bar, is_interactive
 
-Documents: TypeAlias = Literal["auto", "training", "new"]
+WhichDocuments: TypeAlias = Literal["auto", "training", "new"]
 Item = TypeVar("Item")
 
 
@@ -18,7 +18,7 @@ class Run:
     threads: int
     progress: bool | None = False
     drop_empty: bool = False
-    documents: Documents = "auto"
+    documents: WhichDocuments = "auto"
     notes: Notes = dataclasses.field(default_factory=Notes)
     # A cluster already runs a task on each core, so each gets one thread unless the user chose.
     task_threads: int = 1
@@ -31,7 +31,7 @@ class Run:
         threads: int | None = None,
         progress: bool | None = False,
         drop_empty: bool = False,
-        documents: Documents = "auto",
+        documents: WhichDocuments = "auto",
     ) -> "Run":
         """Checks the keywords as a user gave them."""
         chosen = None if threads is None else whole_number("threads", threads)

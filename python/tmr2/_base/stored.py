@@ -13,7 +13,7 @@ from collections.abc import Mapping
 from typing import NotRequired, TypedDict
 
 from tmr2._base.errors import InputError
-from tmr2._base.tables import PlainTable, from_plain, is_table, to_plain
+from tmr2._base.tables import PlainTable, from_plain, is_dataframe, to_plain
 
 FORMAT_VERSION = 6
 
@@ -44,7 +44,7 @@ class Versioned:
 
 
 def pack(fields: Mapping[str, object]) -> State:
-    tables = {name: to_plain(value) for name, value in fields.items() if is_table(value)}
+    tables = {name: to_plain(value) for name, value in fields.items() if is_dataframe(value)}
     others = {name: value for name, value in fields.items() if name not in tables}
     return {"version": FORMAT_VERSION, "fields": others, "tables": tables}
 

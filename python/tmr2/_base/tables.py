@@ -21,7 +21,7 @@ class PlainTable(TypedDict):
     attrs: dict[Hashable, object]
 
 
-def is_table(value: object) -> TypeGuard["DataFrame"]:
+def is_dataframe(value: object) -> TypeGuard["DataFrame"]:
     """Whether this is a DataFrame, without importing pandas."""
     return isinstance(value, getattr(sys.modules.get("pandas"), "DataFrame", ()))
 

@@ -9,7 +9,7 @@ from typing import Any
 from tmr2 import io
 from tmr2._base.errors import InputError
 from tmr2._cli.saved_models import is_mallet_state, is_r_model, load_corpus, load_model
-from tmr2._data.per_document import Documents
+from tmr2._data.per_document import DiagnosedDocuments
 from tmr2.io._file import File
 from tmr2.io._groups import read_group_column, read_groups
 from tmr2.io._packed import STANDARD_INPUT
@@ -65,7 +65,7 @@ class Inputs:
             raise InputError(f"{error}{hint}") from error
         return {name: (model, self._corpus_for(model)) for name, model in models.items()}
 
-    def groups(self) -> Callable[[Documents], object] | None:
+    def groups(self) -> Callable[[DiagnosedDocuments], object] | None:
         """What gives the labels, once the documents are known."""
         options, table = self._options, self._corpus or self._matrices[0]
         if options.groups is None:

@@ -90,7 +90,7 @@ def align(
             ("columns of phi", _axis(phi_terms, phi), phi),
         ),
     ]
-    documents, topics, columns = settled(pairings, matrix, arranged, notes)
+    documents, topics, columns = settle_doubts(pairings, matrix, arranged, notes)
     if phi_terms and not terms:
         terms = _texts(named(Axis(phi_terms)[columns]))
     return Aligned(
@@ -112,7 +112,7 @@ def _tables(
     topics = without_ids(topics, "phi", notes, width=None)
     n_topics, n_terms = topics.values.shape
     terms = vocabulary or _texts(named(topics.columns))
-    words, left_out = counted(counts, n_terms, terms, ids_of_theta(shares, n_topics))
+    words, left_out = as_count_table(counts, n_terms, terms, ids_of_theta(shares, n_topics))
     words = spelt_like_terms(words, terms, "counts", notes)
 
     rows, columns = named(topics.rows), _texts(named(words.columns)) or vocabulary
@@ -139,7 +139,7 @@ def _terms(
     return terms_in(counts.columns, phi_terms) or vocabulary, phi_terms
 
 
-def counted(
+def as_count_table(
     given: Any, n_terms: int, vocabulary: Labels | None, known_ids: Axis | None = None
 ) -> tuple[Table[Csr], LeftOut]:
     """Bags of words and token lists are counted first."""
@@ -159,7 +159,7 @@ def counted(
     return Table(whole.counts, corpus.index, columns, is_array=True), whole.left_out
 
 
-def settled(
+def settle_doubts(
     pairings: list[Pairing],
     counts: Csr,
     arranged: Callable[..., tuple[Matrix, Matrix]],

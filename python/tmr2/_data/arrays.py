@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from tmr2._base.errors import InputError
-from tmr2._base.tables import is_table
+from tmr2._base.tables import is_dataframe
 from tmr2._data.sparse import check_structure, to_csr, to_dense
 
 Floats: TypeAlias = NDArray[np.floating]
@@ -29,13 +29,13 @@ class SparseRows(NamedTuple):
 
 
 def is_sparse_table(value: object) -> bool:
-    return is_table(value) and value.shape[1] > 0 and hasattr(value, "sparse")
+    return is_dataframe(value) and value.shape[1] > 0 and hasattr(value, "sparse")
 
 
 def as_numbers(value: Any, name: str) -> Numbers:
     """A NumPy array of real numbers; what is masked or missing becomes NaN."""
     try:
-        if is_table(value):
+        if is_dataframe(value):
             value = value.to_numpy()
         array = np.asarray(value)
         if array.dtype.kind == "O" and not any(isinstance(x, str | bytes) for x in array.flat):

@@ -24,7 +24,7 @@ DEFAULT_ALPHA = 0.1
 STOPPING = 100, 1e-3, 1e-100
 
 
-class Block(NamedTuple):
+class GroupPlace(NamedTuple):
     """Where the topics of one group of documents stand among those of all groups."""
 
     whole: "Topics"
@@ -39,12 +39,12 @@ class Topics:
     phi: Matrix
     alpha: Floats | None = None
     labels: tuple[Hashable, ...] | None = None  # where they are not 0, 1, 2, ...
-    block: Block | None = None
+    group: GroupPlace | None = None
     n_groups: int = 1  # if these are the topics of several, one group after another
 
     @property
     def whole(self) -> "Topics":
-        return self.block.whole if self.block else self
+        return self.group.whole if self.group else self
 
     @property
     def prior(self) -> Floats:
@@ -74,11 +74,11 @@ class Batch:
 
     def in_whole(self) -> Self:
         """With the topics of all groups, and no share in those of the others. ΘΦ is the same."""
-        if (block := self.topics.block) is None:
+        if (group := self.topics.group) is None:
             return self
-        theta = np.zeros((self.rows.n_documents, block.whole.phi.shape[0]))
-        theta[:, block.span] = as_matrix(self.theta, "theta")
-        return dataclasses.replace(self, theta=theta, topics=block.whole)
+        theta = np.zeros((self.rows.n_documents, group.whole.phi.shape[0]))
+        theta[:, group.span] = as_matrix(self.theta, "theta")
+        return dataclasses.replace(self, theta=theta, topics=group.whole)
 
 
 def slices_of(

@@ -11,18 +11,18 @@ from tmr2._base import core
 from tmr2._base.errors import InputError, no_documents
 from tmr2._base.notes import Notes
 from tmr2._base.run import Run
-from tmr2._data.aligned import Aligned, counted
+from tmr2._data.aligned import Aligned, as_count_table
 from tmr2._data.arrays import Csr, as_counts, as_weights
 from tmr2._data.axis import Axis, named
 from tmr2._data.collected import as_collected
 from tmr2._data.columns import terms_in
-from tmr2._data.corpus import Bags, Texts, is_matrix, listed, only_column, peek
+from tmr2._data.corpus import Bags, Texts, is_matrix, only_column, peek, rereadable
 from tmr2._data.foreign import as_frame, is_frame, is_missing, is_series, plain
 from tmr2._data.ids import TOO_DISTINCT, index_of, split_ids
 from tmr2._data.labels import Labels, require_distinct
 from tmr2._data.left_out import LeftOut
 from tmr2._data.per_document import Keys, PerDocument, keys_of, n_numbered
-from tmr2._data.pooling import one_hot, pool, shares_of
+from tmr2._data.pooling import one_hot, pool, theta_of_members
 from tmr2._data.rows import Rows
 from tmr2._data.shares import normalize_rows, row_sums
 from tmr2._data.table import Table, as_table, long_columns_of, text_columns, without_ids
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 _CLUSTER_NAME = re.compile(r"(topic|cluster|label)s?([ ._]?id)?", re.IGNORECASE)
 
 
-def pooled(counts: Any, labels: Any, vocabulary: Labels | None, notes: Notes) -> Aligned:
+def align_clusters(counts: Any, labels: Any, vocabulary: Labels | None, notes: Notes) -> Aligned:
     known_ids = index_of(labels)
     corpus = only_column(as_collected(counts, "counts"), "counts", known_ids)
     words, terms, left_out = _words(corpus, vocabulary, known_ids, notes)
@@ -51,7 +51,7 @@ def pooled(counts: Any, labels: Any, vocabulary: Labels | None, notes: Notes) ->
     if is_series(members):
         members, clusters = _by_label(members)
     phi = pool(members, matrix)
-    theta = as_weights(shares_of(members, phi), "theta")
+    theta = as_weights(theta_of_members(members, phi), "theta")
     documents = named(words.rows) if keys else named(next(iter(given.keys), None))
     topics = named(clusters)
     return Aligned(matrix, theta, as_weights(phi, "phi"), documents, topics, terms, left_out)
@@ -62,9 +62,9 @@ def _words(
 ) -> tuple[Table[Csr], Labels | None, LeftOut]:
     n_terms, index = len(vocabulary or ()), None
     if not (vocabulary or is_matrix(counts)):
-        index, counts = index_of(counts), listed(counts)
+        index, counts = index_of(counts), rereadable(counts)
         n_terms, vocabulary = _terms_used(counts)
-    words, left_out = counted(counts, n_terms, vocabulary)
+    words, left_out = as_count_table(counts, n_terms, vocabulary)
     words = words._replace(rows=words.rows or index)
     if vocabulary or words.values.shape[0] >= TOO_DISTINCT:
         width = n_terms or words.values.shape[1] - 1

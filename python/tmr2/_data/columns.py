@@ -11,7 +11,7 @@ from scipy import sparse
 
 from tmr2._base.arguments import require_room_for_blas
 from tmr2._base.errors import InputError
-from tmr2._base.notes import Notes, counted
+from tmr2._base.notes import Notes, quantity
 from tmr2._data.arrays import Csr, Floats, Matrix
 from tmr2._data.axis import Axis
 from tmr2._data.labels import Labels, names, positions, require_distinct
@@ -98,7 +98,7 @@ def note_absent_terms(
     n_terms, known = phi.shape[1], targets >= 0
     if not (n_absent := n_terms - int(known.sum())):
         return 0.0
-    notes.add(f"{counted(n_absent, 'term')} of the model had no column in {name}.")
+    notes.add(f"{quantity(n_absent, 'term')} of the model had no column in {name}.")
     totals, is_absent = np.zeros(n_terms), np.ones(n_terms, bool)
     totals[targets[known]], is_absent[targets[known]] = _totals(counts)[known], False
     with np.errstate(all="ignore"):  # bad values are for the computation to name

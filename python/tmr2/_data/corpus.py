@@ -121,7 +121,7 @@ def iterate(given: Any) -> Iterator[object]:
     )
 
 
-def listed(given: object) -> list[object]:
+def rereadable(given: object) -> list[object]:
     """Documents that can be read again. They are copies, since a stream may reuse its buffer."""
     return [list(d) if isinstance(d, Iterator) else _copied(d) for d in iterate(given)]
 

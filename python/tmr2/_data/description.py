@@ -16,7 +16,7 @@ class Description(TypedDict):
     topic_labels: dict[Hashable, str]  # the toolkit's own, by each topic's id
 
 
-def described(
+def description_of(
     model: object,
     settings: Mapping[str, object],
     topic_labels: Mapping[Hashable, str] | None = None,

@@ -14,8 +14,8 @@ from tmr2._data.aligned import Aligned, Normalize, align
 from tmr2._data.arrays import Csr, Floats, Matrix, as_matrix, as_numbers
 from tmr2._data.axis import Axis
 from tmr2._data.batch import Kind
-from tmr2._data.clustered import pooled
-from tmr2._data.description import Description, described
+from tmr2._data.clustered import align_clusters
+from tmr2._data.description import Description, description_of
 from tmr2._data.foreign import is_series, plain
 from tmr2._data.ids import index_of
 from tmr2._data.labels import Labels, as_labels, require_distinct
@@ -103,8 +103,10 @@ class Fit(Versioned):
             vocabulary: The terms, in column order. For token lists it is by default all of theirs.
         """
         notes, fit = Notes(), cls.__new__(cls)
-        fit._keep(pooled(counts, labels, _as_vocabulary(vocabulary, notes), notes), None, notes)
-        fit._set(_description=described("clusters, pooled from counts", {}))
+        fit._keep(
+            align_clusters(counts, labels, _as_vocabulary(vocabulary, notes), notes), None, notes
+        )
+        fit._set(_description=description_of("clusters, pooled from counts", {}))
         fit._set(_is_numbered=n_numbered(counts) > 0)
         return fit
 

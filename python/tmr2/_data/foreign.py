@@ -4,7 +4,7 @@ import sys
 from typing import TYPE_CHECKING, Any, cast
 
 from tmr2._base.errors import InputError
-from tmr2._base.tables import is_table
+from tmr2._base.tables import is_dataframe
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -15,12 +15,12 @@ _FRAME_LIBRARIES = {"polars", "pyarrow", "modin", "cudf"}
 def is_frame(value: Any) -> bool:
     """Whether this is a table of pandas, polars, pyarrow, xarray or the like."""
     is_foreign = bool(_libraries(value) & {*_FRAME_LIBRARIES, "xarray"})
-    return is_table(value) or (is_foreign and len(getattr(value, "shape", ())) == 2)
+    return is_dataframe(value) or (is_foreign and len(getattr(value, "shape", ())) == 2)
 
 
 def as_frame(value: Any) -> "DataFrame":
     """For what `is_frame`."""
-    if is_table(table := cast(object, value)):
+    if is_dataframe(table := cast(object, value)):
         return table
     import narwhals as nw
     import pandas as pd

@@ -35,7 +35,7 @@ def gather_all(batches: Iterable[Batch], run: Run) -> Fit:
     for batch in batches:
         if parts and batch.topics.whole is not parts[0].topics:
             raise several_phis(batch.topics.terms)
-        if batch.topics.block:
+        if batch.topics.group:
             run.notes.add(_BY_GROUP)
         parts.append(_Part.copied_from(batch.in_whole(), run))
     if not parts:

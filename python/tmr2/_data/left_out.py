@@ -4,7 +4,7 @@ import dataclasses
 from typing import Self
 
 from tmr2._base.errors import InputError
-from tmr2._base.notes import Notes, counted
+from tmr2._base.notes import Notes, quantity
 from tmr2._data.unknown import Unknown
 
 _MOST_UNKNOWN = 0.7
@@ -61,17 +61,17 @@ class LeftOut:
         if self.removed:
             notes.add(
                 f"Left out as removed from the vocabulary on purpose: "
-                f"{counted(self.removed, 'token')}."
+                f"{quantity(self.removed, 'token')}."
             )
         if self.uncommon:
-            notes.add(f"Left out as unknown to another model: {counted(self.uncommon, 'token')}.")
+            notes.add(f"Left out as unknown to another model: {quantity(self.uncommon, 'token')}.")
         share, n_known = self.unknown_share(n_known), n_known + self.uncommon
         if self.unknown:
-            amount = f"{counted(self.unknown, 'token')}, {share:.1%} of all"
+            amount = f"{quantity(self.unknown, 'token')}, {share:.1%} of all"
             notes.add(f"Left out as unknown to the model: {amount}.")
         if self.respelt > max(_MOST_LOST * (n_known + self.respelt), 2):
             notes.warn(
-                f"{counted(self.respelt, 'token')} were left out as unknown, but {_RESPELT}. "
+                f"{quantity(self.respelt, 'token')} were left out as unknown, but {_RESPELT}. "
                 "Prepare the documents as for training."
             )
         elif n_known < (1 - _MOST_UNKNOWN) * (n_known + self.unknown - self.pruned):

@@ -16,7 +16,7 @@ from tmr2._data.table import spelt_like_terms, without_ids
 from tmr2._data.terms import Terms
 
 
-def located(corpus: Corpus, terms: Terms, phi: Callable[[], Matrix], notes: Notes) -> Corpus:
+def in_model_terms(corpus: Corpus, terms: Terms, phi: Callable[[], Matrix], notes: Notes) -> Corpus:
     """With ids taken from among its counts, and a place for each labelled column."""
     if not isinstance(corpus.form, CountMatrix) or corpus.form.table.is_array:
         return corpus

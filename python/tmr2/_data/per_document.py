@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from tmr2._base.errors import InputError
 from tmr2._base.notes import Notes
-from tmr2._base.tables import is_table
+from tmr2._base.tables import is_dataframe
 from tmr2._data.arrays import as_matrix
 from tmr2._data.axis import Axis, named
 from tmr2._data.foreign import as_frame, is_frame, is_series, plain
@@ -41,7 +41,7 @@ def n_numbered(given: Any) -> int:
     """The length of a Series or a table whose index or ids are 0, 1, 2, ..., and otherwise zero."""
     if not (is_series(given) or is_frame(given)):
         return 0
-    is_pandas = is_series(given) or is_table(given)
+    is_pandas = is_series(given) or is_dataframe(given)
     is_numbered = is_pandas and named(Axis.of(given.index)) is None
     if is_frame(given):
         if long_columns_of(frame := as_frame(given)):  # whose rows are no documents
@@ -153,7 +153,7 @@ class Paired(NamedTuple):
 
 
 @dataclasses.dataclass(frozen=True)
-class Documents:
+class DiagnosedDocuments:
     """All those of a result, and which of them were scored. Values may cover either."""
 
     keys: Keys

@@ -21,7 +21,7 @@ def pool(members: Csr, counts: Csr) -> Csr:
     return normalize_rows(Csr(members.T.tocsr() @ counts))
 
 
-def shares_of(members: Matrix, phi: Matrix) -> Csr:
+def theta_of_members(members: Matrix, phi: Matrix) -> Csr:
     """Θ. A topic whose documents had no words can predict none, so it gets no share."""
     is_live = sparse.diags_array((row_sums(phi) != 0).astype(np.float64), format="csr")
     return normalize_rows(Csr(Csr(members) @ is_live))

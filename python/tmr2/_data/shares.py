@@ -10,7 +10,7 @@ def row_sums(matrix: Matrix) -> Floats:
         return np.asarray(matrix.sum(axis=1, dtype=np.float64)).ravel()
 
 
-def shares_of(values: Floats) -> Floats:
+def proportions(values: Floats) -> Floats:
     """Of their total. Zeros stay zeros."""
     # No share can overflow, but NumPy 1.26 says that one has when the total is subnormal.
     with np.errstate(over="ignore"):

@@ -9,12 +9,12 @@ import numpy as np
 
 from tmr2._base.arguments import real_number, whole_number
 from tmr2._base.errors import InputError
-from tmr2._base.notes import counted
+from tmr2._base.notes import quantity
 from tmr2._base.run import Run
-from tmr2._base.tables import is_table
+from tmr2._base.tables import is_dataframe
 from tmr2._data.arrays import as_counts
 from tmr2._data.copies import Positions, linked, sets_of_copies
-from tmr2._data.corpus import count_documents, is_matrix, listed
+from tmr2._data.corpus import count_documents, is_matrix, rereadable
 from tmr2._data.foreign import as_frame, is_frame, plain
 from tmr2._data.grouping import numbered_groups
 from tmr2._data.ids import index_of
@@ -27,14 +27,14 @@ class Divisible:
     """A corpus in memory, ready to have rows taken. No split parts a group, or a set of copies."""
 
     def __init__(self, given: Any, run: Run) -> None:
-        self._given, self._documents, self._run = given, _held(given, run), run
+        self._given, self._documents, self._run = given, _in_memory(given, run), run
         self.n_documents = count_documents(self._documents)
 
     def take(self, rows: Positions) -> object:
         documents = self._documents
         if isinstance(documents, list):
             return [documents[row] for row in rows.tolist()]
-        if is_table(documents):
+        if is_dataframe(documents):
             return documents.iloc[rows]
         is_arrow = is_frame(documents) and hasattr(documents, "take")
         return documents.take(rows) if is_arrow else documents[rows]
@@ -86,8 +86,8 @@ class Divisible:
         return [np.flatnonzero(fold_of[group_of] == fold) for fold in range(n_folds)]
 
     def _size(self, n_groups: int) -> str:
-        in_groups = "" if n_groups == self.n_documents else f" in {counted(n_groups, 'group')}"
-        return counted(self.n_documents, "document") + in_groups
+        in_groups = "" if n_groups == self.n_documents else f" in {quantity(n_groups, 'group')}"
+        return quantity(self.n_documents, "document") + in_groups
 
     @cached_property
     def _copies(self) -> Positions:
@@ -101,7 +101,7 @@ class Divisible:
             return ""
         return (
             f" The corpus has {sizes.sum():,} copies or near-copies, in "
-            f"{counted(len(sizes), 'set')}. Each set stays on one side of every split."
+            f"{quantity(len(sizes), 'set')}. Each set stays on one side of every split."
         )
 
     def _kept_together(self, groups: object) -> Positions:
@@ -118,22 +118,22 @@ class Divisible:
 
     def _number(self, groups: Any) -> Positions:
         """The group of each document, from 0."""
-        listed = PerDocument.listed("groups", groups, keys_of(index_of(self._given)))
-        labels = index_of(self._given, next(iter(listed.keys), None))
-        listed = listed.paired_with(keys_of(labels, n_numbered(self._given)), self._run.notes)
-        if listed.size != self.n_documents:
+        given = PerDocument.listed("groups", groups, keys_of(index_of(self._given)))
+        labels = index_of(self._given, next(iter(given.keys), None))
+        given = given.paired_with(keys_of(labels, n_numbered(self._given)), self._run.notes)
+        if given.size != self.n_documents:
             raise InputError(
                 f"groups must list a label for each of the {self.n_documents:,} documents, and "
-                f"has {listed.size:,}."
+                f"has {given.size:,}."
             )
-        if (is_missing := listed.values.isna().to_numpy()).any():
+        if (is_missing := given.values.isna().to_numpy()).any():
             raise InputError(
                 f"groups, row {is_missing.argmax()}: is missing. Give each document one."
             )
-        return numbered_groups(listed.values, self._run.notes)[0]
+        return numbered_groups(given.values, self._run.notes)[0]
 
 
-def _held(given: Any, run: Run) -> Any:
+def _in_memory(given: Any, run: Run) -> Any:
     if is_frame(given):
         if long_columns_of(as_frame(given)):
             raise InputError(
@@ -146,4 +146,4 @@ def _held(given: Any, run: Run) -> Any:
         # Rows keep the type and dtype that the user's toolkit expects, once they are known safe.
         Rows.of(as_counts(given, "corpus"), "corpus").tidy(run)
         return given if isinstance(given, np.ndarray) else given.tocsr()
-    return listed(given)
+    return rereadable(given)

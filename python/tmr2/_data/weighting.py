@@ -11,9 +11,9 @@ from tmr2._base.errors import UnsupportedModelError
 from tmr2._data.arrays import Csr, Floats
 from tmr2._data.shares import (
     normalize_rows,
+    proportions,
     row_sums,
     scale_rows,
-    shares_of,
     weigh_topics,
     with_data,
 )
@@ -46,7 +46,7 @@ class Weighting:
         found = apply(Csr(probes)).toarray().astype(np.float64)
         weights = found[0]
         is_proportional = [
-            np.allclose(shares_of(made), shares_of(given * weights), rtol=1e-4, atol=0)
+            np.allclose(proportions(made), proportions(given * weights), rtol=1e-4, atol=0)
             for given, made in zip(probes, found, strict=True)
         ]
         if not (is_proportional[2] and (weights >= 0).all()):

@@ -46,7 +46,7 @@ def _recalibrated(folds: ByFold) -> ByFold:
     return {at: calibrated(found) for at, found in folds.items()}
 
 
-def pooled(folds: ByFold) -> Score:
+def score_over_folds(folds: ByFold) -> Score:
     """The score of the folds' sums together. Its terms and topics are those of the mean fold.
 
     Predictive folds must have been calibrated together.
@@ -89,7 +89,7 @@ def pooled(folds: ByFold) -> Score:
 
 def differences(results: Mapping[Name, ByFold]) -> dict[Name, Difference]:
     """From the best of those with the most folds, each over the folds that both have."""
-    scores = {name: pooled(folds) for name, folds in results.items() if folds}
+    scores = {name: score_over_folds(folds) for name, folds in results.items() if folds}
     scored = [name for name in scores if not math.isnan(scores[name])]
     if not scored:
         return dict.fromkeys(results, Difference())

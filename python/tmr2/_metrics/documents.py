@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from tmr2._data.arrays import Csr, Floats
-from tmr2._data.shares import shares_of
+from tmr2._data.shares import proportions
 from tmr2._metrics.calibration import Errors
 from tmr2._metrics.margins import Margins
 from tmr2._metrics.ratio import Ratio
@@ -40,7 +40,7 @@ class DocumentTable:
         n_tokens = float(length.sum()) or 1.0
         lone_noise = length * (1 - squared_totals / n_tokens / n_tokens)
         noise = np.divide(length * length - squares, length - 1, out=lone_noise, where=length >= 2)
-        spread, baseline = distance(1 / len(length)), distance(shares_of(length))
+        spread, baseline = distance(1 / len(length)), distance(proportions(length))
         return cls(length, residual, spread, baseline, noise, residual, residual)
 
     @classmethod

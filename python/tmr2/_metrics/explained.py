@@ -12,7 +12,7 @@ from tmr2._data.arrays import Csr, Floats, Matrix, stacked
 from tmr2._data.batch import Topics, several_phis
 from tmr2._data.held import Held
 from tmr2._data.rows import Rows, in_corpus_order
-from tmr2._data.shares import normalize_rows, row_sums, shares_of, with_data
+from tmr2._data.shares import normalize_rows, proportions, row_sums, with_data
 from tmr2._metrics.calibration import Errors
 from tmr2._metrics.excess import Excess
 from tmr2._metrics.gain import no_topic_errors_by_term
@@ -42,7 +42,7 @@ def explain(metric: Predictive, held: Held, run: Run) -> Explained:
     require_memory(size, "theta for each fold of terms")
     prediction = metric.predict(held, run, keep_shares=True)
     residuals = metric.residuals_from(prediction, held.counts, run)
-    weight, frequencies = weight_of(residuals.score), shares_of(margins.totals)
+    weight, frequencies = weight_of(residuals.score), proportions(margins.totals)
 
     # For each term, Σ f² and Σ w·f.
     squares, overlaps, excess_terms = np.zeros(len(folds)), np.zeros(len(folds)), []

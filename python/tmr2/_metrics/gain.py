@@ -3,7 +3,7 @@
 import numpy as np
 
 from tmr2._data.arrays import Floats
-from tmr2._data.shares import shares_of
+from tmr2._data.shares import proportions
 from tmr2._metrics.documents import DocumentTable
 from tmr2._metrics.margins import Margins
 
@@ -39,7 +39,7 @@ def beyond_chance(gains: Floats, tokens: Floats, squared_tokens: Floats) -> Floa
 
 def no_topic_errors_by_term(margins: Margins) -> Floats:
     lengths, squares = margins.lengths, margins.term_squares
-    shares = shares_of(margins.totals)
+    shares = proportions(margins.totals)
     errors = squares + shares * (shares * np.square(lengths).sum() - 2 * margins.weighted_totals)
     return np.where(errors > _ROUNDING * squares, errors, 0.0)
 

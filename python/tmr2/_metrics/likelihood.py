@@ -6,7 +6,7 @@ import math
 import numpy as np
 
 from tmr2._base import core
-from tmr2._base.notes import counted
+from tmr2._base.notes import quantity
 from tmr2._base.run import Run
 from tmr2._base.stored import Versioned
 from tmr2._data.arrays import Floats, for_core
@@ -77,7 +77,7 @@ class LogLikelihood(Metric[core.TermProbabilities, LogSums, Likelihood]):
         log_probability = sums.log_probabilities
         if impossible := sums.impossible_tokens:
             run.notes.warn(
-                f"The model gives probability zero to {counted(impossible, 'observed word')}, so "
+                f"The model gives probability zero to {quantity(impossible, 'observed word')}, so "
                 "the log-likelihood is -inf. Smooth phi, or rely on R², which is not affected."
             )
             log_probability = -math.inf

@@ -15,7 +15,7 @@ from tmr2._data.common import Words, on_terms
 from tmr2._data.folds import TermFolds
 from tmr2._data.held import Held
 from tmr2._data.rows import Rows
-from tmr2._data.shares import row_sums, shares_of
+from tmr2._data.shares import proportions, row_sums
 from tmr2._data.terms import Terms
 from tmr2._metrics.calibration import Errors, best_weight
 from tmr2._metrics.documents import DocumentTable
@@ -126,7 +126,7 @@ class Predictive(Metric[_Kernel, PredictiveSums, Score]):
             )
             sums.append(PredictiveSums(_scope(batch), **found))
             shares.append(kept)
-            span = topics.block.span if topics.block else slice(topics.phi.shape[0])
+            span = topics.group.span if topics.group else slice(topics.phi.shape[0])
             for row, (of_documents, of_topics) in enumerate((residuals, agreements)):
                 by_document[row, ids] = of_documents
                 # Without a topic of another group, these documents are predicted as before.
@@ -161,7 +161,7 @@ def _calibrated_score(sums: SquareSums, errors: Errors[float], run: Run) -> Scor
 
 
 def _frequencies(counts: Csr) -> Floats:
-    return shares_of(np.asarray(counts.sum(axis=0), dtype=np.float64))
+    return proportions(np.asarray(counts.sum(axis=0), dtype=np.float64))
 
 
 class _NoTopicErrors(NamedTuple):

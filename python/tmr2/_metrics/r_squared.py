@@ -9,7 +9,7 @@ from tmr2._base import core
 from tmr2._base.run import Run
 from tmr2._data.arrays import Csr, Floats, for_core
 from tmr2._data.batch import Batch, Kind, Topics
-from tmr2._data.shares import shares_of
+from tmr2._data.shares import proportions
 from tmr2._metrics.metric import Metric, require_room_for
 from tmr2._metrics.score import NEGLIGIBLE_GAIN, Score, gain_of
 from tmr2._metrics.sums import Scope, Sums
@@ -45,11 +45,11 @@ class SquareSums(Sums):
     @property
     def concentration(self) -> float:
         """‖p‖²."""
-        return float(np.square(shares_of(self.terms)).sum())
+        return float(np.square(proportions(self.terms)).sum())
 
     def with_frequencies(self, by_term: Floats) -> float:
         """⟨p, by_term⟩."""
-        return float((shares_of(self.terms) * by_term).sum())
+        return float((proportions(self.terms) * by_term).sum())
 
     @property
     def no_topic_residual(self) -> float:

@@ -4,7 +4,7 @@ import dataclasses
 from typing import Self
 
 from tmr2._base.errors import InputError, no_documents
-from tmr2._base.notes import counted
+from tmr2._base.notes import quantity
 from tmr2._base.run import Run
 from tmr2._data.arrays import Floats
 from tmr2._data.batch import Batch, Kind
@@ -71,12 +71,12 @@ class Sums:
     def note_oddities(self, run: Run) -> None:
         if self.n_empty and not run.drop_empty:
             run.notes.add(
-                f"The corpus has {counted(self.n_empty, 'empty document')}, kept in the result; "
+                f"The corpus has {quantity(self.n_empty, 'empty document')}, kept in the result; "
                 "drop_empty=True leaves such documents out."
             )
         if self.n_unpredicted:
             run.notes.add(
-                f"Theta is all zero for {counted(self.n_unpredicted, 'document')}, so the model "
+                f"Theta is all zero for {quantity(self.n_unpredicted, 'document')}, so the model "
                 "predicts no words there."
             )
         self.scope.left_out.remark(self.n_tokens, run.notes)

@@ -34,7 +34,7 @@ class Clustering:
     def topics(self, phi: Csr) -> Topics:
         return Topics(self.terms, phi, labels=tuple(self.names.tolist()))
 
-    def pooled(self, training: Chunk, rows: object, members: Matrix) -> Iterable[Batch]:
+    def training_batches(self, training: Chunk, rows: object, members: Matrix) -> Iterable[Batch]:
         """A `Batching`, for documents that stand otherwise than in training."""
         phi = pooling.pool(Csr(members), training.counts)
         return [_batch(training, members, self.topics(phi), "stored")]
@@ -91,4 +91,4 @@ class Pooled(Record):
 
 
 def _batch(chunk: Chunk, theta: Matrix, topics: Topics, kind: Kind) -> Batch:
-    return Batch.of(chunk, pooling.shares_of(theta, topics.phi), topics, kind)
+    return Batch.of(chunk, pooling.theta_of_members(theta, topics.phi), topics, kind)

@@ -14,7 +14,7 @@ from tmr2._data.arrays import Floats
 from tmr2._data.batch import Batch, several_phis
 from tmr2._data.chunk import Chunk
 from tmr2._data.corpus import known_length
-from tmr2._data.located import located
+from tmr2._data.located import in_model_terms
 from tmr2._data.per_document import PerDocument, keys_of, n_numbered
 from tmr2._data.terms import Terms
 from tmr2._models.parts import Inference, Record, Trace
@@ -90,8 +90,8 @@ class Composed:
     def read(self, given: object, run: Run, first_row: int = 0) -> Iterator[Chunk]:
         phi = self.inference.some_phi
 
-        def counted() -> Iterator[Chunk]:
-            corpus = located(self.terms.parse(given), self.terms, phi, run.notes)
+        def count_chunks() -> Iterator[Chunk]:
+            corpus = in_model_terms(self.terms.parse(given), self.terms, phi, run.notes)
             if self.option:
                 keys = keys_of(corpus.index, n_numbered(given))
                 corpus = dataclasses.replace(
@@ -99,8 +99,8 @@ class Composed:
                 )
             yield from self.terms.count(corpus, run, first_row)
 
-        reread = None if known_length(given) is None else counted
-        return self.weighing.checked(counted(), reread, self.trace, phi, run)
+        reread = None if known_length(given) is None else count_chunks
+        return self.weighing.checked(count_chunks(), reread, self.trace, phi, run)
 
     def pair(self, corpus: Iterable[Chunk], run: Run) -> Iterator[Batch]:
         chunks, seen = iter(corpus), list[Chunk]()

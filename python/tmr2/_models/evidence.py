@@ -16,7 +16,7 @@ from tmr2._data.arrays import Csr, Floats, Matrix, as_matrix
 from tmr2._data.batch import DEFAULT_ALPHA
 from tmr2._data.chunk import Chunk
 from tmr2._data.rows import Rows
-from tmr2._data.shares import row_sums, shares_of
+from tmr2._data.shares import proportions, row_sums
 from tmr2._data.totals import Totals
 from tmr2._data.weighting import Weighting, smooth_idf
 from tmr2._models.mean_field import MeanField
@@ -104,7 +104,7 @@ class Inquiry:
         self._run.notes.add("The terms' weights were undone, so the model is scored on raw counts.")
         if (known := self._evidence.dictionary) is None:
             return weighting
-        return dataclasses.replace(weighting, frequencies=shares_of(known.tokens))
+        return dataclasses.replace(weighting, frequencies=proportions(known.tokens))
 
     def _hidden_weighting(self) -> Weighting | None:
         evidence, words = self._evidence, self._words
@@ -162,7 +162,7 @@ class Inquiry:
             return None
         gensims = np.log2(whole.n_documents / np.maximum(whole.documents, 1))
         for idf in (smooth_idf(whole.n_documents, whole.documents), gensims):
-            weighting = Weighting.tfidf(idf, shares_of(whole.tokens))
+            weighting = Weighting.tfidf(idf, proportions(whole.tokens))
             if self._is_training_corpus(weighting):
                 # Where all terms are about as common, counts match as well, and need no undoing.
                 return None if self._is_training_corpus(None) else weighting

@@ -40,7 +40,7 @@ def from_slices(
             yield Batch.of(part, theta[within], topics[number], "stored")
 
     record = Matched(stored, known, batching)
-    kind = Sliced if topics[0].block else TimeSliced  # only groups have a place in one Φ
+    kind = Sliced if topics[0].group else TimeSliced  # only groups have a place in one Φ
     inference = kind.by_option(topics.__getitem__, without_option)
     rare_terms = None if known.term_totals is None else partial(RareTerms.near, known.term_totals)
     terms, trace = topics[0].terms, Recognised(record)

@@ -14,7 +14,7 @@ from tmr2._data.arrays import Csr, Floats, as_counts, as_matrix
 from tmr2._data.axis import Axis
 from tmr2._data.batch import Batch, Topics
 from tmr2._data.chunk import Chunk
-from tmr2._data.description import Description, described
+from tmr2._data.description import Description, description_of
 from tmr2._data.fit import as_prior
 from tmr2._data.labels import Labels, require_distinct
 from tmr2._data.rows import Rows
@@ -83,7 +83,7 @@ class RModel(Versioned):
         own = None if counts is None else _tidy(counts)
         if own is not None:
             pattern, lengths = own, row_sums(own)
-        found = described(name, {"alpha": prior})
+        found = description_of(name, {"alpha": prior})
         model = cls()
         model._set(
             _description={**found, "toolkit": f"R's {package}"},

@@ -10,7 +10,7 @@ from tmr2._base.errors import UnsupportedModelError
 from tmr2._base.run import Run
 from tmr2._data.arrays import Csr, Floats, Matrix
 from tmr2._data.batch import Batch
-from tmr2._data.corpus import count_documents, listed
+from tmr2._data.corpus import count_documents, rereadable
 from tmr2._data.fit import Fit
 from tmr2._data.gather import batches_of, topics_of
 from tmr2._data.terms import Terms
@@ -37,7 +37,7 @@ class Registered:
         return found if run.documents == "training" else _as_inferred(found)
 
     def part(self, partition: object, first_row: int, run: Run) -> Iterator[Batch]:
-        documents = listed(partition) if isinstance(partition, Iterator) else partition
+        documents = rereadable(partition) if isinstance(partition, Iterator) else partition
         if count_documents(documents):
             yield from _as_inferred(self._batches(documents, first_row, run))
 

@@ -9,7 +9,7 @@ from types import ModuleType
 from typing import TypeAlias
 
 from tmr2._base.errors import InputError, UnsupportedModelError
-from tmr2._data.description import Description, described
+from tmr2._data.description import Description, description_of
 from tmr2._data.fit import Fit
 from tmr2._data.weighting import Weighting
 from tmr2._models import r
@@ -102,9 +102,9 @@ def accepted_options(model: object, options: Mapping[str, object]) -> dict[str, 
 def describe(model: object, options: Mapping[str, object]) -> Description:
     """With the options under which it was read."""
     if _extractor_for(model):
-        found = described(model, {})
+        found = description_of(model, {})
     elif isinstance(model, Fit):
-        found = model._description or described("", {"alpha": model.alpha})
+        found = model._description or description_of("", {"alpha": model.alpha})
     elif isinstance(model, r.RModel):
         found = model._description
     else:

@@ -10,7 +10,7 @@ import numpy as np
 from tmr2._base.errors import InputError
 from tmr2._base.run import Run
 from tmr2._data.arrays import Floats, Matrix
-from tmr2._data.batch import Batch, Block, Topics, slices_of
+from tmr2._data.batch import Batch, GroupPlace, Topics, slices_of
 from tmr2._data.chunk import Chunk
 from tmr2._data.labels import Labels, as_labels, positions
 from tmr2._data.per_document import PerDocument
@@ -76,7 +76,7 @@ def group_topics(
     prior = None if alpha is None else np.tile(alpha, len(phis))
     whole = Topics(terms, phi, prior, labels, n_groups=len(phis))
     spans = (slice(start, start + n_topics) for start in range(0, len(phi), n_topics))
-    return [Topics(terms, phi[span], alpha, block=Block(whole, span)) for span in spans]
+    return [Topics(terms, phi[span], alpha, group=GroupPlace(whole, span)) for span in spans]
 
 
 def slice_option(name: str, given: object, slices: Labels) -> PerDocument | None:

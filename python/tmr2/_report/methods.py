@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, TypedDict
 
-from tmr2._base.notes import counted
+from tmr2._base.notes import quantity
 from tmr2._base.printable import printable
 from tmr2._data.description import Description
 from tmr2._metrics.score import Score
@@ -62,11 +62,11 @@ def paragraph(score: Score, topics: "DataFrame", diversity: float, made: Provena
 def size_of(score: Score, topics: "DataFrame", made: Provenance | None) -> str:
     """Such as "12 topics"."""
     if made and (n_groups := made["n_groups"]) > 1:
-        size = counted(score.n_topics // n_groups, "topic")
+        size = quantity(score.n_topics // n_groups, "topic")
         return f"{size}, with word probabilities for each of {n_groups} groups of documents"
     if any(map(is_outlier_bin, topics.index)):
-        return f"{counted(score.n_topics - 1, 'topic')} and a bin of outliers, scored as a topic"
-    return counted(score.n_topics, "topic")
+        return f"{quantity(score.n_topics - 1, 'topic')} and a bin of outliers, scored as a topic"
+    return quantity(score.n_topics, "topic")
 
 
 def _subject(score: Score, topics: "DataFrame", made: Provenance | None) -> Iterator[str]:
@@ -75,11 +75,11 @@ def _subject(score: Score, topics: "DataFrame", made: Provenance | None) -> Iter
         settings = ", ".join(f"{name} = {text}" for name, text in made["model"]["settings"].items())
         details = list(filter(None, (model_name(made["model"]), settings)))
     yield f"The topic model has {size}" + (f" ({'; '.join(details)})." if details else ".")
-    documents = counted(score.n_documents, "document")
+    documents = quantity(score.n_documents, "document")
     unseen = " that it was not trained on" if score.kind == "predictive" else ""
     yield (
-        f"We evaluated it on {documents}{unseen}, with {counted(score.n_tokens, 'token')} over a "
-        f"vocabulary of {counted(score.n_terms, 'term')}."
+        f"We evaluated it on {documents}{unseen}, with {quantity(score.n_tokens, 'token')} over a "
+        f"vocabulary of {quantity(score.n_terms, 'term')}."
     )
     if score.unknown_share > 0:
         yield f"Tokens outside that vocabulary, {score.unknown_share:.1%} of all, were left out."

@@ -12,7 +12,7 @@ from tmr2._base.extras import extra
 from tmr2._base.run import Run
 from tmr2._data.arrays import Floats
 from tmr2._data.chunk import Chunk
-from tmr2._data.description import Description, attributes, described
+from tmr2._data.description import Description, attributes, description_of
 from tmr2._data.shares import row_sums
 from tmr2._models.arrays import KeptTheta, as_topics, from_arrays
 from tmr2._models.composed import Composed
@@ -34,7 +34,7 @@ def _adapter_for(model: object) -> Adapter | None:
 
 
 def _describe(model: object) -> Description:
-    return described(model, attributes(model, "alpha", "eta", "n_iter", "random_state"))
+    return description_of(model, attributes(model, "alpha", "eta", "n_iter", "random_state"))
 
 
 def _source(model: Any) -> Composed:

@@ -14,7 +14,7 @@ from tmr2._data.arrays import Csr, Floats
 from tmr2._data.batch import Topics
 from tmr2._data.collected import first_of
 from tmr2._data.corpus import Corpus
-from tmr2._data.description import Description, described
+from tmr2._data.description import Description, description_of
 from tmr2._data.foreign import as_frame, is_frame, is_missing, is_spark_row
 from tmr2._data.ids import index_of
 from tmr2._data.labels import as_labels, spelt_like
@@ -74,7 +74,7 @@ def _describe(model: object) -> Description:
     for stage in filter(None, (lda, counter, *idfs)):
         changed = (p.name for p in stage.params if stage.isSet(p) and not p.name.endswith("Col"))
         settings |= {name: stage.getOrDefault(name) for name in changed}
-    return described(lda, settings)
+    return description_of(lda, settings)
 
 
 def _bare(model: Any, *, tfidf: object = None) -> Composed:

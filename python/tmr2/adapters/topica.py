@@ -16,7 +16,7 @@ from tmr2._data.arrays import Csr, Floats, Matrix, as_matrix
 from tmr2._data.batch import Batch, Topics
 from tmr2._data.chunk import Chunk
 from tmr2._data.corpus import Corpus, parse
-from tmr2._data.description import Description, described
+from tmr2._data.description import Description, description_of
 from tmr2._data.labels import as_labels
 from tmr2._data.shares import normalize_rows, row_sums
 from tmr2._data.terms import Terms
@@ -79,7 +79,7 @@ def _adapter_for(model: Any) -> Adapter:
 def _describe(model: Any) -> Description:
     names = enumerate(_kept(model, "topic_names") or ())
     labels: dict[Hashable, str] = {k: name for k, name in names if name != f"topic_{k}"}
-    return described(model, model.settings, labels)
+    return description_of(model, model.settings, labels)
 
 
 def _plain(model: Any, *, inference: str = "toolkit") -> Composed:
@@ -191,11 +191,11 @@ def _clusters(model: Any) -> Composed:
     def has_the_words(batches: Iterable[Batch]) -> bool:
         """A topic's weights are of its own documents' words alone. The outliers have none."""
         names = clustering.names[is_topic := clustering.names >= 0]
-        (pooled,) = (Csr(batch.topics.phi)[is_topic] for batch in batches)
+        (phi,) = (Csr(batch.topics.phi)[is_topic] for batch in batches)
         used = Csr(weights)[names]
-        return bool(used.multiply(pooled.sign()).count_nonzero() == used.count_nonzero())
+        return bool(used.multiply(phi.sign()).count_nonzero() == used.count_nonzero())
 
-    record = Matched(clustering.members, Known(), clustering.pooled, has_the_words)
+    record = Matched(clustering.members, Known(), clustering.training_batches, has_the_words)
     return Composed(terms, OnlyTraining(terms, weights, "the counts of its topics"), record)
 
 

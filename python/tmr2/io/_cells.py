@@ -33,7 +33,7 @@ class Row(NamedTuple):
         return next(at for at in range(len(self.cells), 0, -1) if self.cells[at - 1])
 
 
-class Block(NamedTuple):
+class _Lines(NamedTuple):
     line: int
     text: str
 
@@ -60,9 +60,12 @@ class Grid:
 
     def rows(self, span: slice) -> list[Row]:
         """For spans in their order. Lines are counted only here, since most tables need none."""
-        counted, line = self._known_line
-        self._known_line = span.start, (line := line + self.text.count("\n", counted, span.start))
-        rows = split(self.file, Block(line, self.text[span]), self.delimiter)
+        known_start, line = self._known_line
+        self._known_line = (
+            span.start,
+            (line := line + self.text.count("\n", known_start, span.start)),
+        )
+        rows = split(self.file, _Lines(line, self.text[span]), self.delimiter)
         if stray := next((row for row in rows if any(row.cells[: self.margin])), None):
             raise self.file.error("has a value to the left of the table.", stray.line)
         return [Row(line, cells[self.margin :]) for line, cells in rows]
@@ -77,10 +80,10 @@ def read_grid(file: File, text: str) -> Grid:
     if end <= start:
         start = end = len(text)
     delimiter = delimiter or _find_delimiter(text[end:] or text)
-    head = split(file, Block(1, text[:start]), delimiter)
-    tail = split(file, Block(1 + n_lines - text.count("\n", end), text[end:]), delimiter)
+    head = split(file, _Lines(1, text[:start]), delimiter)
+    tail = split(file, _Lines(1 + n_lines - text.count("\n", end), text[end:]), delimiter)
     if end < len(text) and not (head[2:] and tail):  # mostly blank lines
-        head, tail, start = split(file, Block(1, text), delimiter), [], end
+        head, tail, start = split(file, _Lines(1, text), delimiter), [], end
     margin = _trim(file, head, tail)
     return Grid(file, delimiter, head, tail, margin, text, (start, end))
 
@@ -120,14 +123,14 @@ def without_hint(text: str) -> tuple[str, str | None]:
     return ("\n" + text[hint.end() :], hint[1]) if hint else (text, None)
 
 
-def split(file: File, block: Block, delimiter: str) -> list[Row]:
+def split(file: File, part: _Lines, delimiter: str) -> list[Row]:
     """The rows that are not blank."""
-    n_cells = block.text.count(delimiter) + 3 * block.text.count("\n")
-    file.require_room(80.0 * n_cells + 5 * len(block.text), f"{n_cells:,} cells")
-    lines = io.StringIO(block.text, newline="\n")
+    n_cells = part.text.count(delimiter) + 3 * part.text.count("\n")
+    file.require_room(80.0 * n_cells + 5 * len(part.text), f"{n_cells:,} cells")
+    lines = io.StringIO(part.text, newline="\n")
     trimmed = (line.strip() + "\n" for line in lines) if delimiter == " " else lines
     reader = csv.reader(trimmed, delimiter=delimiter, skipinitialspace=True, strict=True)
-    before = block.line - 1
+    before = part.line - 1
     try:
         rows = [Row(before + reader.line_num, list(map(str.strip, cells))) for cells in reader]
     except csv.Error as error:

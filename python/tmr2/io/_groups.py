@@ -17,7 +17,7 @@ from tmr2._base.errors import InputError
 from tmr2._base.notes import Notes
 from tmr2._data.axis import Axis, Order
 from tmr2._data.pairing import BY_POSITION
-from tmr2._data.per_document import Documents
+from tmr2._data.per_document import DiagnosedDocuments
 from tmr2.io._cells import without_hint
 from tmr2.io._excel import read_sheet
 from tmr2.io._file import File
@@ -32,14 +32,14 @@ _WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?")
 
 
-def read_group_column(file: File, name: str) -> Callable[[Documents], object]:
+def read_group_column(file: File, name: str) -> Callable[[DiagnosedDocuments], object]:
     """Its rows are the documents, whatever labels these have."""
     frame, at = read_records(file, detect_format(file, "counts"), name)
     labels = _labels(_as_cells(frame.iloc[:, at]), name)
     return lambda documents: labels
 
 
-def read_groups(file: File, pair_by: str | None, documents: Documents) -> "Index":
+def read_groups(file: File, pair_by: str | None, documents: DiagnosedDocuments) -> "Index":
     """``pair_by`` is "id" or "position", for a file that has ids."""
     rows = _rows(file)
     if len(rows[0]) == 2 and documents.keys and pair_by != "position":
@@ -68,7 +68,7 @@ def read_groups(file: File, pair_by: str | None, documents: Documents) -> "Index
     return labels[_order_without_index(file, Axis(tuple(row[0] for row in rows)), pair_by)]
 
 
-def _by_id(file: File, rows: list[list[str]], documents: Documents) -> "Index":
+def _by_id(file: File, rows: list[list[str]], documents: DiagnosedDocuments) -> "Index":
     """What stands above the first document's row is a header, or titles."""
     import pandas as pd
 

@@ -10,7 +10,7 @@ import numpy as np
 from tmr2._base.notes import Notes
 from tmr2._data.arrays import Matrix
 from tmr2._data.axis import Axis, named
-from tmr2._data.description import described
+from tmr2._data.description import description_of
 from tmr2._data.fit import Fit
 from tmr2._data.labels import Labels, as_labels
 from tmr2._data.table import Table, ids_of_theta
@@ -100,7 +100,7 @@ def read_mallet_state(path: PathLike, *, encoding: str | None = None) -> Fit:
     file = File(path, encoding)
     state = _mallet.read_state(file)
     fit = Fit(state.counts, state.theta, state.phi, vocabulary=state.vocabulary, alpha=state.alpha)
-    found = described("LDA", {"alpha": fit.alpha, "beta": state.beta})
+    found = description_of("LDA", {"alpha": fit.alpha, "beta": state.beta})
     fit._set(_description={**found, "toolkit": "MALLET"})
     return _with_notes(fit, [file.notes])
 

@@ -14,7 +14,7 @@ from tmr2._data.arrays import Csr
 from tmr2._data.batch import Kind
 from tmr2._data.chunk import Chunk
 from tmr2._data.corpus import parse
-from tmr2._data.description import Description, attributes, changed_settings, described
+from tmr2._data.description import Description, attributes, changed_settings, description_of
 from tmr2._data.per_document import PerDocument
 from tmr2._models.clusters import Assigned, Clustering, Pooled
 from tmr2._models.composed import Composed
@@ -42,7 +42,7 @@ def describe(model: Any) -> Description:
         changed = changed_settings(getattr(model, step)).items()
         settings |= {f"{step}.{name}": value for name, value in changed if name not in settings}
     settings |= attributes(model, "nr_topics", "language") | settings_of(model.vectorizer_model)
-    return described(model, {**settings, "theta": "onehot"}, _labels(model))
+    return description_of(model, {**settings, "theta": "onehot"}, _labels(model))
 
 
 def _labels(model: Any) -> dict[Hashable, str]:

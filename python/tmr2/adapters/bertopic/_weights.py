@@ -67,19 +67,19 @@ class Weights:
             warn_of(method, notes)
         return notes
 
-    def are_of(self, counted: Csr, tolerance: float) -> bool:
+    def are_of(self, topic_counts: Csr, tolerance: float) -> bool:
         """Whether these are the topics' joined documents, as the vectorizer gives them."""
-        if counted.shape[1] != self._matrix.shape[1]:
+        if topic_counts.shape[1] != self._matrix.shape[1]:
             return False
         has_decayed = getattr(self._vectorizer, "decay", None) is not None
         if self._has_idf and not (self._damage or has_decayed):
             found, expected = (
-                normalize_rows(counted),
+                normalize_rows(topic_counts),
                 normalize_rows(self._frequencies),
             )
             return bool((abs(found - expected) - tolerance * abs(expected)).max() <= 0)
         # The weights are lost, but not which terms a topic has. Deleting one cuts a wrong row.
-        kept, found_terms = set(_terms_of_rows(self._matrix)), _terms_of_rows(counted)
+        kept, found_terms = set(_terms_of_rows(self._matrix)), _terms_of_rows(topic_counts)
         n_missing = sum(terms not in kept for terms in found_terms)
         n_excused = 1 + self._n_deleted if self._has_idf and self._n_deleted else 0
         return n_missing <= n_excused and n_missing < len(found_terms)

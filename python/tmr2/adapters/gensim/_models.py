@@ -7,7 +7,7 @@ import numpy as np
 from gensim import models
 
 from tmr2._base.errors import UnsupportedModelError
-from tmr2._data.description import Description, attributes, changed_settings, described
+from tmr2._data.description import Description, attributes, changed_settings, description_of
 from tmr2._models.registry import Adapter
 from tmr2.adapters.gensim._authors import author_topic
 from tmr2.adapters.gensim._plain import ensemble, hdp, lda, nmf
@@ -49,4 +49,4 @@ def describe(model: Any) -> Description:
     # Its other arguments are data, or are objects made from them.
     plain = {n: v for n, v in changed_settings(model).items() if isinstance(v, _PLAIN)}
     settings = {name.removeprefix("m_"): value for name, value in of_hdp.items()}
-    return described(model, priors | settings | attributes(model, *schedule) | plain)
+    return description_of(model, priors | settings | attributes(model, *schedule) | plain)

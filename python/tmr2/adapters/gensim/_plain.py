@@ -126,13 +126,15 @@ def _source(
         _require_unweighted(model, n_terms, notes)
     terms = WeighableTerms(model, n_terms, training)
     words = terms.dictionary.totals if terms.dictionary else None
-    counted = training if training and training.n_documents else None  # Nmf's are up to a factor
+    with_counts = (
+        training if training and training.n_documents else None
+    )  # Nmf's are up to a factor
     return from_arrays(
         as_topics(model, phi, alpha, lambda *_: terms),
         transform,
-        trace=counted and TermTotals(counted.totals, model.chunksize),
+        trace=with_counts and TermTotals(with_counts.totals, model.chunksize),
         notes=notes,
-        rare_terms=counted and partial(_rare_terms, counted, words),
+        rare_terms=with_counts and partial(_rare_terms, with_counts, words),
         weighing=weighing_from(tfidf, n_terms, _evidence(training, words)),
     )
 

@@ -15,7 +15,7 @@ from tmr2._base.notes import Notes
 from tmr2._base.run import Run
 from tmr2._data.arrays import Csr, Floats, as_matrix
 from tmr2._data.chunk import Chunk
-from tmr2._data.description import Description, attributes, changed_settings, described
+from tmr2._data.description import Description, attributes, changed_settings, description_of
 from tmr2._data.shares import normalize_rows, row_sums, weigh_topics
 from tmr2._data.weighting import Weighting
 from tmr2._models.arrays import as_topics, from_arrays
@@ -68,7 +68,7 @@ def describe(estimator: object) -> Description:
         settings["input"] = ", ".join(type(step).__name__ for step in own)
         for step in own:
             settings |= settings_of(step) if step is parts.vectorizer else changed_settings(step)
-    return described(parts.model, settings)
+    return description_of(parts.model, settings)
 
 
 def _bare(estimator: object, *, inference: str = "rust", tfidf: object = None) -> Composed:

@@ -15,8 +15,8 @@ from tmr2._data.corpus import (
     Texts,
     is_matrix,
     iterate,
-    listed,
     peek,
+    rereadable,
     shape_of,
 )
 from tmr2._data.ids import index_of
@@ -59,7 +59,7 @@ class _VectorizerTerms(_BareTerms):
     def parse(self, given: Any) -> Corpus:
         if is_matrix(given) and (not self._text_steps or shape_of(given)[1:] == (self.n_terms,)):
             return super().parse(given)
-        texts = listed(given) if self._text_steps and isinstance(given, Iterator) else given
+        texts = rereadable(given) if self._text_steps and isinstance(given, Iterator) else given
         for step in self._text_steps:
             texts = step.transform(texts)
         if self._takes_lists_of_numbers and not is_matrix(texts):

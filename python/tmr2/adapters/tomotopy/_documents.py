@@ -62,7 +62,7 @@ class TomotopyTerms(Terms):
             yield chunk
 
 
-class Documents:
+class TomotopyDocuments:
     """Nothing that this holds changes as the model trains."""
 
     def __init__(self, reading: Reading) -> None:

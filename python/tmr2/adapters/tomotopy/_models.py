@@ -15,7 +15,7 @@ from tmr2._base.run import Run
 from tmr2._data.arrays import Floats
 from tmr2._data.batch import Batch, Kind, Topics, slices_of
 from tmr2._data.chunk import Chunk, same_counts
-from tmr2._data.description import Description, attributes, described
+from tmr2._data.description import Description, attributes, description_of
 from tmr2._data.per_document import PerDocument
 from tmr2._data.shares import normalize_rows
 from tmr2._data.terms import Terms
@@ -27,7 +27,7 @@ from tmr2._models.registry import Adapter
 from tmr2._models.slices import TimeSliced
 from tmr2._models.traces import KeptCounts
 from tmr2.adapters.tomotopy._classes import Dynamic, Reading, reading_of
-from tmr2.adapters.tomotopy._documents import Documents
+from tmr2.adapters.tomotopy._documents import TomotopyDocuments
 
 # From a chunk, and tomotopy's documents for its rows with words, to batches.
 _Batching: TypeAlias = Callable[[Chunk, Sequence[object], Kind], Iterable[Batch]]
@@ -51,7 +51,7 @@ def describe(model: Any) -> Description:
     settings = settings or attributes(model, "eta", "k1", "k2", "depth")  # as after copy()
     settings |= {"tw": tp.TermWeight(model.tw).name, "iterations": model.global_step}
     settings |= attributes(model, "burn_in", "optim_interval")
-    return described(model, settings, dict(enumerate(reading.labels)))
+    return description_of(model, settings, dict(enumerate(reading.labels)))
 
 
 def _source(model: object, *, inference: str = "toolkit", fields: object = None) -> Composed:
@@ -83,10 +83,10 @@ def follow(model: Any, inference: str | None = None) -> Callable[[], Composed]:
             "weights terms by PMI, which cannot be undone, so its topics do not describe counts. "
             "Train it with TermWeight.ONE or TermWeight.IDF.",
         )
-    return partial(_compose, Documents(reading_of(model)), inference)
+    return partial(_compose, TomotopyDocuments(reading_of(model)), inference)
 
 
-def _compose(documents: Documents, chosen: str | None) -> Composed:
+def _compose(documents: TomotopyDocuments, chosen: str | None) -> Composed:
     reading, terms = documents.reading, documents.terms
 
     def sampled(chunk: Chunk, run: Run) -> list[object]:
@@ -136,7 +136,7 @@ def _compose(documents: Documents, chosen: str | None) -> Composed:
 class _Training(Record):
     """``add_doc`` drops empty documents, so only those with words can be paired."""
 
-    documents: Documents
+    documents: TomotopyDocuments
     batching: _Batching
 
     @property
@@ -180,7 +180,7 @@ def _by_time(
 
 
 def _given_slices(
-    reading: Dynamic, documents: Documents, chunk: Chunk
+    reading: Dynamic, documents: TomotopyDocuments, chunk: Chunk
 ) -> Iterator[tuple[Chunk, Topics]]:
     timepoints = [fields["timepoint"] for fields in documents.fields(chunk).values()]
     for time, _, part in _slices(chunk, timepoints):
