@@ -13,7 +13,7 @@ from tmr2 import _core
 from tmr2._base.run import Run
 from tmr2._data.folds import TermFolds
 from tmr2._data.gather import batches_of
-from tmr2._data.held import Held
+from tmr2._data.held import Gathered
 from tmr2._data.rows import Rows
 from tmr2._metrics.likelihood import LogLikelihood
 from tmr2._metrics.predictive import Predictive
@@ -108,7 +108,7 @@ def test_prediction(run, n_topics, seed):
     counts, theta, phi = case(n_topics, seed)
     rng = np.random.default_rng([seed, n_topics])
     alpha, folds = rng.uniform(0.01, 1, n_topics), rng.integers(2 + 3 * seed, size=phi.shape[1])
-    held = Held.of(batches_of(tmr2.Fit(counts, theta, phi, alpha=alpha), run), run)
+    held = Gathered.of(batches_of(tmr2.Fit(counts, theta, phi, alpha=alpha), run), run)
     score, table, _ = Predictive(TermFolds(folds)).residuals(held, run)
     predicted = reference.predict(counts, phi, alpha, folds)
     assert score == approx(reference.predictive_r2(counts, predicted), abs=1e-8)

@@ -12,7 +12,7 @@ from tmr2._base.arguments import one_of
 from tmr2._base.errors import InputError, UnsupportedModelError
 from tmr2._base.run import Run, WhichDocuments
 from tmr2._data.common import on_common_terms
-from tmr2._data.held import Held
+from tmr2._data.held import Gathered
 from tmr2._metrics.predictive import Predictive
 from tmr2._metrics.r_squared import RSquared, SquareSums, score_of
 from tmr2._metrics.score import Score
@@ -98,12 +98,12 @@ class _Contest(Generic[Name]):
         self._run.notes.add(_IN_SAMPLE)
         common = {}
         if is_common:
-            held = self._each(lambda name, run: comparing.checked(*self._input(name), run))
-            common = on_common_terms(held, self._run)
+            gathered = self._each(lambda name, run: comparing.checked(*self._input(name), run))
+            common = on_common_terms(gathered, self._run)
 
         def measure(name: Name, run: Run) -> tuple[Score, SquareSums]:
             run.notes.add(_IN_SAMPLE)
-            found = common[name].held.batches if common else batches(*self._input(name), run)
+            found = common[name].gathered.batches if common else batches(*self._input(name), run)
             sums = RSquared().total(found, run)
             return score_of(sums, run), sums
 
@@ -117,16 +117,16 @@ class _Contest(Generic[Name]):
         return table
 
     def ranked(self, metric: Predictive, is_common: bool) -> "DataFrame":
-        def hold(name: Name, run: Run) -> Held:
+        def hold(name: Name, run: Run) -> Gathered:
             source, corpus = self._input(name)
             require_unseen(corpus, run)
             return comparing.checked(source.unseen(), corpus, run)
 
-        held, coverage = self._each(hold), dict.fromkeys(self._entries, 1.0)
+        gathered, coverage = self._each(hold), dict.fromkeys(self._entries, 1.0)
         if is_common:
-            for name, entry in on_common_terms(held, self._run).items():
-                held[name], coverage[name] = entry
-        results = self._each(lambda name, run: metric.residuals(held[name], run))
+            for name, entry in on_common_terms(gathered, self._run).items():
+                gathered[name], coverage[name] = entry
+        results = self._each(lambda name, run: metric.residuals(gathered[name], run))
         first, *_ = tables = {name: found.documents for name, found in results.items()}
         self._warn_of(
             {name: found.score for name, found in results.items()},

@@ -9,9 +9,9 @@ from tmr2._base.errors import InputError
 from tmr2._base.run import Run
 from tmr2._base.tables import is_dataframe
 from tmr2._data.corpus import rereadable
-from tmr2._data.held import Held
+from tmr2._data.held import Gathered
 from tmr2._data.quotations import before_any_quotation
-from tmr2._data.split import Divisible
+from tmr2._data.split import SplittableCorpus
 from tmr2._metrics.differences import (
     ByFold,
     Difference,
@@ -68,15 +68,15 @@ def require_accepted(options: Collection[str], accepted: Iterable[Collection[str
         raise TypeError(f"unexpected keyword {min(unused)!r}: none of the models has this option")
 
 
-def checked(source: Source, corpus: object, run: Run) -> Held:
+def checked(source: Source, corpus: object, run: Run) -> Gathered:
     """Cutting Θ and Φ to common terms rescales them, which would hide their faults."""
-    held, metric = Held.of(batches(source, corpus, run), run), RSquared()
-    for batch in held.batches:
+    gathered, metric = Gathered.of(batches(source, corpus, run), run), RSquared()
+    for batch in gathered.batches:
         if batch.theta is None:
             metric.kernel(batch.topics, run)
         else:
             metric.sums(batch, run)
-    return held
+    return gathered
 
 
 def fits(
@@ -91,7 +91,7 @@ def fits(
 class Failures:
     """Keeps one fit's failure from ending the others."""
 
-    def __init__(self, corpora: Iterable[Divisible], run: Run) -> None:
+    def __init__(self, corpora: Iterable[SplittableCorpus], run: Run) -> None:
         self._corpora, self._run = set(corpora), run
         self._first: list[tuple[str, Exception]] = []
 

@@ -12,8 +12,8 @@ from tmr2._base.run import Run, WhichDocuments
 from tmr2._data.common import on_common_terms, require_same_length
 from tmr2._data.copies import Positions
 from tmr2._data.folds import N_TERM_FOLDS, TermFolds
-from tmr2._data.held import Held
-from tmr2._data.split import Divisible
+from tmr2._data.held import Gathered
+from tmr2._data.split import SplittableCorpus
 from tmr2._metrics.predictive import Predictive
 from tmr2._metrics.r_squared import poor_fit
 from tmr2._metrics.residuals import Residuals
@@ -90,7 +90,7 @@ class _Study(Generic[Name]):
         self._results: dict[Name, dict[int, Residuals]] = {name: {} for name in entries}
         self._coverage: dict[Name, list[float]] = {}
         # The fits of the present fold, which wait for each other's vocabulary.
-        self._waiting: dict[Name, tuple[Held, Run, dict[str, object]]] = {}
+        self._waiting: dict[Name, tuple[Gathered, Run, dict[str, object]]] = {}
 
     def fit(self, name: Name, fold: int, rows: Positions, seed: int) -> None:
         (train, corpus), part = self._methods[name], self._run.part()
@@ -99,8 +99,8 @@ class _Study(Generic[Name]):
             options = accepted_options(model, self._options)
             # The function may have changed its own list of the documents.
             source = resolve(model, options).trained_on(corpus.without(rows), part)
-            held = comparing.checked(source.unseen(), corpus.take(rows), part)
-            self._waiting[name] = held, part, options
+            gathered = comparing.checked(source.unseen(), corpus.take(rows), part)
+            self._waiting[name] = gathered, part, options
         except Exception as error:  # whatever the user's function raises
             self._fail(name, fold, error)
 
@@ -120,7 +120,7 @@ class _Study(Generic[Name]):
             return
         for name, (_, part, _) in waiting.items():
             try:
-                self._results[name][fold] = self._metric.residuals(common[name].held, part)
+                self._results[name][fold] = self._metric.residuals(common[name].gathered, part)
             except InputError as error:
                 self._fail(name, fold, error)
                 continue
@@ -150,8 +150,8 @@ class _Study(Generic[Name]):
 
 def _checked_methods(
     entries: dict[Name, tuple[object, object]], run: Run
-) -> dict[Name, tuple[Train, Divisible]]:
-    corpora, methods = dict[int, Divisible](), dict[Name, tuple[Train, Divisible]]()
+) -> dict[Name, tuple[Train, SplittableCorpus]]:
+    corpora, methods = dict[int, SplittableCorpus](), dict[Name, tuple[Train, SplittableCorpus]]()
     for name, (train, corpus) in entries.items():
         if not callable(train):
             raise InputError(
@@ -160,7 +160,7 @@ def _checked_methods(
             )
         require_unseen(corpus, run)
         if id(corpus) not in corpora:
-            corpora[id(corpus)] = Divisible(corpus, run)
+            corpora[id(corpus)] = SplittableCorpus(corpus, run)
         methods[name] = train, corpora[id(corpus)]
     require_same_length({name: corpus.n_documents for name, (_, corpus) in methods.items()})
     return methods

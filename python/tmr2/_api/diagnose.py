@@ -17,14 +17,14 @@ from tmr2._data.batch import Batch
 from tmr2._data.corpus import Texts, rereadable
 from tmr2._data.fit import Fit
 from tmr2._data.gather import gather_all, rows_of, tidied, topics_of, without_empty
-from tmr2._data.held import Held
+from tmr2._data.held import Gathered
 from tmr2._data.per_document import n_numbered
 from tmr2._data.shares import normalize_rows, scale_rows
 from tmr2._metrics.explained import explain
 from tmr2._metrics.likelihood import LogLikelihood
 from tmr2._metrics.margins import Margins
 from tmr2._metrics.residuals import residuals_of, squared_predictions
-from tmr2._models.composed import Composed
+from tmr2._models.composed import BuiltInSource
 from tmr2._models.registry import describe, resolve
 from tmr2._models.source import Source, batches, require_unseen
 
@@ -79,7 +79,7 @@ def _fitted(
     # A Fit needs no gathering, unless that is to be shown as a bar.
     if (
         isinstance(model, Fit)
-        and isinstance(source, Composed)
+        and isinstance(source, BuiltInSource)
         and corpus is None
         and not run.progress
     ):
@@ -110,10 +110,10 @@ def _predicted(
     metric, source = metric_from(options), resolve(model, options)
     require_unseen(corpus, run)
     source.require_one_phi()
-    held = Held.of(batches(source.unseen(), corpus, run), run)
-    likelihood = HeldoutLikelihood(seed).measure(held.batches, run.part())
-    residuals, by_term, thetas, excess, n_folds = explain(metric, held, run)
-    pairs = zip(held.batches, thetas, strict=True)
+    gathered = Gathered.of(batches(source.unseen(), corpus, run), run)
+    likelihood = HeldoutLikelihood(seed).measure(gathered.batches, run.part())
+    residuals, by_term, thetas, excess, n_folds = explain(metric, gathered, run)
+    pairs = zip(gathered.batches, thetas, strict=True)
     fit = whole = gather_all((dataclasses.replace(b, theta=theta) for b, theta in pairs), run)
     if run.drop_empty:
         fit, excess = without_empty(whole), excess[np.diff(whole.counts.indptr) > 0]
@@ -128,7 +128,7 @@ def _predicted(
 
 def _token_lists(given: object, source: Source, found: Findings, run: Run) -> list[list[str]]:
     """With the words that the model does not know, since they too fill c_v's window."""
-    terms = source.terms if isinstance(source, Composed) else topics_of(found.fit).terms
+    terms = source.terms if isinstance(source, BuiltInSource) else topics_of(found.fit).terms
     if terms.vocabulary is None:
         raise InputError("c_v needs the model's terms as words, but it has no vocabulary.")
     corpus = None if given is None else terms.parse(given)

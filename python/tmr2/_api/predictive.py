@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 from tmr2 import _engines
 from tmr2._base.run import Run, WhichDocuments
 from tmr2._data.chunk import Chunk, Text
-from tmr2._data.common import Words
+from tmr2._data.common import CommonCounts
 from tmr2._data.folds import N_TERM_FOLDS, TermFolds
-from tmr2._data.held import Held
+from tmr2._data.held import Gathered
 from tmr2._metrics.predictive import Predictive
 from tmr2._metrics.score import Score
-from tmr2._models.composed import Composed
+from tmr2._models.composed import BuiltInSource
 from tmr2._models.registry import resolve
 from tmr2._models.source import require_unseen
 
@@ -50,19 +50,21 @@ def predictive_score(
 
 
 def score_on_all_words(
-    model: object, corpus: object, words_of: Callable[[object, Sequence[Text], Run], Words | None]
+    model: object,
+    corpus: object,
+    words_of: Callable[[object, Sequence[Text], Run], CommonCounts | None],
 ) -> Score:
     """Predictive R² with the words that the model lacks, where the corpus is texts."""
     source, run, metric = resolve(model, {}), Run.of(), Predictive(TermFolds())
-    if not isinstance(source, Composed):
+    if not isinstance(source, BuiltInSource):
         return predictive_score(model, corpus, progress=False)
     require_unseen(corpus, run)
     chunks = list(source.read(corpus, run))
-    held = Held.of(source.unseen().pair(chunks, run), run)
+    gathered = Gathered.of(source.unseen().pair(chunks, run), run)
     if (texts := Chunk.join(chunks).texts) and (words := words_of(model, texts, run)):
-        score = metric.residuals_within(held, words, run).score
+        score = metric.residuals_within(gathered, words, run).score
     else:
-        score = metric.measure(held.batches, run)
+        score = metric.measure(gathered.batches, run)
     run.notes.emit()
     return score
 

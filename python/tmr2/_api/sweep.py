@@ -14,9 +14,9 @@ from tmr2._base.errors import InputError
 from tmr2._base.printable import printable
 from tmr2._base.run import Run, WhichDocuments
 from tmr2._base.stored import Versioned
-from tmr2._data.common import Words
+from tmr2._data.common import CommonCounts
 from tmr2._data.copies import Positions
-from tmr2._data.split import Divisible
+from tmr2._data.split import SplittableCorpus
 from tmr2._metrics.differences import ByFold, Difference, differences, differences_from
 from tmr2._metrics.score import NEGLIGIBLE_GAIN
 from tmr2._report import notebook
@@ -138,7 +138,7 @@ def sweep(
     is_listed = np.iterable(n_topics) and getattr(n_topics, "ndim", 1) == 1
     if not is_listed or not (grid := [whole_number("n_topics", k) for k in n_topics]):
         raise InputError(f"n_topics must list numbers of topics, not {reprlib.repr(n_topics)}.")
-    whole = Divisible(corpus, run)
+    whole = SplittableCorpus(corpus, run)
     if folds is None:
         splits = [whole.hold_out(heldout_share, groups, seed)]
     else:
@@ -147,7 +147,7 @@ def sweep(
     rows: dict[int, dict[str, object]] = {k: {} for k in sorted(grid)}
     predictive, models = dict[int, ByFold](), dict[int, object]()
     failures = Failures([whole], run)
-    words: dict[int, Words] = {}
+    words: dict[int, CommonCounts] = {}
     for k, numbers in fits(rows, range(len(splits) * restarts), run):
         trial = Trial(seed, options, words, run)
         for number in numbers:

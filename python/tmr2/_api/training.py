@@ -17,7 +17,7 @@ from tmr2._metrics.predictive import Predictive
 from tmr2._metrics.r_squared import RSquared
 from tmr2._metrics.residuals import residuals_of
 from tmr2._metrics.score import Score
-from tmr2._models.composed import Composed
+from tmr2._models.composed import BuiltInSource
 
 History: TypeAlias = list[tuple[int, Score]]
 
@@ -59,11 +59,11 @@ class Recorder:
     def __setstate__(self, state: State) -> None:
         vars(self).update(unpack(state), _live=None)
 
-    def _follow(self, model: object, tfidf: object) -> Callable[[], Composed]:
+    def _follow(self, model: object, tfidf: object) -> Callable[[], BuiltInSource]:
         """What makes a source of the model as it is at that moment."""
         raise NotImplementedError
 
-    def _watch(self, model: object) -> Composed:
+    def _watch(self, model: object) -> BuiltInSource:
         """The model's source now. The first call reads the corpus, and lets go of it."""
         live = self._live
         assert live is not None
@@ -118,7 +118,7 @@ class _Live:
     run: Run
     tfidf: object
     model: object = None
-    source_now: Callable[[], Composed] | None = None
+    source_now: Callable[[], BuiltInSource] | None = None
     chunks: list[Chunk] | None = None
     warned: set[str] = dataclasses.field(default_factory=set)
 

@@ -8,11 +8,11 @@ import numpy as np
 
 from tmr2._api.heldout import completed
 from tmr2._base.run import Run
-from tmr2._data.common import Words
+from tmr2._data.common import CommonCounts
 from tmr2._data.fit import Fit
 from tmr2._data.folds import TermFolds
 from tmr2._data.gather import batches_of, topics_of
-from tmr2._data.held import Held
+from tmr2._data.held import Gathered
 from tmr2._data.shares import proportions
 from tmr2._metrics.coherence import coherence_of, top_terms_of
 from tmr2._metrics.differences import ByFold, calibrated_together, score_over_folds
@@ -42,7 +42,7 @@ class _Kept(NamedTuple):
 
 class Trial:
     def __init__(
-        self, seed: int, options: Mapping[str, object], words: dict[int, Words], run: Run
+        self, seed: int, options: Mapping[str, object], words: dict[int, CommonCounts], run: Run
     ) -> None:
         """All trials of a sweep share ``words``: each fold as its first fit counted it."""
         self._seed, self._options, self._words, self._run = seed, options, words, run
@@ -65,8 +65,8 @@ class Trial:
 
         unseen, aside = self._run.part(), self._run.part()
         unseen.documents = "new" if self._run.documents == "new" else "auto"
-        held = Held.of(batches(source.unseen(), heldout, unseen), unseen)
-        halves = completed(held.batches, self._seed, unseen)
+        gathered = Gathered.of(batches(source.unseen(), heldout, unseen), unseen)
+        halves = completed(gathered.batches, self._seed, unseen)
         coherence = coherence_of(fit.counts, top_terms_of(fit._phi), own).probabilistic
         self.kept[fold] = _Kept(
             model,
@@ -76,22 +76,22 @@ class Trial:
             math.nan if np.isnan(coherence).all() else float(np.nanmean(coherence)),
             residuals_of(halves, unseen),
             LogLikelihood().measure(batches_of(halves, aside), aside),
-            self._predicted(held, fold, unseen),
+            self._predicted(gathered, fold, unseen),
         )
         # That a number of topics predicts poorly is the finding, and no cause for a warning.
         for text in [*own.notes.warnings(), *unseen.notes.warnings(except_for="poor fit")]:
             self._run.notes.warn(f"With {score.n_topics} topics: {text}")
 
-    def _predicted(self, held: Held, fold: int, run: Run) -> Residuals:
-        metric, own = Predictive(TermFolds(seed=self._seed)), held.batches[0].topics.terms.texts
-        words = self._words.setdefault(fold, Words(own, held.counts))
+    def _predicted(self, gathered: Gathered, fold: int, run: Run) -> Residuals:
+        metric, own = Predictive(TermFolds(seed=self._seed)), gathered.batches[0].topics.terms.texts
+        words = self._words.setdefault(fold, CommonCounts(own, gathered.counts))
         if set(own) == set(words.vocabulary):
-            return metric.residuals(held, run)
+            return metric.residuals(gathered, run)
         self._run.notes.add(
             "The fits differ in their vocabularies, so predictive R² is on the words that the "
             "first one knows."
         )
-        return metric.residuals_within(held, words, run)
+        return metric.residuals_within(gathered, words, run)
 
     @property
     def predictive(self) -> ByFold:

@@ -17,7 +17,7 @@ from tmr2._data.axis import Axis
 from tmr2._data.labels import Labels, names, positions, require_distinct
 from tmr2._data.shares import row_sums
 from tmr2._data.spelling import Spelling, loosely
-from tmr2._data.unknown import Tally, Unknown
+from tmr2._data.unknown import Tally, UnknownTokens
 
 
 def terms_in(columns: Axis | None, vocabulary: Labels | None) -> Labels | None:
@@ -77,7 +77,7 @@ def move_columns(counts: Csr, targets: NDArray[np.intp], n_terms: int) -> Csr:
 
 def unknown_in(
     counts: Csr, terms: Labels, is_unknown: NDArray[np.bool_], first_row: int
-) -> Unknown:
+) -> UnknownTokens:
     totals, spread = _totals(counts), np.bincount(counts.indices, minlength=len(terms))
     used = np.flatnonzero(is_unknown & (totals > 0))
     words = [terms[at] for at in used]
@@ -85,7 +85,7 @@ def unknown_in(
         dict(zip(words, n[used].tolist(), strict=True)) for n in (totals, spread)
     )
     by_document = counts @ is_unknown.astype(np.float64)
-    return Unknown(first_row, by_document, partial(Tally, n_tokens, n_documents))
+    return UnknownTokens(first_row, by_document, partial(Tally, n_tokens, n_documents))
 
 
 def note_absent_terms(

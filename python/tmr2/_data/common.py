@@ -12,7 +12,7 @@ from tmr2._base.run import Run
 from tmr2._data.arrays import Csr, Floats
 from tmr2._data.batch import Batch, Topics
 from tmr2._data.chunk import same_counts
-from tmr2._data.held import Held
+from tmr2._data.held import Gathered
 from tmr2._data.labels import Labels, as_labels, positions, require_distinct
 from tmr2._data.left_out import NOTHING, LeftOut
 from tmr2._data.rows import Rows
@@ -23,20 +23,20 @@ Name = TypeVar("Name", bound=Hashable)
 
 
 class Common(NamedTuple):
-    held: Held
+    gathered: Gathered
     coverage: float  # the share of the model's own tokens that remain
 
 
-class Words(NamedTuple):
+class CommonCounts(NamedTuple):
     """Documents in the terms on which several models are to be scored, known to them or not."""
 
     vocabulary: Labels
     counts: Csr
 
 
-def on_common_terms(models: Mapping[Name, Held], run: Run) -> dict[Name, Common]:
+def on_common_terms(models: Mapping[Name, Gathered], run: Run) -> dict[Name, Common]:
     """Every model with the first one's counts. Their Θ and Φ must have been checked."""
-    require_same_length({name: held.counts.shape[0] for name, held in models.items()})
+    require_same_length({name: gathered.counts.shape[0] for name, gathered in models.items()})
     vocabularies = {name: _vocabulary(name, models) for name in models}
     (first, lead), *_ = models.items()
     known = set(vocabularies[first]).intersection(*vocabularies.values())
@@ -48,10 +48,10 @@ def on_common_terms(models: Mapping[Name, Held], run: Run) -> dict[Name, Common]
         )
 
     found = {}
-    for name, held in models.items():
+    for name, gathered in models.items():
         columns = positions(common, vocabularies[name])
-        own = held.counts[:, columns]
-        coverage = float(own.sum() / held.counts.sum()) if held.counts.nnz else np.nan
+        own = gathered.counts[:, columns]
+        coverage = float(own.sum() / gathered.counts.sum()) if gathered.counts.nnz else np.nan
         if coverage < 0.5:
             run.notes.warn(
                 f"{name}: The terms that all models know are only {coverage:.0%} of its tokens, so "
@@ -59,7 +59,7 @@ def on_common_terms(models: Mapping[Name, Held], run: Run) -> dict[Name, Common]
                 "another has words? Prepare the texts alike."
             )
         is_reordered = _is_reordered(own, counts)
-        if is_reordered and held.batches[0].theta is not None:
+        if is_reordered and gathered.batches[0].theta is not None:
             raise InputError(
                 f"{name}: its corpus has the documents of {first} in another order, and the counts "
                 "of one serve for all. Give them all in the same order."
@@ -69,23 +69,23 @@ def on_common_terms(models: Mapping[Name, Held], run: Run) -> dict[Name, Common]
                 f"{name}: Its corpus has other words than that of {first}, whose counts were used "
                 "for all. Are they the same documents, in the same order?"
             )
-        batches = _cut(held.batches, columns, common, counts)
-        left_out = sum((batch.left_out for batch in held.batches), NOTHING)
-        left_out += LeftOut(uncommon=float(held.counts.sum() - own.sum()))
+        batches = _cut(gathered.batches, columns, common, counts)
+        left_out = sum((batch.left_out for batch in gathered.batches), NOTHING)
+        left_out += LeftOut(uncommon=float(gathered.counts.sum() - own.sum()))
         batches[0] = dataclasses.replace(batches[0], left_out=left_out)
-        found[name] = Common(Held.of(batches, run), coverage)
+        found[name] = Common(Gathered.of(batches, run), coverage)
     return found
 
 
-def on_terms(held: Held, words: Words, run: Run) -> Held:
+def on_terms(gathered: Gathered, words: CommonCounts, run: Run) -> Gathered:
     """The model on those of these terms that it knows, with these counts of the same documents."""
     vocabulary, counts = words
-    columns = positions(vocabulary, held.batches[0].topics.terms.texts)
+    columns = positions(vocabulary, gathered.batches[0].topics.terms.texts)
     known = np.flatnonzero(columns >= 0)
     if not len(known):
         raise InputError("the model knows none of the terms on which it is to be scored.")
     shared = tuple(vocabulary[at] for at in known.tolist())
-    return Held.of(_cut(held.batches, columns[known], shared, counts[:, known]), run)
+    return Gathered.of(_cut(gathered.batches, columns[known], shared, counts[:, known]), run)
 
 
 def require_same_length(lengths: Mapping[Name, int]) -> None:
@@ -107,16 +107,16 @@ def _share_few_tokens(own: Csr, counts: Csr) -> bool:
     return bool(n_shared < 2 / 3 * n_tokens)
 
 
-def _vocabulary(name: Name, models: Mapping[Name, Held]) -> Labels:
+def _vocabulary(name: Name, models: Mapping[Name, Gathered]) -> Labels:
     """A model without one has that of any model with the very same counts."""
     own = models[name].counts
     twins = [
-        held
-        for held in models.values()
-        if held.counts.shape == own.shape and same_counts(held.counts, own)
+        gathered
+        for gathered in models.values()
+        if gathered.counts.shape == own.shape and same_counts(gathered.counts, own)
     ]
-    for held in (models[name], *twins):
-        if vocabulary := held.batches[0].topics.terms.vocabulary:
+    for gathered in (models[name], *twins):
+        if vocabulary := gathered.batches[0].topics.terms.vocabulary:
             require_distinct(vocabulary, f"the terms of {name}")
             return vocabulary
     if len(twins) == len(models):

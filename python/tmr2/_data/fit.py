@@ -24,7 +24,7 @@ from tmr2._data.pairing import Side, order_of
 from tmr2._data.per_document import n_numbered
 from tmr2._data.rows import Rows
 from tmr2._data.shares import normalize_rows, row_sums, weigh_topics
-from tmr2._data.unknown import Tally, Unknown, shared_words, tokens_by_document
+from tmr2._data.unknown import Tally, UnknownTokens, shared_words, tokens_by_document
 
 _NORMALIZERS: dict[str | None, Normalize] = {
     None: lambda theta, phi: (theta, phi),
@@ -182,7 +182,7 @@ class Fit(Versioned):
         if not self._unknown:
             return LeftOut(**self._left_out, details=())
         by_document, words = self._unknown
-        unknown = Unknown(first_row, by_document, partial(Tally.of_kept, words))
+        unknown = UnknownTokens(first_row, by_document, partial(Tally.of_kept, words))
         return LeftOut(**self._left_out, details=(unknown,))
 
     @property

@@ -14,7 +14,7 @@ from tmr2._data.rows import Rows, in_corpus_order
 
 
 @dataclasses.dataclass(frozen=True)
-class Held:
+class Gathered:
     batches: list[Batch]
     counts: Csr  # tidy, in the order of the corpus
 

@@ -5,7 +5,7 @@ from typing import Self
 
 from tmr2._base.errors import InputError
 from tmr2._base.notes import Notes, quantity
-from tmr2._data.unknown import Unknown
+from tmr2._data.unknown import UnknownTokens
 
 _MOST_UNKNOWN = 0.7
 # Of the tokens that could have been scored.
@@ -28,7 +28,7 @@ class LeftOut:
     erased: float = 0.0  # by the toolkit's cleaning, which the user may not know of
     uncommon: float = 0.0  # known to this model, but not to all that it is compared with
     # These grow with the corpus, so the sums of a stream do without them.
-    details: tuple[Unknown, ...] = ()
+    details: tuple[UnknownTokens, ...] = ()
 
     @property
     def totals(self) -> dict[str, float]:

@@ -23,7 +23,7 @@ from tmr2._data.rows import Rows
 from tmr2._data.table import long_columns_of
 
 
-class Divisible:
+class SplittableCorpus:
     """A corpus in memory, ready to have rows taken. No split parts a group, or a set of copies."""
 
     def __init__(self, given: Any, run: Run) -> None:

@@ -23,7 +23,7 @@ from tmr2._data.labels import Labels, as_labels
 from tmr2._data.left_out import NOTHING, LeftOut
 from tmr2._data.rows import Rows, csr_of, ids_from
 from tmr2._data.spelling import Spelling
-from tmr2._data.unknown import Tally, Unknown
+from tmr2._data.unknown import Tally, UnknownTokens
 from tmr2._data.words import PlainAnalyzer, tally_of
 
 # A chunk is large enough to keep the threads busy, and small beside the memory of a process.
@@ -192,7 +192,9 @@ class Terms:
             counts, n_unknown = csr_of(arrays, self.n_terms), int(by_document.sum())
             left_out = LeftOut(pruned=self.pruned_share * (int(counts.data.sum()) + n_unknown))
             if n_unknown:
-                unknown = Unknown(first_row, by_document, partial(tally_of, lines, by_document))
+                unknown = UnknownTokens(
+                    first_row, by_document, partial(tally_of, lines, by_document)
+                )
                 left_out += LeftOut(n_unknown, details=(unknown,))
             yield Chunk(counts, ids_from(first_row, len(texts)), left_out, texts)
             first_row += len(texts)
@@ -265,12 +267,12 @@ class Terms:
             is_unknown = [word not in self.removed for word in words]
             words, rows = list(itertools.compress(words, is_unknown)), rows[is_unknown]
         by_document = np.bincount(rows, minlength=len(texts)).astype(np.float64)
-        unknown = Unknown(first_row, by_document, partial(Tally.of, words, by_document))
+        unknown = UnknownTokens(first_row, by_document, partial(Tally.of, words, by_document))
         # The model's own tokenizer spells as it did in training, so only lists need a look.
         n_respelt = self._n_respelt(unknown) if any(isinstance(t, list) for t in texts) else 0
         return LeftOut(len(words), n_respelt, removed=n_left_out - len(words), details=(unknown,))
 
-    def _n_respelt(self, unknown: Unknown) -> float:
+    def _n_respelt(self, unknown: UnknownTokens) -> float:
         counts = unknown.words.n_tokens
         return sum(n for word, n in counts.items() if self._spell(word) in self._columns)
 

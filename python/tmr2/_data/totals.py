@@ -10,7 +10,7 @@ from tmr2._data.arrays import Csr, Floats
 
 
 @dataclasses.dataclass(frozen=True)
-class Totals:
+class TermTotals:
     tokens: Floats  # for each term
     documents: Floats  # for each term
     n_documents: int

@@ -36,7 +36,7 @@ class Tally(NamedTuple):
 
 
 @dataclasses.dataclass(frozen=True)
-class Unknown:
+class UnknownTokens:
     """Of consecutive documents."""
 
     first_row: int
@@ -48,14 +48,14 @@ class Unknown:
         return self.count_words()
 
 
-def tokens_by_document(parts: Iterable[Unknown], n_documents: int) -> Floats:
+def tokens_by_document(parts: Iterable[UnknownTokens], n_documents: int) -> Floats:
     totals = np.zeros(n_documents)
     for part in parts:
         totals[part.first_row : part.first_row + len(part.by_document)] += part.by_document
     return totals
 
 
-def shared_words(parts: Iterable[Unknown]) -> dict[str, float]:
+def shared_words(parts: Iterable[UnknownTokens]) -> dict[str, float]:
     """The count of each word that several documents have. Their order is not that of the text."""
     n_tokens, n_documents = Counter[str](), Counter[str]()
     for part in parts:

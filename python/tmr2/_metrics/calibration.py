@@ -12,7 +12,7 @@ Amount = TypeVar("Amount", float, Floats)
 
 
 @dataclasses.dataclass(frozen=True)
-class Errors(Generic[Amount]):
+class SquaredErrors(Generic[Amount]):
     """Sums of squares and products: of a whole corpus, or for each document, term or topic."""
 
     model: Amount  # r: the model's squared error
@@ -26,7 +26,7 @@ class Errors(Generic[Amount]):
         return blend + rest**2 * self.baseline
 
 
-def best_weight(totals: Errors[float]) -> float:
+def best_weight(totals: SquaredErrors[float]) -> float:
     """The λ from 0 to 1 with the least error."""
     curvature = totals.model + totals.baseline - 2 * totals.cross
     # The allowance for few documents can bend the error the other way. Its least is then at an end.

@@ -8,7 +8,7 @@ import numpy as np
 
 from tmr2._data.arrays import Csr, Floats
 from tmr2._data.shares import proportions
-from tmr2._metrics.calibration import Errors
+from tmr2._metrics.calibration import SquaredErrors
 from tmr2._metrics.margins import Margins
 from tmr2._metrics.ratio import Ratio
 
@@ -49,12 +49,12 @@ class DocumentTable:
         return cls(*map(np.concatenate, columns))
 
     @property
-    def errors(self) -> Errors[Floats]:
-        return Errors(self.uncalibrated, self.cross, self.baseline)
+    def errors(self) -> SquaredErrors[Floats]:
+        return SquaredErrors(self.uncalibrated, self.cross, self.baseline)
 
     @property
-    def total_errors(self) -> Errors[float]:
-        return Errors(*(float(column.sum()) for column in vars(self.errors).values()))
+    def total_errors(self) -> SquaredErrors[float]:
+        return SquaredErrors(*(float(column.sum()) for column in vars(self.errors).values()))
 
     def calibrated(self, weight: float) -> Self:
         return dataclasses.replace(self, residual=np.maximum(self.errors.calibrated(weight), 0.0))

@@ -10,10 +10,10 @@ from tmr2._base.arguments import require_memory
 from tmr2._base.run import Run
 from tmr2._data.arrays import Csr, Floats, Matrix, stacked
 from tmr2._data.batch import Topics, several_phis
-from tmr2._data.held import Held
+from tmr2._data.held import Gathered
 from tmr2._data.rows import Rows, in_corpus_order
 from tmr2._data.shares import normalize_rows, proportions, row_sums, with_data
-from tmr2._metrics.calibration import Errors
+from tmr2._metrics.calibration import SquaredErrors
 from tmr2._metrics.excess import Excess
 from tmr2._metrics.gain import no_topic_errors_by_term
 from tmr2._metrics.likelihood import LogLikelihood
@@ -31,26 +31,27 @@ class Explained(NamedTuple):
     n_folds: int
 
 
-def explain(metric: Predictive, held: Held, run: Run) -> Explained:
+def explain(metric: Predictive, gathered: Gathered, run: Run) -> Explained:
     """For batches whose topics can stand in one Φ."""
-    first = held.batches[0].topics
-    if any(batch.topics.whole is not first.whole for batch in held.batches):
+    first = gathered.batches[0].topics
+    if any(batch.topics.whole is not first.whole for batch in gathered.batches):
         raise several_phis(first.terms)
     folds = metric.kernel(first, run).folds
-    n_folds, margins = int(folds.max()) + 1, Margins.of(held.counts, run)
-    size = 8.0 * held.counts.shape[0] * first.phi.shape[0] * (n_folds + 2)
+    n_folds, margins = int(folds.max()) + 1, Margins.of(gathered.counts, run)
+    size = 8.0 * gathered.counts.shape[0] * first.phi.shape[0] * (n_folds + 2)
     require_memory(size, "theta for each fold of terms")
-    prediction = metric.predict(held, run, keep_shares=True)
-    residuals = metric.residuals_from(prediction, held.counts, run)
+    prediction = metric.predict(gathered, run, keep_shares=True)
+    residuals = metric.residuals_from(prediction, gathered.counts, run)
     weight, frequencies = weight_of(residuals.score), proportions(margins.totals)
 
     # For each term, Σ f² and Σ w·f.
     squares, overlaps, excess_terms = np.zeros(len(folds)), np.zeros(len(folds)), []
     phis = {
-        topics: _Phis.of(topics, frequencies) for topics in {batch.topics for batch in held.batches}
+        topics: _Phis.of(topics, frequencies)
+        for topics in {batch.topics for batch in gathered.batches}
     }
     own, blended = LogLikelihood(), LogLikelihood()
-    for batch, shares in zip(held.batches, prediction.shares, strict=True):
+    for batch, shares in zip(gathered.batches, prediction.shares, strict=True):
         counts, (phi, with_no_topics) = batch.rows.tidy(run), phis[batch.topics]
         lengths, excesses = row_sums(counts), []
         for fold in range(n_folds):
@@ -69,12 +70,12 @@ def explain(metric: Predictive, held: Held, run: Run) -> Explained:
 
     factor = spread_factor("predictive", residuals.score.n_documents)
     plain = frequencies * (margins.weighted_totals - prediction.sums.weighted_predictions)
-    by_term = Errors(
+    by_term = SquaredErrors(
         margins.term_squares - 2 * overlaps + squares,
         factor * (margins.term_squares - overlaps - plain),
         factor * no_topic_errors_by_term(margins),
     )
-    order = in_corpus_order(batch.rows.ids for batch in held.batches)
+    order = in_corpus_order(batch.rows.ids for batch in gathered.batches)
     thetas = [shares.mean(axis=1) for shares in prediction.shares]
     return Explained(
         residuals, by_term.calibrated(weight), thetas, np.vstack(excess_terms)[order], n_folds

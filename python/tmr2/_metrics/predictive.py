@@ -11,13 +11,13 @@ from tmr2._base.arguments import require_memory
 from tmr2._base.run import Run
 from tmr2._data.arrays import Csr, Floats, for_core
 from tmr2._data.batch import STOPPING, Batch, Topics
-from tmr2._data.common import Words, on_terms
+from tmr2._data.common import CommonCounts, on_terms
 from tmr2._data.folds import TermFolds
-from tmr2._data.held import Held
+from tmr2._data.held import Gathered
 from tmr2._data.rows import Rows
 from tmr2._data.shares import proportions, row_sums
 from tmr2._data.terms import Terms
-from tmr2._metrics.calibration import Errors, best_weight
+from tmr2._metrics.calibration import SquaredErrors, best_weight
 from tmr2._metrics.documents import DocumentTable
 from tmr2._metrics.margins import Margins
 from tmr2._metrics.metric import Metric, add_up, require_some
@@ -34,18 +34,18 @@ class PredictiveSums(SquareSums):
     overlap: float  # Σ ⟨w, f⟩
     weighted_predictions: Floats  # Σ n·f
 
-    def errors(self, factor: float) -> Errors[float]:
+    def errors(self, factor: float) -> SquaredErrors[float]:
         plain = self.with_frequencies(self.weighted_terms - self.weighted_predictions)
         cross = self.squared_counts - self.overlap - plain
-        return Errors(self.residual, factor * cross, factor * self.no_topic_residual)
+        return SquaredErrors(self.residual, factor * cross, factor * self.no_topic_residual)
 
 
 class Prediction(NamedTuple):
     """Of a corpus in memory."""
 
     sums: PredictiveSums
-    errors: Errors[Floats]  # for each document, empty or not
-    without_topic: Errors[Floats]  # their sums, with each topic left out in turn
+    errors: SquaredErrors[Floats]  # for each document, empty or not
+    without_topic: SquaredErrors[Floats]  # their sums, with each topic left out in turn
     shares: list[Floats]  # for each batch, Θ as documents × folds × topics, if it was kept
 
 
@@ -74,8 +74,8 @@ class Predictive(Metric[_Kernel, PredictiveSums, Score]):
         errors = sums.errors(spread_factor("predictive", sums.count_documents(run)))
         return _calibrated_score(sums, errors, run)
 
-    def residuals(self, held: Held, run: Run) -> Residuals:
-        return self.residuals_from(self.predict(held, run), held.counts, run)
+    def residuals(self, gathered: Gathered, run: Run) -> Residuals:
+        return self.residuals_from(self.predict(gathered, run), gathered.counts, run)
 
     def residuals_from(self, found: Prediction, counts: Csr, run: Run) -> Residuals:
         score = self.finish(found.sums, run)
@@ -83,20 +83,20 @@ class Predictive(Metric[_Kernel, PredictiveSums, Score]):
         without_topic = found.without_topic.calibrated(weight)
         return Residuals.of(score, table.calibrated(weight), without_topic, run)
 
-    def residuals_within(self, held: Held, words: Words, run: Run) -> Residuals:
+    def residuals_within(self, gathered: Gathered, words: CommonCounts, run: Run) -> Residuals:
         """On the same documents in other terms, of which the model may lack some.
 
         Those are predicted as by a model with no topics, and the model shares out the rest of each
         document's length. So models with different vocabularies are scored on the same words.
         """
-        held, whole = on_terms(held, words, run), words.counts
+        gathered, whole = on_terms(gathered, words, run), words.counts
         sums = _sums_of_counts(whole, run)
         factor = spread_factor("predictive", sums.count_documents(run))
-        lengths = row_sums(whole) * (held.counts.sum() / (sums.n_tokens or 1))
-        found = self._predict(held, lengths, factor, run)
+        lengths = row_sums(whole) * (gathered.counts.sum() / (sums.n_tokens or 1))
+        found = self._predict(gathered, lengths, factor, run)
         baseline = _no_topic_errors(whole, row_sums(whole), factor).baseline
         lacking = baseline - found.errors.baseline
-        errors = Errors(found.errors.model + lacking, found.errors.cross + lacking, baseline)
+        errors = SquaredErrors(found.errors.model + lacking, found.errors.cross + lacking, baseline)
 
         table = _table(whole, errors, run)
         scope = dataclasses.replace(found.sums.scope, n_terms=whole.shape[1])
@@ -105,21 +105,26 @@ class Predictive(Metric[_Kernel, PredictiveSums, Score]):
         without_topic = found.without_topic.calibrated(weight) + lacking.sum()
         return Residuals.of(score, table.calibrated(weight), without_topic, run)
 
-    def predict(self, held: Held, run: Run, keep_shares: bool = False) -> Prediction:
-        lengths = row_sums(held.counts)
+    def predict(self, gathered: Gathered, run: Run, keep_shares: bool = False) -> Prediction:
+        lengths = row_sums(gathered.counts)
         n_documents = np.count_nonzero(lengths) if run.drop_empty else len(lengths)
         factor = spread_factor("predictive", int(n_documents))
-        return self._predict(held, lengths, factor, run, keep_shares)
+        return self._predict(gathered, lengths, factor, run, keep_shares)
 
     def _predict(
-        self, held: Held, lengths: Floats, factor: float, run: Run, keep_shares: bool = False
+        self,
+        gathered: Gathered,
+        lengths: Floats,
+        factor: float,
+        run: Run,
+        keep_shares: bool = False,
     ) -> Prediction:
-        frequencies = _frequencies(held.counts)
-        n_topics = max(batch.topics.whole.phi.shape[0] for batch in held.batches)
+        frequencies = _frequencies(gathered.counts)
+        n_topics = max(batch.topics.whole.phi.shape[0] for batch in gathered.batches)
         # Two rows: the squared residual, and the agreement ⟨w − np, f⟩.
         by_document, without_topic = np.zeros((2, len(lengths))), np.zeros((2, n_topics))
         sums, shares = [], []
-        for batch in held.batches:
+        for batch in gathered.batches:
             topics, ids = batch.topics, batch.rows.ids
             found, residuals, agreements, kept = self.kernel(topics, run).predictor.details(
                 batch.rows, lengths[ids], frequencies, keep_shares, run
@@ -134,12 +139,14 @@ class Predictive(Metric[_Kernel, PredictiveSums, Score]):
                 own[span] = of_topics
                 without_topic[row] += own
 
-        plain = _no_topic_errors(held.counts, lengths, factor)
+        plain = _no_topic_errors(gathered.counts, lengths, factor)
         baselines = np.full(n_topics, plain.baseline.sum())
         return Prediction(
             require_some(add_up(sums)),
-            Errors(by_document[0], plain.cross - factor * by_document[1], plain.baseline),
-            Errors(without_topic[0], plain.cross.sum() - factor * without_topic[1], baselines),
+            SquaredErrors(by_document[0], plain.cross - factor * by_document[1], plain.baseline),
+            SquaredErrors(
+                without_topic[0], plain.cross.sum() - factor * without_topic[1], baselines
+            ),
             shares,
         )
 
@@ -154,7 +161,7 @@ def _scope(batch: Batch) -> Scope:
     return dataclasses.replace(Scope.of(batch), kind="predictive", n_topics=n_topics)
 
 
-def _calibrated_score(sums: SquareSums, errors: Errors[float], run: Run) -> Score:
+def _calibrated_score(sums: SquareSums, errors: SquaredErrors[float], run: Run) -> Score:
     weight = best_weight(errors)
     residual = min(errors.calibrated(weight), errors.baseline)  # also after rounding
     return score_of(dataclasses.replace(sums, residual=residual), run, weight)
@@ -176,7 +183,7 @@ def _no_topic_errors(counts: Csr, lengths: Floats, factor: float) -> _NoTopicErr
     return _NoTopicErrors(factor * (squares - overlaps), factor * baseline)
 
 
-def _table(counts: Csr, errors: Errors[Floats], run: Run) -> DocumentTable:
+def _table(counts: Csr, errors: SquaredErrors[Floats], run: Run) -> DocumentTable:
     """Of the documents that count, not yet calibrated."""
     kept = np.flatnonzero(np.diff(counts.indptr)) if run.drop_empty else slice(None)
     counts = counts[kept]

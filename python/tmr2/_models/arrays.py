@@ -16,11 +16,11 @@ from tmr2._data.chunk import Chunk
 from tmr2._data.per_document import PerDocument
 from tmr2._data.terms import Terms
 from tmr2._data.weighting import Unweighted, Weighting
-from tmr2._models.composed import Composed
+from tmr2._models.composed import BuiltInSource
 from tmr2._models.mean_field import MeanField
-from tmr2._models.parts import Record, Trace, Transform
-from tmr2._models.rare_terms import RareTerms
-from tmr2._models.weighing import Weighing
+from tmr2._models.parts import LeakCheck, Record, Transform
+from tmr2._models.rare_terms import RareTermsCheck
+from tmr2._models.weighing import WeightingPolicy
 
 
 def as_topics(
@@ -41,19 +41,21 @@ def from_arrays(
     record: Record | None = None,
     *,
     option: PerDocument | None = None,
-    trace: Trace | None = None,
+    leak_check: LeakCheck | None = None,
     notes: Notes | None = None,
-    rare_terms: Callable[[], RareTerms | None] | None = None,
-    weighing: Weighing | None = None,
-) -> Composed:
+    rare_terms: Callable[[], RareTermsCheck | None] | None = None,
+    policy: WeightingPolicy | None = None,
+) -> BuiltInSource:
     """Without a ``transform``, Θ is inferred from Φ and α alone."""
-    inference = Transformed(topics, transform)
-    notes, weighing = notes or Notes(), weighing or Weighing()
-    return Composed(topics.terms, inference, record, option, trace, notes, rare_terms, weighing)
+    inference = PlainInference(topics, transform)
+    notes, policy = notes or Notes(), policy or WeightingPolicy()
+    return BuiltInSource(
+        topics.terms, inference, record, option, leak_check, notes, rare_terms, policy
+    )
 
 
 @dataclasses.dataclass(frozen=True)
-class Transformed:
+class PlainInference:
     """Where the model sees counts weighted, ``shared`` and ``transform`` are as it has them."""
 
     shared: Topics
@@ -89,7 +91,7 @@ class Transformed:
 
 
 @dataclasses.dataclass(frozen=True)
-class OnlyTraining:
+class NoInference:
     """The inference of a model whose Φ can be had only from its training documents."""
 
     terms: Terms
@@ -110,7 +112,7 @@ class OnlyTraining:
 
 
 @dataclasses.dataclass(frozen=True)
-class StaysHome:
+class NotSentToWorkers:
     """The transform of a model that cannot be pickled. Workers get one of arrays in its place."""
 
     transform: Transform

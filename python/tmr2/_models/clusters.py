@@ -41,7 +41,7 @@ class Clustering:
 
 
 @dataclasses.dataclass(frozen=True)
-class Assigned:
+class ClusterInference:
     """The inference. Its Φ must come from training, since pooling new documents would leak."""
 
     clustering: Clustering

@@ -17,27 +17,27 @@ from tmr2._data.corpus import known_length
 from tmr2._data.located import in_model_terms
 from tmr2._data.per_document import PerDocument, keys_of, n_numbered
 from tmr2._data.terms import Terms
-from tmr2._models.parts import Inference, Record, Trace
-from tmr2._models.rare_terms import RareTerms
-from tmr2._models.slices import Sliced, TimeSliced
-from tmr2._models.traces import KeptCounts
-from tmr2._models.weighing import Weighing
+from tmr2._models.parts import Inference, LeakCheck, Record
+from tmr2._models.rare_terms import RareTermsCheck
+from tmr2._models.slices import SlicedInference, TimeSlicedInference
+from tmr2._models.traces import KeptCountsCheck
+from tmr2._models.weighing import WeightingPolicy
 
 
 @dataclasses.dataclass(frozen=True)
-class Composed:
+class BuiltInSource:
     """A `Source`, of the model as it was when this was made."""
 
     terms: Terms
     inference: Inference
     record: Record | None = None
     option: PerDocument | None = None
-    trace: Trace | None = None
+    leak_check: LeakCheck | None = None
     # What every result of this model has to say.
     notes: Notes = dataclasses.field(default_factory=Notes)
     # Made only for unseen documents, since that takes a pass over Φ.
-    rare_terms: Callable[[], RareTerms | None] | None = None
-    weighing: Weighing = dataclasses.field(default_factory=Weighing)
+    rare_terms: Callable[[], RareTermsCheck | None] | None = None
+    policy: WeightingPolicy = dataclasses.field(default_factory=WeightingPolicy)
 
     @property
     def n_stored(self) -> int | None:
@@ -65,24 +65,24 @@ class Composed:
     def select(self, frame: Any) -> Any:
         return self.terms.select(frame)
 
-    def unseen(self) -> "Composed":
+    def unseen(self) -> "BuiltInSource":
         # Of all that a user can give for each document, only its slice bears on Φ.
-        option = self.option if isinstance(self.inference, Sliced) else None
+        option = self.option if isinstance(self.inference, SlicedInference) else None
         fields: dict[str, Any] = {**vars(self), "record": None, "option": option}
         return _Unseen(**fields)
 
-    def trained_on(self, corpus: object, run: Run) -> "Composed":
-        if self.weighing.evidence is None or self.weighing.takes_as_given:
+    def trained_on(self, corpus: object, run: Run) -> "BuiltInSource":
+        if self.policy.evidence is None or self.policy.takes_as_given:
             return self
         first = next(self.read(corpus, run), None)
-        weighing = Weighing(first.weighting if first else self.weighing.given)
-        return dataclasses.replace(self, weighing=weighing)
+        policy = WeightingPolicy(first.weighting if first else self.policy.given)
+        return dataclasses.replace(self, policy=policy)
 
     def check_totals(self, totals: Floats, run: Run) -> None:
         """Only unseen documents have a check to pass."""
 
     def require_one_phi(self) -> None:
-        if isinstance(self.inference, TimeSliced):
+        if isinstance(self.inference, TimeSlicedInference):
             raise several_phis(self.terms)
 
     # The steps of the above. Training hooks read once, and take the others at each score.
@@ -100,7 +100,7 @@ class Composed:
             yield from self.terms.count(corpus, run, first_row)
 
         reread = None if known_length(given) is None else count_chunks
-        return self.weighing.checked(count_chunks(), reread, self.trace, phi, run)
+        return self.policy.checked(count_chunks(), reread, self.leak_check, phi, run)
 
     def pair(self, corpus: Iterable[Chunk], run: Run) -> Iterator[Batch]:
         chunks, seen = iter(corpus), list[Chunk]()
@@ -128,19 +128,21 @@ class Composed:
         return self.inference.batches(chunk, run)
 
 
-class _Unseen(Composed):
+class _Unseen(BuiltInSource):
     def pair(self, corpus: Iterable[Chunk], run: Run) -> Iterator[Batch]:
         if self.looks_for_training(run):
-            for trace in (self.trace, self.rare_terms() if self.rare_terms else None):
-                corpus = trace(corpus, run) if trace else corpus
+            for leak_check in (self.leak_check, self.rare_terms() if self.rare_terms else None):
+                corpus = leak_check(corpus, run) if leak_check else corpus
         return super().pair(corpus, run)
 
     def check_totals(self, totals: Floats, run: Run) -> None:
         if not self.looks_for_training(run):
             return
         known = self.rare_terms() if self.rare_terms else None
-        if isinstance(self.trace, KeptCounts) and self.trace.as_kept is None:
-            known = RareTerms.near(np.asarray(self.trace.counts(run).sum(axis=0), np.float64))
+        if isinstance(self.leak_check, KeptCountsCheck) and self.leak_check.as_kept is None:
+            known = RareTermsCheck.near(
+                np.asarray(self.leak_check.counts(run).sum(axis=0), np.float64)
+            )
         if known and not known.counts_documents:
             known.require_unseen(totals)
 

@@ -17,10 +17,10 @@ from tmr2._data.batch import DEFAULT_ALPHA
 from tmr2._data.chunk import Chunk
 from tmr2._data.rows import Rows
 from tmr2._data.shares import proportions, row_sums
-from tmr2._data.totals import Totals
+from tmr2._data.totals import TermTotals
 from tmr2._data.weighting import Weighting, smooth_idf
 from tmr2._models.mean_field import MeanField
-from tmr2._models.parts import Trace
+from tmr2._models.parts import LeakCheck
 from tmr2._models.traces import is_training
 
 # Counts the whole corpus anew.
@@ -48,14 +48,14 @@ _N_INFERRED, _ROUGH_STOPPING = 1000, (10, 1e-2, 1e-100)
 
 
 @dataclasses.dataclass(frozen=True)
-class Evidence:
+class WeightingEvidence:
     """What a model shows of the values that it was trained on."""
 
     totals: Floats | None = None  # for each term, up to a factor
     mean_length: float = math.nan  # the sum of a training document's values
     were_whole: bool | None = None  # where its totals show that
     # Where it keeps them: the counts of the documents from which its vocabulary was made.
-    dictionary: Totals | None = None
+    dictionary: TermTotals | None = None
     # It had at least this many training documents, if they were scaled to a length of one.
     least_documents: float = 0.0
     shows_tilt: bool = True  # unless its topics keep too much of their random start
@@ -78,20 +78,20 @@ def _correlate(x: Floats, y: Floats) -> bool:
     return there > 0 and there * back >= _LEAST_CORRELATION**2
 
 
-class Inquiry:
+class WeightingInquiry:
     """Holds the evidence against the first documents, or against all where they can be reread."""
 
     def __init__(
         self,
-        evidence: Evidence,
+        evidence: WeightingEvidence,
         first: Chunk,
         reread: Reread | None,
-        trace: Trace | None,
+        leak_check: LeakCheck | None,
         phi: Callable[[], Matrix],
         run: Run,
     ) -> None:
         self._evidence, self._first, self._reread = evidence, first, reread
-        self._trace, self._phi, self._run = trace, phi, run
+        self._leak_check, self._phi, self._run = leak_check, phi, run
 
     def settle(self, weighting: Weighting | None) -> Weighting | None:
         """The weighting to undo."""
@@ -145,9 +145,9 @@ class Inquiry:
             self._run.notes.warn(f"Was the model trained on raw counts? It seems so. {remedy}")
 
     @cached_property
-    def _words(self) -> Totals:
+    def _words(self) -> TermTotals:
         counts = self._first.counts
-        return self._evidence.dictionary or Totals.of([counts], counts.shape[1])
+        return self._evidence.dictionary or TermTotals.of([counts], counts.shape[1])
 
     @property
     def _has_usual_length(self) -> bool:
@@ -155,9 +155,11 @@ class Inquiry:
 
     def _standard_tfidf(self) -> Weighting | None:
         """If this is the training corpus, and was weighted by a toolkit's defaults."""
-        if not (self._reread and self._trace):
+        if not (self._reread and self._leak_check):
             return None
-        whole = Totals.of((chunk.counts for chunk in self._reread()), self._first.counts.shape[1])
+        whole = TermTotals.of(
+            (chunk.counts for chunk in self._reread()), self._first.counts.shape[1]
+        )
         if whole.n_documents < self._evidence.least_documents:
             return None
         gensims = np.log2(whole.n_documents / np.maximum(whole.documents, 1))
@@ -169,10 +171,10 @@ class Inquiry:
         return None
 
     def _is_training_corpus(self, weighting: Weighting | None) -> bool:
-        if not (self._reread and self._trace):
+        if not (self._reread and self._leak_check):
             return False
         chunks = (dataclasses.replace(chunk, weighting=weighting) for chunk in self._reread())
-        return is_training(self._trace, chunks, self._run)
+        return is_training(self._leak_check, chunks, self._run)
 
     def _tilt(self) -> _Tilt:
         """Its slope is NaN where it would tell nothing."""

@@ -9,13 +9,13 @@ from tmr2._data.batch import Batch
 from tmr2._data.chunk import Chunk, same_counts
 from tmr2._data.fit import Fit
 from tmr2._data.gather import batches_of, rows_of, topics_of
-from tmr2._models.arrays import KeptTheta, Transformed
-from tmr2._models.composed import Composed
-from tmr2._models.traces import KeptCounts
-from tmr2._models.weighing import Weighing
+from tmr2._models.arrays import KeptTheta, PlainInference
+from tmr2._models.composed import BuiltInSource
+from tmr2._models.traces import KeptCountsCheck
+from tmr2._models.weighing import WeightingPolicy
 
 
-def from_fit(fit: Fit) -> Composed:
+def from_fit(fit: Fit) -> BuiltInSource:
     def counts(run: Run) -> Csr:
         return rows_of(fit).tidy(run)
 
@@ -24,11 +24,13 @@ def from_fit(fit: Fit) -> Composed:
 
     topics = topics_of(fit)
     record = _KeptFit(topics, fit._theta, is_training, fit)
-    inference, weighing = Transformed(topics), Weighing(takes_fractions=True)
-    return _FitSource(topics.terms, inference, record, trace=KeptCounts(counts), weighing=weighing)
+    inference, policy = PlainInference(topics), WeightingPolicy(takes_fractions=True)
+    return _FitSource(
+        topics.terms, inference, record, leak_check=KeptCountsCheck(counts), policy=policy
+    )
 
 
-class _FitSource(Composed):
+class _FitSource(BuiltInSource):
     def looks_for_training(self, run: Run) -> bool:
         """Alone, a `Fit` scores its own documents. So a corpus is taken to be new ones."""
         return run.documents == "training"

@@ -17,7 +17,7 @@ from tmr2._data.labels import Labels, positions
 from tmr2._data.rows import csr_of
 from tmr2._data.shares import row_sums
 from tmr2._models.parts import Record
-from tmr2._models.rare_terms import RareTerms
+from tmr2._models.rare_terms import RareTermsCheck
 
 # For each document of a corpus, its row among the training ones; -1 for an empty one with none.
 Positions: TypeAlias = NDArray[np.intp]
@@ -33,7 +33,7 @@ _MOST_MISCOUNTED = 0.005
 
 
 @dataclasses.dataclass(frozen=True)
-class Known:
+class TrainingClues:
     """Whatever the model keeps by which to know its training documents."""
 
     names: Labels | None = None
@@ -57,10 +57,10 @@ class Known:
         shares = (float(abs(found - kept).sum() / (kept.sum() or 1)) for found, kept in pairs)
         return max(shares, default=0.0)
 
-    def rare_terms(self, theta: Floats, phi: Floats) -> RareTerms | None:
+    def rare_terms(self, theta: Floats, phi: Floats) -> RareTermsCheck | None:
         if self.term_totals is not None:
-            return RareTerms.near(self.term_totals)
-        return RareTerms.of_smoothed(self.lengths, theta, phi)
+            return RareTermsCheck.near(self.term_totals)
+        return RareTermsCheck.of_smoothed(self.lengths, theta, phi)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -75,7 +75,7 @@ class Matched(Record):
     """It pairs documents with Θ by name, by position, or by position among those with words."""
 
     theta: Matrix
-    known: Known
+    known: TrainingClues
     batching: Batching
     # Whether documents belong with the Θ of these batches, where a better test is to be had.
     suits: Callable[[Iterable[Batch]], bool] | None = None

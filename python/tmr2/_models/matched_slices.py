@@ -11,21 +11,21 @@ from tmr2._data.arrays import Matrix
 from tmr2._data.batch import Batch, Topics, slices_of
 from tmr2._data.chunk import Chunk
 from tmr2._data.per_document import PerDocument
-from tmr2._models.composed import Composed
-from tmr2._models.matched import Known, Matched, Positions
-from tmr2._models.rare_terms import RareTerms
-from tmr2._models.slices import Sliced, TimeSliced
-from tmr2._models.traces import Recognised
+from tmr2._models.composed import BuiltInSource
+from tmr2._models.matched import Matched, Positions, TrainingClues
+from tmr2._models.rare_terms import RareTermsCheck
+from tmr2._models.slices import SlicedInference, TimeSlicedInference
+from tmr2._models.traces import RecordCheck
 
 
 def from_slices(
     topics: Sequence[Topics],
     stored: Matrix,
-    known: Known,
+    known: TrainingClues,
     option: PerDocument | None,
     without_option: str,
     recorded: NDArray[np.intp] | None = None,
-) -> Composed:
+) -> BuiltInSource:
     """Each document's slice is as the user gives it, or else as the model recorded it."""
 
     def batching(corpus: Chunk, rows: Positions, theta: Matrix) -> Iterator[Batch]:
@@ -40,8 +40,12 @@ def from_slices(
             yield Batch.of(part, theta[within], topics[number], "stored")
 
     record = Matched(stored, known, batching)
-    kind = Sliced if topics[0].group else TimeSliced  # only groups have a place in one Φ
+    kind = (
+        SlicedInference if topics[0].group else TimeSlicedInference
+    )  # only groups have a place in one Φ
     inference = kind.by_option(topics.__getitem__, without_option)
-    rare_terms = None if known.term_totals is None else partial(RareTerms.near, known.term_totals)
-    terms, trace = topics[0].terms, Recognised(record)
-    return Composed(terms, inference, record, option, trace, rare_terms=rare_terms)
+    rare_terms = (
+        None if known.term_totals is None else partial(RareTermsCheck.near, known.term_totals)
+    )
+    terms, leak_check = topics[0].terms, RecordCheck(record)
+    return BuiltInSource(terms, inference, record, option, leak_check, rare_terms=rare_terms)

@@ -12,7 +12,7 @@ from tmr2._data.chunk import Chunk
 # From documents to their Θ.
 Transform: TypeAlias = Callable[[Chunk, Run], Matrix]
 # What training left in a model. It passes a corpus on, then raises if that was the training one.
-Trace: TypeAlias = Callable[[Iterable[Chunk], Run], Iterator[Chunk]]
+LeakCheck: TypeAlias = Callable[[Iterable[Chunk], Run], Iterator[Chunk]]
 
 
 class Inference(Protocol):

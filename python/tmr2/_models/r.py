@@ -21,11 +21,11 @@ from tmr2._data.rows import Rows
 from tmr2._data.shares import row_sums
 from tmr2._data.terms import Terms
 from tmr2._models.arrays import from_arrays
-from tmr2._models.composed import Composed
-from tmr2._models.matched import Known, Matched, with_topics
+from tmr2._models.composed import BuiltInSource
+from tmr2._models.matched import Matched, TrainingClues, with_topics
 from tmr2._models.matched_slices import from_slices
 from tmr2._models.slices import group_topics, slice_option
-from tmr2._models.traces import KeptCounts, Recognised
+from tmr2._models.traces import KeptCountsCheck, RecordCheck
 
 _WITHOUT_CONTENT = (
     "this STM has topics for each level of its content covariate. Unless the corpus is scored as "
@@ -44,7 +44,7 @@ class RModel(Versioned):
     _topics: tuple[Hashable, ...]
     _groups: Labels | None
     _group_of: NDArray[np.intp] | None
-    _known: dict[str, Any]  # the fields of a `Known`
+    _known: dict[str, Any]  # the fields of a `TrainingClues`
     _counts: Csr | None
 
     @classmethod
@@ -112,24 +112,28 @@ class RModel(Versioned):
         )
 
 
-def adapter_for(model: RModel) -> Callable[..., Composed]:
+def adapter_for(model: RModel) -> Callable[..., BuiltInSource]:
     return _with_content if model._groups else _source
 
 
-def _source(model: RModel) -> Composed:
+def _source(model: RModel) -> BuiltInSource:
     topics = Topics(_terms(model), model._phis[0], model._alpha, model._topics)
-    known = Known(**model._known)
+    known = TrainingClues(**model._known)
     record = _Kept(model._theta, known, with_topics(topics), counts=model._counts)
     if (pattern := known.pattern) is None:
         rare_terms = partial(known.rare_terms, model._theta, model._phis[0])
-        return from_arrays(topics, record=record, trace=Recognised(record), rare_terms=rare_terms)
-    return from_arrays(topics, record=record, trace=KeptCounts(lambda run: pattern, Csr.sign))
+        return from_arrays(
+            topics, record=record, leak_check=RecordCheck(record), rare_terms=rare_terms
+        )
+    return from_arrays(
+        topics, record=record, leak_check=KeptCountsCheck(lambda run: pattern, Csr.sign)
+    )
 
 
-def _with_content(model: RModel, *, content: object = None) -> Composed:
+def _with_content(model: RModel, *, content: object = None) -> BuiltInSource:
     terms, groups = _terms(model), model._groups or ()
     topics = group_topics(terms, model._phis, groups, model._topics)
-    known, option = Known(**model._known), slice_option("content", content, groups)
+    known, option = TrainingClues(**model._known), slice_option("content", content, groups)
     return from_slices(topics, model._theta, known, option, _WITHOUT_CONTENT, model._group_of)
 
 

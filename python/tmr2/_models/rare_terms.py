@@ -30,8 +30,8 @@ _MOST_MULTIPLE = 100
 
 
 @dataclasses.dataclass(frozen=True)
-class RareTerms:
-    """A `Trace`."""
+class RareTermsCheck:
+    """A `LeakCheck`."""
 
     totals: Floats  # whole numbers: how often training saw each term
     counts_documents: bool = False  # in place of tokens

@@ -13,15 +13,15 @@ from tmr2._data.description import Description, description_of
 from tmr2._data.fit import Fit
 from tmr2._data.weighting import Weighting
 from tmr2._models import r
-from tmr2._models.composed import Composed
-from tmr2._models.evidence import Evidence
+from tmr2._models.composed import BuiltInSource
+from tmr2._models.evidence import WeightingEvidence
 from tmr2._models.fit import from_fit
 from tmr2._models.registered import Extractor, Registered
 from tmr2._models.source import Source
-from tmr2._models.weighing import Weighing
+from tmr2._models.weighing import WeightingPolicy
 
 # Makes the source of a model, or refuses the model. Its keywords are the users' options.
-Adapter: TypeAlias = Callable[..., Composed]
+Adapter: TypeAlias = Callable[..., BuiltInSource]
 
 # From the name of a package and of its module in tmr2.adapters, to the name that people use.
 TOOLKITS = {
@@ -55,7 +55,7 @@ def resolve(model: object, options: Mapping[str, object]) -> Source:
     return adapt(model, options)
 
 
-def adapt(model: object, options: Mapping[str, object]) -> Composed:
+def adapt(model: object, options: Mapping[str, object]) -> BuiltInSource:
     """The built-in source of a model."""
     adapter, takes_as_given = _adapter_for(model), options.get("tfidf") is False
     if takes_as_given and "tfidf" not in _option_names(adapter):
@@ -68,17 +68,19 @@ def adapt(model: object, options: Mapping[str, object]) -> Composed:
     source = adapter(model, **options)
     if not takes_as_given:
         return source
-    weighing = dataclasses.replace(source.weighing, takes_as_given=True)
-    return dataclasses.replace(source, weighing=weighing)
+    policy = dataclasses.replace(source.policy, takes_as_given=True)
+    return dataclasses.replace(source, policy=policy)
 
 
-def weighing_from(tfidf: object, n_terms: int, evidence: Evidence | None = None) -> Weighing:
+def weighting_policy(
+    tfidf: object, n_terms: int, evidence: WeightingEvidence | None = None
+) -> WeightingPolicy:
     """The option ``tfidf``, which may come from another toolkit than the model."""
     if tfidf is None or tfidf is False:
-        return Weighing(evidence=evidence, takes_as_given=tfidf is False)
+        return WeightingPolicy(evidence=evidence, takes_as_given=tfidf is False)
     for _, module in _adapters_of(tfidf):
         if hasattr(module, "_weigher_for") and (weigh := module._weigher_for(tfidf, n_terms)):
-            return Weighing(Weighting.measured(weigh, n_terms), evidence)
+            return WeightingPolicy(Weighting.measured(weigh, n_terms), evidence)
     raise InputError(
         f"tfidf must be False, or the fitted weighting of the model's {n_terms:,} terms: gensim's "
         "TfidfModel or LogEntropyModel, scikit-learn's TfidfTransformer or TfidfVectorizer, or "

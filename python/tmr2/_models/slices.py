@@ -21,7 +21,7 @@ Slices: TypeAlias = Callable[[Chunk], Iterable[tuple[Chunk, Topics]]]
 
 
 @dataclasses.dataclass(frozen=True)
-class Sliced:
+class SlicedInference:
     """Only its batches carry a Φ."""
 
     infer: Callable[[Chunk, Run], Iterable[Batch]]
@@ -58,7 +58,7 @@ class Sliced:
         return (Batch.unseen(part, topics) for part, topics in self.slices(chunk))
 
 
-class TimeSliced(Sliced):
+class TimeSlicedInference(SlicedInference):
     """There may be too many to hold at once. Groups are few, and can stand in one Φ."""
 
 

@@ -1,4 +1,4 @@
-"""Ways to tell that documents given as unseen are the training ones. Each is a `Trace`."""
+"""Ways to tell that documents given as unseen are the training ones. Each is a `LeakCheck`."""
 
 import collections
 import dataclasses
@@ -12,7 +12,7 @@ from tmr2._base.errors import TrainingDocumentsError
 from tmr2._base.run import Run
 from tmr2._data.arrays import Csr, Floats
 from tmr2._data.chunk import Chunk
-from tmr2._models.parts import Record, Trace
+from tmr2._models.parts import LeakCheck, Record
 
 # Duplicates put some training documents into any sample; this share beyond them is no accident.
 _SUSPECT_SHARE = 0.2
@@ -32,19 +32,19 @@ def not_unseen(finding: str = "these are the model's training documents") -> Tra
     )
 
 
-def is_training(trace: Trace, chunks: Iterable[Chunk], run: Run) -> bool:
+def is_training(leak_check: LeakCheck, chunks: Iterable[Chunk], run: Run) -> bool:
     """Whether these are the very values of training, and not only the same documents."""
-    if isinstance(trace, TermTotals):
-        trace = dataclasses.replace(trace, tolerance=_EXACT_TOLERANCE)
+    if isinstance(leak_check, TermTotalsCheck):
+        leak_check = dataclasses.replace(leak_check, tolerance=_EXACT_TOLERANCE)
     try:
-        collections.deque(trace(chunks, run), maxlen=0)
+        collections.deque(leak_check(chunks, run), maxlen=0)
     except TrainingDocumentsError:
         return True
     return False
 
 
 @dataclasses.dataclass(frozen=True)
-class KeptCounts:
+class KeptCountsCheck:
     """For a model that keeps its documents. It knows any part of them, in any order."""
 
     counts: Callable[[Run], Csr]
@@ -83,7 +83,7 @@ def _fingerprints(counts: Csr) -> Floats:
 
 
 @dataclasses.dataclass(frozen=True)
-class TermTotals:
+class TermTotalsCheck:
     """For a model that shares out every training token among its topics, so that they add up.
 
     Online training weights each group of documents in its own way. So the test is whether some
@@ -137,20 +137,20 @@ def _misfit(totals: Floats, groups: dict[int, Floats]) -> float:
 
 
 @dataclasses.dataclass(frozen=True)
-class Recognised:
+class RecordCheck:
     """For a model whose record knows its whole corpus, in order. That much of a stream is held."""
 
     record: Record
 
     def __call__(self, chunks: Iterable[Chunk], run: Run) -> Iterator[Chunk]:
-        held, n_documents = list[Chunk](), 0
+        gathered, n_documents = list[Chunk](), 0
         for chunk in chunks:
             n_documents += int(chunk.has_words.sum())  # a toolkit may have dropped the others
             if n_documents <= self.record.n_documents:
-                held.append(chunk)
+                gathered.append(chunk)
             yield chunk
         if not 0 < n_documents <= self.record.n_documents:
             return
-        corpus = Chunk.join(held)
+        corpus = Chunk.join(gathered)
         if self.record.has_size_of(corpus, run) and self.record.recognise(corpus, run):
             raise not_unseen()

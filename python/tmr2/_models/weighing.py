@@ -13,8 +13,8 @@ from tmr2._data.chunk import Chunk
 from tmr2._data.left_out import LeftOut
 from tmr2._data.shares import with_data
 from tmr2._data.weighting import Weighting
-from tmr2._models.evidence import HOW_TO_UNDO, Evidence, Inquiry, Reread
-from tmr2._models.parts import Trace
+from tmr2._models.evidence import HOW_TO_UNDO, Reread, WeightingEvidence, WeightingInquiry
+from tmr2._models.parts import LeakCheck
 
 _NOT_LINEAR = (
     "The model was fitted to binary, logarithmic or truncated counts but is scored on raw counts, "
@@ -23,11 +23,11 @@ _NOT_LINEAR = (
 
 
 @dataclasses.dataclass(frozen=True)
-class Weighing:
+class WeightingPolicy:
     """For a model that was trained outside a pipeline, the evidence tells what it was given."""
 
     given: Weighting | None = None
-    evidence: Evidence | None = None
+    evidence: WeightingEvidence | None = None
     takes_as_given: bool = False  # by tfidf=False
     takes_fractions: bool = False  # with a warning, since nothing tells what arrays were fitted to
 
@@ -35,7 +35,7 @@ class Weighing:
         self,
         chunks: Iterator[Chunk],
         reread: Reread | None,
-        trace: Trace | None,
+        leak_check: LeakCheck | None,
         phi: Callable[[], Matrix],
         run: Run,
     ) -> Iterator[Chunk]:
@@ -47,7 +47,9 @@ class Weighing:
         if self.evidence and not self.takes_as_given:
             ahead += itertools.islice(chunks, 1)
             reread = reread if ahead[1:] else ahead.__iter__
-            weighting = Inquiry(self.evidence, first, reread, trace, phi, run).settle(weighting)
+            weighting = WeightingInquiry(self.evidence, first, reread, leak_check, phi, run).settle(
+                weighting
+            )
         if weighting and not weighting.is_linear:
             run.notes.add(_NOT_LINEAR)
         for chunk in itertools.chain(ahead, chunks):

@@ -15,10 +15,10 @@ from tmr2._data.chunk import Chunk
 from tmr2._data.description import Description, attributes, description_of
 from tmr2._data.shares import row_sums
 from tmr2._models.arrays import KeptTheta, as_topics, from_arrays
-from tmr2._models.composed import Composed
-from tmr2._models.rare_terms import RareTerms
+from tmr2._models.composed import BuiltInSource
+from tmr2._models.rare_terms import RareTermsCheck
 from tmr2._models.registry import Adapter
-from tmr2._models.traces import TermTotals
+from tmr2._models.traces import TermTotalsCheck
 
 with extra("lda"):
     from lda import LDA
@@ -37,15 +37,15 @@ def _describe(model: object) -> Description:
     return description_of(model, attributes(model, "alpha", "eta", "n_iter", "random_state"))
 
 
-def _source(model: Any) -> Composed:
+def _source(model: Any) -> BuiltInSource:
     if not hasattr(model, "topic_word_"):
         raise refusal(model, "is not fitted. Call fit first.")
     topics = as_topics(model, model.topic_word_, model.alpha)
     record = KeptTheta(topics, model.doc_topic_, partial(_is_training, model))
     totals = model.nzw_.sum(axis=0).astype(np.float64)
-    trace, rare_terms = TermTotals(totals), partial(RareTerms, totals)
+    leak_check, rare_terms = TermTotalsCheck(totals), partial(RareTermsCheck, totals)
     return from_arrays(
-        topics, partial(_transform, model), record, trace=trace, rare_terms=rare_terms
+        topics, partial(_transform, model), record, leak_check=leak_check, rare_terms=rare_terms
     )
 
 

@@ -22,12 +22,12 @@ from tmr2._data.shares import normalize_rows
 from tmr2._data.terms import Terms
 from tmr2._data.weighting import Weighting
 from tmr2._models.arrays import from_arrays
-from tmr2._models.composed import Composed
-from tmr2._models.evidence import Evidence
+from tmr2._models.composed import BuiltInSource
+from tmr2._models.evidence import WeightingEvidence
 from tmr2._models.mean_field import MeanField
-from tmr2._models.registry import Adapter, weighing_from
+from tmr2._models.registry import Adapter, weighting_policy
 from tmr2._models.vectorizers import PRUNED_SHARE
-from tmr2._models.weighing import Weighing
+from tmr2._models.weighing import WeightingPolicy
 
 with extra("spark"):
     from pyspark.errors import PySparkException
@@ -77,17 +77,17 @@ def _describe(model: object) -> Description:
     return description_of(lda, settings)
 
 
-def _bare(model: Any, *, tfidf: object = None) -> Composed:
+def _bare(model: Any, *, tfidf: object = None) -> BuiltInSource:
     idfs = [tfidf] if isinstance(tfidf, IDFModel) else []  # whose input column has the counts
     counts = _topic_counts(model)
-    weighing = weighing_from(tfidf, model.vocabSize(), _evidence(model, counts))
-    return _source(_Parts([], None, idfs, model), counts, weighing)
+    policy = weighting_policy(tfidf, model.vocabSize(), _evidence(model, counts))
+    return _source(_Parts([], None, idfs, model), counts, policy)
 
 
-def _pipeline(given: object) -> Composed:
+def _pipeline(given: object) -> BuiltInSource:
     parts = _take_apart(given)
-    weighing = Weighing(_weighting(parts, parts.model.vocabSize()))
-    return _source(parts, _topic_counts(parts.model), weighing)
+    policy = WeightingPolicy(_weighting(parts, parts.model.vocabSize()))
+    return _source(parts, _topic_counts(parts.model), policy)
 
 
 def _topic_counts(model: Any) -> Floats:
@@ -95,27 +95,29 @@ def _topic_counts(model: Any) -> Floats:
     return np.asarray(model.topicsMatrix().toArray().T)
 
 
-def _evidence(model: Any, counts: Floats) -> Evidence:
+def _evidence(model: Any, counts: Floats) -> WeightingEvidence:
     """Its matrix is the values that it was given, shared out among the topics."""
     totals = counts.sum(axis=0)
     if model.getOptimizer() == "em":
-        return Evidence(totals, were_whole=bool(np.median(abs(totals - totals.round())) < 1e-3))
+        return WeightingEvidence(
+            totals, were_whole=bool(np.median(abs(totals - totals.round())) < 1e-3)
+        )
     # Online training adds the prior, and keeps a part of its start, which is near 1.
     steps = model.getLearningOffset() + np.arange(1.0, model.getMaxIter() + 1)
     start, k = np.prod(1 - steps ** -model.getLearningDecay()), len(counts)
     prior = _param(model, "topicConcentration") or 1 / k
-    return Evidence(totals - k * (start + (1 - start) * prior), idf=_idf)
+    return WeightingEvidence(totals - k * (start + (1 - start) * prior), idf=_idf)
 
 
 def _idf(n_documents: int, document_counts: Floats) -> Floats:
     return np.log((1 + n_documents) / (1 + document_counts))
 
 
-def _source(parts: _Parts, counts: Floats, weighing: Weighing) -> Composed:
+def _source(parts: _Parts, counts: Floats, policy: WeightingPolicy) -> BuiltInSource:
     alpha = parts.model.estimatedDocConcentration().toArray()
     weights = np.exp(special.digamma(counts) - special.digamma(counts.sum(axis=1))[:, None])
     topics = Topics(_Terms(parts, counts.shape[1]), normalize_rows(counts), alpha)
-    return from_arrays(topics, MeanField(weights, alpha, *_STOPPING), weighing=weighing)
+    return from_arrays(topics, MeanField(weights, alpha, *_STOPPING), policy=policy)
 
 
 def _stages(model: Any) -> Iterator[Any]:

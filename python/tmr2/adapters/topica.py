@@ -20,17 +20,17 @@ from tmr2._data.description import Description, description_of
 from tmr2._data.labels import as_labels
 from tmr2._data.shares import normalize_rows, row_sums
 from tmr2._data.terms import Terms
-from tmr2._data.totals import Totals
+from tmr2._data.totals import TermTotals
 from tmr2._data.weighting import Unweighted, Weighting, smooth_idf
-from tmr2._models.arrays import OnlyTraining, StaysHome, from_arrays
+from tmr2._models.arrays import NoInference, NotSentToWorkers, from_arrays
 from tmr2._models.clusters import Clustering
-from tmr2._models.composed import Composed
-from tmr2._models.matched import Known, Matched, Positions, with_topics
+from tmr2._models.composed import BuiltInSource
+from tmr2._models.matched import Matched, Positions, TrainingClues, with_topics
 from tmr2._models.matched_slices import from_slices
-from tmr2._models.rare_terms import RareTerms
+from tmr2._models.rare_terms import RareTermsCheck
 from tmr2._models.registry import Adapter
 from tmr2._models.slices import group_topics, slice_option
-from tmr2._models.traces import KeptCounts, Recognised
+from tmr2._models.traces import KeptCountsCheck, RecordCheck
 
 with extra("topica"):
     import topica
@@ -82,7 +82,7 @@ def _describe(model: Any) -> Description:
     return description_of(model, model.settings, labels)
 
 
-def _plain(model: Any, *, inference: str = "toolkit") -> Composed:
+def _plain(model: Any, *, inference: str = "toolkit") -> BuiltInSource:
     rare_terms = partial(_known(model).rare_terms, model.doc_topic, model.topic_word)
     return _source(model, Unweighted(model.topic_word), inference, rare_terms)
 
@@ -91,18 +91,20 @@ def _source(
     model: Any,
     found: Unweighted,
     inference: str,
-    rare_terms: Callable[[], RareTerms | None] | None = None,
-) -> Composed:
+    rare_terms: Callable[[], RareTermsCheck | None] | None = None,
+) -> BuiltInSource:
     topics = Topics(_Terms(model), found.phi, _alpha(model))
     record = Matched(found.theta(model.doc_topic), _known(model), with_topics(topics))
     is_asked_for = one_of("inference", inference, ("toolkit", "rust")) == "toolkit"
     transform = None
     if is_asked_for and hasattr(model, "transform"):
-        transform = StaysHome(partial(_transform, model, topics.terms, found), topics)
-    return from_arrays(topics, transform, record, trace=Recognised(record), rare_terms=rare_terms)
+        transform = NotSentToWorkers(partial(_transform, model, topics.terms, found), topics)
+    return from_arrays(
+        topics, transform, record, leak_check=RecordCheck(record), rare_terms=rare_terms
+    )
 
 
-def _anchor(model: Any, *, inference: str = "toolkit") -> Composed:
+def _anchor(model: Any, *, inference: str = "toolkit") -> BuiltInSource:
     """Its topics are p(topic | term) times a power of p(term), where Bayes's rule has p(term)."""
     if (documents := getattr(model, "_texts", None)) is None:
         raise lost_name("topica", "_texts", "to undo an AnchorLDA's tempering")
@@ -110,10 +112,10 @@ def _anchor(model: Any, *, inference: str = "toolkit") -> Composed:
     shares = normalize_rows(counts[row_sums(counts) >= 2].astype(np.float64)).mean(axis=0)
     tempering = np.where(shares > 0, shares, 1.0) ** (model.settings["frequency_temper"] - 1)
     source = _source(model, Unweighted(normalize_rows(model.topic_word / tempering)), inference)
-    return dataclasses.replace(source, trace=KeptCounts(lambda run: counts))
+    return dataclasses.replace(source, leak_check=KeptCountsCheck(lambda run: counts))
 
 
-def _key_atm(model: Any, *, inference: str = "toolkit") -> Composed:
+def _key_atm(model: Any, *, inference: str = "toolkit") -> BuiltInSource:
     """It weighs each token by its term's share of the corpus, and records neither that nor how."""
     phi, lengths = model.topic_word, np.asarray(model.doc_lengths, dtype=np.float64)
     # A topic's smallest entry stands for the prior alone, and so gives the scale of the others.
@@ -125,7 +127,7 @@ def _key_atm(model: Any, *, inference: str = "toolkit") -> Composed:
         totals = np.interp(weighted, each, possible).round()
         if abs(totals.sum() - n_tokens) < 0.02 * n_tokens:
             found = Weighting(_TOKEN_WEIGHTS[scheme](totals / n_tokens)).undo(phi)
-            return _source(model, found, inference, partial(RareTerms, totals))
+            return _source(model, found, inference, partial(RareTermsCheck, totals))
 
     # By inverse frequency, every term has the same total, so only the corpus tells the weights.
     predicted = np.einsum("k,kv->v", np.einsum("d,dk->k", lengths, model.doc_topic), phi)
@@ -138,15 +140,15 @@ def _key_atm(model: Any, *, inference: str = "toolkit") -> Composed:
     return _weighted_by_its_corpus(model, weights_of, "the weights of its terms")
 
 
-def _stm(model: Any, *, content: object = None) -> Composed:
+def _stm(model: Any, *, content: object = None) -> BuiltInSource:
     return _grouped(model, model.topic_word_by_group, "content", content)
 
 
-def _sage(model: Any, *, groups: object = None) -> Composed:
+def _sage(model: Any, *, groups: object = None) -> BuiltInSource:
     return _grouped(model, model.topic_word, "groups", groups)
 
 
-def _grouped(model: Any, phis: Floats, name: str, given: object) -> Composed:
+def _grouped(model: Any, phis: Floats, name: str, given: object) -> BuiltInSource:
     terms, groups = _Terms(model), as_labels(model.groups)
     topics = group_topics(terms, list(phis.swapaxes(0, 1)), groups, range(len(phis)), _alpha(model))
     needs = _NEEDS.format(terms.model_name, "group", name)
@@ -154,25 +156,25 @@ def _grouped(model: Any, phis: Floats, name: str, given: object) -> Composed:
     return from_slices(topics, model.doc_topic, _known(model), option, needs)
 
 
-def _dtm(model: Any, *, times: object = None) -> Composed:
+def _dtm(model: Any, *, times: object = None) -> BuiltInSource:
     terms, needs = _Terms(model), _NEEDS.format("DTM", "time slice", "times")
     topics = [Topics(terms, model.topic_word(time)) for time in range(model.num_times)]
     option = slice_option("times", times, as_labels(range(len(topics))))
     return from_slices(topics, model.doc_topic, _known(model), option, needs)
 
 
-def _tfidf_nmf(model: Any) -> Composed:
+def _tfidf_nmf(model: Any) -> BuiltInSource:
     n_documents, n_terms = len(model.doc_topic), len(model.vocabulary)
 
     def idf_of(corpus: Chunk) -> Floats:
-        return smooth_idf(n_documents, Totals.of([corpus.counts], n_terms).documents)
+        return smooth_idf(n_documents, TermTotals.of([corpus.counts], n_terms).documents)
 
     return _weighted_by_its_corpus(model, idf_of, "its idf")
 
 
 def _weighted_by_its_corpus(
     model: Any, weights_of: Callable[[Chunk], Floats], lacking: str
-) -> Composed:
+) -> BuiltInSource:
     terms, phi = _Terms(model), model.topic_word
 
     def unweighted(corpus: Chunk, rows: Positions, shares: Matrix) -> Iterable[Batch]:
@@ -181,10 +183,10 @@ def _weighted_by_its_corpus(
         return [Batch.of(corpus, shares, Topics(terms, found.phi, _alpha(model)), "stored")]
 
     record = Matched(model.doc_topic, _known(model), unweighted)
-    return Composed(terms, OnlyTraining(terms, phi, lacking), record)
+    return BuiltInSource(terms, NoInference(terms, phi, lacking), record)
 
 
-def _clusters(model: Any) -> Composed:
+def _clusters(model: Any) -> BuiltInSource:
     terms, weights = _Terms(model), model.topic_word
     clustering = Clustering(terms, model.labels)
 
@@ -195,8 +197,10 @@ def _clusters(model: Any) -> Composed:
         used = Csr(weights)[names]
         return bool(used.multiply(phi.sign()).count_nonzero() == used.count_nonzero())
 
-    record = Matched(clustering.members, Known(), clustering.training_batches, has_the_words)
-    return Composed(terms, OnlyTraining(terms, weights, "the counts of its topics"), record)
+    record = Matched(
+        clustering.members, TrainingClues(), clustering.training_batches, has_the_words
+    )
+    return BuiltInSource(terms, NoInference(terms, weights, "the counts of its topics"), record)
 
 
 class _Terms(Terms):
@@ -222,10 +226,10 @@ def _transform(model: Any, terms: Terms, found: Unweighted, chunk: Chunk, run: R
     return found.theta(np.asarray(model.transform(documents)))
 
 
-def _known(model: Any) -> Known:
+def _known(model: Any) -> TrainingClues:
     lengths = _kept(model, "doc_lengths")
     names = as_labels(_kept(model, "doc_names") or ()) or None
-    return Known(names, None if lengths is None else np.asarray(lengths, dtype=np.float64))
+    return TrainingClues(names, None if lengths is None else np.asarray(lengths, dtype=np.float64))
 
 
 def _alpha(model: Any) -> Floats | None:

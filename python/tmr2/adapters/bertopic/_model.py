@@ -16,11 +16,11 @@ from tmr2._data.chunk import Chunk
 from tmr2._data.corpus import parse
 from tmr2._data.description import Description, attributes, changed_settings, description_of
 from tmr2._data.per_document import PerDocument
-from tmr2._models.clusters import Assigned, Clustering, Pooled
-from tmr2._models.composed import Composed
-from tmr2._models.rare_terms import RareTerms
+from tmr2._models.clusters import ClusterInference, Clustering, Pooled
+from tmr2._models.composed import BuiltInSource
+from tmr2._models.rare_terms import RareTermsCheck
 from tmr2._models.registry import Adapter
-from tmr2._models.traces import Recognised
+from tmr2._models.traces import RecordCheck
 from tmr2._models.vectorizers import settings_of
 from tmr2.adapters.bertopic._centres import OUTLIERS
 from tmr2.adapters.bertopic._shares import Shares
@@ -55,7 +55,7 @@ def _labels(model: Any) -> dict[Hashable, str]:
     return {int(topic): str(label) for topic, label in labels.items()}
 
 
-def _source(model: Any, *, theta: str = "onehot", embeddings: object = None) -> Composed:
+def _source(model: Any, *, theta: str = "onehot", embeddings: object = None) -> BuiltInSource:
     _require_fitted(model)
     terms, weights = BertopicTerms(model, model.language), Weights(model)
     labels = np.asarray(model.topics_, dtype=np.int64)
@@ -67,14 +67,16 @@ def _source(model: Any, *, theta: str = "onehot", embeddings: object = None) -> 
 
     caveats = weights.caveats()
     caveats.include(terms.caveats())
-    inference = Assigned(clustering, shares.of_new, partial(_phi, terms, weights), caveats)
+    inference = ClusterInference(clustering, shares.of_new, partial(_phi, terms, weights), caveats)
     rare_terms = partial(_rare_terms, inference)
     if len(labels) < sum(model.topic_sizes_.values()):  # partial_fit keeps the last batch's alone
-        return Composed(terms, inference, option=option, rare_terms=rare_terms)
+        return BuiltInSource(terms, inference, option=option, rare_terms=rare_terms)
     kind: Kind = "inferred" if theta == "approximate" else "stored"
     as_in_training = partial(_as_in_training, model, terms, clustering, weights)
     record = Pooled(clustering, as_in_training, shares.of_training, kind)
-    return Composed(terms, inference, record, option, Recognised(record), rare_terms=rare_terms)
+    return BuiltInSource(
+        terms, inference, record, option, RecordCheck(record), rare_terms=rare_terms
+    )
 
 
 def _phi(terms: BertopicTerms, weights: Weights) -> Csr:
@@ -82,8 +84,8 @@ def _phi(terms: BertopicTerms, weights: Weights) -> Csr:
     return weights.phi()
 
 
-def _rare_terms(inference: Assigned) -> RareTerms | None:
-    return RareTerms.of_pooled(inference.some_phi())
+def _rare_terms(inference: ClusterInference) -> RareTermsCheck | None:
+    return RareTermsCheck.of_pooled(inference.some_phi())
 
 
 def _require_fitted(model: Any) -> None:

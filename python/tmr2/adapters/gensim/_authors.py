@@ -16,14 +16,14 @@ from tmr2._data.corpus import parse
 from tmr2._data.per_document import PerDocument
 from tmr2._data.shares import normalize_rows
 from tmr2._models.arrays import as_topics, from_arrays
-from tmr2._models.composed import Composed
+from tmr2._models.composed import BuiltInSource
 from tmr2._models.parts import Record
-from tmr2._models.traces import KeptCounts
+from tmr2._models.traces import KeptCountsCheck
 from tmr2.adapters.gensim._plain import require_trained
 from tmr2.adapters.gensim._terms import GensimTerms
 
 
-def author_topic(model: Any, *, doc2author: object = None) -> Composed:
+def author_topic(model: Any, *, doc2author: object = None) -> BuiltInSource:
     require_trained(model)
     if isinstance(doc2author, Mapping):
         doc2author = [doc2author.get(row) for row in range(len(doc2author))]
@@ -31,9 +31,9 @@ def author_topic(model: Any, *, doc2author: object = None) -> Composed:
     topics = as_topics(model, model.get_topics(), model.alpha, GensimTerms)
     training = _Training(model, topics)
     # Authors that come with a corpus take precedence over the recorded ones.
-    record, trace = None if option else training, KeptCounts(training.counts)
+    record, leak_check = None if option else training, KeptCountsCheck(training.counts)
     return from_arrays(
-        topics, partial(_of_given_authors, model), record, option=option, trace=trace
+        topics, partial(_of_given_authors, model), record, option=option, leak_check=leak_check
     )
 
 

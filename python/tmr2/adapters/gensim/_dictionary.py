@@ -8,7 +8,7 @@ from gensim.corpora import Dictionary
 from numpy.typing import NDArray
 
 from tmr2._data.arrays import Floats
-from tmr2._data.totals import Totals
+from tmr2._data.totals import TermTotals
 
 
 class Training(NamedTuple):
@@ -84,11 +84,11 @@ class KeptDictionary:
         return self._column("cfs") if is_whole else None  # merge_with leaves them out
 
     @cached_property
-    def totals(self) -> Totals | None:
+    def totals(self) -> TermTotals | None:
         counts, documents = self.counts, self._column("dfs")
         if counts is None or documents is None:
             return None
-        return Totals(counts, documents, self.n_documents)
+        return TermTotals(counts, documents, self.n_documents)
 
     @cached_property
     def pruned_share(self) -> float:

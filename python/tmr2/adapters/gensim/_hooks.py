@@ -14,7 +14,7 @@ from tmr2._base.errors import InputError, UnsupportedModelError, no_documents
 from tmr2._base.notes import emit_warning
 from tmr2._base.run import Run
 from tmr2._data.corpus import Bags, parse
-from tmr2._models.composed import Composed
+from tmr2._models.composed import BuiltInSource
 from tmr2.adapters.gensim._bags import bags_of
 from tmr2.adapters.gensim._plain import lda_in_training
 
@@ -76,7 +76,7 @@ class R2Callback(Recorder):
             lag = "gensim calls back before a pending update, so this value may lag a few chunks."
         return self._record(model, len(self.history) + 1, lag)
 
-    def _follow(self, model: object, tfidf: object) -> Callable[[], Composed]:
+    def _follow(self, model: object, tfidf: object) -> Callable[[], BuiltInSource]:
         return partial(_source_in_training, model, tfidf)
 
 
@@ -164,7 +164,7 @@ class _BetweenPasses:
         return iter(self._bags)
 
 
-def _source_in_training(model: object, tfidf: object) -> Composed:
+def _source_in_training(model: object, tfidf: object) -> BuiltInSource:
     if not isinstance(model, models.LdaModel) or isinstance(model, models.AuthorTopicModel):
         raise UnsupportedModelError(
             f"the training hooks serve LdaModel and LdaMulticore, not {type(model).__name__}. "
@@ -173,7 +173,7 @@ def _source_in_training(model: object, tfidf: object) -> Composed:
     return lda_in_training(model, tfidf=tfidf)
 
 
-def _as_bags(corpus: Any, source: Composed, run: Run) -> tuple[Iterable[object], int]:
+def _as_bags(corpus: Any, source: BuiltInSource, run: Run) -> tuple[Iterable[object], int]:
     """Bags of words that can be read once a pass, checked before the model is touched."""
     if not isinstance(corpus, Iterator) and isinstance(parse(corpus).form, Bags):
         n_documents = sum(map(len, source.read(corpus, run)))

@@ -16,16 +16,16 @@ from tmr2._base.run import Run
 from tmr2._data.arrays import Csr, Floats
 from tmr2._data.chunk import Chunk
 from tmr2._data.shares import normalize_rows, row_sums, weigh_topics
-from tmr2._data.totals import Totals
+from tmr2._data.totals import TermTotals
 from tmr2._models.arrays import as_topics, from_arrays
-from tmr2._models.composed import Composed
-from tmr2._models.evidence import Evidence
+from tmr2._models.composed import BuiltInSource
+from tmr2._models.evidence import WeightingEvidence
 from tmr2._models.mean_field import MeanField
 from tmr2._models.parts import Transform
-from tmr2._models.rare_terms import RareTerms
-from tmr2._models.registry import weighing_from
+from tmr2._models.rare_terms import RareTermsCheck
+from tmr2._models.registry import weighting_policy
 from tmr2._models.subclasses import own_method, require_unweighted
-from tmr2._models.traces import TermTotals
+from tmr2._models.traces import TermTotalsCheck
 from tmr2.adapters.gensim._bags import bags_of
 from tmr2.adapters.gensim._descent import Descent, can_descend
 from tmr2.adapters.gensim._dictionary import Training
@@ -34,17 +34,17 @@ from tmr2.adapters.gensim._terms import WeighableTerms
 UNTRAINED = "is not trained. Train it on a corpus first."
 
 
-def lda(model: Any, *, inference: str = "rust", tfidf: object = None) -> Composed:
+def lda(model: Any, *, inference: str = "rust", tfidf: object = None) -> BuiltInSource:
     require_trained(model)
     return lda_in_training(model, inference, tfidf)
 
 
-def lda_in_training(model: Any, inference: str = "rust", tfidf: object = None) -> Composed:
+def lda_in_training(model: Any, inference: str = "rust", tfidf: object = None) -> BuiltInSource:
     """An LdaModel that may not have had its first update yet."""
     return _lda(model, inference, tfidf, None if _is_at_start(model) else _training(model))
 
 
-def ensemble(model: Any, *, inference: str = "rust", tfidf: object = None) -> Composed:
+def ensemble(model: Any, *, inference: str = "rust", tfidf: object = None) -> BuiltInSource:
     if getattr(model, "classic_model_representation", None) is None:
         raise refusal(
             model,
@@ -54,7 +54,7 @@ def ensemble(model: Any, *, inference: str = "rust", tfidf: object = None) -> Co
     return _lda(model.classic_model_representation, inference, tfidf, None)
 
 
-def hdp(model: Any, *, inference: str = "rust", tfidf: object = None) -> Composed:
+def hdp(model: Any, *, inference: str = "rust", tfidf: object = None) -> BuiltInSource:
     if model.lda_beta is None:
         raise refusal(model, UNTRAINED)
     stopping = 100, hdpmodel.meanchangethresh, 1e-100
@@ -64,7 +64,7 @@ def hdp(model: Any, *, inference: str = "rust", tfidf: object = None) -> Compose
     return _source(model, model.get_topics(), model.lda_alpha, transform, None, tfidf)
 
 
-def nmf(model: Any, *, tfidf: object = None) -> Composed:
+def nmf(model: Any, *, tfidf: object = None) -> BuiltInSource:
     try:
         factor = model.get_topics(normalize=False)
     except AttributeError as error:  # its factor is still None
@@ -95,7 +95,7 @@ def _is_at_start(model: Any) -> bool:
     return model.num_updates == 0 and not np.ptp(model.state.sstats) > 1.5
 
 
-def _lda(model: Any, inference: str, tfidf: object, training: Training | None) -> Composed:
+def _lda(model: Any, inference: str, tfidf: object, training: Training | None) -> BuiltInSource:
     stopping = model.iterations, model.gamma_threshold, float(np.finfo(model.dtype).eps)
     transform: Transform = MeanField(model.expElogbeta, model.alpha, *stopping)
     if _uses_toolkit(model, inference):
@@ -120,7 +120,7 @@ def _source(
     transform: Transform,
     training: Training | None,
     tfidf: object,
-) -> Composed:
+) -> BuiltInSource:
     n_terms, notes = phi.shape[1], Notes()
     if tfidf is not False:
         _require_unweighted(model, n_terms, notes)
@@ -132,19 +132,19 @@ def _source(
     return from_arrays(
         as_topics(model, phi, alpha, lambda *_: terms),
         transform,
-        trace=with_counts and TermTotals(with_counts.totals, model.chunksize),
+        leak_check=with_counts and TermTotalsCheck(with_counts.totals, model.chunksize),
         notes=notes,
         rare_terms=with_counts and partial(_rare_terms, with_counts, words),
-        weighing=weighing_from(tfidf, n_terms, _evidence(training, words)),
+        policy=weighting_policy(tfidf, n_terms, _evidence(training, words)),
     )
 
 
-def _evidence(training: Training | None, words: Totals | None) -> Evidence:
+def _evidence(training: Training | None, words: TermTotals | None) -> WeightingEvidence:
     if training is None:
-        return Evidence(dictionary=words, shows_tilt=False)
+        return WeightingEvidence(dictionary=words, shows_tilt=False)
     totals, n_documents = training.totals, training.n_documents
     if not n_documents:
-        return Evidence(totals, dictionary=words)
+        return WeightingEvidence(totals, dictionary=words)
     seen = totals[totals > 0.01]
     miss = np.median(abs(seen - seen.round())) if len(seen) else math.nan
     were_whole = None
@@ -152,14 +152,18 @@ def _evidence(training: Training | None, words: Totals | None) -> Evidence:
         were_whole = True
     elif miss > 0.05 and training.is_one_chunk:  # a blend of chunks has fractions after counts too
         were_whole = False
-    return Evidence(totals, float(totals.sum()) / n_documents, were_whole, words)
+    return WeightingEvidence(totals, float(totals.sum()) / n_documents, were_whole, words)
 
 
-def _rare_terms(training: Training, words: Totals | None) -> RareTerms | None:
-    if training.is_one_chunk and (found := RareTerms.near(training.totals)):
+def _rare_terms(training: Training, words: TermTotals | None) -> RareTermsCheck | None:
+    if training.is_one_chunk and (found := RareTermsCheck.near(training.totals)):
         return found
     # A dictionary of as many documents is taken to be of the same ones.
-    return RareTerms(words.tokens) if words and words.n_documents == training.n_documents else None
+    return (
+        RareTermsCheck(words.tokens)
+        if words and words.n_documents == training.n_documents
+        else None
+    )
 
 
 def _training(model: Any) -> Training:

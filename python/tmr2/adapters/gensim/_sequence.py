@@ -16,10 +16,10 @@ from tmr2._data.chunk import Chunk
 from tmr2._data.per_document import PerDocument
 from tmr2._data.shares import normalize_rows, row_sums
 from tmr2._data.terms import Terms
-from tmr2._models.composed import Composed
+from tmr2._models.composed import BuiltInSource
 from tmr2._models.parts import Record
-from tmr2._models.slices import TimeSliced
-from tmr2._models.traces import Recognised
+from tmr2._models.slices import TimeSlicedInference
+from tmr2._models.traces import RecordCheck
 from tmr2.adapters.gensim._plain import UNTRAINED
 from tmr2.adapters.gensim._terms import GensimTerms
 
@@ -29,7 +29,7 @@ _WITHOUT_SLICES = (
 )
 
 
-def lda_seq(model: Any, *, time_slice: Any = None) -> Composed:
+def lda_seq(model: Any, *, time_slice: Any = None) -> BuiltInSource:
     if getattr(model, "gammas", None) is None:
         raise refusal(model, UNTRAINED)
     option = None
@@ -48,9 +48,9 @@ def lda_seq(model: Any, *, time_slice: Any = None) -> Composed:
     topics_at = partial(_topics_at, model, terms)
     is_as_trained = time_slice is None or np.array_equal(time_slice, model.time_slice)
     training = _Training(model, topics_at)
-    inference = TimeSliced.by_option(topics_at, _WITHOUT_SLICES)
+    inference = TimeSlicedInference.by_option(topics_at, _WITHOUT_SLICES)
     record = training if is_as_trained else None
-    return Composed(terms, inference, record, option, Recognised(training))
+    return BuiltInSource(terms, inference, record, option, RecordCheck(training))
 
 
 def _topics_at(model: Any, terms: Terms, time: int) -> Topics:

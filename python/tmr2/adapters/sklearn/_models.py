@@ -19,23 +19,23 @@ from tmr2._data.description import Description, attributes, changed_settings, de
 from tmr2._data.shares import normalize_rows, row_sums, weigh_topics
 from tmr2._data.weighting import Weighting
 from tmr2._models.arrays import as_topics, from_arrays
-from tmr2._models.composed import Composed
+from tmr2._models.composed import BuiltInSource
 from tmr2._models.mean_field import MeanField
 from tmr2._models.parts import Transform
-from tmr2._models.registry import Adapter, weighing_from
+from tmr2._models.registry import Adapter, weighting_policy
 from tmr2._models.subclasses import own_method, require_unweighted
 from tmr2._models.vectorizers import settings_of
-from tmr2._models.weighing import Weighing
+from tmr2._models.weighing import WeightingPolicy
 from tmr2.adapters.sklearn._pipeline import (
     SIGNED_MODELS,
     TOPIC_MODELS,
-    Parts,
+    PipelineParts,
     is_wrapper,
     take_apart,
     weighting_in,
 )
 from tmr2.adapters.sklearn._terms import terms_of
-from tmr2.adapters.sklearn._traces import evidence_of, rare_terms_of, trace_of
+from tmr2.adapters.sklearn._traces import evidence_of, leak_check_of, rare_terms_of
 
 _SETTINGS = (
     *("doc_topic_prior_", "topic_word_prior_", "learning_method"),
@@ -71,23 +71,23 @@ def describe(estimator: object) -> Description:
     return description_of(parts.model, settings)
 
 
-def _bare(estimator: object, *, inference: str = "rust", tfidf: object = None) -> Composed:
+def _bare(estimator: object, *, inference: str = "rust", tfidf: object = None) -> BuiltInSource:
     parts = take_apart(estimator)
-    weighing = weighing_from(tfidf, parts.model.components_.shape[1], evidence_of(parts.model))
-    return _source(parts, inference, weighing)
+    policy = weighting_policy(tfidf, parts.model.components_.shape[1], evidence_of(parts.model))
+    return _source(parts, inference, policy)
 
 
-def _pipeline(estimator: object, *, inference: str = "rust") -> Composed:
+def _pipeline(estimator: object, *, inference: str = "rust") -> BuiltInSource:
     parts, weighting = take_apart(estimator), None
     if parts.weighting or parts.is_binary:
         features = partial(_features, parts.weighting, parts.is_binary)
         weighting = Weighting.measured(features, parts.model.components_.shape[1])
-    return _source(parts, inference, Weighing(weighting))
+    return _source(parts, inference, WeightingPolicy(weighting))
 
 
-def _source(parts: Parts, inference: str, weighing: Weighing) -> Composed:
+def _source(parts: PipelineParts, inference: str, policy: WeightingPolicy) -> BuiltInSource:
     model, notes = parts.model, Notes()
-    if (is_subclassed := own_method(model, "sklearn", "transform")) and not weighing.takes_as_given:
+    if (is_subclassed := own_method(model, "sklearn", "transform")) and not policy.takes_as_given:
         probe = np.arange(model.components_.shape[1])[None, :] % 3 + 1.0
         is_same = partial(_has_values, probe)
         require_unweighted(_private_copy(model), "sklearn", "transform", Csr(probe), is_same, notes)
@@ -102,10 +102,10 @@ def _source(parts: Parts, inference: str, weighing: Weighing) -> Composed:
     return from_arrays(
         topics,
         transform,
-        trace=trace_of(model, partial(_toolkit_weights, model)),
+        leak_check=leak_check_of(model, partial(_toolkit_weights, model)),
         notes=notes,
         rare_terms=partial(rare_terms_of, parts),
-        weighing=weighing,
+        policy=policy,
     )
 
 

@@ -28,7 +28,7 @@ SIGNED_MODELS = (
 
 
 @dataclasses.dataclass
-class Parts:
+class PipelineParts:
     text_steps: list[Any]
     vectorizer: Any  # or None
     # What turns counts into the model's input.
@@ -54,7 +54,7 @@ def _is_search(estimator: object) -> bool:
     return hasattr(estimator, "estimator") and hasattr(estimator, "refit")
 
 
-def take_apart(estimator: Any) -> Parts:
+def take_apart(estimator: Any) -> PipelineParts:
     steps = list(_steps(estimator))
     at = next((at for at, step in enumerate(steps) if isinstance(step, TOPIC_MODELS)), None)
     if at is None:
@@ -65,14 +65,14 @@ def take_apart(estimator: Any) -> Parts:
             if signed
             else "this pipeline has no LatentDirichletAllocation, NMF or MiniBatchNMF step."
         )
-    parts = Parts([], None, steps[:at], steps[at])
+    parts = PipelineParts([], None, steps[:at], steps[at])
     if not hasattr(parts.model, "components_"):
         raise UnsupportedModelError(f"this {type(parts.model).__name__} is not fitted. Call fit.")
 
     for position, step in enumerate(steps[:at]):
         if getattr(type(step), "transform", None) in _VECTORIZER_TRANSFORMS:
             weighting = weighting_in(step) + steps[position + 1 : at]
-            parts = Parts(steps[:position], step, weighting, parts.model)
+            parts = PipelineParts(steps[:position], step, weighting, parts.model)
     for step in parts.weighting:
         if not isinstance(step, TfidfTransformer | Normalizer):
             raise UnsupportedModelError(

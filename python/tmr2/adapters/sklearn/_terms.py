@@ -24,24 +24,24 @@ from tmr2._data.labels import Labels, as_labels
 from tmr2._data.terms import Terms
 from tmr2._data.words import PlainAnalyzer
 from tmr2._models.vectorizers import as_plain, pruned_share_of, renames_terms, vocabulary_of
-from tmr2.adapters.sklearn._pipeline import Parts
+from tmr2.adapters.sklearn._pipeline import PipelineParts
 
 
-def terms_of(parts: Parts) -> Terms:
+def terms_of(parts: PipelineParts) -> Terms:
     return (_BareTerms if parts.vectorizer is None else _VectorizerTerms)(parts)
 
 
 class _BareTerms(Terms):
     remedy = "Pass the counts of its vectorizer, or a pipeline of the vectorizer and the model."
 
-    def __init__(self, parts: Parts) -> None:
+    def __init__(self, parts: PipelineParts) -> None:
         first = [*parts.weighting, parts.model][0]
         vocabulary = as_labels(getattr(first, "feature_names_in_", ())) or None
         super().__init__(parts.model, parts.model.components_.shape[1], vocabulary)
 
 
 class _VectorizerTerms(_BareTerms):
-    def __init__(self, parts: Parts) -> None:
+    def __init__(self, parts: PipelineParts) -> None:
         super().__init__(parts)
         self._text_steps, self._vectorizer = parts.text_steps, parts.vectorizer
         # An analyzer may give anything as a token, such as its id in another vocabulary.

@@ -11,11 +11,11 @@ from tmr2._base.run import Run
 from tmr2._data.arrays import Csr, Floats
 from tmr2._data.chunk import Chunk
 from tmr2._data.shares import row_sums
-from tmr2._models.evidence import Evidence
-from tmr2._models.parts import Trace, Transform
-from tmr2._models.rare_terms import RareTerms, as_whole
-from tmr2._models.traces import TermTotals, not_unseen
-from tmr2.adapters.sklearn._pipeline import Parts
+from tmr2._models.evidence import WeightingEvidence
+from tmr2._models.parts import LeakCheck, Transform
+from tmr2._models.rare_terms import RareTermsCheck, as_whole
+from tmr2._models.traces import TermTotalsCheck, not_unseen
+from tmr2.adapters.sklearn._pipeline import PipelineParts
 
 # Most corpora are cleared by their terms alone, so this many chunks wait before any is transformed.
 _WAITING = 4
@@ -23,37 +23,41 @@ _BETAS = {"frobenius": 2, "kullback-leibler": 1, "itakura-saito": 0}
 _LEAST_PREDICTION = float(np.finfo(np.float32).eps)  # as in NMF's own loss
 
 
-def trace_of(model: Any, weigh: Transform) -> Trace | None:
+def leak_check_of(model: Any, weigh: Transform) -> LeakCheck | None:
     """Of NMF or LDA. A model that was put together from saved arrays has none."""
     if hasattr(model, "reconstruction_err_"):
         beta = _BETAS.get(model.beta_loss, model.beta_loss)
-        return _Error(model, weigh, beta) if beta > 0 else None  # the others allow no zero count
+        return (
+            _RecordedErrorCheck(model, weigh, beta) if beta > 0 else None
+        )  # the others allow no zero count
     totals = _totals(model)
-    return None if totals is None else TermTotals(totals, model.batch_size)
+    return None if totals is None else TermTotalsCheck(totals, model.batch_size)
 
 
-def evidence_of(model: Any) -> Evidence:
+def evidence_of(model: Any) -> WeightingEvidence:
     if (totals := _totals(model)) is None:
         is_squared = getattr(model, "beta_loss", None) in ("frobenius", 2)
         error = getattr(model, "reconstruction_err_", 0.0)
-        return Evidence(least_documents=float(error) ** 2 * is_squared)
+        return WeightingEvidence(least_documents=float(error) ** 2 * is_squared)
     if _was_batch(model):
         # Batch training shares out each count, so whole ones add up to whole totals.
         miss = np.median(abs(totals - totals.round()))
-        return Evidence(totals, were_whole=bool(miss <= 0.05) if totals.max() > 0.5 else None)
+        return WeightingEvidence(
+            totals, were_whole=bool(miss <= 0.05) if totals.max() > 0.5 else None
+        )
     # `fit` counts the batches of each pass, and `partial_fit` is told the number of documents.
     n_documents = model.total_samples
     if model.n_iter_:
         n_documents = ((model.n_batch_iter_ - 1) / model.n_iter_ - 0.5) * model.batch_size
-    return Evidence(totals, float(totals.sum()) / n_documents)
+    return WeightingEvidence(totals, float(totals.sum()) / n_documents)
 
 
-def rare_terms_of(parts: Parts) -> RareTerms | None:
+def rare_terms_of(parts: PipelineParts) -> RareTermsCheck | None:
     model = parts.model
     if (totals := _totals(model)) is not None and not _was_batch(model):
         return None
     if totals is not None and not parts.weighting:
-        found = RareTerms.near(totals)
+        found = RareTermsCheck.near(totals)
         return found and dataclasses.replace(found, counts_documents=parts.is_binary)
     # The idf tells how many documents had each term. But it may have been fitted to more than the
     # model was, which shows only if rare terms were kept: the model then never saw some of them.
@@ -62,7 +66,9 @@ def rare_terms_of(parts: Parts) -> RareTerms | None:
         return None
     masses = row_sums(model.components_.T) if totals is None else totals
     documents = (smoothed - step.smooth_idf) * (masses > 1e-12 * masses.max())
-    return RareTerms(documents, counts_documents=True) if (documents == 1).mean() > 0.2 else None
+    return (
+        RareTermsCheck(documents, counts_documents=True) if (documents == 1).mean() > 0.2 else None
+    )
 
 
 def _totals(model: Any) -> Floats | None:
@@ -85,7 +91,7 @@ def _was_batch(lda: Any) -> bool:
 
 
 @dataclasses.dataclass(frozen=True)
-class _Error:
+class _RecordedErrorCheck:
     """NMF's training documents have every term that it uses, and the error that it recorded."""
 
     model: Any

@@ -9,14 +9,14 @@ from sklearn.feature_extraction.text import CountVectorizer
 from tmr2._base.run import Run
 from tmr2._data.arrays import Csr
 from tmr2._data.chunk import Text
-from tmr2._data.common import Words
+from tmr2._data.common import CommonCounts
 from tmr2._data.rows import Rows
 from tmr2._models.vectorizers import vocabulary_of
 from tmr2.adapters.sklearn._pipeline import is_wrapper, take_apart
 from tmr2.adapters.sklearn._terms import terms_of
 
 
-def all_words(estimator: object, texts: Sequence[Text], run: Run) -> Words | None:
+def all_words(estimator: object, texts: Sequence[Text], run: Run) -> CommonCounts | None:
     """As its vectorizer splits them, but with stop words, and without longer n-grams."""
     if not is_wrapper(estimator) or (parts := take_apart(estimator)).vectorizer is None:
         return None
@@ -34,4 +34,4 @@ def all_words(estimator: object, texts: Sequence[Text], run: Run) -> Words | Non
     # The model's own terms come too, since to drop those that do not occur would give it a hint.
     counter = CountVectorizer(analyzer=lambda tokens: tokens)
     counts = counter.fit_transform([own, *(tokenize(text) if text else () for text in texts)])
-    return Words(vocabulary_of(counter), Rows.of(Csr(counts)[1:]).tidy(run))
+    return CommonCounts(vocabulary_of(counter), Rows.of(Csr(counts)[1:]).tidy(run))

@@ -7,7 +7,7 @@ from typing import Any
 from tmr2._api.training import History, Plateau, PlateauReached, Recorder
 from tmr2._base.arguments import whole_number
 from tmr2._base.errors import UnsupportedModelError
-from tmr2._models.composed import Composed
+from tmr2._models.composed import BuiltInSource
 from tmr2.adapters.tomotopy._models import adapter_for, follow
 
 
@@ -43,7 +43,7 @@ class R2Callback(Recorder):
         if not self.history or self.history[-1][0] != model.global_step:
             self._record(model, model.global_step)
 
-    def _follow(self, model: object, tfidf: object) -> Callable[[], Composed]:
+    def _follow(self, model: object, tfidf: object) -> Callable[[], BuiltInSource]:
         _require_tomotopy(model)
         return follow(model)
 

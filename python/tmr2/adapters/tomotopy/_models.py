@@ -19,13 +19,13 @@ from tmr2._data.description import Description, attributes, description_of
 from tmr2._data.per_document import PerDocument
 from tmr2._data.shares import normalize_rows
 from tmr2._data.terms import Terms
-from tmr2._models.arrays import Transformed
-from tmr2._models.composed import Composed
+from tmr2._models.arrays import PlainInference
+from tmr2._models.composed import BuiltInSource
 from tmr2._models.parts import Inference, Record
-from tmr2._models.rare_terms import RareTerms
+from tmr2._models.rare_terms import RareTermsCheck
 from tmr2._models.registry import Adapter
-from tmr2._models.slices import TimeSliced
-from tmr2._models.traces import KeptCounts
+from tmr2._models.slices import TimeSlicedInference
+from tmr2._models.traces import KeptCountsCheck
 from tmr2.adapters.tomotopy._classes import Dynamic, Reading, reading_of
 from tmr2.adapters.tomotopy._documents import TomotopyDocuments
 
@@ -54,7 +54,7 @@ def describe(model: Any) -> Description:
     return description_of(model, settings, dict(enumerate(reading.labels)))
 
 
-def _source(model: object, *, inference: str = "toolkit", fields: object = None) -> Composed:
+def _source(model: object, *, inference: str = "toolkit", fields: object = None) -> BuiltInSource:
     source = follow(model, one_of("inference", inference, ("rust", "toolkit")))()
     if fields is None:
         return source
@@ -64,7 +64,7 @@ def _source(model: object, *, inference: str = "toolkit", fields: object = None)
     return dataclasses.replace(source, option=option)
 
 
-def follow(model: Any, inference: str | None = None) -> Callable[[], Composed]:
+def follow(model: Any, inference: str | None = None) -> Callable[[], BuiltInSource]:
     """What makes a source of the model as it is at that moment, and reads its words only once.
 
     ``inference`` is the user's option, where the call has one.
@@ -86,7 +86,7 @@ def follow(model: Any, inference: str | None = None) -> Callable[[], Composed]:
     return partial(_compose, TomotopyDocuments(reading_of(model)), inference)
 
 
-def _compose(documents: TomotopyDocuments, chosen: str | None) -> Composed:
+def _compose(documents: TomotopyDocuments, chosen: str | None) -> BuiltInSource:
     reading, terms = documents.reading, documents.terms
 
     def sampled(chunk: Chunk, run: Run) -> list[object]:
@@ -106,9 +106,9 @@ def _compose(documents: TomotopyDocuments, chosen: str | None) -> Composed:
         def infer(chunk: Chunk, run: Run) -> Iterable[Batch]:
             return batching(chunk, sampled(chunk, run), "inferred")
 
-        inference = TimeSliced(infer, slices, first_phi)
+        inference = TimeSlicedInference(infer, slices, first_phi)
         if chosen == "rust":
-            inference = TimeSliced.by_mean_field(slices, first_phi)
+            inference = TimeSlicedInference.by_mean_field(slices, first_phi)
     else:
         unweighted = reading.topics()
         topics = Topics(terms, unweighted.phi, reading.alpha)
@@ -120,16 +120,16 @@ def _compose(documents: TomotopyDocuments, chosen: str | None) -> Composed:
             return [Batch.of(chunk, theta(chunk, found), topics, kind)]
 
         batching = at_once
-        inference = Transformed(
+        inference = PlainInference(
             topics,
             None if chosen == "rust" else lambda chunk, run: theta(chunk, sampled(chunk, run)),
         )
     record = _Training(documents, batching)
     if not record.n_documents:  # as after saving with full=False
         totals = np.array(reading.model.used_vocab_freq, np.float64)
-        return Composed(terms, inference, record, rare_terms=partial(RareTerms, totals))
-    trace = KeptCounts(lambda run: documents.training_counts(run).counts)
-    return Composed(terms, inference, record, trace=trace)
+        return BuiltInSource(terms, inference, record, rare_terms=partial(RareTermsCheck, totals))
+    leak_check = KeptCountsCheck(lambda run: documents.training_counts(run).counts)
+    return BuiltInSource(terms, inference, record, leak_check=leak_check)
 
 
 @dataclasses.dataclass(frozen=True)
