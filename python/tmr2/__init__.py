@@ -4,24 +4,21 @@ import typing as _typing
 
 import lazy_loader as _lazy
 
-from tmr2._api.compare import compare
-from tmr2._api.cross_validate import cross_validate
-from tmr2._api.diagnose import diagnose
-from tmr2._api.diagnostics import Diagnostics
-from tmr2._api.extract import extract
-from tmr2._api.heldout import heldout_score
-from tmr2._api.predictive import predictive_score
-from tmr2._api.score import likelihood, score
+from tmr2._api.scores import extract, heldout_score, likelihood, predictive_score, score
 from tmr2._api.simulate import sample, simulate, zipf_prior
-from tmr2._api.sweep import Sweep, sweep
-from tmr2._base import public as _public
+from tmr2._base import stored as _stored
 from tmr2._base.errors import InputError, ScoreWarning, UnsupportedModelError
 from tmr2._core import __version__
-from tmr2._data.fit import Fit
+from tmr2._diagnostics.diagnose import diagnose
+from tmr2._diagnostics.result import Diagnostics
+from tmr2._fit.fit import Fit
 from tmr2._metrics.general_r2 import r2
 from tmr2._metrics.likelihood import Likelihood
 from tmr2._metrics.score import Score
 from tmr2._models.registry import register
+from tmr2._selection.compare import compare
+from tmr2._selection.cross_validate import cross_validate
+from tmr2._selection.sweep import Sweep, sweep
 
 __all__ = [
     "Diagnostics",
@@ -48,8 +45,8 @@ __all__ = [
     "sweep",
     "zipf_prior",
 ]
-_public.publish(__name__)
-_public.keep_former_paths()
+_stored.publish(__name__)
+_stored.keep_former_paths()
 
 # These need optional packages, or take time to load. Hidden from type checkers, `__getattr__` does
 # not make every misspelt name valid.

@@ -5,8 +5,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tmr2._base.run import Run
-from tmr2._data.arrays import Floats, SparseRows
-from tmr2._data.rows import Rows
+from tmr2._tables.arrays import Floats, SparseRows
+from tmr2._tables.rows import Rows
 
 __all__ = [
     "Inference",

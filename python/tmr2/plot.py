@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import typing as _typing
 
-from tmr2._api.comparing import require_comparison as _require_comparison
-from tmr2._api.diagnostics import Diagnostics as _Diagnostics
-from tmr2._api.sweep import Sweep as _Sweep
 from tmr2._base.arguments import whole_number as _whole_number
 from tmr2._base.errors import InputError as _InputError
-from tmr2._base.extras import extra as _extra
-from tmr2._base.tables import is_dataframe as _is_table
+from tmr2._base.errors import extra as _extra
+from tmr2._diagnostics.result import Diagnostics as _Diagnostics
 from tmr2._metrics.score import Score as _Score
+from tmr2._selection.fitting import require_comparison as _require_comparison
+from tmr2._selection.sweep import Sweep as _Sweep
+from tmr2._tables.foreign import is_dataframe as _is_table
 
 with _extra("plot"):
     from tmr2._report import charts as _charts
@@ -23,9 +23,9 @@ if _typing.TYPE_CHECKING:
     from matplotlib.axes import Axes
     from pandas import DataFrame
 
-    from tmr2._api.diagnostics import Diagnostics
-    from tmr2._api.sweep import Sweep
+    from tmr2._diagnostics.result import Diagnostics
     from tmr2._metrics.score import Score
+    from tmr2._selection.sweep import Sweep
 
 __all__ = ["comparison", "documents", "groups", "sweep", "topics", "training_curve"]
 

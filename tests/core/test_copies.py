@@ -8,7 +8,7 @@ from scipy.sparse.csgraph import connected_components
 
 import reference
 import tmr2
-from tmr2._data.copies import sets_of_copies
+from tmr2._selection.copies import sets_of_copies
 
 TERMS = np.array([f"w{at}" for at in range(300)])
 

@@ -7,8 +7,8 @@ import reference
 import tmr2
 from tmr2 import _core
 from tmr2._base.run import Run
-from tmr2._data import terms
-from tmr2._data.rows import Rows, csr_of
+from tmr2._corpus import terms
+from tmr2._tables.rows import Rows, csr_of
 
 COUNTS, THETA, PHI = reference.random_arrays(n_documents=80)
 MODEL = tmr2.Fit(COUNTS[:40], THETA[:40], PHI, alpha=0.2)

@@ -12,7 +12,8 @@ from scipy import sparse
 
 import reference
 import tmr2
-from tmr2._data import gather, terms
+from tmr2._corpus import terms
+from tmr2._fit import gather
 
 COUNTS, THETA, PHI = reference.random_arrays(length=70)
 TERMS = [f"term{at}" for at in range(PHI.shape[1])]

@@ -11,14 +11,13 @@ import reference
 import tmr2
 from tmr2 import _core
 from tmr2._base.run import Run
-from tmr2._data.folds import TermFolds
-from tmr2._data.gather import batches_of
-from tmr2._data.held import Gathered
-from tmr2._data.rows import Rows
+from tmr2._fit.batch import Gathered
+from tmr2._fit.gather import batches_of
 from tmr2._metrics.likelihood import LogLikelihood
-from tmr2._metrics.predictive import Predictive
+from tmr2._metrics.predictive import Predictive, TermFolds
 from tmr2._metrics.r_squared import RSquared
 from tmr2._metrics.residuals import residuals_of
+from tmr2._tables.rows import Rows
 
 TOPICS = [1, 2, 3, 5, 7, 8, 9, 16, 17, 31, 33, 47, 50, 63, 64, 65, 81, 100, 129]
 

@@ -7,7 +7,7 @@ from pytest import approx
 
 import reference
 import tmr2
-from tmr2._data import terms
+from tmr2._corpus import terms
 
 COUNTS, THETA, PHI = reference.random_arrays(n_documents=120)
 TERMS = [f"térm{at}" for at in range(60)]

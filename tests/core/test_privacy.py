@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 
 import reference
 import tmr2
-from tmr2._data import terms
+from tmr2._corpus import terms
 
 COUNTS, THETA, PHI = reference.random_arrays()
 TERMS = [f"w{at}" for at in range(60)]

@@ -136,7 +136,7 @@ def test_ctrl_c_stops_endless_work(endless):
     code = (
         "import itertools, signal, tmr2; signal.signal(signal.SIGINT, signal.default_int_handler);"
         "fit = tmr2.simulate(seed=0); run = tmr2._base.run.Run(2);"
-        f"rows = tmr2._data.rows.Rows.of(fit.counts); print(flush=True); {endless}"
+        f"rows = tmr2._tables.rows.Rows.of(fit.counts); print(flush=True); {endless}"
     )
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen([sys.executable, "-c", code], **pipes) as process:

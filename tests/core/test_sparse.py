@@ -15,7 +15,7 @@ import reference
 import tmr2
 from tmr2 import _core
 from tmr2._base.run import Run
-from tmr2._data.gather import batches_of
+from tmr2._fit.gather import batches_of
 from tmr2._metrics.likelihood import LogLikelihood
 from tmr2._metrics.residuals import residuals_of
 

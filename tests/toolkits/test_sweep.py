@@ -11,7 +11,7 @@ import lee
 import reference
 import tmr2
 import trainers
-from tmr2._data.shares import proportions
+from tmr2._tables.shares import proportions
 from trainers import gibbs
 from zoo.sklearn_models import new_lda
 

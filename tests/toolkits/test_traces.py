@@ -19,7 +19,7 @@ import reference
 import tmr2
 import trainers
 import zoo
-from tmr2._data import terms
+from tmr2._corpus import terms
 from zoo.tomotopy_models import fields
 from zoo.topica_models import CORPUS, SEEDS
 

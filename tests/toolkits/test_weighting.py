@@ -15,7 +15,7 @@ import lee
 import reference
 import tmr2
 import zoo
-from tmr2._data import terms
+from tmr2._corpus import terms
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(R² is (negative|below)|predicts no better)")
 WORDS = corpora.Dictionary(lee.ALL_TOKENS[:200])

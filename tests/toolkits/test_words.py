@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 
 import lee
 import tmr2
-from tmr2._data import terms
+from tmr2._corpus import terms
 from tmr2._models.vectorizers import as_plain
 
 pytestmark = pytest.mark.filterwarnings("ignore::tmr2.ScoreWarning", "ignore:Your stop_words")

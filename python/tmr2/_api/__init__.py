@@ -1,1 +1,1 @@
-"""The public verbs, a module each."""
+"""The public functions on one model: scores, simulation, and the curve of its training."""

@@ -1,51 +1,17 @@
-"""Held-out R² and likelihood, by document completion."""
+"""Document completion: Θ is inferred from half of each document, and the other half is scored."""
 
 import dataclasses
 from collections.abc import Iterable
 
 from tmr2._base import core
-from tmr2._base.arguments import random_seed
-from tmr2._base.run import Run, WhichDocuments
-from tmr2._data.batch import Batch, Topics
-from tmr2._data.chunk import Chunk
-from tmr2._data.fit import Fit
-from tmr2._data.gather import gather
-from tmr2._data.rows import csr_of
+from tmr2._base.run import Run
+from tmr2._corpus.chunk import Chunk
+from tmr2._fit.batch import Batch, Topics
+from tmr2._fit.fit import Fit
+from tmr2._fit.gather import gather
 from tmr2._metrics.likelihood import CheckedLikelihood, LogLikelihood, LogSums
-from tmr2._metrics.residuals import residuals_of
-from tmr2._metrics.score import Score
 from tmr2._models.mean_field import MeanField
-from tmr2._models.registry import resolve
-from tmr2._models.source import batches, require_unseen
-
-
-def heldout_score(
-    model: object,
-    corpus: object,
-    *,
-    seed: int = 0,
-    threads: int | None = None,
-    progress: bool | None = None,
-    drop_empty: bool = False,
-    documents: WhichDocuments = "auto",
-    **options: object,
-) -> Score:
-    """R² on words that played no part in the prediction, with its standard error.
-
-    Each document of ``corpus``, which the model must not have seen, is split into two random
-    halves. Θ is inferred from one, in the same way for every toolkit, and the other is scored.
-    Halves are shorter than documents, so compare held-out scores only with each other. A
-    repeated word predicts itself here, so choose between models by ``predictive_score``.
-
-    ``seed`` fixes the split. The other arguments are as for ``score``.
-    """
-    run = Run.of(threads, progress, drop_empty, documents)
-    source, seed = resolve(model, options), random_seed(seed)
-    require_unseen(corpus, run)
-    source.require_one_phi()
-    result = residuals_of(completed(batches(source.unseen(), corpus, run), seed, run), run).score
-    run.notes.emit()
-    return result
+from tmr2._tables.rows import csr_of
 
 
 def completed(unseen: Iterable[Batch], seed: int, run: Run) -> Fit:

@@ -7,14 +7,14 @@ from tmr2._base import core
 from tmr2._base.arguments import random_seed, real_number, require_memory, whole_number
 from tmr2._base.errors import InputError
 from tmr2._base.run import Run
-from tmr2._data.arrays import Csr, Floats, as_matrix, as_numbers
-from tmr2._data.axis import named
-from tmr2._data.fit import Fit, as_prior
-from tmr2._data.foreign import is_series
-from tmr2._data.pairing import Side, order_of
-from tmr2._data.per_document import PerDocument, keys_of, n_numbered
-from tmr2._data.rows import csr_of
-from tmr2._data.table import as_table
+from tmr2._fit.fit import Fit, as_prior
+from tmr2._tables.arrays import Csr, Floats, as_matrix, as_numbers
+from tmr2._tables.foreign import is_series
+from tmr2._tables.labels import named
+from tmr2._tables.pairing import Side, order_of
+from tmr2._tables.per_document import PerDocument, keys_of, n_numbered
+from tmr2._tables.rows import csr_of
+from tmr2._tables.table import as_table
 
 _MAX_LENGTH = 2_000_000_000
 

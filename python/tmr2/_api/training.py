@@ -11,9 +11,8 @@ from tmr2._base.errors import InputError
 from tmr2._base.notes import emit_warning
 from tmr2._base.run import Run
 from tmr2._base.stored import State, pack, unpack
-from tmr2._data.chunk import Chunk
-from tmr2._data.folds import TermFolds
-from tmr2._metrics.predictive import Predictive
+from tmr2._corpus.chunk import Chunk
+from tmr2._metrics.predictive import Predictive, TermFolds
 from tmr2._metrics.r_squared import RSquared
 from tmr2._metrics.residuals import residuals_of
 from tmr2._metrics.score import Score

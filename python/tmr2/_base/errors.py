@@ -1,6 +1,19 @@
-"""The library's exceptions and its warning."""
+"""The library's exceptions and its warning, whose messages are safe to print."""
 
-from tmr2._base.printable import printable
+import contextlib
+import re
+from collections.abc import Iterator
+
+# Control characters but for tab and line feed, the marks that reorder the text after them, and
+# what XML does not allow, such as half of a surrogate pair.
+_UNPRINTABLE = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
+
+
+def printable(text: str) -> str:
+    """With an escape such as ``\\x1b`` for each character that cannot be shown."""
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 class InputError(ValueError):
@@ -47,3 +60,19 @@ def lost_name(toolkit: str, name: str, feature: str, remedy: str = "") -> Unsupp
         f"this release of {toolkit} lacks {name}, which tmr2 needs {feature}. Upgrade tmr2, or "
         f"install an earlier {toolkit}. {remedy}".strip()
     )
+
+
+@contextlib.contextmanager
+def extra(name: str) -> Iterator[None]:
+    """Around the imports that need this extra; if one is missing, it says how to install it."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        if error.name is None:
+            raise
+        package = error.name.partition(".")[0].replace("sklearn", "scikit-learn")
+        raise ModuleNotFoundError(
+            f"this needs {package}: run `pip install {package}`, or "
+            f'`pip install ".[{name}]"` in a clone of tmr2.',
+            name=error.name,
+        ) from error

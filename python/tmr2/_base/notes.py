@@ -5,8 +5,7 @@ import warnings
 from collections.abc import Iterator
 from typing import Literal, TypeAlias
 
-from tmr2._base.errors import ScoreWarning
-from tmr2._base.printable import printable
+from tmr2._base.errors import ScoreWarning, printable
 
 # What a note is about, where code needs to know. No code reads a note's text.
 NoteKind: TypeAlias = Literal["remark", "poor fit", "fractions"]

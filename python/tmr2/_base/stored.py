@@ -9,13 +9,46 @@ them, and has `Fit._left_out` in place of a number. Format 4 adds fields with de
 version, and give a default or migrate the old form.
 """
 
-from collections.abc import Mapping
-from typing import NotRequired, TypedDict
+import sys
+from collections.abc import Hashable, Mapping
+from typing import TYPE_CHECKING, Any, NotRequired, TypeAlias, TypedDict
+
+import numpy as np
 
 from tmr2._base.errors import InputError
-from tmr2._base.tables import PlainTable, from_plain, is_dataframe, to_plain
+
+if TYPE_CHECKING:
+    from pandas import DataFrame, Index, Series
 
 FORMAT_VERSION = 6
+
+# Pickles of format 1 name functions by these modules, which have since moved. They also name
+# `io._readers` and the `_hooks` of gensim and tomotopy, which must stay or be added here.
+_FORMER_MODULES = (
+    "_compare",
+    "_diagnostics",
+    "_extract",
+    "_heldout",
+    "_measure",
+    "_r2",
+    "_registry",
+    "_simulate",
+    "_sweep",
+)
+
+
+# The name, the values, and the dtype where the values do not tell it.
+_Column: TypeAlias = tuple[Hashable, Any, str | None]
+
+
+# pandas's own dtypes that results have. A column of another, which a user added, is kept as it is.
+_LISTED_DTYPES = ("str", "string", "Int64")
+
+
+class PlainTable(TypedDict):
+    index: list[_Column]
+    columns: list[_Column]
+    attrs: dict[Hashable, object]
 
 
 class State(TypedDict):
@@ -44,7 +77,10 @@ class Versioned:
 
 
 def pack(fields: Mapping[str, object]) -> State:
-    tables = {name: to_plain(value) for name, value in fields.items() if is_dataframe(value)}
+    frame_class = getattr(sys.modules.get("pandas"), "DataFrame", ())  # pandas is slow to import
+    tables = {
+        name: to_plain(value) for name, value in fields.items() if isinstance(value, frame_class)
+    }
     others = {name: value for name, value in fields.items() if name not in tables}
     return {"version": FORMAT_VERSION, "fields": others, "tables": tables}
 
@@ -56,3 +92,55 @@ def unpack(state: State) -> dict[str, object]:
         )
     tables = {name: from_plain(plain) for name, plain in state.get("tables", {}).items()}
     return {**state["fields"], **tables}
+
+
+def publish(module_name: str) -> None:
+    """Makes pickles name a public module's exports by that module, wherever they are defined."""
+    module = sys.modules[module_name]
+    for name in module.__all__:
+        if callable(value := getattr(module, name)):
+            value.__module__ = module_name
+
+
+def keep_former_paths() -> None:
+    for name in _FORMER_MODULES:
+        sys.modules.setdefault(f"tmr2.{name}", sys.modules["tmr2"])
+
+
+def to_plain(table: "DataFrame") -> PlainTable:
+    levels = map(table.index.get_level_values, range(table.index.nlevels))
+    return {
+        "index": list(map(_plain_column, levels)),
+        "columns": [_plain_column(column) for _, column in table.items()],
+        "attrs": dict(table.attrs),
+    }
+
+
+def from_plain(plain: PlainTable) -> "DataFrame":
+    import pandas as pd
+
+    levels, columns = (
+        [pd.Series(values, name=name, dtype=dtype) for name, values, dtype in part]
+        for part in (plain["index"], plain["columns"])
+    )
+    index = pd.MultiIndex.from_arrays(levels) if levels[1:] else pd.Index(levels[0])
+    table = pd.DataFrame({at: column.set_axis(index) for at, column in enumerate(columns)}, index)
+    table.columns = pd.Index([column.name for column in columns])
+    table.attrs.update(plain["attrs"])
+    return table
+
+
+def _plain_column(column: "Series | Index") -> _Column:
+    dtype = str(column.dtype)
+    if dtype in _LISTED_DTYPES:
+        return (
+            column.name,
+            [
+                None if is_gap else value
+                for value, is_gap in zip(column.tolist(), column.isna(), strict=True)
+            ],
+            dtype,
+        )
+    if isinstance(column.dtype, np.dtype):
+        return column.name, column.to_numpy(), dtype
+    return column.name, column.array, None

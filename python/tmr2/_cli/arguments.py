@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from tmr2._base import core
-from tmr2._base.printable import printable
+from tmr2._base.errors import printable
 from tmr2._cli.commands import Command, run_compare, run_report, run_score, run_simulate
 
 _TRUST = """\

@@ -8,18 +8,17 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 import scipy.io
 
-from tmr2._api.compare import compare
-from tmr2._api.diagnose import diagnose
-from tmr2._api.diagnostics import Diagnostics
-from tmr2._api.predictive import predictive_score
-from tmr2._api.score import score
+from tmr2._api.scores import predictive_score, score
 from tmr2._api.simulate import simulate
 from tmr2._base.files import staging
 from tmr2._cli.inputs import SIMULATED, Inputs
 from tmr2._cli.saved_models import load_model
-from tmr2._data.foreign import is_missing
+from tmr2._diagnostics.diagnose import diagnose
+from tmr2._diagnostics.result import Diagnostics
 from tmr2._models.registry import accepted_options
 from tmr2._report.text import label_of
+from tmr2._selection.compare import compare
+from tmr2._tables.foreign import is_missing
 
 if TYPE_CHECKING:
     from pandas import DataFrame

@@ -9,7 +9,7 @@ from typing import Any
 from tmr2 import io
 from tmr2._base.errors import InputError
 from tmr2._cli.saved_models import is_mallet_state, is_r_model, load_corpus, load_model
-from tmr2._data.per_document import DiagnosedDocuments
+from tmr2._tables.per_document import DiagnosedDocuments
 from tmr2.io._file import File
 from tmr2.io._groups import read_group_column, read_groups
 from tmr2.io._packed import STANDARD_INPUT

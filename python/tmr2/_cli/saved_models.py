@@ -7,11 +7,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from tmr2._base.errors import InputError
-from tmr2._base.extras import extra
+from tmr2._base.errors import InputError, extra
 from tmr2._cli.unpickling import only_known_names
-from tmr2._data.axis import Axis, named
 from tmr2._models.registry import TOOLKITS, adapt
+from tmr2._tables.labels import Axis, named
 from tmr2.io._documents import holds_documents, read_documents
 from tmr2.io._file import File
 from tmr2.io._formats import detect_format, load

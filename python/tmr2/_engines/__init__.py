@@ -1,9 +1,9 @@
 """Where sums run. An engine is one function that totals any metric over any source."""
 
 from tmr2._base.run import Run
-from tmr2._data.foreign import is_dask, is_spark
 from tmr2._metrics.metric import Kernel, Metric, Result, Total
 from tmr2._models.source import Source, batches
+from tmr2._tables.foreign import is_dask, is_spark
 
 
 def measure(

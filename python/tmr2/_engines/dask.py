@@ -12,7 +12,7 @@ import dask.bag
 
 from tmr2._base.errors import InputError
 from tmr2._base.run import Run
-from tmr2._data.corpus import count_documents
+from tmr2._corpus.forms import count_documents
 from tmr2._engines.partitions import Job, Part, for_workers, in_partition, merge, total_of
 from tmr2._metrics.metric import Kernel, Metric, Result, Total, add_up
 from tmr2._models.source import Source

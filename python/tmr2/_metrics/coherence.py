@@ -1,4 +1,4 @@
-"""How often a topic's top terms occur in the same documents."""
+"""A topic's top terms, and how often they occur together."""
 
 import itertools
 from collections.abc import Iterator, Sequence
@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tmr2._base import core
+from tmr2._base.errors import InputError, extra
 from tmr2._base.run import Run
-from tmr2._data.arrays import Csr, Floats, Matrix
-from tmr2._data.rows import Rows
+from tmr2._tables.arrays import Csr, Floats, Matrix
+from tmr2._tables.rows import Rows
 
 N_TOP_TERMS = 10
 _N_COHERENCE_TERMS = 5
@@ -79,3 +80,28 @@ def entries_of(phi: Matrix) -> Iterator[tuple[Columns, Floats]]:
         return zip(itertools.repeat(np.arange(phi.shape[1])), phi)
     ends = phi.indptr[1:-1]
     return zip(np.split(phi.indices, ends), np.split(phi.data, ends), strict=True)
+
+
+def c_v_of(top_terms: Sequence[Sequence[str]], texts: list[list[str]]) -> Floats:
+    """Of the top terms that occur in ``texts``. It is NaN for a topic with fewer than two."""
+    with extra("gensim"):
+        from gensim.corpora import Dictionary
+        from gensim.models import CoherenceModel
+
+    dictionary = Dictionary(texts, prune_at=None)
+    topics = [[term for term in terms if term in dictionary.token2id] for terms in top_terms]
+    if not any(topics):
+        raise InputError("c_v: the texts have none of the top terms. Prepare them as for training.")
+    judged = [at for at, terms in enumerate(topics) if len(terms) > 1]
+    found = np.full(len(topics), np.nan)
+    if judged:
+        # One process, since more would be forked, and may hang beside a toolkit's threads.
+        model = CoherenceModel(
+            topics=[topics[at] for at in judged],
+            texts=texts,
+            dictionary=dictionary,
+            coherence="c_v",
+            processes=1,
+        )
+        found[judged] = model.get_coherence_per_topic()
+    return found

@@ -9,12 +9,19 @@ from scipy import sparse
 
 from tmr2._base.errors import InputError
 from tmr2._base.notes import Notes
-from tmr2._data.arrays import Csr, Floats, Numbers, as_counts, as_numbers, is_sparse_table
-from tmr2._data.foreign import is_series
-from tmr2._data.ids import index_of
-from tmr2._data.pairing import Side, order_of
-from tmr2._data.sparse import check_structure
-from tmr2._data.table import Table, as_table
+from tmr2._tables.arrays import (
+    Csr,
+    Floats,
+    Numbers,
+    as_counts,
+    as_numbers,
+    check_structure,
+    is_sparse_table,
+)
+from tmr2._tables.foreign import is_series
+from tmr2._tables.ids import index_of
+from tmr2._tables.pairing import Side, order_of
+from tmr2._tables.table import Table, as_table
 
 _BLOCK_VALUES = 1 << 20
 

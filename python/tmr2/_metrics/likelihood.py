@@ -2,19 +2,24 @@
 
 import dataclasses
 import math
+from collections.abc import Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tmr2._base import core
 from tmr2._base.notes import quantity
 from tmr2._base.run import Run
 from tmr2._base.stored import Versioned
-from tmr2._data.arrays import Floats, for_core
-from tmr2._data.batch import Batch, Kind, Topics
-from tmr2._metrics.excess import N_EXCESS_TERMS, Excess
-from tmr2._metrics.metric import Metric
+from tmr2._fit.batch import Batch, Kind, Topics
+from tmr2._metrics.metric import Metric, Scope, Sums
 from tmr2._metrics.r_squared import RSquared, SquareSums, warn_of_poor_fit
-from tmr2._metrics.sums import Scope, Sums
+from tmr2._tables.arrays import Floats, for_core
+
+N_EXCESS_TERMS = 5
+# Of a document's length. Less is what rounding left of an exact prediction.
+_ROUNDING = 1e-12
 
 
 class Likelihood(Versioned):
@@ -46,6 +51,24 @@ class Likelihood(Versioned):
             f"Likelihood(log_likelihood={self.log_likelihood:.2f}, "
             f"mcfadden_r2={self.mcfadden_r2:.4f}, perplexity={self.perplexity:.2f})"
         )
+
+
+class Excess(NamedTuple):
+    """A row for each document, with the largest first. An empty place has the term -1."""
+
+    terms: NDArray[np.int32]
+    amounts: Floats
+
+    @classmethod
+    def of(cls, terms: NDArray[np.int32], amounts: Floats, lengths: Floats) -> Self:
+        terms[amounts <= _ROUNDING * lengths[:, None]] = -1
+        return cls(terms, amounts)
+
+    @classmethod
+    def over_folds(cls, folds: Sequence[Self]) -> Self:
+        terms, amounts = map(np.hstack, zip(*folds, strict=True))
+        order = np.lexsort((terms, -amounts))[:, :N_EXCESS_TERMS]
+        return cls(np.take_along_axis(terms, order, 1), np.take_along_axis(amounts, order, 1))
 
 
 @dataclasses.dataclass(frozen=True)

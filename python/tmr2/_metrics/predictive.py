@@ -1,30 +1,89 @@
 """Predictive R²: each fold of terms is predicted from the others. docs/method.md defines it."""
 
 import dataclasses
-from typing import NamedTuple
+import reprlib
+import zlib
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tmr2._base import core
-from tmr2._base.arguments import require_memory
+from tmr2._base.arguments import random_seed, require_memory, whole_number
+from tmr2._base.errors import InputError
 from tmr2._base.run import Run
-from tmr2._data.arrays import Csr, Floats, for_core
-from tmr2._data.batch import STOPPING, Batch, Topics
-from tmr2._data.common import CommonCounts, on_terms
-from tmr2._data.folds import TermFolds
-from tmr2._data.held import Gathered
-from tmr2._data.rows import Rows
-from tmr2._data.shares import proportions, row_sums
-from tmr2._data.terms import Terms
-from tmr2._metrics.calibration import SquaredErrors, best_weight
-from tmr2._metrics.documents import DocumentTable
-from tmr2._metrics.margins import Margins
-from tmr2._metrics.metric import Metric, add_up, require_some
+from tmr2._corpus.terms import Terms
+from tmr2._fit.batch import STOPPING, Batch, Gathered, Topics
+from tmr2._fit.common_terms import CommonCounts, on_terms
+from tmr2._metrics.metric import Metric, Scope, add_up, require_some
 from tmr2._metrics.r_squared import RSquared, SquareSums, score_of, spread_factor
-from tmr2._metrics.residuals import Residuals
+from tmr2._metrics.residuals import DocumentTable, Margins, Residuals, SquaredErrors, best_weight
 from tmr2._metrics.score import Score
-from tmr2._metrics.sums import Scope
+from tmr2._tables.arrays import Csr, Floats, as_numbers, for_core
+from tmr2._tables.labels import Labels, as_labels, names, positions, require_distinct
+from tmr2._tables.rows import Rows
+from tmr2._tables.shares import proportions, row_sums
+
+N_TERM_FOLDS = 5
+
+
+class TermFolds:
+    """A number of folds with a seed, or the user's fold for each term."""
+
+    def __init__(self, given: Any = N_TERM_FOLDS, seed: object = 0) -> None:
+        self._seed, self._labels = random_seed(seed), None
+        self._given: int | NDArray[np.number]
+        if not np.iterable(given):
+            self._given = whole_number("term_folds", given, least=2)
+            return
+        if hasattr(given, "keys"):  # a dict or a Series
+            self._labels = names(as_labels(given.keys()))
+        folds = as_numbers(
+            list(given.values()) if isinstance(given, Mapping) else given, "term_folds"
+        )
+        is_whole = np.isfinite(folds).all() and (folds == np.floor(folds)).all()
+        if folds.ndim != 1 or not is_whole or len(np.unique(folds)) < 2:
+            raise InputError(
+                "term_folds must be a number of folds, or give each term a whole number, not all "
+                f"the same; it is {reprlib.repr(given)}."
+            )
+        self._given = folds
+
+    def of(self, terms: Terms) -> NDArray[np.uint32]:
+        """The fold of each term. Folds with terms are numbered from 0."""
+        folds: NDArray[np.number]
+        if isinstance(self._given, int):
+            folds = _hashes(terms.texts, self._seed) % np.uint64(self._given)
+        elif self._labels:
+            folds = self._given[_places(terms.texts, self._labels)]
+        elif len(folds := self._given) != terms.n_terms:
+            raise InputError(
+                f"term_folds covers {len(folds):,} terms, but the model has {terms.n_terms:,}."
+            )
+        return np.unique(folds, return_inverse=True)[1].astype(np.uint32)
+
+
+def _places(texts: Labels, labels: Labels) -> NDArray[np.intp]:
+    require_distinct(labels, "term_folds")
+    found = positions(texts, labels)
+    if found.min() < 0:
+        raise InputError(f"term_folds has no fold for the model's term {texts[found.argmin()]!r}.")
+    return found
+
+
+def _hashes(texts: Labels, seed: int) -> NDArray[np.uint64]:
+    """Users' results depend on these values, so they must never change."""
+    checksums = [zlib.crc32(text.encode("utf-8", "surrogatepass")) for text in texts]
+    return _mix(np.array(checksums, np.uint64) ^ _mix(np.array([seed], np.uint64)))
+
+
+def _mix(values: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    """One step of SplitMix64, since checksums of similar texts are related."""
+    values = values + np.uint64(0x9E3779B97F4A7C15)
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        values = (values ^ (values >> np.uint64(shift))) * np.uint64(factor)
+    return values ^ (values >> np.uint64(31))
 
 
 @dataclasses.dataclass(frozen=True)

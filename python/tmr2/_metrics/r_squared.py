@@ -7,12 +7,11 @@ import numpy as np
 
 from tmr2._base import core
 from tmr2._base.run import Run
-from tmr2._data.arrays import Csr, Floats, for_core
-from tmr2._data.batch import Batch, Kind, Topics
-from tmr2._data.shares import proportions
-from tmr2._metrics.metric import Metric, require_room_for
+from tmr2._fit.batch import Batch, Kind, Topics
+from tmr2._metrics.metric import Metric, Scope, Sums, require_room_for
 from tmr2._metrics.score import NEGLIGIBLE_GAIN, Score, gain_of
-from tmr2._metrics.sums import Scope, Sums
+from tmr2._tables.arrays import Csr, Floats, for_core
+from tmr2._tables.shares import proportions
 
 _CAUSES: dict[Kind, str] = {
     "stored": "The usual causes are reordered documents, topics or terms, or too little training.",

@@ -1,25 +1,125 @@
-"""Residuals by document, topic and term, and the interval that comes of them."""
+"""Squared errors by document, topic and term, and the gains and intervals made from them."""
 
+import dataclasses
 import math
-from typing import NamedTuple, Self, cast
+from collections.abc import Iterable
+from typing import Generic, NamedTuple, Self, TypeVar, cast
 
 import numpy as np
 
 from tmr2._base import core
 from tmr2._base.arguments import require_room_for_blas
 from tmr2._base.run import Run
-from tmr2._data.arrays import Csr, Floats, Matrix, for_core
-from tmr2._data.fit import Fit
-from tmr2._data.gather import batches_of, rows_of, topics_of
-from tmr2._data.shares import row_sums
-from tmr2._metrics.documents import DocumentTable
-from tmr2._metrics.margins import Margins
+from tmr2._fit.fit import Fit
+from tmr2._fit.gather import batches_of, rows_of, topics_of
+from tmr2._metrics.intervals import Ratio
 from tmr2._metrics.metric import require_room_for
 from tmr2._metrics.r_squared import RSquared, spread_factor
 from tmr2._metrics.score import Score
+from tmr2._tables.arrays import Csr, Floats, Matrix, for_core
+from tmr2._tables.rows import Rows
+from tmr2._tables.shares import proportions, row_sums
+
+Amount = TypeVar("Amount", float, Floats)
 
 # The values of Φ that are multiplied at a time.
 _BLOCK = 1 << 20
+
+# An error below this share of the squared counts is what rounding left of none.
+_ROUNDING = 1e-12
+
+
+class Margins(NamedTuple):
+    lengths: Floats  # n
+    document_squares: Floats  # ‖w‖²
+    totals: Floats  # Σ w, for each term
+    term_squares: Floats  # Σ w²
+    weighted_totals: Floats  # Σ n·w
+
+    @classmethod
+    def of(cls, counts: Csr, run: Run) -> Self:
+        by_document, by_term = core.margins(Rows.of(counts), run)
+        return cls(*by_document.T.copy(), *by_term.T.copy())
+
+
+@dataclasses.dataclass(frozen=True)
+class SquaredErrors(Generic[Amount]):
+    """Sums of squares and products: of a whole corpus, or for each document, term or topic."""
+
+    model: Amount  # r: the model's squared error
+    cross: Amount  # x: its error times that of the model with no topics
+    baseline: Amount  # b: the squared error of the model with no topics
+
+    def calibrated(self, weight: float) -> Amount:
+        """The squared error of the blend in which the model has this weight, λ."""
+        rest = 1 - weight
+        blend: Amount = weight**2 * self.model + 2 * weight * rest * self.cross
+        return blend + rest**2 * self.baseline
+
+
+def best_weight(totals: SquaredErrors[float]) -> float:
+    """The λ from 0 to 1 with the least error."""
+    curvature = totals.model + totals.baseline - 2 * totals.cross
+    # The allowance for few documents can bend the error the other way. Its least is then at an end.
+    if curvature <= 0:
+        return float(totals.model < totals.baseline)
+    return min(max((totals.baseline - totals.cross) / curvature, 0.0), 1.0)
+
+
+@dataclasses.dataclass(frozen=True)
+class DocumentTable:
+    """Each document's part in the sums of docs/method.md."""
+
+    length: Floats  # n_d
+    residual: Floats  # r_d: the squared distance from its prediction
+    spread: Floats  # t_d: from the mean document
+    baseline: Floats  # b_d: from the prediction of a model with no topics
+    noise: Floats  # e_d: what chance alone adds to r_d
+    # What a predictive residual is calibrated from. For any other, both are the residual itself.
+    uncalibrated: Floats
+    cross: Floats  # x_d
+
+    @classmethod
+    def of(cls, counts: Csr, margins: Margins, residual: Floats, spread_factor: float) -> Self:
+        """For the tidy counts of a whole corpus."""
+        length, squares, totals = margins.lengths, margins.document_squares, margins.totals
+        overlap, squared_totals = counts @ totals, float((totals * totals).sum())
+
+        def distance(scale: Floats | float) -> Floats:
+            """From a multiple of the term totals."""
+            expanded: Floats = squares - 2 * scale * overlap + scale * scale * squared_totals
+            return spread_factor * np.maximum(expanded, 0.0)
+
+        n_tokens = float(length.sum()) or 1.0
+        lone_noise = length * (1 - squared_totals / n_tokens / n_tokens)
+        noise = np.divide(length * length - squares, length - 1, out=lone_noise, where=length >= 2)
+        spread, baseline = distance(1 / len(length)), distance(proportions(length))
+        return cls(length, residual, spread, baseline, noise, residual, residual)
+
+    @classmethod
+    def join(cls, tables: Iterable[Self]) -> Self:
+        columns = zip(*(vars(table).values() for table in tables), strict=True)
+        return cls(*map(np.concatenate, columns))
+
+    @property
+    def errors(self) -> SquaredErrors[Floats]:
+        return SquaredErrors(self.uncalibrated, self.cross, self.baseline)
+
+    @property
+    def total_errors(self) -> SquaredErrors[float]:
+        return SquaredErrors(*(float(column.sum()) for column in vars(self.errors).values()))
+
+    def calibrated(self, weight: float) -> Self:
+        return dataclasses.replace(self, residual=np.maximum(self.errors.calibrated(weight), 0.0))
+
+    def is_paired_with(self, other: Self) -> bool:
+        """Whether both are of the same counts, up to the order of terms."""
+        return len(self.spread) == len(other.spread) and np.allclose(self.spread, other.spread)
+
+    @property
+    def unexplained(self) -> Ratio:
+        """1 − R²."""
+        return Ratio(self.residual, self.spread)
 
 
 class Residuals(NamedTuple):
@@ -73,3 +173,40 @@ def _with_interval(score: Score, table: DocumentTable, run: Run) -> Score:
             "is probably too narrow, although it comes from a bootstrap."
         )
     return Score._of(score.r2, **{**fields, "notes": tuple(run.notes)})
+
+
+def gain(residual: Floats, baseline: Floats) -> Floats:
+    """NaN where there is no error to remove."""
+    left: Floats = np.divide(
+        residual, baseline, out=np.full(len(baseline), np.nan), where=baseline > 0
+    )
+    return 1 - left
+
+
+def document_gains(table: DocumentTable) -> Floats:
+    return gain(table.residual, document_baselines(table))
+
+
+def term_gains(margins: Margins, by_term: Floats, spread_factor: float) -> Floats:
+    return gain(by_term, spread_factor * no_topic_errors_by_term(margins))
+
+
+def beyond_chance(gains: Floats, tokens: Floats, squared_tokens: Floats) -> Floats:
+    """Topics' in-sample gains, less what each would gain by memorising its documents.
+
+    A topic of ten documents gains a tenth in that way. One of a single document cannot be judged.
+    """
+    with np.errstate(all="ignore"):
+        chance = squared_tokens / np.square(tokens)
+        return np.where(1 - chance > _ROUNDING, (gains - chance) / (1 - chance), np.nan)
+
+
+def no_topic_errors_by_term(margins: Margins) -> Floats:
+    lengths, squares = margins.lengths, margins.term_squares
+    shares = proportions(margins.totals)
+    errors = squares + shares * (shares * np.square(lengths).sum() - 2 * margins.weighted_totals)
+    return np.where(errors > _ROUNDING * squares, errors, 0.0)
+
+
+def document_baselines(table: DocumentTable) -> Floats:
+    return np.where(table.baseline > _ROUNDING * np.square(table.length), table.baseline, 0.0)

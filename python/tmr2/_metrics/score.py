@@ -5,8 +5,8 @@ import html
 import math
 
 from tmr2._base.stored import Versioned
-from tmr2._data.batch import Kind
-from tmr2._metrics.ratio import NORMAL_95
+from tmr2._fit.batch import Kind
+from tmr2._metrics.intervals import NORMAL_95
 
 _KINDS = {
     "stored": "the topic shares that came with the model",

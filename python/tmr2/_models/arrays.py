@@ -10,17 +10,17 @@ from numpy.typing import ArrayLike
 from tmr2._base.errors import InputError
 from tmr2._base.notes import Notes
 from tmr2._base.run import Run
-from tmr2._data.arrays import Matrix, as_matrix
-from tmr2._data.batch import Batch, Topics
-from tmr2._data.chunk import Chunk
-from tmr2._data.per_document import PerDocument
-from tmr2._data.terms import Terms
-from tmr2._data.weighting import Unweighted, Weighting
+from tmr2._corpus.chunk import Chunk
+from tmr2._corpus.terms import Terms
+from tmr2._corpus.weighting import Unweighted, Weighting
+from tmr2._fit.batch import Batch, Topics
 from tmr2._models.composed import BuiltInSource
 from tmr2._models.mean_field import MeanField
 from tmr2._models.parts import LeakCheck, Record, Transform
 from tmr2._models.rare_terms import RareTermsCheck
 from tmr2._models.weighing import WeightingPolicy
+from tmr2._tables.arrays import Matrix, as_matrix
+from tmr2._tables.per_document import PerDocument
 
 
 def as_topics(

@@ -9,12 +9,12 @@ from numpy.typing import ArrayLike
 
 from tmr2._base.notes import Notes
 from tmr2._base.run import Run
-from tmr2._data import pooling
-from tmr2._data.arrays import Csr, Matrix
-from tmr2._data.batch import Batch, Kind, Topics
-from tmr2._data.chunk import Chunk
-from tmr2._data.terms import Terms
+from tmr2._corpus.chunk import Chunk
+from tmr2._corpus.terms import Terms
+from tmr2._fit.batch import Batch, Kind, Topics
+from tmr2._fit.clusters import one_hot, pool, theta_of_members
 from tmr2._models.parts import Record, Transform
+from tmr2._tables.arrays import Csr, Matrix
 
 
 class Clustering:
@@ -26,17 +26,17 @@ class Clustering:
         self.members = self.one_hot(labels)
 
     def one_hot(self, labels: ArrayLike) -> Csr:
-        return pooling.one_hot(labels, self.names)
+        return one_hot(labels, self.names)
 
     def pool(self, training_counts: Csr) -> Csr:
-        return pooling.pool(self.members, training_counts)
+        return pool(self.members, training_counts)
 
     def topics(self, phi: Csr) -> Topics:
         return Topics(self.terms, phi, labels=tuple(self.names.tolist()))
 
     def training_batches(self, training: Chunk, rows: object, members: Matrix) -> Iterable[Batch]:
         """A `Batching`, for documents that stand otherwise than in training."""
-        phi = pooling.pool(Csr(members), training.counts)
+        phi = pool(Csr(members), training.counts)
         return [_batch(training, members, self.topics(phi), "stored")]
 
 
@@ -91,4 +91,4 @@ class Pooled(Record):
 
 
 def _batch(chunk: Chunk, theta: Matrix, topics: Topics, kind: Kind) -> Batch:
-    return Batch.of(chunk, pooling.theta_of_members(theta, topics.phi), topics, kind)
+    return Batch.of(chunk, theta_of_members(theta, topics.phi), topics, kind)

@@ -10,18 +10,18 @@ import numpy as np
 from tmr2._base.errors import InputError
 from tmr2._base.notes import Notes
 from tmr2._base.run import Run
-from tmr2._data.arrays import Floats
-from tmr2._data.batch import Batch, several_phis
-from tmr2._data.chunk import Chunk
-from tmr2._data.corpus import known_length
-from tmr2._data.located import in_model_terms
-from tmr2._data.per_document import PerDocument, keys_of, n_numbered
-from tmr2._data.terms import Terms
+from tmr2._corpus.chunk import Chunk
+from tmr2._corpus.columns import in_model_terms
+from tmr2._corpus.forms import known_length
+from tmr2._corpus.terms import Terms
+from tmr2._fit.batch import Batch, several_phis
 from tmr2._models.parts import Inference, LeakCheck, Record
 from tmr2._models.rare_terms import RareTermsCheck
 from tmr2._models.slices import SlicedInference, TimeSlicedInference
 from tmr2._models.traces import KeptCountsCheck
 from tmr2._models.weighing import WeightingPolicy
+from tmr2._tables.arrays import Floats
+from tmr2._tables.per_document import PerDocument, keys_of, n_numbered
 
 
 @dataclasses.dataclass(frozen=True)

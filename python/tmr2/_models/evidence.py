@@ -12,16 +12,15 @@ from scipy import sparse
 
 from tmr2._base.errors import WeightingError
 from tmr2._base.run import Run
-from tmr2._data.arrays import Csr, Floats, Matrix, as_matrix
-from tmr2._data.batch import DEFAULT_ALPHA
-from tmr2._data.chunk import Chunk
-from tmr2._data.rows import Rows
-from tmr2._data.shares import proportions, row_sums
-from tmr2._data.totals import TermTotals
-from tmr2._data.weighting import Weighting, smooth_idf
+from tmr2._corpus.chunk import Chunk
+from tmr2._corpus.weighting import TermTotals, Weighting, smooth_idf
+from tmr2._fit.batch import DEFAULT_ALPHA
 from tmr2._models.mean_field import MeanField
 from tmr2._models.parts import LeakCheck
 from tmr2._models.traces import is_training
+from tmr2._tables.arrays import Csr, Floats, Matrix, as_matrix
+from tmr2._tables.rows import Rows
+from tmr2._tables.shares import proportions, row_sums
 
 # Counts the whole corpus anew.
 Reread: TypeAlias = Callable[[], Iterator[Chunk]]

@@ -4,15 +4,15 @@ import dataclasses
 from collections.abc import Iterable
 
 from tmr2._base.run import Run
-from tmr2._data.arrays import Csr
-from tmr2._data.batch import Batch
-from tmr2._data.chunk import Chunk, same_counts
-from tmr2._data.fit import Fit
-from tmr2._data.gather import batches_of, rows_of, topics_of
+from tmr2._corpus.chunk import Chunk, same_counts
+from tmr2._fit.batch import Batch
+from tmr2._fit.fit import Fit
+from tmr2._fit.gather import batches_of, rows_of, topics_of
 from tmr2._models.arrays import KeptTheta, PlainInference
 from tmr2._models.composed import BuiltInSource
 from tmr2._models.traces import KeptCountsCheck
 from tmr2._models.weighing import WeightingPolicy
+from tmr2._tables.arrays import Csr
 
 
 def from_fit(fit: Fit) -> BuiltInSource:

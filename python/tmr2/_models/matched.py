@@ -10,14 +10,14 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from tmr2._base.run import Run
-from tmr2._data.arrays import Csr, Floats, Matrix, as_matrix
-from tmr2._data.batch import Batch, Topics
-from tmr2._data.chunk import Chunk
-from tmr2._data.labels import Labels, positions
-from tmr2._data.rows import csr_of
-from tmr2._data.shares import row_sums
+from tmr2._corpus.chunk import Chunk
+from tmr2._fit.batch import Batch, Topics
 from tmr2._models.parts import Record
 from tmr2._models.rare_terms import RareTermsCheck
+from tmr2._tables.arrays import Csr, Floats, Matrix, as_matrix
+from tmr2._tables.labels import Labels, positions
+from tmr2._tables.rows import csr_of
+from tmr2._tables.shares import row_sums
 
 # For each document of a corpus, its row among the training ones; -1 for an empty one with none.
 Positions: TypeAlias = NDArray[np.intp]

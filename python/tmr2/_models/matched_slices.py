@@ -7,15 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tmr2._base.errors import InputError
-from tmr2._data.arrays import Matrix
-from tmr2._data.batch import Batch, Topics, slices_of
-from tmr2._data.chunk import Chunk
-from tmr2._data.per_document import PerDocument
+from tmr2._corpus.chunk import Chunk
+from tmr2._fit.batch import Batch, Topics, slices_of
 from tmr2._models.composed import BuiltInSource
 from tmr2._models.matched import Matched, Positions, TrainingClues
 from tmr2._models.rare_terms import RareTermsCheck
 from tmr2._models.slices import SlicedInference, TimeSlicedInference
 from tmr2._models.traces import RecordCheck
+from tmr2._tables.arrays import Matrix
+from tmr2._tables.per_document import PerDocument
 
 
 def from_slices(

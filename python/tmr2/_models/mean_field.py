@@ -8,10 +8,10 @@ import numpy as np
 from tmr2._base import core
 from tmr2._base.arguments import require_memory
 from tmr2._base.run import Run
-from tmr2._data.arrays import Floats, Matrix, for_core
-from tmr2._data.batch import STOPPING, Topics
-from tmr2._data.chunk import Chunk
-from tmr2._data.shares import normalize_rows
+from tmr2._corpus.chunk import Chunk
+from tmr2._fit.batch import STOPPING, Topics
+from tmr2._tables.arrays import Floats, Matrix, for_core
+from tmr2._tables.shares import normalize_rows
 
 
 @dataclasses.dataclass(eq=False)

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Protocol, TypeAlias
 
 from tmr2._base.run import Run
-from tmr2._data.arrays import Matrix
-from tmr2._data.batch import Batch
-from tmr2._data.chunk import Chunk
+from tmr2._corpus.chunk import Chunk
+from tmr2._fit.batch import Batch
+from tmr2._tables.arrays import Matrix
 
 # From documents to their Θ.
 Transform: TypeAlias = Callable[[Chunk, Run], Matrix]

@@ -10,22 +10,21 @@ from numpy.typing import NDArray
 
 from tmr2._base.run import Run
 from tmr2._base.stored import Versioned
-from tmr2._data.arrays import Csr, Floats, as_counts, as_matrix
-from tmr2._data.axis import Axis
-from tmr2._data.batch import Batch, Topics
-from tmr2._data.chunk import Chunk
-from tmr2._data.description import Description, description_of
-from tmr2._data.fit import as_prior
-from tmr2._data.labels import Labels, require_distinct
-from tmr2._data.rows import Rows
-from tmr2._data.shares import row_sums
-from tmr2._data.terms import Terms
+from tmr2._corpus.chunk import Chunk
+from tmr2._corpus.terms import Terms
+from tmr2._fit.batch import Batch, Topics
+from tmr2._fit.description import Description, description_of
+from tmr2._fit.fit import as_prior
 from tmr2._models.arrays import from_arrays
 from tmr2._models.composed import BuiltInSource
 from tmr2._models.matched import Matched, TrainingClues, with_topics
 from tmr2._models.matched_slices import from_slices
 from tmr2._models.slices import group_topics, slice_option
 from tmr2._models.traces import KeptCountsCheck, RecordCheck
+from tmr2._tables.arrays import Csr, Floats, as_counts, as_matrix
+from tmr2._tables.labels import Axis, Labels, require_distinct
+from tmr2._tables.rows import Rows
+from tmr2._tables.shares import row_sums
 
 _WITHOUT_CONTENT = (
     "this STM has topics for each level of its content covariate. Unless the corpus is scored as "

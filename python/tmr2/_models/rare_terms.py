@@ -13,10 +13,10 @@ import numpy as np
 from scipy import special
 
 from tmr2._base.run import Run
-from tmr2._data.arrays import Csr, Floats, Matrix
-from tmr2._data.chunk import Chunk
-from tmr2._data.shares import row_sums, with_data
+from tmr2._corpus.chunk import Chunk
 from tmr2._models.traces import not_unseen
+from tmr2._tables.arrays import Csr, Floats, Matrix
+from tmr2._tables.shares import row_sums, with_data
 
 # So many surprises must be expected of new documents, and as good as none found.
 _ENOUGH = 24

@@ -8,12 +8,12 @@ import numpy as np
 
 from tmr2._base.errors import UnsupportedModelError
 from tmr2._base.run import Run
-from tmr2._data.arrays import Csr, Floats, Matrix
-from tmr2._data.batch import Batch
-from tmr2._data.corpus import count_documents, rereadable
-from tmr2._data.fit import Fit
-from tmr2._data.gather import batches_of, topics_of
-from tmr2._data.terms import Terms
+from tmr2._corpus.forms import count_documents, rereadable
+from tmr2._corpus.terms import Terms
+from tmr2._fit.batch import Batch
+from tmr2._fit.fit import Fit
+from tmr2._fit.gather import batches_of, topics_of
+from tmr2._tables.arrays import Csr, Floats, Matrix
 
 Extractor: TypeAlias = Callable[..., Fit | Iterable[Fit]]
 

@@ -9,9 +9,9 @@ from types import ModuleType
 from typing import TypeAlias
 
 from tmr2._base.errors import InputError, UnsupportedModelError
-from tmr2._data.description import Description, description_of
-from tmr2._data.fit import Fit
-from tmr2._data.weighting import Weighting
+from tmr2._corpus.weighting import Weighting
+from tmr2._fit.description import Description, description_of
+from tmr2._fit.fit import Fit
 from tmr2._models import r
 from tmr2._models.composed import BuiltInSource
 from tmr2._models.evidence import WeightingEvidence

@@ -9,13 +9,13 @@ import numpy as np
 
 from tmr2._base.errors import InputError
 from tmr2._base.run import Run
-from tmr2._data.arrays import Floats, Matrix
-from tmr2._data.batch import Batch, GroupPlace, Topics, slices_of
-from tmr2._data.chunk import Chunk
-from tmr2._data.labels import Labels, as_labels, positions
-from tmr2._data.per_document import PerDocument
-from tmr2._data.terms import Terms
+from tmr2._corpus.chunk import Chunk
+from tmr2._corpus.terms import Terms
+from tmr2._fit.batch import Batch, GroupPlace, Topics, slices_of
 from tmr2._models.mean_field import MeanField
+from tmr2._tables.arrays import Floats, Matrix
+from tmr2._tables.labels import Labels, as_labels, positions
+from tmr2._tables.per_document import PerDocument
 
 Slices: TypeAlias = Callable[[Chunk], Iterable[tuple[Chunk, Topics]]]
 

@@ -5,12 +5,12 @@ from typing import Any, Protocol
 
 from tmr2._base.errors import InputError
 from tmr2._base.run import Run
-from tmr2._data.arrays import Floats
-from tmr2._data.batch import Batch
-from tmr2._data.corpus import known_length
-from tmr2._data.fit import Fit
-from tmr2._data.gather import gather
-from tmr2._data.per_document import PerDocument
+from tmr2._corpus.forms import known_length
+from tmr2._fit.batch import Batch
+from tmr2._fit.fit import Fit
+from tmr2._fit.gather import gather
+from tmr2._tables.arrays import Floats
+from tmr2._tables.per_document import PerDocument
 
 
 class Source(Protocol):

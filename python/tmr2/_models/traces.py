@@ -10,9 +10,9 @@ from scipy import special
 from tmr2._base.arguments import require_room_for_blas
 from tmr2._base.errors import TrainingDocumentsError
 from tmr2._base.run import Run
-from tmr2._data.arrays import Csr, Floats
-from tmr2._data.chunk import Chunk
+from tmr2._corpus.chunk import Chunk
 from tmr2._models.parts import LeakCheck, Record
+from tmr2._tables.arrays import Csr, Floats
 
 # Duplicates put some training documents into any sample; this share beyond them is no accident.
 _SUSPECT_SHARE = 0.2

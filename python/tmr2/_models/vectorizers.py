@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from tmr2._data.description import attributes, changed_settings
-from tmr2._data.labels import Labels, as_labels
-from tmr2._data.words import WORD_PATTERN, PlainAnalyzer
+from tmr2._corpus.terms import WORD_PATTERN, PlainAnalyzer
+from tmr2._fit.description import attributes, changed_settings
 from tmr2._models.subclasses import own_method
+from tmr2._tables.labels import Labels, as_labels
 
 # What a list of a few hundred terms may miss of ordinary text.
 PRUNED_SHARE = 0.85

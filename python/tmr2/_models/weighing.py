@@ -8,13 +8,13 @@ import numpy as np
 
 from tmr2._base.errors import InputError
 from tmr2._base.run import Run
-from tmr2._data.arrays import Matrix
-from tmr2._data.chunk import Chunk
-from tmr2._data.left_out import LeftOut
-from tmr2._data.shares import with_data
-from tmr2._data.weighting import Weighting
+from tmr2._corpus.chunk import Chunk
+from tmr2._corpus.left_out import LeftOut
+from tmr2._corpus.weighting import Weighting
 from tmr2._models.evidence import HOW_TO_UNDO, Reread, WeightingEvidence, WeightingInquiry
 from tmr2._models.parts import LeakCheck
+from tmr2._tables.arrays import Matrix
+from tmr2._tables.shares import with_data
 
 _NOT_LINEAR = (
     "The model was fitted to binary, logarithmic or truncated counts but is scored on raw counts, "

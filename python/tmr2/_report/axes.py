@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from matplotlib.axes import Axes
 
-from tmr2._base.printable import printable
+from tmr2._base.errors import printable
 
 BLUE, ORANGE, GREY, PALE = "#1f63a8", "#d9731a", "#555b63", "#dde3ea"
 

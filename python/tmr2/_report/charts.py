@@ -11,8 +11,8 @@ from matplotlib.axes import Axes
 from matplotlib.patheffects import withStroke
 from numpy.typing import NDArray
 
-from tmr2._base.printable import printable
-from tmr2._metrics.ratio import NORMAL_95
+from tmr2._base.errors import printable
+from tmr2._metrics.intervals import NORMAL_95
 from tmr2._metrics.score import Score
 from tmr2._report.axes import BLUE, GREY, ORANGE, PALE, axes, is_narrow, label_rows, legend_above
 from tmr2._report.verdict import gap_to

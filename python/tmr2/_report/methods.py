@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, TypedDict
 
+from tmr2._base.errors import printable
 from tmr2._base.notes import quantity
-from tmr2._base.printable import printable
-from tmr2._data.description import Description
+from tmr2._fit.description import Description
 from tmr2._metrics.score import Score
 from tmr2._report.text import is_outlier_bin, listing
 

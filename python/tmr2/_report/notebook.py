@@ -4,7 +4,7 @@ import html
 from collections.abc import Hashable, Iterable
 from typing import TYPE_CHECKING
 
-from tmr2._base.printable import printable
+from tmr2._base.errors import printable
 from tmr2._metrics.score import Score
 
 if TYPE_CHECKING:

@@ -14,7 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from tmr2._base import core
-from tmr2._base.printable import printable
+from tmr2._base.errors import printable
 from tmr2._report import charts, fit_charts, methods, tables
 from tmr2._report.study import Study, SweepTable
 from tmr2._report.text import is_outlier_bin, shown

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from pandas import DataFrame
 
-from tmr2._data.foreign import is_missing
 from tmr2._report.study import Study, SweepTable
 from tmr2._report.text import OUTLIERS, is_outlier_bin, label_of, shown, topic_names
 from tmr2._report.verdict import gap_to
+from tmr2._tables.foreign import is_missing
 
 MOST_ROWS = 300
 N_WORST = 10

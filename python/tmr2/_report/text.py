@@ -4,7 +4,7 @@ import math
 from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from tmr2._data.foreign import is_missing
+from tmr2._tables.foreign import is_missing
 
 if TYPE_CHECKING:
     from pandas import DataFrame

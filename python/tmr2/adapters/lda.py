@@ -7,18 +7,17 @@ from typing import Any
 import numpy as np
 
 from tmr2._base.arguments import require_memory
-from tmr2._base.errors import InputError, refusal
-from tmr2._base.extras import extra
+from tmr2._base.errors import InputError, extra, refusal
 from tmr2._base.run import Run
-from tmr2._data.arrays import Floats
-from tmr2._data.chunk import Chunk
-from tmr2._data.description import Description, attributes, description_of
-from tmr2._data.shares import row_sums
+from tmr2._corpus.chunk import Chunk
+from tmr2._fit.description import Description, attributes, description_of
 from tmr2._models.arrays import KeptTheta, as_topics, from_arrays
 from tmr2._models.composed import BuiltInSource
 from tmr2._models.rare_terms import RareTermsCheck
 from tmr2._models.registry import Adapter
 from tmr2._models.traces import TermTotalsCheck
+from tmr2._tables.arrays import Floats
+from tmr2._tables.shares import row_sums
 
 with extra("lda"):
     from lda import LDA

@@ -8,19 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse, special
 
-from tmr2._base.errors import InputError, refusal
-from tmr2._base.extras import extra
-from tmr2._data.arrays import Csr, Floats
-from tmr2._data.batch import Topics
-from tmr2._data.collected import first_of
-from tmr2._data.corpus import Corpus
-from tmr2._data.description import Description, description_of
-from tmr2._data.foreign import as_frame, is_frame, is_missing, is_spark_row
-from tmr2._data.ids import index_of
-from tmr2._data.labels import as_labels, spelt_like
-from tmr2._data.shares import normalize_rows
-from tmr2._data.terms import Terms
-from tmr2._data.weighting import Weighting
+from tmr2._base.errors import InputError, extra, refusal
+from tmr2._corpus.forms import Corpus, first_of
+from tmr2._corpus.terms import Terms
+from tmr2._corpus.weighting import Weighting
+from tmr2._fit.batch import Topics
+from tmr2._fit.description import Description, description_of
 from tmr2._models.arrays import from_arrays
 from tmr2._models.composed import BuiltInSource
 from tmr2._models.evidence import WeightingEvidence
@@ -28,6 +21,11 @@ from tmr2._models.mean_field import MeanField
 from tmr2._models.registry import Adapter, weighting_policy
 from tmr2._models.vectorizers import PRUNED_SHARE
 from tmr2._models.weighing import WeightingPolicy
+from tmr2._tables.arrays import Csr, Floats
+from tmr2._tables.foreign import as_frame, is_frame, is_missing, is_spark_row
+from tmr2._tables.ids import index_of
+from tmr2._tables.labels import as_labels, spelt_like
+from tmr2._tables.shares import normalize_rows
 
 with extra("spark"):
     from pyspark.errors import PySparkException

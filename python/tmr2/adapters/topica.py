@@ -9,19 +9,14 @@ from typing import Any
 import numpy as np
 
 from tmr2._base.arguments import one_of, require_memory
-from tmr2._base.errors import InputError, lost_name, refusal
-from tmr2._base.extras import extra
+from tmr2._base.errors import InputError, extra, lost_name, refusal
 from tmr2._base.run import Run
-from tmr2._data.arrays import Csr, Floats, Matrix, as_matrix
-from tmr2._data.batch import Batch, Topics
-from tmr2._data.chunk import Chunk
-from tmr2._data.corpus import Corpus, parse
-from tmr2._data.description import Description, description_of
-from tmr2._data.labels import as_labels
-from tmr2._data.shares import normalize_rows, row_sums
-from tmr2._data.terms import Terms
-from tmr2._data.totals import TermTotals
-from tmr2._data.weighting import Unweighted, Weighting, smooth_idf
+from tmr2._corpus.chunk import Chunk
+from tmr2._corpus.forms import Corpus, parse
+from tmr2._corpus.terms import Terms
+from tmr2._corpus.weighting import TermTotals, Unweighted, Weighting, smooth_idf
+from tmr2._fit.batch import Batch, Topics
+from tmr2._fit.description import Description, description_of
 from tmr2._models.arrays import NoInference, NotSentToWorkers, from_arrays
 from tmr2._models.clusters import Clustering
 from tmr2._models.composed import BuiltInSource
@@ -31,6 +26,9 @@ from tmr2._models.rare_terms import RareTermsCheck
 from tmr2._models.registry import Adapter
 from tmr2._models.slices import group_topics, slice_option
 from tmr2._models.traces import KeptCountsCheck, RecordCheck
+from tmr2._tables.arrays import Csr, Floats, Matrix, as_matrix
+from tmr2._tables.labels import as_labels
+from tmr2._tables.shares import normalize_rows, row_sums
 
 with extra("topica"):
     import topica

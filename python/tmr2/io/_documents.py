@@ -8,10 +8,9 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from tmr2._data.axis import Axis
-from tmr2._data.chunk import Text
-from tmr2._data.ids import split_ids
-from tmr2._data.labels import Labels
+from tmr2._corpus.chunk import Text
+from tmr2._tables.ids import split_ids
+from tmr2._tables.labels import Axis, Labels
 from tmr2.io._file import File
 from tmr2.io._layout import NUMBER
 from tmr2.io._records import read_records

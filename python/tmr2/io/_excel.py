@@ -7,8 +7,8 @@ import zipfile
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from tmr2._base.extras import extra
-from tmr2._data.axis import plainest
+from tmr2._base.errors import extra
+from tmr2._tables.labels import plainest
 from tmr2.io._cells import Row
 from tmr2.io._file import File
 

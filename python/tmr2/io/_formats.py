@@ -7,11 +7,10 @@ import numpy as np
 from scipy import sparse
 
 from tmr2._base.arguments import one_of, real_number
-from tmr2._data.arrays import Csr, Matrix, as_counts, as_matrix
-from tmr2._data.axis import Axis
-from tmr2._data.labels import Labels, require_distinct
-from tmr2._data.shares import row_sums
-from tmr2._data.table import Table, as_table
+from tmr2._tables.arrays import Csr, Matrix, as_counts, as_matrix
+from tmr2._tables.labels import Axis, Labels, require_distinct
+from tmr2._tables.shares import row_sums
+from tmr2._tables.table import Table, as_table
 from tmr2.io import _excel, _mallet, _numpy, _parquet, _sparse_text
 from tmr2.io._cells import grid_of_cells, read_grid
 from tmr2.io._file import File

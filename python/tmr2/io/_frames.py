@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tmr2._data.arrays import Csr, Matrix
-from tmr2._data.table import Table
+from tmr2._tables.arrays import Csr, Matrix
+from tmr2._tables.table import Table
 
 if TYPE_CHECKING:
     from pandas import DataFrame

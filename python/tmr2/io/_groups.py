@@ -15,9 +15,9 @@ import numpy as np
 
 from tmr2._base.errors import InputError
 from tmr2._base.notes import Notes
-from tmr2._data.axis import Axis, Order
-from tmr2._data.pairing import BY_POSITION
-from tmr2._data.per_document import DiagnosedDocuments
+from tmr2._tables.labels import Axis, Order
+from tmr2._tables.pairing import BY_POSITION
+from tmr2._tables.per_document import DiagnosedDocuments
 from tmr2.io._cells import without_hint
 from tmr2.io._excel import read_sheet
 from tmr2.io._file import File

@@ -5,8 +5,8 @@ import reprlib
 from collections.abc import Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
-from tmr2._data.ids import ID_NAME
-from tmr2._data.long_tables import MOST_COLUMNS, LongColumns, long_columns
+from tmr2._tables.ids import ID_NAME
+from tmr2._tables.table import MOST_COLUMNS, LongColumns, long_columns
 from tmr2.io._cells import Row
 from tmr2.io._file import File
 

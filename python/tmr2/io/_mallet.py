@@ -13,9 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from tmr2._data.arrays import Csr, Floats
-from tmr2._data.labels import Labels
-from tmr2._data.shares import normalize_rows
+from tmr2._tables.arrays import Csr, Floats
+from tmr2._tables.labels import Labels
+from tmr2._tables.shares import normalize_rows
 from tmr2.io._file import File
 
 STATE_START = "#doc source pos typeindex type topic"

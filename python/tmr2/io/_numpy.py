@@ -8,7 +8,7 @@ from numpy.lib.npyio import NpzFile
 from numpy.typing import NDArray
 from scipy import sparse
 
-from tmr2._data.arrays import Csr, as_counts
+from tmr2._tables.arrays import Csr, as_counts
 from tmr2.io._file import File
 
 

@@ -4,9 +4,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
-from tmr2._base.extras import extra
-from tmr2._data.labels import natural_key
-from tmr2._data.vectors import vector_columns
+from tmr2._base.errors import extra
+from tmr2._tables.labels import natural_key
+from tmr2._tables.table import vector_columns
 from tmr2.io._file import File
 
 if TYPE_CHECKING:

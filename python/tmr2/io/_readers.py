@@ -8,13 +8,12 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from tmr2._base.notes import Notes
-from tmr2._data.arrays import Matrix
-from tmr2._data.axis import Axis, named
-from tmr2._data.description import description_of
-from tmr2._data.fit import Fit
-from tmr2._data.labels import Labels, as_labels
-from tmr2._data.table import Table, ids_of_theta
+from tmr2._fit.description import description_of
+from tmr2._fit.fit import Fit
 from tmr2._models.r import RModel
+from tmr2._tables.arrays import Matrix
+from tmr2._tables.labels import Axis, Labels, as_labels, named
+from tmr2._tables.table import Table, ids_of_theta
 from tmr2.io import _documents, _mallet
 from tmr2.io._file import File, PathLike
 from tmr2.io._formats import Loaded, detect_format, load, widened

@@ -7,7 +7,7 @@ import reprlib
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from tmr2._data.labels import as_labels, spelt_like
+from tmr2._tables.labels import as_labels, spelt_like
 from tmr2.io._cells import Row, without_hint
 from tmr2.io._excel import read_sheet
 from tmr2.io._file import File

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from tmr2._base import core
 from tmr2._base.run import Run
-from tmr2._data.arrays import Csr, Floats
+from tmr2._tables.arrays import Csr, Floats
 from tmr2.io._file import File
 
 LDAC_START = re.compile(r"\s*+(?:0[ \t]*\n\s*+)*+\d+[ \t]+\d+:\d")

@@ -9,10 +9,9 @@ from scipy import sparse
 
 from tmr2._base import core
 from tmr2._base.run import Run
-from tmr2._data.arrays import Csr, Floats, Matrix
-from tmr2._data.axis import Axis
-from tmr2._data.long_tables import widened
-from tmr2._data.table import Table, row_labels
+from tmr2._tables.arrays import Csr, Floats, Matrix
+from tmr2._tables.labels import Axis
+from tmr2._tables.table import Table, row_labels, widened
 from tmr2.io._cells import Grid, Row
 from tmr2.io._file import File
 from tmr2.io._layout import Content, Layout, find_layout, require_width

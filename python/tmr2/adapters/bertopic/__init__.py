@@ -4,7 +4,7 @@ It is not generative, so the reading is a choice. By default Θ is one-hot on a 
 outliers form a topic, and Φ is each topic's pooled counts: the most likely Φ for that clustering.
 """
 
-from tmr2._base.extras import extra as _extra
+from tmr2._base.errors import extra as _extra
 
 with _extra("bertopic"):
     from tmr2.adapters.bertopic._model import adapter_for as _adapter_for  # noqa: F401

@@ -12,10 +12,10 @@ from numpy.typing import ArrayLike
 from tmr2._base.arguments import one_of
 from tmr2._base.errors import InputError, UnsupportedModelError
 from tmr2._base.run import Run
-from tmr2._data.arrays import Floats, Matrix
-from tmr2._data.chunk import Chunk
-from tmr2._data.shares import normalize_rows, row_sums
+from tmr2._corpus.chunk import Chunk
 from tmr2._models.clusters import Clustering
+from tmr2._tables.arrays import Floats, Matrix
+from tmr2._tables.shares import normalize_rows, row_sums
 from tmr2.adapters.bertopic._centres import OUTLIERS, centres, clusterers_topics
 from tmr2.adapters.bertopic._terms import strings_of
 

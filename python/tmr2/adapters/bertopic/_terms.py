@@ -10,11 +10,10 @@ from typing import Any
 from tmr2._base.errors import InputError, lost_name, refusal
 from tmr2._base.notes import Notes
 from tmr2._base.run import Run
-from tmr2._data.chunk import Chunk, Text
-from tmr2._data.corpus import Corpus
-from tmr2._data.left_out import LeftOut
-from tmr2._data.terms import Terms
-from tmr2._data.words import PlainAnalyzer
+from tmr2._corpus.chunk import Chunk, Text
+from tmr2._corpus.forms import Corpus
+from tmr2._corpus.left_out import LeftOut
+from tmr2._corpus.terms import PlainAnalyzer, Terms
 from tmr2._models.vectorizers import as_plain, pruned_share_of, vocabulary_of
 
 LOST_TOKENIZER = (

@@ -9,16 +9,16 @@ import numpy as np
 
 from tmr2._base.errors import InputError
 from tmr2._base.run import Run
-from tmr2._data.arrays import Csr, Floats
-from tmr2._data.batch import Batch, Topics
-from tmr2._data.chunk import Chunk, same_counts
-from tmr2._data.corpus import parse
-from tmr2._data.per_document import PerDocument
-from tmr2._data.shares import normalize_rows
+from tmr2._corpus.chunk import Chunk, same_counts
+from tmr2._corpus.forms import parse
+from tmr2._fit.batch import Batch, Topics
 from tmr2._models.arrays import as_topics, from_arrays
 from tmr2._models.composed import BuiltInSource
 from tmr2._models.parts import Record
 from tmr2._models.traces import KeptCountsCheck
+from tmr2._tables.arrays import Csr, Floats
+from tmr2._tables.per_document import PerDocument
+from tmr2._tables.shares import normalize_rows
 from tmr2.adapters.gensim._plain import require_trained
 from tmr2.adapters.gensim._terms import GensimTerms
 

@@ -2,7 +2,7 @@
 
 import itertools
 
-from tmr2._data.arrays import Csr
+from tmr2._tables.arrays import Csr
 
 
 def bags_of(counts: Csr) -> list[list[tuple[int, float]]]:

@@ -10,7 +10,7 @@ import numpy as np
 from gensim.models import nmf
 
 from tmr2._base.arguments import require_room_for_blas
-from tmr2._data.arrays import Csr, Floats
+from tmr2._tables.arrays import Csr, Floats
 
 # gensim reports no weight this small, whatever minimum it is asked for.
 _LEAST_WEIGHT = 1e-8

@@ -7,8 +7,8 @@ import numpy as np
 from gensim.corpora import Dictionary
 from numpy.typing import NDArray
 
-from tmr2._data.arrays import Floats
-from tmr2._data.totals import TermTotals
+from tmr2._corpus.weighting import TermTotals
+from tmr2._tables.arrays import Floats
 
 
 class Training(NamedTuple):

@@ -13,7 +13,7 @@ from tmr2._base.arguments import whole_number
 from tmr2._base.errors import InputError, UnsupportedModelError, no_documents
 from tmr2._base.notes import emit_warning
 from tmr2._base.run import Run
-from tmr2._data.corpus import Bags, parse
+from tmr2._corpus.forms import Bags, parse
 from tmr2._models.composed import BuiltInSource
 from tmr2.adapters.gensim._bags import bags_of
 from tmr2.adapters.gensim._plain import lda_in_training

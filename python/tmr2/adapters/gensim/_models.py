@@ -7,7 +7,7 @@ import numpy as np
 from gensim import models
 
 from tmr2._base.errors import UnsupportedModelError
-from tmr2._data.description import Description, attributes, changed_settings, description_of
+from tmr2._fit.description import Description, attributes, changed_settings, description_of
 from tmr2._models.registry import Adapter
 from tmr2.adapters.gensim._authors import author_topic
 from tmr2.adapters.gensim._plain import ensemble, hdp, lda, nmf

@@ -13,10 +13,8 @@ from tmr2._base.arguments import one_of
 from tmr2._base.errors import refusal
 from tmr2._base.notes import Notes
 from tmr2._base.run import Run
-from tmr2._data.arrays import Csr, Floats
-from tmr2._data.chunk import Chunk
-from tmr2._data.shares import normalize_rows, row_sums, weigh_topics
-from tmr2._data.totals import TermTotals
+from tmr2._corpus.chunk import Chunk
+from tmr2._corpus.weighting import TermTotals
 from tmr2._models.arrays import as_topics, from_arrays
 from tmr2._models.composed import BuiltInSource
 from tmr2._models.evidence import WeightingEvidence
@@ -26,6 +24,8 @@ from tmr2._models.rare_terms import RareTermsCheck
 from tmr2._models.registry import weighting_policy
 from tmr2._models.subclasses import own_method, require_unweighted
 from tmr2._models.traces import TermTotalsCheck
+from tmr2._tables.arrays import Csr, Floats
+from tmr2._tables.shares import normalize_rows, row_sums, weigh_topics
 from tmr2.adapters.gensim._bags import bags_of
 from tmr2.adapters.gensim._descent import Descent, can_descend
 from tmr2.adapters.gensim._dictionary import Training

@@ -11,15 +11,15 @@ from numpy.typing import NDArray
 from tmr2._base.arguments import require_memory, whole_number
 from tmr2._base.errors import InputError, refusal
 from tmr2._base.run import Run
-from tmr2._data.batch import Batch, Topics, slices_of
-from tmr2._data.chunk import Chunk
-from tmr2._data.per_document import PerDocument
-from tmr2._data.shares import normalize_rows, row_sums
-from tmr2._data.terms import Terms
+from tmr2._corpus.chunk import Chunk
+from tmr2._corpus.terms import Terms
+from tmr2._fit.batch import Batch, Topics, slices_of
 from tmr2._models.composed import BuiltInSource
 from tmr2._models.parts import Record
 from tmr2._models.slices import TimeSlicedInference
 from tmr2._models.traces import RecordCheck
+from tmr2._tables.per_document import PerDocument
+from tmr2._tables.shares import normalize_rows, row_sums
 from tmr2.adapters.gensim._plain import UNTRAINED
 from tmr2.adapters.gensim._terms import GensimTerms
 

@@ -11,11 +11,11 @@ from gensim.utils import FakeDict
 
 from tmr2._base.errors import InputError, VocabularyError
 from tmr2._base.run import Run
-from tmr2._data.chunk import Chunk
-from tmr2._data.corpus import Corpus, CountMatrix, Texts
-from tmr2._data.labels import Labels
-from tmr2._data.terms import Terms
-from tmr2._data.weighting import Weighting
+from tmr2._corpus.chunk import Chunk
+from tmr2._corpus.forms import Corpus, CountMatrix, Texts
+from tmr2._corpus.terms import Terms
+from tmr2._corpus.weighting import Weighting
+from tmr2._tables.labels import Labels
 from tmr2.adapters.gensim import _weighting
 from tmr2.adapters.gensim._dictionary import Training, kept_dictionary
 

@@ -9,7 +9,7 @@ import numpy as np
 from gensim import interfaces, models
 from scipy import sparse
 
-from tmr2._data.arrays import Csr
+from tmr2._tables.arrays import Csr
 from tmr2.adapters.gensim._bags import bags_of
 
 _STEPS = models.TfidfModel, models.LogEntropyModel, models.NormModel

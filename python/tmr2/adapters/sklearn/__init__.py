@@ -1,8 +1,8 @@
 """scikit-learn's topic models, bare or in pipelines and searches, and scorers for searches."""
 
-from tmr2._api.heldout import heldout_score as _heldout_score
-from tmr2._api.predictive import score_on_all_words as _score_on_all_words
-from tmr2._base.extras import extra as _extra
+from tmr2._api.scores import heldout_score as _heldout_score
+from tmr2._api.scores import score_on_all_words as _score_on_all_words
+from tmr2._base.errors import extra as _extra
 
 with _extra("sklearn"):
     from tmr2.adapters.sklearn._models import adapter_for as _adapter_for  # noqa: F401

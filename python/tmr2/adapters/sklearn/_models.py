@@ -13,11 +13,9 @@ from sklearn.feature_extraction.text import TfidfTransformer, TfidfVectorizer
 from tmr2._base.arguments import one_of
 from tmr2._base.notes import Notes
 from tmr2._base.run import Run
-from tmr2._data.arrays import Csr, Floats, as_matrix
-from tmr2._data.chunk import Chunk
-from tmr2._data.description import Description, attributes, changed_settings, description_of
-from tmr2._data.shares import normalize_rows, row_sums, weigh_topics
-from tmr2._data.weighting import Weighting
+from tmr2._corpus.chunk import Chunk
+from tmr2._corpus.weighting import Weighting
+from tmr2._fit.description import Description, attributes, changed_settings, description_of
 from tmr2._models.arrays import as_topics, from_arrays
 from tmr2._models.composed import BuiltInSource
 from tmr2._models.mean_field import MeanField
@@ -26,6 +24,8 @@ from tmr2._models.registry import Adapter, weighting_policy
 from tmr2._models.subclasses import own_method, require_unweighted
 from tmr2._models.vectorizers import settings_of
 from tmr2._models.weighing import WeightingPolicy
+from tmr2._tables.arrays import Csr, Floats, as_matrix
+from tmr2._tables.shares import normalize_rows, row_sums, weigh_topics
 from tmr2.adapters.sklearn._pipeline import (
     SIGNED_MODELS,
     TOPIC_MODELS,

@@ -8,8 +8,8 @@ from functools import cached_property
 from typing import Any
 
 from tmr2._base.errors import InputError
-from tmr2._data.chunk import Text
-from tmr2._data.corpus import (
+from tmr2._corpus.chunk import Text
+from tmr2._corpus.forms import (
     Corpus,
     DenseRows,
     Texts,
@@ -19,11 +19,10 @@ from tmr2._data.corpus import (
     rereadable,
     shape_of,
 )
-from tmr2._data.ids import index_of
-from tmr2._data.labels import Labels, as_labels
-from tmr2._data.terms import Terms
-from tmr2._data.words import PlainAnalyzer
+from tmr2._corpus.terms import PlainAnalyzer, Terms
 from tmr2._models.vectorizers import as_plain, pruned_share_of, renames_terms, vocabulary_of
+from tmr2._tables.ids import index_of
+from tmr2._tables.labels import Labels, as_labels
 from tmr2.adapters.sklearn._pipeline import PipelineParts
 
 

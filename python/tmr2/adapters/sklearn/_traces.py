@@ -8,13 +8,13 @@ import numpy as np
 from scipy import special
 
 from tmr2._base.run import Run
-from tmr2._data.arrays import Csr, Floats
-from tmr2._data.chunk import Chunk
-from tmr2._data.shares import row_sums
+from tmr2._corpus.chunk import Chunk
 from tmr2._models.evidence import WeightingEvidence
 from tmr2._models.parts import LeakCheck, Transform
 from tmr2._models.rare_terms import RareTermsCheck, as_whole
 from tmr2._models.traces import TermTotalsCheck, not_unseen
+from tmr2._tables.arrays import Csr, Floats
+from tmr2._tables.shares import row_sums
 from tmr2.adapters.sklearn._pipeline import PipelineParts
 
 # Most corpora are cleared by their terms alone, so this many chunks wait before any is transformed.

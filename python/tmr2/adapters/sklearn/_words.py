@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from sklearn.feature_extraction.text import CountVectorizer
 
 from tmr2._base.run import Run
-from tmr2._data.arrays import Csr
-from tmr2._data.chunk import Text
-from tmr2._data.common import CommonCounts
-from tmr2._data.rows import Rows
+from tmr2._corpus.chunk import Text
+from tmr2._fit.common_terms import CommonCounts
 from tmr2._models.vectorizers import vocabulary_of
+from tmr2._tables.arrays import Csr
+from tmr2._tables.rows import Rows
 from tmr2.adapters.sklearn._pipeline import is_wrapper, take_apart
 from tmr2.adapters.sklearn._terms import terms_of
 

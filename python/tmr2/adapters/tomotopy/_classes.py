@@ -11,10 +11,10 @@ from scipy import special
 
 from tmr2._base.errors import lost_name
 from tmr2._base.notes import Notes
-from tmr2._data.arrays import Floats
-from tmr2._data.batch import DEFAULT_ALPHA
-from tmr2._data.shares import normalize_rows
-from tmr2._data.weighting import Unweighted, Weighting
+from tmr2._corpus.weighting import Unweighted, Weighting
+from tmr2._fit.batch import DEFAULT_ALPHA
+from tmr2._tables.arrays import Floats
+from tmr2._tables.shares import normalize_rows
 
 
 class Reading:

@@ -17,11 +17,11 @@ import tomotopy as tp
 from tmr2._base.arguments import require_memory
 from tmr2._base.errors import InputError, lost_name
 from tmr2._base.run import Run
-from tmr2._data.chunk import Chunk
-from tmr2._data.corpus import Corpus, CountMatrix
-from tmr2._data.left_out import LeftOut
-from tmr2._data.per_document import PerDocument
-from tmr2._data.terms import Terms
+from tmr2._corpus.chunk import Chunk
+from tmr2._corpus.forms import Corpus, CountMatrix
+from tmr2._corpus.left_out import LeftOut
+from tmr2._corpus.terms import Terms
+from tmr2._tables.per_document import PerDocument
 from tmr2.adapters.tomotopy._classes import Reading
 
 # Inference is not documented as safe on several threads, and Dask's workers have several.

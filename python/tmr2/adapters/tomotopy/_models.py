@@ -12,13 +12,10 @@ from numpy.typing import NDArray
 from tmr2._base.arguments import one_of
 from tmr2._base.errors import InputError, refusal
 from tmr2._base.run import Run
-from tmr2._data.arrays import Floats
-from tmr2._data.batch import Batch, Kind, Topics, slices_of
-from tmr2._data.chunk import Chunk, same_counts
-from tmr2._data.description import Description, attributes, description_of
-from tmr2._data.per_document import PerDocument
-from tmr2._data.shares import normalize_rows
-from tmr2._data.terms import Terms
+from tmr2._corpus.chunk import Chunk, same_counts
+from tmr2._corpus.terms import Terms
+from tmr2._fit.batch import Batch, Kind, Topics, slices_of
+from tmr2._fit.description import Description, attributes, description_of
 from tmr2._models.arrays import PlainInference
 from tmr2._models.composed import BuiltInSource
 from tmr2._models.parts import Inference, Record
@@ -26,6 +23,9 @@ from tmr2._models.rare_terms import RareTermsCheck
 from tmr2._models.registry import Adapter
 from tmr2._models.slices import TimeSlicedInference
 from tmr2._models.traces import KeptCountsCheck
+from tmr2._tables.arrays import Floats
+from tmr2._tables.per_document import PerDocument
+from tmr2._tables.shares import normalize_rows
 from tmr2.adapters.tomotopy._classes import Dynamic, Reading, reading_of
 from tmr2.adapters.tomotopy._documents import TomotopyDocuments
 

@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy import sparse
 
-from tmr2._data.arrays import as_counts
-from tmr2._data.axis import Axis
-from tmr2._data.long_tables import long_columns
-from tmr2._data.table import Table
+from tmr2._tables.arrays import as_counts
+from tmr2._tables.labels import Axis
+from tmr2._tables.table import Table, long_columns
 from tmr2.io._file import File
 from tmr2.io._r.objects import Found, RObject, find, last_name, reading
 from tmr2.io._r.serialized import Type

@@ -11,8 +11,8 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from tmr2._data.arrays import Numbers
-from tmr2._data.labels import Labels
+from tmr2._tables.arrays import Numbers
+from tmr2._tables.labels import Labels
 from tmr2.io._file import File
 from tmr2.io._r.serialized import INTEGER_NA, Node, String, Type, parse
 

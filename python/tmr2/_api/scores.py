@@ -1,0 +1,199 @@
+"""The functions that score one model on one corpus."""
+
+from collections.abc import Callable, Sequence
+
+from tmr2 import _engines
+from tmr2._api.heldout import CheckedHeldoutLikelihood, completed
+from tmr2._base.arguments import one_of, random_seed
+from tmr2._base.run import Run, WhichDocuments
+from tmr2._corpus.chunk import Chunk, Text
+from tmr2._fit.batch import Gathered
+from tmr2._fit.common_terms import CommonCounts
+from tmr2._fit.fit import Fit
+from tmr2._fit.gather import batches_of
+from tmr2._metrics.likelihood import CheckedLikelihood, Likelihood
+from tmr2._metrics.predictive import N_TERM_FOLDS, Predictive, TermFolds
+from tmr2._metrics.r_squared import RSquared
+from tmr2._metrics.residuals import residuals_of
+from tmr2._metrics.score import Score
+from tmr2._models.composed import BuiltInSource
+from tmr2._models.registry import describe, resolve
+from tmr2._models.source import batches, fit_of, require_unseen
+from tmr2._tables.per_document import n_numbered
+
+
+def score(
+    model: object,
+    corpus: object = None,
+    *,
+    threads: int | None = None,
+    progress: bool | None = None,
+    drop_empty: bool = False,
+    documents: WhichDocuments = "auto",
+    **options: object,
+) -> Score:
+    """R²: the share of the variation in word counts that a topic model explains.
+
+    The corpus is read once, in batches. Neither it, the model nor any random state is changed.
+
+    Args:
+        model: A model of gensim, tomotopy, scikit-learn, BERTopic, lda, topica or Spark ML; one
+            from ``io.read_r_model``; a ``Fit``; or an instance of a class given to ``register``.
+        corpus: Bags of words, a count matrix, token lists, raw strings for a model with its own
+            vectorizer, a Dask bag or array, or a Spark DataFrame. Leave it out if the model keeps
+            its documents.
+        threads: How many to use; all cores by default. The result does not depend on it.
+        progress: Whether to show a bar; by default, for long work in a terminal or notebook.
+        drop_empty: Whether to leave out documents without a known word.
+        documents: ``"training"`` uses the Θ that the model keeps, ``"new"`` infers it, and
+            ``"auto"`` uses it if the corpus is the one that the model recorded.
+        **options: Those of the model's adapter, such as ``inference``, ``embeddings`` or
+            ``tfidf``. Any model takes ``tfidf=False``, for counts that are as in training.
+
+    Raises:
+        InputError: The corpus or an array is malformed, or is not counted as in training.
+        UnsupportedModelError: The model has no probabilistic reading, or is not trained.
+    """
+    run = Run.of(threads, progress, drop_empty, documents)
+    return _engines.measure(RSquared(), resolve(model, options), corpus, run)
+
+
+def likelihood(
+    model: object,
+    corpus: object = None,
+    *,
+    heldout: bool = False,
+    threads: int | None = None,
+    progress: bool | None = None,
+    drop_empty: bool = False,
+    documents: WhichDocuments = "auto",
+    **options: object,
+) -> Likelihood:
+    """The log-likelihood, its null, McFadden's R² and perplexity. Arguments are as for ``score``.
+
+    With ``heldout=True`` they are of half of each unseen document, given its other half. The split
+    is that of ``heldout_score``, and takes the same ``seed``.
+
+    An observed word with probability zero gives ``-inf`` and a warning.
+    """
+    run = Run.of(threads, progress, drop_empty, documents)
+    if not one_of("heldout", heldout, (True, False)):
+        return _engines.measure(CheckedLikelihood(), resolve(model, options), corpus, run)
+    metric = CheckedHeldoutLikelihood(random_seed(options.pop("seed", 0)))
+    source = resolve(model, options)
+    require_unseen(corpus, run)
+    return _engines.measure(metric, source.unseen(), corpus, run)
+
+
+def predictive_score(
+    model: object,
+    corpus: object,
+    *,
+    term_folds: object = N_TERM_FOLDS,
+    seed: int = 0,
+    threads: int | None = None,
+    progress: bool | None = None,
+    drop_empty: bool = False,
+    documents: WhichDocuments = "auto",
+    **options: object,
+) -> Score:
+    """R² on documents that the model has not seen: the figure by which to choose between models.
+
+    Each term of a document is predicted from its other terms, in the same way for every toolkit, so
+    a repeated word cannot predict itself. The corpus is read once, as by ``score``. For an
+    interval, use ``diagnose(model, corpus, predictive=True)``.
+
+    Args:
+        model: As for ``score``.
+        corpus: Documents that the model was not trained on.
+        term_folds: Into how many folds to deal the terms. Or a fold for each term: in the model's
+            order, or by term in a dict or Series.
+        seed: Fixes the deal, which otherwise depends only on each term's text.
+
+    The other arguments are as for ``score``. Training documents are refused, where the model can
+    tell them; ``documents="new"`` skips that check.
+    """
+    run = Run.of(threads, progress, drop_empty, documents)
+    metric, source = Predictive(TermFolds(term_folds, seed)), resolve(model, options)
+    require_unseen(corpus, run)
+    return _engines.measure(metric, source.unseen(), corpus, run)
+
+
+def score_on_all_words(
+    model: object,
+    corpus: object,
+    words_of: Callable[[object, Sequence[Text], Run], CommonCounts | None],
+) -> Score:
+    """Predictive R² with the words that the model lacks, where the corpus is texts."""
+    source, run, metric = resolve(model, {}), Run.of(), Predictive(TermFolds())
+    if not isinstance(source, BuiltInSource):
+        return predictive_score(model, corpus, progress=False)
+    require_unseen(corpus, run)
+    chunks = list(source.read(corpus, run))
+    gathered = Gathered.of(source.unseen().pair(chunks, run), run)
+    if (texts := Chunk.join(chunks).texts) and (words := words_of(model, texts, run)):
+        score = metric.residuals_within(gathered, words, run).score
+    else:
+        score = metric.measure(gathered.batches, run)
+    run.notes.emit()
+    return score
+
+
+def metric_from(options: dict[str, object]) -> Predictive:
+    """Takes ``term_folds`` and ``seed`` out of the options of a call with ``predictive=True``.
+
+    They are no keywords of such a function, since a registered one may have options of those names.
+    """
+    return Predictive(TermFolds(options.pop("term_folds", N_TERM_FOLDS), options.pop("seed", 0)))
+
+
+def heldout_score(
+    model: object,
+    corpus: object,
+    *,
+    seed: int = 0,
+    threads: int | None = None,
+    progress: bool | None = None,
+    drop_empty: bool = False,
+    documents: WhichDocuments = "auto",
+    **options: object,
+) -> Score:
+    """R² on words that played no part in the prediction, with its standard error.
+
+    Each document of ``corpus``, which the model must not have seen, is split into two random
+    halves. Θ is inferred from one, in the same way for every toolkit, and the other is scored.
+    Halves are shorter than documents, so compare held-out scores only with each other. A
+    repeated word predicts itself here, so choose between models by ``predictive_score``.
+
+    ``seed`` fixes the split. The other arguments are as for ``score``.
+    """
+    run = Run.of(threads, progress, drop_empty, documents)
+    source, seed = resolve(model, options), random_seed(seed)
+    require_unseen(corpus, run)
+    source.require_one_phi()
+    result = residuals_of(completed(batches(source.unseen(), corpus, run), seed, run), run).score
+    run.notes.emit()
+    return result
+
+
+def extract(
+    model: object,
+    corpus: object = None,
+    *,
+    threads: int | None = None,
+    progress: bool | None = None,
+    drop_empty: bool = False,
+    documents: WhichDocuments = "auto",
+    **options: object,
+) -> Fit:
+    """The counts, Θ and Φ that ``score`` would use, held in memory. Arguments are the same.
+
+    A model with a Φ for each time slice is refused.
+    """
+    run = Run.of(threads, progress, drop_empty, documents)
+    fit = fit_of(resolve(model, options), corpus, run)
+    RSquared().total(batches_of(fit, run), run)  # checks Θ and Φ as any computation would
+    fit._set(_description=describe(model, options))
+    fit._set(_is_numbered=n_numbered(corpus) == fit.counts.shape[0])
+    run.notes.emit()
+    return fit

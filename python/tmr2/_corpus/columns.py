@@ -1,0 +1,250 @@
+"""Puts a corpus that is a labelled table into a model's terms."""
+
+import dataclasses
+import itertools
+import re
+import reprlib
+import string
+import unicodedata
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from tmr2._base.arguments import require_room_for_blas
+from tmr2._base.errors import InputError
+from tmr2._base.notes import Notes, quantity
+from tmr2._corpus.forms import Corpus, CountMatrix
+from tmr2._corpus.left_out import Tally, UnknownTokens
+from tmr2._tables.arrays import Csr, Floats, Matrix
+from tmr2._tables.labels import Axis, Labels, named, names, positions, require_distinct
+from tmr2._tables.shares import row_sums
+from tmr2._tables.table import spelt_like_terms, without_ids
+
+if TYPE_CHECKING:
+    from tmr2._corpus.terms import Terms
+
+_PUNCTUATION = string.punctuation + string.whitespace + "“”„‘’«»…—–¡¿"
+
+
+def in_model_terms(
+    corpus: Corpus, terms: "Terms", phi: Callable[[], Matrix], notes: Notes
+) -> Corpus:
+    """With ids taken from among its counts, and a place for each labelled column."""
+    if not isinstance(corpus.form, CountMatrix) or corpus.form.table.is_array:
+        return corpus
+    vocabulary = terms.vocabulary
+    table = spelt_like_terms(corpus.form.table, vocabulary, "corpus", notes)
+    table = without_ids(table, "corpus", notes, width=terms.n_terms, columns=vocabulary)
+    labels, targets = terms_in(table.columns, vocabulary), None
+    if labels and vocabulary:
+        targets = term_positions(labels, vocabulary, "corpus", notes)
+    elif columns := named(table.columns):
+        targets = _without_vocabulary(table.values, columns, phi(), notes)
+    if targets is not None and np.count_nonzero(targets >= 0) < terms.n_terms:
+        _check_absent_terms(table.values, targets, phi(), notes)
+    is_by_term = bool(vocabulary and table.columns and labels == table.columns.texts)
+    form = CountMatrix(table, targets, is_by_term)
+    return dataclasses.replace(corpus, form=form, index=named(table.rows))
+
+
+def _check_absent_terms(counts: Csr, targets: NDArray[np.intp], phi: Matrix, notes: Notes) -> None:
+    """Documents on another subject may well lack the model's common terms, so it is a doubt."""
+    if absent := note_absent_terms(counts, targets, phi, "corpus", notes):
+        notes.warn(
+            f"The terms that have no column in corpus hold {absent:.0%} of the model's "
+            "probability, and were taken as never used. If they were cut from the table, count the "
+            "documents with the model's whole vocabulary."
+        )
+
+
+def _without_vocabulary(
+    counts: Csr, columns: Axis, phi: Matrix, notes: Notes
+) -> NDArray[np.intp] | None:
+    if len(columns) != phi.shape[1] or not columns.is_ordered:
+        if not columns.is_ordered and ids_in(columns, phi.shape[1]) is None:
+            raise InputError(
+                "corpus is a long table, which gives its terms no order, and the model has no "
+                "vocabulary. Pass counts with the model's columns."
+            )
+        return ids_in(columns, phi.shape[1])
+    if columns.ranks is None:
+        notes.add(
+            "The columns of corpus have labels and the model has no vocabulary, so they were "
+            "paired by position."
+        )
+    if columns.ranks is None or not columns.is_shuffled:
+        return None
+    is_by_number = fits_better(counts, columns.ranks, phi)
+    notes.add(
+        "The columns of corpus are numbered out of order and the model has no vocabulary. They "
+        f"were paired by {'number' if is_by_number else 'position'}, which fits the counts better."
+    )
+    return columns.ranks if is_by_number else None
+
+
+def terms_in(columns: Axis | None, vocabulary: Labels | None) -> Labels | None:
+    """The terms that the columns stand for, or ``None`` if they only count 0, 1, 2, ..."""
+    if columns is None or vocabulary is None:
+        return names(columns.texts) if columns else None
+    labels, known = set(columns.texts), set(vocabulary)
+    if labels <= known or known <= labels:
+        return columns.texts
+    if columns.is_default and len(columns) == len(vocabulary):
+        return None
+    ids = ids_in(columns, len(vocabulary))
+    if ids is None or columns.is_default or 2 * len(labels & known) > len(labels):
+        return names(columns.texts)
+    return tuple(vocabulary[at] for at in ids)
+
+
+def ids_in(columns: Axis, n_terms: int) -> NDArray[np.intp] | None:
+    """The labels as numbers, if each is the id of one of this many terms."""
+    if not all(text.isdecimal() and len(text) < 12 for text in columns.texts):
+        return None
+    ids = np.array(list(map(int, columns.texts)), np.intp)
+    return ids if ids.max(initial=0) < n_terms and len(np.unique(ids)) == len(ids) else None
+
+
+def term_positions(terms: Labels, vocabulary: Labels, name: str, notes: Notes) -> NDArray[np.intp]:
+    """For each labelled column of counts, the model's column, or -1."""
+    require_distinct(terms, f"the columns of {name}")
+    require_distinct(vocabulary, "the model's terms")
+    found = positions(terms, vocabulary)
+    if (found < 0).all():
+        cause = (
+            "Terms must be columns; is one table transposed? Of a table of documents, pass only "
+            "the column of texts; of a file, name it with --text-column."
+        )
+        if not set(map(loosely, terms)).isdisjoint(map(loosely, vocabulary)):
+            cause = "They differ in case, accents or punctuation; spell both alike."
+        raise InputError(
+            f"the columns of {name}, {reprlib.repr(terms)}, include none of the model's terms, "
+            f"{reprlib.repr(vocabulary)}. {cause}"
+        )
+    if unknown := list(itertools.compress(terms, found < 0)):
+        _warn_if_misspelt(unknown, terms, vocabulary, name, notes)
+    return found
+
+
+def move_columns(counts: Csr, targets: NDArray[np.intp], n_terms: int) -> Csr:
+    """Tidy counts with their columns moved to ``targets``, and without those that have none."""
+    entries = counts.tocoo()
+    columns = targets[entries.col].astype(np.int32)
+    known = columns >= 0
+    return sparse.csr_array(
+        (entries.data[known], (entries.row[known], columns[known])),
+        shape=(counts.shape[0], n_terms),
+    )
+
+
+def unknown_in(
+    counts: Csr, terms: Labels, is_unknown: NDArray[np.bool_], first_row: int
+) -> UnknownTokens:
+    totals, spread = _totals(counts), np.bincount(counts.indices, minlength=len(terms))
+    used = np.flatnonzero(is_unknown & (totals > 0))
+    words = [terms[at] for at in used]
+    n_tokens, n_documents = (
+        dict(zip(words, n[used].tolist(), strict=True)) for n in (totals, spread)
+    )
+    by_document = counts @ is_unknown.astype(np.float64)
+    return UnknownTokens(first_row, by_document, partial(Tally, n_tokens, n_documents))
+
+
+def note_absent_terms(
+    counts: Csr, targets: NDArray[np.intp], phi: Matrix, name: str, notes: Notes
+) -> float:
+    """The share of the model's probability in terms that seem cut from the table, or else zero.
+
+    A table of a few documents lacks many terms by chance.
+    """
+    n_terms, known = phi.shape[1], targets >= 0
+    if not (n_absent := n_terms - int(known.sum())):
+        return 0.0
+    notes.add(f"{quantity(n_absent, 'term')} of the model had no column in {name}.")
+    totals, is_absent = np.zeros(n_terms), np.ones(n_terms, bool)
+    totals[targets[known]], is_absent[targets[known]] = _totals(counts)[known], False
+    with np.errstate(all="ignore"):  # bad values are for the computation to name
+        expected = expected_shares(totals, phi)
+        absent = expected[is_absent].sum()
+        # Words come in bursts, so a term is absent as often as in a third of the tokens.
+        by_chance = (expected * np.exp(-expected * totals.sum() / 3)).sum()
+    return float(absent) if absent > by_chance + 0.1 else 0.0
+
+
+def fits_better(counts: Csr, targets: NDArray[np.intp], phi: Matrix) -> bool:
+    """Whether the terms' totals suit Φ better at ``targets`` than where they stand."""
+    totals, moved = _totals(counts), np.zeros(phi.shape[1])
+    moved[targets] = totals
+    with np.errstate(all="ignore"):
+        stays, moves = (
+            np.sqrt(each * expected_shares(each, phi)).sum() for each in (totals, moved)
+        )
+    return not stays > moves
+
+
+def expected_shares(totals: Floats, phi: Matrix) -> Floats:
+    """Each term's share under the mixture of topics that these totals suggest."""
+    require_room_for_blas()
+    masses = row_sums(phi)
+    scales = np.divide(1, masses, out=np.zeros(len(masses)), where=masses > 0)
+    weights = scales / len(scales)
+    for _ in range(5):
+        weights = weights * (phi @ (totals / np.maximum(weights @ phi, 1e-300))) * scales
+    shares: Floats = weights @ phi
+    return shares / float(shares.sum() or 1)
+
+
+def _totals(counts: Csr) -> Floats:
+    """Of a table's counts, whose structure is sound."""
+    return np.asarray(counts.sum(axis=0), dtype=np.float64)
+
+
+def _warn_if_misspelt(
+    unknown: list[str], terms: Labels, vocabulary: Labels, name: str, notes: Notes
+) -> None:
+    """A term that has a column of its own needs a closer likeness than one that lacks it."""
+    known, respell = set(vocabulary), Spelling(vocabulary)
+    lacking = {loosely(term): term for term in known.difference(terms)}
+    for term in unknown:
+        respelt = respell(unicodedata.normalize("NFKC", term))
+        if twin := lacking.get(loosely(term)) or (respelt if respelt in known else None):
+            notes.warn(
+                f"The column {term!a} of {name} was left out as unknown, but the model has "
+                f"{twin!a}. If they are one term, spell the labels of both alike."
+            )
+            return
+
+
+class Spelling:
+    """Of lower case, bare words and composed accents, the habits that a model's terms have."""
+
+    def __init__(self, terms: Labels) -> None:
+        sample = terms[:: len(terms) // 1000 + 1]
+        habits: list[Callable[[str], str]] = [
+            str.lower,
+            _bare,
+            partial(unicodedata.normalize, "NFC"),
+        ]
+        self._habits = [
+            habit for habit in habits if 50 * sum(habit(t) != t for t in sample) <= len(sample)
+        ]
+
+    def __call__(self, word: object) -> str:
+        text = str(word)
+        for habit in self._habits:
+            text = habit(text)
+        return text
+
+
+def loosely(term: str) -> str:
+    """Without case, accents and punctuation, or the X that R puts before a leading digit."""
+    letters = re.sub(r"\W", "", unicodedata.normalize("NFKD", term).casefold())
+    return re.sub(r"^x(?=\d)", "", letters) or term
+
+
+def _bare(word: str) -> str:
+    return word.strip(_PUNCTUATION)

@@ -1,0 +1,234 @@
+"""Tells the form of a user's corpus, once. Nothing later looks at the user's object again."""
+
+import contextlib
+import copy
+import dataclasses
+import itertools
+import numbers
+import os
+import reprlib
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Set
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from tmr2._base.errors import InputError
+from tmr2._corpus.weighting import Weighting
+from tmr2._tables.arrays import Csr, as_counts, as_matrix
+from tmr2._tables.foreign import (
+    as_frame,
+    is_dask,
+    is_frame,
+    is_missing,
+    is_pydata_sparse,
+    is_series,
+    is_spark,
+    is_spark_row,
+    plain,
+)
+from tmr2._tables.ids import index_of, labelled, split_ids
+from tmr2._tables.labels import Axis, named
+from tmr2._tables.per_document import PerDocument
+from tmr2._tables.table import Table, as_table, is_spark_vector, matrix_of
+
+_MOST_COLUMNS_OF_IDS = 2
+
+
+class CountMatrix(NamedTuple):
+    table: Table[Csr]  # not yet checked
+    # The model's column for each of these, or -1, once their labels have been looked up.
+    targets: NDArray[np.intp] | None = None
+    is_by_term: bool = False  # and not by id or position
+
+
+class DenseRows(NamedTuple):
+    """A stream of rows, each with a count for every term."""
+
+    documents: Iterator[object]
+
+
+class Bags(NamedTuple):
+    """A stream of lists of (term id, count) pairs."""
+
+    documents: Iterator[object]
+
+
+class Texts(NamedTuple):
+    """A stream of strings or token lists."""
+
+    documents: Iterator[object]
+
+
+Stream: TypeAlias = DenseRows | Bags | Texts
+
+
+@dataclasses.dataclass(frozen=True)
+class Corpus:
+    form: CountMatrix | Stream
+    index: Axis | None = None
+    option: PerDocument | None = None
+    weighting: Weighting | None = None  # what the model makes of these counts
+
+
+def parse(given: Any, name: str = "corpus", known_ids: Axis | None = None) -> Corpus:
+    """Reads no further than the first document that is not empty."""
+    given = only_column(as_collected(given, name), name, known_ids)
+    if is_matrix(given):
+        table = as_table(given, name, as_counts)
+        return Corpus(CountMatrix(table), named(table.rows))
+    stream = peek(iterate(given))
+    if isinstance(stream, DenseRows) and isinstance(given, list | tuple):
+        rows = [dense_row(row) for row in stream.documents]
+        return Corpus(CountMatrix(Table(as_counts(rows, name), is_array=True)))
+    return Corpus(stream, index_of(given))
+
+
+def is_matrix(given: object) -> bool:
+    if isinstance(given, np.ndarray):
+        return given.dtype.kind not in "OSTU" and given.ndim != 3
+    is_sparse = sparse.issparse(given) or is_pydata_sparse(given)
+    return bool(is_sparse or is_frame(given) or isinstance(given, Table))
+
+
+def known_length(given: Any) -> int | None:
+    """The number of documents where it is free: ``len`` of a gensim stream may read it all."""
+    if is_matrix(given):
+        return shape_of(given)[0] if len(shape_of(given)) == 2 else None
+    return len(given) if isinstance(given, list | tuple) else None
+
+
+def shape_of(matrix: Any) -> tuple[int, ...]:
+    return tuple((matrix.values if isinstance(matrix, Table) else matrix).shape)
+
+
+def count_documents(given: Any) -> int:
+    """The number of documents, even if that takes a pass over them."""
+    known = known_length(given)
+    return sum(1 for _ in given) if known is None else known
+
+
+def iterate(given: Any) -> Iterator[object]:
+    if is_dask(given):
+        raise InputError(
+            "only score, predictive_score and likelihood take a Dask collection. Call .compute() "
+            "on it, or on a sample, to hold it in memory."
+        )
+    if is_spark(given):
+        raise InputError(
+            "only score, predictive_score and likelihood take a Spark DataFrame. For the others, "
+            "call .collect() on it, or on a sample if it is large."
+        )
+    collection: Iterable[object] = plain(given, "corpus")
+    if not isinstance(given, str | bytes | os.PathLike | Mapping | Set):
+        with contextlib.suppress(TypeError):
+            return iter(collection)
+    raise InputError(
+        f"corpus must be a matrix or an ordered collection of documents, not "
+        f"{reprlib.repr(given)}. tmr2.io reads files."
+    )
+
+
+def rereadable(given: object) -> list[object]:
+    """Documents that can be read again. They are copies, since a stream may reuse its buffer."""
+    return [list(d) if isinstance(d, Iterator) else _copied(d) for d in iterate(given)]
+
+
+def dense_row(document: Any) -> object:
+    is_sparse_row = sparse.issparse(document) and shape_of(document)[:-1] in ((), (1,))
+    return as_matrix(document.reshape(1, -1), "corpus")[0] if is_sparse_row else document
+
+
+def peek(documents: Iterator[Any]) -> Stream:
+    """All documents, in the form of the first one that is not empty or missing."""
+    blanks, n_empty = dict[int, object](), 0
+    for document in documents:
+        if isinstance(document, Iterator):
+            document = list(document)
+        is_absent = is_missing(document)
+        if not is_absent and (form := _form_of(document)):
+            before = map(blanks.get, range(n_empty), itertools.repeat(()))
+            return form(itertools.chain(before, [document], documents))
+        if is_absent or any(True for _ in document):
+            blanks[n_empty] = _copied(document)  # only texts may be so, and the form must judge
+        n_empty += 1
+    return Bags(map(blanks.get, range(n_empty), itertools.repeat(())))
+
+
+def _copied(document: Any) -> object:
+    if sparse.issparse(document):
+        return copy.deepcopy(document)
+    return copy.copy(document) if isinstance(document, list | np.ndarray) else document
+
+
+def only_column(given: Any, name: str, known_ids: Axis | None = None) -> Any:
+    """The documents of a table that has a column of them, and nothing else but their ids."""
+    if isinstance(given, np.ndarray) and given.shape[1:] == (1,) and not is_matrix(given):
+        return given[:, 0]
+    if not is_frame(given):
+        return given
+    frame = as_frame(given)
+    is_numeric = [kind.kind in "biufc" for kind in frame.dtypes]
+    if sum(is_numeric) > _MOST_COLUMNS_OF_IDS or all(is_numeric):
+        return frame
+    labels, rest = split_ids(frame, known_ids)
+    columns = [column for _, column in rest.items()]
+    if not all(any(map(np.iterable, column)) for column in columns):
+        return frame
+    if columns[1:]:
+        raise InputError(
+            f"{name} is a table with the columns {reprlib.repr(list(frame.columns))}, and no "
+            "counts. Pass only the column of documents, with any ids as its index."
+        )
+    return as_collected(labelled(columns[0], labels), name)
+
+
+def _form_of(document: object) -> type[Stream] | None:
+    if isinstance(document, str | bytes):
+        return Texts
+    if sparse.issparse(document):
+        return DenseRows
+    if not np.iterable(document):
+        return Bags  # whose reader refuses it by row
+    for entry in document:
+        if isinstance(entry, str):
+            return Texts
+        if entry is not None:  # which tomotopy's Corpus has for a stop word
+            is_row = isinstance(document, list | tuple | np.ndarray)
+            return DenseRows if is_row and isinstance(entry, numbers.Real) else Bags
+    return None
+
+
+def as_collected(given: Any, name: str) -> Any:
+    """The documents of its rows, with vectors as a matrix. Any other corpus is unchanged."""
+    if "pyspark" in sys.modules and isinstance(given, Iterator):  # such as toLocalIterator()
+        head = list(itertools.islice(given, 1))
+        is_of_spark = any(map(is_spark_row, head)) or any(map(is_spark_vector, head))
+        given = [*head, *given] if is_of_spark else itertools.chain(head, given)
+    if is_spark_row(first_of(given)):
+        given = _documents_of_rows(given, name)
+    if not is_spark_vector(first_of(given)):
+        return given
+    return Table(matrix_of(given, name), index_of(given), is_array=True)
+
+
+def first_of(given: Any) -> Any:
+    """Of a list or Series, the first document that is not missing."""
+    if not (isinstance(given, list | tuple) or is_series(given)):
+        return None
+    return next((document for document in given if not is_missing(document)), None)
+
+
+def _documents_of_rows(rows: Any, name: str) -> list[object]:
+    """As of a DataFrame: beside tokens or counts, strings are taken to be something else."""
+    columns = list(zip(*rows, strict=True))
+    lists = [c for c in columns if isinstance(first_of(c), list) or is_spark_vector(first_of(c))]
+    found = lists or [column for column in columns if isinstance(first_of(column), str)]
+    if len(found) != 1:
+        raise InputError(
+            f"the rows of {name} have the fields {reprlib.repr(first_of(rows).__fields__)}. Select "
+            "the one that holds the documents before you collect them."
+        )
+    return list(found[0])

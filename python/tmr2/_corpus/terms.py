@@ -1,0 +1,305 @@
+"""Counts raw strings in the core, where their tokens are plain words or runs of them."""
+
+import dataclasses
+import itertools
+import re
+import reprlib
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
+from functools import cache, cached_property, partial
+from types import NoneType
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tmr2._base import core
+from tmr2._base.errors import InputError, VocabularyError
+from tmr2._base.run import Run
+from tmr2._corpus.chunk import Chunk, Text
+from tmr2._corpus.columns import Spelling, move_columns, unknown_in
+from tmr2._corpus.forms import Bags, Corpus, CountMatrix, DenseRows, Texts, dense_row, parse
+from tmr2._corpus.left_out import NOTHING, LeftOut, Tally, UnknownTokens
+from tmr2._tables.arrays import Csr, Floats, as_numbers
+from tmr2._tables.foreign import is_missing
+from tmr2._tables.labels import Labels, as_labels
+from tmr2._tables.rows import Rows, csr_of, ids_from
+
+# The words that the core finds.
+WORD_PATTERN = r"(?u)\b\w\w+\b"
+
+# A chunk is large enough to keep the threads busy, and small beside the memory of a process.
+MAX_DOCUMENTS = 1 << 14
+MAX_ENTRIES = 1 << 19
+MAX_CHARACTERS = 1 << 22
+
+
+class PlainAnalyzer(NamedTuple):
+    prepare: Callable[[str | bytes], str]  # all that comes before the pattern, such as lower case
+    stop_words: list[str]
+    n_words: tuple[int, int]  # the fewest and the most in a term
+
+    def counter(self, vocabulary: Labels, run: Run) -> core.WordCounter:
+        return core.WordCounter(vocabulary, _word_characters(), self.stop_words, self.n_words, run)
+
+
+def tally_of(lines: NDArray[np.uint8], by_document: Floats) -> Tally:
+    """From the core's unknown terms, which are lines of UTF-8."""
+    return Tally.of(lines.tobytes().decode().split("\n")[:-1], by_document)
+
+
+@cache
+def _word_characters() -> list[tuple[int, int]]:
+    """The first and last code of each run, by the version of Unicode that this Python has."""
+    codes = np.arange(sys.maxunicode + 1, dtype="<u4").tobytes()
+    runs = re.finditer(r"\w+", codes.decode("utf-32-le", "surrogatepass"))
+    return [(run.start(), run.end() - 1) for run in runs]
+
+
+class Terms:
+    """A toolkit overrides what it does in its own way, such as tokenising."""
+
+    # What a token may be.
+    token_types: tuple[type, ...] = (str,)
+    # How to give the model a vocabulary, and a tokenizer with it.
+    remedy = "Pass counts, with the term ids used in training."
+
+    def __init__(
+        self, model: object, n_terms: int, vocabulary: Labels | None = None, name: str = ""
+    ) -> None:
+        self.model_name = name or type(model).__name__
+        self.n_terms, self._vocabulary = n_terms, vocabulary
+
+    @cached_property
+    def vocabulary(self) -> Labels | None:
+        return self._vocabulary
+
+    @property
+    def texts(self) -> Labels:
+        """The vocabulary or, without one, the ids."""
+        return self.vocabulary or as_labels(range(self.n_terms))
+
+    @cached_property
+    def removed(self) -> Set[str]:
+        """The words that the toolkit took out of the vocabulary, if it keeps them."""
+        return frozenset()
+
+    @cached_property
+    def pruned_share(self) -> float:
+        """If it does not keep them: the share of ordinary text that they may make up."""
+        return 0.0
+
+    def parse(self, given: object) -> Corpus:
+        return parse(given)
+
+    def select(self, frame: Any) -> Any:
+        """A Spark DataFrame with the documents as `parse` takes them, if the model knows how."""
+        return frame
+
+    def document_of(self, line: str) -> Text:
+        """What a line of a text file stands for."""
+        return line.split()
+
+    def tokenize(self, text: Text) -> Sequence[str]:
+        if isinstance(text, list):
+            return text
+        remedy = "Pass lists of tokens, prepared as for training."
+        raise InputError(
+            f"corpus holds raw strings, but this {self.model_name} has no tokenizer. "
+            + (remedy if self.vocabulary else self.remedy)
+        )
+
+    def plain_analyzer(self) -> PlainAnalyzer | None:
+        """What `tokenize` does to a string, if the core can do it."""
+        return None
+
+    def term_ids(self, tokens: Iterable[str]) -> Iterable[int]:
+        """The column of each token; out of range for an unknown one."""
+        return map(self._columns.get, tokens, itertools.repeat(-1))
+
+    def count(self, corpus: Corpus, run: Run, first_row: int = 0) -> Iterator[Chunk]:
+        """Reads the corpus once, a chunk at a time."""
+        match corpus.form:
+            case CountMatrix() as matrix:
+                chunks = self._count_matrix(matrix, run, first_row)
+            case DenseRows(documents):
+                chunks = self._count_bags(self._as_bags(documents, first_row), run, first_row)
+            case Bags(documents):
+                chunks = self._count_bags(documents, run, first_row)
+            case Texts(documents) if analyzer := self.plain_analyzer():
+                chunks = self._count_strings(documents, analyzer, run, first_row)
+            case Texts(documents):
+                chunks = self._count_texts(documents, run, first_row)
+        for chunk in chunks:
+            start = chunk.ids[0] - first_row
+            labels = corpus.index and corpus.index[start : start + len(chunk)]
+            yield dataclasses.replace(
+                chunk, labels=labels, option=corpus.option, weighting=corpus.weighting
+            )
+
+    def count_ids(self, ids: NDArray[np.integer], lengths: list[int], run: Run) -> tuple[Csr, int]:
+        """The counts of documents given as one run of term ids, and how many are out of range."""
+        known = (ids >= 0) & (ids < self.n_terms)
+        indptr = np.cumsum([0, *lengths], dtype=np.int64)
+        # An unknown token becomes a zero entry, which tidying drops.
+        entries = known.astype(np.float32), np.where(known, ids, 0).astype(np.int32)
+        rows = Rows(*entries, indptr, self.n_terms, "corpus", range(len(lengths)))
+        return rows.tidy(run), len(ids) - int(known.sum())
+
+    @cached_property
+    def _columns(self) -> dict[str, int]:
+        if self.vocabulary is None:
+            raise InputError(
+                f"corpus holds tokens, but this {self.model_name} has no vocabulary to look them "
+                f"up in. {self.remedy}"
+            )
+        return {term: column for column, term in enumerate(self.vocabulary)}
+
+    def _count_matrix(self, matrix: CountMatrix, run: Run, first_row: int) -> Iterator[Chunk]:
+        counts, targets, columns = matrix.table.values, matrix.targets, matrix.table.columns
+        if targets is None and counts.shape[1] != self.n_terms:
+            transposed = counts.shape[0] == self.n_terms
+            raise VocabularyError(
+                f"corpus has the shape {counts.shape}, but the model has {self.n_terms:,} terms: "
+                + ("it looks transposed." if transposed else "count with the model's vocabulary.")
+            )
+        whole = Rows.of(counts, "corpus", ids_from(first_row, counts.shape[0]))
+        for _, rows in whole.cut(MAX_DOCUMENTS, MAX_ENTRIES):
+            tidy = rows.tidy(run)
+            if targets is None or columns is None:
+                yield Chunk(tidy, rows.ids)
+                continue
+            left_out = NOTHING
+            if (targets < 0).any():
+                left_out = self._left_out_of_table(tidy, columns.texts, targets, rows.ids[0])
+            yield Chunk(move_columns(tidy, targets, self.n_terms), rows.ids, left_out)
+
+    def _as_bags(self, documents: Iterator[object], first_row: int) -> Iterator[object]:
+        for row, document in enumerate(documents, first_row):
+            counts = as_numbers(dense_row(document), f"corpus, row {row}")
+            if counts.shape != (self.n_terms,):
+                raise InputError(
+                    f"corpus, row {row}: has the shape {counts.shape}, but the model has "
+                    f"{self.n_terms:,} terms. Give every document a count for each."
+                )
+            used = np.flatnonzero(counts)
+            yield zip(used.tolist(), counts[used].tolist(), strict=True)
+
+    def _count_bags(self, documents: Iterator[object], run: Run, first_row: int) -> Iterator[Chunk]:
+        while True:
+            data, indices, indptr = core.read_bags(documents, first_row, MAX_DOCUMENTS, MAX_ENTRIES)
+            if not (ids := ids_from(first_row, len(indptr) - 1)):
+                return
+            yield Chunk(Rows(data, indices, indptr, self.n_terms, "corpus", ids).tidy(run), ids)
+            first_row = ids.stop
+
+    def _count_strings(
+        self, documents: Iterator[object], analyzer: PlainAnalyzer, run: Run, first_row: int
+    ) -> Iterator[Chunk]:
+        counter = analyzer.counter(self.texts[: self.n_terms], run)
+        while True:
+            texts, prepared, n_characters = list[Text](), [], 0
+            for row, document in enumerate(itertools.islice(documents, MAX_DOCUMENTS), first_row):
+                texts.append(text := self._as_text(document, row))
+                if text and isinstance(text, list):  # tokens, which are Python's to look up
+                    yield from self._count_texts(itertools.chain(texts, documents), run, first_row)
+                    return
+                prepared.append(
+                    "" if isinstance(text, list) or not text else analyzer.prepare(text)
+                )
+                n_characters += len(prepared[-1])
+                if n_characters * analyzer.n_words[1] >= MAX_CHARACTERS:
+                    break
+            if not texts:
+                return
+            arrays, by_document, lines = counter.count(prepared, run)
+            counts, n_unknown = csr_of(arrays, self.n_terms), int(by_document.sum())
+            left_out = LeftOut(pruned=self.pruned_share * (int(counts.data.sum()) + n_unknown))
+            if n_unknown:
+                unknown = UnknownTokens(
+                    first_row, by_document, partial(tally_of, lines, by_document)
+                )
+                left_out += LeftOut(n_unknown, details=(unknown,))
+            yield Chunk(counts, ids_from(first_row, len(texts)), left_out, texts)
+            first_row += len(texts)
+
+    def _count_texts(
+        self, documents: Iterator[object], run: Run, first_row: int
+    ) -> Iterator[Chunk]:
+        while True:
+            texts, token_lists, n_tokens = [], [], 0
+            for row, document in enumerate(itertools.islice(documents, MAX_DOCUMENTS), first_row):
+                texts.append(self._as_text(document, row))
+                token_lists.append(self.tokenize(texts[-1]) if texts[-1] else ())
+                n_tokens += len(token_lists[-1])
+                if n_tokens >= 2 * MAX_ENTRIES:
+                    break
+            if not texts:
+                return
+            tokens = itertools.chain.from_iterable(token_lists)
+            term_ids = np.fromiter(self.term_ids(tokens), np.int64, n_tokens)
+            counts, n_unknown = self.count_ids(term_ids, list(map(len, token_lists)), run)
+            left_out = LeftOut(pruned=self.pruned_share * n_tokens)
+            if n_unknown:
+                left_out += self._left_out_of_texts(texts, token_lists, term_ids, first_row)
+            yield Chunk(counts, ids_from(first_row, len(texts)), left_out, texts)
+            first_row += len(texts)
+
+    def _as_text(self, document: object, row: int) -> Text:
+        if isinstance(document, str | bytes):
+            return document
+        if is_missing(document):
+            return []
+        if np.iterable(document) and not isinstance(document, Mapping):
+            tokens = list(document)  # a copy, since a stream may reuse its list
+            kinds = set(map(type, tokens))
+            if all(issubclass(kind, self.token_types) for kind in kinds - {NoneType}):
+                return [t for t in tokens if t is not None] if NoneType in kinds else tokens
+        raise InputError(
+            f"corpus, row {row}: found {reprlib.repr(document)} where a text or a list of tokens "
+            "belongs. Give every document in the same form."
+        )
+
+    def _left_out_of_table(
+        self, counts: Csr, labels: Labels, targets: NDArray[np.intp], first_row: int
+    ) -> LeftOut:
+        is_removed = (targets < 0) & np.array([label in self.removed for label in labels])
+        unknown = unknown_in(counts, labels, (targets < 0) & ~is_removed, first_row)
+        totals = counts.sum(axis=0)
+        return LeftOut(
+            float(unknown.by_document.sum()),
+            self._n_respelt(unknown),
+            self.pruned_share * float(totals.sum()),
+            float(totals[is_removed].sum()),
+            details=(unknown,),
+        )
+
+    def _left_out_of_texts(
+        self,
+        texts: list[Text],
+        token_lists: list[Sequence[str]],
+        term_ids: NDArray[np.int64],
+        first_row: int,
+    ) -> LeftOut:
+        has_no_column = (term_ids < 0) | (term_ids >= self.n_terms)
+        tokens = itertools.chain.from_iterable(token_lists)
+        words = list(itertools.compress(tokens, has_no_column.tobytes()))
+        ends = np.cumsum(list(map(len, token_lists)))
+        rows = np.searchsorted(ends, np.flatnonzero(has_no_column), side="right")
+        n_left_out = len(words)
+        if self.removed:
+            is_unknown = [word not in self.removed for word in words]
+            words, rows = list(itertools.compress(words, is_unknown)), rows[is_unknown]
+        by_document = np.bincount(rows, minlength=len(texts)).astype(np.float64)
+        unknown = UnknownTokens(first_row, by_document, partial(Tally.of, words, by_document))
+        # The model's own tokenizer spells as it did in training, so only lists need a look.
+        n_respelt = self._n_respelt(unknown) if any(isinstance(t, list) for t in texts) else 0
+        return LeftOut(len(words), n_respelt, removed=n_left_out - len(words), details=(unknown,))
+
+    def _n_respelt(self, unknown: UnknownTokens) -> float:
+        counts = unknown.words.n_tokens
+        return sum(n for word, n in counts.items() if self._spell(word) in self._columns)
+
+    @cached_property
+    def _spell(self) -> Spelling:
+        return Spelling(self.texts)

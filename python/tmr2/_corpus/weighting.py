@@ -1,0 +1,105 @@
+"""A weighting of terms, such as TF-IDF: how it is measured, applied and undone."""
+
+import dataclasses
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from tmr2._base.errors import UnsupportedModelError
+from tmr2._tables.arrays import Csr, Floats
+from tmr2._tables.shares import (
+    normalize_rows,
+    proportions,
+    row_sums,
+    scale_rows,
+    weigh_topics,
+    with_data,
+)
+
+
+class Unweighted(NamedTuple):
+    """Φ on the scale of counts. Θ goes with it, so that ΘΦ is the model's over the weights."""
+
+    phi: Floats
+    mass: Floats | None = None  # the tokens in a unit of each topic's weight
+
+    def theta(self, shares: Floats) -> Floats:
+        return shares if self.mass is None else weigh_topics(shares, self.mass)
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Weighting:
+    weights: Floats  # one for each term, up to a factor
+    # What the model is given for these counts.
+    apply: Callable[[Csr], Csr] = lambda counts: counts
+    # Each term's share of the training tokens. No topic can tell that of a term with no weight.
+    frequencies: Floats | None = None
+    is_linear: bool = True  # whether twice the count has twice the weight
+
+    @classmethod
+    def measured(cls, apply: Callable[[Csr], Csr], n_terms: int) -> Self:
+        """Of any toolkit's weighting, or a subclass's: by what it makes of three documents."""
+        in_turn = np.arange(n_terms) % 2
+        probes = np.array([np.ones(n_terms), in_turn + 1, in_turn], dtype=np.float64)
+        found = apply(Csr(probes)).toarray().astype(np.float64)
+        weights = found[0]
+        is_proportional = [
+            np.allclose(proportions(made), proportions(given * weights), rtol=1e-4, atol=0)
+            for given, made in zip(probes, found, strict=True)
+        ]
+        if not (is_proportional[2] and (weights >= 0).all()):
+            raise UnsupportedModelError(
+                "the model's input is weighted by more than a weight for each term, which tmr2 "
+                "cannot undo. Train it on counts or on their TF-IDF."
+            )
+        return cls(weights, apply, is_linear=is_proportional[1])
+
+    @classmethod
+    def tfidf(cls, idf: Floats, frequencies: Floats) -> Self:
+        """With each document scaled to a length of one, as gensim and scikit-learn do."""
+        return cls(idf, partial(_unit_tfidf, idf), frequencies)
+
+    @property
+    def is_uniform(self) -> bool:
+        return bool(np.ptp(self.weights) <= 1e-6 * self.weights.max())
+
+    def undo(self, phi: Floats) -> Unweighted:
+        has_weight = self.weights > 0
+        counts = np.divide(phi, self.weights, out=np.zeros(phi.shape), where=has_weight)
+        fixed = np.where(has_weight, 0.0, 0.0 if self.frequencies is None else self.frequencies)
+        return Unweighted(normalize_rows(counts) * (1 - fixed.sum()) + fixed, row_sums(counts))
+
+
+def smooth_idf(n_documents: int, document_counts: Floats) -> Floats:
+    """scikit-learn's, which topica has too."""
+    return np.log((1 + n_documents) / (1 + document_counts)) + 1
+
+
+def _unit_tfidf(idf: Floats, counts: Csr) -> Csr:
+    weighted = with_data(counts, counts.data * idf[counts.indices]).copy()
+    weighted.eliminate_zeros()
+    norms = np.sqrt(row_sums(weighted.power(2)))
+    return scale_rows(weighted, row_sums(weighted) / np.where(norms > 0, norms, 1.0))
+
+
+@dataclasses.dataclass(frozen=True)
+class TermTotals:
+    tokens: Floats  # for each term
+    documents: Floats  # for each term
+    n_documents: int
+
+    @classmethod
+    def of(cls, parts: Iterable[Csr], n_terms: int) -> Self:
+        """From tidy counts."""
+        tokens, documents, n_documents = np.zeros(n_terms), np.zeros(n_terms), 0
+        for counts in parts:
+            tokens += np.bincount(counts.indices, counts.data, n_terms)
+            documents += np.bincount(counts.indices, minlength=n_terms)
+            n_documents += counts.shape[0]
+        return cls(tokens, documents, n_documents)
+
+    @property
+    def mean_length(self) -> float:
+        return float(self.tokens.sum()) / max(self.n_documents, 1)

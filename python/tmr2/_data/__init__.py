@@ -1,1 +1,0 @@
-"""Containers: a corpus, its labels, batches and `Fit`."""

@@ -1,0 +1,1 @@
+"""Where a model fits and where it does not: `diagnose`, its tables and its result."""

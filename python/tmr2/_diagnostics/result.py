@@ -1,0 +1,226 @@
+"""The result of ``diagnose``, with the fit of groups of documents."""
+
+import math
+import os
+import reprlib
+from collections.abc import Hashable, Mapping, Sequence
+from types import MappingProxyType
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy import sparse
+
+from tmr2._base.errors import InputError, extra
+from tmr2._base.files import replace_file
+from tmr2._base.notes import Notes
+from tmr2._base.stored import Versioned
+from tmr2._metrics.intervals import Ratio
+from tmr2._metrics.likelihood import Likelihood
+from tmr2._metrics.residuals import gain
+from tmr2._metrics.score import Score
+from tmr2._report import notebook
+from tmr2._report.methods import Provenance, paragraph
+from tmr2._report.study import Excerpts, Study
+from tmr2._selection.fitting import require_comparison
+from tmr2._selection.sweep import Sweep
+from tmr2._tables.arrays import Floats, Matrix
+from tmr2._tables.foreign import is_missing
+from tmr2._tables.labels import Axis
+from tmr2._tables.per_document import DiagnosedDocuments, Paired, keys_of, numbered_groups
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+_N_LEADING = 3
+
+
+class Diagnostics(Versioned):
+    """What ``diagnose`` finds.
+
+    Rank by ``gain``: the share of the no-topic model's error that the topics remove. Unlike
+    residuals and partial R², it does not put the largest first.
+
+    Attributes:
+        score: With its standard error and 95% interval, and every note.
+        likelihood: For the same counts, Θ and Φ; beside a predictive score, the held-out one.
+        topics: ``top_terms``, ``prevalence``, ``partial_r2``, ``coherence``, ``npmi``, ``label``,
+            ``gain``, ``exclusivity``, ``nearest_topic`` with its ``similarity``,
+            ``typical_documents``, ``n_documents``, ``distinctive_terms`` and, if asked for,
+            ``c_v``. In-sample, the gain is corrected for what a topic gains by chance.
+        documents: ``length``, ``top_topic``, ``residual``, ``residual_share``, ``gain``, and the
+            ``excess_terms`` that each uses most beyond its prediction.
+        terms: ``count``, ``residual``, ``residual_share`` and ``gain``.
+        unknown_terms: The ``count`` of each word that the model does not know and that several
+            documents have, commonest first.
+        diversity: The share of distinct terms among all topics' top 10.
+    """
+
+    score: Score
+    likelihood: Likelihood
+    topics: "DataFrame"
+    documents: "DataFrame"
+    terms: "DataFrame"
+    # The defaults are for formats 1 to 3, which have none of these.
+    unknown_terms: "DataFrame | None" = None
+    diversity: float = math.nan
+    _provenance: Provenance | None = None
+    # For groups: a row for each document, dropped or not, that no change to a public table moves.
+    _given: "DataFrame | None" = None
+    _topic_tokens: Matrix
+    _topic_ids: tuple[Hashable, ...]
+    _has_index: bool = True
+    _is_numbered: bool = False  # by pandas, even if a column of ids labels the documents
+    _typical_rows: Mapping[Hashable, int] = MappingProxyType({})  # labels may repeat
+
+    def by(self, groups: object) -> "DataFrame":
+        """The fit of each group of documents, such as a source or a month.
+
+        ``groups`` has a label for each document. It is paired by index if both it and the corpus
+        have one, and otherwise by position. Documents whose label is missing form a group too.
+
+        The columns are ``n_documents`` and ``n_tokens``; ``r2``, about the mean of the whole
+        corpus; ``gain``, with its 95% interval from ``gain_low`` to ``gain_high``;
+        ``unknown_share``; the ``leading_topics``; and the group's ``ss_resid`` and ``ss_total``.
+        """
+        if self._given is None:
+            raise InputError(
+                "an earlier tmr2 stored these diagnostics, without what groups need. Run diagnose "
+                "again."
+            )
+        notes = Notes()
+        paired = self._documents().pair(groups, "groups", notes)
+        table = group_table(self._given, self._topic_tokens, self._topic_ids, paired, notes)
+        if (table["n_documents"] <= 1).all() and len(table) > 2:
+            notes.warn("No group has two documents, so none has an interval. Are the labels ids?")
+        table.attrs.update(kind=self.score.kind, notes=tuple(notes))
+        notes.emit()
+        return table
+
+    def methods(self) -> str:
+        """A paragraph for the methods section of a paper, followed by its references."""
+        return paragraph(self.score, self.topics, self.diversity, self._provenance)
+
+    def to_html(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        title: str = "Topic model fit",
+        comparison: "DataFrame | None" = None,
+        sweep: Sweep | None = None,
+        groups: object = None,
+        texts: object = None,
+    ) -> None:
+        """Writes one self-contained page for readers who are not specialists.
+
+        Args:
+            path, title: The file, and the page's heading.
+            comparison: The table of ``compare`` or ``cross_validate``.
+            sweep: The result of ``sweep``.
+            groups: A label for each document, as for ``by``.
+            texts: A string or token list for each document, paired as ``groups`` is. Only then
+                does the page quote any.
+        """
+        with extra("report"):
+            from tmr2._report.page import render
+
+        if comparison is not None:
+            require_comparison(comparison, "a comparison")
+        if not isinstance(sweep, Sweep | None):
+            raise InputError(
+                f"sweep must be the result of tmr2.sweep, not a {type(sweep).__name__}."
+            )
+        study = Study(
+            self.score,
+            self.likelihood,
+            self.topics,
+            self.documents,
+            self.terms,
+            self.unknown_terms,
+            self.diversity,
+            self._provenance,
+            groups=None if groups is None else self.by(groups),
+            comparison=comparison,
+            sweep=None if sweep is None else sweep._reported(),
+            excerpts=None if texts is None else self._excerpts(texts),
+        )
+        replace_file(path, render(title, study))
+
+    def __repr__(self) -> str:
+        return f"<Diagnostics of {len(self.topics):,} topics: {self.score!r}>"
+
+    def _repr_html_(self) -> str:
+        return notebook.diagnostics(self.score, self.topics, self.documents)
+
+    @property
+    def _all_documents(self) -> "DataFrame":
+        return self.documents if self._given is None else self._given
+
+    def _documents(self) -> DiagnosedDocuments:
+        table = self._all_documents
+        labels, size = Axis.of(table.index), len(table)
+        keys = keys_of(labels, size if self._is_numbered or not labels else 0)
+        is_scored = np.asarray(table.get("is_scored", np.ones(size, bool)))
+        return DiagnosedDocuments(keys if self._has_index else (), is_scored)
+
+    def _excerpts(self, texts: object) -> Excerpts:
+        documents = self._documents()
+        rows, values = documents.pair(texts, "texts", Notes())
+        for text in values:
+            if isinstance(text, bytes) or not (np.iterable(text) or is_missing(text)):
+                raise InputError(f"texts must be strings or token lists, not {reprlib.repr(text)}.")
+        scored = values.set_axis(self._all_documents.index[rows])[documents.is_scored[rows]]
+        return Excerpts(scored, self._typical_rows)
+
+
+def group_table(
+    documents: "DataFrame",
+    topic_tokens: Matrix,
+    topics: Sequence[Hashable],
+    groups: Paired,
+    notes: Notes,
+) -> "DataFrame":
+    """``documents`` and ``topic_tokens`` have a row for each document, scored or not."""
+    import pandas as pd
+
+    group_of, labels = numbered_groups(groups.values, notes)
+    shape = len(labels), len(documents)
+    members = sparse.csr_array((np.ones(len(group_of)), (group_of, groups.rows)), shape=shape)
+    sums = {name: members @ column.to_numpy(np.float64) for name, column in documents.items()}
+    residual, baseline = documents["residual"].to_numpy(), documents["baseline"].to_numpy()
+    each = np.split(members.indices, members.indptr[1:-1])
+    lows, highs = zip(*(_interval(residual[rows], baseline[rows]) for rows in each), strict=True)
+    is_whole = not (sums["length"] % 1).any()
+    with np.errstate(invalid="ignore"):
+        unknown_share = sums["unknown"] / (sums["unknown"] + sums["length"])
+    columns = {
+        "n_documents": sums["is_scored"].astype(np.int64),
+        "n_tokens": sums["length"].astype(np.int64) if is_whole else sums["length"],
+        "r2": gain(sums["residual"], sums["spread"]),
+        "gain": gain(sums["residual"], sums["baseline"]),
+        "gain_low": lows,
+        "gain_high": highs,
+        "unknown_share": unknown_share,
+        "leading_topics": [[topics[k] for k in top] for top in _leading(members @ topic_tokens)],
+        "ss_resid": sums["residual"],
+        "ss_total": sums["spread"],
+    }
+    table = pd.DataFrame(columns, labels)
+    table.attrs["gain"] = float(gain(residual.sum(keepdims=True), baseline.sum(keepdims=True))[0])
+    return table
+
+
+def _interval(residual: Floats, baseline: Floats) -> tuple[float, float]:
+    counts = baseline > 0
+    if np.count_nonzero(counts) < 2:
+        return math.nan, math.nan
+    low, high = Ratio(residual[counts], baseline[counts]).interval()
+    return 1 - high, min(1 - low, 1.0)
+
+
+def _leading(tokens: Matrix) -> list[list[int]]:
+    by_group = sparse.csr_array(tokens).sorted_indices()
+    parts = (np.split(part, by_group.indptr[1:-1]) for part in (by_group.indices, by_group.data))
+    return [
+        topics[np.argsort(-amounts, kind="stable")[:_N_LEADING]].tolist()
+        for topics, amounts in zip(*parts, strict=True)
+    ]

@@ -1,0 +1,257 @@
+"""Turns what the kernels found into the tables of a `Diagnostics`."""
+
+import contextlib
+import gc
+from collections.abc import Hashable, Iterable, Iterator
+from typing import TYPE_CHECKING, NamedTuple, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tmr2._base import core
+from tmr2._base.run import Run
+from tmr2._diagnostics.result import Diagnostics
+from tmr2._fit.clusters import one_hot
+from tmr2._fit.description import Description
+from tmr2._fit.fit import Fit
+from tmr2._fit.gather import topics_of
+from tmr2._metrics import topics
+from tmr2._metrics.coherence import c_v_of, coherence_of, top_terms_of
+from tmr2._metrics.likelihood import Likelihood
+from tmr2._metrics.r_squared import spread_factor
+from tmr2._metrics.residuals import (
+    Margins,
+    Residuals,
+    document_baselines,
+    document_gains,
+    term_gains,
+)
+from tmr2._report.methods import Provenance
+from tmr2._report.text import OUTLIERS, default_label, is_outlier_bin, listing
+from tmr2._tables.arrays import Csr, Floats, Matrix, Weights
+from tmr2._tables.labels import Axis, named
+from tmr2._tables.shares import proportions
+
+if TYPE_CHECKING:
+    from pandas import DataFrame, Index
+    from pandas.api.extensions import ExtensionArray
+
+
+class Findings(NamedTuple):
+    whole: Fit  # every document that was given
+    fit: Fit  # those that were scored, which all that follows is of
+    margins: Margins
+    tokens: Matrix  # nθ
+    residuals: Residuals
+    likelihood: Likelihood
+    by_term: Floats  # each term's squared residual
+    excess_terms: NDArray[np.int32]
+    n_term_folds: int | None = None
+
+
+class _Labels(NamedTuple):
+    topics: "Index"
+    documents: "Index"
+    terms: "Index"
+
+
+def tabulate(
+    found: Findings, model: Description, texts: list[list[str]] | None, is_numbered: bool, run: Run
+) -> Diagnostics:
+    """``texts`` are those for c_v, and ``is_numbered`` tells that pandas numbered the corpus."""
+    fit, score = found.fit, found.residuals.score
+    labels = _Labels(
+        _index(Axis(fit._topic_labels or ()), score.n_topics, "topic"),
+        _index(fit._documents, score.n_documents, "document"),
+        _index(Axis(fit.vocabulary or ()), score.n_terms, "term"),
+    )
+    is_in_sample = score.kind != "predictive"
+    usage = topics.Usage.of(fit._theta, found.residuals.documents, is_in_sample, run)
+    by_topic, diversity = _topic_table(found, labels, usage, run)
+    by_topic.insert(5, "label", _topic_labels(by_topic, model))
+    if texts is not None:
+        by_topic["c_v"] = c_v_of(by_topic["top_terms"].tolist(), texts)
+    given, topic_tokens = _given_documents(found)
+
+    result = Diagnostics()
+    result._set(
+        score=score._with(score.r2, notes=tuple(run.notes)),
+        likelihood=found.likelihood,
+        topics=by_topic,
+        documents=_document_table(found, labels, usage),
+        terms=_term_table(found, labels),
+        unknown_terms=_unknown_table(found.whole),
+        diversity=diversity,
+        _given=given,
+        _topic_tokens=topic_tokens,
+        _topic_ids=(ids := tuple(labels.topics.tolist())),
+        _typical_rows={
+            k: int(rows[0]) for k, rows in zip(ids, usage.typical, strict=True) if len(rows)
+        },
+        _has_index=is_numbered or named(found.whole._documents) is not None,
+        _is_numbered=is_numbered,
+        _provenance=Provenance(
+            model=model,
+            version=core.__version__,
+            n_term_folds=found.n_term_folds,
+            n_groups=fit._n_groups,
+            warnings=run.notes.warnings(),
+        ),
+    )
+    return result
+
+
+def _document_table(found: Findings, labels: _Labels, usage: topics.Usage) -> "DataFrame":
+    import pandas as pd
+
+    table = found.residuals.documents
+    with _without_collection():
+        excess = labels.terms.to_numpy(object)[found.excess_terms].tolist()
+    for row in np.flatnonzero(found.excess_terms[:, -1] < 0).tolist():
+        del excess[row][np.count_nonzero(found.excess_terms[row] >= 0) :]
+    columns = {
+        "length": table.length,
+        "top_topic": _topics_at(usage.top_topics, labels),
+        "residual": table.residual,
+        "residual_share": proportions(table.residual),
+        "gain": document_gains(table),
+        "excess_terms": pd.Series(excess, labels.documents, object).array,
+    }
+    return pd.DataFrame(columns, labels.documents)
+
+
+@contextlib.contextmanager
+def _without_collection() -> Iterator[None]:
+    """A list for each document would set off Python's collector again and again, for nothing."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def _topic_table(
+    found: Findings, labels: _Labels, usage: topics.Usage, run: Run
+) -> tuple["DataFrame", float]:
+    import pandas as pd
+
+    fit, top, names = found.fit, top_terms_of(found.fit._phi), labels.terms.to_numpy(object)
+    coherence = coherence_of(fit.counts, top, run)
+    # A slot that a nonparametric model keeps for a dead topic is like no other, whatever it holds.
+    is_live = (usage.tokens > 0) | (topics_of(fit).prior > 0)
+    frequencies = proportions(found.margins.totals)
+    neighbours = topics.neighbours(fit._phi, frequencies, is_live, run)
+    distinctive = topics.distinctive_terms(fit._phi, frequencies)
+    # A topic is meant to be like itself in another group.
+    n_in_group = len(is_live) // fit._n_groups
+    sets = [s for s in neighbours.near_duplicates if len({topic % n_in_group for topic in s}) > 1]
+    if sets:
+        run.notes.add(_duplicates_note(labels.topics[alike] for alike in sets))
+    columns = {
+        "top_terms": [names[terms[terms >= 0]].tolist() for terms in top.terms],
+        "prevalence": proportions(usage.tokens),
+        "partial_r2": found.residuals.partial_r2,
+        "coherence": coherence.probabilistic,
+        "npmi": coherence.npmi,
+        "gain": usage.gains,
+        "exclusivity": topics.exclusivity(fit._phi, top, is_live),
+        "nearest_topic": _topics_at(neighbours.nearest, labels),
+        "similarity": neighbours.similarity,
+        "typical_documents": [labels.documents[rows].tolist() for rows in usage.typical],
+        "n_documents": usage.n_documents.astype(np.int64),
+        "distinctive_terms": [names[terms[terms >= 0]].tolist() for terms in distinctive.terms],
+    }
+    return pd.DataFrame(columns, labels.topics), topics.diversity(top.terms[is_live])
+
+
+def _topic_labels(table: "DataFrame", model: Description) -> "Index":
+    """The toolkit's own, or else the user's, or else the distinctive terms."""
+
+    def label(topic: Hashable, distinctive: list[object], top: list[object]) -> str:
+        own = model["topic_labels"].get(topic)
+        if is_outlier_bin(topic):
+            return f"{OUTLIERS} ({own})" if own else OUTLIERS
+        is_named = isinstance(topic, str) and not is_numbered
+        return own or (str(topic) if is_named else default_label(topic, distinctive or top))
+
+    is_numbered = len(table) > 1 and Axis(tuple(table.index)).ranks is not None
+    labels = map(label, table.index, table["distinctive_terms"], table["top_terms"])
+    return Axis(tuple(labels)).to_index()
+
+
+def _duplicates_note(sets: Iterable["Index"]) -> str:
+    named_sets = [listing(topics.tolist(), 6) for topics in sets]
+    more = f"; and {len(named_sets) - 5} more sets" if named_sets[5:] else ""
+    return (
+        f"These topics are near-duplicates: {'; '.join(named_sets[:5])}{more}. Each one's partial "
+        "R² is low for that reason, and fewer topics may do."
+    )
+
+
+def _term_table(found: Findings, labels: _Labels) -> "DataFrame":
+    import pandas as pd
+
+    margins, score = found.margins, found.residuals.score
+    residual = np.maximum(found.by_term, 0.0)
+    columns = {
+        "count": margins.totals,
+        "residual": residual,
+        "residual_share": proportions(residual),
+        "gain": term_gains(margins, residual, spread_factor(score.kind, score.n_documents)),
+    }
+    return pd.DataFrame(columns, labels.terms)
+
+
+def _unknown_table(whole: Fit) -> "DataFrame":
+    import pandas as pd
+
+    words = whole._unknown[1] if whole._unknown else {}
+    pairs = sorted((-n, str(word)) for word, n in words.items())
+    counts = -np.array([n for n, _ in pairs], np.float64)
+    column = counts if (counts % 1).any() else counts.astype(np.int64)
+    return pd.DataFrame({"count": column}, Axis(tuple(word for _, word in pairs)).to_index("term"))
+
+
+def _given_documents(found: Findings) -> tuple["DataFrame", Matrix]:
+    """What groups add up. A dropped document has no words but may have unknown ones."""
+    import pandas as pd
+
+    whole, table = found.whole, found.residuals.documents
+    size = whole.counts.shape[0]
+    is_scored = np.diff(whole.counts.indptr) > 0 if whole is not found.fit else np.ones(size, bool)
+
+    placing = one_hot(np.flatnonzero(is_scored), np.arange(size)).T
+
+    def spread_out(scored: Weights) -> Weights:
+        return scored if whole is found.fit else cast(Weights, placing @ scored)
+
+    columns = {
+        "is_scored": is_scored,
+        "length": spread_out(table.length),
+        "residual": spread_out(table.residual),
+        "spread": spread_out(table.spread * (not np.isnan(found.residuals.score))),
+        "baseline": spread_out(document_baselines(table)),
+        "unknown": whole._unknown[0] if whole._unknown else 0.0,
+    }
+    tokens = spread_out(found.tokens)
+    is_sparse = isinstance(tokens, Csr) or 2 * np.count_nonzero(tokens) < tokens.size
+    given = pd.DataFrame(columns, _index(whole._documents, size, "document"))
+    return given, Csr(tokens) if is_sparse else tokens
+
+
+def _index(labels: Axis | None, size: int, name: str) -> "Index":
+    import pandas as pd
+
+    return labels.to_index(name) if labels else pd.RangeIndex(size, name=name)
+
+
+def _topics_at(places: NDArray[np.integer], labels: _Labels) -> "ExtensionArray":
+    """Missing for the place -1."""
+    import pandas as pd
+
+    found: ExtensionArray = (
+        pd.Series(labels.topics[places]).convert_dtypes().where(places >= 0).array
+    )
+    return found

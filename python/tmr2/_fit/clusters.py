@@ -1,0 +1,187 @@
+"""Reads a clustering as a topic model, with each topic pooled from its documents' counts."""
+
+import re
+import reprlib
+import sys
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
+
+from tmr2._base import core
+from tmr2._base.errors import InputError, no_documents
+from tmr2._base.notes import Notes
+from tmr2._base.run import Run
+from tmr2._corpus.columns import terms_in
+from tmr2._corpus.forms import Bags, Texts, as_collected, is_matrix, only_column, peek, rereadable
+from tmr2._corpus.left_out import LeftOut
+from tmr2._fit.alignment import Aligned, as_count_table
+from tmr2._tables.arrays import Csr, Matrix, as_counts, as_weights
+from tmr2._tables.foreign import as_frame, is_frame, is_missing, is_series, plain
+from tmr2._tables.ids import TOO_DISTINCT, index_of, split_ids
+from tmr2._tables.labels import Axis, Labels, named, require_distinct
+from tmr2._tables.per_document import Keys, PerDocument, keys_of, n_numbered
+from tmr2._tables.rows import Rows
+from tmr2._tables.shares import normalize_rows, row_sums
+from tmr2._tables.table import Table, as_table, long_columns_of, text_columns, without_ids
+
+if TYPE_CHECKING:
+    from pandas import DataFrame, Series
+
+_CLUSTER_NAME = re.compile(r"(topic|cluster|label)s?([ ._]?id)?", re.IGNORECASE)
+
+
+def one_hot(labels: ArrayLike, names: NDArray[np.generic]) -> Csr:
+    """Documents × clusters, for sorted names. A label that is not among them gives zeros."""
+    given = np.asarray(labels)
+    rows = np.flatnonzero(np.isin(given, names))
+    entries = np.ones(len(rows)), (rows, np.searchsorted(names, given[rows]))
+    return sparse.csr_array(entries, shape=(len(given), len(names)))
+
+
+def pool(members: Csr, counts: Csr) -> Csr:
+    """Φ. Where each document has one cluster, it is the most likely one."""
+    return normalize_rows(Csr(members.T.tocsr() @ counts))
+
+
+def theta_of_members(members: Matrix, phi: Matrix) -> Csr:
+    """Θ. A topic whose documents had no words can predict none, so it gets no share."""
+    is_live = sparse.diags_array((row_sums(phi) != 0).astype(np.float64), format="csr")
+    return normalize_rows(Csr(Csr(members) @ is_live))
+
+
+def align_clusters(counts: Any, labels: Any, vocabulary: Labels | None, notes: Notes) -> Aligned:
+    known_ids = index_of(labels)
+    corpus = only_column(as_collected(counts, "counts"), "counts", known_ids)
+    words, terms, left_out = _words(corpus, vocabulary, known_ids, notes)
+    matrix = Rows.of(words.values).tidy(Run.of())
+    keys = keys_of(named(words.rows), n_numbered(counts))
+    if not matrix.shape[0]:
+        raise no_documents()
+    given, clusters = _members(labels, keys, notes)
+    members = given.paired_with(keys, notes).values
+    if members.shape[0] != matrix.shape[0]:
+        raise InputError(
+            f"labels covers {members.shape[0]:,} documents, but counts has {matrix.shape[0]:,}. "
+            "Give each document a label, or a row of memberships."
+        )
+    if is_series(members):
+        members, clusters = _by_label(members)
+    phi = pool(members, matrix)
+    theta = as_weights(theta_of_members(members, phi), "theta")
+    documents = named(words.rows) if keys else named(next(iter(given.keys), None))
+    topics = named(clusters)
+    return Aligned(matrix, theta, as_weights(phi, "phi"), documents, topics, terms, left_out)
+
+
+def _words(
+    counts: Any, vocabulary: Labels | None, known_ids: Axis | None, notes: Notes
+) -> tuple[Table[Csr], Labels | None, LeftOut]:
+    n_terms, index = len(vocabulary or ()), None
+    if not (vocabulary or is_matrix(counts)):
+        index, counts = index_of(counts), rereadable(counts)
+        n_terms, vocabulary = _terms_used(counts)
+    words, left_out = as_count_table(counts, n_terms, vocabulary)
+    words = words._replace(rows=words.rows or index)
+    if vocabulary or words.values.shape[0] >= TOO_DISTINCT:
+        width = n_terms or words.values.shape[1] - 1
+        words = without_ids(words, "counts", notes, width=width, columns=vocabulary, rows=known_ids)
+    terms = terms_in(words.columns, vocabulary) or vocabulary
+    if terms:
+        require_distinct(terms, "the columns of counts")
+        if len(terms) != words.values.shape[1] or set(terms) != set(vocabulary or terms):
+            raise InputError(
+                f"vocabulary, {reprlib.repr(vocabulary)}, does not list the "
+                f"{words.values.shape[1]:,} terms that are the columns of counts."
+            )
+    return words, terms, left_out
+
+
+def _terms_used(documents: list[Any]) -> tuple[int, Labels | None]:
+    """How many there are, and which, since no Φ tells."""
+    match peek(iter(documents)):
+        case Texts():
+            lists = (d for d in documents if np.iterable(d) and not isinstance(d, str | bytes))
+            terms = sorted({word for tokens in lists for word in tokens if isinstance(word, str)})
+            if not terms:
+                raise InputError("counts holds raw strings. Count them, or pass lists of tokens.")
+            return len(terms), tuple(terms)
+        case Bags():
+            _, ids, _ = core.read_bags(iter(documents), 0, sys.maxsize, sys.maxsize)
+            return int(ids.max(initial=0)) + 1, None
+        case _:
+            return 0, None
+
+
+def _members(given: Any, documents: Keys, notes: Notes) -> tuple[PerDocument, Axis | None]:
+    """A Series of labels. Or documents × clusters, with the names of the clusters."""
+    import pandas as pd
+
+    labels, ids = plain(given, "labels"), None
+    is_plain_array = isinstance(labels, np.ndarray) and not labels.dtype.names
+    if is_plain_array and labels.shape[1:] in ((1,), (2,)):
+        labels = pd.DataFrame(np.asarray(labels))  # which may be ids and clusters
+    if is_frame(labels) and not long_columns_of(frame := as_frame(labels)):
+        ids, labels = split_ids(frame, next(iter(documents), None))
+        if (at := _column_of_clusters(labels)) is not None:
+            others = [place for place in text_columns(labels) if place != at]
+            ids = ids or Axis.of_levels(Axis(tuple(labels.iloc[:, place])) for place in others)
+            return PerDocument.of_rows("labels", labels.iloc[:, at], ids, given), None
+    has_rows = isinstance(labels, list | tuple) and any(map(_is_row, labels[:1]))
+    if not has_rows and len(getattr(labels, "shape", ())) != 2:
+        return PerDocument.listed("labels", labels), None
+    table = _memberships(as_table(labels, "labels", as_counts), notes)
+    members = PerDocument.of_rows("labels", table.values, ids or named(table.rows), given)
+    return members, table.columns
+
+
+def _column_of_clusters(table: "DataFrame") -> int | None:
+    """The only one, or the only one so named, or the only one of numbers."""
+    places = range(table.shape[1])
+    by_name = [at for at in places if _CLUSTER_NAME.fullmatch(str(table.columns[at]))]
+    numeric = sorted(set(places).difference(text_columns(table)))
+    return next((found[0] for found in (places, by_name, numeric) if len(found) == 1), None)
+
+
+def _is_row(value: object) -> bool:
+    """Other tuples are labels of several levels."""
+    has_shares = isinstance(value, tuple) and any(isinstance(part, float) for part in value)
+    return has_shares or isinstance(value, list | np.ndarray)
+
+
+def _by_label(series: "Series[Any]") -> tuple[Csr, Axis]:
+    import pandas as pd
+
+    is_plain = isinstance(series.dtype, np.dtype) and series.dtype.kind in "iub"
+    for row, label in enumerate(() if is_plain else series):
+        is_fraction = isinstance(label, float | np.floating) and not float(label).is_integer()
+        if is_fraction or is_missing(label) or not pd.api.types.is_hashable(label):
+            raise InputError(
+                f"labels, row {row}: {reprlib.repr(label)} names no cluster. Give the documents "
+                "that have none the label -1."
+            )
+    codes, clusters = pd.factorize(series.infer_objects(), sort=True)
+    if clusters.dtype.kind == "f":
+        clusters = clusters.astype(np.int64)  # as numpy.loadtxt leaves them, -1.0 is not -1
+    return one_hot(codes, np.arange(len(clusters))), Axis(tuple(clusters.tolist()))
+
+
+def _memberships(table: Table[Csr], notes: Notes) -> Table[Csr]:
+    table = without_ids(table, "labels", notes, width=None)
+    members = Rows.of(table.values, "labels").tidy(Run.of())
+    if not members.nnz:
+        raise InputError("labels gives no document a membership above zero.")
+    is_fraction = members.data % 1 != 0
+    above_one = set(members.indices[members.data > 1]).difference(members.indices[is_fraction])
+    if above_one and is_fraction.any() and members.data[is_fraction].max() < 1:
+        raise InputError(
+            "labels has a column of whole numbers beside shares, so it is no table of memberships. "
+            "If that column holds the clusters, pass it alone."
+        )
+    if (abs(row_sums(members) - 1) > 0.01).any():
+        notes.add(
+            "The memberships of each document were scaled to sum to one. Larger ones must mean "
+            "closer, unlike the distances of KMeans.transform."
+        )
+    return table._replace(values=normalize_rows(members))

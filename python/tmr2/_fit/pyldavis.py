@@ -1,0 +1,55 @@
+"""A fit as pyLDAvis draws it."""
+
+import reprlib
+from typing import Any
+
+import numpy as np
+
+from tmr2._base import core
+from tmr2._base.errors import InputError, extra
+from tmr2._base.notes import emit_warning
+from tmr2._base.run import Run
+from tmr2._tables.arrays import Floats
+from tmr2._tables.labels import Labels
+from tmr2._tables.rows import Rows
+from tmr2._tables.shares import normalize_rows, row_sums
+
+with extra("pyldavis"):
+    import pyLDAvis
+
+# pyLDAvis takes logarithms, and JSON has no infinity.
+_LEAST_PROBABILITY = 1e-12
+
+
+def prepared(rows: Rows, theta: Floats, phi: Floats, terms: Labels) -> Any:
+    run = Run.of()
+    core.Topics(phi, run).sums(rows, theta, run)  # checks the values, as any computation would
+    counts = rows.tidy(run)
+    lengths = row_sums(counts)
+    # It refuses a row of zeros, and cannot place a topic with no words.
+    documents = (lengths > 0) & theta.any(axis=1)
+    is_used, is_known = theta[documents].any(axis=0), phi.any(axis=0)
+    if np.count_nonzero(is_used) < 2:
+        raise InputError(
+            "pyLDAvis maps the distances of topics, so documents must use at least two."
+        )
+    if not is_used.all():
+        emit_warning(
+            f"No document uses the topics at {reprlib.repr(np.flatnonzero(~is_used).tolist())}, so "
+            "they were left out. pyLDAvis numbers the others from 1, without gaps."
+        )
+    return pyLDAvis.prepare(
+        normalize_rows(np.maximum(phi[is_used][:, is_known], _LEAST_PROBABILITY, dtype=np.float64)),
+        normalize_rows(theta[documents][:, is_used].astype(np.float64)),
+        lengths[documents],
+        [terms[at] for at in np.flatnonzero(is_known)],
+        counts.sum(axis=0)[is_known],
+        mds=_map,
+        sort_topics=False,
+        n_jobs=1,
+    )
+
+
+def _map(phi: Any) -> Floats:
+    """Its own projection, whose coordinates rounding can make complex, which JSON refuses."""
+    return np.asarray(pyLDAvis.js_PCoA(phi).real)

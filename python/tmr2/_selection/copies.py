@@ -1,0 +1,148 @@
+"""Finds copies and near-copies of documents, such as retweets, in about linear time."""
+
+import contextlib
+import itertools
+import numbers
+import string
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from tmr2._base.errors import InputError
+from tmr2._corpus.forms import as_collected, is_matrix, shape_of
+from tmr2._tables import foreign
+from tmr2._tables.arrays import Csr, as_counts
+from tmr2._tables.shares import row_sums
+from tmr2._tables.table import Table
+
+Positions: TypeAlias = NDArray[np.intp]
+
+# Of the sets of terms.
+_LEAST_JACCARD = 0.8
+# MinHash. A pair at that similarity shares none of the bands once in 38,000 times.
+_N_BANDS, _HASHES_IN_BAND = 20, 4
+_PUNCTUATION = string.punctuation + "“”‘’«»…–—"
+
+
+def sets_of_copies(documents: object) -> Positions:
+    """A number for each document, which it shares with its copies and theirs."""
+    counts = _counts_of(documents)
+    n_documents, candidates = counts.shape[0], _candidates(counts)
+    pairs = candidates[:, _are_alike(counts.sign(), candidates)]
+    set_of = linked(n_documents, pairs)
+    # Long documents over a small vocabulary all use much the same terms, and yet are no copies.
+    # So within a very large set, the counts must agree too.
+    is_kept = np.bincount(set_of)[set_of[pairs[0]]] <= max(n_documents / 10, 5)
+    is_kept[~is_kept] = _are_alike(counts, pairs[:, ~is_kept])
+    return linked(n_documents, pairs[:, is_kept])
+
+
+def linked(n_documents: int, pairs: Positions) -> Positions:
+    """The connected sets, numbered in the order of their first documents."""
+    from scipy.sparse.csgraph import connected_components
+
+    links = sparse.coo_array((np.ones(pairs.shape[1]), tuple(pairs)), (n_documents, n_documents))
+    return connected_components(links, directed=False)[1].astype(np.intp)
+
+
+def _candidates(counts: Csr) -> Positions:
+    """Pairs, as two rows. Only neighbours within a band are paired, which bounds their number."""
+    rows, random = np.flatnonzero(np.diff(counts.indptr)), np.random.default_rng(0)
+    if len(rows) < 2:
+        return np.empty((2, 0), np.intp)
+
+    def band() -> NDArray[np.uint64]:
+        hashes = random.integers(2**64, size=(_HASHES_IN_BAND, counts.shape[1]), dtype=np.uint64)
+        least = [np.minimum.reduceat(each[counts.indices], counts.indptr[rows]) for each in hashes]
+        return np.asarray(np.bitwise_xor.reduce(least))
+
+    # Within a band, the next band and then the counts bring the most similar ones together.
+    fingerprints, found = (counts @ random.random(counts.shape[1]))[rows], []
+    for keys, next_keys in itertools.pairwise(band() for _ in range(_N_BANDS + 1)):
+        order = np.lexsort((fingerprints, next_keys, keys))
+        shared = np.flatnonzero(keys[order[:-1]] == keys[order[1:]])
+        found.append(rows[order[shared]] * counts.shape[0] + rows[order[shared + 1]])
+    return np.array(np.divmod(np.unique(np.concatenate(found)), counts.shape[0]))
+
+
+def _are_alike(counts: Csr, pairs: Positions) -> NDArray[np.bool_]:
+    """By the Jaccard similarity, Σ min / Σ max. Pairs are taken a corpus's worth at a time."""
+    lengths, is_alike = row_sums(counts), np.zeros(pairs.shape[1], bool)
+    for start in range(0, len(is_alike), step := max(counts.shape[0], 1)):
+        first, second = pairs[:, start : start + step]
+        shared = row_sums(counts[first].minimum(counts[second]))
+        either = lengths[first] + lengths[second] - shared
+        is_alike[start : start + step] = shared / either >= _LEAST_JACCARD
+    return is_alike
+
+
+def _counts_of(documents: Any) -> Csr:
+    """No model is fitted yet, so terms are the user's own tokens, ids or words."""
+    with contextlib.suppress(InputError):  # rows with several fields are the user's function's own
+        documents = as_collected(documents, "corpus")
+    if isinstance(documents, Table):
+        documents = documents.values
+    if foreign.is_frame(documents):
+        frame = foreign.as_frame(documents)
+        texts = frame.select_dtypes(exclude=["number", "bool"])
+        if texts.shape[1]:
+            cells = texts.itertuples(index=False)
+            return _tallied(itertools.chain.from_iterable(map(_terms_in, row)) for row in cells)
+        documents = frame
+    if not is_matrix(documents):
+        if not _are_rows(documents):
+            return _tallied(map(_terms_in, documents))
+        documents = sparse.vstack([Csr(np.reshape(row, (1, -1))) for row in documents])
+    counts: Csr = as_counts(documents, "corpus").astype(np.float64)
+    counts.sum_duplicates()
+    counts.eliminate_zeros()
+    return counts
+
+
+def _are_rows(documents: list[Any]) -> bool:
+    """Whether each document has a count for every term. Lists of term ids differ in length."""
+
+    def width(document: Any) -> int | None:
+        if sparse.issparse(document):
+            return int(np.prod(shape_of(document)))
+        is_listed = isinstance(document, list | tuple | np.ndarray) and len(document)
+        return len(document) if is_listed and isinstance(document[0], numbers.Real) else None
+
+    widths = set(map(width, documents))
+    return len(widths) == 1 and None not in widths
+
+
+def _terms_in(document: Any) -> Iterator[tuple[Hashable, float]]:
+    """Terms with counts. A document of a form that only the user's pipeline knows has none."""
+    if isinstance(document, bytes):
+        document = document.decode(errors="replace")
+    if isinstance(document, Mapping):
+        document = " ".join(value for value in document.values() if isinstance(value, str))
+    if isinstance(document, str):
+        document = filter(None, (word.strip(_PUNCTUATION) for word in document.casefold().split()))
+    for entry in document if np.iterable(document) else ():
+        if isinstance(entry, str | int | np.integer):
+            yield entry, 1
+        elif _is_id_and_count(entry):
+            yield entry[0], entry[1]
+
+
+def _is_id_and_count(entry: Any) -> bool:
+    is_pair = isinstance(entry, tuple | list | np.ndarray) and len(entry) == 2
+    return is_pair and all(isinstance(part, numbers.Real) for part in entry) and entry[1] > 0
+
+
+def _tallied(documents: Iterable[Iterable[tuple[Hashable, float]]]) -> Csr:
+    columns, indices, data, indptr = dict[Hashable, int](), list[int](), list[float](), [0]
+    for entries in documents:
+        for term, count in entries:
+            indices.append(columns.setdefault(term, len(columns)))
+            data.append(count)
+        indptr.append(len(data))
+    arrays = np.array(data, np.float64), np.array(indices, np.int64), np.array(indptr)
+    counts = Csr(arrays, shape=(len(indptr) - 1, len(columns)))
+    counts.sum_duplicates()
+    return counts

@@ -1,0 +1,147 @@
+"""Splits a corpus for a user's training function, so each part keeps the user's form."""
+
+import heapq
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from tmr2._base.arguments import real_number, whole_number
+from tmr2._base.errors import InputError
+from tmr2._base.notes import quantity
+from tmr2._base.run import Run
+from tmr2._corpus.forms import count_documents, is_matrix, rereadable
+from tmr2._selection.copies import Positions, linked, sets_of_copies
+from tmr2._tables.arrays import as_counts
+from tmr2._tables.foreign import as_frame, is_dataframe, is_frame, plain
+from tmr2._tables.ids import index_of
+from tmr2._tables.per_document import PerDocument, keys_of, n_numbered, numbered_groups
+from tmr2._tables.rows import Rows
+from tmr2._tables.table import long_columns_of
+
+
+class SplittableCorpus:
+    """A corpus in memory, ready to have rows taken. No split parts a group, or a set of copies."""
+
+    def __init__(self, given: Any, run: Run) -> None:
+        self._given, self._documents, self._run = given, _in_memory(given, run), run
+        self.n_documents = count_documents(self._documents)
+
+    def take(self, rows: Positions) -> object:
+        documents = self._documents
+        if isinstance(documents, list):
+            return [documents[row] for row in rows.tolist()]
+        if is_dataframe(documents):
+            return documents.iloc[rows]
+        is_arrow = is_frame(documents) and hasattr(documents, "take")
+        return documents.take(rows) if is_arrow else documents[rows]
+
+    def without(self, rows: Positions) -> object:
+        return self.take(np.delete(np.arange(self.n_documents), rows))
+
+    def texts(self) -> Iterable[object]:
+        """All that may hold the words of documents."""
+        if is_frame(self._documents):
+            return as_frame(self._documents).select_dtypes(exclude="number").to_numpy().flat
+        return self._documents if isinstance(self._documents, list) else ()
+
+    def hold_out(self, share: object, groups: object, seed: int) -> Positions:
+        """Whole groups, with about that share of the documents."""
+        n_wanted = round(self.n_documents * real_number("heldout_share", share, 0, 1))
+        group_of = self._kept_together(groups)
+        sizes = np.bincount(group_of).tolist()
+        chosen, n_heldout, smallest = [], 0, min(sizes, default=0)
+        for group in np.random.default_rng(seed).permutation(len(sizes)).tolist():
+            is_closer = 2 * n_heldout + sizes[group] < 2 * n_wanted
+            if is_closer or (n_heldout < 2 <= n_wanted and sizes[group] == smallest):
+                chosen.append(group)
+                n_heldout += sizes[group]
+        if min(n_heldout, self.n_documents - n_heldout) < 2:
+            raise InputError(
+                f"a heldout_share of {share} of {self._size(len(sizes))} leaves fewer than two on "
+                f"one side of the split.{self._on_copies}"
+            )
+        return np.flatnonzero(np.isin(group_of, chosen))
+
+    def folds(self, folds: object, groups: object, seed: int) -> list[Positions]:
+        """Whole groups in each, and as nearly equal in size as they allow."""
+        n_folds, group_of = whole_number("folds", folds, least=2), self._kept_together(groups)
+        sizes = np.bincount(group_of)
+        order = np.random.default_rng(seed).permutation(len(sizes))
+        loads, fold_of = (
+            [(0, fold) for fold in range(min(n_folds, len(sizes)))],
+            np.empty_like(order),
+        )
+        for group in order[np.argsort(-sizes[order], kind="stable")].tolist():
+            load, fold_of[group] = loads[0]
+            heapq.heapreplace(loads, (load + int(sizes[group]), loads[0][1]))
+        if len(loads) < n_folds or loads[0][0] < 2:
+            raise InputError(
+                f"{n_folds:,} folds of {self._size(len(sizes))} leave one with fewer than two "
+                f"documents. Ask for fewer folds.{self._on_copies}"
+            )
+        return [np.flatnonzero(fold_of[group_of] == fold) for fold in range(n_folds)]
+
+    def _size(self, n_groups: int) -> str:
+        in_groups = "" if n_groups == self.n_documents else f" in {quantity(n_groups, 'group')}"
+        return quantity(self.n_documents, "document") + in_groups
+
+    @cached_property
+    def _copies(self) -> Positions:
+        return sets_of_copies(self._documents)
+
+    @property
+    def _on_copies(self) -> str:
+        """A sentence to append, if there are any."""
+        sizes = np.bincount(self._copies)
+        if not len(sizes := sizes[sizes > 1]):
+            return ""
+        return (
+            f" The corpus has {sizes.sum():,} copies or near-copies, in "
+            f"{quantity(len(sizes), 'set')}. Each set stays on one side of every split."
+        )
+
+    def _kept_together(self, groups: object) -> Positions:
+        """A number from 0 for each document, which it shares with its group and its copies."""
+        numberings = [] if groups is None else [self._number(groups)]
+        if self._on_copies:
+            self._run.notes.add(self._on_copies.strip())
+        firsts = [
+            np.unique(numbers, return_index=True)[1][numbers]
+            for numbers in (*numberings, self._copies)
+        ]
+        rows = np.tile(np.arange(self.n_documents), len(firsts))
+        return linked(self.n_documents, np.array([rows, np.concatenate(firsts)]))
+
+    def _number(self, groups: Any) -> Positions:
+        """The group of each document, from 0."""
+        given = PerDocument.listed("groups", groups, keys_of(index_of(self._given)))
+        labels = index_of(self._given, next(iter(given.keys), None))
+        given = given.paired_with(keys_of(labels, n_numbered(self._given)), self._run.notes)
+        if given.size != self.n_documents:
+            raise InputError(
+                f"groups must list a label for each of the {self.n_documents:,} documents, and "
+                f"has {given.size:,}."
+            )
+        if (is_missing := given.values.isna().to_numpy()).any():
+            raise InputError(
+                f"groups, row {is_missing.argmax()}: is missing. Give each document one."
+            )
+        return numbered_groups(given.values, self._run.notes)[0]
+
+
+def _in_memory(given: Any, run: Run) -> Any:
+    if is_frame(given):
+        if long_columns_of(as_frame(given)):
+            raise InputError(
+                "corpus is a long table, whose rows cannot be split as documents. Pivot it to a "
+                "row for each document, or read its file with tmr2.io.read_counts."
+            )
+        return given
+    given = plain(given, "corpus")
+    if is_matrix(given):
+        # Rows keep the type and dtype that the user's toolkit expects, once they are known safe.
+        Rows.of(as_counts(given, "corpus"), "corpus").tidy(run)
+        return given if isinstance(given, np.ndarray) else given.tocsr()
+    return rereadable(given)

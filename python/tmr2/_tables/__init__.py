@@ -1,0 +1,1 @@
+"""Arrays, their labels, and how two tables are aligned by them."""

@@ -1,0 +1,114 @@
+"""Pairs a side of one table with a side of another. No label is ignored without a word."""
+
+import itertools
+import reprlib
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tmr2._base.errors import InputError
+from tmr2._base.notes import Notes
+from tmr2._tables.labels import Axis, Order, named, positions, require_distinct, spelt_like
+
+BY_POSITION = slice(None)
+
+
+class Side(NamedTuple):
+    name: str  # such as "the rows of counts"
+    labels: Axis | None
+    is_array: bool = False
+
+
+class Pairing(NamedTuple):
+    """The order that puts the second side into that of the first."""
+
+    order: Order
+    # Where numbers out of order meet a plain array, either may be meant: the words for that doubt.
+    doubt: str | None = None
+
+
+def pair(first: Side, second: Side, notes: Notes, are_topics: bool = False) -> Pairing:
+    """For sides of one length. Topics are only numbered, and each program writes that its way."""
+    wanted, given = named(first.labels), named(second.labels)
+    if wanted and given:
+        if wanted.texts == given.texts:
+            return Pairing(BY_POSITION)
+        if are_topics and (order := _by_other_numbers(wanted, given)) is not None:
+            if np.array_equal(order, np.arange(len(order))):
+                return Pairing(BY_POSITION)
+            return Pairing(
+                order, f"{first.name.capitalize()} and {second.name} are numbered differently"
+            )
+        return Pairing(_by_label(wanted, given, first.name, second.name))
+    labelled, bare = (first, second) if wanted else (second, first)
+    if (axis := wanted or given) is None:
+        return Pairing(BY_POSITION)
+    if not axis.is_ordered:
+        raise InputError(
+            f"{labelled.name} come from a long table, which gives them no order, and {bare.name} "
+            "have no labels. Label them, or for terms give the vocabulary."
+        )
+    levels = axis.levels
+    axis = next((level for level in reversed(levels) if level.is_shuffled), axis)
+    if axis.ranks is None:
+        notes.add(
+            f"{labelled.name.capitalize()} have labels and {bare.name} have none, so they were "
+            "paired by position."
+        )
+    if axis.ranks is None or not axis.is_shuffled:
+        return Pairing(BY_POSITION)
+    order = axis.ranks if wanted else np.argsort(axis.ranks)
+    if not (bare.is_array or levels[1:]) and axis[np.argsort(axis.ranks)].is_default:
+        return Pairing(order)
+    doubt = f"{labelled.name.capitalize()} are numbered out of order and {bare.name} have no labels"
+    return Pairing(order, doubt)
+
+
+def order_of(first: Side, second: Side, notes: Notes, are_topics: bool = False) -> Order:
+    """For callers with no counts by which to settle a doubt."""
+    order, doubt = pair(first, second, notes, are_topics)
+    if doubt is None:
+        return order
+    notes.warn(f"{doubt}, so they were paired by position. To pair them by number, sort them.")
+    return BY_POSITION
+
+
+def _by_other_numbers(wanted: Axis, given: Axis) -> NDArray[np.intp] | None:
+    """For such as "Topic 2" and "topic_1"."""
+    if not set(wanted.texts).isdisjoint(given.texts) or wanted.ranks is None or given.ranks is None:
+        return None
+    return np.argsort(given.ranks)[wanted.ranks]
+
+
+def likeliest_first(wanted: Iterable[Axis], given: Iterable[Axis]) -> list[tuple[Axis, Axis]]:
+    """Each way to pair one of these with one of those. Two of one name are meant for each other."""
+    return sorted(
+        itertools.product(wanted, given), key=lambda p: p[0].level_names != p[1].level_names
+    )
+
+
+def _by_label(wanted: Axis, given: Axis, first: str, second: str) -> Order:
+    if set(wanted.texts) == set(texts := spelt_like(given.texts, wanted.texts)):
+        require_distinct(wanted.texts, first)
+        require_distinct(texts, second)
+        return positions(wanted.texts, texts)
+    # One table may have more columns of labels than the other. They go before pandas's own index.
+    pairs = likeliest_first(reversed(wanted.levels), reversed(given.levels))
+    levels = [(a.texts, b.texts) for a, b in pairs]
+    keys = [(a, b) for a, b in levels if len(set(a)) == len(a) and not set(a).isdisjoint(b)]
+    if key := next(((a, b) for a, b in keys if set(a) == set(b)), None):
+        return positions(*key)
+    if not keys and set(wanted.texts).isdisjoint(given.texts):
+        raise InputError(
+            f"{first} and {second} share no label: {reprlib.repr(wanted.texts)} and "
+            f"{reprlib.repr(given.texts)}. Label both alike or, to pair them by position, take the "
+            "labels off one."
+        )
+    ours, theirs = keys[0] if keys else (wanted.texts, given.texts)
+    raise InputError(
+        f"{first} and {second} have different labels: "
+        f"{reprlib.repr(sorted(set(ours) ^ set(theirs)))} occur in only one. Make them agree, or "
+        "pass plain arrays to pair them by position."
+    )

@@ -1,0 +1,228 @@
+"""Pairs a user's value for each document, such as its group, text or embedding, with the documents.
+
+There is one rule: by index if the corpus has one, and otherwise by position.
+"""
+
+import contextlib
+import dataclasses
+import reprlib
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence, Set
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tmr2._base.errors import InputError
+from tmr2._base.notes import Notes
+from tmr2._tables.arrays import as_matrix
+from tmr2._tables.foreign import as_frame, is_dataframe, is_frame, is_series, plain
+from tmr2._tables.ids import index_of, split_ids
+from tmr2._tables.labels import Axis, named, positions
+from tmr2._tables.pairing import likeliest_first
+from tmr2._tables.table import as_table, long_columns_of
+
+if TYPE_CHECKING:
+    from pandas import Index, Series
+
+# All that names the rows of a corpus, or of the values for it. Without an index there are none.
+Keys: TypeAlias = tuple[Axis, ...]
+
+
+def keys_of(labels: Axis | None, n_numbered: int = 0) -> Keys:
+    """Beside any ``labels``, pandas may number the rows from 0."""
+    keys = [labels] if labels else []
+    if labels and labels.levels[1:]:
+        keys += [level for level in reversed(labels.levels) if level.is_distinct]
+    return (*keys, Axis(tuple(range(n_numbered)))) if n_numbered else tuple(keys)
+
+
+def n_numbered(given: Any) -> int:
+    """The length of a Series or a table whose index or ids are 0, 1, 2, ..., and otherwise zero."""
+    if not (is_series(given) or is_frame(given)):
+        return 0
+    is_pandas = is_series(given) or is_dataframe(given)
+    is_numbered = is_pandas and named(Axis.of(given.index)) is None
+    if is_frame(given):
+        if long_columns_of(frame := as_frame(given)):  # whose rows are no documents
+            return 0
+        is_numbered = is_numbered or bool((ids := split_ids(frame)[0]) and ids.is_default)
+    return len(given) if is_numbered else 0
+
+
+@dataclasses.dataclass(frozen=True)
+class PerDocument:
+    """One of the user's values for each document of a corpus."""
+
+    name: str
+    values: Any  # a list, an array, a sparse matrix, or a Series whose index is ignored
+    keys: Keys = ()
+    is_numbered: bool = False  # by pandas, beside its ids
+
+    @classmethod
+    def listed(cls, name: str, given: Any, documents: Keys = ()) -> Self:
+        """From a list, a Series, or a table of one column beside any ids. It holds a Series."""
+        given = plain(given, name)
+        if not is_frame(given):
+            return cls(name, _as_series(given, name), keys_of(index_of(given), n_numbered(given)))
+        labels, rest = split_ids(as_frame(given), next(iter(documents), None))
+        if rest.shape[1] != 1:
+            raise InputError(
+                f"{name} is a table with the columns {reprlib.repr(list(rest.columns))}. Pass the "
+                "one that is meant, with the documents' ids as its index."
+            )
+        return cls.of_rows(name, rest.iloc[:, 0], labels, given)
+
+    @classmethod
+    def vectors(cls, name: str, given: Any) -> Self:
+        """From a matrix, a table of numbers beside any ids, or a column of vectors."""
+        rest = given.to_frame() if is_series(given) else given
+        labels, rest = split_ids(as_frame(rest)) if is_frame(rest) else (None, rest)
+        table = as_table(rest, name, as_matrix)
+        return cls.of_rows(name, table.values, labels or named(table.rows), given)
+
+    @classmethod
+    def of_rows(cls, name: str, values: object, labels: Axis | None, table: object) -> Self:
+        """From what a table holds, and the labels of its rows."""
+        size = n_numbered(table)
+        return cls(name, values, keys_of(labels, 0 if labels else size), is_numbered=size > 0)
+
+    @property
+    def size(self) -> int:
+        return int(self.values.shape[0]) if hasattr(self.values, "shape") else len(self.values)
+
+    def as_list(self) -> Self:
+        return dataclasses.replace(self, values=list(self.values))
+
+    def paired_with(self, documents: Keys, notes: Notes, n_documents: int = 0) -> Self:
+        """In the order of the documents. Where that is by position, check its length."""
+        if not (documents and self.keys):
+            self._require_position_is_meant(max(n_documents, self.size), notes)
+            return dataclasses.replace(self, keys=())
+        for wanted, given in likeliest_first(documents, self.keys):
+            if wanted.values == given.values or wanted.texts == given.texts:
+                return dataclasses.replace(self, keys=())
+            if given.is_distinct and (order := positions(wanted.texts, given.texts)).min() >= 0:
+                return dataclasses.replace(self, values=_taken(self.values, order), keys=())
+        if self.is_numbered and documents[0].is_default:  # which has no ids for these to match
+            return dataclasses.replace(self, keys=())
+        ours, theirs = (reprlib.repr(list(keys[0].values[:9])) for keys in (self.keys, documents))
+        raise InputError(
+            f"the index of {self.name}, {ours}, does not name each of the {len(documents[0]):,} "
+            f"documents once; theirs is {theirs}. Give both one index, or pass its values alone, "
+            "as from .to_numpy(), to pair them by position."
+        )
+
+    def at(self, rows: Sequence[int]) -> Any:
+        """Once it is paired, the values for these consecutive documents."""
+        start, stop = rows[0], rows[-1] + 1
+        if stop > self.size:
+            self.require_length(stop)
+        return self.values[start:stop]
+
+    def require_length(self, n_documents: int) -> None:
+        if self.size != n_documents:
+            amount = "more" if n_documents > self.size else f"{n_documents:,}"
+            raise InputError(
+                f"{self.name} covers {self.size:,} documents, but the corpus has {amount}."
+            )
+
+    def _require_position_is_meant(self, n_documents: int, notes: Notes) -> None:
+        for key in self.keys:
+            if _are_shuffled_positions(key, n_documents):
+                raise InputError(
+                    f"the index of {self.name}, {reprlib.repr(list(key.values[:9]))}, numbers the "
+                    "documents out of order, and the corpus has no index, so either order may be "
+                    f"meant. If the corpus is in the present order of {self.name}, pass its "
+                    ".to_numpy(); if it is in the order of that index, its .sort_index()."
+                )
+        if self.keys and isinstance(self.keys[0].values[0], str):
+            notes.add(f"The corpus has no index, so {self.name} was paired with it by position.")
+
+
+def _are_shuffled_positions(labels: Axis, n_documents: int) -> bool:
+    if not all(text.isdecimal() and len(text) < 19 for text in labels.texts):
+        return False
+    numbers = np.array(list(map(int, labels.texts)))
+    return labels.is_distinct and bool(numbers.max() < n_documents and (np.diff(numbers) < 0).any())
+
+
+class Paired(NamedTuple):
+    rows: NDArray[np.intp]
+    values: "Series[Any]"  # one for each of the rows
+
+
+@dataclasses.dataclass(frozen=True)
+class DiagnosedDocuments:
+    """All those of a result, and which of them were scored. Values may cover either."""
+
+    keys: Keys
+    is_scored: NDArray[np.bool_]
+
+    def pair(self, given: object, name: str, notes: Notes) -> Paired:
+        listed, n_documents = PerDocument.listed(name, given, self.keys), len(self.is_scored)
+        covers_all = listed.size >= n_documents
+        rows = np.arange(n_documents) if covers_all else np.flatnonzero(self.is_scored)
+        keys = self.keys if covers_all else tuple(key[rows] for key in self.keys)
+        values = listed.paired_with(keys, notes, n_documents).values
+        if len(values) == len(rows):
+            return Paired(rows, values)
+        size = f"{n_documents:,} documents"
+        if not self.is_scored.all():
+            size += f", or the {self.is_scored.sum():,} that are not empty"
+        raise InputError(
+            f"{name} has {len(values):,} values, but needs one for each of the {size}. If the "
+            "toolkit dropped empty documents, give diagnose the corpus as well."
+        )
+
+
+def _taken(values: Any, order: NDArray[np.intp]) -> object:
+    if isinstance(values, Sequence):
+        return [values[at] for at in order.tolist()]
+    return values.iloc[order] if is_series(values) else values[order]
+
+
+def _as_series(values: Any, name: str) -> "Series[Any]":
+    import pandas as pd
+
+    is_listed = np.iterable(values) and not isinstance(values, str | bytes | Mapping | Set)
+    if not is_listed or getattr(values, "ndim", 1) != 1:
+        raise InputError(
+            f"{name} must be a Series, or list a value for each document, not be "
+            f"{reprlib.repr(values)}."
+        )
+    if hasattr(values, "dtype") and not isinstance(values, pd.MultiIndex):
+        return pd.Series(values)  # which keeps the order of categories
+    return pd.Series(list(values), dtype=object)
+
+
+def numbered_groups(values: "Series[Any]", notes: Notes) -> tuple[NDArray[np.intp], "Index"]:
+    """In the order of the labels, if they have one. Missing labels are a group too."""
+    import pandas as pd
+
+    if values.dtype == object and not all(map(pd.api.types.is_hashable, values)):
+        raise InputError(
+            f"groups must have one label for each document, not {reprlib.repr(values.tolist())}."
+        )
+    numbers, labels = pd.factorize(values, use_na_sentinel=False)
+    with contextlib.suppress(TypeError):
+        numbers, labels = pd.factorize(values, sort=True, use_na_sentinel=False)
+    index: Index = pd.Index(labels, name="group" if values.name is None else values.name)
+    with contextlib.suppress(UnicodeEncodeError):  # Arrow's strings lack lone surrogates
+        index = index.infer_objects()
+    _warn_of_twins(index, notes)
+    return numbers, index
+
+
+def _warn_of_twins(labels: Iterable[object], notes: Notes) -> None:
+    """They stay apart, since ids may well differ in nothing but case."""
+    first_spelling: dict[str, object] = {}
+    for label in labels:
+        spelling = " ".join(unicodedata.normalize("NFKC", str(label)).casefold().split())
+        spelling = spelling.rstrip(".,;:")
+        if (twin := first_spelling.setdefault(spelling, label)) is not label:
+            notes.warn(
+                f"The groups {twin!a} and {label!a} differ only in how they are written, and were "
+                "kept apart. If they are one, write their labels alike."
+            )
+            return

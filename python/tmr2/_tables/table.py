@@ -1,0 +1,283 @@
+"""A matrix with its labels, from a table of any library or from a file.
+
+A table may be wide, with a column for each term or topic. It may be long, with a row for each cell,
+as tidytext writes it. Or one of its columns may hold a vector for each row, as in Spark and polars.
+"""
+
+import dataclasses
+import datetime
+import numbers
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from tmr2._base.errors import InputError
+from tmr2._base.notes import Notes
+from tmr2._tables.arrays import Csr, Numbers, Weights, as_matrix, as_numbers
+from tmr2._tables.foreign import as_frame, is_frame, is_missing, plain
+from tmr2._tables.ids import ID_NAME, TOO_DISTINCT, is_prose, split_ids
+from tmr2._tables.labels import Axis, Labels, named, natural_key, spelt_like
+from tmr2._tables.shares import row_sums
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+_MOST_WORDS_OF_A_TITLE = 15
+
+
+_DOCUMENT = re.compile(r"(doc|document|text)([ ._]?(id|name))?|id")
+
+
+_TOPIC = re.compile(r"topic([ ._]?id)?")
+
+
+_TERM = re.compile(r"(term|word|token|feature|lemma|stem|bigram|ngram)([ ._]?id)?")
+
+
+_VALUE = re.compile(
+    r"n|counts?|freq|frequency|gamma|theta|beta|phi|value|weight|prob|probability|proportion"
+)
+
+
+# As pandas and R call the column in which they number the rows.
+_NUMBERING = re.compile(r"|x|unnamed: 0|\.\.\.1")
+
+
+MOST_COLUMNS = 32
+
+
+# A vector of Spark ML, as Parquet and Arrow hold it.
+_SPARK_FIELDS = {"type", "size", "indices", "values"}
+
+
+class Table(NamedTuple, Generic[Weights]):
+    values: Weights
+    rows: Axis | None = None
+    columns: Axis | None = None
+    # A table without labels still numbers its rows and columns, and may have ids among its values.
+    is_array: bool = False
+
+
+class LongColumns(NamedTuple):
+    """Where a long table has each cell's row, its column and its value."""
+
+    rows: int
+    columns: int
+    values: int
+
+
+def as_table(value: Any, name: str, convert: Callable[[Any, str], Weights]) -> Table[Weights]:
+    """Columns of text or dates become labels of the rows, since only pandas has an index."""
+    if isinstance(value, Table):
+        return value._replace(values=convert(value.values, name))
+    if not is_frame(value):
+        return Table(convert(plain(value, name), name), is_array=True)
+    frame = as_frame(value)
+    if long := long_columns_of(frame):
+        rows, columns = (_column(frame, at) for at in long[:2])
+        matrix, rows, columns = widened(
+            rows, columns, as_numbers(frame.iloc[:, long.values], name), name
+        )
+        return Table(convert(matrix, name), rows, columns)
+    if len(vectors := vector_columns(frame)) == 1:
+        ids = split_ids(frame, keep=vectors[0])[0]
+        return Table(convert(matrix_of(frame.iloc[:, vectors[0]], name), name), ids)
+    levels = [Axis.of(frame.index)]
+    if (labels := text_columns(frame)) and len(labels) < frame.shape[1]:
+        levels += [_column(frame, at) for at in labels]
+        frame = frame.iloc[:, np.delete(np.arange(frame.shape[1]), labels)]
+    return Table(convert(frame, name), row_labels(levels), Axis.of(frame.columns))
+
+
+def long_columns_of(frame: "DataFrame") -> LongColumns | None:
+    is_text = np.isin(np.arange(frame.shape[1]), text_columns(frame))
+    return long_columns(list(frame.columns), is_text.tolist())
+
+
+def row_labels(levels: list[Axis | None]) -> Axis | None:
+    """Beside ids, a column of whole texts is no label, and no result should keep it."""
+    if not levels[1:]:
+        return next(iter(levels), None)
+    short = [level for level in levels if level and not is_prose(level, _MOST_WORDS_OF_A_TITLE)]
+    return Axis.of_levels(short) or Axis.of_levels(levels)
+
+
+def _column(frame: "DataFrame", at: int) -> Axis:
+    return Axis(tuple(frame.iloc[:, at].tolist()), (frame.columns[at],))
+
+
+def spelt_like_terms(
+    table: Table[Weights], terms: Labels | None, name: str, notes: Notes
+) -> Table[Weights]:
+    """With each column under the term that it is but for its spelling, if that is beyond doubt."""
+    if not (terms and table.columns):
+        return table
+    if (texts := spelt_like(table.columns.texts, terms)) == table.columns.texts:
+        return table
+    notes.add(f"Some columns of {name} were matched with terms in another case or Unicode form.")
+    return table._replace(columns=dataclasses.replace(table.columns, values=texts))
+
+
+def text_columns(frame: "DataFrame") -> list[int]:
+    def holds_text(at: int) -> bool:
+        return any(isinstance(cell, str | datetime.date) for cell in frame.iloc[:, at])
+
+    return [at for at, kind in enumerate(frame.dtypes) if kind.kind in "OMU" and holds_text(at)]
+
+
+def without_ids(
+    table: Table[Weights],
+    name: str,
+    notes: Notes,
+    *,
+    width: int | None,
+    columns: Labels | None = None,
+    rows: Axis | None = None,
+) -> Table[Weights]:
+    """Moves columns of numeric ids to the labels, by what the other tables say of this one.
+
+    That is how many columns it should have and, if they know, the labels of its columns and rows.
+    Without a ``width``, its rows should sum to one.
+    """
+    n_columns, own = table.values.shape[1], named(table.columns)
+    if table.is_array or n_columns < 2:
+        return table
+    texts, known = own.texts if own else [""] * n_columns, set(columns or ())
+    spare = [at for at, text in enumerate(texts) if text not in known]
+    if len(spare) == n_columns and width not in (None, n_columns - 1):
+        return table
+
+    ids: dict[int, Axis] = {}
+    for at in spare:
+        is_named = bool(ID_NAME.fullmatch(texts[at]) or (rows and texts[at] in rows.level_names))
+        if not (is_named or at in (0, n_columns - 1)) or (values := _ids_in(table, at)) is None:
+            continue
+        found = Axis(values, (texts[at] or None,))
+        if width is None:
+            is_ids = np.allclose(row_sums(table.values) - values, 1, rtol=0, atol=0.01)
+        else:
+            is_like_rows = rows is not None and set(found.texts) == set(rows.texts)
+            is_numbering = len(spare) == n_columns and found.ranks is not None
+            is_ids = is_named or is_like_rows or is_numbering or len(found) >= TOO_DISTINCT
+        if is_ids and not (ids and len(spare) == n_columns):
+            ids[at] = found
+            column = repr(texts[at]) if own else f"{at:,}"
+            notes.add(f"The column {column} of {name} was taken as the labels of its rows.")
+    if not ids or len(ids) == n_columns:
+        return table
+    kept = np.delete(np.arange(n_columns), list(ids))
+    labels = Axis.of_levels([table.rows, *ids.values()])
+    return Table(table.values[:, kept], labels, table.columns and table.columns[kept])
+
+
+def ids_of_theta(theta: Table[Weights], n_topics: int) -> Axis | None:
+    """The labels of its rows, even if they still stand among its values."""
+    return named(without_ids(theta, "theta", Notes(), width=n_topics).rows)
+
+
+def _ids_in(table: Table[Weights], at: int) -> tuple[int, ...] | None:
+    """The column, if it holds distinct whole numbers."""
+    values = as_matrix(table.values[:, [at]], "a column").ravel()
+    is_whole = (abs(values) < 2**63).all() and (values == np.floor(values)).all()
+    return tuple(map(int, values)) if is_whole and len(np.unique(values)) == len(values) else None
+
+
+def long_columns(header: Sequence[object], is_text: Sequence[bool]) -> LongColumns | None:
+    """``None`` for any other table. A wide one may well have the terms "word" and "count"."""
+    if len(header) > MOST_COLUMNS:
+        return None
+    names = [str(name).casefold() for name in header]
+    used = [at for at, name in enumerate(names) if not _NUMBERING.fullmatch(name)]
+
+    def only(pattern: re.Pattern[str]) -> int | None:
+        found = [at for at in used if pattern.fullmatch(names[at])]
+        return found[0] if len(found) == 1 else None
+
+    document, topic, term, value = map(only, (_DOCUMENT, _TOPIC, _TERM, _VALUE))
+    keys = [at for at in (document, topic, term) if at is not None]
+    if value is None:
+        return None
+    if len(keys) == 2 and (len(used) == 3 or (term is not None and is_text[term])):
+        return LongColumns(keys[0], keys[1], value)
+    # The documents may go by any name, such as "book".
+    others = [at for at in used if at not in (*keys, value)]
+    if len(keys) == len(others) == 1 and document is None and is_text[keys[0]] | is_text[others[0]]:
+        return LongColumns(others[0], keys[0], value)
+    return None
+
+
+def widened(rows: Axis, columns: Axis, values: Numbers, name: str) -> tuple[Csr, Axis, Axis]:
+    """The matrix and its labels, from those of each cell. The other cells are zero."""
+    is_full = len(values) == len(set(rows.values)) * len(set(columns.values))
+    (row_of, rows), (column_of, columns) = (_distinct(side, is_full) for side in (rows, columns))
+    matrix = sparse.coo_array((values, (row_of, column_of)), (len(rows), len(columns))).tocsr()
+    if matrix.nnz < len(values):
+        cells, n_uses = np.unique(row_of * len(columns) + column_of, return_counts=True)
+        row, column = divmod(int(cells[n_uses.argmax()]), len(columns))
+        raise InputError(
+            f"{name} is a long table with more than one row for {rows.texts[row]!r} and "
+            f"{columns.texts[column]!r}. Keep one, or add them up."
+        )
+    return matrix, rows, columns
+
+
+def _distinct(labels: Axis, is_full: bool) -> tuple[NDArray[np.intp], Axis]:
+    """Each label's place among the distinct ones, and those. Without an order they are sorted."""
+    places: dict[Any, int] = {}
+    place_of = np.array([places.setdefault(value, len(places)) for value in labels.values], np.intp)
+    found = Axis(tuple(places), labels.level_names)
+    if found.ranks is None and (is_full or (np.diff(place_of) >= 0).all()):
+        return place_of, found
+    order = np.array(sorted(range(len(found)), key=lambda at: natural_key(found.texts[at])))
+    is_numbered = found.ranks is not None
+    return np.argsort(order)[place_of], Axis(found[order].values, labels.level_names, is_numbered)
+
+
+class _Entries(NamedTuple):
+    size: int
+    indices: Numbers
+    values: Numbers
+
+
+def is_spark_vector(value: object) -> bool:
+    is_stored = isinstance(value, Mapping) and value.keys() == _SPARK_FIELDS
+    return is_stored or (type(value).__module__.startswith("pyspark") and hasattr(value, "toArray"))
+
+
+def vector_columns(frame: "DataFrame") -> list[int]:
+    def is_vector(cell: object) -> bool:
+        is_listed = isinstance(cell, list | np.ndarray) and len(cell) > 0
+        return is_spark_vector(cell) or (is_listed and isinstance(cell[0], numbers.Real))  # type: ignore[index]
+
+    objects = (at for at, kind in enumerate(frame.dtypes) if kind.kind == "O")
+    return [at for at in objects if len(frame) and is_vector(frame.iat[0, at])]
+
+
+def matrix_of(vectors: Iterable[object], name: str) -> Csr:
+    rows = [_entries(vector, f"{name}, row {row}") for row, vector in enumerate(vectors)]
+    for row, entries in enumerate(rows):
+        if entries.size != rows[0].size:
+            raise InputError(
+                f"{name}, row {row}: has {entries.size:,} values, and the first row has "
+                f"{rows[0].size:,}. Give every row a vector of one size."
+            )
+    _, indices, values = zip(*rows, strict=True)
+    arrays = np.concatenate(values), np.concatenate(indices), np.cumsum([0, *map(len, values)])
+    return Csr(arrays, shape=(len(rows), rows[0].size))
+
+
+def _entries(vector: Any, name: str) -> _Entries:
+    if is_missing(vector):
+        raise InputError(f"{name}: is null. Give an empty document a vector of zeros.")
+    if is_spark_vector(vector):
+        fields = vector if isinstance(vector, Mapping) else vars(vector)
+        if fields.get("indices") is not None:
+            indices = np.asarray(fields["indices"], np.intp)
+            return _Entries(int(fields["size"]), indices, as_numbers(fields["values"], name))
+        vector = vector["values"] if isinstance(vector, Mapping) else vector.toArray()
+    dense = as_numbers(vector, name).ravel()
+    return _Entries(len(dense), used := np.flatnonzero(dense), dense[used])
