@@ -2,7 +2,7 @@
 
 import sys
 
-from tmr2._cli.running import main
+from tmr2._cli import main
 
 if __name__ == "__main__":
     sys.exit(main())

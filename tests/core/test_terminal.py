@@ -6,7 +6,7 @@ import pytest
 
 import reference
 import tmr2
-from tmr2._cli.running import main
+from tmr2._cli import main
 
 COUNTS, THETA, PHI = reference.random_arrays()
 pytestmark = pytest.mark.parametrize(

@@ -19,7 +19,7 @@ from sklearn.pipeline import make_pipeline
 import lee
 import tmr2
 import zoo
-from tmr2._cli.running import main
+from tmr2._cli import main
 from zoo.sklearn_models import new_nmf
 from zoo.tomotopy_models import SETTINGS
 

@@ -12,7 +12,7 @@ import lee
 import reference
 import tmr2
 import zoo
-from tmr2._cli.running import main
+from tmr2._cli import main
 
 COUNTS, THETA, PHI = reference.random_arrays()
 FIT = tmr2.Fit(COUNTS, THETA, PHI)

@@ -8,7 +8,7 @@ import pytest
 from gensim.models import LdaModel
 
 import tmr2
-from tmr2._cli.running import main
+from tmr2._cli import main
 
 STATE = "#doc source pos typeindex type topic\n#alpha : 1 1 \n#beta : 0.5\n"
 STATE += "0 f 0 0 {0} 0\n0 f 1 0 {0} 0\n1 g 0 1 b 1\n"

@@ -21,7 +21,7 @@ from pytest import approx
 
 import reference
 import tmr2
-from tmr2._cli.running import main
+from tmr2._cli import main
 
 TINY = Path(__file__).parent / "mallet"
 STATE = "#doc source pos typeindex type topic\n#alpha : 1 1 \n#beta : 0.5\n"

@@ -10,7 +10,7 @@ from pytest import approx
 
 import reference
 import tmr2
-from tmr2._cli.running import main
+from tmr2._cli import main
 from tmr2.io import read_counts, read_r_model, read_r_models
 from zoo.r_models import FOLDER, table
 

@@ -11,7 +11,7 @@ from pytest import approx
 
 import reference
 import tmr2
-from tmr2._cli.running import main
+from tmr2._cli import main
 
 COUNTS, THETA, PHI = reference.random_arrays()
 COUNTS[5] = 0

@@ -15,9 +15,9 @@ import lee
 import storing
 import tmr2
 import zoo
-from tmr2._cli.known_names import KNOWN_NAMES
-from tmr2._cli.running import main
-from tmr2._cli.saved_models import load_model
+from tmr2._cli import main
+from tmr2._cli.inputs import load_model
+from tmr2._cli.trust import KNOWN_NAMES
 
 
 class MakesAFolder:

@@ -10,7 +10,7 @@ from tmr2._fit.batch import Batch, Topics
 from tmr2._fit.fit import Fit
 from tmr2._fit.gather import gather
 from tmr2._metrics.likelihood import CheckedLikelihood, LogLikelihood, LogSums
-from tmr2._models.mean_field import MeanField
+from tmr2._models.inference import MeanField
 from tmr2._tables.rows import csr_of
 
 

@@ -16,7 +16,7 @@ from tmr2._metrics.predictive import N_TERM_FOLDS, Predictive, TermFolds
 from tmr2._metrics.r_squared import RSquared
 from tmr2._metrics.residuals import residuals_of
 from tmr2._metrics.score import Score
-from tmr2._models.composed import BuiltInSource
+from tmr2._models.built_in import BuiltInSource
 from tmr2._models.registry import describe, resolve
 from tmr2._models.source import batches, fit_of, require_unseen
 from tmr2._tables.per_document import n_numbered

@@ -16,7 +16,7 @@ from tmr2._metrics.predictive import Predictive, TermFolds
 from tmr2._metrics.r_squared import RSquared
 from tmr2._metrics.residuals import residuals_of
 from tmr2._metrics.score import Score
-from tmr2._models.composed import BuiltInSource
+from tmr2._models.built_in import BuiltInSource
 
 History: TypeAlias = list[tuple[int, Score]]
 

@@ -11,8 +11,7 @@ import scipy.io
 from tmr2._api.scores import predictive_score, score
 from tmr2._api.simulate import simulate
 from tmr2._base.files import staging
-from tmr2._cli.inputs import SIMULATED, Inputs
-from tmr2._cli.saved_models import load_model
+from tmr2._cli.inputs import SIMULATED, Inputs, load_model
 from tmr2._diagnostics.diagnose import diagnose
 from tmr2._diagnostics.result import Diagnostics
 from tmr2._models.registry import accepted_options

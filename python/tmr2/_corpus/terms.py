@@ -15,15 +15,25 @@ from numpy.typing import NDArray
 
 from tmr2._base import core
 from tmr2._base.errors import InputError, VocabularyError
+from tmr2._base.notes import Notes
 from tmr2._base.run import Run
 from tmr2._corpus.chunk import Chunk, Text
-from tmr2._corpus.columns import Spelling, move_columns, unknown_in
+from tmr2._corpus.columns import (
+    Spelling,
+    move_columns,
+    positions_without_vocabulary,
+    term_positions,
+    terms_in,
+    unknown_in,
+    warn_of_absent_terms,
+)
 from tmr2._corpus.forms import Bags, Corpus, CountMatrix, DenseRows, Texts, dense_row, parse
 from tmr2._corpus.left_out import NOTHING, LeftOut, Tally, UnknownTokens
-from tmr2._tables.arrays import Csr, Floats, as_numbers
+from tmr2._tables.arrays import Csr, Floats, Matrix, as_numbers
 from tmr2._tables.foreign import is_missing
-from tmr2._tables.labels import Labels, as_labels
+from tmr2._tables.labels import Labels, as_labels, named
 from tmr2._tables.rows import Rows, csr_of, ids_from
+from tmr2._tables.table import spelt_like_terms, without_ids
 
 # The words that the core finds.
 WORD_PATTERN = r"(?u)\b\w\w+\b"
@@ -91,6 +101,24 @@ class Terms:
 
     def parse(self, given: object) -> Corpus:
         return parse(given)
+
+    def locate(self, corpus: Corpus, phi: Callable[[], Matrix], notes: Notes) -> Corpus:
+        """For a labelled table: finds the model's term for each column, and sets any ids aside."""
+        if not isinstance(corpus.form, CountMatrix) or corpus.form.table.is_array:
+            return corpus
+        vocabulary = self.vocabulary
+        table = spelt_like_terms(corpus.form.table, vocabulary, "corpus", notes)
+        table = without_ids(table, "corpus", notes, width=self.n_terms, columns=vocabulary)
+        labels, targets = terms_in(table.columns, vocabulary), None
+        if labels and vocabulary:
+            targets = term_positions(labels, vocabulary, "corpus", notes)
+        elif columns := named(table.columns):
+            targets = positions_without_vocabulary(table.values, columns, phi(), notes)
+        if targets is not None and np.count_nonzero(targets >= 0) < self.n_terms:
+            warn_of_absent_terms(table.values, targets, phi(), notes)
+        is_by_term = bool(vocabulary and table.columns and labels == table.columns.texts)
+        form = CountMatrix(table, targets, is_by_term)
+        return dataclasses.replace(corpus, form=form, index=named(table.rows))
 
     def select(self, frame: Any) -> Any:
         """A Spark DataFrame with the documents as `parse` takes them, if the model knows how."""

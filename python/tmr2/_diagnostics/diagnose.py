@@ -30,7 +30,7 @@ from tmr2._metrics.residuals import (
     residuals_of,
     squared_predictions,
 )
-from tmr2._models.composed import BuiltInSource
+from tmr2._models.built_in import BuiltInSource
 from tmr2._models.registry import describe, resolve
 from tmr2._models.source import Source, batches, require_unseen
 from tmr2._tables.arrays import Csr, Floats, Matrix, stacked

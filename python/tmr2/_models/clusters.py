@@ -13,7 +13,8 @@ from tmr2._corpus.chunk import Chunk
 from tmr2._corpus.terms import Terms
 from tmr2._fit.batch import Batch, Kind, Topics
 from tmr2._fit.clusters import one_hot, pool, theta_of_members
-from tmr2._models.parts import Record, Transform
+from tmr2._models.inference import Transform
+from tmr2._models.records import Record
 from tmr2._tables.arrays import Csr, Matrix
 
 

@@ -15,12 +15,10 @@ from tmr2._corpus.terms import Terms
 from tmr2._fit.batch import Batch, Topics
 from tmr2._fit.description import Description, description_of
 from tmr2._fit.fit import as_prior
-from tmr2._models.arrays import from_arrays
-from tmr2._models.composed import BuiltInSource
-from tmr2._models.matched import Matched, TrainingClues, with_topics
-from tmr2._models.matched_slices import from_slices
-from tmr2._models.slices import group_topics, slice_option
-from tmr2._models.traces import KeptCountsCheck, RecordCheck
+from tmr2._models.built_in import BuiltInSource, from_arrays
+from tmr2._models.leakage import KeptCountsCheck
+from tmr2._models.records import Matched, RecordCheck, TrainingClues, with_topics
+from tmr2._models.slices import from_slices, group_topics, slice_option
 from tmr2._tables.arrays import Csr, Floats, as_counts, as_matrix
 from tmr2._tables.labels import Axis, Labels, require_distinct
 from tmr2._tables.rows import Rows

@@ -1,24 +1,29 @@
-"""Finds the source for a model."""
+"""Finds the source for a model: by a toolkit's adapter, or by the user's own function."""
 
 import dataclasses
 import importlib
 import inspect
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from types import ModuleType
-from typing import TypeAlias
+from typing import Any, Self, TypeAlias
+
+import numpy as np
 
 from tmr2._base.errors import InputError, UnsupportedModelError
+from tmr2._base.run import Run
+from tmr2._corpus.forms import count_documents, rereadable
+from tmr2._corpus.terms import Terms
 from tmr2._corpus.weighting import Weighting
+from tmr2._fit.batch import Batch
 from tmr2._fit.description import Description, description_of
 from tmr2._fit.fit import Fit
+from tmr2._fit.gather import batches_of, topics_of
 from tmr2._models import r
-from tmr2._models.composed import BuiltInSource
-from tmr2._models.evidence import WeightingEvidence
-from tmr2._models.fit import from_fit
-from tmr2._models.registered import Extractor, Registered
+from tmr2._models.built_in import BuiltInSource, from_fit
 from tmr2._models.source import Source
-from tmr2._models.weighing import WeightingPolicy
+from tmr2._models.weights import WeightingEvidence, WeightingPolicy
+from tmr2._tables.arrays import Csr, Floats, Matrix
 
 # Makes the source of a model, or refuses the model. Its keywords are the users' options.
 Adapter: TypeAlias = Callable[..., BuiltInSource]
@@ -33,6 +38,10 @@ TOOLKITS = {
     "tomotopy": "tomotopy",
     "topica": "topica",
 }
+
+
+Extractor: TypeAlias = Callable[..., Fit | Iterable[Fit]]
+
 
 _extractors: dict[type, Extractor] = {}
 
@@ -150,3 +159,77 @@ def _toolkit_of(model: object) -> tuple[str, ModuleType, Adapter]:
 
 def _option_names(adapter: Adapter) -> list[str]:
     return list(inspect.signature(adapter).parameters)[1:]
+
+
+@dataclasses.dataclass(frozen=True)
+class Registered:
+    """A `Source` that leaves the corpus, in whatever form, to the function."""
+
+    model: object
+    extract: Extractor
+    options: Mapping[str, object]
+
+    n_stored = None
+    option = None
+
+    def own(self, run: Run) -> Iterator[Batch]:
+        return self._batches(None, 0, run)
+
+    def batches(self, corpus: object, run: Run) -> Iterator[Batch]:
+        found = self._batches(corpus, 0, run)
+        return found if run.documents == "training" else _as_inferred(found)
+
+    def part(self, partition: object, first_row: int, run: Run) -> Iterator[Batch]:
+        documents = rereadable(partition) if isinstance(partition, Iterator) else partition
+        if count_documents(documents):
+            yield from _as_inferred(self._batches(documents, first_row, run))
+
+    def select(self, frame: Any) -> Any:
+        return frame
+
+    def unseen(self) -> Self:
+        return self
+
+    def trained_on(self, corpus: object, run: Run) -> Self:
+        return self
+
+    def check_totals(self, totals: Floats, run: Run) -> None:
+        """It knows nothing of the training documents."""
+
+    def require_one_phi(self) -> None:
+        """Only its batches can tell."""
+
+    def _batches(self, corpus: object, first_row: int, run: Run) -> Iterator[Batch]:
+        chosen = {} if run.documents == "auto" else {"documents": run.documents}
+        found = self.extract(self.model, corpus, **self.options, **chosen)
+        topics = None
+        for fit in found if isinstance(found, Iterable) else [found]:
+            if not isinstance(fit, Fit):
+                raise self._refusal(
+                    f"must return a Fit or an iterable of them, but gave a {type(fit).__name__}."
+                )
+            if topics and fit.vocabulary != topics.terms.vocabulary:
+                raise self._refusal(
+                    "gave Fits with different vocabularies. All batches must share one."
+                )
+            if not (topics and _are_equal(fit._phi, topics.phi)):
+                # A copy, since the function may reuse its array for another Φ.
+                terms = Terms(self.model, fit._phi.shape[1], fit.vocabulary)
+                topics = dataclasses.replace(topics_of(fit), terms=terms, phi=fit._phi.copy())
+            yield from batches_of(fit, run, topics, first_row)
+            first_row += fit._theta.shape[0]
+
+    def _refusal(self, fault: str) -> UnsupportedModelError:
+        return UnsupportedModelError(
+            f"the function registered for {type(self.model).__name__} {fault}"
+        )
+
+
+def _are_equal(first: Matrix, second: Matrix) -> bool:
+    if isinstance(first, Csr) or isinstance(second, Csr):
+        return first.shape == second.shape and not (Csr(first) - Csr(second)).count_nonzero()
+    return np.array_equal(first, second, equal_nan=True)
+
+
+def _as_inferred(batches: Iterable[Batch]) -> Iterator[Batch]:
+    return (dataclasses.replace(batch, kind="inferred") for batch in batches)

@@ -1,65 +1,24 @@
-"""The inference of models with a Φ for each slice of the documents: a time, or a group."""
+"""The source of a model with a Φ for each slice of the documents: a time, or a group."""
 
 import dataclasses
 import reprlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Self, TypeAlias
+from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tmr2._base.errors import InputError
-from tmr2._base.run import Run
 from tmr2._corpus.chunk import Chunk
 from tmr2._corpus.terms import Terms
 from tmr2._fit.batch import Batch, GroupPlace, Topics, slices_of
-from tmr2._models.mean_field import MeanField
+from tmr2._models.built_in import BuiltInSource
+from tmr2._models.inference import SlicedInference, TimeSlicedInference
+from tmr2._models.leakage import RareTermsCheck
+from tmr2._models.records import Matched, Positions, RecordCheck, TrainingClues
 from tmr2._tables.arrays import Floats, Matrix
 from tmr2._tables.labels import Labels, as_labels, positions
 from tmr2._tables.per_document import PerDocument
-
-Slices: TypeAlias = Callable[[Chunk], Iterable[tuple[Chunk, Topics]]]
-
-
-@dataclasses.dataclass(frozen=True)
-class SlicedInference:
-    """Only its batches carry a Φ."""
-
-    infer: Callable[[Chunk, Run], Iterable[Batch]]
-    slices: Slices
-    first_phi: Callable[[], Matrix]
-
-    @classmethod
-    def by_option(cls, topics_at: Callable[[int], Topics], without_option: str) -> Self:
-        """The user gives each document's slice, and Θ is inferred from that slice's Φ and α."""
-
-        def slices(chunk: Chunk) -> Iterator[tuple[Chunk, Topics]]:
-            if chunk.option is None:
-                raise InputError(without_option)
-            for number, _, part in slices_of(chunk, chunk.option.at(chunk.ids)):
-                yield part, topics_at(number)
-
-        return cls.by_mean_field(slices, lambda: topics_at(0).phi)
-
-    @classmethod
-    def by_mean_field(cls, slices: Slices, first_phi: Callable[[], Matrix]) -> Self:
-        def infer(chunk: Chunk, run: Run) -> Iterator[Batch]:
-            for part, topics in slices(chunk):
-                yield Batch.of(part, MeanField.on(topics)(part, run), topics, "inferred")
-
-        return cls(infer, slices, first_phi)
-
-    def some_phi(self) -> Matrix:
-        return self.first_phi()
-
-    def batches(self, chunk: Chunk, run: Run) -> Iterable[Batch]:
-        return self.infer(chunk, run)
-
-    def unseen(self, chunk: Chunk, run: Run) -> Iterable[Batch]:
-        return (Batch.unseen(part, topics) for part, topics in self.slices(chunk))
-
-
-class TimeSlicedInference(SlicedInference):
-    """There may be too many to hold at once. Groups are few, and can stand in one Φ."""
 
 
 def group_topics(
@@ -93,3 +52,36 @@ def slice_option(name: str, given: object, slices: Labels) -> PerDocument | None
             f"{reprlib.repr(slices)}."
         )
     return dataclasses.replace(listed, values=numbers)
+
+
+def from_slices(
+    topics: Sequence[Topics],
+    stored: Matrix,
+    known: TrainingClues,
+    option: PerDocument | None,
+    without_option: str,
+    recorded: NDArray[np.intp] | None = None,
+) -> BuiltInSource:
+    """Each document's slice is as the user gives it, or else as the model recorded it."""
+
+    def batching(corpus: Chunk, rows: Positions, theta: Matrix) -> Iterator[Batch]:
+        if corpus.option:
+            corpus.option.require_length(len(corpus))
+            numbers = corpus.option.at(corpus.ids)
+        elif recorded is not None:
+            numbers = recorded[rows]
+        else:
+            raise InputError(without_option)
+        for number, within, part in slices_of(corpus, numbers):
+            yield Batch.of(part, theta[within], topics[number], "stored")
+
+    record = Matched(stored, known, batching)
+    kind = (
+        SlicedInference if topics[0].group else TimeSlicedInference
+    )  # only groups have a place in one Φ
+    inference = kind.by_option(topics.__getitem__, without_option)
+    rare_terms = (
+        None if known.term_totals is None else partial(RareTermsCheck.near, known.term_totals)
+    )
+    terms, leak_check = topics[0].terms, RecordCheck(record)
+    return BuiltInSource(terms, inference, record, option, leak_check, rare_terms=rare_terms)

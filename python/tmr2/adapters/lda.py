@@ -11,11 +11,10 @@ from tmr2._base.errors import InputError, extra, refusal
 from tmr2._base.run import Run
 from tmr2._corpus.chunk import Chunk
 from tmr2._fit.description import Description, attributes, description_of
-from tmr2._models.arrays import KeptTheta, as_topics, from_arrays
-from tmr2._models.composed import BuiltInSource
-from tmr2._models.rare_terms import RareTermsCheck
+from tmr2._models.built_in import BuiltInSource, as_topics, from_arrays
+from tmr2._models.leakage import RareTermsCheck, TermTotalsCheck
+from tmr2._models.records import KeptTheta
 from tmr2._models.registry import Adapter
-from tmr2._models.traces import TermTotalsCheck
 from tmr2._tables.arrays import Floats
 from tmr2._tables.shares import row_sums
 

@@ -14,13 +14,11 @@ from tmr2._corpus.terms import Terms
 from tmr2._corpus.weighting import Weighting
 from tmr2._fit.batch import Topics
 from tmr2._fit.description import Description, description_of
-from tmr2._models.arrays import from_arrays
-from tmr2._models.composed import BuiltInSource
-from tmr2._models.evidence import WeightingEvidence
-from tmr2._models.mean_field import MeanField
+from tmr2._models.built_in import BuiltInSource, from_arrays
+from tmr2._models.inference import MeanField
 from tmr2._models.registry import Adapter, weighting_policy
 from tmr2._models.vectorizers import PRUNED_SHARE
-from tmr2._models.weighing import WeightingPolicy
+from tmr2._models.weights import WeightingEvidence, WeightingPolicy
 from tmr2._tables.arrays import Csr, Floats
 from tmr2._tables.foreign import as_frame, is_frame, is_missing, is_spark_row
 from tmr2._tables.ids import index_of

@@ -17,15 +17,13 @@ from tmr2._corpus.terms import Terms
 from tmr2._corpus.weighting import TermTotals, Unweighted, Weighting, smooth_idf
 from tmr2._fit.batch import Batch, Topics
 from tmr2._fit.description import Description, description_of
-from tmr2._models.arrays import NoInference, NotSentToWorkers, from_arrays
+from tmr2._models.built_in import BuiltInSource, from_arrays
 from tmr2._models.clusters import Clustering
-from tmr2._models.composed import BuiltInSource
-from tmr2._models.matched import Matched, Positions, TrainingClues, with_topics
-from tmr2._models.matched_slices import from_slices
-from tmr2._models.rare_terms import RareTermsCheck
+from tmr2._models.inference import NoInference, NotSentToWorkers
+from tmr2._models.leakage import KeptCountsCheck, RareTermsCheck
+from tmr2._models.records import Matched, Positions, RecordCheck, TrainingClues, with_topics
 from tmr2._models.registry import Adapter
-from tmr2._models.slices import group_topics, slice_option
-from tmr2._models.traces import KeptCountsCheck, RecordCheck
+from tmr2._models.slices import from_slices, group_topics, slice_option
 from tmr2._tables.arrays import Csr, Floats, Matrix, as_matrix
 from tmr2._tables.labels import as_labels
 from tmr2._tables.shares import normalize_rows, row_sums

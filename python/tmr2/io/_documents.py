@@ -1,8 +1,11 @@
 """A corpus as text: a document a line, or a column of a table."""
 
+import ast
+import contextlib
+import json
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, Literal, NamedTuple
 
@@ -12,12 +15,24 @@ from tmr2._corpus.chunk import Text
 from tmr2._tables.ids import split_ids
 from tmr2._tables.labels import Axis, Labels
 from tmr2.io._file import File
-from tmr2.io._layout import NUMBER
 from tmr2.io._records import read_records
-from tmr2.io._token_lists import token_lists
+from tmr2.io._table import NUMBER
 
 _SAMPLE_CHARACTERS = 1 << 14
 _FORMS: tuple[Literal["NFC", "NFD"], ...] = "NFC", "NFD"
+
+
+_QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+
+
+_TOKEN = rf"u?(?:{_QUOTED})|np\.str_\((?:{_QUOTED})\)"
+
+
+# Of Python, JSON and R, or of NumPy, which has no commas.
+_LIST = re.compile(rf"(?:\[|c?\()\s*+(?:(?:{_TOKEN})[,\s]*+)*+[\])]|character\(0\)", re.DOTALL)
+
+
+_WITHOUT_QUOTES = re.compile(r"\[[^\[\]]*\]")  # Spark's
 
 
 class FileTexts(NamedTuple):
@@ -92,3 +107,34 @@ def _composer(vocabulary: Labels | None) -> Callable[[str], str]:
     terms = " ".join(vocabulary or ())
     forms = [form for form in _FORMS if unicodedata.is_normalized(form, terms)]
     return partial(unicodedata.normalize, forms[0]) if len(forms) == 1 else str
+
+
+def token_lists(file: File, texts: Sequence[str]) -> list[list[str]] | None:
+    """``None`` for ordinary texts, even if a few of them look like lists."""
+    filled = [text for text in map(str.strip, texts) if text not in ("", "[]")]
+    sample = filled[:: len(filled) // 100 + 1]
+    if 2 * sum(_LIST.fullmatch(text) is not None for text in sample) > len(sample):
+        return [_tokens(file, text.strip(), row) for row, text in enumerate(texts, 1)]
+    if filled and all(map(_WITHOUT_QUOTES.fullmatch, filled)):
+        return [re.findall(r"[^,\s][^,]*", text.strip()[1:-1]) for text in texts]
+    return None
+
+
+def _tokens(file: File, text: str, row: int) -> list[str]:
+    if _LIST.fullmatch(text):
+        with contextlib.suppress(SyntaxError, ValueError):
+            return list(map(_unquoted, re.findall(_QUOTED, text, re.DOTALL)))
+    elif re.fullmatch(r"[^\s\[(]*", text):  # R writes a list of one token as that token
+        return text.split()
+    raise file.error(
+        f"holds lists of tokens, but that of document {row:,} is cut short or damaged. Excel cuts "
+        "a cell at 32,767 characters, and NumPy leaves out the middle of a long array."
+    )
+
+
+def _unquoted(token: str) -> str:
+    if "\\" not in token:
+        return token[1:-1]
+    with contextlib.suppress(ValueError):
+        return str(json.loads(token))
+    return str(ast.literal_eval(token))

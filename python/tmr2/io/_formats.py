@@ -1,9 +1,13 @@
 """Tells a file's format by its content, and hands it to the reader for that."""
 
+import io
+import zipfile
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.lib.npyio import NpzFile
+from numpy.typing import NDArray
 from scipy import sparse
 
 from tmr2._base.arguments import one_of, real_number
@@ -11,19 +15,42 @@ from tmr2._tables.arrays import Csr, Matrix, as_counts, as_matrix
 from tmr2._tables.labels import Axis, Labels, require_distinct
 from tmr2._tables.shares import row_sums
 from tmr2._tables.table import Table, as_table
-from tmr2.io import _excel, _mallet, _numpy, _parquet, _sparse_text
+from tmr2.io import _excel, _mallet, _parquet, _sparse_text
 from tmr2.io._cells import grid_of_cells, read_grid
 from tmr2.io._file import File
-from tmr2.io._layout import Content
 from tmr2.io._r.matrices import read_matrix
 from tmr2.io._r.objects import is_of_r
-from tmr2.io._table import read_table
+from tmr2.io._table import Content, read_table
 
 Role: TypeAlias = Literal["counts", "theta", "phi"]
 
+
+def read_npy(file: File) -> NDArray[np.generic]:
+    with file.parsing("a .npy file of plain numbers"):
+        return np.lib.format.read_array(io.BytesIO(file.content), allow_pickle=False)
+
+
+def read_npz(file: File) -> NDArray[np.generic] | Csr:
+    """A sparse matrix from ``scipy.sparse.save_npz``, or the only array of ``numpy.savez``."""
+    stream = io.BytesIO(file.content)
+    with (
+        file.parsing("a .npz file of plain numbers"),
+        NpzFile(stream, allow_pickle=False) as arrays,
+    ):
+        file.require_sound_zip()
+        if not all(name.endswith(".npy") for name in zipfile.ZipFile(stream).namelist()):
+            raise file.error("is a zip file of several others. Unpack the one to read.")
+        if {"format", "shape", "data"} <= set(arrays):
+            file.require_shape(*arrays["shape"].tolist())
+            return as_counts(sparse.load_npz(io.BytesIO(file.content)), str(file.path))
+        if len(arrays) != 1:
+            raise file.error(f"holds the arrays {sorted(arrays)}. Save each in a file of its own.")
+        return arrays[arrays.files[0]]
+
+
 _PLAIN_READERS: dict[str, Callable[[File], object]] = {
-    "npy": _numpy.read_npy,
-    "npz": _numpy.read_npz,
+    "npy": read_npy,
+    "npz": read_npz,
     "mtx": _sparse_text.read_matrix_market,
     "uci": _sparse_text.read_uci,
     "ldac": _sparse_text.read_ldac,

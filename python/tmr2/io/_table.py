@@ -1,8 +1,9 @@
-"""Reads a table's numbers and labels, a block at a time. Where it cannot be sure, it says so."""
+"""Reads a table's layout, numbers and labels. Where it cannot be sure, it says so."""
 
 import re
+import reprlib
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -10,13 +11,182 @@ from scipy import sparse
 from tmr2._base import core
 from tmr2._base.run import Run
 from tmr2._tables.arrays import Csr, Floats, Matrix
+from tmr2._tables.ids import ID_NAME
 from tmr2._tables.labels import Axis
-from tmr2._tables.table import Table, row_labels, widened
+from tmr2._tables.table import MOST_COLUMNS, LongColumns, Table, long_columns, row_labels, widened
 from tmr2.io._cells import Grid, Row
 from tmr2.io._file import File
-from tmr2.io._layout import Content, Layout, find_layout, require_width
+
+# What the numbers are. Beside a Φ, a first column of "counts" is left for that to settle.
+Content: TypeAlias = Literal["counts", "counts of known terms", "theta", "phi"]
+
+NUMBER = re.compile(r"[+-]?(?:\d[\d.,' \xa0\u202f]*|[.,]\d+)(?:[eE][+-]?\d+)?")
+_WHOLE_NUMBER = re.compile(r"\d{1,18}(\.0*)?")
+_MISSING = {"", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none", "inf", "-inf"}
 
 _GROUPED = {mark: re.compile(rf"[1-9]\d{{0,2}}(?:\{mark}\d{{3}})+") for mark in ".,"}
+
+
+class Layout(NamedTuple):
+    width: int
+    header: list[str] | None  # with a cell for each column
+    labels: list[int]  # the columns that label the rows
+    long: LongColumns | None = None  # then all but the values are labels
+
+
+def find_layout(file: File, rows: list[Row], content: Content) -> Layout:
+    second = rows[min(1, len(rows) - 1)]
+    width = max(row.extent for row in rows if len(row.cells) == len(second.cells))
+    texts = _text_columns(rows[1:] or rows, width)
+    header = None
+    if len(rows) > 1 and _is_header(file, rows, width, texts, content in ("theta", "phi")):
+        header, width = rows[0].cells[: rows[0].extent], max(width, rows[0].extent)
+    body = rows[1:] if header else rows
+    require_width(file, body, width)
+    if header and len(header) < width - bool(header[0]):  # R leaves out the cell above the labels
+        raise file.error(
+            f"has {len(header):,} labels for {width:,} columns. Give each column of row labels a "
+            "cell in the header. Or are commas both the delimiter and the decimal mark?",
+            rows[0].line,
+        )
+    header = header and [""] * (width - len(header)) + header
+    if header and width <= MOST_COLUMNS:
+        is_text = [any(_is_word(row.cells[at]) for row in body) for at in range(width)]
+        if long := long_columns(header, is_text):
+            return Layout(width, header, [at for at in range(width) if at != long.values], long)
+
+    # Without a header, or with one row, a word among the numbers is as likely to be damage.
+    # But a name may follow the number of a row, as MALLET writes it.
+    is_numbered = [row.cells[0] for row in body[:3]] in (["0", "1", "2"], ["1", "2", "3"])
+    texts = texts if header and body[1:] else [1] * (is_numbered and 1 in texts)
+    # Numbers before a label are labels too, as in a MultiIndex of years and titles.
+    n_leading = max([at + 1 for at in texts if at < min(4, width - 1)], default=0)
+    n_unnamed = next(at for at, cell in enumerate(header) if cell) if header else 0
+    n_leading = max(n_leading, n_unnamed, _has_ids(file, header, body, content))
+    n_trailing = next(n for n in range(width + 1) if width - 1 - n not in texts)
+    labels = sorted({*range(n_leading), *range(width - n_trailing, width)})
+    if len(labels) == width:
+        raise file.error(
+            "has no columns of numbers. Separate them by commas, tabs or semicolons. If it holds "
+            "documents, name their column with text_column= or --text-column."
+        )
+    return Layout(width, header, labels)
+
+
+def require_width(file: File, rows: Sequence[Row], width: int) -> None:
+    for row in rows:
+        if len(row.cells) < width or any(row.cells[width:]):
+            raise file.error(
+                f"has {row.extent:,} values where other rows have {width:,}. Is the file "
+                "truncated, a value missing, or a delimiter unquoted?",
+                row.line,
+            )
+
+
+def _is_number(cell: str) -> bool:
+    return NUMBER.fullmatch(cell) is not None
+
+
+def _is_word(cell: str) -> bool:
+    """Or a date, and not a number written in some other way."""
+    is_wordy = re.search(r"[^\W\d]|\d[-/:]\d", cell) is not None
+    return is_wordy and cell.lower() not in _MISSING and not _is_number(cell)
+
+
+def _text_columns(rows: Sequence[Row], width: int) -> list[int]:
+    """Those in which most cells are words."""
+    # A wide table has them only at its sides.
+    sides = sorted({*range(min(width, 32)), *range(max(width - 32, 0), width)})
+    some = [row.cells for row in rows[:: len(rows) // 100 + 1] if len(row.cells) >= width]
+    return [at for at in sides if 2 * sum(_is_word(cells[at]) for cells in some) > len(some)]
+
+
+def _is_header(
+    file: File, rows: Sequence[Row], width: int, texts: list[int], holds_shares: bool
+) -> bool:
+    first, second = rows[0].cells[: rows[0].extent], rows[1].cells
+    has_labels = any(row.cells[0] and not _is_number(row.cells[0]) for row in rows[1:])
+    if not first[0] and (has_labels or "" not in first[1:] or second[0]):
+        return True
+    if len(rows[0].cells) == len(second) - 1 and not _is_number(second[0]):
+        return True
+    # The first cells may be a row's labels, unless the rows below have none.
+    skipped = {*texts, *range(has_labels)} if len(rows[0].cells) >= width else set()
+    candidates = [cell for at, cell in enumerate(first) if cell and at not in skipped]
+    words = [cell for cell in candidates if not _is_number(cell)]
+    if words and (len(words) == len(candidates) or not {w.lower() for w in words} <= _MISSING):
+        return True
+    if words and ID_NAME.fullmatch(first[0]) is None:
+        if file.header:
+            return True
+        raise file.error(
+            f"{words[0]!r} may be a term in a header or a missing value. Fill it in or, if this is "
+            "a header, pass header=True or --header yes.",
+            rows[0].line,
+        )
+    if (has_labels and ID_NAME.fullmatch(first[0])) or not candidates:
+        return True
+    if not all(map(_WHOLE_NUMBER.fullmatch, candidates)) or len(set(candidates)) < len(candidates):
+        return False
+    places = [at for at, cell in enumerate(first) if cell and at not in skipped]
+    whole_rows = (row.cells for row in rows[1:100] if len(row.cells) >= len(first))
+    below = [[cells[at] for at in places] for cells in whole_rows]
+    ids = [int(float(cell)) for cell in candidates]
+    is_header = _are_ids(ids, below, holds_shares) if file.header is None else file.header
+    if is_header is None:
+        raise file.error(
+            f"{reprlib.repr(ids)} may be a header of ids, or the first row of values. Say which "
+            "with header=True or header=False, or with --header yes or --header no.",
+            rows[0].line,
+        )
+    return is_header
+
+
+def _are_ids(numbers: list[int], below: list[list[str]], holds_shares: bool) -> bool | None:
+    """Whether a first row of distinct whole numbers is a header. ``None`` if it could be either."""
+    n, is_rising = len(numbers), numbers == sorted(numbers)
+    # Default column names, 0, 1, 2, ... or 1, 2, 3, ..., which a few counts could also be.
+    is_numbering = min(numbers) <= 1 and max(numbers) - min(numbers) == n - 1
+    if is_numbering and n >= (3 if holds_shares else 6 if is_rising else 12):
+        return True
+    is_whole = [all(map(_WHOLE_NUMBER.fullmatch, filter(None, cells))) for cells in below]
+    if holds_shares and sum(numbers) > 1 and not any(is_whole):
+        return True
+    is_unlike_the_rest = all(len(set(cells)) < n for cells in below)
+    if is_rising and n >= 12:
+        return is_unlike_the_rest or None
+    values = (float(cell) for cells in below for cell in cells if _WHOLE_NUMBER.fullmatch(cell))
+    stands_out = n > 1 and len(below) >= 5 and min(numbers) > max(values, default=0)
+    return None if stands_out or (is_unlike_the_rest and n >= (6 if is_rising else 12)) else False
+
+
+def _has_ids(file: File, header: list[str] | None, body: Sequence[Row], content: Content) -> bool:
+    """Whether the first column holds labels."""
+    if header and (not header[0] or _is_repeated_id(header)):
+        return True
+    column = [row.cells[0] for row in body]
+    is_named = header is not None and ID_NAME.fullmatch(header[0]) is not None
+    if words := [row for row in body if row.cells[0] and not _is_number(row.cells[0])]:
+        if not is_named and 2 * len(words) <= len(body):
+            raise file.error(
+                f"found {words[0].cells[0]!r} in a first column of numbers. Mend the value or, if "
+                "the column holds labels, leave its header cell empty.",
+                words[0].line,
+            )
+        return True
+    if not all(map(str.isdecimal, column)) or len(set(column)) < len(column):
+        return False
+    ids = list(map(float, column))
+    if content in ("theta", "phi") and not "".join(body[0].cells).isdecimal():
+        return is_named or max(ids) > 1
+    # A table of topics' counts may begin with a term such as "name".
+    is_numbering = min(ids) <= 1 and max(ids) - min(ids) == len(ids) - 1
+    return is_named and (is_numbering if content == "phi" else content != "counts of known terms")
+
+
+def _is_repeated_id(header: list[str]) -> bool:
+    """Such as a column of ids, and the term "id"."""
+    return ID_NAME.fullmatch(header[0]) is not None and header[0] in header[1:]
 
 
 def read_table(grid: Grid, content: Content) -> Table[Matrix]:

@@ -14,16 +14,15 @@ from tmr2._corpus.chunk import Chunk
 from tmr2._corpus.forms import parse
 from tmr2._fit.batch import Kind
 from tmr2._fit.description import Description, attributes, changed_settings, description_of
+from tmr2._models.built_in import BuiltInSource
 from tmr2._models.clusters import ClusterInference, Clustering, Pooled
-from tmr2._models.composed import BuiltInSource
-from tmr2._models.rare_terms import RareTermsCheck
+from tmr2._models.leakage import RareTermsCheck
+from tmr2._models.records import RecordCheck
 from tmr2._models.registry import Adapter
-from tmr2._models.traces import RecordCheck
 from tmr2._models.vectorizers import settings_of
 from tmr2._tables.arrays import Csr
 from tmr2._tables.per_document import PerDocument
-from tmr2.adapters.bertopic._centres import OUTLIERS
-from tmr2.adapters.bertopic._shares import Shares
+from tmr2.adapters.bertopic._shares import OUTLIERS, Shares
 from tmr2.adapters.bertopic._terms import LOST_TOKENIZER, BertopicTerms, strings_of
 from tmr2.adapters.bertopic._weights import Weights
 

@@ -12,10 +12,9 @@ from tmr2._base.run import Run
 from tmr2._corpus.chunk import Chunk, same_counts
 from tmr2._corpus.forms import parse
 from tmr2._fit.batch import Batch, Topics
-from tmr2._models.arrays import as_topics, from_arrays
-from tmr2._models.composed import BuiltInSource
-from tmr2._models.parts import Record
-from tmr2._models.traces import KeptCountsCheck
+from tmr2._models.built_in import BuiltInSource, as_topics, from_arrays
+from tmr2._models.leakage import KeptCountsCheck
+from tmr2._models.records import Record
 from tmr2._tables.arrays import Csr, Floats
 from tmr2._tables.per_document import PerDocument
 from tmr2._tables.shares import normalize_rows
@@ -23,7 +22,7 @@ from tmr2.adapters.gensim._plain import require_trained
 from tmr2.adapters.gensim._terms import GensimTerms
 
 
-def author_topic(model: Any, *, doc2author: object = None) -> BuiltInSource:
+def author_topic_source(model: Any, *, doc2author: object = None) -> BuiltInSource:
     require_trained(model)
     if isinstance(doc2author, Mapping):
         doc2author = [doc2author.get(row) for row in range(len(doc2author))]

@@ -14,9 +14,9 @@ from tmr2._base.errors import InputError, UnsupportedModelError, no_documents
 from tmr2._base.notes import emit_warning
 from tmr2._base.run import Run
 from tmr2._corpus.forms import Bags, parse
-from tmr2._models.composed import BuiltInSource
-from tmr2.adapters.gensim._bags import bags_of
+from tmr2._models.built_in import BuiltInSource
 from tmr2.adapters.gensim._plain import lda_in_training
+from tmr2.adapters.gensim._weighting import bags_of
 
 
 class R2Callback(Recorder):

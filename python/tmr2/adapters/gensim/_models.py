@@ -9,18 +9,18 @@ from gensim import models
 from tmr2._base.errors import UnsupportedModelError
 from tmr2._fit.description import Description, attributes, changed_settings, description_of
 from tmr2._models.registry import Adapter
-from tmr2.adapters.gensim._authors import author_topic
-from tmr2.adapters.gensim._plain import ensemble, hdp, lda, nmf
-from tmr2.adapters.gensim._sequence import lda_seq
+from tmr2.adapters.gensim._authors import author_topic_source
+from tmr2.adapters.gensim._plain import ensemble_source, hdp_source, lda_source, nmf_source
+from tmr2.adapters.gensim._sequence import lda_seq_source
 
 _PLAIN = Number, type, np.dtype
 _ADAPTERS: dict[type, Adapter] = {
-    models.AuthorTopicModel: author_topic,  # before LdaModel, of which it is a subclass
-    models.LdaModel: lda,
-    models.EnsembleLda: ensemble,
-    models.HdpModel: hdp,
-    models.Nmf: nmf,
-    models.LdaSeqModel: lda_seq,
+    models.AuthorTopicModel: author_topic_source,  # before LdaModel, of which it is a subclass
+    models.LdaModel: lda_source,
+    models.EnsembleLda: ensemble_source,
+    models.HdpModel: hdp_source,
+    models.Nmf: nmf_source,
+    models.LdaSeqModel: lda_seq_source,
 }
 
 

@@ -7,34 +7,33 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from gensim.models import hdpmodel
+from gensim.models import hdpmodel, nmf
 
-from tmr2._base.arguments import one_of
+from tmr2._base.arguments import one_of, require_room_for_blas
 from tmr2._base.errors import refusal
 from tmr2._base.notes import Notes
 from tmr2._base.run import Run
 from tmr2._corpus.chunk import Chunk
 from tmr2._corpus.weighting import TermTotals
-from tmr2._models.arrays import as_topics, from_arrays
-from tmr2._models.composed import BuiltInSource
-from tmr2._models.evidence import WeightingEvidence
-from tmr2._models.mean_field import MeanField
-from tmr2._models.parts import Transform
-from tmr2._models.rare_terms import RareTermsCheck
+from tmr2._models.built_in import BuiltInSource, as_topics, from_arrays
+from tmr2._models.inference import MeanField, Transform
+from tmr2._models.leakage import RareTermsCheck, TermTotalsCheck
 from tmr2._models.registry import weighting_policy
 from tmr2._models.subclasses import own_method, require_unweighted
-from tmr2._models.traces import TermTotalsCheck
+from tmr2._models.weights import WeightingEvidence
 from tmr2._tables.arrays import Csr, Floats
 from tmr2._tables.shares import normalize_rows, row_sums, weigh_topics
-from tmr2.adapters.gensim._bags import bags_of
-from tmr2.adapters.gensim._descent import Descent, can_descend
-from tmr2.adapters.gensim._dictionary import Training
-from tmr2.adapters.gensim._terms import WeighableTerms
+from tmr2.adapters.gensim._terms import Training, WeighableTerms
+from tmr2.adapters.gensim._weighting import bags_of
 
 UNTRAINED = "is not trained. Train it on a corpus first."
 
 
-def lda(model: Any, *, inference: str = "rust", tfidf: object = None) -> BuiltInSource:
+# gensim reports no weight this small, whatever minimum it is asked for.
+_LEAST_WEIGHT = 1e-8
+
+
+def lda_source(model: Any, *, inference: str = "rust", tfidf: object = None) -> BuiltInSource:
     require_trained(model)
     return lda_in_training(model, inference, tfidf)
 
@@ -44,7 +43,7 @@ def lda_in_training(model: Any, inference: str = "rust", tfidf: object = None) -
     return _lda(model, inference, tfidf, None if _is_at_start(model) else _training(model))
 
 
-def ensemble(model: Any, *, inference: str = "rust", tfidf: object = None) -> BuiltInSource:
+def ensemble_source(model: Any, *, inference: str = "rust", tfidf: object = None) -> BuiltInSource:
     if getattr(model, "classic_model_representation", None) is None:
         raise refusal(
             model,
@@ -54,7 +53,7 @@ def ensemble(model: Any, *, inference: str = "rust", tfidf: object = None) -> Bu
     return _lda(model.classic_model_representation, inference, tfidf, None)
 
 
-def hdp(model: Any, *, inference: str = "rust", tfidf: object = None) -> BuiltInSource:
+def hdp_source(model: Any, *, inference: str = "rust", tfidf: object = None) -> BuiltInSource:
     if model.lda_beta is None:
         raise refusal(model, UNTRAINED)
     stopping = 100, hdpmodel.meanchangethresh, 1e-100
@@ -64,7 +63,7 @@ def hdp(model: Any, *, inference: str = "rust", tfidf: object = None) -> BuiltIn
     return _source(model, model.get_topics(), model.lda_alpha, transform, None, tfidf)
 
 
-def nmf(model: Any, *, tfidf: object = None) -> BuiltInSource:
+def nmf_source(model: Any, *, tfidf: object = None) -> BuiltInSource:
     try:
         factor = model.get_topics(normalize=False)
     except AttributeError as error:  # its factor is still None
@@ -221,3 +220,40 @@ def _with_own_random_state(model: Any) -> Any:
     twin = copy.copy(model)
     twin.random_state = np.random.RandomState(0)
     return twin
+
+
+def can_descend(model: object) -> bool:
+    """Whether this release of gensim has the private names that `Descent` uses."""
+    settings = "_kappa", "_h_max_iter", "_h_stop_condition"
+    return hasattr(nmf, "solve_h") and all(hasattr(model, name) for name in settings)
+
+
+class Descent:
+    """The weights that an Nmf's ``get_document_topics`` gives, at less cost for each document.
+
+    gensim forms WᵀW anew for every call. Its solve of a whole batch is quick, but stops all
+    documents at once, so that each one's weights would depend on the others.
+    """
+
+    def __init__(self, model: Any) -> None:
+        require_room_for_blas()
+        self._factor = np.ascontiguousarray(model.get_topics(normalize=False).T, np.float64)
+        self._gram, self._step = self._factor.T @ self._factor, model._kappa
+        self._n_steps, self._tolerance = model._h_max_iter, model._h_stop_condition
+
+    def __call__(self, counts: Csr) -> Floats:
+        n_terms, n_topics = self._factor.shape
+        # Each document is a column of its own, as solve_h takes it.
+        projected = (counts @ self._factor)[:, :, None]
+        weights, errors = np.zeros(projected.shape), np.zeros(len(projected))
+        rows, rng = np.flatnonzero(np.diff(counts.indptr)), np.random.RandomState(0)
+        for _ in range(self._n_steps):
+            if not len(rows):
+                break
+            order, before = rng.permutation(n_topics).astype(np.int32), errors[rows]
+            errors[rows] = [
+                nmf.solve_h(weights[row], projected[row], self._gram, order, self._step) / n_terms
+                for row in rows.tolist()
+            ]
+            rows = rows[(before == 0) | ~(abs(before - errors[rows]) < self._tolerance)]
+        return np.where(weights > _LEAST_WEIGHT, weights, 0.0)[:, :, 0]

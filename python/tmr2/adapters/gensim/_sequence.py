@@ -14,10 +14,9 @@ from tmr2._base.run import Run
 from tmr2._corpus.chunk import Chunk
 from tmr2._corpus.terms import Terms
 from tmr2._fit.batch import Batch, Topics, slices_of
-from tmr2._models.composed import BuiltInSource
-from tmr2._models.parts import Record
-from tmr2._models.slices import TimeSlicedInference
-from tmr2._models.traces import RecordCheck
+from tmr2._models.built_in import BuiltInSource
+from tmr2._models.inference import TimeSlicedInference
+from tmr2._models.records import Record, RecordCheck
 from tmr2._tables.per_document import PerDocument
 from tmr2._tables.shares import normalize_rows, row_sums
 from tmr2.adapters.gensim._plain import UNTRAINED
@@ -29,7 +28,7 @@ _WITHOUT_SLICES = (
 )
 
 
-def lda_seq(model: Any, *, time_slice: Any = None) -> BuiltInSource:
+def lda_seq_source(model: Any, *, time_slice: Any = None) -> BuiltInSource:
     if getattr(model, "gammas", None) is None:
         raise refusal(model, UNTRAINED)
     option = None

@@ -1,6 +1,7 @@
-"""gensim's weightings, such as ``tfidf[corpus]``."""
+"""Counts as gensim's bags of words, and its weightings of them, such as ``tfidf[corpus]``."""
 
 import copy
+import itertools
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -10,7 +11,6 @@ from gensim import interfaces, models
 from scipy import sparse
 
 from tmr2._tables.arrays import Csr
-from tmr2.adapters.gensim._bags import bags_of
 
 _STEPS = models.TfidfModel, models.LogEntropyModel, models.NormModel
 
@@ -39,3 +39,8 @@ def weigh(steps: list[Any], counts: Csr) -> Csr:
         data += [weight for _, weight in bag]
         indptr.append(len(data))
     return sparse.csr_array((np.array(data), np.array(indices, int), indptr), shape=counts.shape)
+
+
+def bags_of(counts: Csr) -> list[list[tuple[int, float]]]:
+    entries = list(zip(counts.indices.tolist(), counts.data.tolist(), strict=True))
+    return [entries[start:end] for start, end in itertools.pairwise(counts.indptr.tolist())]

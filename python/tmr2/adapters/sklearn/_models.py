@@ -16,16 +16,15 @@ from tmr2._base.run import Run
 from tmr2._corpus.chunk import Chunk
 from tmr2._corpus.weighting import Weighting
 from tmr2._fit.description import Description, attributes, changed_settings, description_of
-from tmr2._models.arrays import as_topics, from_arrays
-from tmr2._models.composed import BuiltInSource
-from tmr2._models.mean_field import MeanField
-from tmr2._models.parts import Transform
+from tmr2._models.built_in import BuiltInSource, as_topics, from_arrays
+from tmr2._models.inference import MeanField, Transform
 from tmr2._models.registry import Adapter, weighting_policy
 from tmr2._models.subclasses import own_method, require_unweighted
 from tmr2._models.vectorizers import settings_of
-from tmr2._models.weighing import WeightingPolicy
+from tmr2._models.weights import WeightingPolicy
 from tmr2._tables.arrays import Csr, Floats, as_matrix
 from tmr2._tables.shares import normalize_rows, row_sums, weigh_topics
+from tmr2.adapters.sklearn._leakage import evidence_of, leak_check_of, rare_terms_of
 from tmr2.adapters.sklearn._pipeline import (
     SIGNED_MODELS,
     TOPIC_MODELS,
@@ -35,7 +34,6 @@ from tmr2.adapters.sklearn._pipeline import (
     weighting_in,
 )
 from tmr2.adapters.sklearn._terms import terms_of
-from tmr2.adapters.sklearn._traces import evidence_of, leak_check_of, rare_terms_of
 
 _SETTINGS = (
     *("doc_topic_prior_", "topic_word_prior_", "learning_method"),

@@ -1,5 +1,6 @@
 """A scikit-learn model's terms, and its own way to prepare and tokenise texts."""
 
+import copy
 import dataclasses
 import itertools
 import numbers
@@ -7,7 +8,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
+from sklearn.feature_extraction.text import CountVectorizer
+
 from tmr2._base.errors import InputError
+from tmr2._base.run import Run
 from tmr2._corpus.chunk import Text
 from tmr2._corpus.forms import (
     Corpus,
@@ -20,10 +24,13 @@ from tmr2._corpus.forms import (
     shape_of,
 )
 from tmr2._corpus.terms import PlainAnalyzer, Terms
+from tmr2._fit.common_terms import CommonCounts
 from tmr2._models.vectorizers import as_plain, pruned_share_of, renames_terms, vocabulary_of
+from tmr2._tables.arrays import Csr
 from tmr2._tables.ids import index_of
 from tmr2._tables.labels import Labels, as_labels
-from tmr2.adapters.sklearn._pipeline import PipelineParts
+from tmr2._tables.rows import Rows
+from tmr2.adapters.sklearn._pipeline import PipelineParts, is_wrapper, take_apart
 
 
 def terms_of(parts: PipelineParts) -> Terms:
@@ -106,3 +113,24 @@ class _VectorizerTerms(_BareTerms):
     def _takes_lists_of_numbers(self) -> bool:
         """Which are then tokens, and not rows of counts."""
         return issubclass(self.token_types[1], numbers.Integral) and self._analyzes_lists
+
+
+def all_words(estimator: object, texts: Sequence[Text], run: Run) -> CommonCounts | None:
+    """As its vectorizer splits them, but with stop words, and without longer n-grams."""
+    if not is_wrapper(estimator) or (parts := take_apart(estimator)).vectorizer is None:
+        return None
+    vectorizer, own = copy.copy(parts.vectorizer), list(parts.vectorizer.vocabulary_)
+    if vectorizer.analyzer == "word":
+        shortest, longest = vectorizer.ngram_range
+        vectorizer.stop_words, vectorizer.ngram_range = None, (shortest, shortest)
+        own = [term for term in own if shortest == longest or term.count(" ") < shortest]
+        if shortest > 1:
+            run.notes.warn(
+                f"This candidate knows no single words, so it is scored on runs of {shortest}. Its "
+                "score cannot be compared with that of one that knows them."
+            )
+    tokenize = terms_of(dataclasses.replace(parts, vectorizer=vectorizer)).tokenize
+    # The model's own terms come too, since to drop those that do not occur would give it a hint.
+    counter = CountVectorizer(analyzer=lambda tokens: tokens)
+    counts = counter.fit_transform([own, *(tokenize(text) if text else () for text in texts)])
+    return CommonCounts(vocabulary_of(counter), Rows.of(Csr(counts)[1:]).tidy(run))

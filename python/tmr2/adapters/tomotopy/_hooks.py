@@ -7,7 +7,7 @@ from typing import Any
 from tmr2._api.training import History, Plateau, PlateauReached, Recorder
 from tmr2._base.arguments import whole_number
 from tmr2._base.errors import UnsupportedModelError
-from tmr2._models.composed import BuiltInSource
+from tmr2._models.built_in import BuiltInSource
 from tmr2.adapters.tomotopy._models import adapter_for, follow
 
 

@@ -16,13 +16,11 @@ from tmr2._corpus.chunk import Chunk, same_counts
 from tmr2._corpus.terms import Terms
 from tmr2._fit.batch import Batch, Kind, Topics, slices_of
 from tmr2._fit.description import Description, attributes, description_of
-from tmr2._models.arrays import PlainInference
-from tmr2._models.composed import BuiltInSource
-from tmr2._models.parts import Inference, Record
-from tmr2._models.rare_terms import RareTermsCheck
+from tmr2._models.built_in import BuiltInSource
+from tmr2._models.inference import Inference, PlainInference, TimeSlicedInference
+from tmr2._models.leakage import KeptCountsCheck, RareTermsCheck
+from tmr2._models.records import Record
 from tmr2._models.registry import Adapter
-from tmr2._models.slices import TimeSlicedInference
-from tmr2._models.traces import KeptCountsCheck
 from tmr2._tables.arrays import Floats
 from tmr2._tables.per_document import PerDocument
 from tmr2._tables.shares import normalize_rows

@@ -1,5 +1,6 @@
-"""The record of a model whose toolkit names documents, or drops those that have no words."""
+"""What a model keeps of its training documents, and how a corpus is paired with that."""
 
+import abc
 import dataclasses
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
@@ -12,8 +13,7 @@ from scipy import sparse
 from tmr2._base.run import Run
 from tmr2._corpus.chunk import Chunk
 from tmr2._fit.batch import Batch, Topics
-from tmr2._models.parts import Record
-from tmr2._models.rare_terms import RareTermsCheck
+from tmr2._models.leakage import RareTermsCheck, not_unseen
 from tmr2._tables.arrays import Csr, Floats, Matrix, as_matrix
 from tmr2._tables.labels import Labels, positions
 from tmr2._tables.rows import csr_of
@@ -21,15 +21,64 @@ from tmr2._tables.shares import row_sums
 
 # For each document of a corpus, its row among the training ones; -1 for an empty one with none.
 Positions: TypeAlias = NDArray[np.intp]
+
+
 # From training documents, their rows and their Θ, to batches with the Φ that goes with it.
 Batching: TypeAlias = Callable[[Chunk, Positions, Matrix], Iterable[Batch]]
+
 
 # Against the mean Θ, a document's own loses next to nothing of the likelihood that it gains
 # elsewhere, and another's loses more than it gains. Equal lengths leave less for this to show.
 _MOST_LOST, _MOST_LOST_AT_EQUAL_LENGTHS = 0.1, 0.5
+
+
 _N_SAMPLED = 1000
+
+
 # Texts that are counted again, by another tokenizer, may miss this share of the training tokens.
 _MOST_MISCOUNTED = 0.005
+
+
+class Record(abc.ABC):
+    """What a model keeps of its training documents: their Θ, and enough to know them again."""
+
+    @property
+    @abc.abstractmethod
+    def n_documents(self) -> int: ...
+
+    def has_size_of(self, corpus: Chunk, run: Run) -> bool:
+        return len(corpus) == self.n_documents
+
+    @abc.abstractmethod
+    def recognise(self, corpus: Chunk, run: Run) -> Chunk | None:
+        """A corpus of the right size as training counted it, or ``None`` if it is another."""
+
+    @abc.abstractmethod
+    def batches(self, corpus: Chunk, run: Run) -> Iterable[Batch]:
+        """A corpus of the right size, with the stored Θ."""
+
+    def own(self, run: Run) -> Iterable[Batch] | None:
+        """The training documents, if the model keeps their words as well."""
+        return None
+
+
+@dataclasses.dataclass(frozen=True)
+class KeptTheta(Record):
+    """Θ of the training documents, and a test for their counts."""
+
+    topics: Topics
+    theta: Matrix
+    is_training: Callable[[Chunk, Run], bool]
+
+    @property
+    def n_documents(self) -> int:
+        return int(self.theta.shape[0])
+
+    def recognise(self, corpus: Chunk, run: Run) -> Chunk | None:
+        return corpus if self.is_training(corpus, run) else None
+
+    def batches(self, corpus: Chunk, run: Run) -> Iterable[Batch]:
+        return [Batch.of(corpus, self.theta, self.topics, "stored")]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -160,3 +209,23 @@ def _gains_over_mean(batch: Batch) -> Floats:
             # A tenth of the mean is mixed in, so that one impossible word does not decide.
             gains.append(counts.data[span] @ np.log(0.9 * ratios + 0.1))
     return np.array(gains)
+
+
+@dataclasses.dataclass(frozen=True)
+class RecordCheck:
+    """For a model whose record knows its whole corpus, in order. That much of a stream is held."""
+
+    record: Record
+
+    def __call__(self, chunks: Iterable[Chunk], run: Run) -> Iterator[Chunk]:
+        gathered, n_documents = list[Chunk](), 0
+        for chunk in chunks:
+            n_documents += int(chunk.has_words.sum())  # a toolkit may have dropped the others
+            if n_documents <= self.record.n_documents:
+                gathered.append(chunk)
+            yield chunk
+        if not 0 < n_documents <= self.record.n_documents:
+            return
+        corpus = Chunk.join(gathered)
+        if self.record.has_size_of(corpus, run) and self.record.recognise(corpus, run):
+            raise not_unseen()

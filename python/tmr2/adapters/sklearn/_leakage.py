@@ -9,10 +9,9 @@ from scipy import special
 
 from tmr2._base.run import Run
 from tmr2._corpus.chunk import Chunk
-from tmr2._models.evidence import WeightingEvidence
-from tmr2._models.parts import LeakCheck, Transform
-from tmr2._models.rare_terms import RareTermsCheck, as_whole
-from tmr2._models.traces import TermTotalsCheck, not_unseen
+from tmr2._models.inference import Transform
+from tmr2._models.leakage import LeakCheck, RareTermsCheck, TermTotalsCheck, as_whole, not_unseen
+from tmr2._models.weights import WeightingEvidence
 from tmr2._tables.arrays import Csr, Floats
 from tmr2._tables.shares import row_sums
 from tmr2.adapters.sklearn._pipeline import PipelineParts

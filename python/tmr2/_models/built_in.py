@@ -1,4 +1,4 @@
-"""Every built-in source. It pairs a corpus with Θ: stored for the model's own, else inferred."""
+"""The source of every built-in model. It pairs a corpus with a stored or an inferred Θ."""
 
 import dataclasses
 import itertools
@@ -6,21 +6,28 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from tmr2._base.errors import InputError
 from tmr2._base.notes import Notes
 from tmr2._base.run import Run
-from tmr2._corpus.chunk import Chunk
-from tmr2._corpus.columns import in_model_terms
+from tmr2._corpus.chunk import Chunk, same_counts
 from tmr2._corpus.forms import known_length
 from tmr2._corpus.terms import Terms
-from tmr2._fit.batch import Batch, several_phis
-from tmr2._models.parts import Inference, LeakCheck, Record
-from tmr2._models.rare_terms import RareTermsCheck
-from tmr2._models.slices import SlicedInference, TimeSlicedInference
-from tmr2._models.traces import KeptCountsCheck
-from tmr2._models.weighing import WeightingPolicy
-from tmr2._tables.arrays import Floats
+from tmr2._fit.batch import Batch, Topics, several_phis
+from tmr2._fit.fit import Fit
+from tmr2._fit.gather import batches_of, rows_of, topics_of
+from tmr2._models.inference import (
+    Inference,
+    PlainInference,
+    SlicedInference,
+    TimeSlicedInference,
+    Transform,
+)
+from tmr2._models.leakage import KeptCountsCheck, LeakCheck, RareTermsCheck
+from tmr2._models.records import KeptTheta, Record
+from tmr2._models.weights import WeightingPolicy
+from tmr2._tables.arrays import Csr, Floats, as_matrix
 from tmr2._tables.per_document import PerDocument, keys_of, n_numbered
 
 
@@ -91,7 +98,7 @@ class BuiltInSource:
         phi = self.inference.some_phi
 
         def count_chunks() -> Iterator[Chunk]:
-            corpus = in_model_terms(self.terms.parse(given), self.terms, phi, run.notes)
+            corpus = self.terms.locate(self.terms.parse(given), phi, run.notes)
             if self.option:
                 keys = keys_of(corpus.index, n_numbered(given))
                 corpus = dataclasses.replace(
@@ -188,3 +195,63 @@ def _stored(record: Record, corpus: Chunk | None, run: Run) -> Iterable[Batch] |
         )
     )
     return record.batches(corpus, run) if insists else None
+
+
+def as_topics(
+    model: object,
+    phi: ArrayLike,
+    alpha: ArrayLike | None = None,
+    terms: Callable[[object, int], Terms] = Terms,
+) -> Topics:
+    """From a toolkit's arrays. ``terms`` gets the model, and the number of columns of Φ."""
+    matrix = as_matrix(phi, "phi")
+    prior = None if alpha is None else np.full(len(matrix), alpha, dtype=np.float64)
+    return Topics(terms(model, matrix.shape[1]), matrix, prior)
+
+
+def from_arrays(
+    topics: Topics,
+    transform: Transform | None = None,
+    record: Record | None = None,
+    *,
+    option: PerDocument | None = None,
+    leak_check: LeakCheck | None = None,
+    notes: Notes | None = None,
+    rare_terms: Callable[[], RareTermsCheck | None] | None = None,
+    policy: WeightingPolicy | None = None,
+) -> BuiltInSource:
+    """Without a ``transform``, Θ is inferred from Φ and α alone."""
+    inference = PlainInference(topics, transform)
+    notes, policy = notes or Notes(), policy or WeightingPolicy()
+    return BuiltInSource(
+        topics.terms, inference, record, option, leak_check, notes, rare_terms, policy
+    )
+
+
+def from_fit(fit: Fit) -> BuiltInSource:
+    def counts(run: Run) -> Csr:
+        return rows_of(fit).tidy(run)
+
+    def is_training(corpus: Chunk, run: Run) -> bool:
+        return same_counts(corpus.counts, counts(run))
+
+    topics = topics_of(fit)
+    record = _KeptFit(topics, fit._theta, is_training, fit)
+    inference, policy = PlainInference(topics), WeightingPolicy(takes_fractions=True)
+    return _FitSource(
+        topics.terms, inference, record, leak_check=KeptCountsCheck(counts), policy=policy
+    )
+
+
+class _FitSource(BuiltInSource):
+    def looks_for_training(self, run: Run) -> bool:
+        """Alone, a `Fit` scores its own documents. So a corpus is taken to be new ones."""
+        return run.documents == "training"
+
+
+@dataclasses.dataclass(frozen=True)
+class _KeptFit(KeptTheta):
+    fit: Fit
+
+    def own(self, run: Run) -> Iterable[Batch]:
+        return batches_of(self.fit, run, self.topics)

@@ -1,8 +1,22 @@
-"""All that a saved model may name, unless the user trusts it.
+"""Stops a pickle before it runs anything that is not known to be part of a model.
 
-Each is a model, a part of one or a container. Nothing here may evaluate text, look up an attribute
-by its name or read a path, which rules out ``getattr`` and gensim's ``MmCorpus``.
+Python reports each name that any unpickler is about to look up. So this also covers the files that
+gensim, joblib and tomotopy open by themselves.
+
+Each known name is a model, a part of one or a container. None may evaluate text, look up an
+attribute by its name or read a path, which rules out ``getattr`` and gensim's ``MmCorpus``.
 """
+
+import contextlib
+import contextvars
+import functools
+import importlib
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from tmr2._base.errors import InputError
 
 _BUILT_IN = "object set frozenset list dict tuple int float complex bool str bytearray slice"
 _SPARSE = {
@@ -108,3 +122,47 @@ _NAMES = {
 KNOWN_NAMES = frozenset(
     (module, name) for module, names in _NAMES.items() for name in names.split()
 )
+
+# The names that were stopped, while a file is loaded that is not trusted.
+_stopped: contextvars.ContextVar[list[str] | None] = contextvars.ContextVar("stopped", default=None)
+
+
+@contextlib.contextmanager
+def only_known_names(path: Path) -> Iterator[None]:
+    _install()
+    stopped: list[str] = []
+    try:
+        with _watching(stopped):
+            yield
+    finally:
+        if stopped:  # whether or not the toolkit has caught the error, as gensim does
+            raise InputError(
+                f"{path}: names {stopped[0][:200]}, which tmr2 does not know as part of a model, "
+                "and which loading could run. If you trust the file, pass --trust."
+            ) from None
+
+
+@functools.cache
+def _install() -> None:
+    sys.addaudithook(_check)  # which cannot be removed
+
+
+@contextlib.contextmanager
+def _watching(stopped: list[str] | None) -> Iterator[None]:
+    token = _stopped.set(stopped)
+    try:
+        yield
+    finally:
+        _stopped.reset(token)
+
+
+def _check(event: str, arguments: tuple[Any, ...]) -> None:
+    if event != "pickle.find_class" or (stopped := _stopped.get()) is None:
+        return
+    module, name = arguments
+    if (module, name) not in KNOWN_NAMES:
+        stopped.append(f"{module}.{name}")
+        raise PermissionError(stopped[-1])
+    # A package may unpickle files of its own as it is imported, as Numba does its cache.
+    with _watching(None), contextlib.suppress(ImportError):
+        importlib.import_module(module)

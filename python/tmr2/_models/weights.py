@@ -1,6 +1,7 @@
-"""Tells from a model itself whether it was trained on counts, or on weights such as TF-IDF."""
+"""Settles whether a model was trained on counts or on weights such as TF-IDF."""
 
 import dataclasses
+import itertools
 import math
 from collections.abc import Callable, Iterator
 from functools import cached_property
@@ -10,20 +11,27 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from tmr2._base.errors import WeightingError
+from tmr2._base.errors import InputError, WeightingError
 from tmr2._base.run import Run
 from tmr2._corpus.chunk import Chunk
+from tmr2._corpus.left_out import LeftOut
 from tmr2._corpus.weighting import TermTotals, Weighting, smooth_idf
 from tmr2._fit.batch import DEFAULT_ALPHA
-from tmr2._models.mean_field import MeanField
-from tmr2._models.parts import LeakCheck
-from tmr2._models.traces import is_training
+from tmr2._models.inference import MeanField
+from tmr2._models.leakage import LeakCheck, is_training
 from tmr2._tables.arrays import Csr, Floats, Matrix, as_matrix
 from tmr2._tables.rows import Rows
-from tmr2._tables.shares import proportions, row_sums
+from tmr2._tables.shares import proportions, row_sums, with_data
+
+_NOT_LINEAR = (
+    "The model was fitted to binary, logarithmic or truncated counts but is scored on raw counts, "
+    "like every other, so it underpredicts repeated words."
+)
+
 
 # Counts the whole corpus anew.
 Reread: TypeAlias = Callable[[], Iterator[Chunk]]
+
 
 HOW_TO_UNDO = (
     "Pass raw counts, and as tfidf= the fitted weighting, such as a TfidfModel or "
@@ -32,16 +40,27 @@ HOW_TO_UNDO = (
     "counts like these, pass tfidf=False."
 )
 
+
 # The tilt is about 1 after TF-IDF, and about 0 after counts.
 _WEIGHTED, _UNWEIGHTED = 0.65, 0.3
+
+
 _LEAST_DOCUMENTS = 100
+
+
 # It is measured on the commonest terms, if enough of them occur often enough.
 _N_TERMS, _LEAST_TERMS, _LEAST_COUNT = 200, 50, 5
+
+
 # Documents on a subject of their own tilt any model. So this share of the 100 commonest terms must
 # be the model's too. Unless the logarithms of the totals also correlate, a doubt remains.
 _LEAST_OVERLAP, _LEAST_CORRELATION = 0.45, 0.65
+
+
 # Many topics with much of one term each, as NMF finds in titles, tilt their inference too.
 _MUCH_OF_ONE_TERM, _MANY_TOPICS = 0.15, 20
+
+
 # A rough inference on so many documents gives the totals, at a small part of a score's cost.
 _N_INFERRED, _ROUGH_STOPPING = 1000, (10, 1e-2, 1e-100)
 
@@ -60,6 +79,66 @@ class WeightingEvidence:
     shows_tilt: bool = True  # unless its topics keep too much of their random start
     # From the numbers of all documents and of each term's, if its toolkit has only one idf.
     idf: Callable[[int, Floats], Floats] | None = None
+
+
+@dataclasses.dataclass(frozen=True)
+class WeightingPolicy:
+    """For a model that was trained outside a pipeline, the evidence tells what it was given."""
+
+    given: Weighting | None = None
+    evidence: WeightingEvidence | None = None
+    takes_as_given: bool = False  # by tfidf=False
+    takes_fractions: bool = False  # with a warning, since nothing tells what arrays were fitted to
+
+    def checked(
+        self,
+        chunks: Iterator[Chunk],
+        reread: Reread | None,
+        leak_check: LeakCheck | None,
+        phi: Callable[[], Matrix],
+        run: Run,
+    ) -> Iterator[Chunk]:
+        """The chunks with their weighting. ``reread`` is for a corpus in memory."""
+        if (first := next(chunks, None)) is None:
+            return
+        self._require_whole(first, run)
+        ahead, weighting = [first], first.weighting or self.given
+        if self.evidence and not self.takes_as_given:
+            ahead += itertools.islice(chunks, 1)
+            reread = reread if ahead[1:] else ahead.__iter__
+            weighting = WeightingInquiry(self.evidence, first, reread, leak_check, phi, run).settle(
+                weighting
+            )
+        if weighting and not weighting.is_linear:
+            run.notes.add(_NOT_LINEAR)
+        for chunk in itertools.chain(ahead, chunks):
+            if chunk is not first:
+                self._require_whole(chunk, run)
+            yield _weighted_by(chunk, weighting) if weighting else chunk
+
+    def _require_whole(self, chunk: Chunk, run: Run) -> None:
+        if self.takes_fractions and not self.takes_as_given:
+            return
+        values = chunk.counts.data
+        if values.dtype.kind != "f" or (is_whole := values == np.floor(values)).all():
+            return
+        if not self.takes_as_given:
+            row = np.searchsorted(chunk.counts.indptr, at := is_whole.argmin(), "right") - 1
+            raise InputError(
+                f"corpus, row {chunk.ids[row]}: {values[at]:.3g} is no whole count. Topic models "
+                f"predict counts, and not weights such as TF-IDF. {HOW_TO_UNDO}"
+            )
+        run.notes.add("The counts are not whole numbers, and were scored as given.", "fractions")
+
+
+def _weighted_by(chunk: Chunk, weighting: Weighting) -> Chunk:
+    """A term with no weight never reached the model. Without its frequency, it is left out."""
+    counts, left_out = chunk.counts, chunk.left_out
+    if weighting.frequencies is None and not weighting.weights.all():
+        counts = with_data(counts, counts.data * (weighting.weights[counts.indices] > 0)).copy()
+        counts.eliminate_zeros()
+        left_out += LeftOut(removed=float(chunk.counts.sum() - counts.sum()))
+    return dataclasses.replace(chunk, counts=counts, left_out=left_out, weighting=weighting)
 
 
 class _Tilt(NamedTuple):

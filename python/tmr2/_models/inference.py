@@ -1,0 +1,183 @@
+"""The ways in which a model gives Θ for documents that it was not trained on."""
+
+import dataclasses
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property, partial
+from typing import Protocol, Self, TypeAlias
+
+import numpy as np
+
+from tmr2._base import core
+from tmr2._base.arguments import require_memory
+from tmr2._base.errors import InputError
+from tmr2._base.run import Run
+from tmr2._corpus.chunk import Chunk
+from tmr2._corpus.terms import Terms
+from tmr2._corpus.weighting import Unweighted, Weighting
+from tmr2._fit.batch import STOPPING, Batch, Topics, slices_of
+from tmr2._tables.arrays import Floats, Matrix, as_matrix, for_core
+from tmr2._tables.shares import normalize_rows
+
+# From documents to their Θ.
+Transform: TypeAlias = Callable[[Chunk, Run], Matrix]
+
+Slices: TypeAlias = Callable[[Chunk], Iterable[tuple[Chunk, Topics]]]
+
+
+class Inference(Protocol):
+    """How a model treats documents that it was not trained on."""
+
+    def batches(self, chunk: Chunk, run: Run) -> Iterable[Batch]: ...
+
+    def unseen(self, chunk: Chunk, run: Run) -> Iterable[Batch]:
+        """With their Φ, but no Θ."""
+
+    def some_phi(self) -> Matrix:
+        """One that tells how common each term is."""
+
+
+@dataclasses.dataclass(eq=False)
+class MeanField:
+    """LDA's mean-field update. With a toolkit's own settings it gives that toolkit's Θ."""
+
+    weights: Matrix
+    alpha: Floats | float
+    iterations: int
+    tolerance: float
+    epsilon: float
+    _kernel: core.Inference | None = dataclasses.field(default=None, init=False)
+
+    @classmethod
+    def on(cls, topics: Topics) -> Self:
+        """The inference that needs only Φ, and so is the same for every toolkit."""
+        return cls(normalize_rows(topics.phi), topics.prior, *STOPPING)
+
+    def __getstate__(self) -> dict[str, object]:
+        return {**vars(self), "_kernel": None}  # each worker prepares its own
+
+    def __call__(self, chunk: Chunk, run: Run) -> Floats:
+        n_topics = self.weights.shape[0]
+        require_memory(8.0 * len(chunk) * n_topics, f"theta with {n_topics:,} topics")
+        if self._kernel is None:
+            alpha = np.broadcast_to(self.alpha, n_topics).tolist()
+            stopping = int(self.iterations), float(self.tolerance), float(self.epsilon)
+            self._kernel = core.Inference(for_core(self.weights, "phi"), alpha, stopping, run)
+        return self._kernel.infer(chunk.rows, run)
+
+
+@dataclasses.dataclass(frozen=True)
+class PlainInference:
+    """Where the model sees counts weighted, ``shared`` and ``transform`` are as it has them."""
+
+    shared: Topics
+    transform: Transform | None = None
+    _undone: dict[Weighting, tuple[Topics, Unweighted]] = dataclasses.field(
+        default_factory=dict, init=False
+    )
+
+    def unseen(self, chunk: Chunk, run: Run) -> Iterable[Batch]:
+        return [Batch.unseen(chunk, self._on_counts(chunk.weighting)[0])]
+
+    def batches(self, chunk: Chunk, run: Run) -> Iterable[Batch]:
+        theta = (self.transform or self._mean_field)(chunk.weighted, run)
+        topics, unweighted = self._on_counts(chunk.weighting)
+        if unweighted:
+            theta = unweighted.theta(as_matrix(theta, "theta"))
+        return [Batch.of(chunk, theta, topics, "inferred")]
+
+    def some_phi(self) -> Matrix:
+        return self.shared.phi
+
+    def _on_counts(self, weighting: Weighting | None) -> tuple[Topics, Unweighted | None]:
+        if weighting is None:
+            return self.shared, None
+        if weighting not in self._undone:
+            found = weighting.undo(as_matrix(self.shared.phi, "phi"))
+            self._undone[weighting] = dataclasses.replace(self.shared, phi=found.phi), found
+        return self._undone[weighting]
+
+    @cached_property
+    def _mean_field(self) -> MeanField:
+        return MeanField.on(self.shared)
+
+
+@dataclasses.dataclass(frozen=True)
+class NoInference:
+    """The inference of a model whose Φ can be had only from its training documents."""
+
+    terms: Terms
+    weights: Matrix
+    lacking: str
+
+    def batches(self, chunk: Chunk, run: Run) -> Iterable[Batch]:
+        raise InputError(
+            f"this {self.terms.model_name} does not keep {self.lacking}, so it scores only its "
+            "training documents, in their order. For any others, pass "
+            "tmr2.extract(model, training_documents) as the model."
+        )
+
+    unseen = batches
+
+    def some_phi(self) -> Matrix:
+        return self.weights
+
+
+@dataclasses.dataclass(frozen=True)
+class NotSentToWorkers:
+    """The transform of a model that cannot be pickled. Workers get one of arrays in its place."""
+
+    transform: Transform
+    topics: Topics
+
+    def __call__(self, chunk: Chunk, run: Run) -> Matrix:
+        return self.transform(chunk, run)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return partial, (_in_its_place, MeanField.on(self.topics))
+
+
+def _in_its_place(inference: MeanField, chunk: Chunk, run: Run) -> Matrix:
+    run.notes.add('The model cannot be sent to workers, so theta is as with inference="rust".')
+    return inference(chunk, run)
+
+
+@dataclasses.dataclass(frozen=True)
+class SlicedInference:
+    """Only its batches carry a Φ."""
+
+    infer: Callable[[Chunk, Run], Iterable[Batch]]
+    slices: Slices
+    first_phi: Callable[[], Matrix]
+
+    @classmethod
+    def by_option(cls, topics_at: Callable[[int], Topics], without_option: str) -> Self:
+        """The user gives each document's slice, and Θ is inferred from that slice's Φ and α."""
+
+        def slices(chunk: Chunk) -> Iterator[tuple[Chunk, Topics]]:
+            if chunk.option is None:
+                raise InputError(without_option)
+            for number, _, part in slices_of(chunk, chunk.option.at(chunk.ids)):
+                yield part, topics_at(number)
+
+        return cls.by_mean_field(slices, lambda: topics_at(0).phi)
+
+    @classmethod
+    def by_mean_field(cls, slices: Slices, first_phi: Callable[[], Matrix]) -> Self:
+        def infer(chunk: Chunk, run: Run) -> Iterator[Batch]:
+            for part, topics in slices(chunk):
+                yield Batch.of(part, MeanField.on(topics)(part, run), topics, "inferred")
+
+        return cls(infer, slices, first_phi)
+
+    def some_phi(self) -> Matrix:
+        return self.first_phi()
+
+    def batches(self, chunk: Chunk, run: Run) -> Iterable[Batch]:
+        return self.infer(chunk, run)
+
+    def unseen(self, chunk: Chunk, run: Run) -> Iterable[Batch]:
+        return (Batch.unseen(part, topics) for part, topics in self.slices(chunk))
+
+
+class TimeSlicedInference(SlicedInference):
+    """There may be too many to hold at once. Groups are few, and can stand in one Φ."""
