@@ -13,7 +13,8 @@ from scipy import sparse
 import reference
 import tmr2
 from tmr2._corpus import terms
-from tmr2._fit import gather
+from tmr2._fit import batch as batching
+from tmr2._fit.fit import as_batch
 
 COUNTS, THETA, PHI = reference.random_arrays(length=70)
 TERMS = [f"term{at}" for at in range(PHI.shape[1])]
@@ -151,7 +152,7 @@ def test_tables_align_by_label(metric, named):
 def test_size_of_batches(metric, monkeypatch):
     fit = tmr2.Fit(COUNTS, THETA, PHI)
     stored, inferred = metric(fit), metric(fit, COUNTS)
-    monkeypatch.setattr(gather, "_BATCH_WORK", 300)
+    monkeypatch.setattr(batching, "_BATCH_WORK", 300)
     monkeypatch.setattr(terms, "MAX_DOCUMENTS", 3)
     assert metric(fit) == approx(stored, abs=1e-12)
     assert metric(fit, COUNTS) == approx(inferred, abs=1e-12)
@@ -184,7 +185,7 @@ def test_inputs_and_random_state_are_left_alone(metric):
 def test_well_formed_arrays_are_not_copied():
     counts = sparse.csr_array(COUNTS)
     fit = tmr2.Fit(counts, THETA, PHI)
-    (batch,) = gather.batches_of(fit, tmr2._base.run.Run(1))
+    (batch,) = as_batch(fit, tmr2._base.run.Run(1)).cut()
     held = batch.rows.data, batch.rows.indices, batch.theta, batch.topics.phi
     assert all(map(np.shares_memory, held, (counts.data, counts.indices, THETA, PHI)))
 

@@ -12,7 +12,7 @@ import tmr2
 from tmr2 import _core
 from tmr2._base.run import Run
 from tmr2._fit.batch import Gathered
-from tmr2._fit.gather import batches_of
+from tmr2._fit.fit import as_batch
 from tmr2._metrics.likelihood import LogLikelihood
 from tmr2._metrics.predictive import Predictive, TermFolds
 from tmr2._metrics.r_squared import RSquared
@@ -44,7 +44,7 @@ def case(n_topics, seed):
 def test_sums_of_squares(run, n_topics, seed):
     counts, theta, phi = case(n_topics, seed)
     predicted = reference.probabilities(theta, phi)
-    score, table, partial = residuals_of(tmr2.Fit(counts, theta, phi), run)
+    score, table, partial = residuals_of(as_batch(tmr2.Fit(counts, theta, phi), run), run)
     assert score == approx(reference.r2(counts, predicted), abs=1e-12)
     assert score.baseline == approx(reference.baseline(counts), abs=1e-12)
     assert score.ceiling == approx(reference.ceiling(counts), abs=1e-12, nan_ok=True)
@@ -59,7 +59,7 @@ def test_the_table_of_documents(run):
     counts, theta, phi = reference.random_arrays(length=70)
     counts[:2] = 0
     counts[1, 5] = 1
-    score, table, _ = residuals_of(tmr2.Fit(counts.astype(float), theta, phi), run)
+    score, table, _ = residuals_of(as_batch(tmr2.Fit(counts.astype(float), theta, phi), run), run)
     without_topics = reference.squared_errors(counts, reference.frequencies(counts))
     assert table.length.tolist() == counts.sum(axis=1).tolist()
     assert table.spread == approx(reference.squared_spread(counts).sum(axis=1), rel=1e-12)
@@ -70,7 +70,7 @@ def test_the_table_of_documents(run):
 
 def test_a_batch_may_have_sparse_theta_and_phi(run):
     counts, theta, phi = reference.random_arrays()
-    (dense,) = batches_of(tmr2.Fit(counts, theta, phi), run)
+    (dense,) = as_batch(tmr2.Fit(counts, theta, phi), run).cut()
     topics = dataclasses.replace(dense.topics, phi=sparse.csr_array(phi))
     batch = dataclasses.replace(dense, theta=sparse.csr_array(theta), topics=topics)
     for metric in (RSquared, LogLikelihood):
@@ -81,7 +81,7 @@ def test_a_batch_may_have_sparse_theta_and_phi(run):
 @pytest.mark.parametrize("n_topics", TOPICS)
 def test_likelihood(run, n_topics, seed):
     counts, theta, phi = case(n_topics, seed)
-    batches = batches_of(tmr2.Fit(counts, theta, phi), run)
+    batches = as_batch(tmr2.Fit(counts, theta, phi), run).cut()
     found = LogLikelihood().measure(batches, run)
     predicted = reference.probabilities(theta, phi)
     null = reference.log_likelihood(counts, reference.frequencies(counts))
@@ -107,7 +107,7 @@ def test_prediction(run, n_topics, seed):
     counts, theta, phi = case(n_topics, seed)
     rng = np.random.default_rng([seed, n_topics])
     alpha, folds = rng.uniform(0.01, 1, n_topics), rng.integers(2 + 3 * seed, size=phi.shape[1])
-    held = Gathered.of(batches_of(tmr2.Fit(counts, theta, phi, alpha=alpha), run), run)
+    held = Gathered.of(as_batch(tmr2.Fit(counts, theta, phi, alpha=alpha), run).cut(), run)
     score, table, _ = Predictive(TermFolds(folds)).residuals(held, run)
     predicted = reference.predict(counts, phi, alpha, folds)
     assert score == approx(reference.predictive_r2(counts, predicted), abs=1e-8)
@@ -133,7 +133,7 @@ def test_inference_with_many_topics_a_small_alpha_and_few_words(run, seed):
 @pytest.mark.parametrize("n_topics", [7, 90])
 def test_input_large_enough_for_many_tasks_and_blocks(run, n_topics):
     counts, theta, phi = reference.random_arrays(0, 9000, 1500, n_topics, 400)
-    score, table, _ = residuals_of(tmr2.Fit(counts, theta, phi), run)
+    score, table, _ = residuals_of(as_batch(tmr2.Fit(counts, theta, phi), run), run)
     assert score == approx(reference.r2(counts, theta @ phi), abs=1e-12)
     assert table.residual == approx(reference.squared_errors(counts, theta @ phi).sum(axis=1))
 

@@ -15,7 +15,7 @@ import reference
 import tmr2
 from tmr2 import _core
 from tmr2._base.run import Run
-from tmr2._fit.gather import batches_of
+from tmr2._fit.fit import as_batch
 from tmr2._metrics.likelihood import LogLikelihood
 from tmr2._metrics.residuals import residuals_of
 
@@ -72,11 +72,11 @@ CASES = [
 def test_kernels(kind, n_topics, forms, instruction_set):
     counts, theta, phi = arrays = model(kind, n_topics)
     fit, run = as_given(arrays, forms), Run(2, instruction_set=instruction_set)
-    score, table, _ = residuals_of(fit, run)
+    score, table, _ = residuals_of(as_batch(fit, run), run)
     assert score == approx(reference.r2(counts, theta @ phi), abs=1e-12)
     errors = reference.squared_errors(counts, theta @ phi)
     assert table.residual == approx(errors.sum(axis=1), abs=1e-9)
-    likelihood = LogLikelihood().measure(batches_of(fit, run), run).log_likelihood
+    likelihood = LogLikelihood().measure(as_batch(fit, run).cut(), run).log_likelihood
     assert likelihood == approx(reference.log_likelihood(counts, theta @ phi), rel=1e-11)
 
 

@@ -6,15 +6,13 @@ from collections.abc import Iterable
 from tmr2._base import core
 from tmr2._base.run import Run
 from tmr2._corpus.chunk import Chunk
-from tmr2._fit.batch import Batch, Topics
-from tmr2._fit.fit import Fit
-from tmr2._fit.gather import gather
+from tmr2._fit.batch import Batch, Topics, WholeBatch, gather
 from tmr2._metrics.likelihood import CheckedLikelihood, LogLikelihood, LogSums
 from tmr2._models.inference import MeanField
 from tmr2._tables.rows import csr_of
 
 
-def completed(unseen: Iterable[Batch], seed: int, run: Run) -> Fit:
+def completed(unseen: Iterable[Batch], seed: int, run: Run) -> WholeBatch:
     """The hidden half of each document, with the Θ of its observed half."""
     complete = _Completion(seed)
     return gather((complete(batch, run) for batch in unseen), run)

@@ -1,5 +1,6 @@
 """The functions that score one model on one corpus."""
 
+import dataclasses
 from collections.abc import Callable, Sequence
 
 from tmr2 import _engines
@@ -9,8 +10,7 @@ from tmr2._base.run import Run, WhichDocuments
 from tmr2._corpus.chunk import Chunk, Text
 from tmr2._fit.batch import Gathered
 from tmr2._fit.common_terms import CommonCounts
-from tmr2._fit.fit import Fit
-from tmr2._fit.gather import batches_of
+from tmr2._fit.fit import Fit, as_fit
 from tmr2._metrics.likelihood import CheckedLikelihood, Likelihood
 from tmr2._metrics.predictive import N_TERM_FOLDS, Predictive, TermFolds
 from tmr2._metrics.r_squared import RSquared
@@ -18,7 +18,7 @@ from tmr2._metrics.residuals import residuals_of
 from tmr2._metrics.score import Score
 from tmr2._models.built_in import BuiltInSource
 from tmr2._models.registry import describe, resolve
-from tmr2._models.source import batches, fit_of, require_unseen
+from tmr2._models.source import batches, require_unseen, whole_batch
 from tmr2._tables.per_document import n_numbered
 
 
@@ -191,9 +191,9 @@ def extract(
     A model with a Φ for each time slice is refused.
     """
     run = Run.of(threads, progress, drop_empty, documents)
-    fit = fit_of(resolve(model, options), corpus, run)
-    RSquared().total(batches_of(fit, run), run)  # checks Θ and Φ as any computation would
-    fit._set(_description=describe(model, options))
-    fit._set(_is_numbered=n_numbered(corpus) == fit.counts.shape[0])
+    batch = whole_batch(resolve(model, options), corpus, run)
+    RSquared().total(batch.cut(), run)  # checks Θ and Φ as any computation would
+    batch = dataclasses.replace(batch, is_numbered=n_numbered(corpus) == batch.rows.n_documents)
+    fit = as_fit(batch, run.notes, describe(model, options))
     run.notes.emit()
     return fit

@@ -73,7 +73,13 @@ class Versioned:
         return pack(self.__dict__)
 
     def __setstate__(self, state: State) -> None:
-        self._set(**unpack(state))
+        fields = unpack(state)
+        self._migrate(fields, state["version"])
+        self._set(**fields)
+
+    @staticmethod
+    def _migrate(fields: dict[str, Any], version: int) -> None:
+        """Brings the fields of an earlier format up to date, where no default does."""
 
 
 def pack(fields: Mapping[str, object]) -> State:

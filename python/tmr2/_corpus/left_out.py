@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tmr2._base.errors import InputError
 from tmr2._base.notes import Notes, quantity
@@ -40,10 +41,9 @@ class Tally(NamedTuple):
         return cls(Counter(tokens), Counter(itertools.chain.from_iterable(distinct)))
 
     @classmethod
-    def of_kept(cls, n_tokens: Mapping[str, float]) -> Self:
-        """From what `shared_words` gave. Formats before 6 kept the words of single uses too."""
-        shared = {word: _LEAST_DOCUMENTS for word, n in n_tokens.items() if n != 1}
-        return cls(n_tokens, shared)
+    def of_shared(cls, n_tokens: Mapping[str, float]) -> Self:
+        """From what `shared_words` gave, all of which several documents have."""
+        return cls(n_tokens, dict.fromkeys(n_tokens, _LEAST_DOCUMENTS))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -101,6 +101,14 @@ class LeftOut:
         """Without the details."""
         scaled = {name: n_tokens * factor for name, n_tokens in self.totals.items()}
         return type(self)(**scaled, details=())
+
+    def with_details_of(self, rows: NDArray[np.intp], n_documents: int) -> Self:
+        """The same totals and words, for a corpus of which only these rows are kept."""
+        if not self.details:
+            return self
+        by_document = tokens_by_document(self.details, n_documents)[rows]
+        unknown = UnknownTokens(0, by_document, lambda: Tally.of_shared(shared_words(self.details)))
+        return dataclasses.replace(self, details=(unknown,))
 
     def unknown_share(self, n_known: float) -> float:
         return self.unknown / (self.unknown + self.uncommon + n_known) if self.unknown else 0.0

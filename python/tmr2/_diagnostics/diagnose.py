@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,14 +11,12 @@ from tmr2._api.heldout import HeldoutLikelihood
 from tmr2._api.scores import metric_from
 from tmr2._base.arguments import one_of, random_seed, require_memory
 from tmr2._base.errors import InputError
-from tmr2._base.notes import Notes
 from tmr2._base.run import Run, WhichDocuments
 from tmr2._corpus.forms import Texts, rereadable
 from tmr2._diagnostics.result import Diagnostics
 from tmr2._diagnostics.tables import Findings, tabulate
-from tmr2._fit.batch import Batch, Gathered, Topics, several_phis
-from tmr2._fit.fit import Fit
-from tmr2._fit.gather import gather_all, rows_of, tidied, topics_of, without_empty
+from tmr2._fit.batch import Gathered, Topics
+from tmr2._fit.fit import Fit, as_batch
 from tmr2._metrics.likelihood import Excess, LogLikelihood
 from tmr2._metrics.predictive import Predictive, weight_of
 from tmr2._metrics.r_squared import spread_factor
@@ -35,7 +33,7 @@ from tmr2._models.registry import describe, resolve
 from tmr2._models.source import Source, batches, require_unseen
 from tmr2._tables.arrays import Csr, Floats, Matrix, stacked
 from tmr2._tables.per_document import n_numbered
-from tmr2._tables.rows import Rows, in_corpus_order
+from tmr2._tables.rows import Rows
 from tmr2._tables.shares import normalize_rows, proportions, row_sums, scale_rows, with_data
 
 
@@ -64,81 +62,69 @@ def diagnose(
     The other arguments are as for ``score``.
     """
     run = Run.of(threads, progress, drop_empty, documents)
-    examine = _predicted if one_of("predictive", predictive, (True, False)) else _fitted
+    one_of("predictive", predictive, (True, False))
     is_switch = isinstance(c_v, bool | np.bool_ | None)
     if is_switch and c_v and isinstance(corpus, Iterator):
         corpus = rereadable(corpus)
-    source, found = examine(model, corpus, options, run)
+    if predictive:
+        seed = random_seed(options.get("seed", 0))
+        metric, source = metric_from(options), resolve(model, options)
+        require_unseen(corpus, run)
+        source.require_one_phi()
+        found = _predicted(source, corpus, metric, seed, run)
+    else:
+        source = resolve(model, options)
+        source.require_one_phi()
+        found = _in_sample(model, source, corpus, run)
     texts = None
     if not is_switch or c_v:
         texts = _token_lists(corpus if is_switch else c_v, source, found, run.part())
     is_numbered = n_numbered(corpus) > 0
     if corpus is None and isinstance(model, Fit):
-        is_numbered = model._is_numbered
+        is_numbered = as_batch(model, run.part()).is_numbered
     result = tabulate(found, describe(model, options), texts, is_numbered, run)
     run.notes.emit()
     return result
 
 
-def _fitted(
-    model: object, corpus: object, options: dict[str, object], run: Run
-) -> tuple[Source, Findings]:
-    source = resolve(model, options)
-    source.require_one_phi()
-    found = batches(source, corpus, run)
-    # A Fit needs no gathering, unless that is to be shown as a bar.
-    if (
-        isinstance(model, Fit)
-        and isinstance(source, BuiltInSource)
-        and corpus is None
-        and not run.progress
-    ):
-        whole = tidied(model, run)
+def _in_sample(model: object, source: Source, corpus: object, run: Run) -> Findings:
+    given = batches(source, corpus, run)
+    is_own_fit = isinstance(model, Fit) and isinstance(source, BuiltInSource) and corpus is None
+    if is_own_fit and not run.progress:  # it needs no copy, unless that is to be shown as a bar
+        whole = as_batch(cast(Fit, model), run).tidied(run)
     else:
-        whole = gather_all(found, run)
-    fit = without_empty(whole) if run.drop_empty else whole
-    margins = Margins.of(fit.counts, run)
-    residuals, metric, topics = residuals_of(fit, run, margins), LogLikelihood(), topics_of(fit)
+        whole = Gathered.of(given, run).joined(run)
     # Zero probabilities are normal for NMF and do not touch R², so they give no warning.
     aside = run.part()
-    lengths = residuals.documents.length
-    batch = Batch(rows_of(fit), fit._theta, topics, fit._kind, fit._left_out_from(0))
-    sums, excess = metric.sums_and_excess(batch, lengths, aside)
-    aside.notes.include(Notes(fit._notes))
-    likelihood, tokens = metric.finish(sums, aside), scale_rows(fit._theta, lengths)
-    squares = squared_predictions(tokens, normalize_rows(fit._phi), run)
+    aside.notes.include(run.notes)
+
+    scored = whole.without_empty() if run.drop_empty else whole
+    margins = Margins.of(scored.counts, run)
+    residuals, metric = residuals_of(scored, run, margins), LogLikelihood()
+    sums, excess = metric.sums_and_excess(scored, margins.lengths, aside)
+    likelihood, tokens = metric.finish(sums, aside), scale_rows(scored.theta, margins.lengths)
+    squares = squared_predictions(tokens, normalize_rows(scored.topics.phi), run)
     by_term = margins.term_squares + (squares - 2 * sums.cross)
-    return source, Findings(
-        whole, fit, margins, tokens, residuals, likelihood, by_term, excess.terms
-    )
+    return Findings(whole, scored, margins, tokens, residuals, likelihood, by_term, excess.terms)
 
 
-def _predicted(
-    model: object, corpus: object, options: dict[str, object], run: Run
-) -> tuple[Source, Findings]:
-    seed = random_seed(options.get("seed", 0))
-    metric, source = metric_from(options), resolve(model, options)
-    require_unseen(corpus, run)
-    source.require_one_phi()
-    gathered = Gathered.of(batches(source.unseen(), corpus, run), run)
-    likelihood = HeldoutLikelihood(seed).measure(gathered.batches, run.part())
-    residuals, by_term, thetas, excess, n_folds = explain(metric, gathered, run)
-    pairs = zip(gathered.batches, thetas, strict=True)
-    fit = whole = gather_all((dataclasses.replace(b, theta=theta) for b, theta in pairs), run)
+def _predicted(source: Source, corpus: object, metric: Predictive, seed: int, run: Run) -> Findings:
+    unseen = Gathered.of(batches(source.unseen(), corpus, run), run)
+    likelihood = HeldoutLikelihood(seed).measure(unseen.batches, run.part())
+    residuals, by_term, thetas, excess, n_folds = _explain(metric, unseen, run)
+    pairs = zip(unseen.batches, thetas, strict=True)
+    with_theta = Gathered([dataclasses.replace(batch, theta=theta) for batch, theta in pairs])
+    scored = whole = with_theta.joined(run)
     if run.drop_empty:
-        fit, excess = without_empty(whole), excess[np.diff(whole.counts.indptr) > 0]
-    margins, tokens = (
-        Margins.of(fit.counts, run),
-        scale_rows(fit._theta, residuals.documents.length),
-    )
-    return source, Findings(
-        whole, fit, margins, tokens, residuals, likelihood, by_term, excess, n_folds
-    )
+        scored, excess = whole.without_empty(), excess[np.diff(whole.counts.indptr) > 0]
+    margins = Margins.of(scored.counts, run)
+    tokens = scale_rows(scored.theta, margins.lengths)
+    return Findings(whole, scored, margins, tokens, residuals, likelihood, by_term, excess, n_folds)
 
 
 def _token_lists(given: object, source: Source, found: Findings, run: Run) -> list[list[str]]:
     """With the words that the model does not know, since they too fill c_v's window."""
-    terms = source.terms if isinstance(source, BuiltInSource) else topics_of(found.fit).terms
+    terms = source.terms if isinstance(source, BuiltInSource) else found.scored.topics.terms
     if terms.vocabulary is None:
         raise InputError("c_v needs the model's terms as words, but it has no vocabulary.")
     corpus = None if given is None else terms.parse(given)
@@ -148,7 +134,7 @@ def _token_lists(given: object, source: Source, found: Findings, run: Run) -> li
     return [list(map(str, terms.tokenize(text))) for text in texts if text]
 
 
-class Explained(NamedTuple):
+class _Explained(NamedTuple):
     residuals: Residuals
     by_term: Floats  # each term's calibrated residual
     thetas: list[Floats]  # for each batch, the mean over the folds
@@ -156,11 +142,10 @@ class Explained(NamedTuple):
     n_folds: int
 
 
-def explain(metric: Predictive, gathered: Gathered, run: Run) -> Explained:
+def _explain(metric: Predictive, gathered: Gathered, run: Run) -> _Explained:
     """For batches whose topics can stand in one Φ."""
+    gathered.shared_topics()
     first = gathered.batches[0].topics
-    if any(batch.topics.whole is not first.whole for batch in gathered.batches):
-        raise several_phis(first.terms)
     folds = metric.kernel(first, run).folds
     n_folds, margins = int(folds.max()) + 1, Margins.of(gathered.counts, run)
     size = 8.0 * gathered.counts.shape[0] * first.phi.shape[0] * (n_folds + 2)
@@ -200,10 +185,13 @@ def explain(metric: Predictive, gathered: Gathered, run: Run) -> Explained:
         factor * (margins.term_squares - overlaps - plain),
         factor * no_topic_errors_by_term(margins),
     )
-    order = in_corpus_order(batch.rows.ids for batch in gathered.batches)
     thetas = [shares.mean(axis=1) for shares in prediction.shares]
-    return Explained(
-        residuals, by_term.calibrated(weight), thetas, np.vstack(excess_terms)[order], n_folds
+    return _Explained(
+        residuals,
+        by_term.calibrated(weight),
+        thetas,
+        np.vstack(excess_terms)[gathered.order],
+        n_folds,
     )
 
 

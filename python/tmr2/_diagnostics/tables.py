@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from tmr2._base import core
 from tmr2._base.run import Run
+from tmr2._corpus.left_out import shared_words, tokens_by_document
 from tmr2._diagnostics.result import Diagnostics
+from tmr2._fit.batch import WholeBatch
 from tmr2._fit.clusters import one_hot
 from tmr2._fit.description import Description
-from tmr2._fit.fit import Fit
-from tmr2._fit.gather import topics_of
 from tmr2._metrics import topics
 from tmr2._metrics.coherence import c_v_of, coherence_of, top_terms_of
 from tmr2._metrics.likelihood import Likelihood
@@ -38,8 +38,8 @@ if TYPE_CHECKING:
 
 
 class Findings(NamedTuple):
-    whole: Fit  # every document that was given
-    fit: Fit  # those that were scored, which all that follows is of
+    whole: WholeBatch  # every document that was given
+    scored: WholeBatch  # those that were scored, to which the fields below refer
     margins: Margins
     tokens: Matrix  # nθ
     residuals: Residuals
@@ -59,14 +59,14 @@ def tabulate(
     found: Findings, model: Description, texts: list[list[str]] | None, is_numbered: bool, run: Run
 ) -> Diagnostics:
     """``texts`` are those for c_v, and ``is_numbered`` tells that pandas numbered the corpus."""
-    fit, score = found.fit, found.residuals.score
+    scored, score = found.scored, found.residuals.score
     labels = _Labels(
-        _index(Axis(fit._topic_labels or ()), score.n_topics, "topic"),
-        _index(fit._documents, score.n_documents, "document"),
-        _index(Axis(fit.vocabulary or ()), score.n_terms, "term"),
+        _index(Axis(scored.topics.labels or ()), score.n_topics, "topic"),
+        _index(scored.labels, score.n_documents, "document"),
+        _index(Axis(scored.topics.terms.vocabulary or ()), score.n_terms, "term"),
     )
     is_in_sample = score.kind != "predictive"
-    usage = topics.Usage.of(fit._theta, found.residuals.documents, is_in_sample, run)
+    usage = topics.Usage.of(scored.theta, found.residuals.documents, is_in_sample, run)
     by_topic, diversity = _topic_table(found, labels, usage, run)
     by_topic.insert(5, "label", _topic_labels(by_topic, model))
     if texts is not None:
@@ -88,13 +88,13 @@ def tabulate(
         _typical_rows={
             k: int(rows[0]) for k, rows in zip(ids, usage.typical, strict=True) if len(rows)
         },
-        _has_index=is_numbered or named(found.whole._documents) is not None,
+        _has_index=is_numbered or named(found.whole.labels) is not None,
         _is_numbered=is_numbered,
         _provenance=Provenance(
             model=model,
             version=core.__version__,
             n_term_folds=found.n_term_folds,
-            n_groups=fit._n_groups,
+            n_groups=scored.topics.n_groups,
             warnings=run.notes.warnings(),
         ),
     )
@@ -137,15 +137,16 @@ def _topic_table(
 ) -> tuple["DataFrame", float]:
     import pandas as pd
 
-    fit, top, names = found.fit, top_terms_of(found.fit._phi), labels.terms.to_numpy(object)
-    coherence = coherence_of(fit.counts, top, run)
+    scored, phi = found.scored, found.scored.topics.phi
+    top, names = top_terms_of(phi), labels.terms.to_numpy(object)
+    coherence = coherence_of(scored.counts, top, run)
     # A slot that a nonparametric model keeps for a dead topic is like no other, whatever it holds.
-    is_live = (usage.tokens > 0) | (topics_of(fit).prior > 0)
+    is_live = (usage.tokens > 0) | (scored.topics.prior > 0)
     frequencies = proportions(found.margins.totals)
-    neighbours = topics.neighbours(fit._phi, frequencies, is_live, run)
-    distinctive = topics.distinctive_terms(fit._phi, frequencies)
+    neighbours = topics.neighbours(phi, frequencies, is_live, run)
+    distinctive = topics.distinctive_terms(phi, frequencies)
     # A topic is meant to be like itself in another group.
-    n_in_group = len(is_live) // fit._n_groups
+    n_in_group = len(is_live) // scored.topics.n_groups
     sets = [s for s in neighbours.near_duplicates if len({topic % n_in_group for topic in s}) > 1]
     if sets:
         run.notes.add(_duplicates_note(labels.topics[alike] for alike in sets))
@@ -156,7 +157,7 @@ def _topic_table(
         "coherence": coherence.probabilistic,
         "npmi": coherence.npmi,
         "gain": usage.gains,
-        "exclusivity": topics.exclusivity(fit._phi, top, is_live),
+        "exclusivity": topics.exclusivity(phi, top, is_live),
         "nearest_topic": _topics_at(neighbours.nearest, labels),
         "similarity": neighbours.similarity,
         "typical_documents": [labels.documents[rows].tolist() for rows in usage.typical],
@@ -204,10 +205,10 @@ def _term_table(found: Findings, labels: _Labels) -> "DataFrame":
     return pd.DataFrame(columns, labels.terms)
 
 
-def _unknown_table(whole: Fit) -> "DataFrame":
+def _unknown_table(whole: WholeBatch) -> "DataFrame":
     import pandas as pd
 
-    words = whole._unknown[1] if whole._unknown else {}
+    words = shared_words(whole.left_out.details)
     pairs = sorted((-n, str(word)) for word, n in words.items())
     counts = -np.array([n for n, _ in pairs], np.float64)
     column = counts if (counts % 1).any() else counts.astype(np.int64)
@@ -220,12 +221,14 @@ def _given_documents(found: Findings) -> tuple["DataFrame", Matrix]:
 
     whole, table = found.whole, found.residuals.documents
     size = whole.counts.shape[0]
-    is_scored = np.diff(whole.counts.indptr) > 0 if whole is not found.fit else np.ones(size, bool)
+    is_scored = (
+        np.diff(whole.counts.indptr) > 0 if whole is not found.scored else np.ones(size, bool)
+    )
 
     placing = one_hot(np.flatnonzero(is_scored), np.arange(size)).T
 
     def spread_out(scored: Weights) -> Weights:
-        return scored if whole is found.fit else cast(Weights, placing @ scored)
+        return scored if whole is found.scored else cast(Weights, placing @ scored)
 
     columns = {
         "is_scored": is_scored,
@@ -233,11 +236,11 @@ def _given_documents(found: Findings) -> tuple["DataFrame", Matrix]:
         "residual": spread_out(table.residual),
         "spread": spread_out(table.spread * (not np.isnan(found.residuals.score))),
         "baseline": spread_out(document_baselines(table)),
-        "unknown": whole._unknown[0] if whole._unknown else 0.0,
+        "unknown": tokens_by_document(whole.left_out.details, size),
     }
     tokens = spread_out(found.tokens)
     is_sparse = isinstance(tokens, Csr) or 2 * np.count_nonzero(tokens) < tokens.size
-    given = pd.DataFrame(columns, _index(whole._documents, size, "document"))
+    given = pd.DataFrame(columns, _index(whole.labels, size, "document"))
     return given, Csr(tokens) if is_sparse else tokens
 
 

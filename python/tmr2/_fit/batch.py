@@ -1,21 +1,23 @@
 """Documents with their Θ and Φ, as a source hands them to a metric."""
 
 import dataclasses
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from functools import cached_property
 from typing import Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
+from tmr2._base import core
 from tmr2._base.errors import UnsupportedModelError, no_documents
 from tmr2._base.run import Run
 from tmr2._corpus.chunk import Chunk
 from tmr2._corpus.left_out import NOTHING, LeftOut
 from tmr2._corpus.terms import Terms
-from tmr2._tables.arrays import Csr, Floats, Matrix, as_matrix, as_weights
-from tmr2._tables.labels import Axis
-from tmr2._tables.rows import Rows, in_corpus_order
+from tmr2._tables.arrays import Csr, Floats, Matrix, as_matrix, as_weights, stacked
+from tmr2._tables.labels import Axis, Order
+from tmr2._tables.pairing import BY_POSITION
+from tmr2._tables.rows import Rows, csr_of
 from tmr2._tables.shares import row_sums
 
 Kind: TypeAlias = Literal["stored", "inferred", "heldout", "predictive"]
@@ -24,6 +26,9 @@ Kind: TypeAlias = Literal["stored", "inferred", "heldout", "predictive"]
 # iterations, tolerance and ε.
 DEFAULT_ALPHA = 0.1
 STOPPING = 100, 1e-3, 1e-100
+# The multiply-adds in a batch: a fraction of a second, so that a progress bar moves.
+_BATCH_WORK = 1 << 33
+_BY_GROUP = "Each group of documents has its own phi, so every topic is counted once for each."
 
 
 class GroupPlace(NamedTuple):
@@ -74,13 +79,14 @@ class Batch:
     def unseen(cls, chunk: Chunk, topics: Topics) -> Self:
         return cls(chunk.rows, None, topics, "predictive", chunk.left_out, chunk.labels)
 
-    def in_whole(self) -> Self:
-        """With the topics of all groups, and no share in those of the others. ΘΦ is the same."""
+    def theta_in_whole(self) -> Matrix:
+        """Θ over the topics of all groups, with no share in those of the other groups."""
+        assert self.theta is not None
         if (group := self.topics.group) is None:
-            return self
+            return self.theta
         theta = np.zeros((self.rows.n_documents, group.whole.phi.shape[0]))
         theta[:, group.span] = as_matrix(self.theta, "theta")
-        return dataclasses.replace(self, theta=theta, topics=group.whole)
+        return theta
 
 
 def slices_of(
@@ -106,20 +112,111 @@ def several_phis(terms: Terms) -> UnsupportedModelError:
 
 
 @dataclasses.dataclass(frozen=True)
+class WholeBatch(Batch):
+    """All documents of a corpus in one batch, in their order and with one Φ."""
+
+    theta: Matrix
+    is_numbered: bool = False  # whether pandas numbered the documents, beside any labels
+
+    @cached_property
+    def counts(self) -> Csr:
+        return csr_of(self.rows[:3], self.rows.n_terms)
+
+    def cut(self) -> Iterator[Batch]:
+        """Batches of a moderate size that share this one's memory."""
+        n_shares = self.topics.phi.shape[0]
+        if isinstance(self.theta, Csr) and isinstance(self.topics.phi, Csr):
+            n_shares = min(n_shares, 8 * (self.theta.nnz // max(self.theta.shape[0], 1) + 1))
+        max_documents, max_entries = _BATCH_WORK // n_shares**2 + 1, _BATCH_WORK // n_shares
+        left_out = self.left_out
+        for span, rows in self.rows.cut(max_documents, max_entries):
+            labels = self.labels and self.labels[span]
+            yield Batch(rows, self.theta[span], self.topics, self.kind, left_out, labels)
+            left_out = NOTHING
+
+    def tidied(self, run: Run) -> Self:
+        """This batch with tidy counts, which are copied only if they are not tidy yet."""
+        if self.rows.data.dtype == np.float64 and core.is_tidy(self.rows, run):
+            return self
+        return dataclasses.replace(self, rows=Rows.of(self.rows.tidy(run)))
+
+    def without_empty(self) -> "WholeBatch":
+        """The documents that have words. Any without labels are labelled by their former rows."""
+        kept = np.flatnonzero(np.diff(self.rows.indptr))
+        if len(kept) == 0:
+            raise no_documents()
+        labels = self.labels[kept] if self.labels else Axis(tuple(kept.tolist()))
+        left_out = self.left_out.with_details_of(kept, self.rows.n_documents)
+        rows = Rows.of(self.counts[kept])
+        return WholeBatch(rows, self.theta[kept], self.topics, self.kind, left_out, labels)
+
+
+@dataclasses.dataclass(frozen=True)
 class Gathered:
+    """A whole corpus in memory, as batches with tidy counts. Each may have a Φ of its own."""
+
     batches: list[Batch]
-    counts: Csr  # tidy, in the order of the corpus
 
     @classmethod
     def of(cls, batches: Iterable[Batch], run: Run) -> Self:
-        """Copies, since a source may reuse its arrays for the next batch."""
-        kept, parts = [], []
+        """Copies each batch, since a source may reuse its arrays for the next one."""
+        copies = []
         for batch in batches:
-            parts.append(batch.rows.tidy(run))
-            rows = Rows.of(parts[-1], batch.rows.name, batch.rows.ids)
+            rows = Rows.of(batch.rows.tidy(run), batch.rows.name, batch.rows.ids)
             theta = None if batch.theta is None else as_weights(batch.theta, "theta").copy()
-            kept.append(dataclasses.replace(batch, rows=rows, theta=theta))
-        if not kept:
+            copies.append(dataclasses.replace(batch, rows=rows, theta=theta))
+        if not copies:
             raise no_documents()
-        order = in_corpus_order(batch.rows.ids for batch in kept)
-        return cls(kept, sparse.vstack(parts, format="csr")[order])
+        return cls(copies)
+
+    @cached_property
+    def counts(self) -> Csr:
+        """The counts of all batches, in the order of the corpus."""
+        parts = [csr_of(batch.rows[:3], batch.rows.n_terms) for batch in self.batches]
+        return Csr(self._stacked(parts))
+
+    @cached_property
+    def order(self) -> Order:
+        """What brings the batches' rows, once they are stacked, into the order of the corpus."""
+        parts = (batch.rows.ids for batch in self.batches)
+        ids = np.concatenate(
+            [np.arange(ids.start, ids.stop) if isinstance(ids, range) else ids for ids in parts]
+        )
+        return np.argsort(ids, kind="stable") if (np.diff(ids) < 0).any() else BY_POSITION
+
+    def shared_topics(self) -> Topics:
+        """The one Φ in which the topics of every batch stand. Time slices have none."""
+        first = self.batches[0].topics
+        if any(batch.topics.whole is not first.whole for batch in self.batches):
+            raise several_phis(first.terms)
+        return first.whole
+
+    def joined(self, run: Run) -> WholeBatch:
+        """These batches, which must have their Θ, as one."""
+        topics = self.shared_topics()
+        if self.batches[0].topics.group:
+            run.notes.add(_BY_GROUP)
+        left_out = sum((batch.left_out for batch in self.batches), NOTHING)
+        left_out.require_known(self.counts.nnz)
+        labels = None
+        if any(batch.labels for batch in self.batches):
+            parts = (batch.labels or Axis(tuple(batch.rows.ids)) for batch in self.batches)
+            labels = Axis.joined(parts)[self.order]
+        theta = self._stacked([batch.theta_in_whole() for batch in self.batches])
+        return WholeBatch(
+            Rows.of(self.counts),
+            as_weights(theta, "theta"),
+            dataclasses.replace(topics, phi=as_weights(topics.phi, "phi")),
+            self.batches[0].kind,
+            left_out,
+            labels,
+        )
+
+    def _stacked(self, parts: Sequence[Matrix]) -> Matrix:
+        return stacked(parts) if isinstance(self.order, slice) else stacked(parts)[self.order]
+
+
+def gather(batches: Iterable[Batch], run: Run) -> WholeBatch:
+    """Batches that share a Φ as one, without the empty documents if the run drops those."""
+    whole = Gathered.of(batches, run).joined(run)
+    return whole.without_empty() if run.drop_empty else whole

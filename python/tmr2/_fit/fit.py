@@ -9,10 +9,12 @@ import numpy as np
 from tmr2._base.arguments import one_of
 from tmr2._base.errors import InputError
 from tmr2._base.notes import Notes
-from tmr2._base.stored import State, Versioned, unpack
+from tmr2._base.run import Run
+from tmr2._base.stored import Versioned
 from tmr2._corpus.left_out import LeftOut, Tally, UnknownTokens, shared_words, tokens_by_document
+from tmr2._corpus.terms import Terms
 from tmr2._fit.alignment import Aligned, Normalize, align
-from tmr2._fit.batch import Kind
+from tmr2._fit.batch import Kind, Topics, WholeBatch
 from tmr2._fit.clusters import align_clusters
 from tmr2._fit.description import Description, description_of
 from tmr2._tables.arrays import Csr, Floats, Matrix, as_matrix, as_numbers
@@ -21,7 +23,7 @@ from tmr2._tables.ids import index_of
 from tmr2._tables.labels import Axis, Labels, as_labels, require_distinct
 from tmr2._tables.pairing import Side, order_of
 from tmr2._tables.per_document import n_numbered
-from tmr2._tables.rows import Rows
+from tmr2._tables.rows import Rows, ids_from
 from tmr2._tables.shares import normalize_rows, row_sums, weigh_topics
 
 _NORMALIZERS: dict[str | None, Normalize] = {
@@ -50,19 +52,18 @@ class Fit(Versioned):
     counts: Csr
     vocabulary: Labels | None
     alpha: Floats | None
-    # In place of `theta` and `phi`, until someone asks for those.
-    _sparse_theta: Csr
+    # A pickle holds the fields below, so they are plain values. Other modules call `as_batch`.
+    _sparse_theta: Csr  # in place of `theta`, until someone asks for that
     _sparse_phi: Csr
-    # What the adapter or the tables knew besides the arrays.
-    _kind: Kind
+    _kind: Kind = "stored"
     _notes: dict[str, bool]
     _left_out: dict[str, float]
-    _unknown: tuple[Floats, dict[str, float]] | None = None  # by document, and by word
+    _unknown: tuple[Floats, dict[str, float]] | None = None  # tokens by document, and by word
     _document_labels: tuple[Hashable, ...] | None
-    _document_levels: tuple[Hashable, ...] = (None,)  # their names
-    _is_numbered: bool = False  # whether pandas numbered the documents, beside any labels
+    _document_levels: tuple[Hashable, ...] = (None,)  # the names of those labels
+    _is_numbered: bool = False
     _topic_labels: tuple[Hashable, ...] | None
-    _n_groups: int = 1  # as of `Topics`
+    _n_groups: int = 1
     _description: Description | None = None
 
     def __init__(
@@ -78,12 +79,12 @@ class Fit(Versioned):
         one_of("normalize", normalize, _NORMALIZERS)
         notes = Notes()
         terms = _as_vocabulary(vocabulary, notes)
-        found = align((counts, theta, phi), terms, _NORMALIZERS[normalize], notes)
-        prior = None if alpha is None else as_prior(alpha, "alpha", found.phi.shape[0])
+        arrays = align((counts, theta, phi), terms, _NORMALIZERS[normalize], notes)
+        prior = None if alpha is None else as_prior(alpha, "alpha", arrays.phi.shape[0])
         if prior is not None and is_series(alpha):
-            sides = Side("the topics", found.topics), Side("the values of alpha", index_of(alpha))
+            sides = Side("the topics", arrays.topics), Side("the values of alpha", index_of(alpha))
             prior = prior[order_of(*sides, notes, are_topics=True)]
-        self._keep(found, prior, notes)
+        self._keep(arrays, prior, notes)
         self._set(_is_numbered=n_numbered(counts) > 0)
 
     @classmethod
@@ -126,70 +127,91 @@ class Fit(Versioned):
         """
         from tmr2._fit.pyldavis import prepared
 
-        terms = self.vocabulary or as_labels(range(self._phi.shape[1]))
-        theta, phi = as_matrix(self._theta, "theta"), as_matrix(self._phi, "phi")
-        return prepared(Rows.of(self.counts), theta, phi, terms)
+        return prepared(as_batch(self, Run.of()))
 
-    def __setstate__(self, state: State) -> None:
-        fields = unpack(state)
-        if "_unknown_tokens" in fields:  # formats 1 and 2
+    def __repr__(self) -> str:
+        (n_documents, n_terms), n_topics = self.counts.shape, self._array("phi").shape[0]
+        return f"<Fit: {n_documents:,} documents, {n_terms:,} terms, {n_topics:,} topics>"
+
+    @staticmethod
+    def _migrate(fields: dict[str, Any], version: int) -> None:
+        if version == 1:
             fields["_left_out"] = {"unknown": fields.pop("_unknown_tokens")}
-        self._set(**fields)
+        if version == 5 and fields["_unknown"]:  # it kept the words of single documents too
+            by_document, words = fields["_unknown"]
+            fields["_unknown"] = by_document, {word: n for word, n in words.items() if n != 1}
 
-    def _keep(self, found: Aligned, alpha: Floats | None, notes: Notes) -> None:
+    def _keep(self, arrays: Aligned, alpha: Floats | None, notes: Notes) -> None:
+        details, documents = arrays.left_out.details, arrays.documents
+        n_documents = arrays.theta.shape[0]
         self._set(
-            counts=found.counts,
-            vocabulary=found.vocabulary,
+            counts=arrays.counts,
+            vocabulary=arrays.vocabulary,
             alpha=alpha,
-            _kind="stored",
-            _notes=notes.is_warning,
-        )
-        self._hold("theta", found.theta)
-        self._hold("phi", found.phi)
-        self._describe(found.left_out, found.documents, found.topics)
-
-    def _hold(self, name: str, matrix: Matrix) -> None:
-        vars(self).pop(name, None)
-        vars(self).pop(f"_sparse_{name}", None)
-        self._set(**{f"_sparse_{name}" if isinstance(matrix, Csr) else name: matrix})
-
-    # Once a dense array was handed out, it is the one that counts, since it may have been changed.
-
-    @property
-    def _theta(self) -> Matrix:
-        return self.theta if "theta" in vars(self) else self._sparse_theta
-
-    @property
-    def _phi(self) -> Matrix:
-        return self.phi if "phi" in vars(self) else self._sparse_phi
-
-    def _describe(self, left_out: LeftOut, documents: Axis | None, topics: Axis | None) -> None:
-        """As plain values, so that a pickle names no private class."""
-        details, n_documents = left_out.details, self._theta.shape[0]
-        self._set(
-            _left_out=left_out.totals,
+            _notes=dict(notes.is_warning),
+            _left_out=arrays.left_out.totals,
+            _document_labels=documents and documents.values,
+            _document_levels=documents.level_names if documents else (None,),
+            _topic_labels=arrays.topics and arrays.topics.values,
             _unknown=(tokens_by_document(details, n_documents), shared_words(details))
             if details
             else None,
-            _document_labels=documents and documents.values,
-            _document_levels=documents.level_names if documents else (None,),
-            _topic_labels=topics and topics.values,
         )
+        for name, matrix in (("theta", arrays.theta), ("phi", arrays.phi)):
+            self._set(**{f"_sparse_{name}" if isinstance(matrix, Csr) else name: matrix})
 
-    def _left_out_from(self, first_row: int) -> LeftOut:
-        if not self._unknown:
-            return LeftOut(**self._left_out, details=())
-        by_document, words = self._unknown
-        unknown = UnknownTokens(first_row, by_document, partial(Tally.of_kept, words))
-        return LeftOut(**self._left_out, details=(unknown,))
+    def _array(self, name: Literal["theta", "phi"]) -> Matrix:
+        """Θ or Φ. Once a dense array was handed out it counts, since it may have been changed."""
+        matrix: Matrix = vars(self)[name if name in vars(self) else f"_sparse_{name}"]
+        return matrix
 
-    @property
-    def _documents(self) -> Axis | None:
-        return Axis(self._document_labels, self._document_levels) if self._document_labels else None
 
-    def __repr__(self) -> str:
-        (n_documents, n_terms), n_topics = self.counts.shape, self._phi.shape[0]
-        return f"<Fit: {n_documents:,} documents, {n_terms:,} terms, {n_topics:,} topics>"
+def as_fit(batch: WholeBatch, notes: Notes, description: Description) -> Fit:
+    """The form in which users get a batch."""
+    topics, fit = batch.topics, Fit.__new__(Fit)
+    topic_labels = Axis(topics.labels) if topics.labels else None
+    labelled = batch.labels, topic_labels, topics.terms.vocabulary, batch.left_out
+    alpha = None if topics.alpha is None else as_prior(topics.alpha, "alpha", topics.phi.shape[0])
+    fit._keep(Aligned(batch.counts, batch.theta, topics.phi, *labelled), alpha, notes)
+    fit._set(
+        _kind=batch.kind,
+        _is_numbered=batch.is_numbered,
+        _n_groups=topics.n_groups,
+        _description=description,
+    )
+    return fit
+
+
+def as_batch(fit: Fit, run: Run, first_row: int = 0) -> WholeBatch:
+    """The form in which the library works on a `Fit`, without a copy. The run gets its notes."""
+    run.notes.include(Notes(fit._notes))
+    theta = fit._array("theta")
+    rows = Rows.of(fit.counts, ids=ids_from(first_row, theta.shape[0]))
+    if rows.n_documents != theta.shape[0]:
+        raise InputError("the Fit's counts or theta were resized. Make a new Fit from them.")
+    details: tuple[UnknownTokens, ...] = ()
+    if fit._unknown:
+        by_document, words = fit._unknown
+        details = (UnknownTokens(first_row, by_document, partial(Tally.of_shared, words)),)
+    left_out = LeftOut(**fit._left_out, details=details)
+    labels = Axis(fit._document_labels, fit._document_levels) if fit._document_labels else None
+    return WholeBatch(rows, theta, topics_of(fit), fit._kind, left_out, labels, fit._is_numbered)
+
+
+def topics_of(fit: Fit) -> Topics:
+    phi = fit._array("phi")
+    terms = Terms(fit, phi.shape[1], fit.vocabulary)
+    return Topics(terms, phi, fit.alpha, fit._topic_labels, n_groups=fit._n_groups)
+
+
+def describe_fit(fit: Fit) -> Description:
+    return fit._description or description_of("", {"alpha": fit.alpha})
+
+
+def with_origin(fit: Fit, remarks: Iterable[str], description: Description | None = None) -> Fit:
+    """Adds to a new `Fit` what its reader knows. Results repeat the remarks, but do not warn."""
+    fit._set(_notes=dict.fromkeys(remarks, False) | fit._notes, _description=description)
+    return fit
 
 
 def as_prior(value: object, name: str, size: int) -> Floats:

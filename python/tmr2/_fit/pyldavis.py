@@ -9,9 +9,8 @@ from tmr2._base import core
 from tmr2._base.errors import InputError, extra
 from tmr2._base.notes import emit_warning
 from tmr2._base.run import Run
-from tmr2._tables.arrays import Floats
-from tmr2._tables.labels import Labels
-from tmr2._tables.rows import Rows
+from tmr2._fit.batch import WholeBatch
+from tmr2._tables.arrays import Floats, as_matrix
 from tmr2._tables.shares import normalize_rows, row_sums
 
 with extra("pyldavis"):
@@ -21,8 +20,9 @@ with extra("pyldavis"):
 _LEAST_PROBABILITY = 1e-12
 
 
-def prepared(rows: Rows, theta: Floats, phi: Floats, terms: Labels) -> Any:
-    run = Run.of()
+def prepared(batch: WholeBatch) -> Any:
+    run, rows, terms = Run.of(), batch.rows, batch.topics.terms.texts
+    theta, phi = as_matrix(batch.theta, "theta"), as_matrix(batch.topics.phi, "phi")
     core.Topics(phi, run).sums(rows, theta, run)  # checks the values, as any computation would
     counts = rows.tidy(run)
     lengths = row_sums(counts)

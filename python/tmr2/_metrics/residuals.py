@@ -10,8 +10,7 @@ import numpy as np
 from tmr2._base import core
 from tmr2._base.arguments import require_room_for_blas
 from tmr2._base.run import Run
-from tmr2._fit.fit import Fit
-from tmr2._fit.gather import batches_of, rows_of, topics_of
+from tmr2._fit.batch import WholeBatch
 from tmr2._metrics.intervals import Ratio
 from tmr2._metrics.metric import require_room_for
 from tmr2._metrics.r_squared import RSquared, spread_factor
@@ -136,17 +135,17 @@ class Residuals(NamedTuple):
         return cls(_with_interval(score, table, run), table, 1 - ratio)
 
 
-def residuals_of(fit: Fit, run: Run, margins: Margins | None = None) -> Residuals:
-    """For a `Fit` with tidy counts, from which empty documents were dropped if they should be."""
-    metric, topics = RSquared(), topics_of(fit)
-    score = metric.measure(batches_of(fit, run, topics), run)
-    require_room_for(topics.phi, run)
-    by_document, without_topic = metric.kernel(topics, run).residuals(
-        rows_of(fit), for_core(fit._theta, "theta"), run
+def residuals_of(batch: WholeBatch, run: Run, margins: Margins | None = None) -> Residuals:
+    """The residuals of a batch with tidy counts, from which any dropped documents are gone."""
+    metric = RSquared()
+    score = metric.measure(batch.cut(), run)
+    require_room_for(batch.topics.phi, run)
+    by_document, without_topic = metric.kernel(batch.topics, run).residuals(
+        batch.rows, for_core(batch.theta, "theta"), run
     )
-    margins = margins or Margins.of(fit.counts, run)
+    margins = margins or Margins.of(batch.counts, run)
     factor = spread_factor(score.kind, score.n_documents)
-    table = DocumentTable.of(fit.counts, margins, np.maximum(by_document, 0.0), factor)
+    table = DocumentTable.of(batch.counts, margins, np.maximum(by_document, 0.0), factor)
     return Residuals.of(score, table, without_topic, run)
 
 

@@ -15,8 +15,7 @@ from tmr2._corpus.chunk import Chunk, same_counts
 from tmr2._corpus.forms import known_length
 from tmr2._corpus.terms import Terms
 from tmr2._fit.batch import Batch, Topics, several_phis
-from tmr2._fit.fit import Fit
-from tmr2._fit.gather import batches_of, rows_of, topics_of
+from tmr2._fit.fit import Fit, as_batch, topics_of
 from tmr2._models.inference import (
     Inference,
     PlainInference,
@@ -230,13 +229,13 @@ def from_arrays(
 
 def from_fit(fit: Fit) -> BuiltInSource:
     def counts(run: Run) -> Csr:
-        return rows_of(fit).tidy(run)
+        return as_batch(fit, run.part()).rows.tidy(run)
 
     def is_training(corpus: Chunk, run: Run) -> bool:
         return same_counts(corpus.counts, counts(run))
 
     topics = topics_of(fit)
-    record = _KeptFit(topics, fit._theta, is_training, fit)
+    record = _KeptFit(topics, as_batch(fit, Run.of()).theta, is_training, fit)
     inference, policy = PlainInference(topics), WeightingPolicy(takes_fractions=True)
     return _FitSource(
         topics.terms, inference, record, leak_check=KeptCountsCheck(counts), policy=policy
@@ -254,4 +253,4 @@ class _KeptFit(KeptTheta):
     fit: Fit
 
     def own(self, run: Run) -> Iterable[Batch]:
-        return batches_of(self.fit, run, self.topics)
+        return as_batch(self.fit, run).cut()

@@ -17,8 +17,7 @@ from tmr2._corpus.terms import Terms
 from tmr2._corpus.weighting import Weighting
 from tmr2._fit.batch import Batch
 from tmr2._fit.description import Description, description_of
-from tmr2._fit.fit import Fit
-from tmr2._fit.gather import batches_of, topics_of
+from tmr2._fit.fit import Fit, as_batch, describe_fit
 from tmr2._models import r
 from tmr2._models.built_in import BuiltInSource, from_fit
 from tmr2._models.source import Source
@@ -115,7 +114,7 @@ def describe(model: object, options: Mapping[str, object]) -> Description:
     if _extractor_for(model):
         found = description_of(model, {})
     elif isinstance(model, Fit):
-        found = model._description or description_of("", {"alpha": model.alpha})
+        found = describe_fit(model)
     elif isinstance(model, r.RModel):
         found = model._description
     else:
@@ -212,12 +211,14 @@ class Registered:
                 raise self._refusal(
                     "gave Fits with different vocabularies. All batches must share one."
                 )
-            if not (topics and _are_equal(fit._phi, topics.phi)):
+            batch = as_batch(fit, run, first_row)
+            if not (topics and _are_equal(batch.topics.phi, topics.phi)):
                 # A copy, since the function may reuse its array for another Φ.
-                terms = Terms(self.model, fit._phi.shape[1], fit.vocabulary)
-                topics = dataclasses.replace(topics_of(fit), terms=terms, phi=fit._phi.copy())
-            yield from batches_of(fit, run, topics, first_row)
-            first_row += fit._theta.shape[0]
+                phi = batch.topics.phi.copy()
+                terms = Terms(self.model, phi.shape[1], fit.vocabulary)
+                topics = dataclasses.replace(batch.topics, terms=terms, phi=phi)
+            yield from dataclasses.replace(batch, topics=topics).cut()
+            first_row += batch.rows.n_documents
 
     def _refusal(self, fault: str) -> UnsupportedModelError:
         return UnsupportedModelError(

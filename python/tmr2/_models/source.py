@@ -6,9 +6,7 @@ from typing import Any, Protocol
 from tmr2._base.errors import InputError
 from tmr2._base.run import Run
 from tmr2._corpus.forms import known_length
-from tmr2._fit.batch import Batch
-from tmr2._fit.fit import Fit
-from tmr2._fit.gather import gather
+from tmr2._fit.batch import Batch, WholeBatch, gather
 from tmr2._tables.arrays import Floats
 from tmr2._tables.per_document import PerDocument
 
@@ -68,6 +66,6 @@ def require_unseen(corpus: object, run: Run) -> None:
         )
 
 
-def fit_of(source: Source, corpus: object, run: Run) -> Fit:
+def whole_batch(source: Source, corpus: object, run: Run) -> WholeBatch:
     source.require_one_phi()
     return gather(batches(source, corpus, run), run)

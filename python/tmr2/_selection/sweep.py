@@ -16,7 +16,6 @@ from tmr2._base.stored import Versioned
 from tmr2._fit.batch import Gathered
 from tmr2._fit.common_terms import CommonCounts
 from tmr2._fit.fit import Fit
-from tmr2._fit.gather import batches_of, topics_of
 from tmr2._metrics.coherence import coherence_of, top_terms_of
 from tmr2._metrics.likelihood import Likelihood, LogLikelihood
 from tmr2._metrics.predictive import Predictive, TermFolds
@@ -25,7 +24,7 @@ from tmr2._metrics.residuals import Residuals, residuals_of
 from tmr2._metrics.score import NEGLIGIBLE_GAIN
 from tmr2._metrics.topics import CentredTopics, stability_of
 from tmr2._models.registry import accepted_options, resolve
-from tmr2._models.source import batches, fit_of
+from tmr2._models.source import batches, whole_batch
 from tmr2._report import notebook
 from tmr2._report.study import SweepTable
 from tmr2._selection.copies import Positions
@@ -274,10 +273,10 @@ class Trial:
         own = self._run.part()
         source = resolve(model, self._options).trained_on(training, own)
         # A Fit holds the Θ of the documents that it was trained on.
-        fit = fit_of(source, None if isinstance(model, Fit) else training, own)
-        sums = RSquared().total(batches_of(fit, own), own)
+        fit = whole_batch(source, None if isinstance(model, Fit) else training, own)
+        sums = RSquared().total(fit.cut(), own)
         score = RSquared().finish(sums, own)
-        self._topics.append(CentredTopics.of(topics_of(fit), proportions(sums.terms)))
+        self._topics.append(CentredTopics.of(fit.topics, proportions(sums.terms)))
         if fold in self.kept and not score > self.kept[fold].r2:
             return
 
@@ -285,15 +284,15 @@ class Trial:
         unseen.documents = "new" if self._run.documents == "new" else "auto"
         gathered = Gathered.of(batches(source.unseen(), heldout, unseen), unseen)
         halves = completed(gathered.batches, self._seed, unseen)
-        coherence = coherence_of(fit.counts, top_terms_of(fit._phi), own).probabilistic
+        coherence = coherence_of(fit.counts, top_terms_of(fit.topics.phi), own).probabilistic
         self.kept[fold] = _Kept(
             model,
             seed,
             score.r2,
-            LogLikelihood().measure(batches_of(fit, aside), aside).log_likelihood,
+            LogLikelihood().measure(fit.cut(), aside).log_likelihood,
             math.nan if np.isnan(coherence).all() else float(np.nanmean(coherence)),
             residuals_of(halves, unseen),
-            LogLikelihood().measure(batches_of(halves, aside), aside),
+            LogLikelihood().measure(halves.cut(), aside),
             self._predicted(gathered, fold, unseen),
         )
         # That a number of topics predicts poorly is the finding, and no cause for a warning.

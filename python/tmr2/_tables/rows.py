@@ -1,6 +1,6 @@
 """Rows of counts, as the core takes and returns them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -60,12 +60,6 @@ class Rows(NamedTuple):
 
 def ids_from(first_row: int, n_rows: int) -> range:
     return range(first_row, first_row + n_rows)
-
-
-def in_corpus_order(parts: Iterable[RowIds]) -> NDArray[np.intp]:
-    """The order that sorts the rows of these parts, once they are stacked."""
-    ids = [np.arange(p.start, p.stop) if isinstance(p, range) else p for p in parts]
-    return np.argsort(np.concatenate(ids), kind="stable")
 
 
 def csr_of(arrays: CsrArrays, n_terms: int) -> Csr:

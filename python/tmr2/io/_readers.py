@@ -1,6 +1,7 @@
 """The public readers."""
 
 import functools
+import itertools
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -9,7 +10,7 @@ import numpy as np
 
 from tmr2._base.notes import Notes
 from tmr2._fit.description import description_of
-from tmr2._fit.fit import Fit
+from tmr2._fit.fit import Fit, with_origin
 from tmr2._models.r import RModel
 from tmr2._tables.arrays import Csr, Matrix
 from tmr2._tables.labels import Axis, Labels, as_labels, named
@@ -103,8 +104,7 @@ def read_mallet_state(path: PathLike, *, encoding: str | None = None) -> Fit:
     state = _mallet.read_state(file)
     fit = Fit(state.counts, state.theta, state.phi, vocabulary=state.vocabulary, alpha=state.alpha)
     found = description_of("LDA", {"alpha": fit.alpha, "beta": state.beta})
-    fit._set(_description={**found, "toolkit": "MALLET"})
-    return _with_notes(fit, [file.notes])
+    return with_origin(fit, file.notes, {**found, "toolkit": "MALLET"})
 
 
 def read_r_model(path: PathLike, *, name: str | None = None, encoding: str | None = None) -> RModel:
@@ -182,7 +182,7 @@ def read_fit(
             table = table._replace(values=widened(table.values.T.tocsr(), n_documents).T.tocsr())
     by_document = _completed(shares, table, len(topics.values), source.notes)
     fit = Fit(table, by_document, topics, vocabulary=given, normalize=normalize)
-    return _with_notes(fit, notes)
+    return with_origin(fit, itertools.chain.from_iterable(notes))
 
 
 def _tokens(
@@ -220,12 +220,6 @@ def _completed(shares: Loaded, counts: object, n_topics: int, notes: Notes) -> T
                 "The counts lack MALLET's names of documents, so they were paired by position."
             )
     return table._replace(values=values)
-
-
-def _with_notes(fit: Fit, of_files: list[Notes]) -> Fit:
-    """Results repeat what reading warned of, but do not warn again."""
-    fit._set(_notes={text: False for notes in of_files for text in notes} | fit._notes)
-    return fit
 
 
 def for_users(table: Table[Any], is_sparse: bool = False) -> "Matrix | DataFrame":
