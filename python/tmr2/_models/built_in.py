@@ -24,7 +24,7 @@ from tmr2._models.inference import (
     Transform,
 )
 from tmr2._models.leakage import KeptCountsCheck, LeakCheck, RareTermsCheck
-from tmr2._models.records import KeptTheta, Record
+from tmr2._models.records import Record
 from tmr2._models.weights import WeightingPolicy
 from tmr2._tables.arrays import Csr, Floats, as_matrix
 from tmr2._tables.per_document import PerDocument, keys_of, n_numbered
@@ -228,17 +228,23 @@ def from_arrays(
 
 
 def from_fit(fit: Fit) -> BuiltInSource:
+    topics = topics_of(fit)
+
     def counts(run: Run) -> Csr:
         return as_batch(fit, run.part()).rows.tidy(run)
 
-    def is_training(corpus: Chunk, run: Run) -> bool:
-        return same_counts(corpus.counts, counts(run))
+    def recognise(corpus: Chunk, run: Run) -> Chunk | None:
+        return corpus if same_counts(corpus.counts, counts(run)) else None
 
-    topics = topics_of(fit)
-    record = _KeptFit(topics, as_batch(fit, Run.of()).theta, is_training, fit)
-    inference, policy = PlainInference(topics), WeightingPolicy(takes_fractions=True)
+    def with_theta(corpus: Chunk, run: Run) -> Iterable[Batch]:
+        return [Batch.of(corpus, as_batch(fit, run.part()).theta, topics, "stored")]
+
     return _FitSource(
-        topics.terms, inference, record, leak_check=KeptCountsCheck(counts), policy=policy
+        topics.terms,
+        PlainInference(topics),
+        Record(fit.counts.shape[0], recognise, with_theta, lambda run: as_batch(fit, run).cut()),
+        leak_check=KeptCountsCheck(counts),
+        policy=WeightingPolicy(takes_fractions=True),
     )
 
 
@@ -246,11 +252,3 @@ class _FitSource(BuiltInSource):
     def looks_for_training(self, run: Run) -> bool:
         """Alone, a `Fit` scores its own documents. So a corpus is taken to be new ones."""
         return run.documents == "training"
-
-
-@dataclasses.dataclass(frozen=True)
-class _KeptFit(KeptTheta):
-    fit: Fit
-
-    def own(self, run: Run) -> Iterable[Batch]:
-        return as_batch(self.fit, run).cut()

@@ -35,6 +35,17 @@ class Clustering:
     def topics(self, phi: Csr) -> Topics:
         return Topics(self.terms, phi, labels=tuple(self.names.tolist()))
 
+    def record(
+        self, recognise: Callable[[Chunk, Run], Chunk | None], shares: Transform, kind: Kind
+    ) -> Record:
+        """The record of the training documents. Its Φ is pooled from the corpus that is scored."""
+
+        def batches(corpus: Chunk, run: Run) -> Iterable[Batch]:
+            topics = self.topics(self.pool(corpus.counts))
+            return [_batch(corpus, shares(corpus, run), topics, kind)]
+
+        return Record(self.members.shape[0], recognise, batches)
+
     def training_batches(self, training: Chunk, rows: object, members: Matrix) -> Iterable[Batch]:
         """A `Batching`, for documents that stand otherwise than in training."""
         phi = pool(Csr(members), training.counts)
@@ -68,27 +79,6 @@ class ClusterInference:
     @cached_property
     def _recovered(self) -> Topics:
         return self.clustering.topics(self.recover_phi())
-
-
-@dataclasses.dataclass(frozen=True)
-class Pooled(Record):
-    """The record. Its Φ is pooled from the corpus that is scored."""
-
-    clustering: Clustering
-    as_in_training: Callable[[Chunk, Run], Chunk | None]
-    shares: Transform
-    kind: Kind = "stored"
-
-    @property
-    def n_documents(self) -> int:
-        return int(self.clustering.members.shape[0])
-
-    def recognise(self, corpus: Chunk, run: Run) -> Chunk | None:
-        return self.as_in_training(corpus, run)
-
-    def batches(self, corpus: Chunk, run: Run) -> Iterable[Batch]:
-        topics = self.clustering.topics(self.clustering.pool(corpus.counts))
-        return [_batch(corpus, self.shares(corpus, run), topics, self.kind)]
 
 
 def _batch(chunk: Chunk, theta: Matrix, topics: Topics, kind: Kind) -> Batch:

@@ -1,7 +1,7 @@
 """A model that was fitted in R, as the arrays that were read from its file, and its source."""
 
 import dataclasses
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 from typing import Any, Self
 
@@ -17,7 +17,7 @@ from tmr2._fit.description import Description, description_of
 from tmr2._fit.fit import as_prior
 from tmr2._models.built_in import BuiltInSource, from_arrays
 from tmr2._models.leakage import KeptCountsCheck
-from tmr2._models.records import Matched, RecordCheck, TrainingClues, with_topics
+from tmr2._models.records import RecordCheck, TrainingClues, matched_record, with_topics
 from tmr2._models.slices import from_slices, group_topics, slice_option
 from tmr2._tables.arrays import Csr, Floats, as_counts, as_matrix
 from tmr2._tables.labels import Axis, Labels, require_distinct
@@ -115,35 +115,25 @@ def adapter_for(model: RModel) -> Callable[..., BuiltInSource]:
 
 def _source(model: RModel) -> BuiltInSource:
     topics = Topics(_terms(model), model._phis[0], model._alpha, model._topics)
-    known = TrainingClues(**model._known)
-    record = _Kept(model._theta, known, with_topics(topics), counts=model._counts)
-    if (pattern := known.pattern) is None:
-        rare_terms = partial(known.rare_terms, model._theta, model._phis[0])
-        return from_arrays(
-            topics, record=record, leak_check=RecordCheck(record), rare_terms=rare_terms
-        )
-    return from_arrays(
-        topics, record=record, leak_check=KeptCountsCheck(lambda run: pattern, Csr.sign)
-    )
+    clues = TrainingClues(**model._known)
+    record = matched_record(model._theta, clues, with_topics(topics))
+    if model._counts is not None:
+        labels = Axis(clues.names) if clues.names else None
+        corpus = Chunk(model._counts, range(record.n_documents), labels=labels)
+        own = [Batch.of(corpus, model._theta, topics, "stored")]
+        record = dataclasses.replace(record, own=lambda run: own)
+    if (pattern := clues.pattern) is not None:
+        leak_check = KeptCountsCheck(lambda run: pattern, Csr.sign)
+        return from_arrays(topics, record=record, leak_check=leak_check)
+    rare_terms = partial(clues.rare_terms, model._theta, model._phis[0])
+    return from_arrays(topics, record=record, leak_check=RecordCheck(record), rare_terms=rare_terms)
 
 
 def _with_content(model: RModel, *, content: object = None) -> BuiltInSource:
     terms, groups = _terms(model), model._groups or ()
     topics = group_topics(terms, model._phis, groups, model._topics)
-    known, option = TrainingClues(**model._known), slice_option("content", content, groups)
-    return from_slices(topics, model._theta, known, option, _WITHOUT_CONTENT, model._group_of)
-
-
-@dataclasses.dataclass(frozen=True)
-class _Kept(Matched):
-    counts: Csr | None = None
-
-    def own(self, run: Run) -> Iterable[Batch] | None:
-        if self.counts is None:
-            return None
-        rows, names = range(self.n_documents), self.known.names
-        corpus = Chunk(self.counts, rows, labels=Axis(names) if names else None)
-        return self.batching(corpus, np.array(rows), self.theta)
+    clues, option = TrainingClues(**model._known), slice_option("content", content, groups)
+    return from_slices(topics, model._theta, clues, option, _WITHOUT_CONTENT, model._group_of)
 
 
 def _terms(model: RModel) -> Terms:

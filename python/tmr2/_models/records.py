@@ -1,6 +1,5 @@
 """What a model keeps of its training documents, and how a corpus is paired with that."""
 
-import abc
 import dataclasses
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
@@ -39,46 +38,22 @@ _N_SAMPLED = 1000
 _MOST_MISCOUNTED = 0.005
 
 
-class Record(abc.ABC):
+@dataclasses.dataclass(frozen=True)
+class Record:
     """What a model keeps of its training documents: their Θ, and enough to know them again."""
 
-    @property
-    @abc.abstractmethod
-    def n_documents(self) -> int: ...
+    n_documents: int
+    # Gives a corpus of the right size as training counted it, or None if it is another corpus.
+    recognise: Callable[[Chunk, Run], Chunk | None]
+    # Gives a corpus of the right size its stored Θ.
+    batches: Callable[[Chunk, Run], Iterable[Batch]]
+    # The training documents with their Θ, if the model keeps their words as well.
+    own: Callable[[Run], Iterable[Batch] | None] = lambda run: None
+    # For a toolkit that drops or names documents, so that their number alone does not tell.
+    size_test: Callable[[Chunk, Run], bool] | None = None
 
     def has_size_of(self, corpus: Chunk, run: Run) -> bool:
-        return len(corpus) == self.n_documents
-
-    @abc.abstractmethod
-    def recognise(self, corpus: Chunk, run: Run) -> Chunk | None:
-        """A corpus of the right size as training counted it, or ``None`` if it is another."""
-
-    @abc.abstractmethod
-    def batches(self, corpus: Chunk, run: Run) -> Iterable[Batch]:
-        """A corpus of the right size, with the stored Θ."""
-
-    def own(self, run: Run) -> Iterable[Batch] | None:
-        """The training documents, if the model keeps their words as well."""
-        return None
-
-
-@dataclasses.dataclass(frozen=True)
-class KeptTheta(Record):
-    """Θ of the training documents, and a test for their counts."""
-
-    topics: Topics
-    theta: Matrix
-    is_training: Callable[[Chunk, Run], bool]
-
-    @property
-    def n_documents(self) -> int:
-        return int(self.theta.shape[0])
-
-    def recognise(self, corpus: Chunk, run: Run) -> Chunk | None:
-        return corpus if self.is_training(corpus, run) else None
-
-    def batches(self, corpus: Chunk, run: Run) -> Iterable[Batch]:
-        return [Batch.of(corpus, self.theta, self.topics, "stored")]
+        return self.size_test(corpus, run) if self.size_test else len(corpus) == self.n_documents
 
 
 @dataclasses.dataclass(frozen=True)
@@ -119,15 +94,31 @@ class _Paired(Chunk):
     positions: Positions
 
 
+def matched_record(
+    theta: Matrix,
+    clues: TrainingClues,
+    batching: Batching,
+    suits: Callable[[Iterable[Batch]], bool] | None = None,
+) -> Record:
+    """The record of a model whose toolkit names documents, or drops those that have no words.
+
+    ``suits`` tells whether documents belong with the Θ of some batches, if the model allows a
+    better test than their likelihood.
+    """
+    matcher = _Matcher(theta, clues, batching, suits)
+    return Record(
+        matcher.n_documents, matcher.recognise, matcher.batches, size_test=matcher.has_size_of
+    )
+
+
 @dataclasses.dataclass(frozen=True)
-class Matched(Record):
-    """It pairs documents with Θ by name, by position, or by position among those with words."""
+class _Matcher:
+    """Pairs documents with Θ by name, by position, or by position among those with words."""
 
     theta: Matrix
-    known: TrainingClues
+    clues: TrainingClues
     batching: Batching
-    # Whether documents belong with the Θ of these batches, where a better test is to be had.
-    suits: Callable[[Iterable[Batch]], bool] | None = None
+    suits: Callable[[Iterable[Batch]], bool] | None
 
     @property
     def n_documents(self) -> int:
@@ -142,9 +133,9 @@ class Matched(Record):
         return None if rows is None else _Paired(**vars(corpus), positions=rows)
 
     def batches(self, corpus: Chunk, run: Run) -> Iterable[Batch]:
-        names, levels = set(self.known.names or ()), corpus.labels.levels if corpus.labels else ()
+        names, levels = set(self.clues.names or ()), corpus.labels.levels if corpus.labels else ()
         is_named = any(names.intersection(level.texts) for level in levels)
-        if levels and not (is_named or self.known.tells_documents_apart):
+        if levels and not (is_named or self.clues.tells_documents_apart):
             run.notes.add(
                 "The model does not know the labels of the documents, so they were paired with its "
                 "own by position."
@@ -154,11 +145,11 @@ class Matched(Record):
 
     def _pairings(self, corpus: Chunk) -> Iterator[Positions]:
         has_words = corpus.has_words
-        for level in corpus.labels.levels if corpus.labels and self.known.names else ():
-            rows = positions(level.texts, self.known.names or ())
+        for level in corpus.labels.levels if corpus.labels and self.clues.names else ():
+            rows = positions(level.texts, self.clues.names or ())
             n_named = len(np.unique(rows[rows >= 0]))
             # Names such as "text1" recur in every corpus, so a part needs more to show for it.
-            is_enough = n_named == self.n_documents or self.known.tells_documents_apart
+            is_enough = n_named == self.n_documents or self.clues.tells_documents_apart
             if is_enough and n_named == (rows >= 0).sum() > 0 and (rows[has_words] >= 0).all():
                 yield rows
         if len(corpus) == self.n_documents:
@@ -167,14 +158,14 @@ class Matched(Record):
             yield np.where(has_words, np.cumsum(has_words) - 1, -1)
 
     def _confirmed(self, corpus: Chunk) -> Positions | None:
-        most_lost = _MOST_LOST if self.known.lengths is None else _MOST_LOST_AT_EQUAL_LENGTHS
+        most_lost = _MOST_LOST if self.clues.lengths is None else _MOST_LOST_AT_EQUAL_LENGTHS
         suits = self.suits or partial(_suits, most_lost=most_lost)
         for rows in self._pairings(corpus):
             counts, kept = corpus.counts[rows >= 0], rows[rows >= 0]
-            miscounted = self.known.miscounted(counts, kept, len(kept) == self.n_documents)
+            miscounted = self.clues.miscounted(counts, kept, len(kept) == self.n_documents)
             if not miscounted <= _MOST_MISCOUNTED:
                 continue
-            if self.known.pattern is not None or suits(self._at(corpus, rows)):
+            if self.clues.pattern is not None or suits(self._at(corpus, rows)):
                 return rows
         return None
 

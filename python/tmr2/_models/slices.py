@@ -15,7 +15,7 @@ from tmr2._fit.batch import Batch, GroupPlace, Topics, slices_of
 from tmr2._models.built_in import BuiltInSource
 from tmr2._models.inference import SlicedInference, TimeSlicedInference
 from tmr2._models.leakage import RareTermsCheck
-from tmr2._models.records import Matched, Positions, RecordCheck, TrainingClues
+from tmr2._models.records import Positions, RecordCheck, TrainingClues, matched_record
 from tmr2._tables.arrays import Floats, Matrix
 from tmr2._tables.labels import Labels, as_labels, positions
 from tmr2._tables.per_document import PerDocument
@@ -57,7 +57,7 @@ def slice_option(name: str, given: object, slices: Labels) -> PerDocument | None
 def from_slices(
     topics: Sequence[Topics],
     stored: Matrix,
-    known: TrainingClues,
+    clues: TrainingClues,
     option: PerDocument | None,
     without_option: str,
     recorded: NDArray[np.intp] | None = None,
@@ -75,13 +75,13 @@ def from_slices(
         for number, within, part in slices_of(corpus, numbers):
             yield Batch.of(part, theta[within], topics[number], "stored")
 
-    record = Matched(stored, known, batching)
+    record = matched_record(stored, clues, batching)
     kind = (
         SlicedInference if topics[0].group else TimeSlicedInference
     )  # only groups have a place in one Φ
     inference = kind.by_option(topics.__getitem__, without_option)
     rare_terms = (
-        None if known.term_totals is None else partial(RareTermsCheck.near, known.term_totals)
+        None if clues.term_totals is None else partial(RareTermsCheck.near, clues.term_totals)
     )
     terms, leak_check = topics[0].terms, RecordCheck(record)
     return BuiltInSource(terms, inference, record, option, leak_check, rare_terms=rare_terms)

@@ -1,6 +1,7 @@
 """The ``lda`` package's collapsed Gibbs sampler."""
 
 import logging
+from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
@@ -10,10 +11,11 @@ from tmr2._base.arguments import require_memory
 from tmr2._base.errors import InputError, extra, refusal
 from tmr2._base.run import Run
 from tmr2._corpus.chunk import Chunk
+from tmr2._fit.batch import Batch
 from tmr2._fit.description import Description, attributes, description_of
 from tmr2._models.built_in import BuiltInSource, as_topics, from_arrays
 from tmr2._models.leakage import RareTermsCheck, TermTotalsCheck
-from tmr2._models.records import KeptTheta
+from tmr2._models.records import Record
 from tmr2._models.registry import Adapter
 from tmr2._tables.arrays import Floats
 from tmr2._tables.shares import row_sums
@@ -39,7 +41,11 @@ def _source(model: Any) -> BuiltInSource:
     if not hasattr(model, "topic_word_"):
         raise refusal(model, "is not fitted. Call fit first.")
     topics = as_topics(model, model.topic_word_, model.alpha)
-    record = KeptTheta(topics, model.doc_topic_, partial(_is_training, model))
+
+    def with_theta(corpus: Chunk, run: Run) -> Iterable[Batch]:
+        return [Batch.of(corpus, model.doc_topic_, topics, "stored")]
+
+    record = Record(len(model.doc_topic_), partial(_recognise, model), with_theta)
     totals = model.nzw_.sum(axis=0).astype(np.float64)
     leak_check, rare_terms = TermTotalsCheck(totals), partial(RareTermsCheck, totals)
     return from_arrays(
@@ -47,9 +53,10 @@ def _source(model: Any) -> BuiltInSource:
     )
 
 
-def _is_training(model: Any, corpus: Chunk, run: Run) -> bool:
-    same_lengths = np.array_equal(row_sums(corpus.counts), model.ndz_.sum(axis=1))
-    return same_lengths and np.array_equal(corpus.counts.sum(axis=0), model.nzw_.sum(axis=0))
+def _recognise(model: Any, corpus: Chunk, run: Run) -> Chunk | None:
+    has_lengths = np.array_equal(row_sums(corpus.counts), model.ndz_.sum(axis=1))
+    has_totals = np.array_equal(corpus.counts.sum(axis=0), model.nzw_.sum(axis=0))
+    return corpus if has_lengths and has_totals else None
 
 
 def _transform(model: Any, chunk: Chunk, run: Run) -> Floats:

@@ -21,7 +21,7 @@ from tmr2._models.built_in import BuiltInSource, from_arrays
 from tmr2._models.clusters import Clustering
 from tmr2._models.inference import NoInference, NotSentToWorkers
 from tmr2._models.leakage import KeptCountsCheck, RareTermsCheck
-from tmr2._models.records import Matched, Positions, RecordCheck, TrainingClues, with_topics
+from tmr2._models.records import Positions, RecordCheck, TrainingClues, matched_record, with_topics
 from tmr2._models.registry import Adapter
 from tmr2._models.slices import from_slices, group_topics, slice_option
 from tmr2._tables.arrays import Csr, Floats, Matrix, as_matrix
@@ -79,7 +79,7 @@ def _describe(model: Any) -> Description:
 
 
 def _plain(model: Any, *, inference: str = "toolkit") -> BuiltInSource:
-    rare_terms = partial(_known(model).rare_terms, model.doc_topic, model.topic_word)
+    rare_terms = partial(_clues(model).rare_terms, model.doc_topic, model.topic_word)
     return _source(model, Unweighted(model.topic_word), inference, rare_terms)
 
 
@@ -90,7 +90,7 @@ def _source(
     rare_terms: Callable[[], RareTermsCheck | None] | None = None,
 ) -> BuiltInSource:
     topics = Topics(_Terms(model), found.phi, _alpha(model))
-    record = Matched(found.theta(model.doc_topic), _known(model), with_topics(topics))
+    record = matched_record(found.theta(model.doc_topic), _clues(model), with_topics(topics))
     is_asked_for = one_of("inference", inference, ("toolkit", "rust")) == "toolkit"
     transform = None
     if is_asked_for and hasattr(model, "transform"):
@@ -149,14 +149,14 @@ def _grouped(model: Any, phis: Floats, name: str, given: object) -> BuiltInSourc
     topics = group_topics(terms, list(phis.swapaxes(0, 1)), groups, range(len(phis)), _alpha(model))
     needs = _NEEDS.format(terms.model_name, "group", name)
     option = slice_option(name, given, groups)
-    return from_slices(topics, model.doc_topic, _known(model), option, needs)
+    return from_slices(topics, model.doc_topic, _clues(model), option, needs)
 
 
 def _dtm(model: Any, *, times: object = None) -> BuiltInSource:
     terms, needs = _Terms(model), _NEEDS.format("DTM", "time slice", "times")
     topics = [Topics(terms, model.topic_word(time)) for time in range(model.num_times)]
     option = slice_option("times", times, as_labels(range(len(topics))))
-    return from_slices(topics, model.doc_topic, _known(model), option, needs)
+    return from_slices(topics, model.doc_topic, _clues(model), option, needs)
 
 
 def _tfidf_nmf(model: Any) -> BuiltInSource:
@@ -178,7 +178,7 @@ def _weighted_by_its_corpus(
         shares = found.theta(as_matrix(shares, "theta"))
         return [Batch.of(corpus, shares, Topics(terms, found.phi, _alpha(model)), "stored")]
 
-    record = Matched(model.doc_topic, _known(model), unweighted)
+    record = matched_record(model.doc_topic, _clues(model), unweighted)
     return BuiltInSource(terms, NoInference(terms, phi, lacking), record)
 
 
@@ -193,7 +193,7 @@ def _clusters(model: Any) -> BuiltInSource:
         used = Csr(weights)[names]
         return bool(used.multiply(phi.sign()).count_nonzero() == used.count_nonzero())
 
-    record = Matched(
+    record = matched_record(
         clustering.members, TrainingClues(), clustering.training_batches, has_the_words
     )
     return BuiltInSource(terms, NoInference(terms, weights, "the counts of its topics"), record)
@@ -222,7 +222,7 @@ def _transform(model: Any, terms: Terms, found: Unweighted, chunk: Chunk, run: R
     return found.theta(np.asarray(model.transform(documents)))
 
 
-def _known(model: Any) -> TrainingClues:
+def _clues(model: Any) -> TrainingClues:
     lengths = _kept(model, "doc_lengths")
     names = as_labels(_kept(model, "doc_names") or ()) or None
     return TrainingClues(names, None if lengths is None else np.asarray(lengths, dtype=np.float64))

@@ -15,7 +15,7 @@ from tmr2._corpus.forms import parse
 from tmr2._fit.batch import Kind
 from tmr2._fit.description import Description, attributes, changed_settings, description_of
 from tmr2._models.built_in import BuiltInSource
-from tmr2._models.clusters import ClusterInference, Clustering, Pooled
+from tmr2._models.clusters import ClusterInference, Clustering
 from tmr2._models.leakage import RareTermsCheck
 from tmr2._models.records import RecordCheck
 from tmr2._models.registry import Adapter
@@ -72,7 +72,7 @@ def _source(model: Any, *, theta: str = "onehot", embeddings: object = None) -> 
         return BuiltInSource(terms, inference, option=option, rare_terms=rare_terms)
     kind: Kind = "inferred" if theta == "approximate" else "stored"
     as_in_training = partial(_as_in_training, model, terms, clustering, weights)
-    record = Pooled(clustering, as_in_training, shares.of_training, kind)
+    record = clustering.record(as_in_training, shares.of_training, kind)
     return BuiltInSource(
         terms, inference, record, option, RecordCheck(record), rare_terms=rare_terms
     )

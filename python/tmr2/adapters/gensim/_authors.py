@@ -1,6 +1,5 @@
 """AuthorTopicModel, whose Θ is the mean over a document's authors."""
 
-import dataclasses
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -11,6 +10,7 @@ from tmr2._base.errors import InputError
 from tmr2._base.run import Run
 from tmr2._corpus.chunk import Chunk, same_counts
 from tmr2._corpus.forms import parse
+from tmr2._corpus.terms import Terms
 from tmr2._fit.batch import Batch, Topics
 from tmr2._models.built_in import BuiltInSource, as_topics, from_arrays
 from tmr2._models.leakage import KeptCountsCheck
@@ -28,44 +28,37 @@ def author_topic_source(model: Any, *, doc2author: object = None) -> BuiltInSour
         doc2author = [doc2author.get(row) for row in range(len(doc2author))]
     option = None if doc2author is None else PerDocument.listed("doc2author", doc2author).as_list()
     topics = as_topics(model, model.get_topics(), model.alpha, GensimTerms)
-    training = _Training(model, topics)
+
+    def kept_counts(run: Run) -> Csr:
+        kept = _kept_corpus(model, topics.terms, run)
+        return kept.counts if kept else Csr((0, topics.terms.n_terms))
+
     # Authors that come with a corpus take precedence over the recorded ones.
-    record, leak_check = None if option else training, KeptCountsCheck(training.counts)
-    return from_arrays(
-        topics, partial(_of_given_authors, model), record, option=option, leak_check=leak_check
-    )
+    record = None if option else _record(model, topics)
+    transform, leak_check = partial(_of_given_authors, model), KeptCountsCheck(kept_counts)
+    return from_arrays(topics, transform, record, option=option, leak_check=leak_check)
 
 
-@dataclasses.dataclass(frozen=True)
-class _Training(Record):
-    model: Any
-    topics: Topics
-
-    @property
-    def n_documents(self) -> int:
-        return len(self.model.doc2author)
-
-    def recognise(self, corpus: Chunk, run: Run) -> Chunk | None:
-        kept = self._kept(run)
+def _record(model: Any, topics: Topics) -> Record:
+    def recognise(corpus: Chunk, run: Run) -> Chunk | None:
+        kept = _kept_corpus(model, topics.terms, run)
         return corpus if kept and same_counts(corpus.counts, kept.counts) else None
 
-    def batches(self, corpus: Chunk, run: Run) -> Iterable[Batch]:
-        authors = [self.model.doc2author.get(row) for row in corpus.ids]
-        theta = _mean_of_authors(self.model, authors, corpus)
-        return [Batch.of(corpus, theta, self.topics, "stored")]
+    def batches(corpus: Chunk, run: Run) -> Iterable[Batch]:
+        authors = [model.doc2author.get(row) for row in corpus.ids]
+        return [Batch.of(corpus, _mean_of_authors(model, authors, corpus), topics, "stored")]
 
-    def own(self, run: Run) -> Iterable[Batch] | None:
-        kept = self._kept(run)
-        return self.batches(kept, run) if kept else None
+    def own(run: Run) -> Iterable[Batch] | None:
+        kept = _kept_corpus(model, topics.terms, run)
+        return batches(kept, run) if kept else None
 
-    def counts(self, run: Run) -> Csr:
-        kept = self._kept(run)
-        return kept.counts if kept else Csr((0, self.topics.terms.n_terms))
+    return Record(len(model.doc2author), recognise, batches, own)
 
-    def _kept(self, run: Run) -> Chunk | None:
-        if not (self.model.corpus and self.n_documents):
-            return None
-        return Chunk.join(list(self.topics.terms.count(parse(self.model.corpus), run)))
+
+def _kept_corpus(model: Any, terms: Terms, run: Run) -> Chunk | None:
+    if not (model.corpus and model.doc2author):
+        return None
+    return Chunk.join(list(terms.count(parse(model.corpus), run)))
 
 
 def _of_given_authors(model: Any, chunk: Chunk, run: Run) -> Floats:

@@ -1,6 +1,5 @@
 """LdaSeqModel, which has a Φ for each time slice."""
 
-import dataclasses
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
@@ -46,7 +45,7 @@ def lda_seq_source(model: Any, *, time_slice: Any = None) -> BuiltInSource:
     terms = GensimTerms(model, int(model.vocab_len))
     topics_at = partial(_topics_at, model, terms)
     is_as_trained = time_slice is None or np.array_equal(time_slice, model.time_slice)
-    training = _Training(model, topics_at)
+    training = _record(model, topics_at)
     inference = TimeSlicedInference.by_option(topics_at, _WITHOUT_SLICES)
     record = training if is_as_trained else None
     return BuiltInSource(terms, inference, record, option, RecordCheck(training))
@@ -57,27 +56,20 @@ def _topics_at(model: Any, terms: Terms, time: int) -> Topics:
     return Topics(terms, normalize_rows(np.exp(logs)), model.alphas)
 
 
-@dataclasses.dataclass(frozen=True)
-class _Training(Record):
-    model: Any
-    topics_at: Callable[[int], Topics]
-
-    @property
-    def n_documents(self) -> int:
-        return len(self.model.gammas)
-
-    def recognise(self, corpus: Chunk, run: Run) -> Chunk | None:
-        lengths = row_sums(self.model.gammas) - self.model.alphas.sum()
+def _record(model: Any, topics_at: Callable[[int], Topics]) -> Record:
+    def recognise(corpus: Chunk, run: Run) -> Chunk | None:
+        lengths = row_sums(model.gammas) - model.alphas.sum()
         return corpus if np.allclose(lengths, row_sums(corpus.counts)) else None
 
-    def batches(self, corpus: Chunk, run: Run) -> Iterator[Batch]:
-        if sum(self.model.time_slice) != len(corpus):
+    def batches(corpus: Chunk, run: Run) -> Iterator[Batch]:
+        if sum(model.time_slice) != len(corpus):
             raise refusal(
-                self.model, "has a time_slice that does not add up to its documents. Refit it."
+                model, "has a time_slice that does not add up to its documents. Refit it."
             )
-        for time, rows, part in slices_of(corpus, _times(self.model.time_slice)):
-            theta = normalize_rows(self.model.gammas[rows])
-            yield Batch.of(part, theta, self.topics_at(time), "stored")
+        for time, rows, part in slices_of(corpus, _times(model.time_slice)):
+            yield Batch.of(part, normalize_rows(model.gammas[rows]), topics_at(time), "stored")
+
+    return Record(len(model.gammas), recognise, batches)
 
 
 def _times(sizes: Sequence[int]) -> NDArray[np.int32]:

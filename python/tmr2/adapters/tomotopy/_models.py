@@ -122,7 +122,7 @@ def _compose(documents: TomotopyDocuments, chosen: str | None) -> BuiltInSource:
             topics,
             None if chosen == "rust" else lambda chunk, run: theta(chunk, sampled(chunk, run)),
         )
-    record = _Training(documents, batching)
+    record = _record(documents, batching)
     if not record.n_documents:  # as after saving with full=False
         totals = np.array(reading.model.used_vocab_freq, np.float64)
         return BuiltInSource(terms, inference, record, rare_terms=partial(RareTermsCheck, totals))
@@ -130,35 +130,30 @@ def _compose(documents: TomotopyDocuments, chosen: str | None) -> BuiltInSource:
     return BuiltInSource(terms, inference, record, leak_check=leak_check)
 
 
-@dataclasses.dataclass(frozen=True)
-class _Training(Record):
+def _record(documents: TomotopyDocuments, batching: _Batching) -> Record:
     """``add_doc`` drops empty documents, so only those with words can be paired."""
+    n_documents = len(documents.reading.model.docs)
 
-    documents: TomotopyDocuments
-    batching: _Batching
+    def has_size(corpus: Chunk, run: Run) -> bool:
+        return bool(corpus.has_words.sum() == documents.training_counts(run).has_words.sum())
 
-    @property
-    def n_documents(self) -> int:
-        return len(self.documents.reading.model.docs)
-
-    def has_size_of(self, corpus: Chunk, run: Run) -> bool:
-        return bool(corpus.has_words.sum() == self.documents.training_counts(run).has_words.sum())
-
-    def recognise(self, corpus: Chunk, run: Run) -> Chunk | None:
-        kept = self.documents.training_counts(run)
+    def recognise(corpus: Chunk, run: Run) -> Chunk | None:
+        kept = documents.training_counts(run)
         is_same = same_counts(corpus.counts[corpus.has_words], kept.counts[kept.has_words])
         return corpus if is_same else None
 
-    def batches(self, corpus: Chunk, run: Run) -> Iterable[Batch]:
-        return self.batching(corpus, self.documents.training(run), "stored")
+    def batches(corpus: Chunk, run: Run) -> Iterable[Batch]:
+        return batching(corpus, documents.training(run), "stored")
 
-    def own(self, run: Run) -> Iterable[Batch]:
-        if not self.n_documents:
+    def own(run: Run) -> Iterable[Batch]:
+        if not n_documents:
             raise refusal(
-                self.documents.reading.model,
+                documents.reading.model,
                 "was saved with full=False and has no documents, so pass a corpus.",
             )
-        return self.batches(self.documents.training_counts(run), run)
+        return batches(documents.training_counts(run), run)
+
+    return Record(n_documents, recognise, batches, own, has_size)
 
 
 def _theta(reading: Reading, chunk: Chunk, documents: Sequence[object]) -> Floats:
