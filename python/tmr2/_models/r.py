@@ -1,7 +1,7 @@
 """A model that was fitted in R, as the arrays that were read from its file, and its source."""
 
 import dataclasses
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from functools import partial
 from typing import Any, Self
 
@@ -15,6 +15,7 @@ from tmr2._corpus.terms import Terms
 from tmr2._fit.batch import Batch, Topics
 from tmr2._fit.description import Description, description_of
 from tmr2._fit.fit import as_prior
+from tmr2._models.adapter import Adapter
 from tmr2._models.built_in import BuiltInSource, from_arrays
 from tmr2._models.leakage import KeptCountsCheck
 from tmr2._models.records import RecordCheck, TrainingClues, matched_record, with_topics
@@ -109,10 +110,6 @@ class RModel(Versioned):
         )
 
 
-def adapter_for(model: RModel) -> Callable[..., BuiltInSource]:
-    return _with_content if model._groups else _source
-
-
 def _source(model: RModel) -> BuiltInSource:
     topics = Topics(_terms(model), model._phis[0], model._alpha, model._topics)
     clues = TrainingClues(**model._known)
@@ -150,3 +147,8 @@ def _require_shape(shape: tuple[int, ...], *parts: Any) -> None:
     for part in parts:
         if part is not None and ((len(part),) if isinstance(part, tuple) else part.shape) != shape:
             raise ValueError("its parts differ in size")
+
+
+R_ADAPTER = Adapter(
+    lambda model: _with_content if model._groups else _source, lambda model: model._description
+)

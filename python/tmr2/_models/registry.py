@@ -5,8 +5,7 @@ import importlib
 import inspect
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from types import ModuleType
-from typing import Any, Self, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
@@ -18,14 +17,12 @@ from tmr2._corpus.weighting import Weighting
 from tmr2._fit.batch import Batch
 from tmr2._fit.description import Description, description_of
 from tmr2._fit.fit import Fit, as_batch, describe_fit
-from tmr2._models import r
+from tmr2._models.adapter import Adapter, SourceMaker
 from tmr2._models.built_in import BuiltInSource, from_fit
+from tmr2._models.r import R_ADAPTER, RModel
 from tmr2._models.source import Source
 from tmr2._models.weights import WeightingEvidence, WeightingPolicy
 from tmr2._tables.arrays import Csr, Floats, Matrix
-
-# Makes the source of a model, or refuses the model. Its keywords are the users' options.
-Adapter: TypeAlias = Callable[..., BuiltInSource]
 
 # From the name of a package and of its module in tmr2.adapters, to the name that people use.
 TOOLKITS = {
@@ -41,6 +38,8 @@ TOOLKITS = {
 
 Extractor: TypeAlias = Callable[..., Fit | Iterable[Fit]]
 
+
+_OWN_ADAPTERS = {Fit: Adapter(lambda fit: from_fit, describe_fit), RModel: R_ADAPTER}
 
 _extractors: dict[type, Extractor] = {}
 
@@ -58,23 +57,24 @@ def register(cls: type, extract: Extractor) -> None:
 
 
 def resolve(model: object, options: Mapping[str, object]) -> Source:
+    """The source of any model, under these options."""
     if extract := _extractor_for(model):
-        return Registered(model, extract, options)
+        return Registered(model, extract, _without_idle_tfidf(options, extract))
     return adapt(model, options)
 
 
 def adapt(model: object, options: Mapping[str, object]) -> BuiltInSource:
     """The built-in source of a model."""
-    adapter, takes_as_given = _adapter_for(model), options.get("tfidf") is False
-    if takes_as_given and "tfidf" not in _option_names(adapter):
-        options = {name: value for name, value in options.items() if name != "tfidf"}
-    if options and (unknown := [name for name in options if name not in _option_names(adapter)]):
+    make_source = _adapter_of(model).make_source
+    needed = _without_idle_tfidf(options, make_source)
+    if unknown := [name for name in needed if not _takes(make_source, name)]:
+        names = list(inspect.signature(make_source).parameters)[1:]
         raise TypeError(
             f"unexpected keyword {unknown[0]!r}; the options for a {type(model).__name__} are: "
-            f"{', '.join(_option_names(adapter)) or 'none'}"
+            f"{', '.join(names) or 'none'}"
         )
-    source = adapter(model, **options)
-    if not takes_as_given:
+    source = make_source(model, **needed)
+    if options.get("tfidf") is not False:
         return source
     policy = dataclasses.replace(source.policy, takes_as_given=True)
     return dataclasses.replace(source, policy=policy)
@@ -83,11 +83,11 @@ def adapt(model: object, options: Mapping[str, object]) -> BuiltInSource:
 def weighting_policy(
     tfidf: object, n_terms: int, evidence: WeightingEvidence | None = None
 ) -> WeightingPolicy:
-    """The option ``tfidf``, which may come from another toolkit than the model."""
+    """What the option ``tfidf`` asks for. It may come from another toolkit than the model."""
     if tfidf is None or tfidf is False:
         return WeightingPolicy(evidence=evidence, takes_as_given=tfidf is False)
-    for _, module in _adapters_of(tfidf):
-        if hasattr(module, "_weigher_for") and (weigh := module._weigher_for(tfidf, n_terms)):
+    for _, adapter in _adapters_for(tfidf):
+        if weigh := adapter.weigher_for(tfidf, n_terms):
             return WeightingPolicy(Weighting.measured(weigh, n_terms), evidence)
     raise InputError(
         f"tfidf must be False, or the fitted weighting of the model's {n_terms:,} terms: gensim's "
@@ -100,55 +100,52 @@ def accepted_options(model: object, options: Mapping[str, object]) -> dict[str, 
     """Those of the options that this model has."""
     if not options:
         return {}
-    if extract := _extractor_for(model):
-        parameters = inspect.signature(extract).parameters
-        takes_any = any(entry.kind is entry.VAR_KEYWORD for entry in parameters.values())
-        names = list(options if takes_any else parameters)
-    else:
-        names = _option_names(_adapter_for(model)) + ["tfidf"] * (options.get("tfidf") is False)
-    return {name: value for name, value in options.items() if name in names}
+    function = _extractor_for(model) or _adapter_of(model).make_source
+    unknown = {
+        name for name in _without_idle_tfidf(options, function) if not _takes(function, name)
+    }
+    return {name: value for name, value in options.items() if name not in unknown}
 
 
 def describe(model: object, options: Mapping[str, object]) -> Description:
-    """With the options under which it was read."""
+    """A model's class and settings, with the options under which it was read."""
     if _extractor_for(model):
-        found = description_of(model, {})
-    elif isinstance(model, Fit):
-        found = describe_fit(model)
-    elif isinstance(model, r.RModel):
-        found = model._description
+        description = description_of(model, {})
     else:
-        package, module, _ = _toolkit_of(model)
-        version = getattr(sys.modules[package], "__version__", "")
-        found = module._describe(model)
-        found["toolkit"] = f"{TOOLKITS[package]} {version}".strip()
+        package, adapter, _ = _adapter_of(model)
+        description = adapter.describe(model)
+        if package in TOOLKITS:
+            version = getattr(sys.modules[package], "__version__", "")
+            description["toolkit"] = f"{TOOLKITS[package]} {version}".strip()
     # An array has a value for each document, and is no setting.
-    words = {name: value for name, value in options.items() if isinstance(value, str)}
-    return {**found, "settings": found["settings"] | words}
+    settings = {name: value for name, value in options.items() if isinstance(value, str)}
+    return {**description, "settings": description["settings"] | settings}
 
 
 def _extractor_for(model: object) -> Extractor | None:
     return next((_extractors[cls] for cls in type(model).__mro__ if cls in _extractors), None)
 
 
-def _adapter_for(model: object) -> Adapter:
-    if isinstance(model, r.RModel):
-        return r.adapter_for(model)
-    return from_fit if isinstance(model, Fit) else _toolkit_of(model)[2]
-
-
-def _adapters_of(value: object) -> Iterator[tuple[str, ModuleType]]:
+def _adapters_for(value: object) -> Iterator[tuple[str, Adapter]]:
     """A toolkit's adapter is imported only for an object that descends from that toolkit."""
-    for package in dict.fromkeys(cls.__module__.partition(".")[0] for cls in type(value).__mro__):
+    for cls in type(value).__mro__:
+        package = cls.__module__.partition(".")[0]
         if package in TOOLKITS:
-            yield package, importlib.import_module(f"tmr2.adapters.{package}")
+            yield package, importlib.import_module(f"tmr2.adapters.{package}")._ADAPTER
+        elif cls in _OWN_ADAPTERS:
+            yield package, _OWN_ADAPTERS[cls]
 
 
-def _toolkit_of(model: object) -> tuple[str, ModuleType, Adapter]:
-    for package, module in _adapters_of(model):
-        adapter: Adapter | None = module._adapter_for(model)
-        if adapter:
-            return package, module, adapter
+class _Match(NamedTuple):
+    package: str
+    adapter: Adapter
+    make_source: SourceMaker
+
+
+def _adapter_of(model: object) -> _Match:
+    for package, adapter in _adapters_for(model):
+        if make_source := adapter.maker_for(model):
+            return _Match(package, adapter, make_source)
     raise UnsupportedModelError(
         f"tmr2 does not know {type(model).__name__} as a topic model. Pass its arrays as "
         "tmr2.Fit(counts, theta, phi), its clusters as tmr2.Fit.from_clusters(counts, labels), or "
@@ -156,8 +153,21 @@ def _toolkit_of(model: object) -> tuple[str, ModuleType, Adapter]:
     )
 
 
-def _option_names(adapter: Adapter) -> list[str]:
-    return list(inspect.signature(adapter).parameters)[1:]
+def _takes(function: Callable[..., object], keyword: str) -> bool:
+    """Whether a function takes this keyword beside its first argument, the model."""
+    parameters = list(inspect.signature(function).parameters.values())
+    takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
+    return takes_any or any(parameter.name == keyword for parameter in parameters[1:])
+
+
+def _without_idle_tfidf(
+    options: Mapping[str, object], function: Callable[..., object]
+) -> Mapping[str, object]:
+    """Any model may be told that it has no weighting to undo, even if it has no such option."""
+    tfidf = options.get("tfidf", True)
+    if (tfidf is not None and tfidf is not False) or _takes(function, "tfidf"):
+        return options
+    return {name: value for name, value in options.items() if name != "tfidf"}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -199,8 +209,10 @@ class Registered:
         """Only its batches can tell."""
 
     def _batches(self, corpus: object, first_row: int, run: Run) -> Iterator[Batch]:
-        chosen = {} if run.documents == "auto" else {"documents": run.documents}
-        found = self.extract(self.model, corpus, **self.options, **chosen)
+        options = dict(self.options)
+        if run.documents != "auto" and _takes(self.extract, "documents"):
+            options.setdefault("documents", run.documents)
+        found = self.extract(self.model, corpus, **options)
         topics = None
         for fit in found if isinstance(found, Iterable) else [found]:
             if not isinstance(fit, Fit):

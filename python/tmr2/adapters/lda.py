@@ -13,10 +13,10 @@ from tmr2._base.run import Run
 from tmr2._corpus.chunk import Chunk
 from tmr2._fit.batch import Batch
 from tmr2._fit.description import Description, attributes, description_of
+from tmr2._models.adapter import Adapter, SourceMaker
 from tmr2._models.built_in import BuiltInSource, as_topics, from_arrays
 from tmr2._models.leakage import RareTermsCheck, TermTotalsCheck
 from tmr2._models.records import Record
-from tmr2._models.registry import Adapter
 from tmr2._tables.arrays import Floats
 from tmr2._tables.shares import row_sums
 
@@ -29,7 +29,7 @@ __all__: list[str] = []
 _DOCUMENTS_A_CALL = 32
 
 
-def _adapter_for(model: object) -> Adapter | None:
+def _maker_for(model: object) -> SourceMaker | None:
     return _source if isinstance(model, LDA) else None
 
 
@@ -75,3 +75,6 @@ def _transform(model: Any, chunk: Chunk, run: Run) -> Floats:
     finally:
         log.removeFilter(hush)
     return theta
+
+
+_ADAPTER = Adapter(_maker_for, _describe)

@@ -14,9 +14,10 @@ from tmr2._corpus.terms import Terms
 from tmr2._corpus.weighting import Weighting
 from tmr2._fit.batch import Topics
 from tmr2._fit.description import Description, description_of
+from tmr2._models.adapter import Adapter, SourceMaker
 from tmr2._models.built_in import BuiltInSource, from_arrays
 from tmr2._models.inference import MeanField
-from tmr2._models.registry import Adapter, weighting_policy
+from tmr2._models.registry import weighting_policy
 from tmr2._models.vectorizers import PRUNED_SHARE
 from tmr2._models.weights import WeightingEvidence, WeightingPolicy
 from tmr2._tables.arrays import Csr, Floats
@@ -50,7 +51,7 @@ class _Parts(NamedTuple):
     model: Any
 
 
-def _adapter_for(model: object) -> Adapter | None:
+def _maker_for(model: object) -> SourceMaker | None:
     if isinstance(model, Estimator):
         raise refusal(model, "is not fitted. Pass what its fit returns.")
     if isinstance(model, LDAModel):
@@ -282,3 +283,6 @@ def _columns(stage: Any, name: str) -> list[str]:
 def _param(stage: Any, name: str) -> Any:
     has_it = stage is not None and stage.hasParam(name) and stage.isDefined(name)
     return stage.getOrDefault(name) if has_it else None
+
+
+_ADAPTER = Adapter(_maker_for, _describe, _weigher_for)

@@ -17,12 +17,12 @@ from tmr2._corpus.terms import Terms
 from tmr2._corpus.weighting import TermTotals, Unweighted, Weighting, smooth_idf
 from tmr2._fit.batch import Batch, Topics
 from tmr2._fit.description import Description, description_of
+from tmr2._models.adapter import Adapter, SourceMaker
 from tmr2._models.built_in import BuiltInSource, from_arrays
 from tmr2._models.clusters import Clustering
 from tmr2._models.inference import NoInference, NotSentToWorkers
 from tmr2._models.leakage import KeptCountsCheck, RareTermsCheck
 from tmr2._models.records import Positions, RecordCheck, TrainingClues, matched_record, with_topics
-from tmr2._models.registry import Adapter
 from tmr2._models.slices import from_slices, group_topics, slice_option
 from tmr2._tables.arrays import Csr, Floats, Matrix, as_matrix
 from tmr2._tables.labels import as_labels
@@ -47,10 +47,10 @@ _TOKEN_WEIGHTS: dict[str, Callable[[Floats], Floats]] = {
 }
 
 
-def _adapter_for(model: Any) -> Adapter:
+def _maker_for(model: Any) -> SourceMaker:
     # Its nearest class of topica's own, since a subclass there may read its arrays otherwise.
     own = next(cls for cls in type(model).__mro__ if cls.__module__.partition(".")[0] == "topica")
-    readings: dict[str, Adapter] = dict.fromkeys(_PLAIN, _plain)
+    readings: dict[str, SourceMaker] = dict.fromkeys(_PLAIN, _plain)
     readings |= {"SAGE": _sage, "DTM": _dtm, "BERTopic": _clusters, "Top2Vec": _clusters}
     readings |= {"KeyATM": _key_atm, "AnchorLDA": _anchor}
     # STM.load gives the class that topica.STM wraps.
@@ -239,3 +239,6 @@ def _kept(model: object, name: str) -> Any:
     with contextlib.suppress(RuntimeError):
         return getattr(model, name, None)
     return None
+
+
+_ADAPTER = Adapter(_maker_for, _describe)

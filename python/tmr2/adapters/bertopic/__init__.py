@@ -7,7 +7,6 @@ outliers form a topic, and Φ is each topic's pooled counts: the most likely Φ 
 from tmr2._base.errors import extra as _extra
 
 with _extra("bertopic"):
-    from tmr2.adapters.bertopic._model import adapter_for as _adapter_for  # noqa: F401
-    from tmr2.adapters.bertopic._model import describe as _describe  # noqa: F401
+    from tmr2.adapters.bertopic._model import ADAPTER as _ADAPTER  # noqa: F401
 
 __all__: list[str] = []

@@ -14,11 +14,11 @@ from tmr2._corpus.chunk import Chunk
 from tmr2._corpus.forms import parse
 from tmr2._fit.batch import Kind
 from tmr2._fit.description import Description, attributes, changed_settings, description_of
+from tmr2._models.adapter import Adapter, SourceMaker
 from tmr2._models.built_in import BuiltInSource
 from tmr2._models.clusters import ClusterInference, Clustering
 from tmr2._models.leakage import RareTermsCheck
 from tmr2._models.records import RecordCheck
-from tmr2._models.registry import Adapter
 from tmr2._models.vectorizers import settings_of
 from tmr2._tables.arrays import Csr
 from tmr2._tables.per_document import PerDocument
@@ -27,7 +27,7 @@ from tmr2.adapters.bertopic._terms import LOST_TOKENIZER, BertopicTerms, strings
 from tmr2.adapters.bertopic._weights import Weights
 
 
-def adapter_for(model: object) -> Adapter | None:
+def maker_for(model: object) -> SourceMaker | None:
     return _source if isinstance(model, BERTopic) else None
 
 
@@ -135,3 +135,6 @@ def _as_in_training(
     if terms.may_have_lost_tokenizer:
         run.notes.warn(LOST_TOKENIZER)
     return None
+
+
+ADAPTER = Adapter(maker_for, describe)

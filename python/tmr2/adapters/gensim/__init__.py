@@ -5,9 +5,7 @@ from tmr2._base.stored import publish as _publish
 
 with _extra("gensim"):
     from tmr2.adapters.gensim._hooks import R2Callback, train
-    from tmr2.adapters.gensim._models import adapter_for as _adapter_for  # noqa: F401
-    from tmr2.adapters.gensim._models import describe as _describe  # noqa: F401
-    from tmr2.adapters.gensim._weighting import weigher_for as _weigher_for  # noqa: F401
+    from tmr2.adapters.gensim._models import ADAPTER as _ADAPTER  # noqa: F401
 
 __all__ = ["R2Callback", "train"]
 _publish(__name__)

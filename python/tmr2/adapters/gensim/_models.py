@@ -8,13 +8,14 @@ from gensim import models
 
 from tmr2._base.errors import UnsupportedModelError
 from tmr2._fit.description import Description, attributes, changed_settings, description_of
-from tmr2._models.registry import Adapter
+from tmr2._models.adapter import Adapter, SourceMaker
 from tmr2.adapters.gensim._authors import author_topic_source
 from tmr2.adapters.gensim._plain import ensemble_source, hdp_source, lda_source, nmf_source
 from tmr2.adapters.gensim._sequence import lda_seq_source
+from tmr2.adapters.gensim._weighting import weigher_for
 
 _PLAIN = Number, type, np.dtype
-_ADAPTERS: dict[type, Adapter] = {
+_MAKERS: dict[type, SourceMaker] = {
     models.AuthorTopicModel: author_topic_source,  # before LdaModel, of which it is a subclass
     models.LdaModel: lda_source,
     models.EnsembleLda: ensemble_source,
@@ -24,13 +25,13 @@ _ADAPTERS: dict[type, Adapter] = {
 }
 
 
-def adapter_for(model: object) -> Adapter | None:
+def maker_for(model: object) -> SourceMaker | None:
     if isinstance(model, models.LsiModel):
         raise UnsupportedModelError(
             "an LsiModel has signed factors, not probabilities, so it predicts no counts. Fit an "
             "LdaModel or Nmf, or pass its reconstruction to tmr2.r2."
         )
-    return next((adapter for cls, adapter in _ADAPTERS.items() if isinstance(model, cls)), None)
+    return next((maker for cls, maker in _MAKERS.items() if isinstance(model, cls)), None)
 
 
 def describe(model: Any) -> Description:
@@ -50,3 +51,6 @@ def describe(model: Any) -> Description:
     plain = {n: v for n, v in changed_settings(model).items() if isinstance(v, _PLAIN)}
     settings = {name.removeprefix("m_"): value for name, value in of_hdp.items()}
     return description_of(model, priors | settings | attributes(model, *schedule) | plain)
+
+
+ADAPTER = Adapter(maker_for, describe, weigher_for)

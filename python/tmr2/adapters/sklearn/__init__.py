@@ -5,9 +5,7 @@ from tmr2._api.scores import score_on_all_words as _score_on_all_words
 from tmr2._base.errors import extra as _extra
 
 with _extra("sklearn"):
-    from tmr2.adapters.sklearn._models import adapter_for as _adapter_for  # noqa: F401
-    from tmr2.adapters.sklearn._models import describe as _describe  # noqa: F401
-    from tmr2.adapters.sklearn._models import weigher_for as _weigher_for  # noqa: F401
+    from tmr2.adapters.sklearn._models import ADAPTER as _ADAPTER  # noqa: F401
     from tmr2.adapters.sklearn._terms import all_words as _all_words
 
 __all__ = ["heldout_scorer", "predictive_scorer"]

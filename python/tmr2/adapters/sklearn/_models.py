@@ -16,9 +16,10 @@ from tmr2._base.run import Run
 from tmr2._corpus.chunk import Chunk
 from tmr2._corpus.weighting import Weighting
 from tmr2._fit.description import Description, attributes, changed_settings, description_of
+from tmr2._models.adapter import Adapter, SourceMaker
 from tmr2._models.built_in import BuiltInSource, as_topics, from_arrays
 from tmr2._models.inference import MeanField, Transform
-from tmr2._models.registry import Adapter, weighting_policy
+from tmr2._models.registry import weighting_policy
 from tmr2._models.subclasses import own_method, require_unweighted
 from tmr2._models.vectorizers import settings_of
 from tmr2._models.weights import WeightingPolicy
@@ -42,7 +43,7 @@ _SETTINGS = (
 )
 
 
-def adapter_for(model: object) -> Adapter | None:
+def maker_for(model: object) -> SourceMaker | None:
     if not (isinstance(model, TOPIC_MODELS + SIGNED_MODELS) or is_wrapper(model)):
         return None
     return _bare if take_apart(model).is_bare else _pipeline
@@ -143,3 +144,6 @@ def _private_copy(step: Any) -> Any:
     # `set_output` writes into a dict, which a shallow copy shares.
     vars(twin).update({n: dict(value) for n, value in vars(twin).items() if type(value) is dict})
     return twin.set_output(transform="default") if hasattr(twin, "set_output") else twin
+
+
+ADAPTER = Adapter(maker_for, describe, weigher_for)

@@ -5,8 +5,7 @@ from tmr2._base.stored import publish as _publish
 
 with _extra("tomotopy"):
     from tmr2.adapters.tomotopy._hooks import R2Callback, train
-    from tmr2.adapters.tomotopy._models import adapter_for as _adapter_for  # noqa: F401
-    from tmr2.adapters.tomotopy._models import describe as _describe  # noqa: F401
+    from tmr2.adapters.tomotopy._models import ADAPTER as _ADAPTER  # noqa: F401
 
 __all__ = ["R2Callback", "train"]
 _publish(__name__)

@@ -8,7 +8,7 @@ from tmr2._api.training import History, Plateau, PlateauReached, Recorder
 from tmr2._base.arguments import whole_number
 from tmr2._base.errors import UnsupportedModelError
 from tmr2._models.built_in import BuiltInSource
-from tmr2.adapters.tomotopy._models import adapter_for, follow
+from tmr2.adapters.tomotopy._models import follow, maker_for
 
 
 class R2Callback(Recorder):
@@ -104,5 +104,5 @@ def train(
 
 
 def _require_tomotopy(model: object) -> None:
-    if adapter_for(model) is None:
+    if maker_for(model) is None:
         raise UnsupportedModelError(f"this hook serves tomotopy, not {type(model).__name__}.")

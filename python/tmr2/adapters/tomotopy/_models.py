@@ -16,11 +16,11 @@ from tmr2._corpus.chunk import Chunk, same_counts
 from tmr2._corpus.terms import Terms
 from tmr2._fit.batch import Batch, Kind, Topics, slices_of
 from tmr2._fit.description import Description, attributes, description_of
+from tmr2._models.adapter import Adapter, SourceMaker
 from tmr2._models.built_in import BuiltInSource
 from tmr2._models.inference import Inference, PlainInference, TimeSlicedInference
 from tmr2._models.leakage import KeptCountsCheck, RareTermsCheck
 from tmr2._models.records import Record
-from tmr2._models.registry import Adapter
 from tmr2._tables.arrays import Floats
 from tmr2._tables.per_document import PerDocument
 from tmr2._tables.shares import normalize_rows
@@ -39,7 +39,7 @@ _FASTER = (
 )
 
 
-def adapter_for(model: object) -> Adapter | None:
+def maker_for(model: object) -> SourceMaker | None:
     return _source if isinstance(model, tp.LDAModel) else None
 
 
@@ -187,3 +187,6 @@ def _slices(
     times = np.zeros(len(chunk), dtype=np.intp)
     times[chunk.has_words] = timepoints
     return slices_of(chunk, times)
+
+
+ADAPTER = Adapter(maker_for, describe)
