@@ -9,7 +9,7 @@ from tmr2._base.errors import InputError as _InputError
 from tmr2._base.errors import extra as _extra
 from tmr2._diagnostics.result import Diagnostics as _Diagnostics
 from tmr2._metrics.score import Score as _Score
-from tmr2._selection.fitting import require_comparison as _require_comparison
+from tmr2._report.text import require_comparison as _require_comparison
 from tmr2._selection.sweep import Sweep as _Sweep
 from tmr2._tables.foreign import is_dataframe as _is_table
 

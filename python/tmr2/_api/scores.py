@@ -1,11 +1,12 @@
 """The functions that score one model on one corpus."""
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import Unpack
 
 from tmr2 import _engines
 from tmr2._api.heldout import CheckedHeldoutLikelihood, completed
-from tmr2._base.arguments import one_of, random_seed
+from tmr2._base.arguments import SEED, one_of, random_seed
 from tmr2._base.run import Run, WhichDocuments
 from tmr2._corpus.chunk import Chunk, Text
 from tmr2._fit.batch import Gathered
@@ -16,6 +17,7 @@ from tmr2._metrics.predictive import N_TERM_FOLDS, Predictive, TermFolds
 from tmr2._metrics.r_squared import RSquared
 from tmr2._metrics.residuals import residuals_of
 from tmr2._metrics.score import Score
+from tmr2._models.adapter import Options, options_for_model
 from tmr2._models.built_in import BuiltInSource
 from tmr2._models.registry import describe, resolve
 from tmr2._models.source import batches, require_unseen, whole_batch
@@ -30,7 +32,8 @@ def score(
     progress: bool | None = None,
     drop_empty: bool = False,
     documents: WhichDocuments = "auto",
-    **options: object,
+    model_options: Mapping[str, object] | None = None,
+    **options: Unpack[Options],
 ) -> Score:
     """R²: the share of the variation in word counts that a topic model explains.
 
@@ -55,7 +58,8 @@ def score(
         UnsupportedModelError: The model has no probabilistic reading, or is not trained.
     """
     run = Run.of(threads, progress, drop_empty, documents)
-    return _engines.measure(RSquared(), resolve(model, options), corpus, run)
+    source = resolve(model, options_for_model(model_options, options))
+    return _engines.measure(RSquared(), source, corpus, run)
 
 
 def likelihood(
@@ -63,11 +67,13 @@ def likelihood(
     corpus: object = None,
     *,
     heldout: bool = False,
+    seed: int = SEED,
     threads: int | None = None,
     progress: bool | None = None,
     drop_empty: bool = False,
     documents: WhichDocuments = "auto",
-    **options: object,
+    model_options: Mapping[str, object] | None = None,
+    **options: Unpack[Options],
 ) -> Likelihood:
     """The log-likelihood, its null, McFadden's R² and perplexity. Arguments are as for ``score``.
 
@@ -78,9 +84,10 @@ def likelihood(
     """
     run = Run.of(threads, progress, drop_empty, documents)
     if not one_of("heldout", heldout, (True, False)):
-        return _engines.measure(CheckedLikelihood(), resolve(model, options), corpus, run)
-    metric = CheckedHeldoutLikelihood(random_seed(options.pop("seed", 0)))
-    source = resolve(model, options)
+        source = resolve(model, options_for_model(model_options, options, seed=seed))
+        return _engines.measure(CheckedLikelihood(), source, corpus, run)
+    metric = CheckedHeldoutLikelihood(random_seed(seed))
+    source = resolve(model, options_for_model(model_options, options))
     require_unseen(corpus, run)
     return _engines.measure(metric, source.unseen(), corpus, run)
 
@@ -95,7 +102,8 @@ def predictive_score(
     progress: bool | None = None,
     drop_empty: bool = False,
     documents: WhichDocuments = "auto",
-    **options: object,
+    model_options: Mapping[str, object] | None = None,
+    **options: Unpack[Options],
 ) -> Score:
     """R² on documents that the model has not seen: the figure by which to choose between models.
 
@@ -114,7 +122,8 @@ def predictive_score(
     tell them; ``documents="new"`` skips that check.
     """
     run = Run.of(threads, progress, drop_empty, documents)
-    metric, source = Predictive(TermFolds(term_folds, seed)), resolve(model, options)
+    metric = Predictive(TermFolds(term_folds, seed))
+    source = resolve(model, options_for_model(model_options, options))
     require_unseen(corpus, run)
     return _engines.measure(metric, source.unseen(), corpus, run)
 
@@ -139,14 +148,6 @@ def score_on_all_words(
     return score
 
 
-def metric_from(options: dict[str, object]) -> Predictive:
-    """Takes ``term_folds`` and ``seed`` out of the options of a call with ``predictive=True``.
-
-    They are no keywords of such a function, since a registered one may have options of those names.
-    """
-    return Predictive(TermFolds(options.pop("term_folds", N_TERM_FOLDS), options.pop("seed", 0)))
-
-
 def heldout_score(
     model: object,
     corpus: object,
@@ -156,7 +157,8 @@ def heldout_score(
     progress: bool | None = None,
     drop_empty: bool = False,
     documents: WhichDocuments = "auto",
-    **options: object,
+    model_options: Mapping[str, object] | None = None,
+    **options: Unpack[Options],
 ) -> Score:
     """R² on words that played no part in the prediction, with its standard error.
 
@@ -168,7 +170,7 @@ def heldout_score(
     ``seed`` fixes the split. The other arguments are as for ``score``.
     """
     run = Run.of(threads, progress, drop_empty, documents)
-    source, seed = resolve(model, options), random_seed(seed)
+    source, seed = resolve(model, options_for_model(model_options, options)), random_seed(seed)
     require_unseen(corpus, run)
     source.require_one_phi()
     result = residuals_of(completed(batches(source.unseen(), corpus, run), seed, run), run).score
@@ -184,16 +186,18 @@ def extract(
     progress: bool | None = None,
     drop_empty: bool = False,
     documents: WhichDocuments = "auto",
-    **options: object,
+    model_options: Mapping[str, object] | None = None,
+    **options: Unpack[Options],
 ) -> Fit:
     """The counts, Θ and Φ that ``score`` would use, held in memory. Arguments are the same.
 
     A model with a Φ for each time slice is refused.
     """
     run = Run.of(threads, progress, drop_empty, documents)
-    batch = whole_batch(resolve(model, options), corpus, run)
+    all_options = options_for_model(model_options, options)
+    batch = whole_batch(resolve(model, all_options), corpus, run)
     RSquared().total(batch.cut(), run)  # checks Θ and Φ as any computation would
     batch = dataclasses.replace(batch, is_numbered=n_numbered(corpus) == batch.rows.n_documents)
-    fit = as_fit(batch, run.notes, describe(model, options))
+    fit = as_fit(batch, run.notes, describe(model, all_options))
     run.notes.emit()
     return fit

@@ -16,6 +16,13 @@ from tmr2._base.errors import InputError
 Choice = TypeVar("Choice")
 
 
+class Default(int):
+    """A keyword's default, which can be told from the same number when a user gives it."""
+
+
+SEED = Default(0)
+
+
 def whole_number(name: str, value: object, least: int = 1, most: int = 2**63 - 1) -> int:
     if isinstance(value, numbers.Integral) and not isinstance(value, bool):
         if least <= int(value) <= most:

@@ -39,6 +39,11 @@ class Notes:
     def warnings(self, *, except_for: NoteKind | None = None) -> list[str]:
         return [text for text in self if self.is_warning[text] and self._kinds[text] != except_for]
 
+    def warn_of(self, other: "Notes", subject: str, except_for: NoteKind | None = None) -> None:
+        """Repeats the warnings of one model among several, each after the name of that model."""
+        for text in other.warnings(except_for=except_for):
+            self.warn(f"{subject}: {text}")
+
     def emit(self) -> None:
         for text in self.warnings():
             emit_warning(text)

@@ -45,9 +45,9 @@ class Run:
             task_threads=chosen or 1,
         )
 
-    def part(self) -> "Run":
+    def part(self, notes: Notes | None = None) -> "Run":
         """A run for one step of this one, with notes of its own and no progress bar."""
-        return dataclasses.replace(self, progress=False, notes=Notes())
+        return dataclasses.replace(self, progress=False, notes=notes or Notes())
 
     def track(
         self,

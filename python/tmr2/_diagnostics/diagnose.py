@@ -1,15 +1,14 @@
 """Where a model fits and where it does not: by topic, by document and by term."""
 
 import dataclasses
-from collections.abc import Iterator
-from typing import NamedTuple, cast
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple, Unpack, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tmr2._api.heldout import HeldoutLikelihood
-from tmr2._api.scores import metric_from
-from tmr2._base.arguments import one_of, random_seed, require_memory
+from tmr2._base.arguments import SEED, one_of, random_seed, require_memory
 from tmr2._base.errors import InputError
 from tmr2._base.run import Run, WhichDocuments
 from tmr2._corpus.forms import Texts, rereadable
@@ -18,7 +17,7 @@ from tmr2._diagnostics.tables import Findings, tabulate
 from tmr2._fit.batch import Gathered, Topics
 from tmr2._fit.fit import Fit, as_batch
 from tmr2._metrics.likelihood import Excess, LogLikelihood
-from tmr2._metrics.predictive import Predictive, weight_of
+from tmr2._metrics.predictive import N_TERM_FOLDS, Predictive, TermFolds, weight_of
 from tmr2._metrics.r_squared import spread_factor
 from tmr2._metrics.residuals import (
     Margins,
@@ -28,6 +27,7 @@ from tmr2._metrics.residuals import (
     residuals_of,
     squared_predictions,
 )
+from tmr2._models.adapter import Options, options_for_model
 from tmr2._models.built_in import BuiltInSource
 from tmr2._models.registry import describe, resolve
 from tmr2._models.source import Source, batches, require_unseen
@@ -43,11 +43,14 @@ def diagnose(
     *,
     predictive: bool = False,
     c_v: object = False,
+    term_folds: object = N_TERM_FOLDS,
+    seed: int = SEED,
     threads: int | None = None,
     progress: bool | None = None,
     drop_empty: bool = False,
     documents: WhichDocuments = "auto",
-    **options: object,
+    model_options: Mapping[str, object] | None = None,
+    **options: Unpack[Options],
 ) -> Diagnostics:
     """The score with a 95% interval, and tables of topics, documents and terms.
 
@@ -66,15 +69,13 @@ def diagnose(
     is_switch = isinstance(c_v, bool | np.bool_ | None)
     if is_switch and c_v and isinstance(corpus, Iterator):
         corpus = rereadable(corpus)
+    unused = {} if predictive else {"term_folds": term_folds, "seed": seed}
+    all_options = options_for_model(model_options, options, **unused)
+    source = resolve(model, all_options)
+    source.require_one_phi()
     if predictive:
-        seed = random_seed(options.get("seed", 0))
-        metric, source = metric_from(options), resolve(model, options)
-        require_unseen(corpus, run)
-        source.require_one_phi()
-        found = _predicted(source, corpus, metric, seed, run)
+        found = _predicted(source, corpus, term_folds, random_seed(seed), run)
     else:
-        source = resolve(model, options)
-        source.require_one_phi()
         found = _in_sample(model, source, corpus, run)
     texts = None
     if not is_switch or c_v:
@@ -82,7 +83,7 @@ def diagnose(
     is_numbered = n_numbered(corpus) > 0
     if corpus is None and isinstance(model, Fit):
         is_numbered = as_batch(model, run.part()).is_numbered
-    result = tabulate(found, describe(model, options), texts, is_numbered, run)
+    result = tabulate(found, describe(model, all_options), texts, is_numbered, run)
     run.notes.emit()
     return result
 
@@ -108,7 +109,9 @@ def _in_sample(model: object, source: Source, corpus: object, run: Run) -> Findi
     return Findings(whole, scored, margins, tokens, residuals, likelihood, by_term, excess.terms)
 
 
-def _predicted(source: Source, corpus: object, metric: Predictive, seed: int, run: Run) -> Findings:
+def _predicted(source: Source, corpus: object, term_folds: object, seed: int, run: Run) -> Findings:
+    metric = Predictive(TermFolds(term_folds, seed))
+    require_unseen(corpus, run)
     unseen = Gathered.of(batches(source.unseen(), corpus, run), run)
     likelihood = HeldoutLikelihood(seed).measure(unseen.batches, run.part())
     residuals, by_term, thetas, excess, n_folds = _explain(metric, unseen, run)

@@ -21,7 +21,7 @@ from tmr2._metrics.score import Score
 from tmr2._report import notebook
 from tmr2._report.methods import Provenance, paragraph
 from tmr2._report.study import Excerpts, Study
-from tmr2._selection.fitting import require_comparison
+from tmr2._report.text import require_comparison
 from tmr2._selection.sweep import Sweep
 from tmr2._tables.arrays import Floats, Matrix
 from tmr2._tables.foreign import is_missing

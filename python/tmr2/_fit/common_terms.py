@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Hashable, Mapping
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,6 +31,10 @@ class CommonCounts(NamedTuple):
 
     vocabulary: Labels
     counts: Csr
+
+    @classmethod
+    def of(cls, gathered: Gathered) -> Self:
+        return cls(gathered.batches[0].topics.terms.texts, gathered.counts)
 
 
 def on_common_terms(models: Mapping[Name, Gathered], run: Run) -> dict[Name, Common]:

@@ -1,9 +1,11 @@
 """What an adapter must provide for its toolkit, and the options that adapters take."""
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, Literal, TypeAlias, TypedDict
 
+from tmr2._base.arguments import Default
+from tmr2._base.errors import InputError
 from tmr2._fit.description import Description
 from tmr2._models.built_in import BuiltInSource
 from tmr2._tables.arrays import Csr
@@ -41,3 +43,20 @@ class Options(TypedDict, total=False):
     theta: Literal["onehot", "probabilities", "approximate"]
     time_slice: object
     times: object
+
+
+def options_for_model(
+    model_options: Mapping[str, object] | None, keywords: Mapping[str, object], **unused: object
+) -> dict[str, object]:
+    """All the options of a call that are meant for the model.
+
+    ``unused`` are keywords of ours that this call has no use for, such as the ``seed`` of an
+    in-sample figure. If the user gave one, it is the model's to take or to refuse.
+    """
+    if not isinstance(model_options, Mapping | None):
+        raise InputError(f"model_options must be a dict, not a {type(model_options).__name__}.")
+    given = {name: value for name, value in unused.items() if not isinstance(value, Default)}
+    given |= keywords
+    if repeated := given.keys() & (model_options or {}).keys():
+        raise TypeError(f"{min(repeated)!r} is given both as a keyword and in model_options")
+    return given | dict(model_options or {})

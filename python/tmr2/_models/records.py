@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 
 from tmr2._base.run import Run
@@ -15,14 +14,11 @@ from tmr2._fit.batch import Batch, Topics
 from tmr2._models.leakage import RareTermsCheck, not_unseen
 from tmr2._tables.arrays import Csr, Floats, Matrix, as_matrix
 from tmr2._tables.labels import Labels, positions
-from tmr2._tables.rows import csr_of
+from tmr2._tables.rows import Positions, csr_of
 from tmr2._tables.shares import row_sums
 
-# For each document of a corpus, its row among the training ones; -1 for an empty one with none.
-Positions: TypeAlias = NDArray[np.intp]
-
-
-# From training documents, their rows and their Θ, to batches with the Φ that goes with it.
+# From a corpus, each document's row among the training ones (-1 for an empty one that has none)
+# and their Θ, to batches with the Φ that goes with that.
 Batching: TypeAlias = Callable[[Chunk, Positions, Matrix], Iterable[Batch]]
 
 

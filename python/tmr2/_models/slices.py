@@ -15,10 +15,11 @@ from tmr2._fit.batch import Batch, GroupPlace, Topics, slices_of
 from tmr2._models.built_in import BuiltInSource
 from tmr2._models.inference import SlicedInference, TimeSlicedInference
 from tmr2._models.leakage import RareTermsCheck
-from tmr2._models.records import Positions, RecordCheck, TrainingClues, matched_record
+from tmr2._models.records import RecordCheck, TrainingClues, matched_record
 from tmr2._tables.arrays import Floats, Matrix
 from tmr2._tables.labels import Labels, as_labels, positions
 from tmr2._tables.per_document import PerDocument
+from tmr2._tables.rows import Positions
 
 
 def group_topics(

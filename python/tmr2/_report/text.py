@@ -1,10 +1,13 @@
 """Users' terms and labels, as a page or a picture can hold them."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from tmr2._tables.foreign import is_missing
+from tmr2._base.errors import InputError
+from tmr2._tables.foreign import is_dataframe, is_missing
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -17,7 +20,7 @@ def is_outlier_bin(topic: Hashable) -> bool:
     return str(topic) == "-1"
 
 
-def topic_names(topics: "DataFrame") -> dict[Hashable, str]:
+def topic_names(topics: DataFrame) -> dict[Hashable, str]:
     """Each topic's id with its label, unless that begins with it."""
 
     def name(topic: Hashable, label: str) -> str:
@@ -58,3 +61,8 @@ def shown(value: Any, form: str = ".3f") -> str:
     if is_missing(value) or not math.isfinite(value):
         return "–"
     return format(value, f"z{form}" if "." in form else form)  # z: no -0.00
+
+
+def require_comparison(table: object, subject: str) -> None:
+    if not (is_dataframe(table) and len(table) and {"r2", "baseline"} <= set(table.columns)):
+        raise InputError(f"{subject} needs the table of tmr2.compare or tmr2.cross_validate.")

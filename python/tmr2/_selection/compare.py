@@ -1,23 +1,32 @@
 """Several models in one table."""
 
+import contextlib
 import math
-from collections.abc import Callable, Hashable, Mapping
-from typing import TYPE_CHECKING, Generic, Literal, TypeVar
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Literal, TypeVar, Unpack, cast
 
 import numpy as np
 
-from tmr2._api.scores import metric_from
-from tmr2._base.arguments import one_of
+from tmr2._base.arguments import SEED, one_of
 from tmr2._base.errors import InputError, UnsupportedModelError
+from tmr2._base.notes import Notes
 from tmr2._base.run import Run, WhichDocuments
-from tmr2._fit.batch import Gathered
+from tmr2._fit.batch import Batch, Gathered
 from tmr2._fit.common_terms import on_common_terms
-from tmr2._metrics.predictive import Predictive
+from tmr2._metrics.predictive import N_TERM_FOLDS, Predictive, TermFolds
 from tmr2._metrics.r_squared import RSquared, SquareSums, score_of
 from tmr2._metrics.score import Score
-from tmr2._models.registry import accepted_options, resolve
+from tmr2._models.adapter import Options, options_for_model
+from tmr2._models.registry import accepted_options
 from tmr2._models.source import Source, batches, require_unseen
-from tmr2._selection.fitting import checked, require_accepted, with_corpora
+from tmr2._selection.fitting import (
+    Fitted,
+    Task,
+    checked_documents,
+    require_accepted,
+    run_tasks,
+    with_corpora,
+)
 from tmr2._selection.ranking import ranked_table, score_table
 
 if TYPE_CHECKING:
@@ -37,11 +46,14 @@ def compare(
     *,
     predictive: bool = False,
     vocabulary: Literal["own", "common"] | None = None,
+    term_folds: object = N_TERM_FOLDS,
+    seed: int = SEED,
     threads: int | None = None,
     progress: bool | None = None,
     drop_empty: bool = False,
     documents: WhichDocuments = "auto",
-    **options: object,
+    model_options: Mapping[str, object] | None = None,
+    **options: Unpack[Options],
 ) -> "DataFrame":
     """Scores several models, from any toolkits, and returns a row for each.
 
@@ -62,16 +74,22 @@ def compare(
     """
     entries = with_corpora(models, corpus, "models", "model")
     run = Run.of(threads, progress, drop_empty, documents)
-    metric = metric_from(options) if one_of("predictive", predictive, (True, False)) else None
+    one_of("predictive", predictive, (True, False))
+    unused = {} if predictive else {"term_folds": term_folds, "seed": seed}
     if _is_an_option(vocabulary, [model for model, _ in entries.values()]):
-        options["vocabulary"], vocabulary = vocabulary, None
+        unused["vocabulary"], vocabulary = vocabulary, None
     one_of("vocabulary", vocabulary, (None, "own", "common"))
-    contest = _Contest(entries, options, run)
+    all_options = options_for_model(model_options, options, **unused)
+    require_accepted(
+        all_options, [accepted_options(model, all_options) for model, _ in entries.values()]
+    )
 
-    if metric:
-        table = contest.ranked(metric, is_common=vocabulary != "own")
+    fitted = {name: Fitted(*entry) for name, entry in entries.items()}
+    if predictive:
+        metric = Predictive(TermFolds(term_folds, seed))
+        table = _ranked(fitted, metric, vocabulary != "own", all_options, run)
     else:
-        table = contest.in_sample(is_common=vocabulary == "common")
+        table = _in_sample(fitted, vocabulary == "common", all_options, run)
     table.attrs["notes"] = tuple(run.notes)
     run.notes.emit()
     return table
@@ -84,84 +102,112 @@ def _is_an_option(vocabulary: object, models: list[object]) -> bool:
     return any(accepted_options(model, {"vocabulary": vocabulary}) for model in models)
 
 
-class _Contest(Generic[Name]):
-    """Each model has notes of its own, and its errors and warnings bear its name."""
+def _in_sample(
+    models: Mapping[Name, Fitted], is_common: bool, options: Mapping[str, object], run: Run
+) -> "DataFrame":
+    run.notes.add(_IN_SAMPLE)
+    coverage = {}
+    if is_common:
+        gathered, notes = _run_each(models, _read_documents, options, run)
+        measured = {}
+        for name, common in on_common_terms(gathered, run).items():
+            with _naming(name, notes[name], run) as part:
+                measured[name] = _measure(common.gathered.batches, part)
+            coverage[name] = common.coverage
+    else:
+        measured, _ = _run_each(models, _stream_documents, options, run)
 
-    def __init__(
-        self, entries: dict[Name, tuple[object, object]], options: dict[str, object], run: Run
-    ) -> None:
-        self._entries, self._run = entries, run
-        self._parts = {name: run.part() for name in entries}
-        self._options = {name: accepted_options(entries[name][0], options) for name in entries}
-        require_accepted(options, self._options.values())
+    scores = {name: score for name, (score, _) in measured.items()}
+    fingerprints = {name: _fingerprint(*pair) for name, pair in measured.items()}
+    first = next(iter(fingerprints.values()))
+    differing = [name for name in models if not _alike(first, fingerprints[name])]
+    _warn_of_other_counts(scores, differing, run)
+    table = score_table(scores)
+    if coverage:
+        table["coverage"] = list(coverage.values())
+    return table
 
-    def in_sample(self, is_common: bool) -> "DataFrame":
-        self._run.notes.add(_IN_SAMPLE)
-        common = {}
-        if is_common:
-            gathered = self._each(lambda name, run: checked(*self._input(name), run))
-            common = on_common_terms(gathered, self._run)
 
-        def measure(name: Name, run: Run) -> tuple[Score, SquareSums]:
-            run.notes.add(_IN_SAMPLE)
-            found = common[name].gathered.batches if common else batches(*self._input(name), run)
-            sums = RSquared().total(found, run)
-            return score_of(sums, run), sums
+def _ranked(
+    models: Mapping[Name, Fitted],
+    metric: Predictive,
+    is_common: bool,
+    options: Mapping[str, object],
+    run: Run,
+) -> "DataFrame":
+    unseen, notes = _run_each(models, _read_unseen_documents, options, run)
+    coverage, results = dict.fromkeys(models, 1.0), {}
+    if is_common:
+        for name, common in on_common_terms(unseen, run).items():
+            unseen[name], coverage[name] = common
+    for name in run.track(models, len(models), "models"):
+        with _naming(name, notes[name], run) as part:
+            results[name] = metric.residuals(unseen[name], part)
 
-        measured = self._each(measure)
-        scores = {name: score for name, (score, _) in measured.items()}
-        first, *_ = prints = {name: _fingerprint(*pair) for name, pair in measured.items()}
-        self._warn_of(scores, [name for name in prints if not _alike(prints[first], prints[name])])
-        table = score_table(scores)
-        if common:
-            table["coverage"] = [entry.coverage for entry in common.values()]
-        return table
+    first = next(iter(results.values())).documents
+    differing = [name for name in models if not results[name].documents.is_paired_with(first)]
+    _warn_of_other_counts({name: results[name].score for name in models}, differing, run)
+    return ranked_table({name: {0: results[name]} for name in models}, coverage)
 
-    def ranked(self, metric: Predictive, is_common: bool) -> "DataFrame":
-        def hold(name: Name, run: Run) -> Gathered:
-            source, corpus = self._input(name)
-            require_unseen(corpus, run)
-            return checked(source.unseen(), corpus, run)
 
-        gathered, coverage = self._each(hold), dict.fromkeys(self._entries, 1.0)
-        if is_common:
-            for name, entry in on_common_terms(gathered, self._run).items():
-                gathered[name], coverage[name] = entry
-        results = self._each(lambda name, run: metric.residuals(gathered[name], run))
-        first, *_ = tables = {name: found.documents for name, found in results.items()}
-        self._warn_of(
-            {name: found.score for name, found in results.items()},
-            [name for name in tables if not tables[name].is_paired_with(tables[first])],
-        )
-        return ranked_table({name: {0: results[name]} for name in results}, coverage)
+def _run_each(
+    models: Mapping[Name, Fitted],
+    score: Callable[[Source, Fitted, Run], Result],
+    options: Mapping[str, object],
+    run: Run,
+) -> tuple[dict[Name, Result], dict[Name, Notes]]:
+    """Each model's result and notes. The first model that is refused ends the call."""
+    tasks = [[Task(fitted, score, options)] for fitted in models.values()]
+    results, notes = {}, {}
+    for name, (outcome,) in zip(models, run_tasks(tasks, "models", run), strict=True):
+        with _naming(name, outcome.notes, run):
+            if outcome.error:
+                raise outcome.error
+        results[name], notes[name] = cast(Result, outcome.result), outcome.notes
+    return results, notes
 
-    def _input(self, name: Name) -> tuple[Source, object]:
-        model, corpus = self._entries[name]
-        return resolve(model, self._options[name]), corpus
 
-    def _each(self, step: Callable[[Name, Run], Result]) -> dict[Name, Result]:
-        results = {}
-        for name, part in self._run.track(self._parts.items(), len(self._parts), "models"):
-            try:
-                results[name] = step(name, part)
-            except (InputError, UnsupportedModelError) as error:
-                raise type(error)(f"{name}: {error}") from error
-            for text in part.notes.warnings():
-                self._run.notes.warn(f"{name}: {text}")
-        return results
+@contextlib.contextmanager
+def _naming(name: Hashable, notes: Notes, run: Run) -> Iterator[Run]:
+    """A run with one model's notes, whose errors and warnings reach the user under its name."""
+    try:
+        yield run.part(notes)
+    except (InputError, UnsupportedModelError) as error:
+        raise type(error)(f"{name}: {error}") from error
+    run.notes.warn_of(notes, f"{name}")
 
-    def _warn_of(self, scores: dict[Name, Score], differing: list[Name]) -> None:
-        """Of the models whose counts differ from the first one's."""
-        if not differing:
-            return
-        sizes = "; ".join(
-            f"{name}: {scores[name].n_documents:,} documents, {scores[name].n_tokens:,.0f} tokens"
-            for name in (next(iter(scores)), *differing)
-        )
-        self._run.notes.warn(
-            f"The models were scored on different counts ({sizes}), so their R² measure different "
-            'things. Give them the same documents in the same order, and pass vocabulary="common".'
-        )
+
+def _read_documents(source: Source, fitted: Fitted, run: Run) -> Gathered:
+    return checked_documents(source, fitted.corpus, run)
+
+
+def _read_unseen_documents(source: Source, fitted: Fitted, run: Run) -> Gathered:
+    require_unseen(fitted.corpus, run)
+    return checked_documents(source.unseen(), fitted.corpus, run)
+
+
+def _stream_documents(source: Source, fitted: Fitted, run: Run) -> tuple[Score, SquareSums]:
+    return _measure(batches(source, fitted.corpus, run), run)
+
+
+def _measure(documents: Iterable[Batch], run: Run) -> tuple[Score, SquareSums]:
+    run.notes.add(_IN_SAMPLE)
+    sums = RSquared().total(documents, run)
+    return score_of(sums, run), sums
+
+
+def _warn_of_other_counts(scores: dict[Name, Score], differing: list[Name], run: Run) -> None:
+    """Warns of the models whose counts differ from the first one's."""
+    if not differing:
+        return
+    sizes = "; ".join(
+        f"{name}: {scores[name].n_documents:,} documents, {scores[name].n_tokens:,.0f} tokens"
+        for name in (next(iter(scores)), *differing)
+    )
+    run.notes.warn(
+        f"The models were scored on different counts ({sizes}), so their R² measure different "
+        'things. Give them the same documents in the same order, and pass vocabulary="common".'
+    )
 
 
 def _fingerprint(score: Score, sums: SquareSums) -> tuple[float, ...]:

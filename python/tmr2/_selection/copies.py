@@ -5,7 +5,7 @@ import itertools
 import numbers
 import string
 from collections.abc import Hashable, Iterable, Iterator, Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,10 +15,9 @@ from tmr2._base.errors import InputError
 from tmr2._corpus.forms import as_collected, is_matrix, shape_of
 from tmr2._tables import foreign
 from tmr2._tables.arrays import Csr, as_counts
+from tmr2._tables.rows import Positions
 from tmr2._tables.shares import row_sums
 from tmr2._tables.table import Table
-
-Positions: TypeAlias = NDArray[np.intp]
 
 # Of the sets of terms.
 _LEAST_JACCARD = 0.8

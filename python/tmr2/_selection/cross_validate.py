@@ -1,7 +1,7 @@
 """Compares ways to fit a model, each refitted on every fold of one corpus."""
 
-from collections.abc import Callable, Hashable, Mapping
-from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar, Unpack
 
 import numpy as np
 
@@ -13,10 +13,21 @@ from tmr2._fit.common_terms import on_common_terms, require_same_length
 from tmr2._metrics.predictive import N_TERM_FOLDS, Predictive, TermFolds
 from tmr2._metrics.r_squared import poor_fit
 from tmr2._metrics.residuals import Residuals
-from tmr2._models.registry import accepted_options, resolve
-from tmr2._models.source import require_unseen
-from tmr2._selection.copies import Positions
-from tmr2._selection.fitting import Failures, checked, fits, require_accepted, with_corpora
+from tmr2._models.adapter import Options, options_for_model
+from tmr2._models.source import Source, require_unseen
+from tmr2._selection.fitting import (
+    Failure,
+    Fitted,
+    Outcome,
+    Task,
+    Training,
+    checked_documents,
+    refuse_without_scores,
+    require_accepted,
+    run_tasks,
+    with_corpora,
+    without_model,
+)
 from tmr2._selection.ranking import ranked_table
 from tmr2._selection.splits import SplittableCorpus
 
@@ -39,7 +50,8 @@ def cross_validate(
     progress: bool | None = None,
     drop_empty: bool = False,
     documents: WhichDocuments = "auto",
-    **options: object,
+    model_options: Mapping[str, object] | None = None,
+    **options: Unpack[Options],
 ) -> "DataFrame":
     """Ranks methods by predictive R², with every document held out once.
 
@@ -62,96 +74,104 @@ def cross_validate(
     entries = with_corpora(methods, corpus, "methods", "train")
     run = Run.of(threads, progress, drop_empty, documents)
     seed = whole_number("seed", seed, least=0)
-    study = _Study(entries, Predictive(TermFolds(term_folds, seed)), options, run)
-    splits = study.lead.folds(folds, groups, seed)
-    for fold, names in fits(range(len(splits)), entries, run):
-        for name in names:
-            study.fit(name, fold, splits[fold], seed + fold)
-        study.score(fold)
-    table = study.table()
+    metric = Predictive(TermFolds(term_folds, seed))
+    all_options = options_for_model(model_options, options)
+    trainers, corpora = _checked_methods(entries, run)
+    splits = next(iter(corpora.values())).folds(folds, groups, seed)
+    tasks = [
+        [
+            Task(Training(train, corpora[name], rows, seed + fold), _read_heldout, all_options)
+            for name, train in trainers.items()
+        ]
+        for fold, rows in enumerate(splits)
+    ]
+
+    scored: dict[Name, dict[int, _Scored]] = {name: {} for name in entries}
+    failures: dict[tuple[Name, int], Failure] = {}
+    for fold, outcomes in enumerate(run_tasks(tasks, "fits", run)):
+        require_accepted(all_options, (outcome.accepted_options for outcome in outcomes))
+        by_name = dict(zip(entries, outcomes, strict=True))
+        for name, result in _score_fold(by_name, metric, not any(scored.values()), run):
+            if isinstance(result, Exception):
+                fit = f"{name}: Its row lacks fold {fold}, whose fit"
+                failures[name, fold] = Failure.report(fit, result, corpora[name], run)
+            else:
+                scored[name][fold] = result
+    if not any(scored.values()):
+        refuse_without_scores(list(failures.values()), run)
+
+    table = _table(scored, failures, run)
     table.attrs["notes"] = tuple(run.notes)
     run.notes.emit()
     return table
 
 
-class _Study(Generic[Name]):
-    def __init__(
-        self,
-        entries: dict[Name, tuple[object, object]],
-        metric: Predictive,
-        options: dict[str, object],
-        run: Run,
-    ) -> None:
-        self._metric, self._options, self._run = metric, options, run
-        self._methods = _checked_methods(entries, run)
-        self.lead = next(iter(self._methods.values()))[1]
-        self._failures = Failures((corpus for _, corpus in self._methods.values()), run)
-        self._errors: dict[Name, list[str]] = {name: [] for name in entries}
-        self._results: dict[Name, dict[int, Residuals]] = {name: {} for name in entries}
-        self._coverage: dict[Name, list[float]] = {}
-        # The fits of the present fold, which wait for each other's vocabulary.
-        self._waiting: dict[Name, tuple[Gathered, Run, dict[str, object]]] = {}
+class _Scored(NamedTuple):
+    """One method on one fold."""
 
-    def fit(self, name: Name, fold: int, rows: Positions, seed: int) -> None:
-        (train, corpus), part = self._methods[name], self._run.part()
-        try:
-            model = train(corpus.without(rows), seed)
-            options = accepted_options(model, self._options)
-            # The function may have changed its own list of the documents.
-            source = resolve(model, options).trained_on(corpus.without(rows), part)
-            gathered = checked(source.unseen(), corpus.take(rows), part)
-            self._waiting[name] = gathered, part, options
-        except Exception as error:  # whatever the user's function raises
-            self._fail(name, fold, error)
+    residuals: Residuals
+    coverage: float
 
-    def score(self, fold: int) -> None:
-        waiting, self._waiting = self._waiting, {}
-        if len(waiting) == len(self._methods):
-            require_accepted(self._options, [entry[2] for entry in waiting.values()])
-        if not waiting:
-            return
+
+def _read_heldout(source: Source, fitted: Fitted, run: Run) -> Gathered:
+    return without_model(checked_documents(source.unseen(), fitted.corpus, run))
+
+
+def _score_fold(
+    outcomes: Mapping[Name, Outcome[Gathered]], metric: Predictive, is_first: bool, run: Run
+) -> Iterator[tuple[Name, _Scored | Exception]]:
+    """Scores one fold's fits on their common terms, and gives the errors of those that fail."""
+    yield from ((name, outcome.error) for name, outcome in outcomes.items() if outcome.error)
+    heldout = {name: outcome.result for name, outcome in outcomes.items() if outcome.result}
+    try:
+        common = on_common_terms(heldout, run) if heldout else {}
+    except InputError as error:
+        if is_first:
+            raise  # a mistake in the call, and nothing is lost yet
+        yield from dict.fromkeys(heldout, error).items()
+        return
+    for name, (documents, coverage) in common.items():
+        notes = outcomes[name].notes
         try:
-            common = on_common_terms({name: entry[0] for name, entry in waiting.items()}, self._run)
+            residuals = metric.residuals(documents, run.part(notes))
         except InputError as error:
-            if not any(self._results.values()):
-                raise  # a mistake in the call, and nothing is lost yet
-            for name in waiting:
-                self._fail(name, fold, error)
-            return
-        for name, (_, part, _) in waiting.items():
-            try:
-                self._results[name][fold] = self._metric.residuals(common[name].gathered, part)
-            except InputError as error:
-                self._fail(name, fold, error)
-                continue
-            self._coverage.setdefault(name, []).append(common[name].coverage)
-            # A small fold may well be poor; only the pooled figure counts.
-            for text in part.notes.warnings(except_for="poor fit"):
-                self._run.notes.warn(f"{name}: {text}")
+            yield name, error
+            continue
+        # A small fold may well be poor; only the figure over all folds counts.
+        run.notes.warn_of(notes, f"{name}", except_for="poor fit")
+        yield name, _Scored(residuals, coverage)
 
-    def table(self) -> "DataFrame":
-        if not any(self._results.values()):
-            self._failures.refuse()
-        coverage = {name: float(np.mean(shares)) for name, shares in self._coverage.items()}
-        table = ranked_table(self._results, coverage)
-        pairs = zip(table.index, table["notes"], strict=True)
-        table["notes"] = [
-            (*self._errors[name], *(notes if self._results[name] else ())) for name, notes in pairs
-        ]
-        for name, r2, baseline in zip(table.index, table["r2"], table["baseline"], strict=True):
-            if warning := poor_fit(r2, baseline, "predictive"):
-                self._run.notes.warn(f"{name}: {warning}")
-        return table
 
-    def _fail(self, name: Name, fold: int, error: Exception) -> None:
-        text = self._failures.note(f"{name}: Its row lacks fold {fold}, whose fit", error)
-        self._errors[name].append(f"Fold {fold} failed: {text}")
+def _table(
+    scored: Mapping[Name, Mapping[int, _Scored]],
+    failures: Mapping[tuple[Name, int], Failure],
+    run: Run,
+) -> "DataFrame":
+    residuals, coverage = {}, {}
+    for name, folds in scored.items():
+        residuals[name] = {fold: entry.residuals for fold, entry in folds.items()}
+        if folds:
+            coverage[name] = float(np.mean([entry.coverage for entry in folds.values()]))
+    errors: dict[Name, list[str]] = {name: [] for name in scored}
+    for (name, fold), failure in failures.items():
+        errors[name].append(f"Fold {fold} failed: {failure.reason}")
+
+    table = ranked_table(residuals, coverage)
+    table["notes"] = [
+        (*errors[name], *(notes if scored[name] else ()))
+        for name, notes in zip(table.index, table["notes"], strict=True)
+    ]
+    for name, r2, baseline in zip(table.index, table["r2"], table["baseline"], strict=True):
+        if warning := poor_fit(r2, baseline, "predictive"):
+            run.notes.warn(f"{name}: {warning}")
+    return table
 
 
 def _checked_methods(
     entries: dict[Name, tuple[object, object]], run: Run
-) -> dict[Name, tuple[Train, SplittableCorpus]]:
-    corpora, methods = dict[int, SplittableCorpus](), dict[Name, tuple[Train, SplittableCorpus]]()
+) -> tuple[dict[Name, Train], dict[Name, SplittableCorpus]]:
+    """Each method's function and its corpus. Methods that share a corpus share its copy."""
+    trainers, corpora, by_identity = dict[Name, Train](), {}, dict[int, SplittableCorpus]()
     for name, (train, corpus) in entries.items():
         if not callable(train):
             raise InputError(
@@ -159,8 +179,8 @@ def _checked_methods(
                 "For fitted models, use tmr2.compare(..., predictive=True)."
             )
         require_unseen(corpus, run)
-        if id(corpus) not in corpora:
-            corpora[id(corpus)] = SplittableCorpus(corpus, run)
-        methods[name] = train, corpora[id(corpus)]
-    require_same_length({name: corpus.n_documents for name, (_, corpus) in methods.items()})
-    return methods
+        if id(corpus) not in by_identity:
+            by_identity[id(corpus)] = SplittableCorpus(corpus, run)
+        trainers[name], corpora[name] = train, by_identity[id(corpus)]
+    require_same_length({name: corpus.n_documents for name, corpus in corpora.items()})
+    return trainers, corpora

@@ -12,12 +12,12 @@ from tmr2._base.errors import InputError
 from tmr2._base.notes import quantity
 from tmr2._base.run import Run
 from tmr2._corpus.forms import count_documents, is_matrix, rereadable
-from tmr2._selection.copies import Positions, linked, sets_of_copies
+from tmr2._selection.copies import linked, sets_of_copies
 from tmr2._tables.arrays import as_counts
 from tmr2._tables.foreign import as_frame, is_dataframe, is_frame, plain
 from tmr2._tables.ids import index_of
 from tmr2._tables.per_document import PerDocument, keys_of, n_numbered, numbered_groups
-from tmr2._tables.rows import Rows
+from tmr2._tables.rows import Positions, Rows
 from tmr2._tables.table import long_columns_of
 
 

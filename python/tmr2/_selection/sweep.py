@@ -1,45 +1,32 @@
 """Chooses the number of topics."""
 
-import math
 import reprlib
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, NamedTuple, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, Unpack, cast
 
 import numpy as np
 
-from tmr2._api.heldout import completed
 from tmr2._base.arguments import one_of, whole_number
 from tmr2._base.errors import InputError, printable
 from tmr2._base.run import Run, WhichDocuments
 from tmr2._base.stored import Versioned
-from tmr2._fit.batch import Gathered
-from tmr2._fit.common_terms import CommonCounts
-from tmr2._fit.fit import Fit
-from tmr2._metrics.coherence import coherence_of, top_terms_of
-from tmr2._metrics.likelihood import Likelihood, LogLikelihood
 from tmr2._metrics.predictive import Predictive, TermFolds
-from tmr2._metrics.r_squared import RSquared
-from tmr2._metrics.residuals import Residuals, residuals_of
 from tmr2._metrics.score import NEGLIGIBLE_GAIN
-from tmr2._metrics.topics import CentredTopics, stability_of
-from tmr2._models.registry import accepted_options, resolve
-from tmr2._models.source import batches, whole_batch
+from tmr2._models.adapter import Options, options_for_model
 from tmr2._report import notebook
 from tmr2._report.study import SweepTable
-from tmr2._selection.copies import Positions
-from tmr2._selection.fitting import Failures, fits
+from tmr2._selection.fitting import Task, Training, refuse_without_scores
 from tmr2._selection.ranking import (
-    ByFold,
     Difference,
-    calibrated_together,
     difference_columns,
     differences,
     differences_from,
-    score_over_folds,
 )
 from tmr2._selection.splits import SplittableCorpus
-from tmr2._tables.shares import proportions
+from tmr2._selection.trials import Measured, measure_fit, run_trials
+from tmr2._tables.rows import Positions
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -128,7 +115,8 @@ def sweep(
     progress: bool | None = None,
     drop_empty: bool = False,
     documents: WhichDocuments = "auto",
-    **options: object,
+    model_options: Mapping[str, object] | None = None,
+    **options: Unpack[Options],
 ) -> Sweep:
     """Trains a model for each number of topics, and recommends one by predictive R².
 
@@ -163,37 +151,28 @@ def sweep(
     else:
         splits = whole.folds(folds, groups, seed)
 
-    rows: dict[int, dict[str, object]] = {k: {} for k in sorted(grid)}
-    predictive, models = dict[int, ByFold](), dict[int, object]()
-    failures = Failures([whole], run)
-    words: dict[int, CommonCounts] = {}
-    for k, numbers in fits(rows, range(len(splits) * restarts), run):
-        trial = Trial(seed, options, words, run)
-        for number in numbers:
-            fold, fit_seed = number // restarts, seed + number
-            training, heldout = whole.without(splits[fold]), whole.take(splits[fold])
-            try:
-                trial.add(train(k, training, fit_seed), fit_seed, fold, training, heldout)
-            except UnknownOptionError as error:
-                raise TypeError(str(error)) from None
-            except Exception as error:  # whatever the user's function raises
-                what = f"The fit with {k} topics and seed {fit_seed}"
-                rows[k]["error"] = failures.note(what, error)
-        rows[k].update(trial.figures())
-        predictive[k] = trial.predictive
-        if keep_models and trial.kept:
-            each = [trial.kept[at].model if at in trial.kept else None for at in range(len(splits))]
-            models[k] = each if folds else each[0]
+    all_options = options_for_model(model_options, options)
+    score = partial(measure_fit, seed=seed, keeps_model=keep_models)
 
+    def restarts_of(k: int, fold: int) -> list[Task[Measured]]:
+        seeds = range(seed + fold * restarts, seed + (fold + 1) * restarts)
+        trainings = (Training(partial(train, k), whole, splits[fold], each) for each in seeds)
+        return [Task(training, score, all_options) for training in trainings]
+
+    tasks = {k: [restarts_of(k, fold) for fold in range(len(splits))] for k in sorted(grid)}
+    trials = run_trials(tasks, Predictive(TermFolds(seed=seed)), run)
+    predictive = {k: trial.predictive for k, trial in trials.items()}
     gaps = differences(predictive)
     # A number that failed in one fold may still be the best, which the rule is about.
     if ahead := [k for k in gaps if gaps[k].value > 0]:
         gaps = differences_from(predictive[max(ahead, key=lambda k: gaps[k].value)], predictive)
-    table = _table(rows, gaps)
+    table = _table({k: trial.row for k, trial in trials.items()}, gaps)
     if table["predictive_r2"].isna().all():
-        failures.refuse()
+        refuse_without_scores([each for trial in trials.values() for each in trial.failures], run)
     n_training = whole.n_documents - max(map(len, splits))
     recommended, has_peak = _recommend(table, gaps, n_training, run)
+    kept = {k: trial.models for k, trial in trials.items() if keep_models and trial.predictive}
+    models = {k: by_fold if folds else by_fold[0] for k, by_fold in kept.items()}
     result = Sweep()
     result._set(table=table, recommended=recommended, notes=tuple(run.notes), models=models)
     result._set(heldout_rows=splits if folds else splits[0])
@@ -240,100 +219,3 @@ def _recommend(
         "that has nine tenths of their best gain."
     )
     return _Recommendation(chosen, has_peak=False)
-
-
-class UnknownOptionError(Exception):
-    """A mistake in the call, which no later fit can mend."""
-
-
-class _Kept(NamedTuple):
-    model: object
-    seed: int
-    r2: float
-    log_likelihood: float
-    coherence: float
-    heldout: Residuals
-    heldout_likelihood: Likelihood
-    predictive: Residuals
-
-
-class Trial:
-    def __init__(
-        self, seed: int, options: Mapping[str, object], words: dict[int, CommonCounts], run: Run
-    ) -> None:
-        """All trials of a sweep share ``words``: each fold as its first fit counted it."""
-        self._seed, self._options, self._words, self._run = seed, options, words, run
-        self.kept: dict[int, _Kept] = {}  # by fold: the restart with the best training R²
-        self._topics: list[CentredTopics] = []
-
-    def add(self, model: object, seed: int, fold: int, training: object, heldout: object) -> None:
-        """Measures at once, since the next fit may change this very object."""
-        if unknown := set(self._options) - set(accepted_options(model, self._options)):
-            raise UnknownOptionError(f"unexpected keyword {min(unknown)!r} for this model")
-        own = self._run.part()
-        source = resolve(model, self._options).trained_on(training, own)
-        # A Fit holds the Θ of the documents that it was trained on.
-        fit = whole_batch(source, None if isinstance(model, Fit) else training, own)
-        sums = RSquared().total(fit.cut(), own)
-        score = RSquared().finish(sums, own)
-        self._topics.append(CentredTopics.of(fit.topics, proportions(sums.terms)))
-        if fold in self.kept and not score > self.kept[fold].r2:
-            return
-
-        unseen, aside = self._run.part(), self._run.part()
-        unseen.documents = "new" if self._run.documents == "new" else "auto"
-        gathered = Gathered.of(batches(source.unseen(), heldout, unseen), unseen)
-        halves = completed(gathered.batches, self._seed, unseen)
-        coherence = coherence_of(fit.counts, top_terms_of(fit.topics.phi), own).probabilistic
-        self.kept[fold] = _Kept(
-            model,
-            seed,
-            score.r2,
-            LogLikelihood().measure(fit.cut(), aside).log_likelihood,
-            math.nan if np.isnan(coherence).all() else float(np.nanmean(coherence)),
-            residuals_of(halves, unseen),
-            LogLikelihood().measure(halves.cut(), aside),
-            self._predicted(gathered, fold, unseen),
-        )
-        # That a number of topics predicts poorly is the finding, and no cause for a warning.
-        for text in [*own.notes.warnings(), *unseen.notes.warnings(except_for="poor fit")]:
-            self._run.notes.warn(f"With {score.n_topics} topics: {text}")
-
-    def _predicted(self, gathered: Gathered, fold: int, run: Run) -> Residuals:
-        metric, own = Predictive(TermFolds(seed=self._seed)), gathered.batches[0].topics.terms.texts
-        words = self._words.setdefault(fold, CommonCounts(own, gathered.counts))
-        if set(own) == set(words.vocabulary):
-            return metric.residuals(gathered, run)
-        self._run.notes.add(
-            "The fits differ in their vocabularies, so predictive R² is on the words that the "
-            "first one knows."
-        )
-        return metric.residuals_within(gathered, words, run)
-
-    @property
-    def predictive(self) -> ByFold:
-        return calibrated_together({fold: kept.predictive for fold, kept in self.kept.items()})
-
-    def figures(self) -> dict[str, object]:
-        """Those of the training documents are means over the folds, and the others are pooled."""
-        if not (kept := list(self.kept.values())):
-            return {}
-        heldout = score_over_folds({fold: entry.heldout for fold, entry in self.kept.items()})
-        predictive = score_over_folds(self.predictive)
-        halves = [entry.heldout_likelihood for entry in kept]
-        n_tokens = sum(half.n_tokens for half in halves) or math.nan
-        return {
-            "r2": np.mean([entry.r2 for entry in kept]),
-            "heldout_r2": heldout.r2,
-            "standard_error": heldout.standard_error,
-            "log_likelihood": np.mean([entry.log_likelihood for entry in kept]),
-            "coherence": np.mean([entry.coherence for entry in kept]),
-            "seed": kept[0].seed,
-            "predictive_r2": predictive.r2,
-            "gain": predictive.gain,
-            "calibration": predictive.calibration,
-            "heldout_perplexity": math.prod(
-                h.perplexity ** (h.n_tokens / n_tokens) for h in halves
-            ),
-            "stability": stability_of(self._topics),
-        }

@@ -13,6 +13,7 @@ from tmr2._tables.arrays import Csr, borrow
 
 # Where documents stand in their corpus, from 0.
 RowIds: TypeAlias = range | list[int]
+Positions: TypeAlias = NDArray[np.intp]
 CsrArrays: TypeAlias = tuple[NDArray[np.number], NDArray[np.integer], NDArray[np.integer]]
 
 

@@ -22,10 +22,11 @@ from tmr2._models.built_in import BuiltInSource, from_arrays
 from tmr2._models.clusters import Clustering
 from tmr2._models.inference import NoInference, NotSentToWorkers
 from tmr2._models.leakage import KeptCountsCheck, RareTermsCheck
-from tmr2._models.records import Positions, RecordCheck, TrainingClues, matched_record, with_topics
+from tmr2._models.records import RecordCheck, TrainingClues, matched_record, with_topics
 from tmr2._models.slices import from_slices, group_topics, slice_option
 from tmr2._tables.arrays import Csr, Floats, Matrix, as_matrix
 from tmr2._tables.labels import as_labels
+from tmr2._tables.rows import Positions
 from tmr2._tables.shares import normalize_rows, row_sums
 
 with extra("topica"):

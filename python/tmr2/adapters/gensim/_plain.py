@@ -23,7 +23,7 @@ from tmr2._models.subclasses import own_method, require_unweighted
 from tmr2._models.weights import WeightingEvidence
 from tmr2._tables.arrays import Csr, Floats
 from tmr2._tables.shares import normalize_rows, row_sums, weigh_topics
-from tmr2.adapters.gensim._terms import Training, WeighableTerms
+from tmr2.adapters.gensim._terms import TrainingTotals, WeighableTerms
 from tmr2.adapters.gensim._weighting import bags_of
 
 UNTRAINED = "is not trained. Train it on a corpus first."
@@ -69,7 +69,7 @@ def nmf_source(model: Any, *, tfidf: object = None) -> BuiltInSource:
     except AttributeError as error:  # its factor is still None
         raise refusal(model, UNTRAINED) from error
     # B adds up the documents, each times its weight in each topic.
-    training = None if model.B is None else Training(row_sums(model.B))
+    training = None if model.B is None else TrainingTotals(row_sums(model.B))
     is_changed = own_method(model, "gensim", "get_document_topics", "_solveproj")
     solve = (
         Descent(model) if can_descend(model) and not is_changed else partial(_nmf_weights, model)
@@ -94,7 +94,9 @@ def _is_at_start(model: Any) -> bool:
     return model.num_updates == 0 and not np.ptp(model.state.sstats) > 1.5
 
 
-def _lda(model: Any, inference: str, tfidf: object, training: Training | None) -> BuiltInSource:
+def _lda(
+    model: Any, inference: str, tfidf: object, training: TrainingTotals | None
+) -> BuiltInSource:
     stopping = model.iterations, model.gamma_threshold, float(np.finfo(model.dtype).eps)
     transform: Transform = MeanField(model.expElogbeta, model.alpha, *stopping)
     if _uses_toolkit(model, inference):
@@ -117,7 +119,7 @@ def _source(
     phi: Floats,
     alpha: Floats | None,
     transform: Transform,
-    training: Training | None,
+    training: TrainingTotals | None,
     tfidf: object,
 ) -> BuiltInSource:
     n_terms, notes = phi.shape[1], Notes()
@@ -138,7 +140,7 @@ def _source(
     )
 
 
-def _evidence(training: Training | None, words: TermTotals | None) -> WeightingEvidence:
+def _evidence(training: TrainingTotals | None, words: TermTotals | None) -> WeightingEvidence:
     if training is None:
         return WeightingEvidence(dictionary=words, shows_tilt=False)
     totals, n_documents = training.totals, training.n_documents
@@ -154,7 +156,7 @@ def _evidence(training: Training | None, words: TermTotals | None) -> WeightingE
     return WeightingEvidence(totals, float(totals.sum()) / n_documents, were_whole, words)
 
 
-def _rare_terms(training: Training, words: TermTotals | None) -> RareTermsCheck | None:
+def _rare_terms(training: TrainingTotals, words: TermTotals | None) -> RareTermsCheck | None:
     if training.is_one_chunk and (found := RareTermsCheck.near(training.totals)):
         return found
     # A dictionary of as many documents is taken to be of the same ones.
@@ -165,12 +167,12 @@ def _rare_terms(training: Training, words: TermTotals | None) -> RareTermsCheck 
     )
 
 
-def _training(model: Any) -> Training:
+def _training(model: Any) -> TrainingTotals:
     n_documents = int(model.state.numdocs)
     last_chunk = n_documents % model.chunksize or model.chunksize
     is_one_chunk = n_documents <= model.chunksize and model.offset == 1
     magnification = max(n_documents / last_chunk, 1)
-    return Training(row_sums(model.state.sstats.T), n_documents, magnification, is_one_chunk)
+    return TrainingTotals(row_sums(model.state.sstats.T), n_documents, magnification, is_one_chunk)
 
 
 def _require_unweighted(model: Any, n_terms: int, notes: Notes) -> None:

@@ -30,7 +30,7 @@ _REMEDY = "Set model.id2word to the dictionary as it was, and count with that; o
 _ENOUGH_IDS = 10
 
 
-class Training(NamedTuple):
+class TrainingTotals(NamedTuple):
     """What a model has of the counts that it was given."""
 
     totals: Floats  # for each term, up to a factor unless the documents are known
@@ -43,7 +43,7 @@ class Training(NamedTuple):
 class KeptDictionary:
     """A model holds the user's own Dictionary, so whatever changes that changes the model."""
 
-    def __init__(self, dictionary: Any, n_terms: int, training: Training | None) -> None:
+    def __init__(self, dictionary: Any, n_terms: int, training: TrainingTotals | None) -> None:
         self._dictionary, self._n_terms, self._training = dictionary, n_terms, training
 
     @cached_property
@@ -128,7 +128,9 @@ class KeptDictionary:
         return np.fromiter(self._dictionary.token2id.values(), np.int64)
 
 
-def kept_dictionary(model: Any, n_terms: int, training: Training | None) -> KeptDictionary | None:
+def kept_dictionary(
+    model: Any, n_terms: int, training: TrainingTotals | None
+) -> KeptDictionary | None:
     is_kept = isinstance(model.id2word, Dictionary)
     return KeptDictionary(model.id2word, n_terms, training) if is_kept else None
 
@@ -136,7 +138,7 @@ def kept_dictionary(model: Any, n_terms: int, training: Training | None) -> Kept
 class GensimTerms(Terms):
     remedy = "Pass bags of words, with the term ids used in training."
 
-    def __init__(self, model: Any, n_terms: int, training: Training | None = None) -> None:
+    def __init__(self, model: Any, n_terms: int, training: TrainingTotals | None = None) -> None:
         super().__init__(model, n_terms)
         self._id2word = model.id2word
         self.dictionary = kept_dictionary(model, n_terms, training)
