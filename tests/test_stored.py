@@ -45,6 +45,19 @@ def opened(folder, name):
     return pickle.loads(content(folder / f"{name}.pickle"))[0]
 
 
+def with_empty_gains(shown):
+    """What diagnostics of format 1 showed, and all that their migration adds."""
+    topics, documents, terms = (shown[name] for name in ("topics", "documents", "terms"))
+    n_topics, n_documents = len(topics["top_terms"]), len(documents["length"])
+    topics["label"] = [", ".join(map(str, top[:3])) for top in topics["top_terms"]]
+    for name in ("gain", "exclusivity", "nearest_topic", "similarity"):
+        topics[name] = [None] * n_topics
+    topics["typical_documents"] = [[]] * n_topics
+    documents.update(gain=[None] * n_documents, excess_terms=[[]] * n_documents)
+    terms["gain"] = [None] * len(terms["count"])
+    return {**shown, "unknown_terms": None, "diversity": None}
+
+
 @pytest.mark.parametrize(
     "path", sorted(storing.FOLDER.glob("*/*")), ids=lambda path: f"{path.parent.name}-{path.stem}"
 )
@@ -52,9 +65,9 @@ def test_it_shows_what_it_showed(path):
     value, shown = pickle.loads(content(path))
     expected = json.loads(shown)
     if isinstance(value, tmr2.Sweep):
-        expected = {"models": {}, "heldout_rows": None, **expected}  # these came with format 3
-    if isinstance(value, tmr2.Diagnostics):
-        expected = {"unknown_terms": None, "diversity": None, **expected}  # and these with format 4
+        expected = {"models": {}, "heldout_rows": None, **expected}  # format 1 had neither
+    if isinstance(value, tmr2.Diagnostics) and path.parent.name == "format-1":
+        expected = with_empty_gains(expected)
     assert storing.shown(value) == expected
     assert storing.shown(pickle.loads(pickle.dumps(value))) == expected
 
@@ -82,11 +95,19 @@ def test_diagnostics_give_groups_or_say_why_not(folder):
     assert "Jones" in diagnostics.methods()
     assert "<table" in diagnostics._repr_html_()
     assert tmr2.plot.topics(diagnostics).patches
-    if "gain" in diagnostics.topics:
+    if folder.name != "format-1":
         assert diagnostics.by(groups)["ss_resid"].sum() == approx(diagnostics.score.ss_resid)
     else:
         with pytest.raises(tmr2.InputError, match="Run diagnose again"):
             diagnostics.by(groups)
+
+
+@pytest.mark.parametrize("name", ["diagnostics", "sweep"])
+def test_format_1_that_a_later_release_pickled_again(name, monkeypatch):
+    expected, cls = opened(storing.FOLDER / "format-1", name), getattr(tmr2, name.capitalize())
+    restore = cls.__setstate__
+    monkeypatch.setattr(cls, "__setstate__", lambda self, s: restore(self, {**s, "version": 5}))
+    assert opened(storing.FOLDER / "format-1", name)._repr_html_() == expected._repr_html_()
 
 
 def test_an_r_model_still_knows_its_documents():
@@ -106,12 +127,22 @@ def test_functions_and_classes_are_todays(folder):
         assert value is pkgutil.resolve_name(path)
 
 
+# Each pickle meets a process without tmr2. The toolkits, which are slow to import, stay.
+BEFORE_ANY_IMPORT = """
+import pickle, sys
+for content in pickle.load(sys.stdin.buffer):
+    for name in [name for name in sys.modules if name.startswith("tmr2") and name != "tmr2._core"]:
+        del sys.modules[name]
+    pickle.loads(content)
+"""
+
+
 @pytest.mark.parametrize("name", ["search", "public-names"])
-def test_it_opens_before_tmr2_was_imported(folder, name):
-    code = "import pickle, sys; pickle.load(sys.stdin.buffer)"
-    subprocess.run(
-        [sys.executable, "-c", code], input=content(folder / f"{name}.pickle"), check=True
-    )
+def test_it_opens_before_tmr2_was_imported(name):
+    contents = [content(path) for path in storing.FOLDER.glob(f"*/{name}.pickle")]
+    contents.append(storing.stored(name))
+    command = [sys.executable, "-c", BEFORE_ANY_IMPORT]
+    subprocess.run(command, input=pickle.dumps(contents), check=True)
 
 
 @pytest.mark.parametrize("name", storing.BUILDERS)

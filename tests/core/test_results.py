@@ -83,6 +83,7 @@ def test_format_1_still_opens():
     assert "0.750" in score.summary()
 
 
-def test_a_later_format_is_refused():
-    with pytest.raises(tmr2.InputError, match="Upgrade tmr2"):
-        tmr2.score(FIT).__setstate__({"version": 99})
+@pytest.mark.parametrize(("version", "message"), [(99, "Upgrade tmr2"), (3, "no release")])
+def test_a_later_or_unreleased_format_is_refused(version, message):
+    with pytest.raises(tmr2.InputError, match=message):
+        tmr2.score(FIT).__setstate__({"version": version})

@@ -1,12 +1,9 @@
 """The pickle format of everything that users may store.
 
-Format 1 is a version and the fields by name. Format 2 takes DataFrames out of the fields, and has
-them as plain columns. Format 3 adds fields to `Score` and `Sweep`, whose classes have defaults for
-them, and has `Fit._left_out` in place of a number. Format 4 adds fields with defaults to `Fit` and
-`Diagnostics`, and the class `RModel`. In format 5 a `Fit` may have `_sparse_theta` and
-`_sparse_phi` in place of its dense arrays. Format 6 adds fields with defaults to `Score`, `Sweep`,
-`Fit` and `Diagnostics`, and columns to the tables. To change what a class stores, raise the
-version, and give a default or migrate the old form.
+A pickle names classes and functions only by their public paths, and holds a `State`: a version, the
+fields by name, and DataFrames as plain columns, since pandas does not promise that its own pickles
+outlive it. Formats 1 and 5 were released before this one. To change what a class stores, raise the
+version, and give the new field a default or mend the old form in the class's `_migrate`.
 """
 
 import sys
@@ -21,6 +18,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame, Index, Series
 
 FORMAT_VERSION = 6
+_RELEASED_VERSIONS = 1, 5
 
 # Pickles of format 1 name functions by these modules, which have since moved. They also name
 # `io._readers` and the `_hooks` of gensim and tomotopy, which must stay or be added here.
@@ -79,7 +77,10 @@ class Versioned:
 
     @staticmethod
     def _migrate(fields: dict[str, Any], version: int) -> None:
-        """Brings the fields of an earlier format up to date, where no default does."""
+        """Brings the fields of an earlier format up to date, where no default does.
+
+        A release pickles an older object under its own version, so go by the fields that are there.
+        """
 
 
 def pack(fields: Mapping[str, object]) -> State:
@@ -96,6 +97,8 @@ def unpack(state: State) -> dict[str, object]:
         raise InputError(
             f"a later tmr2 saved this, in format {state['version']}. Upgrade tmr2 to open it."
         )
+    if state["version"] not in (*_RELEASED_VERSIONS, FORMAT_VERSION):
+        raise InputError(f"no release of tmr2 wrote format {state['version']}. Make this anew.")
     tables = {name: from_plain(plain) for name, plain in state.get("tables", {}).items()}
     return {**state["fields"], **tables}
 

@@ -4,8 +4,7 @@ import math
 import os
 import reprlib
 from collections.abc import Hashable, Mapping, Sequence
-from types import MappingProxyType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy import sparse
@@ -14,14 +13,14 @@ from tmr2._base.errors import InputError, extra
 from tmr2._base.files import replace_file
 from tmr2._base.notes import Notes
 from tmr2._base.stored import Versioned
+from tmr2._fit.description import description_of
 from tmr2._metrics.intervals import Ratio
 from tmr2._metrics.likelihood import Likelihood
 from tmr2._metrics.residuals import gain
 from tmr2._metrics.score import Score
 from tmr2._report import notebook
 from tmr2._report.methods import Provenance, paragraph
-from tmr2._report.study import Excerpts, Study
-from tmr2._report.text import require_comparison
+from tmr2._report.text import default_label, has_gains, require_comparison
 from tmr2._selection.sweep import Sweep
 from tmr2._tables.arrays import Floats, Matrix
 from tmr2._tables.foreign import is_missing
@@ -29,7 +28,7 @@ from tmr2._tables.labels import Axis
 from tmr2._tables.per_document import DiagnosedDocuments, Paired, keys_of, numbered_groups
 
 if TYPE_CHECKING:
-    from pandas import DataFrame
+    from pandas import DataFrame, Series
 
 _N_LEADING = 3
 
@@ -60,17 +59,16 @@ class Diagnostics(Versioned):
     topics: "DataFrame"
     documents: "DataFrame"
     terms: "DataFrame"
-    # The defaults are for formats 1 to 3, which have none of these.
-    unknown_terms: "DataFrame | None" = None
-    diversity: float = math.nan
-    _provenance: Provenance | None = None
+    unknown_terms: "DataFrame | None"
+    diversity: float
+    _provenance: Provenance
     # For groups: a row for each document, dropped or not, that no change to a public table moves.
-    _given: "DataFrame | None" = None
+    _given: "DataFrame"
     _topic_tokens: Matrix
     _topic_ids: tuple[Hashable, ...]
-    _has_index: bool = True
+    _has_index: bool
     _is_numbered: bool = False  # by pandas, even if a column of ids labels the documents
-    _typical_rows: Mapping[Hashable, int] = MappingProxyType({})  # labels may repeat
+    _typical_rows: Mapping[Hashable, int]  # positions, since labels may repeat
 
     def by(self, groups: object) -> "DataFrame":
         """The fit of each group of documents, such as a source or a month.
@@ -82,7 +80,7 @@ class Diagnostics(Versioned):
         corpus; ``gain``, with its 95% interval from ``gain_low`` to ``gain_high``;
         ``unknown_share``; the ``leading_topics``; and the group's ``ss_resid`` and ``ss_total``.
         """
-        if self._given is None:
+        if not has_gains(self):
             raise InputError(
                 "an earlier tmr2 stored these diagnostics, without what groups need. Run diagnose "
                 "again."
@@ -122,6 +120,7 @@ class Diagnostics(Versioned):
         """
         with extra("report"):
             from tmr2._report.page import render
+            from tmr2._report.tables import Excerpts
 
         if comparison is not None:
             require_comparison(comparison, "a comparison")
@@ -129,47 +128,58 @@ class Diagnostics(Versioned):
             raise InputError(
                 f"sweep must be the result of tmr2.sweep, not a {type(sweep).__name__}."
             )
-        study = Study(
-            self.score,
-            self.likelihood,
-            self.topics,
-            self.documents,
-            self.terms,
-            self.unknown_terms,
-            self.diversity,
-            self._provenance,
-            groups=None if groups is None else self.by(groups),
-            comparison=comparison,
-            sweep=None if sweep is None else sweep._reported(),
-            excerpts=None if texts is None else self._excerpts(texts),
-        )
-        replace_file(path, render(title, study))
+        by_group = None if groups is None else self.by(groups)
+        excerpts = None if texts is None else Excerpts(self._texts(texts), self._typical_rows)
+        replace_file(path, render(title, self, by_group, comparison, sweep, excerpts))
 
     def __repr__(self) -> str:
         return f"<Diagnostics of {len(self.topics):,} topics: {self.score!r}>"
 
     def _repr_html_(self) -> str:
-        return notebook.diagnostics(self.score, self.topics, self.documents)
+        return notebook.diagnostics(self)
 
-    @property
-    def _all_documents(self) -> "DataFrame":
-        return self.documents if self._given is None else self._given
+    @staticmethod
+    def _migrate(fields: dict[str, Any], version: int) -> None:
+        """Format 1 had no gains, nor what came with them. It gets labels, and empty columns."""
+        if "_given" in fields:  # a later release may have pickled such a result again
+            return
+        topics, documents = fields["topics"], fields["documents"]
+        empty = dict.fromkeys(["gain", "exclusivity", "nearest_topic", "similarity"], math.nan)
+        fields["topics"] = topics.assign(
+            label=list(map(default_label, topics.index, topics["top_terms"])),
+            **empty,
+            typical_documents=[[] for _ in topics.index],
+        )
+        no_terms: list[list[str]] = [[] for _ in documents.index]
+        fields["documents"] = documents.assign(gain=math.nan, excess_terms=no_terms)
+        fields["terms"] = fields["terms"].assign(gain=math.nan)
+        fields.update(
+            unknown_terms=None,
+            diversity=math.nan,
+            _provenance=Provenance(
+                model=description_of("", {}), version="", n_term_folds=None, n_groups=1, warnings=[]
+            ),
+            _given=documents[[]].assign(is_scored=True),
+            _has_index=True,
+            _typical_rows={},
+        )
 
     def _documents(self) -> DiagnosedDocuments:
-        table = self._all_documents
+        table = self._given
         labels, size = Axis.of(table.index), len(table)
         keys = keys_of(labels, size if self._is_numbered or not labels else 0)
-        is_scored = np.asarray(table.get("is_scored", np.ones(size, bool)))
+        is_scored = table["is_scored"].to_numpy()
         return DiagnosedDocuments(keys if self._has_index else (), is_scored)
 
-    def _excerpts(self, texts: object) -> Excerpts:
+    def _texts(self, texts: object) -> "Series[Any]":
+        """The user's texts of the scored documents, under their labels."""
         documents = self._documents()
         rows, values = documents.pair(texts, "texts", Notes())
         for text in values:
             if isinstance(text, bytes) or not (np.iterable(text) or is_missing(text)):
                 raise InputError(f"texts must be strings or token lists, not {reprlib.repr(text)}.")
-        scored = values.set_axis(self._all_documents.index[rows])[documents.is_scored[rows]]
-        return Excerpts(scored, self._typical_rows)
+        scored: Series[Any] = values.set_axis(self._given.index[rows])[documents.is_scored[rows]]
+        return scored
 
 
 def group_table(

@@ -137,7 +137,7 @@ class Fit(Versioned):
     def _migrate(fields: dict[str, Any], version: int) -> None:
         if version == 1:
             fields["_left_out"] = {"unknown": fields.pop("_unknown_tokens")}
-        if version == 5 and fields["_unknown"]:  # it kept the words of single documents too
+        if version == 5 and fields.get("_unknown"):  # it kept the words of single documents too
             by_document, words = fields["_unknown"]
             fields["_unknown"] = by_document, {word: n for word, n in words.items() if n != 1}
 

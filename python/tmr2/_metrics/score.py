@@ -80,10 +80,10 @@ class Score(Versioned, float):
     n_tokens: float = 0
     n_terms: int = 0
     n_topics: int = 0
-    unknown_share: float = math.nan  # formats 1 and 2 have none
+    unknown_share: float = math.nan
     kind: Kind = "stored"
     notes: tuple[str, ...] = ()
-    # A bootstrap's, where the standard error does not give it. Formats 1 and 2 have none.
+    # A bootstrap's, where the standard error does not give it.
     _interval: tuple[float, float] | None = None
 
     @classmethod
@@ -116,7 +116,7 @@ class Score(Versioned, float):
     def to_dict(self) -> dict[str, object]:
         """Every attribute that was recorded, as plain Python values."""
         recorded = {"r2", "interval", *vars(self)}
-        if "calibration" in recorded:  # both came with format 6
+        if "calibration" in recorded:  # a score that was stored without one had no gain either
             recorded.add("gain")
         values = {name: getattr(self, name) for name in _FIELDS if name in recorded}
         # Dicts take a NaN as equal only to the very same object.

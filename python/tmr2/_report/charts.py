@@ -1,4 +1,4 @@
-"""The charts of several fits: in training, in a sweep and in a comparison."""
+"""The public plots, which the report uses too."""
 
 from __future__ import annotations
 
@@ -6,51 +6,81 @@ import textwrap
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+import matplotlib.axis
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patheffects import withStroke
+from matplotlib.ticker import LogFormatter, ScalarFormatter
 from numpy.typing import NDArray
 
-from tmr2._base.errors import printable
+from tmr2._base.arguments import whole_number
+from tmr2._base.errors import InputError, printable
 from tmr2._metrics.intervals import NORMAL_95
 from tmr2._metrics.score import Score
-from tmr2._report.axes import BLUE, GREY, ORANGE, PALE, axes, is_narrow, label_rows, legend_above
-from tmr2._report.verdict import gap_to
+from tmr2._report.text import (
+    gap_to,
+    has_gains,
+    is_outlier_bin,
+    label_of,
+    require_comparison,
+    topic_names,
+)
+from tmr2._tables.foreign import is_dataframe
 
 if TYPE_CHECKING:
     from pandas import DataFrame, Series
 
+    from tmr2._diagnostics.result import Diagnostics
+    from tmr2._selection.sweep import Sweep
+
 _MAX_NOTES = 4
 
 
-def training_curve(history: Sequence[tuple[int, Score]], ax: Axes | None) -> Axes:
-    ax = axes(ax)
+_GAIN = "Gain over a model with no topics"
+
+
+_MOST_ROWS = 40
+
+
+_BLUE, _ORANGE, _GREY, _PALE = "#1f63a8", "#d9731a", "#555b63", "#dde3ea"
+
+
+def training_curve(history: Sequence[tuple[int, Score]], *, ax: Axes | None = None) -> Axes:
+    history = getattr(history, "history", history)
+    are_steps_and_scores = isinstance(history, list | tuple) and all(
+        isinstance(entry, tuple) and len(entry) == 2 and isinstance(entry[1], Score)
+        for entry in history
+    )
+    _expect(are_steps_and_scores and len(history) > 0, "a list of (step, Score), not empty")
+    ax = _axes(ax)
     steps, scores = zip(*history, strict=True)
     last = scores[-1]
     name = {"heldout": "Held-out R²", "predictive": "Predictive R²"}.get(last.kind, "R²")
-    ax.plot(steps, scores, color=BLUE, marker="o", markersize=3, label=name)
+    ax.plot(steps, scores, color=_BLUE, marker="o", markersize=3, label=name)
     if np.isfinite(last.baseline):
-        ax.axhline(last.baseline, color=GREY, linestyle=":", label="Baseline")
+        ax.axhline(last.baseline, color=_GREY, linestyle=":", label="Baseline")
     ax.locator_params(axis="x", integer=True)
     ax.set(xlabel="Training step", ylabel=name)
     ax.legend(frameon=False)
     return ax
 
 
-def sweep(results: DataFrame, recommended: int, by: str, ax: Axes | None) -> Axes:
-    return (_heldout_sweep if by == "heldout_r2" else _predictive_sweep)(results, recommended, ax)
+def sweep(result: Sweep, *, ax: Axes | None = None) -> Axes:
+    _expect(hasattr(result, "recommended"), "the result of tmr2.sweep")
+    draw = _heldout_sweep if result._by == "heldout_r2" else _predictive_sweep
+    return draw(result.table, result.recommended, ax)
 
 
 def _predictive_sweep(results: DataFrame, recommended: int, ax: Axes | None) -> Axes:
     """Without the training R², whose far higher values would flatten the peak."""
-    ax, table = axes(ax), results.dropna(subset="predictive_r2")
+    ax, table = _axes(ax), results.dropna(subset="predictive_r2")
     r2 = table["predictive_r2"]
-    ax.plot(table.index, r2, color=BLUE, marker="o", label="Predictive R²")
+    ax.plot(table.index, r2, color=_BLUE, marker="o", label="Predictive R²")
     label = f"95% interval of the gap to {gap_to(table)}"
-    ax.fill_between(table.index, *_paired_interval(r2, table), color=PALE, label=label)
+    ax.fill_between(table.index, *_paired_interval(r2, table), color=_PALE, label=label)
     best = r2[table["difference"] == table["difference"].max()]
-    ax.plot(best.index, best, "o", color=ORANGE, markersize=9, label="Best")
-    named = r2 if len(r2) <= (6 if is_narrow(ax) else 12) else best
+    ax.plot(best.index, best, "o", color=_ORANGE, markersize=9, label="Best")
+    named = r2 if len(r2) <= (6 if _is_narrow(ax) else 12) else best
     for k, value in zip(named.index, named, strict=True):
         _label_point(ax, value, (k, value))
     ax.margins(y=0.12)
@@ -58,61 +88,62 @@ def _predictive_sweep(results: DataFrame, recommended: int, ax: Axes | None) -> 
 
 
 def _heldout_sweep(results: DataFrame, recommended: int, ax: Axes | None) -> Axes:
-    ax, table = axes(ax), results.dropna(subset="heldout_r2")
-    ax.plot(table.index, table["r2"], color=ORANGE, marker="o", label="Training documents")
+    ax, table = _axes(ax), results.dropna(subset="heldout_r2")
+    ax.plot(table.index, table["r2"], color=_ORANGE, marker="o", label="Training documents")
     heldout, errors = table["heldout_r2"], table["standard_error"]
-    ax.errorbar(table.index, heldout, errors, color=BLUE, marker="o", capsize=3, label="Held out")
+    ax.errorbar(table.index, heldout, errors, color=_BLUE, marker="o", capsize=3, label="Held out")
     return _frame_sweep(ax, table, recommended, "R²")
 
 
 def _frame_sweep(ax: Axes, table: DataFrame, recommended: int, measure: str) -> Axes:
-    ax.axvline(recommended, color=GREY, linestyle=":", label=f"Recommended: {recommended}")
+    ax.axvline(recommended, color=_GREY, linestyle=":", label=f"Recommended: {recommended}")
     if table.index[-1] >= 8 * table.index[0]:
         ax.set_xscale("log")
         ax.minorticks_off()
-    if len(table) <= (8 if is_narrow(ax) else 12):
+    if len(table) <= (8 if _is_narrow(ax) else 12):
         ax.set_xticks(table.index, map(str, table.index))
     ax.set(xlabel="Number of topics", ylabel=measure)
-    legend_above(ax, 2)
+    _legend_above(ax, 2)
     return ax
 
 
-def comparison(table: DataFrame, ax: Axes | None) -> Axes:
+def comparison(table: DataFrame, *, ax: Axes | None = None) -> Axes:
+    require_comparison(table, "this plot")
     caption = _caption(table.attrs.get("notes", ()))
-    ax = axes(ax, height=1.3 + 0.5 * len(table) + 0.16 * len(caption))
+    ax = _axes(ax, height=1.3 + 0.5 * len(table) + 0.16 * len(caption))
     rows = np.arange(len(table))
     ax.use_sticky_edges = False  # or the baseline would lie on the axis
-    ax.plot(table["baseline"], rows, "|", color=GREY, markersize=14, mew=2, label="Baseline")
+    ax.plot(table["baseline"], rows, "|", color=_GREY, markersize=14, mew=2, label="Baseline")
     if {"standard_error", "difference", "difference_low", "difference_high"} <= set(table):
         _predictive_marks(ax, table, rows)
     else:
         _in_sample_marks(ax, table, rows)
     for row, r2 in enumerate(table["r2"]):
         _label_point(ax, r2, (r2, row))
-    label_rows(ax, list(map(str, table.index)))
-    ax.locator_params(axis="x", nbins=4 if is_narrow(ax) else "auto")
-    legend_above(ax, 3)
+    _label_rows(ax, list(map(str, table.index)))
+    ax.locator_params(axis="x", nbins=4 if _is_narrow(ax) else "auto")
+    _legend_above(ax, 3)
     if caption:
         text = ax.annotate("\n".join(caption), (0.5, 0), (0, -8), ax.xaxis.label, "offset points")
-        text.set(ha="center", va="top", ma="left", color=GREY, size="small")
+        text.set(ha="center", va="top", ma="left", color=_GREY, size="small")
         text.set(parse_math=False, usetex=False)
     return ax
 
 
 def _in_sample_marks(ax: Axes, table: DataFrame, rows: NDArray[np.intp]) -> None:
     baseline, r2 = table["baseline"], table["r2"]
-    ax.barh(rows, (r2 - baseline).fillna(0), 0.3, left=baseline.fillna(0), color=PALE)
-    ax.plot(r2, rows, "o", color=BLUE, markersize=9, label="R²")
+    ax.barh(rows, (r2 - baseline).fillna(0), 0.3, left=baseline.fillna(0), color=_PALE)
+    ax.plot(r2, rows, "o", color=_BLUE, markersize=9, label="R²")
     ax.set(xlabel="In-sample R²")
 
 
 def _predictive_marks(ax: Axes, table: DataFrame, rows: NDArray[np.intp]) -> None:
     r2, margin = table["r2"], NORMAL_95 * table["standard_error"]
-    ax.hlines(rows, r2 - margin, r2 + margin, PALE, linewidth=9, label="± 1.96 standard errors")
+    ax.hlines(rows, r2 - margin, r2 + margin, _PALE, linewidth=9, label="± 1.96 standard errors")
     label = f"95% interval of the gap to {gap_to(table)}"
-    ax.hlines(rows, *_paired_interval(r2, table), ORANGE, linewidth=3, label=label)
-    ax.plot(r2, rows, "o", color=BLUE, markersize=7)
-    ax.axvline((r2 - table["difference"]).median(), color=GREY, linestyle=":", zorder=1)
+    ax.hlines(rows, *_paired_interval(r2, table), _ORANGE, linewidth=3, label=label)
+    ax.plot(r2, rows, "o", color=_BLUE, markersize=7)
+    ax.axvline((r2 - table["difference"]).median(), color=_GREY, linestyle=":", zorder=1)
     ax.set(xlabel="Predictive R²")
 
 
@@ -136,3 +167,139 @@ def _caption(notes: Sequence[str]) -> list[str]:
     if notes[_MAX_NOTES:]:
         shown.append(f'{len(notes) - _MAX_NOTES} more are in the table\'s attrs["notes"].')
     return [line for note in shown for line in textwrap.wrap(note, 80, subsequent_indent="   ")]
+
+
+def topics(diagnostics: Diagnostics, *, n: int = 20, ax: Axes | None = None) -> Axes:
+    _expect(is_dataframe(getattr(diagnostics, "topics", None)), "the result of tmr2.diagnose")
+    by, measure = ("gain", _GAIN) if has_gains(diagnostics) else ("partial_r2", "Partial R²")
+    table = diagnostics.topics.dropna(subset=by).nlargest(whole_number("n", n), by)
+    ax, names = _axes(ax, height=1 + 0.26 * len(table)), topic_names(diagnostics.topics)
+    colours = [_GREY if is_outlier_bin(topic) else _BLUE for topic in table.index]
+    ax.barh(range(len(table)), table[by], color=colours)
+    _label_rows(ax, [names[topic] for topic in table.index])
+    ax.set(xlabel=measure)
+    return ax
+
+
+def documents(diagnostics: Diagnostics, *, ax: Axes | None = None) -> Axes:
+    _expect(is_dataframe(getattr(diagnostics, "documents", None)), "the result of tmr2.diagnose")
+    by, measure = ("gain", "Gain") if has_gains(diagnostics) else ("residual", "Squared residual")
+    ax, table = _axes(ax), diagnostics.documents
+    table = table[table["length"] > 0].dropna(subset=by)
+    opacity = float(np.clip(30 / np.sqrt(len(table) + 1), 0.05, 0.7))
+    points = table["length"], table[by]
+    ax.scatter(*points, s=14, color=_BLUE, alpha=opacity, linewidths=0, rasterized=True)
+    ax.set(xlabel="Words in the document", ylabel=measure)
+    if not len(table):
+        return ax
+    ax.set_xscale("log")
+    _label_plainly(ax, ax.xaxis)
+    (_mark_gains if by == "gain" else _mark_residuals)(ax, table)
+    ax.legend(frameon=False, ncols=2, loc="lower right", bbox_to_anchor=(1, 1), fontsize="small")
+    return ax
+
+
+def _mark_gains(ax: Axes, table: DataFrame) -> None:
+    ax.axhline(0, color=_GREY, linestyle="--", label="No topics")
+    lowest = table.nsmallest(10, "gain")
+    ax.scatter(lowest["length"], lowest["gain"], s=18, color=_ORANGE, label="Lowest")
+    if table["gain"].min() < -2:  # or a few would squeeze the others into a line
+        ax.set_yscale("symlog", linthresh=1, linscale=2)
+        ax.yaxis.set_major_formatter(ScalarFormatter())
+
+
+def _mark_residuals(ax: Axes, table: DataFrame) -> None:
+    """Multinomial noise is about one squared count for each word."""
+    span = table["length"].min(), table["length"].max()
+    ax.plot(span, span, color=_GREY, linestyle="--", label="Chance alone")
+    ax.set_yscale("log", nonpositive="mask")
+    _label_plainly(ax, ax.yaxis)
+
+
+def _label_plainly(ax: Axes, axis: matplotlib.axis.Axis) -> None:
+    """On a logarithmic axis, 200 is easier to read than 2 × 10²."""
+    axis.set_major_formatter(LogFormatter())
+    axis.set_minor_formatter(LogFormatter(minor_thresholds=(1.5 - _is_narrow(ax) / 2, 0.4)))
+
+
+def height_for(by_group: DataFrame) -> float:
+    return 3.8 if _is_a_series(by_group) else 1.6 + 0.32 * len(by_group)
+
+
+def groups(table: DataFrame, *, ax: Axes | None = None) -> Axes:
+    has_columns = is_dataframe(table) and {"gain", "gain_low", "gain_high"} <= set(table.columns)
+    _expect(has_columns and len(table) > 0, "the table of Diagnostics.by")
+    ax, places = _axes(ax, height_for(table)), np.arange(len(table))
+    gains, labels = table["gain"].to_numpy(), list(map(label_of, table.index))
+    # A group of two or three documents may have no lower end, which must not set the scale.
+    floor = float(np.min(gains[np.isfinite(gains)], initial=0)) - 0.25
+    lows, highs = table["gain_low"].clip(lower=floor), table["gain_high"]
+    if _is_a_series(table):
+        ax.plot(places, gains, "o-" if _is_ordered(table) else "o", color=_BLUE, ms=4, label="Gain")
+        ax.vlines(places, lows, highs, _PALE, linewidth=4, zorder=1, label="95% interval")
+        step = -(-len(places) // (5 if _is_narrow(ax) else 12))
+        ticks = places[::step], _shortened(ax, labels[::step])
+        ax.set_xticks(*ticks, rotation=30, ha="right", parse_math=False, usetex=False)
+        ax.set(ylabel="Gain")
+        line = ax.axhline
+    else:
+        ax.plot(gains, places, "o", color=_BLUE, markersize=7, label="Gain")
+        ax.hlines(places, lows, highs, _PALE, linewidth=9, zorder=1, label="95% interval")
+        _label_rows(ax, labels)
+        ax.set(xlabel="Gain" if _is_narrow(ax) else _GAIN)
+        line = ax.axvline  # type: ignore[assignment]
+    if np.isfinite(whole := table.attrs.get("gain", np.nan)):
+        line(whole, color=_GREY, linestyle=":", label="All documents")
+    _legend_above(ax, 3)
+    return ax
+
+
+def _is_a_series(by_group: DataFrame) -> bool:
+    return len(by_group) > _MOST_ROWS or (len(by_group) > 2 and _is_ordered(by_group))
+
+
+def _is_ordered(by_group: DataFrame) -> bool:
+    """Whether the groups are times: dates, periods, or years and months as numbers or text."""
+    labels = map(label_of, by_group.index.dropna())
+    is_year_first = all(label[:4].isdecimal() and 1000 <= int(label[:4]) < 3000 for label in labels)
+    return is_year_first and by_group.index.dropna().is_monotonic_increasing
+
+
+def _axes(ax: Axes | None, height: float = 4) -> Axes:
+    if ax is None:
+        from matplotlib import pyplot
+
+        ax = pyplot.subplots(figsize=(7, height), layout="constrained")[1]
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
+def _is_narrow(ax: Axes) -> bool:
+    return bool(ax.figure.bbox.width < 5 * ax.figure.dpi)
+
+
+def _legend_above(ax: Axes, n_columns: int) -> None:
+    n_columns = 1 if _is_narrow(ax) else n_columns
+    legend = ax.legend(
+        frameon=False, ncols=n_columns, loc="lower right", bbox_to_anchor=(1, 1), fontsize="small"
+    )
+    for text in legend.get_texts():  # one may name a model
+        text.set(text=printable(text.get_text()), parse_math=False, usetex=False)
+
+
+def _label_rows(ax: Axes, labels: Sequence[str]) -> None:
+    # Labels are text: dollar signs must not start a formula.
+    ax.set_yticks(range(len(labels)), _shortened(ax, labels), parse_math=False, usetex=False)
+    ax.set_ylim(len(labels) - 0.4, -0.6)
+
+
+def _shortened(ax: Axes, labels: Sequence[str]) -> list[str]:
+    most = 14 if _is_narrow(ax) else 44
+    return [
+        text if len(text) <= most else text[: most - 1] + "…" for text in map(printable, labels)
+    ]
+
+
+def _expect(is_met: bool, what: str) -> None:
+    if not is_met:
+        raise InputError(f"this plot needs {what}.")

@@ -46,22 +46,22 @@ def model_name(model: Description) -> str:
     return " of ".join(filter(None, (model["model"], model["toolkit"])))
 
 
-def paragraph(score: Score, topics: "DataFrame", diversity: float, made: Provenance | None) -> str:
+def paragraph(score: Score, topics: "DataFrame", diversity: float, provenance: Provenance) -> str:
     sentences = [
-        *_subject(score, topics, made),
-        *_method(score, made),
+        *_subject(score, topics, provenance),
+        *_method(score, provenance),
         *_result(score),
         *_topic_measures(topics, diversity),
     ]
     # The sentences above may not hold then, as when unseen documents were the training ones.
-    warnings = [f"[Resolve before publishing: {text}]" for text in made["warnings"]] if made else []
+    warnings = [f"[Resolve before publishing: {text}]" for text in provenance["warnings"]]
     references = [_JONES, _OWEN_AND_PERRY] if score.kind == "predictive" else [_JONES]
     return printable("\n\n".join([" ".join(sentences), *warnings, *references]))
 
 
-def size_of(score: Score, topics: "DataFrame", made: Provenance | None) -> str:
+def size_of(score: Score, topics: "DataFrame", provenance: Provenance) -> str:
     """Such as "12 topics"."""
-    if made and (n_groups := made["n_groups"]) > 1:
+    if (n_groups := provenance["n_groups"]) > 1:
         size = quantity(score.n_topics // n_groups, "topic")
         return f"{size}, with word probabilities for each of {n_groups} groups of documents"
     if any(map(is_outlier_bin, topics.index)):
@@ -69,11 +69,10 @@ def size_of(score: Score, topics: "DataFrame", made: Provenance | None) -> str:
     return quantity(score.n_topics, "topic")
 
 
-def _subject(score: Score, topics: "DataFrame", made: Provenance | None) -> Iterator[str]:
-    size, details = size_of(score, topics, made), []
-    if made:
-        settings = ", ".join(f"{name} = {text}" for name, text in made["model"]["settings"].items())
-        details = list(filter(None, (model_name(made["model"]), settings)))
+def _subject(score: Score, topics: "DataFrame", provenance: Provenance) -> Iterator[str]:
+    size, model = size_of(score, topics, provenance), provenance["model"]
+    settings = ", ".join(f"{name} = {text}" for name, text in model["settings"].items())
+    details = list(filter(None, (model_name(model), settings)))
     yield f"The topic model has {size}" + (f" ({'; '.join(details)})." if details else ".")
     documents = quantity(score.n_documents, "document")
     unseen = " that it was not trained on" if score.kind == "predictive" else ""
@@ -85,16 +84,17 @@ def _subject(score: Score, topics: "DataFrame", made: Provenance | None) -> Iter
         yield f"Tokens outside that vocabulary, {score.unknown_share:.1%} of all, were left out."
 
 
-def _method(score: Score, made: Provenance | None) -> Iterator[str]:
+def _method(score: Score, provenance: Provenance) -> Iterator[str]:
     yield (
         "Fit was measured by the coefficient of determination for topic models (Jones, 2019), the "
-        "share of the variation in the documents' term counts that is explained, with tmr2"
-        + (f" {made['version']}." if made else ".")
+        "share of the variation in the documents' term counts that is explained, with "
+        + f"tmr2 {provenance['version']}".strip()
+        + "."
     )
     if score.kind in _SOURCES_OF_THETA:
         yield _SOURCES_OF_THETA[score.kind]
     else:
-        folds = f"{made['n_term_folds']} folds" if made else "folds"
+        folds = f"{provenance['n_term_folds']} folds"
         yield (
             f"The terms were dealt into {folds}, and each fold of a document was predicted from "
             "its other terms (bi-cross-validation; Owen and Perry, 2009)."

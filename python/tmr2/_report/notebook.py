@@ -5,10 +5,12 @@ from collections.abc import Hashable, Iterable
 from typing import TYPE_CHECKING
 
 from tmr2._base.errors import printable
-from tmr2._metrics.score import Score
+from tmr2._report.text import has_gains
 
 if TYPE_CHECKING:
     from pandas import DataFrame
+
+    from tmr2._diagnostics.result import Diagnostics
 
 _MOST_TOPICS = 20
 _N_WORST = 5
@@ -25,19 +27,17 @@ _OF_TOPICS = (
 )
 
 
-def diagnostics(score: Score, topics: "DataFrame", documents: "DataFrame") -> str:
+def diagnostics(result: "Diagnostics") -> str:
+    score, topics = result.score, result.topics
     kind = "" if score.kind == "predictive" else "In-sample "
     parts = [f"<p><strong>{kind}{score._headline()}</strong> {' '.join(score._context())}</p>"]
-    if "gain" in topics and "gain" in documents:
-        worst = documents.filter(["length", "top_topic", "gain", "excess_terms"])
-        parts += [
-            _table(
-                "Topics, by gain", topics.filter(_OF_TOPICS).sort_values("gain", ascending=False)
-            ),
-            _table("Documents with the lowest gain", worst.nsmallest(_N_WORST, "gain")),
-        ]
-    else:  # formats 1 to 3
-        parts.append(_table("Topics", topics))
+    if has_gains(result):
+        ranked = topics.filter(_OF_TOPICS).sort_values("gain", ascending=False)
+        worst = result.documents.filter(["length", "top_topic", "gain", "excess_terms"])
+        parts.append(_table("Topics, by gain", ranked))
+        parts.append(_table("Documents with the lowest gain", worst.nsmallest(_N_WORST, "gain")))
+    else:
+        parts.append(_table("Topics", topics.dropna(axis="columns", how="all")))
     return _whole(parts, score.notes)
 
 

@@ -1,12 +1,13 @@
-"""Renders a study as one self-contained page."""
+"""Renders diagnostics, with any groups, comparison and sweep, as one self-contained page."""
 
 import base64
 import io
 import math
 import warnings
 from collections.abc import Callable
+from functools import partial
 from importlib import resources
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import jinja2
 from matplotlib import rc_context
@@ -15,10 +16,15 @@ from matplotlib.figure import Figure
 
 from tmr2._base import core
 from tmr2._base.errors import printable
-from tmr2._report import charts, fit_charts, methods, tables
-from tmr2._report.study import Study, SweepTable
-from tmr2._report.text import is_outlier_bin, shown
-from tmr2._report.verdict import verdict
+from tmr2._metrics.score import NEGLIGIBLE_GAIN
+from tmr2._report import charts, methods, tables
+from tmr2._report.text import has_gains, is_outlier_bin, shown, verdict
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+    from tmr2._diagnostics.result import Diagnostics
+    from tmr2._selection.sweep import Sweep
 
 
 class _Picture(NamedTuple):
@@ -28,7 +34,14 @@ class _Picture(NamedTuple):
     narrow: str
 
 
-def render(title: str, study: Study) -> str:
+def render(
+    title: str,
+    diagnostics: "Diagnostics",
+    groups: "DataFrame | None",
+    comparison: "DataFrame | None",
+    sweep: "Sweep | None",
+    excerpts: tables.Excerpts | None,
+) -> str:
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
@@ -37,29 +50,34 @@ def render(title: str, study: Study) -> str:
         resources.files(__package__).joinpath(name).read_text(encoding="utf-8")
         for name in ("page.html", "page.css")
     )
-    score, made = study.score, study.provenance
-    notes = dict.fromkeys(score.notes + study.likelihood.notes)
-    alarms = made["warnings"] if made else []
+    score, provenance = diagnostics.score, diagnostics._provenance
+    notes = dict.fromkeys(score.notes + diagnostics.likelihood.notes)
+    sweep_gains = None if sweep is None else sweep.table.get("gain")
     page = environment.from_string(template).render(
         title=title,
         style=style,
         version=core.__version__,
-        study=study,
         tables=tables,
+        diagnostics=diagnostics,
+        groups=groups,
+        comparison=comparison,
+        sweep=sweep,
+        excerpts=excerpts,
         score=score,
-        size=methods.size_of(score, study.topics, made),
-        model=methods.model_name(made["model"]) if made else "",
-        settings=made["model"]["settings"] if made else {},
+        size=methods.size_of(score, diagnostics.topics, provenance),
+        model=methods.model_name(provenance["model"]),
+        settings=provenance["model"]["settings"],
         headline=score._headline(),
         context=score._context(),
-        alarms=alarms,
-        notes=[note for note in notes if note not in alarms],
+        alarms=provenance["warnings"],
+        notes=[note for note in notes if note not in provenance["warnings"]],
         scale=_scale(score.baseline, score.r2),
-        has_gain="gain" in study.topics,
-        has_outliers=any(map(is_outlier_bin, study.topics.index)),
-        verdict=None if study.comparison is None else verdict(study.comparison),
-        pictures=_pictures(study),
-        methods=methods.paragraph(score, study.topics, study.diversity, made).split("\n\n"),
+        has_gain=has_gains(diagnostics),
+        has_outliers=any(map(is_outlier_bin, diagnostics.topics.index)),
+        sweep_gains_nothing=sweep_gains is not None and not sweep_gains.max() >= NEGLIGIBLE_GAIN,
+        verdict=None if comparison is None else verdict(comparison),
+        pictures=_pictures(diagnostics, groups, comparison, sweep),
+        methods=diagnostics.methods().split("\n\n"),
     )
     return printable(page)
 
@@ -73,37 +91,35 @@ def _scale(baseline: float, r2: float) -> dict[str, float] | None:
     return {name: round(100 * (value - low) / (1 - low), 2) for name, value in marks.items()}
 
 
-def _pictures(study: Study) -> dict[str, _Picture]:
-    found = {"documents": _picture(lambda ax: fit_charts.documents(study.documents, ax), 3.6)}
-    if (groups := study.groups) is not None:
-        height = fit_charts.height_for(groups)
-        found["groups"] = _picture(lambda ax: fit_charts.groups(groups, ax), height)
-    if study.comparison is not None:
-        models = study.comparison.copy()
+def _pictures(
+    diagnostics: "Diagnostics",
+    groups: "DataFrame | None",
+    comparison: "DataFrame | None",
+    sweep: "Sweep | None",
+) -> dict[str, _Picture]:
+    pictures = {"documents": _picture(partial(charts.documents, diagnostics), 3.6)}
+    if groups is not None:
+        pictures["groups"] = _picture(partial(charts.groups, groups), charts.height_for(groups))
+    if comparison is not None:
+        models = comparison.copy()
         models.attrs = {}  # the page has the notes as text
-        found["comparison"] = _picture(
-            lambda ax: charts.comparison(models, ax), 1.5 + len(models) / 2
-        )
-    if sweep := study.sweep:
-        found["sweep"] = _picture(lambda ax: _draw_sweep(sweep, ax), 3.8)
-    return found
+        pictures["comparison"] = _picture(partial(charts.comparison, models), 1.5 + len(models) / 2)
+    if sweep is not None:
+        pictures["sweep"] = _picture(partial(charts.sweep, sweep), 3.8)
+    return pictures
 
 
-def _draw_sweep(sweep: SweepTable, ax: Axes) -> Axes:
-    return charts.sweep(sweep.table, sweep.recommended, sweep.by, ax)
-
-
-def _picture(draw: Callable[[Axes], Axes], height: float) -> _Picture:
+def _picture(draw: Callable[..., Axes], height: float) -> _Picture:
     return _Picture(_svg(draw, 8, height), _svg(draw, 3.9, height))
 
 
-def _svg(draw: Callable[[Axes], Axes], width: float, height: float) -> str:
+def _svg(draw: Callable[..., Axes], width: float, height: float) -> str:
     """An image can run no script, whatever the terms in it are."""
     # Text stays text, so the reader's fonts draw the scripts that matplotlib's lack.
     with rc_context({"svg.fonttype": "none", "svg.hashsalt": "tmr2"}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure = Figure(figsize=(width, height), layout="constrained")
-        draw(figure.subplots())
+        draw(ax=figure.subplots())
         image = io.BytesIO()
         figure.savefig(image, format="svg", dpi=150, metadata={"Date": None})
     return "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode()

@@ -1,16 +1,28 @@
 """The tables of the page, with each cell as text."""
 
 import math
-from collections.abc import Hashable, Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from pandas import DataFrame
+from pandas import DataFrame, Index
 
-from tmr2._report.study import Study, SweepTable
-from tmr2._report.text import OUTLIERS, is_outlier_bin, label_of, shown, topic_names
-from tmr2._report.verdict import gap_to
+from tmr2._report.text import (
+    OUTLIERS,
+    gap_to,
+    has_gains,
+    is_outlier_bin,
+    label_of,
+    shown,
+    topic_names,
+)
 from tmr2._tables.foreign import is_missing
+
+if TYPE_CHECKING:
+    from pandas import Series
+
+    from tmr2._diagnostics.result import Diagnostics
+    from tmr2._selection.sweep import Sweep
 
 MOST_ROWS = 300
 N_WORST = 10
@@ -19,6 +31,11 @@ N_COMMON_TERMS = 200
 _EXCERPT_LENGTH = 200
 # A document's label may be its whole text.
 _LABEL_LENGTH = 60
+
+
+class Excerpts(NamedTuple):
+    texts: "Series[Any]"  # of the scored documents, with their labels
+    typical: Mapping[Hashable, int]  # the position there of each topic's most typical one
 
 
 class Cell(NamedTuple):
@@ -34,15 +51,15 @@ class Column(NamedTuple):
     is_text: bool = False
 
 
-def topics(study: Study) -> list[Column]:
-    table, names = _ranked_topics(study), topic_names(study.topics)
+def topics(diagnostics: "Diagnostics", excerpts: Excerpts | None) -> list[Column]:
+    table, names = _ranked_topics(diagnostics), topic_names(diagnostics.topics)
     cells = []
     for topic, row in zip(table.index, table.to_dict("records"), strict=True):
         details = [_joined(row.get("distinctive_terms") or row["top_terms"])]
-        if typical := row.get("typical_documents"):
+        if typical := row["typical_documents"]:
             details.append(f"Typical documents: {_joined(map(_short_label, typical))}")
-        place = study.excerpts.typical.get(topic) if study.excerpts else None
-        quote = _excerpt(study, place)
+        place = excerpts.typical.get(topic) if excerpts else None
+        quote = _excerpt(excerpts, place)
         cells.append(Cell(names[topic], details, quote))
     columns = [
         Column("Topic", cells, is_text=True),
@@ -53,15 +70,15 @@ def topics(study: Study) -> list[Column]:
         *_figures(table, "NPMI", "npmi", ".2f"),
         *_figures(table, "c_v", "c_v", ".2f"),
     ]
-    if "nearest_topic" in table:
+    if table["nearest_topic"].notna().any():
         pairs = zip(table["nearest_topic"], table["similarity"], strict=True)
         nearest = ["–" if is_missing(other) else f"{_id(other)} ({x:.2f})" for other, x in pairs]
         columns.append(Column("Nearest", list(map(Cell, nearest))))
     return columns
 
 
-def more_of_topics(study: Study) -> list[Column]:
-    table, names = _ranked_topics(study), topic_names(study.topics)
+def more_of_topics(diagnostics: "Diagnostics") -> list[Column]:
+    table, names = _ranked_topics(diagnostics), topic_names(diagnostics.topics)
     return [
         _names("Topic", (names[topic] for topic in table.index)),
         *_figures(table, "Partial R²", "partial_r2"),
@@ -69,23 +86,29 @@ def more_of_topics(study: Study) -> list[Column]:
     ]
 
 
-def documents(study: Study) -> list[Column]:
-    whole, names = study.documents.reset_index(drop=True), topic_names(study.topics)
-    has_gain = "gain" in whole
-    table = _lowest(whole) if has_gain else whole.nlargest(N_WORST, "residual")
+def documents(diagnostics: "Diagnostics", excerpts: Excerpts | None) -> list[Column]:
+    whole, names = diagnostics.documents.reset_index(drop=True), topic_names(diagnostics.topics)
+    table = _lowest(whole) if has_gains(diagnostics) else whole.nlargest(N_WORST, "residual")
+    labels = diagnostics.documents.index
     cells = []
     for at, row in zip(table.index, table.to_dict("records"), strict=True):
         details = [f"Top topic: {names[row['top_topic']]}"] if row["top_topic"] in names else []
-        if row.get("excess_terms"):
+        if row["excess_terms"]:
             details.insert(0, f"Beyond its prediction: {_joined(row['excess_terms'])}")
-        label = study.documents.index[at]
-        cells.append(Cell(_document(study, label), details, _excerpt(study, _place(study, at))))
+        cells.append(
+            Cell(
+                _document(labels, labels[at]),
+                details,
+                _excerpt(excerpts, _place(excerpts, labels, at)),
+            )
+        )
     return [Column("Document", cells, is_text=True), *_misses(table, "Words", "length")]
 
 
-def terms(study: Study) -> list[Column]:
-    common = study.terms.nlargest(N_COMMON_TERMS, "count")
-    table = _lowest(common) if "gain" in common else study.terms.nlargest(N_WORST, "residual")
+def terms(diagnostics: "Diagnostics") -> list[Column]:
+    table = _lowest(diagnostics.terms.nlargest(N_COMMON_TERMS, "count"))
+    if not has_gains(diagnostics):
+        table = diagnostics.terms.nlargest(N_WORST, "residual")
     return [_names("Term", table.index), *_misses(table, "Uses", "count")]
 
 
@@ -124,12 +147,12 @@ def comparison(table: DataFrame) -> list[Column]:
     ]
 
 
-def sweep(found: SweepTable) -> list[Column]:
-    table, is_predictive = found.table, found.by == "predictive_r2"
-    mark = {found.recommended: " (recommended)"}
+def sweep(result: "Sweep") -> list[Column]:
+    table, is_predictive = result.table, result._by == "predictive_r2"
+    mark = {result.recommended: " (recommended)"}
     return [
         _names("Number of topics", (f"{k} topics{mark.get(k, '')}" for k in table.index)),
-        *_figures(table, "Predictive R²" if is_predictive else "Held-out R²", found.by),
+        *_figures(table, "Predictive R²" if is_predictive else "Held-out R²", result._by),
         *(_gaps(table) if is_predictive else []),
         *_figures(table, "Gain", "gain"),
         *_figures(table, "In-sample R²", "r2"),
@@ -137,10 +160,10 @@ def sweep(found: SweepTable) -> list[Column]:
     ]
 
 
-def _ranked_topics(study: Study) -> DataFrame:
+def _ranked_topics(diagnostics: "Diagnostics") -> DataFrame:
     """Of too many, the best and the worst."""
-    key = "gain" if "gain" in study.topics else "prevalence"
-    table = study.topics.sort_values(key, ascending=False, kind="stable")
+    key = "gain" if has_gains(diagnostics) else "prevalence"
+    table = diagnostics.topics.sort_values(key, ascending=False, kind="stable")
     if len(table) <= MOST_ROWS:
         return table
     used = table.dropna(subset=key)
@@ -200,26 +223,26 @@ def _id(topic: Hashable) -> str:
     return OUTLIERS if is_outlier_bin(topic) else str(topic)
 
 
-def _document(study: Study, label: Hashable) -> str:
+def _document(labels: Index, label: Hashable) -> str:
     is_number = isinstance(label, int | np.integer)
-    return f"{study.documents.index.name} {label}" if is_number else _short_label(label)
+    return f"{labels.name} {label}" if is_number else _short_label(label)
 
 
 def _short_label(label: object) -> str:
     return _shortened(label_of(label), _LABEL_LENGTH)
 
 
-def _place(study: Study, row: int) -> int:
+def _place(excerpts: Excerpts | None, labels: Index, row: int) -> int:
     """Among the texts, since the user may have sorted the table."""
-    if not (study.excerpts and study.excerpts.texts.index.is_unique):
+    if not (excerpts and excerpts.texts.index.is_unique):
         return row
-    return int(study.excerpts.texts.index.get_indexer(study.documents.index[[row]])[0])
+    return int(excerpts.texts.index.get_indexer(labels[[row]])[0])
 
 
-def _excerpt(study: Study, place: int | None) -> str:
-    if study.excerpts is None or place is None or place < 0:
+def _excerpt(excerpts: Excerpts | None, place: int | None) -> str:
+    if excerpts is None or place is None or place < 0:
         return ""
-    text = study.excerpts.texts.iloc[place]
+    text = excerpts.texts.iloc[place]
     if is_missing(text):
         return ""
     words = " ".join(text.split() if isinstance(text, str) else map(str, text))

@@ -3,7 +3,6 @@
 import reprlib
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple, Unpack, cast
 
 import numpy as np
@@ -16,7 +15,6 @@ from tmr2._metrics.predictive import Predictive, TermFolds
 from tmr2._metrics.score import NEGLIGIBLE_GAIN
 from tmr2._models.adapter import Options, options_for_model
 from tmr2._report import notebook
-from tmr2._report.study import SweepTable
 from tmr2._selection.fitting import Task, Training, refuse_without_scores
 from tmr2._selection.ranking import (
     Difference,
@@ -75,11 +73,10 @@ class Sweep(Versioned):
     table: "DataFrame"
     recommended: int
     notes: tuple[str, ...]
-    # The defaults are for formats 1 and 2, which have none of these.
-    models: Mapping[int, Any] = MappingProxyType({})
-    heldout_rows: Positions | list[Positions] | None = None
-    _by: str = "heldout_r2"  # the column on which the recommendation rests
-    _has_peak: bool = True  # before format 6, every recommendation was made as for a peak
+    models: Mapping[int, Any]
+    heldout_rows: Positions | list[Positions] | None
+    _by: str  # the column on which the recommendation rests
+    _has_peak: bool
 
     def __repr__(self) -> str:
         lines = [self._shown().to_string(float_format="{:.4f}".format)]
@@ -89,8 +86,11 @@ class Sweep(Versioned):
     def _repr_html_(self) -> str:
         return notebook.sweep(self._shown(), self.recommended, self.notes)
 
-    def _reported(self) -> SweepTable:
-        return SweepTable(self.table, self.recommended, self._by, self._has_peak, self.notes)
+    @staticmethod
+    def _migrate(fields: dict[str, Any], version: int) -> None:
+        """Format 1 chose by held-out R² and kept no models. Up to format 5, all had a peak."""
+        former = {"models": {}, "heldout_rows": None, "_by": "heldout_r2", "_has_peak": True}
+        fields.update(former | fields)
 
     def _shown(self) -> "DataFrame":
         """What the choice rests on comes first, and columns with nothing to say are left out."""
