@@ -6,8 +6,9 @@ import lazy_loader as _lazy
 
 from tmr2._api.scores import extract, heldout_score, likelihood, predictive_score, score
 from tmr2._api.simulate import sample, simulate, zipf_prior
-from tmr2._base import stored as _stored
+from tmr2._base import public as _public
 from tmr2._base.errors import InputError, ScoreWarning, UnsupportedModelError
+from tmr2._base.public import _public_class  # noqa: F401 (pickles name it here)
 from tmr2._core import __version__
 from tmr2._diagnostics.diagnose import diagnose
 from tmr2._diagnostics.result import Diagnostics
@@ -45,8 +46,8 @@ __all__ = [
     "sweep",
     "zipf_prior",
 ]
-_stored.publish(__name__)
-_stored.keep_former_paths()
+_public.publish(__name__)
+_public.keep_former_paths()
 
 # These need optional packages, or take time to load. Hidden from type checkers, `__getattr__` does
 # not make every misspelt name valid.
@@ -55,4 +56,7 @@ if _typing.TYPE_CHECKING:
     from tmr2 import io as io
     from tmr2 import plot as plot
 else:
-    __getattr__ = _lazy.attach(__name__, ["adapters", "io", "plot"])[0]
+    __getattr__, _, _LAZY = _lazy.attach(__name__, ["adapters", "io", "plot"])
+
+    def __dir__() -> list[str]:
+        return sorted([*__all__, *_LAZY])

@@ -1,7 +1,7 @@
 """Plots of scores and diagnostics. Each takes ``ax=`` and returns the axes that it drew on."""
 
 from tmr2._base.errors import extra as _extra
-from tmr2._base.stored import publish as _publish
+from tmr2._base.public import publish as _publish
 
 with _extra("plot"):
     from tmr2._report.charts import comparison, documents, groups, sweep, topics, training_curve

@@ -9,6 +9,7 @@ from tmr2._api.heldout import completed
 from tmr2._base.arguments import one_of, random_seed, real_number, whole_number
 from tmr2._base.errors import InputError
 from tmr2._base.notes import emit_warning
+from tmr2._base.public import Public
 from tmr2._base.run import Run
 from tmr2._base.stored import State, pack, unpack
 from tmr2._corpus.chunk import Chunk
@@ -34,7 +35,7 @@ def mode_of(heldout: bool, predictive: bool, validation: object) -> str | None:
     return modes[0] if modes else None
 
 
-class Recorder:
+class Recorder(metaclass=Public):
     """Scores one model again and again while it trains, and reads the counts only once."""
 
     def __init__(

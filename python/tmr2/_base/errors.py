@@ -4,6 +4,8 @@ import contextlib
 import re
 from collections.abc import Iterator
 
+from tmr2._base.public import Public
+
 # Control characters but for tab and line feed, the marks that reorder the text after them, and
 # what XML does not allow, such as half of a surrogate pair.
 _UNPRINTABLE = re.compile(
@@ -16,7 +18,7 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
-class InputError(ValueError):
+class InputError(ValueError, metaclass=Public):
     """An argument or file is malformed. The message says where, and how to mend it."""
 
     def __str__(self) -> str:
@@ -35,11 +37,11 @@ class WeightingError(InputError):
     """The model was trained on weights and is given counts, or the reverse."""
 
 
-class UnsupportedModelError(TypeError):
+class UnsupportedModelError(TypeError, metaclass=Public):
     """The model cannot be scored. The message says why, and what to do instead."""
 
 
-class ScoreWarning(UserWarning):
+class ScoreWarning(UserWarning, metaclass=Public):
     """A result may not mean what it seems to. The same text is in the result's ``notes``."""
 
 

@@ -13,26 +13,13 @@ from typing import TYPE_CHECKING, Any, NotRequired, TypeAlias, TypedDict
 import numpy as np
 
 from tmr2._base.errors import InputError
+from tmr2._base.public import Public
 
 if TYPE_CHECKING:
     from pandas import DataFrame, Index, Series
 
 FORMAT_VERSION = 6
 _RELEASED_VERSIONS = 1, 5
-
-# Pickles of format 1 name functions by these modules, which have since moved. They also name
-# `io._readers` and the `_hooks` of gensim and tomotopy, which must stay or be added here.
-_FORMER_MODULES = (
-    "_compare",
-    "_diagnostics",
-    "_extract",
-    "_heldout",
-    "_measure",
-    "_r2",
-    "_registry",
-    "_simulate",
-    "_sweep",
-)
 
 
 # The name, the values, and the dtype where the values do not tell it.
@@ -55,7 +42,7 @@ class State(TypedDict):
     tables: NotRequired[dict[str, PlainTable]]
 
 
-class Versioned:
+class Versioned(metaclass=Public):
     """Pickles as a `State`, and cannot be changed once made."""
 
     def _set(self, **fields: object) -> None:
@@ -101,19 +88,6 @@ def unpack(state: State) -> dict[str, object]:
         raise InputError(f"no release of tmr2 wrote format {state['version']}. Make this anew.")
     tables = {name: from_plain(plain) for name, plain in state.get("tables", {}).items()}
     return {**state["fields"], **tables}
-
-
-def publish(module_name: str) -> None:
-    """Makes pickles name a public module's exports by that module, wherever they are defined."""
-    module = sys.modules[module_name]
-    for name in module.__all__:
-        if callable(value := getattr(module, name)):
-            value.__module__ = module_name
-
-
-def keep_former_paths() -> None:
-    for name in _FORMER_MODULES:
-        sys.modules.setdefault(f"tmr2.{name}", sys.modules["tmr2"])
 
 
 def to_plain(table: "DataFrame") -> PlainTable:

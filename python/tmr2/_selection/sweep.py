@@ -89,7 +89,12 @@ class Sweep(Versioned):
     @staticmethod
     def _migrate(fields: dict[str, Any], version: int) -> None:
         """Format 1 chose by held-out R² and kept no models. Up to format 5, all had a peak."""
-        former = {"models": {}, "heldout_rows": None, "_by": "heldout_r2", "_has_peak": True}
+        former: dict[str, object] = {
+            "models": {},
+            "heldout_rows": None,
+            "_by": "heldout_r2",
+            "_has_peak": True,
+        }
         fields.update(former | fields)
 
     def _shown(self) -> "DataFrame":

@@ -15,4 +15,4 @@ if _typing.TYPE_CHECKING:
     from tmr2.adapters import tomotopy as tomotopy
     from tmr2.adapters import topica as topica
 else:
-    __getattr__ = _lazy.attach(__name__, _TOOLKITS)[0]
+    __getattr__, __dir__, _ = _lazy.attach(__name__, _TOOLKITS)

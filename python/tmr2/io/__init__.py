@@ -1,6 +1,6 @@
 """Readers for counts, Θ, Φ and models in files, packed or not. None of them unpickles anything."""
 
-from tmr2._base.stored import publish as _publish
+from tmr2._base.public import publish as _publish
 from tmr2._models.r import RModel
 from tmr2.io._readers import (
     read_counts,

@@ -1,7 +1,7 @@
 """tomotopy's topic models, and hooks that follow R² while one trains."""
 
 from tmr2._base.errors import extra as _extra
-from tmr2._base.stored import publish as _publish
+from tmr2._base.public import publish as _publish
 
 with _extra("tomotopy"):
     from tmr2.adapters.tomotopy._hooks import R2Callback, train
