@@ -17,6 +17,7 @@ __all__ = [
     "__version__",
     "available_cores",
     "available_memory",
+    "count_entries",
     "draw_counts",
     "draw_lengths",
     "draw_model",
@@ -25,7 +26,6 @@ __all__ = [
     "margins",
     "read_bags",
     "read_cells",
-    "read_entries",
     "split_tokens",
     "term_squares",
     "tidy",
@@ -136,9 +136,7 @@ def read_bags(
 def read_cells(
     text: str, delimiter: str, mark: str | None, is_label: Sequence[bool], call: Run
 ) -> tuple[Floats, list[str]] | None: ...
-def read_entries(
-    text: str, start: int, shape: tuple[int, int] | None, has_value: bool, call: Run
-) -> tuple[NDArray[np.int32], NDArray[np.int32], Floats]: ...
+def count_entries(text: bytes, start: int, n_indices: int, n_values: int, call: Run) -> int: ...
 def draw_model(
     alpha: Floats, beta: Floats, n_documents: int, seed: int, call: Run
 ) -> tuple[Floats, Floats]: ...

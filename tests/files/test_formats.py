@@ -94,6 +94,10 @@ def test_absurd_or_damaged_files(tmp_path, content, message):
     [
         ("coordinate pattern general\n% made by hand\n\n1 2 1\n 1\t2 \n\n", [[0, 1]]),
         ("coordinate real general\n1 3 3\n1 1 2.\n1 2 .5\n1 3 1E+1\n", [[2, 0.5, 10]]),
+        ("coordinate real general\n1 3 2\n1.0 1e+00 +2\n% more\n1 3 1e-400 ", [[2, 0, 0]]),
+        ("coordinate real general\n1 2 1\n1 2 3 ", [[0, 3]]),
+        ("coordinate real symmetric\n2 2 2\n1 1 1\n2 1 3\n", [[1, 3], [3, 0]]),
+        ("array real general\n0 3\n", []),
         ("array real symmetric\n2 2\n1\n2\n3\n", [[1, 2], [2, 3]]),
         ("array real skew-symmetric\n2 2\n1\n", [[0, -1], [1, 0]]),
     ],

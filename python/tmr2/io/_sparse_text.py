@@ -1,12 +1,12 @@
 """Counts as text, an entry at a time: Matrix Market, UCI bag-of-words and LDA-C."""
 
+import contextlib
 import io
 import re
 import reprlib
 
 import numpy as np
 import scipy.io
-from numpy.typing import NDArray
 from scipy import sparse
 
 from tmr2._base import core
@@ -24,11 +24,12 @@ _LDAC_LINE = re.compile(r"\s*\d+(?:\s+\d+:[^\s:]+)*\s*")
 # The banner, comments and sizes.
 _MTX_HEADER = re.compile(r"(?:[ \t]*+(?:%.*)?\n)*+.*\n?")
 _ODD_CHARACTER = re.compile(r"^(?![ \t]*%).*?([^\d \t\n.eE+-])", re.MULTILINE | re.ASCII)
-_MIRRORS = {"general": 0, "symmetric": 1, "hermitian": 1, "skew-symmetric": -1}
+# Sound lines that SciPy cannot read have a comment, a plus sign or an index such as R's 1e+05.
+_COMMENT = re.compile(rb"^[ \t]*[%#].*", re.MULTILINE)
+_ODD_NUMBER = re.compile(rb"(?<!\S)\d*+[-+.eE][-+.eE\d]*+(?!\S)")
 
 
 def read_matrix_market(file: File) -> Csr | Floats:
-    """SciPy reads the header. It would overlook the rest of a line, or of a number like "2,5"."""
     header = _MTX_HEADER.match(file.text)
     start = header.end() if header else 0
     _refuse_odd_characters(file, file.text[:start], 1)
@@ -37,15 +38,21 @@ def read_matrix_market(file: File) -> Csr | Floats:
         n_rows, n_columns, n_entries, layout, field, symmetry = scipy.io.mminfo(declared)
     if field == "complex":
         raise file.error("must hold real numbers, not complex ones.")
-    if (sign := _MIRRORS[symmetry]) and n_rows != n_columns:
+    if symmetry != "general" and n_rows != n_columns:
         raise file.error(f"is declared {symmetry}, but is not square.")
     file.require_shape(*(shape := (n_rows, n_columns)))
-    if layout == "array":
-        return _dense(file, _entries(file, start, None)[2], shape, sign)
-    counts = _sparse(file, start, shape, n_entries, has_value=field != "pattern")
-    if sign:
-        return sparse.csr_array(counts + sign * (counts - sparse.diags_array(counts.diagonal())).T)
-    return counts
+    if layout != "array":
+        field = "pattern" if field == "pattern" else "real"  # or SciPy would cut 2.5 down to 2
+        return _read_sparse(file, start, shape, n_entries, field, symmetry)
+
+    content, n_values = _for_scipy(file, start, f"array real {symmetry}", shape)
+    n_needed = n_rows * n_columns
+    if symmetry != "general":  # one triangle, with the diagonal unless that must be zero
+        n_needed = n_rows * (n_rows + (-1 if symmetry == "skew-symmetric" else 1)) // 2
+    if n_values != n_needed:
+        raise file.error(f"is truncated: {n_values:,} values stand where {n_needed:,} belong.")
+    # SciPy ends the process at an array with no rows.
+    return np.asarray(scipy.io.mmread(io.BytesIO(content))) if n_values else np.zeros(shape)
 
 
 def read_uci(file: File) -> Csr:
@@ -55,52 +62,60 @@ def read_uci(file: File) -> Csr:
     with file.parsing("a UCI bag-of-words file"):
         n_documents, n_terms, n_entries = map(int, header.groups())
     file.require_shape(n_documents, n_terms)
-    return _sparse(file, header.end(), (n_documents, n_terms), n_entries)
+    return _read_sparse(file, header.end(), (n_documents, n_terms), n_entries)
 
 
-def _sparse(
-    file: File, start: int, shape: tuple[int, int], n_entries: int, has_value: bool = True
+def _read_sparse(
+    file: File,
+    start: int,
+    shape: tuple[int, int],
+    n_declared: int,
+    field: str = "real",
+    symmetry: str = "general",
 ) -> Csr:
-    rows, columns, values = _entries(file, start, shape, has_value)
-    if len(rows) != n_entries:
+    form = f"coordinate {field} {symmetry}"
+    content, n_entries = _for_scipy(file, start, form, (*shape, n_declared))
+    if n_entries != n_declared:
         raise file.error(
-            f"is truncated or damaged: it declares {n_entries:,} entries, and has {len(rows):,}."
+            f"is truncated or damaged: it declares {n_declared:,} entries, and has {n_entries:,}."
         )
-    data = values if has_value else np.ones(len(rows))
-    return sparse.coo_array((data, (rows, columns)), shape=shape).tocsr()
-
-
-def _dense(file: File, values: Floats, shape: tuple[int, int], sign: int) -> Floats:
-    """Values stand column by column, and those of a symmetric matrix fill its lower triangle."""
-    n_rows, n_columns = shape
-    n_values = n_rows * (n_rows + sign) // 2 if sign else n_rows * n_columns
-    if len(values) != n_values:
-        raise file.error(f"is truncated: {len(values):,} values stand where {n_values:,} belong.")
-    if not sign:
-        return values.reshape(n_columns, n_rows).T
-    upper = np.zeros(shape)
-    upper[np.triu_indices(n_rows, sign < 0)] = values
-    return upper.T + sign * np.triu(upper, 1)
-
-
-def _entries(
-    file: File, start: int, shape: tuple[int, int] | None, has_value: bool = True
-) -> tuple[NDArray[np.int32], NDArray[np.int32], Floats]:
-    file.require_room(3.0 * len(file.text), "its entries")
-    offset = len(file.text[:start].encode())
     try:
-        return core.read_entries(file.text, offset, shape, has_value, Run.of())
+        return Csr(scipy.io.mmread(io.BytesIO(content)))
+    except (ValueError, OverflowError) as error:
+        raise file.error(
+            f"has an entry outside its {shape[0]:,} rows and {shape[1]:,} columns, which count "
+            f"from 1 ({error})."
+        ) from error
+
+
+def _for_scipy(file: File, start: int, form: str, sizes: tuple[int, ...]) -> tuple[bytes, int]:
+    """The entries from ``start`` on as Matrix Market without junk, and how many there are."""
+    comments = "%\n" * (file.text.count("\n", 0, start) - 2)  # so that lines keep their numbers
+    header = f"%%MatrixMarket matrix {form}\n{comments}{' '.join(map(str, sizes))}\n".encode()
+    n_indices, n_values = 0 if "array" in form else 2, 0 if "pattern" in form else 1
+
+    def checked(entries: bytes | memoryview) -> tuple[bytes, int]:
+        content = b"".join([header, entries, b"\n"])  # SciPy can crash without the last line end
+        return content, core.count_entries(content, len(header), n_indices, n_values, Run.of())
+
+    n_header_bytes = len(file.text[:start].encode())
+    with contextlib.suppress(ValueError):
+        return checked(memoryview(file.text.encode())[n_header_bytes:])
+    try:
+        without_comments = _COMMENT.sub(b"", file.text[start:].encode())
+        return checked(_ODD_NUMBER.sub(_plain_number, without_comments))
     except ValueError as error:
-        number, is_outside = error.args
+        number = 1 + file.text.count("\n", 0, start) + error.args[0]
     line = file.text.split("\n", number)[number - 1]
     _refuse_odd_characters(file, line, number)
-    if is_outside and shape:
-        raise file.error(
-            f"{reprlib.repr(line)} is out of bounds for the declared {shape[0]:,} rows and "
-            f"{shape[1]:,} columns, which count from 1.",
-            number,
-        )
     raise file.error(f"is truncated or damaged: {reprlib.repr(line)} is not one entry.", number)
+
+
+def _plain_number(word: re.Match[bytes]) -> bytes:
+    try:
+        return repr(float(word[0])).removesuffix(".0").encode()
+    except ValueError:
+        return word[0]
 
 
 def _refuse_odd_characters(file: File, text: str, first_line: int) -> None:

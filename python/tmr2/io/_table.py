@@ -236,7 +236,6 @@ class _Body:
         grid, labels = self._grid, self._labels
         if grid.margin:
             return False
-        self._file.require_room(24.0 * len(text), "its values")
         found = core.read_cells(text, grid.delimiter, self._marks.settled, self._is_label, Run(1))
         if found is None:
             return False

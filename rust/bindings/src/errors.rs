@@ -26,7 +26,7 @@ pub fn input_error(error: Error) -> PyErr {
         ),
         Error::DeadTopic { .. } => "Remove the topic from both, or pass normalize=\"factors\".",
         // The reader has the file, and words the message.
-        &Error::Entry { line, is_outside } => return PyValueError::new_err((line, is_outside)),
+        &Error::Entry { line } => return PyValueError::new_err(line),
         Error::OutOfMemory { .. } => {
             return PyMemoryError::new_err(format!("{error} Raise ulimit -v, or use less data."));
         }

@@ -31,7 +31,7 @@ mod _core {
     #[pymodule_export]
     use crate::tables::{margins, term_squares, together, usage};
     #[pymodule_export]
-    use crate::text::{read_cells, read_entries};
+    use crate::text::{count_entries, read_cells};
     #[pymodule_export]
     use crate::words::WordCounter;
 

@@ -4,27 +4,24 @@ use std::borrow::Cow;
 
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
-use tmr2_core::{Cells, Entries, EntryForm, RowForm};
+use tmr2_core::{Cells, RowForm};
 
 use crate::call::Call;
 
 type Vector<'py, T> = Bound<'py, PyArray1<T>>;
 type Labels<'a> = Vec<Cow<'a, str>>;
 
-/// Rows, columns and values. A bad line raises `ValueError(line, is_outside)`.
+/// A line of junk raises `ValueError(line)`, which counts from zero at the byte `start`.
 #[pyfunction]
-pub fn read_entries<'py>(
-    py: Python<'py>,
-    text: &str,
+pub fn count_entries(
+    py: Python<'_>,
+    text: &[u8],
     start: usize,
-    shape: Option<(i32, i32)>,
-    has_value: bool,
+    n_indices: usize,
+    n_values: usize,
     call: Call,
-) -> PyResult<(Vector<'py, i32>, Vector<'py, i32>, Vector<'py, f64>)> {
-    let form = EntryForm { shape, has_value };
-    let Entries { rows, columns, values } =
-        call.run(py, |engine| tmr2_core::read_entries(engine, text, start, form))?;
-    Ok((rows.into_pyarray(py), columns.into_pyarray(py), values.into_pyarray(py)))
+) -> PyResult<usize> {
+    call.run(py, |engine| tmr2_core::count_entries(engine, &text[start..], n_indices, n_values))
 }
 
 /// Values and labels, row by row, or `None` if some line is odd.

@@ -43,8 +43,8 @@ pub enum Error {
     #[error("theta, row {row}: is all zero, so there is nothing to draw its words from.")]
     NoTopics { row: usize },
 
-    #[error("line {line}: is not one entry within the matrix.")]
-    Entry { line: usize, is_outside: bool },
+    #[error("line {line}: is not one entry.")]
+    Entry { line: usize },
 
     #[error("the work needs {} MB more than this process's limit leaves.", n_bytes.div_ceil(1_000_000))]
     OutOfMemory { n_bytes: usize },

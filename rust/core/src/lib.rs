@@ -15,7 +15,7 @@ pub use inputs::block::{is_tidy, tidy};
 pub use inputs::cells::{Cells, RowForm, read_cells};
 pub use inputs::counts::{Counts, Csr, Indices, Origin, RowIds, Values};
 pub use inputs::dense::Dense;
-pub use inputs::entries::{Entries, EntryForm, read_entries};
+pub use inputs::entries::count_entries;
 pub use inputs::matrix::{Matrix, Sparse};
 pub use inputs::words::{Analyzer, Counted, WordCounter};
 pub use kernels::excess::{Excess, ExcessesWanted};
