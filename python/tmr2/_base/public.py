@@ -13,10 +13,9 @@ if TYPE_CHECKING:
     pass
 
 # Pickles of format 1 name functions by these modules, which have since moved. They also name
-# `io._readers` and the `_hooks` of gensim and tomotopy, which must stay or be added here.
+# `_diagnostics`, `io._readers` and the `_hooks` of gensim and tomotopy, which must stay.
 _FORMER_MODULES = (
     "_compare",
-    "_diagnostics",
     "_extract",
     "_heldout",
     "_measure",

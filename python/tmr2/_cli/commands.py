@@ -12,7 +12,7 @@ from tmr2._api.scores import predictive_score, score
 from tmr2._api.simulate import simulate
 from tmr2._base.files import staging
 from tmr2._cli.inputs import SIMULATED, Inputs, load_model
-from tmr2._diagnostics.diagnose import diagnose
+from tmr2._diagnostics.findings import diagnose
 from tmr2._diagnostics.result import Diagnostics
 from tmr2._models.registry import accepted_options
 from tmr2._report.text import label_of

@@ -6,8 +6,6 @@ import math
 from collections.abc import Hashable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from pandas import DataFrame
-
 from tmr2._base.errors import InputError
 from tmr2._metrics.score import NEGLIGIBLE_GAIN
 from tmr2._tables.foreign import is_dataframe, is_missing
