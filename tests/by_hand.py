@@ -1,6 +1,7 @@
 """Plain readers of the text formats, written apart from the library. They raise at any doubt."""
 
 import csv
+import itertools
 import re
 
 import numpy as np
@@ -98,19 +99,40 @@ def word_topics(text, beta=0.1):
     return values / values.sum(axis=1, keepdims=True)
 
 
+def number(cell):
+    return float(cell.replace(",", "."))
+
+
+def are_labels(cells):
+    """Whether a row or column holds text, or else numbers its cells from 0 or 1."""
+    try:
+        values = list(map(number, cells))
+    except ValueError:
+        return True
+    return len(values) > 1 and values in ([*range(len(values))], [*range(1, len(values) + 1)])
+
+
+def without_labels(rows):
+    """The table of numbers. Only rows and columns of labels may go, and only from its edge."""
+    for n_header, n_index in itertools.product(range(3), repeat=2):
+        header, body = rows[:n_header], rows[n_header:]
+        try:
+            values = np.array([list(map(number, row[n_index:])) for row in body])
+            index = [row[n_index - 1] for row in body]
+        except (ValueError, IndexError):
+            continue
+        if header and body and n_index:  # the corner tells of an index, also by its absence
+            is_short = len(header[0]) == len(body[0]) - n_index
+            index += ["corner"] if is_short else header[0][n_index - 1 : n_index]
+        if all(map(are_labels, header)) and (not n_index or are_labels(index)):
+            yield values
+
+
 def tables(text):
-    """Each block of numbers that the text is, with or without first rows and columns of labels."""
+    """Each table of numbers that the text is, by any delimiter."""
     for delimiter in ",;\t ":
         rows = csv.reader(lines_of(text), delimiter=delimiter, skipinitialspace=True)
         rows = [[row[0].strip(), *filter(str.strip, row[1:])] for row in rows if any(row)]
         if not any(row[0] for row in rows):  # a margin
             rows = [row[1:] for row in rows]
-        for n_header in range(3):
-            for n_index in range(3):
-                body = [row[n_index:] for row in rows[n_header:] if row]
-                try:
-                    yield np.array(
-                        [[float(cell.replace(",", ".")) for cell in row] for row in body]
-                    )
-                except ValueError:
-                    continue
+        yield from without_labels([row for row in rows if row])

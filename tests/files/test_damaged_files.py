@@ -4,20 +4,26 @@ import contextlib
 import csv
 import gzip
 import io
+import math
 
 import numpy as np
 import pandas as pd
 import pytest
 import scipy.io
+from pytest import approx
 from scipy import sparse
 
 import by_hand
+import poor_fit
 import reference
 import tmr2
 
 COUNTS, THETA, _ = reference.random_arrays(n_documents=4, n_terms=6, n_topics=3)
 PIECES = [b"-", b"9" * 12, b"9" * 30, b"1e400", b"nan", b"\n", b"\r", b"\t", b" ", b",", b";", b":"]
 PIECES += [b'"', b"\0", b"\xff", b"#", b"%", b".", b"0", "²".encode(), "\u2028".encode()]
+
+# Damage can make a file look like one in an older encoding, or with blank cells.
+pytestmark = pytest.mark.filterwarnings("ignore:.*(is not Unicode|blank)")
 
 
 def saved(write, *arguments, **options):
@@ -100,7 +106,15 @@ def is_same(found, meant):
     return found.shape == meant.shape and np.allclose(found, meant, 1e-12, 0, equal_nan=True)
 
 
-@pytest.mark.filterwarnings("ignore::tmr2.ScoreWarning")
+@pytest.mark.parametrize("sample", ["csv", "bare csv"])
+def test_a_table_that_lost_a_row_or_a_column_would_be_noticed(sample):
+    table = THETA.round(3) if sample == "csv" else COUNTS
+    allowed = list(meanings(SAMPLES[sample], None))
+    assert any(is_same(table, meant) for meant in allowed)
+    for part in (table[1:], table[:-1], table[:, 1:], table[:, :-1]):
+        assert not any(is_same(part, meant) for meant in allowed)
+
+
 @pytest.mark.parametrize("sample", SAMPLES)
 def test_what_is_read_is_what_the_file_says(tmp_path, sample):
     (read, independent), rng, path = READERS[sample], np.random.default_rng(0), tmp_path / "file"
@@ -118,7 +132,14 @@ def test_what_is_read_is_what_the_file_says(tmp_path, sample):
     assert not misread, misread[:12]
 
 
-@pytest.mark.filterwarnings("ignore::tmr2.ScoreWarning")
+def dense_r2(fit):
+    counts, theta, phi = map(reference.dense, (fit.counts, fit.theta, fit.phi))
+    if not reference.squared_spread(counts).any():
+        return math.nan
+    return reference.r2(counts, reference.rows_to_one(theta) @ reference.rows_to_one(phi))
+
+
+@pytest.mark.filterwarnings("ignore:The counts are not whole numbers")  # a Θ serves as counts
 @pytest.mark.parametrize("sample", SAMPLES)
 def test_any_reader_refuses_by_the_librarys_error_with_the_files_name(tmp_path, sample):
     readers = [
@@ -142,6 +163,7 @@ def test_any_reader_refuses_by_the_librarys_error_with_the_files_name(tmp_path, 
                 messages.append(str(error))
         for read in scorers:
             with contextlib.suppress(tmr2.InputError):
-                assert not tmr2.score(read(path)) > 1
+                fit = read(path)
+                assert poor_fit.score(fit) == approx(dense_r2(fit), nan_ok=True)
     assert messages
     assert [message for message in messages if not message.startswith(str(path))] == []
