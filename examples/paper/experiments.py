@@ -20,7 +20,7 @@ GRIDS = {
 FITTED_TOPICS = [10, 25, 50, 75, 100, 150, 200]
 
 
-def true_models(varied: str, n_seeds: int = 5) -> pd.DataFrame:
+def true_models(varied: str, n_seeds: int) -> pd.DataFrame:
     """The true model's figures as one size varies, averaged over seeds."""
     rows = []
     for value in GRIDS[varied][1]:
@@ -49,7 +49,7 @@ def fitted_models(documents: Documents, iterations: int) -> pd.DataFrame:
     return pd.DataFrame(rows, index, ["r2", "log_likelihood", "ceiling"])
 
 
-def term_frequencies(n_corpora: int = 200) -> pd.DataFrame:
+def term_frequencies(n_corpora: int) -> pd.DataFrame:
     """β, and each term's share of one corpus and of many, by rank."""
     totals = np.array([tmr2.simulate(seed=seed).counts.sum(axis=0) for seed in range(n_corpora)])
     shares = {

@@ -24,13 +24,15 @@ def main() -> None:
     parser.add_argument("--name", help="what Fig. 7 calls the corpus; by default its file name")
     parser.add_argument("--output", type=Path, default=Path("build/paper"), help="for the figures")
     parser.add_argument("--iterations", type=int, default=500, help="of Gibbs sampling")
+    parser.add_argument("--seeds", type=int, default=5, help="for each point of Figs. 2 to 5")
+    parser.add_argument("--corpora", type=int, default=200, help="summed in the appendix")
     options = parser.parse_args()
     real = corpora.tokenize(corpora.read_texts(options.corpus))
     options.output.mkdir(parents=True, exist_ok=True)
 
     drawn = {"fig1": figures.geometry(*experiments.points())}
     for number, (varied, (label, _)) in enumerate(experiments.GRIDS.items(), 2):
-        table = experiments.true_models(varied)
+        table = experiments.true_models(varied, options.seeds)
         print(f"Fig. {number}\n{table.round(3)}\n", flush=True)
         drawn[f"fig{number}"] = figures.true_models(table, number, label)
 
@@ -46,7 +48,7 @@ def main() -> None:
         print(f"{table.round(3)}\n", flush=True)
         drawn[f"fig{number}"] = figures.fitted_models(table, number, name)
 
-    table = experiments.term_frequencies()
+    table = experiments.term_frequencies(options.corpora)
     slope = np.polyfit(np.log(table["beta"]), np.log(table["many"]), 1)[0]
     print(f"Appendix: log frequency against log β has the slope {slope:.3f}")
     drawn["appendix"] = figures.term_frequencies(table)
