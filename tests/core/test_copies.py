@@ -69,12 +69,13 @@ def train(k, documents, seed):
     return tmr2.Fit.from_clusters(documents, np.arange(len(documents)) % k)
 
 
-@pytest.mark.filterwarnings("ignore:No number of topics predicts better")
 @pytest.mark.parametrize("split", [{}, {"folds": 4}])
 @pytest.mark.parametrize("groups", [None, np.maximum(np.arange(400), 20)], ids=["alone", "groups"])
 def test_no_split_parts_copies_or_groups(split, groups):
     counts = with_copies(1)
-    result, sets = tmr2.sweep(train, counts, [2], groups=groups, **split), dense_sets(counts)
+    with pytest.warns(tmr2.ScoreWarning, match="No number of topics predicts better"):
+        result = tmr2.sweep(train, counts, [2], groups=groups, **split)
+    sets = dense_sets(counts)
     for rows in result.heldout_rows if split else [result.heldout_rows]:
         assert 70 <= len(rows) <= 110
         for labels in (sets, np.arange(400) if groups is None else groups):

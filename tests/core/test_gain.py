@@ -7,6 +7,7 @@ from pytest import approx
 from sklearn.cluster import KMeans
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 
+import poor_fit
 import reference
 import tmr2
 
@@ -75,9 +76,8 @@ def test_an_exact_prediction_has_all_the_gain_and_no_excess():
     assert found.documents["excess_terms"].tolist() == [[]] * 5
 
 
-@pytest.mark.filterwarnings("ignore::tmr2.ScoreWarning")
 def test_there_is_none_where_no_topics_make_no_error():
-    found = tmr2.diagnose(tmr2.Fit(np.outer([1, 3, 7], COUNTS[0]), THETA[:3], PHI))
+    found = poor_fit.diagnose(tmr2.Fit(np.outer([1, 3, 7], COUNTS[0]), THETA[:3], PHI))
     assert all(t["gain"].isna().all() for t in (found.documents, found.terms, found.topics))
 
 
@@ -109,23 +109,25 @@ def test_a_random_bin_of_outliers_is_the_lowest_topic(bbc):
     assert found.topics["gain"].idxmin() == 20
 
 
-@pytest.mark.filterwarnings("ignore::tmr2.ScoreWarning")
 def test_shares_of_a_subnormal_total():
     # NumPy 1.26 reports a false overflow here, on arrays that do not fill its last register.
     counts, theta, phi = reference.random_arrays(n_documents=13, n_terms=9, n_topics=5)
-    plain, tiny_errors, tiny_counts = (
-        tmr2.diagnose(tmr2.Fit(counts * scale, theta, phi)) for scale in (1, 1e-158, 1e-320)
-    )
+    plain = tmr2.diagnose(tmr2.Fit(counts, theta, phi))
+    with pytest.warns(tmr2.ScoreWarning, match="not whole numbers"):
+        tiny_errors, tiny_counts = (
+            poor_fit.diagnose(tmr2.Fit(counts * scale, theta, phi)) for scale in (1e-158, 1e-320)
+        )
     for table in ("documents", "terms"):
         found, expected = (getattr(each, table)["residual_share"] for each in (tiny_errors, plain))
         assert found.to_numpy() == approx(expected.to_numpy(), abs=1e-6)
         assert getattr(tiny_counts, table)["gain"].isna().all()
 
 
-@pytest.mark.filterwarnings("ignore::tmr2.ScoreWarning")
 @pytest.mark.parametrize("scale", [1e-100, 1e-140])
 def test_gains_do_not_depend_on_the_scale_of_the_counts(scale):
-    plain, scaled = (tmr2.diagnose(tmr2.Fit(COUNTS * by, THETA, PHI)) for by in (1, scale))
+    plain = tmr2.diagnose(tmr2.Fit(COUNTS, THETA, PHI))
+    with pytest.warns(tmr2.ScoreWarning, match="not whole numbers"):
+        scaled = tmr2.diagnose(tmr2.Fit(COUNTS * scale, THETA, PHI))
     for table in ("documents", "topics", "terms"):
         found, expected = (getattr(each, table)["gain"].to_numpy() for each in (scaled, plain))
         assert found == approx(expected, abs=1e-9, nan_ok=True)

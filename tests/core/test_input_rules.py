@@ -8,6 +8,7 @@ import pytest
 from pytest import approx
 from scipy import sparse
 
+import poor_fit
 import reference
 import tmr2
 
@@ -213,17 +214,15 @@ def test_fractional_counts_warn_at_the_callers_line():
     assert math.isnan(score.ceiling)
 
 
-@pytest.mark.filterwarnings("ignore:R² is (negative|below)")
 def test_binary_counts_have_no_ceiling():
     counts, theta, phi = reference.random_arrays(n_terms=900, length=300)
-    score = tmr2.score(tmr2.Fit(counts > 0, theta, phi))
+    score = poor_fit.score(tmr2.Fit(counts > 0, theta, phi))
     assert score.n_tokens > 60 * score.n_documents
     assert math.isnan(score.ceiling)
 
 
-@pytest.mark.filterwarnings("ignore:R² is (negative|below)")
 def test_no_normalized_r2_without_structure():
-    score = tmr2.score(tmr2.Fit(*reference.random_arrays(n_topics=1, length=80)))
+    score = poor_fit.score(tmr2.Fit(*reference.random_arrays(n_topics=1, length=80)))
     assert math.isnan(score.normalized_r2)
     assert score.ceiling == approx(score.baseline, abs=0.1)
 

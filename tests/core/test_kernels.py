@@ -4,9 +4,11 @@ import dataclasses
 
 import numpy as np
 import pytest
+from numpy.testing import assert_allclose
 from pytest import approx
 from scipy import sparse
 
+import poor_fit
 import reference
 import tmr2
 from tmr2 import _core
@@ -22,9 +24,12 @@ from tmr2._tables.rows import Rows
 TOPICS = [1, 2, 3, 5, 7, 8, 9, 16, 17, 31, 33, 47, 50, 63, 64, 65, 81, 100, 129]
 
 
-@pytest.fixture(params=_core.instruction_sets())
+RUNS = [Run(threads=2, instruction_set=name) for name in _core.instruction_sets()]
+
+
+@pytest.fixture(params=RUNS, ids=lambda run: run.instruction_set)
 def run(request):
-    return Run(threads=2, instruction_set=request.param)
+    return request.param.part()
 
 
 def case(n_topics, seed):
@@ -93,27 +98,31 @@ def test_likelihood(run, n_topics, seed):
 
 @pytest.mark.parametrize(("dtype", "tolerance"), [(np.float64, 1e-8), (np.float32, 1e-4)])
 @pytest.mark.parametrize("n_topics", TOPICS)
-def test_inference(run, n_topics, dtype, tolerance):
+def test_inference(n_topics, dtype, tolerance):
     counts, _, phi = case(n_topics, 0)
     alpha, epsilon = np.linspace(0.01, 0.3, n_topics), float(np.finfo(dtype).eps)
-    inference = _core.Inference(phi.astype(dtype), alpha.tolist(), (20, 0.0, epsilon), run)
     expected = reference.infer(counts, phi, alpha, 20, 0.0, epsilon)
-    assert inference.infer(Rows.of(counts), run) == approx(expected, abs=tolerance)
+    for run in RUNS:
+        inference = _core.Inference(phi.astype(dtype), alpha.tolist(), (20, 0.0, epsilon), run)
+        theta = inference.infer(Rows.of(counts), run)
+        assert_allclose(theta, expected, rtol=0, atol=tolerance, err_msg=run.instruction_set)
 
 
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("n_topics", TOPICS)
-def test_prediction(run, n_topics, seed):
+def test_prediction(n_topics, seed):
     counts, theta, phi = case(n_topics, seed)
     rng = np.random.default_rng([seed, n_topics])
     alpha, folds = rng.uniform(0.01, 1, n_topics), rng.integers(2 + 3 * seed, size=phi.shape[1])
-    held = Gathered.of(as_batch(tmr2.Fit(counts, theta, phi, alpha=alpha), run).cut(), run)
-    score, table, _ = Predictive(TermFolds(folds)).residuals(held, run)
+    fit = tmr2.Fit(counts, theta, phi, alpha=alpha)
     predicted = reference.predict(counts, phi, alpha, folds)
-    assert score == approx(reference.predictive_r2(counts, predicted), abs=1e-8)
     residuals, spreads = reference.predictive_parts(counts, predicted)
-    assert table.residual == approx(residuals, rel=1e-6)
-    assert table.spread == approx(spreads, rel=1e-10)
+    for run in map(Run.part, RUNS):
+        gathered = Gathered.of(as_batch(fit, run).cut(), run)
+        score, table, _ = Predictive(TermFolds(folds)).residuals(gathered, run)
+        assert score == approx(1 - residuals.sum() / spreads.sum(), abs=1e-8), run
+        assert table.residual == approx(residuals, rel=1e-6), run
+        assert table.spread == approx(spreads, rel=1e-10), run
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -131,11 +140,14 @@ def test_inference_with_many_topics_a_small_alpha_and_few_words(run, seed):
 
 
 @pytest.mark.parametrize("n_topics", [7, 90])
-def test_input_large_enough_for_many_tasks_and_blocks(run, n_topics):
+def test_input_large_enough_for_many_tasks_and_blocks(n_topics):
     counts, theta, phi = reference.random_arrays(0, 9000, 1500, n_topics, 400)
-    score, table, _ = residuals_of(as_batch(tmr2.Fit(counts, theta, phi), run), run)
-    assert score == approx(reference.r2(counts, theta @ phi), abs=1e-12)
-    assert table.residual == approx(reference.squared_errors(counts, theta @ phi).sum(axis=1))
+    fit, expected = tmr2.Fit(counts, theta, phi), reference.r2(counts, theta @ phi)
+    residuals = reference.squared_errors(counts, theta @ phi).sum(axis=1)
+    for run in map(Run.part, RUNS):
+        score, table, _ = residuals_of(as_batch(fit, run), run)
+        assert score == approx(expected, abs=1e-12), run
+        assert table.residual == approx(residuals), run
 
 
 def test_nih_model_has_its_published_values(nih, nih_expected):
@@ -148,14 +160,15 @@ def test_nih_model_has_its_published_values(nih, nih_expected):
         assert getattr(found, name) == approx(nih_expected[name], rel=1e-10)
 
 
-@pytest.mark.filterwarnings("ignore:R² is below")
 def test_huge_sparse_matrix_needs_no_dense_one():
     n = 70_000
     counts = sparse.coo_array(([2, 2], ([0, n - 1], [0, n - 1])), shape=(n, n))
-    score = tmr2.score(tmr2.Fit(counts, np.ones((n, 1)), np.full((1, n), 1 / n)))
+    score = poor_fit.score(tmr2.Fit(counts, np.ones((n, 1)), np.full((1, n), 1 / n)))
     assert score.ss_resid == approx(8 - 8 / n, rel=1e-12)
     assert score.ss_total == approx(8 - 8 / n, rel=1e-12)
-    assert len(tmr2.diagnose(tmr2.Fit(counts, np.ones((n, 1)), np.full((1, n), 1 / n))).terms) == n
+    assert (
+        len(poor_fit.diagnose(tmr2.Fit(counts, np.ones((n, 1)), np.full((1, n), 1 / n))).terms) == n
+    )
 
 
 def test_vanishing_probabilities_count_in_the_likelihood():

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
+import poor_fit
 import reference
 import tmr2
 from junk import JUNK, plain_counts, plain_matrix, spoil
@@ -236,7 +237,8 @@ CALLS = {
 }
 
 
-@pytest.mark.filterwarnings("ignore::tmr2.ScoreWarning")
+# Junk that is valid can still be a poor fit, weights for counts, or a word that no topic has.
+@pytest.mark.filterwarnings(f"ignore:.*({poor_fit.WARNING}|not whole numbers|probability zero)")
 @pytest.mark.parametrize("call", CALLS)
 def test_malformed_arguments(call):
     function, twin, valid = CALLS[call]

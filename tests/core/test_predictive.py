@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from pytest import approx
 
+import poor_fit
 import reference
 import tmr2
 from tmr2._corpus import terms
@@ -64,7 +65,6 @@ def drawn(seed):
     return tmr2.Fit(counts[:1] + 1, theta[:1], phi, alpha=alpha), counts, phi, alpha
 
 
-@pytest.mark.filterwarnings("ignore:The model predicts no better")
 @pytest.mark.parametrize("seed", range(24))
 def test_calibration_equals_the_dense_computation_for_any_threads_and_chunks(seed, monkeypatch):
     model, counts, phi, alpha = drawn(seed)
@@ -77,7 +77,7 @@ def test_calibration_equals_the_dense_computation_for_any_threads_and_chunks(see
     monkeypatch.setattr(terms, "MAX_DOCUMENTS", 1 + seed * 3)
     score, found = (
         call(model, counts, threads=1 + seed % 4)
-        for call in (tmr2.predictive_score, partial(tmr2.diagnose, predictive=True))
+        for call in (poor_fit.predictive_score, partial(poor_fit.diagnose, predictive=True))
     )
     for each in (score, found.score):
         assert each == approx(reference.predictive_r2(counts, predicted), abs=1e-8)
@@ -142,7 +142,6 @@ def test_a_stream_is_read_once_in_batches(monkeypatch):
         pd.testing.assert_frame_equal(getattr(found, name), getattr(expected, name))
 
 
-@pytest.mark.filterwarnings("ignore:The model predicts no better")
 def test_topics_that_are_dead_or_lie_in_one_fold():
     phi = np.vstack([PHI, np.zeros(60), reference.rows_to_one([FOLDS == 0]), np.eye(1, 60)])
     counts = np.vstack([UNSEEN, 9 * np.eye(2, 60), np.zeros(60)])
@@ -161,7 +160,6 @@ def test_a_repeated_word_cannot_predict_itself():
     assert tmr2.predictive_score(model, counts) < 0.1
 
 
-@pytest.mark.filterwarnings("ignore:R² is (negative|below)|The model predicts no better")
 def test_few_documents_score_as_many_do():
     fit = tmr2.simulate(n_documents=2000, n_terms=1000, n_topics=30, length=40, seed=0)
     model, unseen = tmr2.Fit(fit.counts[:1], fit.theta[:1], fit.phi), fit.counts[1:]

@@ -1,6 +1,7 @@
 """The page."""
 
 import base64
+import contextlib
 import re
 from html.parser import HTMLParser
 from xml.etree import ElementTree
@@ -9,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import poor_fit
 import reference
 import tmr2
 
@@ -101,20 +103,30 @@ def test_the_page_is_self_contained_and_labels_stay_text(tmp_path):
         assert b"<script" not in base64.b64decode(image.removeprefix("data:image/svg+xml;base64,"))
 
 
-@pytest.mark.filterwarnings("ignore::tmr2.ScoreWarning")
 @pytest.mark.parametrize(
-    ("arrays", "said", "absent"),
+    ("arrays", "said", "absent", "warning"),
     [
-        ((COUNTS[:1], THETA[:1], PHI), "R² is undefined: the documents", "this model"),
-        ((0 * COUNTS, THETA, PHI), "The corpus has 40 empty documents", "this model"),
-        ((COUNTS / 3, THETA, PHI), "The counts are not whole numbers", "ceiling"),
-        ((COUNTS, THETA[::-1], PHI), "worse than their average does", "the model explains"),
-        ((2 * np.eye(2), np.eye(2), np.eye(2)), "R² = 1.000: the model explains 100.0%", "worse"),
+        ((COUNTS[:1], THETA[:1], PHI), "R² is undefined: the documents", "this model", "undefined"),
+        ((0 * COUNTS, THETA, PHI), "The corpus has 40 empty documents", "this model", "undefined"),
+        ((COUNTS / 3, THETA, PHI), "The counts are not whole numbers", "ceiling", "not whole"),
+        (
+            (COUNTS, THETA[::-1], PHI),
+            "worse than their average does",
+            "the model explains",
+            "negative",
+        ),
+        (
+            (2 * np.eye(2), np.eye(2), np.eye(2)),
+            "R² = 1.000: the model explains 100.0%",
+            "worse",
+            None,
+        ),
     ],
     ids=["one document", "all empty", "fractions", "negative", "perfect"],
 )
-def test_the_page_says_what_is_odd(tmp_path, arrays, said, absent):
-    text, _ = report(tmr2.Fit(*arrays), tmp_path)
+def test_the_page_says_what_is_odd(tmp_path, arrays, said, absent, warning):
+    with pytest.warns(tmr2.ScoreWarning, match=warning) if warning else contextlib.nullcontext():
+        text, _ = report(tmr2.Fit(*arrays), tmp_path)
     assert said in text
     assert absent not in text
     assert not re.search(r"\bnan\b", text)
@@ -201,7 +213,6 @@ FLAT = np.full((1, 60), 1 / 60)
 MANY = tmr2.sample(np.tile(THETA, (5, 1)), PHI, 20, seed=0).toarray()
 
 
-@pytest.mark.filterwarnings("ignore:.*(MemoryError|no better than no topics)")
 @pytest.mark.parametrize(
     ("methods", "said"),
     [
@@ -226,7 +237,9 @@ MANY = tmr2.sample(np.tile(THETA, (5, 1)), PHI, 20, seed=0).toarray()
     ids=["the better failed", "the worse failed", "a twin failed", "no gain"],
 )
 def test_the_verdict_is_true_of_its_table(methods, said, tmp_path):
-    table = tmr2.cross_validate(methods, MANY)
+    has_failure = "true" in methods
+    with pytest.warns(match="failed: MemoryError") if has_failure else contextlib.nullcontext():
+        table = poor_fit.cross_validate(methods, MANY)
     text, _ = report(FIT, tmp_path, comparison=table)
     assert f"compare? {said}" in text
     assert ("Gap to the best" in text) == (table["difference"].max() == 0)

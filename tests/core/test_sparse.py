@@ -11,6 +11,7 @@ import pytest
 from pytest import approx
 from scipy import sparse
 
+import poor_fit
 import reference
 import tmr2
 from tmr2 import _core
@@ -18,8 +19,6 @@ from tmr2._base.run import Run
 from tmr2._fit.fit import as_batch
 from tmr2._metrics.likelihood import LogLikelihood
 from tmr2._metrics.residuals import residuals_of
-
-pytestmark = pytest.mark.filterwarnings("ignore:The model gives probability zero")
 
 
 def tallies(n_topics, n_documents=90, n_terms=2000, seed=0):
@@ -111,7 +110,6 @@ def test_diagnose(kind, n_topics, forms):
         assert excess[row, terms] == approx(np.sort(excess[row])[::-1][: len(terms)])
 
 
-@pytest.mark.filterwarnings("ignore::tmr2.ScoreWarning")
 @pytest.mark.parametrize("n_topics", [9, 70])
 def test_new_documents(n_topics):
     arrays = model("mixed", n_topics, n_terms=800)
@@ -141,7 +139,6 @@ def test_the_number_of_threads_changes_no_bit(kind, forms):
             assert getattr(other, name).equals(getattr(first, name))
 
 
-@pytest.mark.filterwarnings("ignore::tmr2.ScoreWarning")
 def test_no_function_makes_phi_dense():
     n_topics, n_terms = 400, 50_000
     rng = np.random.default_rng(0)
@@ -155,13 +152,17 @@ def test_no_function_makes_phi_dense():
     tracemalloc.start()
     try:
         fit = pickle.loads(pickle.dumps(train(n_topics, seen, 0)))
-        for call in (tmr2.score, tmr2.likelihood, tmr2.diagnose, tmr2.extract):
+        for call in (poor_fit.score, poor_fit.diagnose, tmr2.extract):
             call(fit), call(fit, unseen, drop_empty=True)
-        for call in (tmr2.predictive_score, tmr2.heldout_score):
+        tmr2.likelihood(fit)
+        with pytest.warns(tmr2.ScoreWarning, match="probability zero|R² is negative"):
+            tmr2.likelihood(fit, unseen, drop_empty=True)
+        for call in (poor_fit.predictive_score, poor_fit.heldout_score):
             call(fit, unseen)
-        tmr2.diagnose(fit, unseen, predictive=True)
-        tmr2.compare({"a": fit, "b": train(300, seen, 0)}, unseen, predictive=True)
-        tmr2.sweep(train, counts, [n_topics], restarts=2)
+        poor_fit.diagnose(fit, unseen, predictive=True)
+        poor_fit.compare({"a": fit, "b": train(300, seen, 0)}, unseen, predictive=True)
+        with pytest.warns(tmr2.ScoreWarning, match="No number of topics predicts better"):
+            tmr2.sweep(train, counts, [n_topics], restarts=2)
         assert tracemalloc.get_traced_memory()[1] < 8 * n_topics * n_terms / 2
     finally:
         tracemalloc.stop()

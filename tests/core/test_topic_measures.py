@@ -8,6 +8,7 @@ from gensim.models import CoherenceModel, LdaModel
 from pytest import approx
 
 import lee
+import poor_fit
 import reference
 import tmr2
 
@@ -54,9 +55,8 @@ def test_shared_stop_words_make_nothing_alike_and_name_no_topic():
     assert "near-duplicates" not in str(found.score.notes)
 
 
-@pytest.mark.filterwarnings("ignore::tmr2.ScoreWarning")
 def test_a_single_topic_has_no_neighbour():
-    topics = tmr2.diagnose(tmr2.Fit(COUNTS, np.ones((40, 1)), PHI[:1])).topics
+    topics = poor_fit.diagnose(tmr2.Fit(COUNTS, np.ones((40, 1)), PHI[:1])).topics
     assert topics[["nearest_topic", "similarity"]].isna().all(axis=None)
 
 

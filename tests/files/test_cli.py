@@ -17,6 +17,7 @@ from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.pipeline import make_pipeline
 
 import lee
+import poor_fit
 import tmr2
 import zoo
 from tmr2._cli import main
@@ -75,7 +76,6 @@ def test_simulate_score_and_report(cli, r2, tmp_path):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["report.html", "sim"]
 
 
-@pytest.mark.filterwarnings("ignore:R² is (negative|below)")
 @pytest.mark.parametrize(
     "inputs",
     [
@@ -102,22 +102,20 @@ def test_an_undefined_score_is_null_with_a_warning(cli, r2):
     assert cli("score", "one")[2].startswith("tmr2: warning: R² is undefined")
 
 
-@pytest.mark.filterwarnings("ignore:R² is below")
 def test_saved_gensim_model(r2, tmp_path):
     specimen = zoo.specimen("gensim-LdaModel")
     specimen.reload(specimen.model, tmp_path / "lda")
     corpora.MmCorpus.serialize("corpus.mm", lee.NEW_BAGS[:9])
     (tmp_path / "tokens.txt").write_text("\n".join(map(" ".join, lee.TOKENS)) + "\n")
-    assert r2("lda", "corpus.mm") == tmr2.score(specimen.model, lee.NEW_BAGS[:9])
+    assert r2("lda", "corpus.mm") == poor_fit.score(specimen.model, lee.NEW_BAGS[:9])
     assert r2("lda", "tokens.txt") == tmr2.score(specimen.model, lee.BAGS)
 
 
 @pytest.mark.parametrize("name", SETTINGS)
-@pytest.mark.filterwarnings("ignore:R² is (negative|below)")
 def test_saved_tomotopy_model_of_any_class(r2, name):
     model = zoo.specimen(f"tomotopy-{name}").model
     model.save("model.bin")
-    assert r2("model.bin") == tmr2.score(model)
+    assert r2("model.bin") == poor_fit.score(model)
 
 
 def test_a_saved_weighting(cli, r2):
@@ -173,7 +171,6 @@ def test_a_failure_is_one_line_and_leaves_the_files_alone(cli, tmp_path, argumen
     assert files() == before
 
 
-@pytest.mark.filterwarnings("ignore:R² is (negative|below)")
 def test_a_gensim_model_saved_in_other_ways(r2, tmp_path):
     specimen = zoo.specimen("gensim-LdaModel")
     loaded = specimen.reload(specimen.model, tmp_path / "lda")

@@ -1,5 +1,6 @@
 """`--predictive`, `--groups` and `tmr2 compare`."""
 
+import contextlib
 import json
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import pytest
 from pytest import approx
 
 import lee
+import poor_fit
 import reference
 import tmr2
 import zoo
@@ -171,14 +173,14 @@ def test_groups_that_do_not_fit(run, text, status, said):
     assert said in run("score", *MATRICES, "--groups", "groups.txt", status=status)
 
 
-@pytest.mark.filterwarnings("ignore::tmr2.ScoreWarning")
 @pytest.mark.parametrize("predictive", [False, True])
 def test_compare(run, predictive):
     arguments = ["compare", "lda", "gibbs", "--corpus", "news.csv", "--text-column", "text"]
     arguments += ["--predictive"] * predictive
     models = {"lda": "gensim-LdaModel", "gibbs": "tomotopy-LDA"}
     models = {name: zoo.specimen(key).model for name, key in models.items()}
-    expected = tmr2.compare(models, lee.NEW_TOKENS, predictive=predictive)
+    with contextlib.nullcontext() if predictive else pytest.warns(match="different counts"):
+        expected = poor_fit.compare(models, lee.NEW_TOKENS, predictive=predictive)
     found = pd.DataFrame(run(*arguments, "--json")["models"]).set_index("model")
     assert found["r2"].to_dict() == approx(expected["r2"].to_dict())
     assert list(found) == list(expected)

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
+import poor_fit
 import reference
 import tmr2
 from tmr2._cli import main
@@ -118,6 +119,12 @@ def test_refusals(read, file, name, message):
         read(FOLDER / file, name=name)
 
 
+# What a changed count, share or term can rightly be warned of.
+EFFECTS_OF_DAMAGE = (
+    f".*({poor_fit.WARNING}|not whole numbers|not the words that the model recorded)"
+)
+
+
 @pytest.mark.parametrize("name", ["LDA_VEM", "corpus-dfm", "corpus-tdm", "stm-list"])
 def test_damaged_files(name, tmp_path):
     packed, path = (FOLDER / f"{name}.rds").read_bytes(), tmp_path / "damaged.rds"
@@ -134,7 +141,8 @@ def test_damaged_files(name, tmp_path):
     for at in rng.integers(0, len(content), 150):
         path.write_bytes(content[:at] + rng.bytes(1) + content[at + 1 :])
         try:
-            with warnings.catch_warnings(action="ignore", category=tmr2.ScoreWarning):
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", EFFECTS_OF_DAMAGE)
                 tmr2.score(*((read(path), COUNTS) if name == "LDA_VEM" else (model, read(path))))
         except tmr2.InputError:
             n_refused += 1
@@ -242,11 +250,17 @@ def case(shared, request):
     return model, read_counts(shared / "r" / expected["corpus"]), expected
 
 
+@pytest.fixture(scope="module")
+def corpora(shared):
+    paths = set((shared / "r").glob("corpus_*")) - set((shared / "r").glob("*tfidf*"))
+    return list(map(read_counts, paths))
+
+
 @pytest.mark.parametrize("case", SHARED_MODELS, indirect=True)
-def test_every_package_gives_rs_figure_on_every_corpus(case, shared):
+def test_every_package_gives_rs_figure_on_every_corpus(case, corpora):
     model, counts, expected = case
-    for path in set((shared / "r").glob("corpus_*")) - set((shared / "r").glob("*tfidf*")):
-        assert tmr2.score(model, read_counts(path)) == approx(expected["r2"], abs=1e-10)
+    for corpus in corpora:
+        assert tmr2.score(model, corpus) == approx(expected["r2"], abs=1e-10)
     found = tmr2.diagnose(model, counts)
     assert found.score == approx(expected["r2"], abs=1e-10)
     assert found.documents.index.equals(counts.index)

@@ -9,6 +9,7 @@ import pytest
 from gensim.models import LdaModel
 from pytest import approx
 
+import poor_fit
 import reference
 import tmr2
 from tmr2._cli import main
@@ -36,7 +37,7 @@ def saved(table, name, **options):
 
 
 def score(counts, theta="theta.npy", phi="phi.csv", **options):
-    return tmr2.score(tmr2.io.read_fit(counts, theta, phi, **options))
+    return poor_fit.score(tmr2.io.read_fit(counts, theta, phi, **options))
 
 
 @pytest.mark.parametrize("suffix", WRITERS)
@@ -54,7 +55,6 @@ def test_ids_with_no_header_beside_an_unlabelled_phi():
     assert score("counts.txt", phi="phi.npy") == RIGHT
 
 
-@pytest.mark.filterwarnings("ignore:R² is (negative|below)")
 def test_a_term_that_is_named_like_a_column_of_ids():
     counts = COUNTS.copy()
     counts[:, 0] = np.arange(40)
