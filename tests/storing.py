@@ -120,9 +120,15 @@ def shown(value):
     return value.__name__ if callable(value) else None if pd.isna(value) else value
 
 
+def built(name):
+    """The sweep has a failed fit on purpose, and the first steps of a callback may be poor."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The fit with 4 topics|R² is (negative|below)")
+        return BUILDERS[name]()
+
+
 def stored(name):
-    with warnings.catch_warnings(action="ignore", category=tmr2.ScoreWarning):
-        value = BUILDERS[name]()
+    value = built(name)
     return pickle.dumps((value, json.dumps(shown(value))), protocol=5)
 
 

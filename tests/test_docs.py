@@ -120,9 +120,9 @@ def test_paper_script_on_an_exporter_file(tmp_path):
     ]
     (tmp_path / "nih.csv").write_text("\n".join(["APPLICATION_ID,ABSTRACT_TEXT", *texts]))
     script = ROOT / "examples" / "paper" / "reproduce.py"
-    assert "18 documents, 3 terms" in python(
-        script, "nih.csv", "--iterations", "2", cwd=tmp_path, may_warn=True
-    )
+    quickly = "--iterations=2", "--seeds=1", "--corpora=20"
+    printed = python(script, "nih.csv", *quickly, cwd=tmp_path, may_warn=True)
+    assert "18 documents, 3 terms" in printed
     assert len(list((tmp_path / "build" / "paper").glob("*.png"))) == 8
 
 

@@ -158,10 +158,9 @@ def test_todays_format_is_among_the_stored_ones():
     assert (storing.FOLDER / f"format-{FORMAT_VERSION}").is_dir()
 
 
-@pytest.mark.filterwarnings("ignore::tmr2.ScoreWarning")
 @pytest.mark.parametrize("name", ["diagnostics", "unlabelled-diagnostics", "sweep"])
 def test_tables_come_back_with_their_types(name):
-    result = storing.BUILDERS[name]()
+    result = storing.built(name)
     reopened = pickle.loads(pickle.dumps(result))
     for field in ["table"] if name == "sweep" else ["topics", "documents", "terms"]:
         pd.testing.assert_frame_equal(

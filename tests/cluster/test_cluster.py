@@ -24,10 +24,6 @@ from tmr2._metrics.r_squared import RSquared
 from tmr2._models.registry import resolve
 from zoo.tomotopy_models import untrained
 
-pytestmark = pytest.mark.filterwarnings(
-    "ignore:R² is (negative|below)|The model predicts no better"
-)
-
 FIT = tmr2.simulate(n_documents=300, n_terms=400, n_topics=7, length=60, seed=0)
 TOO_SURE = tmr2.Fit(FIT.counts, FIT.theta, FIT.phi**3, normalize="rows")
 BAGS = reference.bags(FIT.counts)

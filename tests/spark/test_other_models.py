@@ -10,10 +10,6 @@ import tmr2
 import zoo
 from tmr2._engines import spark as engine
 
-pytestmark = pytest.mark.filterwarnings(
-    "ignore:R² is (negative|below)|The model predicts no better"
-)
-
 
 def frame_of(spark, documents):
     kind = "string" if isinstance(documents[0], str) else "array<string>"

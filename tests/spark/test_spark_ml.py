@@ -89,7 +89,6 @@ def figures(score):
     return [getattr(score, name) for name in FIGURES]
 
 
-@pytest.mark.filterwarnings("ignore:R² is (negative|below)")
 @pytest.mark.parametrize("name", STAGES)
 def test_score_and_likelihood(name, fitted, texts):
     counts, predicted, _ = dense_reading(fitted(name), texts)
@@ -109,7 +108,6 @@ def test_predictive_score(name, fitted, texts):
     assert tmr2.predictive_score(pipeline, texts) == approx(expected, abs=1e-7)
 
 
-@pytest.mark.filterwarnings("ignore:R² is below")  # on halves of so few articles
 @pytest.mark.parametrize("n_partitions", [1, 7, 70])
 def test_the_partitioning_does_not_matter(n_partitions, fitted, texts):
     model, few = fitted("online"), texts.where("id < 60")  # so that some partitions are empty
@@ -215,7 +213,6 @@ def test_vectors_of_another_vocabulary(fitted, spark):
         tmr2.score(fitted("online"), frame_of(spark, [Vectors.sparse(9, {3: 1.0})] * 4))
 
 
-@pytest.mark.filterwarnings("ignore:R² is (negative|below)")
 def test_terms_with_no_idf_are_left_out(texts):
     stages = [*tokenizers(), vectorizer(), idf(minDocFreq=6), lda("weights").setMaxIter(2)]
     pipeline = Pipeline(stages=stages).fit(texts)

@@ -8,12 +8,11 @@ from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.metrics.pairwise import cosine_similarity
 
 import lee
+import poor_fit
 import reference
 import tmr2
 import zoo
 from zoo.bertopic_models import count, embeddings, fitted, pooled, reloaded
-
-pytestmark = pytest.mark.filterwarnings("ignore:R² is (negative|below)")
 
 
 def expected(model, texts, theta):
@@ -68,7 +67,7 @@ def test_updated_topics_with_gaps_and_no_outliers():
     model.update_topics(lee.TEXTS, topics=topics, vectorizer_model=CountVectorizer(min_df=2))
     assert tmr2.score(model, lee.TEXTS) == expected(model, lee.TEXTS, one_hot(model))
     theta = model.approximate_distribution(lee.NEW_TEXTS)[0]
-    found = tmr2.score(model, lee.NEW_TEXTS, theta="approximate")
+    found = poor_fit.score(model, lee.NEW_TEXTS, theta="approximate")
     assert found == expected(model, lee.NEW_TEXTS, theta)
     with pytest.raises(tmr2.UnsupportedModelError, match="stale"):
         tmr2.score(model, lee.TEXTS, theta="probabilities")

@@ -16,11 +16,11 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.metrics.pairwise import cosine_similarity
 
 import lee
+import poor_fit
 import reference
 import tmr2
 from zoo.bertopic_models import count, embedder, embeddings, fitted, reloaded
 
-pytestmark = pytest.mark.filterwarnings("ignore:R² is (negative|below)")
 TEXTS, NEW = lee.TEXTS, lee.NEW_TEXTS
 CLUSTERERS = {
     "outliers": lambda: hdbscan.HDBSCAN(min_cluster_size=5, prediction_data=True),
@@ -54,7 +54,7 @@ def right(model, texts, topics, training_topics=None):
 
 
 def on_new(model, **options):
-    return tmr2.score(model, NEW, embeddings=embeddings()[1], **options)
+    return poor_fit.score(model, NEW, embeddings=embeddings()[1], **options)
 
 
 def assert_right_in_training(model):

@@ -6,13 +6,12 @@ from gensim.models import LdaModel
 from pytest import approx
 
 import lee
+import poor_fit
 import reference
 import tmr2
 import trainers
 import zoo
 from trainers import gibbs, variational
-
-pytestmark = pytest.mark.filterwarnings("ignore:.*(R² is (negative|below)|predicts no better)")
 
 
 def test_compare_toolkits_on_the_same_counts():
@@ -35,7 +34,7 @@ def test_compare_toolkits_on_the_same_counts():
 def test_compare_warns_of_different_counts_and_names_a_failing_model():
     models = {name: zoo.specimen(name).model for name in ("gensim-LdaModel", "tomotopy-DT")}
     with pytest.warns(tmr2.ScoreWarning, match="different counts"):
-        table = tmr2.compare(models, lee.TOKENS)
+        table = poor_fit.compare(models, lee.TOKENS)
     assert "different counts" in table.attrs["notes"][-1]
     with pytest.raises(tmr2.InputError, match="gensim-LdaModel: "):
         tmr2.compare(models)
@@ -84,7 +83,7 @@ def test_no_token_is_left_out_twice(models):
 def test_in_sample_on_common_terms_keeps_the_proportions_of_each_prediction():
     first, second = (zoo.specimen(name) for name in ("gensim-LdaModel", "tomotopy-DT"))
     models = {"gensim": first.model, "sliced": second.model}
-    table = tmr2.compare(models, lee.TOKENS, vocabulary="common")
+    table = poor_fit.compare(models, lee.TOKENS, vocabulary="common")
     own = list(second.model.used_vocabs)
     terms = [term for term in lee.VOCABULARY if term in own]
     predicted = second.training.predicted[:, list(map(own.index, terms))]
@@ -97,7 +96,7 @@ def test_each_toolkit_with_its_own_preprocessing():
     names = "sklearn-tfidf-NMF", "bertopic", "gensim-HdpModel", "lda-LDA", "tomotopy-DT"
     models = {name: (zoo.specimen(name).model, zoo.specimen(name).unseen.corpus) for name in names}
     options = zoo.specimen("tomotopy-DT").unseen.options
-    table = tmr2.compare(models, predictive=True, drop_empty=True, **options)
+    table = poor_fit.compare(models, predictive=True, drop_empty=True, **options)
     assert table["n_documents"].tolist() == [59] * 5
     assert table["baseline"].nunique() == table["n_tokens"].nunique() == 1
     assert table["r2"].is_monotonic_decreasing
@@ -147,7 +146,7 @@ def test_what_makes_a_comparison_unfair_is_told(models):
 
     with pytest.warns(tmr2.ScoreWarning, match="of its tokens|other words") as caught:
         against(gibbs(8, stems(lee.TOKENS), 0), stems(lee.NEW_TOKENS))
-    assert "stems" in str(caught[0].message)
+    assert "stems" in str(caught.pop(tmr2.ScoreWarning).message)
     with pytest.warns(tmr2.ScoreWarning, match="b: .*in the same order"):
         against(models["tomotopy"], lee.NEW_TOKENS[::-1])
     with pytest.raises(tmr2.InputError, match="b: these are the model's training documents"):

@@ -8,6 +8,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.pipeline import make_pipeline
 
 import lee
+import poor_fit
 import reference
 import tmr2
 import trainers
@@ -15,9 +16,6 @@ from trainers import gibbs, variational
 from zoo.sklearn_models import WORDS, new_nmf
 
 DOCUMENTS = lee.ALL_TOKENS[:104]  # no two are alike
-
-# Some of these small models do no better than having no topics.
-pytestmark = pytest.mark.filterwarnings("ignore:.*The model predicts no better")
 
 
 def run(methods, **arguments):
@@ -31,7 +29,7 @@ def run(methods, **arguments):
         return models[-1]
 
     recorded = {name: partial(record, train) for name, train in methods.items()}
-    return tmr2.cross_validate(recorded, iter(DOCUMENTS), **arguments), folds
+    return poor_fit.cross_validate(recorded, iter(DOCUMENTS), **arguments), folds
 
 
 def erratic(documents, seed):
@@ -76,8 +74,8 @@ def test_a_failed_fit_loses_no_other():
         "sound": sound,
     }
     with pytest.warns(tmr2.ScoreWarning, match="failed: (ZeroDivision|UnsupportedModel)Error"):
-        table = tmr2.cross_validate(methods, DOCUMENTS, folds=4)
-    alone = tmr2.cross_validate({"sound": sound}, DOCUMENTS, folds=4)
+        table = poor_fit.cross_validate(methods, DOCUMENTS, folds=4)
+    alone = poor_fit.cross_validate({"sound": sound}, DOCUMENTS, folds=4)
     assert table.loc["sound", "r2"] == alone["r2"].item()
     # Its other fits are the sound one's, and a difference is over the folds that both have.
     assert table.loc["flaky", ["n_documents", "difference"]].tolist() == [78, 0]

@@ -15,16 +15,15 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.pipeline import make_pipeline
 
 import lee
+import poor_fit
 import reference
 import tmr2
 import zoo
 
-pytestmark = pytest.mark.filterwarnings("ignore:R² is (negative|below)")
-
 
 def diagnosed(name, **options):
     specimen = zoo.specimen(name)
-    return tmr2.diagnose(
+    return poor_fit.diagnose(
         specimen.model, specimen.training.corpus, **specimen.training.options, **options
     )
 
@@ -84,10 +83,9 @@ def test_the_methods_of_a_predictive_score():
     assert "Resolve before publishing" not in text
     shouted = [[*words[:9], *map(str.upper, words[9:])] for words in lee.NEW_TOKENS]
     with pytest.warns(tmr2.ScoreWarning, match="Prepare the documents as for training"):
-        assert "Resolve before publishing" in tmr2.diagnose(model, shouted).methods()
+        assert "Resolve before publishing" in poor_fit.diagnose(model, shouted).methods()
 
 
-@pytest.mark.filterwarnings("ignore:No document uses the topics")
 @pytest.mark.parametrize("name", ["gensim-LdaModel", "tomotopy-HDP", "sklearn-NMF", "bertopic"])
 def test_pyldavis_gets_the_fit_in_the_order_of_its_topics(name):
     specimen = zoo.specimen(name)
@@ -132,7 +130,7 @@ def test_printed_settings_rebuild_a_pipeline(words):
     lda = LatentDirichletAllocation(3, max_iter=3, learning_method="online", batch_size=50)
     lda.set_params(learning_decay=0.61234, random_state=5)
     model = make_pipeline(TfidfVectorizer(**words), lda).fit(lee.TEXTS)
-    settings = printed_settings(tmr2.diagnose(model, lee.TEXTS))
+    settings = printed_settings(poor_fit.diagnose(model, lee.TEXTS))
     steps = (made_with(type(step), settings, input="content") for step in model[:1])
     twin = make_pipeline(*steps, made_with(type(lda), settings)).fit(lee.TEXTS)
     assert twin[0].vocabulary_ == model[0].vocabulary_

@@ -1,18 +1,16 @@
 """One suite over every adapter, on real models of real text."""
 
+import contextlib
+
 import numpy as np
 import pytest
 from pytest import approx
 
+import poor_fit
 import reference
 import tmr2
 import zoo
 from junk import JUNK, plain_counts, spoil
-
-# Some of these small models are poor on unseen text; the dense reading must agree all the same.
-pytestmark = pytest.mark.filterwarnings(
-    "ignore:R² is (negative|below)|The model predicts no better"
-)
 
 
 @pytest.fixture(params=zoo.BUILDERS)
@@ -21,7 +19,8 @@ def specimen(request):
 
 
 def measure(function, specimen, reading, model=None):
-    return function(specimen.model if model is None else model, reading.corpus, **reading.options)
+    model = specimen.model if model is None else model
+    return poor_fit.judged(function)(model, reading.corpus, **reading.options)
 
 
 @pytest.mark.parametrize("part", ["training", "unseen"])
@@ -34,11 +33,12 @@ def test_equals_the_dense_computation_with_empty_documents_in_place(specimen, pa
     assert score.kind == (specimen.kind if part == "training" else "inferred")
 
 
-@pytest.mark.filterwarnings("ignore:The model gives probability zero")
 def test_likelihood_equals_the_dense_computation(specimen):
     reading = specimen.training
     expected = reference.log_likelihood(reading.counts, reading.predicted)
-    found = measure(tmr2.likelihood, specimen, reading).log_likelihood
+    is_impossible = expected == -np.inf
+    with pytest.warns(match="probability zero") if is_impossible else contextlib.nullcontext():
+        found = measure(tmr2.likelihood, specimen, reading).log_likelihood
     assert found == approx(expected, rel=10 * specimen.tolerance)
 
 
@@ -61,7 +61,7 @@ def test_a_reloaded_model_scores_the_same(specimen, tmp_path):
 def test_a_generator_is_read_once(specimen):
     corpus = specimen.training.corpus
     documents = corpus if isinstance(corpus, list) else reference.bags(corpus)
-    found = tmr2.score(specimen.model, iter(documents), **specimen.training.options)
+    found = poor_fit.score(specimen.model, iter(documents), **specimen.training.options)
     assert found == measure(tmr2.score, specimen, specimen.training)
 
 
@@ -77,14 +77,14 @@ def test_functions_that_need_one_phi(specimen):
         assert tmr2.score(fit) == approx(score, abs=1e-12)
         assert len(fit.phi) == specimen.n_groups * score.n_topics
     else:
-        assert tmr2.score(fit).to_dict() == score.to_dict()
+        assert poor_fit.score(fit).to_dict() == score.to_dict()
     found = measure(tmr2.diagnose, specimen, specimen.training)
     partial = reference.partial_r2(fit.counts, fit.theta, fit.phi)
     assert found.topics["partial_r2"].to_numpy() == approx(partial, abs=1e-10)
     assert found.terms["residual"].sum() == approx(score.ss_resid, rel=1e-10)
     if not specimen.n_groups:  # the Fit does not know a new document's group
-        heldout = tmr2.heldout_score(specimen.model, specimen.unseen.corpus)
-        assert heldout == approx(tmr2.heldout_score(fit, specimen.unseen.counts), abs=1e-9)
+        heldout = poor_fit.heldout_score(specimen.model, specimen.unseen.corpus)
+        assert heldout == approx(poor_fit.heldout_score(fit, specimen.unseen.counts), abs=1e-9)
 
 
 def test_the_predictive_score_equals_the_dense_computation(specimen):
@@ -103,7 +103,6 @@ def test_the_predictive_score_equals_the_dense_computation(specimen):
     assert score == approx(reference.predictive_r2(counts, np.array(predicted)), abs=1e-7)
 
 
-@pytest.mark.filterwarnings("ignore::tmr2.ScoreWarning")
 # That pipeline begins with a function of the user's, whose errors are passed on as they are.
 @pytest.mark.parametrize("name", [name for name in zoo.BUILDERS if name != "sklearn-long-pipeline"])
 def test_junk_is_refused_unless_it_is_a_valid_corpus(name):
@@ -113,12 +112,12 @@ def test_junk_is_refused_unless_it_is_a_valid_corpus(name):
         if (found := unless_refused(specimen.model, corpus)) is None:
             continue
         if corpus is None:  # the model's own documents, of which tomotopy drops the empty ones
-            own = tmr2.score(specimen.model, specimen.training.corpus, drop_empty=True)
+            own = poor_fit.score(specimen.model, specimen.training.corpus, drop_empty=True)
             assert found.ss_resid == approx(own.ss_resid, rel=1e-12)
             continue
         meant = plain_counts(corpus, counts.shape[1])
         assert (found.n_documents, found.n_tokens) == approx((len(meant), meant.sum())), corpus
-        expected = tmr2.score(specimen.model, meant).ss_resid if meant.any() else 0
+        expected = poor_fit.score(specimen.model, meant).ss_resid if meant.any() else 0
         assert found.ss_resid == approx(expected, rel=1e-12), corpus
         spread = reference.squared_spread(meant).sum()
         assert found.ss_total == approx(spread, abs=1e-12 * (meant**2).sum()), corpus
@@ -131,6 +130,6 @@ def test_junk_is_refused_unless_it_is_a_valid_corpus(name):
 
 def unless_refused(model, corpus, **options):
     try:
-        return tmr2.score(model, corpus, **options)
+        return poor_fit.score(model, corpus, **options)
     except (tmr2.InputError, tmr2.UnsupportedModelError):
         return None

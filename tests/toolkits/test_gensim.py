@@ -8,6 +8,7 @@ from pytest import approx
 from scipy import sparse
 
 import lee
+import poor_fit
 import reference
 import tmr2
 import zoo
@@ -24,7 +25,6 @@ def with_dictionary(token_lists, dictionary=None, **options):
     return models.LdaModel(bags, id2word=dictionary, **{"num_topics": 10, **options}), bags
 
 
-@pytest.mark.filterwarnings("ignore:R² is (negative|below)")
 @pytest.mark.parametrize(("name", "tolerance"), [("lee", 2e-4), ("bbc", 2e-4), ("short", 1e-3)])
 def test_agrees_with_gensims_own_inference(request, name, tolerance):
     if name == "bbc":
@@ -36,7 +36,7 @@ def test_agrees_with_gensims_own_inference(request, name, tolerance):
         tokens = lee.ALL_TOKENS
     model, bags = with_dictionary(tokens, passes=3, random_state=0)
     before = pickle.dumps(model)
-    scores = tmr2.score(model, bags), tmr2.score(model, tokens, inference="toolkit")
+    scores = poor_fit.score(model, bags), poor_fit.score(model, tokens, inference="toolkit")
     assert pickle.dumps(model) == before
     predicted = reference.probabilities(model.inference(bags)[0], model.get_topics())
     expected = reference.r2(matutils.corpus2dense(bags, model.num_terms).T, predicted)

@@ -10,10 +10,10 @@ from gensim import corpora, matutils, models
 from pytest import approx
 
 import lee
+import poor_fit
 import reference
 import tmr2
 
-pytestmark = pytest.mark.filterwarnings("ignore:R² is (negative|below)")
 OTHERS = lee.ALL_TOKENS[210:]
 ADDITIONS = {
     "add_documents": lambda words: words.add_documents(OTHERS),
@@ -50,8 +50,10 @@ def trained(change=None):
     words.filter_extremes(no_below=2)
     if change:
         change(words)
-    options = {"dtype": np.float64, "gamma_threshold": 1e-8, "iterations": 300, "alpha": 1.0}
-    return models.LdaModel(bags(words, lee.TOKENS), 4, words, passes=2, random_state=0, **options)
+    options = {"dtype": np.float64, "alpha": 1.0, "passes": 2, "eval_every": None}
+    model = models.LdaModel(bags(words, lee.TOKENS), 4, words, random_state=0, **options)
+    model.gamma_threshold, model.iterations = 1e-8, 300  # so that inference forgets its start
+    return model
 
 
 original = cache(trained)
@@ -90,7 +92,7 @@ def test_every_public_method_is_known():
 @pytest.mark.parametrize("change", [*ADDITIONS.values(), patch], ids=[*ADDITIONS, "patch"])
 def test_what_keeps_the_ids_of_training_gives_the_right_number(tokens, change):
     for corpus in (tokens, bags(original().id2word, tokens)):
-        assert tmr2.score(changed(change), corpus) == right(original(), tokens)
+        assert poor_fit.score(changed(change), corpus) == right(original(), tokens)
 
 
 @pytest.mark.parametrize("change", [ADDITIONS["add_documents"], patch], ids=["added", "patched"])
@@ -107,14 +109,14 @@ def test_a_filter(tokens, change):
     is_much_smaller = len(model.id2word) < 0.9 * model.num_terms
     telling = pytest.raises if is_much_smaller else pytest.warns
     with telling(tmr2.InputError if is_much_smaller else tmr2.ScoreWarning, match="was filtered"):
-        tmr2.score(model, bags(model.id2word, tokens))
+        poor_fit.score(model, bags(model.id2word, tokens))
     terms = list(original().id2word.token2id)
     for corpus in (tokens, pd.DataFrame(reference.count(tokens, terms), columns=terms)):
         with pytest.raises(tmr2.InputError, match="dictionary was filtered after training"):
             tmr2.score(model, corpus)
     assert tmr2.score(model, bags(original().id2word, lee.TOKENS)) == right(original(), lee.TOKENS)
     model.id2word = original().id2word
-    assert tmr2.score(model, tokens) == right(original(), tokens)
+    assert poor_fit.score(model, tokens) == right(original(), tokens)
 
 
 @pytest.mark.parametrize("change", HIDDEN.values(), ids=HIDDEN)
@@ -123,13 +125,14 @@ def test_a_change_that_the_size_does_not_show(tokens, change):
     with pytest.raises(tmr2.InputError, match=r"dictionary was .* after training.*id2word = None"):
         tmr2.score(model, tokens)
     model.id2word = None
-    assert tmr2.score(model, bags(original().id2word, tokens)) == right(original(), tokens)
+    assert poor_fit.score(model, bags(original().id2word, tokens)) == right(original(), tokens)
 
 
 @pytest.mark.parametrize("name", [*ADDITIONS, *FILTERS, *HIDDEN, "patch"])
-def test_any_change_before_training_raises_no_alarm(tokens, name):
+def test_any_change_before_training_raises_no_alarm(name):
     model = trained({**ADDITIONS, **FILTERS, **HIDDEN}.get(name, patch))
-    assert tmr2.score(model, tokens) == right(model, tokens)
+    for tokens in (lee.TOKENS, lee.NEW_TOKENS):
+        assert poor_fit.score(model, tokens) == right(model, tokens)
 
 
 def test_a_dictionary_loaded_from_text(tmp_path):
@@ -150,4 +153,4 @@ def test_topics_that_collapsed_in_32_bits():
     short = [each[at : at + 8] for each in lee.ALL_TOKENS[:60] for at in range(0, len(each), 8)]
     words = corpora.Dictionary(short)
     model = models.LdaModel(bags(words, short), 200, words, random_state=0)
-    assert any("dtype=numpy.float64" in note for note in tmr2.score(model, short).notes)
+    assert any("dtype=numpy.float64" in note for note in poor_fit.score(model, short).notes)

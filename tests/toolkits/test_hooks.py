@@ -7,12 +7,11 @@ import pytest
 from gensim.models import LdaModel, LdaMulticore, Nmf
 
 import lee
+import poor_fit
 import tmr2
 from tmr2._api.training import Plateau, PlateauReached
 from tmr2.adapters import gensim, tomotopy
 from zoo.tomotopy_models import SETTINGS, untrained
-
-pytestmark = pytest.mark.filterwarnings("ignore:R² is (negative|below)")
 
 
 def lda(corpus=None, cls=LdaModel, **options):
@@ -137,11 +136,17 @@ def test_train_refuses_before_it_touches_the_model():
 @pytest.mark.parametrize("name", SETTINGS)
 def test_tomotopy_callback_records_global_steps_and_changes_nothing(name):
     hook, hooked, plain = tomotopy.R2Callback(), untrained(name), untrained(name)
-    for model, callback in ((hooked, hook), (plain, None)):
+
+    def train(model, callback):
         model.train(15, workers=1, callback=callback)
         model.train(5, workers=1, callback=callback)
+
+    train(plain, None)
+    _, has_warned = poor_fit.recorded(train, hooked, hook)
+    # A model may start out poor, so the first score is no reason to warn.
+    assert has_warned == any(poor_fit.deserves_warning(score) for _, score in hook.history[1:])
     assert steps(hook.history) == [0, 10, 15, 20]
-    assert hook.history[-1][1] == tmr2.score(plain)
+    assert hook.history[-1][1] == poor_fit.score(plain)
     assert hooked.ll_per_word == plain.ll_per_word
 
 
@@ -156,9 +161,10 @@ def test_tomotopy_callback_records_global_steps_and_changes_nothing(name):
 def test_tomotopy_train_watches_validation_documents_and_can_resume(mode, measure):
     model, plain = untrained(), untrained()
     options = {"validation": iter(lee.NEW_TOKENS), "min_delta": 0.01, **mode}
-    curve = tomotopy.train(model, 2000, workers=1, **options)
+    curve, has_warned = poor_fit.recorded(tomotopy.train, model, 2000, workers=1, **options)
+    assert has_warned == any(poor_fit.deserves_warning(score) for _, score in curve[1:])
     assert 30 <= curve[-1][0] == model.global_step < 2000
-    assert curve[-1][1] == measure(model, lee.NEW_TOKENS)
+    assert curve[-1][1] == poor_fit.judged(measure)(model, lee.NEW_TOKENS)
     model.train(10, workers=1)
     plain.train(model.global_step, workers=1)
     assert model.saves() == plain.saves()

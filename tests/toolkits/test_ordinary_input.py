@@ -8,13 +8,15 @@ from pathlib import Path
 
 import pytest
 
+import poor_fit
 import tmr2
 import zoo
 
-POOR_FIT = "R² is (negative|below)|The model predicts no better|The model gives probability zero"
+# Models with zeros in their topics, such as NMF, truly cannot give some words.
+IMPOSSIBLE = "The model gives probability zero"
 
 
-def check(name, expected=POOR_FIT):
+def check(name, expected=IMPOSSIBLE):
     specimen = zoo.specimen(name)
     with warnings.catch_warnings():
         warnings.simplefilter("error", tmr2.ScoreWarning)
@@ -24,7 +26,7 @@ def check(name, expected=POOR_FIT):
             (specimen.unseen, [tmr2.score, tmr2.likelihood, tmr2.predictive_score]),
         ):
             for measure in measures:
-                found = measure(specimen.model, reading.corpus, **reading.options)
+                found = poor_fit.judged(measure)(specimen.model, reading.corpus, **reading.options)
                 assert found.n_tokens == reading.counts.sum()
 
 
@@ -47,5 +49,5 @@ if __name__ == "__main__":
     for name in zoo.BUILDERS:
         print(name, end=" ", flush=True)
         # So few words leave a vocabulary so small that it truly lacks most of a new text.
-        check(name, rf"{POOR_FIT}|\d+% of the tokens are unknown")
+        check(name, rf"{IMPOSSIBLE}|\d+% of the tokens are unknown")
         print("passed")

@@ -16,11 +16,11 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.pipeline import make_pipeline
 
 import lee
+import poor_fit
 import reference
 import tmr2
 import zoo
 
-pytestmark = pytest.mark.filterwarnings("ignore:R² is (negative|below)")
 TABLE = pd.DataFrame(lee.COUNTS, columns=lee.VOCABULARY)
 
 
@@ -38,7 +38,7 @@ def test_the_unknown_share_is_that_of_every_kind_of_score(model):
     share = 1 - lee.NEW_COUNTS.sum() / sum(map(len, lee.NEW_TOKENS))
     for measure in (tmr2.score, tmr2.predictive_score):
         assert measure(model, lee.NEW_TOKENS).unknown_share == approx(share)
-    assert tmr2.heldout_score(model, lee.NEW_TOKENS).unknown_share == approx(share, abs=0.01)
+    assert poor_fit.heldout_score(model, lee.NEW_TOKENS).unknown_share == approx(share, abs=0.01)
     assert tmr2.score(tmr2.extract(model, lee.NEW_TOKENS)).unknown_share == approx(share)
     assert tmr2.score(model, lee.NEW_BAGS).unknown_share == 0
 
@@ -46,7 +46,7 @@ def test_the_unknown_share_is_that_of_every_kind_of_score(model):
 @pytest.mark.parametrize("prepare", [str.split, lambda text: text.lower().split()])
 def test_capitals_and_punctuation(model, prepare):
     with pytest.warns(tmr2.ScoreWarning, match="would be known in lower case, without punct"):
-        tmr2.score(model, list(map(prepare, lee.TEXTS)))
+        poor_fit.score(model, list(map(prepare, lee.TEXTS)))
 
 
 def test_decomposed_accents():
@@ -58,14 +58,14 @@ def test_decomposed_accents():
 def test_a_model_that_knows_capitals_raises_no_alarm():
     words = Dictionary(text.split() for text in lee.TEXTS)
     bags = [words.doc2bow(text.split()) for text in lee.TEXTS]
-    score = tmr2.score(LdaModel(bags, 5, words, random_state=0), map(str.split, lee.NEW_TEXTS))
+    score = poor_fit.score(LdaModel(bags, 5, words, random_state=0), map(str.split, lee.NEW_TEXTS))
     assert 0.1 < score.unknown_share < 0.4
 
 
 def test_mostly_unknown_tokens(model):
     stems = [[word[:4] for word in tokens] for tokens in lee.TOKENS]
     with pytest.warns(tmr2.ScoreWarning, match=r"\d\d% of the tokens are unknown"):
-        assert tmr2.score(model, stems).unknown_share > 0.7
+        assert poor_fit.score(model, stems).unknown_share > 0.7
 
 
 @pytest.mark.parametrize(
@@ -107,7 +107,7 @@ def test_terms_cut_from_a_table(model):
     fit = tmr2.extract(model, lee.BAGS)
     phi, said = pd.DataFrame(fit.phi, columns=lee.VOCABULARY), r"no column .* hold [45]\d% of the"
     with pytest.warns(tmr2.ScoreWarning, match=said):
-        tmr2.score(model, TABLE.iloc[:, ::2])
+        poor_fit.score(model, TABLE.iloc[:, ::2])
     with pytest.raises(tmr2.InputError, match=said):
         tmr2.Fit(TABLE.iloc[:, ::2], fit.theta, phi)
 
@@ -116,12 +116,11 @@ def test_terms_cut_from_a_table(model):
 def test_terms_that_new_documents_happen_to_lack(model, n_documents):
     tokens = lee.NEW_TOKENS[:n_documents]
     own = sorted(set().union(*tokens))
-    score = tmr2.score(model, pd.DataFrame(reference.count(tokens, own), columns=own))
-    assert score == approx(tmr2.score(model, tokens), abs=1e-6)
+    score = poor_fit.score(model, pd.DataFrame(reference.count(tokens, own), columns=own))
+    assert score == approx(poor_fit.score(model, tokens), abs=1e-6)
     assert "had no column" in score.notes[0]
 
 
-@pytest.mark.filterwarnings("error::tmr2.ScoreWarning")
 def test_below_the_baseline_and_a_negative_baseline():
     shares = reference.frequencies(lee.COUNTS)
     phi = reference.rows_to_one([shares + 0.15 * shares[::-1]])
@@ -150,7 +149,7 @@ def test_a_tomotopy_corpus_with_stop_words():
     predicted = reference.probabilities([d.get_topic_dist() for d in gibbs.docs], phi)
     counts = reference.count(list(map(list, training)), gibbs.used_vocabs)
     assert tmr2.score(gibbs, training) == approx(reference.r2(counts, predicted), abs=1e-6)
-    assert tmr2.score(gibbs, new) == tmr2.score(gibbs, [list(filter(None, d)) for d in new])
+    assert poor_fit.score(gibbs, new) == poor_fit.score(gibbs, [list(filter(None, d)) for d in new])
 
 
 def encode(text):

@@ -13,11 +13,10 @@ from sklearn.decomposition import NMF
 from sklearn.feature_extraction.text import CountVectorizer
 
 import lee
+import poor_fit
 import tmr2
 import zoo
 from tmr2.adapters.tomotopy._classes import reading_of
-
-pytestmark = pytest.mark.filterwarnings("ignore:R² is (negative|below)")
 
 
 @pytest.fixture
@@ -119,4 +118,4 @@ def test_a_corpus_that_does_not_show_its_fields():
         corpus.add_doc(words, timepoint=1)
     with pytest.raises(tmr2.UnsupportedModelError, match=r"lacks _docs.*fields="):
         tmr2.score(model, corpus)
-    assert tmr2.score(model, corpus, fields=[{"timepoint": 1}] * 59).n_documents == 59
+    assert poor_fit.score(model, corpus, fields=[{"timepoint": 1}] * 59).n_documents == 59

@@ -84,8 +84,8 @@ def test_refusals(build, message):
         tmr2.score(build(), lee.COUNTS)
 
 
-# As an error, the warning would reach the workers and turn the poor candidate's score into NaN.
-@pytest.mark.filterwarnings("ignore:R² is (negative|below)")
+# One topic is meant to do poorly. As an error, its warning would give NaN in the workers.
+@pytest.mark.filterwarnings("ignore:R² is negative")
 def test_the_scorer_ranks_candidates_in_other_processes():
     counts = tmr2.simulate(n_documents=300, n_terms=300, n_topics=5, alpha=0.1, seed=0).counts
     search = GridSearchCV(

@@ -8,14 +8,13 @@ from pytest import approx
 from scipy import sparse
 
 import lee
+import poor_fit
 import reference
 import tmr2
 import trainers
 from tmr2._tables.shares import proportions
 from trainers import gibbs
 from zoo.sklearn_models import new_lda
-
-pytestmark = pytest.mark.filterwarnings("ignore:.*R² is (negative|below)")
 
 
 @pytest.fixture(scope="module")
@@ -152,7 +151,7 @@ def test_folds_pool_every_document_and_stability_matches_topics_by_their_terms()
     pairs, row = list(zip(result.models[3], unseen, strict=True)), result.table.loc[3]
     parts = np.hstack(trainers.pooled_parts([trainers.predictions([m], p)[0] for m, p in pairs]))
     assert row["predictive_r2"] == approx(trainers.r2(parts), abs=1e-7)
-    halves = [tmr2.heldout_score(*pair) for pair in pairs]
+    halves = [poor_fit.heldout_score(*pair) for pair in pairs]
     assert row["heldout_r2"] == approx(np.average(halves, weights=[h.ss_total for h in halves]))
     assert row["r2"] == approx(np.mean([tmr2.score(model) for model, _ in pairs]))
 

@@ -10,12 +10,11 @@ import tomotopy as tp
 from pytest import approx
 
 import lee
+import poor_fit
 import reference
 import tmr2
 import zoo
 from zoo.tomotopy_models import SETTINGS, fields, untrained
-
-pytestmark = pytest.mark.filterwarnings("ignore:R² is (negative|below)")
 
 
 def trained(name="LDA"):
@@ -28,7 +27,9 @@ def test_all_classes_are_covered():
 
 @pytest.mark.parametrize("name", SETTINGS)
 def test_own_documents_need_no_corpus(name):
-    assert tmr2.score(trained(name)) == tmr2.score(trained(name), lee.TOKENS, drop_empty=True)
+    assert poor_fit.score(trained(name)) == poor_fit.score(
+        trained(name), lee.TOKENS, drop_empty=True
+    )
 
 
 @pytest.mark.parametrize("name", SETTINGS)
@@ -36,7 +37,7 @@ def test_memory_alignment_changes_no_bit(name):
     ballast, scores = [], set()
     for size in range(1, 9):
         ballast += [np.ones(4 * size + extra, np.float32) for extra in range(40)]
-        scores.add(tmr2.score(trained(name)))
+        scores.add(poor_fit.score(trained(name)))
     assert len(scores) == 1
 
 
@@ -46,8 +47,8 @@ def test_a_corpus_object_brings_its_fields(name):
     for row, tokens in enumerate(lee.NEW_TOKENS):
         corpus.add_doc(tokens, **fields(name, row))
     unseen = zoo.specimen(f"tomotopy-{name}").unseen
-    expected = tmr2.score(trained(name), unseen.corpus, drop_empty=True, **unseen.options)
-    assert tmr2.score(trained(name), corpus) == approx(expected, abs=1e-12)
+    expected = poor_fit.score(trained(name), unseen.corpus, drop_empty=True, **unseen.options)
+    assert poor_fit.score(trained(name), corpus) == approx(expected, abs=1e-12)
 
 
 @pytest.mark.parametrize("name", SETTINGS)
@@ -57,9 +58,9 @@ def test_untrained_models_and_wordless_documents_do_not_crash(name):
     model = untrained(name)
     model.add_doc(["removed"], **fields(name, 0))
     model.train(3, workers=1)
-    assert tmr2.score(model).n_documents == 149
+    assert poor_fit.score(model).n_documents == 149
     corpus = [[], ["unknown"], *lee.NEW_TOKENS[:3]]
-    assert np.isfinite(tmr2.score(model, corpus, fields=[fields(name, 0)] * 5))
+    assert np.isfinite(poor_fit.score(model, corpus, fields=[fields(name, 0)] * 5))
 
 
 @pytest.mark.parametrize(
@@ -118,7 +119,7 @@ def test_reordered_documents():
         score = tmr2.score(trained(), lee.TOKENS[::-1])
     assert score == approx(tmr2.score(trained(), lee.TOKENS, documents="new"), abs=1e-9)
     with pytest.warns(tmr2.ScoreWarning, match="used as asked"):
-        tmr2.score(trained(), lee.TOKENS[::-1], documents="training")
+        poor_fit.score(trained(), lee.TOKENS[::-1], documents="training")
     with pytest.raises(tmr2.InputError, match="needs the 148 documents"):
         tmr2.score(trained(), lee.NEW_TOKENS, documents="training")
 
@@ -164,7 +165,7 @@ def test_memory_does_not_grow_with_the_time_slices():
             model.add_doc(tokens, timepoint=row % n_times)
         model.train(1, workers=1)
         tracemalloc.start()
-        assert tmr2.score(model).n_topics == 20
+        assert poor_fit.score(model).n_topics == 20
         size = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return size
@@ -192,7 +193,7 @@ def test_rust_inference_takes_each_documents_time_slice():
         phi = reference.rows_to_one([model.get_topic_word_dist(k, time) for k in range(model.k)])
         predicted[times == time] = reference.infer(counts[times == time], phi, 0.1) @ phi
     given = [{"timepoint": time} for time in times.tolist()]
-    found = tmr2.score(model, documents, fields=given, inference="rust")
+    found = poor_fit.score(model, documents, fields=given, inference="rust")
     assert found == approx(reference.r2(counts, predicted), abs=1e-5)
 
 

@@ -8,12 +8,11 @@ from pytest import approx
 from sklearn.feature_extraction.text import TfidfTransformer
 
 import lee
+import poor_fit
 import reference
 import tmr2
 import zoo
 from zoo.topica_models import CORPUS, GROUPS, KEPT, NEW_GROUPS, SEEDS, clusters, counts_of, in_place
-
-pytestmark = pytest.mark.filterwarnings("ignore:R² is (negative|below)")
 
 NAMES = [name for name in zoo.BUILDERS if name.startswith("topica")]
 REORDERED = [lee.TOKENS[row] for row in np.random.default_rng(0).permutation(150)]
@@ -64,7 +63,7 @@ def test_models_whose_phi_comes_from_the_training_documents(build):
 def test_reordered_documents_do_not_get_the_stored_theta(name):
     specimen = zoo.specimen(name)
     with pytest.warns(tmr2.ScoreWarning, match="is it reordered"):
-        found = tmr2.score(specimen.model, REORDERED, **specimen.training.options)
+        found = poor_fit.score(specimen.model, REORDERED, **specimen.training.options)
     assert found.kind == "inferred"
 
 
@@ -103,9 +102,11 @@ def test_keywords_label_their_topics():
 def test_groups_stand_in_one_phi_with_the_documents_in_order(predictive):
     model, index = zoo.specimen("topica-STM-content").model, range(500, 560)
     corpus, content = pd.Series(lee.NEW_TOKENS, index), pd.Series(NEW_GROUPS, index)
-    found = tmr2.diagnose(model, corpus, content=content, predictive=predictive)
+    found = poor_fit.diagnose(model, corpus, content=content, predictive=predictive)
     measure = tmr2.predictive_score if predictive else tmr2.score
-    assert found.score == approx(measure(model, corpus, content=content), abs=1e-12)
+    assert found.score == approx(
+        poor_fit.judged(measure)(model, corpus, content=content), abs=1e-12
+    )
     assert found.documents.index.tolist() == list(index)
     assert "counted once for each" in " ".join(found.score.notes)
     assert "5 topics, with word probabilities for each of 3 groups" in found.methods()
@@ -130,7 +131,7 @@ def test_groups_stand_in_one_phi_with_the_documents_in_order(predictive):
     for number, group in enumerate(model.groups):
         phi, rows = model.topic_word_by_group[:, number], content.index[content == group]
         alone = tmr2.Fit([[1] * phi.shape[1]], np.eye(1, 5), phi, vocabulary=model.vocabulary)
-        part = tmr2.diagnose(alone, corpus[rows])
+        part = poor_fit.diagnose(alone, corpus[rows])
         documents, residual = found.documents.loc[rows], found.documents["residual"].sum()
         assert documents["residual"].to_numpy() == approx(part.documents["residual"].to_numpy())
         assert documents["excess_terms"].tolist() == part.documents["excess_terms"].tolist()
@@ -152,8 +153,8 @@ def test_the_heldout_score_of_one_group_is_that_of_its_phi():
     model = zoo.specimen("topica-STM-content").model
     phi = model.topic_word_by_group[:, 1]
     alone = tmr2.Fit([[1] * phi.shape[1]], np.eye(1, 5), phi, vocabulary=model.vocabulary)
-    found = tmr2.heldout_score(model, lee.NEW_TOKENS, content=[model.groups[1]] * 60)
-    assert found == approx(tmr2.heldout_score(alone, lee.NEW_TOKENS), abs=1e-12)
+    found = poor_fit.heldout_score(model, lee.NEW_TOKENS, content=[model.groups[1]] * 60)
+    assert found == approx(poor_fit.heldout_score(alone, lee.NEW_TOKENS), abs=1e-12)
 
 
 @pytest.mark.parametrize(
@@ -209,5 +210,5 @@ def test_groups_go_with_their_documents():
     specimen = zoo.specimen("topica-SAGE")
     corpus = pd.Series(specimen.unseen.corpus).rename("{}d".format)
     groups = pd.Series(specimen.unseen.options["groups"], corpus.index).sort_values()
-    expected = tmr2.score(specimen.model, specimen.unseen.corpus, **specimen.unseen.options)
-    assert tmr2.score(specimen.model, corpus, groups=groups) == expected
+    expected = poor_fit.score(specimen.model, specimen.unseen.corpus, **specimen.unseen.options)
+    assert poor_fit.score(specimen.model, corpus, groups=groups) == expected

@@ -15,6 +15,7 @@ from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer, T
 from sklearn.pipeline import make_pipeline
 
 import lee
+import poor_fit
 import reference
 import tmr2
 import trainers
@@ -23,10 +24,7 @@ from tmr2._corpus import terms
 from zoo.tomotopy_models import fields
 from zoo.topica_models import CORPUS, SEEDS
 
-pytestmark = pytest.mark.filterwarnings(
-    "ignore:R² is (negative|below)|The model predicts no better",
-    "ignore::sklearn.exceptions.ConvergenceWarning",
-)
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
 # They keep nothing that tells, as docs/models.md says.
 SILENT = ("gensim-EnsembleLda", "gensim-HdpModel", "gensim-Nmf")
@@ -46,11 +44,12 @@ def test_every_model_that_can_tell(name):
     options = TIMES.get(name, specimen.training.options)
     with refused():
         tmr2.predictive_score(specimen.model, specimen.training.corpus, **options)
-    tmr2.predictive_score(specimen.model, specimen.training.corpus, documents="new", **options)
+    poor_fit.predictive_score(specimen.model, specimen.training.corpus, documents="new", **options)
 
 
 def gensim(cls=LdaModel, **options):
-    return lambda counts: cls(reference.bags(counts), 8, ids(counts), random_state=0, **options)
+    options |= {"random_state": 0, "eval_every": None}
+    return lambda counts: cls(reference.bags(counts), 8, ids(counts), **options)
 
 
 def ids(counts):
@@ -98,7 +97,7 @@ def test_one_half_is_told_from_the_other(trainer, corpus, monkeypatch):
         with refused():
             measure(model, iter(training))
         for size in (150, 30, 2):
-            measure(model, unseen[:size])
+            poor_fit.judged(measure)(model, unseen[:size])
 
 
 def test_a_model_put_together_from_saved_arrays_has_no_trace():
@@ -177,14 +176,16 @@ def test_rare_terms_tell_a_shuffle_a_sample_or_a_larger_corpus(name):
             tmr2.predictive_score(model, seen)
     for size in (2, 10, 50, 100):
         for start in range(200, 300, max(size, 10)):
-            assert tmr2.predictive_score(model, corpus[start : start + size]).n_documents == size
+            assert (
+                poor_fit.predictive_score(model, corpus[start : start + size]).n_documents == size
+            )
 
 
 def test_new_documents_that_lost_their_unknown_words_are_not_refused():
     model, _ = by_dictionary(random_state=0)
     known = [[word for word in words if word in model.id2word.token2id] for words in TOKENS[200:]]
     for start in range(0, 100, 5):
-        assert tmr2.predictive_score(model, known[start : start + 5]).unknown_share == 0
+        assert poor_fit.predictive_score(model, known[start : start + 5]).unknown_share == 0
 
 
 def test_a_vectorizer_that_was_fitted_to_all_documents_does_not_make_them_seen():

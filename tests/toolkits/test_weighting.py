@@ -12,12 +12,12 @@ from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer, T
 from sklearn.pipeline import make_pipeline
 
 import lee
+import poor_fit
 import reference
 import tmr2
 import zoo
 from tmr2._corpus import terms
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*(R² is (negative|below)|predicts no better)")
 WORDS = corpora.Dictionary(lee.ALL_TOKENS[:200])
 WORDS.filter_extremes(no_below=3)
 BAGS, NEW = (
@@ -32,8 +32,11 @@ def dense(bags, n_terms=None):
 
 
 def lda(corpus, words=WORDS, cls=models.LdaModel):
-    options = {"dtype": np.float64, "gamma_threshold": 1e-7, "iterations": 200, "alpha": 0.5}
-    return cls(corpus, 5, words, passes=2, random_state=0, **options)
+    model = cls(
+        corpus, 5, words, passes=2, alpha=0.5, eval_every=None, dtype=np.float64, random_state=0
+    )
+    model.gamma_threshold, model.iterations = 1e-7, 200  # so that inference forgets its start
+    return model
 
 
 @cache
@@ -51,9 +54,9 @@ def test_gensims_tfidf_in_either_form(bags):
     expected = reference.r2(dense(bags), undone(weighted(), TFIDF[bags], IDF))
     before = pickle.dumps(fresh := models.TfidfModel(BAGS))
     for inference in ("rust", "toolkit"):
-        score = tmr2.score(weighted(), fresh[bags], inference=inference)
+        score = poor_fit.score(weighted(), fresh[bags], inference=inference)
         assert (score, score.n_tokens) == (approx(expected, abs=1e-6), dense(bags).sum())
-        assert tmr2.score(weighted(), dense(bags), tfidf=fresh, inference=inference) == score
+        assert poor_fit.score(weighted(), dense(bags), tfidf=fresh, inference=inference) == score
     assert pickle.dumps(fresh) == before
 
 
@@ -61,20 +64,22 @@ def test_predictive_scores_and_hooks_undo_it_too():
     phi, counts = weighted().get_topics() / IDF, dense(NEW)
     folds = reference.term_folds([WORDS[at] for at in range(len(WORDS))])
     expected = reference.predictive_r2(counts, reference.predict(counts, phi, 0.5, folds))
-    assert tmr2.predictive_score(weighted(), TFIDF[NEW]) == approx(expected, abs=1e-7)
+    assert poor_fit.predictive_score(weighted(), TFIDF[NEW]) == approx(expected, abs=1e-7)
     with pytest.raises(tmr2.InputError, match="training documents"):
         tmr2.predictive_score(weighted(), TFIDF[BAGS])
     model = lda(None)
-    history = tmr2.adapters.gensim.train(model, TFIDF[BAGS], passes=2)
-    assert history[-1][1] == tmr2.score(model, TFIDF[BAGS])
-    history = tmr2.adapters.gensim.train(model, list(TFIDF[BAGS]), validation=NEW, tfidf=TFIDF)
-    assert history[-1][1] == tmr2.score(model, TFIDF[NEW])
+    with pytest.warns(tmr2.ScoreWarning, match=poor_fit.WARNING):
+        history = tmr2.adapters.gensim.train(model, TFIDF[BAGS], passes=2)
+    assert history[-1][1] == poor_fit.score(model, TFIDF[BAGS])
+    with pytest.warns(tmr2.ScoreWarning, match=poor_fit.WARNING):
+        history = tmr2.adapters.gensim.train(model, list(TFIDF[BAGS]), validation=NEW, tfidf=TFIDF)
+    assert history[-1][1] == poor_fit.score(model, TFIDF[NEW])
 
 
 def test_log_entropy_is_undone_as_far_as_it_can_be():
     entropy = models.LogEntropyModel(BAGS)
     model, weights = lda(entropy[BAGS]), [entropy.entr[at] for at in range(len(WORDS))]
-    score = tmr2.score(model, entropy[BAGS])
+    score = poor_fit.score(model, entropy[BAGS])
     assert score == approx(
         reference.r2(dense(BAGS), undone(model, entropy[BAGS], weights)), abs=1e-6
     )
@@ -105,7 +110,7 @@ def test_a_term_with_no_weight_and_no_known_share_is_left_out():
     model = lda(tfidf[bags], {**WORDS, len(WORDS): "everywhere"})
     weights = np.append(IDF, np.inf)
     counts = np.column_stack([dense(BAGS), np.zeros(200)])
-    score = tmr2.score(model, tfidf[bags])
+    score = poor_fit.score(model, tfidf[bags])
     assert score == approx(reference.r2(counts, undone(model, tfidf[bags], weights)), abs=1e-6)
     assert "on purpose: 600 tokens" in " ".join(score.notes)
 
@@ -114,28 +119,28 @@ def test_a_term_with_no_weight_and_no_known_share_is_left_out():
 def test_gensims_weights_on_one_side_alone(words):
     model, plain = lda(TFIDF[BAGS], words), lda(BAGS, words)
     for corpus in (BAGS, iter(BAGS)):
-        assert tmr2.score(model, corpus) == approx(tmr2.score(model, TFIDF[BAGS]), abs=1e-9)
+        assert poor_fit.score(model, corpus) == approx(poor_fit.score(model, TFIDF[BAGS]), abs=1e-9)
     with pytest.raises(tmr2.InputError, match=r"trained on weights.*tfidf\[corpus\]"):
         tmr2.score(model, NEW)
     for bags in (BAGS, NEW):
         with pytest.raises(tmr2.InputError, match="trained on raw counts"):
             tmr2.score(plain, TFIDF[bags])
     expected = reference.r2(dense(NEW), undone(model, NEW, 1))
-    assert tmr2.score(model, NEW, tfidf=False) == approx(expected, abs=1e-6)
+    assert poor_fit.score(model, NEW, tfidf=False) == approx(expected, abs=1e-6)
 
 
 def test_too_few_documents_leave_a_doubt_for_the_likelihood_too():
     model = models.LdaModel(TFIDF[BAGS], 5, dict(WORDS), chunksize=64, random_state=0)
     for measure in (tmr2.score, tmr2.likelihood):
         with pytest.warns(tmr2.ScoreWarning, match="unlike these, or weighted"):
-            measure(model, NEW[:30])
+            poor_fit.judged(measure)(model, NEW[:30])
 
 
 @pytest.mark.parametrize("n_documents", [40, 200])
 def test_a_model_of_few_or_short_documents_is_not_taken_for_weighted(n_documents):
     starts = [WORDS.doc2bow(words[:6]) for words in lee.ALL_TOKENS[:n_documents]]
     for model in (lda(BAGS[:n_documents], dict(WORDS)), lda(starts, dict(WORDS))):
-        assert not any("TF-IDF" in note for note in tmr2.score(model, BAGS + NEW).notes)
+        assert not any("TF-IDF" in note for note in poor_fit.score(model, BAGS + NEW).notes)
 
 
 BARE = {
@@ -151,17 +156,17 @@ BARE = {
 def test_scikit_learns_models_without_their_pipeline(name, monkeypatch):
     counts, new = dense(BAGS), dense(NEW)
     tfidf, model = pipeline = make_pipeline(TfidfTransformer(), BARE[name]()).fit(counts)
-    assert tmr2.score(model, new, tfidf=tfidf) == tmr2.score(pipeline, new)
+    assert poor_fit.score(model, new, tfidf=tfidf) == poor_fit.score(pipeline, new)
     monkeypatch.setattr(terms, "MAX_DOCUMENTS", 120)
-    assert tmr2.score(model, counts) == approx(tmr2.score(pipeline, counts), abs=1e-9)
+    assert poor_fit.score(model, counts) == approx(poor_fit.score(pipeline, counts), abs=1e-9)
     with pytest.raises(tmr2.InputError, match="training documents"):
         tmr2.predictive_score(model, counts)
     plain = BARE[name]().fit(counts)
     with pytest.raises(tmr2.InputError, match="trained on raw counts"):
         tmr2.score(plain, counts, tfidf=tfidf)
-    assert tmr2.score(model, counts, tfidf=tfidf) == tmr2.score(pipeline, counts)
+    assert poor_fit.score(model, counts, tfidf=tfidf) == poor_fit.score(pipeline, counts)
     for corpus in (counts, new):
-        assert tmr2.score(plain, corpus) == tmr2.score(plain, corpus, tfidf=False)
+        assert poor_fit.score(plain, corpus) == poor_fit.score(plain, corpus, tfidf=False)
 
 
 def test_a_function_that_weighs_by_itself_is_found_out_on_its_training_documents():
@@ -192,7 +197,7 @@ def test_the_weighting_may_come_from_another_toolkit():
     model = lda(matutils.Sparse2Corpus(features, documents_columns=False))
     predicted = undone(model, matutils.Sparse2Corpus(new, False), vectorizer.idf_)
     expected = reference.r2(dense(NEW), predicted)
-    assert tmr2.score(model, NEW, tfidf=vectorizer) == approx(expected, abs=1e-6)
+    assert poor_fit.score(model, NEW, tfidf=vectorizer) == approx(expected, abs=1e-6)
 
     nmf = BARE["NMF"]().fit(dense(TFIDF[BAGS]))
     predicted = reference.rows_to_one(nmf.transform(dense(TFIDF[NEW])) @ nmf.components_ / IDF)
@@ -208,7 +213,7 @@ def test_a_toolkits_model_takes_fractions_only_when_told(name):
     halves = reference.dense(specimen.unseen.counts) / 2
     with pytest.raises(tmr2.InputError, match=r"row 0: .*5 is no whole count.*tfidf=False"):
         tmr2.score(specimen.model, halves)
-    assert tmr2.score(specimen.model, halves, tfidf=False).n_tokens == halves.sum()
+    assert poor_fit.score(specimen.model, halves, tfidf=False).n_tokens == halves.sum()
 
 
 def test_a_subclass_of_a_weighting_is_measured_and_undone():

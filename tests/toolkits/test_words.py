@@ -15,7 +15,7 @@ import tmr2
 from tmr2._corpus import terms
 from tmr2._models.vectorizers import as_plain
 
-pytestmark = pytest.mark.filterwarnings("ignore::tmr2.ScoreWarning", "ignore:Your stop_words")
+pytestmark = pytest.mark.filterwarnings("ignore:Your stop_words")
 
 # Letters whose case or accents change their number, marks, odd digits, and odd spaces.
 TRICKY = "İıẞßΣσςǅŉﬁÅe\u0301\u0307\u200d²½Ⅷ٣_'-.\0\n\t\x85\xa0\u2028\ud800\ufffd中😀"
