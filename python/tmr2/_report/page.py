@@ -5,7 +5,7 @@ import io
 import math
 import warnings
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from importlib import resources
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -42,20 +42,11 @@ def render(
     sweep: "Sweep | None",
     excerpts: tables.Excerpts | None,
 ) -> str:
-    environment = jinja2.Environment(
-        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
-    environment.filters["shown"] = shown
-    template, style = (
-        resources.files(__package__).joinpath(name).read_text(encoding="utf-8")
-        for name in ("page.html", "page.css")
-    )
     score, provenance = diagnostics.score, diagnostics._provenance
     notes = dict.fromkeys(score.notes + diagnostics.likelihood.notes)
     sweep_gains = None if sweep is None else sweep.table.get("gain")
-    page = environment.from_string(template).render(
+    page = _template().render(
         title=title,
-        style=style,
         version=core.__version__,
         tables=tables,
         diagnostics=diagnostics,
@@ -80,6 +71,19 @@ def render(
         methods=diagnostics.methods().split("\n\n"),
     )
     return printable(page)
+
+
+@cache
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters["shown"] = shown
+    page, style = (
+        resources.files(__package__).joinpath(name).read_text(encoding="utf-8")
+        for name in ("page.html", "page.css")
+    )
+    return environment.from_string(page, {"style": style})
 
 
 def _scale(baseline: float, r2: float) -> dict[str, float] | None:

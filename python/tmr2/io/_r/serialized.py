@@ -6,6 +6,7 @@ walked only to find where they end. Nothing is evaluated.
 
 import dataclasses
 import enum
+import functools
 import io
 import re
 from collections.abc import Generator
@@ -183,7 +184,7 @@ class _Parser:
     def item(self, flags: int | None = None) -> _Step:
         source = self._source
         flags = source.integer() if flags is None else flags
-        node = Node(Type(flags & 0xFF))
+        node = Node(_type_in(flags))
         if node.type in _WITHOUT_CONTENT:
             return Node()
         if node.type in _LINKED:
@@ -242,9 +243,10 @@ class _Parser:
 
     def _pairlist(self, flags: int) -> _Step:
         """Calls and functions are linked in the same way."""
-        node = Node(Type(flags & 0xFF), [])
+        node = Node(_type_in(flags), [])
         while flags & 0xFF in _LINKED:
-            yield self._skip(bool(flags & _HAS_ATTRIBUTES))
+            if flags & _HAS_ATTRIBUTES:
+                yield self.item()
             tag = (yield self.item()) if flags & _HAS_TAG else Node()
             node.value.append((tag, (yield self.item())))
             flags = self._source.integer()
@@ -307,6 +309,11 @@ class _Parser:
             raise ValueError("a string is missing")
         encoding = _ENCODINGS.get(flags & sum(_ENCODINGS))
         return None if n_bytes == -1 else self._source.string(n_bytes), encoding
+
+
+@functools.lru_cache
+def _type_in(flags: int) -> Type:
+    return Type(flags & 0xFF)
 
 
 def _by_name(pairlist: Node) -> dict[str, Node]:
