@@ -18,6 +18,10 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=gc.freeze)
 
 
+def pytest_collection_finish():
+    gc.freeze()  # the toolkits' modules, which every collection of garbage would walk again
+
+
 @pytest.fixture(scope="session")
 def shared():
     folder = Path(__file__).resolve().parents[2] / "shared" / "data"

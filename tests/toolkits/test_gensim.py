@@ -22,7 +22,8 @@ def lda():
 def with_dictionary(token_lists, dictionary=None, **options):
     dictionary = corpora.Dictionary(token_lists) if dictionary is None else dictionary
     bags = [dictionary.doc2bow(tokens) for tokens in token_lists]
-    return models.LdaModel(bags, id2word=dictionary, **{"num_topics": 10, **options}), bags
+    options = {"num_topics": 10, "eval_every": None, **options}
+    return models.LdaModel(bags, id2word=dictionary, **options), bags
 
 
 @pytest.mark.parametrize(("name", "tolerance"), [("lee", 2e-4), ("bbc", 2e-4), ("short", 1e-3)])
