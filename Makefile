@@ -5,15 +5,19 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 RUST_SOURCES := Cargo.toml Cargo.lock $(wildcard rust/*/Cargo.toml rust/*/src/*.rs rust/*/src/*/*.rs)
 # One interpreter for every cargo call, so that none rebuilds the bindings for another.
 export PYO3_PYTHON := $(abspath $(BIN)/python)
+# Tests run in one process for each core, where the toolkits' own threads would only compete.
+ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 
-.PHONY: demo test test-cluster test-spark test-wheel test-floors lint bench paper study
+.PHONY: demo docs test test-cluster test-spark test-wheel test-floors lint bench paper study
 
 demo: .venv/built
 	$(BIN)/python examples/demo.py
 
+# With --workspace, cargo picks the features that the extension was built with, and reuses that build.
 test: .venv/built .venv/check
-	cargo test --release --locked -p tmr2-core
-	$(BIN)/python -m pytest --ignore=tests/cluster --ignore=tests/spark --ignore=tests/release
+	cargo test --release --locked --workspace --tests
+	$(ONE_THREAD) $(BIN)/python -m pytest -n auto --dist worksteal \
+		--ignore=tests/cluster --ignore=tests/spark --ignore=tests/release $(ARGS)
 
 test-cluster: .venv/built .venv/check
 	$(BIN)/python -m pytest tests/cluster
@@ -34,6 +38,9 @@ test-floors: .venv/built
 	grep -v bertopic .venv/floors/pins.txt | xargs $(FLOORS) -m pip install --quiet --no-warn-conflicts --group floors
 	grep bertopic .venv/floors/pins.txt | xargs $(FLOORS) -m pip install --quiet --no-deps
 	PYTHONPATH=$(abspath python) $(FLOORS) -m pytest --ignore=tests/release $(ARGS)
+
+docs: .venv/built .venv/check .venv/docs
+	$(BIN)/sphinx-build --quiet --fail-on-warning --fresh-env docs build/docs
 
 lint: .venv/built .venv/check
 	$(BIN)/ruff check
@@ -64,6 +71,10 @@ study: .venv/built
 .venv/check: .venv/run
 	$(PIP) --no-warn-conflicts --group check
 	$(PIP) --no-deps 'bertopic>=0.17'
+	touch $@
+
+.venv/docs: .venv/run
+	$(PIP) --no-warn-conflicts --group docs
 	touch $@
 
 .venv/spark: .venv/run
