@@ -15,7 +15,7 @@ _UNPRINTABLE = re.compile(
 
 def printable(text: str) -> str:
     """With an escape such as ``\\x1b`` for each character that cannot be shown."""
-    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 class InputError(ValueError, metaclass=Public):

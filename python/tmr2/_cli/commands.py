@@ -79,14 +79,16 @@ def run_simulate(options: argparse.Namespace) -> Output:
 def _diagnosed(inputs: Inputs, options: argparse.Namespace) -> tuple[Diagnostics, object, Output]:
     label = inputs.groups()  # a file that is missing should not wait for the computation
     model, corpus = inputs.model_and_corpus()
-    found = diagnose(model, corpus, predictive=options.predictive, **_keywords(options, [model]))
-    text, fields = found.score.summary(), found.score.to_dict()
+    diagnostics = diagnose(
+        model, corpus, predictive=options.predictive, **_keywords(options, [model])
+    )
+    text, fields = diagnostics.score.summary(), diagnostics.score.to_dict()
     if label is None:
-        return found, None, (text, fields)
-    table = found.by(groups := label(found._documents()))
+        return diagnostics, None, (text, fields)
+    table = diagnostics.by(groups := label(diagnostics._documents()))
     shown = table.drop(columns=["ss_resid", "ss_total"]).rename(index=label_of)
     fields["groups"] = _as_records(table, "group")
-    return found, groups, (f"{text}\n\n{_as_text(shown)}", fields)
+    return diagnostics, groups, (f"{text}\n\n{_as_text(shown)}", fields)
 
 
 def _as_text(table: "DataFrame") -> str:

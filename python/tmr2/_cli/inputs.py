@@ -91,8 +91,8 @@ class Inputs:
         """An R file may hold a list of fits."""
         if not is_r_model(path):
             return {str(path): self._model(path)}
-        found = io.read_r_models(path, encoding=self._options.encoding)
-        return {f"{path}:{name}" if len(found) > 1 else str(path): found[name] for name in found}
+        models = io.read_r_models(path, encoding=self._options.encoding)
+        return {f"{path}:{name}" if len(models) > 1 else str(path): models[name] for name in models}
 
     def _model(self, path: Path, **settings: object) -> object:
         if path.is_dir():

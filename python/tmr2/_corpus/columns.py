@@ -17,7 +17,7 @@ from tmr2._base.errors import InputError
 from tmr2._base.notes import Notes, quantity
 from tmr2._corpus.left_out import Tally, UnknownTokens
 from tmr2._tables.arrays import Csr, Floats, Matrix
-from tmr2._tables.labels import Axis, Labels, names, positions, require_distinct
+from tmr2._tables.labels import Axis, Labels, positions, require_distinct, unless_default
 from tmr2._tables.shares import row_sums
 
 _PUNCTUATION = string.punctuation + string.whitespace + "“”„‘’«»…—–¡¿"
@@ -26,7 +26,7 @@ _PUNCTUATION = string.punctuation + string.whitespace + "“”„‘’«»…�
 def terms_in(columns: Axis | None, vocabulary: Labels | None) -> Labels | None:
     """The terms that the columns stand for, or ``None`` if they only count 0, 1, 2, ..."""
     if columns is None or vocabulary is None:
-        return names(columns.texts) if columns else None
+        return unless_default(columns.texts) if columns else None
     labels, known = set(columns.texts), set(vocabulary)
     if labels <= known or known <= labels:
         return columns.texts
@@ -34,7 +34,7 @@ def terms_in(columns: Axis | None, vocabulary: Labels | None) -> Labels | None:
         return None
     ids = ids_in(columns, len(vocabulary))
     if ids is None or columns.is_default or 2 * len(labels & known) > len(labels):
-        return names(columns.texts)
+        return unless_default(columns.texts)
     return tuple(vocabulary[at] for at in ids)
 
 
@@ -50,8 +50,8 @@ def term_positions(terms: Labels, vocabulary: Labels, name: str, notes: Notes) -
     """For each labelled column of counts, the model's column, or -1."""
     require_distinct(terms, f"the columns of {name}")
     require_distinct(vocabulary, "the model's terms")
-    found = positions(terms, vocabulary)
-    if (found < 0).all():
+    targets = positions(terms, vocabulary)
+    if (targets < 0).all():
         cause = (
             "Terms must be columns; is one table transposed? Of a table of documents, pass only "
             "the column of texts; of a file, name it with --text-column."
@@ -62,9 +62,9 @@ def term_positions(terms: Labels, vocabulary: Labels, name: str, notes: Notes) -
             f"the columns of {name}, {reprlib.repr(terms)}, include none of the model's terms, "
             f"{reprlib.repr(vocabulary)}. {cause}"
         )
-    if unknown := list(itertools.compress(terms, found < 0)):
+    if unknown := list(itertools.compress(terms, targets < 0)):
         _warn_if_misspelt(unknown, terms, vocabulary, name, notes)
-    return found
+    return targets
 
 
 def move_columns(counts: Csr, targets: NDArray[np.intp], n_terms: int) -> Csr:

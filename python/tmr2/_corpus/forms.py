@@ -20,6 +20,7 @@ from tmr2._corpus.weighting import Weighting
 from tmr2._tables.arrays import Csr, as_counts, as_matrix
 from tmr2._tables.foreign import (
     as_frame,
+    as_native,
     is_dask,
     is_frame,
     is_missing,
@@ -27,7 +28,6 @@ from tmr2._tables.foreign import (
     is_series,
     is_spark,
     is_spark_row,
-    plain,
 )
 from tmr2._tables.ids import index_of, labelled, split_ids
 from tmr2._tables.labels import Axis, named
@@ -121,7 +121,7 @@ def iterate(given: Any) -> Iterator[object]:
             "only score, predictive_score and likelihood take a Spark DataFrame. For the others, "
             "call .collect() on it, or on a sample if it is large."
         )
-    collection: Iterable[object] = plain(given, "corpus")
+    collection: Iterable[object] = as_native(given, "corpus")
     if not isinstance(given, str | bytes | os.PathLike | Mapping | Set):
         with contextlib.suppress(TypeError):
             return iter(collection)
@@ -225,10 +225,10 @@ def _documents_of_rows(rows: Any, name: str) -> list[object]:
     """As of a DataFrame: beside tokens or counts, strings are taken to be something else."""
     columns = list(zip(*rows, strict=True))
     lists = [c for c in columns if isinstance(first_of(c), list) or is_spark_vector(first_of(c))]
-    found = lists or [column for column in columns if isinstance(first_of(column), str)]
-    if len(found) != 1:
+    candidates = lists or [column for column in columns if isinstance(first_of(column), str)]
+    if len(candidates) != 1:
         raise InputError(
             f"the rows of {name} have the fields {reprlib.repr(first_of(rows).__fields__)}. Select "
             "the one that holds the documents before you collect them."
         )
-    return list(found[0])
+    return list(candidates[0])

@@ -43,11 +43,11 @@ class Weighting:
         """Of any toolkit's weighting, or a subclass's: by what it makes of three documents."""
         in_turn = np.arange(n_terms) % 2
         probes = np.array([np.ones(n_terms), in_turn + 1, in_turn], dtype=np.float64)
-        found = apply(Csr(probes)).toarray().astype(np.float64)
-        weights = found[0]
+        weighted = apply(Csr(probes)).toarray().astype(np.float64)
+        weights = weighted[0]
         is_proportional = [
             np.allclose(proportions(made), proportions(given * weights), rtol=1e-4, atol=0)
-            for given, made in zip(probes, found, strict=True)
+            for given, made in zip(probes, weighted, strict=True)
         ]
         if not (is_proportional[2] and (weights >= 0).all()):
             raise UnsupportedModelError(

@@ -74,16 +74,16 @@ def diagnose(
     source = resolve(model, all_options)
     source.require_one_phi()
     if predictive:
-        found = _predicted(source, corpus, term_folds, random_seed(seed), run)
+        findings = _predicted(source, corpus, term_folds, random_seed(seed), run)
     else:
-        found = _in_sample(model, source, corpus, run)
+        findings = _in_sample(model, source, corpus, run)
     texts = None
     if not is_switch or c_v:
-        texts = _token_lists(corpus if is_switch else c_v, source, found, run.part())
+        texts = _token_lists(corpus if is_switch else c_v, source, findings, run.part())
     is_numbered = n_numbered(corpus) > 0
     if corpus is None and isinstance(model, Fit):
         is_numbered = as_batch(model, run.part()).is_numbered
-    result = tabulate(found, describe(model, all_options), texts, is_numbered, run)
+    result = tabulate(findings, describe(model, all_options), texts, is_numbered, run)
     run.notes.emit()
     return result
 
@@ -125,9 +125,9 @@ def _predicted(source: Source, corpus: object, term_folds: object, seed: int, ru
     return Findings(whole, scored, margins, tokens, residuals, likelihood, by_term, excess, n_folds)
 
 
-def _token_lists(given: object, source: Source, found: Findings, run: Run) -> list[list[str]]:
+def _token_lists(given: object, source: Source, findings: Findings, run: Run) -> list[list[str]]:
     """With the words that the model does not know, since they too fill c_v's window."""
-    terms = source.terms if isinstance(source, BuiltInSource) else found.scored.topics.terms
+    terms = source.terms if isinstance(source, BuiltInSource) else findings.scored.topics.terms
     if terms.vocabulary is None:
         raise InputError("c_v needs the model's terms as words, but it has no vocabulary.")
     corpus = None if given is None else terms.parse(given)

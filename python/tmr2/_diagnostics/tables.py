@@ -49,38 +49,42 @@ class Findings(NamedTuple):
     n_term_folds: int | None = None
 
 
-class _Labels(NamedTuple):
+class _Indexes(NamedTuple):
     topics: "Index"
     documents: "Index"
     terms: "Index"
 
 
 def tabulate(
-    found: Findings, model: Description, texts: list[list[str]] | None, is_numbered: bool, run: Run
+    findings: Findings,
+    model: Description,
+    texts: list[list[str]] | None,
+    is_numbered: bool,
+    run: Run,
 ) -> Diagnostics:
     """``texts`` are those for c_v, and ``is_numbered`` tells that pandas numbered the corpus."""
-    scored, score = found.scored, found.residuals.score
-    labels = _Labels(
+    scored, score = findings.scored, findings.residuals.score
+    labels = _Indexes(
         _index(Axis(scored.topics.labels or ()), score.n_topics, "topic"),
         _index(scored.labels, score.n_documents, "document"),
         _index(Axis(scored.topics.terms.vocabulary or ()), score.n_terms, "term"),
     )
     is_in_sample = score.kind != "predictive"
-    usage = topics.Usage.of(scored.theta, found.residuals.documents, is_in_sample, run)
-    by_topic, diversity = _topic_table(found, labels, usage, run)
+    usage = topics.Usage.of(scored.theta, findings.residuals.documents, is_in_sample, run)
+    by_topic, diversity = _topic_table(findings, labels, usage, run)
     by_topic.insert(5, "label", _topic_labels(by_topic, model))
     if texts is not None:
         by_topic["c_v"] = c_v_of(by_topic["top_terms"].tolist(), texts)
-    given, topic_tokens = _given_documents(found)
+    given, topic_tokens = _given_documents(findings)
 
     result = Diagnostics()
     result._set(
         score=score._with(score.r2, notes=tuple(run.notes)),
-        likelihood=found.likelihood,
+        likelihood=findings.likelihood,
         topics=by_topic,
-        documents=_document_table(found, labels, usage),
-        terms=_term_table(found, labels),
-        unknown_terms=_unknown_table(found.whole),
+        documents=_document_table(findings, labels, usage),
+        terms=_term_table(findings, labels),
+        unknown_terms=_unknown_table(findings.whole),
         diversity=diversity,
         _given=given,
         _topic_tokens=topic_tokens,
@@ -88,12 +92,12 @@ def tabulate(
         _typical_rows={
             k: int(rows[0]) for k, rows in zip(ids, usage.typical, strict=True) if len(rows)
         },
-        _has_index=is_numbered or named(found.whole.labels) is not None,
+        _has_index=is_numbered or named(findings.whole.labels) is not None,
         _is_numbered=is_numbered,
         _provenance=Provenance(
             model=model,
             version=core.__version__,
-            n_term_folds=found.n_term_folds,
+            n_term_folds=findings.n_term_folds,
             n_groups=scored.topics.n_groups,
             warnings=run.notes.warnings(),
         ),
@@ -101,14 +105,14 @@ def tabulate(
     return result
 
 
-def _document_table(found: Findings, labels: _Labels, usage: topics.Usage) -> "DataFrame":
+def _document_table(findings: Findings, labels: _Indexes, usage: topics.Usage) -> "DataFrame":
     import pandas as pd
 
-    table = found.residuals.documents
+    table = findings.residuals.documents
     with _without_collection():
-        excess = labels.terms.to_numpy(object)[found.excess_terms].tolist()
-    for row in np.flatnonzero(found.excess_terms[:, -1] < 0).tolist():
-        del excess[row][np.count_nonzero(found.excess_terms[row] >= 0) :]
+        excess = labels.terms.to_numpy(object)[findings.excess_terms].tolist()
+    for row in np.flatnonzero(findings.excess_terms[:, -1] < 0).tolist():
+        del excess[row][np.count_nonzero(findings.excess_terms[row] >= 0) :]
     columns = {
         "length": table.length,
         "top_topic": _topics_at(usage.top_topics, labels),
@@ -133,16 +137,16 @@ def _without_collection() -> Iterator[None]:
 
 
 def _topic_table(
-    found: Findings, labels: _Labels, usage: topics.Usage, run: Run
+    findings: Findings, labels: _Indexes, usage: topics.Usage, run: Run
 ) -> tuple["DataFrame", float]:
     import pandas as pd
 
-    scored, phi = found.scored, found.scored.topics.phi
+    scored, phi = findings.scored, findings.scored.topics.phi
     top, names = top_terms_of(phi), labels.terms.to_numpy(object)
     coherence = coherence_of(scored.counts, top, run)
     # A slot that a nonparametric model keeps for a dead topic is like no other, whatever it holds.
     is_live = (usage.tokens > 0) | (scored.topics.prior > 0)
-    frequencies = proportions(found.margins.totals)
+    frequencies = proportions(findings.margins.totals)
     neighbours = topics.neighbours(phi, frequencies, is_live, run)
     distinctive = topics.distinctive_terms(phi, frequencies)
     # A topic is meant to be like itself in another group.
@@ -153,7 +157,7 @@ def _topic_table(
     columns = {
         "top_terms": [names[terms[terms >= 0]].tolist() for terms in top.terms],
         "prevalence": proportions(usage.tokens),
-        "partial_r2": found.residuals.partial_r2,
+        "partial_r2": findings.residuals.partial_r2,
         "coherence": coherence.probabilistic,
         "npmi": coherence.npmi,
         "gain": usage.gains,
@@ -191,11 +195,11 @@ def _duplicates_note(sets: Iterable["Index"]) -> str:
     )
 
 
-def _term_table(found: Findings, labels: _Labels) -> "DataFrame":
+def _term_table(findings: Findings, labels: _Indexes) -> "DataFrame":
     import pandas as pd
 
-    margins, score = found.margins, found.residuals.score
-    residual = np.maximum(found.by_term, 0.0)
+    margins, score = findings.margins, findings.residuals.score
+    residual = np.maximum(findings.by_term, 0.0)
     columns = {
         "count": margins.totals,
         "residual": residual,
@@ -215,30 +219,30 @@ def _unknown_table(whole: WholeBatch) -> "DataFrame":
     return pd.DataFrame({"count": column}, Axis(tuple(word for _, word in pairs)).to_index("term"))
 
 
-def _given_documents(found: Findings) -> tuple["DataFrame", Matrix]:
+def _given_documents(findings: Findings) -> tuple["DataFrame", Matrix]:
     """What groups add up. A dropped document has no words but may have unknown ones."""
     import pandas as pd
 
-    whole, table = found.whole, found.residuals.documents
+    whole, table = findings.whole, findings.residuals.documents
     size = whole.counts.shape[0]
     is_scored = (
-        np.diff(whole.counts.indptr) > 0 if whole is not found.scored else np.ones(size, bool)
+        np.diff(whole.counts.indptr) > 0 if whole is not findings.scored else np.ones(size, bool)
     )
 
     placing = one_hot(np.flatnonzero(is_scored), np.arange(size)).T
 
     def spread_out(scored: Weights) -> Weights:
-        return scored if whole is found.scored else cast(Weights, placing @ scored)
+        return scored if whole is findings.scored else cast(Weights, placing @ scored)
 
     columns = {
         "is_scored": is_scored,
         "length": spread_out(table.length),
         "residual": spread_out(table.residual),
-        "spread": spread_out(table.spread * (not np.isnan(found.residuals.score))),
+        "spread": spread_out(table.spread * (not np.isnan(findings.residuals.score))),
         "baseline": spread_out(document_baselines(table)),
         "unknown": tokens_by_document(whole.left_out.details, size),
     }
-    tokens = spread_out(found.tokens)
+    tokens = spread_out(findings.tokens)
     is_sparse = isinstance(tokens, Csr) or 2 * np.count_nonzero(tokens) < tokens.size
     given = pd.DataFrame(columns, _index(whole.labels, size, "document"))
     return given, Csr(tokens) if is_sparse else tokens
@@ -250,11 +254,11 @@ def _index(labels: Axis | None, size: int, name: str) -> "Index":
     return labels.to_index(name) if labels else pd.RangeIndex(size, name=name)
 
 
-def _topics_at(places: NDArray[np.integer], labels: _Labels) -> "ExtensionArray":
+def _topics_at(places: NDArray[np.integer], labels: _Indexes) -> "ExtensionArray":
     """Missing for the place -1."""
     import pandas as pd
 
-    found: ExtensionArray = (
+    topic_labels: ExtensionArray = (
         pd.Series(labels.topics[places]).convert_dtypes().where(places >= 0).array
     )
-    return found
+    return topic_labels

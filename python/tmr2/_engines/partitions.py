@@ -38,9 +38,9 @@ def in_partition(index: int, error: InputError) -> InputError:
 
 def merge(parts: Iterable[Part[Total]]) -> Part[Total]:
     total, notes = None, Notes()
-    for sums, found in parts:
+    for sums, part_notes in parts:
         total = add_up((total, sums))
-        notes.include(found)
+        notes.include(part_notes)
     return total, notes
 
 

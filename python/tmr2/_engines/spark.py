@@ -114,10 +114,10 @@ def _merge(tables: Iterable[Any]) -> Iterator[Any]:
     rows = (row for table in tables for row in table.to_pylist())
     if first := next(rows, None):
         try:
-            found: object = merge(_unpacked(row["part"]) for row in itertools.chain([first], rows))
+            merged: object = merge(_unpacked(row["part"]) for row in itertools.chain([first], rows))
         except _OUR_ERRORS as error:
-            found = error
-        yield _packed(first["partition"], found)
+            merged = error
+        yield _packed(first["partition"], merged)
 
 
 def _packed(index: int, part: object) -> Any:
@@ -156,9 +156,9 @@ def _counts(vectors: Any, first_row: int) -> Csr:
     indices, values = vectors.field("indices"), vectors.field("values")
     lengths, is_dense = _lengths(values), vectors.field("type").to_numpy() == _DENSE
     sizes = np.where(is_dense, lengths, vectors.field("size").fill_null(0).to_numpy())
-    found, n_rows = np.unique(sizes, return_counts=True)
-    n_terms = int(found[n_rows.argmax()])
-    if len(found) > 1:
+    distinct_sizes, n_rows = np.unique(sizes, return_counts=True)
+    n_terms = int(distinct_sizes[n_rows.argmax()])
+    if len(distinct_sizes) > 1:
         row = int((sizes != n_terms).argmax())
         raise InputError(
             f"corpus, row {first_row + row}: has {sizes[row]:,} terms, and other rows have "

@@ -18,7 +18,7 @@ from tmr2._corpus.forms import Bags, Texts, as_collected, is_matrix, only_column
 from tmr2._corpus.left_out import LeftOut
 from tmr2._fit.alignment import Aligned, as_count_table
 from tmr2._tables.arrays import Csr, Matrix, as_counts, as_weights
-from tmr2._tables.foreign import as_frame, is_frame, is_missing, is_series, plain
+from tmr2._tables.foreign import as_frame, as_native, is_frame, is_missing, is_series
 from tmr2._tables.ids import TOO_DISTINCT, index_of, split_ids
 from tmr2._tables.labels import Axis, Labels, named, require_distinct
 from tmr2._tables.per_document import Keys, PerDocument, keys_of, n_numbered
@@ -118,7 +118,7 @@ def _members(given: Any, documents: Keys, notes: Notes) -> tuple[PerDocument, Ax
     """A Series of labels. Or documents × clusters, with the names of the clusters."""
     import pandas as pd
 
-    labels, ids = plain(given, "labels"), None
+    labels, ids = as_native(given, "labels"), None
     is_plain_array = isinstance(labels, np.ndarray) and not labels.dtype.names
     if is_plain_array and labels.shape[1:] in ((1,), (2,)):
         labels = pd.DataFrame(np.asarray(labels))  # which may be ids and clusters
@@ -141,7 +141,7 @@ def _column_of_clusters(table: "DataFrame") -> int | None:
     places = range(table.shape[1])
     by_name = [at for at in places if _CLUSTER_NAME.fullmatch(str(table.columns[at]))]
     numeric = sorted(set(places).difference(text_columns(table)))
-    return next((found[0] for found in (places, by_name, numeric) if len(found) == 1), None)
+    return next((columns[0] for columns in (places, by_name, numeric) if len(columns) == 1), None)
 
 
 def _is_row(value: object) -> bool:

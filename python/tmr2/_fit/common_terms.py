@@ -21,7 +21,7 @@ from tmr2._tables.shares import normalize_rows, row_sums, weigh_topics
 Name = TypeVar("Name", bound=Hashable)
 
 
-class Common(NamedTuple):
+class OnCommonTerms(NamedTuple):
     gathered: Gathered
     coverage: float  # the share of the model's own tokens that remain
 
@@ -37,7 +37,7 @@ class CommonCounts(NamedTuple):
         return cls(gathered.batches[0].topics.terms.texts, gathered.counts)
 
 
-def on_common_terms(models: Mapping[Name, Gathered], run: Run) -> dict[Name, Common]:
+def on_common_terms(models: Mapping[Name, Gathered], run: Run) -> dict[Name, OnCommonTerms]:
     """Every model with the first one's counts. Their Θ and Φ must have been checked."""
     require_same_length({name: gathered.counts.shape[0] for name, gathered in models.items()})
     vocabularies = {name: _vocabulary(name, models) for name in models}
@@ -50,7 +50,7 @@ def on_common_terms(models: Mapping[Name, Gathered], run: Run) -> dict[Name, Com
             "the documents have no term that all the models know. Prepare the texts alike for all."
         )
 
-    found = {}
+    results = {}
     for name, gathered in models.items():
         columns = positions(common, vocabularies[name])
         own = gathered.counts[:, columns]
@@ -76,8 +76,8 @@ def on_common_terms(models: Mapping[Name, Gathered], run: Run) -> dict[Name, Com
         left_out = sum((batch.left_out for batch in gathered.batches), NOTHING)
         left_out += LeftOut(uncommon=float(gathered.counts.sum() - own.sum()))
         batches[0] = dataclasses.replace(batches[0], left_out=left_out)
-        found[name] = Common(Gathered.of(batches, run), coverage)
-    return found
+        results[name] = OnCommonTerms(Gathered.of(batches, run), coverage)
+    return results
 
 
 def on_terms(gathered: Gathered, words: CommonCounts, run: Run) -> Gathered:
@@ -142,9 +142,9 @@ def _cut(
         mass: Floats = row_sums(phi) / np.maximum(row_sums(whole.phi), 0.5)
         cut[whole] = dataclasses.replace(whole, terms=terms, phi=normalize_rows(phi)), mass
 
-    found = []
+    cut_batches = []
     for batch in batches:
         (topics, mass), ids = cut[batch.topics], batch.rows.ids
         theta = None if batch.theta is None else weigh_topics(batch.theta, mass)
-        found.append(Batch(Rows.of(counts[ids], "corpus", ids), theta, topics, batch.kind))
-    return found
+        cut_batches.append(Batch(Rows.of(counts[ids], "corpus", ids), theta, topics, batch.kind))
+    return cut_batches

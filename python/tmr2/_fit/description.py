@@ -38,15 +38,15 @@ def attributes(owner: object, *names: str) -> dict[str, object]:
 
 def changed_settings(owner: object) -> dict[str, object]:
     """The arguments of its class that it keeps as attributes, where they are not the defaults."""
-    found = {}
+    changed = {}
     for name, parameter in inspect.signature(type(owner)).parameters.items():
         default = parameter.default
         value = getattr(owner, name, getattr(owner, f"_{name}", default))
         is_plain = isinstance(value, str | tuple | numbers.Number | np.dtype)
         is_default = value == default if is_plain else value is default
         if default is not parameter.empty and not is_default:
-            found[name] = value
-    return found
+            changed[name] = value
+    return changed
 
 
 def _stated(value: object) -> str:

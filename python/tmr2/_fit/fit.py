@@ -18,7 +18,7 @@ from tmr2._fit.batch import Kind, Topics, WholeBatch
 from tmr2._fit.clusters import align_clusters
 from tmr2._fit.description import Description, description_of
 from tmr2._tables.arrays import Csr, Floats, Matrix, as_matrix, as_numbers
-from tmr2._tables.foreign import is_series, plain
+from tmr2._tables.foreign import as_native, is_series
 from tmr2._tables.ids import index_of
 from tmr2._tables.labels import Axis, Labels, as_labels, require_distinct
 from tmr2._tables.pairing import Side, order_of
@@ -234,7 +234,7 @@ def _as_vocabulary(vocabulary: Iterable[object] | None, notes: Notes) -> Labels 
         raise InputError(
             f"vocabulary must list the terms in column order, not be a {type(vocabulary).__name__}."
         )
-    terms = as_labels(plain(vocabulary, "vocabulary"))
+    terms = as_labels(as_native(vocabulary, "vocabulary"))
     if not terms:
         raise InputError("vocabulary is empty. Give one term for each column, or leave it out.")
     require_distinct(terms, "vocabulary")

@@ -93,7 +93,7 @@ def c_v_of(top_terms: Sequence[Sequence[str]], texts: list[list[str]]) -> Floats
     if not any(topics):
         raise InputError("c_v: the texts have none of the top terms. Prepare them as for training.")
     judged = [at for at, terms in enumerate(topics) if len(terms) > 1]
-    found = np.full(len(topics), np.nan)
+    c_v = np.full(len(topics), np.nan)
     if judged:
         # One process, since more would be forked, and may hang beside a toolkit's threads.
         model = CoherenceModel(
@@ -103,5 +103,5 @@ def c_v_of(top_terms: Sequence[Sequence[str]], texts: list[list[str]]) -> Floats
             coherence="c_v",
             processes=1,
         )
-        found[judged] = model.get_coherence_per_topic()
-    return found
+        c_v[judged] = model.get_coherence_per_topic()
+    return c_v

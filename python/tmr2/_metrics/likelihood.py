@@ -84,15 +84,15 @@ class LogLikelihood(Metric[core.TermProbabilities, LogSums, Likelihood]):
         return core.TermProbabilities(for_core(topics.phi, "phi"), run)
 
     def sums(self, batch: Batch, run: Run) -> LogSums:
-        found = self.kernel(batch.topics, run).sums(batch.rows, for_core(batch.theta, "theta"), run)
-        return LogSums(Scope.of(batch), **found)
+        sums = self.kernel(batch.topics, run).sums(batch.rows, for_core(batch.theta, "theta"), run)
+        return LogSums(Scope.of(batch), **sums)
 
     def sums_and_excess(self, batch: Batch, lengths: Floats, run: Run) -> tuple[LogSums, Excess]:
         """``lengths`` are the n of nθΦ, since the batch may have only one fold of the terms."""
-        found, terms, amounts = self.kernel(batch.topics, run).sums_and_excesses(
+        sums, terms, amounts = self.kernel(batch.topics, run).sums_and_excesses(
             batch.rows, for_core(batch.theta, "theta"), lengths, N_EXCESS_TERMS, run
         )
-        return LogSums(Scope.of(batch), **found), Excess.of(terms, amounts, lengths)
+        return LogSums(Scope.of(batch), **sums), Excess.of(terms, amounts, lengths)
 
     def finish(self, sums: LogSums, run: Run) -> Likelihood:
         n_documents, n_tokens = sums.count_documents(run), sums.n_tokens

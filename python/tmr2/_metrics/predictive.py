@@ -21,7 +21,7 @@ from tmr2._metrics.r_squared import RSquared, SquareSums, score_of, spread_facto
 from tmr2._metrics.residuals import DocumentTable, Margins, Residuals, SquaredErrors, best_weight
 from tmr2._metrics.score import Score
 from tmr2._tables.arrays import Csr, Floats, as_numbers, for_core
-from tmr2._tables.labels import Labels, as_labels, names, positions, require_distinct
+from tmr2._tables.labels import Labels, as_labels, positions, require_distinct, unless_default
 from tmr2._tables.rows import Rows
 from tmr2._tables.shares import proportions, row_sums
 
@@ -38,7 +38,7 @@ class TermFolds:
             self._given = whole_number("term_folds", given, least=2)
             return
         if hasattr(given, "keys"):  # a dict or a Series
-            self._labels = names(as_labels(given.keys()))
+            self._labels = unless_default(as_labels(given.keys()))
         folds = as_numbers(
             list(given.values()) if isinstance(given, Mapping) else given, "term_folds"
         )
@@ -66,10 +66,10 @@ class TermFolds:
 
 def _places(texts: Labels, labels: Labels) -> NDArray[np.intp]:
     require_distinct(labels, "term_folds")
-    found = positions(texts, labels)
-    if found.min() < 0:
-        raise InputError(f"term_folds has no fold for the model's term {texts[found.argmin()]!r}.")
-    return found
+    places = positions(texts, labels)
+    if places.min() < 0:
+        raise InputError(f"term_folds has no fold for the model's term {texts[places.argmin()]!r}.")
+    return places
 
 
 def _hashes(texts: Labels, seed: int) -> NDArray[np.uint64]:
@@ -126,8 +126,8 @@ class Predictive(Metric[_Kernel, PredictiveSums, Score]):
         return _Kernel(core.Predictor(phi, folds, alpha, STOPPING, run), folds)
 
     def sums(self, batch: Batch, run: Run) -> PredictiveSums:
-        found = self.kernel(batch.topics, run).predictor.sums(batch.rows, run)
-        return PredictiveSums(_scope(batch), **found)
+        sums = self.kernel(batch.topics, run).predictor.sums(batch.rows, run)
+        return PredictiveSums(_scope(batch), **sums)
 
     def finish(self, sums: PredictiveSums, run: Run) -> Score:
         errors = sums.errors(spread_factor("predictive", sums.count_documents(run)))
@@ -136,10 +136,10 @@ class Predictive(Metric[_Kernel, PredictiveSums, Score]):
     def residuals(self, gathered: Gathered, run: Run) -> Residuals:
         return self.residuals_from(self.predict(gathered, run), gathered.counts, run)
 
-    def residuals_from(self, found: Prediction, counts: Csr, run: Run) -> Residuals:
-        score = self.finish(found.sums, run)
-        table, weight = _table(counts, found.errors, run), weight_of(score)
-        without_topic = found.without_topic.calibrated(weight)
+    def residuals_from(self, prediction: Prediction, counts: Csr, run: Run) -> Residuals:
+        score = self.finish(prediction.sums, run)
+        table, weight = _table(counts, prediction.errors, run), weight_of(score)
+        without_topic = prediction.without_topic.calibrated(weight)
         return Residuals.of(score, table.calibrated(weight), without_topic, run)
 
     def residuals_within(self, gathered: Gathered, words: CommonCounts, run: Run) -> Residuals:
@@ -152,16 +152,18 @@ class Predictive(Metric[_Kernel, PredictiveSums, Score]):
         sums = _sums_of_counts(whole, run)
         factor = spread_factor("predictive", sums.count_documents(run))
         lengths = row_sums(whole) * (gathered.counts.sum() / (sums.n_tokens or 1))
-        found = self._predict(gathered, lengths, factor, run)
+        prediction = self._predict(gathered, lengths, factor, run)
         baseline = _no_topic_errors(whole, row_sums(whole), factor).baseline
-        lacking = baseline - found.errors.baseline
-        errors = SquaredErrors(found.errors.model + lacking, found.errors.cross + lacking, baseline)
+        lacking = baseline - prediction.errors.baseline
+        errors = SquaredErrors(
+            prediction.errors.model + lacking, prediction.errors.cross + lacking, baseline
+        )
 
         table = _table(whole, errors, run)
-        scope = dataclasses.replace(found.sums.scope, n_terms=whole.shape[1])
+        scope = dataclasses.replace(prediction.sums.scope, n_terms=whole.shape[1])
         score = _calibrated_score(dataclasses.replace(sums, scope=scope), table.total_errors, run)
         weight = weight_of(score)
-        without_topic = found.without_topic.calibrated(weight) + lacking.sum()
+        without_topic = prediction.without_topic.calibrated(weight) + lacking.sum()
         return Residuals.of(score, table.calibrated(weight), without_topic, run)
 
     def predict(self, gathered: Gathered, run: Run, keep_shares: bool = False) -> Prediction:
@@ -185,10 +187,10 @@ class Predictive(Metric[_Kernel, PredictiveSums, Score]):
         sums, shares = [], []
         for batch in gathered.batches:
             topics, ids = batch.topics, batch.rows.ids
-            found, residuals, agreements, kept = self.kernel(topics, run).predictor.details(
+            batch_sums, residuals, agreements, kept = self.kernel(topics, run).predictor.details(
                 batch.rows, lengths[ids], frequencies, keep_shares, run
             )
-            sums.append(PredictiveSums(_scope(batch), **found))
+            sums.append(PredictiveSums(_scope(batch), **batch_sums))
             shares.append(kept)
             span = topics.group.span if topics.group else slice(topics.phi.shape[0])
             for row, (of_documents, of_topics) in enumerate((residuals, agreements)):

@@ -66,8 +66,8 @@ class RSquared(Metric[core.Topics, SquareSums, Score]):
         is_one_hot = isinstance(theta, Csr) and (np.diff(theta.indptr) <= 1).all()
         if isinstance(batch.topics.phi, Csr) and not is_one_hot:
             require_room_for(batch.topics.phi, run)
-        found = kernel.sums(batch.rows, for_core(theta, "theta"), run)
-        return SquareSums(Scope.of(batch), **found)
+        sums = kernel.sums(batch.rows, for_core(theta, "theta"), run)
+        return SquareSums(Scope.of(batch), **sums)
 
     def finish(self, sums: SquareSums, run: Run) -> Score:
         return score_of(sums, run)

@@ -56,7 +56,7 @@ class Usage(NamedTuple):
         gains = gain(residual, baseline)
         if is_in_sample:
             gains = beyond_chance(gains, tokens, squared_tokens)
-        return cls(top_topics, tokens, gains, [found[found >= 0] for found in typical])
+        return cls(top_topics, tokens, gains, [rows[rows >= 0] for rows in typical])
 
     @property
     def n_documents(self) -> NDArray[np.intp]:

@@ -92,8 +92,11 @@ class PlainInference:
         if weighting is None:
             return self.shared, None
         if weighting not in self._undone:
-            found = weighting.undo(as_matrix(self.shared.phi, "phi"))
-            self._undone[weighting] = dataclasses.replace(self.shared, phi=found.phi), found
+            unweighted = weighting.undo(as_matrix(self.shared.phi, "phi"))
+            self._undone[weighting] = (
+                dataclasses.replace(self.shared, phi=unweighted.phi),
+                unweighted,
+            )
         return self._undone[weighting]
 
     @cached_property

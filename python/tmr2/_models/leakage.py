@@ -82,10 +82,12 @@ class KeptCountsCheck:
         kept, repeats = np.unique(_fingerprints(self.counts(run)), return_counts=True)
         n_documents, n_met = 0, np.zeros_like(repeats)  # how often each kept document came
         for chunk in chunks:
-            found = _fingerprints(self.as_kept(chunk.counts) if self.as_kept else chunk.counts)
-            known = found[np.isin(found, kept)]
+            fingerprints = _fingerprints(
+                self.as_kept(chunk.counts) if self.as_kept else chunk.counts
+            )
+            known = fingerprints[np.isin(fingerprints, kept)]
             np.add.at(n_met, np.searchsorted(kept, known), 1)
-            n_documents += len(found)
+            n_documents += len(fingerprints)
             yield chunk
         if not (n_known := int(n_met.sum())):
             return
@@ -105,8 +107,8 @@ class KeptCountsCheck:
 
 def _fingerprints(counts: Csr) -> Floats:
     """Equal for equal rows of tidy counts. Empty rows have none."""
-    found: Floats = counts @ np.random.default_rng(0).random(counts.shape[1])
-    return found[np.diff(counts.indptr) > 0]
+    fingerprints: Floats = counts @ np.random.default_rng(0).random(counts.shape[1])
+    return fingerprints[np.diff(counts.indptr) > 0]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -133,8 +135,8 @@ class TermTotalsCheck:
                 # Later groups share a place, or enough of them would fit any totals.
                 group = min((first + start) // size, len(terms) // 4)
                 span = slice(*counts.indptr[[max(start, 0), min(start + size, len(chunk))]])
-                found = np.bincount(counts.indices[span], counts.data[span], len(terms))
-                groups[group] = groups.get(group, 0.0) + found
+                group_totals = np.bincount(counts.indices[span], counts.data[span], len(terms))
+                groups[group] = groups.get(group, 0.0) + group_totals
             yield chunk
         # Fractions, such as TF-IDF, vary less than counts do.
         variance = min(squares / mass, 1) if mass else 0
@@ -145,21 +147,21 @@ class TermTotalsCheck:
 def _misfit(totals: Floats, groups: dict[int, Floats]) -> float:
     """χ² for each degree of freedom that is left by the best weighting of the groups."""
     columns = np.column_stack(list(groups.values()))
-    found = columns.sum(axis=1)
+    observed = columns.sum(axis=1)
     # Toolkits lose the tokens of a term whose weights have underflowed, so some terms may miss.
-    n_excused = np.count_nonzero(found) // 8
-    freedom = np.count_nonzero(found) - n_excused - len(groups)
+    n_excused = np.count_nonzero(observed) // 8
+    freedom = np.count_nonzero(observed) - n_excused - len(groups)
     if freedom < _LEAST_FREEDOM or not 0 < totals.sum() < np.inf:
         return np.inf
-    expected = np.maximum(totals, 0) * (found.sum() / totals.sum())
-    deviations = np.sqrt(np.maximum(expected, found) + 1e-9)
+    expected = np.maximum(totals, 0) * (observed.sum() / totals.sum())
+    deviations = np.sqrt(np.maximum(expected, observed) + 1e-9)
     columns, expected = columns / deviations[:, None], expected / deviations
-    kept = np.arange(len(found))
+    kept = np.arange(len(observed))
     require_room_for_blas()
     for _ in range(3):
         weights = np.linalg.lstsq(columns[kept], expected[kept], rcond=None)[0]
         squares = np.square(columns @ weights - expected)
-        kept = np.argsort(squares)[: len(found) - n_excused]
+        kept = np.argsort(squares)[: len(observed) - n_excused]
     return float(squares[kept].sum() / freedom)
 
 
@@ -206,42 +208,44 @@ class RareTermsCheck:
         return cls(np.asarray(with_data(phi, np.concatenate(counts)).sum(axis=0)))
 
     def __call__(self, chunks: Iterable[Chunk], run: Run) -> Iterator[Chunk]:
-        found, has_every_word = np.zeros(len(self.totals)), True
+        observed, has_every_word = np.zeros(len(self.totals)), True
         for chunk in chunks:
             weights = None if self.counts_documents else chunk.counts.data
-            found += np.bincount(chunk.counts.indices, weights, len(found))
+            observed += np.bincount(chunk.counts.indices, weights, len(observed))
             # Counts may have lost their unknown words before they came here.
             has_every_word &= chunk.texts is not None and not chunk.left_out.unknown
             yield chunk
-        self.require_unseen(found, has_every_word)
+        self.require_unseen(observed, has_every_word)
 
-    def require_unseen(self, found: Floats, has_every_word: bool = False) -> None:
-        """``found`` has the totals of a corpus."""
-        if not (found.sum() > 0 and self.totals.sum() > 0):
+    def require_unseen(self, observed: Floats, has_every_word: bool = False) -> None:
+        """``observed`` has the totals of a corpus."""
+        if not (observed.sum() > 0 and self.totals.sum() > 0):
             return
-        scale = float(found.sum() / self.totals.sum())
+        scale = float(observed.sum() / self.totals.sum())
         totals, n_terms = np.unique(self.totals[self.totals > 0], return_counts=True)
 
         more = special.pdtrc(totals * (1 + _MARGIN), scale * (totals - _DISCOUNT))
         n_expected = float((n_terms * more).sum())
-        n_found = np.count_nonzero(found > self.totals * (1 + _MARGIN))
-        evidence = n_expected + self._evidence_of_singletons(found, scale, has_every_word)
+        n_found = np.count_nonzero(observed > self.totals * (1 + _MARGIN))
+        evidence = n_expected + self._evidence_of_singletons(observed, scale, has_every_word)
         if evidence >= _ENOUGH and n_found <= _EXCUSED_SHARE * n_expected:
             raise not_unseen("by their rare words, these are among the model's training documents")
 
         fewer = special.pdtr(np.ceil(totals * (1 - _MARGIN)) - 1, scale * totals)
         n_expected = float((n_terms * fewer).sum())
-        n_found = np.count_nonzero(found < self.totals * (1 - _MARGIN))
+        n_found = np.count_nonzero(observed < self.totals * (1 - _MARGIN))
         if n_expected >= _ENOUGH and n_found <= _EXCUSED_SHARE * n_expected:
             raise not_unseen("by their rare words, these include the model's training documents")
 
-    def _evidence_of_singletons(self, found: Floats, scale: float, has_every_word: bool) -> float:
+    def _evidence_of_singletons(
+        self, observed: Floats, scale: float, has_every_word: bool
+    ) -> float:
         """The log-likelihood ratio for a sample, by Good and Turing's estimates for new text."""
         in_sample = scale * np.count_nonzero(self.totals == 1)
         in_new_text = scale * 2 * np.count_nonzero(self.totals == 2)
         if not (in_sample and in_new_text):
             return 0.0
-        n_found = float(found[self.totals == 1].sum())
+        n_found = float(observed[self.totals == 1].sum())
         ratio = n_found * math.log(in_sample / in_new_text) + in_new_text - in_sample
         # Long documents come in bursts, and where Zipf's law fails, so may the estimates.
         if ratio < 2 or not 0.5 < n_found / in_sample < 2:

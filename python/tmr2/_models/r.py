@@ -81,10 +81,10 @@ class RModel(Versioned):
         own = None if counts is None else _tidy(counts)
         if own is not None:
             pattern, lengths = own, row_sums(own)
-        found = description_of(name, {"alpha": prior})
+        description = description_of(name, {"alpha": prior})
         model = cls()
         model._set(
-            _description={**found, "toolkit": f"R's {package}"},
+            _description={**description, "toolkit": f"R's {package}"},
             _theta=shares,
             _phis=matrices,
             _alpha=prior,
@@ -103,9 +103,9 @@ class RModel(Versioned):
         return model
 
     def __repr__(self) -> str:
-        (n_documents, n_topics), found = self._theta.shape, self._description
+        (n_documents, n_topics), description = self._theta.shape, self._description
         return (
-            f"<{found['model']} of {found['toolkit']}: {n_documents:,} documents, "
+            f"<{description['model']} of {description['toolkit']}: {n_documents:,} documents, "
             f"{self._phis[0].shape[1]:,} terms, {n_topics:,} topics>"
         )
 

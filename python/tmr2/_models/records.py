@@ -74,7 +74,7 @@ class TrainingClues:
             pairs.append((row_sums(counts), self.lengths[rows]))
         if self.term_totals is not None and is_whole:
             pairs.append((counts.sum(axis=0), self.term_totals))
-        shares = (float(abs(found - kept).sum() / (kept.sum() or 1)) for found, kept in pairs)
+        shares = (float(abs(observed - kept).sum() / (kept.sum() or 1)) for observed, kept in pairs)
         return max(shares, default=0.0)
 
     def rare_terms(self, theta: Floats, phi: Floats) -> RareTermsCheck | None:
@@ -84,7 +84,7 @@ class TrainingClues:
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class _Paired(Chunk):
+class _Recognised(Chunk):
     """A corpus that was recognised. It carries how, since to confirm that costs most of a score."""
 
     positions: Positions
@@ -126,7 +126,7 @@ class _Matcher:
 
     def recognise(self, corpus: Chunk, run: Run) -> Chunk | None:
         rows = self._confirmed(corpus)
-        return None if rows is None else _Paired(**vars(corpus), positions=rows)
+        return None if rows is None else _Recognised(**vars(corpus), positions=rows)
 
     def batches(self, corpus: Chunk, run: Run) -> Iterable[Batch]:
         names, levels = set(self.clues.names or ()), corpus.labels.levels if corpus.labels else ()
@@ -136,7 +136,7 @@ class _Matcher:
                 "The model does not know the labels of the documents, so they were paired with its "
                 "own by position."
             )
-        rows = corpus.positions if isinstance(corpus, _Paired) else next(self._pairings(corpus))
+        rows = corpus.positions if isinstance(corpus, _Recognised) else next(self._pairings(corpus))
         return self._at(corpus, rows)
 
     def _pairings(self, corpus: Chunk) -> Iterator[Positions]:

@@ -185,8 +185,8 @@ class Registered:
         return self._batches(None, 0, run)
 
     def batches(self, corpus: object, run: Run) -> Iterator[Batch]:
-        found = self._batches(corpus, 0, run)
-        return found if run.documents == "training" else _as_inferred(found)
+        batches = self._batches(corpus, 0, run)
+        return batches if run.documents == "training" else _as_inferred(batches)
 
     def part(self, partition: object, first_row: int, run: Run) -> Iterator[Batch]:
         documents = rereadable(partition) if isinstance(partition, Iterator) else partition
@@ -212,9 +212,9 @@ class Registered:
         options = dict(self.options)
         if run.documents != "auto" and _takes(self.extract, "documents"):
             options.setdefault("documents", run.documents)
-        found = self.extract(self.model, corpus, **options)
+        fits = self.extract(self.model, corpus, **options)
         topics = None
-        for fit in found if isinstance(found, Iterable) else [found]:
+        for fit in fits if isinstance(fits, Iterable) else [fits]:
             if not isinstance(fit, Fit):
                 raise self._refusal(
                     f"must return a Fit or an iterable of them, but gave a {type(fit).__name__}."

@@ -50,12 +50,12 @@ class Source(Protocol):
 def batches(source: Source, corpus: object, run: Run) -> Iterator[Batch]:
     """Every document of the corpus once or, without one, the model's own."""
     if corpus is not None:
-        found, total = source.batches(corpus, run), known_length(corpus)
+        stream, total = source.batches(corpus, run), known_length(corpus)
     elif run.documents == "new":
         raise InputError('documents="new" needs a corpus to infer theta from.')
     else:
-        found, total = source.own(run), source.n_stored
-    return run.track(found, total, "documents", lambda batch: batch.rows.n_documents)
+        stream, total = source.own(run), source.n_stored
+    return run.track(stream, total, "documents", lambda batch: batch.rows.n_documents)
 
 
 def require_unseen(corpus: object, run: Run) -> None:

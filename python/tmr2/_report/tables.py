@@ -200,10 +200,10 @@ def _figures(table: DataFrame, header: str, name: str, form: str = ".3f") -> lis
 
 
 def _bars(table: DataFrame, header: str, name: str) -> list[Column]:
-    if not (found := _figures(table, header, name, ".2f")):
+    if not (columns := _figures(table, header, name, ".2f")):
         return []
     widths = table[name].clip(lower=0).fillna(0) * 100 / max(table[name].max(), 0.01)
-    pairs = zip(found[0].cells, widths, strict=True)
+    pairs = zip(columns[0].cells, widths, strict=True)
     return [Column(header, [cell._replace(bar=round(width, 1)) for cell, width in pairs])]
 
 

@@ -59,12 +59,12 @@ def _candidates(counts: Csr) -> Positions:
         return np.asarray(np.bitwise_xor.reduce(least))
 
     # Within a band, the next band and then the counts bring the most similar ones together.
-    fingerprints, found = (counts @ random.random(counts.shape[1]))[rows], []
+    fingerprints, pair_codes = (counts @ random.random(counts.shape[1]))[rows], []
     for keys, next_keys in itertools.pairwise(band() for _ in range(_N_BANDS + 1)):
         order = np.lexsort((fingerprints, next_keys, keys))
         shared = np.flatnonzero(keys[order[:-1]] == keys[order[1:]])
-        found.append(rows[order[shared]] * counts.shape[0] + rows[order[shared + 1]])
-    return np.array(np.divmod(np.unique(np.concatenate(found)), counts.shape[0]))
+        pair_codes.append(rows[order[shared]] * counts.shape[0] + rows[order[shared + 1]])
+    return np.array(np.divmod(np.unique(np.concatenate(pair_codes)), counts.shape[0]))
 
 
 def _are_alike(counts: Csr, pairs: Positions) -> NDArray[np.bool_]:
@@ -89,11 +89,11 @@ def _counts_of(documents: Any) -> Csr:
         texts = frame.select_dtypes(exclude=["number", "bool"])
         if texts.shape[1]:
             cells = texts.itertuples(index=False)
-            return _tallied(itertools.chain.from_iterable(map(_terms_in, row)) for row in cells)
+            return _tallied(itertools.chain.from_iterable(map(_entries_of, row)) for row in cells)
         documents = frame
     if not is_matrix(documents):
         if not _are_rows(documents):
-            return _tallied(map(_terms_in, documents))
+            return _tallied(map(_entries_of, documents))
         documents = sparse.vstack([Csr(np.reshape(row, (1, -1))) for row in documents])
     counts: Csr = as_counts(documents, "corpus").astype(np.float64)
     counts.sum_duplicates()
@@ -114,7 +114,7 @@ def _are_rows(documents: list[Any]) -> bool:
     return len(widths) == 1 and None not in widths
 
 
-def _terms_in(document: Any) -> Iterator[tuple[Hashable, float]]:
+def _entries_of(document: Any) -> Iterator[tuple[Hashable, float]]:
     """Terms with counts. A document of a form that only the user's pipeline knows has none."""
     if isinstance(document, bytes):
         document = document.decode(errors="replace")

@@ -51,13 +51,13 @@ def calibrated_together(folds: ByFold) -> ByFold:
 def _recalibrated(folds: ByFold) -> ByFold:
     weight = best_weight(DocumentTable.join(f.documents for f in folds.values()).total_errors)
 
-    def calibrated(found: Residuals) -> Residuals:
-        table = found.documents.calibrated(weight)
-        r2 = math.nan if math.isnan(found.score) else 1 - table.unexplained.value
-        score = found.score._with(r2, calibration=weight, ss_resid=float(table.residual.sum()))
-        return found._replace(score=score, documents=table)
+    def calibrated(fold: Residuals) -> Residuals:
+        table = fold.documents.calibrated(weight)
+        r2 = math.nan if math.isnan(fold.score) else 1 - table.unexplained.value
+        score = fold.score._with(r2, calibration=weight, ss_resid=float(table.residual.sum()))
+        return fold._replace(score=score, documents=table)
 
-    return {at: calibrated(found) for at, found in folds.items()}
+    return {at: calibrated(fold) for at, fold in folds.items()}
 
 
 def score_over_folds(folds: ByFold) -> Score:
@@ -65,10 +65,10 @@ def score_over_folds(folds: ByFold) -> Score:
 
     Predictive folds must have been calibrated together.
     """
-    scores = [found.score for found in folds.values()]
+    scores = [fold.score for fold in folds.values()]
     if len(scores) == 1 or all(map(math.isnan, scores)):
         return scores[0]
-    table = DocumentTable.join(found.documents for found in folds.values())
+    table = DocumentTable.join(fold.documents for fold in folds.values())
     ss_total = float(table.spread.sum())
 
     def explained(name: str, parts: Floats) -> float:
@@ -96,7 +96,7 @@ def score_over_folds(folds: ByFold) -> Score:
         unknown_share=_unknown_share(scores),
         kind=scores[0].kind,
         notes=tuple(
-            f"Fold {at}: {note}" for at, found in folds.items() for note in found.score.notes
+            f"Fold {at}: {note}" for at, fold in folds.items() for note in fold.score.notes
         ),
     )
 
@@ -173,6 +173,6 @@ def ranked_table(results: Mapping[Name, ByFold], coverage: Mapping[Name, float])
     return table.assign(rank=ranks)[columns].sort_values("rank", kind="stable")
 
 
-def difference_columns(found: Iterable[Difference]) -> dict[str, tuple[float, ...]]:
-    values, _, lows, highs = zip(*found, strict=True)
+def difference_columns(gaps: Iterable[Difference]) -> dict[str, tuple[float, ...]]:
+    values, _, lows, highs = zip(*gaps, strict=True)
     return {"difference": values, "difference_low": lows, "difference_high": highs}

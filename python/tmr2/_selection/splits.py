@@ -14,7 +14,7 @@ from tmr2._base.run import Run
 from tmr2._corpus.forms import count_documents, is_matrix, rereadable
 from tmr2._selection.copies import linked, sets_of_copies
 from tmr2._tables.arrays import as_counts
-from tmr2._tables.foreign import as_frame, is_dataframe, is_frame, plain
+from tmr2._tables.foreign import as_frame, as_native, is_dataframe, is_frame
 from tmr2._tables.ids import index_of
 from tmr2._tables.per_document import PerDocument, keys_of, n_numbered, numbered_groups
 from tmr2._tables.rows import Positions, Rows
@@ -139,7 +139,7 @@ def _in_memory(given: Any, run: Run) -> Any:
                 "row for each document, or read its file with tmr2.io.read_counts."
             )
         return given
-    given = plain(given, "corpus")
+    given = as_native(given, "corpus")
     if is_matrix(given):
         # Rows keep the type and dtype that the user's toolkit expects, once they are known safe.
         Rows.of(as_counts(given, "corpus"), "corpus").tidy(run)

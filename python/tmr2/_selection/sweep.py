@@ -23,7 +23,7 @@ from tmr2._selection.ranking import (
     differences_from,
 )
 from tmr2._selection.splits import SplittableCorpus
-from tmr2._selection.trials import Measured, measure_fit, run_trials
+from tmr2._selection.trials import FitFigures, measure_fit, run_trials
 from tmr2._tables.rows import Positions
 
 if TYPE_CHECKING:
@@ -159,7 +159,7 @@ def sweep(
     all_options = options_for_model(model_options, options)
     score = partial(measure_fit, seed=seed, keeps_model=keep_models)
 
-    def restarts_of(k: int, fold: int) -> list[Task[Measured]]:
+    def restarts_of(k: int, fold: int) -> list[Task[FitFigures]]:
         seeds = range(seed + fold * restarts, seed + (fold + 1) * restarts)
         trainings = (Training(partial(train, k), whole, splits[fold], each) for each in seeds)
         return [Task(training, score, all_options) for training in trainings]

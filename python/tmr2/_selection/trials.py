@@ -36,7 +36,7 @@ from tmr2._selection.ranking import ByFold, calibrated_together, score_over_fold
 from tmr2._tables.shares import proportions
 
 
-class Measured(NamedTuple):
+class FitFigures(NamedTuple):
     """What a sweep needs of one fit."""
 
     model: object  # None, unless the models are kept
@@ -65,11 +65,13 @@ class _Kept(NamedTuple):
     """The restart with the best training R² in one fold."""
 
     seed: int
-    fit: Measured
+    fit: FitFigures
     predictive: Residuals
 
 
-def measure_fit(source: Source, fitted: Fitted, run: Run, seed: int, keeps_model: bool) -> Measured:
+def measure_fit(
+    source: Source, fitted: Fitted, run: Run, seed: int, keeps_model: bool
+) -> FitFigures:
     """The scoring of a sweep's tasks. ``seed`` splits the held-out documents into halves."""
     # A Fit holds the Θ of the documents that it was trained on.
     training = whole_batch(source, None if isinstance(fitted.model, Fit) else fitted.training, run)
@@ -85,7 +87,7 @@ def measure_fit(source: Source, fitted: Fitted, run: Run, seed: int, keeps_model
     # That a number of topics predicts poorly is the finding, and no cause for a warning.
     for text in on_unseen.notes.warnings(except_for="poor fit"):
         run.notes.warn(text)
-    return Measured(
+    return FitFigures(
         fitted.model if keeps_model else None,
         CentredTopics.of(training.topics, proportions(sums.terms)),
         score,
@@ -98,7 +100,7 @@ def measure_fit(source: Source, fitted: Fitted, run: Run, seed: int, keeps_model
 
 
 def run_trials(
-    tasks: Mapping[int, list[list[Task[Measured]]]], metric: Predictive, run: Run
+    tasks: Mapping[int, list[list[Task[FitFigures]]]], metric: Predictive, run: Run
 ) -> dict[int, Trial]:
     """``tasks`` has, for each number of topics and each fold, a task for each restart."""
     outcomes = run_tasks(list(itertools.chain.from_iterable(tasks.values())), "fits", run)
@@ -124,11 +126,11 @@ def run_trials(
 
 def _successful(
     k: int,
-    restarts: list[Task[Measured]],
-    outcomes: list[Outcome[Measured]],
+    restarts: list[Task[FitFigures]],
+    outcomes: list[Outcome[FitFigures]],
     failures: list[Failure],
     run: Run,
-) -> list[tuple[Training, Measured, Notes]]:
+) -> list[tuple[Training, FitFigures, Notes]]:
     """The restarts that have a result. The others are added to ``failures``."""
     fits = []
     for task, outcome in zip(restarts, outcomes, strict=True):
@@ -147,7 +149,7 @@ def _failure(k: int, training: Training, error: Exception, run: Run) -> Failure:
 
 
 def _predict(
-    fit: Measured, notes: Notes, counts: CommonCounts, metric: Predictive, run: Run
+    fit: FitFigures, notes: Notes, counts: CommonCounts, metric: Predictive, run: Run
 ) -> Residuals:
     """Predicts a kept fit's held-out documents, and passes on all of that fit's warnings."""
     part = run.part()

@@ -58,7 +58,7 @@ def is_pydata_sparse(value: object) -> bool:
     return "sparse" in _libraries(value) and hasattr(value, "fill_value")
 
 
-def plain(value: Any, name: str) -> Any:
+def as_native(value: Any, name: str) -> Any:
     """A pydata sparse matrix as SciPy's, and a foreign column as a list. Others are unchanged."""
     if is_pydata_sparse(value):
         if value.ndim != 2:

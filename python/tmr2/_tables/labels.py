@@ -31,7 +31,7 @@ def as_labels(values: Iterable[object]) -> Labels:
     return tuple(map(str, values))
 
 
-def names(labels: Labels | None) -> Labels | None:
+def unless_default(labels: Labels | None) -> Labels | None:
     """The labels, unless they are only the 0, 1, 2, ... of pandas, or column_0, ... of polars."""
     numbers = (label.removeprefix("column_") for label in labels or ())
     if all(number == str(at) for at, number in enumerate(numbers)):
@@ -68,8 +68,8 @@ def _folded(label: str) -> str:
 
 def positions(labels: Sequence[str], within: Sequence[str]) -> NDArray[np.intp]:
     """Where each label stands in ``within``, or -1."""
-    found = {label: at for at, label in enumerate(within)}
-    return np.array([found.get(label, -1) for label in labels], dtype=np.intp)
+    position_of = {label: at for at, label in enumerate(within)}
+    return np.array([position_of.get(label, -1) for label in labels], dtype=np.intp)
 
 
 def natural_key(label: str) -> list[str | int]:
@@ -142,17 +142,17 @@ class Axis:
     @property
     def is_default(self) -> bool:
         """Whether these are only 0, 1, 2, ..."""
-        return names(self.texts) is None
+        return unless_default(self.texts) is None
 
     @cached_property
     def ranks(self) -> NDArray[np.intp] | None:
         """If these are consecutive numbers in any order, such as "Topic 3": the place of each."""
         numbers, prefixes = [], set()
         for text in self.texts:
-            if not (found := _NUMBERED.fullmatch(text)):
+            if not (match := _NUMBERED.fullmatch(text)):
                 return None
-            prefixes.add(found[1])
-            numbers.append(int(found[2]))
+            prefixes.add(match[1])
+            numbers.append(int(match[2]))
         ranks = np.array(numbers, np.intp) - min(numbers, default=0)
         is_consecutive = np.array_equal(np.sort(ranks), np.arange(len(ranks)))
         return ranks if is_consecutive and len(prefixes) == 1 else None

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from tmr2._base.errors import InputError
 from tmr2._base.notes import Notes
 from tmr2._tables.arrays import as_matrix
-from tmr2._tables.foreign import as_frame, is_dataframe, is_frame, is_series, plain
+from tmr2._tables.foreign import as_frame, as_native, is_dataframe, is_frame, is_series
 from tmr2._tables.ids import index_of, split_ids
 from tmr2._tables.labels import Axis, named, positions
 from tmr2._tables.pairing import likeliest_first
@@ -62,7 +62,7 @@ class PerDocument:
     @classmethod
     def listed(cls, name: str, given: Any, documents: Keys = ()) -> Self:
         """From a list, a Series, or a table of one column beside any ids. It holds a Series."""
-        given = plain(given, name)
+        given = as_native(given, name)
         if not is_frame(given):
             return cls(name, _as_series(given, name), keys_of(index_of(given), n_numbered(given)))
         labels, rest = split_ids(as_frame(given), next(iter(documents), None))

@@ -18,7 +18,7 @@ from scipy import sparse
 from tmr2._base.errors import InputError
 from tmr2._base.notes import Notes
 from tmr2._tables.arrays import Csr, Numbers, Weights, as_matrix, as_numbers
-from tmr2._tables.foreign import as_frame, is_frame, is_missing, plain
+from tmr2._tables.foreign import as_frame, as_native, is_frame, is_missing
 from tmr2._tables.ids import ID_NAME, TOO_DISTINCT, is_prose, split_ids
 from tmr2._tables.labels import Axis, Labels, named, natural_key, spelt_like
 from tmr2._tables.shares import row_sums
@@ -75,11 +75,11 @@ def as_table(value: Any, name: str, convert: Callable[[Any, str], Weights]) -> T
     if isinstance(value, Table):
         return value._replace(values=convert(value.values, name))
     if not is_frame(value):
-        return Table(convert(plain(value, name), name), is_array=True)
+        return Table(convert(as_native(value, name), name), is_array=True)
     frame = as_frame(value)
     if long := long_columns_of(frame):
         rows, columns = (_column(frame, at) for at in long[:2])
-        matrix, rows, columns = widened(
+        matrix, rows, columns = pivoted(
             rows, columns, as_numbers(frame.iloc[:, long.values], name), name
         )
         return Table(convert(matrix, name), rows, columns)
@@ -156,15 +156,15 @@ def without_ids(
         is_named = bool(ID_NAME.fullmatch(texts[at]) or (rows and texts[at] in rows.level_names))
         if not (is_named or at in (0, n_columns - 1)) or (values := _ids_in(table, at)) is None:
             continue
-        found = Axis(values, (texts[at] or None,))
+        candidate = Axis(values, (texts[at] or None,))
         if width is None:
             is_ids = np.allclose(row_sums(table.values) - values, 1, rtol=0, atol=0.01)
         else:
-            is_like_rows = rows is not None and set(found.texts) == set(rows.texts)
-            is_numbering = len(spare) == n_columns and found.ranks is not None
-            is_ids = is_named or is_like_rows or is_numbering or len(found) >= TOO_DISTINCT
+            is_like_rows = rows is not None and set(candidate.texts) == set(rows.texts)
+            is_numbering = len(spare) == n_columns and candidate.ranks is not None
+            is_ids = is_named or is_like_rows or is_numbering or len(candidate) >= TOO_DISTINCT
         if is_ids and not (ids and len(spare) == n_columns):
-            ids[at] = found
+            ids[at] = candidate
             column = repr(texts[at]) if own else f"{at:,}"
             notes.add(f"The column {column} of {name} was taken as the labels of its rows.")
     if not ids or len(ids) == n_columns:
@@ -194,8 +194,8 @@ def long_columns(header: Sequence[object], is_text: Sequence[bool]) -> LongColum
     used = [at for at, name in enumerate(names) if not _NUMBERING.fullmatch(name)]
 
     def only(pattern: re.Pattern[str]) -> int | None:
-        found = [at for at in used if pattern.fullmatch(names[at])]
-        return found[0] if len(found) == 1 else None
+        matches = [at for at in used if pattern.fullmatch(names[at])]
+        return matches[0] if len(matches) == 1 else None
 
     document, topic, term, value = map(only, (_DOCUMENT, _TOPIC, _TERM, _VALUE))
     keys = [at for at in (document, topic, term) if at is not None]
@@ -210,7 +210,7 @@ def long_columns(header: Sequence[object], is_text: Sequence[bool]) -> LongColum
     return None
 
 
-def widened(rows: Axis, columns: Axis, values: Numbers, name: str) -> tuple[Csr, Axis, Axis]:
+def pivoted(rows: Axis, columns: Axis, values: Numbers, name: str) -> tuple[Csr, Axis, Axis]:
     """The matrix and its labels, from those of each cell. The other cells are zero."""
     is_full = len(values) == len(set(rows.values)) * len(set(columns.values))
     (row_of, rows), (column_of, columns) = (_distinct(side, is_full) for side in (rows, columns))
@@ -229,12 +229,14 @@ def _distinct(labels: Axis, is_full: bool) -> tuple[NDArray[np.intp], Axis]:
     """Each label's place among the distinct ones, and those. Without an order they are sorted."""
     places: dict[Any, int] = {}
     place_of = np.array([places.setdefault(value, len(places)) for value in labels.values], np.intp)
-    found = Axis(tuple(places), labels.level_names)
-    if found.ranks is None and (is_full or (np.diff(place_of) >= 0).all()):
-        return place_of, found
-    order = np.array(sorted(range(len(found)), key=lambda at: natural_key(found.texts[at])))
-    is_numbered = found.ranks is not None
-    return np.argsort(order)[place_of], Axis(found[order].values, labels.level_names, is_numbered)
+    distinct = Axis(tuple(places), labels.level_names)
+    if distinct.ranks is None and (is_full or (np.diff(place_of) >= 0).all()):
+        return place_of, distinct
+    order = np.array(sorted(range(len(distinct)), key=lambda at: natural_key(distinct.texts[at])))
+    is_numbered = distinct.ranks is not None
+    return np.argsort(order)[place_of], Axis(
+        distinct[order].values, labels.level_names, is_numbered
+    )
 
 
 class _Entries(NamedTuple):

@@ -198,8 +198,8 @@ class _Terms(Terms):
         frame = frame.toDF(*spelt_like(given, inputs))  # as Spark's own look-up of columns does
         for stage in self._stages:
             frame = _through(stage, frame)
-        if found := next((name for name in self._final_columns if name in frame.columns), None):
-            return frame.select(f"`{found}`")
+        if column := next((name for name in self._final_columns if name in frame.columns), None):
+            return frame.select(f"`{column}`")
         raise InputError(f"corpus has the columns {given}, but the model needs one of {inputs}.")
 
     def _column_of(self, given: Any) -> tuple[str, list[Any]] | None:

@@ -86,16 +86,16 @@ def _plain(model: Any, *, inference: str = "toolkit") -> BuiltInSource:
 
 def _source(
     model: Any,
-    found: Unweighted,
+    unweighted: Unweighted,
     inference: str,
     rare_terms: Callable[[], RareTermsCheck | None] | None = None,
 ) -> BuiltInSource:
-    topics = Topics(_Terms(model), found.phi, _alpha(model))
-    record = matched_record(found.theta(model.doc_topic), _clues(model), with_topics(topics))
+    topics = Topics(_Terms(model), unweighted.phi, _alpha(model))
+    record = matched_record(unweighted.theta(model.doc_topic), _clues(model), with_topics(topics))
     is_asked_for = one_of("inference", inference, ("toolkit", "rust")) == "toolkit"
     transform = None
     if is_asked_for and hasattr(model, "transform"):
-        transform = NotSentToWorkers(partial(_transform, model, topics.terms, found), topics)
+        transform = NotSentToWorkers(partial(_transform, model, topics.terms, unweighted), topics)
     return from_arrays(
         topics, transform, record, leak_check=RecordCheck(record), rare_terms=rare_terms
     )
@@ -123,8 +123,8 @@ def _key_atm(model: Any, *, inference: str = "toolkit") -> BuiltInSource:
         each = possible * _TOKEN_WEIGHTS[scheme](possible / n_tokens)
         totals = np.interp(weighted, each, possible).round()
         if abs(totals.sum() - n_tokens) < 0.02 * n_tokens:
-            found = Weighting(_TOKEN_WEIGHTS[scheme](totals / n_tokens)).undo(phi)
-            return _source(model, found, inference, partial(RareTermsCheck, totals))
+            unweighted = Weighting(_TOKEN_WEIGHTS[scheme](totals / n_tokens)).undo(phi)
+            return _source(model, unweighted, inference, partial(RareTermsCheck, totals))
 
     # By inverse frequency, every term has the same total, so only the corpus tells the weights.
     predicted = np.einsum("k,kv->v", np.einsum("d,dk->k", lengths, model.doc_topic), phi)
@@ -174,12 +174,12 @@ def _weighted_by_its_corpus(
 ) -> BuiltInSource:
     terms, phi = _Terms(model), model.topic_word
 
-    def unweighted(corpus: Chunk, rows: Positions, shares: Matrix) -> Iterable[Batch]:
-        found = Weighting(weights_of(corpus)).undo(phi)
-        shares = found.theta(as_matrix(shares, "theta"))
-        return [Batch.of(corpus, shares, Topics(terms, found.phi, _alpha(model)), "stored")]
+    def batching(corpus: Chunk, rows: Positions, shares: Matrix) -> Iterable[Batch]:
+        unweighted = Weighting(weights_of(corpus)).undo(phi)
+        shares = unweighted.theta(as_matrix(shares, "theta"))
+        return [Batch.of(corpus, shares, Topics(terms, unweighted.phi, _alpha(model)), "stored")]
 
-    record = matched_record(model.doc_topic, _clues(model), unweighted)
+    record = matched_record(model.doc_topic, _clues(model), batching)
     return BuiltInSource(terms, NoInference(terms, phi, lacking), record)
 
 
@@ -209,10 +209,10 @@ class _Terms(Terms):
         return super().parse(given.documents() if isinstance(given, topica.Corpus) else given)
 
 
-def _transform(model: Any, terms: Terms, found: Unweighted, chunk: Chunk, run: Run) -> Floats:
+def _transform(model: Any, terms: Terms, unweighted: Unweighted, chunk: Chunk, run: Run) -> Floats:
     """A sampler's draws depend on the order of the words, so that is kept where there is one."""
     if chunk.texts is not None:
-        return found.theta(np.asarray(model.transform([text or [] for text in chunk.texts])))
+        return unweighted.theta(np.asarray(model.transform([text or [] for text in chunk.texts])))
     counts, words = chunk.counts, np.array(terms.texts, object)
     if (counts.data % 1).any():
         raise InputError("topica infers topics from whole counts only. Pass raw counts.")
@@ -220,7 +220,7 @@ def _transform(model: Any, terms: Terms, found: Unweighted, chunk: Chunk, run: R
     tokens = np.repeat(words[counts.indices], counts.data.astype(np.intp))
     ends = np.cumsum(row_sums(counts), dtype=np.intp)[:-1]
     documents = [part.tolist() for part in np.split(tokens, ends)]
-    return found.theta(np.asarray(model.transform(documents)))
+    return unweighted.theta(np.asarray(model.transform(documents)))
 
 
 def _clues(model: Any) -> TrainingClues:

@@ -173,7 +173,9 @@ def _find_delimiter(text: str) -> str:
     dialects = (clevercsv.Detector().detect(sample, list(group)) for group in _DELIMITERS)
     # Rows of one number show no delimiter; spaces may still part that number from a label.
     default = " " if 2 * sum(" " in line.strip() for line in lines) > len(lines) else ","
-    return next((found.delimiter for found in dialects if found and found.delimiter), default)
+    return next(
+        (dialect.delimiter for dialect in dialects if dialect and dialect.delimiter), default
+    )
 
 
 def _last_numbers(line: str) -> str:

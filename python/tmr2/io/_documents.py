@@ -42,8 +42,8 @@ class FileTexts(NamedTuple):
     def as_corpus(self, document_of: Callable[[str], Text]) -> object:
         import pandas as pd
 
-        found = [document_of(text) if isinstance(text, str) else text for text in self.texts]
-        return pd.Series(found, self.ids.to_index(), object) if self.ids else found
+        documents = [document_of(text) if isinstance(text, str) else text for text in self.texts]
+        return pd.Series(documents, self.ids.to_index(), object) if self.ids else documents
 
 
 def holds_documents(file: File, vocabulary: Labels | None) -> bool:

@@ -135,9 +135,9 @@ class File:
                 return self.content.decode(self.encoding).removeprefix("\ufeff"), self.encoding
         from bs4 import UnicodeDammit  # slow to load, and only text needs it
 
-        found = UnicodeDammit(self.content, user_encodings=["utf-8", "windows-1252"])
-        text = None if found.contains_replacement_characters else found.unicode_markup
-        return text, found.original_encoding or ""
+        decoded = UnicodeDammit(self.content, user_encodings=["utf-8", "windows-1252"])
+        text = None if decoded.contains_replacement_characters else decoded.unicode_markup
+        return text, decoded.original_encoding or ""
 
 
 def _require_known(encoding: str | None) -> None:

@@ -65,7 +65,7 @@ _MALLET_FORMATS = {
 
 class Loaded(NamedTuple):
     table: Table[Any]
-    state: _mallet.State | None = None
+    state: _mallet.MalletState | None = None
     names: Labels | None = None  # of MALLET's documents, which are often only its own numbers
     is_open_ended: bool = False
 
@@ -73,7 +73,7 @@ class Loaded(NamedTuple):
         """The counts with empty columns added, if the file ends at the last term that it uses."""
         if not self.is_open_ended:
             return self.table
-        return self.table._replace(values=widened(self.table.values, n_terms))
+        return self.table._replace(values=with_n_columns(self.table.values, n_terms))
 
 
 def load(
@@ -155,7 +155,7 @@ def detect_format(file: File, role: Role) -> str:
     return "uci" if _sparse_text.UCI_START.match(text) else "table"
 
 
-def widened(counts: Csr, n_columns: int) -> Csr:
+def with_n_columns(counts: Csr, n_columns: int) -> Csr:
     """Checked counts with empty columns added, up to ``n_columns``."""
     shape = counts.shape[0], max(counts.shape[1], n_columns)
     return sparse.csr_array((counts.data, counts.indices, counts.indptr), shape=shape)

@@ -25,7 +25,7 @@ _WORD_TOPICS_LINE = re.compile(r"(\d+) (.*?)((?: \d+:\d+)*) ?")
 
 
 @dataclasses.dataclass
-class State:
+class MalletState:
     counts: Csr
     theta: Floats
     phi: Floats
@@ -34,7 +34,7 @@ class State:
     beta: float
 
 
-def read_state(file: File) -> State:
+def read_state(file: File) -> MalletState:
     lines = file.lines()
     with file.parsing("a MALLET state file, which begins with #doc, #alpha and #beta lines"):
         (_, title), (_, alphas), (_, betas) = next(lines), next(lines), next(lines)
@@ -80,7 +80,7 @@ def read_state(file: File) -> State:
     ) -> Csr:
         return sparse.csr_array((np.ones(len(rows)), (rows, columns)), shape=(height, width))
 
-    return State(
+    return MalletState(
         tabulate(documents, indices, n_documents, n_terms),
         normalize_rows(tabulate(documents, topics, n_documents, n_topics).toarray() + alpha),
         normalize_rows(tabulate(topics, indices, n_topics, n_terms).toarray() + beta),
@@ -159,8 +159,8 @@ def _is_share(word: str) -> bool:
 def documents_of(lines: list[str], names: Labels, vocabulary: Labels) -> list[list[str]]:
     """The tokens of MALLET's input file, whose lines may begin with a name and a label."""
     parts = [re.fullmatch(r"(\S*)[\s,]*(\S*)[\s,]*(.*)", line, re.DOTALL) for line in lines]
-    if [found and found[1] for found in parts] == list(names):
-        lines = [found[3] for found in parts if found]
+    if [match and match[1] for match in parts] == list(names):
+        lines = [match[3] for match in parts if match]
     marks = (chr(at) for at in range(1 << 16) if unicodedata.category(chr(at)).startswith("P"))
     letter = r"[^\W\d_]"
     word = re.compile(rf"{letter}(?:{letter}|[{re.escape(''.join(marks))}])+{letter}")

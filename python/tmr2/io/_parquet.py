@@ -79,7 +79,7 @@ def _parts(folder: File) -> list[Path]:
     """With part.2 before part.10, and without such as _SUCCESS and .crc files."""
     paths = (p.relative_to(folder.path) for p in folder.path.rglob("*") if p.is_file())
     paths = (path for path in paths if not any(name[0] in "._" for name in path.parts))
-    found = sorted(paths, key=lambda path: natural_key(str(path)))
-    if not found or any(path.suffix not in (".parquet", ".pq", "") for path in found):
+    parts = sorted(paths, key=lambda path: natural_key(str(path)))
+    if not parts or any(path.suffix not in (".parquet", ".pq", "") for path in parts):
         raise folder.error("is a folder, and not one of Parquet parts alone. Name a file in it.")
-    return found
+    return parts

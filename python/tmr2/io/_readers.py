@@ -17,7 +17,7 @@ from tmr2._tables.labels import Axis, Labels, as_labels, named
 from tmr2._tables.table import Table, ids_of_theta
 from tmr2.io import _documents, _mallet
 from tmr2.io._file import File, PathLike
-from tmr2.io._formats import Loaded, detect_format, load, widened
+from tmr2.io._formats import Loaded, detect_format, load, with_n_columns
 from tmr2.io._r.models import read_model, read_models
 
 if TYPE_CHECKING:
@@ -103,8 +103,8 @@ def read_mallet_state(path: PathLike, *, encoding: str | None = None) -> Fit:
     file = File(path, encoding)
     state = _mallet.read_state(file)
     fit = Fit(state.counts, state.theta, state.phi, vocabulary=state.vocabulary, alpha=state.alpha)
-    found = description_of("LDA", {"alpha": fit.alpha, "beta": state.beta})
-    return with_origin(fit, file.notes, {**found, "toolkit": "MALLET"})
+    description = description_of("LDA", {"alpha": fit.alpha, "beta": state.beta})
+    return with_origin(fit, file.notes, {**description, "toolkit": "MALLET"})
 
 
 def read_r_model(path: PathLike, *, name: str | None = None, encoding: str | None = None) -> RModel:
@@ -179,7 +179,9 @@ def read_fit(
         words = words or load(source, "counts", format, are_terms_known=True)
         table = words.at_least(len(given) if given else topics.values.shape[1])
         if words.state:  # it cannot show the empty documents at its end
-            table = table._replace(values=widened(table.values.T.tocsr(), n_documents).T.tocsr())
+            table = table._replace(
+                values=with_n_columns(table.values.T.tocsr(), n_documents).T.tocsr()
+            )
     by_document = _completed(shares, table, len(topics.values), source.notes)
     fit = Fit(table, by_document, topics, vocabulary=given, normalize=normalize)
     return with_origin(fit, itertools.chain.from_iterable(notes))
@@ -195,15 +197,19 @@ def _tokens(
             "vocabulary= or --vocabulary."
         )
     labels = ids_of_theta(shares.table, n_topics)
-    found = _documents.read_documents(file, format, column, terms, labels, len(shares.table.values))
-    if shares.names and all(isinstance(text, str) for text in found.texts):
-        return _mallet.documents_of(list(map(str, found.texts)), shares.names, terms), shares
+    documents = _documents.read_documents(
+        file, format, column, terms, labels, len(shares.table.values)
+    )
+    if shares.names and all(isinstance(text, str) for text in documents.texts):
+        return _mallet.documents_of(list(map(str, documents.texts)), shares.names, terms), shares
     # R's write.csv numbers the rows from 1, which says nothing against the documents' own ids.
-    numbers = as_labels(range(1, len(found.texts) + 1))
-    has_other_ids = found.ids and all(set(ids.texts) != set(numbers) for ids in found.ids.levels)
+    numbers = as_labels(range(1, len(documents.texts) + 1))
+    has_other_ids = documents.ids and all(
+        set(ids.texts) != set(numbers) for ids in documents.ids.levels
+    )
     if labels and labels.texts == numbers and has_other_ids:
         shares = shares._replace(table=shares.table._replace(rows=None))
-    return found.as_corpus(str.split), shares
+    return documents.as_corpus(str.split), shares
 
 
 def _completed(shares: Loaded, counts: object, n_topics: int, notes: Notes) -> Table[Any]:

@@ -13,7 +13,7 @@ from tmr2._base.run import Run
 from tmr2._tables.arrays import Csr, Floats, Matrix
 from tmr2._tables.ids import ID_NAME
 from tmr2._tables.labels import Axis
-from tmr2._tables.table import MOST_COLUMNS, LongColumns, Table, long_columns, row_labels, widened
+from tmr2._tables.table import MOST_COLUMNS, LongColumns, Table, long_columns, pivoted, row_labels
 from tmr2.io._cells import Grid, Row
 from tmr2.io._file import File
 
@@ -236,10 +236,10 @@ class _Body:
         grid, labels = self._grid, self._labels
         if grid.margin:
             return False
-        found = core.read_cells(text, grid.delimiter, self._marks.settled, self._is_label, Run(1))
-        if found is None:
+        parsed = core.read_cells(text, grid.delimiter, self._marks.settled, self._is_label, Run(1))
+        if parsed is None:
             return False
-        values, texts = found
+        values, texts = parsed
         for place, at in enumerate(labels):
             labels[at] += texts[place :: len(labels)]
         self._has_zeros = self._has_zeros or not values.all()
@@ -261,7 +261,7 @@ class _Body:
         if long := self._layout.long:
             by_place = dict(zip(self._labels, levels, strict=True))
             cells = by_place[long.rows], by_place[long.columns], np.ravel(np.asarray(values))
-            return Table(*widened(*cells, str(self._file.path)))
+            return Table(*pivoted(*cells, str(self._file.path)))
         columns = Axis(tuple(header[at] for at in self._numeric)) if header else None
         return Table(values, row_labels([*levels]), columns)
 

@@ -22,9 +22,9 @@ from tmr2._models.records import RecordCheck
 from tmr2._models.vectorizers import settings_of
 from tmr2._tables.arrays import Csr
 from tmr2._tables.per_document import PerDocument
-from tmr2.adapters.bertopic._shares import OUTLIERS, Shares
+from tmr2.adapters.bertopic._shares import OUTLIERS, ThetaReading
 from tmr2.adapters.bertopic._terms import LOST_TOKENIZER, BertopicTerms, strings_of
-from tmr2.adapters.bertopic._weights import Weights
+from tmr2.adapters.bertopic._weights import CTfIdf
 
 
 def maker_for(model: object) -> SourceMaker | None:
@@ -56,12 +56,12 @@ def _labels(model: Any) -> dict[Hashable, str]:
 
 def _source(model: Any, *, theta: str = "onehot", embeddings: object = None) -> BuiltInSource:
     _require_fitted(model)
-    terms, weights = BertopicTerms(model, model.language), Weights(model)
+    terms, weights = BertopicTerms(model, model.language), CTfIdf(model)
     labels = np.asarray(model.topics_, dtype=np.int64)
     clustering = Clustering(terms, labels, sorted(model.topic_representations_))
     if theta == "approximate":
         weights.require_sound()
-    shares = Shares(model, clustering, theta)
+    shares = ThetaReading(model, clustering, theta)
     option = None if embeddings is None else PerDocument.vectors("embeddings", embeddings)
 
     caveats = weights.caveats()
@@ -78,7 +78,7 @@ def _source(model: Any, *, theta: str = "onehot", embeddings: object = None) -> 
     )
 
 
-def _phi(terms: BertopicTerms, weights: Weights) -> Csr:
+def _phi(terms: BertopicTerms, weights: CTfIdf) -> Csr:
     terms.require_tokenizer()
     return weights.phi()
 
@@ -109,7 +109,7 @@ def _as_in_training(
     model: Any,
     terms: BertopicTerms,
     clustering: Clustering,
-    weights: Weights,
+    weights: CTfIdf,
     corpus: Chunk,
     run: Run,
 ) -> Chunk | None:

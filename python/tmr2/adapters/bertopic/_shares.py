@@ -27,7 +27,7 @@ _WITHOUT_EMBEDDINGS = 'Use theta="approximate" or predictive_score, which need n
 _STALE = "stale topic embeddings, older than its topics"
 
 
-class Shares:
+class ThetaReading:
     def __init__(self, model: Any, clustering: Clustering, reading: str) -> None:
         self._reading = one_of("theta", reading, ("onehot", "probabilities", "approximate"))
         self._model, self._clustering = copy.copy(model), clustering
@@ -180,8 +180,10 @@ def _heirs(model: Any, before: NDArray[np.int64], old: NDArray[np.int64]) -> NDA
     now = np.asarray(model.topics_, np.int64)
 
     def heir(topic: int) -> int:
-        found, sizes = np.unique(now[before == topic], return_counts=True)
-        return topic if topic == OUTLIERS and len(found) > 1 else int(found[sizes.argmax()])
+        successors, sizes = np.unique(now[before == topic], return_counts=True)
+        return (
+            topic if topic == OUTLIERS and len(successors) > 1 else int(successors[sizes.argmax()])
+        )
 
     heirs = np.array(list(map(heir, old.tolist())), np.int64)
     has_stayed = heirs[np.searchsorted(old, before)] == now

@@ -21,7 +21,7 @@ _UPDATE = (
 )
 
 
-class Weights:
+class CTfIdf:
     def __init__(self, model: Any) -> None:
         self._model, self._vectorizer = model, model.vectorizer_model
         self._matrix = sparse.csr_array(model.c_tf_idf_, dtype=np.float64, copy=True)
@@ -73,16 +73,16 @@ class Weights:
             return False
         has_decayed = getattr(self._vectorizer, "decay", None) is not None
         if self._has_idf and not (self._damage or has_decayed):
-            found, expected = (
+            observed, expected = (
                 normalize_rows(topic_counts),
                 normalize_rows(self._frequencies),
             )
-            return bool((abs(found - expected) - tolerance * abs(expected)).max() <= 0)
+            return bool((abs(observed - expected) - tolerance * abs(expected)).max() <= 0)
         # The weights are lost, but not which terms a topic has. Deleting one cuts a wrong row.
-        kept, found_terms = set(_terms_of_rows(self._matrix)), _terms_of_rows(topic_counts)
-        n_missing = sum(terms not in kept for terms in found_terms)
+        kept, observed_terms = set(_terms_of_rows(self._matrix)), _terms_of_rows(topic_counts)
+        n_missing = sum(terms not in kept for terms in observed_terms)
         n_excused = 1 + self._n_deleted if self._has_idf and self._n_deleted else 0
-        return n_missing <= n_excused and n_missing < len(found_terms)
+        return n_missing <= n_excused and n_missing < len(observed_terms)
 
     def _is_reweighted(self) -> bool:
         """Whether a subclass of the vectorizer gives other values than scikit-learn's class."""

@@ -157,8 +157,8 @@ def _evidence(training: TrainingTotals | None, words: TermTotals | None) -> Weig
 
 
 def _rare_terms(training: TrainingTotals, words: TermTotals | None) -> RareTermsCheck | None:
-    if training.is_one_chunk and (found := RareTermsCheck.near(training.totals)):
-        return found
+    if training.is_one_chunk and (check := RareTermsCheck.near(training.totals)):
+        return check
     # A dictionary of as many documents is taken to be of the same ones.
     return (
         RareTermsCheck(words.tokens)

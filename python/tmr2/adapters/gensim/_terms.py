@@ -148,8 +148,8 @@ class GensimTerms(Terms):
         id2word, kept = self._id2word, self.dictionary
         if isinstance(id2word, FakeDict | HashDictionary | None) or (kept and kept.has_shrunk):
             return None
-        found = enumerate(map((kept.terms if kept else id2word).get, range(self.n_terms)))
-        return tuple([f"<unused id {at}>" if term is None else str(term) for at, term in found])
+        terms = enumerate(map((kept.terms if kept else id2word).get, range(self.n_terms)))
+        return tuple([f"<unused id {at}>" if term is None else str(term) for at, term in terms])
 
     @cached_property
     def pruned_share(self) -> float:

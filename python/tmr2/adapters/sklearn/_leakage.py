@@ -56,8 +56,8 @@ def rare_terms_of(parts: PipelineParts) -> RareTermsCheck | None:
     if (totals := _totals(model)) is not None and not _was_batch(model):
         return None
     if totals is not None and not parts.weighting:
-        found = RareTermsCheck.near(totals)
-        return found and dataclasses.replace(found, counts_documents=parts.is_binary)
+        check = RareTermsCheck.near(totals)
+        return check and dataclasses.replace(check, counts_documents=parts.is_binary)
     # The idf tells how many documents had each term. But it may have been fitted to more than the
     # model was, which shows only if rare terms were kept: the model then never saw some of them.
     step = next((step for step in parts.weighting if getattr(step, "use_idf", False)), None)

@@ -104,15 +104,15 @@ class TomotopyDocuments:
         if None in given:
             remedy = "Or pass them as fields=[{...}, ...]."
             raise lost_name("tomotopy", "_docs", "to read the fields of a Corpus", remedy)
-        found = {}
+        by_row = {}
         for row in np.flatnonzero(chunk.has_words).tolist():
-            found[row] = {
+            by_row[row] = {
                 name: given[row][name] for name in self.reading.fields if name in given[row]
             }
             with self._blaming(chunk.ids[row]):
-                if problem := self.reading.check_fields(found[row]):
+                if problem := self.reading.check_fields(by_row[row]):
                     raise ValueError(problem)
-        return found
+        return by_row
 
     def _tokens(self, chunk: Chunk, row: int) -> list[str]:
         if chunk.texts is not None:

@@ -111,11 +111,11 @@ def _compose(documents: TomotopyDocuments, chosen: str | None) -> BuiltInSource:
         unweighted = reading.topics()
         topics = Topics(terms, unweighted.phi, reading.alpha)
 
-        def theta(chunk: Chunk, found: Sequence[object]) -> Floats:
-            return unweighted.theta(_theta(reading, chunk, found))
+        def theta(chunk: Chunk, own_documents: Sequence[object]) -> Floats:
+            return unweighted.theta(_theta(reading, chunk, own_documents))
 
-        def at_once(chunk: Chunk, found: Sequence[object], kind: Kind) -> Iterable[Batch]:
-            return [Batch.of(chunk, theta(chunk, found), topics, kind)]
+        def at_once(chunk: Chunk, own_documents: Sequence[object], kind: Kind) -> Iterable[Batch]:
+            return [Batch.of(chunk, theta(chunk, own_documents), topics, kind)]
 
         batching = at_once
         inference = PlainInference(
@@ -168,8 +168,8 @@ def _by_time(
 ) -> Iterator[Batch]:
     theta = _theta(reading, chunk, documents)
     for time, rows, part in _slices(chunk, [document.timepoint for document in documents]):
-        found = reading.topics_at(time)
-        yield Batch.of(part, found.theta(theta[rows]), Topics(terms, found.phi), kind)
+        unweighted = reading.topics_at(time)
+        yield Batch.of(part, unweighted.theta(theta[rows]), Topics(terms, unweighted.phi), kind)
 
 
 def _given_slices(

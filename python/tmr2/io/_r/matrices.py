@@ -10,7 +10,7 @@ from tmr2._tables.arrays import as_counts
 from tmr2._tables.labels import Axis
 from tmr2._tables.table import Table, long_columns
 from tmr2.io._file import File
-from tmr2.io._r.objects import Found, RObject, find, last_name, reading
+from tmr2.io._r.objects import ByPath, RObject, find, last_name, reading
 from tmr2.io._r.serialized import Type
 
 if TYPE_CHECKING:
@@ -29,36 +29,38 @@ _STM_PARTS = (r"(.*[._])?doc(s|uments)", Type.LIST), (r"(.*[._])?voc(ab)?", Type
 def read_matrix(file: File, name: str | None, role: str) -> "Table[Any] | DataFrame":
     """``role`` is "counts", "theta" or "phi", and chooses among the matrices of a bundle."""
 
-    def likeliest(found: Found) -> Found:
+    def likeliest(candidates: ByPath) -> ByPath:
         if role in _USUAL_NAMES:
-            return {p: m for p, m in found.items() if last_name(p) in _USUAL_NAMES[role]} or found
-        return {path: matrix for path, matrix in found.items() if _has_counts(matrix)} or found
+            return {
+                p: m for p, m in candidates.items() if last_name(p) in _USUAL_NAMES[role]
+            } or candidates
+        return {path: each for path, each in candidates.items() if _has_counts(each)} or candidates
 
     with reading(file) as root:
         what = "corpus" if role == "counts" else "matrix"
-        found = find(root, name, what, _is_table, _is_no_bundle, likeliest)
-        if _is_frame(found):
-            return _frame_of(found)
-        if not _is_matrix(found):
+        matrix = find(root, name, what, _is_table, _is_no_bundle, likeliest)
+        if _is_frame(matrix):
+            return _frame_of(matrix)
+        if not _is_matrix(matrix):
             raise file.error(
-                f"holds {found.kind}. tmr2 reads a matrix, a sparse one of Matrix, a dfm, a "
+                f"holds {matrix.kind}. tmr2 reads a matrix, a sparse one of Matrix, a dfm, a "
                 "DocumentTermMatrix, a data frame, or stm's list of documents and vocab. For a "
                 "model, use tmr2.io.read_r_model."
             )
-        return table_of(found, file)
+        return table_of(matrix, file)
 
 
 def read_frame(file: File, column: str) -> "DataFrame":
     """The data frame that has this column."""
 
-    def has_it(found: RObject) -> bool:
-        return _is_frame(found) and column.casefold() in map(str.casefold, found.names)
+    def has_it(value: RObject) -> bool:
+        return _is_frame(value) and column.casefold() in map(str.casefold, value.names)
 
     with reading(file) as root:
-        found = find(root, None, f"data frame with a column {column!r}", has_it, _is_no_bundle)
-        if not _is_frame(found):
-            raise file.error(f"holds {found.kind}, and no data frame.")
-        return _frame_of(found)
+        frame = find(root, None, f"data frame with a column {column!r}", has_it, _is_no_bundle)
+        if not _is_frame(frame):
+            raise file.error(f"holds {frame.kind}, and no data frame.")
+        return _frame_of(frame)
 
 
 def table_of(matrix: RObject, file: File) -> Table[Any]:
@@ -92,56 +94,56 @@ def table_of(matrix: RObject, file: File) -> Table[Any]:
     return Table(values, axes[0], axes[1], is_array=not any(axes))
 
 
-def _is_matrix(found: RObject) -> bool:
-    return _is_plain_matrix(found) or _is_corpus(found)
+def _is_matrix(value: RObject) -> bool:
+    return _is_plain_matrix(value) or _is_corpus(value)
 
 
-def _is_plain_matrix(found: RObject) -> bool:
-    shape = found.attribute("dim")
-    return found.type in (Type.INTEGER, Type.DOUBLE) and bool(shape) and len(shape.numbers()) == 2
+def _is_plain_matrix(value: RObject) -> bool:
+    shape = value.attribute("dim")
+    return value.type in (Type.INTEGER, Type.DOUBLE) and bool(shape) and len(shape.numbers()) == 2
 
 
-def _is_corpus(found: RObject) -> bool:
-    if found.type == Type.S4:
-        return any(map(_MATRIX_CLASS.fullmatch, found.classes))
-    return "simple_triplet_matrix" in found.classes or _stm_parts(found) is not None
+def _is_corpus(value: RObject) -> bool:
+    if value.type == Type.S4:
+        return any(map(_MATRIX_CLASS.fullmatch, value.classes))
+    return "simple_triplet_matrix" in value.classes or _stm_parts(value) is not None
 
 
-def _is_frame(found: RObject) -> bool:
-    return found.type == Type.LIST and "data.frame" in found.classes
+def _is_frame(value: RObject) -> bool:
+    return value.type == Type.LIST and "data.frame" in value.classes
 
 
-def _is_table(found: RObject) -> bool:
+def _is_table(value: RObject) -> bool:
     """Other data frames than long ones, such as stm's meta, must be asked for by name."""
-    if not _is_frame(found):
-        return _is_matrix(found)
-    is_text = [part.type == Type.STRINGS or "factor" in part.classes for part in found.elements()]
-    return long_columns(found.names, is_text) is not None
+    if not _is_frame(value):
+        return _is_matrix(value)
+    is_text = [part.type == Type.STRINGS or "factor" in part.classes for part in value.elements()]
+    return long_columns(value.names, is_text) is not None
 
 
-def _is_no_bundle(found: RObject) -> bool:
+def _is_no_bundle(value: RObject) -> bool:
     """A model's own matrices are not to be taken for its corpus."""
-    return bool(found.classes) and not _is_frame(found)
+    return bool(value.classes) and not _is_frame(value)
 
 
-def _has_counts(found: RObject) -> bool:
-    if _is_frame(found):
-        return not {"beta", "gamma"}.intersection(found.names)
-    values = found if _is_plain_matrix(found) else found["x"] or found["v"]
-    return not (_weighting(found) or (values and (values.numbers() % 1).any()))
+def _has_counts(matrix: RObject) -> bool:
+    if _is_frame(matrix):
+        return not {"beta", "gamma"}.intersection(matrix.names)
+    values = matrix if _is_plain_matrix(matrix) else matrix["x"] or matrix["v"]
+    return not (_weighting(matrix) or (values and (values.numbers() % 1).any()))
 
 
-def _stm_parts(found: RObject) -> list[RObject] | None:
+def _stm_parts(bundle: RObject) -> list[RObject] | None:
     """The documents and their vocabulary, unless they lie beside a whole corpus."""
-    if found.type != Type.LIST:
+    if bundle.type != Type.LIST:
         return None
     parts = []
     for pattern, kind in _STM_PARTS:
-        named = (found[name] for name in found.names if re.fullmatch(pattern, name))
+        named = (bundle[name] for name in bundle.names if re.fullmatch(pattern, name))
         if len(matches := [part for part in named if part.type == kind]) != 1:
             return None
         parts += matches
-    return None if any(map(_is_corpus, found.elements())) else parts
+    return None if any(map(_is_corpus, bundle.elements())) else parts
 
 
 def _frame_of(frame: RObject) -> "DataFrame":

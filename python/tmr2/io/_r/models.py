@@ -101,8 +101,8 @@ def read_models(file: File) -> dict[str, RModel]:
     """By their paths in the file, which is empty for a model that was saved alone."""
     with reading(file) as root:
         levels = by_depth(root, _is_model)
-        found = {path: part for level in levels for path, part in level.items() if _is_model(part)}
-        return {path: _model_of(model, file) for path, model in (found or {"": root}).items()}
+        models = {path: part for level in levels for path, part in level.items() if _is_model(part)}
+        return {path: _model_of(model, file) for path, model in (models or {"": root}).items()}
 
 
 def _model_of(model: RObject, file: File) -> RModel:
@@ -122,8 +122,8 @@ def _model_of(model: RObject, file: File) -> RModel:
     )
 
 
-def _is_model(found: RObject) -> bool:
-    return any(cls in _READINGS or cls in _SIGNED for cls in found.classes)
+def _is_model(value: RObject) -> bool:
+    return any(cls in _READINGS or cls in _SIGNED for cls in value.classes)
 
 
 def _labelled(theta: RObject, phi: RObject, file: File) -> _Parts:

@@ -28,7 +28,7 @@ _NUMBERS = Type.INTEGER, Type.DOUBLE, Type.LOGICAL
 _MOST_DEPTH = 6
 
 # By the way in which R would reach each, such as "fits$k3" or "fits[[2]]".
-Found: TypeAlias = dict[str, "RObject"]
+ByPath: TypeAlias = dict[str, "RObject"]
 
 
 def is_of_r(head: bytes, suffix: str) -> bool:
@@ -130,7 +130,7 @@ def reading(file: File) -> Iterator[RObject]:
             ) from error
 
 
-def by_depth(root: RObject, is_whole: Callable[[RObject], bool]) -> Iterator[Found]:
+def by_depth(root: RObject, is_whole: Callable[[RObject], bool]) -> Iterator[ByPath]:
     """The root, its elements, theirs and so on. A list that ``is_whole`` is not looked into."""
     level = {"": root}
     for _ in range(_MOST_DEPTH):
@@ -145,22 +145,22 @@ def find(
     what: str,
     suits: Callable[[RObject], bool],
     is_whole: Callable[[RObject], bool],
-    prefer: Callable[[Found], Found] = lambda found: found,
+    prefer: Callable[[ByPath], ByPath] = lambda candidates: candidates,
 ) -> RObject:
     """The object so named or, without a name, the outermost that suits; failing that, the root."""
     for level in by_depth(root, is_whole):
         if name is None:
-            found = prefer({path: part for path, part in level.items() if suits(part)})
+            candidates = prefer({path: part for path, part in level.items() if suits(part)})
         else:
-            found = {path: part for path, part in level.items() if _is_named(path, str(name))}
-        if len(found) > 1:
-            listed = ", ".join(list(found)[:20])
+            candidates = {path: part for path, part in level.items() if _is_named(path, str(name))}
+        if len(candidates) > 1:
+            listed = ", ".join(list(candidates)[:20])
             raise root.file.error(
                 f"holds more than one {what}: {listed}. Choose one with name=, or a model on the "
                 "command line with --name."
             )
-        if found:
-            return next(iter(found.values()))
+        if candidates:
+            return next(iter(candidates.values()))
     if root.type == Type.LIST and not is_whole(root) and (name is not None or not root.classes):
         wanted = what if name is None else f"object named {name!r}"
         raise root.file.error(f"holds no {wanted}, only {reprlib.repr(list(root.names))}.")

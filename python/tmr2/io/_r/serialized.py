@@ -161,9 +161,9 @@ class _Ascii:
 
     def string(self, n_bytes: int) -> bytes:
         escaped = re.sub(rb"\\(.)", lambda m: b"?" if m[1] == b"?" else m[0], self._line())
-        if len(found := escaped.decode("unicode_escape").encode("latin-1")) != n_bytes:
+        if len(content := escaped.decode("unicode_escape").encode("latin-1")) != n_bytes:
             raise ValueError("a string has another length than it declares")
-        return found
+        return content
 
     def skip_raw(self, n_bytes: int) -> None:
         for _ in range(n_bytes):
