@@ -27,7 +27,7 @@ SIMULATED = ("counts.mtx", "theta.npy", "phi.npy")
 
 
 class Inputs:
-    """Each file is opened once, since it may be a pipe."""
+    """The files that the arguments name. Each is opened once, since it may be a pipe."""
 
     def __init__(self, options: argparse.Namespace) -> None:
         self._options, self._refuse = options, options.usage_error
@@ -88,7 +88,7 @@ class Inputs:
         return read_group_column(file, options.groups)
 
     def _named(self, path: Path) -> dict[str, object]:
-        """An R file may hold a list of fits."""
+        """The models in a file, by name. An R file may hold a list of fits."""
         if not is_r_model(path):
             return {str(path): self._model(path)}
         models = io.read_r_models(path, encoding=self._options.encoding)
@@ -131,7 +131,7 @@ class Inputs:
 
 
 def is_mallet_state(path: Path) -> bool:
-    """A saved model needs its path, so that is all that a pipe can hold."""
+    """Whether this is a MALLET state. A pipe must be one, since a saved model needs its path."""
     return not path.is_file() or STATE_START.encode() in _head(path).replace(b"\0", b"")
 
 
@@ -145,7 +145,7 @@ def _head(path: Path) -> bytes:
 
 
 def load_model(path: Path, is_trusted: bool) -> object:
-    """A trusted file may run any code, as a pickle can. tomotopy's files hold one too."""
+    """Loads a saved model. A trusted one may run any code, since even tomotopy's hold a pickle."""
     with path.open("rb") as source, unpacked(source, path) as stream:
         head = stream.read(16)
         while stream is not source and stream.read(1 << 24):
@@ -197,7 +197,7 @@ def _unpickled(path: Path) -> Any:
 
 
 def _lacks_parts(model: object) -> bool:
-    """Whether gensim's ``save`` set some aside, which ``pickle`` and ``joblib`` do not."""
+    """Whether gensim's ``save`` put parts of a model into other files, as no pickler does."""
     if not isinstance(model, getattr(sys.modules.get("gensim.utils"), "SaveLoad", ())):
         return False
     fields = vars(model)

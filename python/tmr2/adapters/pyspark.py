@@ -60,7 +60,7 @@ def _maker_for(model: object) -> SourceMaker | None:
 
 
 def _weigher_for(step: Any, n_terms: int) -> Callable[[Csr], Csr] | None:
-    """For the option ``tfidf``."""
+    """The function that weights counts as this ``IDFModel`` does, for the option ``tfidf``."""
     is_fitting = isinstance(step, IDFModel) and len(step.idf) == n_terms
     return partial(_features, step.idf.toArray(), 1, False) if is_fitting else None
 
@@ -93,7 +93,7 @@ def _topic_counts(model: Any) -> Floats:
 
 
 def _evidence(model: Any, counts: Floats) -> WeightingEvidence:
-    """Its matrix is the values that it was given, shared out among the topics."""
+    """Each term's total in training, since the model's matrix shares it out among the topics."""
     totals = counts.sum(axis=0)
     if model.getOptimizer() == "em":
         return WeightingEvidence(
@@ -181,7 +181,7 @@ class _Terms(Terms):
         return {**vars(self), "_parts": None}  # the stages live in the driver's JVM
 
     def parse(self, given: Any) -> Corpus:
-        """Rows that were collected, or texts, go through the pipeline's first stages too."""
+        """Tells a corpus's form, once texts or collected rows have passed the first stages."""
         if self._parts is None or (column := self._column_of(given)) is None:
             return super().parse(given)
         name, documents = column
@@ -193,7 +193,7 @@ class _Terms(Terms):
         return dataclasses.replace(super().parse(documents), index=index_of(given))
 
     def select(self, frame: Any) -> Any:
-        """Tokens where the pipeline has them, since its counts lack the unknown words."""
+        """The column to score: tokens if the pipeline has them, since counts lack unknown words."""
         given, inputs = frame.columns, self._input_columns
         frame = frame.toDF(*spelt_like(given, inputs))  # as Spark's own look-up of columns does
         for stage in self._stages:
@@ -227,7 +227,7 @@ class _Terms(Terms):
 
     @property
     def _final_columns(self) -> list[str]:
-        """Those that tmr2 can score, the best first."""
+        """The columns that tmr2 can score, the best first."""
         _, counter, idfs, model = self._parts
         if counter is None:
             return [*(idf.getInputCol() for idf in idfs[:1]), model.getFeaturesCol()]
@@ -243,7 +243,7 @@ class _Terms(Terms):
 
 
 def _through(stage: Any, frame: Any) -> Any:
-    """The frame may have been through this stage, or begin after it. Null is an empty document."""
+    """The frame after this stage, unless it is past it already. Null is an empty document."""
     kinds = dict(frame.dtypes)
     stage = _for_columns(stage, kinds.keys())
     if not kinds.keys() >= set(inputs := _columns(stage, "inputCol")):
@@ -276,7 +276,7 @@ def _for_columns(stage: Any, present: Collection[str]) -> Any:
 
 
 def _columns(stage: Any, name: str) -> list[str]:
-    """A stage has "inputCol" or "inputCols", and likewise for its output."""
+    """A stage's input or output columns, whether it has "inputCol" or "inputCols"."""
     return list(filter(None, _param(stage, f"{name}s") or [_param(stage, name)]))
 
 

@@ -102,7 +102,10 @@ def _source(
 
 
 def _anchor(model: Any, *, inference: str = "toolkit") -> BuiltInSource:
-    """Its topics are p(topic | term) times a power of p(term), where Bayes's rule has p(term)."""
+    """The source of an AnchorLDA, whose tempering is undone.
+
+    Its topics are p(topic | term) times a power of p(term), where Bayes's rule has p(term).
+    """
     if (documents := getattr(model, "_texts", None)) is None:
         raise lost_name("topica", "_texts", "to undo an AnchorLDA's tempering")
     counts = Chunk.join(list(_Terms(model).count(parse(documents), Run.of()))).counts
@@ -113,7 +116,10 @@ def _anchor(model: Any, *, inference: str = "toolkit") -> BuiltInSource:
 
 
 def _key_atm(model: Any, *, inference: str = "toolkit") -> BuiltInSource:
-    """It weighs each token by its term's share of the corpus, and records neither that nor how."""
+    """The source of a KeyATM, whose weights are recovered and undone.
+
+    It weighs each token by its term's share of the corpus, and records neither that nor how.
+    """
     phi, lengths = model.topic_word, np.asarray(model.doc_lengths, dtype=np.float64)
     # A topic's smallest entry stands for the prior alone, and so gives the scale of the others.
     weighted = model.settings["beta"] * (phi / phi.min(axis=1)[:, None] - 1).sum(axis=0)
@@ -210,7 +216,7 @@ class _Terms(Terms):
 
 
 def _transform(model: Any, terms: Terms, unweighted: Unweighted, chunk: Chunk, run: Run) -> Floats:
-    """A sampler's draws depend on the order of the words, so that is kept where there is one."""
+    """topica's own Θ. A sampler's draws depend on the order of the words, so any order is kept."""
     if chunk.texts is not None:
         return unweighted.theta(np.asarray(model.transform([text or [] for text in chunk.texts])))
     counts, words = chunk.counts, np.array(terms.texts, object)
@@ -230,13 +236,13 @@ def _clues(model: Any) -> TrainingClues:
 
 
 def _alpha(model: Any) -> Floats | None:
-    """HDP's single number is no prior for each topic."""
+    """The prior for each topic, if the model has one. HDP's single number is none."""
     alpha = _kept(model, "alpha")
     return np.asarray(alpha) if np.shape(alpha) == model.doc_topic.shape[1:] else None
 
 
 def _kept(model: object, name: str) -> Any:
-    """topica raises for what a model of this kind, or in this state, does not have."""
+    """An attribute or ``None``. topica raises for what a model of this kind or state lacks."""
     with contextlib.suppress(RuntimeError):
         return getattr(model, name, None)
     return None

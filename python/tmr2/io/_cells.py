@@ -29,7 +29,7 @@ class Row(NamedTuple):
 
     @property
     def extent(self) -> int:
-        """Up to the last cell that is not blank."""
+        """The number of cells up to the last one that is not blank."""
         return next(at for at in range(len(self.cells), 0, -1) if self.cells[at - 1])
 
 
@@ -40,7 +40,7 @@ class _Lines(NamedTuple):
 
 @dataclasses.dataclass
 class Grid:
-    """Without blank rows, comments, titles above the table and empty columns left of it."""
+    """A table's rows, without blank ones, comments, titles and empty columns at its left."""
 
     file: File
     delimiter: str
@@ -59,7 +59,10 @@ class Grid:
             start = stop
 
     def rows(self, span: slice) -> list[Row]:
-        """For spans in their order. Lines are counted only here, since most tables need none."""
+        """The rows of a span of the text. Spans must come in their order.
+
+        Lines are counted only here, since most tables need no line numbers.
+        """
         known_start, line = self._known_line
         self._known_line = (
             span.start,
@@ -89,7 +92,7 @@ def read_grid(file: File, text: str) -> Grid:
 
 
 def grid_of_cells(file: File, rows: list[Row]) -> Grid:
-    """Of a spreadsheet, which has no text to cut."""
+    """The grid of a spreadsheet, which has no text to cut."""
     head = [row for row in rows if any(row.cells)]
     return Grid(file, "\t", head, [], _trim(file, head, []), "", (0, 0))
 
@@ -118,7 +121,7 @@ def _trim(file: File, head: list[Row], tail: list[Row]) -> int:
 
 
 def without_hint(text: str) -> tuple[str, str | None]:
-    """Excel's way to name the delimiter, as a blank line, and that delimiter."""
+    """The text with Excel's "sep=" line made blank, and the delimiter that this names."""
     hint = re.match(r'"?sep=([\t;|,])"?.*\n', text)
     return ("\n" + text[hint.end() :], hint[1]) if hint else (text, None)
 
@@ -144,7 +147,7 @@ def has_text(cells: list[str]) -> bool:
 
 
 def _end_of_row(text: str, start: int, at: int, n_more: int = 0) -> int:
-    """That of the row at ``at``, or of a later one. A quoted label may hold a line end."""
+    """The end of the row at ``at``, or of a later one. A quoted label may hold a line end."""
     for _ in range(n_more + 1):
         at = text.find("\n", at) + 1 or len(text)
     is_open = text.find('"', start, at) >= 0 and text.count('"', start, at) % 2
@@ -201,7 +204,10 @@ def _is_remark(row: Row, right: int) -> bool:
 
 
 def _is_title(row: Row, below: Row, width: int, right: int) -> bool:
-    """A header may be one cell short, as R writes it. A short row of numbers is damage."""
+    """Whether a row is a title above the table.
+
+    A header may be one cell short, as R writes it, and a short row of numbers is damage.
+    """
     words = [cell for cell in row.cells if cell]
     if words[0].startswith("#"):
         if has_text(below.cells[1:2]) or below.cells[0].startswith("#"):
@@ -220,7 +226,7 @@ def _is_title(row: Row, below: Row, width: int, right: int) -> bool:
 
 
 def _commented_header(row: Row, width: int) -> list[str] | None:
-    """``numpy.savetxt`` puts "# " before its header, which need not have the table's delimiter."""
+    """The header that ``numpy.savetxt`` puts after "# ", by whichever delimiter it has."""
     first, *rest = row.cells
     if first != "#" and not first.startswith("# "):
         return None

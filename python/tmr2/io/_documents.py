@@ -21,16 +21,12 @@ from tmr2.io._table import NUMBER
 _SAMPLE_CHARACTERS = 1 << 14
 _FORMS: tuple[Literal["NFC", "NFD"], ...] = "NFC", "NFD"
 
-
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
-
 
 _TOKEN = rf"u?(?:{_QUOTED})|np\.str_\((?:{_QUOTED})\)"
 
-
-# Of Python, JSON and R, or of NumPy, which has no commas.
+# A list as Python, JSON or R prints it, or NumPy, which has no commas.
 _LIST = re.compile(rf"(?:\[|c?\()\s*+(?:(?:{_TOKEN})[,\s]*+)*+[\])]|character\(0\)", re.DOTALL)
-
 
 _WITHOUT_QUOTES = re.compile(r"\[[^\[\]]*\]")  # Spark's
 
@@ -59,7 +55,10 @@ def holds_documents(file: File, vocabulary: Labels | None) -> bool:
 
 
 def _lines(file: File, n_documents: int | None) -> list[str]:
-    """A blank line is an empty document if ``n_documents`` says so, or else if a text follows."""
+    """A file's documents, one a line.
+
+    A blank line is an empty document if ``n_documents`` says so, or else if a text follows.
+    """
     file.require_text_room()
     lines = file.text.removesuffix("\n").split("\n")
     filled = [at for at, line in enumerate(lines) if line.strip()]
@@ -82,7 +81,7 @@ def read_documents(
     known_ids: Axis | None = None,
     n_documents: int | None = None,
 ) -> FileTexts:
-    """A missing one is empty."""
+    """The documents of a file's lines, or of its ``column``. A missing one is empty."""
     ids, cells = None, list[Any]()
     if column is None:
         cells = _lines(file, n_documents)
@@ -103,14 +102,14 @@ def read_documents(
 
 
 def _composer(vocabulary: Labels | None) -> Callable[[str], str]:
-    """An accent may be part of its letter, or follow it as on macOS. The model's way is taken."""
+    """A function that writes accents as the model's terms have them: composed, or as on macOS."""
     terms = " ".join(vocabulary or ())
     forms = [form for form in _FORMS if unicodedata.is_normalized(form, terms)]
     return partial(unicodedata.normalize, forms[0]) if len(forms) == 1 else str
 
 
 def token_lists(file: File, texts: Sequence[str]) -> list[list[str]] | None:
-    """``None`` for ordinary texts, even if a few of them look like lists."""
+    """The lists that texts spell out, or ``None`` if no more than a few look like lists."""
     filled = [text for text in map(str.strip, texts) if text not in ("", "[]")]
     sample = filled[:: len(filled) // 100 + 1]
     if 2 * sum(_LIST.fullmatch(text) is not None for text in sample) > len(sample):

@@ -36,6 +36,8 @@ _PACKERS: dict[str, tuple[bytes, Callable[[Any], Any]]] = {
 
 
 class File:
+    """The unpacked content of a file, with the user's options for reading it."""
+
     def __init__(
         self, path: PathLike, encoding: str | None = None, header: bool | None = None
     ) -> None:
@@ -56,7 +58,7 @@ class File:
 
     @cached_property
     def text(self) -> str:
-        """With line ends as ``\\n``. Only those end a line: a term may hold U+2028."""
+        """The content as text. Only a line feed ends a line there, since a term may hold U+2028."""
         if self.is_folder:
             raise self.error("is a folder. Name a file in it.")
         self.require_room(2 * len(self.content), "its text")
@@ -78,7 +80,7 @@ class File:
         return text if "\n" in text else text.replace("\r", "\n")
 
     def lines(self) -> Iterator[tuple[int, str]]:
-        """Those that are not blank, with their numbers."""
+        """The lines that are not blank, with their numbers."""
         self.require_text_room()
         for number, line in enumerate(re.finditer(r"(.*)\n?", self.text), 1):
             if line[1] and not line[1].isspace():
@@ -95,7 +97,7 @@ class File:
         require_memory(n_bytes, f"{self.path}: {what}")
 
     def require_text_room(self) -> None:
-        """For readers that make objects of each line, and of each word of the longest."""
+        """Refuses a file too large for an object for each line, and each word of the longest."""
         n_lines = self.content.count(b"\n") + 1
         self.require_room(100.0 * n_lines + (4 + 30 / n_lines) * len(self.content), "its lines")
 
@@ -103,7 +105,7 @@ class File:
         require_within_limit(n_unpacked_bytes, self.path)
 
     def require_sound_zip(self) -> None:
-        """A reader that stops before the end of a member never comes to its checksum."""
+        """Checks a zip file's size and checksums, which a reader that stops early never reaches."""
         archive = zipfile.ZipFile(io.BytesIO(self.content))
         self.require_within_limit(sum(m.file_size for m in archive.infolist() if m.compress_type))
         if damaged := archive.testzip():
@@ -169,7 +171,7 @@ def opened(path: Path) -> Iterator[IO[bytes]]:
 
 @contextlib.contextmanager
 def unpacked(source: IO[bytes], path: Path) -> Iterator[IO[bytes]]:
-    """Its content tells whether, and how, a file is packed."""
+    """The stream, unpacked if its content shows that it is packed."""
     head = source.read(10)
     source.seek(0)
     name = next((name for name, (magic, _) in _PACKERS.items() if re.match(magic, head)), "zip")
@@ -212,7 +214,7 @@ def _read(stream: IO[bytes], path: Path, is_packed: bool) -> bytes:
 
 
 def _only_member(source: IO[bytes]) -> IO[bytes] | None:
-    """A zipped file, as pandas and desktops make one. Workbooks and .npz files are none."""
+    """The one file in a zip, as pandas and desktops make it. Workbooks and .npz files have none."""
     archive = zipfile.ZipFile(source)
     names = [name for name in archive.namelist() if not name.startswith("__MACOSX")]
     if len(names) != 1 or names[0].endswith(".npy"):

@@ -33,14 +33,14 @@ _DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?")
 
 
 def read_group_column(file: File, name: str) -> Callable[[DiagnosedDocuments], object]:
-    """Its rows are the documents, whatever labels these have."""
+    """The labels in a column of the corpus's own table, whose rows are the documents."""
     frame, at = read_records(file, detect_format(file, "counts"), name)
     labels = _labels(_as_cells(frame.iloc[:, at]), name)
     return lambda documents: labels
 
 
 def read_groups(file: File, pair_by: str | None, documents: DiagnosedDocuments) -> "Index":
-    """``pair_by`` is "id" or "position", for a file that has ids."""
+    """The labels in a file of groups. ``pair_by`` is "id" or "position", for one with ids."""
     rows = _rows(file)
     if len(rows[0]) == 2 and documents.keys and pair_by != "position":
         return _by_id(file, rows, documents)
@@ -69,7 +69,7 @@ def read_groups(file: File, pair_by: str | None, documents: DiagnosedDocuments) 
 
 
 def _by_id(file: File, rows: list[list[str]], documents: DiagnosedDocuments) -> "Index":
-    """What stands above the first document's row is a header, or titles."""
+    """The labels paired by id. What stands above the first document's row is a header or titles."""
     import pandas as pd
 
     known = {text for key in documents.keys for text in key.texts}
@@ -106,7 +106,7 @@ def _may_be_a_header(rows: list[list[str]]) -> bool:
 
 
 def _rows(file: File) -> list[list[str]]:
-    """All have one cell, or all an id before it."""
+    """The file's rows. All have one cell, or all have an id before it."""
     is_binary = file.is_folder or file.content[:1] == b"P"
     format = detect_format(file, "counts") if is_binary else "table"
     if format == "parquet":
@@ -133,7 +133,7 @@ def _as_cells(column: "Series[Any]") -> list[str]:
 
 
 def _as_table(file: File, rows: list[list[str]]) -> list[list[str]] | None:
-    """``None`` unless a column holds ids, since a label may hold the delimiter."""
+    """The rows as id and label, or ``None`` if no column has ids: a label may hold a delimiter."""
     filled = [row for row in rows if any(row)]
     width = len(filled[-1]) if filled else 0
     # What is narrower than the rest is a title above the table, or R's header.
@@ -158,7 +158,7 @@ def _split(text: str, delimiter: str) -> list[list[str]]:
 
 
 def _labels(cells: Sequence[str], name: str | None) -> "Index":
-    """Numbers and dates as such, so that 2 comes before 10. A blank label is missing."""
+    """The cells as labels. Numbers and dates sort as such, and a blank label is missing."""
     import pandas as pd
 
     labels: list[Any] = [unicodedata.normalize("NFC", cell.strip()) or None for cell in cells]

@@ -91,7 +91,7 @@ def read_state(file: File) -> MalletState:
 
 
 def is_doc_topics(text: str) -> bool:
-    """By the header, or by a document's number and name before its shares."""
+    """Whether a text has the header of doc-topics, or a number and a name before its shares."""
     if text.startswith(("#doc name topic", "#doc source topic")):
         return True
     row = re.match(r"0\t([^\t\n]*)(?:\t\d+\.[\dE-]+)+\t?\n(?:1\t|\s*$)", text)
@@ -100,7 +100,7 @@ def is_doc_topics(text: str) -> bool:
 
 
 def read_doc_topics(file: File) -> tuple[Floats, Labels]:
-    """With the documents' names. The header does not tell dense rows from pairs."""
+    """Θ and the documents' names. The header does not tell dense rows from pairs."""
     rows: list[Floats] = []
     names: list[str] = []
     is_pairs = None
@@ -139,7 +139,7 @@ def read_doc_topics(file: File) -> tuple[Floats, Labels]:
 
 
 def _split_at_spaces(line: str) -> list[str]:
-    """As older versions write it. A name may hold spaces, so the shares are found from the end."""
+    """The cells of a row of older versions. A name may hold spaces, so it is read from the end."""
     number, *words = line.split()
     start = len(words)
     step = 2 if len(words) > 2 and words[-2].isdigit() else 1
@@ -175,7 +175,7 @@ def documents_of(lines: list[str], names: Labels, vocabulary: Labels) -> list[li
 
 
 def read_topic_word_weights(file: File) -> tuple[Floats, Labels]:
-    """These include β."""
+    """Φ and its terms, from weights that include β."""
     topics: list[dict[str, float]] = []
     for number, line in file.lines():
         topic, _, rest = line.partition("\t")
@@ -194,7 +194,10 @@ def read_topic_word_weights(file: File) -> tuple[Floats, Labels]:
 
 
 def read_word_topic_counts(file: File, beta: float | None, n_topics: int) -> tuple[Floats, Labels]:
-    """These lack β. ``n_topics`` is a lower bound, since the last topics may have no word."""
+    """Φ and its terms, from counts that lack β.
+
+    ``n_topics`` is a lower bound, since the last topics may have no word.
+    """
     if beta is None:
         raise file.error(
             "holds MALLET's word-topic counts, which lack its beta. Give beta, from the state "

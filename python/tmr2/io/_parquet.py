@@ -26,7 +26,7 @@ def read_parquet(file: File) -> "DataFrame":
 
 
 def read_matrix(file: File, name: str | None, role: str) -> "DataFrame":
-    """With only one of its columns of vectors, if it has any."""
+    """The file's table, with only one of its columns of vectors if it has any."""
     frame = read_parquet(file)
     names = frame.columns[vector_columns(frame)].tolist()
     if name is None and len(names) < 2:
@@ -76,7 +76,7 @@ def _read_folder(folder: File) -> "DataFrame":
 
 
 def _parts(folder: File) -> list[Path]:
-    """With part.2 before part.10, and without such as _SUCCESS and .crc files."""
+    """A folder's parts, with part.2 before part.10, and without _SUCCESS or .crc files."""
     paths = (p.relative_to(folder.path) for p in folder.path.rglob("*") if p.is_file())
     paths = (path for path in paths if not any(name[0] in "._" for name in path.parts))
     parts = sorted(paths, key=lambda path: natural_key(str(path)))

@@ -213,7 +213,7 @@ def _tokens(
 
 
 def _completed(shares: Loaded, counts: object, n_topics: int, notes: Notes) -> Table[Any]:
-    """MALLET's pairs lack the unused topics at the end. Its names count if the counts have some."""
+    """MALLET's Θ with the unused topics at its end, and with its names if the counts have any."""
     table = shares.table
     if shares.names is None:
         return table

@@ -70,7 +70,7 @@ def _of_text(file: File, name: str) -> "DataFrame":
 
 
 def _find_header(file: File, text: str, name: str, hint: str | None) -> tuple[Row, int, str]:
-    """With where it ends, and the delimiter."""
+    """The header that has this column, where it ends, and its delimiter."""
     first = None
     for number, line in zip(range(1, _MOST_LINES_ABOVE), re.finditer(r".*\n?", text), strict=False):
         readings = {delimiter: _split(line[0], delimiter) for delimiter in hint or ",;\t|"}

@@ -125,7 +125,7 @@ def _refuse_odd_characters(file: File, text: str, first_line: int) -> None:
 
 
 def read_ldac(file: File) -> Csr:
-    """The file does not say how many terms there are, so the largest id decides."""
+    """The counts of an LDA-C file. It does not say how many terms there are, so its ids decide."""
     documents = []
     for number, line in file.lines():
         try:

@@ -88,13 +88,13 @@ def _is_number(cell: str) -> bool:
 
 
 def _is_word(cell: str) -> bool:
-    """Or a date, and not a number written in some other way."""
+    """Whether a cell is a word or a date, and not a number written in some other way."""
     is_wordy = re.search(r"[^\W\d]|\d[-/:]\d", cell) is not None
     return is_wordy and cell.lower() not in _MISSING and not _is_number(cell)
 
 
 def _text_columns(rows: Sequence[Row], width: int) -> list[int]:
-    """Those in which most cells are words."""
+    """The columns in which most cells are words."""
     # A wide table has them only at its sides.
     sides = sorted({*range(min(width, 32)), *range(max(width - 32, 0), width)})
     some = [row.cells for row in rows[:: len(rows) // 100 + 1] if len(row.cells) >= width]
@@ -185,12 +185,12 @@ def _has_ids(file: File, header: list[str] | None, body: Sequence[Row], content:
 
 
 def _is_repeated_id(header: list[str]) -> bool:
-    """Such as a column of ids, and the term "id"."""
+    """Whether the first column's name recurs, as with a column of ids and the term "id"."""
     return ID_NAME.fullmatch(header[0]) is not None and header[0] in header[1:]
 
 
 def read_table(grid: Grid, content: Content) -> Table[Matrix]:
-    """Counts stay sparse."""
+    """The numbers and labels of a grid. Counts stay sparse."""
     layout = find_layout(grid.file, grid.head + grid.tail, content)
     body = _Body(grid, layout, is_sparse=content.startswith("counts") and not layout.long)
     body.add_rows(grid.head[1:] if layout.header else grid.head)
@@ -202,6 +202,8 @@ def read_table(grid: Grid, content: Content) -> Table[Matrix]:
 
 
 class _Body:
+    """Collects the numbers and labels below a table's header, block by block."""
+
     def __init__(self, grid: Grid, layout: Layout, is_sparse: bool) -> None:
         self._grid, self._file, self._layout, self._is_sparse = grid, grid.file, layout, is_sparse
         self._numeric = np.delete(np.arange(layout.width), layout.labels).tolist()
@@ -266,7 +268,7 @@ class _Body:
         return Table(values, row_labels([*levels]), columns)
 
     def _judge_blanks(self, values: Matrix, line: int) -> None:
-        """A pivot table has blanks for all its zeros. A blank beside zeros is a missing value."""
+        """Accepts blanks as a pivot table's zeros. Beside real zeros, one is a missing value."""
         if self._grid.text.endswith(self._grid.delimiter):
             raise self._file.error("ends in a blank cell. Is it truncated?")
         if self._has_zeros or self._n_blanks == 1 or not values.sum(axis=0).all():

@@ -45,7 +45,7 @@ def describe(model: Any) -> Description:
 
 
 def _labels(model: Any) -> dict[Hashable, str]:
-    """The outliers have one only if the user chose it, since their terms describe nothing."""
+    """The topics' labels. The outliers have one only if the user chose it."""
     made, topics = dict(model.topic_labels_ or {}), sorted(set(model.topics_))
     chosen = model.custom_labels_ if len(model.custom_labels_ or ()) == len(topics) else ()
     labels = made | dict(zip(topics, chosen, strict=False))
@@ -113,6 +113,7 @@ def _as_in_training(
     corpus: Chunk,
     run: Run,
 ) -> Chunk | None:
+    """The corpus as training counted it, if its clusters' counts give the model's c-TF-IDF."""
     if weights.are_of(clustering.pool(corpus.counts), 1e-6):
         return corpus
 

@@ -20,14 +20,14 @@ from tmr2.adapters.bertopic._terms import strings_of
 
 OUTLIERS = -1
 
-
 _WITHOUT_EMBEDDINGS = 'Use theta="approximate" or predictive_score, which need none.'
-
 
 _STALE = "stale topic embeddings, older than its topics"
 
 
 class ThetaReading:
+    """Gives Θ by the reading that the option ``theta`` names."""
+
     def __init__(self, model: Any, clustering: Clustering, reading: str) -> None:
         self._reading = one_of("theta", reading, ("onehot", "probabilities", "approximate"))
         self._model, self._clustering = copy.copy(model), clustering
@@ -88,7 +88,7 @@ class ThetaReading:
 
     @cached_property
     def _placers(self) -> tuple[object, object]:
-        """Copies, because UMAP and HDBSCAN update their search trees as they are queried."""
+        """Copies of UMAP and HDBSCAN, which update their search trees as they are queried."""
         return copy.deepcopy((self._model.umap_model, self._model.hdbscan_model))
 
     @cached_property
@@ -126,7 +126,7 @@ class ThetaReading:
 
 
 def _can_predict(clusterer: object) -> bool:
-    """A reloaded model's stand-in cannot place new points, nor can scikit-learn's HDBSCAN."""
+    """Whether a clusterer can place new points. scikit-learn's HDBSCAN cannot, nor a stand-in."""
     return hasattr(clusterer, "predict") or bool(getattr(clusterer, "prediction_data", False))
 
 

@@ -20,7 +20,7 @@ LOST_TOKENIZER = (
     "A reloaded BERTopic forgets a custom tokenizer, preprocessor or analyzer. If it had one, set "
     "it again, as in model.vectorizer_model.tokenizer = ..."
 )
-# One with letters, none of them from A to Z.
+# A word whose letters all lie outside A to Z.
 _ERASED_WORD = re.compile(r"\b[^\W\d_A-Za-z]{2,}\b")
 
 
@@ -44,7 +44,7 @@ class BertopicTerms(Terms):
 
     @property
     def may_have_lost_language(self) -> bool:
-        """With a vocabulary that English cleaning could have made."""
+        """Whether the model was reloaded, and has terms that English cleaning could have made."""
         if not self._is_reloaded or self._model.language is not None:
             return False
         return not re.search("[^A-Za-z0-9 ]", "".join(self.texts))
@@ -55,7 +55,7 @@ class BertopicTerms(Terms):
         return self._is_reloaded and vectorizer.analyzer == "word" and not vectorizer.tokenizer
 
     def caveats(self) -> Notes:
-        """For documents that cannot show whether they are counted as in training."""
+        """The notes for documents that cannot show whether they are counted as in training."""
         notes = Notes()
         if self.may_have_lost_language:
             notes.warn(
@@ -67,7 +67,7 @@ class BertopicTerms(Terms):
         return notes
 
     def require_tokenizer(self) -> None:
-        """A vectorizer that cannot find its own terms would miscount new documents."""
+        """Refuses a vectorizer that cannot find its own terms, since it would miscount."""
         sample = self.texts[:: self.n_terms // 1000 + 1]
         if self.may_have_lost_tokenizer and any(t not in self._analyzer(t) for t in sample):
             raise refusal(self._model, f"has terms that it cannot find in texts. {LOST_TOKENIZER}")

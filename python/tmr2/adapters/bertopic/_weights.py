@@ -22,6 +22,8 @@ _UPDATE = (
 
 
 class CTfIdf:
+    """A model's c-TF-IDF matrix, from which its topics' counts can mostly be recovered."""
+
     def __init__(self, model: Any) -> None:
         self._model, self._vectorizer = model, model.vectorizer_model
         self._matrix = sparse.csr_array(model.c_tf_idf_, dtype=np.float64, copy=True)
@@ -59,7 +61,7 @@ class CTfIdf:
             raise refusal(self._model, f"{self._damage}, so its topics' counts are lost. {_UPDATE}")
 
     def caveats(self) -> Notes:
-        """Of a Φ that can be recovered, but may not be the pooled counts."""
+        """The notes on a Φ that can be recovered, but may not be the pooled counts."""
         notes, vectorizer = Notes(), self._vectorizer
         if getattr(vectorizer, "delete_min_df", None):
             notes.add("Topics lack the counts that delete_min_df dropped between batches.")
@@ -117,13 +119,16 @@ class CTfIdf:
 
     @property
     def _n_deleted(self) -> int:
-        """At least. ``delete_topics`` cuts a row of the idf for each, but may first add one."""
+        """The fewest topics that can have been deleted.
+
+        ``delete_topics`` cuts a row of the idf for each, but may first add one.
+        """
         idf = sparse.csr_array(self._model.ctfidf_model._idf_diag)
         has_added_outliers = self._matrix.indptr[1] == 0 and idf[0, 0] == 1
         return int(idf.shape[1] - idf.shape[0] + has_added_outliers)
 
     def _was_only_rescaled(self) -> bool:
-        """``topics_over_time`` and ``topics_per_class`` make each row sum to one, in place."""
+        """Whether each row was only scaled to one, as ``topics_over_time`` does in place."""
         sums = row_sums(abs(self._matrix))
         if not np.allclose(sums[sums != 0], 1):
             return False

@@ -186,7 +186,7 @@ def _as_bags(corpus: Any, source: BuiltInSource, run: Run) -> tuple[Iterable[obj
 
 
 def _end_workers(stop: BaseException) -> None:
-    """LdaMulticore leaves its processes running when an exception passes through it."""
+    """Ends LdaMulticore's processes, which it leaves running when an exception passes through."""
     for frame, _ in traceback.walk_tb(stop.__traceback__):
         if frame.f_code is models.LdaMulticore.update.__code__:
             for value in frame.f_locals.values():

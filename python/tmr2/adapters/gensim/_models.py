@@ -35,7 +35,7 @@ def maker_for(model: object) -> SourceMaker | None:
 
 
 def describe(model: Any) -> Description:
-    """No model keeps its seed."""
+    """A model's settings. They lack the seed, which no gensim model keeps."""
     priors = attributes(model, "alpha", "eta", "chain_variance")
     for name in priors:
         if getattr(model, f"optimize_{name}", False):  # which overwrites the prior

@@ -28,7 +28,6 @@ from tmr2.adapters.gensim._weighting import bags_of
 
 UNTRAINED = "is not trained. Train it on a corpus first."
 
-
 # gensim reports no weight this small, whatever minimum it is asked for.
 _LEAST_WEIGHT = 1e-8
 
@@ -39,7 +38,7 @@ def lda_source(model: Any, *, inference: str = "rust", tfidf: object = None) -> 
 
 
 def lda_in_training(model: Any, inference: str = "rust", tfidf: object = None) -> BuiltInSource:
-    """An LdaModel that may not have had its first update yet."""
+    """The source of an LdaModel that may not have had its first update yet."""
     return _lda(model, inference, tfidf, None if _is_at_start(model) else _training(model))
 
 
@@ -90,7 +89,10 @@ def require_trained(model: Any) -> None:
 
 
 def _is_at_start(model: Any) -> bool:
-    """With its random values near 1. One converted from MALLET has counts, and no update either."""
+    """Whether a model still has its random start, with values near 1.
+
+    The number of updates alone does not tell, since a model converted from MALLET has none.
+    """
     return model.num_updates == 0 and not np.ptp(model.state.sstats) > 1.5
 
 
@@ -127,9 +129,8 @@ def _source(
         _require_unweighted(model, n_terms, notes)
     terms = WeighableTerms(model, n_terms, training)
     words = terms.dictionary.totals if terms.dictionary else None
-    with_counts = (
-        training if training and training.n_documents else None
-    )  # Nmf's are up to a factor
+    # An Nmf knows its totals only up to a factor.
+    with_counts = training if training and training.n_documents else None
     return from_arrays(
         as_topics(model, phi, alpha, lambda *_: terms),
         transform,

@@ -22,9 +22,7 @@ from tmr2.adapters.gensim import _weighting
 
 _CHANGED = "model's dictionary was {} after training, so its ids are no longer the model's. "
 
-
 _REMEDY = "Set model.id2word to the dictionary as it was, and count with that; or train again."
-
 
 # If bags were counted before a filter, so many of their ids would lie beyond the new dictionary.
 _ENOUGH_IDS = 10
@@ -41,14 +39,14 @@ class TrainingTotals(NamedTuple):
 
 
 class KeptDictionary:
-    """A model holds the user's own Dictionary, so whatever changes that changes the model."""
+    """The Dictionary that a model holds. It is the user's own, and so may have changed since."""
 
     def __init__(self, dictionary: Any, n_terms: int, training: TrainingTotals | None) -> None:
         self._dictionary, self._n_terms, self._training = dictionary, n_terms, training
 
     @cached_property
     def terms(self) -> dict[int, str]:
-        """By their ids in training. Indexing a Dictionary would fill its id2token."""
+        """The terms by their ids in training. Indexing a Dictionary would fill its id2token."""
         token2id = self._dictionary.token2id
         ids = range(len(token2id)) if self.was_patched else token2id.values()
         return dict(zip(ids, token2id, strict=True))
@@ -98,7 +96,7 @@ class KeptDictionary:
 
     @cached_property
     def counts(self) -> Floats | None:
-        """Of each term in the documents that made the dictionary, if it still has them."""
+        """Each term's count in the documents that made the dictionary, if it still has them."""
         is_whole = len(getattr(self._dictionary, "cfs", ())) == len(self._dictionary.dfs)
         return self._column("cfs") if is_whole else None  # merge_with leaves them out
 
@@ -124,7 +122,7 @@ class KeptDictionary:
 
     @cached_property
     def _ids(self) -> NDArray[np.int64]:
-        """In the order in which their terms were added."""
+        """The ids, in the order in which their terms were added."""
         return np.fromiter(self._dictionary.token2id.values(), np.int64)
 
 
@@ -199,7 +197,7 @@ class GensimTerms(Terms):
 
 
 class WeighableTerms(GensimTerms):
-    """Of a model that takes any weights in place of counts."""
+    """The terms of a model that takes weights in place of counts, as in ``tfidf[corpus]``."""
 
     def parse(self, given: object) -> Corpus:
         counts, steps = _weighting.unwrapped(given)

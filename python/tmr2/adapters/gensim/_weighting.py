@@ -24,7 +24,7 @@ def unwrapped(corpus: Any) -> tuple[object, list[Any]]:
 
 
 def weigher_for(step: Any, n_terms: int) -> Callable[[Csr], Csr] | None:
-    """For the option ``tfidf``."""
+    """The function that weights counts as this fitted step does, for the option ``tfidf``."""
     weights = getattr(step, "idfs", getattr(step, "entr", True))  # a NormModel needs no fitting
     return partial(weigh, [step]) if isinstance(step, _STEPS) and weights else None
 

@@ -23,12 +23,11 @@ _LEAST_PREDICTION = float(np.finfo(np.float32).eps)  # as in NMF's own loss
 
 
 def leak_check_of(model: Any, weigh: Transform) -> LeakCheck | None:
-    """Of NMF or LDA. A model that was put together from saved arrays has none."""
+    """The check for an NMF or LDA. A model that was put together from saved arrays has none."""
     if hasattr(model, "reconstruction_err_"):
         beta = _BETAS.get(model.beta_loss, model.beta_loss)
-        return (
-            _RecordedErrorCheck(model, weigh, beta) if beta > 0 else None
-        )  # the others allow no zero count
+        # A loss with a lower β allows no zero count.
+        return _RecordedErrorCheck(model, weigh, beta) if beta > 0 else None
     totals = _totals(model)
     return None if totals is None else TermTotalsCheck(totals, model.batch_size)
 
@@ -71,7 +70,7 @@ def rare_terms_of(parts: PipelineParts) -> RareTermsCheck | None:
 
 
 def _totals(model: Any) -> Floats | None:
-    """Of each term, in LDA's training."""
+    """Each term's total in the training of an LDA."""
     if not all(hasattr(model, name) for name in ("n_iter_", "n_batch_iter_", "topic_word_prior_")):
         return None
     # Components are the prior plus tokens, but online training keeps a part of its start, near 1.
@@ -91,7 +90,7 @@ def _was_batch(lda: Any) -> bool:
 
 @dataclasses.dataclass(frozen=True)
 class _RecordedErrorCheck:
-    """NMF's training documents have every term that it uses, and the error that it recorded."""
+    """Knows NMF's training documents: they have all its terms, and the error that it recorded."""
 
     model: Any
     weigh: Transform

@@ -50,7 +50,7 @@ def maker_for(model: object) -> SourceMaker | None:
 
 
 def weigher_for(step: Any, n_terms: int) -> Callable[[Csr], Csr] | None:
-    """For the option ``tfidf``."""
+    """The function that weights counts as this fitted step does, for the option ``tfidf``."""
     if isinstance(step, TfidfVectorizer) and len(getattr(step, "vocabulary_", ())) == n_terms:
         return partial(_features, weighting_in(step), step.binary)
     if isinstance(step, TfidfTransformer) and getattr(step, "n_features_in_", 0) == n_terms:

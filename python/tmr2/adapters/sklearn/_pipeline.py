@@ -50,7 +50,7 @@ def is_wrapper(estimator: object) -> bool:
 
 
 def _is_search(estimator: object) -> bool:
-    """The searches have no public base class."""
+    """Whether this is a search such as GridSearchCV. They have no public base class."""
     return hasattr(estimator, "estimator") and hasattr(estimator, "refit")
 
 

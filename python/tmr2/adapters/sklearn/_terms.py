@@ -111,12 +111,12 @@ class _VectorizerTerms(_BareTerms):
 
     @property
     def _takes_lists_of_numbers(self) -> bool:
-        """Which are then tokens, and not rows of counts."""
+        """Whether lists of numbers are tokens to the vectorizer, and so no rows of counts."""
         return issubclass(self.token_types[1], numbers.Integral) and self._analyzes_lists
 
 
 def all_words(estimator: object, texts: Sequence[Text], run: Run) -> CommonCounts | None:
-    """As its vectorizer splits them, but with stop words, and without longer n-grams."""
+    """The texts counted as a pipeline splits them, but with stop words and no longer n-grams."""
     if not is_wrapper(estimator) or (parts := take_apart(estimator)).vectorizer is None:
         return None
     vectorizer, own = copy.copy(parts.vectorizer), list(parts.vectorizer.vocabulary_)

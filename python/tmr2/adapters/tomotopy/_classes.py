@@ -18,7 +18,7 @@ from tmr2._tables.shares import normalize_rows
 
 
 class Reading:
-    """Of ``LDAModel`` and those like it. It also carries the model to a cluster's workers."""
+    """How to read an ``LDAModel`` and those like it. It also carries the model to workers."""
 
     # The arguments of `make_doc` that bear on the topics of a new document.
     fields: tuple[str, ...] = ()
@@ -57,11 +57,11 @@ class Reading:
 
     @property
     def labels(self) -> list[str]:
-        """Of the first topics, as far as they have any."""
+        """The labels of the first topics, as far as they have any."""
         return []
 
     def shares(self, document: Any) -> Floats:
-        """Raw, since the last bits of tomotopy's normalising vary with memory alignment."""
+        """A document's raw topic weights. tomotopy's normalising varies with memory alignment."""
         return np.asarray(document.get_topic_dist(normalize=False))
 
     def check_fields(self, fields: Mapping[str, Any]) -> str | None:

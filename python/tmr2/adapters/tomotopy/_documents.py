@@ -39,7 +39,7 @@ class TomotopyTerms(Terms):
 
     @cached_property
     def removed(self) -> Set[str]:
-        """By ``min_cf``, ``min_df`` or ``rm_top``. They follow the terms that are used."""
+        """The words cut by ``min_cf``, ``min_df`` or ``rm_top``. They follow the used ones."""
         return frozenset(itertools.islice(self._reading.model.vocabs, self.n_terms, None))
 
     def parse(self, given: object) -> Corpus:
@@ -63,7 +63,7 @@ class TomotopyTerms(Terms):
 
 
 class TomotopyDocuments:
-    """Nothing that this holds changes as the model trains."""
+    """A model's training documents and new ones. Nothing held here changes as it trains."""
 
     def __init__(self, reading: Reading) -> None:
         self.reading, self.terms = reading, TomotopyTerms(reading)
@@ -80,12 +80,12 @@ class TomotopyDocuments:
         return self._training
 
     def training(self, run: Run) -> list[object]:
-        """Those of the model's own that have words."""
+        """The model's own documents that have words."""
         pairs = zip(self.reading.model.docs, self.training_counts(run).has_words, strict=True)
         return [document for document, has_words in pairs if has_words]
 
     def inferred(self, chunk: Chunk, run: Run) -> list[object]:
-        """One for each row with words. They are fresh, since the model's own would corrupt it."""
+        """An inferred document for each row with words. The model's own would corrupt it."""
         require_memory(24 * chunk.counts.sum(), "inference on every token of these counts")
         with _INFERENCE:
             documents = [

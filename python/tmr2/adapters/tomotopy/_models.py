@@ -63,7 +63,7 @@ def _source(model: object, *, inference: str = "toolkit", fields: object = None)
 
 
 def follow(model: Any, inference: str | None = None) -> Callable[[], BuiltInSource]:
-    """What makes a source of the model as it is at that moment, and reads its words only once.
+    """A function that makes a source of the model as it then is, and reads its words only once.
 
     ``inference`` is the user's option, where the call has one.
     """
@@ -131,7 +131,7 @@ def _compose(documents: TomotopyDocuments, chosen: str | None) -> BuiltInSource:
 
 
 def _record(documents: TomotopyDocuments, batching: _Batching) -> Record:
-    """``add_doc`` drops empty documents, so only those with words can be paired."""
+    """The model's record. ``add_doc`` drops empty documents, so only the others are paired."""
     n_documents = len(documents.reading.model.docs)
 
     def has_size(corpus: Chunk, run: Run) -> bool:
@@ -183,7 +183,7 @@ def _given_slices(
 def _slices(
     chunk: Chunk, timepoints: Sequence[Any]
 ) -> Iterator[tuple[int, NDArray[np.intp], Chunk]]:
-    """By the time points of the rows with words. The others go to the first."""
+    """The slices of a chunk, by the time points of its rows with words. Others go to the first."""
     times = np.zeros(len(chunk), dtype=np.intp)
     times[chunk.has_words] = timepoints
     return slices_of(chunk, times)

@@ -43,7 +43,7 @@ def _ends_properly(content: bytes) -> bool:
 
 
 def _loads_elsewhere(name: str, path: Path, n_bytes: int) -> bool:
-    """A damaged file ends the process or hangs it, so another one tries first."""
+    """Whether another process can load the file. A damaged one would end or hang this one."""
     trial = f"{_TRIAL}{name}.load(sys.argv[1])"
     command = [sys.executable, "-P", "-c", trial, str(path)]
     try:

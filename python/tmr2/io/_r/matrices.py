@@ -27,7 +27,7 @@ _STM_PARTS = (r"(.*[._])?doc(s|uments)", Type.LIST), (r"(.*[._])?voc(ab)?", Type
 
 
 def read_matrix(file: File, name: str | None, role: str) -> "Table[Any] | DataFrame":
-    """``role`` is "counts", "theta" or "phi", and chooses among the matrices of a bundle."""
+    """A matrix in an R file. ``role`` is "counts", "theta" or "phi", and chooses in a bundle."""
 
     def likeliest(candidates: ByPath) -> ByPath:
         if role in _USUAL_NAMES:
@@ -64,7 +64,7 @@ def read_frame(file: File, column: str) -> "DataFrame":
 
 
 def table_of(matrix: RObject, file: File) -> Table[Any]:
-    """With documents as rows."""
+    """Any of R's matrices or corpora as a table, with documents as rows."""
     if scheme := _weighting(matrix):
         raise file.error(
             f"holds weights ({scheme}) where counts belong. Topic models predict counts, so save "
@@ -114,7 +114,7 @@ def _is_frame(value: RObject) -> bool:
 
 
 def _is_table(value: RObject) -> bool:
-    """Other data frames than long ones, such as stm's meta, must be asked for by name."""
+    """Whether this is a matrix or a long table. Other data frames must be asked for by name."""
     if not _is_frame(value):
         return _is_matrix(value)
     is_text = [part.type == Type.STRINGS or "factor" in part.classes for part in value.elements()]
@@ -122,7 +122,7 @@ def _is_table(value: RObject) -> bool:
 
 
 def _is_no_bundle(value: RObject) -> bool:
-    """A model's own matrices are not to be taken for its corpus."""
+    """Whether this has a class, as a model has, whose matrices must not be taken for a corpus."""
     return bool(value.classes) and not _is_frame(value)
 
 
@@ -168,7 +168,7 @@ def _frame_of(frame: RObject) -> "DataFrame":
 
 
 def _weighting(matrix: RObject) -> str | None:
-    """What tm or quanteda recorded, unless it is none."""
+    """The weighting that tm or quanteda recorded, if there is one."""
     if tm := matrix.attribute("weighting").strings():
         return None if tm[-1] == "tf" else tm[0]
     meta = matrix["meta"]["object"]
@@ -198,7 +198,7 @@ def _of_matrix_package(matrix: RObject, file: File) -> Any:
 
 
 def _documents(documents: RObject, n_terms: int, file: File) -> Any:
-    """stm's: each has term ids from 1 in its first row, and their counts in the second."""
+    """The counts of stm's documents, each with term ids from 1 above their counts."""
     pairs = [document.numbers().reshape(2, -1) for document in documents.elements()]
     ids, counts = np.hstack([np.empty((2, 0), np.int32), *pairs])
     if (ids == 0).any():

@@ -46,7 +46,7 @@ def _stm(model: RObject, file: File) -> _Parts:
 
 
 def _textminer(model: RObject, file: File) -> _Parts:
-    """seededlda's too. textmineR's ``gamma`` has the shape of Φ, but is P(topic | term)."""
+    """The parts of a model of textmineR or seededlda. Its ``gamma`` is P(topic | term), not Φ."""
     parts = _labelled(model["theta"], model["phi"], file) | {"alpha": _optional(model["alpha"])}
     if not model["data"]:
         return parts
@@ -98,7 +98,7 @@ def read_model(file: File, name: str | None) -> RModel:
 
 
 def read_models(file: File) -> dict[str, RModel]:
-    """By their paths in the file, which is empty for a model that was saved alone."""
+    """Every model by its path in the file, which is empty for one that was saved alone."""
     with reading(file) as root:
         levels = by_depth(root, _is_model)
         models = {path: part for level in levels for path, part in level.items() if _is_model(part)}

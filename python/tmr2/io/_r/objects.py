@@ -27,7 +27,7 @@ _NUMBERS = Type.INTEGER, Type.DOUBLE, Type.LOGICAL
 # How many lists deep a model or a corpus is looked for.
 _MOST_DEPTH = 6
 
-# By the way in which R would reach each, such as "fits$k3" or "fits[[2]]".
+# Objects by the way in which R would reach each, such as "fits$k3" or "fits[[2]]".
 ByPath: TypeAlias = dict[str, "RObject"]
 
 
@@ -37,7 +37,10 @@ def is_of_r(head: bytes, suffix: str) -> bool:
 
 @dataclasses.dataclass(frozen=True)
 class RObject:
-    """What is absent is NULL, which is false. Asking for the wrong type raises ``ValueError``."""
+    """An object of R's. What is absent is NULL, which is false.
+
+    Asking for the wrong type raises ``ValueError``.
+    """
 
     node: Node
     file: File
@@ -66,7 +69,7 @@ class RObject:
 
     @property
     def kind(self) -> str:
-        """As a message calls it."""
+        """What a message calls this object."""
         plain = "matrix" if self.attribute("dim") else "list" if self.type == Type.LIST else "value"
         return f"an object of class {self.classes[0]!r}" if self.classes else f"a plain {plain}"
 
@@ -78,7 +81,7 @@ class RObject:
         return list(map(self._of, self.node.value))
 
     def numbers(self) -> Numbers:
-        """In their shape. NA is NaN."""
+        """The values as an array of their shape. NA is NaN."""
         self._require("numbers", *_NUMBERS)
         if isinstance(values := self.node.value, range):
             self.file.require_room(16.0 * len(values), "a sequence of numbers")
@@ -119,7 +122,7 @@ class RObject:
 
 @contextlib.contextmanager
 def reading(file: File) -> Iterator[RObject]:
-    """Its one object, or its workspace as a list. Any part may be other than it should."""
+    """Yields a file's one object, or its workspace as a list, and reports any fault as damage."""
     with file.parsing("a sound R file"):
         try:
             yield _parse(file)
@@ -170,7 +173,7 @@ def find(
 
 
 def last_name(path: str) -> str:
-    """Such as "k3" of "fits$k3", or "2" of "fits[[2]]"."""
+    """The last part of a path, such as "k3" of "fits$k3", or "2" of "fits[[2]]"."""
     return re.split(r"\$|\[\[", path)[-1].removesuffix("]]")
 
 

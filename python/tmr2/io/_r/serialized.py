@@ -140,7 +140,7 @@ class _Binary:
 
 
 class _Ascii:
-    """Each value stands on a line."""
+    """The ASCII form of the format, in which each value stands on a line."""
 
     def __init__(self, content: bytes, start: int) -> None:
         self._lines = io.BytesIO(content)
@@ -242,7 +242,7 @@ class _Parser:
         return None
 
     def _pairlist(self, flags: int) -> _Step:
-        """Calls and functions are linked in the same way."""
+        """Reads a pairlist, or a call or a function, which are linked in the same way."""
         node = Node(_type_in(flags), [])
         while flags & 0xFF in _LINKED:
             if flags & _HAS_ATTRIBUTES:
@@ -254,7 +254,7 @@ class _Parser:
         return node
 
     def _compact_vector(self) -> _Step:
-        """R stores 1:n by its ends, and wraps a vector to note that it is sorted."""
+        """Reads 1:n, which is stored by its ends, or a vector that is wrapped as sorted."""
         info, state, attributes = (yield self.item()), (yield self.item()), (yield self.item())
         form, node = info.value[0][1].value[0], Node(Type.ALTREP)
         if form in (b"compact_intseq", b"compact_realseq"):
@@ -274,7 +274,7 @@ class _Parser:
         return Node()
 
     def _constant(self, kind: int) -> _Step:
-        """Of byte code, whose calls are written cell by cell so that they can share parts."""
+        """Reads a constant of byte code, whose calls are written cell by cell to share parts."""
         source = self._source
         while kind in _CELLS:
             if kind == Type.REPEATED_CONSTANT:
