@@ -19,6 +19,8 @@ def completed(unseen: Iterable[Batch], seed: int, run: Run) -> WholeBatch:
 
 
 class HeldoutLikelihood(LogLikelihood):
+    """The likelihood of the hidden halves of unseen documents."""
+
     needs_row_ids = True  # they seed the split
 
     def __init__(self, seed: int) -> None:
@@ -30,7 +32,7 @@ class HeldoutLikelihood(LogLikelihood):
 
 
 class CheckedHeldoutLikelihood(HeldoutLikelihood, CheckedLikelihood):
-    """With the warnings of `heldout_score`."""
+    """The held-out likelihood, with the warnings of `heldout_score`."""
 
 
 @dataclasses.dataclass

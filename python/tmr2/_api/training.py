@@ -60,7 +60,7 @@ class Recorder(metaclass=Public):
         vars(self).update(unpack(state), _live=None)
 
     def _follow(self, model: object, tfidf: object) -> Callable[[], BuiltInSource]:
-        """What makes a source of the model as it is at that moment."""
+        """A function that makes a source of the model as it is at the moment of the call."""
         raise NotImplementedError
 
     def _watch(self, model: object) -> BuiltInSource:

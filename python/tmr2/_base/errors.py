@@ -14,7 +14,7 @@ _UNPRINTABLE = re.compile(
 
 
 def printable(text: str) -> str:
-    """With an escape such as ``\\x1b`` for each character that cannot be shown."""
+    """The text, with an escape such as ``\\x1b`` for each character that cannot be shown."""
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
@@ -53,11 +53,12 @@ def no_documents() -> InputError:
 
 
 def refusal(model: object, reason: str) -> UnsupportedModelError:
+    """The error for a model that cannot be scored. ``reason`` follows "this LdaModel"."""
     return UnsupportedModelError(f"this {type(model).__name__} {reason}")
 
 
 def lost_name(toolkit: str, name: str, feature: str, remedy: str = "") -> UnsupportedModelError:
-    """For a private name of a toolkit, which any of its releases may remove."""
+    """The error for a private name of a toolkit, which any of its releases may remove."""
     return UnsupportedModelError(
         f"this release of {toolkit} lacks {name}, which tmr2 needs {feature}. Upgrade tmr2, or "
         f"install an earlier {toolkit}. {remedy}".strip()
@@ -66,7 +67,7 @@ def lost_name(toolkit: str, name: str, feature: str, remedy: str = "") -> Unsupp
 
 @contextlib.contextmanager
 def extra(name: str) -> Iterator[None]:
-    """Around the imports that need this extra; if one is missing, it says how to install it."""
+    """Wraps the imports of an extra. If one is missing, the error says how to install it."""
     try:
         yield
     except ModuleNotFoundError as error:

@@ -58,5 +58,5 @@ def emit_warning(text: str) -> None:
 
 
 def quantity(n: float, noun: str) -> str:
-    """Such as "1 document" or "1,200 documents"."""
+    """A number with its noun, such as "1 document" or "1,200 documents"."""
     return f"{n:,.0f} {noun}{'' if n == 1 else 's'}"

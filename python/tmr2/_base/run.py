@@ -35,7 +35,7 @@ class Run:
         drop_empty: bool = False,
         documents: WhichDocuments = "auto",
     ) -> "Run":
-        """Checks the keywords as a user gave them."""
+        """A run from the keywords as a user gave them, which are checked here."""
         chosen = None if threads is None else whole_number("threads", threads)
         return cls(
             chosen or core.available_cores(),
@@ -72,6 +72,7 @@ def is_interactive() -> bool:
 
 @contextlib.contextmanager
 def bar(total: int | None, unit: str, is_asked_for: bool) -> Iterator[Callable[[int], None]]:
+    """Shows a progress bar, and yields the function that advances it."""
     from tqdm import tqdm
 
     done, lock = threading.Event(), threading.Lock()

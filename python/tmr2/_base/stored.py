@@ -21,10 +21,8 @@ if TYPE_CHECKING:
 FORMAT_VERSION = 6
 _RELEASED_VERSIONS = 1, 5
 
-
 # The name, the values, and the dtype where the values do not tell it.
 _Column: TypeAlias = tuple[Hashable, Any, str | None]
-
 
 # pandas's own dtypes that results have. A column of another, which a user added, is kept as it is.
 _LISTED_DTYPES = ("str", "string", "Int64")

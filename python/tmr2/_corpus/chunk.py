@@ -20,12 +20,14 @@ Text: TypeAlias = str | bytes | list[str]
 
 @dataclasses.dataclass(frozen=True)
 class Chunk:
-    counts: Csr  # tidy
+    """Consecutive documents of a corpus, few enough to hold in memory."""
+
+    counts: Csr  # tidy, which means checked, sorted, and with no entry repeated or zero
     ids: RowIds
     left_out: LeftOut = NOTHING
     texts: Sequence[Text] | None = None  # if the documents came as strings or tokens
     labels: Axis | None = None
-    option: PerDocument | None = None
+    option: PerDocument | None = None  # for the whole corpus, such as its embeddings
     weighting: Weighting | None = None
 
     def __len__(self) -> int:
@@ -41,7 +43,7 @@ class Chunk:
 
     @property
     def weighted(self) -> "Chunk":
-        """With the counts as the model is given them."""
+        """This chunk with its counts as the model is given them, such as by TF-IDF."""
         if self.weighting is None:
             return self
         return dataclasses.replace(self, counts=self.weighting.apply(self.counts), weighting=None)

@@ -113,7 +113,7 @@ def note_absent_terms(
 
 
 def warn_of_absent_terms(counts: Csr, targets: NDArray[np.intp], phi: Matrix, notes: Notes) -> None:
-    """Documents on another subject may well lack the model's common terms, so it is a doubt."""
+    """Warns if common terms seem cut from a table. It is no error: the subject may be another."""
     if absent := note_absent_terms(counts, targets, phi, "corpus", notes):
         notes.warn(
             f"The terms that have no column in corpus hold {absent:.0%} of the model's "
@@ -125,6 +125,7 @@ def warn_of_absent_terms(counts: Csr, targets: NDArray[np.intp], phi: Matrix, no
 def positions_without_vocabulary(
     counts: Csr, columns: Axis, phi: Matrix, notes: Notes
 ) -> NDArray[np.intp] | None:
+    """The model's column for each labelled one, or ``None`` to pair them by position."""
     if len(columns) != phi.shape[1] or not columns.is_ordered:
         if not columns.is_ordered and ids_in(columns, phi.shape[1]) is None:
             raise InputError(
@@ -171,14 +172,17 @@ def expected_shares(totals: Floats, phi: Matrix) -> Floats:
 
 
 def _totals(counts: Csr) -> Floats:
-    """Of a table's counts, whose structure is sound."""
+    """The sum of each column, for counts whose structure is known to be sound."""
     return np.asarray(counts.sum(axis=0), dtype=np.float64)
 
 
 def _warn_if_misspelt(
     unknown: list[str], terms: Labels, vocabulary: Labels, name: str, notes: Notes
 ) -> None:
-    """A term that has a column of its own needs a closer likeness than one that lacks it."""
+    """Warns of an unknown column that is probably a known term in another spelling.
+
+    A term that has a column of its own needs a closer likeness than one that lacks it.
+    """
     known, respell = set(vocabulary), Spelling(vocabulary)
     lacking = {loosely(term): term for term in known.difference(terms)}
     for term in unknown:
@@ -192,7 +196,7 @@ def _warn_if_misspelt(
 
 
 class Spelling:
-    """Of lower case, bare words and composed accents, the habits that a model's terms have."""
+    """Respells a word in lower case, bare or composed, as far as the model's terms are so."""
 
     def __init__(self, terms: Labels) -> None:
         sample = terms[:: len(terms) // 1000 + 1]
@@ -213,7 +217,7 @@ class Spelling:
 
 
 def loosely(term: str) -> str:
-    """Without case, accents and punctuation, or the X that R puts before a leading digit."""
+    """The term without case, accents, punctuation, or the X that R puts before a leading digit."""
     letters = re.sub(r"\W", "", unicodedata.normalize("NFKD", term).casefold())
     return re.sub(r"^x(?=\d)", "", letters) or term
 

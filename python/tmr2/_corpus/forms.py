@@ -38,10 +38,12 @@ _MOST_COLUMNS_OF_IDS = 2
 
 
 class CountMatrix(NamedTuple):
+    """A corpus that is a matrix or a table of counts."""
+
     table: Table[Csr]  # not yet checked
     # The model's column for each of these, or -1, once their labels have been looked up.
     targets: NDArray[np.intp] | None = None
-    is_by_term: bool = False  # and not by id or position
+    is_by_term: bool = False  # whether its labels are terms, and not ids or positions
 
 
 class DenseRows(NamedTuple):
@@ -67,6 +69,8 @@ Stream: TypeAlias = DenseRows | Bags | Texts
 
 @dataclasses.dataclass(frozen=True)
 class Corpus:
+    """A user's corpus, once its form is known."""
+
     form: CountMatrix | Stream
     index: Axis | None = None
     option: PerDocument | None = None
@@ -74,7 +78,7 @@ class Corpus:
 
 
 def parse(given: Any, name: str = "corpus", known_ids: Axis | None = None) -> Corpus:
-    """Reads no further than the first document that is not empty."""
+    """Tells a corpus's form. It reads no further than the first document that is not empty."""
     given = only_column(as_collected(given, name), name, known_ids)
     if is_matrix(given):
         table = as_table(given, name, as_counts)
@@ -132,7 +136,7 @@ def iterate(given: Any) -> Iterator[object]:
 
 
 def rereadable(given: object) -> list[object]:
-    """Documents that can be read again. They are copies, since a stream may reuse its buffer."""
+    """The documents as a list. They are copies, since a stream may reuse its buffer."""
     return [list(d) if isinstance(d, Iterator) else _copied(d) for d in iterate(given)]
 
 
@@ -202,7 +206,7 @@ def _form_of(document: object) -> type[Stream] | None:
 
 
 def as_collected(given: Any, name: str) -> Any:
-    """The documents of its rows, with vectors as a matrix. Any other corpus is unchanged."""
+    """The documents in rows that were collected from Spark. Any other corpus is unchanged."""
     if "pyspark" in sys.modules and isinstance(given, Iterator):  # such as toLocalIterator()
         head = list(itertools.islice(given, 1))
         is_of_spark = any(map(is_spark_row, head)) or any(map(is_spark_vector, head))
@@ -215,14 +219,17 @@ def as_collected(given: Any, name: str) -> Any:
 
 
 def first_of(given: Any) -> Any:
-    """Of a list or Series, the first document that is not missing."""
+    """The first document of a list or Series that is not missing."""
     if not (isinstance(given, list | tuple) or is_series(given)):
         return None
     return next((document for document in given if not is_missing(document)), None)
 
 
 def _documents_of_rows(rows: Any, name: str) -> list[object]:
-    """As of a DataFrame: beside tokens or counts, strings are taken to be something else."""
+    """The one field of Spark's rows that holds the documents.
+
+    As in a DataFrame, strings beside tokens or counts are taken to be something else.
+    """
     columns = list(zip(*rows, strict=True))
     lists = [c for c in columns if isinstance(first_of(c), list) or is_spark_vector(first_of(c))]
     candidates = lists or [column for column in columns if isinstance(first_of(column), str)]

@@ -17,8 +17,9 @@ from tmr2._tables.arrays import Floats
 # A word or phrase that fewer documents have is a quotation, which no result may keep.
 _LEAST_DOCUMENTS = 2
 
+# A warning follows if more than this share of the tokens is unknown.
 _MOST_UNKNOWN = 0.7
-# Of the tokens that could have been scored.
+# A warning follows if spelling or cleaning loses more than this share of the usable tokens.
 _MOST_LOST = 0.05
 _RESPELT = "would be known in lower case, without punctuation or in Unicode's NFC"
 _ERASED = (
@@ -28,27 +29,27 @@ _ERASED = (
 
 
 class Tally(NamedTuple):
-    """Of each unknown word."""
+    """How many tokens each unknown word has, and in how many documents it occurs."""
 
     n_tokens: Mapping[str, float]
     n_documents: Mapping[str, int]
 
     @classmethod
     def of(cls, tokens: Sequence[str], by_document: Floats) -> Self:
-        """From the unknown tokens of one document after another, and how many each has."""
+        """Counts the unknown tokens of consecutive documents, given how many each has."""
         bounds = itertools.pairwise([0, *np.cumsum(by_document, dtype=np.intp).tolist()])
         distinct = (set(tokens[start:end]) for start, end in bounds)
         return cls(Counter(tokens), Counter(itertools.chain.from_iterable(distinct)))
 
     @classmethod
     def of_shared(cls, n_tokens: Mapping[str, float]) -> Self:
-        """From what `shared_words` gave, all of which several documents have."""
+        """The tally of what `shared_words` gave, all of which several documents have."""
         return cls(n_tokens, dict.fromkeys(n_tokens, _LEAST_DOCUMENTS))
 
 
 @dataclasses.dataclass(frozen=True)
 class UnknownTokens:
-    """Of consecutive documents."""
+    """The tokens of some consecutive documents that the model does not know."""
 
     first_row: int
     by_document: Floats
@@ -78,7 +79,7 @@ def shared_words(parts: Iterable[UnknownTokens]) -> dict[str, float]:
 
 @dataclasses.dataclass(frozen=True)
 class LeftOut:
-    """Numbers of tokens. They add up over chunks."""
+    """How many tokens were not scored, for each reason. They add up over chunks."""
 
     unknown: float = 0.0
     respelt: float = 0.0  # unknown ones that would be known in lower case or without punctuation
@@ -98,7 +99,7 @@ class LeftOut:
         return type(self)(*[mine + theirs for mine, theirs in pairs])
 
     def times(self, factor: float) -> Self:
-        """Without the details."""
+        """These totals times a factor, without the details."""
         scaled = {name: n_tokens * factor for name, n_tokens in self.totals.items()}
         return type(self)(**scaled, details=())
 
@@ -125,6 +126,7 @@ class LeftOut:
         raise InputError(f"no token of the corpus is in the model's vocabulary. {cause}")
 
     def remark(self, n_known: float, notes: Notes) -> None:
+        """Adds the notes and warnings that these losses deserve, beside so many known tokens."""
         if self.removed:
             notes.add(
                 f"Left out as removed from the vocabulary on purpose: "

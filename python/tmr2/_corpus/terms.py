@@ -1,4 +1,4 @@
-"""Counts raw strings in the core, where their tokens are plain words or runs of them."""
+"""A model's terms, and the counting of any form of corpus in them, a chunk at a time."""
 
 import dataclasses
 import itertools
@@ -45,6 +45,8 @@ MAX_CHARACTERS = 1 << 22
 
 
 class PlainAnalyzer(NamedTuple):
+    """A tokenizer whose terms are plain words or runs of them, which the core can run itself."""
+
     prepare: Callable[[str | bytes], str]  # all that comes before the pattern, such as lower case
     stop_words: list[str]
     n_words: tuple[int, int]  # the fewest and the most in a term
@@ -54,20 +56,23 @@ class PlainAnalyzer(NamedTuple):
 
 
 def tally_of(lines: NDArray[np.uint8], by_document: Floats) -> Tally:
-    """From the core's unknown terms, which are lines of UTF-8."""
+    """The tally of the core's unknown terms, which it gives as lines of UTF-8."""
     return Tally.of(lines.tobytes().decode().split("\n")[:-1], by_document)
 
 
 @cache
 def _word_characters() -> list[tuple[int, int]]:
-    """The first and last code of each run, by the version of Unicode that this Python has."""
+    """The ranges of codes that make up words, by the version of Unicode that this Python has."""
     codes = np.arange(sys.maxunicode + 1, dtype="<u4").tobytes()
     runs = re.finditer(r"\w+", codes.decode("utf-32-le", "surrogatepass"))
     return [(run.start(), run.end() - 1) for run in runs]
 
 
 class Terms:
-    """A toolkit overrides what it does in its own way, such as tokenising."""
+    """A model's vocabulary, which counts a corpus as the model's training counted it.
+
+    A toolkit overrides what it does in its own way, such as tokenising.
+    """
 
     # What a token may be.
     token_types: tuple[type, ...] = (str,)
@@ -96,14 +101,14 @@ class Terms:
 
     @cached_property
     def pruned_share(self) -> float:
-        """If it does not keep them: the share of ordinary text that they may make up."""
+        """The share of ordinary text that removed words may make up, if they are not kept."""
         return 0.0
 
     def parse(self, given: object) -> Corpus:
         return parse(given)
 
     def locate(self, corpus: Corpus, phi: Callable[[], Matrix], notes: Notes) -> Corpus:
-        """For a labelled table: finds the model's term for each column, and sets any ids aside."""
+        """Finds the model's term for each column of a labelled table, and sets any ids aside."""
         if not isinstance(corpus.form, CountMatrix) or corpus.form.table.is_array:
             return corpus
         vocabulary = self.vocabulary

@@ -31,6 +31,8 @@ class Unweighted(NamedTuple):
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Weighting:
+    """How a model's input was made from counts, by a weight for each term."""
+
     weights: Floats  # one for each term, up to a factor
     # What the model is given for these counts.
     apply: Callable[[Csr], Csr] = lambda counts: counts
@@ -40,7 +42,7 @@ class Weighting:
 
     @classmethod
     def measured(cls, apply: Callable[[Csr], Csr], n_terms: int) -> Self:
-        """Of any toolkit's weighting, or a subclass's: by what it makes of three documents."""
+        """Any toolkit's weighting, or a subclass's, found by what it makes of three documents."""
         in_turn = np.arange(n_terms) % 2
         probes = np.array([np.ones(n_terms), in_turn + 1, in_turn], dtype=np.float64)
         weighted = apply(Csr(probes)).toarray().astype(np.float64)
@@ -58,7 +60,7 @@ class Weighting:
 
     @classmethod
     def tfidf(cls, idf: Floats, frequencies: Floats) -> Self:
-        """With each document scaled to a length of one, as gensim and scikit-learn do."""
+        """TF-IDF with each document scaled to a length of one, as in gensim and scikit-learn."""
         return cls(idf, partial(_unit_tfidf, idf), frequencies)
 
     @property
@@ -73,7 +75,7 @@ class Weighting:
 
 
 def smooth_idf(n_documents: int, document_counts: Floats) -> Floats:
-    """scikit-learn's, which topica has too."""
+    """The idf as scikit-learn and topica define it."""
     return np.log((1 + n_documents) / (1 + document_counts)) + 1
 
 
@@ -86,13 +88,15 @@ def _unit_tfidf(idf: Floats, counts: Csr) -> Csr:
 
 @dataclasses.dataclass(frozen=True)
 class TermTotals:
+    """How often each term occurs in a corpus, and in how many documents."""
+
     tokens: Floats  # for each term
     documents: Floats  # for each term
     n_documents: int
 
     @classmethod
     def of(cls, parts: Iterable[Csr], n_terms: int) -> Self:
-        """From tidy counts."""
+        """The totals of several tidy matrices of counts."""
         tokens, documents, n_documents = np.zeros(n_terms), np.zeros(n_terms), 0
         for counts in parts:
             tokens += np.bincount(counts.indices, counts.data, n_terms)

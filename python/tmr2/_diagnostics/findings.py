@@ -126,7 +126,7 @@ def _predicted(source: Source, corpus: object, term_folds: object, seed: int, ru
 
 
 def _token_lists(given: object, source: Source, findings: Findings, run: Run) -> list[list[str]]:
-    """With the words that the model does not know, since they too fill c_v's window."""
+    """The texts for c_v, with the words that the model lacks, since those fill its window too."""
     terms = source.terms if isinstance(source, BuiltInSource) else findings.scored.topics.terms
     if terms.vocabulary is None:
         raise InputError("c_v needs the model's terms as words, but it has no vocabulary.")
@@ -146,7 +146,7 @@ class _Explained(NamedTuple):
 
 
 def _explain(metric: Predictive, gathered: Gathered, run: Run) -> _Explained:
-    """For batches whose topics can stand in one Φ."""
+    """The predictive residuals by document and by term. All topics must stand in one Φ."""
     gathered.shared_topics()
     first = gathered.batches[0].topics
     folds = metric.kernel(first, run).folds

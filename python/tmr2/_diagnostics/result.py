@@ -189,7 +189,7 @@ def group_table(
     groups: Paired,
     notes: Notes,
 ) -> "DataFrame":
-    """``documents`` and ``topic_tokens`` have a row for each document, scored or not."""
+    """The table of `Diagnostics.by`, from sums with a row for each document, scored or not."""
     import pandas as pd
 
     group_of, labels = numbered_groups(groups.values, notes)

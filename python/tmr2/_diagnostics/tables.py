@@ -38,6 +38,8 @@ if TYPE_CHECKING:
 
 
 class Findings(NamedTuple):
+    """What the kernels give for a diagnosis, before it is put into tables."""
+
     whole: WholeBatch  # every document that was given
     scored: WholeBatch  # those that were scored, to which the fields below refer
     margins: Margins
@@ -62,7 +64,7 @@ def tabulate(
     is_numbered: bool,
     run: Run,
 ) -> Diagnostics:
-    """``texts`` are those for c_v, and ``is_numbered`` tells that pandas numbered the corpus."""
+    """The result. ``texts`` are those for c_v; ``is_numbered`` says pandas numbered the corpus."""
     scored, score = findings.scored, findings.residuals.score
     labels = _Indexes(
         _index(Axis(scored.topics.labels or ()), score.n_topics, "topic"),
@@ -126,7 +128,7 @@ def _document_table(findings: Findings, labels: _Indexes, usage: topics.Usage) -
 
 @contextlib.contextmanager
 def _without_collection() -> Iterator[None]:
-    """A list for each document would set off Python's collector again and again, for nothing."""
+    """Pauses Python's collector, which a list for each document would set off again and again."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
@@ -172,7 +174,7 @@ def _topic_table(
 
 
 def _topic_labels(table: "DataFrame", model: Description) -> "Index":
-    """The toolkit's own, or else the user's, or else the distinctive terms."""
+    """Each topic's label: the toolkit's own, or else the user's, or else its distinctive terms."""
 
     def label(topic: Hashable, distinctive: list[object], top: list[object]) -> str:
         own = model["topic_labels"].get(topic)
@@ -220,7 +222,7 @@ def _unknown_table(whole: WholeBatch) -> "DataFrame":
 
 
 def _given_documents(findings: Findings) -> tuple["DataFrame", Matrix]:
-    """What groups add up. A dropped document has no words but may have unknown ones."""
+    """The sums that groups add up. A dropped document has no words, but may have unknown ones."""
     import pandas as pd
 
     whole, table = findings.whole, findings.residuals.documents
@@ -255,7 +257,7 @@ def _index(labels: Axis | None, size: int, name: str) -> "Index":
 
 
 def _topics_at(places: NDArray[np.integer], labels: _Indexes) -> "ExtensionArray":
-    """Missing for the place -1."""
+    """The topics at these places. The place -1 gives a missing value."""
     import pandas as pd
 
     topic_labels: ExtensionArray = (

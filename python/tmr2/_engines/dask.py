@@ -26,7 +26,7 @@ class _Job(Job[Kernel, Total, Result]):
     as_sent: bytes | None = None
 
     def __reduce__(self) -> tuple[object, ...]:
-        """A worker passes on what it was sent, since its tasks fill caches as it is pickled."""
+        """Passes on the bytes that a worker was sent, since its tasks fill caches meanwhile."""
         return _received, (self.as_sent or cloudpickle.dumps((self.metric, self.source, self.run)),)
 
 

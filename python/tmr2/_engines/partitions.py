@@ -23,7 +23,7 @@ class Job(Generic[Kernel, Total, Result]):
 
 
 def for_workers(run: Run, to_collect: str) -> Run:
-    """``to_collect`` tells how to bring the corpus to one machine."""
+    """The run for a cluster's tasks. ``to_collect`` tells how to bring the corpus to one place."""
     if run.documents == "training":
         raise InputError(
             'documents="training" needs the whole corpus in one place. On a cluster theta is '

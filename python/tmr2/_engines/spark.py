@@ -53,7 +53,7 @@ def total(metric: Metric[Kernel, Total, Result], source: Source, corpus: Any, ru
 
 
 def _with_weighting_settled(source: Source, documents: Any, run: Run) -> Source:
-    """From a sample, since a partition may have too few documents to show any weights."""
+    """The source with the weighting that a sample shows. A partition may be too small for that."""
     try:
         return source.trained_on(_sample(documents), run)
     except WeightingError:
@@ -63,12 +63,12 @@ def _with_weighting_settled(source: Source, documents: Any, run: Run) -> Source:
 
 
 def _sample(documents: Any) -> Iterator[object]:
-    """It is collected only if it is read."""
+    """Some documents, which are collected only if they are read."""
     yield from documents.limit(_N_SAMPLED).collect()
 
 
 def _documents(frame: Any, run: Run) -> Any:
-    """Its one column of them. Beside tokens or counts, strings are taken to be something else."""
+    """A frame's one column of documents. Strings beside tokens or counts are something else."""
     kinds = dict(frame.dtypes)
     lists = [name for name, kind in kinds.items() if kind.startswith(("array", "vector"))]
     names = lists or [name for name, kind in kinds.items() if kind == "string"]
@@ -101,7 +101,7 @@ def _batches(source: Source, tables: Iterable[Any], run: Run) -> Iterator[Batch]
 
 
 def _numbered_by_content(batch: Batch, run: Run) -> Batch:
-    """What a row's number would seed must not change when Spark moves the row."""
+    """The batch with ids made from its counts, which stay the same when Spark moves a row."""
     counts = batch.rows.tidy(run)
     if (counts.data % 1).any():  # which the metric refuses, by the true row
         return batch
@@ -141,7 +141,7 @@ def documents_in(column: Any, first_row: int) -> object:
 
 
 def _token_lists(column: Any) -> list[list[str | None]]:
-    """Each word is made once, which is several times faster than ``to_pylist``."""
+    """An Arrow column as lists. Each word is made once, which is faster than ``to_pylist``."""
     encoded = column.flatten().dictionary_encode(null_encoding="encode")
     tokens = np.array(encoded.dictionary.to_pylist(), object)[encoded.indices.to_numpy()].tolist()
     ends = np.cumsum(_lengths(column)).tolist()
@@ -149,7 +149,7 @@ def _token_lists(column: Any) -> list[list[str | None]]:
 
 
 def _counts(vectors: Any, first_row: int) -> Csr:
-    """Sparse and dense ones may be mixed."""
+    """An Arrow column of Spark's vectors as a matrix. Sparse and dense ones may be mixed."""
     if vectors.null_count:
         row = first_row + vectors.is_null().index(True).as_py()
         raise InputError(f"corpus, row {row}: is null. Give an empty document a vector of zeros.")

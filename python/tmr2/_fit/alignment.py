@@ -44,6 +44,7 @@ class Aligned(NamedTuple):
 def align(
     given: tuple[Any, Any, Any], vocabulary: Labels | None, normalize: Normalize, notes: Notes
 ) -> Aligned:
+    """The counts, Θ and Φ that were ``given``, paired by their labels and checked for shape."""
     counts, theta, phi, left_out = _tables(*given, vocabulary, notes)
     terms, phi_terms = _terms(counts, phi, vocabulary)
     shapes = counts.values.shape, theta.values.shape, phi.values.shape
@@ -105,7 +106,7 @@ def align(
 def _tables(
     counts: Any, theta: Any, phi: Any, vocabulary: Labels | None, notes: Notes
 ) -> tuple[Table[Csr], Table[Matrix], Table[Matrix], LeftOut]:
-    """With ids taken from among their values, and documents counted if they are not yet."""
+    """The three as tables, with ids taken out of their values and any raw documents counted."""
     shares, topics = as_table(theta, "theta", as_weights), as_table(phi, "phi", as_weights)
     topics = spelt_like_terms(topics, vocabulary, "phi", notes)
     topics = without_ids(topics, "phi", notes, width=None)
@@ -130,7 +131,7 @@ def _tables(
 def _terms(
     counts: Table[Csr], phi: Table[Matrix], vocabulary: Labels | None
 ) -> tuple[Labels | None, Labels | None]:
-    """What the columns of each stand for. Either may show that the other's numbers are terms."""
+    """The terms of the counts' columns and of Φ's. Either may show that the other's are numbers."""
     own, n_terms = named(counts.columns), phi.values.shape[1]
     phi_terms = terms_in(phi.columns, vocabulary or _texts(own)) or vocabulary
     if not phi_terms and own and len(own) < n_terms and ids_in(own, n_terms) is not None:
@@ -141,7 +142,7 @@ def _terms(
 def as_count_table(
     given: Any, n_terms: int, vocabulary: Labels | None, known_ids: Axis | None = None
 ) -> tuple[Table[Csr], LeftOut]:
-    """Bags of words and token lists are counted first."""
+    """Counts in any form as a table. Bags of words and token lists are counted first."""
     is_listed = hasattr(given, "__iter__") and not isinstance(given, str | bytes | dict | set)
     if not is_listed and not is_matrix(given):
         return as_table(given, "counts", as_counts), NOTHING
@@ -164,7 +165,10 @@ def settle_doubts(
     arranged: Callable[..., tuple[Matrix, Matrix]],
     notes: Notes,
 ) -> tuple[Order, ...]:
-    """Where numbers or positions may be meant, the wrong ones fit no better than chance."""
+    """The order of each pairing. Where numbers or positions may be meant, the better fit wins.
+
+    That is safe, since the wrong order fits no better than chance.
+    """
     if not any(pairing.doubt for pairing in pairings):
         return tuple(pairing.order for pairing in pairings)
 

@@ -33,7 +33,7 @@ _CLUSTER_NAME = re.compile(r"(topic|cluster|label)s?([ ._]?id)?", re.IGNORECASE)
 
 
 def one_hot(labels: ArrayLike, names: NDArray[np.generic]) -> Csr:
-    """Documents × clusters, for sorted names. A label that is not among them gives zeros."""
+    """Memberships as documents × clusters. A label outside the sorted ``names`` gives zeros."""
     given = np.asarray(labels)
     rows = np.flatnonzero(np.isin(given, names))
     entries = np.ones(len(rows)), (rows, np.searchsorted(names, given[rows]))
@@ -41,12 +41,12 @@ def one_hot(labels: ArrayLike, names: NDArray[np.generic]) -> Csr:
 
 
 def pool(members: Csr, counts: Csr) -> Csr:
-    """Φ. Where each document has one cluster, it is the most likely one."""
+    """Φ from the summed counts of each cluster. For hard clusters, it is the likeliest Φ."""
     return normalize_rows(Csr(members.T.tocsr() @ counts))
 
 
 def theta_of_members(members: Matrix, phi: Matrix) -> Csr:
-    """Θ. A topic whose documents had no words can predict none, so it gets no share."""
+    """Θ from memberships. A topic with no words can predict none, so it gets no share."""
     is_live = sparse.diags_array((row_sums(phi) != 0).astype(np.float64), format="csr")
     return normalize_rows(Csr(Csr(members) @ is_live))
 
@@ -99,7 +99,7 @@ def _words(
 
 
 def _terms_used(documents: list[Any]) -> tuple[int, Labels | None]:
-    """How many there are, and which, since no Φ tells."""
+    """The number of terms that documents use and, for token lists, those terms."""
     match peek(iter(documents)):
         case Texts():
             lists = (d for d in documents if np.iterable(d) and not isinstance(d, str | bytes))
@@ -115,7 +115,7 @@ def _terms_used(documents: list[Any]) -> tuple[int, Labels | None]:
 
 
 def _members(given: Any, documents: Keys, notes: Notes) -> tuple[PerDocument, Axis | None]:
-    """A Series of labels. Or documents × clusters, with the names of the clusters."""
+    """The clusters as a Series of labels, or else as memberships with the clusters' names."""
     import pandas as pd
 
     labels, ids = as_native(given, "labels"), None
@@ -137,7 +137,7 @@ def _members(given: Any, documents: Keys, notes: Notes) -> tuple[PerDocument, Ax
 
 
 def _column_of_clusters(table: "DataFrame") -> int | None:
-    """The only one, or the only one so named, or the only one of numbers."""
+    """The place of a table's only column, or the only one so named, or the only numeric one."""
     places = range(table.shape[1])
     by_name = [at for at in places if _CLUSTER_NAME.fullmatch(str(table.columns[at]))]
     numeric = sorted(set(places).difference(text_columns(table)))
@@ -145,7 +145,7 @@ def _column_of_clusters(table: "DataFrame") -> int | None:
 
 
 def _is_row(value: object) -> bool:
-    """Other tuples are labels of several levels."""
+    """Whether a value is a row of memberships. A tuple without floats is a label of levels."""
     has_shares = isinstance(value, tuple) and any(isinstance(part, float) for part in value)
     return has_shares or isinstance(value, list | np.ndarray)
 

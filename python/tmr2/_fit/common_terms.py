@@ -38,7 +38,10 @@ class CommonCounts(NamedTuple):
 
 
 def on_common_terms(models: Mapping[Name, Gathered], run: Run) -> dict[Name, OnCommonTerms]:
-    """Every model with the first one's counts. Their Θ and Φ must have been checked."""
+    """Every model on the terms that all know, with the first one's counts.
+
+    Their Θ and Φ must have been checked.
+    """
     require_same_length({name: gathered.counts.shape[0] for name, gathered in models.items()})
     vocabularies = {name: _vocabulary(name, models) for name in models}
     (first, lead), *_ = models.items()
@@ -101,7 +104,10 @@ def require_same_length(lengths: Mapping[Name, int]) -> None:
 
 
 def _is_reordered(own: Csr, counts: Csr) -> bool:
-    """Tokenisers differ a little. But they do not give equal term totals from unequal rows."""
+    """Whether these are the same documents in another order.
+
+    Tokenisers differ a little, but they do not give equal term totals from unequal rows.
+    """
     return np.array_equal(own.sum(axis=0), counts.sum(axis=0)) and (own - counts).nnz > 0
 
 
@@ -111,7 +117,7 @@ def _share_few_tokens(own: Csr, counts: Csr) -> bool:
 
 
 def _vocabulary(name: Name, models: Mapping[Name, Gathered]) -> Labels:
-    """A model without one has that of any model with the very same counts."""
+    """A model's terms. One without any has those of a model with the very same counts."""
     own = models[name].counts
     twins = [
         gathered

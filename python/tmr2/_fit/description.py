@@ -21,7 +21,7 @@ def description_of(
     settings: Mapping[str, object],
     topic_labels: Mapping[Hashable, str] | None = None,
 ) -> Description:
-    """``model`` may be its name. Lists and functions are named, and other objects left out."""
+    """Describes a model, or one so named. Lists and functions are only mentioned."""
     texts = {name: _stated(value) for name, value in settings.items()}
     return {
         "model": model if isinstance(model, str) else type(model).__name__,
@@ -32,12 +32,12 @@ def description_of(
 
 
 def attributes(owner: object, *names: str) -> dict[str, object]:
-    """Those that it has, by names without their underscores at either end."""
+    """Those of these attributes that ``owner`` has, by names without outer underscores."""
     return {name.strip("_"): getattr(owner, name) for name in names if hasattr(owner, name)}
 
 
 def changed_settings(owner: object) -> dict[str, object]:
-    """The arguments of its class that it keeps as attributes, where they are not the defaults."""
+    """The arguments of an object's class that it keeps as attributes, but for the defaults."""
     changed = {}
     for name, parameter in inspect.signature(type(owner)).parameters.items():
         default = parameter.default
@@ -50,7 +50,7 @@ def changed_settings(owner: object) -> dict[str, object]:
 
 
 def _stated(value: object) -> str:
-    """So that it can be typed back: scikit-learn's max_df=1.0 is not its max_df=1."""
+    """A setting as it can be typed back: scikit-learn's max_df=1.0 is not its max_df=1."""
     if isinstance(value, str):
         return value if re.fullmatch(r"[\w, -]+", value) else repr(value)
     if isinstance(value, numbers.Real | np.bool_ | np.dtype):

@@ -51,5 +51,5 @@ def prepared(batch: WholeBatch) -> Any:
 
 
 def _map(phi: Any) -> Floats:
-    """Its own projection, whose coordinates rounding can make complex, which JSON refuses."""
+    """pyLDAvis's projection, made real. Rounding can make it complex, which JSON refuses."""
     return np.asarray(pyLDAvis.js_PCoA(phi).real)

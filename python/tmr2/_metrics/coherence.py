@@ -19,7 +19,7 @@ Columns: TypeAlias = NDArray[np.integer]
 
 
 class TopTerms(NamedTuple):
-    """A row for each topic, the largest first. An empty place has the term -1."""
+    """Each topic's leading terms as a row, the largest first. An empty place has the term -1."""
 
     terms: NDArray[np.int64]
     weights: Floats
@@ -35,7 +35,7 @@ def top_terms_of(phi: Matrix) -> TopTerms:
 
 
 def largest_of(topics: Sequence[tuple[Columns, Floats]]) -> TopTerms:
-    """From each topic's terms and their weights. Of equal ones, the earlier column comes first."""
+    """The top terms, from each topic's terms and weights. Ties go to the earlier column."""
     shape = len(topics), N_TOP_TERMS
     top = TopTerms(np.full(shape, -1, np.int64), np.zeros(shape))
     for topic, (terms, weights) in enumerate(topics):
@@ -46,7 +46,7 @@ def largest_of(topics: Sequence[tuple[Columns, Floats]]) -> TopTerms:
 
 
 def coherence_of(counts: Csr, top: TopTerms, run: Run) -> Coherence:
-    """For each topic. It is NaN where no pair of top terms can be judged."""
+    """Each topic's coherence, which is NaN where no pair of its top terms can be judged."""
     joint = core.together(Rows.of(counts), top.terms, run) / counts.shape[0]
     first, second = np.triu_indices(N_TOP_TERMS, 1)
     both, p_first, p_second = (
@@ -67,7 +67,7 @@ def row_means(values: Floats, is_counted: NDArray[np.bool_]) -> Floats:
 
 
 def _at_most_the_last_top(weights: Floats) -> float:
-    """Each run of terms has its largest weight, so enough terms reach the tenth of those."""
+    """A quick lower bound on the tenth largest weight: the tenth largest maximum of a run."""
     if len(weights) <= N_TOP_TERMS:
         return 0.0
     peaks = np.maximum.reduceat(weights, np.arange(0, len(weights), len(weights) // 100 + 1))
@@ -83,7 +83,7 @@ def entries_of(phi: Matrix) -> Iterator[tuple[Columns, Floats]]:
 
 
 def c_v_of(top_terms: Sequence[Sequence[str]], texts: list[list[str]]) -> Floats:
-    """Of the top terms that occur in ``texts``. It is NaN for a topic with fewer than two."""
+    """Each topic's c_v, on its top terms that occur in ``texts``. It needs two, or is NaN."""
     with extra("gensim"):
         from gensim.corpora import Dictionary
         from gensim.models import CoherenceModel

@@ -17,7 +17,7 @@ _N_SINGLE = 1000
 
 @dataclasses.dataclass(frozen=True)
 class Ratio:
-    """For two or more documents, with a positive denominator."""
+    """A ratio of two sums over two or more documents, with a positive denominator."""
 
     numerators: Floats
     denominators: Floats
@@ -28,7 +28,7 @@ class Ratio:
 
     @property
     def standard_error(self) -> float:
-        """By the delta method."""
+        """The ratio's standard error, by the delta method."""
         size = len(self.numerators)
         deviations = np.square(self.numerators - self.value * self.denominators).sum()
         return math.sqrt(size / (size - 1) * deviations) / float(self.denominators.sum())
@@ -42,7 +42,7 @@ class Ratio:
         return self.largest_share > _HEAVY_SHARE
 
     def interval(self) -> tuple[float, float]:
-        """At 95%: the normal one or, for heavy tails, that of the studentised bootstrap."""
+        """The 95% interval: the normal one or, for heavy tails, the studentised bootstrap's."""
         value, error = self.value, self.standard_error
         if not (self.is_heavy_tailed and error):
             return value - NORMAL_95 * error, value + NORMAL_95 * error

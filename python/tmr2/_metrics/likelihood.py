@@ -18,7 +18,7 @@ from tmr2._metrics.r_squared import RSquared, SquareSums, warn_of_poor_fit
 from tmr2._tables.arrays import Floats, for_core
 
 N_EXCESS_TERMS = 5
-# Of a document's length. Less is what rounding left of an exact prediction.
+# An excess below this share of a document's length is what rounding left of none.
 _ROUNDING = 1e-12
 
 
@@ -54,7 +54,10 @@ class Likelihood(Versioned):
 
 
 class Excess(NamedTuple):
-    """A row for each document, with the largest first. An empty place has the term -1."""
+    """The terms that each document uses most beyond its prediction, the largest first.
+
+    There is a row for each document, in which an empty place has the term -1.
+    """
 
     terms: NDArray[np.int32]
     amounts: Floats
@@ -88,7 +91,10 @@ class LogLikelihood(Metric[core.TermProbabilities, LogSums, Likelihood]):
         return LogSums(Scope.of(batch), **sums)
 
     def sums_and_excess(self, batch: Batch, lengths: Floats, run: Run) -> tuple[LogSums, Excess]:
-        """``lengths`` are the n of nθΦ, since the batch may have only one fold of the terms."""
+        """The sums, and each document's excess terms.
+
+        ``lengths`` are the n of nθΦ, since the batch may have only one fold of the terms.
+        """
         sums, terms, amounts = self.kernel(batch.topics, run).sums_and_excesses(
             batch.rows, for_core(batch.theta, "theta"), lengths, N_EXCESS_TERMS, run
         )
@@ -138,7 +144,7 @@ class _BothSums(LogSums):
 
 
 class CheckedLikelihood(LogLikelihood):
-    """With the warnings of R², for a caller that does not compute R² anyway."""
+    """The likelihood with the warnings of R², for a caller that does not compute R² anyway."""
 
     def __init__(self) -> None:
         super().__init__()

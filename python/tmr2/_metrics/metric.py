@@ -121,7 +121,7 @@ class Metric(abc.ABC, Generic[Kernel, Total, Result]):
     def finish(self, sums: Total, run: Run) -> Result: ...
 
     def kernel(self, topics: Topics, run: Run) -> Kernel:
-        """Prepared anew only when Φ changes."""
+        """The prepared Φ of these topics, which is made anew only when they change."""
         prepared = self._prepared
         if prepared is None or prepared[0] is not topics:
             require_room_for(topics.phi, run, with_gram=not isinstance(topics.phi, Csr))
@@ -136,7 +136,7 @@ class Metric(abc.ABC, Generic[Kernel, Total, Result]):
 
 
 def require_room_for(phi: Matrix, run: Run, with_gram: bool = True) -> None:
-    """For the core's copy of Φ, and a few topics × topics matrices for each thread."""
+    """Refuses a Φ too large for the core's copy and each thread's topics × topics matrices."""
     n_topics, n_terms = phi.shape
     n_copied = 6 * phi.nnz + 8 * n_terms if isinstance(phi, Csr) else (n_topics + 8) * n_terms
     n_square = with_gram * (n_topics + 8) * n_topics * (2 + 2 * min(run.threads, 32))

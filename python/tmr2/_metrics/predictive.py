@@ -73,7 +73,7 @@ def _places(texts: Labels, labels: Labels) -> NDArray[np.intp]:
 
 
 def _hashes(texts: Labels, seed: int) -> NDArray[np.uint64]:
-    """Users' results depend on these values, so they must never change."""
+    """A hash of each term. Users' results depend on these values, so they must never change."""
     checksums = [zlib.crc32(text.encode("utf-8", "surrogatepass")) for text in texts]
     return _mix(np.array(checksums, np.uint64) ^ _mix(np.array([seed], np.uint64)))
 
@@ -88,7 +88,10 @@ def _mix(values: NDArray[np.uint64]) -> NDArray[np.uint64]:
 
 @dataclasses.dataclass(frozen=True)
 class PredictiveSums(SquareSums):
-    """Its residual is not yet calibrated. f is a document's prediction."""
+    """The sums of predictive R², with a residual that is not yet calibrated.
+
+    In the comments, f is a document's prediction.
+    """
 
     overlap: float  # Σ ⟨w, f⟩
     weighted_predictions: Floats  # Σ n·f
@@ -100,7 +103,7 @@ class PredictiveSums(SquareSums):
 
 
 class Prediction(NamedTuple):
-    """Of a corpus in memory."""
+    """The predictive errors of a corpus in memory, in total, by document and by topic."""
 
     sums: PredictiveSums
     errors: SquaredErrors[Floats]  # for each document, empty or not
@@ -143,7 +146,7 @@ class Predictive(Metric[_Kernel, PredictiveSums, Score]):
         return Residuals.of(score, table.calibrated(weight), without_topic, run)
 
     def residuals_within(self, gathered: Gathered, words: CommonCounts, run: Run) -> Residuals:
-        """On the same documents in other terms, of which the model may lack some.
+        """The residuals of the same documents in other terms, of which the model may lack some.
 
         Those are predicted as by a model with no topics, and the model shares out the rest of each
         document's length. So models with different vocabularies are scored on the same words.
@@ -213,7 +216,7 @@ class Predictive(Metric[_Kernel, PredictiveSums, Score]):
 
 
 def weight_of(score: Score) -> float:
-    """The calibration. Where the score is undefined, predictions stay as they are."""
+    """A score's calibration. Where the score is undefined it is 1, which changes no prediction."""
     return 1.0 if np.isnan(score.calibration) else score.calibration
 
 
@@ -245,7 +248,7 @@ def _no_topic_errors(counts: Csr, lengths: Floats, factor: float) -> _NoTopicErr
 
 
 def _table(counts: Csr, errors: SquaredErrors[Floats], run: Run) -> DocumentTable:
-    """Of the documents that count, not yet calibrated."""
+    """The table of the documents that count, not yet calibrated."""
     kept = np.flatnonzero(np.diff(counts.indptr)) if run.drop_empty else slice(None)
     counts = counts[kept]
     factor, residual = spread_factor("predictive", counts.shape[0]), errors.model[kept]
@@ -254,7 +257,7 @@ def _table(counts: Csr, errors: SquaredErrors[Floats], run: Run) -> DocumentTabl
 
 
 def _sums_of_counts(counts: Csr, run: Run) -> SquareSums:
-    """What the counts tell by themselves. Any model finds that, so one of a single topic serves."""
+    """The sums that depend on the counts alone. Any model finds them, so one topic serves."""
     n_documents, n_terms = counts.shape
     topics = Topics(Terms(None, n_terms), np.full((1, n_terms), 1 / n_terms))
     return RSquared().sums(Batch(Rows.of(counts), np.ones((n_documents, 1)), topics, "stored"), run)

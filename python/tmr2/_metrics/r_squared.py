@@ -31,6 +31,8 @@ _LEAST_LENGTH_FOR_CEILING = 60
 
 @dataclasses.dataclass(frozen=True)
 class SquareSums(Sums):
+    """The sums of R². A document has the counts w, the length n and the topic shares θ."""
+
     repeated: bool  # whether some count is above one
     residual: float  # Σ ‖w − nθΦ‖²
     squared_counts: float  # Σ ‖w‖²
@@ -43,16 +45,16 @@ class SquareSums(Sums):
 
     @property
     def concentration(self) -> float:
-        """‖p‖²."""
+        """‖p‖², where p has each term's share of all tokens."""
         return float(np.square(proportions(self.terms)).sum())
 
     def with_frequencies(self, by_term: Floats) -> float:
-        """⟨p, by_term⟩."""
+        """⟨p, by_term⟩, the mean of these values over all tokens."""
         return float((proportions(self.terms) * by_term).sum())
 
     @property
     def no_topic_residual(self) -> float:
-        """Σ ‖w − np‖²."""
+        """Σ ‖w − np‖², the squared error of the model with no topics."""
         cross = self.with_frequencies(self.weighted_terms)
         return max(self.squared_counts - 2 * cross + self.concentration * self.squared_lengths, 0.0)
 
@@ -74,7 +76,7 @@ class RSquared(Metric[core.Topics, SquareSums, Score]):
 
 
 def spread_factor(kind: Kind, n_documents: int) -> float:
-    """Allows for how close a few documents lie to their own mean, which no model could know."""
+    """The allowance for how close a few documents lie to their own mean, which no model knows."""
     return n_documents / max(n_documents - 1, 1) if kind == "predictive" else 1.0
 
 
@@ -92,7 +94,7 @@ def poor_fit(r2: float, baseline: float, kind: Kind) -> str | None:
 
 
 def warn_of_poor_fit(sums: SquareSums, run: Run) -> None:
-    """For other figures than R², which are no more right if documents or terms are misplaced."""
+    """Gives R²'s warning to another figure, which misplaced documents or terms spoil as well."""
     score = score_of(sums, run.part())
     if warning := poor_fit(score.r2, score.baseline, score.kind):
         run.notes.warn(warning, "poor fit")

@@ -29,6 +29,8 @@ _ROUNDING = 1e-12
 
 
 class Margins(NamedTuple):
+    """The sums of a matrix of counts w, by document and by term."""
+
     lengths: Floats  # n
     document_squares: Floats  # ‖w‖²
     totals: Floats  # Σ w, for each term
@@ -80,12 +82,12 @@ class DocumentTable:
 
     @classmethod
     def of(cls, counts: Csr, margins: Margins, residual: Floats, spread_factor: float) -> Self:
-        """For the tidy counts of a whole corpus."""
+        """The table of a whole corpus, from its tidy counts and each document's residual."""
         length, squares, totals = margins.lengths, margins.document_squares, margins.totals
         overlap, squared_totals = counts @ totals, float((totals * totals).sum())
 
         def distance(scale: Floats | float) -> Floats:
-            """From a multiple of the term totals."""
+            """Each document's squared distance from a multiple of the term totals."""
             expanded: Floats = squares - 2 * scale * overlap + scale * scale * squared_totals
             return spread_factor * np.maximum(expanded, 0.0)
 
@@ -117,18 +119,20 @@ class DocumentTable:
 
     @property
     def unexplained(self) -> Ratio:
-        """1 − R²."""
+        """1 − R², as a ratio of sums over the documents."""
         return Ratio(self.residual, self.spread)
 
 
 class Residuals(NamedTuple):
+    """A score, with the part that each document and each topic has in it."""
+
     score: Score  # with its standard error
     documents: DocumentTable
     partial_r2: Floats
 
     @classmethod
     def of(cls, score: Score, table: DocumentTable, without_topic: Floats, run: Run) -> Self:
-        """``without_topic`` has the sum of the residuals with each topic left out."""
+        """Completes a score. ``without_topic`` has the total residual with each topic left out."""
         # A topic that is not needed for a perfect fit explains nothing of its own.
         ratio = np.ones_like(without_topic)
         np.divide(table.residual.sum(), without_topic, out=ratio, where=without_topic > 0)
@@ -175,7 +179,7 @@ def _with_interval(score: Score, table: DocumentTable, run: Run) -> Score:
 
 
 def gain(residual: Floats, baseline: Floats) -> Floats:
-    """NaN where there is no error to remove."""
+    """The share of each baseline error that is removed, or NaN where there is none to remove."""
     left: Floats = np.divide(
         residual, baseline, out=np.full(len(baseline), np.nan), where=baseline > 0
     )

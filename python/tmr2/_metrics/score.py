@@ -35,13 +35,13 @@ _FIELDS = (
 )
 # They hold only for simulated and long texts, so no display shows them.
 _NOT_SHOWN = ("ceiling", "normalized_r2")
-# Less is shown as 0.0%.
+# A smaller gain is shown as 0.0%.
 NEGLIGIBLE_GAIN = 5e-4
 _WELL_CALIBRATED = 0.9
 
 
 def gain_of(r2: float, baseline: float) -> float:
-    """NaN where a model with no topics makes no error beyond rounding."""
+    """The gain, or NaN where a model with no topics makes no error beyond rounding."""
     return (r2 - baseline) / (1 - baseline) if 1 - baseline > 1e-12 else math.nan
 
 

@@ -28,9 +28,10 @@ from tmr2._tables.arrays import Csr, Floats, Matrix, as_matrix, for_core
 from tmr2._tables.labels import Labels, positions
 from tmr2._tables.shares import normalize_rows, row_sums
 
+# Topics at least this similar are near-duplicates.
 _NEAR = 0.9
 
-# Of ‖φ‖². A topic this close to p differs from it by rounding alone, and is like no other.
+# A topic within this share of ‖φ‖² of p differs from it by rounding alone, and is like no other.
 _ROUNDING = 1e-12
 
 
@@ -41,6 +42,8 @@ class Neighbours(NamedTuple):
 
 
 class Usage(NamedTuple):
+    """How the documents use each topic."""
+
     top_topics: NDArray[np.int64]  # of each document, or -1
     tokens: Floats
     gains: Floats
@@ -60,7 +63,7 @@ class Usage(NamedTuple):
 
     @property
     def n_documents(self) -> NDArray[np.intp]:
-        """For each topic, how many have it as their top topic."""
+        """The number of documents that have each topic as their top topic."""
         return np.bincount(self.top_topics[self.top_topics >= 0], minlength=len(self.tokens))
 
 
@@ -79,7 +82,7 @@ def diversity(top_terms: NDArray[np.int64]) -> float:
 
 
 def distinctive_terms(phi: Matrix, frequencies: Floats) -> TopTerms:
-    """Those with the largest φ ln(φ / p) above zero, among the terms that the corpus uses."""
+    """Each topic's terms with the largest φ ln(φ / p) above zero, of those that the corpus uses."""
     least, masses = np.where(frequencies > 0, frequencies, np.inf), row_sums(phi)
 
     def scored(topic: int, terms: Columns, weights: Floats) -> tuple[Columns, Floats]:
@@ -131,7 +134,7 @@ class CentredTopics(NamedTuple):
 
 
 def similarities_within(gram: Floats, phi: Matrix, frequencies: Floats) -> Floats:
-    """For each pair of topics, from ΦΦᵀ. They are NaN for a topic that is p, or has no words."""
+    """The similarity of each pair of topics, from ΦΦᵀ. It is NaN for one that is p, or empty."""
     masses = row_sums(phi)
     overlaps = _overlaps(phi, frequencies) / np.where(masses > 0, masses, 1.0)
     norms = _norms(gram.diagonal(), overlaps, frequencies)

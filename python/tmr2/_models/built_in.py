@@ -32,7 +32,11 @@ from tmr2._tables.per_document import PerDocument, keys_of, n_numbered
 
 @dataclasses.dataclass(frozen=True)
 class BuiltInSource:
-    """A `Source`, of the model as it was when this was made."""
+    """The `Source` of a toolkit's model, as that was when this was made.
+
+    ``terms`` counts a corpus. If ``record`` recognises it as the training one, it gets the stored
+    Θ, and otherwise ``inference`` gives it one.
+    """
 
     terms: Terms
     inference: Inference
@@ -85,15 +89,16 @@ class BuiltInSource:
         return dataclasses.replace(self, policy=policy)
 
     def check_totals(self, totals: Floats, run: Run) -> None:
-        """Only unseen documents have a check to pass."""
+        """Checks nothing, since only unseen documents have a check to pass."""
 
     def require_one_phi(self) -> None:
         if isinstance(self.inference, TimeSlicedInference):
             raise several_phis(self.terms)
 
-    # The steps of the above. Training hooks read once, and take the others at each score.
+    # The two steps of `batches`. Training hooks read once, and pair anew for each score.
 
     def read(self, given: object, run: Run, first_row: int = 0) -> Iterator[Chunk]:
+        """Counts a corpus in the model's terms, and settles how the model weights them."""
         phi = self.inference.some_phi
 
         def count_chunks() -> Iterator[Chunk]:
@@ -109,6 +114,7 @@ class BuiltInSource:
         return self.policy.checked(count_chunks(), reread, self.leak_check, phi, run)
 
     def pair(self, corpus: Iterable[Chunk], run: Run) -> Iterator[Batch]:
+        """Gives counted documents their Θ: the stored one if they are the training ones."""
         chunks, seen = iter(corpus), list[Chunk]()
         stored = None
         if self.record and self.n_stored and self.looks_for_training(run):
@@ -135,6 +141,8 @@ class BuiltInSource:
 
 
 class _Unseen(BuiltInSource):
+    """A source whose corpus must not be the training one, and whose batches have no Θ."""
+
     def pair(self, corpus: Iterable[Chunk], run: Run) -> Iterator[Batch]:
         if self.looks_for_training(run):
             for leak_check in (self.leak_check, self.rare_terms() if self.rare_terms else None):
@@ -202,7 +210,7 @@ def as_topics(
     alpha: ArrayLike | None = None,
     terms: Callable[[object, int], Terms] = Terms,
 ) -> Topics:
-    """From a toolkit's arrays. ``terms`` gets the model, and the number of columns of Φ."""
+    """`Topics` from a toolkit's arrays. ``terms`` gets the model and the number of terms."""
     matrix = as_matrix(phi, "phi")
     prior = None if alpha is None else np.full(len(matrix), alpha, dtype=np.float64)
     return Topics(terms(model, matrix.shape[1]), matrix, prior)
@@ -219,7 +227,7 @@ def from_arrays(
     rare_terms: Callable[[], RareTermsCheck | None] | None = None,
     policy: WeightingPolicy | None = None,
 ) -> BuiltInSource:
-    """Without a ``transform``, Θ is inferred from Φ and α alone."""
+    """The source of a model with one Φ. Without a ``transform``, Θ is inferred from Φ and α."""
     inference = PlainInference(topics, transform)
     notes, policy = notes or Notes(), policy or WeightingPolicy()
     return BuiltInSource(
@@ -250,5 +258,5 @@ def from_fit(fit: Fit) -> BuiltInSource:
 
 class _FitSource(BuiltInSource):
     def looks_for_training(self, run: Run) -> bool:
-        """Alone, a `Fit` scores its own documents. So a corpus is taken to be new ones."""
+        """Only if asked. Alone, a `Fit` scores its own documents, so a corpus is of new ones."""
         return run.documents == "training"

@@ -47,14 +47,14 @@ class Clustering:
         return Record(self.members.shape[0], recognise, batches)
 
     def training_batches(self, training: Chunk, rows: object, members: Matrix) -> Iterable[Batch]:
-        """A `Batching`, for documents that stand otherwise than in training."""
+        """The `Batching` of training documents, whose Φ is pooled from their memberships."""
         phi = pool(Csr(members), training.counts)
         return [_batch(training, members, self.topics(phi), "stored")]
 
 
 @dataclasses.dataclass(frozen=True)
 class ClusterInference:
-    """The inference. Its Φ must come from training, since pooling new documents would leak."""
+    """Assigns new documents to clusters. Φ comes from training, since pooling them would leak."""
 
     clustering: Clustering
     assign: Transform

@@ -27,13 +27,14 @@ Slices: TypeAlias = Callable[[Chunk], Iterable[tuple[Chunk, Topics]]]
 class Inference(Protocol):
     """How a model treats documents that it was not trained on."""
 
-    def batches(self, chunk: Chunk, run: Run) -> Iterable[Batch]: ...
+    def batches(self, chunk: Chunk, run: Run) -> Iterable[Batch]:
+        """The documents with their Φ and an inferred Θ."""
 
     def unseen(self, chunk: Chunk, run: Run) -> Iterable[Batch]:
-        """With their Φ, but no Θ."""
+        """The documents with their Φ, but no Θ."""
 
     def some_phi(self) -> Matrix:
-        """One that tells how common each term is."""
+        """Any Φ of the model's, which tells how common each term is."""
 
 
 @dataclasses.dataclass(eq=False)
@@ -67,7 +68,11 @@ class MeanField:
 
 @dataclasses.dataclass(frozen=True)
 class PlainInference:
-    """Where the model sees counts weighted, ``shared`` and ``transform`` are as it has them."""
+    """The inference of a model with one Φ.
+
+    Where the model sees counts weighted, ``shared`` and ``transform`` are as it has them, and the
+    weighting is undone here.
+    """
 
     shared: Topics
     transform: Transform | None = None
@@ -146,7 +151,10 @@ def _in_its_place(inference: MeanField, chunk: Chunk, run: Run) -> Matrix:
 
 @dataclasses.dataclass(frozen=True)
 class SlicedInference:
-    """Only its batches carry a Φ."""
+    """The inference of a model with a Φ for each slice of the documents, such as a group.
+
+    Each batch carries the Φ of its slice.
+    """
 
     infer: Callable[[Chunk, Run], Iterable[Batch]]
     slices: Slices
@@ -154,7 +162,7 @@ class SlicedInference:
 
     @classmethod
     def by_option(cls, topics_at: Callable[[int], Topics], without_option: str) -> Self:
-        """The user gives each document's slice, and Θ is inferred from that slice's Φ and α."""
+        """The inference for which the user gives each document's slice, and so its Φ and α."""
 
         def slices(chunk: Chunk) -> Iterator[tuple[Chunk, Topics]]:
             if chunk.option is None:
@@ -183,4 +191,4 @@ class SlicedInference:
 
 
 class TimeSlicedInference(SlicedInference):
-    """There may be too many to hold at once. Groups are few, and can stand in one Φ."""
+    """Slices that are times. Unlike groups, they may be too many to stand in one Φ."""

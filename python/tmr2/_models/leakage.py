@@ -32,21 +32,16 @@ _TOTALS_TOLERANCE = 0.1
 _EXACT_TOLERANCE = 2e-3
 _LEAST_FREEDOM = 20
 
-
 # So many surprises must be expected of new documents, and as good as none found.
 _ENOUGH = 24
 
-
 _EXCUSED_SHARE = 0.02
-
 
 # A term recurs in new text as if it had been seen this much less often (absolute discounting).
 _DISCOUNT = 0.75
 
-
-# Of a total that was estimated.
+# An estimated total may be off by this share.
 _MARGIN = 0.1
-
 
 # The rarest term of a topic may have been seen up to so many times.
 _MOST_MULTIPLE = 100
@@ -72,7 +67,7 @@ def is_training(leak_check: LeakCheck, chunks: Iterable[Chunk], run: Run) -> boo
 
 @dataclasses.dataclass(frozen=True)
 class KeptCountsCheck:
-    """For a model that keeps its documents. It knows any part of them, in any order."""
+    """The check for a model that keeps its documents. It knows any part of them, in any order."""
 
     counts: Callable[[Run], Csr]
     # What the model would have kept of other counts.
@@ -106,14 +101,14 @@ class KeptCountsCheck:
 
 
 def _fingerprints(counts: Csr) -> Floats:
-    """Equal for equal rows of tidy counts. Empty rows have none."""
+    """A number for each row of tidy counts, equal for equal rows. Empty rows have none."""
     fingerprints: Floats = counts @ np.random.default_rng(0).random(counts.shape[1])
     return fingerprints[np.diff(counts.indptr) > 0]
 
 
 @dataclasses.dataclass(frozen=True)
 class TermTotalsCheck:
-    """For a model that shares out every training token among its topics, so that they add up.
+    """The check for a model whose topics add up to the total of each term in training.
 
     Online training weights each group of documents in its own way. So the test is whether some
     weighting of the corpus's groups gives the totals.
@@ -178,7 +173,7 @@ class RareTermsCheck:
 
     @classmethod
     def near(cls, totals: Floats) -> Self | None:
-        """From totals that a model gives up to a small error, if they are whole numbers."""
+        """The check from totals that a model gives up to a small error, if they are whole."""
         seen = totals[totals > 0.5]
         if not len(seen) or not np.isfinite(seen.sum()):
             return None
@@ -188,7 +183,7 @@ class RareTermsCheck:
 
     @classmethod
     def of_smoothed(cls, lengths: Floats | None, theta: Floats, phi: Floats) -> Self | None:
-        """For a sampler's topics, which are its counts plus a prior."""
+        """The check for a sampler's topics, which are its counts plus a prior."""
         if lengths is None:
             return None
         with np.errstate(all="ignore"):  # bad values are for the computation to name
@@ -199,7 +194,7 @@ class RareTermsCheck:
 
     @classmethod
     def of_pooled(cls, phi: Matrix) -> Self | None:
-        """For topics that are their documents' counts, each times a factor."""
+        """The check for topics that are their documents' counts, each times a factor."""
         phi = Csr(phi)
         rows = [as_whole(row) for row in np.split(phi.data, phi.indptr[1:-1]) if len(row)]
         counts = [row for row in rows if row is not None]
@@ -218,7 +213,7 @@ class RareTermsCheck:
         self.require_unseen(observed, has_every_word)
 
     def require_unseen(self, observed: Floats, has_every_word: bool = False) -> None:
-        """``observed`` has the totals of a corpus."""
+        """Refuses a corpus with these ``observed`` totals if it is of training documents."""
         if not (observed.sum() > 0 and self.totals.sum() > 0):
             return
         scale = float(observed.sum() / self.totals.sum())

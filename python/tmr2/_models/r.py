@@ -64,7 +64,7 @@ class RModel(Versioned):
         pattern: object = None,
         counts: object = None,
     ) -> Self:
-        """Raises ``ValueError`` for parts that do not fit each other."""
+        """A model from its parts. Raises ``ValueError`` if they do not fit each other."""
         shares, matrices = as_matrix(theta, "theta"), [as_matrix(phi, "phi") for phi in phis]
         (n_documents, n_topics), n_terms = shares.shape, matrices[0].shape[1]
         _require_shape((n_topics, n_terms), *matrices)

@@ -21,14 +21,11 @@ from tmr2._tables.shares import row_sums
 # and their Θ, to batches with the Φ that goes with that.
 Batching: TypeAlias = Callable[[Chunk, Positions, Matrix], Iterable[Batch]]
 
-
 # Against the mean Θ, a document's own loses next to nothing of the likelihood that it gains
 # elsewhere, and another's loses more than it gains. Equal lengths leave less for this to show.
 _MOST_LOST, _MOST_LOST_AT_EQUAL_LENGTHS = 0.1, 0.5
 
-
 _N_SAMPLED = 1000
-
 
 # Texts that are counted again, by another tokenizer, may miss this share of the training tokens.
 _MOST_MISCOUNTED = 0.005
@@ -182,7 +179,7 @@ def _suits(batches: Iterable[Batch], most_lost: float) -> bool:
 
 
 def _gains_over_mean(batch: Batch) -> Floats:
-    """In log-likelihood, for an even sample of the documents."""
+    """What Θ gains in log-likelihood over the mean Θ, for an even sample of the documents."""
     counts = csr_of(batch.rows[:3], batch.rows.n_terms)
     theta, phi = as_matrix(batch.theta, "theta"), as_matrix(batch.topics.phi, "phi")
     gains = []
@@ -200,7 +197,10 @@ def _gains_over_mean(batch: Batch) -> Floats:
 
 @dataclasses.dataclass(frozen=True)
 class RecordCheck:
-    """For a model whose record knows its whole corpus, in order. That much of a stream is held."""
+    """The check for a model whose record knows its whole corpus, in order.
+
+    It holds as much of a stream as the record has documents.
+    """
 
     record: Record
 

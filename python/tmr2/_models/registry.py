@@ -38,7 +38,6 @@ TOOLKITS = {
 
 Extractor: TypeAlias = Callable[..., Fit | Iterable[Fit]]
 
-
 _OWN_ADAPTERS = {Fit: Adapter(lambda fit: from_fit, describe_fit), RModel: R_ADAPTER}
 
 _extractors: dict[type, Extractor] = {}
@@ -127,7 +126,7 @@ def _extractor_for(model: object) -> Extractor | None:
 
 
 def _adapters_for(value: object) -> Iterator[tuple[str, Adapter]]:
-    """A toolkit's adapter is imported only for an object that descends from that toolkit."""
+    """The adapters of the toolkits from which an object descends. Only those are imported."""
     for cls in type(value).__mro__:
         package = cls.__module__.partition(".")[0]
         if package in TOOLKITS:
@@ -163,7 +162,10 @@ def _takes(function: Callable[..., object], keyword: str) -> bool:
 def _without_idle_tfidf(
     options: Mapping[str, object], function: Callable[..., object]
 ) -> Mapping[str, object]:
-    """Any model may be told that it has no weighting to undo, even if it has no such option."""
+    """The options without a ``tfidf=False`` that this function has no keyword for.
+
+    Any model may be told that it has no weighting to undo.
+    """
     tfidf = options.get("tfidf", True)
     if (tfidf is not None and tfidf is not False) or _takes(function, "tfidf"):
         return options
@@ -172,7 +174,7 @@ def _without_idle_tfidf(
 
 @dataclasses.dataclass(frozen=True)
 class Registered:
-    """A `Source` that leaves the corpus, in whatever form, to the function."""
+    """The `Source` of a registered class. It leaves the corpus, in any form, to the function."""
 
     model: object
     extract: Extractor
@@ -203,10 +205,10 @@ class Registered:
         return self
 
     def check_totals(self, totals: Floats, run: Run) -> None:
-        """It knows nothing of the training documents."""
+        """Checks nothing, since nothing is known of the training documents."""
 
     def require_one_phi(self) -> None:
-        """Only its batches can tell."""
+        """Checks nothing, since only the batches can tell."""
 
     def _batches(self, corpus: object, first_row: int, run: Run) -> Iterator[Batch]:
         options = dict(self.options)

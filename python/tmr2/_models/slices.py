@@ -29,7 +29,7 @@ def group_topics(
     topics: Sequence[object],
     alpha: Floats | None = None,
 ) -> list[Topics]:
-    """Those of each group, with their place among the topics of all groups."""
+    """The topics of each group, with their place among the topics of all groups."""
     n_topics = len(topics)
     labels = tuple(f"{topic} ({group})" for group in groups for topic in topics)
     phi = np.vstack(phis)
@@ -63,7 +63,7 @@ def from_slices(
     without_option: str,
     recorded: NDArray[np.intp] | None = None,
 ) -> BuiltInSource:
-    """Each document's slice is as the user gives it, or else as the model recorded it."""
+    """The source of a model whose slices the user gives, or else as the model recorded them."""
 
     def batching(corpus: Chunk, rows: Positions, theta: Matrix) -> Iterator[Batch]:
         if corpus.option:
@@ -77,9 +77,7 @@ def from_slices(
             yield Batch.of(part, theta[within], topics[number], "stored")
 
     record = matched_record(stored, clues, batching)
-    kind = (
-        SlicedInference if topics[0].group else TimeSlicedInference
-    )  # only groups have a place in one Φ
+    kind = SlicedInference if topics[0].group else TimeSlicedInference
     inference = kind.by_option(topics.__getitem__, without_option)
     rare_terms = (
         None if clues.term_totals is None else partial(RareTermsCheck.near, clues.term_totals)

@@ -12,7 +12,10 @@ from tmr2._tables.per_document import PerDocument
 
 
 class Source(Protocol):
-    """It hands over arrays, and computes no metric. A corpus is as the user gave it."""
+    """A model as the library sees it. It hands over arrays, and computes no metric.
+
+    Each corpus below is as the user gave it.
+    """
 
     @property
     def n_stored(self) -> int | None:
@@ -32,19 +35,19 @@ class Source(Protocol):
         """Some documents of a corpus whose others are elsewhere. Their Θ is inferred."""
 
     def select(self, frame: Any) -> Any:
-        """Of a Spark DataFrame, the documents for `part`; or all of it, if it cannot tell."""
+        """The documents of a Spark DataFrame, for `part`; or all of it, if they cannot be told."""
 
     def unseen(self) -> "Source":
-        """For documents that the model should not have seen. Its batches need have no Θ."""
+        """The source for documents that the model should not have seen. It need give no Θ."""
 
     def trained_on(self, corpus: object, run: Run) -> "Source":
-        """With the weighting that its training documents show, which other documents may not."""
+        """This source with the weighting that its training documents show, as others may not."""
 
     def check_totals(self, totals: Floats, run: Run) -> None:
-        """What no `part` can check by itself, given each term's total over them all."""
+        """Checks what no `part` can check alone, given each term's total over all of them."""
 
     def require_one_phi(self) -> None:
-        """Refuses, before any work, a model that is known to have one for each time slice."""
+        """Refuses, before any work, a model that is known to have a Φ for each time slice."""
 
 
 def batches(source: Source, corpus: object, run: Run) -> Iterator[Batch]:

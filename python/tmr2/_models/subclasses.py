@@ -11,7 +11,7 @@ _REMEDY = "Leave weighting to the toolkit's TF-IDF, or give the class a reading 
 
 
 def own_method(instance: object, toolkit: str, *methods: str) -> str | None:
-    """The first of these that comes from outside the toolkit's package, as "Class.method"."""
+    """The first of these methods that comes from outside the toolkit, as "Class.method"."""
     for method in methods:
         owner = next((cls for cls in type(instance).__mro__ if method in vars(cls)), None)
         if owner and owner.__module__.partition(".")[0] != toolkit:

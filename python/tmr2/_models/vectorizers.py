@@ -33,7 +33,10 @@ def renames_terms(vectorizer: object) -> bool:
 
 
 def pruned_share_of(vectorizer: Any) -> float:
-    """A vectorizer keeps no record of the words that it cut, so only its settings can tell."""
+    """The share of ordinary text that a vectorizer's cut vocabulary may miss.
+
+    It keeps no record of the words that it cut, so only its settings can tell.
+    """
     is_cut = (
         vectorizer.vocabulary is not None or len(vectorizer.vocabulary_) == vectorizer.max_features
     )
@@ -42,7 +45,7 @@ def pruned_share_of(vectorizer: Any) -> float:
 
 
 def as_plain(analyzer: object) -> PlainAnalyzer | None:
-    """What `build_analyzer` gave, if it is the standard one.
+    """The result of `build_analyzer` as the core can run it, if it is the standard one.
 
     It is judged by its parts, since a subclass can change any of them whatever its settings say.
     Two have private names. Without those, the analyzer is simply run in Python.

@@ -32,7 +32,6 @@ _NOT_LINEAR = (
 # Counts the whole corpus anew.
 Reread: TypeAlias = Callable[[], Iterator[Chunk]]
 
-
 HOW_TO_UNDO = (
     "Pass raw counts, and as tfidf= the fitted weighting, such as a TfidfModel or "
     "TfidfTransformer. gensim's tfidf[corpus] does the same, and so does the whole pipeline of "
@@ -44,22 +43,17 @@ HOW_TO_UNDO = (
 # The tilt is about 1 after TF-IDF, and about 0 after counts.
 _WEIGHTED, _UNWEIGHTED = 0.65, 0.3
 
-
 _LEAST_DOCUMENTS = 100
-
 
 # It is measured on the commonest terms, if enough of them occur often enough.
 _N_TERMS, _LEAST_TERMS, _LEAST_COUNT = 200, 50, 5
-
 
 # Documents on a subject of their own tilt any model. So this share of the 100 commonest terms must
 # be the model's too. Unless the logarithms of the totals also correlate, a doubt remains.
 _LEAST_OVERLAP, _LEAST_CORRELATION = 0.45, 0.65
 
-
 # Many topics with much of one term each, as NMF finds in titles, tilt their inference too.
 _MUCH_OF_ONE_TERM, _MANY_TOPICS = 0.15, 20
-
 
 # A rough inference on so many documents gives the totals, at a small part of a score's cost.
 _N_INFERRED, _ROUGH_STOPPING = 1000, (10, 1e-2, 1e-100)
@@ -83,7 +77,7 @@ class WeightingEvidence:
 
 @dataclasses.dataclass(frozen=True)
 class WeightingPolicy:
-    """For a model that was trained outside a pipeline, the evidence tells what it was given."""
+    """What is known of a model's weighting: the one that was ``given``, or only ``evidence``."""
 
     given: Weighting | None = None
     evidence: WeightingEvidence | None = None
@@ -132,7 +126,10 @@ class WeightingPolicy:
 
 
 def _weighted_by(chunk: Chunk, weighting: Weighting) -> Chunk:
-    """A term with no weight never reached the model. Without its frequency, it is left out."""
+    """The chunk with its weighting.
+
+    A term with no weight never reached the model, so it is left out unless its frequency is known.
+    """
     counts, left_out = chunk.counts, chunk.left_out
     if weighting.frequencies is None and not weighting.weights.all():
         counts = with_data(counts, counts.data * (weighting.weights[counts.indices] > 0)).copy()
@@ -142,6 +139,8 @@ def _weighted_by(chunk: Chunk, weighting: Weighting) -> Chunk:
 
 
 class _Tilt(NamedTuple):
+    """How far the model favours rare terms, as TF-IDF makes it do."""
+
     slope: float = math.nan  # of ln(predicted total / observed total) on ln idf
     is_tight: bool = False
 
@@ -172,7 +171,7 @@ class WeightingInquiry:
         self._leak_check, self._phi, self._run = leak_check, phi, run
 
     def settle(self, weighting: Weighting | None) -> Weighting | None:
-        """The weighting to undo."""
+        """The weighting to undo, given the one that the user named. A contradiction raises."""
         if weighting is None:
             weighting = None if self._evidence.were_whole else self._hidden_weighting()
         elif not weighting.is_uniform:
@@ -232,7 +231,7 @@ class WeightingInquiry:
         return 2 / 3 < self._evidence.mean_length / (self._words.mean_length or math.nan) < 3 / 2
 
     def _standard_tfidf(self) -> Weighting | None:
-        """If this is the training corpus, and was weighted by a toolkit's defaults."""
+        """A toolkit's default TF-IDF, if this is the training corpus and was weighted so."""
         if not (self._reread and self._leak_check):
             return None
         whole = TermTotals.of(
@@ -255,7 +254,7 @@ class WeightingInquiry:
         return is_training(self._leak_check, chunks, self._run)
 
     def _tilt(self) -> _Tilt:
-        """Its slope is NaN where it would tell nothing."""
+        """The model's tilt. The slope is NaN where it would tell nothing."""
         words, totals = self._words, self._evidence.totals
         terms = np.argsort(-words.tokens, kind="stable")[:_N_TERMS]
         terms = terms[words.tokens[terms] >= _LEAST_COUNT]
@@ -286,7 +285,7 @@ class WeightingInquiry:
         return bool(np.count_nonzero(largest > _MUCH_OF_ONE_TERM) >= _MANY_TOPICS)
 
     def _predicted(self, terms: NDArray[np.intp]) -> Floats:
-        """Their totals by inference, up to a factor. All other terms count as one, for speed."""
+        """These terms' totals by a rough inference, up to a factor. All others count as one."""
         counts, phi = self._first.counts[:: len(self._first) // _N_INFERRED + 1], self._phi()
         lengths, common = row_sums(counts), counts[:, terms]
         weights = as_matrix(phi, "phi")[:, terms]

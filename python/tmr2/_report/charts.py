@@ -35,12 +35,9 @@ if TYPE_CHECKING:
 
 _MAX_NOTES = 4
 
-
 _GAIN = "Gain over a model with no topics"
 
-
 _MOST_ROWS = 40
-
 
 _BLUE, _ORANGE, _GREY, _PALE = "#1f63a8", "#d9731a", "#555b63", "#dde3ea"
 
@@ -72,7 +69,7 @@ def sweep(result: Sweep, *, ax: Axes | None = None) -> Axes:
 
 
 def _predictive_sweep(results: DataFrame, recommended: int, ax: Axes | None) -> Axes:
-    """Without the training R², whose far higher values would flatten the peak."""
+    """Draws predictive R² alone, since the far higher training R² would flatten its peak."""
     ax, table = _axes(ax), results.dropna(subset="predictive_r2")
     r2 = table["predictive_r2"]
     ax.plot(table.index, r2, color=_BLUE, marker="o", label="Predictive R²")
@@ -148,7 +145,7 @@ def _predictive_marks(ax: Axes, table: DataFrame, rows: NDArray[np.intp]) -> Non
 
 
 def _paired_interval(r2: Series[float], table: DataFrame) -> tuple[Series[float], Series[float]]:
-    """Placed about R², so that it reaches the best one's where the two cannot be told apart."""
+    """The interval of each gap, placed about R², so that it reaches the best where they tie."""
     best = r2 - table["difference"]
     return best + table["difference_low"], best + table["difference_high"]
 
@@ -209,7 +206,7 @@ def _mark_gains(ax: Axes, table: DataFrame) -> None:
 
 
 def _mark_residuals(ax: Axes, table: DataFrame) -> None:
-    """Multinomial noise is about one squared count for each word."""
+    """Draws the line of multinomial noise, which is about one squared count for each word."""
     span = table["length"].min(), table["length"].max()
     ax.plot(span, span, color=_GREY, linestyle="--", label="Chance alone")
     ax.set_yscale("log", nonpositive="mask")
@@ -217,7 +214,7 @@ def _mark_residuals(ax: Axes, table: DataFrame) -> None:
 
 
 def _label_plainly(ax: Axes, axis: matplotlib.axis.Axis) -> None:
-    """On a logarithmic axis, 200 is easier to read than 2 × 10²."""
+    """Writes 200 on a logarithmic axis, and not 2 × 10²."""
     axis.set_major_formatter(LogFormatter())
     axis.set_minor_formatter(LogFormatter(minor_thresholds=(1.5 - _is_narrow(ax) / 2, 0.4)))
 

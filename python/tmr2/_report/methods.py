@@ -40,7 +40,7 @@ class Provenance(TypedDict):
 
 
 def model_name(model: Description) -> str:
-    """Such as "LdaModel of gensim 4.4.0". It is empty for bare arrays."""
+    """A model's name, such as "LdaModel of gensim 4.4.0". It is empty for bare arrays."""
     if model["toolkit"].startswith(f"{model['model']} "):
         return model["toolkit"]
     return " of ".join(filter(None, (model["model"], model["toolkit"])))
@@ -60,7 +60,7 @@ def paragraph(score: Score, topics: "DataFrame", diversity: float, provenance: P
 
 
 def size_of(score: Score, topics: "DataFrame", provenance: Provenance) -> str:
-    """Such as "12 topics"."""
+    """A model's size in words, such as "12 topics"."""
     if (n_groups := provenance["n_groups"]) > 1:
         size = quantity(score.n_topics // n_groups, "topic")
         return f"{size}, with word probabilities for each of {n_groups} groups of documents"

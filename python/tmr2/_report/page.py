@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 
 class _Picture(NamedTuple):
-    """As data URIs. Shrunk to a phone's width, the wide one's text could not be read."""
+    """A chart as two data URIs. Shrunk to a phone's width, the wide one could not be read."""
 
     wide: str
     narrow: str
@@ -118,7 +118,7 @@ def _picture(draw: Callable[..., Axes], height: float) -> _Picture:
 
 
 def _svg(draw: Callable[..., Axes], width: float, height: float) -> str:
-    """An image can run no script, whatever the terms in it are."""
+    """A chart as an image, which can run no script whatever the terms in it are."""
     # Text stays text, so the reader's fonts draw the scripts that matplotlib's lack.
     with rc_context({"svg.fonttype": "none", "svg.hashsalt": "tmr2"}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")

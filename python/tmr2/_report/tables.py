@@ -161,7 +161,7 @@ def sweep(result: "Sweep") -> list[Column]:
 
 
 def _ranked_topics(diagnostics: "Diagnostics") -> DataFrame:
-    """Of too many, the best and the worst."""
+    """The topics by gain. If there are too many, the middle ones are left out."""
     key = "gain" if has_gains(diagnostics) else "prevalence"
     table = diagnostics.topics.sort_values(key, ascending=False, kind="stable")
     if len(table) <= MOST_ROWS:
@@ -233,7 +233,7 @@ def _short_label(label: object) -> str:
 
 
 def _place(excerpts: Excerpts | None, labels: Index, row: int) -> int:
-    """Among the texts, since the user may have sorted the table."""
+    """A document's place among the texts, found by label, since the user may sort the table."""
     if not (excerpts and excerpts.texts.index.is_unique):
         return row
     return int(excerpts.texts.index.get_indexer(labels[[row]])[0])

@@ -17,12 +17,11 @@ if TYPE_CHECKING:
 
 OUTLIERS = "Outliers"
 
-
 _MOST_NAMES = 5
 
 
 def is_outlier_bin(topic: Hashable) -> bool:
-    """BERTopic, HDBSCAN and their like number it -1."""
+    """Whether a topic is the bin of outliers, which BERTopic and HDBSCAN number -1."""
     return str(topic) == "-1"
 
 
@@ -37,7 +36,7 @@ def topic_names(topics: DataFrame) -> dict[Hashable, str]:
 
 
 def has_gains(diagnostics: Diagnostics) -> bool:
-    """False for diagnostics that were stored before there were gains, which rank by residuals."""
+    """Whether diagnostics have gains. Those that format 1 stored have none."""
     return "baseline" in diagnostics._given
 
 
@@ -46,7 +45,7 @@ def default_label(topic: Hashable, top_terms: Sequence[object]) -> str:
 
 
 def listing(items: Sequence[object], most: int) -> str:
-    """Such as "a, b and c", or "a, b and 7 more"."""
+    """The items in words, such as "a, b and c" or "a, b and 7 more"."""
     *first, last = map(str, items[:most])
     if items[most:]:
         first, last = [*first, last], f"{len(items) - most:,} more"
@@ -54,7 +53,7 @@ def listing(items: Sequence[object], most: int) -> str:
 
 
 def label_of(value: object) -> str:
-    """Of a document or a group."""
+    """The label of a document or a group, as text."""
     import pandas as pd
 
     if isinstance(value, tuple):
@@ -71,7 +70,7 @@ def shown(value: Any, form: str = ".3f") -> str:
 
 
 def verdict(table: DataFrame) -> str:
-    """An in-sample comparison has none, and nor has a single model."""
+    """Says which model predicts best. An in-sample table or a single model gives nothing."""
     if not {"difference", "difference_low", "difference_high"} <= set(table):
         return ""
     ranked = table.dropna(subset="difference")
@@ -105,7 +104,7 @@ def verdict(table: DataFrame) -> str:
 
 
 def gap_to(table: DataFrame) -> str:
-    """What the differences are measured from. One that failed in a fold may be ahead of that."""
+    """The name of the row that gaps are measured from. One that failed in a fold may lead it."""
     reference = _reference_of(table)
     is_behind = reference is not None and (table["difference"] > 0).any()
     return label_of(reference) if is_behind else "the best"

@@ -19,7 +19,7 @@ from tmr2._tables.rows import Positions
 from tmr2._tables.shares import row_sums
 from tmr2._tables.table import Table
 
-# Of the sets of terms.
+# Documents are copies if their sets of terms are at least this similar.
 _LEAST_JACCARD = 0.8
 # MinHash. A pair at that similarity shares none of the bands once in 38,000 times.
 _N_BANDS, _HASHES_IN_BAND = 20, 4
@@ -48,7 +48,10 @@ def linked(n_documents: int, pairs: Positions) -> Positions:
 
 
 def _candidates(counts: Csr) -> Positions:
-    """Pairs, as two rows. Only neighbours within a band are paired, which bounds their number."""
+    """Pairs of documents that may be copies, as two rows.
+
+    Only neighbours within a band are paired, which bounds their number.
+    """
     rows, random = np.flatnonzero(np.diff(counts.indptr)), np.random.default_rng(0)
     if len(rows) < 2:
         return np.empty((2, 0), np.intp)
@@ -68,7 +71,7 @@ def _candidates(counts: Csr) -> Positions:
 
 
 def _are_alike(counts: Csr, pairs: Positions) -> NDArray[np.bool_]:
-    """By the Jaccard similarity, Σ min / Σ max. Pairs are taken a corpus's worth at a time."""
+    """Whether each pair reaches the Jaccard similarity, Σ min / Σ max, of copies."""
     lengths, is_alike = row_sums(counts), np.zeros(pairs.shape[1], bool)
     for start in range(0, len(is_alike), step := max(counts.shape[0], 1)):
         first, second = pairs[:, start : start + step]
@@ -79,7 +82,7 @@ def _are_alike(counts: Csr, pairs: Positions) -> NDArray[np.bool_]:
 
 
 def _counts_of(documents: Any) -> Csr:
-    """No model is fitted yet, so terms are the user's own tokens, ids or words."""
+    """The documents counted in the user's own tokens, ids or words, as no model exists yet."""
     with contextlib.suppress(InputError):  # rows with several fields are the user's function's own
         documents = as_collected(documents, "corpus")
     if isinstance(documents, Table):

@@ -32,7 +32,7 @@ Result = TypeVar("Result")
 _FAULTS_OF_A_MODEL = InputError, UnsupportedModelError, MemoryError
 # A failure's message is kept up to this length, or up to where it quotes a document.
 _MOST_CHARACTERS = 300
-# In letters and digits. A shorter match is chance, unless it stands in quotes.
+# Lengths of a quotation, in letters and digits. A shorter match is chance, unless it is in quotes.
 _PHRASE, _SHORTEST_PHRASE, _SHORTEST_QUOTED = 15, 8, 2
 
 
@@ -58,6 +58,8 @@ class Training(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Task(Generic[Result]):
+    """One model to score, which may first have to be fitted."""
+
     subject: Fitted | Training
     score: Callable[[Source, Fitted, Run], Result]
     options: Mapping[str, object]  # the model gets those that it has
@@ -175,13 +177,13 @@ def refuse_without_scores(failures: Sequence[Failure], run: Run) -> NoReturn:
 
 
 def _without_locals(error: Exception) -> Exception:
-    """A traceback would keep the failed model and its documents in memory."""
+    """The error without its frames' locals, which would keep the failed model in memory."""
     traceback.clear_frames(error.__traceback__)
     return error
 
 
 def before_any_quotation(message: str, documents: Iterable[object]) -> str:
-    """The start of its first line, with an ellipsis if that is not all."""
+    """The start of a message, up to where it quotes a document or its first line ends."""
     message = message.strip()
     line = message.partition("\n")[0][:_MOST_CHARACTERS]
     starts: dict[str, int] = {}
@@ -200,5 +202,5 @@ def before_any_quotation(message: str, documents: Iterable[object]) -> str:
 
 
 def _letters(text: str) -> str:
-    """Which a text has in common with the list of its tokens."""
+    """The letters and digits of a text, which it has in common with the list of its tokens."""
     return re.sub(r"[\W_]+", "", text).casefold()

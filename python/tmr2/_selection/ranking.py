@@ -102,7 +102,7 @@ def score_over_folds(folds: ByFold) -> Score:
 
 
 def differences(results: Mapping[Name, ByFold]) -> dict[Name, Difference]:
-    """From the best of those with the most folds, each over the folds that both have."""
+    """Each one's difference from the best of those with the most folds, over shared folds."""
     scores = {name: score_over_folds(folds) for name, folds in results.items() if folds}
     scored = [name for name in scores if not math.isnan(scores[name])]
     if not scored:
@@ -140,7 +140,7 @@ def _difference(own: ByFold, best: ByFold) -> Difference:
 
 
 def _between_folds(values: Collection[float]) -> tuple[float, float]:
-    """The standard error of their mean, and Student's factor for 95%; zeros for a single fold."""
+    """The standard error of the folds' mean, and Student's factor for 95%. One fold gives zeros."""
     known = [value for value in values if not math.isnan(value)]
     if len(known) < 2:
         return 0.0, 0.0
@@ -156,7 +156,7 @@ def score_table(scores: Mapping[Name, Score]) -> "DataFrame":
 
 
 def ranked_table(results: Mapping[Name, ByFold], coverage: Mapping[Name, float]) -> "DataFrame":
-    """The best first. One with no result comes last, with no rank."""
+    """The table of a predictive comparison, best first. One with no result has no rank."""
     import pandas as pd
 
     results = {name: calibrated_together(folds) for name, folds in results.items()}

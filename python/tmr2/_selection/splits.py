@@ -47,7 +47,7 @@ class SplittableCorpus:
         return self._documents if isinstance(self._documents, list) else ()
 
     def hold_out(self, share: object, groups: object, seed: int) -> Positions:
-        """Whole groups, with about that share of the documents."""
+        """The rows of some whole groups, with about that share of the documents."""
         n_wanted = round(self.n_documents * real_number("heldout_share", share, 0, 1))
         group_of = self._kept_together(groups)
         sizes = np.bincount(group_of).tolist()
@@ -65,7 +65,7 @@ class SplittableCorpus:
         return np.flatnonzero(np.isin(group_of, chosen))
 
     def folds(self, folds: object, groups: object, seed: int) -> list[Positions]:
-        """Whole groups in each, and as nearly equal in size as they allow."""
+        """The rows of each fold: whole groups, in folds as nearly equal in size as they allow."""
         n_folds, group_of = whole_number("folds", folds, least=2), self._kept_together(groups)
         sizes = np.bincount(group_of)
         order = np.random.default_rng(seed).permutation(len(sizes))
@@ -93,7 +93,7 @@ class SplittableCorpus:
 
     @property
     def _on_copies(self) -> str:
-        """A sentence to append, if there are any."""
+        """A sentence on the corpus's copies, to append to a message, or nothing if it has none."""
         sizes = np.bincount(self._copies)
         if not len(sizes := sizes[sizes > 1]):
             return ""

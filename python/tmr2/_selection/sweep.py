@@ -98,7 +98,7 @@ class Sweep(Versioned):
         fields.update(former | fields)
 
     def _shown(self) -> "DataFrame":
-        """What the choice rests on comes first, and columns with nothing to say are left out."""
+        """The table for display, with the basis of the choice first and without empty columns."""
         table = self.table.dropna(axis="columns", how="all")
         first = [name for name in table if str(name).startswith(("predictive", "difference"))]
         first += table.filter(["gain"]).columns.tolist()
@@ -202,6 +202,7 @@ class _Recommendation(NamedTuple):
 def _recommend(
     table: "DataFrame", gaps: dict[int, Difference], n_training: int, run: Run
 ) -> _Recommendation:
+    """The number of topics to recommend, by the rules in docs/choosing.md."""
     # Differences are on the same folds, even where a fit failed.
     table = table.dropna(subset="difference")
     grid, best = table.index.tolist(), cast(int, table["difference"].idxmax())

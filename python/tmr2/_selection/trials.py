@@ -102,7 +102,7 @@ def measure_fit(
 def run_trials(
     tasks: Mapping[int, list[list[Task[FitFigures]]]], metric: Predictive, run: Run
 ) -> dict[int, Trial]:
-    """``tasks`` has, for each number of topics and each fold, a task for each restart."""
+    """Runs a sweep. ``tasks`` has a task for each number of topics, fold and restart."""
     outcomes = run_tasks(list(itertools.chain.from_iterable(tasks.values())), "fits", run)
     first_counts: dict[int, CommonCounts] = {}  # each fold as its first fit counted it
     trials = {}
@@ -170,7 +170,7 @@ def _predict(
 def _trial(
     kept: dict[int, _Kept], topics: list[CentredTopics], failures: list[Failure], n_folds: int
 ) -> Trial:
-    """Figures of the training documents are means over the folds, and the others are pooled."""
+    """One number's figures: means over the folds for training documents, and pooled for others."""
     row: dict[str, object] = {"error": failures[-1].reason} if failures else {}
     fits = {fold: entry.fit for fold, entry in kept.items()}
     models = [fits[fold].model if fold in fits else None for fold in range(n_folds)]

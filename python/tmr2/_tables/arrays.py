@@ -67,7 +67,7 @@ def as_matrix(value: object, name: str) -> Floats:
 
 
 def as_weights(value: object, name: str) -> Matrix:
-    """Θ or Φ. A sparse one gives a checked copy, which stays sparse if that saves much."""
+    """Θ or Φ as a matrix. A sparse one is checked and copied, and stays sparse if that pays."""
     if not (sparse.issparse(value) or is_sparse_table(value)):
         return as_matrix(value, name)
     matrix = as_counts(value, name)
@@ -77,7 +77,7 @@ def as_weights(value: object, name: str) -> Matrix:
 
 
 def for_core(matrix: Matrix | None, name: str) -> Floats | SparseRows:
-    """Of a Θ or Φ that tmr2 made, or that came through `as_weights`."""
+    """A Θ or Φ as the core takes it. It must be tmr2's own, or have come through `as_weights`."""
     if not isinstance(matrix, Csr) or _is_crowded(matrix):
         return as_matrix(matrix, name)
     tidy = _in_order(matrix)
@@ -86,7 +86,7 @@ def for_core(matrix: Matrix | None, name: str) -> Floats | SparseRows:
 
 
 def stacked(parts: Sequence[Matrix]) -> Matrix:
-    """One below another; sparse if any is."""
+    """The matrices one below another. The result is sparse if any of them is."""
     if len(parts) == 1:
         return parts[0]
     if any(isinstance(part, Csr) for part in parts):
@@ -99,7 +99,10 @@ def _is_crowded(matrix: Csr) -> bool:
 
 
 def _in_order(matrix: Csr) -> Csr:
-    """With sorted, distinct columns. SciPy sorts in place, and matrices may share their indices."""
+    """The matrix with sorted, distinct columns.
+
+    SciPy sorts in place, and matrices may share their indices, so it is copied first.
+    """
     if not matrix.has_canonical_format:
         matrix = matrix.copy()
         matrix.sum_duplicates()

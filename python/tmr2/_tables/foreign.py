@@ -23,7 +23,7 @@ def is_frame(value: Any) -> bool:
 
 
 def as_frame(value: Any) -> "DataFrame":
-    """For what `is_frame`."""
+    """The pandas form of any table that `is_frame` accepts."""
     if is_dataframe(table := cast(object, value)):
         return table
     import narwhals as nw

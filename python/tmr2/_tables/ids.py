@@ -21,7 +21,7 @@ ID_NAME = re.compile(
 )
 # No term has another count in each of this many documents.
 TOO_DISTINCT = 20
-# On average. A column of longer strings holds texts, even if it is named "document".
+# A column whose strings have more words on average holds texts, even if it is named "document".
 _MOST_WORDS = 3
 # Of the columns of a wide table, only so many at each side are searched for ids.
 _MOST_AT_A_SIDE = 16
@@ -37,7 +37,7 @@ def index_of(given: Any, known: Axis | None = None) -> Axis | None:
 def split_ids(
     frame: "DataFrame", known: Axis | None = None, keep: int | None = None
 ) -> tuple[Axis | None, "DataFrame"]:
-    """The labels of its rows, and its other columns, among which is the one at ``keep``.
+    """The labels of a table's rows, and its other columns, which include the one at ``keep``.
 
     A column holds ids if it has the ``known`` ones of another table, or is named like ids and has
     no value twice. Of two columns, it is enough that only one could hold ids.
@@ -71,7 +71,7 @@ def labelled(column: "Series[Any]", labels: Axis | None) -> "Series[Any]":
 
 
 def _as_labels(column: "Series[Any]") -> Axis | None:
-    """If it holds only strings, dates or whole numbers."""
+    """The column as labels, if it holds only strings, dates or whole numbers."""
 
     def is_label(cell: object) -> bool:
         is_whole = isinstance(cell, numbers.Real) and cell % 1 == 0 and not isinstance(cell, bool)

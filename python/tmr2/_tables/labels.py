@@ -46,9 +46,10 @@ def require_distinct(labels: Labels, where: str) -> None:
 
 
 def spelt_like(labels: Sequence[str], known: Sequence[str]) -> Labels:
-    """With a known label for one that is in another case, if it can stand for no other.
+    """The labels, each respelt as the ``known`` one from which it differs only in case.
 
-    So too for one whose accents follow their letters, as macOS writes them.
+    That is done only if it can stand for no other. Accents that follow their letters, as macOS
+    writes them, count as a difference of the same kind.
     """
     if not (lacking := set(known).difference(labels)):
         return tuple(labels)
@@ -73,13 +74,16 @@ def positions(labels: Sequence[str], within: Sequence[str]) -> NDArray[np.intp]:
 
 
 def natural_key(label: str) -> list[str | int]:
-    """For sorting "text2" before "text10"."""
+    """A key that sorts "text2" before "text10"."""
     return [int(run) if at % 2 else run for at, run in enumerate(re.split(r"(\d{1,18})", label))]
 
 
 @dataclasses.dataclass(frozen=True)
 class Axis:
-    """The user's own values, which results give back. With several levels, each is a tuple."""
+    """The labels of a table's rows or columns, as the user's own values, which results give back.
+
+    With several levels, each value is a tuple.
+    """
 
     values: tuple[Any, ...]
     level_names: tuple[Hashable, ...] = (None,)
@@ -87,7 +91,7 @@ class Axis:
 
     @classmethod
     def of(cls, index: "Index") -> Self | None:
-        """``None`` for the index that pandas gives to a table without one."""
+        """The labels of an index, or ``None`` for the one that pandas makes by default."""
         import pandas as pd
 
         if isinstance(index, pd.RangeIndex) and (index.start, index.step) == (0, 1):
@@ -97,7 +101,7 @@ class Axis:
 
     @classmethod
     def of_levels(cls, levels: Iterable["Axis | None"]) -> "Axis | None":
-        """Side by side, without those that only count the rows."""
+        """One axis with all these levels, but for those that only count the rows."""
         kept = [level for axis in levels if axis for level in axis.levels if not level.is_default]
         return cls.side_by_side(kept) if kept else None
 
@@ -131,7 +135,7 @@ class Axis:
 
     @cached_property
     def texts(self) -> Labels:
-        """What is compared, so that 2020 in one table is the "2020" of another."""
+        """The labels as they are compared, so that 2020 here is the "2020" of another table."""
         is_flat = len(self.level_names) == 1
         return _texts(self.values) if is_flat else as_labels(map(_texts, self.values))
 
@@ -146,7 +150,7 @@ class Axis:
 
     @cached_property
     def ranks(self) -> NDArray[np.intp] | None:
-        """If these are consecutive numbers in any order, such as "Topic 3": the place of each."""
+        """The place of each label, if they are consecutive numbers such as "Topic 3"."""
         numbers, prefixes = [], set()
         for text in self.texts:
             if not (match := _NUMBERED.fullmatch(text)):
@@ -179,7 +183,10 @@ def _texts(values: tuple[Any, ...]) -> Labels:
 
 
 def plainest(value: object) -> object:
-    """One missing id makes floats of all the others, so 7.0 is 7. A date is its midnight."""
+    """A label in its simplest form: 7 for 7.0, and a date for its midnight.
+
+    One missing id makes floats of all the others in its column.
+    """
     if isinstance(value, float) and value.is_integer():
         return int(value)
     return str(value).removesuffix(" 00:00:00") if isinstance(value, datetime.datetime) else value

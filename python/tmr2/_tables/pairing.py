@@ -30,7 +30,11 @@ class Pairing(NamedTuple):
 
 
 def pair(first: Side, second: Side, notes: Notes, are_topics: bool = False) -> Pairing:
-    """For sides of one length. Topics are only numbered, and each program writes that its way."""
+    """Pairs two sides of one length.
+
+    With ``are_topics``, only the numbers in their labels count, since each program writes those in
+    its own way.
+    """
     wanted, given = named(first.labels), named(second.labels)
     if wanted and given:
         if wanted.texts == given.texts:
@@ -67,7 +71,7 @@ def pair(first: Side, second: Side, notes: Notes, are_topics: bool = False) -> P
 
 
 def order_of(first: Side, second: Side, notes: Notes, are_topics: bool = False) -> Order:
-    """For callers with no counts by which to settle a doubt."""
+    """The order that `pair` finds, for callers that have no counts by which to settle a doubt."""
     order, doubt = pair(first, second, notes, are_topics)
     if doubt is None:
         return order
@@ -76,7 +80,7 @@ def order_of(first: Side, second: Side, notes: Notes, are_topics: bool = False) 
 
 
 def _by_other_numbers(wanted: Axis, given: Axis) -> NDArray[np.intp] | None:
-    """For such as "Topic 2" and "topic_1"."""
+    """The order for labels that are numbered in two styles, such as "Topic 2" and "topic_1"."""
     if not set(wanted.texts).isdisjoint(given.texts) or wanted.ranks is None or given.ranks is None:
         return None
     return np.argsort(given.ranks)[wanted.ranks]

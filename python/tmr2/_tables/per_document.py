@@ -30,7 +30,7 @@ Keys: TypeAlias = tuple[Axis, ...]
 
 
 def keys_of(labels: Axis | None, n_numbered: int = 0) -> Keys:
-    """Beside any ``labels``, pandas may number the rows from 0."""
+    """The keys of rows with these labels, the first ``n_numbered`` of which pandas numbered."""
     keys = [labels] if labels else []
     if labels and labels.levels[1:]:
         keys += [level for level in reversed(labels.levels) if level.is_distinct]
@@ -61,7 +61,7 @@ class PerDocument:
 
     @classmethod
     def listed(cls, name: str, given: Any, documents: Keys = ()) -> Self:
-        """From a list, a Series, or a table of one column beside any ids. It holds a Series."""
+        """The values of a list, a Series, or a table of one column beside ids, as a Series."""
         given = as_native(given, name)
         if not is_frame(given):
             return cls(name, _as_series(given, name), keys_of(index_of(given), n_numbered(given)))
@@ -75,7 +75,7 @@ class PerDocument:
 
     @classmethod
     def vectors(cls, name: str, given: Any) -> Self:
-        """From a matrix, a table of numbers beside any ids, or a column of vectors."""
+        """The rows of a matrix, of a table of numbers beside ids, or of a column of vectors."""
         rest = given.to_frame() if is_series(given) else given
         labels, rest = split_ids(as_frame(rest)) if is_frame(rest) else (None, rest)
         table = as_table(rest, name, as_matrix)
@@ -83,7 +83,7 @@ class PerDocument:
 
     @classmethod
     def of_rows(cls, name: str, values: object, labels: Axis | None, table: object) -> Self:
-        """From what a table holds, and the labels of its rows."""
+        """Values that were taken from ``table``, under the labels of its rows."""
         size = n_numbered(table)
         return cls(name, values, keys_of(labels, 0 if labels else size), is_numbered=size > 0)
 
@@ -95,7 +95,10 @@ class PerDocument:
         return dataclasses.replace(self, values=list(self.values))
 
     def paired_with(self, documents: Keys, notes: Notes, n_documents: int = 0) -> Self:
-        """In the order of the documents. Where that is by position, check its length."""
+        """These values in the order of the documents.
+
+        Where they are paired by position, the caller must still check their number.
+        """
         if not (documents and self.keys):
             self._require_position_is_meant(max(n_documents, self.size), notes)
             return dataclasses.replace(self, keys=())
@@ -154,7 +157,7 @@ class Paired(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class DiagnosedDocuments:
-    """All those of a result, and which of them were scored. Values may cover either."""
+    """The documents of a result, and which were scored. A user's values may cover either set."""
 
     keys: Keys
     is_scored: NDArray[np.bool_]
@@ -197,7 +200,10 @@ def _as_series(values: Any, name: str) -> "Series[Any]":
 
 
 def numbered_groups(values: "Series[Any]", notes: Notes) -> tuple[NDArray[np.intp], "Index"]:
-    """In the order of the labels, if they have one. Missing labels are a group too."""
+    """The number of each value's group, and the groups' labels, sorted if they can be.
+
+    Missing labels form a group too.
+    """
     import pandas as pd
 
     if values.dtype == object and not all(map(pd.api.types.is_hashable, values)):
@@ -215,7 +221,7 @@ def numbered_groups(values: "Series[Any]", notes: Notes) -> tuple[NDArray[np.int
 
 
 def _warn_of_twins(labels: Iterable[object], notes: Notes) -> None:
-    """They stay apart, since ids may well differ in nothing but case."""
+    """Warns of labels that are nearly equal. They stay apart, since ids may differ only in case."""
     first_spelling: dict[str, object] = {}
     for label in labels:
         spelling = " ".join(unicodedata.normalize("NFKC", str(label)).casefold().split())

@@ -11,14 +11,14 @@ def row_sums(matrix: Matrix) -> Floats:
 
 
 def proportions(values: Floats) -> Floats:
-    """Of their total. Zeros stay zeros."""
+    """Each value's share of their total. Zeros stay zeros."""
     # No share can overflow, but NumPy 1.26 says that one has when the total is subnormal.
     with np.errstate(over="ignore"):
         return values / float(values.sum() or 1.0)
 
 
 def normalize_rows(matrix: Weights) -> Weights:
-    """Rows that sum to one. A row that cannot is left as it is, for the core to judge."""
+    """The rows scaled to sum to one. One that cannot be is left for the core to judge."""
     with np.errstate(over="ignore"):
         if isinstance(matrix, Csr):
             return with_data(matrix, matrix.data / _each_entry(matrix, _divisors(matrix)))
@@ -26,7 +26,7 @@ def normalize_rows(matrix: Weights) -> Weights:
 
 
 def scale_rows(matrix: Weights, totals: Floats) -> Weights:
-    """Rows with these sums, in 64 bits. One that is to sum to zero may hold anything."""
+    """The rows scaled to these sums, in 64 bits. One that is to sum to zero may hold anything."""
     factors = totals / _divisors(matrix)
     with np.errstate(invalid="ignore"):
         if isinstance(matrix, Csr):

@@ -28,15 +28,11 @@ if TYPE_CHECKING:
 
 _MOST_WORDS_OF_A_TITLE = 15
 
-
 _DOCUMENT = re.compile(r"(doc|document|text)([ ._]?(id|name))?|id")
-
 
 _TOPIC = re.compile(r"topic([ ._]?id)?")
 
-
 _TERM = re.compile(r"(term|word|token|feature|lemma|stem|bigram|ngram)([ ._]?id)?")
-
 
 _VALUE = re.compile(
     r"n|counts?|freq|frequency|gamma|theta|beta|phi|value|weight|prob|probability|proportion"
@@ -46,9 +42,7 @@ _VALUE = re.compile(
 # As pandas and R call the column in which they number the rows.
 _NUMBERING = re.compile(r"|x|unnamed: 0|\.\.\.1")
 
-
 MOST_COLUMNS = 32
-
 
 # A vector of Spark ML, as Parquet and Arrow hold it.
 _SPARK_FIELDS = {"type", "size", "indices", "values"}
@@ -71,7 +65,10 @@ class LongColumns(NamedTuple):
 
 
 def as_table(value: Any, name: str, convert: Callable[[Any, str], Weights]) -> Table[Weights]:
-    """Columns of text or dates become labels of the rows, since only pandas has an index."""
+    """Any table or array as a `Table`, with its values made by ``convert``.
+
+    Columns of text or dates become labels of the rows, since only pandas has an index.
+    """
     if isinstance(value, Table):
         return value._replace(values=convert(value.values, name))
     if not is_frame(value):
@@ -99,7 +96,7 @@ def long_columns_of(frame: "DataFrame") -> LongColumns | None:
 
 
 def row_labels(levels: list[Axis | None]) -> Axis | None:
-    """Beside ids, a column of whole texts is no label, and no result should keep it."""
+    """The levels as one axis. Beside ids, whole texts are left out, so no result keeps them."""
     if not levels[1:]:
         return next(iter(levels), None)
     short = [level for level in levels if level and not is_prose(level, _MOST_WORDS_OF_A_TITLE)]
@@ -113,7 +110,7 @@ def _column(frame: "DataFrame", at: int) -> Axis:
 def spelt_like_terms(
     table: Table[Weights], terms: Labels | None, name: str, notes: Notes
 ) -> Table[Weights]:
-    """With each column under the term that it is but for its spelling, if that is beyond doubt."""
+    """The table with its columns spelt as ``terms`` are, where no doubt is left."""
     if not (terms and table.columns):
         return table
     if (texts := spelt_like(table.columns.texts, terms)) == table.columns.texts:
@@ -138,10 +135,11 @@ def without_ids(
     columns: Labels | None = None,
     rows: Axis | None = None,
 ) -> Table[Weights]:
-    """Moves columns of numeric ids to the labels, by what the other tables say of this one.
+    """The table with any columns of numeric ids moved from its values to its labels.
 
-    That is how many columns it should have and, if they know, the labels of its columns and rows.
-    Without a ``width``, its rows should sum to one.
+    The other tables tell which those are: ``width`` is how many columns this one should have, and
+    ``columns`` and ``rows`` are the labels that it should have. Without a ``width``, its rows
+    should sum to one.
     """
     n_columns, own = table.values.shape[1], named(table.columns)
     if table.is_array or n_columns < 2:
@@ -175,7 +173,7 @@ def without_ids(
 
 
 def ids_of_theta(theta: Table[Weights], n_topics: int) -> Axis | None:
-    """The labels of its rows, even if they still stand among its values."""
+    """The labels of Θ's rows, even if they still stand among its values."""
     return named(without_ids(theta, "theta", Notes(), width=n_topics).rows)
 
 
@@ -187,7 +185,10 @@ def _ids_in(table: Table[Weights], at: int) -> tuple[int, ...] | None:
 
 
 def long_columns(header: Sequence[object], is_text: Sequence[bool]) -> LongColumns | None:
-    """``None`` for any other table. A wide one may well have the terms "word" and "count"."""
+    """The columns of a long table, or ``None`` for any other.
+
+    Names alone do not tell, since a wide table may well have the terms "word" and "count".
+    """
     if len(header) > MOST_COLUMNS:
         return None
     names = [str(name).casefold() for name in header]
@@ -211,7 +212,7 @@ def long_columns(header: Sequence[object], is_text: Sequence[bool]) -> LongColum
 
 
 def pivoted(rows: Axis, columns: Axis, values: Numbers, name: str) -> tuple[Csr, Axis, Axis]:
-    """The matrix and its labels, from those of each cell. The other cells are zero."""
+    """A long table's matrix and labels, from the labels of each cell. Other cells are zero."""
     is_full = len(values) == len(set(rows.values)) * len(set(columns.values))
     (row_of, rows), (column_of, columns) = (_distinct(side, is_full) for side in (rows, columns))
     matrix = sparse.coo_array((values, (row_of, column_of)), (len(rows), len(columns))).tocsr()
@@ -226,7 +227,7 @@ def pivoted(rows: Axis, columns: Axis, values: Numbers, name: str) -> tuple[Csr,
 
 
 def _distinct(labels: Axis, is_full: bool) -> tuple[NDArray[np.intp], Axis]:
-    """Each label's place among the distinct ones, and those. Without an order they are sorted."""
+    """Each label's place among the distinct ones, and those, sorted if they have no order."""
     places: dict[Any, int] = {}
     place_of = np.array([places.setdefault(value, len(places)) for value in labels.values], np.intp)
     distinct = Axis(tuple(places), labels.level_names)
