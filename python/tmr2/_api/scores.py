@@ -7,6 +7,7 @@ from typing import Unpack
 from tmr2 import _engines
 from tmr2._api.heldout import CheckedHeldoutLikelihood, completed
 from tmr2._base.arguments import SEED, one_of, random_seed
+from tmr2._base.docstrings import with_shared_parameters
 from tmr2._base.run import Run, WhichDocuments
 from tmr2._corpus.chunk import Chunk, Text
 from tmr2._fit.batch import Gathered
@@ -24,6 +25,7 @@ from tmr2._models.source import batches, require_unseen, whole_batch
 from tmr2._tables.per_document import n_numbered
 
 
+@with_shared_parameters
 def score(
     model: object,
     corpus: object = None,
@@ -35,33 +37,55 @@ def score(
     model_options: Mapping[str, object] | None = None,
     **options: Unpack[Options],
 ) -> Score:
-    """R²: the share of the variation in word counts that a topic model explains.
+    """Compute R², the share of the variation in word counts that a topic model explains.
 
-    The corpus is read once, in batches. Neither it, the model nor any random state is changed.
+    R² describes a fit, but it rewards a model that memorises its documents. The corpus is read
+    once, in batches, and may also be a Dask collection or a Spark DataFrame. Neither it, the model
+    nor any random state is changed.
 
-    Args:
-        model: A model of gensim, tomotopy, scikit-learn, BERTopic, lda, topica or Spark ML; one
-            from ``io.read_r_model``; a ``Fit``; or an instance of a class given to ``register``.
-        corpus: Bags of words, a count matrix, token lists, raw strings for a model with its own
-            vectorizer, a Dask bag or array, or a Spark DataFrame. Leave it out if the model keeps
-            its documents.
-        threads: How many to use; all cores by default. The result does not depend on it.
-        progress: Whether to show a bar; by default, for long work in a terminal or notebook.
-        drop_empty: Whether to leave out documents without a known word.
-        documents: ``"training"`` uses the Θ that the model keeps, ``"new"`` infers it, and
-            ``"auto"`` uses it if the corpus is the one that the model recorded.
-        **options: Those of the model's adapter, such as ``inference``, ``embeddings`` or
-            ``tfidf``. Any model takes ``tfidf=False``, for counts that are as in training.
+    Parameters
+    ----------
+    $model
+    $corpus
+    $threads
+    $progress
+    $drop_empty
+    $documents
+    $options
 
-    Raises:
-        InputError: The corpus or an array is malformed, or is not counted as in training.
-        UnsupportedModelError: The model has no probabilistic reading, or is not trained.
+    Returns
+    -------
+    Score
+        R² as a float, which also has its baseline, its gain and any notes.
+
+    Raises
+    ------
+    InputError
+        If the corpus or an array is malformed, or is not counted as in training.
+    UnsupportedModelError
+        If the model has no probabilistic reading, or is not trained.
+
+    See Also
+    --------
+    predictive_score : The figure by which to choose between models.
+    diagnose : R² with its interval, by topic, by document and by term.
+
+    Examples
+    --------
+    >>> import tmr2
+    >>> from sklearn.decomposition import NMF
+    >>> counts = tmr2.simulate(n_documents=150, n_terms=300, n_topics=4, alpha=0.1, seed=0).counts
+    >>> model = NMF(4, max_iter=1000, random_state=0).fit(counts)
+    >>> result = tmr2.score(model, counts)
+    >>> round(result, 2), round(result.gain, 2)
+    (0.99, 0.99)
     """
     run = Run.of(threads, progress, drop_empty, documents)
     source = resolve(model, options_for_model(model_options, options))
     return _engines.measure(RSquared(), source, corpus, run)
 
 
+@with_shared_parameters
 def likelihood(
     model: object,
     corpus: object = None,
@@ -75,12 +99,38 @@ def likelihood(
     model_options: Mapping[str, object] | None = None,
     **options: Unpack[Options],
 ) -> Likelihood:
-    """The log-likelihood, its null, McFadden's R² and perplexity. Arguments are as for ``score``.
+    """Compute the log-likelihood, McFadden's R² and perplexity.
 
-    With ``heldout=True`` they are of half of each unseen document, given its other half. The split
-    is that of ``heldout_score``, and takes the same ``seed``.
+    The corpus is read once, as by `score`. An observed word with probability zero gives a
+    log-likelihood of ``-inf``, with a warning.
 
-    An observed word with probability zero gives ``-inf`` and a warning.
+    Parameters
+    ----------
+    $model
+    $corpus
+    heldout : bool, default False
+        Whether to score half of each unseen document given its other half, as `heldout_score`
+        does. This gives the held-out perplexity.
+    seed : int, default 0
+        Fixes the split into halves. It is taken only with ``heldout=True``.
+    $threads
+    $progress
+    $drop_empty
+    $documents
+    $options
+
+    Returns
+    -------
+    Likelihood
+        The figures, with the size of what was scored and any notes.
+
+    Examples
+    --------
+    >>> import tmr2
+    >>> fit = tmr2.simulate(n_documents=200, n_terms=300, n_topics=5, length=100, seed=0)
+    >>> result = tmr2.likelihood(fit)
+    >>> round(result.perplexity, 1), round(result.mcfadden_r2, 2)
+    (18.6, 0.33)
     """
     run = Run.of(threads, progress, drop_empty, documents)
     if not one_of("heldout", heldout, (True, False)):
@@ -92,6 +142,7 @@ def likelihood(
     return _engines.measure(metric, source.unseen(), corpus, run)
 
 
+@with_shared_parameters
 def predictive_score(
     model: object,
     corpus: object,
@@ -105,21 +156,47 @@ def predictive_score(
     model_options: Mapping[str, object] | None = None,
     **options: Unpack[Options],
 ) -> Score:
-    """R² on documents that the model has not seen: the figure by which to choose between models.
+    """Compute predictive R² on unseen documents, the figure by which to choose between models.
 
-    Each term of a document is predicted from its other terms, in the same way for every toolkit, so
-    a repeated word cannot predict itself. The corpus is read once, as by ``score``. For an
-    interval, use ``diagnose(model, corpus, predictive=True)``.
+    Each term of a document is predicted from its other terms, in the same way for every toolkit,
+    so a repeated word cannot predict itself. The corpus is read once, as by `score`.
 
-    Args:
-        model: As for ``score``.
-        corpus: Documents that the model was not trained on.
-        term_folds: Into how many folds to deal the terms. Or a fold for each term: in the model's
-            order, or by term in a dict or Series.
-        seed: Fixes the deal, which otherwise depends only on each term's text.
+    Parameters
+    ----------
+    $model
+    $unseen_corpus
+    $term_folds
+    seed : int, default 0
+        Fixes the deal of the terms, which otherwise depends only on each term's text.
+    $threads
+    $progress
+    $drop_empty
+    $documents
+    $options
 
-    The other arguments are as for ``score``. Training documents are refused, where the model can
-    tell them; ``documents="new"`` skips that check.
+    Returns
+    -------
+    Score
+        Predictive R², with its baseline, gain and calibration.
+
+    Raises
+    ------
+    InputError
+        If the model shows that these are its training documents.
+
+    See Also
+    --------
+    diagnose : With ``predictive=True``, the same figure with its interval.
+    cross_validate : The same figure for methods that are refitted on one corpus.
+
+    Examples
+    --------
+    >>> import tmr2
+    >>> fit = tmr2.simulate(n_documents=200, n_terms=300, n_topics=5, length=100, seed=0)
+    >>> model = tmr2.Fit(fit.counts[:100], fit.theta[:100], fit.phi)
+    >>> unseen = fit.counts[100:]
+    >>> round(tmr2.predictive_score(model, unseen), 2)
+    0.62
     """
     run = Run.of(threads, progress, drop_empty, documents)
     metric = Predictive(TermFolds(term_folds, seed))
@@ -148,6 +225,7 @@ def score_on_all_words(
     return score
 
 
+@with_shared_parameters
 def heldout_score(
     model: object,
     corpus: object,
@@ -160,14 +238,42 @@ def heldout_score(
     model_options: Mapping[str, object] | None = None,
     **options: Unpack[Options],
 ) -> Score:
-    """R² on words that played no part in the prediction, with its standard error.
+    """Compute R² by document completion, with its standard error.
 
-    Each document of ``corpus``, which the model must not have seen, is split into two random
-    halves. Θ is inferred from one, in the same way for every toolkit, and the other is scored.
-    Halves are shorter than documents, so compare held-out scores only with each other. A
-    repeated word predicts itself here, so choose between models by ``predictive_score``.
+    Each unseen document is split into two random halves. Its topic shares are inferred from one,
+    in the same way for every toolkit, and the other is scored. Halves are shorter than documents,
+    so compare held-out scores only with each other.
 
-    ``seed`` fixes the split. The other arguments are as for ``score``.
+    Parameters
+    ----------
+    $model
+    $unseen_corpus
+    seed : int, default 0
+        Fixes the split into halves.
+    $threads
+    $progress
+    $drop_empty
+    $documents
+    $options
+
+    Returns
+    -------
+    Score
+        Held-out R², with its standard error and 95% interval.
+
+    See Also
+    --------
+    predictive_score : Better for choosing, since a repeated word predicts itself here.
+
+    Examples
+    --------
+    >>> import tmr2
+    >>> fit = tmr2.simulate(n_documents=200, n_terms=300, n_topics=5, length=100, seed=0)
+    >>> model = tmr2.Fit(fit.counts[:100], fit.theta[:100], fit.phi)
+    >>> unseen = fit.counts[100:]
+    >>> result = tmr2.heldout_score(model, unseen)
+    >>> round(result, 2), round(result.standard_error, 2)
+    (0.57, 0.03)
     """
     run = Run.of(threads, progress, drop_empty, documents)
     source, seed = resolve(model, options_for_model(model_options, options)), random_seed(seed)
@@ -178,6 +284,7 @@ def heldout_score(
     return result
 
 
+@with_shared_parameters
 def extract(
     model: object,
     corpus: object = None,
@@ -189,9 +296,36 @@ def extract(
     model_options: Mapping[str, object] | None = None,
     **options: Unpack[Options],
 ) -> Fit:
-    """The counts, Θ and Φ that ``score`` would use, held in memory. Arguments are the same.
+    """Collect the counts, Θ and Φ that `score` would use, in memory.
 
-    A model with a Φ for each time slice is refused.
+    Parameters
+    ----------
+    $model
+    $corpus
+    $threads
+    $progress
+    $drop_empty
+    $documents
+    $options
+
+    Returns
+    -------
+    Fit
+        The arrays, which go wherever the model does.
+
+    Raises
+    ------
+    UnsupportedModelError
+        If the model has a Φ for each time slice.
+
+    Examples
+    --------
+    >>> import tmr2
+    >>> from sklearn.decomposition import NMF
+    >>> counts = tmr2.simulate(n_documents=150, n_terms=300, n_topics=4, alpha=0.1, seed=0).counts
+    >>> fit = tmr2.extract(NMF(4, max_iter=1000, random_state=0).fit(counts), counts)
+    >>> fit.theta.shape, fit.phi.shape
+    ((150, 4), (4, 300))
     """
     run = Run.of(threads, progress, drop_empty, documents)
     all_options = options_for_model(model_options, options)

@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from tmr2._base import core
 from tmr2._base.arguments import random_seed, real_number, require_memory, whole_number
+from tmr2._base.docstrings import with_shared_parameters
 from tmr2._base.errors import InputError
 from tmr2._base.run import Run
 from tmr2._fit.fit import Fit, as_prior
@@ -19,6 +20,7 @@ from tmr2._tables.table import as_table
 _MAX_LENGTH = 2_000_000_000
 
 
+@with_shared_parameters
 def simulate(
     *,
     n_documents: int = 2000,
@@ -31,17 +33,41 @@ def simulate(
     seed: int | None = None,
     threads: int | None = None,
 ) -> Fit:
-    """Draws a corpus from LDA, and returns it with the true Θ and Φ. The defaults are the paper's.
+    """Draw a corpus from LDA, together with its true Θ and Φ.
 
-    Args:
-        n_documents, n_terms, n_topics: The sizes.
-        length: The mean of Poisson document lengths, or one length for each document.
-        alpha: The prior on Θ, a number or one for each topic; by default ``5 / n_topics``.
-        beta: The prior on Φ, a number or one for each term; by default ``zipf_prior(n_terms)``.
-        concentration: Makes words repeat within a document, as in real text; the lower, the more.
-            Each document then draws its words from its own Dirichlet(concentration · θΦ).
-        seed: The same seed gives the same corpus, for any number of threads.
-        threads: How many to use; all cores by default.
+    The defaults are those of the figures in the paper that introduced R² for topic models.
+
+    Parameters
+    ----------
+    n_documents : int, default 2000
+        The number of documents.
+    n_terms : int, default 5000
+        The size of the vocabulary.
+    n_topics : int, default 50
+        The number of topics.
+    length : float or array-like of shape (n_documents,), default 500
+        The mean of Poisson document lengths, or the length of each document.
+    alpha : float or array-like of shape (n_topics,), optional
+        The prior on Θ. The default is ``5 / n_topics``.
+    beta : float or array-like of shape (n_terms,), optional
+        The prior on Φ. The default is ``zipf_prior(n_terms)``.
+    concentration : float, optional
+        Makes words repeat within a document, as in real text; the lower, the more. Each document
+        then draws its words from its own Dirichlet(concentration · θΦ).
+    seed : int, optional
+        The same seed gives the same corpus. By default each call draws another.
+    $threads
+
+    Returns
+    -------
+    Fit
+        The counts, with the Θ and Φ that they were drawn from.
+
+    Examples
+    --------
+    >>> import tmr2
+    >>> tmr2.simulate(n_documents=200, n_terms=300, n_topics=5, seed=0)
+    <Fit: 200 documents, 300 terms, 5 topics>
     """
     run, seed = Run.of(threads), random_seed(seed)
     n_documents = whole_number("n_documents", n_documents)
@@ -61,6 +87,7 @@ def simulate(
     return Fit(_draw(theta, phi, lengths, concentration, seed, run), theta, phi, alpha=alpha)
 
 
+@with_shared_parameters
 def sample(
     theta: object,
     phi: object,
@@ -70,10 +97,34 @@ def sample(
     seed: int | None = None,
     threads: int | None = None,
 ) -> Csr:
-    """Draws counts, as a ``csr_array``, from given Θ and Φ.
+    """Draw counts from a given Θ and Φ.
 
-    ``lengths`` is one whole number for each document, or one for all. The other arguments are as
-    for ``simulate``.
+    Parameters
+    ----------
+    theta : array-like of shape (n_documents, n_topics)
+        Each document's topic shares.
+    phi : array-like of shape (n_topics, n_terms)
+        Each topic's term probabilities.
+    lengths : int or array-like of shape (n_documents,)
+        The number of tokens in every document, or in each.
+    concentration : float, optional
+        Makes words repeat within a document, as in real text; the lower, the more. Each document
+        then draws its words from its own Dirichlet(concentration · θΦ).
+    seed : int, optional
+        The same seed gives the same corpus. By default each call draws another.
+    $threads
+
+    Returns
+    -------
+    scipy.sparse.csr_array of shape (n_documents, n_terms)
+        The counts.
+
+    Examples
+    --------
+    >>> import tmr2
+    >>> phi = [[0.5, 0.5, 0.0], [0.0, 0.0, 1.0]]
+    >>> tmr2.sample([[1.0, 0.0], [0.0, 1.0]], phi, lengths=10, seed=0).toarray().tolist()
+    [[5, 5, 0], [0, 0, 10]]
     """
     run, seed = Run.of(threads), random_seed(seed)
     by_document, by_topic = as_table(theta, "theta", as_matrix), as_table(phi, "phi", as_matrix)
@@ -97,9 +148,27 @@ def sample(
 
 
 def zipf_prior(n_terms: int, *, total: float | None = None, exponent: float = 1.0) -> Floats:
-    """A prior β on terms that falls as ``rank ** -exponent``, so that text follows Zipf's law.
+    """Make a prior β on terms under which simulated text follows Zipf's law.
 
-    It sums to ``total``, by default ``0.01 * n_terms``.
+    Parameters
+    ----------
+    n_terms : int
+        The size of the vocabulary.
+    total : float, optional
+        The sum of the prior. The default is ``0.01 * n_terms``.
+    exponent : float, default 1.0
+        The prior falls as ``rank ** -exponent``.
+
+    Returns
+    -------
+    numpy.ndarray of shape (n_terms,)
+        The prior, for the ``beta`` of `simulate`.
+
+    Examples
+    --------
+    >>> import tmr2
+    >>> tmr2.zipf_prior(3, total=11).round(2).tolist()
+    [6.0, 3.0, 2.0]
     """
     n_terms = whole_number("n_terms", n_terms)
     total = 0.01 * n_terms if total is None else real_number("total", total, 1e-100, 1e100)

@@ -19,7 +19,19 @@ def printable(text: str) -> str:
 
 
 class InputError(ValueError, metaclass=Public):
-    """An argument or file is malformed. The message says where, and how to mend it."""
+    """An argument or file is malformed. The message says where, and how to mend it.
+
+    It is a `ValueError`.
+
+    Examples
+    --------
+    >>> import tmr2
+    >>> try:
+    ...     tmr2.r2([1, 2, 3], [1, 2])
+    ... except tmr2.InputError as error:
+    ...     print(error)
+    observed (3, 1) and predicted (2, 1) must have one shape, not empty.
+    """
 
     def __str__(self) -> str:
         return printable(super().__str__())  # it may quote a file
@@ -38,11 +50,35 @@ class WeightingError(InputError):
 
 
 class UnsupportedModelError(TypeError, metaclass=Public):
-    """The model cannot be scored. The message says why, and what to do instead."""
+    """The model cannot be scored. The message says why, and what to do instead.
+
+    It is a `TypeError`.
+
+    Examples
+    --------
+    >>> import tmr2
+    >>> try:
+    ...     tmr2.score("lda.model")
+    ... except tmr2.UnsupportedModelError as error:
+    ...     print(str(error).partition(".")[0])
+    tmr2 does not know str as a topic model
+    """
 
 
 class ScoreWarning(UserWarning, metaclass=Public):
-    """A result may not mean what it seems to. The same text is in the result's ``notes``."""
+    """A result may not mean what it seems to. The same text is in the result's ``notes``.
+
+    It is a `UserWarning`.
+
+    Examples
+    --------
+    >>> import tmr2
+    >>> import warnings
+    >>> with warnings.catch_warnings(record=True, action="always") as caught:
+    ...     undefined = tmr2.r2([1, 1], [1, 2])
+    >>> print(caught[0].category.__name__, caught[0].message)
+    ScoreWarning R² is undefined, because all observed values are alike.
+    """
 
 
 def no_documents() -> InputError:

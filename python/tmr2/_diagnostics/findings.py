@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from tmr2._api.heldout import HeldoutLikelihood
 from tmr2._base.arguments import SEED, one_of, random_seed, require_memory
+from tmr2._base.docstrings import with_shared_parameters
 from tmr2._base.errors import InputError
 from tmr2._base.run import Run, WhichDocuments
 from tmr2._corpus.forms import Texts, rereadable
@@ -37,6 +38,7 @@ from tmr2._tables.rows import Rows
 from tmr2._tables.shares import normalize_rows, proportions, row_sums, scale_rows, with_data
 
 
+@with_shared_parameters
 def diagnose(
     model: object,
     corpus: object = None,
@@ -52,17 +54,44 @@ def diagnose(
     model_options: Mapping[str, object] | None = None,
     **options: Unpack[Options],
 ) -> Diagnostics:
-    """The score with a 95% interval, and tables of topics, documents and terms.
+    """Find where a model fits and where it does not: by topic, by document and by term.
 
     The counts are held in memory, but never as a dense matrix.
 
-    Args:
-        predictive: Whether the score and every residual are those of ``predictive_score``, whose
-            ``term_folds`` and ``seed`` it then takes too. The likelihood is then the held-out one.
-        c_v: ``True`` adds gensim's coherence c_v to the topics. It needs words in their order, so
-            beside counts or bags, give the token lists in place of ``True``.
+    Parameters
+    ----------
+    $model
+    $corpus
+    predictive : bool, default False
+        Whether the score and every residual are those of `predictive_score`, on unseen documents.
+        The likelihood is then the held-out one.
+    c_v : bool or iterable of token lists, default False
+        ``True`` adds gensim's coherence c_v to the topics. That needs words in their order, so
+        beside counts or bags of words, give the token lists here.
+    $term_folds
+    seed : int, default 0
+        Fixes the deal of the terms. It and ``term_folds`` are taken only with ``predictive=True``.
+    $threads
+    $progress
+    $drop_empty
+    $documents
+    $options
 
-    The other arguments are as for ``score``.
+    Returns
+    -------
+    Diagnostics
+        The score with its 95% interval, and the tables.
+
+    Examples
+    --------
+    >>> import tmr2
+    >>> fit = tmr2.simulate(n_documents=200, n_terms=300, n_topics=5, length=100, seed=0)
+    >>> diagnostics = tmr2.diagnose(fit)
+    >>> diagnostics.topics[["prevalence", "gain"]].nlargest(2, "gain").round(2)
+           prevalence  gain
+    topic
+    4            0.19  0.77
+    1            0.20  0.76
     """
     run = Run.of(threads, progress, drop_empty, documents)
     one_of("predictive", predictive, (True, False))

@@ -34,24 +34,56 @@ _N_LEADING = 3
 
 
 class Diagnostics(Versioned):
-    """What ``diagnose`` finds.
+    """The result of `diagnose`. In a notebook it shows as tables.
 
-    Rank by ``gain``: the share of the no-topic model's error that the topics remove. Unlike
-    residuals and partial R², it does not put the largest first.
+    Rank by ``gain``, the share of the no-topic model's error that the topics remove. Residuals and
+    partial R² merely put the largest first.
 
-    Attributes:
-        score: With its standard error and 95% interval, and every note.
-        likelihood: For the same counts, Θ and Φ; beside a predictive score, the held-out one.
-        topics: ``top_terms``, ``prevalence``, ``partial_r2``, ``coherence``, ``npmi``, ``label``,
-            ``gain``, ``exclusivity``, ``nearest_topic`` with its ``similarity``,
-            ``typical_documents``, ``n_documents``, ``distinctive_terms`` and, if asked for,
-            ``c_v``. In-sample, the gain is corrected for what a topic gains by chance.
-        documents: ``length``, ``top_topic``, ``residual``, ``residual_share``, ``gain``, and the
-            ``excess_terms`` that each uses most beyond its prediction.
-        terms: ``count``, ``residual``, ``residual_share`` and ``gain``.
-        unknown_terms: The ``count`` of each word that the model does not know and that several
-            documents have, commonest first.
-        diversity: The share of distinct terms among all topics' top 10.
+    Attributes
+    ----------
+    score : Score
+        R² with its standard error, its 95% interval and every note.
+    likelihood : Likelihood
+        The likelihood of the same counts. Beside a predictive score it is the held-out one.
+    topics : pandas.DataFrame
+        A row for each topic, with these columns:
+
+        - ``label``: the toolkit's own, or else your name for that row of Φ, or else three
+          distinctive terms. Topic -1 is "Outliers".
+        - ``top_terms``: its ten most probable terms.
+        - ``distinctive_terms``: the ten that most set it apart from the corpus.
+        - ``gain``: the gain in the documents that use it. In-sample, what a topic gains by chance
+          is taken off.
+        - ``n_documents``: how many documents have it as their top topic.
+        - ``prevalence``: its share of all the words.
+        - ``partial_r2``: the share of the whole corpus's error that it prevents.
+        - ``exclusivity``: how far it has its top terms to itself, up to 1.
+        - ``nearest_topic`` and ``similarity``: the most similar topic, and their cosine once the
+          corpus's term frequencies are taken off.
+        - ``typical_documents``: the three with the largest share of it. Within a cluster, they
+          are those of most gain.
+        - ``coherence`` and ``npmi``: how much more often than by chance its top terms meet in a
+          document.
+        - ``c_v``: the coherence of gensim's ``CoherenceModel``, if it was asked for.
+    documents : pandas.DataFrame
+        A row for each document, with its ``length``, ``top_topic``, ``gain``, ``residual`` and
+        ``residual_share``. Its ``excess_terms`` are up to five that it uses most beyond its
+        prediction.
+    terms : pandas.DataFrame
+        A row for each term, with its ``count``, ``gain``, ``residual`` and ``residual_share``.
+    unknown_terms : pandas.DataFrame
+        The ``count`` of each word that the model does not know and that two or more documents
+        have, the commonest first.
+    diversity : float
+        The share of distinct terms among the top ten of all topics.
+
+    Examples
+    --------
+    >>> import tmr2
+    >>> fit = tmr2.simulate(n_documents=200, n_terms=300, n_topics=5, length=100, seed=0)
+    >>> diagnostics = tmr2.diagnose(fit)
+    >>> [round(end, 2) for end in diagnostics.score.interval]
+    [0.74, 0.79]
     """
 
     score: Score
@@ -71,14 +103,38 @@ class Diagnostics(Versioned):
     _typical_rows: Mapping[Hashable, int]  # positions, since labels may repeat
 
     def by(self, groups: object) -> "DataFrame":
-        """The fit of each group of documents, such as a source or a month.
+        """Measure the fit of each group of documents, such as a source or a month.
 
-        ``groups`` has a label for each document. It is paired by index if both it and the corpus
-        have one, and otherwise by position. Documents whose label is missing form a group too.
+        Parameters
+        ----------
+        groups : array-like of shape (n_documents,)
+            A label for each document. It is paired by index if both it and the corpus have one,
+            and otherwise by position. Documents whose label is missing form a group too.
 
-        The columns are ``n_documents`` and ``n_tokens``; ``r2``, about the mean of the whole
-        corpus; ``gain``, with its 95% interval from ``gain_low`` to ``gain_high``;
-        ``unknown_share``; the ``leading_topics``; and the group's ``ss_resid`` and ``ss_total``.
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each group, with these columns:
+
+            - ``n_documents`` and ``n_tokens``: its size.
+            - ``r2``: R² about the mean of the whole corpus, so that no group suffers for being
+              small.
+            - ``gain``, with its 95% interval from ``gain_low`` to ``gain_high``. The interval
+              needs two documents.
+            - ``unknown_share``: the share of its tokens that the model does not know.
+            - ``leading_topics``: the three topics with most of its words.
+            - ``ss_resid`` and ``ss_total``, which add up to those of the score.
+
+        Examples
+        --------
+        >>> import tmr2
+        >>> fit = tmr2.simulate(n_documents=100, n_terms=100, n_topics=3, seed=0)
+        >>> table = tmr2.diagnose(fit).by(["north"] * 60 + ["south"] * 40)
+        >>> table[["n_documents", "gain"]].round(2)
+               n_documents  gain
+        group
+        north           60  0.95
+        south           40  0.96
         """
         if not has_gains(self):
             raise InputError(
@@ -95,7 +151,21 @@ class Diagnostics(Versioned):
         return table
 
     def methods(self) -> str:
-        """A paragraph for the methods section of a paper, followed by its references."""
+        """Write a paragraph for the methods section of a paper.
+
+        Returns
+        -------
+        str
+            The paragraph, followed by its references. Any warning of the run stands between them
+            in brackets, to be resolved first.
+
+        Examples
+        --------
+        >>> import tmr2
+        >>> fit = tmr2.simulate(n_documents=100, n_terms=100, n_topics=3, seed=0)
+        >>> tmr2.diagnose(fit).methods()[:28]
+        'The topic model has 3 topics'
+        """
         return paragraph(self.score, self.topics, self.diversity, self._provenance)
 
     def to_html(
@@ -108,15 +178,31 @@ class Diagnostics(Versioned):
         groups: object = None,
         texts: object = None,
     ) -> None:
-        """Writes one self-contained page for readers who are not specialists.
+        """Write one self-contained page for readers who are not specialists.
 
-        Args:
-            path, title: The file, and the page's heading.
-            comparison: The table of ``compare`` or ``cross_validate``.
-            sweep: The result of ``sweep``.
-            groups: A label for each document, as for ``by``.
-            texts: A string or token list for each document, paired as ``groups`` is. Only then
-                does the page quote any.
+        It needs the extra ``report``.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file to write.
+        title : str, default "Topic model fit"
+            The page's heading.
+        comparison : pandas.DataFrame, optional
+            The table of `compare` or `cross_validate`, to show on the page.
+        sweep : Sweep, optional
+            The result of `sweep`, to show on the page.
+        groups : array-like of shape (n_documents,), optional
+            A label for each document, which adds the table and plot of `by`.
+        texts : array-like of shape (n_documents,), optional
+            A string or token list for each document, which adds excerpts of the typical and the
+            worst ones. Without it, the page quotes no document.
+
+        Examples
+        --------
+        >>> import tmr2
+        >>> fit = tmr2.simulate(n_documents=100, n_terms=100, n_topics=3, seed=0)
+        >>> tmr2.diagnose(fit).to_html("report.html", title="Three simulated topics")
         """
         with extra("report"):
             from tmr2._report.page import render

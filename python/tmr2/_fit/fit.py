@@ -34,19 +34,49 @@ _NORMALIZERS: dict[str | None, Normalize] = {
 
 
 class Fit(Versioned):
-    """Counts, Θ and Φ from anywhere. A ``Fit`` goes wherever a model does.
+    """A topic model and its corpus as plain arrays. It goes wherever a model does.
 
-    Alone, it scores its own counts. With a corpus, it supplies Φ, α and the vocabulary, and Θ is
-    inferred. It may share the memory of its arguments; each computation checks their values.
+    Alone, a `Fit` scores its own counts. With a corpus, it supplies Φ, α and the vocabulary, and
+    Θ is inferred. It may share the memory of its arguments, so each computation checks their
+    values. Tables of pandas, polars and pyarrow are aligned by their labels.
 
-    Args:
-        counts: Documents × terms: sparse, dense or a table; or bags of words, or token lists.
-            Tables of pandas, polars and pyarrow align by label.
-        theta: Documents × topics, each row summing to one; dense or sparse.
-        phi: Topics × terms, likewise. A sparse one is made dense only when ``fit.phi`` is read.
-        vocabulary: The terms, in column order.
-        alpha: The prior on Θ, a number or one for each topic. Inference uses 0.1 without it.
-        normalize: ``"rows"`` if Θ and Φ are tables of counts, ``"factors"`` for NMF's W and H.
+    Parameters
+    ----------
+    counts : array-like, sparse matrix or table of shape (n_documents, n_terms)
+        How often each document uses each term. Bags of words and token lists are counted.
+    theta : array-like, sparse matrix or table of shape (n_documents, n_topics)
+        Each document's topic shares, which sum to one.
+    phi : array-like, sparse matrix or table of shape (n_topics, n_terms)
+        Each topic's term probabilities, which sum to one.
+    vocabulary : iterable of str, optional
+        The terms, in the order of the columns.
+    alpha : float or array-like of shape (n_topics,), optional
+        The prior on Θ. Without it, inference uses 0.1.
+    normalize : {"rows", "factors"}, optional
+        ``"rows"`` if ``theta`` and ``phi`` are tables of counts, and ``"factors"`` if they are
+        the W and H of a factorisation such as NMF.
+
+    Attributes
+    ----------
+    counts : scipy.sparse.csr_array of shape (n_documents, n_terms)
+        The counts.
+    theta : numpy.ndarray of shape (n_documents, n_topics)
+        Θ. A sparse one is made dense when this is first read.
+    phi : numpy.ndarray of shape (n_topics, n_terms)
+        Φ. A sparse one is made dense when this is first read.
+    vocabulary : tuple of str or None
+        The terms, if they are known.
+    alpha : numpy.ndarray of shape (n_topics,) or None
+        The prior on Θ, if it is known.
+
+    Examples
+    --------
+    >>> import tmr2
+    >>> counts = [[9, 3, 0], [1, 2, 8], [5, 2, 4]]
+    >>> theta = [[1.0, 0.0], [0.1, 0.9], [0.5, 0.5]]
+    >>> phi = [[0.75, 0.25, 0.0], [0.0, 0.2, 0.8]]
+    >>> round(tmr2.score(tmr2.Fit(counts, theta, phi)), 3)
+    0.981
     """
 
     counts: Csr
@@ -91,15 +121,32 @@ class Fit(Versioned):
     def from_clusters(
         cls, counts: Any, labels: Any, *, vocabulary: Iterable[object] | None = None
     ) -> Self:
-        """Any clustering as a topic model. Each topic is pooled from its documents' counts.
+        """Read any clustering as a topic model, with each topic pooled from its documents' counts.
 
-        Pooling flatters these documents, so compare it with other models by predictive R².
+        Pooling flatters those documents, so compare the result with other models by predictive R².
 
-        Args:
-            counts: As for ``Fit``.
-            labels: The cluster of each document, which becomes its topic's name; -1 is the bin of
-                outliers. Or memberships, documents × clusters. Tables and Series align by label.
-            vocabulary: The terms, in column order. For token lists it is by default all of theirs.
+        Parameters
+        ----------
+        counts : array-like, sparse matrix or table of shape (n_documents, n_terms)
+            How often each document uses each term. Bags of words and token lists are counted.
+        labels : array-like of shape (n_documents,) or (n_documents, n_clusters)
+            Each document's cluster, which becomes its topic's name, or its memberships. The
+            cluster -1 is the bin of outliers. Tables and Series are aligned by their labels.
+        vocabulary : iterable of str, optional
+            The terms, in the order of the columns. For token lists the default is all of theirs.
+
+        Returns
+        -------
+        Fit
+            The clustering, with a sparse Θ and Φ.
+
+        Examples
+        --------
+        >>> import tmr2
+        >>> documents = [["bat", "ball"], ["ball", "ball"], ["vote", "poll"]]
+        >>> fit = tmr2.Fit.from_clusters(documents, ["sport", "sport", "politics"])
+        >>> fit.vocabulary, fit.phi.tolist()
+        (('ball', 'bat', 'poll', 'vote'), [[0.0, 0.0, 0.5, 0.5], [0.75, 0.25, 0.0, 0.0]])
         """
         notes, fit = Notes(), cls.__new__(cls)
         fit._keep(
@@ -120,10 +167,20 @@ class Fit(Versioned):
         return as_matrix(self._sparse_phi, "phi")
 
     def to_pyldavis(self) -> Any:
-        """pyLDAvis's ``PreparedData``, for ``pyLDAvis.display`` or ``pyLDAvis.save_html``.
+        """Prepare this fit for pyLDAvis, which needs the extra ``pyldavis``.
 
-        The topics keep their order, and pyLDAvis numbers them from 1. It needs the extra
-        ``pyldavis``.
+        Returns
+        -------
+        pyLDAvis.PreparedData
+            What ``pyLDAvis.display`` and ``pyLDAvis.save_html`` take. The topics keep their
+            order, and pyLDAvis numbers them from 1.
+
+        Examples
+        --------
+        >>> import tmr2
+        >>> fit = tmr2.simulate(n_documents=50, n_terms=100, n_topics=3, seed=0)
+        >>> fit.to_pyldavis().topic_order
+        [1, 2, 3]
         """
         from tmr2._fit.pyldavis import prepared
 

@@ -27,11 +27,28 @@ _BLOCK_VALUES = 1 << 20
 
 
 def r2(observed: object, predicted: object) -> float:
-    """R² of any vectors or matrices, signed ones too.
+    """Compute the R² of any vectors or matrices, signed ones too.
 
     The rows of a matrix are points, and their distances are Euclidean. That is scikit-learn's
-    ``r2_score`` with ``multioutput="variance_weighted"``. Tables and Series align by label. If all
-    observations are alike, the result is NaN, with a warning.
+    ``r2_score`` with ``multioutput="variance_weighted"``. Tables and Series align by label.
+
+    Parameters
+    ----------
+    observed : array-like or sparse matrix of shape (n,) or (n, m)
+        The true values.
+    predicted : array-like or sparse matrix of the same shape
+        Their predictions.
+
+    Returns
+    -------
+    float
+        R². It is NaN, with a warning, if all observations are alike.
+
+    Examples
+    --------
+    >>> import tmr2
+    >>> tmr2.r2([1, 2, 3], [1, 2, 4])
+    0.5
     """
     notes = Notes()
     ours, theirs = _as_table(observed, "observed"), _as_table(predicted, "predicted")

@@ -23,14 +23,34 @@ _ROUNDING = 1e-12
 
 
 class Likelihood(Versioned):
-    """How probable the counts are under the model.
+    """The result of `likelihood`: how probable the counts are under the model.
 
-    Attributes:
-        log_likelihood: With the multinomial coefficients, and without priors.
-        null_log_likelihood: The same for one multinomial over the corpus's term frequencies.
-        mcfadden_r2: One minus their ratio.
-        perplexity: Per token, without the coefficients.
-        n_documents, n_tokens, kind, notes: As in ``Score``.
+    Attributes
+    ----------
+    log_likelihood : float
+        The log-likelihood, with the multinomial coefficients and without priors.
+    null_log_likelihood : float
+        The same for one multinomial over the corpus's term frequencies.
+    mcfadden_r2 : float
+        One minus the ratio of the two.
+    perplexity : float
+        The perplexity of a token, without the coefficients.
+    n_documents : int
+        The number of documents that were scored.
+    n_tokens : int or float
+        The sum of their counts.
+    kind : {"stored", "inferred", "heldout", "predictive"}
+        Where the topic shares came from.
+    notes : tuple of str
+        What else the reader should know, warnings included.
+
+    Examples
+    --------
+    >>> import tmr2
+    >>> fit = tmr2.simulate(n_documents=200, n_terms=300, n_topics=5, length=100, seed=0)
+    >>> result = tmr2.likelihood(fit)
+    >>> result.log_likelihood > result.null_log_likelihood
+    True
     """
 
     log_likelihood: float
@@ -43,7 +63,20 @@ class Likelihood(Versioned):
     notes: tuple[str, ...]
 
     def to_dict(self) -> dict[str, object]:
-        """Every attribute, as plain Python values."""
+        """List every attribute.
+
+        Returns
+        -------
+        dict
+            From each attribute's name to a plain Python value.
+
+        Examples
+        --------
+        >>> import tmr2
+        >>> fit = tmr2.simulate(n_documents=50, n_terms=100, n_topics=3, seed=0)
+        >>> tmr2.likelihood(fit).to_dict()["kind"]
+        'stored'
+        """
         return dict(vars(self))
 
     def __repr__(self) -> str:

@@ -46,26 +46,54 @@ def gain_of(r2: float, baseline: float) -> float:
 
 
 class Score(Versioned, float):
-    """R², as a float that also knows what it should be compared with.
+    """R² as a float, which also knows what it should be compared with.
 
-    Attributes:
-        r2: The same number as a plain float.
-        baseline: The R² of a model with no topics.
-        gain: The share of that model's error that the topics remove.
-        calibration: The weight that a predictive score gives the model's prediction, beside that
-            of a model with no topics. Below 1, the model is too sure. NaN for other scores.
-        ceiling: The R² that the true model would have if words were independent draws. NaN for
-            short texts, for binary or fractional counts, and below a predictive R².
-        normalized_r2: Where R² lies between the baseline (0) and the ceiling (1).
-        standard_error: From ``diagnose`` and ``heldout_score``; otherwise ``None``.
-        interval: The 95% interval that goes with the standard error.
-        ss_resid: The squared distance between counts and predictions.
-        ss_total: The squared distance between counts and their mean.
-        n_documents, n_tokens, n_terms, n_topics: The size of what was scored.
-        unknown_share: The share of the tokens that were left out as unknown to the model.
-        kind: Where Θ came from: ``"stored"``, ``"inferred"``, ``"heldout"`` or
-            ``"predictive"``.
-        notes: What else the reader should know, warnings included.
+    Attributes
+    ----------
+    r2 : float
+        The same number as a plain float.
+    baseline : float
+        The R² of a model with no topics.
+    gain : float
+        The share of that model's error that the topics remove.
+    calibration : float
+        The weight that a predictive score gives the model's prediction, beside that of a model
+        with no topics. Below 1, the model is too sure. It is NaN for other scores.
+    ceiling : float
+        The R² that the true model would have if words were independent draws. It is NaN for short
+        texts, for binary or fractional counts, and where a predictive R² exceeds it.
+    normalized_r2 : float
+        Where R² lies between the baseline, at 0, and the ceiling, at 1.
+    standard_error : float or None
+        The standard error of R². Only `diagnose` and `heldout_score` give one.
+    interval : tuple of float or None
+        The 95% interval that goes with the standard error.
+    ss_resid : float
+        The squared distance between the counts and their predictions.
+    ss_total : float
+        The squared distance between the counts and their mean.
+    n_documents : int
+        The number of documents that were scored.
+    n_tokens : int or float
+        The sum of their counts.
+    n_terms : int
+        The size of the vocabulary.
+    n_topics : int
+        The number of topics.
+    unknown_share : float
+        The share of the tokens that were left out as unknown to the model.
+    kind : {"stored", "inferred", "heldout", "predictive"}
+        Where the topic shares came from.
+    notes : tuple of str
+        What else the reader should know, warnings included.
+
+    Examples
+    --------
+    >>> import tmr2
+    >>> fit = tmr2.simulate(n_documents=200, n_terms=300, n_topics=5, length=100, seed=0)
+    >>> result = tmr2.score(fit)
+    >>> result > result.baseline, result.n_documents, result.kind
+    (True, 200, 'stored')
     """
 
     # `statistics.mean` and its like rebuild their result as a Score, which has only these defaults.
@@ -114,7 +142,20 @@ class Score(Versioned, float):
         return self - margin, min(self + margin, 1.0)
 
     def to_dict(self) -> dict[str, object]:
-        """Every attribute that was recorded, as plain Python values."""
+        """List every attribute that was recorded.
+
+        Returns
+        -------
+        dict
+            From each attribute's name to a plain Python value.
+
+        Examples
+        --------
+        >>> import tmr2
+        >>> fit = tmr2.simulate(n_documents=50, n_terms=100, n_topics=3, seed=0)
+        >>> tmr2.score(fit).to_dict()["n_topics"]
+        3
+        """
         recorded = {"r2", "interval", *vars(self)}
         if "calibration" in recorded:  # a score that was stored without one had no gain either
             recorded.add("gain")
@@ -123,7 +164,20 @@ class Score(Versioned, float):
         return {name: math.nan if value != value else value for name, value in values.items()}
 
     def summary(self) -> str:
-        """A few lines that explain the result to someone who does not know the method."""
+        """Explain the result to someone who does not know the method.
+
+        Returns
+        -------
+        str
+            A few lines, with any notes at their end.
+
+        Examples
+        --------
+        >>> import tmr2
+        >>> fit = tmr2.simulate(n_documents=50, n_terms=100, n_topics=3, seed=0)
+        >>> print(tmr2.score(fit).summary().splitlines()[1])
+        A model with no topics would score 0.011 (the baseline).
+        """
         if not self.n_documents:
             return self._headline()
         scope = (

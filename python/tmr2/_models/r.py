@@ -32,7 +32,14 @@ _WITHOUT_CONTENT = (
 
 
 class RModel(Versioned):
-    """What ``read_r_model`` returns. It goes wherever a model does."""
+    """A model that was fitted in R, as `read_r_model` returns it. It goes wherever a model does.
+
+    Examples
+    --------
+    >>> import tmr2
+    >>> tmr2.io.read_r_model("lda.rds")
+    <LDA_VEM of R's topicmodels: 59 documents, 40 terms, 3 topics>
+    """
 
     _description: Description
     _theta: Floats

@@ -44,11 +44,32 @@ _extractors: dict[type, Extractor] = {}
 
 
 def register(cls: type, extract: Extractor) -> None:
-    """Teaches every function of the library to take models of ``cls`` and its subclasses.
+    """Teach every function of the library to take models of another class.
 
-    ``extract(model, corpus, **options)`` returns a ``Fit``, or yields one for each batch of
-    documents. It gets the keywords that tmr2 does not use itself, and ``documents`` if that is
-    not ``"auto"``. A registered function takes precedence over a built-in adapter.
+    A registered function takes precedence over a built-in adapter.
+
+    Parameters
+    ----------
+    cls : type
+        The class of the models. Its subclasses are covered too.
+    extract : callable
+        ``extract(model, corpus)`` returns a `Fit` of the corpus. It may instead yield one for
+        each batch of documents, so that `score` streams. It also gets a call's ``model_options``
+        and any keywords that tmr2 does not use itself. If it has the keywords ``documents`` or
+        ``tfidf``, it gets those when the user gives them.
+
+    Examples
+    --------
+    >>> import tmr2
+    >>> import numpy as np
+    >>> class Lookup:
+    ...     phi = np.array([[0.9, 0.1], [0.1, 0.9]])
+    >>> def extract(model, corpus):
+    ...     theta = np.eye(2)[np.argmax(corpus, axis=1)]
+    ...     return tmr2.Fit(corpus, theta, model.phi)
+    >>> tmr2.register(Lookup, extract)
+    >>> round(tmr2.score(Lookup(), np.array([[8, 2], [1, 9], [10, 0]])), 2)
+    0.96
     """
     if not isinstance(cls, type) or not callable(extract):
         raise TypeError("register takes a class and a function extract(model, corpus, **options)")

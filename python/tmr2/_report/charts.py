@@ -14,6 +14,7 @@ from matplotlib.ticker import LogFormatter, ScalarFormatter
 from numpy.typing import NDArray
 
 from tmr2._base.arguments import whole_number
+from tmr2._base.docstrings import with_shared_parameters
 from tmr2._base.errors import InputError, printable
 from tmr2._metrics.intervals import NORMAL_95
 from tmr2._metrics.score import Score
@@ -42,7 +43,31 @@ _MOST_ROWS = 40
 _BLUE, _ORANGE, _GREY, _PALE = "#1f63a8", "#d9731a", "#555b63", "#dde3ea"
 
 
+@with_shared_parameters
 def training_curve(history: Sequence[tuple[int, Score]], *, ax: Axes | None = None) -> Axes:
+    """Plot R² against the training step.
+
+    Parameters
+    ----------
+    history : list of (int, Score)
+        What a ``train`` function returns, or the ``history`` of an ``R2Callback``.
+    $ax
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import tmr2
+    >>> from gensim.models import LdaModel
+    >>> counts = tmr2.simulate(n_documents=50, n_terms=100, n_topics=3, alpha=0.1, seed=0).counts
+    >>> model = LdaModel(num_topics=3, id2word=dict(enumerate(range(100))), random_state=0)
+    >>> history = tmr2.adapters.gensim.train(model, counts, passes=3)
+    >>> tmr2.plot.training_curve(history).get_xlabel()
+    'Training step'
+    """
     history = getattr(history, "history", history)
     are_steps_and_scores = isinstance(history, list | tuple) and all(
         isinstance(entry, tuple) and len(entry) == 2 and isinstance(entry[1], Score)
@@ -62,7 +87,33 @@ def training_curve(history: Sequence[tuple[int, Score]], *, ax: Axes | None = No
     return ax
 
 
+@with_shared_parameters
 def sweep(result: Sweep, *, ax: Axes | None = None) -> Axes:
+    """Plot predictive R², with its band, against the number of topics.
+
+    A stored sweep that chose by held-out R² shows that, beside in-sample R².
+
+    Parameters
+    ----------
+    result : Sweep
+        The result of `tmr2.sweep`.
+    $ax
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import tmr2
+    >>> from sklearn.decomposition import NMF
+    >>> counts = tmr2.simulate(n_documents=150, n_terms=300, n_topics=4, alpha=0.1, seed=0).counts
+    >>> def train(k, documents, seed):
+    ...     return NMF(k, max_iter=1000, random_state=seed).fit(documents)
+    >>> tmr2.plot.sweep(tmr2.sweep(train, counts, [2, 4])).get_ylabel()
+    'Predictive R²'
+    """
     _expect(hasattr(result, "recommended"), "the result of tmr2.sweep")
     draw = _heldout_sweep if result._by == "heldout_r2" else _predictive_sweep
     return draw(result.table, result.recommended, ax)
@@ -104,7 +155,32 @@ def _frame_sweep(ax: Axes, table: DataFrame, recommended: int, measure: str) -> 
     return ax
 
 
+@with_shared_parameters
 def comparison(table: DataFrame, *, ax: Axes | None = None) -> Axes:
+    """Plot each model's R² beside its baseline, with the table's warnings below.
+
+    Predictive R² is shown with its intervals.
+
+    Parameters
+    ----------
+    table : pandas.DataFrame
+        The table of `tmr2.compare` or `tmr2.cross_validate`.
+    $ax
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import tmr2
+    >>> from sklearn.decomposition import NMF
+    >>> counts = tmr2.simulate(n_documents=150, n_terms=300, n_topics=4, alpha=0.1, seed=0).counts
+    >>> models = {k: NMF(k, max_iter=1000, random_state=0).fit(counts) for k in (2, 4)}
+    >>> tmr2.plot.comparison(tmr2.compare(models, counts)).get_xlabel()
+    'In-sample R²'
+    """
     require_comparison(table, "this plot")
     caption = _caption(table.attrs.get("notes", ()))
     ax = _axes(ax, height=1.3 + 0.5 * len(table) + 0.16 * len(caption))
@@ -166,7 +242,30 @@ def _caption(notes: Sequence[str]) -> list[str]:
     return [line for note in shown for line in textwrap.wrap(note, 80, subsequent_indent="   ")]
 
 
+@with_shared_parameters
 def topics(diagnostics: Diagnostics, *, n: int = 20, ax: Axes | None = None) -> Axes:
+    """Plot the topics with the highest gain, each with its label.
+
+    Parameters
+    ----------
+    diagnostics : Diagnostics
+        The result of `tmr2.diagnose`.
+    n : int, default 20
+        The most topics to show.
+    $ax
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import tmr2
+    >>> fit = tmr2.simulate(n_documents=100, n_terms=100, n_topics=3, seed=0)
+    >>> len(tmr2.plot.topics(tmr2.diagnose(fit), n=2).get_yticklabels())
+    2
+    """
     _expect(is_dataframe(getattr(diagnostics, "topics", None)), "the result of tmr2.diagnose")
     by, measure = ("gain", _GAIN) if has_gains(diagnostics) else ("partial_r2", "Partial R²")
     table = diagnostics.topics.dropna(subset=by).nlargest(whole_number("n", n), by)
@@ -178,7 +277,28 @@ def topics(diagnostics: Diagnostics, *, n: int = 20, ax: Axes | None = None) -> 
     return ax
 
 
+@with_shared_parameters
 def documents(diagnostics: Diagnostics, *, ax: Axes | None = None) -> Axes:
+    """Plot each document's gain against its length.
+
+    Parameters
+    ----------
+    diagnostics : Diagnostics
+        The result of `tmr2.diagnose`.
+    $ax
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import tmr2
+    >>> fit = tmr2.simulate(n_documents=100, n_terms=100, n_topics=3, seed=0)
+    >>> tmr2.plot.documents(tmr2.diagnose(fit)).get_xlabel()
+    'Words in the document'
+    """
     _expect(is_dataframe(getattr(diagnostics, "documents", None)), "the result of tmr2.diagnose")
     by, measure = ("gain", "Gain") if has_gains(diagnostics) else ("residual", "Squared residual")
     ax, table = _axes(ax), diagnostics.documents
@@ -223,7 +343,29 @@ def height_for(by_group: DataFrame) -> float:
     return 3.8 if _is_a_series(by_group) else 1.6 + 0.32 * len(by_group)
 
 
+@with_shared_parameters
 def groups(table: DataFrame, *, ax: Axes | None = None) -> Axes:
+    """Plot each group's gain with its interval. Groups that are dates run along a line.
+
+    Parameters
+    ----------
+    table : pandas.DataFrame
+        The table of `tmr2.Diagnostics.by`.
+    $ax
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import tmr2
+    >>> fit = tmr2.simulate(n_documents=100, n_terms=100, n_topics=3, seed=0)
+    >>> table = tmr2.diagnose(fit).by(["north"] * 60 + ["south"] * 40)
+    >>> [label.get_text() for label in tmr2.plot.groups(table).get_yticklabels()]
+    ['north', 'south']
+    """
     has_columns = is_dataframe(table) and {"gain", "gain_low", "gain_high"} <= set(table.columns)
     _expect(has_columns and len(table) > 0, "the table of Diagnostics.by")
     ax, places = _axes(ax, height_for(table)), np.arange(len(table))

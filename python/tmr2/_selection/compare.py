@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Literal, TypeVar, Unpack, cast
 import numpy as np
 
 from tmr2._base.arguments import SEED, one_of
+from tmr2._base.docstrings import with_shared_parameters
 from tmr2._base.errors import InputError, UnsupportedModelError
 from tmr2._base.notes import Notes
 from tmr2._base.run import Run, WhichDocuments
@@ -40,6 +41,7 @@ _IN_SAMPLE = (
 )
 
 
+@with_shared_parameters
 def compare(
     models: Mapping[Name, object],
     corpus: object = None,
@@ -55,22 +57,58 @@ def compare(
     model_options: Mapping[str, object] | None = None,
     **options: Unpack[Options],
 ) -> "DataFrame":
-    """Scores several models, from any toolkits, and returns a row for each.
+    """Score several fitted models, from any toolkits, in one table.
 
-    Warns if their counts differ, because their R² then measure different things. All warnings are
-    also in the table's ``attrs["notes"]``.
+    It warns if their counts differ, because their R² then measure different things. An adapter's
+    option goes to those of the models that have it.
 
-    Args:
-        models: From a name to a model, or to ``(model, corpus)`` for one with its own corpus,
-            such as the same documents prepared in its own way.
-        corpus: For the models that have none.
-        predictive: Whether to rank the models by ``predictive_score`` on documents that none has
-            seen, with each one's ``difference`` from the best and its paired 95% interval. It
-            then takes ``term_folds`` and ``seed`` too. Otherwise R² is in-sample.
-        vocabulary: ``"common"`` scores the terms that all models know, with the first model's
-            counts, and is the default if ``predictive``. Otherwise it is ``"own"``.
+    Parameters
+    ----------
+    models : mapping
+        From a name to a model. A model that takes the documents in its own form is given as
+        ``(model, corpus)``.
+    corpus : object, optional
+        The documents, for the models that come without a corpus.
+    predictive : bool, default False
+        Whether to rank the models by predictive R², on documents that none has seen. Otherwise
+        R² is in-sample, and the rows keep their order.
+    vocabulary : {"own", "common"}, optional
+        ``"common"`` scores the terms that all models know, with the first model's counts. It is
+        the default with ``predictive=True``, and otherwise that is ``"own"``.
+    $term_folds
+    seed : int, default 0
+        Fixes the deal of the terms. It and ``term_folds`` are taken only with ``predictive=True``.
+    $threads
+    $progress
+    $drop_empty
+    $documents
+    $options
 
-    The other arguments are as for ``score``; an adapter's option goes to the models that have it.
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each model, with the columns ``r2``, ``baseline``, ``gain``, ``ceiling``,
+        ``normalized_r2``, ``n_topics``, ``n_documents``, ``n_terms``, ``n_tokens``, ``kind`` and
+        ``notes``, which are those of `Score`. All warnings are also in its ``attrs["notes"]``.
+        On the common vocabulary, ``coverage`` is the share of a model's tokens that remain.
+
+        A predictive table has the best first. It adds ``rank``, ``standard_error``,
+        ``calibration``, and each model's ``difference`` from the best, with its paired 95%
+        interval from ``difference_low`` to ``difference_high``.
+
+    See Also
+    --------
+    cross_validate : Compares methods, by refitting each.
+
+    Examples
+    --------
+    >>> import tmr2
+    >>> from sklearn.decomposition import NMF
+    >>> counts = tmr2.simulate(n_documents=150, n_terms=300, n_topics=4, alpha=0.1, seed=0).counts
+    >>> models = {k: NMF(k, max_iter=1000, random_state=0).fit(counts[:100]) for k in (2, 4)}
+    >>> table = tmr2.compare(models, counts[100:], predictive=True)
+    >>> table.index.tolist(), bool(table["difference_high"].iloc[1] < 0)
+    ([4, 2], True)
     """
     entries = with_corpora(models, corpus, "models", "model")
     run = Run.of(threads, progress, drop_empty, documents)

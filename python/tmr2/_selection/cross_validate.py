@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar, Unpack
 import numpy as np
 
 from tmr2._base.arguments import whole_number
+from tmr2._base.docstrings import with_shared_parameters
 from tmr2._base.errors import InputError
 from tmr2._base.run import Run, WhichDocuments
 from tmr2._fit.batch import Gathered
@@ -38,6 +39,7 @@ Name = TypeVar("Name", bound=Hashable)
 Train: TypeAlias = Callable[[Any, int], object]
 
 
+@with_shared_parameters
 def cross_validate(
     methods: Mapping[Name, Train | tuple[Train, object]],
     corpus: object,
@@ -53,23 +55,48 @@ def cross_validate(
     model_options: Mapping[str, object] | None = None,
     **options: Unpack[Options],
 ) -> "DataFrame":
-    """Ranks methods by predictive R², with every document held out once.
+    """Rank ways to fit a model by predictive R², with every document held out once.
 
-    The table is that of ``compare(..., predictive=True)``, pooled over the folds, and its intervals
-    allow for refitting. A fit that fails is reported by a warning, and the others go on.
+    A fit that fails is reported by a warning, and the others go on. An adapter's option goes to
+    those of the models that have it.
 
-    Args:
-        methods: From a name to ``train(documents, seed)``, which returns a model. ``documents``
-            are those outside one fold: rows of a matrix, otherwise a list. A method that needs
-            them in another form, such as raw strings, is given as ``(train, corpus)``.
-        corpus: All documents, in a form in which the models can be scored.
-        folds: Into how many to split the documents.
-        groups: A label for each document, such as its author. A group stays within one fold, as
-            does a set of copies.
-        seed: Fixes all folds. The fits of each get ``seed``, ``seed + 1`` and so on.
-        term_folds: As for ``predictive_score``.
+    Parameters
+    ----------
+    methods : mapping
+        From a name to a function ``train(documents, seed)``, which returns a model. Its
+        ``documents`` are those outside one fold: rows of a matrix or table, and otherwise a list.
+        A method that needs them in another form is given as ``(train, corpus)``.
+    corpus : object
+        All documents, in a form in which the models can be scored.
+    folds : int, default 5
+        Into how many folds to split the documents.
+    $groups
+    seed : int, default 0
+        Fixes the folds of documents and of terms. The fits of the folds get ``seed``,
+        ``seed + 1`` and so on.
+    $term_folds
+    $threads
+    $progress
+    $drop_empty
+    $documents
+    $options
 
-    The other arguments are as for ``compare``.
+    Returns
+    -------
+    pandas.DataFrame
+        The predictive table of `compare`, pooled over the folds. Its intervals allow for
+        refitting.
+
+    Examples
+    --------
+    >>> import tmr2
+    >>> from sklearn.decomposition import NMF
+    >>> counts = tmr2.simulate(n_documents=150, n_terms=300, n_topics=4, alpha=0.1, seed=0).counts
+    >>> def with_topics(k):
+    ...     return lambda rows, seed: NMF(k, max_iter=1000, random_state=seed).fit(rows)
+    >>> table = tmr2.cross_validate({"two": with_topics(2), "four": with_topics(4)}, counts)
+    >>> table["rank"].to_dict()
+    {'four': 1, 'two': 2}
     """
     entries = with_corpora(methods, corpus, "methods", "train")
     run = Run.of(threads, progress, drop_empty, documents)

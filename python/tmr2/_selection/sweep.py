@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Unpack, cast
 import numpy as np
 
 from tmr2._base.arguments import one_of, whole_number
+from tmr2._base.docstrings import with_shared_parameters
 from tmr2._base.errors import InputError, printable
 from tmr2._base.run import Run, WhichDocuments
 from tmr2._base.stored import Versioned
@@ -52,22 +53,41 @@ _SHARE_OF_BEST_GAIN = 0.9
 
 
 class Sweep(Versioned):
-    """What ``sweep`` finds.
+    """The result of `sweep`. In a notebook it shows as a table.
 
-    Attributes:
-        table: For each number of topics: ``predictive_r2`` with its ``gain`` and ``calibration``,
-            its ``difference`` from the best, and the 95% interval of that from ``difference_low``
-            to ``difference_high``; ``heldout_r2`` with its ``standard_error``, and
-            ``heldout_perplexity``; ``r2``, ``log_likelihood`` and mean ``coherence`` on the
-            training documents; the ``stability`` of the topics between fits; the ``seed`` of the
-            kept restart; and the ``error`` of a fit that failed.
-        recommended: Where prediction peaks, the smallest number of topics within one standard
-            error of the best. Otherwise the smallest with nine tenths of the best gain, among
-            those with three training documents a topic.
-        models: With ``keep_models``, from each number of topics to its kept model; with ``folds``,
-            to a list with that of each fold, or ``None`` where it failed.
-        heldout_rows: The positions of the held-out documents; with ``folds``, a list of them.
-        notes: What else the reader should know, warnings included.
+    Attributes
+    ----------
+    table : pandas.DataFrame
+        A row for each number of topics. The choice rests on ``predictive_r2``, which comes with
+        its ``gain``, its ``calibration``, its ``difference`` from the best, and the 95% interval
+        of that from ``difference_low`` to ``difference_high``.
+
+        The held-out documents also give ``heldout_r2`` with its ``standard_error``, and
+        ``heldout_perplexity``. The training ones give ``r2``, ``log_likelihood`` and the mean
+        ``coherence``. ``stability`` tells how alike the topics of several fits are, ``seed`` is
+        that of the kept restart, and ``error`` says why a fit failed.
+    recommended : int
+        Where prediction peaks, the smallest number of topics within one standard error of the
+        best. Otherwise the smallest that has nine tenths of the best gain, among those with three
+        training documents a topic.
+    models : dict
+        With ``keep_models=True``, the kept model of each number of topics. With ``folds`` it is a
+        list of each fold's model, with ``None`` where a fit failed.
+    heldout_rows : numpy.ndarray or list of numpy.ndarray
+        The positions of the held-out documents. With ``folds`` there is an array for each.
+    notes : tuple of str
+        What else the reader should know, warnings included.
+
+    Examples
+    --------
+    >>> import tmr2
+    >>> from sklearn.decomposition import NMF
+    >>> counts = tmr2.simulate(n_documents=150, n_terms=300, n_topics=4, alpha=0.1, seed=0).counts
+    >>> def train(k, documents, seed):
+    ...     return NMF(k, max_iter=1000, random_state=seed).fit(documents)
+    >>> result = tmr2.sweep(train, counts, [2, 4], keep_models=True)
+    >>> result.models[result.recommended].n_components, len(result.heldout_rows)
+    (4, 30)
     """
 
     table: "DataFrame"
@@ -105,6 +125,7 @@ class Sweep(Versioned):
         return table[[*first, *table.columns.drop(first)]]
 
 
+@with_shared_parameters
 def sweep(
     train: Callable[[int, Any, int], object],
     corpus: object,
@@ -123,24 +144,50 @@ def sweep(
     model_options: Mapping[str, object] | None = None,
     **options: Unpack[Options],
 ) -> Sweep:
-    """Trains a model for each number of topics, and recommends one by predictive R².
+    """Train a model for each number of topics, and recommend one by predictive R².
 
     A fit that fails is reported in the table and by a warning, and the others go on.
 
-    Args:
-        train: ``train(k, documents, seed)`` returns a model. ``documents`` is the training part
-            of the corpus: rows of a matrix, otherwise a list.
-        corpus: All documents.
-        n_topics: The numbers of topics to try.
-        restarts: Fits for each number and fold; the one with the best training R² is kept.
-        seed: Fixes the splits. The fits of each number get ``seed``, ``seed + 1`` and so on.
-        heldout_share: The share of documents kept from training, without ``folds``.
-        folds: Holds out every document once, in so many folds.
-        groups: A label for each document, such as its author. No group is split, and nor
-            is a set of copies.
-        keep_models: Whether the result holds the kept models.
+    Parameters
+    ----------
+    train : callable
+        ``train(k, documents, seed)`` returns a model with ``k`` topics. Its ``documents`` are the
+        training part of the corpus: rows of a matrix or table, and otherwise a list.
+    corpus : object
+        All documents, in a form in which the models can be scored.
+    n_topics : iterable of int
+        The numbers of topics to try.
+    restarts : int, default 1
+        How many fits to make for each number and fold. That with the best training R² is kept.
+    seed : int, default 0
+        Fixes the splits. The fits of each number get ``seed``, ``seed + 1`` and so on.
+    heldout_share : float, default 0.2
+        The share of the documents that is kept from training, unless ``folds`` is given.
+    folds : int, optional
+        Holds out every document once, in this many folds.
+    $groups
+    keep_models : bool, default False
+        Whether the result holds the kept models.
+    $threads
+    $progress
+    $drop_empty
+    $documents
+    $options
 
-    The other arguments are as for ``score``.
+    Returns
+    -------
+    Sweep
+        A table with a row for each number of topics, and the recommended one.
+
+    Examples
+    --------
+    >>> import tmr2
+    >>> from sklearn.decomposition import NMF
+    >>> counts = tmr2.simulate(n_documents=150, n_terms=300, n_topics=4, alpha=0.1, seed=0).counts
+    >>> def train(k, documents, seed):
+    ...     return NMF(k, max_iter=1000, random_state=seed).fit(documents)
+    >>> tmr2.sweep(train, counts, [2, 3, 4]).recommended
+    4
     """
     run = Run.of(threads, progress, drop_empty, documents)
     seed, restarts = whole_number("seed", seed, least=0), whole_number("restarts", restarts)

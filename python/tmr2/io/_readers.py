@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
+from tmr2._base.docstrings import with_shared_parameters
 from tmr2._base.notes import Notes
 from tmr2._fit.description import description_of
 from tmr2._fit.fit import Fit, with_origin
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 _LEAST_SPARSE_CELLS = 1 << 16
 
 
+@with_shared_parameters
 def read_counts(
     path: PathLike,
     *,
@@ -36,16 +38,33 @@ def read_counts(
     name: str | None = None,
     header: bool | None = None,
 ) -> "Matrix | DataFrame":
-    """Reads documents × terms: a ``csr_array``, or a DataFrame if the file has labels.
+    """Read a matrix of counts, with a row for each document.
 
-    ``format`` is ``"mtx"``, ``"npy"``, ``"npz"``, ``"ldac"``, ``"uci"``, ``"table"`` (CSV or TSV),
-    ``"xlsx"``, ``"parquet"``, ``"r"`` or ``"mallet-state"``; by default the content decides. The
-    DataFrame of a sparse format, or of a large table that is mostly zeros, has sparse columns.
+    Parameters
+    ----------
+    $path
+    format : str, optional
+        ``"mtx"``, ``"npy"``, ``"npz"``, ``"ldac"``, ``"uci"``, ``"table"`` for CSV or TSV,
+        ``"xlsx"``, ``"parquet"``, ``"r"`` or ``"mallet-state"``. By default the content decides.
+    $encoding
+    $matrix_name
+    $header
 
-    ``name`` chooses among the objects of an R file, or among Parquet's columns of vectors.
-    ``header`` says whether a first row of distinct whole numbers, such as term ids, is a header.
+    Returns
+    -------
+    scipy.sparse.csr_array or pandas.DataFrame of shape (n_documents, n_terms)
+        A DataFrame if the file has labels. That of a sparse format, or of a large table that is
+        mostly zeros, has sparse columns.
 
-    Without an ``encoding``, text that is not Unicode is read by a guess, with a warning.
+    Examples
+    --------
+    >>> import tmr2
+    >>> from pathlib import Path
+    >>> _ = Path("counts.csv").write_text("id,bat,vote\\nfirst,3,0\\nsecond,1,4\\n")
+    >>> tmr2.io.read_counts("counts.csv")
+            bat  vote
+    first   3.0   0.0
+    second  1.0   4.0
     """
     file = File(path, encoding, header)
     format = detect_format(file, "counts") if format is None else format
@@ -53,6 +72,7 @@ def read_counts(
     return for_users(table, is_sparse=format in ("mallet-state", "r"))
 
 
+@with_shared_parameters
 def read_theta(
     path: PathLike,
     *,
@@ -61,13 +81,36 @@ def read_theta(
     name: str | None = None,
     header: bool | None = None,
 ) -> "Matrix | DataFrame":
-    """Reads documents × topics: an array, or a DataFrame if the file has labels.
+    """Read Θ, the topic shares of each document.
 
-    Arguments are as for ``read_counts``; ``format`` may also be ``"mallet-doc-topics"``.
+    Parameters
+    ----------
+    $path
+    format : str, optional
+        ``"mtx"``, ``"npy"``, ``"npz"``, ``"ldac"``, ``"uci"``, ``"table"`` for CSV or TSV,
+        ``"xlsx"``, ``"parquet"``, ``"r"``, ``"mallet-state"`` or ``"mallet-doc-topics"``. By
+        default the content decides.
+    $encoding
+    $matrix_name
+    $header
+
+    Returns
+    -------
+    numpy.ndarray or pandas.DataFrame of shape (n_documents, n_topics)
+        A DataFrame if the file has labels.
+
+    Examples
+    --------
+    >>> import tmr2
+    >>> from pathlib import Path
+    >>> _ = Path("theta.csv").write_text("0,9;0,1\\n0,25;0,75\\n")
+    >>> tmr2.io.read_theta("theta.csv").tolist()
+    [[0.9, 0.1], [0.25, 0.75]]
     """
     return for_users(load(File(path, encoding, header), "theta", format, name=name).table)
 
 
+@with_shared_parameters
 def read_phi(
     path: PathLike,
     *,
@@ -77,16 +120,61 @@ def read_phi(
     name: str | None = None,
     header: bool | None = None,
 ) -> "Matrix | DataFrame":
-    """Reads topics × terms: an array, or a DataFrame if the file has labels.
+    """Read Φ, the term probabilities of each topic.
 
-    Arguments are as for ``read_counts``; ``format`` may also be ``"mallet-topic-word-weights"`` or
-    ``"mallet-word-topic-counts"``. The last lacks MALLET's ``beta``, so it must be given.
+    Parameters
+    ----------
+    $path
+    format : str, optional
+        ``"mtx"``, ``"npy"``, ``"npz"``, ``"ldac"``, ``"uci"``, ``"table"`` for CSV or TSV,
+        ``"xlsx"``, ``"parquet"``, ``"r"``, ``"mallet-state"``, ``"mallet-topic-word-weights"``
+        or ``"mallet-word-topic-counts"``. By default the content decides.
+    beta : float, optional
+        MALLET's β, which its word-topic counts lack and so need.
+    $encoding
+    $matrix_name
+    $header
+
+    Returns
+    -------
+    numpy.ndarray or pandas.DataFrame of shape (n_topics, n_terms)
+        A DataFrame if the file has labels.
+
+    Examples
+    --------
+    >>> import tmr2
+    >>> from pathlib import Path
+    >>> _ = Path("phi.csv").write_text("bat,vote\\n0.9,0.1\\n0.2,0.8\\n")
+    >>> tmr2.io.read_phi("phi.csv")
+       bat  vote
+    0  0.9   0.1
+    1  0.2   0.8
     """
     return for_users(load(File(path, encoding, header), "phi", format, beta=beta, name=name).table)
 
 
+@with_shared_parameters
 def read_vocabulary(path: PathLike, *, encoding: str | None = None) -> list[str]:
-    """Reads one term a line. ``encoding`` is as for ``read_counts``."""
+    """Read a file with one term on each line.
+
+    Parameters
+    ----------
+    $path
+    $encoding
+
+    Returns
+    -------
+    list of str
+        The terms, in their order.
+
+    Examples
+    --------
+    >>> import tmr2
+    >>> from pathlib import Path
+    >>> _ = Path("terms.txt").write_text("bat\\nvote\\n")
+    >>> tmr2.io.read_vocabulary("terms.txt")
+    ['bat', 'vote']
+    """
     return read_terms(File(path, encoding))
 
 
@@ -98,8 +186,26 @@ def read_terms(file: File) -> list[str]:
     return terms
 
 
+@with_shared_parameters
 def read_mallet_state(path: PathLike, *, encoding: str | None = None) -> Fit:
-    """Reads the counts, Θ, Φ, vocabulary and α of MALLET's ``--output-state`` file."""
+    """Read the file that MALLET writes with ``--output-state``.
+
+    Parameters
+    ----------
+    $path
+    $encoding
+
+    Returns
+    -------
+    Fit
+        The counts, Θ, Φ, vocabulary and α.
+
+    Examples
+    --------
+    >>> import tmr2
+    >>> tmr2.io.read_mallet_state("state.gz")
+    <Fit: 10 documents, 19 terms, 3 topics>
+    """
     file = File(path, encoding)
     state = _mallet.read_state(file)
     fit = Fit(state.counts, state.theta, state.phi, vocabulary=state.vocabulary, alpha=state.alpha)
@@ -108,25 +214,59 @@ def read_mallet_state(path: PathLike, *, encoding: str | None = None) -> Fit:
 
 
 def read_r_model(path: PathLike, *, name: str | None = None, encoding: str | None = None) -> RModel:
-    """Reads a model of topicmodels, stm, textmineR, tidylda, seededlda or keyATM, without R.
+    """Read a model of topicmodels, stm, textmineR, tidylda, seededlda or keyATM, without R.
 
-    It goes wherever a model does.
+    Parameters
+    ----------
+    path : str or path-like
+        A file that R wrote with ``saveRDS`` or ``save``.
+    name : str or int, optional
+        Chooses among the models of a workspace or a list: by a name such as ``"k3"`` or
+        ``"fits$k3"``, or in a list without names by a number from 1.
+    encoding : str, optional
+        The encoding of strings for which the file declares none. The default is UTF-8.
 
-    Args:
-        path: A file of ``saveRDS`` or ``save``.
-        name: Chooses among the models of a workspace or a list: by a name such as ``"k3"`` or
-            ``"fits$k3"``, or in a list without names by a number from 1.
-        encoding: That of strings for which the file declares none; UTF-8 by default.
+    Returns
+    -------
+    RModel
+        The model, which goes wherever any other does.
+
+    Examples
+    --------
+    >>> import tmr2
+    >>> model = tmr2.io.read_r_model("lda.rds")
+    >>> round(tmr2.score(model, tmr2.io.read_counts("dtm.rds")), 2)
+    0.6
     """
     return read_model(File(path, encoding), name)
 
 
 def read_r_models(path: PathLike, *, encoding: str | None = None) -> dict[str, RModel]:
-    """Reads every model of a workspace or a list, by name, as ``compare`` takes them."""
+    """Read every topic model of an R workspace or list, without R.
+
+    Parameters
+    ----------
+    path : str or path-like
+        A file that R wrote with ``saveRDS`` or ``save``.
+    encoding : str, optional
+        The encoding of strings for which the file declares none. The default is UTF-8.
+
+    Returns
+    -------
+    dict of RModel
+        The models by name, as `tmr2.compare` takes them.
+
+    Examples
+    --------
+    >>> import tmr2
+    >>> list(tmr2.io.read_r_models("fits.rds"))
+    ['named$vem', 'named$gibbs', 'table$model[[1]]']
+    """
     file = File(path, encoding)
     return {name or file.path.stem: model for name, model in read_models(file).items()}
 
 
+@with_shared_parameters
 def read_fit(
     counts: PathLike,
     theta: PathLike,
@@ -139,17 +279,45 @@ def read_fit(
     encoding: str | None = None,
     header: bool | None = None,
 ) -> Fit:
-    """Reads three files, in any of the formats, into a ``Fit``. Labelled tables align by label.
+    """Read counts, Θ and Φ from three files, in any of the formats.
 
-    Args:
-        counts, theta, phi: The files. ``counts`` may be text instead, with a document a line and
-            its tokens between spaces.
-        vocabulary: A file with one term a line, for the columns of files without labels.
-        normalize: As for ``Fit``.
-        beta: For MALLET's word-topic counts, unless ``counts`` is the state file that has it.
-        text_column: The name of the column of such documents, if ``counts`` is a table of them.
-            A column of ids beside it aligns them with Θ.
-        encoding, header: For all the files, as for ``read_counts``.
+    Tables that have labels are aligned by them.
+
+    Parameters
+    ----------
+    counts : str or path-like
+        The file of counts. It may be text instead, with a document on each line and spaces
+        between its tokens.
+    theta : str or path-like
+        The file of the documents' topic shares.
+    phi : str or path-like
+        The file of the topics' term probabilities.
+    vocabulary : str or path-like, optional
+        A file with one term on each line, for the columns of files without labels.
+    normalize : {"rows", "factors"}, optional
+        ``"rows"`` if Θ and Φ are tables of counts, and ``"factors"`` if they are NMF's W and H.
+    beta : float, optional
+        MALLET's β for its word-topic counts, unless ``counts`` is the state file that has it.
+    text_column : str, optional
+        The name of the column of documents, if ``counts`` is a table of them. A column of ids
+        beside it aligns them with Θ.
+    $encoding
+    $header
+
+    Returns
+    -------
+    Fit
+        The three matrices, in one order.
+
+    Examples
+    --------
+    >>> import tmr2
+    >>> from pathlib import Path
+    >>> _ = Path("texts.txt").write_text("bat bat bat\\nvote bat vote vote\\n")
+    >>> _ = Path("theta.csv").write_text("1.0,0.0\\n0.1,0.9\\n")
+    >>> _ = Path("phi.csv").write_text("bat,vote\\n0.9,0.1\\n0.2,0.8\\n")
+    >>> tmr2.io.read_fit("texts.txt", "theta.csv", "phi.csv")
+    <Fit: 2 documents, 2 terms, 2 topics>
     """
     notes: list[Notes] = []
 

@@ -10,6 +10,7 @@ from gensim import models
 
 from tmr2._api.training import History, Plateau, PlateauReached, Recorder, mode_of
 from tmr2._base.arguments import whole_number
+from tmr2._base.docstrings import with_shared_parameters
 from tmr2._base.errors import InputError, UnsupportedModelError, no_documents
 from tmr2._base.notes import emit_warning
 from tmr2._base.run import Run
@@ -19,23 +20,45 @@ from tmr2.adapters.gensim._plain import lda_in_training
 from tmr2.adapters.gensim._weighting import bags_of
 
 
+@with_shared_parameters
 class R2Callback(Recorder):
-    """Records R² after each pass: ``LdaModel(corpus, callbacks=[R2Callback(corpus)])``.
+    """A callback that records R² after each pass of an ``LdaModel``'s training.
 
-    Values go to ``history``, as ``(pass, Score)``, and to ``model.metrics[label]``. gensim calls
-    back before a pending update, so with ``update_every=0`` a value lags a whole pass, and above
-    1 it can lag a few chunks; the score's notes then say so. ``train`` has no such lag.
+    gensim calls back before a pending update. So with ``update_every=0`` a value lags a whole
+    pass, and above 1 it can lag a few chunks; the score's notes then say so. `train` has no such
+    lag. A saved model keeps the history but not the corpus.
 
-    A saved model keeps the history but not the corpus.
+    Parameters
+    ----------
+    corpus : object
+        The training documents, or validation ones. They are read once.
+    $hook_modes
+    label : str, optional
+        The key of the values in ``model.metrics``. The default is ``"r2"``, ``"heldout_r2"`` or
+        ``"predictive_r2"``.
+    $hook_seed
+    $threads
+    $drop_empty
+    tfidf : object, optional
+        The fitted weighting that the model is trained on, if ``corpus`` has raw counts.
+        ``False`` says that the model is trained on counts like these.
 
-    Args:
-        corpus: The training corpus or a validation one. It is read once.
-        heldout: Whether to record ``heldout_score`` instead, for a validation corpus.
-        predictive: Whether to record ``predictive_score`` instead, for a validation corpus.
-        label: The key in ``model.metrics``; by default ``"r2"``, ``"heldout_r2"`` or
-            ``"predictive_r2"``.
-        seed: Fixes the held-out split, or the folds of terms.
-        threads, drop_empty, tfidf: As for ``tmr2.score``.
+    Attributes
+    ----------
+    history : list of (int, Score)
+        Each pass with its score.
+
+    Examples
+    --------
+    >>> import tmr2
+    >>> from gensim.matutils import Sparse2Corpus
+    >>> from gensim.models import LdaModel
+    >>> counts = tmr2.simulate(n_documents=50, n_terms=100, n_topics=3, alpha=0.1, seed=0).counts
+    >>> bags = list(Sparse2Corpus(counts, documents_columns=False))
+    >>> hook = tmr2.adapters.gensim.R2Callback(bags)
+    >>> model = LdaModel(bags, num_topics=3, passes=3, callbacks=[hook], random_state=0)
+    >>> [step for step, score in hook.history], len(model.metrics["r2"])
+    ([1, 2, 3], 3)
     """
 
     # gensim reads this; "shell" logs each value.
@@ -63,7 +86,7 @@ class R2Callback(Recorder):
         return self._label
 
     def get_value(self, *, model: Any, **_: object) -> float:
-        """Called by gensim after each pass."""
+        """Score the model. gensim calls this after each pass."""
         if not self.history and [str(hook) for hook in model.callbacks or ()].count(str(self)) > 1:
             emit_warning(
                 f"Several callbacks are labelled {self._label!r} and overwrite each other in "
@@ -80,6 +103,7 @@ class R2Callback(Recorder):
         return partial(_source_in_training, model, tfidf)
 
 
+@with_shared_parameters
 def train(
     model: Any,
     corpus: object,
@@ -95,20 +119,43 @@ def train(
     drop_empty: bool = False,
     tfidf: object = None,
 ) -> History:
-    """Trains an ``LdaModel`` or ``LdaMulticore``, and returns ``(pass, Score)`` for each pass.
+    """Train an ``LdaModel`` or ``LdaMulticore``, score each pass, and stop on a plateau.
 
     The model ends as ``model.update(corpus)`` would leave it after that many passes.
 
-    Args:
-        model: Built with ``id2word`` and no corpus, or trained already.
-        corpus: The training documents.
-        passes: The most to make; by default the model's own ``passes``.
-        validation: Documents to score instead of the training ones.
-        heldout, predictive: Whether to take that score of ``validation``.
-        patience: Stop when this many passes in a row gain no more than ``min_delta`` on the best
-            so far; ``None`` never stops early.
-        tfidf: The weighting of ``corpus``, if ``validation`` has raw counts; or ``False``.
-        seed, threads, drop_empty: As for ``R2Callback``.
+    Parameters
+    ----------
+    model : gensim.models.LdaModel
+        A model that was built with ``id2word`` and no corpus, or one that is trained already.
+    corpus : object
+        The training documents.
+    passes : int, optional
+        The most passes to make. The default is the model's own ``passes``.
+    validation : object, optional
+        Documents to score instead of the training ones.
+    $hook_modes
+    $plateau
+    $hook_seed
+    $threads
+    $drop_empty
+    tfidf : object, optional
+        The fitted weighting that the model is trained on, if ``validation`` has raw counts.
+        ``False`` says that the model is trained on counts like these.
+
+    Returns
+    -------
+    list of (int, Score)
+        Each pass with its score.
+
+    Examples
+    --------
+    >>> import tmr2
+    >>> from gensim.models import LdaModel
+    >>> counts = tmr2.simulate(n_documents=50, n_terms=100, n_topics=3, alpha=0.1, seed=0).counts
+    >>> model = LdaModel(num_topics=3, id2word=dict(enumerate(range(100))), random_state=0)
+    >>> history = tmr2.adapters.gensim.train(model, counts, passes=100)
+    >>> len(history) < 100, history[-1][1] > history[0][1]
+    (True, True)
     """
     source = _source_in_training(model, tfidf=False)  # it trains on whatever it is given
     plateau = Plateau(patience, min_delta)

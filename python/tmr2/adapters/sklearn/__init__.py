@@ -12,14 +12,67 @@ __all__ = ["heldout_scorer", "predictive_scorer"]
 
 
 def heldout_scorer(estimator: object, X: object, y: object = None) -> float:
-    """Held-out R², for ``scoring=`` of ``GridSearchCV`` or ``cross_val_score``."""
+    """Give held-out R² as the ``scoring`` of ``GridSearchCV`` or ``cross_val_score``.
+
+    Each candidate is scored on its own terms, so this cannot compare vocabularies.
+
+    Parameters
+    ----------
+    estimator : object
+        A fitted ``LatentDirichletAllocation`` or ``NMF``, or a pipeline that has one.
+    X : object
+        The test documents, in the form that the estimator takes.
+    y : object, optional
+        Ignored.
+
+    Returns
+    -------
+    float
+        Held-out R².
+
+    Examples
+    --------
+    >>> import tmr2
+    >>> from sklearn.model_selection import GridSearchCV
+    >>> from sklearn.decomposition import NMF
+    >>> counts = tmr2.simulate(n_documents=150, n_terms=300, n_topics=4, alpha=0.1, seed=0).counts
+    >>> scorer = tmr2.adapters.sklearn.heldout_scorer
+    >>> model = NMF(max_iter=1000, random_state=0)
+    >>> GridSearchCV(model, {"n_components": [2, 4]}, scoring=scorer, cv=2).fit(counts).best_params_
+    {'n_components': 4}
+    """
     return _heldout_score(estimator, X, progress=False).r2
 
 
 def predictive_scorer(estimator: object, X: object, y: object = None) -> float:
-    """Predictive R², for ``scoring=`` of ``GridSearchCV`` or ``cross_val_score``.
+    """Give predictive R² as the ``scoring`` of ``GridSearchCV`` or ``cross_val_score``.
 
     A pipeline is scored on every word of the texts, so that candidates with different vocabularies
     can be compared. A word that one lacks counts as a model with no topics predicts it.
+
+    Parameters
+    ----------
+    estimator : object
+        A fitted ``LatentDirichletAllocation`` or ``NMF``, or a pipeline that has one.
+    X : object
+        The test documents, in the form that the estimator takes.
+    y : object, optional
+        Ignored.
+
+    Returns
+    -------
+    float
+        Predictive R².
+
+    Examples
+    --------
+    >>> import tmr2
+    >>> from sklearn.model_selection import GridSearchCV
+    >>> from sklearn.decomposition import NMF
+    >>> counts = tmr2.simulate(n_documents=150, n_terms=300, n_topics=4, alpha=0.1, seed=0).counts
+    >>> scorer = tmr2.adapters.sklearn.predictive_scorer
+    >>> model = NMF(max_iter=1000, random_state=0)
+    >>> GridSearchCV(model, {"n_components": [2, 4]}, scoring=scorer, cv=2).fit(counts).best_params_
+    {'n_components': 4}
     """
     return _score_on_all_words(estimator, X, _all_words).r2

@@ -6,23 +6,43 @@ from typing import Any
 
 from tmr2._api.training import History, Plateau, PlateauReached, Recorder
 from tmr2._base.arguments import whole_number
+from tmr2._base.docstrings import with_shared_parameters
 from tmr2._base.errors import UnsupportedModelError
 from tmr2._models.built_in import BuiltInSource
 from tmr2.adapters.tomotopy._models import follow, maker_for
 
 
+@with_shared_parameters
 class R2Callback(Recorder):
-    """Records R² during ``model.train(n, callback=R2Callback(), callback_interval=10)``.
+    """A callback that records R² while a tomotopy model trains.
 
-    Values go to ``history``, as ``(global_step, Score)``. Leave ``show_progress`` off: tomotopy
-    0.14 then drops the callback.
+    Leave tomotopy's ``show_progress`` off, because version 0.14 then drops the callback.
 
-    Args:
-        corpus: Validation documents, read once; by default the model's own are scored.
-        heldout: Whether to record ``heldout_score`` of ``corpus`` instead, which is also faster.
-        predictive: Whether to record ``predictive_score`` of ``corpus`` instead.
-        seed: Fixes the held-out split, or the folds of terms.
-        threads, drop_empty: As for ``tmr2.score``.
+    Parameters
+    ----------
+    corpus : object, optional
+        Validation documents, which are read once. By default the model's own are scored.
+    $hook_modes
+    $hook_seed
+    $threads
+    $drop_empty
+
+    Attributes
+    ----------
+    history : list of (int, Score)
+        Each ``global_step`` of the model with its score.
+
+    Examples
+    --------
+    >>> import tmr2
+    >>> import tomotopy
+    >>> model = tomotopy.LDAModel(k=2, seed=0)
+    >>> for text in ["bat ball run bat ball", "vote poll seat vote poll"] * 10:
+    ...     _ = model.add_doc(text.split())
+    >>> hook = tmr2.adapters.tomotopy.R2Callback()
+    >>> model.train(20, workers=1, callback=hook, callback_interval=10)
+    >>> [step for step, score in hook.history]
+    [0, 10, 20]
     """
 
     def __init__(
@@ -38,7 +58,7 @@ class R2Callback(Recorder):
         super().__init__(corpus, heldout, predictive, seed, threads, drop_empty)
 
     def __call__(self, model: Any, step: int, total: int) -> None:
-        """Called by tomotopy."""
+        """Score the model. tomotopy calls this at each ``callback_interval``."""
         # `step` restarts with each `train`, whose first call repeats the last of the one before.
         if not self.history or self.history[-1][0] != model.global_step:
             self._record(model, model.global_step)
@@ -48,6 +68,7 @@ class R2Callback(Recorder):
         return follow(model)
 
 
+@with_shared_parameters
 def train(
     model: Any,
     iterations: int = 1000,
@@ -63,18 +84,41 @@ def train(
     threads: int | None = None,
     drop_empty: bool = False,
 ) -> History:
-    """Trains a model that has its documents, and returns ``(global_step, Score)`` along the way.
+    """Train a tomotopy model that has its documents, score it on the way, and stop on a plateau.
 
-    Args:
-        model: Any tomotopy model. It can be used, or trained further, afterwards.
-        iterations: The most to make.
-        interval: Iterations between scores.
-        validation: Documents to score instead of the training ones.
-        heldout, predictive: Whether to take that score of ``validation``.
-        patience: Stop when this many scores in a row gain no more than ``min_delta`` on the best
-            so far; ``None`` never stops early.
-        workers: tomotopy's own; 1 makes training reproducible.
-        seed, threads, drop_empty: As for ``R2Callback``.
+    Parameters
+    ----------
+    model : tomotopy.LDAModel
+        A model of any of tomotopy's classes. It can be used or trained further afterwards.
+    iterations : int, default 1000
+        The most iterations to make.
+    interval : int, default 10
+        The number of iterations between two scores.
+    validation : object, optional
+        Documents to score instead of the training ones.
+    $hook_modes
+    $plateau
+    workers : int, default 0
+        tomotopy's own workers. With 1, training is reproducible.
+    $hook_seed
+    $threads
+    $drop_empty
+
+    Returns
+    -------
+    list of (int, Score)
+        Each ``global_step`` that was scored, with its score.
+
+    Examples
+    --------
+    >>> import tmr2
+    >>> import tomotopy
+    >>> model = tomotopy.LDAModel(k=2, seed=0)
+    >>> for text in ["bat ball run bat ball", "vote poll seat vote poll"] * 10:
+    ...     _ = model.add_doc(text.split())
+    >>> history = tmr2.adapters.tomotopy.train(model, 1000, workers=1)
+    >>> history[-1][0] == model.global_step < 1000
+    True
     """
     _require_tomotopy(model)
     if len(model.docs) == 0:

@@ -1,0 +1,113 @@
+"""The parameters that several public functions share, each described once."""
+
+import inspect
+import string
+from collections.abc import Callable
+from typing import TypeVar
+
+Documented = TypeVar("Documented", bound=Callable[..., object])
+
+_PARAMETERS = {
+    "model": """
+        model : object
+            A fitted model of gensim, tomotopy, scikit-learn, BERTopic, lda, topica or Spark ML.
+            It may also be a `Fit`, the result of `tmr2.io.read_r_model`, or an instance of a class
+            that was given to `register`.
+        """,
+    "corpus": """
+        corpus : object, optional
+            The documents: bags of words, a matrix or table of counts with a row for each
+            document, token lists, or raw strings for a model with its own vectorizer. Leave it
+            out if the model keeps its documents.
+        """,
+    "unseen_corpus": """
+        corpus : object
+            Documents that the model was not trained on: bags of words, a matrix or table of
+            counts, token lists, or raw strings for a model with its own vectorizer.
+        """,
+    "term_folds": """
+        term_folds : int, array-like of shape (n_terms,) or mapping, default 5
+            Into how many folds predictive R² deals the terms. It may instead give each term its
+            fold: in the model's order, or by term in a dict or Series.
+        """,
+    "groups": """
+        groups : array-like of shape (n_documents,), optional
+            A label for each document, such as its author. Each group stays on one side of every
+            split, as each set of copies does anyway.
+        """,
+    "threads": """
+        threads : int, optional
+            How many threads to use. The default is all cores, within a container's quota. The
+            result does not depend on it.
+        """,
+    "progress": """
+        progress : bool, optional
+            Whether to show a bar. By default long work shows one in a terminal or notebook.
+        """,
+    "drop_empty": """
+        drop_empty : bool, default False
+            Whether to leave out documents without a known word.
+        """,
+    "documents": """
+        documents : {"auto", "training", "new"}, default "auto"
+            ``"training"`` uses the topic shares that the model keeps, and ``"new"`` infers them.
+            ``"auto"`` uses the stored ones if the corpus is the one that the model recorded. For
+            a figure on unseen documents, ``"new"`` skips the check that they are unseen.
+        """,
+    "options": """
+        model_options : dict, optional
+            Options for the model's adapter or registered function. They are passed on as they
+            are, so their names never collide with those of tmr2.
+        **options
+            The same options as keywords, such as ``inference``, ``embeddings`` or ``tfidf``.
+            Every model takes ``tfidf=False``, which says that the counts are as in training.
+        """,
+    "hook_modes": """
+        heldout : bool, default False
+            Whether to record `tmr2.heldout_score` of the validation documents instead of R².
+        predictive : bool, default False
+            Whether to record `tmr2.predictive_score` of the validation documents instead of R².
+        """,
+    "hook_seed": """
+        seed : int, default 0
+            Fixes the split into halves, or the folds of terms.
+        """,
+    "plateau": """
+        patience : int or None, default 3
+            Training stops when this many scores in a row fail to beat the best one by more than
+            ``min_delta``. ``None`` never stops early.
+        min_delta : float, default 0.001
+            The least rise that counts as progress.
+        """,
+    "path": """
+        path : str or path-like
+            The file, which may be packed with gzip, bz2, xz or zip.
+        """,
+    "encoding": """
+        encoding : str, optional
+            The encoding of text that is not Unicode, such as ``"cp1251"``. Without it such text
+            is read by a guess, with a warning.
+        """,
+    "matrix_name": """
+        name : str, optional
+            Chooses among the objects of an R file, or among Parquet's columns of vectors.
+        """,
+    "header": """
+        header : bool, optional
+            Whether a first row of distinct whole numbers, such as term ids, is a header. It is
+            needed only where the file leaves that in doubt.
+        """,
+    "ax": """
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default a new figure is made.
+        """,
+}
+
+
+def with_shared_parameters(function: Documented) -> Documented:
+    """Replaces each line such as ``$threads`` in a docstring by that parameter's description."""
+    if function.__doc__:  # which `python -OO` removes
+        descriptions = {name: inspect.cleandoc(text).rstrip() for name, text in _PARAMETERS.items()}
+        template = string.Template(inspect.cleandoc(function.__doc__))
+        function.__doc__ = template.substitute(descriptions)
+    return function
