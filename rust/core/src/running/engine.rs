@@ -10,6 +10,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
+use crate::running::placement::Core;
 use crate::running::room;
 use crate::{Error, Isa, Result};
 
@@ -83,15 +84,20 @@ impl<'a> Engine<'a> {
 
         thread::scope(|scope| {
             let (alive, all_done) = channel::<()>();
+            let parent = Core::current();
             for _ in 0..helpers {
                 let (alive, drain) = (alive.clone(), &drain);
                 // If the system has no thread to give, the others take over its share.
                 let _ = thread::Builder::new().spawn_scoped(scope, move || {
+                    parent.leave();
                     drain();
                     drop(alive);
                 });
             }
             drop(alive);
+            if helpers > 0 {
+                thread::yield_now(); // lets a helper that is queued on this core leave it
+            }
             drain();
             while all_done.recv_timeout(POLL_INTERVAL) == Err(RecvTimeoutError::Timeout) {
                 let _ = self.checkpoint();

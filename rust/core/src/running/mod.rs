@@ -2,5 +2,6 @@
 
 pub(crate) mod buffer;
 pub(crate) mod engine;
+pub(crate) mod placement;
 pub mod room;
 pub(crate) mod simd;
