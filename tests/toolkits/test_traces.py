@@ -26,7 +26,7 @@ from zoo.topica_models import CORPUS, SEEDS
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
-# They keep nothing that tells, as docs/models.md says.
+# They keep nothing that tells, as docs/safeguards.md says.
 SILENT = ("gensim-EnsembleLda", "gensim-HdpModel", "gensim-Nmf")
 TIMES = {
     "gensim-LdaSeqModel": {"time_slice": [20, 25, 15]},
