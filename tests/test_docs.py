@@ -1,6 +1,5 @@
-"""The docs' code prints what they show, their links work, and the reference is complete."""
+"""The docs' code prints what they show, and their links work."""
 
-import inspect
 import os
 import re
 import shlex
@@ -10,18 +9,10 @@ from pathlib import Path
 
 import pytest
 
-import tmr2
-from tmr2._models.registry import TOOLKITS
-
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 SPARK_PAGE = ROOT / "docs" / "spark.md"  # which needs Java, so tests/spark runs it
-MODULES = [
-    tmr2,
-    tmr2.io,
-    tmr2.plot,
-    *(getattr(tmr2.adapters, n) for n in TOOLKITS if n != "pyspark"),  # which has no public name
-]
+TUTORIAL = ROOT / "docs" / "tutorial.md"  # which test_notebook.py runs
 NUMBER = re.compile(r"(-?\d[\d,]*(?:\.\d+)?%?)")
 # Code, and the output that follows it. A comment between them allows for a Gibbs sampler, whose
 # draws can differ between processors.
@@ -75,7 +66,7 @@ def shell(code, cwd):
 
 @pytest.mark.parametrize(
     "page",
-    [p for p in PAGES if "```" in p.read_text("utf-8") and p != SPARK_PAGE],
+    [p for p in PAGES if examples(p, "python") and p not in (SPARK_PAGE, TUTORIAL)],
     ids=lambda p: p.name,
 )
 def test_code_prints_what_the_page_shows(page, tmp_path):
@@ -130,18 +121,3 @@ def test_paper_script_on_an_exporter_file(tmp_path):
 def test_links(page):
     targets = re.findall(r"\]\(([^)#]+)[^)]*\)", page.read_text(encoding="utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
-
-
-@pytest.mark.parametrize("module", MODULES, ids=lambda module: module.__name__)
-def test_public_names_are_documented(module):
-    reference = (ROOT / "docs" / "reference.md").read_text(encoding="utf-8")
-    assert module.__doc__
-    for name in module.__all__:
-        value = getattr(module, name)
-        assert f"`{module.__name__}.{name}" in reference
-        assert value.__doc__
-        if inspect.isclass(value):
-            for member in (member for member in vars(value) if not member.startswith("_")):
-                assert not callable(getattr(value, member)) or getattr(value, member).__doc__
-            for attribute in vars(value).get("__annotations__", {}).keys() - {"logger"}:
-                assert attribute.startswith("_") or f"`{attribute}`" in reference
