@@ -181,3 +181,12 @@ def test_what_a_user_did_to_a_table_comes_back_too():
     reopened = pickle.loads(pickle.dumps(result)).topics
     pd.testing.assert_frame_equal(reopened, table, check_exact=True)
     assert reopened.attrs == table.attrs
+
+
+@pytest.mark.parametrize(
+    "path", [("os", "system"), ("tmr2", "score"), ("tmr2._fit.fit", "Fit"), ("tmr2", "_public")]
+)
+def test_a_pickle_gets_only_public_classes_by_their_name(path):
+    assert tmr2._public_class("tmr2.io", "RModel") is tmr2.io.RModel
+    with pytest.raises(pickle.UnpicklingError, match="no public class"):
+        tmr2._public_class(*path)

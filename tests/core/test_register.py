@@ -88,3 +88,43 @@ def test_bad_functions():
     narrow = tmr2.Fit(np.eye(2), np.eye(2), np.eye(2))
     with pytest.raises(tmr2.InputError, match="one vocabulary"):
         tmr2.score(registered(lambda *_: [FIT, narrow]))
+
+
+SHARED_KEYWORDS = [
+    {"threads": 1},
+    {"progress": False},
+    {"drop_empty": True},
+    {"documents": "new"},
+    {"documents": "training"},
+    {"tfidf": False},
+    {"tfidf": None},
+    {"model_options": {}},
+]
+
+
+@pytest.mark.parametrize("keywords", SHARED_KEYWORDS, ids=str)
+def test_a_function_of_two_arguments_works_with_every_shared_keyword(keywords):
+    model = registered(lambda _, corpus: tmr2.Fit(corpus, THETA, PHI))
+    kept = COUNTS.any(axis=1) | ("drop_empty" not in keywords)
+    expected = approx(reference.r2(COUNTS[kept], THETA[kept] @ PHI))
+    assert tmr2.score(model, COUNTS, **keywords) == expected
+    assert tmr2.diagnose(model, COUNTS, **keywords).score == expected
+    assert tmr2.compare({"mine": model}, COUNTS, **keywords)["r2"].item() == expected
+
+
+def test_model_options_may_have_the_names_of_our_own_keywords():
+    received = []
+
+    def extract(model, corpus, *, seed, groups):
+        received.append((seed, groups))
+        return tmr2.Fit(corpus, reference.infer(corpus, PHI, 0.1), PHI)
+
+    model, options = registered(extract), {"seed": "its own", "groups": "its own too"}
+    ours = {"seed": 3, "model_options": options}
+    expected = tmr2.predictive_score(FIT, COUNTS, seed=3, documents="new")
+    assert tmr2.predictive_score(model, COUNTS, **ours) == approx(expected)
+    methods = {"mine": lambda documents, seed: model}
+    tmr2.cross_validate(methods, COUNTS, folds=2, groups=np.arange(len(COUNTS)) % 4, **ours)
+    assert received == [("its own", "its own too")] * 3
+    with pytest.raises(TypeError, match="'groups' is given both"):
+        tmr2.score(model, COUNTS, groups=1, model_options=options)

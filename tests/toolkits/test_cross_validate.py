@@ -12,6 +12,7 @@ import poor_fit
 import reference
 import tmr2
 import trainers
+from tmr2._fit.batch import Gathered
 from trainers import gibbs, variational
 from zoo.sklearn_models import WORDS, new_nmf
 
@@ -106,3 +107,24 @@ def test_mistakes_in_the_call():
         tmr2.cross_validate(gibbs, DOCUMENTS)
     with pytest.raises(TypeError, match="colour"):
         tmr2.cross_validate({"gibbs": partial(gibbs, 2)}, DOCUMENTS, colour=1)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda train: tmr2.cross_validate({"a": partial(train, 3)}, DOCUMENTS),
+        lambda train: tmr2.sweep(train, DOCUMENTS, [3]),
+    ],
+    ids=["cross_validate", "sweep"],
+)
+def test_a_fault_of_our_own_is_not_taken_for_a_failed_fit(call, monkeypatch):
+    seeds = []
+
+    def train(k, documents, seed):
+        seeds.append(seed)
+        return tmr2.Fit.from_clusters(documents, np.arange(len(documents)) % k)
+
+    monkeypatch.setattr(Gathered, "of", lambda *_: [][0])
+    with pytest.raises(IndexError):
+        call(train)
+    assert seeds == [0]

@@ -212,3 +212,4 @@ def test_groups_go_with_their_documents():
     groups = pd.Series(specimen.unseen.options["groups"], corpus.index).sort_values()
     expected = poor_fit.score(specimen.model, specimen.unseen.corpus, **specimen.unseen.options)
     assert poor_fit.score(specimen.model, corpus, groups=groups) == expected
+    assert poor_fit.score(specimen.model, corpus, model_options={"groups": groups}) == expected
