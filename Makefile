@@ -14,8 +14,10 @@ demo: .venv/built
 	$(BIN)/python examples/demo.py
 
 # With --workspace, cargo picks the features that the extension was built with, and reuses that build.
+# Many tests start a process, and each would compile tmr2 anew where Python writes no bytecode.
 test: .venv/built .venv/check
 	cargo test --release --locked --workspace --tests
+	$(BIN)/python -m compileall -q python
 	$(ONE_THREAD) $(BIN)/python -m pytest -n auto --dist worksteal \
 		--ignore=tests/cluster --ignore=tests/spark --ignore=tests/release $(ARGS)
 

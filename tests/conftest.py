@@ -18,8 +18,15 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=gc.freeze)
 
 
+def pytest_collection_modifyitems(items):
+    """The tests that share the zoo come first, so one worker gets them and fits each model once."""
+    items.sort(key=lambda item: not hasattr(item.module, "zoo"))
+
+
 def pytest_collection_finish():
-    gc.freeze()  # the toolkits' modules, which every collection of garbage would walk again
+    # The collector would walk the toolkits' modules and the zoo again and again.
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(scope="session")

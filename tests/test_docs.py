@@ -1,5 +1,7 @@
 """The docs' code prints what they show, and their links work."""
 
+import contextlib
+import io
 import os
 import re
 import shlex
@@ -8,6 +10,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from matplotlib import pyplot
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
@@ -52,6 +55,17 @@ def python(*arguments, cwd, may_warn=False):
     return done.stdout
 
 
+def run(program, folder):
+    """Only a program that starts workers needs a process of its own, which takes seconds."""
+    if re.search("__main__|SparkSession", program):
+        (folder / "page.py").write_text(program, "utf-8")
+        return python("page.py", cwd=folder)
+    with contextlib.chdir(folder), contextlib.redirect_stdout(io.StringIO()) as printed:
+        exec(program, {"__name__": "page"})
+    pyplot.close("all")
+    return printed.getvalue()
+
+
 def shell(code, cwd):
     printed = ""
     for program, *arguments in (shlex.split(line, comments=True) for line in code.splitlines()):
@@ -79,10 +93,9 @@ def check_page(page, tmp_path):
         if shown:
             assert_shows(printed, shown, within)
     program = examples(page, "python")
-    (tmp_path / "page.py").write_text(
-        "print('<next>')\n".join(code for code, _, _ in program), "utf-8"
+    outputs = run("print('<next>')\n".join(code for code, _, _ in program), tmp_path).split(
+        "<next>"
     )
-    outputs = python("page.py", cwd=tmp_path).split("<next>")
     for printed, (_, shown, within) in zip(outputs, program, strict=True):
         assert_shows(printed, shown, within)
 

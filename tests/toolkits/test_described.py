@@ -5,8 +5,10 @@ import copy
 import inspect
 import json
 import re
+from functools import partial
 
 import numpy as np
+import pyLDAvis
 import pytest
 from gensim.models import LdaModel
 from pytest import approx
@@ -87,7 +89,9 @@ def test_the_methods_of_a_predictive_score():
 
 
 @pytest.mark.parametrize("name", ["gensim-LdaModel", "tomotopy-HDP", "sklearn-NMF", "bertopic"])
-def test_pyldavis_gets_the_fit_in_the_order_of_its_topics(name):
+def test_pyldavis_gets_the_fit_in_the_order_of_its_topics(name, monkeypatch):
+    # Its slider has a hundred steps by default, which take nearly all of its time.
+    monkeypatch.setattr(pyLDAvis, "prepare", partial(pyLDAvis.prepare, lambda_step=0.5))
     specimen = zoo.specimen(name)
     shown = tmr2.extract(specimen.model, specimen.training.corpus).to_pyldavis()
     topics = diagnosed(name).topics.query("prevalence > 0")
