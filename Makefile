@@ -42,6 +42,7 @@ test-floors: .venv/built
 	PYTHONPATH=$(abspath python) $(FLOORS) -m pytest --ignore=tests/release $(ARGS)
 
 docs: .venv/built .venv/check .venv/docs
+	rm -rf docs/generated
 	$(BIN)/sphinx-build --quiet --fail-on-warning --fresh-env docs build/docs
 
 lint: .venv/built .venv/check
