@@ -15,6 +15,7 @@ from pytest import approx
 from scipy import sparse
 
 import lee
+import poor_fit
 import reference
 import tmr2
 import zoo
@@ -113,7 +114,7 @@ LEFT_OUT = (
 
 
 @pytest.mark.parametrize("name", [name for name in zoo.BUILDERS if name not in LEFT_OUT])
-@pytest.mark.parametrize("measure", [tmr2.score, tmr2.predictive_score])
+@pytest.mark.parametrize("measure", [poor_fit.score, poor_fit.predictive_score])
 def test_every_model(name, measure):
     specimen = zoo.specimen(name)
     corpus, options = specimen.unseen.corpus, specimen.unseen.options
@@ -132,8 +133,8 @@ def test_every_model(name, measure):
 def test_a_model_that_tomotopy_changes_on_the_way_is_noted(name):
     model = untrained(name)
     model.train(30, workers=1)
-    found = tmr2.score(model, bag(lee.NEW_TOKENS, [0, 17, 30]))
-    expected = tmr2.score(type(model).loads(model.saves()), lee.NEW_TOKENS)
+    found = poor_fit.score(model, bag(lee.NEW_TOKENS, [0, 17, 30]))
+    expected = poor_fit.score(type(model).loads(model.saves()), lee.NEW_TOKENS)
     assert figures(found) == approx(figures(expected), abs=1e-12)
     assert any("when it loads one" in note for note in found.notes)
 
@@ -166,7 +167,7 @@ def test_the_corpus_stays_on_the_workers_and_phi_travels_once(client, tmp_path):
             super().__setstate__(arrive("model", state))
 
     corpus = dask.bag.range(400, npartitions=40).map(lambda row: Document([(row, 2), (3, 1)]))
-    assert tmr2.score(Model(FIT.counts, FIT.theta, FIT.phi), corpus).n_documents == 400
+    assert poor_fit.score(Model(FIT.counts, FIT.theta, FIT.phi), corpus).n_documents == 400
     arrivals = log.read_text().split()
     assert f"document@{os.getpid()}" not in arrivals
     assert max(arrivals.count(f"model@{pid}") for pid in client.run(os.getpid).values()) == 1
@@ -217,5 +218,5 @@ def test_a_tomotopy_model_that_cannot_save_itself(form):
     model = tomotopy.LDAModel(k=4, seed=0, corpus=corpus, transform=lambda fields: fields)
     model.train(20, workers=1)
     model = model.copy() if form == "a copy" else model
-    found = tmr2.score(model, bag(lee.NEW_TOKENS, [30]))
-    assert found == approx(tmr2.score(model, lee.NEW_TOKENS), abs=1e-12)
+    found = poor_fit.score(model, bag(lee.NEW_TOKENS, [30]))
+    assert found == approx(poor_fit.score(model, lee.NEW_TOKENS), abs=1e-12)

@@ -6,6 +6,7 @@ import pytest
 from pytest import approx
 
 import lee
+import poor_fit
 import tmr2
 import zoo
 from tmr2._engines import spark as engine
@@ -16,7 +17,7 @@ def frame_of(spark, documents):
     return spark.createDataFrame(list(enumerate(documents)), f"id long, `a.b` {kind}")
 
 
-@pytest.mark.parametrize("measure", [tmr2.score, tmr2.predictive_score])
+@pytest.mark.parametrize("measure", [poor_fit.score, poor_fit.predictive_score])
 @pytest.mark.parametrize(
     ("name", "documents", "options"),
     [

@@ -13,6 +13,7 @@ from pyspark.sql.types import StructType
 from pytest import approx
 
 import lee
+import poor_fit
 import reference
 import test_docs
 import tmr2
@@ -92,11 +93,11 @@ def figures(score):
 @pytest.mark.parametrize("name", STAGES)
 def test_score_and_likelihood(name, fitted, texts):
     counts, predicted, _ = dense_reading(fitted(name), texts)
-    score = tmr2.score(fitted(name), texts)
+    score = poor_fit.score(fitted(name), texts)
     assert score == approx(reference.r2(counts, predicted), abs=2e-4)
     assert (score.n_documents, score.n_tokens) == (301, counts.sum())
     expected = reference.log_likelihood(counts, predicted)
-    assert tmr2.likelihood(fitted(name), texts).log_likelihood == approx(expected, rel=2e-4)
+    assert poor_fit.likelihood(fitted(name), texts).log_likelihood == approx(expected, rel=2e-4)
 
 
 @pytest.mark.parametrize("name", ["online", "idf-em"])
@@ -105,18 +106,23 @@ def test_predictive_score(name, fitted, texts):
     alpha = pipeline.stages[-1].estimatedDocConcentration().toArray()
     folds = reference.term_folds(pipeline.stages[2].vocabulary)
     expected = reference.predictive_r2(counts, reference.predict(counts, phi, alpha, folds))
-    assert tmr2.predictive_score(pipeline, texts) == approx(expected, abs=1e-7)
+    assert poor_fit.predictive_score(pipeline, texts) == approx(expected, abs=1e-7)
 
 
 @pytest.mark.parametrize("n_partitions", [1, 7, 70])
 def test_the_partitioning_does_not_matter(n_partitions, fitted, texts):
     model, few = fitted("online"), texts.where("id < 60")  # so that some partitions are empty
     moved = few.repartition(n_partitions)
-    assert figures(tmr2.score(model, moved)) == approx(figures(tmr2.score(model, few)), abs=1e-12)
+    assert figures(poor_fit.score(model, moved)) == approx(
+        figures(poor_fit.score(model, few)), abs=1e-12
+    )
     if n_partitions == 7:
-        first, second = (tmr2.likelihood(model, frame, heldout=True) for frame in (few, moved))
+        (first, first_warned), (second, second_warned) = (
+            poor_fit.recorded(tmr2.likelihood, model, frame, heldout=True) for frame in (few, moved)
+        )
+        assert first_warned == second_warned  # halves of so few articles may well fit poorly
         assert first.log_likelihood == approx(second.log_likelihood, rel=1e-12)
-        assert first.n_tokens == approx(tmr2.score(model, few).n_tokens / 2, rel=0.02)
+        assert first.n_tokens == approx(poor_fit.score(model, few).n_tokens / 2, rel=0.02)
 
 
 def test_a_frame_may_begin_at_any_stage(fitted, texts):
