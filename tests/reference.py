@@ -106,6 +106,25 @@ def predict(counts, phi, alpha, folds, without_topic=()):
     return predicted
 
 
+def predict_by_neighbours(training, counts, folds):
+    """The probability of each term, as the 50 nearest training documents have it."""
+    x, y = dense(training), dense(counts)
+    idf = 1 + np.log((1 + len(x)) / (1 + (x > 0).sum(axis=0)))
+    predicted = np.tile(frequencies(y), (len(y), 1))
+
+    def units(matrix, outside):
+        weights = np.where(matrix > 0, 1 + np.log(np.maximum(matrix, 1)), 0) * idf * outside
+        return weights / np.maximum(np.linalg.norm(weights, axis=1, keepdims=True), 1e-300)
+
+    for fold in np.unique(folds):
+        inside = folds == fold
+        for row, cosines in zip(predicted, units(y, ~inside) @ units(x, ~inside).T, strict=True):
+            nearest = np.argsort(-cosines.round(12), kind="stable")[:50]
+            if cosines.any():
+                row[inside] = np.average(rows_to_one(x[nearest]), 0, cosines[nearest] ** 2)[inside]
+    return predicted
+
+
 def predictive_r2_within(counts, terms, phi_by_term, alpha):
     """For a model that lacks some terms. On those, its errors are those of no topics."""
     known = [at for at, term in enumerate(terms) if term in phi_by_term]

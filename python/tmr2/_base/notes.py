@@ -1,14 +1,17 @@
 """What a result has to say besides its number."""
 
 import inspect
+import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Literal, TypeAlias
 
 from tmr2._base.errors import ScoreWarning, printable
 
 # What a note is about, where code needs to know. No code reads a note's text.
 NoteKind: TypeAlias = Literal["remark", "poor fit", "fractions"]
+
+_FIGURE = re.compile(r"(\d+(?:[.,]\d+)*%?)")
 
 
 class Notes:
@@ -47,6 +50,28 @@ class Notes:
     def emit(self) -> None:
         for text in self.warnings():
             emit_warning(text)
+
+
+def summed_up(notes_by_fold: Mapping[int, Iterable[str]]) -> list[str]:
+    """One note for those that several folds have alike, with a range where their figures differ."""
+    alike: dict[tuple[str, ...], list[tuple[int, list[str]]]] = {}
+    for fold, notes in notes_by_fold.items():
+        for parts in map(_FIGURE.split, notes):
+            singular = tuple(re.sub(r"s\b", "", words) for words in parts[::2])
+            alike.setdefault(singular, []).append((fold, parts))
+
+    def span(texts: tuple[str, ...]) -> str:
+        least, *larger = sorted(set(texts), key=lambda text: (len(text), text))
+        if larger and _FIGURE.fullmatch(least):
+            return f"{least} to {larger[-1]}"
+        return larger[-1] if larger else least
+
+    summaries, n_folds = [], len(notes_by_fold)
+    for entries in alike.values():
+        folds, notes = zip(*entries, strict=True)
+        where = f"In {len(set(folds))} of {n_folds} folds: " if n_folds > 1 else ""
+        summaries.append(where + "".join(map(span, zip(*notes, strict=True))))
+    return summaries
 
 
 def emit_warning(text: str) -> None:

@@ -32,7 +32,7 @@ class TermFolds:
     """A number of folds with a seed, or the user's fold for each term."""
 
     def __init__(self, given: Any = N_TERM_FOLDS, seed: object = 0) -> None:
-        self._seed, self._labels = random_seed(seed), None
+        self.seed, self._labels = random_seed(seed), None
         self._given: int | NDArray[np.number]
         if not np.iterable(given):
             self._given = whole_number("term_folds", given, least=2)
@@ -54,7 +54,7 @@ class TermFolds:
         """The fold of each term. Folds with terms are numbered from 0."""
         folds: NDArray[np.number]
         if isinstance(self._given, int):
-            folds = _hashes(terms.texts, self._seed) % np.uint64(self._given)
+            folds = _hashes(terms.texts, self.seed) % np.uint64(self._given)
         elif self._labels:
             folds = self._given[_places(terms.texts, self._labels)]
         elif len(folds := self._given) != terms.n_terms:
@@ -119,10 +119,10 @@ class _Kernel(NamedTuple):
 class Predictive(Metric[_Kernel, PredictiveSums, Score]):
     def __init__(self, folds: TermFolds) -> None:
         super().__init__()
-        self._folds = folds
+        self.term_folds = folds
 
     def prepare(self, topics: Topics, run: Run) -> _Kernel:
-        folds, n_topics = self._folds.of(topics.terms), topics.phi.shape[0]
+        folds, n_topics = self.term_folds.of(topics.terms), topics.phi.shape[0]
         n_folds = int(folds.max()) + 1
         require_memory(8.0 * n_folds * (n_topics + 8) ** 2, f"{n_folds:,} folds of terms")
         phi, alpha = for_core(topics.phi, "phi"), topics.prior.tolist()
@@ -156,7 +156,7 @@ class Predictive(Metric[_Kernel, PredictiveSums, Score]):
         factor = spread_factor("predictive", sums.count_documents(run))
         lengths = row_sums(whole) * (gathered.counts.sum() / (sums.n_tokens or 1))
         prediction = self._predict(gathered, lengths, factor, run)
-        baseline = _no_topic_errors(whole, row_sums(whole), factor).baseline
+        baseline = no_topic_errors(whole, row_sums(whole), factor).baseline
         lacking = baseline - prediction.errors.baseline
         errors = SquaredErrors(
             prediction.errors.model + lacking, prediction.errors.cross + lacking, baseline
@@ -183,7 +183,7 @@ class Predictive(Metric[_Kernel, PredictiveSums, Score]):
         run: Run,
         keep_shares: bool = False,
     ) -> Prediction:
-        frequencies = _frequencies(gathered.counts)
+        frequencies = frequencies_of(gathered.counts)
         n_topics = max(batch.topics.whole.phi.shape[0] for batch in gathered.batches)
         # Two rows: the squared residual, and the agreement ⟨w − np, f⟩.
         by_document, without_topic = np.zeros((2, len(lengths))), np.zeros((2, n_topics))
@@ -203,7 +203,7 @@ class Predictive(Metric[_Kernel, PredictiveSums, Score]):
                 own[span] = of_topics
                 without_topic[row] += own
 
-        plain = _no_topic_errors(gathered.counts, lengths, factor)
+        plain = no_topic_errors(gathered.counts, lengths, factor)
         baselines = np.full(n_topics, plain.baseline.sum())
         return Prediction(
             require_some(add_up(sums)),
@@ -231,20 +231,20 @@ def _calibrated_score(sums: SquareSums, errors: SquaredErrors[float], run: Run) 
     return score_of(dataclasses.replace(sums, residual=residual), run, weight)
 
 
-def _frequencies(counts: Csr) -> Floats:
+def frequencies_of(counts: Csr) -> Floats:
     return proportions(np.asarray(counts.sum(axis=0), dtype=np.float64))
 
 
-class _NoTopicErrors(NamedTuple):
+class NoTopicErrors(NamedTuple):
     cross: Floats  # c ⟨w − np, w⟩, which less c times the agreement is x
     baseline: Floats  # b
 
 
-def _no_topic_errors(counts: Csr, lengths: Floats, factor: float) -> _NoTopicErrors:
-    frequencies = _frequencies(counts)
+def no_topic_errors(counts: Csr, lengths: Floats, factor: float) -> NoTopicErrors:
+    frequencies = frequencies_of(counts)
     squares, overlaps = row_sums(counts.power(2)), lengths * (counts @ frequencies)
     baseline = squares - 2 * overlaps + np.square(lengths) * np.square(frequencies).sum()
-    return _NoTopicErrors(factor * (squares - overlaps), factor * baseline)
+    return NoTopicErrors(factor * (squares - overlaps), factor * baseline)
 
 
 def _table(counts: Csr, errors: SquaredErrors[Floats], run: Run) -> DocumentTable:

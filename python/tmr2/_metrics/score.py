@@ -19,6 +19,8 @@ _FIELDS = (
     "baseline",
     "gain",
     "calibration",
+    "reference_r2",
+    "relative_gain",
     "ceiling",
     "normalized_r2",
     "standard_error",
@@ -59,6 +61,12 @@ class Score(Versioned, float):
     calibration : float
         The weight that a predictive score gives the model's prediction, beside that of a model
         with no topics. Below 1, the model is too sure. It is NaN for other scores.
+    reference_r2 : float
+        The predictive R² of looking up each document's most similar training documents. Only
+        `evaluate` has those, so for other scores it is NaN.
+    relative_gain : float
+        The model's gain over that of those neighbours. It may exceed 1. It is NaN without a
+        reference, and where the neighbours gain nothing beyond chance.
     ceiling : float
         The R² that the true model would have if words were independent draws. It is NaN for short
         texts, for binary or fractional counts, and where a predictive R² exceeds it.
@@ -99,6 +107,8 @@ class Score(Versioned, float):
     # `statistics.mean` and its like rebuild their result as a Score, which has only these defaults.
     baseline: float = math.nan
     calibration: float = math.nan
+    reference_r2: float = math.nan
+    relative_gain: float = math.nan
     ceiling: float = math.nan
     normalized_r2: float = math.nan
     standard_error: float | None = None
@@ -113,6 +123,7 @@ class Score(Versioned, float):
     notes: tuple[str, ...] = ()
     # A bootstrap's, where the standard error does not give it.
     _interval: tuple[float, float] | None = None
+    _relative_interval: tuple[float, float] | None = None  # of the relative gain
 
     @classmethod
     def _of(cls, r2: float, **fields: object) -> "Score":
@@ -209,6 +220,11 @@ class Score(Versioned, float):
             lines.append(f"The topics remove {self.gain:.1%} of that model's error (the gain).")
         elif not math.isnan(self.gain):
             lines.append(f"This model is no better than no topics: its gain is {self.gain:z.1%}.")
+        if self.gain >= NEGLIGIBLE_GAIN and not math.isnan(self.relative_gain):
+            lines.append(
+                f"That is {self.relative_gain:.0%} of what looking up the most similar documents "
+                "removes (the relative gain)."
+            )
         if self.gain >= NEGLIGIBLE_GAIN and self.calibration < _WELL_CALIBRATED:
             lines.append(
                 f"The model is too sure of single words, so its predictions got a weight of "

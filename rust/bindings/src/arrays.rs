@@ -21,7 +21,7 @@ impl DenseArray<'_> {
     }
 }
 
-/// Θ or Φ, as `tmr2._data.arrays.for_core` gives it.
+/// Θ or Φ, as `tmr2._tables.arrays.for_core` gives it.
 #[derive(FromPyObject)]
 pub enum MatrixArrays<'py> {
     Dense(DenseArray<'py>),
@@ -78,7 +78,7 @@ enum Ids {
     Listed(Vec<usize>),
 }
 
-/// CSR rows, as `tmr2._data.rows.Rows` has them.
+/// CSR rows, as `tmr2._tables.rows.Rows` has them.
 #[derive(FromPyObject)]
 pub struct Rows<'py> {
     indptr: IndexArray<'py>,

@@ -1,7 +1,10 @@
 //! The kernels behind the tables of a diagnosis.
 
-use numpy::{IntoPyArray, PyArray1, PyArray2, PyArray3, PyArrayMethods, PyReadonlyArray2};
+use numpy::{
+    IntoPyArray, PyArray1, PyArray2, PyArray3, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2,
+};
 use pyo3::prelude::*;
+use tmr2_core::NeighboursWanted;
 
 use crate::arrays::{DenseArray, MatrixArrays, Rows};
 use crate::call::Call;
@@ -14,6 +17,26 @@ pub fn margins<'py>(py: Python<'py>, rows: Rows<'py>, call: Call) -> PyResult<[T
     let counts = rows.view()?;
     let found = call.run(py, |engine| tmr2_core::margins(engine, &counts))?;
     Ok([table(py, found.documents)?, table(py, found.terms)?])
+}
+
+/// The residual and the agreement of each unseen document.
+#[pyfunction]
+pub fn neighbour_errors<'py>(
+    py: Python<'py>,
+    training: Rows<'py>,
+    unseen: Rows<'py>,
+    folds: PyReadonlyArray1<'py, u32>,
+    frequencies: PyReadonlyArray1<'py, f64>,
+    n_neighbours: usize,
+    call: Call,
+) -> PyResult<Table<'py>> {
+    let (training, unseen) = (training.view()?, unseen.view()?);
+    let (folds, frequencies) = (&folds.to_vec()?, frequencies.as_slice()?);
+    let wanted = NeighboursWanted { folds, frequencies, n_neighbours };
+    table(
+        py,
+        call.run(py, |engine| tmr2_core::neighbour_errors(engine, &training, &unseen, wanted))?,
+    )
 }
 
 #[pyfunction]

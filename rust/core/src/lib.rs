@@ -22,6 +22,7 @@ pub use kernels::excess::{Excess, ExcessesWanted};
 pub use kernels::inference::{Inference, Settings};
 pub use kernels::likelihood::{LikelihoodSums, TermProbabilities};
 pub use kernels::margins::{Margins, margins};
+pub use kernels::neighbours::{NeighboursWanted, neighbour_errors};
 pub use kernels::predictive::{DetailsWanted, Prediction, Predictor};
 pub use kernels::residuals::{Residuals, residuals};
 pub use kernels::score::{ScoreSums, score};

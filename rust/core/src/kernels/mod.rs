@@ -5,6 +5,7 @@ pub(crate) mod inference;
 pub(crate) mod likelihood;
 pub(crate) mod lists;
 pub(crate) mod margins;
+pub(crate) mod neighbours;
 pub(crate) mod panels;
 pub(crate) mod predictive;
 pub(crate) mod products;

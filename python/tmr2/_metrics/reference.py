@@ -1,0 +1,77 @@
+"""The yardstick of a corpus: how well its nearest training documents predict a held-out one."""
+
+import math
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tmr2._base import core
+from tmr2._base.arguments import require_memory
+from tmr2._base.run import Run
+from tmr2._metrics.intervals import NORMAL_95, Ratio
+from tmr2._metrics.predictive import frequencies_of, no_topic_errors
+from tmr2._metrics.r_squared import spread_factor
+from tmr2._metrics.residuals import DocumentTable, SquaredErrors, best_weight
+from tmr2._metrics.score import NEGLIGIBLE_GAIN, Score
+from tmr2._tables.arrays import Csr, Floats
+from tmr2._tables.rows import Positions, Rows
+from tmr2._tables.shares import row_sums
+
+N_NEIGHBOURS = 50
+# The cost grows with the product of these two, so a larger split is sampled.
+MOST_TRAINING, MOST_HELDOUT = 20_000, 2_000
+
+
+class Reference(NamedTuple):
+    """The neighbours' errors on the held-out documents of one split, or on a sample of them."""
+
+    rows: Positions  # among the documents that are scored
+    errors: SquaredErrors[Floats]
+
+
+def sample_of(n_documents: int, most: int, seed: int) -> Positions:
+    """The positions of all documents or, if they are too many, of a seeded sample."""
+    return np.sort(np.random.default_rng(seed).permutation(n_documents)[:most])
+
+
+def neighbours_reference(
+    training: Csr, heldout: Csr, term_folds: NDArray[np.uint32], seed: int, run: Run
+) -> Reference:
+    """The reference from tidy counts in the same terms. ``training`` is already a sample."""
+    if run.drop_empty:
+        heldout = heldout[np.diff(heldout.indptr) > 0]
+    n_cells = training.shape[0] * (int(term_folds.max()) + 1)
+    require_memory(8.0 * n_cells * (4 + run.threads) + 48.0 * training.nnz, "the reference")
+    # p and the allowance for few documents are those of the model's score, and not the sample's.
+    factor = spread_factor("predictive", heldout.shape[0])
+    plain = no_topic_errors(heldout, row_sums(heldout), factor)
+    rows = sample_of(heldout.shape[0], MOST_HELDOUT, seed)
+    counts = Rows.of(training), Rows.of(heldout[rows])
+    found = core.neighbour_errors(*counts, term_folds, frequencies_of(heldout), N_NEIGHBOURS, run)
+    residuals, agreements = found.T
+    cross = plain.cross[rows] - factor * agreements
+    return Reference(rows, SquaredErrors(residuals, cross, plain.baseline[rows]))
+
+
+def beside_reference(score: Score, splits: Iterable[tuple[DocumentTable, Reference]]) -> Score:
+    """A model's score with the reference's figures. Its tables must have been calibrated."""
+    parts = [
+        (table.residual[reference.rows], *vars(reference.errors).values())
+        for table, reference in splits
+    ]
+    residual, *columns = map(np.concatenate, zip(*parts, strict=True))
+    errors = SquaredErrors(*columns)
+    if math.isnan(score.gain) or not errors.baseline.sum() > 0:
+        return score
+    weight = best_weight(SquaredErrors(*(float(column.sum()) for column in columns)))
+    removed = errors.baseline - errors.calibrated(weight)
+    gain = Ratio(removed, errors.baseline)
+    fields: dict[str, object] = {"reference_r2": score.baseline + gain.value * (1 - score.baseline)}
+    if gain.value > max(NORMAL_95 * gain.standard_error, NEGLIGIBLE_GAIN):
+        relative = Ratio(errors.baseline - residual, removed)
+        margin = NORMAL_95 * relative.standard_error
+        fields["relative_gain"] = max(relative.value, 0.0)  # which a sample may fall short of
+        fields["_relative_interval"] = max(relative.value - margin, 0.0), relative.value + margin
+    return score._with(score.r2, **fields)
