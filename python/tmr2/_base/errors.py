@@ -49,6 +49,16 @@ class WeightingError(InputError):
     """The model was trained on weights and is given counts, or the reverse."""
 
 
+class TooLargeError(InputError):
+    """The work would need more memory than the process can have."""
+
+
+class TopicNumberError(InputError):
+    """A fit has another number of topics than was asked for."""
+
+    result: object = None  # the sweep as far as it had come
+
+
 class UnsupportedModelError(TypeError, metaclass=Public):
     """The model cannot be scored. The message says why, and what to do instead.
 

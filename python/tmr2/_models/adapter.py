@@ -6,8 +6,10 @@ from typing import Any, Literal, TypeAlias, TypedDict
 
 from tmr2._base.arguments import Default
 from tmr2._base.errors import InputError
+from tmr2._base.run import Run
 from tmr2._fit.description import Description
 from tmr2._models.built_in import BuiltInSource
+from tmr2._models.recipe import Recipe
 from tmr2._tables.arrays import Csr
 
 # Makes the source of a model. Its keywords after the model are the options that users may give.
@@ -16,19 +18,27 @@ SourceMaker: TypeAlias = Callable[..., BuiltInSource]
 
 @dataclasses.dataclass(frozen=True)
 class Adapter:
-    """The protocol of all adapters. Each module of `tmr2.adapters` has one as ``_ADAPTER``.
+    """The protocol of all adapters. Each module of `tmr2.adapters` has one as ``_ADAPTER``."""
 
-    Attributes:
-        maker_for: Gives what makes the source of a model, or None for an object that is no topic
-            model. It raises `UnsupportedModelError` for a model that cannot be scored.
-        describe: Gives a model's settings and its topics' labels, for reports.
-        weigher_for: Gives what weights counts as a fitted object such as a ``TfidfModel`` does, or
-            None if the object is no fitted weighting of this number of terms.
-    """
-
+    # What makes the source of a model, or None for an object that is no topic model. It raises
+    # `UnsupportedModelError` for a model that cannot be scored.
     maker_for: Callable[[Any], SourceMaker | None]
+    # A model's settings and its topics' labels, for reports.
     describe: Callable[[Any], Description]
+    # What weights counts as a fitted object such as a TfidfModel does, or None if the object is no
+    # fitted weighting of this number of terms.
     weigher_for: Callable[[Any, int], Callable[[Csr], Csr] | None] = lambda step, n_terms: None
+    # How to fit a template anew to parts of this corpus, under these options, or None if the
+    # toolkit has no way. It raises `UnsupportedModelError` where a setting is lost.
+    recipe_for: Callable[[Any, Any, Mapping[str, object], Run], Recipe | None] = lambda *_: None
+    # A function and the arguments that make a model again, if it cannot be pickled itself.
+    reduced: Callable[[Any], tuple[Callable[..., object], tuple[object, ...]] | None] = lambda _: (
+        None
+    )
+
+
+# The options that have a value for each document.
+PER_DOCUMENT = "content", "doc2author", "embeddings", "fields", "groups", "time_slice", "times"
 
 
 class Options(TypedDict, total=False):

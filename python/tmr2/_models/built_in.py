@@ -8,16 +8,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tmr2._base.errors import InputError
+from tmr2._base.errors import InputError, no_documents
 from tmr2._base.notes import Notes
 from tmr2._base.run import Run
 from tmr2._corpus.chunk import Chunk, same_counts
 from tmr2._corpus.forms import known_length
 from tmr2._corpus.terms import Terms
-from tmr2._fit.batch import Batch, Topics, several_phis
+from tmr2._fit.batch import Batch, Gathered, Topics, several_phis
 from tmr2._fit.fit import Fit, as_batch, topics_of
 from tmr2._models.inference import (
     Inference,
+    NoInference,
     PlainInference,
     SlicedInference,
     TimeSlicedInference,
@@ -53,6 +54,10 @@ class BuiltInSource:
     def n_stored(self) -> int | None:
         return self.record.n_documents if self.record else None
 
+    @property
+    def has_slices(self) -> bool:
+        return isinstance(self.inference, SlicedInference)
+
     def own(self, run: Run) -> Iterator[Batch]:
         kept = self.record.own(run) if self.record else None
         if kept is None:
@@ -77,11 +82,14 @@ class BuiltInSource:
 
     def unseen(self) -> "BuiltInSource":
         # Of all that a user can give for each document, only its slice bears on Φ.
-        option = self.option if isinstance(self.inference, SlicedInference) else None
+        option = self.option if self.has_slices else None
         fields: dict[str, Any] = {**vars(self), "record": None, "option": option}
         return _Unseen(**fields)
 
     def trained_on(self, corpus: object, run: Run) -> "BuiltInSource":
+        if isinstance(self.inference, NoInference):
+            topics = Gathered.of(self.batches(corpus, run), run).shared_topics()
+            return dataclasses.replace(self, inference=PlainInference(topics))
         if self.policy.evidence is None or self.policy.takes_as_given:
             return self
         first = next(self.read(corpus, run), None)
@@ -94,6 +102,12 @@ class BuiltInSource:
     def require_one_phi(self) -> None:
         if isinstance(self.inference, TimeSlicedInference):
             raise several_phis(self.terms)
+
+    def counted(self, corpus: object, run: Run) -> Chunk:
+        """A whole corpus in the model's terms."""
+        if not (chunks := list(self.read(corpus, run))):
+            raise no_documents()
+        return Chunk.join(chunks)
 
     # The two steps of `batches`. Training hooks read once, and pair anew for each score.
 

@@ -11,18 +11,19 @@ import numpy as np
 
 from tmr2._base.errors import InputError, UnsupportedModelError
 from tmr2._base.run import Run
-from tmr2._corpus.forms import count_documents, rereadable
+from tmr2._corpus.forms import CountMatrix, count_documents, is_matrix, parse, rereadable
 from tmr2._corpus.terms import Terms
 from tmr2._corpus.weighting import Weighting
-from tmr2._fit.batch import Batch
+from tmr2._fit.batch import Batch, Topics
 from tmr2._fit.description import Description, description_of
 from tmr2._fit.fit import Fit, as_batch, describe_fit
 from tmr2._models.adapter import Adapter, SourceMaker
-from tmr2._models.built_in import BuiltInSource, from_fit
+from tmr2._models.built_in import BuiltInSource, from_arrays, from_fit
 from tmr2._models.r import R_ADAPTER, RModel
 from tmr2._models.source import Source
 from tmr2._models.weights import WeightingEvidence, WeightingPolicy
 from tmr2._tables.arrays import Csr, Floats, Matrix
+from tmr2._tables.labels import named
 
 # From the name of a package and of its module in tmr2.adapters, to the name that people use.
 TOOLKITS = {
@@ -78,7 +79,7 @@ def register(cls: type, extract: Extractor) -> None:
 
 def resolve(model: object, options: Mapping[str, object]) -> Source:
     """The source of any model, under these options."""
-    if extract := _extractor_for(model):
+    if extract := extractor_for(model):
         return Registered(model, extract, _without_idle_tfidf(options, extract))
     return adapt(model, options)
 
@@ -100,13 +101,32 @@ def adapt(model: object, options: Mapping[str, object]) -> BuiltInSource:
     return dataclasses.replace(source, policy=policy)
 
 
+def untrained_source(terms: Terms, tfidf: object) -> BuiltInSource:
+    """What counts a corpus for a model that has terms, but no topics yet."""
+    topics = Topics(terms, np.full((1, terms.n_terms), 1 / terms.n_terms))
+    return from_arrays(topics, policy=weighting_policy(tfidf, terms.n_terms))
+
+
+def source_for_columns(model: object, corpus: object, tfidf: object) -> BuiltInSource:
+    """What counts a corpus for a model that has no terms yet, so that each column is one."""
+    if not (is_matrix(corpus) and isinstance(form := parse(corpus).form, CountMatrix)):
+        raise InputError(
+            f"this {type(model).__name__} is fitted to counts. Pass a matrix or a table of them."
+        )
+    columns = named(form.table.columns)
+    terms = Terms(model, form.table.values.shape[1], columns.texts if columns else None)
+    return untrained_source(terms, tfidf)
+
+
 def weighting_policy(
     tfidf: object, n_terms: int, evidence: WeightingEvidence | None = None
 ) -> WeightingPolicy:
     """What the option ``tfidf`` asks for. It may come from another toolkit than the model."""
     if tfidf is None or tfidf is False:
         return WeightingPolicy(evidence=evidence, takes_as_given=tfidf is False)
-    for _, adapter in _adapters_for(tfidf):
+    if isinstance(tfidf, Weighting):  # which a recipe has found for its template
+        return WeightingPolicy(tfidf, evidence)
+    for _, adapter in adapters_for(tfidf):
         if weigh := adapter.weigher_for(tfidf, n_terms):
             return WeightingPolicy(Weighting.measured(weigh, n_terms), evidence)
     raise InputError(
@@ -120,7 +140,7 @@ def accepted_options(model: object, options: Mapping[str, object]) -> dict[str, 
     """Those of the options that this model has."""
     if not options:
         return {}
-    function = _extractor_for(model) or _adapter_of(model).make_source
+    function = extractor_for(model) or _adapter_of(model).make_source
     unknown = {
         name for name in _without_idle_tfidf(options, function) if not _takes(function, name)
     }
@@ -129,7 +149,7 @@ def accepted_options(model: object, options: Mapping[str, object]) -> dict[str, 
 
 def describe(model: object, options: Mapping[str, object]) -> Description:
     """A model's class and settings, with the options under which it was read."""
-    if _extractor_for(model):
+    if extractor_for(model):
         description = description_of(model, {})
     else:
         package, adapter, _ = _adapter_of(model)
@@ -142,11 +162,11 @@ def describe(model: object, options: Mapping[str, object]) -> Description:
     return {**description, "settings": description["settings"] | settings}
 
 
-def _extractor_for(model: object) -> Extractor | None:
+def extractor_for(model: object) -> Extractor | None:
     return next((_extractors[cls] for cls in type(model).__mro__ if cls in _extractors), None)
 
 
-def _adapters_for(value: object) -> Iterator[tuple[str, Adapter]]:
+def adapters_for(value: object) -> Iterator[tuple[str, Adapter]]:
     """The adapters of the toolkits from which an object descends. Only those are imported."""
     for cls in type(value).__mro__:
         package = cls.__module__.partition(".")[0]
@@ -163,7 +183,7 @@ class _Match(NamedTuple):
 
 
 def _adapter_of(model: object) -> _Match:
-    for package, adapter in _adapters_for(model):
+    for package, adapter in adapters_for(model):
         if make_source := adapter.maker_for(model):
             return _Match(package, adapter, make_source)
     raise UnsupportedModelError(

@@ -41,7 +41,7 @@ class Source(Protocol):
         """The source for documents that the model should not have seen. It need give no Θ."""
 
     def trained_on(self, corpus: object, run: Run) -> "Source":
-        """This source with the weighting that its training documents show, as others may not."""
+        """This source with what only its training documents show: its weighting, or its Φ."""
 
     def check_totals(self, totals: Floats, run: Run) -> None:
         """Checks what no `part` can check alone, given each term's total over all of them."""

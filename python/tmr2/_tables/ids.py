@@ -31,6 +31,8 @@ def index_of(given: Any, known: Axis | None = None) -> Axis | None:
     """The labels of a Series or of a table's rows, unless they are only 0, 1, 2, ..."""
     if is_series(given):
         return named(Axis.of(given.index))
+    if isinstance(rows := getattr(given, "rows", None), Axis):  # a `Table`
+        return named(rows)
     return named(split_ids(as_frame(given), known)[0]) if is_frame(given) else None
 
 

@@ -20,7 +20,7 @@ from tmr2._tables.foreign import as_frame, as_native, is_dataframe, is_frame, is
 from tmr2._tables.ids import index_of, split_ids
 from tmr2._tables.labels import Axis, named, positions
 from tmr2._tables.pairing import likeliest_first
-from tmr2._tables.table import as_table, long_columns_of
+from tmr2._tables.table import Table, as_table, long_columns_of
 
 if TYPE_CHECKING:
     from pandas import Index, Series
@@ -106,7 +106,7 @@ class PerDocument:
             if wanted.values == given.values or wanted.texts == given.texts:
                 return dataclasses.replace(self, keys=())
             if given.is_distinct and (order := positions(wanted.texts, given.texts)).min() >= 0:
-                return dataclasses.replace(self, values=_taken(self.values, order), keys=())
+                return dataclasses.replace(self, values=rows_of(self.values, order), keys=())
         if self.is_numbered and documents[0].is_default:  # which has no ids for these to match
             return dataclasses.replace(self, keys=())
         ours, theirs = (reprlib.repr(list(keys[0].values[:9])) for keys in (self.keys, documents))
@@ -179,10 +179,18 @@ class DiagnosedDocuments:
         )
 
 
-def _taken(values: Any, order: NDArray[np.intp]) -> object:
+def rows_of(values: Any, rows: NDArray[np.intp]) -> Any:
+    """Some rows of a list, an array, a matrix or a table, in the same form."""
+    if isinstance(values, Table):
+        return values._replace(values=values.values[rows], rows=values.rows and values.rows[rows])
     if isinstance(values, Sequence):
-        return [values[at] for at in order.tolist()]
-    return values.iloc[order] if is_series(values) else values[order]
+        return [values[at] for at in rows.tolist()]
+    if is_series(values) or is_dataframe(values):
+        return values.iloc[rows]
+    if hasattr(values, "tocsr"):
+        return values.tocsr()[rows]
+    is_arrow = is_frame(values) and hasattr(values, "take")
+    return values.take(rows) if is_arrow else values[rows]
 
 
 def _as_series(values: Any, name: str) -> "Series[Any]":

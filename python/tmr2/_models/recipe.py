@@ -1,0 +1,92 @@
+"""How a template is fitted anew. A template is a model, fitted or not, that lends its settings."""
+
+import dataclasses
+import textwrap
+from collections.abc import Callable, Collection, Mapping
+from typing import Any, NamedTuple, Self
+
+from tmr2._base.errors import InputError, UnsupportedModelError, refusal
+from tmr2._fit.batch import WholeBatch
+
+
+class Proof(NamedTuple):
+    """A test of a recipe that may lack a setting: on all documents, it must give the template."""
+
+    seed: int
+    is_template: Callable[[Any], bool]
+    refusal: str
+
+
+@dataclasses.dataclass(frozen=True)
+class Recipe:
+    """A template's settings, with its corpus. No fit with them changes the template.
+
+    ``fit(settings, inputs, seed, **values)`` gives a new model. It gets some rows of ``inputs``,
+    and the same rows of ``values`` and of the user's options that are named in ``takes``.
+    """
+
+    fit: Callable[..., object]
+    settings: Mapping[str, object]
+    corpus: object  # the documents, in a form in which the new models can be scored
+    inputs: object  # the same documents, as the toolkit trains on them
+    size: str | None  # the setting for the number of topics, if there is one
+    is_fitted: bool = True  # whether the template is
+    values: Mapping[str, object] = dataclasses.field(default_factory=dict)
+    takes: Collection[str] = ()
+    used_options: Collection[str] = ()  # the user's others that went into this recipe
+    options: Mapping[str, object] = dataclasses.field(default_factory=dict)  # for scoring
+    n_cores: int = 1  # that one fit uses
+    proof: Proof | None = None
+    # A clustering that cannot be refitted. Its labels are kept, and `inputs` are its counts.
+    clustering: WholeBatch | None = None
+
+    # What a sweep must know.
+    other_names: Mapping[str, str] = dataclasses.field(default_factory=dict)  # of settings
+    for_each_topic: Collection[str] = ()  # the settings with a value for each topic
+    follow_size: Collection[str] = ()  # the priors at a default that depends on that number
+    n_extra_topics: int = 0  # that a model has beyond its setting for the size
+
+    def setting_for(self, name: str) -> str:
+        """The full name of a setting. That of a step's may be given without the step."""
+        name = self.other_names.get(name, name)
+        found = [full for full in self.settings if full.rpartition("__")[2] == name]
+        if name in self.settings or len(found) == 1:
+            return name if name in self.settings else found[0]
+        if found:
+            raise InputError(f"the setting {name!r} may mean {' or '.join(found)}. Name one.")
+        raise InputError(f"the model has no setting {name!r}. It has {', '.join(self.settings)}.")
+
+    def changed(self, setting: str, value: object) -> Self:
+        if setting == self.size and self.for_each_topic and value != self.settings[setting]:
+            raise InputError(
+                f"the model's {' and '.join(self.for_each_topic)} has a value for each topic, "
+                "which means nothing for another number of topics. Pass a function "
+                "train(k, documents, seed) that sets it."
+            )
+        return dataclasses.replace(self, settings={**self.settings, setting: value})
+
+
+def cannot_refit(model: object, reason: str, body: str) -> UnsupportedModelError:
+    """The error for a template with a lost setting. ``body`` is that of a function to fit one."""
+    return refusal(
+        model,
+        f"{reason}, so tmr2 cannot refit it. In its place, pass a function that fits one:\n\n"
+        f"    def train(documents, seed):\n{textwrap.indent(body, ' ' * 8)}\n\n"
+        "For sweep, it takes the value to try first: train(k, documents, seed).",
+    )
+
+
+def call_of(name: str, settings: Mapping[str, object], *first: str) -> str:
+    """The code of a call with these settings. One that is no plain value is left to the user."""
+    keywords = (
+        f"{key}={value!r}" if type(value) in (int, float, bool, str, type(None)) else f"{key}=..."
+        for key, value in settings.items()
+    )
+    return f"{name}({', '.join([*first, *keywords])})"
+
+
+def require_corpus(model: object, corpus: object) -> None:
+    if corpus is None:
+        raise InputError(
+            f"this {type(model).__name__} does not keep its documents, so pass a corpus."
+        )

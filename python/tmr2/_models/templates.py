@@ -1,0 +1,80 @@
+"""Finds a template's recipe: its toolkit's, or that of a clustering with its labels kept."""
+
+from collections.abc import Mapping
+from functools import partial
+
+import numpy as np
+
+from tmr2._base.errors import InputError
+from tmr2._base.run import Run
+from tmr2._fit.batch import Gathered, WholeBatch
+from tmr2._fit.clusters import pool, theta_of_members
+from tmr2._fit.fit import Fit
+from tmr2._models.built_in import BuiltInSource
+from tmr2._models.recipe import Recipe, cannot_refit
+from tmr2._models.registry import accepted_options, adapters_for, extractor_for, resolve
+from tmr2._models.source import Source, batches
+from tmr2._tables.arrays import Csr
+from tmr2._tables.labels import Labels
+from tmr2._tables.table import Table
+
+_ANY_FIT = "...  # fit a model to these documents\nreturn model  # or tmr2.Fit(counts, theta, phi)"
+
+
+def is_template(given: object) -> bool:
+    """Whether this is meant as a model, and not as a function. Some models can be called too."""
+    return not callable(given) or bool(extractor_for(given) or any(adapters_for(given)))
+
+
+def recipe_of(model: object, corpus: object, options: Mapping[str, object], run: Run) -> Recipe:
+    for _, adapter in () if extractor_for(model) else adapters_for(model):
+        if recipe := adapter.recipe_for(model, corpus, options, run):
+            return recipe
+    whole = _training_documents(
+        model, resolve(model, accepted_options(model, options)), corpus, run
+    )
+    if whole is None or (np.diff((members := Csr(whole.theta)).indptr) > 1).any():
+        # Shares that were fitted to a held-out document would give its words away.
+        raise cannot_refit(model, "has no settings that tmr2 can read", _ANY_FIT)
+    return Recipe(
+        partial(_pooled, whole.topics.terms.vocabulary),
+        {},
+        Table(whole.counts, whole.labels) if corpus is None else corpus,
+        whole.counts,
+        size=None,
+        values={"members": members},
+        used_options=accepted_options(model, options),
+        clustering=whole,
+    )
+
+
+def _pooled(
+    vocabulary: Labels | None, settings: object, counts: Csr, seed: int, members: Csr
+) -> Fit:
+    phi = pool(members, counts)
+    return Fit(counts, theta_of_members(members, phi), phi, vocabulary=vocabulary)
+
+
+def _training_documents(
+    model: object, source: Source, corpus: object, run: Run
+) -> WholeBatch | None:
+    """The documents with the model's own Θ, if it keeps one. Nothing is inferred or embedded."""
+    if not isinstance(source, BuiltInSource):
+        return Gathered.of(batches(source, corpus, run), run).joined(run)
+    if not (record := source.record) or source.has_slices:
+        return None
+    try:
+        counted = None if corpus is None else source.counted(corpus, run)
+    except InputError:
+        if not isinstance(model, Fit):
+            raise
+        counted = None  # such as raw texts, which other methods need. A Fit has its own counts.
+    if counted is None:
+        return Gathered.of(source.own(run), run).joined(run)
+    if not (record.has_size_of(counted, run) and (known := record.recognise(counted, run))):
+        raise InputError(
+            f"this {type(model).__name__} cannot be refitted here, so it is judged by its labels "
+            "for its training documents, and the corpus is not those. Pass them as in training and "
+            "in the same order, or pass a function train(documents, seed) in its place."
+        )
+    return Gathered.of(record.batches(known, run), run).joined(run)
