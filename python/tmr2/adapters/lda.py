@@ -1,11 +1,13 @@
 """The ``lda`` package's collapsed Gibbs sampler."""
 
+import contextlib
 import logging
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from tmr2._base.arguments import require_memory
 from tmr2._base.errors import InputError, extra, refusal
@@ -16,8 +18,11 @@ from tmr2._fit.description import Description, attributes, description_of
 from tmr2._models.adapter import Adapter, SourceMaker
 from tmr2._models.built_in import BuiltInSource, as_topics, from_arrays
 from tmr2._models.leakage import RareTermsCheck, TermTotalsCheck
+from tmr2._models.recipe import Recipe, call_of, cannot_refit, require_corpus
 from tmr2._models.records import Record
-from tmr2._tables.arrays import Floats
+from tmr2._models.registry import source_for_columns
+from tmr2._models.subclasses import own_method
+from tmr2._tables.arrays import Csr, Floats
 from tmr2._tables.shares import row_sums
 
 with extra("lda"):
@@ -66,15 +71,40 @@ def _transform(model: Any, chunk: Chunk, run: Run) -> Floats:
     require_memory(32 * longest * (n_topics + 8), "inference on every token of a document")
     theta = np.zeros((len(chunk), n_topics))
     rows = np.flatnonzero(chunk.has_words)  # it would leave the others uninitialised
-    log = logging.getLogger("lda")
-    log.addFilter(hush := lambda record: "all zero column" not in record.getMessage())
-    try:
+    with _without_log(lambda record: "all zero column" in record.getMessage()):
         for start in range(0, len(rows), _DOCUMENTS_A_CALL):
             some = rows[start : start + _DOCUMENTS_A_CALL]
             theta[some] = model.transform(chunk.counts[some].toarray().astype(np.int64))
-    finally:
-        log.removeFilter(hush)
     return theta
 
 
-_ADAPTER = Adapter(_maker_for, _describe)
+def _recipe_for(model: Any, corpus: Any, options: Mapping[str, object], run: Run) -> Recipe:
+    require_corpus(model, corpus)
+    settings = attributes(model, "n_topics", "n_iter", "alpha", "eta", "refresh")
+    if method := own_method(model, "lda", "__init__"):
+        call = call_of(type(model).__name__, settings, "random_state=seed")
+        reason = f"was made by {method}, whose arguments are unknown"
+        raise cannot_refit(model, reason, f"return {call}.fit(documents)")
+    is_fitted = hasattr(model, "topic_word_")
+    source = _source(model) if is_fitted else source_for_columns(model, corpus, None)
+    counts = source.counted(corpus, run).counts.astype(np.int64)
+    return Recipe(partial(_fit, type(model)), settings, corpus, counts, "n_topics", is_fitted)
+
+
+def _fit(cls: type, settings: Mapping[str, object], counts: Csr, seed: int) -> object:
+    # A worker lacks the user's level of logging, and each fold has terms that it never uses.
+    with _without_log(lambda record: True):
+        return cls(random_state=seed, **settings).fit(sparse.csr_matrix(counts))
+
+
+@contextlib.contextmanager
+def _without_log(is_dropped: Callable[[logging.LogRecord], bool]) -> Iterator[None]:
+    log = logging.getLogger("lda")
+    log.addFilter(keep := lambda record: not is_dropped(record))
+    try:
+        yield
+    finally:
+        log.removeFilter(keep)
+
+
+_ADAPTER = Adapter(_maker_for, _describe, recipe_for=_recipe_for)

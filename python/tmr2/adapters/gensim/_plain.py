@@ -39,7 +39,7 @@ def lda_source(model: Any, *, inference: str = "rust", tfidf: object = None) -> 
 
 def lda_in_training(model: Any, inference: str = "rust", tfidf: object = None) -> BuiltInSource:
     """The source of an LdaModel that may not have had its first update yet."""
-    return _lda(model, inference, tfidf, None if _is_at_start(model) else _training(model))
+    return _lda(model, inference, tfidf, None if is_at_start(model) else _training(model))
 
 
 def ensemble_source(model: Any, *, inference: str = "rust", tfidf: object = None) -> BuiltInSource:
@@ -84,11 +84,11 @@ def require_trained(model: Any) -> None:
             "was loaded without its state. Put the .state and .npy files that save() wrote "
             "beside the model's file, and load it again.",
         )
-    if _is_at_start(model):
+    if is_at_start(model):
         raise refusal(model, UNTRAINED)
 
 
-def _is_at_start(model: Any) -> bool:
+def is_at_start(model: Any) -> bool:
     """Whether a model still has its random start, with values near 1.
 
     The number of updates alone does not tell, since a model converted from MALLET has none.

@@ -34,6 +34,7 @@ from tmr2.adapters.sklearn._pipeline import (
     take_apart,
     weighting_in,
 )
+from tmr2.adapters.sklearn._recipe import recipe_for
 from tmr2.adapters.sklearn._terms import terms_of
 
 _SETTINGS = (
@@ -146,4 +147,4 @@ def _private_copy(step: Any) -> Any:
     return twin.set_output(transform="default") if hasattr(twin, "set_output") else twin
 
 
-ADAPTER = Adapter(maker_for, describe, weigher_for)
+ADAPTER = Adapter(maker_for, describe, weigher_for, recipe_for)

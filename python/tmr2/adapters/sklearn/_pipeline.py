@@ -46,16 +46,16 @@ class PipelineParts:
 
 
 def is_wrapper(estimator: object) -> bool:
-    return isinstance(estimator, Pipeline) or _is_search(estimator)
+    return isinstance(estimator, Pipeline) or is_search(estimator)
 
 
-def _is_search(estimator: object) -> bool:
+def is_search(estimator: object) -> bool:
     """Whether this is a search such as GridSearchCV. They have no public base class."""
     return hasattr(estimator, "estimator") and hasattr(estimator, "refit")
 
 
 def take_apart(estimator: Any) -> PipelineParts:
-    steps = list(_steps(estimator))
+    steps = list(steps_of(estimator))
     at = next((at for at, step in enumerate(steps) if isinstance(step, TOPIC_MODELS)), None)
     if at is None:
         signed = [type(step).__name__ for step in steps if isinstance(step, SIGNED_MODELS)]
@@ -86,14 +86,14 @@ def take_apart(estimator: Any) -> PipelineParts:
 _VECTORIZER_TRANSFORMS = (CountVectorizer.transform, TfidfVectorizer.transform)
 
 
-def _steps(estimator: Any) -> Iterator[Any]:
-    if _is_search(estimator):
+def steps_of(estimator: Any) -> Iterator[Any]:
+    if is_search(estimator):
         if not hasattr(estimator, "best_estimator_"):
             raise UnsupportedModelError("this search holds no model. Fit it, with refit=True.")
-        yield from _steps(estimator.best_estimator_)
+        yield from steps_of(estimator.best_estimator_)
     elif isinstance(estimator, Pipeline):
         for _, step in estimator.steps:
-            yield from _steps(step)
+            yield from steps_of(step)
     elif estimator is not None and estimator != "passthrough":
         yield estimator
 

@@ -1,0 +1,123 @@
+"""The settings of a gensim model, and a new fit with them. No model keeps its seed."""
+
+import copy
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+from gensim import models
+
+from tmr2._base.run import Run
+from tmr2._corpus.forms import Bags, parse, rereadable
+from tmr2._models.recipe import Recipe, call_of, cannot_refit, require_corpus
+from tmr2._models.registry import accepted_options, adapt, untrained_source
+from tmr2._models.subclasses import own_method
+from tmr2.adapters.gensim._plain import is_at_start
+from tmr2.adapters.gensim._terms import WeighableTerms
+from tmr2.adapters.gensim._weighting import bags_of, unwrapped
+
+# The arguments that each class keeps. `eval_every` only logs, but it draws random numbers.
+_SHARED = "num_topics", "chunksize", "passes", "eval_every", "minimum_probability"
+_OF_LDA = (
+    *("decay", "offset", "iterations", "gamma_threshold"),
+    *("minimum_phi_value", "per_word_topics", "dtype"),
+)
+_PRIVATE_IN_NMF = "kappa", "w_max_iter", "w_stop_condition", "h_max_iter", "h_stop_condition"
+_OF_HDP = "max_chunks", "max_time", "chunksize"
+_PREFIXED_IN_HDP = "kappa", "K", "T", "alpha", "gamma", "eta", "scale", "var_converge"
+
+
+def recipe_for(
+    model: Any, corpus: object, options: Mapping[str, object], run: Run
+) -> Recipe | None:
+    if isinstance(model, models.AuthorTopicModel) or not (settings := _settings(model)):
+        return None
+    if isinstance(model, models.HdpModel):
+        n_terms, is_fitted = model.m_W, model.lda_beta is not None
+        corpus = model.corpus if corpus is None else corpus
+    elif isinstance(model, models.Nmf):
+        n_terms, is_fitted = model.num_tokens, model.A is not None
+    else:
+        n_terms, is_fitted = model.num_terms, model.state is None or not is_at_start(model)
+    require_corpus(model, corpus)
+
+    if is_fitted:
+        source = adapt(model, accepted_options(model, options))
+    else:
+        source = untrained_source(WeighableTerms(model, n_terms), options.get("tfidf"))
+    counted, unweighted = source.counted(corpus, run), unwrapped(corpus)[0]
+    if reason := _what_is_lost(model, is_fitted, len(counted)):
+        call = call_of(
+            type(model).__name__, settings, "documents", "id2word=...", "random_state=seed"
+        )
+        raise cannot_refit(model, reason, f"return {call}")
+    # The user's own bags keep the order of their terms, on which gensim's rounding depends.
+    are_bags = counted.weighting is None and isinstance(parse(corpus).form, Bags)
+    priors = {name: settings.get(name, 0) for name in ("alpha", "eta")}
+    return Recipe(
+        partial(_fit, type(model), copy.deepcopy(model.id2word)),
+        settings,
+        unweighted,
+        rereadable(corpus) if are_bags else bags_of(counted.weighted.counts),
+        size="num_topics" if "num_topics" in settings else None,
+        is_fitted=is_fitted,
+        options={"tfidf": counted.weighting or False},
+        n_cores=settings.get("workers", 1),
+        for_each_topic=[
+            name for name, n_axes in (("alpha", 1), ("eta", 2)) if np.ndim(priors[name]) == n_axes
+        ],
+        follow_size=[name for name, prior in priors.items() if str(prior) == "symmetric"],
+    )
+
+
+def _fit(
+    cls: type, id2word: object, settings: Mapping[str, Any], bags: object, seed: int
+) -> object:
+    # Each fit gets copies, since training may write into a prior and the dictionary.
+    id2word, settings = copy.deepcopy((id2word, settings))
+    return cls(bags, id2word=id2word, random_state=seed, **settings)
+
+
+def _settings(model: Any) -> dict[str, Any]:
+    def kept(names: tuple[str, ...], prefix: str = "") -> dict[str, Any]:
+        return {name: getattr(model, prefix + name) for name in names}
+
+    if isinstance(model, models.HdpModel):
+        return kept(_OF_HDP) | kept(_PREFIXED_IN_HDP, "m_") | {"tau": model.m_tau - 1}
+    if isinstance(model, models.Nmf):
+        return kept((*_SHARED, "normalize")) | kept(_PRIVATE_IN_NMF, "_")
+    if not isinstance(model, models.LdaModel):
+        return {}
+    schedule = ("workers", "batch") if isinstance(model, models.LdaMulticore) else ("update_every",)
+    priors = {name: _prior(model, name) for name in ("alpha", "eta")}
+    return kept(_SHARED + _OF_LDA + schedule) | priors
+
+
+def _prior(model: Any, name: str) -> object:
+    """A prior as it was given. One that is learnt has been overwritten."""
+    if getattr(model, f"optimize_{name}"):
+        return "auto"
+    prior = getattr(model, name)
+    for kind in ("symmetric", "asymmetric") if name == "alpha" else ("symmetric",):
+        if np.array_equal(prior, model.init_dir_prior(kind, name)[0]):
+            return kind
+    return prior.copy() if np.ptp(prior) else float(prior.flat[0])
+
+
+def _what_is_lost(model: Any, is_fitted: bool, n_documents: int) -> str | None:
+    if method := own_method(model, "gensim", "__init__"):
+        return f"was made by {method}, whose arguments are unknown"
+    if getattr(model, "distributed", False):
+        return "was trained on a cluster of its own"
+    if not (is_fitted and isinstance(model, models.LdaModel)):
+        return None
+    # The constructor records its training, and `update` does not.
+    events = getattr(model, "lifecycle_events", None) or ()
+    if not any(event.get("event") == "created" for event in events):
+        return "does not record its training, as after update(), whose passes may have been others"
+    n_trained, n_counted = model.state.numdocs, getattr(model.id2word, "num_docs", None)
+    has_more = n_trained > n_documents and n_trained != n_counted
+    if has_more and (n_documents == n_counted or not n_trained % n_documents):
+        return f"has been given {n_trained:,} documents for these {n_documents:,}, as by update()"
+    return None
