@@ -22,6 +22,7 @@ from tmr2._models.records import RecordCheck
 from tmr2._models.vectorizers import settings_of
 from tmr2._tables.arrays import Csr
 from tmr2._tables.per_document import PerDocument
+from tmr2.adapters.bertopic._recipe import recipe_for
 from tmr2.adapters.bertopic._shares import OUTLIERS, ThetaReading
 from tmr2.adapters.bertopic._terms import LOST_TOKENIZER, BertopicTerms, strings_of
 from tmr2.adapters.bertopic._weights import CTfIdf
@@ -138,4 +139,4 @@ def _as_in_training(
     return None
 
 
-ADAPTER = Adapter(maker_for, describe)
+ADAPTER = Adapter(maker_for, describe, recipe_for=recipe_for)

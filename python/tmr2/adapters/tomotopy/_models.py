@@ -26,11 +26,11 @@ from tmr2._tables.per_document import PerDocument
 from tmr2._tables.shares import normalize_rows
 from tmr2.adapters.tomotopy._classes import Dynamic, Reading, reading_of
 from tmr2.adapters.tomotopy._documents import TomotopyDocuments
+from tmr2.adapters.tomotopy._recipe import NO_SETTINGS, recipe_for
 
 # From a chunk, and tomotopy's documents for its rows with words, to batches.
 _Batching: TypeAlias = Callable[[Chunk, Sequence[object], Kind], Iterable[Batch]]
 
-_NO_SETTINGS = "version", "corpus", "transform"
 # In tokens times topics, where a token by itself costs as much as 50 topics: about half a second.
 _SLOW_SAMPLING = 1e7
 _FASTER = (
@@ -45,7 +45,7 @@ def maker_for(model: object) -> SourceMaker | None:
 
 def describe(model: Any) -> Description:
     reading, made_with = reading_of(model), getattr(model, "init_params", None) or {}
-    settings = {name: value for name, value in made_with.items() if name not in _NO_SETTINGS}
+    settings = {name: value for name, value in made_with.items() if name not in NO_SETTINGS}
     settings = settings or attributes(model, "eta", "k1", "k2", "depth")  # as after copy()
     settings |= {"tw": tp.TermWeight(model.tw).name, "iterations": model.global_step}
     settings |= attributes(model, "burn_in", "optim_interval")
@@ -189,4 +189,12 @@ def _slices(
     return slices_of(chunk, times)
 
 
-ADAPTER = Adapter(maker_for, describe)
+def reduced(model: Any) -> tuple[Callable[..., object], tuple[object, ...]]:
+    return _loaded, (type(model), model.saves(full=True))
+
+
+def _loaded(cls: Any, content: bytes) -> object:
+    return cls.loads(content)
+
+
+ADAPTER = Adapter(maker_for, describe, recipe_for=recipe_for, reduced=reduced)

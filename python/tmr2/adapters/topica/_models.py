@@ -1,15 +1,15 @@
 """topica's models. They share no base class, so each is listed with its reading."""
 
-import contextlib
 import dataclasses
 from collections.abc import Callable, Hashable, Iterable
 from functools import partial
 from typing import Any
 
 import numpy as np
+import topica
 
 from tmr2._base.arguments import one_of, require_memory
-from tmr2._base.errors import InputError, extra, lost_name, refusal
+from tmr2._base.errors import InputError, lost_name, refusal
 from tmr2._base.run import Run
 from tmr2._corpus.chunk import Chunk
 from tmr2._corpus.forms import Corpus, parse
@@ -28,11 +28,7 @@ from tmr2._tables.arrays import Csr, Floats, Matrix, as_matrix
 from tmr2._tables.labels import as_labels
 from tmr2._tables.rows import Positions
 from tmr2._tables.shares import normalize_rows, row_sums
-
-with extra("topica"):
-    import topica
-
-__all__: list[str] = []
+from tmr2.adapters.topica._recipe import kept, recipe_for, reduced
 
 _PLAIN = (
     *("LDA", "OnlineLDA", "CTM", "STM", "DMR", "HDP", "SeededLDA", "LabeledLDA"),
@@ -66,15 +62,15 @@ def _maker_for(model: Any) -> SourceMaker:
             "is no class of topica's that tmr2 can read. If its doc_topic @ topic_word are word "
             "probabilities, pass them as tmr2.Fit(counts, theta, phi).",
         )
-    if _kept(model, "doc_topic") is None:
+    if kept(model, "doc_topic") is None:
         raise refusal(model, "is not fitted. Call fit first.")
     if name == "NMF" and model.settings["weighting"] != "count":
         return _tfidf_nmf
-    return _stm if name == "STM" and _kept(model, "groups") else readings[name]
+    return _stm if name == "STM" and kept(model, "groups") else readings[name]
 
 
 def _describe(model: Any) -> Description:
-    names = enumerate(_kept(model, "topic_names") or ())
+    names = enumerate(kept(model, "topic_names") or ())
     labels: dict[Hashable, str] = {k: name for k, name in names if name != f"topic_{k}"}
     return description_of(model, model.settings, labels)
 
@@ -230,22 +226,15 @@ def _transform(model: Any, terms: Terms, unweighted: Unweighted, chunk: Chunk, r
 
 
 def _clues(model: Any) -> TrainingClues:
-    lengths = _kept(model, "doc_lengths")
-    names = as_labels(_kept(model, "doc_names") or ()) or None
+    lengths = kept(model, "doc_lengths")
+    names = as_labels(kept(model, "doc_names") or ()) or None
     return TrainingClues(names, None if lengths is None else np.asarray(lengths, dtype=np.float64))
 
 
 def _alpha(model: Any) -> Floats | None:
     """The prior for each topic, if the model has one. HDP's single number is none."""
-    alpha = _kept(model, "alpha")
+    alpha = kept(model, "alpha")
     return np.asarray(alpha) if np.shape(alpha) == model.doc_topic.shape[1:] else None
 
 
-def _kept(model: object, name: str) -> Any:
-    """An attribute or ``None``. topica raises for what a model of this kind or state lacks."""
-    with contextlib.suppress(RuntimeError):
-        return getattr(model, name, None)
-    return None
-
-
-_ADAPTER = Adapter(_maker_for, _describe)
+ADAPTER = Adapter(_maker_for, _describe, recipe_for=recipe_for, reduced=reduced)

@@ -1,0 +1,100 @@
+"""A new fit of a BERTopic from given embeddings. It calls no embedder or representation model."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+from bertopic.cluster import BaseCluster
+
+from tmr2._base.errors import InputError
+from tmr2._base.run import Run
+from tmr2._corpus.forms import only_column, rereadable
+from tmr2._models.estimators import settings_of_estimator, unfitted_copy
+from tmr2._models.recipe import Recipe, cannot_refit, require_corpus
+from tmr2._models.subclasses import own_method
+from tmr2._tables.foreign import is_missing
+from tmr2._tables.per_document import PerDocument
+from tmr2.adapters.bertopic._shares import clusterers_topics
+
+_PARTS = "umap_model", "hdbscan_model", "vectorizer_model", "ctfidf_model"
+_OWN_SETTINGS = "language", "nr_topics", "top_n_words", "calculate_probabilities"
+# BERTopic uses these only to make its default parts.
+_OTHER_NAMES = {"min_topic_size": "min_cluster_size", "n_gram_range": "ngram_range"}
+_BY_HAND = (
+    "model = BERTopic(...).fit(list(documents), embeddings[documents.index])  # for a Series\n"
+    "...  # change it as before\nreturn model"
+)
+
+
+def recipe_for(
+    model: Any, corpus: object, options: Mapping[str, object], run: Run
+) -> Recipe | None:
+    if not hasattr(model, "hdbscan_model"):
+        return None
+    is_fitted = model.topics_ is not None
+    if options.get("embeddings") is None:
+        if is_fitted:
+            return None  # so it is judged with its labels kept
+        raise InputError("a BERTopic is fitted here only from given embeddings. Pass embeddings=.")
+    require_corpus(model, corpus)
+    if reason := _what_is_lost(model):
+        error = cannot_refit(model, reason, _BY_HAND)
+        keep = " Without embeddings=, it is judged as a clustering, with its labels kept."
+        raise type(error)(f"{error}{keep * is_fitted}")
+
+    parts = {name: unfitted_copy(getattr(model, name), {}, 0) for name in _PARTS}
+    settings = {name: getattr(model, name) for name in _OWN_SETTINGS}
+    for name, part in parts.items():
+        settings |= {f"{name}__{key}": value for key, value in settings_of_estimator(part).items()}
+    texts = ["" if is_missing(text) else text for text in rereadable(only_column(corpus, "corpus"))]
+    n_clusters = "hdbscan_model__n_clusters"
+    return Recipe(
+        partial(_fit, type(model), parts),
+        settings,
+        corpus,
+        texts,
+        size=n_clusters if settings.get(n_clusters) else "nr_topics",
+        is_fitted=is_fitted,
+        takes=["embeddings"],
+        other_names=_OTHER_NAMES,
+    )
+
+
+def _fit(
+    cls: type,
+    parts: Mapping[str, object],
+    settings: Mapping[str, object],
+    texts: list[str],
+    seed: int,
+    embeddings: object,
+) -> object:
+    def new(name: str) -> object:
+        prefix = f"{name}__"
+        own = {
+            key.removeprefix(prefix): settings[key] for key in settings if key.startswith(prefix)
+        }
+        return unfitted_copy(parts[name], own, seed)
+
+    model = cls(**{name: new(name) for name in parts}, **{n: settings[n] for n in _OWN_SETTINGS})
+    return model.fit(texts, np.array(PerDocument.vectors("embeddings", embeddings).values))
+
+
+def _what_is_lost(model: Any) -> str | None:
+    if method := own_method(model, "bertopic", "__init__"):
+        return f"was made by {method}, whose arguments are unknown"
+    if model.seed_topic_list or model.zeroshot_topic_list:
+        return "has guided or zero-shot topics, which need its embedder"
+    if isinstance(model.hdbscan_model, BaseCluster):
+        return "has no clusterer, as after saving with safetensors"
+    if model.topics_ is None:
+        return None
+    clustered = clusterers_topics(model)
+    is_whole = len(model.topics_) == sum(model.topic_sizes_.values())
+    if clustered is None or not is_whole or getattr(model.umap_model, "_supervised", False):
+        return "was fitted to labels, or by partial_fit"
+    n_found, most = len(set(model.hdbscan_model.labels_)), model.nr_topics or np.inf
+    was_merged = most != "auto" and len(set(model.topics_)) != min(n_found, most)
+    if was_merged or not np.array_equal(clustered, model.topics_):
+        return "had topics merged or documents moved after its fit"
+    return None

@@ -1,0 +1,155 @@
+"""The settings of a tomotopy model, and a new fit with them."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import tomotopy as tp
+
+from tmr2._base.errors import InputError
+from tmr2._base.run import Run
+from tmr2._fit.description import attributes
+from tmr2._models.recipe import Recipe, call_of, cannot_refit, require_corpus
+from tmr2._models.registry import accepted_options, adapt
+from tmr2._models.subclasses import own_method
+
+NO_SETTINGS = "version", "corpus", "transform"
+# What is set on a model after it is made. DTModel's learning rates are among its arguments too.
+_PROPERTIES = "burn_in", "optim_interval", "num_beta_samples", "num_tmn_samples"
+_RATES = "lr_a", "lr_b", "lr_c"
+# The arguments of `add_doc`, as a kept document gives them. Subclasses come before their parents.
+_FIELDS: dict[type, Callable[[Any], dict[str, object]]] = {
+    tp.GDMRModel: lambda kept: attributes(kept, "numeric_metadata", "metadata", "multi_metadata"),
+    tp.DMRModel: lambda kept: attributes(kept, "metadata", "multi_metadata"),
+    tp.DTModel: lambda kept: {"timepoint": kept.timepoint},
+    tp.SLDAModel: lambda kept: {"y": kept.vars},
+    tp.LLDAModel: lambda kept: {"labels": [label for label, _ in kept.labels]},
+    tp.PLDAModel: lambda kept: {"labels": [label for label, _ in kept.labels]},
+}
+
+
+def recipe_for(
+    model: Any, corpus: object, options: Mapping[str, object], run: Run
+) -> Recipe | None:
+    if not isinstance(model, tp.LDAModel):
+        return None
+    made_with = getattr(model, "init_params", None) or {}
+    arguments = {n: value for n, value in made_with.items() if n not in (*NO_SETTINGS, "seed")}
+    if reason := _what_is_lost(model, arguments):
+        raise cannot_refit(model, reason, _by_hand(model, arguments))
+
+    tokens: Sequence[Any] | None
+    fields = None
+    if corpus is None:
+        corpus = tokens = _kept_tokens(model) or None
+        require_corpus(model, corpus)
+    else:
+        counted = adapt(model, accepted_options(model, options)).counted(corpus, run)
+        if (tokens := counted.texts) is None:
+            raise InputError(
+                "tomotopy is refitted from token lists, so pass those, and not counts."
+            )
+        fields = counted.option and counted.option.values
+        corpus = tokens if isinstance(corpus, tp.utils.Corpus) else corpus
+    fields = fields or _kept_fields(model, tokens or ())
+
+    priors, size = _word_priors(model), _size(model, arguments)
+    rates = {name: getattr(model, name) for name in _RATES if name in arguments}
+    settings = arguments | rates | attributes(model, *_PROPERTIES)
+    vectors = [
+        name for name in ("alpha", "subalpha", "smoothing_alpha") if np.ndim(arguments.get(name, 0))
+    ]
+    return Recipe(
+        partial(_fit, type(model), priors),
+        settings | {"iterations": model.global_step},
+        corpus,
+        tokens,
+        size,
+        values={"fields": fields} if fields else {},
+        for_each_topic=vectors + ["word prior"] * bool(priors),
+        n_extra_topics=1 + model.k1 if isinstance(model, tp.HPAModel) else 0,
+    )
+
+
+def _fit(
+    cls: type,
+    word_priors: Mapping[str, list[float]],
+    settings: Mapping[str, Any],
+    documents: Sequence[list[str]],
+    seed: int,
+    fields: Sequence[Mapping[str, Any]] | None = None,
+) -> object:
+    later = (*_PROPERTIES, "iterations")
+    model = cls(seed=seed, **{name: value for name, value in settings.items() if name not in later})
+    for name in settings.keys() & _PROPERTIES:
+        setattr(model, name, settings[name])
+    added = [
+        pair for pair in zip(documents, fields or [{}] * len(documents), strict=True) if pair[0]
+    ]
+    for tokens, of_document in added:
+        model.add_doc(tokens, **of_document)
+    times = {of_document.get("timepoint") for _, of_document in added}
+    if not added or (isinstance(model, tp.DTModel) and len(times) < settings["t"]):
+        # tomotopy would end the process.
+        raise ValueError("the training documents are empty, or leave a time point without any")
+    for word, prior in word_priors.items():
+        model.set_word_prior(word, prior)
+    model.train(settings["iterations"], workers=1)  # the model depends on the number of workers
+    return model
+
+
+def _what_is_lost(model: Any, arguments: Mapping[str, object]) -> str | None:
+    if method := own_method(model, "tomotopy", "__init__"):
+        return f"was made by {method}, whose arguments are unknown"
+    if not arguments:
+        return "does not keep its arguments, as after copy()"
+    return None if model.global_step else "is not trained, and so has no number of iterations"
+
+
+def _by_hand(model: Any, arguments: Mapping[str, object]) -> str:
+    call = call_of(
+        f"tomotopy.{type(model).__name__}", arguments, *["..."] * (not arguments), "seed=seed"
+    )
+    return (
+        f"model = {call}\nfor tokens in documents:\n    model.add_doc(tokens)\n"
+        f"model.train({model.global_step or 1000}, workers=1)\nreturn model"
+    )
+
+
+def _size(model: object, arguments: Mapping[str, object]) -> str | None:
+    """The argument for the number of topics. An LLDAModel has one for each label besides."""
+    names = () if isinstance(model, tp.LLDAModel) else ("k", "k2")
+    return next((name for name in names if name in arguments), None)
+
+
+def _kept_tokens(model: Any) -> list[list[str]]:
+    if isinstance(model, tp.MGLDAModel):
+        raise InputError("an MGLDAModel does not keep where its sentences end, so pass a corpus.")
+    words = list(model.vocabs)  # a stop word of a Corpus has an id beyond these
+    return [[words[at] for at in map(int, kept.words) if at < len(words)] for kept in model.docs]
+
+
+def _kept_fields(
+    model: Any, documents: Sequence[Sequence[object]]
+) -> list[dict[str, object]] | None:
+    """The model's own fields for these documents, which must then be its own too."""
+    read = next((read for cls, read in _FIELDS.items() if isinstance(model, cls)), None)
+    if read is None:
+        return None
+    pairs = [pair for pair in zip(_kept_tokens(model), model.docs, strict=True) if pair[0]]
+    if [tokens for tokens, _ in pairs] != [tokens for tokens in documents if tokens]:
+        raise InputError(
+            f"this {type(model).__name__} is trained on more than the words of each document, and "
+            "has that only for its own, in their order. For others, pass fields=[{...}, ...] with "
+            "the arguments of add_doc."
+        )
+    fields = (read(kept) for _, kept in pairs)
+    return [next(fields) if tokens else {} for tokens in documents]
+
+
+def _word_priors(model: Any) -> dict[str, list[float]]:
+    """Those that were set. For a word outside `used_vocabs`, tomotopy would read out of bounds."""
+    eta = np.float32(getattr(model, "eta", np.nan))  # a DTModel has none
+    priors = ((word, model.get_word_prior(word)) for word in model.used_vocabs)
+    return {word: prior.tolist() for word, prior in priors if (prior != eta).any()}

@@ -1,0 +1,153 @@
+"""A new fit of a topica model.
+
+A model keeps its constructor's settings and its seed, but no argument of ``fit``. So the recipe is
+only a candidate, until it has given the template again from all the documents.
+"""
+
+import contextlib
+import inspect
+import tempfile
+from collections.abc import Callable, Collection, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import topica
+
+from tmr2._base.errors import InputError, UnsupportedModelError
+from tmr2._base.run import Run
+from tmr2._corpus.forms import is_matrix, only_column, rereadable
+from tmr2._models.adapter import PER_DOCUMENT
+from tmr2._models.recipe import Proof, Recipe, call_of, cannot_refit, require_corpus
+from tmr2._tables.arrays import Floats
+from tmr2._tables.foreign import is_missing
+from tmr2._tables.per_document import rows_of
+
+_PER_DOCUMENT = {*PER_DOCUMENT, "prevalence", "covariates", "features", "labels", "authors", "data"}
+
+
+def kept(model: object, name: str) -> Any:
+    """An attribute or ``None``. topica raises for what a model of this kind or state lacks."""
+    with contextlib.suppress(RuntimeError):
+        return getattr(model, name, None)
+    return None
+
+
+def recipe_for(model: Any, corpus: Any, options: Mapping[str, object], run: Run) -> Recipe | None:
+    if isinstance(model, topica.BERTopic | topica.Top2Vec) or not hasattr(model, "settings"):
+        return None
+    require_corpus(model, corpus)
+    constructor = {name: value for name, value in model.settings.items() if name != "seed"}
+    _, *parameters = inspect.signature(model.fit).parameters.values()
+    names = {parameter.name for parameter in parameters} - {"inference"}
+    given = {name: value for name, value in options.items() if name in names}
+    lacking = [p.name for p in parameters if p.default is p.empty and p.name not in given]
+    refusal = partial(_refusal, model, constructor)
+    if isinstance(model, topica.KeyATM | topica.SeededLDA):
+        raise refusal("does not keep its seed words", by_options=False)
+    if lacking:
+        raise refusal(f"does not keep the {' and '.join(lacking)} that its fit needs")
+
+    is_fitted, vocabulary = kept(model, "doc_topic") is not None, kept(model, "vocabulary")
+    if isinstance(corpus, topica.Corpus):
+        corpus, vocabulary = corpus.documents(), vocabulary or corpus.vocabulary
+    # These leave the result as it is, and would each take every core.
+    settings: dict[str, Any] = {"num_threads": 1} if "num_threads" in names else {}
+    settings |= {"iters": _iterations(model)} | constructor
+    settings |= {name: value for name, value in given.items() if name not in _PER_DOCUMENT}
+    size = next((name for name in ("num_topics", "num_sub") if name in settings), None)
+    is_default_alpha = type(model).__name__ == "AuthorTopic" and (
+        settings["alpha"] == 50 / settings["num_topics"]
+    )
+    proof = None
+    if is_fitted:
+        other = refusal(
+            "is not what its settings give from this corpus, and keeps no argument of fit"
+        )
+        proof = Proof(model.settings["seed"], partial(_has_topics, _topics(model)), str(other))
+    return Recipe(
+        partial(_fit, type(model), tuple(constructor), vocabulary),
+        settings | ({"alpha": None} if is_default_alpha else {}),
+        corpus,
+        _token_lists(corpus),
+        size,
+        is_fitted,
+        takes=sorted(given.keys() & _PER_DOCUMENT),
+        used_options=given,
+        n_cores=settings.get("num_threads") or 1,
+        proof=proof,
+        for_each_topic=["alpha"] * np.ndim(settings.get("alpha") or 0),
+        follow_size=["alpha"] * is_default_alpha,
+    )
+
+
+def _fit(
+    cls: type,
+    of_constructor: Collection[str],
+    vocabulary: list[str] | None,
+    settings: Mapping[str, object],
+    documents: list[list[str]],
+    seed: int,
+    **values: Any,
+) -> object:
+    model = cls(seed=seed, **{name: settings[name] for name in of_constructor})
+    corpus = topica.Corpus.from_documents(documents, vocabulary=vocabulary)
+    arguments = {n: v for n, v in settings.items() if n not in of_constructor and v is not None}
+    for name in values:  # a Corpus drops the documents that it leaves empty
+        rows = rows_of(values[name], np.array(corpus.kept_indices))
+        arguments[name] = rows.tolist() if getattr(rows, "ndim", 0) == 1 else rows
+    model.fit(corpus, **arguments)
+    return model
+
+
+def _iterations(model: Any) -> int | None:
+    """The last one that was recorded, unless training stopped by itself. NMF's start counts too."""
+    history = kept(model, "fit_history")
+    if not history or kept(model, "converged"):
+        return None
+    return int(history[-1][0]) - (type(model).__name__ == "NMF")
+
+
+def _token_lists(corpus: object) -> list[Any]:
+    corpus = only_column(corpus, "corpus")
+    documents: list[Any] = [] if is_matrix(corpus) else rereadable(corpus)
+    if not documents or any(isinstance(tokens, str) for tokens in documents):
+        raise InputError("topica is refitted from token lists, so pass those, or its Corpus.")
+    return [[] if is_missing(tokens) else list(tokens) for tokens in documents]
+
+
+def _topics(model: Any) -> Floats:
+    return np.asarray(model.topic_word(0) if callable(model.topic_word) else model.topic_word)
+
+
+def _has_topics(expected: Floats, model: object) -> bool:
+    found = _topics(model)
+    return found.shape == expected.shape and np.allclose(found, expected, rtol=1e-6, atol=1e-12)
+
+
+def _refusal(
+    model: object, settings: Mapping[str, object], reason: str, by_options: bool = True
+) -> UnsupportedModelError:
+    call = call_of(f"topica.{type(model).__name__}", settings, "seed=seed")
+    error = cannot_refit(model, reason, f"return {call}.fit(list(documents), ...)")
+    remedy = (
+        " Or pass its training documents, with the arguments of its fit as options, such as "
+        'model_options={"iters": 25, "prevalence": covariates}.'
+    )
+    return UnsupportedModelError(f"{error}{remedy * by_options}")
+
+
+def reduced(model: Any) -> tuple[Callable[..., object], tuple[object, ...]] | None:
+    """The call that makes a model again. Only an AnchorLDA can be pickled, and it cannot save."""
+    if type(model).__name__ == "AnchorLDA":
+        return None
+    with tempfile.TemporaryDirectory() as folder:
+        model.save(str(path := Path(folder) / "model"))
+        return _loaded, (type(model), path.read_bytes())
+
+
+def _loaded(cls: Any, content: bytes) -> object:
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder) / "model").write_bytes(content)
+        return cls.load(str(path))
