@@ -1,0 +1,81 @@
+"""Keeps the outcome of each fit in a folder, under a fingerprint of all that went into it."""
+
+import hashlib
+import os
+import pickle
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import scipy
+
+from tmr2._base.errors import InputError
+from tmr2._base.files import staging
+from tmr2._base.run import Run
+from tmr2._selection.fingerprints import Fingerprints
+from tmr2._selection.fitting import Outcome, Task, fit_and_score
+
+_CHECKSUM_SIZE = hashlib.sha256().digest_size
+
+
+class Cache:
+    def __init__(self, folder: object, run: Run) -> None:
+        if not isinstance(folder, str | os.PathLike) or not os.fspath(folder):
+            raise InputError(f"cache must be the path of a folder, not {folder!r}.")
+        self._folder, self._run = Path(folder).expanduser().absolute(), run
+        try:
+            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=self._folder).close()
+        except OSError as error:
+            raise InputError(f"cache must be a folder that can be written to: {error}") from error
+
+    def keys_of(self, tasks: Sequence[Task[Any]]) -> list[str]:
+        """Call this before any fit, which might change what a function refers to."""
+        fingerprints, run = Fingerprints(), self._run
+        shared = sys.version_info[:2], np, scipy, fit_and_score, run.drop_empty, run.documents
+        keys = []
+        for task in tasks:
+            parts = shared, task.heldout_rows, task.seed, task.measure, *vars(task.method).values()
+            try:
+                keys.append(hashlib.sha256(b"".join(map(fingerprints.of, parts))).hexdigest())
+            except Exception as error:  # whatever an object raises when it is pickled
+                raise InputError(
+                    "the cache could not tell if this function or corpus had changed, since it has "
+                    f"a part that cannot be pickled ({error}). Make that part inside the function, "
+                    "or leave out cache=."
+                ) from error
+        return keys
+
+    def load(self, key: str) -> Outcome[Any] | None:
+        """An entry, unless it is missing or damaged."""
+        try:
+            entry = memoryview(self._path(key).read_bytes())
+            checksum, content = entry[:_CHECKSUM_SIZE], entry[_CHECKSUM_SIZE:]
+            return pickle.loads(content) if checksum == _checksum(key, content) else None
+        except Exception:  # unpickling can raise anything
+            return None
+
+    def save(self, key: str, outcome: Outcome[Any]) -> None:
+        import cloudpickle
+
+        try:
+            content = cloudpickle.dumps(outcome)
+            with staging(self._path(key)) as scratch:
+                (draft := scratch / "draft").touch(mode=0o600)  # it has the counts of documents
+                draft.write_bytes(_checksum(key, content) + content)
+                draft.replace(self._path(key))
+        except Exception as error:  # such as a full disk, for which no fit should be lost
+            reason = getattr(error, "strerror", None) or type(error).__name__
+            self._run.notes.warn(f"Not every fit could be written to the cache ({reason}).")
+
+    def _path(self, key: str) -> Path:
+        return self._folder / f"{key}.fit"
+
+
+def _checksum(key: str, content: bytes | memoryview) -> bytes:
+    checksum = hashlib.sha256(key.encode())
+    checksum.update(content)
+    return checksum.digest()
