@@ -82,7 +82,9 @@ def test_a_failed_fit_loses_no_other():
     assert table.loc["flaky", ["n_documents", "difference"]].tolist() == [78, 0]
     assert table.loc["flaky", "notes"][0] == "Fold 1 failed: ZeroDivisionError: division by zero"
     assert table["rank"].isna().tolist() == [False, False, True]
-    assert sum("failed" in note for note in table.attrs["notes"]) == 5
+    # What is no model at the first fit is not tried again.
+    failed = [note.partition(" failed")[0] for note in table.attrs["notes"]]
+    assert failed == ["never: Fold 0", "flaky: Fold 1"]
     with pytest.raises(tmr2.InputError, match=r"no fit.*NoneType"):
         tmr2.cross_validate({"never": methods["never"]}, DOCUMENTS)
 
@@ -101,8 +103,8 @@ def test_a_method_may_have_its_own_form_of_the_documents(capsys):
 
 
 def test_mistakes_in_the_call():
-    with pytest.raises(tmr2.InputError, match=r"For fitted models, use tmr2\.compare"):
-        tmr2.cross_validate({"fitted": gibbs(2, DOCUMENTS, 0)}, DOCUMENTS)
+    with pytest.raises(tmr2.UnsupportedModelError, match="path: tmr2 does not know str"):
+        tmr2.cross_validate({"path": "lda.model"}, DOCUMENTS)
     with pytest.raises(tmr2.InputError, match="must be a mapping"):
         tmr2.cross_validate(gibbs, DOCUMENTS)
     with pytest.raises(TypeError, match="colour"):

@@ -101,7 +101,7 @@ class Recorder(metaclass=Public):
         is_first = not self.history
         self.history.append((step, score))
         # A model may well start out poor, and no warning needs saying twice.
-        for text in run.notes.warnings(except_for="poor fit" if is_first else None):
+        for text in (run.notes.except_for("poor fit") if is_first else run.notes).warnings():
             if text not in live.warned:
                 live.warned.add(text)
                 emit_warning(text)

@@ -35,6 +35,16 @@ _PARAMETERS = {
             A label for each document, such as its author. Each group stays on one side of every
             split, as each set of copies does anyway.
         """,
+    "n_jobs": """
+        n_jobs : int, default 1
+            How many fits to run at a time, through joblib; -1 is one for each core. The result
+            does not depend on it.
+        """,
+    "cache": """
+        cache : str or path-like, optional
+            A folder that keeps each finished fit, so that another run makes only those that are
+            missing. It holds pickles and the documents' words, so use a folder of your own.
+        """,
     "threads": """
         threads : int, optional
             How many threads to use. The default is all cores, within a container's quota. The

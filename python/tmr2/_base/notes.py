@@ -9,7 +9,7 @@ from typing import Literal, TypeAlias
 from tmr2._base.errors import ScoreWarning, printable
 
 # What a note is about, where code needs to know. No code reads a note's text.
-NoteKind: TypeAlias = Literal["remark", "poor fit", "fractions"]
+NoteKind: TypeAlias = Literal["remark", "poor fit", "interval", "fractions", "common terms"]
 
 _FIGURE = re.compile(r"(\d+(?:[.,]\d+)*%?)")
 
@@ -39,12 +39,19 @@ class Notes:
     def has(self, kind: NoteKind) -> bool:
         return kind in self._kinds.values()
 
-    def warnings(self, *, except_for: NoteKind | None = None) -> list[str]:
-        return [text for text in self if self.is_warning[text] and self._kinds[text] != except_for]
+    def warnings(self) -> list[str]:
+        return [text for text in self if self.is_warning[text]]
 
-    def warn_of(self, other: "Notes", subject: str, except_for: NoteKind | None = None) -> None:
+    def except_for(self, *kinds: NoteKind) -> "Notes":
+        return Notes({t: w for t, w in self.is_warning.items() if self._kinds[t] not in kinds})
+
+    def for_pooling(self) -> "Notes":
+        """A fold's notes without those on its own score, since only that of all folds counts."""
+        return self.except_for("poor fit", "interval")
+
+    def warn_of(self, other: "Notes", subject: str) -> None:
         """Repeats the warnings of one model among several, each after the name of that model."""
-        for text in other.warnings(except_for=except_for):
+        for text in other.warnings():
             self.warn(f"{subject}: {text}")
 
     def emit(self) -> None:

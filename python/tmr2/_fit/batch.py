@@ -141,8 +141,10 @@ class WholeBatch(Batch):
         return dataclasses.replace(self, rows=Rows.of(self.rows.tidy(run)))
 
     def without_empty(self) -> "WholeBatch":
-        """The documents that have words. Any without labels are labelled by their former rows."""
-        kept = np.flatnonzero(np.diff(self.rows.indptr))
+        return self.only(np.flatnonzero(np.diff(self.rows.indptr)))
+
+    def only(self, kept: NDArray[np.intp]) -> "WholeBatch":
+        """The documents at these rows. Any without labels are labelled by their former rows."""
         if len(kept) == 0:
             raise no_documents()
         labels = self.labels[kept] if self.labels else Axis(tuple(kept.tolist()))

@@ -62,7 +62,8 @@ def on_common_terms(models: Mapping[Name, Gathered], run: Run) -> dict[Name, OnC
             run.notes.warn(
                 f"{name}: The terms that all models know are only {coverage:.0%} of its tokens, so "
                 "the comparison says little of it. Does one model have stems or n-grams where "
-                "another has words? Prepare the texts alike."
+                "another has words? Prepare the texts alike.",
+                "common terms",
             )
         is_reordered = _is_reordered(own, counts)
         if is_reordered and gathered.batches[0].theta is not None:
@@ -73,7 +74,8 @@ def on_common_terms(models: Mapping[Name, Gathered], run: Run) -> dict[Name, OnC
         if is_reordered or _share_few_tokens(own, counts):
             run.notes.warn(
                 f"{name}: Its corpus has other words than that of {first}, whose counts were used "
-                "for all. Are they the same documents, in the same order?"
+                "for all. Are they the same documents, in the same order?",
+                "common terms",
             )
         batches = _cut(gathered.batches, columns, common, counts)
         left_out = sum((batch.left_out for batch in gathered.batches), NOTHING)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tmr2._base import core
-from tmr2._base.notes import quantity
+from tmr2._base.notes import quantity, summed_up
 from tmr2._base.run import Run
 from tmr2._base.stored import Versioned
 from tmr2._fit.batch import Batch, Kind, Topics
@@ -84,6 +84,25 @@ class Likelihood(Versioned):
             f"Likelihood(log_likelihood={self.log_likelihood:.2f}, "
             f"mcfadden_r2={self.mcfadden_r2:.4f}, perplexity={self.perplexity:.2f})"
         )
+
+
+def joint_likelihood(parts: Sequence[Likelihood]) -> Likelihood:
+    """That of several folds of documents together, each under its own model."""
+    full = sum(part.log_likelihood for part in parts)
+    null = sum(part.null_log_likelihood for part in parts)
+    n_tokens, result = sum(part.n_tokens for part in parts), Likelihood()
+    factors = [part.perplexity ** (part.n_tokens / n_tokens) for part in parts if part.n_tokens]
+    result._set(
+        log_likelihood=full,
+        null_log_likelihood=null,
+        mcfadden_r2=1 - full / null if null else math.nan,
+        perplexity=math.prod(factors) if factors else math.nan,
+        n_documents=sum(part.n_documents for part in parts),
+        n_tokens=n_tokens,
+        kind=parts[0].kind,
+        notes=tuple(summed_up(dict(enumerate(part.notes for part in parts)))),
+    )
+    return result
 
 
 class Excess(NamedTuple):

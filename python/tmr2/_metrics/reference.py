@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,22 +12,15 @@ from tmr2._base.run import Run
 from tmr2._metrics.intervals import NORMAL_95, Ratio
 from tmr2._metrics.predictive import frequencies_of, no_topic_errors
 from tmr2._metrics.r_squared import spread_factor
-from tmr2._metrics.residuals import DocumentTable, SquaredErrors, best_weight
+from tmr2._metrics.residuals import DocumentTable, Reference, SquaredErrors, best_weight
 from tmr2._metrics.score import NEGLIGIBLE_GAIN, Score
-from tmr2._tables.arrays import Csr, Floats
+from tmr2._tables.arrays import Csr
 from tmr2._tables.rows import Positions, Rows
 from tmr2._tables.shares import row_sums
 
 N_NEIGHBOURS = 50
 # The cost grows with the product of these two, so a larger split is sampled.
 MOST_TRAINING, MOST_HELDOUT = 20_000, 2_000
-
-
-class Reference(NamedTuple):
-    """The neighbours' errors on the held-out documents of one split, or on a sample of them."""
-
-    rows: Positions  # among the documents that are scored
-    errors: SquaredErrors[Floats]
 
 
 def sample_of(n_documents: int, most: int, seed: int) -> Positions:

@@ -16,7 +16,7 @@ from tmr2._metrics.metric import require_room_for
 from tmr2._metrics.r_squared import RSquared, spread_factor
 from tmr2._metrics.score import Score
 from tmr2._tables.arrays import Csr, Floats, Matrix, for_core
-from tmr2._tables.rows import Rows
+from tmr2._tables.rows import Positions, Rows
 from tmr2._tables.shares import proportions, row_sums
 
 Amount = TypeVar("Amount", float, Floats)
@@ -102,6 +102,9 @@ class DocumentTable:
         columns = zip(*(vars(table).values() for table in tables), strict=True)
         return cls(*map(np.concatenate, columns))
 
+    def at(self, rows: Positions) -> Self:
+        return type(self)(*(column[rows] for column in vars(self).values()))
+
     @property
     def errors(self) -> SquaredErrors[Floats]:
         return SquaredErrors(self.uncalibrated, self.cross, self.baseline)
@@ -123,12 +126,20 @@ class DocumentTable:
         return Ratio(self.residual, self.spread)
 
 
+class Reference(NamedTuple):
+    """The errors of the nearest neighbours on the same documents, or on a sample of them."""
+
+    rows: Positions  # among the documents that are scored
+    errors: SquaredErrors[Floats]
+
+
 class Residuals(NamedTuple):
     """A score, with the part that each document and each topic has in it."""
 
     score: Score  # with its standard error
     documents: DocumentTable
     partial_r2: Floats
+    reference: Reference | None = None
 
     @classmethod
     def of(cls, score: Score, table: DocumentTable, without_topic: Floats, run: Run) -> Self:
@@ -136,7 +147,7 @@ class Residuals(NamedTuple):
         # A topic that is not needed for a perfect fit explains nothing of its own.
         ratio = np.ones_like(without_topic)
         np.divide(table.residual.sum(), without_topic, out=ratio, where=without_topic > 0)
-        return cls(_with_interval(score, table, run), table, 1 - ratio)
+        return cls(with_interval(score, table, run), table, 1 - ratio)
 
 
 def residuals_of(batch: WholeBatch, run: Run, margins: Margins | None = None) -> Residuals:
@@ -165,7 +176,7 @@ def squared_predictions(tokens: Matrix, phi: Matrix, run: Run) -> Floats:
     return np.concatenate([row_sums(cast(Matrix, block * (block @ products))) for block in blocks])
 
 
-def _with_interval(score: Score, table: DocumentTable, run: Run) -> Score:
+def with_interval(score: Score, table: DocumentTable, run: Run) -> Score:
     ratio, fields = table.unexplained, dict(vars(score))
     fields["standard_error"] = math.nan if math.isnan(score) else ratio.standard_error
     if not math.isnan(score) and ratio.is_heavy_tailed:
@@ -173,7 +184,8 @@ def _with_interval(score: Score, table: DocumentTable, run: Run) -> Score:
         fields["_interval"] = 1 - high, min(1 - low, 1.0)
         run.notes.add(
             f"One document holds {ratio.largest_share:.0%} of the variation, so the 95% interval "
-            "is probably too narrow, although it comes from a bootstrap."
+            "is probably too narrow, although it comes from a bootstrap.",
+            "interval",
         )
     return Score._of(score.r2, **{**fields, "notes": tuple(run.notes)})
 
@@ -188,10 +200,6 @@ def gain(residual: Floats, baseline: Floats) -> Floats:
 
 def document_gains(table: DocumentTable) -> Floats:
     return gain(table.residual, document_baselines(table))
-
-
-def term_gains(margins: Margins, by_term: Floats, spread_factor: float) -> Floats:
-    return gain(by_term, spread_factor * no_topic_errors_by_term(margins))
 
 
 def beyond_chance(gains: Floats, tokens: Floats, squared_tokens: Floats) -> Floats:

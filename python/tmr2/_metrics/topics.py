@@ -123,6 +123,7 @@ class CentredTopics(NamedTuple):
     phi: Matrix
     frequencies: Floats
     norms: Floats  # ‖φ − p‖
+    rows: NDArray[np.intp]  # of these topics among all
 
     @classmethod
     def of(cls, topics: Topics, frequencies: Floats) -> Self:
@@ -130,7 +131,7 @@ class CentredTopics(NamedTuple):
         squares = row_sums(phi.power(2) if isinstance(phi, Csr) else np.square(phi))
         norms = _norms(squares, _overlaps(phi, frequencies), frequencies)
         kept = np.flatnonzero(~np.isnan(norms))
-        return cls(topics.terms.texts, phi[kept], frequencies, norms[kept])
+        return cls(topics.terms.texts, phi[kept], frequencies, norms[kept], kept)
 
 
 def similarities_within(gram: Floats, phi: Matrix, frequencies: Floats) -> Floats:
@@ -154,7 +155,12 @@ def _matched_similarity(first: CentredTopics, second: CentredTopics) -> float:
 
     if not (len(first.norms) and len(second.norms)):
         return math.nan
-    # A term that only one of them knows counts against their similarity.
+    cosines = similarities_between(first, second)
+    return float(cosines[linear_sum_assignment(cosines, maximize=True)].mean())
+
+
+def similarities_between(first: CentredTopics, second: CentredTopics) -> Floats:
+    """The similarity of each topic to each of another fit. A term that only one knows lowers it."""
     columns = positions(first.terms, second.terms)
     ours, theirs = np.flatnonzero(columns >= 0), columns[columns >= 0]
     require_room_for_blas(16.0 * (first.phi.size + second.phi.size))
@@ -162,8 +168,8 @@ def _matched_similarity(first: CentredTopics, second: CentredTopics) -> float:
     their_phi, their_frequencies = second.phi[:, theirs], second.frequencies[theirs]
     products = as_matrix(our_phi @ their_phi.T, "phi") + our_frequencies @ their_frequencies
     products -= np.add.outer(our_phi @ their_frequencies, their_phi @ our_frequencies)
-    cosines = products / np.outer(first.norms, second.norms)
-    return float(cosines[linear_sum_assignment(cosines, maximize=True)].mean())
+    cosines: Floats = np.clip(products / np.outer(first.norms, second.norms), -1, 1)
+    return cosines
 
 
 def _overlaps(phi: Matrix, frequencies: Floats) -> Floats:

@@ -3,7 +3,7 @@
 import contextlib
 import math
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Literal, TypeVar, Unpack, cast
+from typing import TYPE_CHECKING, Literal, TypeAlias, TypeVar, Unpack
 
 import numpy as np
 
@@ -18,16 +18,10 @@ from tmr2._metrics.predictive import N_TERM_FOLDS, Predictive, TermFolds
 from tmr2._metrics.r_squared import RSquared, SquareSums, score_of
 from tmr2._metrics.score import Score
 from tmr2._models.adapter import Options, options_for_model
-from tmr2._models.registry import accepted_options
+from tmr2._models.registry import accepted_options, resolve
 from tmr2._models.source import Source, batches, require_unseen
-from tmr2._selection.fitting import (
-    Fitted,
-    Task,
-    checked_documents,
-    require_accepted,
-    run_tasks,
-    with_corpora,
-)
+from tmr2._selection.entries import require_accepted, with_corpora
+from tmr2._selection.fitting import checked
 from tmr2._selection.ranking import ranked_table, score_table
 
 if TYPE_CHECKING:
@@ -35,6 +29,7 @@ if TYPE_CHECKING:
 
 Name = TypeVar("Name", bound=Hashable)
 Result = TypeVar("Result")
+_Entry: TypeAlias = tuple[object, object]  # a model and its corpus
 _IN_SAMPLE = (
     "In-sample: R² describes each fit, but favours models that memorise. To choose between them, "
     "pass unseen documents with predictive=True, or use tmr2.cross_validate."
@@ -122,12 +117,11 @@ def compare(
         all_options, [accepted_options(model, all_options) for model, _ in entries.values()]
     )
 
-    fitted = {name: Fitted(*entry) for name, entry in entries.items()}
     if predictive:
         metric = Predictive(TermFolds(term_folds, seed))
-        table = _ranked(fitted, metric, vocabulary != "own", all_options, run)
+        table = _ranked(entries, metric, vocabulary != "own", all_options, run)
     else:
-        table = _in_sample(fitted, vocabulary == "common", all_options, run)
+        table = _in_sample(entries, vocabulary == "common", all_options, run)
     table.attrs["notes"] = tuple(run.notes)
     run.notes.emit()
     return table
@@ -141,7 +135,7 @@ def _is_an_option(vocabulary: object, models: list[object]) -> bool:
 
 
 def _in_sample(
-    models: Mapping[Name, Fitted], is_common: bool, options: Mapping[str, object], run: Run
+    models: Mapping[Name, _Entry], is_common: bool, options: Mapping[str, object], run: Run
 ) -> "DataFrame":
     run.notes.add(_IN_SAMPLE)
     coverage = {}
@@ -167,7 +161,7 @@ def _in_sample(
 
 
 def _ranked(
-    models: Mapping[Name, Fitted],
+    models: Mapping[Name, _Entry],
     metric: Predictive,
     is_common: bool,
     options: Mapping[str, object],
@@ -185,23 +179,21 @@ def _ranked(
     first = next(iter(results.values())).documents
     differing = [name for name in models if not results[name].documents.is_paired_with(first)]
     _warn_of_other_counts({name: results[name].score for name in models}, differing, run)
-    return ranked_table({name: {0: results[name]} for name in models}, coverage)
+    table = ranked_table({name: {0: results[name]} for name in models}, coverage)
+    return table.drop(columns="relative_gain")  # which needs the training documents
 
 
 def _run_each(
-    models: Mapping[Name, Fitted],
-    score: Callable[[Source, Fitted, Run], Result],
+    models: Mapping[Name, _Entry],
+    read: Callable[[Source, object, Run], Result],
     options: Mapping[str, object],
     run: Run,
 ) -> tuple[dict[Name, Result], dict[Name, Notes]]:
     """Each model's result and notes. The first model that is refused ends the call."""
-    tasks = [[Task(fitted, score, options)] for fitted in models.values()]
-    results, notes = {}, {}
-    for name, (outcome,) in zip(models, run_tasks(tasks, "models", run), strict=True):
-        with _naming(name, outcome.notes, run):
-            if outcome.error:
-                raise outcome.error
-        results[name], notes[name] = cast(Result, outcome.result), outcome.notes
+    results, notes = {}, {name: Notes() for name in models}
+    for name, (model, corpus) in run.track(models.items(), len(models), "models"):
+        with _naming(name, notes[name], run) as part:
+            results[name] = read(resolve(model, accepted_options(model, options)), corpus, part)
     return results, notes
 
 
@@ -215,17 +207,17 @@ def _naming(name: Hashable, notes: Notes, run: Run) -> Iterator[Run]:
     run.notes.warn_of(notes, f"{name}")
 
 
-def _read_documents(source: Source, fitted: Fitted, run: Run) -> Gathered:
-    return checked_documents(source, fitted.corpus, run)
+def _read_documents(source: Source, corpus: object, run: Run) -> Gathered:
+    return checked(Gathered.of(batches(source, corpus, run), run), run)
 
 
-def _read_unseen_documents(source: Source, fitted: Fitted, run: Run) -> Gathered:
-    require_unseen(fitted.corpus, run)
-    return checked_documents(source.unseen(), fitted.corpus, run)
+def _read_unseen_documents(source: Source, corpus: object, run: Run) -> Gathered:
+    require_unseen(corpus, run)
+    return _read_documents(source.unseen(), corpus, run)
 
 
-def _stream_documents(source: Source, fitted: Fitted, run: Run) -> tuple[Score, SquareSums]:
-    return _measure(batches(source, fitted.corpus, run), run)
+def _stream_documents(source: Source, corpus: object, run: Run) -> tuple[Score, SquareSums]:
+    return _measure(batches(source, corpus, run), run)
 
 
 def _measure(documents: Iterable[Batch], run: Run) -> tuple[Score, SquareSums]:

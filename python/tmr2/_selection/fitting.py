@@ -1,117 +1,167 @@
-"""Fits and scores models for `compare`, `cross_validate` and `sweep`.
+"""One fit, which touches no shared state: a model is trained on some documents, and scored."""
 
-A `Task` says what to do for one model. `fit_and_score` does it and touches no shared state, and
-`run_tasks` runs many. What needs several models at once, such as their common vocabulary, is left
-to the caller.
-"""
-
+import contextlib
 import copy
 import dataclasses
-import itertools
-import re
 import traceback
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, Generic, NamedTuple, NoReturn, TypeVar
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
+from typing import Generic, Literal, NamedTuple, TypeVar
 
-from tmr2._base.errors import InputError, UnsupportedModelError
+import numpy as np
+
+from tmr2._base.errors import InputError, TooLargeError, TopicNumberError, UnsupportedModelError
 from tmr2._base.notes import Notes
 from tmr2._base.run import Run
-from tmr2._corpus.forms import rereadable
+from tmr2._corpus.forms import count_documents
 from tmr2._corpus.terms import Terms
-from tmr2._fit.batch import Gathered
+from tmr2._fit.batch import Gathered, Topics
+from tmr2._metrics.predictive import Predictive
 from tmr2._metrics.r_squared import RSquared
+from tmr2._metrics.reference import MOST_TRAINING, neighbours_reference, sample_of
+from tmr2._metrics.residuals import Reference
 from tmr2._models.registry import accepted_options, resolve
 from tmr2._models.source import Source, batches
-from tmr2._selection.splits import SplittableCorpus
+from tmr2._tables.arrays import Csr
+from tmr2._tables.labels import positions
+from tmr2._tables.per_document import rows_of
 from tmr2._tables.rows import Positions
 
-Name = TypeVar("Name", bound=Hashable)
 Result = TypeVar("Result")
 
-# What scoring raises because of the model. Any other error there is a fault of tmr2's own.
-_FAULTS_OF_A_MODEL = InputError, UnsupportedModelError, MemoryError
-# A failure's message is kept up to this length, or up to where it quotes a document.
-_MOST_CHARACTERS = 300
-# Lengths of a quotation, in letters and digits. A shorter match is chance, unless it is in quotes.
-_PHRASE, _SHORTEST_PHRASE, _SHORTEST_QUOTED = 15, 8, 2
+# What a function raises for a slip in its code, whatever its documents are.
+_SLIPS = AttributeError, ImportError, NameError, TypeError
 
 
-class Fitted(NamedTuple):
-    """A model, the documents on which to score it and, if it was fitted here, its training ones."""
+@dataclasses.dataclass(frozen=True)
+class Method:
+    """A way to fit a model to any rows of a corpus: ``train(inputs, seed, **values)``."""
 
-    model: object
-    corpus: object
-    training: object = None
+    train: Callable[..., object]
+    documents: object  # as they are scored
+    inputs: object  # the same documents, as `train` takes them
+    values: Mapping[str, object]  # the options with a row for each document
+    options: Mapping[str, object]  # the others. A model gets those of both kinds that it has.
+    for_train: tuple[str, ...] = ()  # the values that `train` takes
+    used_options: tuple[str, ...] = ()  # the options that are part of `train`
+    is_template: bool = False
+    n_cores: int = 1
 
 
-class Training(NamedTuple):
-    """A model that is still to be fitted, by ``train(documents, seed)``, to a part of a corpus."""
+class Heldout(NamedTuple):
+    """The held-out documents with a model's Φ, and a sample of its training ones in those terms."""
 
-    train: Callable[[Any, int], object]
-    corpus: SplittableCorpus
-    heldout_rows: Positions
-    seed: int
+    documents: Gathered
+    training: Csr | None
 
-    def documents(self) -> object:
-        return self.corpus.without(self.heldout_rows)
+    def reference(
+        self, metric: Predictive, run: Run, on_fewer_terms: Gathered | None = None
+    ) -> Reference | None:
+        """The errors of the neighbours, in the model's terms or in some of them."""
+        if (training := self.training) is None:
+            return None
+        documents = on_fewer_terms or self.documents
+        terms, own = (each.batches[0].topics.terms for each in (documents, self.documents))
+        with unless_out_of_memory("The relative gain", run):
+            if own.vocabulary and terms.texts != own.texts:
+                training = training[:, positions(terms.texts, own.texts)]
+            folds = metric.term_folds
+            return neighbours_reference(
+                training, documents.counts, folds.of(terms), folds.seed, run
+            )
+        return None
+
+
+class Refit:
+    """A model that has been fitted to some rows of a corpus."""
+
+    def __init__(self, model: object, method: Method, rows: Positions, run: Run) -> None:
+        self.model, self._method, self._rows = model, method, rows
+        self.options = accepted_options(model, {**method.options, **method.values})
+        # The documents are taken anew, since the function may have changed its own list.
+        self.training = rows_of(method.documents, rows)
+        self.source = self._resolve(rows).trained_on(self.training, run)
+        self.unseen: Gathered | None = None
+
+    def read(self, rows: Positions, run: Run) -> Gathered:
+        """These documents with the model's Φ, and without a Θ."""
+        has_values = self.options.keys() & self._method.values.keys()
+        source = self._resolve(rows) if has_values else self.source
+        return Gathered.of(
+            batches(source.unseen(), rows_of(self._method.documents, rows), run), run
+        )
+
+    def heldout(self, run: Run, seed: int) -> Heldout:
+        """All that predictive R² and its reference need, without the model."""
+        assert self.unseen is not None
+        unchecked = dataclasses.replace(run.part(), documents="new")
+        sample = self._rows[sample_of(len(self._rows), MOST_TRAINING, seed)]
+        try:
+            training = self.read(sample, unchecked).counts
+        except (InputError, MemoryError):  # which costs only the reference
+            training = None
+        return Heldout(_without_model(checked(self.unseen, run)), training)
+
+    def _resolve(self, rows: Positions) -> Source:
+        values = self._method.values
+        return resolve(self.model, self.options | _at(rows, values, self.options.keys() & values))
 
 
 @dataclasses.dataclass(frozen=True)
 class Task(Generic[Result]):
-    """One model to score, which may first have to be fitted."""
+    """One fit to all rows but the held-out ones, and what to measure of it."""
 
-    subject: Fitted | Training
-    score: Callable[[Source, Fitted, Run], Result]
-    options: Mapping[str, object]  # the model gets those that it has
+    name: Hashable  # which the tasks of one method share
+    method: Method
+    heldout_rows: Positions
+    seed: int
+    measure: Callable[[Refit, Run], Result]
 
 
 @dataclasses.dataclass(frozen=True)
 class Outcome(Generic[Result]):
-    """A task's result, or else the error by which it failed."""
+    """A task's result, or the error by which it failed. A task that was not run has neither."""
 
-    result: Result | None
-    error: Exception | None
-    notes: Notes
-    accepted_options: Collection[str] | None  # None if there was no model to ask
+    result: Result | None = None
+    error: Exception | None = None
+    # A "mistake" in the call, or a "bug" in tmr2 or in a registered function, would recur in every
+    # fit. Any other failure may be down to this one's setting, seed or documents.
+    cause: Literal["mistake", "bug"] | None = None
+    notes: Notes = dataclasses.field(default_factory=Notes)
+    accepted_options: Collection[str] | None = None  # None if there was no model to ask
 
 
 def fit_and_score(task: Task[Result], run: Run) -> Outcome[Result]:
-    """Does one task. It fails if the user's function raises, or if tmr2 refuses the model."""
-    subject, run, options = task.subject, run.part(), None
-    if isinstance(subject, Training):
-        training = subject.documents()
-        try:
-            model = subject.train(training, subject.seed)
-        except Exception as error:  # whatever the user's function raises
-            return Outcome(None, _without_locals(error), run.notes, None)
-        fitted = Fitted(model, subject.corpus.take(subject.heldout_rows), training)
-    else:
-        fitted = subject
+    method, run = task.method, run.part()
+    rows = np.delete(np.arange(count_documents(method.documents)), task.heldout_rows)
+    values = _at(rows, method.values, method.for_train)
     try:
-        options = accepted_options(fitted.model, task.options)
-        source = resolve(fitted.model, options)
-        if isinstance(subject, Training):
-            # The documents are taken anew, since the function may have changed its own list.
-            source = source.trained_on(subject.documents(), run)
-        return Outcome(task.score(source, fitted, run), None, run.notes, options)
-    except _FAULTS_OF_A_MODEL as error:
-        return Outcome(None, _without_locals(error), run.notes, options)
+        model = method.train(rows_of(method.inputs, rows), task.seed, **values)
+    except Exception as error:  # whatever the user's function raises
+        is_slip = isinstance(error, _SLIPS) and not isinstance(error, ValueError)
+        return _failed(error, "mistake" if is_slip else None)
+
+    is_read = False
+    try:
+        refit = Refit(model, method, rows, run)
+        if len(task.heldout_rows):
+            # A user's function might train on more than it is given, but a recipe does not.
+            is_known = method.is_template or run.documents == "new"
+            reading = dataclasses.replace(run, documents="new" if is_known else "auto")
+            refit.unseen = refit.read(task.heldout_rows, reading)
+        is_read = True
+        result = task.measure(refit, run)
+    except (InputError, UnsupportedModelError) as error:
+        is_mistake = not is_read or isinstance(error, UnsupportedModelError | TopicNumberError)
+        return _failed(error, "mistake" if is_mistake else None)
+    except Exception as error:
+        return _failed(error, None if isinstance(error, MemoryError) else "bug")
+    accepted = {*refit.options, *method.for_train, *method.used_options}
+    return Outcome(result, notes=run.notes, accepted_options=accepted)
 
 
-def run_tasks(
-    groups: Sequence[Sequence[Task[Result]]], unit: str, run: Run
-) -> Iterator[list[Outcome[Result]]]:
-    """The outcomes of one group of tasks after another, under one progress bar."""
-    tasks = list(itertools.chain.from_iterable(groups))
-    outcomes = (fit_and_score(task, run) for task in run.track(tasks, len(tasks), unit))
-    for group in groups[:-1]:
-        yield list(itertools.islice(outcomes, len(group)))
-    yield list(outcomes)  # to their end, which completes the bar
-
-
-def checked_documents(source: Source, corpus: object, run: Run) -> Gathered:
-    """A corpus in memory, with Θ and Φ checked. Cutting them to common terms would hide faults."""
-    gathered, metric = Gathered.of(batches(source, corpus, run), run), RSquared()
+def checked(gathered: Gathered, run: Run) -> Gathered:
+    """The documents, once their Θ and Φ are checked. Cutting to common terms would hide faults."""
+    metric = RSquared()
     for batch in gathered.batches:
         if batch.theta is None:
             metric.kernel(batch.topics, run)
@@ -120,87 +170,30 @@ def checked_documents(source: Source, corpus: object, run: Run) -> Gathered:
     return gathered
 
 
-def without_model(gathered: Gathered) -> Gathered:
-    """The same batches with their own copy of Φ, since the next fit may change the same object."""
-    copies = {}
-    for topics in {batch.topics for batch in gathered.batches}:
-        terms = Terms(None, topics.terms.n_terms, topics.terms.vocabulary, topics.terms.model_name)
-        copies[topics] = dataclasses.replace(topics, terms=terms, phi=copy.deepcopy(topics.phi))
+@contextlib.contextmanager
+def unless_out_of_memory(figure: str, run: Run) -> Iterator[None]:
+    """Wraps the work for a figure that is not worth the loss of a fit."""
+    try:
+        yield
+    except (MemoryError, TooLargeError):
+        run.notes.warn(f"{figure} is missing where there was not enough memory for it.")
+
+
+def own_copy(topics: Topics) -> Topics:
+    """The topics without any part of their model, which the next fit may change."""
+    terms = Terms(None, topics.terms.n_terms, topics.terms.vocabulary, topics.terms.model_name)
+    return dataclasses.replace(topics, terms=terms, phi=copy.deepcopy(topics.phi))
+
+
+def _without_model(gathered: Gathered) -> Gathered:
+    copies = {topics: own_copy(topics) for topics in {batch.topics for batch in gathered.batches}}
     return Gathered([dataclasses.replace(b, topics=copies[b.topics]) for b in gathered.batches])
 
 
-def with_corpora(
-    entries: Mapping[Name, object], corpus: object, argument: str, example: str
-) -> dict[Name, tuple[object, object]]:
-    """Each entry with its own corpus or else the shared one, which can be read more than once."""
-    if not isinstance(entries, Mapping) or not entries:
-        raise InputError(
-            f'{argument} must be a mapping such as {{"lda": {example}}}, and not empty.'
-        )
-    shared = rereadable(corpus) if isinstance(corpus, Iterator) else corpus
-    return {
-        name: entry if isinstance(entry, tuple) and len(entry) == 2 else (entry, shared)
-        for name, entry in entries.items()
-    }
+def _at(rows: Positions, values: Mapping[str, object], names: Collection[str]) -> dict[str, object]:
+    return {name: rows_of(values[name], rows) for name in names}
 
 
-def require_accepted(options: Collection[str], accepted: Iterable[Collection[str] | None]) -> None:
-    """Refuses an option that none of the models has. A model that is missing might have it."""
-    each = [options if names is None else names for names in accepted]
-    if unused := set(options).difference(*each):
-        raise TypeError(f"unexpected keyword {min(unused)!r}: none of the models has this option")
-
-
-class Failure(NamedTuple):
-    """A fit that failed, in words that a result or a page may keep."""
-
-    fit: str  # such as "The fit with 5 topics and seed 0"
-    reason: str
-    error: Exception
-
-    @classmethod
-    def report(cls, fit: str, error: Exception, corpus: SplittableCorpus, run: Run) -> "Failure":
-        """Adds its warning to the run."""
-        reason = f"{type(error).__name__}: {before_any_quotation(str(error), corpus.texts())}"
-        run.notes.warn(str(failure := cls(fit, reason, error)))
-        return failure
-
-    def __str__(self) -> str:
-        return f"{self.fit} failed: {self.reason}"
-
-
-def refuse_without_scores(failures: Sequence[Failure], run: Run) -> NoReturn:
-    """Raises for a call in which no fit has a score."""
-    why = failures[0] if failures else next(iter(run.notes), "")
-    cause = failures[0].error if failures else None
-    raise InputError(f"no fit gave a score on the held-out documents. {why}") from cause
-
-
-def _without_locals(error: Exception) -> Exception:
-    """The error without its frames' locals, which would keep the failed model in memory."""
-    traceback.clear_frames(error.__traceback__)
-    return error
-
-
-def before_any_quotation(message: str, documents: Iterable[object]) -> str:
-    """The start of a message, up to where it quotes a document or its first line ends."""
-    message = message.strip()
-    line = message.partition("\n")[0][:_MOST_CHARACTERS]
-    starts: dict[str, int] = {}
-    for word in reversed(list(re.finditer(r"""(['"]?)(\w+)""", line))):
-        if word[1] and len(quoted := _letters(word[2])) >= _SHORTEST_QUOTED:
-            starts[quoted] = word.start()
-        if len(phrase := _letters(line[word.start() :])[:_PHRASE]) >= _SHORTEST_PHRASE:
-            starts[phrase] = word.start()
-    end = len(line)
-    for document in documents if starts else ():
-        letters = _letters(str(document))
-        end = min(
-            [end, *(start for text, start in starts.items() if start < end and text in letters)]
-        )
-    return message if end == len(message) else f"{line[:end].rstrip()} …".lstrip()
-
-
-def _letters(text: str) -> str:
-    """The letters and digits of a text, which it has in common with the list of its tokens."""
-    return re.sub(r"[\W_]+", "", text).casefold()
+def _failed(error: Exception, cause: Literal["mistake", "bug"] | None) -> Outcome[Result]:
+    traceback.clear_frames(error.__traceback__)  # whose locals would keep the model in memory
+    return Outcome(error=error, cause=cause)

@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias, TypeVar
 import numpy as np
 from scipy import special
 
+from tmr2._base.notes import Notes, summed_up
 from tmr2._metrics.intervals import Ratio
 from tmr2._metrics.r_squared import is_credible
-from tmr2._metrics.residuals import DocumentTable, Residuals, best_weight
+from tmr2._metrics.reference import beside_reference
+from tmr2._metrics.residuals import DocumentTable, Reference, Residuals, best_weight
 from tmr2._metrics.score import Score
 from tmr2._tables.arrays import Floats
 
@@ -43,6 +45,12 @@ class Difference(NamedTuple):
     high: float = math.nan
 
 
+def for_pooling(residuals: Residuals, reference: Reference | None, notes: Notes) -> Residuals:
+    """A fold's result with its reference, and with the notes that bear on all folds together."""
+    score = residuals.score._with(residuals.score.r2, notes=tuple(notes.for_pooling()))
+    return residuals._replace(score=score, reference=reference)
+
+
 def calibrated_together(folds: ByFold) -> ByFold:
     """Predictive results with one calibration for all. Each fold's own would flatter the model."""
     return folds if len(folds) < 2 else _recalibrated(folds)
@@ -65,6 +73,12 @@ def score_over_folds(folds: ByFold) -> Score:
 
     Predictive folds must have been calibrated together.
     """
+    score = _pooled(folds)
+    splits = [(fold.documents, fold.reference) for fold in folds.values() if fold.reference]
+    return beside_reference(score, splits) if splits else score
+
+
+def _pooled(folds: ByFold) -> Score:
     scores = [fold.score for fold in folds.values()]
     if len(scores) == 1 or all(map(math.isnan, scores)):
         return scores[0]
@@ -95,15 +109,13 @@ def score_over_folds(folds: ByFold) -> Score:
         n_topics=round(np.mean([score.n_topics for score in scores])),
         unknown_share=_unknown_share(scores),
         kind=scores[0].kind,
-        notes=tuple(
-            f"Fold {at}: {note}" for at, fold in folds.items() for note in fold.score.notes
-        ),
+        notes=tuple(summed_up({at: fold.score.notes for at, fold in folds.items()})),
     )
 
 
 def differences(results: Mapping[Name, ByFold]) -> dict[Name, Difference]:
     """Each one's difference from the best of those with the most folds, over shared folds."""
-    scores = {name: score_over_folds(folds) for name, folds in results.items() if folds}
+    scores = {name: _pooled(folds) for name, folds in results.items() if folds}
     scored = [name for name in scores if not math.isnan(scores[name])]
     if not scored:
         return dict.fromkeys(results, Difference())
@@ -162,14 +174,15 @@ def ranked_table(results: Mapping[Name, ByFold], coverage: Mapping[Name, float])
     results = {name: calibrated_together(folds) for name, folds in results.items()}
     scores = {name: score_over_folds(folds) for name, folds in results.items() if folds}
     table = score_table(scores)
-    table["standard_error"] = [score.standard_error for score in scores.values()]
-    table["calibration"] = [score.calibration for score in scores.values()]
+    for column in ("standard_error", "calibration", "relative_gain"):
+        table[column] = [getattr(score, column) for score in scores.values()]
     table = table.reindex(pd.Index(results, name="model", tupleize_cols=False))
     gaps = difference_columns(differences(results).values())
     table = table.assign(**gaps)
     table["coverage"] = [coverage.get(name, math.nan) for name in results]
     ranks = table["difference"].rank(method="min", ascending=False).astype("Int64")
-    columns = ["rank", "r2", "standard_error", *gaps, "coverage", *_COLUMNS[1:], "calibration"]
+    columns = ["rank", "r2", "standard_error", *gaps, "coverage", *_COLUMNS[1:]]
+    columns += ["calibration", "relative_gain"]
     return table.assign(rank=ranks)[columns].sort_values("rank", kind="stable")
 
 

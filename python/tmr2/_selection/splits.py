@@ -1,7 +1,6 @@
 """Splits a corpus for a user's training function, so each part keeps the user's form."""
 
 import heapq
-from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
@@ -11,40 +10,32 @@ from tmr2._base.arguments import real_number, whole_number
 from tmr2._base.errors import InputError
 from tmr2._base.notes import quantity
 from tmr2._base.run import Run
-from tmr2._corpus.forms import count_documents, is_matrix, rereadable
+from tmr2._corpus.forms import count_documents, is_matrix, iterate, rereadable
 from tmr2._selection.copies import linked, sets_of_copies
 from tmr2._tables.arrays import as_counts
-from tmr2._tables.foreign import as_frame, as_native, is_dataframe, is_frame
+from tmr2._tables.foreign import as_frame, as_native, is_frame, is_series
 from tmr2._tables.ids import index_of
-from tmr2._tables.per_document import PerDocument, keys_of, n_numbered, numbered_groups
+from tmr2._tables.per_document import PerDocument, keys_of, n_numbered, numbered_groups, rows_of
 from tmr2._tables.rows import Positions, Rows
-from tmr2._tables.table import long_columns_of
+from tmr2._tables.table import Table, long_columns_of
 
 
 class SplittableCorpus:
     """A corpus in memory, ready to have rows taken. No split parts a group, or a set of copies."""
 
     def __init__(self, given: Any, run: Run) -> None:
-        self._given, self._documents, self._run = given, _in_memory(given, run), run
-        self.n_documents = count_documents(self._documents)
+        self._given, self.documents, self._run = given, _in_memory(given, run), run
+        self.n_documents = count_documents(self.documents)
 
-    def take(self, rows: Positions) -> object:
-        documents = self._documents
-        if isinstance(documents, list):
-            return [documents[row] for row in rows.tolist()]
-        if is_dataframe(documents):
-            return documents.iloc[rows]
-        is_arrow = is_frame(documents) and hasattr(documents, "take")
-        return documents.take(rows) if is_arrow else documents[rows]
-
-    def without(self, rows: Positions) -> object:
-        return self.take(np.delete(np.arange(self.n_documents), rows))
-
-    def texts(self) -> Iterable[object]:
-        """All that may hold the words of documents."""
-        if is_frame(self._documents):
-            return as_frame(self._documents).select_dtypes(exclude="number").to_numpy().flat
-        return self._documents if isinstance(self._documents, list) else ()
+    def paired(self, name: str, values: Any) -> object:
+        """A user's value for each document in the order of the documents, and in its own form."""
+        values = values if is_series(values) else as_native(values, name)
+        if not getattr(values, "shape", ()):
+            values = PerDocument.listed(name, values).values.tolist()
+        rows = np.arange(len(values) if isinstance(values, list) else values.shape[0])
+        order = self._in_order(PerDocument.of_rows(name, rows, index_of(values), values))
+        order.require_length(self.n_documents)
+        return values if np.array_equal(order.values, rows) else rows_of(values, order.values)
 
     def hold_out(self, share: object, groups: object, seed: int) -> Positions:
         """The rows of some whole groups, with about that share of the documents."""
@@ -89,7 +80,8 @@ class SplittableCorpus:
 
     @cached_property
     def _copies(self) -> Positions:
-        return sets_of_copies(self._documents)
+        documents = self.documents
+        return sets_of_copies(documents if is_matrix(documents) else list(iterate(documents)))
 
     @property
     def _on_copies(self) -> str:
@@ -114,11 +106,14 @@ class SplittableCorpus:
         rows = np.tile(np.arange(self.n_documents), len(firsts))
         return linked(self.n_documents, np.array([rows, np.concatenate(firsts)]))
 
+    def _in_order(self, values: PerDocument) -> PerDocument:
+        labels = index_of(self._given, next(iter(values.keys), None))
+        return values.paired_with(keys_of(labels, n_numbered(self._given)), self._run.notes)
+
     def _number(self, groups: Any) -> Positions:
         """The group of each document, from 0."""
         given = PerDocument.listed("groups", groups, keys_of(index_of(self._given)))
-        labels = index_of(self._given, next(iter(given.keys), None))
-        given = given.paired_with(keys_of(labels, n_numbered(self._given)), self._run.notes)
+        given = self._in_order(given)
         if given.size != self.n_documents:
             raise InputError(
                 f"groups must list a label for each of the {self.n_documents:,} documents, and "
@@ -138,6 +133,10 @@ def _in_memory(given: Any, run: Run) -> Any:
                 "corpus is a long table, whose rows cannot be split as documents. Pivot it to a "
                 "row for each document, or read its file with tmr2.io.read_counts."
             )
+        return given
+    if is_series(given):
+        return type(given)(rereadable(given), given.index, given.dtype, given.name)
+    if isinstance(given, Table) or type(given).__name__ == "Series":  # such as that of polars
         return given
     given = as_native(given, "corpus")
     if is_matrix(given):
