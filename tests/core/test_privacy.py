@@ -67,17 +67,20 @@ def test_only_unknown_terms_of_several_documents_are_kept(arguments, tmp_path, m
 )
 def test_the_error_of_a_failed_fit_quotes_no_document(fail, kept, tmp_path):
     def train(k, documents, seed):
-        if k == 4:
+        if k == 6:
             fail(TOKENS)
         counts = reference.count(documents, TERMS)
         return tmr2.Fit(counts, reference.infer(counts, PHI, 0.1), PHI, vocabulary=TERMS)
 
-    methods = {k: lambda documents, seed, k=k: train(k, documents, seed) for k in (4, 5)}
+    methods = {k: lambda documents, seed, k=k: train(k, documents, seed) for k in (5, 6)}
     with pytest.warns(tmr2.ScoreWarning, match="failed"):
-        sweep = tmr2.sweep(train, TOKENS, [4, 5])
+        sweep = tmr2.sweep(train, TOKENS, [5, 6])
     with pytest.warns(tmr2.ScoreWarning, match="failed"):
         comparison = tmr2.cross_validate(methods, TOKENS, folds=2)
-    assert sweep.table.loc[4, "error"].startswith(kept)
+    assert sweep.table.loc[6, "error"].startswith(kept)
+    with pytest.raises(tmr2.InputError, match="no fit") as refusal:
+        tmr2.sweep(train, TOKENS, [6])
+    assert "zelda" not in str(refusal.value)
     found = tmr2.diagnose(FIT)
     assert b"zelda" not in everything_kept(found, tmp_path, sweep=sweep, comparison=comparison)
 

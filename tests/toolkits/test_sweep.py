@@ -120,7 +120,17 @@ def test_without_a_peak_nine_tenths_of_the_gain_are_enough():
 
 @pytest.mark.parametrize(("grid", "expected"), [([2, 3, 200], 3), ([200, 300], 200)])
 def test_without_a_peak_a_topic_needs_three_training_documents(grid, expected):
-    assert tmr2.sweep(*clusters_of(16), grid).recommended == expected
+    pooled, corpus = clusters_of(16)
+
+    def train(k, documents, seed):
+        """Beyond the subjects, its topics are unused."""
+        fit = pooled(k, documents, seed)
+        extra = (0, k - len(fit.phi))
+        return tmr2.Fit(
+            fit.counts, np.pad(fit.theta, [(0, 0), extra]), np.pad(fit.phi, [extra, (0, 0)])
+        )
+
+    assert tmr2.sweep(train, corpus, grid).recommended == expected
 
 
 def test_the_new_columns_and_the_choice_equal_the_dense_computation(five_topics):

@@ -1,30 +1,31 @@
-"""Chooses the number of topics."""
+"""Chooses the number of topics, or the value of another setting."""
 
+import dataclasses
+import os
 import reprlib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple, Unpack, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 
 import numpy as np
 
 from tmr2._base.arguments import one_of, whole_number
 from tmr2._base.docstrings import with_shared_parameters
-from tmr2._base.errors import InputError, printable
+from tmr2._base.errors import InputError, TopicNumberError, printable
 from tmr2._base.run import Run, WhichDocuments
 from tmr2._base.stored import Versioned
 from tmr2._metrics.predictive import Predictive, TermFolds
-from tmr2._metrics.score import NEGLIGIBLE_GAIN
 from tmr2._models.adapter import Options, options_for_model
+from tmr2._models.templates import is_template
 from tmr2._report import notebook
-from tmr2._selection.fitting import Task, Training, refuse_without_scores
-from tmr2._selection.ranking import (
-    Difference,
-    difference_columns,
-    differences,
-    differences_from,
-)
-from tmr2._selection.splits import SplittableCorpus
-from tmr2._selection.trials import FitFigures, measure_fit, run_trials
+from tmr2._report.text import N_TOPICS, value_in_words
+from tmr2._selection.entries import Entries, Entry, unless_stream
+from tmr2._selection.failures import refuse_without_scores
+from tmr2._selection.fitting import Method, Task
+from tmr2._selection.ranking import Difference, difference_columns, differences, differences_from
+from tmr2._selection.recommendation import recommend
+from tmr2._selection.runner import Runner
+from tmr2._selection.trials import FitFigures, Trial, Trials, measure_fit
 from tmr2._tables.rows import Positions
 
 if TYPE_CHECKING:
@@ -46,10 +47,8 @@ _COLUMNS = (
     "stability",
     "gain",
     "calibration",
+    "relative_gain",
 )
-# Where prediction has no peak: the fewest training documents a topic, and the gain that is enough.
-_DOCUMENTS_A_TOPIC = 3
-_SHARE_OF_BEST_GAIN = 0.9
 
 
 class Sweep(Versioned):
@@ -58,21 +57,29 @@ class Sweep(Versioned):
     Attributes
     ----------
     table : pandas.DataFrame
-        A row for each number of topics. The choice rests on ``predictive_r2``, which comes with
-        its ``gain``, its ``calibration``, its ``difference`` from the best, and the 95% interval
-        of that from ``difference_low`` to ``difference_high``.
+        A row for each value. For another setting than the number of topics, ``n_topics`` is the
+        number that the value gave, in the mean over any folds.
+
+        The choice rests on ``predictive_r2``, which comes with its ``gain``, ``relative_gain`` and
+        ``calibration``, its ``difference`` from the best, and the 95% interval of that from
+        ``difference_low`` to ``difference_high``.
 
         The held-out documents also give ``heldout_r2`` with its ``standard_error``, and
         ``heldout_perplexity``. The training ones give ``r2``, ``log_likelihood`` and the mean
         ``coherence``. ``stability`` tells how alike the topics of several fits are, ``seed`` is
-        that of the kept restart, and ``error`` says why a fit failed.
-    recommended : int
-        Where prediction peaks, the smallest number of topics within one standard error of the
-        best. Otherwise the smallest that has nine tenths of the best gain, among those with three
-        training documents a topic.
+        that of the kept restart, and ``error`` says why a fit failed. ``refitted`` is as in
+        `cross_validate`, and always true here.
+    setting : str
+        The name of what was varied, which is ``"n_topics"`` for a list of numbers.
+    recommended : int or object
+        Where prediction peaks, the value with the fewest topics within one standard error of the
+        best. Otherwise that with the fewest that has nine tenths of the best gain, among those
+        with three training documents a topic.
+    interrupted : bool
+        Whether fits are missing because the run was stopped, as by Ctrl-C.
     models : dict
-        With ``keep_models=True``, the kept model of each number of topics. With ``folds`` it is a
-        list of each fold's model, with ``None`` where a fit failed.
+        With ``keep_models=True``, the kept model of each value. With ``folds`` it is a list of
+        each fold's model, with ``None`` where a fit failed.
     heldout_rows : numpy.ndarray or list of numpy.ndarray
         The positions of the held-out documents. With ``folds`` there is an array for each.
     notes : tuple of str
@@ -83,28 +90,28 @@ class Sweep(Versioned):
     >>> import tmr2
     >>> from sklearn.decomposition import NMF
     >>> counts = tmr2.simulate(n_documents=150, n_terms=300, n_topics=4, alpha=0.1, seed=0).counts
-    >>> def train(k, documents, seed):
-    ...     return NMF(k, max_iter=1000, random_state=seed).fit(documents)
-    >>> result = tmr2.sweep(train, counts, [2, 4], keep_models=True)
+    >>> result = tmr2.sweep(NMF(max_iter=1000), counts, [2, 4], keep_models=True)
     >>> result.models[result.recommended].n_components, len(result.heldout_rows)
     (4, 30)
     """
 
     table: "DataFrame"
-    recommended: int
+    setting: str = N_TOPICS
+    recommended: Any
+    interrupted: bool = False
     notes: tuple[str, ...]
-    models: Mapping[int, Any]
+    models: Mapping[Any, Any]
     heldout_rows: Positions | list[Positions] | None
     _by: str  # the column on which the recommendation rests
     _has_peak: bool
 
     def __repr__(self) -> str:
         lines = [self._shown().to_string(float_format="{:.4f}".format)]
-        lines.append(f"Recommended number of topics: {self.recommended}")
+        lines.append(self._headline())
         return printable("\n".join(lines + [f"Note: {note}" for note in self.notes]))
 
     def _repr_html_(self) -> str:
-        return notebook.sweep(self._shown(), self.recommended, self.notes)
+        return notebook.sweep(self._shown(), self._headline(), self.notes)
 
     @staticmethod
     def _migrate(fields: dict[str, Any], version: int) -> None:
@@ -117,19 +124,26 @@ class Sweep(Versioned):
         }
         fields.update(former | fields)
 
+    def _headline(self) -> str:
+        subject = "number of topics" if self.setting == N_TOPICS else self.setting
+        return f"Recommended {subject}: {self.recommended}"
+
     def _shown(self) -> "DataFrame":
         """The table for display, with the basis of the choice first and without empty columns."""
-        table = self.table.dropna(axis="columns", how="all")
-        first = [name for name in table if str(name).startswith(("predictive", "difference"))]
-        first += table.filter(["gain"]).columns.tolist()
+        table = self.table.dropna(axis="columns", how="all").drop(
+            columns="refitted", errors="ignore"
+        )
+        starts = N_TOPICS, "predictive", "difference"
+        first = [name for name in table if str(name).startswith(starts)]
+        first += table.filter(["gain", "relative_gain"]).columns.tolist()
         return table[[*first, *table.columns.drop(first)]]
 
 
 @with_shared_parameters
 def sweep(
-    train: Callable[[int, Any, int], object],
+    train: Any,
     corpus: object,
-    n_topics: Iterable[int],
+    n_topics: Iterable[int] | Mapping[str, Iterable[object]],
     *,
     restarts: int = 1,
     seed: int = 0,
@@ -137,6 +151,8 @@ def sweep(
     folds: int | None = None,
     groups: object = None,
     keep_models: bool = False,
+    n_jobs: int | None = 1,
+    cache: str | os.PathLike[str] | None = None,
     threads: int | None = None,
     progress: bool | None = None,
     drop_empty: bool = False,
@@ -144,23 +160,27 @@ def sweep(
     model_options: Mapping[str, object] | None = None,
     **options: Unpack[Options],
 ) -> Sweep:
-    """Train a model for each number of topics, and recommend one by predictive R².
+    """Fit a model for each number of topics, or each value of a setting, and recommend one.
 
-    A fit that fails is reported in the table and by a warning, and the others go on.
+    The choice is by predictive R². A fit that fails is reported in the table and by a warning, and
+    the others go on. Ctrl-C returns what has finished.
 
     Parameters
     ----------
-    train : callable
-        ``train(k, documents, seed)`` returns a model with ``k`` topics. Its ``documents`` are the
-        training part of the corpus: rows of a matrix or table, and otherwise a list.
+    train : object or callable
+        A model, fitted or not, which is refitted with its other settings. Or a function
+        ``train(value, documents, seed)``, which returns a model. Its ``documents`` are the
+        training part of the corpus: rows of a matrix, table or Series, and otherwise a list.
     corpus : object
-        All documents, in a form in which the models can be scored.
-    n_topics : iterable of int
-        The numbers of topics to try.
+        All documents, in a form in which the models can be scored. It may be ``None`` for a model
+        that keeps them.
+    n_topics : iterable of int, or mapping
+        The numbers of topics to try, which the fits must then have. Or one setting with its
+        values, such as ``{"min_cluster_size": [5, 10, 20]}``.
     restarts : int, default 1
-        How many fits to make for each number and fold. That with the best training R² is kept.
+        How many fits to make for each value and fold. That with the best training R² is kept.
     seed : int, default 0
-        Fixes the splits. The fits of each number get ``seed``, ``seed + 1`` and so on.
+        Fixes the splits. The fits of each value get ``seed``, ``seed + 1`` and so on.
     heldout_share : float, default 0.2
         The share of the documents that is kept from training, unless ``folds`` is given.
     folds : int, optional
@@ -168,6 +188,8 @@ def sweep(
     $groups
     keep_models : bool, default False
         Whether the result holds the kept models.
+    $n_jobs
+    $cache
     $threads
     $progress
     $drop_empty
@@ -177,98 +199,144 @@ def sweep(
     Returns
     -------
     Sweep
-        A table with a row for each number of topics, and the recommended one.
+        A table with a row for each value, and the recommended one.
 
     Examples
     --------
     >>> import tmr2
     >>> from sklearn.decomposition import NMF
     >>> counts = tmr2.simulate(n_documents=150, n_terms=300, n_topics=4, alpha=0.1, seed=0).counts
-    >>> def train(k, documents, seed):
-    ...     return NMF(k, max_iter=1000, random_state=seed).fit(documents)
-    >>> tmr2.sweep(train, counts, [2, 3, 4]).recommended
+    >>> tmr2.sweep(NMF(max_iter=1000), counts, [2, 3, 4]).recommended
     4
     """
     run = Run.of(threads, progress, drop_empty, documents)
     seed, restarts = whole_number("seed", seed, least=0), whole_number("restarts", restarts)
     one_of("keep_models", keep_models, (True, False))
-    if not callable(train):
-        raise InputError(f"train must be a function of k, documents and seed, not {train!r}.")
-    is_listed = np.iterable(n_topics) and getattr(n_topics, "ndim", 1) == 1
-    if not is_listed or not (grid := [whole_number("n_topics", k) for k in n_topics]):
-        raise InputError(f"n_topics must list numbers of topics, not {reprlib.repr(n_topics)}.")
-    whole = SplittableCorpus(corpus, run)
+    grid, all_options = _Grid.of(n_topics), options_for_model(model_options, options)
+    runner = Runner(n_jobs, cache, all_options, run)
+    first = train if is_template(train) else partial(train, grid.values[0])
+    entry = Entries(all_options, run).of(first, unless_stream(corpus))
+    methods, whole = _methods(train, entry, grid, run), entry.corpus
     if folds is None:
         splits = [whole.hold_out(heldout_share, groups, seed)]
     else:
         splits = whole.folds(folds, groups, seed)
+    runner.prove(entry)
 
-    all_options = options_for_model(model_options, options)
-    score = partial(measure_fit, seed=seed, keeps_model=keep_models)
+    def tasks_for(value: Any, method: Method) -> list[Task[FitFigures]]:
+        n_extra = entry.recipe.n_extra_topics if entry.recipe else 0
+        n_asked = value + n_extra if grid.setting == N_TOPICS else None
+        measure = partial(measure_fit, seed=seed, keeps_model=keep_models, n_asked=n_asked)
+        each_split = (rows for rows in splits for _ in range(restarts))
+        return [Task(None, method, rows, seed + at, measure) for at, rows in enumerate(each_split)]
 
-    def restarts_of(k: int, fold: int) -> list[Task[FitFigures]]:
-        seeds = range(seed + fold * restarts, seed + (fold + 1) * restarts)
-        trainings = (Training(partial(train, k), whole, splits[fold], each) for each in seeds)
-        return [Task(training, score, all_options) for training in trainings]
-
-    tasks = {k: [restarts_of(k, fold) for fold in range(len(splits))] for k in sorted(grid)}
-    trials = run_trials(tasks, Predictive(TermFolds(seed=seed)), run)
-    predictive = {k: trial.predictive for k, trial in trials.items()}
-    gaps = differences(predictive)
-    # A number that failed in one fold may still be the best, which the rule is about.
-    if ahead := [k for k in gaps if gaps[k].value > 0]:
-        gaps = differences_from(predictive[max(ahead, key=lambda k: gaps[k].value)], predictive)
-    table = _table({k: trial.row for k, trial in trials.items()}, gaps)
+    tasks = list(map(tasks_for, grid.values, methods))
+    subjects = [value_in_words(grid.setting, value) for value in grid.values]
+    metric = Predictive(TermFolds(seed=seed))
+    judge = Trials(tasks, subjects, restarts, whole.documents, metric, run)
+    trials = dict(zip(grid.values, runner.run(tasks, judge.combine), strict=True))
+    gaps = _gaps(trials)
+    table = _table(grid.setting, trials, gaps)
     if table["predictive_r2"].isna().all():
         refuse_without_scores([each for trial in trials.values() for each in trial.failures], run)
+
     n_training = whole.n_documents - max(map(len, splits))
-    recommended, has_peak = _recommend(table, gaps, n_training, run)
-    kept = {k: trial.models for k, trial in trials.items() if keep_models and trial.predictive}
-    models = {k: by_fold if folds else by_fold[0] for k, by_fold in kept.items()}
+    recommended, has_peak = recommend(table, gaps, n_training, run)
+    kept = {
+        value: trial.models for value, trial in trials.items() if keep_models and trial.predictive
+    }
     result = Sweep()
-    result._set(table=table, recommended=recommended, notes=tuple(run.notes), models=models)
-    result._set(heldout_rows=splits if folds else splits[0])
-    result._set(_by="predictive_r2", _has_peak=has_peak)
+    result._set(
+        table=table,
+        setting=grid.setting,
+        recommended=recommended,
+        interrupted=runner.is_interrupted,
+        notes=tuple(run.notes),
+        models={value: by_fold if folds else by_fold[0] for value, by_fold in kept.items()},
+        heldout_rows=splits if folds else splits[0],
+        _by="predictive_r2",
+        _has_peak=has_peak,
+    )
+    if judge.wrong_number:
+        error = TopicNumberError(f"{judge.wrong_number} This error's .result has the earlier fits.")
+        error.result = result
+        raise error
     run.notes.emit()
     return result
 
 
-def _table(rows: dict[int, dict[str, object]], gaps: dict[int, Difference]) -> "DataFrame":
+class _Grid(NamedTuple):
+    setting: str
+    values: list[Any]
+
+    @classmethod
+    def of(cls, given: Any) -> "_Grid":
+        if isinstance(given, Mapping) and (
+            len(given) != 1 or not isinstance(next(iter(given)), str)
+        ):
+            raise InputError(
+                'a sweep varies one setting, as in {"alpha": [0.1, 1]}, and cannot take '
+                f"{reprlib.repr(given)}."
+            )
+        setting, values = (
+            next(iter(given.items())) if isinstance(given, Mapping) else (N_TOPICS, given)
+        )
+        is_listed = np.iterable(values) and not isinstance(values, str | bytes | Mapping)
+        if not (is_listed and getattr(values, "ndim", 1) == 1 and (listed := list(values))):
+            what = "numbers of topics" if setting == N_TOPICS else "the values to try"
+            raise InputError(f"{setting} must list {what}, not {reprlib.repr(values)}.")
+        if setting == N_TOPICS:
+            return cls(setting, sorted({whole_number(setting, k) for k in listed}))
+        if not all(isinstance(value, Hashable) for value in listed):
+            raise InputError(f"the values of {setting} name the rows, so give a list as a tuple.")
+        plain = (value.item() if isinstance(value, np.generic) else value for value in listed)
+        return cls(setting, list(dict.fromkeys(plain)))
+
+
+def _methods(train: Any, entry: Entry, grid: _Grid, run: Run) -> list[Method]:
+    """The method for each value."""
+    if (recipe := entry.recipe) is None:
+        return [dataclasses.replace(entry.method, train=partial(train, v)) for v in grid.values]
+    name, by_hand = type(train).__name__, "pass a function train(value, documents, seed)"
+    if recipe.clustering:
+        raise InputError(
+            f"this {name} is judged with its labels kept, so it has no setting to vary. A BERTopic "
+            f"is refitted if you pass embeddings=. For any other clustering, {by_hand}."
+        )
+    setting = recipe.size if grid.setting == N_TOPICS else recipe.setting_for(grid.setting)
+    if setting is None:
+        raise InputError(
+            f"this {name} has no setting for its number of topics. Vary another, as in "
+            f'{{"eta": [0.01, 0.1]}}, or {by_hand}. It has {", ".join(recipe.settings)}.'
+        )
+    if setting == recipe.size and recipe.follow_size:
+        run.notes.add(
+            f"The model has the default {' and '.join(recipe.follow_size)} for its number of "
+            "topics, so each fit got the default for its own number."
+        )
+    recipes = (recipe.changed(setting, value) for value in grid.values)
+    return [dataclasses.replace(entry.method, train=partial(r.fit, r.settings)) for r in recipes]
+
+
+def _gaps(trials: Mapping[Hashable, Trial]) -> dict[Hashable, Difference]:
+    predictive = {value: trial.predictive for value, trial in trials.items()}
+    gaps = differences(predictive)
+    # A value that failed in one fold may still be the best, which the recommendation is about.
+    if ahead := [value for value in gaps if gaps[value].value > 0]:
+        return differences_from(predictive[max(ahead, key=lambda v: gaps[v].value)], predictive)
+    return gaps
+
+
+def _table(
+    setting: str, trials: Mapping[Hashable, Trial], gaps: Mapping[Hashable, Difference]
+) -> "DataFrame":
     import pandas as pd
 
-    table = pd.DataFrame(list(rows.values()), pd.Index(rows, name="n_topics"))
+    # Values of several types stay as they are: None is no NaN, and 1 is not 1.0 to scikit-learn.
+    dtype: Any = object if len(set(map(type, trials))) > 1 else None
+    index = pd.Index([*trials], dtype=dtype, name=setting, tupleize_cols=False)
+    table = pd.DataFrame([trial.row for trial in trials.values()], index)
     table = table.assign(**difference_columns(gaps.values()))
-    return table.reindex(columns=_COLUMNS).astype({"seed": "Int64"})
-
-
-class _Recommendation(NamedTuple):
-    n_topics: int
-    has_peak: bool
-
-
-def _recommend(
-    table: "DataFrame", gaps: dict[int, Difference], n_training: int, run: Run
-) -> _Recommendation:
-    """The number of topics to recommend, by the rules in docs/choosing.md."""
-    # Differences are on the same folds, even where a fit failed.
-    table = table.dropna(subset="difference")
-    grid, best = table.index.tolist(), cast(int, table["difference"].idxmax())
-    said = f"Predictive R² is best at {best} topics"
-    if table["gain"][best] < NEGLIGIBLE_GAIN:
-        run.notes.warn("No number of topics predicts better than no topics.", "poor fit")
-    if any(k > best and gaps[k].high < 0 for k in grid):
-        if best == grid[0]:
-            run.notes.add(f"{said}, the lower edge of the grid, so fewer may do.")
-        near = (k for k in grid if k == best or gaps[k].value >= -gaps[k].standard_error)
-        return _Recommendation(next(near), has_peak=True)
-
-    supported = [k for k in grid if k * _DOCUMENTS_A_TOPIC <= n_training] or grid
-    gains = table["gain"].loc[supported].fillna(0.0).clip(lower=0.0)
-    chosen = int(gains.index[gains >= _SHARE_OF_BEST_GAIN * gains.max()][0])
-    why = "the upper edge of the grid" if best == grid[-1] else "but no more are clearly worse"
-    among = "in the grid" if supported == grid else "with three training documents a topic"
-    run.notes.add(
-        f"{said}, {why}, so there is no peak. Of the numbers {among}, {chosen} is the smallest "
-        "that has nine tenths of their best gain."
-    )
-    return _Recommendation(chosen, has_peak=False)
+    counts = {"seed": "Int64"} if setting == N_TOPICS else {N_TOPICS: "Int64", "seed": "Int64"}
+    columns = [*counts][:-1] + list(_COLUMNS)
+    return table.reindex(columns=columns).astype(counts).assign(refitted=True)

@@ -1,59 +1,64 @@
 """The fits of a sweep: what is measured of each, which are kept, and the figures of those."""
 
-import itertools
+import dataclasses
 import math
-from collections.abc import Mapping
-from typing import NamedTuple, cast
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from tmr2._api.heldout import completed
-from tmr2._base.errors import InputError
-from tmr2._base.notes import Notes
+from tmr2._base.errors import InputError, TopicNumberError
+from tmr2._base.notes import Notes, summed_up
 from tmr2._base.run import Run
-from tmr2._fit.batch import Gathered
+from tmr2._fit.batch import Gathered, Topics
 from tmr2._fit.common_terms import CommonCounts
 from tmr2._fit.fit import Fit
 from tmr2._metrics.coherence import coherence_of, top_terms_of
-from tmr2._metrics.likelihood import Likelihood, LogLikelihood
+from tmr2._metrics.likelihood import Likelihood, LogLikelihood, joint_likelihood
 from tmr2._metrics.predictive import Predictive
 from tmr2._metrics.r_squared import RSquared
-from tmr2._metrics.residuals import Residuals, residuals_of
+from tmr2._metrics.residuals import Reference, Residuals, residuals_of
 from tmr2._metrics.score import Score
 from tmr2._metrics.topics import CentredTopics, stability_of
-from tmr2._models.source import Source, batches, whole_batch
-from tmr2._selection.fitting import (
-    Failure,
-    Fitted,
-    Outcome,
-    Task,
-    Training,
-    require_accepted,
-    run_tasks,
-    without_model,
-)
-from tmr2._selection.ranking import ByFold, calibrated_together, score_over_folds
+from tmr2._models.portable import Portable
+from tmr2._models.source import batches
+from tmr2._report.text import is_outlier_bin
+from tmr2._selection.failures import Failure, by_reason
+from tmr2._selection.fitting import Heldout, Outcome, Refit, Task, unless_out_of_memory
+from tmr2._selection.ranking import ByFold, calibrated_together, for_pooling, score_over_folds
+from tmr2._selection.runner import StopFitting
 from tmr2._tables.shares import proportions
+
+# Restarts whose topics are this similar are one fit.
+_SAME_TOPICS = 0.9999
+
+
+class _OfOnePhi(NamedTuple):
+    """The figures that a model with a Φ for each time slice lacks."""
+
+    topics: CentredTopics
+    coherence: float
+    # On the hidden halves of the held-out documents.
+    halves: Residuals
+    halves_likelihood: Likelihood
 
 
 class FitFigures(NamedTuple):
     """What a sweep needs of one fit."""
 
-    model: object  # None, unless the models are kept
-    topics: CentredTopics
+    model: Portable | None  # if the models are kept
+    n_topics: int
     # On the training documents.
     score: Score
     log_likelihood: float
-    coherence: float
-    # On the hidden halves of the held-out documents.
-    heldout: Residuals
-    heldout_likelihood: Likelihood
-    # The held-out documents. They are predicted later, on the same words for every fit.
-    unseen: Gathered
+    of_one_phi: _OfOnePhi | None
+    # These documents are predicted later, on the same words for every fit.
+    heldout: Heldout
 
 
 class Trial(NamedTuple):
-    """What all the fits with one number of topics gave."""
+    """What all the fits with one value gave."""
 
     row: dict[str, object]  # of the sweep's table
     predictive: ByFold
@@ -67,134 +72,174 @@ class _Kept(NamedTuple):
     seed: int
     fit: FitFigures
     predictive: Residuals
+    notes: Notes
 
 
 def measure_fit(
-    source: Source, fitted: Fitted, run: Run, seed: int, keeps_model: bool
+    refit: Refit, run: Run, seed: int, keeps_model: bool, n_asked: int | None
 ) -> FitFigures:
-    """The scoring of a sweep's tasks. ``seed`` splits the held-out documents into halves."""
+    """The measure of a sweep's tasks. ``seed`` splits the held-out documents into halves."""
+    heldout = refit.heldout(run, seed)
+    topics = heldout.documents.batches[0].topics
+    if n_asked is not None:
+        _require_number(topics, n_asked)
     # A Fit holds the Θ of the documents that it was trained on.
-    training = whole_batch(source, None if isinstance(fitted.model, Fit) else fitted.training, run)
-    sums = RSquared().total(training.cut(), run)
-    score = RSquared().finish(sums, run)
-    coherence = coherence_of(training.counts, top_terms_of(training.topics.phi), run).probabilistic
-
-    on_unseen = run.part()
-    on_unseen.documents = "new" if run.documents == "new" else "auto"
-    unseen = Gathered.of(batches(source.unseen(), fitted.corpus, on_unseen), on_unseen)
-    halves = completed(unseen.batches, seed, on_unseen)
-    heldout = residuals_of(halves, on_unseen)
-    # That a number of topics predicts poorly is the finding, and no cause for a warning.
-    for text in on_unseen.notes.warnings(except_for="poor fit"):
-        run.notes.warn(text)
+    corpus = None if isinstance(refit.model, Fit) else refit.training
+    training = Gathered.of(batches(refit.source, corpus, run), run)
+    sums = RSquared().total(training.batches, run)
+    of_one_phi = None
+    if len({batch.topics.whole for batch in training.batches}) == 1:
+        whole = training.joined(run)
+        whole = whole.without_empty() if run.drop_empty else whole
+        coherence = coherence_of(whole.counts, top_terms_of(whole.topics.phi), run).probabilistic
+        # The predictive score of the same documents gives the warnings on them.
+        halves = completed(heldout.documents.batches, seed, run.part())
+        of_one_phi = _OfOnePhi(
+            CentredTopics.of(whole.topics, proportions(sums.terms)),
+            math.nan if np.isnan(coherence).all() else float(np.nanmean(coherence)),
+            residuals_of(halves, run.part()),
+            LogLikelihood().measure(halves.cut(), run.part()),
+        )
     return FitFigures(
-        fitted.model if keeps_model else None,
-        CentredTopics.of(training.topics, proportions(sums.terms)),
-        score,
-        LogLikelihood().measure(training.cut(), run.part()).log_likelihood,
-        math.nan if np.isnan(coherence).all() else float(np.nanmean(coherence)),
+        Portable(refit.model) if keeps_model else None,
+        topics.phi.shape[0] if topics.alpha is None else int(np.count_nonzero(topics.alpha)),
+        RSquared().finish(sums, run),
+        LogLikelihood().measure(training.batches, run.part()).log_likelihood,
+        of_one_phi,
         heldout,
-        LogLikelihood().measure(halves.cut(), run.part()),
-        without_model(unseen),
     )
 
 
-def run_trials(
-    tasks: Mapping[int, list[list[Task[FitFigures]]]], metric: Predictive, run: Run
-) -> dict[int, Trial]:
-    """Runs a sweep. ``tasks`` has a task for each number of topics, fold and restart."""
-    outcomes = run_tasks(list(itertools.chain.from_iterable(tasks.values())), "fits", run)
-    first_counts: dict[int, CommonCounts] = {}  # each fold as its first fit counted it
-    trials = {}
-    for k, folds in tasks.items():
-        kept, topics, failures = dict[int, _Kept](), list[CentredTopics](), list[Failure]()
-        for fold, restarts in enumerate(folds):
-            fits = _successful(k, restarts, next(outcomes), failures, run)
-            if not fits:
-                continue
-            topics += [fit.topics for _, fit, _ in fits]
-            counts = first_counts.setdefault(fold, CommonCounts.of(fits[0][1].unseen))
-            training, best, notes = max(fits, key=lambda entry: entry[1].score)
-            try:
-                predictive = _predict(best, notes, counts, metric, run)
-                kept[fold] = _Kept(training.seed, best, predictive)
-            except InputError as error:
-                failures.append(_failure(k, training, error, run))
-        trials[k] = _trial(kept, topics, failures, len(folds))
-    return trials
-
-
-def _successful(
-    k: int,
-    restarts: list[Task[FitFigures]],
-    outcomes: list[Outcome[FitFigures]],
-    failures: list[Failure],
-    run: Run,
-) -> list[tuple[Training, FitFigures, Notes]]:
-    """The restarts that have a result. The others are added to ``failures``."""
-    fits = []
-    for task, outcome in zip(restarts, outcomes, strict=True):
-        require_accepted(task.options, [outcome.accepted_options])
-        training = cast(Training, task.subject)
-        if outcome.error:
-            failures.append(_failure(k, training, outcome.error, run))
-        elif outcome.result:
-            fits.append((training, outcome.result, outcome.notes))
-    return fits
-
-
-def _failure(k: int, training: Training, error: Exception, run: Run) -> Failure:
-    fit = f"The fit with {k} topics and seed {training.seed}"
-    return Failure.report(fit, error, training.corpus, run)
-
-
-def _predict(
-    fit: FitFigures, notes: Notes, counts: CommonCounts, metric: Predictive, run: Run
-) -> Residuals:
-    """Predicts a kept fit's held-out documents, and passes on all of that fit's warnings."""
-    part = run.part()
-    if set(CommonCounts.of(fit.unseen).vocabulary) == set(counts.vocabulary):
-        residuals = metric.residuals(fit.unseen, part)
-    else:
-        run.notes.add(
-            "The fits differ in their vocabularies, so predictive R² is on the words that the "
-            "first one knows."
+def _require_number(topics: Topics, n_asked: int) -> None:
+    """Refuses another number of topics. Toolkits differ on whether a bin of outliers counts."""
+    n_found = topics.phi.shape[0] // topics.n_groups
+    if n_asked not in (n_found, n_found - any(map(is_outlier_bin, topics.labels or ()))):
+        raise TopicNumberError(
+            f"a fit has {n_found:,} topics where {n_asked:,} were asked for. For a setting that "
+            'does not fix their number, pass {"its_name": [...]}, to see what each value gives.'
         )
-        residuals = metric.residuals_within(fit.unseen, counts, part)
-    subject = f"With {fit.score.n_topics} topics"
-    run.notes.warn_of(notes, subject)
-    run.notes.warn_of(part.notes, subject, except_for="poor fit")
-    return residuals
 
 
-def _trial(
-    kept: dict[int, _Kept], topics: list[CentredTopics], failures: list[Failure], n_folds: int
-) -> Trial:
-    """One number's figures: means over the folds for training documents, and pooled for others."""
-    row: dict[str, object] = {"error": failures[-1].reason} if failures else {}
-    fits = {fold: entry.fit for fold, entry in kept.items()}
-    models = [fits[fold].model if fold in fits else None for fold in range(n_folds)]
-    folds = calibrated_together({fold: entry.predictive for fold, entry in kept.items()})
-    if not kept:
-        return Trial(row, folds, models, failures)
+@dataclasses.dataclass
+class Trials:
+    """Turns the outcomes of one value after another into its `Trial`."""
 
-    heldout = score_over_folds({fold: fit.heldout for fold, fit in fits.items()})
-    predictive = score_over_folds(folds)
-    halves = [fit.heldout_likelihood for fit in fits.values()]
-    n_tokens = sum(half.n_tokens for half in halves) or math.nan
-    row |= {
-        "r2": np.mean([fit.score.r2 for fit in fits.values()]),
-        "heldout_r2": heldout.r2,
-        "standard_error": heldout.standard_error,
-        "log_likelihood": np.mean([fit.log_likelihood for fit in fits.values()]),
-        "coherence": np.mean([fit.coherence for fit in fits.values()]),
-        "seed": next(iter(kept.values())).seed,
+    tasks: Sequence[Sequence[Task[FitFigures]]]  # for each value, the restarts of fold after fold
+    subjects: Sequence[str]  # each value in words, such as "5 topics"
+    n_restarts: int
+    documents: object
+    metric: Predictive
+    run: Run
+    # Each fold as its first fit counted it, and the reference on those counts.
+    _firsts: dict[int, tuple[CommonCounts, Reference | None]] = dataclasses.field(
+        default_factory=dict
+    )
+    # Set once every fit of a number of topics has had another number.
+    wrong_number: TopicNumberError | None = None
+
+    def combine(self, at: int, outcomes: list[Outcome[FitFigures]]) -> Trial:
+        errors = [each.error for each in outcomes if isinstance(each.error, TopicNumberError)]
+        if len(errors) == len(outcomes) and not self.wrong_number:
+            self.wrong_number = errors[0]
+            raise StopFitting
+        pairs = list(zip((task.seed for task in self.tasks[at]), outcomes, strict=True))
+        failures = [
+            Failure.of(seed, each.error, self.documents) for seed, each in pairs if each.error
+        ]
+        kept, starts = dict[int, _Kept](), range(0, len(pairs), self.n_restarts)
+        for fold, start in enumerate(starts):
+            restarts = pairs[start : start + self.n_restarts]
+            if fits := [(seed, each.result, each.notes) for seed, each in restarts if each.result]:
+                seed, best, notes = max(fits, key=lambda entry: entry[1].score)
+                try:
+                    kept[fold] = self._predicted(fold, fits[0][1], seed, best, notes)
+                except (InputError, MemoryError) as error:
+                    failures.append(Failure.of(seed, error, self.documents))
+
+        predictive = calibrated_together({fold: each.predictive for fold, each in kept.items()})
+        row: dict[str, object] = (
+            _row(list(kept.values()), predictive) if kept else {"error": "Not fitted"}
+        )
+        if failures:
+            row["error"] = failures[-1].reason
+        all_fits = [outcome.result for outcome in outcomes if outcome.result]
+        with unless_out_of_memory("Stability", self.run):
+            row["stability"] = stability_of([f.of_one_phi.topics for f in all_fits if f.of_one_phi])
+            self._note_idle_restarts(all_fits[: self.n_restarts])
+        models = [self._model(kept.get(fold)) for fold in range(len(starts))]
+        self._warn(self.subjects[at], failures, kept)
+        return Trial(row, predictive, models, failures)
+
+    def _predicted(
+        self, fold: int, first: FitFigures, seed: int, fit: FitFigures, of_fit: Notes
+    ) -> _Kept:
+        if fold not in self._firsts:
+            reference = first.heldout.reference(self.metric, self.run)
+            self._firsts[fold] = CommonCounts.of(first.heldout.documents), reference
+        (counts, reference), unseen, part = (
+            self._firsts[fold],
+            fit.heldout.documents,
+            self.run.part(),
+        )
+        if set(CommonCounts.of(unseen).vocabulary) == set(counts.vocabulary):
+            residuals = self.metric.residuals(unseen, part)
+        else:
+            self.run.notes.add(
+                "The fits differ in their vocabularies, so predictive R² is on the words that the "
+                "first one knows."
+            )
+            residuals = self.metric.residuals_within(unseen, counts, part)
+        # That a value predicts poorly is the finding, and no cause for a warning.
+        notes = part.notes.for_pooling()
+        notes.include(of_fit)
+        return _Kept(seed, fit, for_pooling(residuals, reference, part.notes), notes)
+
+    def _note_idle_restarts(self, restarts: list[FitFigures]) -> None:
+        topics = [fit.of_one_phi.topics for fit in restarts[:2] if fit.of_one_phi]
+        if stability_of(topics) > _SAME_TOPICS:
+            self.run.notes.add(
+                "Restarts gave the same topics. If the seed changes nothing for this model, they "
+                "are wasted, and only folds can test its stability."
+            )
+
+    def _model(self, kept: _Kept | None) -> object:
+        portable = kept.fit.model if kept else None
+        if portable and portable.model is None:
+            self.run.notes.warn(
+                "A model could not be pickled, so it is not among the kept ones. It is with "
+                "n_jobs=1 and no cache."
+            )
+        return portable and portable.model
+
+    def _warn(self, subject: str, failures: list[Failure], kept: dict[int, _Kept]) -> None:
+        for reason, which in by_reason(failures, "seed").items():
+            fits = "fits" if which.startswith("seeds") else "fit"
+            self.run.notes.warn(f"The {fits} with {subject} and {which} failed: {reason}")
+        for warning in summed_up({fold: each.notes.warnings() for fold, each in kept.items()}):
+            self.run.notes.warn(f"With {subject}: {warning}")
+
+
+def _row(kept: list[_Kept], folds: ByFold) -> dict[str, object]:
+    """One value's figures: means over the folds for training documents, and pooled for others."""
+    fits, predictive = [each.fit for each in kept], score_over_folds(folds)
+    row: dict[str, object] = {
+        "n_topics": round(np.mean([fit.n_topics for fit in fits])),
+        "r2": np.mean([fit.score.r2 for fit in fits]),
+        "log_likelihood": np.mean([fit.log_likelihood for fit in fits]),
+        "seed": kept[0].seed,
         "predictive_r2": predictive.r2,
         "gain": predictive.gain,
         "calibration": predictive.calibration,
-        "heldout_perplexity": math.prod(
-            half.perplexity ** (half.n_tokens / n_tokens) for half in halves
-        ),
-        "stability": stability_of(topics),
+        "relative_gain": predictive.relative_gain,
     }
-    return Trial(row, folds, models, failures)
+    if not (others := [fit.of_one_phi for fit in fits if fit.of_one_phi]):
+        return row
+    heldout = score_over_folds(dict(enumerate(each.halves for each in others)))
+    return row | {
+        "heldout_r2": heldout.r2,
+        "standard_error": heldout.standard_error,
+        "coherence": np.mean([each.coherence for each in others]),
+        "heldout_perplexity": joint_likelihood(
+            [each.halves_likelihood for each in others]
+        ).perplexity,
+    }
