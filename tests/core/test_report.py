@@ -172,7 +172,7 @@ def test_the_sections_of_a_study(tmp_path):
         "comparison": tmr2.compare(models, COUNTS, predictive=True),
         "sweep": tmr2.sweep(train, COUNTS, [4, 5], heldout_share=0.5),
     }
-    text, (*_, groups, comparison, sweep, _) = report(FIT, tmp_path, **study)
+    text, (comparison, sweep, *_, groups, _) = report(FIT, tmp_path, **study)
     by_group = tmr2.diagnose(FIT).by(study["groups"])["gain"]
     assert {row[0]: row[3] for row in groups} == by_group.map("{:.3f}".format).to_dict()
     assert [row[2] for row in comparison] == [f"{x:.3f}" for x in study["comparison"]["r2"]]
@@ -219,19 +219,19 @@ MANY = tmr2.sample(np.tile(THETA, (5, 1)), PHI, 20, seed=0).toarray()
         (
             {"true": with_topics(PHI, fails_at=1), "flat": with_topics(FLAT)},
             "true predicts best where it could be fitted, but it failed in some folds, so the gaps "
-            "are to flat. The lead of true over flat is beyond chance. The figures",
+            "are to flat. The lead of true over flat is beyond chance.",
         ),
         (
             {"flat": with_topics(FLAT, fails_at=1), "true": with_topics(PHI)},
-            "true predicts best. Its lead is beyond chance. The figures",
+            "true predicts best. Its lead is beyond chance.",
         ),
         (
             {"twin": with_topics(PHI, 1), "true": with_topics(PHI), "flat": with_topics(FLAT)},
-            "true predicts best. These documents cannot tell true from twin. The figures",
+            "true predicts best. These documents cannot tell true from twin.",
         ),
         (
             {"one": with_topics(FLAT), "other": with_topics(FLAT)},
-            "None of them predicts better than no topics. The figures",
+            "None of them predicts better than no topics.",
         ),
     ],
     ids=["the better failed", "the worse failed", "a twin failed", "no gain"],
@@ -241,7 +241,7 @@ def test_the_verdict_is_true_of_its_table(methods, said, tmp_path):
     with pytest.warns(match="failed: MemoryError") if has_failure else contextlib.nullcontext():
         table = poor_fit.cross_validate(methods, MANY)
     text, _ = report(FIT, tmp_path, comparison=table)
-    assert f"compare? {said}" in text
+    assert said in text.partition("In-sample means")[0]  # at the top
     assert ("Gap to the best" in text) == (table["difference"].max() == 0)
 
 
@@ -254,7 +254,9 @@ def test_no_winner_is_named_among_models_with_other_counts(tmp_path):
 
 def test_a_sweep_whose_best_number_failed_in_one_fold():
     def train(k, documents, seed):
-        return with_topics(PHI[:k] if k <= 5 else FLAT, 0 if k == 5 else None)(documents, seed)
+        return with_topics(
+            PHI[:k] if k <= 5 else np.repeat(FLAT, k, axis=0), 0 if k == 5 else None
+        )(documents, seed)
 
     with pytest.warns(tmr2.ScoreWarning):
         found = tmr2.sweep(train, MANY, [2, 5, 9], folds=4)

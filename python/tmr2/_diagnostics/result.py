@@ -1,4 +1,4 @@
-"""The result of ``diagnose``, with the fit of groups of documents."""
+"""The result of ``diagnose`` and ``evaluate``, with the fit of groups of documents."""
 
 import math
 import os
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy import sparse
 
-from tmr2._base.errors import InputError, extra
+from tmr2._base.errors import InputError, extra, printable
 from tmr2._base.files import replace_file
 from tmr2._base.notes import Notes
 from tmr2._base.stored import Versioned
@@ -18,7 +18,7 @@ from tmr2._metrics.intervals import Ratio
 from tmr2._metrics.likelihood import Likelihood
 from tmr2._metrics.residuals import gain
 from tmr2._metrics.score import Score
-from tmr2._report import notebook
+from tmr2._report import notebook, verdict
 from tmr2._report.methods import Provenance, paragraph
 from tmr2._report.text import default_label, has_gains, require_comparison
 from tmr2._selection.sweep import Sweep
@@ -34,7 +34,7 @@ _N_LEADING = 3
 
 
 class Diagnostics(Versioned):
-    """The result of `diagnose`. In a notebook it shows as tables.
+    """The result of `diagnose` and `evaluate`. In a notebook it shows as tables.
 
     Rank by ``gain``, the share of the no-topic model's error that the topics remove. Residuals and
     partial R² merely put the largest first.
@@ -65,6 +65,15 @@ class Diagnostics(Versioned):
         - ``coherence`` and ``npmi``: how much more often than by chance its top terms meet in a
           document.
         - ``c_v``: the coherence of gensim's ``CoherenceModel``, if it was asked for.
+
+        `evaluate` matches each topic with the closest of each refit. ``partial_r2`` is then that of
+        those matches, and there are two more columns:
+
+        - ``stability``: the mean similarity to its matches. Where labels were kept, it tells only
+          how far a cluster's words depend on a few of its documents.
+        - ``own_gain``: the gain that its match alone gives its held-out documents, less what
+          chance may give. It is about 0 for a random group, whose documents other topics may well
+          predict. It rests on the model's own Θ, so it is no figure to compare models by.
     documents : pandas.DataFrame
         A row for each document, with its ``length``, ``top_topic``, ``gain``, ``residual`` and
         ``residual_share``. Its ``excess_terms`` are up to five that it uses most beyond its
@@ -76,6 +85,10 @@ class Diagnostics(Versioned):
         have, the commonest first.
     diversity : float
         The share of distinct terms among the top ten of all topics.
+    refitted : bool
+        Whether `evaluate` refitted the model. It is false for a clustering whose labels it kept.
+    interrupted : bool
+        Whether folds of `evaluate` are missing because the run was stopped, as by Ctrl-C.
 
     Examples
     --------
@@ -93,6 +106,9 @@ class Diagnostics(Versioned):
     terms: "DataFrame"
     unknown_terms: "DataFrame | None"
     diversity: float
+    refitted: bool = False
+    interrupted: bool = False
+    _near_duplicates: Sequence[Sequence[Hashable]] = ()
     _provenance: Provenance
     # For groups: a row for each document, dropped or not, that no change to a public table moves.
     _given: "DataFrame"
@@ -101,6 +117,25 @@ class Diagnostics(Versioned):
     _has_index: bool
     _is_numbered: bool = False  # by pandas, even if a column of ids labels the documents
     _typical_rows: Mapping[Hashable, int]  # positions, since labels may repeat
+
+    def summary(self) -> str:
+        """Give the verdict, for someone who does not know the method.
+
+        Returns
+        -------
+        str
+            A few lines on how well the model predicts, and on its doubtful topics. Any warnings
+            follow them, and ``score.notes`` has the other notes.
+
+        Examples
+        --------
+        >>> import tmr2
+        >>> fit = tmr2.simulate(n_documents=100, n_terms=100, n_topics=3, seed=0)
+        >>> print(tmr2.diagnose(fit).summary().splitlines()[-1])
+        Every topic helps to explain its documents, and no two are near-duplicates.
+        """
+        warnings = [f"Warning: {text}" for text in self._provenance["warnings"]]
+        return printable("\n".join([*verdict.on_model(self), *verdict.on_topics(self), *warnings]))
 
     def by(self, groups: object) -> "DataFrame":
         """Measure the fit of each group of documents, such as a source or a month.

@@ -19,11 +19,14 @@ from tmr2._base.errors import InputError, printable
 from tmr2._metrics.intervals import NORMAL_95
 from tmr2._metrics.score import Score
 from tmr2._report.text import (
+    N_TOPICS,
     gap_to,
     has_gains,
     is_outlier_bin,
     label_of,
     require_comparison,
+    shortened,
+    shown,
     topic_names,
 )
 from tmr2._tables.foreign import is_dataframe
@@ -89,7 +92,7 @@ def training_curve(history: Sequence[tuple[int, Score]], *, ax: Axes | None = No
 
 @with_shared_parameters
 def sweep(result: Sweep, *, ax: Axes | None = None) -> Axes:
-    """Plot predictive R², with its band, against the number of topics.
+    """Plot predictive R², with its band, against the number of topics or another setting.
 
     A stored sweep that chose by held-out R² shows that, beside in-sample R².
 
@@ -115,11 +118,27 @@ def sweep(result: Sweep, *, ax: Axes | None = None) -> Axes:
     'Predictive R²'
     """
     _expect(hasattr(result, "recommended"), "the result of tmr2.sweep")
+    if result.setting != N_TOPICS:
+        return _sweep_of_setting(result, ax)
     draw = _heldout_sweep if result._by == "heldout_r2" else _predictive_sweep
-    return draw(result.table, result.recommended, ax)
+    return _frame_sweep(draw(result.table, ax), result.table, result.recommended)
 
 
-def _predictive_sweep(results: DataFrame, recommended: int, ax: Axes | None) -> Axes:
+def _sweep_of_setting(result: Sweep, ax: Axes | None) -> Axes:
+    """Draws the values in their given order, since they need not be numbers."""
+    table, values = result.table.reset_index(drop=True), list(result.table.index)
+    ax = _predictive_sweep(table, ax)
+    label = f"Recommended: {result.recommended}"
+    ax.axvline(values.index(result.recommended), color=_GREY, linestyle=":", label=label)
+    pairs = zip(_shortened(ax, list(map(str, values))), table[N_TOPICS], strict=True)
+    ticks = [f"{value}\n({shown(n_topics, ',')})" for value, n_topics in pairs]
+    ax.set_xticks(table.index, ticks, parse_math=False, usetex=False)
+    ax.set_xlabel(printable(f"{result.setting} (topics)"), parse_math=False, usetex=False)
+    _legend_above(ax, 2)
+    return ax
+
+
+def _predictive_sweep(results: DataFrame, ax: Axes | None) -> Axes:
     """Draws predictive R² alone, since the far higher training R² would flatten its peak."""
     ax, table = _axes(ax), results.dropna(subset="predictive_r2")
     r2 = table["predictive_r2"]
@@ -132,25 +151,27 @@ def _predictive_sweep(results: DataFrame, recommended: int, ax: Axes | None) -> 
     for k, value in zip(named.index, named, strict=True):
         _label_point(ax, value, (k, value))
     ax.margins(y=0.12)
-    return _frame_sweep(ax, table, recommended, "Predictive R²")
+    ax.set(ylabel="Predictive R²")
+    return ax
 
 
-def _heldout_sweep(results: DataFrame, recommended: int, ax: Axes | None) -> Axes:
+def _heldout_sweep(results: DataFrame, ax: Axes | None) -> Axes:
     ax, table = _axes(ax), results.dropna(subset="heldout_r2")
     ax.plot(table.index, table["r2"], color=_ORANGE, marker="o", label="Training documents")
     heldout, errors = table["heldout_r2"], table["standard_error"]
     ax.errorbar(table.index, heldout, errors, color=_BLUE, marker="o", capsize=3, label="Held out")
-    return _frame_sweep(ax, table, recommended, "R²")
+    ax.set(ylabel="R²")
+    return ax
 
 
-def _frame_sweep(ax: Axes, table: DataFrame, recommended: int, measure: str) -> Axes:
+def _frame_sweep(ax: Axes, table: DataFrame, recommended: int) -> Axes:
     ax.axvline(recommended, color=_GREY, linestyle=":", label=f"Recommended: {recommended}")
     if table.index[-1] >= 8 * table.index[0]:
         ax.set_xscale("log")
         ax.minorticks_off()
     if len(table) <= (8 if _is_narrow(ax) else 12):
         ax.set_xticks(table.index, map(str, table.index))
-    ax.set(xlabel="Number of topics", ylabel=measure)
+    ax.set(xlabel="Number of topics")
     _legend_above(ax, 2)
     return ax
 
@@ -434,9 +455,7 @@ def _label_rows(ax: Axes, labels: Sequence[str]) -> None:
 
 def _shortened(ax: Axes, labels: Sequence[str]) -> list[str]:
     most = 14 if _is_narrow(ax) else 44
-    return [
-        text if len(text) <= most else text[: most - 1] + "…" for text in map(printable, labels)
-    ]
+    return [shortened(text, most) for text in map(printable, labels)]
 
 
 def _expect(is_met: bool, what: str) -> None:

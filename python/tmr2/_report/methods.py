@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, TypedDict
+from typing import TYPE_CHECKING, NotRequired, TypedDict
 
 from tmr2._base.errors import printable
 from tmr2._base.notes import quantity
 from tmr2._fit.description import Description
+from tmr2._metrics.reference import MOST_HELDOUT, N_NEIGHBOURS
 from tmr2._metrics.score import Score
 from tmr2._report.text import is_outlier_bin, listing
 
@@ -29,6 +30,15 @@ _SOURCES_OF_THETA = {
 }
 
 
+class Procedure(TypedDict):
+    """How an evaluation split the documents."""
+
+    n_folds: int
+    is_refitted: bool
+    has_groups: bool
+    seed: int
+
+
 class Provenance(TypedDict):
     """How a result came about."""
 
@@ -37,6 +47,7 @@ class Provenance(TypedDict):
     n_term_folds: int | None
     n_groups: int  # of documents, each with its own Φ
     warnings: list[str]
+    procedure: NotRequired[Procedure | None]
 
 
 def model_name(model: Description) -> str:
@@ -49,8 +60,11 @@ def model_name(model: Description) -> str:
 def paragraph(score: Score, topics: "DataFrame", diversity: float, provenance: Provenance) -> str:
     sentences = [
         *_subject(score, topics, provenance),
+        *_procedure(provenance.get("procedure")),
         *_method(score, provenance),
-        *_result(score),
+        *_result(score, provenance),
+        *_reference(score, provenance.get("procedure")),
+        *_stability(topics, provenance.get("procedure")),
         *_topic_measures(topics, diversity),
     ]
     # The sentences above may not hold then, as when unseen documents were the training ones.
@@ -75,13 +89,56 @@ def _subject(score: Score, topics: "DataFrame", provenance: Provenance) -> Itera
     details = list(filter(None, (model_name(model), settings)))
     yield f"The topic model has {size}" + (f" ({'; '.join(details)})." if details else ".")
     documents = quantity(score.n_documents, "document")
-    unseen = " that it was not trained on" if score.kind == "predictive" else ""
+    is_unseen = score.kind == "predictive" and not provenance.get("procedure")
+    unseen = " that it was not trained on" if is_unseen else ""
     yield (
         f"We evaluated it on {documents}{unseen}, with {quantity(score.n_tokens, 'token')} over a "
         f"vocabulary of {quantity(score.n_terms, 'term')}."
     )
     if score.unknown_share > 0:
-        yield f"Tokens outside that vocabulary, {score.unknown_share:.1%} of all, were left out."
+        known = "a refit's vocabulary" if provenance.get("procedure") else "that vocabulary"
+        yield f"Tokens outside {known}, {score.unknown_share:.1%} of all, were left out."
+
+
+def _procedure(procedure: Procedure | None) -> Iterator[str]:
+    if procedure is None:
+        return
+    together = "groups and near-copies" if procedure["has_groups"] else "near-copies"
+    yield (
+        f"The documents were split into {procedure['n_folds']} folds, with any {together} kept in "
+        f"one fold (seed {procedure['seed']})."
+    )
+    if procedure["is_refitted"]:
+        yield "Each fold was predicted by a refit to the others, with the same settings."
+    else:
+        yield (
+            "The clustering was not refitted: the documents kept their labels, and each fold was "
+            "predicted from the clusters' pooled counts in the others."
+        )
+
+
+def _reference(score: Score, procedure: Procedure | None) -> Iterator[str]:
+    if procedure is None or math.isnan(score.reference_r2):
+        return
+    is_sampled = score.n_documents > MOST_HELDOUT * procedure["n_folds"]
+    sample = " and on a sample of the documents" if is_sampled else ""
+    yield (
+        f"As a reference, the same terms were predicted from the {N_NEIGHBOURS} most similar "
+        f"training documents, by the cosine of their TF-IDF{sample}, which gave a predictive "
+        f"R² of {score.reference_r2:.3f}."
+    )
+    if score._relative_interval:
+        interval = "95% interval, {:.0%} to {:.0%}".format(*score._relative_interval)
+        yield f"The model's gain was {score.relative_gain:.0%} of the reference's ({interval})."
+
+
+def _stability(topics: "DataFrame", procedure: Procedure | None) -> Iterator[str]:
+    if procedure and procedure["is_refitted"] and len(known := topics["stability"].dropna()):
+        yield (
+            "A topic's stability is its mean cosine with the closest topic of each refit, after "
+            f"the corpus's term frequencies are taken from both; its median was "
+            f"{known.median():.2f}, and its minimum {known.min():.2f}."
+        )
 
 
 def _method(score: Score, provenance: Provenance) -> Iterator[str]:
@@ -106,16 +163,17 @@ def _method(score: Score, provenance: Provenance) -> Iterator[str]:
             )
 
 
-def _result(score: Score) -> Iterator[str]:
+def _result(score: Score, provenance: Provenance) -> Iterator[str]:
     name = "Predictive R²" if score.kind == "predictive" else "R²"
     if math.isnan(score) or score.interval is None:
         yield f"{name} is undefined, because the documents do not differ."
         return
     low, high = score.interval
     method = "bootstrap " if score._interval else ""
+    over = "documents and folds" if provenance.get("procedure") else "documents"
     gain = f", so the topics removed {score.gain:z.1%} of that model's error"
     yield (
-        f"{name} was {score:.3f} (95% {method}interval over documents, {low:.3f} to {high:.3f}), "
+        f"{name} was {score:.3f} (95% {method}interval over {over}, {low:.3f} to {high:.3f}), "
         f"against {score.baseline:.3f} for a model with no topics"
         f"{gain if score.gain > 0 else ''}."
     )

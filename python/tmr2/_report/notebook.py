@@ -1,10 +1,11 @@
 """Results as a notebook shows them."""
 
 import html
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from tmr2._base.errors import printable
+from tmr2._report import verdict
 from tmr2._report.text import has_gains
 
 if TYPE_CHECKING:
@@ -17,6 +18,8 @@ _N_WORST = 5
 _OF_TOPICS = (
     "label",
     "gain",
+    "own_gain",
+    "stability",
     "n_documents",
     "prevalence",
     "exclusivity",
@@ -29,8 +32,9 @@ _OF_TOPICS = (
 
 def diagnostics(result: "Diagnostics") -> str:
     score, topics = result.score, result.topics
-    kind = "" if score.kind == "predictive" else "In-sample "
-    parts = [f"<p><strong>{kind}{score._headline()}</strong> {' '.join(score._context())}</p>"]
+    headline, *context = (html.escape(text, quote=False) for text in verdict.on_model(result))
+    parts = [f"<p><strong>{headline}</strong> {' '.join(context)}</p>"]
+    parts += [f"<p>{html.escape(text)}</p>" for text in verdict.on_topics(result)]
     if has_gains(result):
         ranked = topics.filter(_OF_TOPICS).sort_values("gain", ascending=False)
         worst = result.documents.filter(["length", "top_topic", "gain", "excess_terms"])
@@ -41,8 +45,8 @@ def diagnostics(result: "Diagnostics") -> str:
     return _whole(parts, score.notes)
 
 
-def sweep(table: "DataFrame", recommended: Hashable, notes: Iterable[str]) -> str:
-    heading = f"<p><strong>Recommended number of topics: {recommended}</strong></p>"
+def sweep(table: "DataFrame", headline: str, notes: Iterable[str]) -> str:
+    heading = f"<p><strong>{html.escape(headline)}</strong></p>"
     return _whole([heading, _html(table, None)], notes)
 
 

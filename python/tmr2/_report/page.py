@@ -16,9 +16,9 @@ from matplotlib.figure import Figure
 
 from tmr2._base import core
 from tmr2._base.errors import printable
-from tmr2._metrics.score import NEGLIGIBLE_GAIN
-from tmr2._report import charts, methods, tables
-from tmr2._report.text import has_gains, is_outlier_bin, shown, verdict
+from tmr2._metrics.score import Score
+from tmr2._report import charts, methods, tables, verdict
+from tmr2._report.text import N_TOPICS, has_gains, is_outlier_bin, shown
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -44,7 +44,7 @@ def render(
 ) -> str:
     score, provenance = diagnostics.score, diagnostics._provenance
     notes = dict.fromkeys(score.notes + diagnostics.likelihood.notes)
-    sweep_gains = None if sweep is None else sweep.table.get("gain")
+    headline, *context = verdict.on_model(diagnostics)
     page = _template().render(
         title=title,
         version=core.__version__,
@@ -58,15 +58,18 @@ def render(
         size=methods.size_of(score, diagnostics.topics, provenance),
         model=methods.model_name(provenance["model"]),
         settings=provenance["model"]["settings"],
-        headline=score._headline(),
-        context=score._context(),
+        headline=headline.removeprefix("In-sample "),
+        context=context,
+        on_topics=verdict.on_topics(diagnostics),
+        procedure=provenance.get("procedure"),
         alarms=provenance["warnings"],
         notes=[note for note in notes if note not in provenance["warnings"]],
-        scale=_scale(score.baseline, score.r2),
+        scale=_scale(score),
         has_gain=has_gains(diagnostics),
         has_outliers=any(map(is_outlier_bin, diagnostics.topics.index)),
-        sweep_gains_nothing=sweep_gains is not None and not sweep_gains.max() >= NEGLIGIBLE_GAIN,
-        verdict=None if comparison is None else verdict(comparison),
+        on_comparison=None if comparison is None else verdict.on_comparison(comparison),
+        on_sweep=None if sweep is None else verdict.on_sweep(sweep),
+        sweeps_topics=sweep is not None and sweep.setting == N_TOPICS,
         pictures=_pictures(diagnostics, groups, comparison, sweep),
         methods=diagnostics.methods().split("\n\n"),
     )
@@ -86,11 +89,17 @@ def _template() -> jinja2.Template:
     return environment.from_string(page, {"style": style})
 
 
-def _scale(baseline: float, r2: float) -> dict[str, float] | None:
-    """Positions in percent along a line that runs from 0, or lower if need be, to 1."""
-    if math.isnan(r2):
+def _scale(score: Score) -> dict[str, float] | None:
+    """Positions in percent along a line: from no topics to the neighbours, or of R² up to 1."""
+    if math.isnan(score):
         return None
-    marks = {"zero": 0.0, "baseline": baseline, "r2": r2}
+    if not math.isnan(score.relative_gain):
+        end = max(score.relative_gain, 1)
+        return {
+            "model": round(100 * score.relative_gain / end, 2),
+            "neighbours": round(100 / end, 2),
+        }
+    marks = {"zero": 0.0, "baseline": score.baseline, "r2": score.r2}
     low = min(marks.values())
     return {name: round(100 * (value - low) / (1 - low), 2) for name, value in marks.items()}
 

@@ -8,13 +8,16 @@ import numpy as np
 from pandas import DataFrame, Index
 
 from tmr2._report.text import (
+    N_TOPICS,
     OUTLIERS,
     gap_to,
     has_gains,
     is_outlier_bin,
     label_of,
+    shortened,
     shown,
     topic_names,
+    value_in_words,
 )
 from tmr2._tables.foreign import is_missing
 
@@ -63,10 +66,16 @@ def topics(diagnostics: "Diagnostics", excerpts: Excerpts | None) -> list[Column
         cells.append(Cell(names[topic], details, quote))
     columns = [
         Column("Topic", cells, is_text=True),
-        *_bars(table, "Gain", "gain"),
+        *_bars(table, "Own gain", "own_gain"),
+        *(
+            _figures(table, "Gain", "gain", ".2f")
+            if "own_gain" in table
+            else _bars(table, "Gain", "gain")
+        ),
+        *(_figures(table, "Stability", "stability", ".2f") if diagnostics.refitted else []),
         *_figures(table, "Documents", "n_documents", ","),
         *_figures(table, "Share", "prevalence", ".1%"),
-        *_figures(table, "Exclusivity", "exclusivity", ".2f"),
+        *([] if "own_gain" in table else _exclusivity(table)),  # for lack of room
         *_figures(table, "NPMI", "npmi", ".2f"),
         *_figures(table, "c_v", "c_v", ".2f"),
     ]
@@ -82,6 +91,7 @@ def more_of_topics(diagnostics: "Diagnostics") -> list[Column]:
     return [
         _names("Topic", (names[topic] for topic in table.index)),
         *_figures(table, "Partial R²", "partial_r2"),
+        *(_exclusivity(table) if "own_gain" in table else []),
         *_figures(table, "Coherence", "coherence", ".2f"),
     ]
 
@@ -143,18 +153,22 @@ def comparison(table: DataFrame) -> list[Column]:
         *_figures(table, "Predictive R²" if is_predictive else "In-sample R²", "r2"),
         *(_gaps(table) if is_predictive else _figures(table, "Baseline", "baseline")),
         *_figures(table, "Gain", "gain"),
+        *_figures(table, "Relative gain", "relative_gain", ".0%"),
         *_figures(table, "Words in common", "coverage", ".0%"),
     ]
 
 
 def sweep(result: "Sweep") -> list[Column]:
     table, is_predictive = result.table, result._by == "predictive_r2"
-    mark = {result.recommended: " (recommended)"}
+    mark, setting = {result.recommended: " (recommended)"}, result.setting
+    names = (value_in_words(setting, value) + mark.get(value, "") for value in table.index)
     return [
-        _names("Number of topics", (f"{k} topics{mark.get(k, '')}" for k in table.index)),
+        _names("Number of topics" if setting == N_TOPICS else "Setting", names),
+        *_figures(table, "Topics", N_TOPICS, ","),
         *_figures(table, "Predictive R²" if is_predictive else "Held-out R²", result._by),
         *(_gaps(table) if is_predictive else []),
         *_figures(table, "Gain", "gain"),
+        *_figures(table, "Relative gain", "relative_gain", ".0%"),
         *_figures(table, "In-sample R²", "r2"),
         *_figures(table, "Stability", "stability", ".2f"),
     ]
@@ -163,12 +177,17 @@ def sweep(result: "Sweep") -> list[Column]:
 def _ranked_topics(diagnostics: "Diagnostics") -> DataFrame:
     """The topics by gain. If there are too many, the middle ones are left out."""
     key = "gain" if has_gains(diagnostics) else "prevalence"
+    key = "own_gain" if "own_gain" in diagnostics.topics else key
     table = diagnostics.topics.sort_values(key, ascending=False, kind="stable")
     if len(table) <= MOST_ROWS:
         return table
     used = table.dropna(subset=key)
     ranks = np.arange(len(used))
     return used[(ranks < MOST_ROWS // 2) | (ranks >= len(used) - MOST_ROWS // 2)]
+
+
+def _exclusivity(table: DataFrame) -> list[Column]:
+    return _figures(table, "Exclusivity", "exclusivity", ".2f")
 
 
 def _lowest(table: DataFrame) -> DataFrame:
@@ -229,7 +248,7 @@ def _document(labels: Index, label: Hashable) -> str:
 
 
 def _short_label(label: object) -> str:
-    return _shortened(label_of(label), _LABEL_LENGTH)
+    return shortened(label_of(label), _LABEL_LENGTH)
 
 
 def _place(excerpts: Excerpts | None, labels: Index, row: int) -> int:
@@ -246,14 +265,7 @@ def _excerpt(excerpts: Excerpts | None, place: int | None) -> str:
     if is_missing(text):
         return ""
     words = " ".join(text.split() if isinstance(text, str) else map(str, text))
-    return _shortened(words, _EXCERPT_LENGTH)
-
-
-def _shortened(text: str, length: int) -> str:
-    if len(text) <= length:
-        return text
-    cut = text.rfind(" ", length - 20, length)  # some scripts have no spaces
-    return text[: cut if cut > 0 else length].rstrip(".,") + "…"
+    return shortened(words, _EXCERPT_LENGTH)
 
 
 def _joined(items: Iterable[object]) -> str:

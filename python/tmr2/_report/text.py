@@ -1,13 +1,12 @@
-"""Users' terms and labels, and the verdict on a comparison, as words for a page or a plot."""
+"""Users' terms and labels as words for a page or a plot."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from tmr2._base.errors import InputError
-from tmr2._metrics.score import NEGLIGIBLE_GAIN
 from tmr2._tables.foreign import is_dataframe, is_missing
 
 if TYPE_CHECKING:
@@ -16,8 +15,8 @@ if TYPE_CHECKING:
     from tmr2._diagnostics.result import Diagnostics
 
 OUTLIERS = "Outliers"
-
-_MOST_NAMES = 5
+# The setting of a sweep over a list of numbers.
+N_TOPICS = "n_topics"
 
 
 def is_outlier_bin(topic: Hashable) -> bool:
@@ -63,64 +62,40 @@ def label_of(value: object) -> str:
     return str(value).removesuffix(" 00:00:00") if isinstance(value, pd.Timestamp) else str(value)
 
 
+def shortened(text: str, length: int) -> str:
+    """The text cut to this length, between two words if it can be."""
+    if len(text) <= length:
+        return text
+    # Some scripts have no spaces.
+    cut = max(text.rfind(gap, max(length - 20, length // 3), length) for gap in " _")
+    return text[: cut if cut > 0 else length - 1].rstrip(".,:") + "…"
+
+
+def value_in_words(setting: str, value: object) -> str:
+    """A row of a sweep, such as "5 topics" or "alpha=0.1"."""
+    return f"{value} topics" if setting == N_TOPICS else f"{setting}={value}"
+
+
 def shown(value: Any, form: str = ".3f") -> str:
     if is_missing(value) or not math.isfinite(value):
         return "–"
     return format(value, f"z{form}" if "." in form else form)  # z: no -0.00
 
 
-def verdict(table: DataFrame) -> str:
-    """Says which model predicts best. An in-sample table or a single model gives nothing."""
-    if not {"difference", "difference_low", "difference_high"} <= set(table):
-        return ""
-    ranked = table.dropna(subset="difference")
-    ranked = ranked.sort_values("difference", ascending=False, kind="stable")
-    if len(ranked) < 2:
-        return ""
-    if "gain" in ranked and (ranked["gain"] < NEGLIGIBLE_GAIN).all():
-        return "None of them predicts better than no topics."
-    if ranked["difference_high"].isna().any():
-        return "They were not all scored on the same counts, so the gaps do not tell which is best."
-    leader, *_ = ranked.index
-    if (reference := _reference_of(ranked)) is None:  # the user took that row out
-        return f"Of these, {label_of(leader)} predicts best."
-
-    others, name = ranked.drop(index=[reference]), label_of(reference)
-    ahead = others.index[others["difference_low"] > 0]
-    level = others.index[(others["difference_low"] <= 0) & (others["difference_high"] >= 0)]
-    sentences = [f"{name} predicts best."]
-    if ranked["difference"].iloc[0] > 0:
-        sentences = [
-            f"{label_of(leader)} predicts best where it could be fitted, but it failed in some "
-            f"folds, so the gaps are to {name}."
-        ]
-    if len(ahead):
-        sentences.append(f"The lead of {_names(ahead)} over {name} is beyond chance.")
-    if len(level):
-        sentences.append(f"These documents cannot tell {name} from {_names(level)}.")
-    elif not len(ahead):
-        sentences.append("Its lead is beyond chance.")
-    return " ".join(sentences)
-
-
 def gap_to(table: DataFrame) -> str:
     """The name of the row that gaps are measured from. One that failed in a fold may lead it."""
-    reference = _reference_of(table)
+    reference = reference_row(table)
     is_behind = reference is not None and (table["difference"] > 0).any()
     return label_of(reference) if is_behind else "the best"
 
 
-def _reference_of(table: DataFrame) -> Hashable | None:
+def reference_row(table: DataFrame) -> Hashable | None:
     """The row from which the differences are measured."""
     gaps = table.filter(["difference", "difference_low", "difference_high"])
     exact = table[(gaps == 0).all(axis="columns")]
     if "n_documents" in exact:  # its twin may have failed in a fold
         exact = exact.nlargest(1, "n_documents")
     return next(iter(exact.index), None)
-
-
-def _names(labels: Iterable[object]) -> str:
-    return listing(list(map(label_of, labels)), _MOST_NAMES)
 
 
 def require_comparison(table: object, subject: str) -> None:
