@@ -77,6 +77,7 @@ BUILDERS = {
     "diagnostics": lambda: tmr2.diagnose(fit()),
     "unlabelled-diagnostics": lambda: tmr2.diagnose(tmr2.Fit(COUNTS, THETA, PHI)),
     "predictive-diagnostics": lambda: tmr2.diagnose(fit(), 2 * COUNTS, predictive=True),
+    "evaluation": lambda: tmr2.evaluate(tmr2.Fit.from_clusters(COUNTS, THETA.argmax(1)), folds=2),
     "sweep": sweep,
     "tomotopy-callback": tomotopy_callback,
     "gensim-callback": gensim_callback,

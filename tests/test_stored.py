@@ -93,6 +93,7 @@ def test_results_still_plot_and_report(folder, tmp_path):
 def test_diagnostics_give_groups_or_say_why_not(folder):
     diagnostics, groups = opened(folder, "diagnostics"), ["a", "b"] * 10
     assert "Jones" in diagnostics.methods()
+    assert f"R² = {diagnostics.score:.3f}" in diagnostics.summary()
     assert "<table" in diagnostics._repr_html_()
     assert tmr2.plot.topics(diagnostics).patches
     if folder.name != "format-1":

@@ -10,6 +10,7 @@ from tmr2._base import public as _public
 from tmr2._base.errors import InputError, ScoreWarning, UnsupportedModelError
 from tmr2._base.public import _public_class  # noqa: F401 (pickles name it here)
 from tmr2._core import __version__
+from tmr2._diagnostics.evaluation import evaluate
 from tmr2._diagnostics.findings import diagnose
 from tmr2._diagnostics.result import Diagnostics
 from tmr2._fit.fit import Fit
@@ -34,6 +35,7 @@ __all__ = [
     "compare",
     "cross_validate",
     "diagnose",
+    "evaluate",
     "extract",
     "heldout_score",
     "likelihood",

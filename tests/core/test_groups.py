@@ -136,3 +136,10 @@ def test_missing_labels_are_a_group():
 def test_labels_that_do_not_fit_are_refused(found, groups, message):
     with pytest.raises(tmr2.InputError, match=message):
         found.by(groups)
+
+
+def test_groups_of_a_clustering_whose_empty_documents_are_dropped():
+    counts, theta, _ = reference.random_arrays(n_topics=12)
+    counts[3] = 0
+    found = tmr2.diagnose(tmr2.Fit.from_clusters(counts, theta.argmax(axis=1)), drop_empty=True)
+    assert found.by(np.arange(40) % 2)["n_documents"].tolist() == [20, 19]

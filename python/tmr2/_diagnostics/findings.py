@@ -2,28 +2,28 @@
 
 import dataclasses
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple, Unpack, cast
+from typing import Unpack, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tmr2._api.heldout import HeldoutLikelihood
-from tmr2._base.arguments import SEED, one_of, random_seed, require_memory
+from tmr2._base.arguments import SEED, one_of, random_seed
 from tmr2._base.docstrings import with_shared_parameters
 from tmr2._base.errors import InputError
 from tmr2._base.run import Run, WhichDocuments
 from tmr2._corpus.forms import Texts, rereadable
+from tmr2._corpus.left_out import tokens_by_document
+from tmr2._diagnostics.predictions import explain, predict_with_shares
 from tmr2._diagnostics.result import Diagnostics
-from tmr2._diagnostics.tables import Findings, tabulate
-from tmr2._fit.batch import Gathered, Topics
+from tmr2._diagnostics.tables import Findings, TermErrors, tabulate
+from tmr2._fit.batch import Gathered, WholeBatch
 from tmr2._fit.fit import Fit, as_batch
-from tmr2._metrics.likelihood import Excess, LogLikelihood
+from tmr2._metrics.likelihood import Likelihood, LogLikelihood
 from tmr2._metrics.predictive import N_TERM_FOLDS, Predictive, TermFolds, weight_of
-from tmr2._metrics.r_squared import spread_factor
 from tmr2._metrics.residuals import (
     Margins,
     Residuals,
-    SquaredErrors,
     no_topic_errors_by_term,
     residuals_of,
     squared_predictions,
@@ -32,10 +32,9 @@ from tmr2._models.adapter import Options, options_for_model
 from tmr2._models.built_in import BuiltInSource
 from tmr2._models.registry import describe, resolve
 from tmr2._models.source import Source, batches, require_unseen
-from tmr2._tables.arrays import Csr, Floats, Matrix, stacked
+from tmr2._tables.arrays import Matrix
 from tmr2._tables.per_document import n_numbered
-from tmr2._tables.rows import Rows
-from tmr2._tables.shares import normalize_rows, proportions, row_sums, scale_rows, with_data
+from tmr2._tables.shares import normalize_rows, proportions, scale_rows
 
 
 @with_shared_parameters
@@ -81,6 +80,10 @@ def diagnose(
     -------
     Diagnostics
         The score with its 95% interval, and the tables.
+
+    See Also
+    --------
+    evaluate : Judges a model that was fitted to all the documents, by refitting it.
 
     Examples
     --------
@@ -135,7 +138,9 @@ def _in_sample(model: object, source: Source, corpus: object, run: Run) -> Findi
     likelihood, tokens = metric.finish(sums, aside), scale_rows(scored.theta, margins.lengths)
     squares = squared_predictions(tokens, normalize_rows(scored.topics.phi), run)
     by_term = margins.term_squares + (squares - 2 * sums.cross)
-    return Findings(whole, scored, margins, tokens, residuals, likelihood, by_term, excess.terms)
+    baselines = no_topic_errors_by_term(margins)
+    errors = TermErrors(margins.totals, by_term, baselines)
+    return _findings(whole, scored, tokens, residuals, likelihood, errors, excess.terms)
 
 
 def _predicted(source: Source, corpus: object, term_folds: object, seed: int, run: Run) -> Findings:
@@ -143,15 +148,32 @@ def _predicted(source: Source, corpus: object, term_folds: object, seed: int, ru
     require_unseen(corpus, run)
     unseen = Gathered.of(batches(source.unseen(), corpus, run), run)
     likelihood = HeldoutLikelihood(seed).measure(unseen.batches, run.part())
-    residuals, by_term, thetas, excess, n_folds = _explain(metric, unseen, run)
-    pairs = zip(unseen.batches, thetas, strict=True)
-    with_theta = Gathered([dataclasses.replace(batch, theta=theta) for batch, theta in pairs])
-    scored = whole = with_theta.joined(run)
-    if run.drop_empty:
-        scored, excess = whole.without_empty(), excess[np.diff(whole.counts.indptr) > 0]
-    margins = Margins.of(scored.counts, run)
-    tokens = scale_rows(scored.theta, margins.lengths)
-    return Findings(whole, scored, margins, tokens, residuals, likelihood, by_term, excess, n_folds)
+    prediction = predict_with_shares(metric, unseen, run)
+    residuals = metric.residuals_from(prediction, unseen.counts, run)
+    by_term, excess, n_folds = explain(metric, unseen, prediction, weight_of(residuals.score), run)
+    pairs = zip(unseen.batches, prediction.shares, strict=True)
+    with_theta = [dataclasses.replace(batch, theta=shares.mean(axis=1)) for batch, shares in pairs]
+    whole = Gathered(with_theta).joined(run)
+    scored = whole.without_empty() if run.drop_empty else whole
+    tokens = scale_rows(scored.theta, residuals.documents.length)
+    findings = _findings(whole, scored, tokens, residuals, likelihood, by_term, excess)
+    return findings._replace(n_term_folds=n_folds)
+
+
+def _findings(
+    whole: WholeBatch,
+    scored: WholeBatch,
+    tokens: Matrix,
+    residuals: Residuals,
+    likelihood: Likelihood,
+    by_term: TermErrors,
+    excess_terms: NDArray[np.int32],
+) -> Findings:
+    """The findings on one model, whose ``scored`` documents are all, or all that have words."""
+    is_scored = (np.diff(whole.counts.indptr) > 0) | (scored is whole)
+    unknown = tokens_by_document(whole.left_out.details, len(is_scored))
+    of_documents = whole, unknown, is_scored, scored, proportions(by_term.counts), tokens
+    return Findings(*of_documents, residuals, likelihood, by_term, excess_terms)
 
 
 def _token_lists(given: object, source: Source, findings: Findings, run: Run) -> list[list[str]]:
@@ -164,75 +186,3 @@ def _token_lists(given: object, source: Source, findings: Findings, run: Run) ->
         raise InputError("c_v needs words in their order, which counts lack. Pass c_v=token_lists.")
     texts = (text for chunk in terms.count(corpus, run) for text in chunk.texts or ())
     return [list(map(str, terms.tokenize(text))) for text in texts if text]
-
-
-class _Explained(NamedTuple):
-    residuals: Residuals
-    by_term: Floats  # each term's calibrated residual
-    thetas: list[Floats]  # for each batch, the mean over the folds
-    excess_terms: NDArray[np.int32]
-    n_folds: int
-
-
-def _explain(metric: Predictive, gathered: Gathered, run: Run) -> _Explained:
-    """The predictive residuals by document and by term. All topics must stand in one Φ."""
-    gathered.shared_topics()
-    first = gathered.batches[0].topics
-    folds = metric.kernel(first, run).folds
-    n_folds, margins = int(folds.max()) + 1, Margins.of(gathered.counts, run)
-    size = 8.0 * gathered.counts.shape[0] * first.phi.shape[0] * (n_folds + 2)
-    require_memory(size, "theta for each fold of terms")
-    prediction = metric.predict(gathered, run, keep_shares=True)
-    residuals = metric.residuals_from(prediction, gathered.counts, run)
-    weight, frequencies = weight_of(residuals.score), proportions(margins.totals)
-
-    # For each term, Σ f² and Σ w·f.
-    squares, overlaps, excess_terms = np.zeros(len(folds)), np.zeros(len(folds)), []
-    phis = {
-        topics: _Phis.of(topics, frequencies)
-        for topics in {batch.topics for batch in gathered.batches}
-    }
-    own, blended = LogLikelihood(), LogLikelihood()
-    for batch, shares in zip(gathered.batches, prediction.shares, strict=True):
-        counts, (phi, with_no_topics) = batch.rows.tidy(run), phis[batch.topics]
-        lengths, excesses = row_sums(counts), []
-        for fold in range(n_folds):
-            terms, theta = np.flatnonzero(folds == fold), shares[:, fold]
-            observed = with_data(counts, counts.data * (folds[counts.indices] == fold))
-            part = dataclasses.replace(batch, rows=Rows.of(observed), theta=theta)
-            squares[terms] += squared_predictions(lengths[:, None] * theta, phi[:, terms], run)
-            sums, excess = own.sums_and_excess(part, lengths, run)
-            overlaps += sums.cross
-            if weight < 1:
-                blend = np.column_stack([weight * theta, np.full(len(theta), 1 - weight)])
-                part = dataclasses.replace(part, theta=blend, topics=with_no_topics)
-                excess = blended.sums_and_excess(part, lengths, run)[1]
-            excesses.append(excess)
-        excess_terms.append(Excess.over_folds(excesses).terms)
-
-    factor = spread_factor("predictive", residuals.score.n_documents)
-    plain = frequencies * (margins.weighted_totals - prediction.sums.weighted_predictions)
-    by_term = SquaredErrors(
-        margins.term_squares - 2 * overlaps + squares,
-        factor * (margins.term_squares - overlaps - plain),
-        factor * no_topic_errors_by_term(margins),
-    )
-    thetas = [shares.mean(axis=1) for shares in prediction.shares]
-    return _Explained(
-        residuals,
-        by_term.calibrated(weight),
-        thetas,
-        np.vstack(excess_terms)[gathered.order],
-        n_folds,
-    )
-
-
-class _Phis(NamedTuple):
-    normalized: Matrix
-    with_no_topics: Topics  # the term frequencies stand as one more topic
-
-    @classmethod
-    def of(cls, topics: Topics, frequencies: Floats) -> "_Phis":
-        phi, last = normalize_rows(topics.phi), frequencies[None, :]
-        extended = stacked([phi, Csr(last) if isinstance(phi, Csr) else last])
-        return cls(phi, Topics(topics.terms, extended))

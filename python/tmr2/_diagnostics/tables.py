@@ -2,7 +2,8 @@
 
 import contextlib
 import gc
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from types import MappingProxyType
 from typing import TYPE_CHECKING, NamedTuple, cast
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 
 from tmr2._base import core
 from tmr2._base.run import Run
-from tmr2._corpus.left_out import shared_words, tokens_by_document
+from tmr2._corpus.left_out import shared_words
 from tmr2._diagnostics.result import Diagnostics
 from tmr2._fit.batch import WholeBatch
 from tmr2._fit.clusters import one_hot
@@ -18,18 +19,16 @@ from tmr2._fit.description import Description
 from tmr2._metrics import topics
 from tmr2._metrics.coherence import c_v_of, coherence_of, top_terms_of
 from tmr2._metrics.likelihood import Likelihood
-from tmr2._metrics.r_squared import spread_factor
 from tmr2._metrics.residuals import (
-    Margins,
     Residuals,
     document_baselines,
     document_gains,
-    term_gains,
+    gain,
 )
-from tmr2._report.methods import Provenance
+from tmr2._report.methods import Procedure, Provenance
 from tmr2._report.text import OUTLIERS, default_label, is_outlier_bin, listing
 from tmr2._tables.arrays import Csr, Floats, Matrix, Weights
-from tmr2._tables.labels import Axis, named
+from tmr2._tables.labels import Axis, Labels, named
 from tmr2._tables.shares import proportions
 
 if TYPE_CHECKING:
@@ -37,18 +36,32 @@ if TYPE_CHECKING:
     from pandas.api.extensions import ExtensionArray
 
 
+class TermErrors(NamedTuple):
+    """The squared errors down each term's column of counts."""
+
+    counts: Floats
+    residuals: Floats
+    baselines: Floats
+
+
 class Findings(NamedTuple):
     """What the kernels give for a diagnosis, before it is put into tables."""
 
     whole: WholeBatch  # every document that was given
-    scored: WholeBatch  # those that were scored, to which the fields below refer
-    margins: Margins
+    unknown: Floats  # the tokens of each of those that were left out
+    is_scored: NDArray[np.bool_]
+    scored: WholeBatch  # the documents to which the fields below refer
+    frequencies: Floats  # p, in the model's terms
     tokens: Matrix  # nθ
     residuals: Residuals
     likelihood: Likelihood
-    by_term: Floats  # each term's squared residual
+    by_term: TermErrors
     excess_terms: NDArray[np.int32]
     n_term_folds: int | None = None
+    # Of an evaluation.
+    terms: Labels | None = None  # the model's own, and then any others that its refits know
+    of_topics: Mapping[str, Floats] = MappingProxyType({})  # more columns
+    procedure: Procedure | None = None
 
 
 class _Indexes(NamedTuple):
@@ -66,14 +79,15 @@ def tabulate(
 ) -> Diagnostics:
     """The result. ``texts`` are those for c_v; ``is_numbered`` says pandas numbered the corpus."""
     scored, score = findings.scored, findings.residuals.score
+    terms = scored.topics.terms.vocabulary and (findings.terms or scored.topics.terms.vocabulary)
     labels = _Indexes(
         _index(Axis(scored.topics.labels or ()), score.n_topics, "topic"),
         _index(scored.labels, score.n_documents, "document"),
-        _index(Axis(scored.topics.terms.vocabulary or ()), score.n_terms, "term"),
+        _index(Axis(terms or ()), score.n_terms, "term"),
     )
     is_in_sample = score.kind != "predictive"
     usage = topics.Usage.of(scored.theta, findings.residuals.documents, is_in_sample, run)
-    by_topic, diversity = _topic_table(findings, labels, usage, run)
+    by_topic, diversity, near_duplicates = _topic_table(findings, labels, usage, run)
     by_topic.insert(5, "label", _topic_labels(by_topic, model))
     if texts is not None:
         by_topic["c_v"] = c_v_of(by_topic["top_terms"].tolist(), texts)
@@ -88,6 +102,7 @@ def tabulate(
         terms=_term_table(findings, labels),
         unknown_terms=_unknown_table(findings.whole),
         diversity=diversity,
+        _near_duplicates=near_duplicates,
         _given=given,
         _topic_tokens=topic_tokens,
         _topic_ids=(ids := tuple(labels.topics.tolist())),
@@ -102,6 +117,7 @@ def tabulate(
             n_term_folds=findings.n_term_folds,
             n_groups=scored.topics.n_groups,
             warnings=run.notes.warnings(),
+            procedure=findings.procedure,
         ),
     )
     return result
@@ -140,7 +156,7 @@ def _without_collection() -> Iterator[None]:
 
 def _topic_table(
     findings: Findings, labels: _Indexes, usage: topics.Usage, run: Run
-) -> tuple["DataFrame", float]:
+) -> tuple["DataFrame", float, list[list[Hashable]]]:
     import pandas as pd
 
     scored, phi = findings.scored, findings.scored.topics.phi
@@ -148,14 +164,14 @@ def _topic_table(
     coherence = coherence_of(scored.counts, top, run)
     # A slot that a nonparametric model keeps for a dead topic is like no other, whatever it holds.
     is_live = (usage.tokens > 0) | (scored.topics.prior > 0)
-    frequencies = proportions(findings.margins.totals)
+    frequencies = findings.frequencies
     neighbours = topics.neighbours(phi, frequencies, is_live, run)
     distinctive = topics.distinctive_terms(phi, frequencies)
     # A topic is meant to be like itself in another group.
     n_in_group = len(is_live) // scored.topics.n_groups
     sets = [s for s in neighbours.near_duplicates if len({topic % n_in_group for topic in s}) > 1]
-    if sets:
-        run.notes.add(_duplicates_note(labels.topics[alike] for alike in sets))
+    if near_duplicates := [labels.topics[alike].tolist() for alike in sets]:
+        run.notes.add(_duplicates_note(near_duplicates))
     columns = {
         "top_terms": [names[terms[terms >= 0]].tolist() for terms in top.terms],
         "prevalence": proportions(usage.tokens),
@@ -170,7 +186,8 @@ def _topic_table(
         "n_documents": usage.n_documents.astype(np.int64),
         "distinctive_terms": [names[terms[terms >= 0]].tolist() for terms in distinctive.terms],
     }
-    return pd.DataFrame(columns, labels.topics), topics.diversity(top.terms[is_live])
+    table = pd.DataFrame(columns | dict(findings.of_topics), labels.topics)
+    return table, topics.diversity(top.terms[is_live]), near_duplicates
 
 
 def _topic_labels(table: "DataFrame", model: Description) -> "Index":
@@ -188,8 +205,8 @@ def _topic_labels(table: "DataFrame", model: Description) -> "Index":
     return Axis(tuple(labels)).to_index()
 
 
-def _duplicates_note(sets: Iterable["Index"]) -> str:
-    named_sets = [listing(topics.tolist(), 6) for topics in sets]
+def _duplicates_note(sets: Iterable[list[Hashable]]) -> str:
+    named_sets = [listing(topics, 6) for topics in sets]
     more = f"; and {len(named_sets) - 5} more sets" if named_sets[5:] else ""
     return (
         f"These topics are near-duplicates: {'; '.join(named_sets[:5])}{more}. Each one's partial "
@@ -200,13 +217,13 @@ def _duplicates_note(sets: Iterable["Index"]) -> str:
 def _term_table(findings: Findings, labels: _Indexes) -> "DataFrame":
     import pandas as pd
 
-    margins, score = findings.margins, findings.residuals.score
-    residual = np.maximum(findings.by_term, 0.0)
+    counts, residual, baseline = findings.by_term
+    residual = np.maximum(residual, 0.0)
     columns = {
-        "count": margins.totals,
+        "count": counts,
         "residual": residual,
         "residual_share": proportions(residual),
-        "gain": term_gains(margins, residual, spread_factor(score.kind, score.n_documents)),
+        "gain": gain(residual, baseline),
     }
     return pd.DataFrame(columns, labels.terms)
 
@@ -225,12 +242,8 @@ def _given_documents(findings: Findings) -> tuple["DataFrame", Matrix]:
     """The sums that groups add up. A dropped document has no words, but may have unknown ones."""
     import pandas as pd
 
-    whole, table = findings.whole, findings.residuals.documents
-    size = whole.counts.shape[0]
-    is_scored = (
-        np.diff(whole.counts.indptr) > 0 if whole is not findings.scored else np.ones(size, bool)
-    )
-
+    whole, table, is_scored = findings.whole, findings.residuals.documents, findings.is_scored
+    size = len(is_scored)
     placing = one_hot(np.flatnonzero(is_scored), np.arange(size)).T
 
     def spread_out(scored: Weights) -> Weights:
@@ -242,10 +255,10 @@ def _given_documents(findings: Findings) -> tuple["DataFrame", Matrix]:
         "residual": spread_out(table.residual),
         "spread": spread_out(table.spread * (not np.isnan(findings.residuals.score))),
         "baseline": spread_out(document_baselines(table)),
-        "unknown": tokens_by_document(whole.left_out.details, size),
+        "unknown": findings.unknown,
     }
     tokens = spread_out(findings.tokens)
-    is_sparse = isinstance(tokens, Csr) or 2 * np.count_nonzero(tokens) < tokens.size
+    is_sparse = not isinstance(tokens, np.ndarray) or 2 * np.count_nonzero(tokens) < tokens.size
     given = pd.DataFrame(columns, _index(whole.labels, size, "document"))
     return given, Csr(tokens) if is_sparse else tokens
 

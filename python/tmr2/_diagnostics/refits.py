@@ -1,0 +1,111 @@
+"""What the refits of a model tell of its own topics."""
+
+import dataclasses
+from collections.abc import Iterable
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from tmr2._corpus.columns import move_columns
+from tmr2._fit.batch import Topics, WholeBatch
+from tmr2._metrics.intervals import NORMAL_95
+from tmr2._metrics.predictive import frequencies_of, no_topic_errors
+from tmr2._metrics.topics import CentredTopics, similarities_between
+from tmr2._tables.arrays import Csr, Floats, as_matrix
+from tmr2._tables.labels import positions
+from tmr2._tables.rows import Positions
+from tmr2._tables.shares import row_sums
+
+# So many are made dense at a time, of a Θ and a Φ that may be sparse.
+_TOPICS_AT_A_TIME = 64
+
+
+class RefittedTopics(NamedTuple):
+    heldout_rows: Positions
+    topics: Topics
+    partial_r2: Floats  # on those documents
+
+
+def topics_in_refits(own: WholeBatch, refits: Iterable[RefittedTopics]) -> dict[str, Floats]:
+    """The columns that come from each topic's match, which is the closest topic of a refit."""
+    frequencies, n_topics = frequencies_of(own.counts), own.topics.phi.shape[0]
+    ours = CentredTopics.of(own.topics, frequencies)
+    baselines = no_topic_errors(own.counts, row_sums(own.counts), 1.0).baseline
+    similarities, partial_r2, sums = [], [], np.zeros((len(_Sums._fields), len(ours.rows)))
+    for rows, topics, of_refit in refits:
+        theirs = CentredTopics.of(_in_terms_of(own.topics, topics), frequencies)
+        if not (len(ours.rows) and len(theirs.rows)):
+            similarities.append(np.zeros(len(ours.rows)))
+            partial_r2.append(np.zeros(len(ours.rows)))
+            continue
+        cosines = similarities_between(ours, theirs)
+        matches = cosines.argmax(axis=1)
+        similarities.append(cosines.max(axis=1))
+        partial_r2.append(of_refit[theirs.rows[matches]])
+        counts, theta = own.counts[rows], own.theta[rows]
+        for start in range(0, len(matches), _TOPICS_AT_A_TIME):
+            block = slice(start, start + _TOPICS_AT_A_TIME)
+            centred = as_matrix(theirs.phi[matches[block]], "phi") - frequencies
+            shares = as_matrix(theta[:, ours.rows[block]], "theta")
+            sums[:, block] += _Sums.of(counts, baselines[rows], shares, centred, frequencies)
+
+    def for_all_topics(values: Floats, otherwise: float = np.nan) -> Floats:
+        column = np.full(n_topics, otherwise)
+        column[ours.rows] = values
+        return column
+
+    return {
+        "partial_r2": for_all_topics(np.mean(partial_r2, axis=0)),
+        "stability": for_all_topics(np.mean(similarities, axis=0)),
+        "own_gain": for_all_topics(_Sums(*sums).own_gain(), otherwise=0.0),
+    }
+
+
+def _in_terms_of(own: Topics, other: Topics) -> Topics:
+    if other.terms.texts == own.terms.texts:
+        return other
+    columns = positions(other.terms.texts, own.terms.texts)
+    phi = move_columns(Csr(other.phi), columns, own.terms.n_terms)
+    is_sparse = isinstance(other.phi, Csr)
+    return dataclasses.replace(other, terms=own.terms, phi=phi if is_sparse else phi.toarray())
+
+
+class _Sums(NamedTuple):
+    """Sums over documents for each topic, whose match φ adds g = n θ (φ − p) to the prediction np.
+
+    In the comments, s is ⟨w − np, g⟩ and q is ‖g‖².
+    """
+
+    n_documents: Floats
+    baseline: Floats  # Σ θ b
+    agreement: Floats  # Σ s
+    size: Floats  # Σ q
+    squared_agreement: Floats  # Σ s²
+    product: Floats  # Σ s q
+    squared_size: Floats  # Σ q²
+
+    @classmethod
+    def of(cls, counts: Csr, baselines: Floats, theta: Floats, centred: Floats, p: Floats) -> Self:
+        rows = np.flatnonzero(theta.any(axis=1))
+        counts, theta = counts[rows], theta[rows]
+        lengths = row_sums(counts)[:, None]
+        tokens = lengths * theta
+        s = tokens * (counts @ centred.T - lengths * row_sums(centred * p))
+        q = np.square(tokens) * row_sums(np.square(centred))
+        terms = tokens > 0, theta * baselines[rows, None], s, q, s * s, s * q, q * q
+        return cls(*(term.sum(axis=0) for term in terms))
+
+    def own_gain(self) -> Floats:
+        """The gain of np + λg, with the best λ. The agreement is first cut by what chance may give.
+
+        Otherwise one pair of like documents would make a small random group look real.
+        """
+        with np.errstate(all="ignore"):  # for a topic of fewer than two documents, which gains 0
+            slope, n = self.agreement / self.size, self.n_documents
+            scatter = (
+                self.squared_agreement - 2 * slope * self.product + slope**2 * self.squared_size
+            )
+            agreement = self.agreement - NORMAL_95 * np.sqrt(np.maximum(scatter, 0) * n / (n - 1))
+            weight = np.clip(agreement / self.size, 0, 1)
+            gains = weight * (2 * agreement - weight * self.size) / self.baseline
+        return np.where(gains > 0, gains, 0.0)
