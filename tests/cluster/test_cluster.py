@@ -7,6 +7,7 @@ import dask
 import dask.array
 import dask.bag
 import distributed
+import joblib
 import numpy as np
 import pytest
 import sparse as pydata
@@ -18,6 +19,7 @@ import lee
 import poor_fit
 import reference
 import tmr2
+import trainers
 import zoo
 from tmr2._base.run import Run
 from tmr2._engines import dask as engine
@@ -220,3 +222,25 @@ def test_a_tomotopy_model_that_cannot_save_itself(form):
     model = model.copy() if form == "a copy" else model
     found = poor_fit.score(model, bag(lee.NEW_TOKENS, [30]))
     assert found == approx(poor_fit.score(model, lee.NEW_TOKENS), abs=1e-12)
+
+
+def test_joblibs_backend_spreads_fits_over_the_cluster(client, tmp_path):
+    def train(k, documents, seed):
+        (tmp_path / str(os.getpid())).touch()
+        return trainers.gibbs(k, documents, seed)
+
+    def results(**keywords):
+        template = zoo.specimen("tomotopy-LDA").model
+        return (
+            tmr2.sweep(train, lee.TOKENS, [4, 8], folds=4, keep_models=True, **keywords),
+            tmr2.evaluate(template, **keywords),
+        )
+
+    with joblib.parallel_config("dask"):
+        swept, found = results(n_jobs=-1, cache=tmp_path / "cache")
+    assert {int(path.name) for path in tmp_path.glob("[0-9]*")} == {*client.run(os.getpid).values()}
+    assert len(list(tmp_path.glob("cache/*"))) == 8 + 5
+    swept_here, found_here = results()
+    assert swept.table.equals(swept_here.table)
+    assert swept.models[8][3].ll_per_word == approx(swept_here.models[8][3].ll_per_word)
+    assert found.topics.equals(found_here.topics)

@@ -1,0 +1,347 @@
+"""Workers, Ctrl-C, errors in the middle of a run, and the cache."""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import sklearn
+from joblib import parallel_config
+from sklearn.decomposition import NMF
+
+import reference
+import tmr2
+from tmr2._selection import trials
+from tmr2._selection.fingerprints import Fingerprints
+
+COUNTS, _, _ = reference.random_arrays(n_documents=60, n_terms=80, n_topics=4)
+GRID = [2, 3, 4]
+
+
+def clusters(k, documents, seed):
+    order = np.argsort(np.argsort(np.argmax(documents, axis=1), kind="stable"))
+    return tmr2.Fit.from_clusters(documents, order * k // len(order))
+
+
+def stopping(at, error, calls):
+    """`clusters`, but for one call that raises."""
+
+    def train(k, documents, seed):
+        calls.append(k)
+        if len(calls) == at:
+            raise error
+        return clusters(k, documents, seed)
+
+    return train
+
+
+def logging_to(calls):
+    def train(k, documents, seed):
+        calls.append(k)
+        return clusters(k, documents, seed)
+
+    return train
+
+
+def test_results_do_not_depend_on_the_workers(tmp_path):
+    """One test has all that needs processes, since they are slow to start."""
+
+    class CannotTravel(Exception):
+        def __init__(self, first, second):
+            super().__init__(f"{first} {second}")
+
+    def train(k, documents, seed):
+        (tmp_path / f"{os.getpid()} {os.environ.get('OPENBLAS_NUM_THREADS')}").touch()
+        if k == 3:
+            raise CannotTravel("odd", "number")
+        return clusters(k, documents, seed)
+
+    def swept(**keywords):
+        with pytest.warns(
+            tmr2.ScoreWarning, match="seeds 0 and 1 failed: CannotTravel: odd number"
+        ):
+            return tmr2.sweep(train, COUNTS, GRID, folds=2, keep_models=True, **keywords)
+
+    parallel = swept(n_jobs=2)
+    workers = [path.name.split() for path in tmp_path.iterdir()]
+    assert all(
+        int(pid) != os.getpid() and 2 * int(n) <= max(os.cpu_count(), 2) for pid, n in workers
+    )
+    alone = swept()
+    assert (parallel.table.equals(alone.table), parallel.notes) == (True, alone.notes)
+    assert np.array_equal(parallel.models[4][1].phi, alone.models[4][1].phi)
+    found = [tmr2.evaluate(partial(clusters, 4), COUNTS, n_jobs=n_jobs) for n_jobs in (2, 1)]
+    assert found[0].topics.equals(found[1].topics)
+    assert found[0].score.to_dict() == found[1].score.to_dict()
+
+    def dying(k, documents, seed):
+        while k == 4 and len(list((tmp_path / "cache").glob("*.fit"))) < 2:
+            pass  # until the others have arrived
+        return os._exit(1) if k == 4 else clusters(k, documents, seed)
+
+    with pytest.warns(tmr2.ScoreWarning, match="by a TerminatedWorkerError after 2 of 3 fits"):
+        rest = tmr2.sweep(dying, COUNTS, GRID, n_jobs=2, cache=tmp_path / "cache")
+    assert rest.table["predictive_r2"].notna().tolist() == [True, True, False]
+
+
+def test_fits_that_finish_out_of_order_are_combined_in_order():
+    last_has_started = threading.Event()
+
+    def train(k, documents, seed):
+        if k == 4:
+            last_has_started.set()
+        assert k != 2 or last_has_started.wait(60)
+        return clusters(k, documents, seed)
+
+    with parallel_config("threading"):
+        table = tmr2.sweep(train, COUNTS, GRID, n_jobs=2).table
+    assert table.equals(tmr2.sweep(clusters, COUNTS, GRID).table)
+
+
+def test_ctrl_c_returns_what_has_finished():
+    def interrupted(verb, at):
+        with pytest.warns(tmr2.ScoreWarning, match=f"interrupted after {at - 1} of"):
+            return verb(stopping(at, KeyboardInterrupt, []))
+
+    swept = interrupted(lambda train: tmr2.sweep(train, COUNTS, GRID, keep_models=True), 3)
+    assert (swept.interrupted, list(swept.models), swept.table["error"][4]) == (
+        True,
+        [2, 3],
+        "Not fitted",
+    )
+    whole = tmr2.sweep(clusters, COUNTS, GRID)
+    assert swept.table["predictive_r2"].iloc[:2].equals(whole.table["predictive_r2"].iloc[:2])
+    assert not whole.interrupted
+
+    table = interrupted(
+        lambda f: tmr2.cross_validate({k: partial(f, k) for k in (3, 4)}, COUNTS), 4
+    )
+    assert (table.attrs["interrupted"], table["n_documents"].to_dict()) == (True, {3: 24, 4: 12})
+    found = interrupted(lambda train: tmr2.evaluate(partial(train, 4), COUNTS), 4)
+    assert (found.interrupted, len(found.documents)) == (True, 24)
+    assert "Warning: The run was interrupted" in found.summary()
+    assert found.by(np.arange(60) % 2)["n_documents"].sum() == 24
+    with pytest.raises(KeyboardInterrupt):
+        tmr2.sweep(stopping(1, KeyboardInterrupt, []), COUNTS, GRID)
+
+
+@pytest.mark.parametrize(
+    ("error", "warning", "has_score"),
+    [
+        (KeyboardInterrupt, "interrupted after 2 of 3", [True, True, False]),
+        (MemoryError, "Stability is missing", [True, True, True]),
+        (ZeroDivisionError, "3 topics and seed 0 failed: ZeroDivision", [True, False, True]),
+    ],
+)
+def test_an_error_between_fits_loses_no_others(error, warning, has_score, monkeypatch):
+    errors = [error]
+
+    def stability_of(fits):
+        if errors and len(fits[0].norms) == 3:
+            raise errors.pop()
+        return 0.0
+
+    monkeypatch.setattr(trials, "stability_of", stability_of)
+    with pytest.warns(tmr2.ScoreWarning, match=warning):
+        assert (
+            tmr2.sweep(clusters, COUNTS, GRID).table["predictive_r2"].notna().tolist() == has_score
+        )
+
+
+@pytest.mark.parametrize(
+    ("fit", "keywords", "message"),
+    [
+        (lambda k, documents: documents.colour, {}, "AttributeError"),
+        (lambda k, documents: "a model", {}, "does not know str"),
+        (lambda k, documents: clusters(k, documents[:, :50], 0), {}, "the model has 50 terms"),
+        (lambda k, documents: clusters(k, COUNTS, 0), {}, "training documents"),
+        (lambda k, documents: clusters(k, documents, 0), {"colour": 1}, "colour"),
+    ],
+)
+def test_a_mistake_stops_at_the_first_fit(fit, keywords, message):
+    def train(k, documents, seed):
+        calls.append(k)
+        return fit(k, documents)
+
+    for call in (
+        lambda: tmr2.sweep(train, COUNTS, GRID, folds=3, restarts=2, **keywords),
+        lambda: tmr2.cross_validate({"only": partial(train, 2)}, COUNTS, **keywords),
+    ):
+        calls = []
+        with pytest.raises((tmr2.InputError, TypeError), match=message):
+            call()
+        assert calls == [2]
+
+
+def test_another_number_of_topics_than_was_asked_for_is_an_error():
+    def train(k, documents, seed):
+        return clusters(min(k, 3), documents, seed)
+
+    with pytest.raises(tmr2.InputError, match="has 3 topics where 5 were asked for"):
+        tmr2.sweep(train, COUNTS, [5, 10])
+    with pytest.raises(tmr2.InputError, match="has 3 topics where 4") as late:
+        tmr2.sweep(train, COUNTS, [2, 3, 4, 5])
+    assert late.value.result.table["predictive_r2"].notna().tolist() == [True, True, False, False]
+    # The remedy that it names.
+    assert tmr2.sweep(train, COUNTS, {"most": [2, 5]}).table["n_topics"].to_dict() == {2: 2, 5: 3}
+
+
+def test_a_second_run_fits_only_what_is_missing(tmp_path):
+    calls, folder = [], tmp_path / "new" / "cache"
+
+    def swept(grid=GRID, corpus=COUNTS, **keywords):
+        calls.clear()
+        return tmr2.sweep(logging_to(calls), corpus, grid, cache=folder, **keywords).table
+
+    swept([2, 3])
+    assert swept().equals(tmr2.sweep(clusters, COUNTS, GRID).table)
+    assert calls == [4]
+    if os.name == "posix":
+        assert {path.stat().st_mode & 0o077 for path in (folder, *folder.iterdir())} == {0}
+
+    first, second, third = folder.iterdir()
+    first.write_bytes(second.read_bytes())
+    second.write_bytes(second.read_bytes()[:-100])
+    third.write_bytes((content := third.read_bytes())[:-900] + b"?" + content[-899:])
+    assert swept().equals(swept(corpus=COUNTS.copy()))
+    assert calls == []
+
+    changed = COUNTS.copy()
+    changed[59, 79] += 1
+    for change in ({"corpus": changed}, {"seed": 1}, {"drop_empty": True}, {"heldout_share": 0.3}):
+        swept(**change)
+        assert calls == GRID
+
+
+def test_a_changed_setting_or_version_is_not_answered_from_the_cache(tmp_path, monkeypatch):
+    def n_new(**settings):
+        before = len(list(tmp_path.iterdir()))
+        tmr2.evaluate(NMF(3, max_iter=900, **settings).fit(COUNTS), COUNTS, folds=2, cache=tmp_path)
+        return len(list(tmp_path.iterdir())) - before
+
+    assert [n_new(), n_new(random_state=3), n_new(tol=1e-3)] == [2, 0, 2]
+    for package in (sklearn, tmr2):
+        monkeypatch.setattr(package, "__version__", "99.0")
+        assert n_new() == 2
+
+
+FUNCTION = """
+import functools, helpers
+STOP = {"a", "the", "of", "in"}
+class Model:
+    size = 10
+    @property
+    def half(self): return self.size // 2
+@functools.cache
+def inner(k): return inner(k - 1) if k > 5 else k + 1
+def outer(passes):
+    def train(k, documents, seed, rate=0.5):
+        from helpers import late
+        kept = [word for word in documents if word not in STOP]
+        return kept, inner(k), Model(), passes, helpers.early, late
+    return train
+train = outer(20)
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_same"),
+    [
+        ("import functools", "\n\n# further down\nimport functools", True),
+        ('"a", "the", "of", "in"', '"in", "of", "the", "a"', True),
+        ("unused = 1", "unused = 2", True),
+        ('"of"', '"or"', False),
+        ("size = 10", "size = 11", False),
+        ("// 2", "// 3", False),
+        ("k + 1", "k - 1", False),
+        ("rate=0.5", "rate=0.6", False),
+        ("not in", "in", False),
+        ("outer(20)", "outer(21)", False),
+        ("early = 1", "early = 2", False),
+        ("late(): return 1", "late(): return 2", False),
+    ],
+)
+def test_a_function_is_known_by_all_that_it_refers_to(old, new, is_same, monkeypatch):
+    def fingerprint(change):
+        helpers, scope = type(sys)("helpers"), {"__name__": "__main__"}
+        exec(change("early = 1\nunused = 1\ndef late(): return 1"), vars(helpers))
+        monkeypatch.setitem(sys.modules, "helpers", helpers)
+        exec(change(FUNCTION), scope)
+        return Fingerprints().of(scope["train"])
+
+    assert (fingerprint(str) == fingerprint(lambda code: code.replace(old, new))) == is_same
+
+
+def test_a_function_that_cannot_be_recognised_is_refused_before_any_fit(tmp_path):
+    lock = threading.Lock()
+    with pytest.raises(tmr2.InputError, match="cannot be pickled"):
+        tmr2.sweep(lambda k, documents, seed: lock, COUNTS, GRID, cache=tmp_path)
+
+
+def test_a_cache_that_cannot_be_written_loses_no_fit(tmp_path, monkeypatch):
+    def disk_full(path, content):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(Path, "write_bytes", disk_full)
+    with pytest.warns(tmr2.ScoreWarning, match="written to the cache .No space"):
+        assert tmr2.sweep(clusters, COUNTS, GRID, cache=tmp_path).table["gain"].notna().all()
+    assert not list(tmp_path.iterdir())
+
+
+SCRIPT = """
+import os, signal, tmr2
+from gensim.corpora import Dictionary
+texts = [[f"w{d % 4}", f"v{d % 4}", f"u{d}", f"t{d // 2}", "the"] for d in range(60)]
+words, stop_words = Dictionary(texts), {"the", "a", "of", "in"}
+def train(k, documents, seed):
+    print(k, flush=True)
+    if str(k) == os.getenv("DIES_AT"):
+        os.kill(os.getpid(), signal.SIGKILL)
+    kept = [[word for word in text if word not in stop_words] for text in documents]
+    return tmr2.Fit.from_clusters(kept, [int(t[0][1]) % k for t in kept], vocabulary=words.values())
+tmr2.sweep(train, texts, [2, 3, 4], cache="cache")
+"""
+
+
+@pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="needs SIGKILL")
+def test_the_cache_outlives_a_killed_process(tmp_path):
+    def fitted(**variables):
+        command, environment = [sys.executable, "-c", SCRIPT], os.environ | variables
+        done = subprocess.run(
+            command, cwd=tmp_path, env=environment, capture_output=True, text=True
+        )
+        return done.returncode, done.stdout.split()
+
+    assert fitted(DIES_AT="4", PYTHONHASHSEED="1") == (-signal.SIGKILL, ["2", "3", "4"])
+    assert fitted(PYTHONHASHSEED="2") == (0, ["4"])
+
+
+def test_values_for_each_document_are_split_with_it():
+    names = pd.Index([f"doc {at}" for at in range(60)])
+    corpus = pd.Series(
+        list(map(np.repeat, [np.arange(80).astype(str).astype(object)] * 60, COUNTS)), names
+    ).map(list)
+    ages = pd.DataFrame({"age": np.arange(60.0), "twice": 2 * np.arange(60.0)}, names)
+    seen = []
+
+    def train(documents, seed, covariates, embeddings=None):
+        assert covariates.index.equals(documents.index)
+        assert names[embeddings[:, 0]].equals(documents.index)
+        seen.append(len(documents))
+        return tmr2.Fit.from_clusters(
+            documents, documents.map(lambda words: max(words, key=words.count))
+        )
+
+    values = {"covariates": ages[::-1], "embeddings": np.arange(60)[:, None]}
+    tmr2.cross_validate({"clusters": train}, corpus, folds=3, **values)
+    assert seen == [40] * 3
+    with pytest.raises(tmr2.InputError, match="embeddings covers 59 documents"):
+        tmr2.cross_validate(
+            {"clusters": train}, corpus, **values | {"embeddings": np.ones((59, 1))}
+        )
