@@ -1,12 +1,14 @@
-"""`--predictive`, `--groups` and `tmr2 compare`."""
+"""`--predictive`, `--groups`, and the commands `compare`, `evaluate` and `sweep`."""
 
 import contextlib
 import json
+import pickle
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+import tomotopy
 from pytest import approx
 
 import lee
@@ -198,3 +200,71 @@ def test_compare(run, predictive):
 )
 def test_compare_refuses(run, arguments, status, said):
     assert said in run("compare", *arguments, status=status)
+
+
+def test_evaluate(run):
+    model, years = zoo.specimen("gensim-LdaModel").model, np.arange(150) // 10
+    pd.DataFrame({"text": map(" ".join, lee.TOKENS), "year": years}).to_csv("training.csv")
+    arguments = (
+        "evaluate",
+        "lda",
+        "training.csv",
+        "--text-column=text",
+        "--groups=year",
+        "--folds=2",
+    )
+    found = run(*arguments, "--json", "--cache=cache")
+    expected = tmr2.evaluate(model, lee.TOKENS, folds=2, groups=years)
+    assert (found["r2"], found["summary"]) == (expected.score.r2, expected.summary())
+    assert [row["stability"] for row in found["topics"]] == expected.topics["stability"].tolist()
+    assert run(*arguments, "--cache=cache", "-o", "page.html").startswith(expected.summary())
+    assert "looking up the most similar documents" in Path("page.html").read_text(encoding="utf-8")
+    assert len(list(Path("cache").iterdir())) == 2
+
+    assert "does not exist" in run(
+        "evaluate", "gibbs", "-o", "no/page.html", "--cache=none", status=1
+    )
+    assert not Path("none").exists()
+    assert "pass a corpus" in run("evaluate", "lda", status=1)
+    assert "is for a BERTopic" in run("evaluate", "gibbs", "--embeddings=theta.npy", status=2)
+
+
+def test_sweep(run):
+    found = run("sweep", "gibbs", "--topics=6,3", "--json")
+    expected = tmr2.sweep(zoo.specimen("tomotopy-LDA").model, None, [3, 6])
+    assert {row["n_topics"]: row["gain"] for row in found["values"]} == expected.table[
+        "gain"
+    ].to_dict()
+    assert found["recommended"] == expected.recommended
+    assert "Recommended tw: " in run("sweep", "gibbs", "--setting", "tw=one, idf")
+    assert "no setting 'colour'" in run("sweep", "gibbs", "--setting=colour=1", status=1)
+    assert "whole number" in run("sweep", "gibbs", "--topics=3,many", status=1)
+    assert "either --topics or --setting" in run("sweep", "gibbs", status=2)
+
+
+def test_a_sweep_of_bertopic_from_a_file_of_embeddings(run):
+    model, embeddings = zoo.specimen("bertopic-kmeans").model, zoo.bertopic_models.embeddings()[0]
+    Path("bertopic").write_bytes(pickle.dumps(model))
+    ids = pd.Index([f"text{row}" for row in range(150)], name="id")
+    pd.DataFrame({"text": lee.TEXTS}, ids).to_csv("texts.csv")
+    pd.DataFrame(embeddings, ids).add_prefix("e")[::-1].to_csv("embeddings.csv")
+    arguments = "bertopic", "texts.csv", "--text-column=text", "--embeddings=embeddings.csv"
+    found = run("sweep", *arguments, "--setting=ngram_range=(1,1),(1,2)", "--json")
+    expected = tmr2.sweep(
+        model, lee.TEXTS, {"ngram_range": [(1, 1), (1, 2)]}, embeddings=embeddings
+    )
+    assert [row["gain"] for row in found["values"]] == approx(expected.table["gain"].tolist())
+
+
+def test_ctrl_c_prints_what_has_finished(run, monkeypatch):
+    train = tomotopy.LDAModel.train
+
+    def interrupted(model, *arguments, **keywords):
+        if model.k == 6:
+            raise KeyboardInterrupt
+        train(model, *arguments, **keywords)
+
+    monkeypatch.setattr(tomotopy.LDAModel, "train", interrupted)
+    printed = run("sweep", "gibbs", "--topics=3,6", status=130)
+    assert "Recommended number of topics: 3" in printed
+    assert "tmr2: warning: The run was interrupted after 1 of 2 fits" in printed

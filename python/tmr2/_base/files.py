@@ -12,25 +12,33 @@ from pathlib import Path
 @contextlib.contextmanager
 def staging(near: Path) -> Iterator[Path]:
     """A scratch folder on the same file system as ``near``, from which renaming is atomic."""
-    if not near.parent.is_dir():
-        raise FileNotFoundError(f"cannot write {near}: the folder {near.parent} does not exist")
+    _require_folder(near)
     with tempfile.TemporaryDirectory(prefix=".tmr2-", dir=near.parent) as folder:
         yield Path(folder)
 
 
-def replace_file(path: str | os.PathLike[str], text: str) -> None:
-    """A file that is written over keeps its permissions, since a report may be private."""
-    target = Path(path).resolve()
+def require_writable(path: str | os.PathLike[str]) -> None:
+    _require_folder(target := Path(path).resolve())
     if target.exists() and not target.is_file():
         raise OSError(f"cannot write {path}: it is not a regular file")
     if target.exists() and not os.access(target, os.W_OK):
         raise PermissionError(f"cannot write {path}: it is read-only")
-    with staging(target) as folder:
+
+
+def replace_file(path: str | os.PathLike[str], text: str) -> None:
+    """A file that is written over keeps its permissions, since a report may be private."""
+    require_writable(path)
+    with staging(target := Path(path).resolve()) as folder:
         draft = folder / "draft"
         draft.write_text(text, encoding="utf-8", errors="xmlcharrefreplace")
         if target.exists():
             _copy_permissions(target, draft)
         draft.replace(target)
+
+
+def _require_folder(path: Path) -> None:
+    if not path.parent.is_dir():
+        raise FileNotFoundError(f"cannot write {path}: the folder {path.parent} does not exist")
 
 
 def _copy_permissions(old: Path, new: Path) -> None:

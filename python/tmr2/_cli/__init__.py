@@ -47,7 +47,7 @@ def _run(arguments: Sequence[str] | None) -> int:
     encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
     shown = json.dumps(_finite(fields), default=label_of) if options.json else printable(text)
     print(shown.encode(encoding, "replace").decode(encoding))
-    return 0
+    return 130 if fields.get("interrupted") else 0
 
 
 def _tell(kind: str, message: str) -> None:

@@ -7,7 +7,15 @@ from typing import NoReturn
 
 from tmr2._base import core
 from tmr2._base.errors import printable
-from tmr2._cli.commands import Command, run_compare, run_report, run_score, run_simulate
+from tmr2._cli.commands import (
+    Command,
+    run_compare,
+    run_evaluate,
+    run_report,
+    run_score,
+    run_simulate,
+    run_sweep,
+)
 
 _TRUST = """\
 A saved MODEL or --tfidf is a pickle, which can name any code to run. It is opened only
@@ -37,6 +45,21 @@ groups, one of:
   NAME                           a column of the table that has --text-column
 
 {_TRUST}"""
+_REFITS = f"""\
+MODEL is a saved gensim, tomotopy, scikit-learn, BERTopic or lda model. It is refitted
+with its own settings, and its file does not change. CORPUS has its documents, as for
+`tmr2 score`. Ctrl-C prints what has finished.
+
+{_TRUST}"""
+
+# What the reader of inputs sees of an option that a command does not have.
+_UNLESS_OFFERED = {
+    "predictive": False,
+    "documents": "auto",
+    "normalize": None,
+    "beta": None,
+    "name": None,
+}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -62,13 +85,33 @@ def parser() -> _Parser:
         )
         sub.add_argument("--json", action="store_true", help="print the result as JSON")
         sub.add_argument("--threads", type=int, metavar="N", help="default: all cores")
-        sub.set_defaults(run=run, usage_error=sub.error)
+        sub.set_defaults(run=run, usage_error=sub.error, **_UNLESS_OFFERED)
         return sub.add_argument
 
     scoring = command("score", "Print R-squared, its baseline and its gain.", run_score, _INPUTS)
     report = command("report", "Write a self-contained HTML report.", run_report, _INPUTS)
     report("-o", "--output", type=Path, required=True, metavar="FILE", help="the page to write")
     report("--title", default="Topic model fit", help="the page's heading")
+    evaluate = command("evaluate", "Refit a model, and say how good it is.", run_evaluate, _REFITS)
+    evaluate("-o", "--output", type=Path, metavar="FILE", help="also write the report")
+    evaluate("--title", default="Topic model fit", help="the page's heading")
+    evaluate("--folds", type=int, default=5, metavar="N", help="default: %(default)s")
+    sweep = command(
+        "sweep", "Recommend a number of topics, or another setting.", run_sweep, _REFITS
+    )
+    sweep("--topics", metavar="K,K,...", help="the numbers of topics to try")
+    sweep("--setting", metavar="NAME=V,V,...", help="or another setting, with its values")
+    sweep("--restarts", type=int, default=1, metavar="N", help="fits of each; default: %(default)s")
+    sweep("--folds", type=int, metavar="N", help="default: hold out a fifth, once")
+    for add in (evaluate, sweep):
+        add("model", type=Path, metavar="MODEL", help="see below")
+        add("corpus", nargs="?", type=Path, metavar="CORPUS", help="unless the model keeps its own")
+        add("--groups", metavar="F|NAME", help="labels, or their column; no split parts a group")
+        add("--pair-by", choices=["id", "position"], help="for a file of groups that has ids")
+        add("--embeddings", type=Path, metavar="F", help="a row for each document, for BERTopic")
+        add("--seed", type=int, default=0, help="default: %(default)s")
+        add("--jobs", type=int, default=1, metavar="N", help="fits at a time; -1 for all cores")
+        add("--cache", type=Path, metavar="DIR", help="keeps finished fits for another run")
     for add in (scoring, report):
         add("model", nargs="?", type=Path, metavar="MODEL", help="see inputs, below")
         add("corpus", nargs="?", type=Path, metavar="CORPUS", help="unless the model keeps its own")
@@ -88,12 +131,13 @@ def parser() -> _Parser:
             help="score each model's, or those that all know (default if predictive)")  # fmt: skip
     for add in (scoring, report, compare):
         add("--predictive", action="store_true", help="predictive R-squared, on unseen documents")
+        add("--documents", choices=["auto", "training", "new"], default="auto",
+            help="use the model's stored theta (training) or infer it (new)")  # fmt: skip
+    for add in (scoring, report, compare, evaluate, sweep):
         add("--vocabulary", type=Path, metavar="F", help="a term a line, for unlabelled columns")
         add("--text-column", metavar="NAME", help="the column of documents in a table of them")
         add("--encoding", metavar="NAME", help="of text files that are not Unicode, such as cp1251")
         add("--header", choices=["yes", "no"], help="whether a first row of term ids is one")
-        add("--documents", choices=["auto", "training", "new"], default="auto",
-            help="use the model's stored theta (training) or infer it (new)")  # fmt: skip
         add("--tfidf", metavar="F|false",
             help="the saved weighting of training, or false if there was none")  # fmt: skip
         add("--trust", action="store_true", help="let a saved model run any code that it names")

@@ -1,6 +1,8 @@
 """What each subcommand does."""
 
 import argparse
+import ast
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -10,14 +12,20 @@ import scipy.io
 
 from tmr2._api.scores import predictive_score, score
 from tmr2._api.simulate import simulate
-from tmr2._base.files import staging
+from tmr2._base.errors import extra
+from tmr2._base.files import require_writable, staging
 from tmr2._cli.inputs import SIMULATED, Inputs, load_model
+from tmr2._corpus.forms import count_documents
+from tmr2._diagnostics.evaluation import evaluate
 from tmr2._diagnostics.findings import diagnose
 from tmr2._diagnostics.result import Diagnostics
-from tmr2._models.registry import accepted_options
-from tmr2._report.text import label_of
+from tmr2._models.registry import accepted_options, adapt
+from tmr2._report.text import N_TOPICS, label_of
 from tmr2._selection.compare import compare
+from tmr2._selection.sweep import sweep
 from tmr2._tables.foreign import is_missing
+from tmr2._tables.ids import index_of
+from tmr2._tables.per_document import DiagnosedDocuments, keys_of
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -53,6 +61,74 @@ def run_compare(options: argparse.Namespace) -> Output:
     if options.predictive:
         lines.insert(0, "Predictive R², with each one's gap to the best and its 95% interval:")
     return "\n".join(lines), {"models": _as_records(table, "model"), "notes": table.attrs["notes"]}
+
+
+def run_evaluate(options: argparse.Namespace) -> Output:
+    if options.output:
+        with extra("report"):  # Neither fault should wait for the fits.
+            import tmr2._report.page  # noqa: F401
+        require_writable(options.output)
+    model, corpus, keywords = _for_refits(options)
+    result = evaluate(model, corpus, **keywords)
+    fields = result.score.to_dict() | {
+        "summary": result.summary(),
+        "refitted": result.refitted,
+        "interrupted": result.interrupted,
+        "topics": _as_records(result.topics.drop(columns="typical_documents"), "topic"),
+    }
+    if not options.output:
+        return result.summary(), fields
+    result.to_html(options.output, title=options.title)
+    return f"{result.summary()}\nWrote {options.output}", {**fields, "output": str(options.output)}
+
+
+def run_sweep(options: argparse.Namespace) -> Output:
+    if (options.topics is None) == (options.setting is None):
+        options.usage_error("give either --topics or --setting")
+    name, equals, values = (options.setting or f"{N_TOPICS}={options.topics}").partition("=")
+    if not equals:
+        options.usage_error("--setting needs a name and its values, such as eta=0.01,0.1")
+    model, corpus, keywords = _for_refits(options)
+    grid = {name.strip(): _values_in(values)}
+    result = sweep(model, corpus, grid, restarts=options.restarts, **keywords)
+    shown = result._shown().filter(regex="^(n_topics|predictive|difference|.*gain|stability|error)")
+    lines = [_as_text(shown), result._headline(), *(f"Note: {note}" for note in result.notes)]
+    names = "setting", "recommended", "interrupted", "notes"
+    fields = {name: getattr(result, name) for name in names}
+    return "\n".join(lines), {"values": _as_records(result.table, result.setting), **fields}
+
+
+def _values_in(text: str) -> list[object]:
+    """Values between commas: numbers, tuples, True, False or None as in Python, or else words."""
+
+    def value_of(word: str) -> object:
+        try:
+            return ast.literal_eval(word)
+        except (SyntaxError, ValueError):
+            return word
+
+    return [value_of(word.strip()) for word in re.split(r",(?![^(]*\))", text)]
+
+
+def _for_refits(options: argparse.Namespace) -> tuple[object, object, dict[str, Any]]:
+    """The model, its corpus, and the keywords that `evaluate` and `sweep` share."""
+    inputs = Inputs(options)
+    label = inputs.groups()
+    model, corpus = inputs.model_and_corpus()
+    keywords = _keywords(options, [model])
+    if label:
+        keywords["groups"] = label(_documents_of(model, corpus))
+    if options.embeddings:
+        if not accepted_options(model, {"embeddings": True}):
+            options.usage_error("--embeddings is for a BERTopic")
+        keywords["embeddings"] = inputs.embeddings()
+    keywords |= {"folds": options.folds, "seed": options.seed, "cache": options.cache}
+    return model, corpus, keywords | {"n_jobs": options.jobs}
+
+
+def _documents_of(model: object, corpus: object) -> DiagnosedDocuments:
+    n_documents = adapt(model, {}).n_stored or 0 if corpus is None else count_documents(corpus)
+    return DiagnosedDocuments(keys_of(index_of(corpus)), np.ones(n_documents, bool))
 
 
 def run_simulate(options: argparse.Namespace) -> Output:

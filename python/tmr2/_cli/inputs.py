@@ -47,7 +47,7 @@ class Inputs:
             self._refuse(f"--predictive needs {corpus}: documents that no model was trained on")
         if options.text_column is not None and not (self._corpus or any(self._matrices)):
             self._refuse(f"--text-column describes {corpus}{' or --counts' * ('model' in options)}")
-        if getattr(options, "name", None) is not None and not any(map(is_r_model, self._models)):
+        if options.name is not None and not any(map(is_r_model, self._models)):
             self._refuse("--name chooses among the models of an R file")
         groups = Path(getattr(options, "groups", None) or ".")
         named = [*self._models, self._corpus, options.vocabulary, groups, *set(self._matrices)]
@@ -86,6 +86,13 @@ class Inputs:
             self._refuse("--groups can name a column of --counts only if that is no pipe")
         file = self._corpus_file or File(str(table), options.encoding)
         return read_group_column(file, options.groups)
+
+    def embeddings(self) -> object:
+        import pandas as pd
+
+        table = load(File(self._options.embeddings, self._options.encoding), "theta").table
+        rows, columns = (axis.to_index() if axis else None for axis in (table.rows, table.columns))
+        return table.values if table.is_array else pd.DataFrame(table.values, rows, columns)
 
     def _named(self, path: Path) -> dict[str, object]:
         """The models in a file, by name. An R file may hold a list of fits."""
