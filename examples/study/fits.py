@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import tomotopy
 from gensim.parsing.preprocessing import STOPWORDS
 from gensim.test.utils import datapath
@@ -13,6 +14,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 import tmr2
 
 SHARED = Path(__file__).resolve().parents[3] / "shared" / "data"
+LABELLED = "m10", "dblp", "bills", "bbc"
 Documents = list[list[str]]
 # Studies run side by side, a process on each core.
 QUIET = {"threads": 1, "progress": False}
@@ -26,6 +28,18 @@ def lee() -> Documents:
 def bbc() -> Documents:
     lines = (SHARED / "bbc" / "documents.txt").read_text(encoding="utf-8").splitlines()
     return [line.split() for line in lines]
+
+
+def labelled(name: str) -> tuple[list[str], np.ndarray]:
+    if name == "bbc":
+        texts, subjects = (
+            (SHARED / "bbc" / file).read_text(encoding="utf-8").splitlines()
+            for file in ("documents.txt", "labels.txt")
+        )
+        return texts, np.array(subjects)
+    path = SHARED / "labelled" / f"{name}.tsv"
+    table = pd.read_csv(path, sep="\t", quoting=3, keep_default_na=False)
+    return table["text"].tolist(), table["label"].to_numpy()
 
 
 def ap() -> Documents:

@@ -17,15 +17,14 @@ from sklearn.metrics import normalized_mutual_info_score
 from sklearn.pipeline import make_pipeline
 
 import tmr2
-from fits import SHARED, Documents
+from fits import LABELLED, Documents, labelled
 
-CORPORA = ("m10", "dblp", "bills", "bbc")
 N_SPLITS = 3
 FIGURES = ["predictive_r2", "perplexity", "npmi", "c_v"]
 
 
 def labels() -> None:
-    tasks = [(name, seed) for name in CORPORA for seed in range(N_SPLITS)]
+    tasks = [(name, seed) for name in LABELLED for seed in range(N_SPLITS)]
     with ProcessPoolExecutor() as pool:
         tables = pd.concat(dict(zip(tasks, pool.map(_judge, tasks), strict=True)))
     tables.index.names = ["corpus", "split", "model"]
@@ -42,22 +41,10 @@ def labels() -> None:
     print(by_model.round(3).to_string())
 
 
-def _read(name: str) -> tuple[list[str], np.ndarray]:
-    if name == "bbc":
-        texts, subjects = (
-            (SHARED / "bbc" / file).read_text(encoding="utf-8").splitlines()
-            for file in ("documents.txt", "labels.txt")
-        )
-        return texts, np.array(subjects)
-    path = SHARED / "labelled" / f"{name}.tsv"
-    table = pd.read_csv(path, sep="\t", quoting=3, keep_default_na=False)
-    return table["text"].tolist(), table["label"].to_numpy()
-
-
 def _judge(task: tuple[str, int]) -> pd.DataFrame:
     """Each model has a topic for each label, and all have the same terms."""
     name, seed = task
-    texts, subjects = _read(name)
+    texts, subjects = labelled(name)
     order = np.random.default_rng(seed).permutation(len(texts))
     parts = np.split(order, [round(0.7 * len(order))])
     words = CountVectorizer(stop_words="english", min_df=3).fit([texts[row] for row in parts[0]])

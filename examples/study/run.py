@@ -7,10 +7,14 @@ import diagnostics
 import intervals
 import ranking
 import topics
+import verdicts
 from fits import SHARED
 
 STUDIES = {
     "labels": ranking.labels,
+    "relative": verdicts.relative_gains,
+    "random": verdicts.planted,
+    "stability": verdicts.stability,
     "repeating": topics.repeating,
     "plain": topics.plain,
     "ap": topics.news,
@@ -26,14 +30,22 @@ STUDIES = {
     "light": intervals.light,
     "heavy": intervals.heavy,
 }
+NEED_CORPORA = (
+    "labels",
+    "relative",
+    "random",
+    "stability",
+    "ap",
+    "bbc",
+    "batches",
+    "planted",
+    "outliers",
+)
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or STUDIES:
         print(f"\n## {name}\n", flush=True)
-        if (
-            name in ("labels", "ap", "bbc", "batches", "planted", "outliers")
-            and not SHARED.exists()
-        ):
+        if name in NEED_CORPORA and not SHARED.exists():
             print(f"Skipped: needs the corpora in {SHARED}.")
         else:
             STUDIES[name]()
