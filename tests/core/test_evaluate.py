@@ -140,6 +140,7 @@ def test_a_clustering_keeps_its_labels():
         (lambda: tmr2.sweep(CLUSTERS, None, [2]), ValueError, "no setting to vary"),
         (lambda: tmr2.evaluate(nmf()), ValueError, "pass a corpus"),
         (lambda: tmr2.evaluate(nmf(), COUNTS), ValueError, "pass those, and not counts"),
+        (lambda: tmr2.evaluate(nmf(), TEXTS.str.split()), ValueError, "and not tokens"),
         (lambda: tmr2.evaluate(lambda rows, seed: None), ValueError, "needs a corpus"),
         (lambda: tmr2.evaluate(KMeans(), COUNTS), TypeError, "from_clusters"),
         (lambda: tmr2.evaluate(CLUSTERS, colour=1), TypeError, "colour"),

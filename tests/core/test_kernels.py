@@ -49,7 +49,7 @@ def case(n_topics, seed):
 def test_sums_of_squares(run, n_topics, seed):
     counts, theta, phi = case(n_topics, seed)
     predicted = reference.probabilities(theta, phi)
-    score, table, partial = residuals_of(as_batch(tmr2.Fit(counts, theta, phi), run), run)
+    score, table, partial, _ = residuals_of(as_batch(tmr2.Fit(counts, theta, phi), run), run)
     assert score == approx(reference.r2(counts, predicted), abs=1e-12)
     assert score.baseline == approx(reference.baseline(counts), abs=1e-12)
     assert score.ceiling == approx(reference.ceiling(counts), abs=1e-12, nan_ok=True)
@@ -64,7 +64,7 @@ def test_the_table_of_documents(run):
     counts, theta, phi = reference.random_arrays(length=70)
     counts[:2] = 0
     counts[1, 5] = 1
-    score, table, _ = residuals_of(as_batch(tmr2.Fit(counts.astype(float), theta, phi), run), run)
+    score, table, *_ = residuals_of(as_batch(tmr2.Fit(counts.astype(float), theta, phi), run), run)
     without_topics = reference.squared_errors(counts, reference.frequencies(counts))
     assert table.length.tolist() == counts.sum(axis=1).tolist()
     assert table.spread == approx(reference.squared_spread(counts).sum(axis=1), rel=1e-12)
@@ -119,7 +119,7 @@ def test_prediction(n_topics, seed):
     residuals, spreads = reference.predictive_parts(counts, predicted)
     for run in map(Run.part, RUNS):
         gathered = Gathered.of(as_batch(fit, run).cut(), run)
-        score, table, _ = Predictive(TermFolds(folds)).residuals(gathered, run)
+        score, table, *_ = Predictive(TermFolds(folds)).residuals(gathered, run)
         assert score == approx(1 - residuals.sum() / spreads.sum(), abs=1e-8), run
         assert table.residual == approx(residuals, rel=1e-6), run
         assert table.spread == approx(spreads, rel=1e-10), run
@@ -145,7 +145,7 @@ def test_input_large_enough_for_many_tasks_and_blocks(n_topics):
     fit, expected = tmr2.Fit(counts, theta, phi), reference.r2(counts, theta @ phi)
     residuals = reference.squared_errors(counts, theta @ phi).sum(axis=1)
     for run in map(Run.part, RUNS):
-        score, table, _ = residuals_of(as_batch(fit, run), run)
+        score, table, *_ = residuals_of(as_batch(fit, run), run)
         assert score == approx(expected, abs=1e-12), run
         assert table.residual == approx(residuals), run
 

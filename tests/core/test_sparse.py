@@ -71,7 +71,7 @@ CASES = [
 def test_kernels(kind, n_topics, forms, instruction_set):
     counts, theta, phi = arrays = model(kind, n_topics)
     fit, run = as_given(arrays, forms), Run(2, instruction_set=instruction_set)
-    score, table, _ = residuals_of(as_batch(fit, run), run)
+    score, table, *_ = residuals_of(as_batch(fit, run), run)
     assert score == approx(reference.r2(counts, theta @ phi), abs=1e-12)
     errors = reference.squared_errors(counts, theta @ phi)
     assert table.residual == approx(errors.sum(axis=1), abs=1e-9)

@@ -11,7 +11,7 @@ from typing import TypeVar
 import numpy as np
 
 from tmr2._base import core
-from tmr2._base.errors import InputError, TooLargeError
+from tmr2._base.errors import InputError
 
 Choice = TypeVar("Choice")
 
@@ -58,7 +58,7 @@ def random_seed(seed: object) -> int:
 def require_memory(n_bytes: float, what: str) -> None:
     """Refuses in advance, since running out of memory ends the process without an exception."""
     if n_bytes > (available := core.available_memory()):
-        raise TooLargeError(
+        raise InputError(
             f"{what} would need about {_size(n_bytes)} of memory, and this process can have "
             f"{_size(available)}. Check the sizes."
         )

@@ -49,10 +49,6 @@ class WeightingError(InputError):
     """The model was trained on weights and is given counts, or the reverse."""
 
 
-class TooLargeError(InputError):
-    """The work would need more memory than the process can have."""
-
-
 class TopicNumberError(InputError):
     """A fit has another number of topics than was asked for."""
 

@@ -66,7 +66,7 @@ def on_model(result: Diagnostics) -> list[str]:
         )
     elif not score.gain >= NEGLIGIBLE_GAIN and score._relative_interval:
         gain = (score.reference_r2 - score.baseline) / (1 - score.baseline)
-        lines.append(f"Looking up the most similar documents removes {gain:.1%} of their error.")
+        lines.append(f"Looking up the most similar documents does: its gain is {gain:.1%}.")
     how = "a refit that had not seen it" if procedure["is_refitted"] else "the others' clusters"
     lines.append(
         f"Predictive R² is {score:z.3f}, against {score.baseline:z.3f} with no topics. Each of "

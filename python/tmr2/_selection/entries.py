@@ -2,7 +2,7 @@
 
 import dataclasses
 import inspect
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sized
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
@@ -88,13 +88,14 @@ class Entries:
         """The options with a row for each document, in the corpus's order, and the others."""
         values: dict[str, object] = {}
         for name, given in self._options.items():
-            if given is None or not (name in PER_DOCUMENT or name in taken):
-                continue
-            if name == "time_slice":
+            if name == "doc2author" and isinstance(given, Mapping):
+                given = list(map(given.get, range(len(given))))
+            if name == "time_slice" and _n_rows(given):
                 values[name] = _SliceSizes.of(given, corpus)
-            elif name == "doc2author" and isinstance(given, Mapping):
-                values[name] = corpus.paired(name, list(map(given.get, range(len(given)))))
-            else:
+            elif name in taken:
+                values[name] = corpus.paired(name, given)
+            # A registered function may mean anything by one of these names, such as word vectors.
+            elif name in PER_DOCUMENT and (index_of(given) or _n_rows(given) == corpus.n_documents):
                 values[name] = corpus.paired(name, given)
         return values, {name: given for name, given in self._options.items() if name not in values}
 
@@ -126,13 +127,16 @@ def _keywords_of(train: Callable[..., object], options: Mapping[str, object]) ->
     return tuple(
         name
         for name, parameter in list(parameters.items())[2:]
-        if _has_rows(options.get(name))
+        if _n_rows(options.get(name))
         and (parameter.default is None or parameter.default is parameter.empty)
     )
 
 
-def _has_rows(value: object) -> bool:
-    return isinstance(value, list | tuple | Mapping) or bool(getattr(value, "shape", ()))
+def _n_rows(value: Any) -> int:
+    """The length of a list, an array or a table, and 0 for a single value."""
+    if shape := getattr(value, "shape", ()):
+        return int(shape[0])
+    return len(value) if isinstance(value, Sized) and not isinstance(value, str | Mapping) else 0
 
 
 def _require_same_documents(clustering: WholeBatch, corpus: object, n_documents: int) -> None:

@@ -9,7 +9,7 @@ from typing import Generic, Literal, NamedTuple, TypeVar
 
 import numpy as np
 
-from tmr2._base.errors import InputError, TooLargeError, TopicNumberError, UnsupportedModelError
+from tmr2._base.errors import InputError, TopicNumberError, UnsupportedModelError
 from tmr2._base.notes import Notes
 from tmr2._base.run import Run
 from tmr2._corpus.forms import count_documents
@@ -175,7 +175,7 @@ def unless_out_of_memory(figure: str, run: Run) -> Iterator[None]:
     """Wraps the work for a figure that is not worth the loss of a fit."""
     try:
         yield
-    except (MemoryError, TooLargeError):
+    except (MemoryError, InputError):  # which is how a size is refused in advance
         run.notes.warn(f"{figure} is missing where there was not enough memory for it.")
 
 

@@ -47,7 +47,7 @@ def recipe_for(
     else:
         source = untrained_source(WeighableTerms(model, n_terms), options.get("tfidf"))
     counted, unweighted = source.counted(corpus, run), unwrapped(corpus)[0]
-    if reason := _what_is_lost(model, is_fitted, len(counted)):
+    if reason := _what_is_lost(model, is_fitted, *counted.counts.shape):
         call = call_of(
             type(model).__name__, settings, "documents", "id2word=...", "random_state=seed"
         )
@@ -105,11 +105,13 @@ def _prior(model: Any, name: str) -> object:
     return prior.copy() if np.ptp(prior) else float(prior.flat[0])
 
 
-def _what_is_lost(model: Any, is_fitted: bool, n_documents: int) -> str | None:
+def _what_is_lost(model: Any, is_fitted: bool, n_documents: int, n_terms: int) -> str | None:
     if method := own_method(model, "gensim", "__init__"):
         return f"was made by {method}, whose arguments are unknown"
     if getattr(model, "distributed", False):
         return "was trained on a cluster of its own"
+    if model.id2word and max(model.id2word.keys()) + 1 != n_terms:
+        return "has a dictionary that has changed since the model was made"
     if not (is_fitted and isinstance(model, models.LdaModel)):
         return None
     # The constructor records its training, and `update` does not.

@@ -108,7 +108,15 @@ def _texts(corpus: object, first_step: object) -> object:
         return corpus  # whose form only that step knows
     if is_matrix(texts := only_column(corpus, "corpus")):
         raise InputError("a pipeline is refitted from its texts, so pass those, and not counts.")
-    return ["" if is_missing(text) else text for text in rereadable(texts)]
+    listed = ["" if is_missing(text) else text for text in rereadable(texts)]
+    splits_strings = not (
+        callable(first_step.analyzer) or first_step.preprocessor or first_step.tokenizer
+    )
+    if splits_strings and any(isinstance(text, list) for text in listed):
+        raise InputError(
+            "this pipeline is refitted from raw strings, so pass those, and not tokens."
+        )
+    return listed
 
 
 def _is_as_trained(corpus: object, terms: Terms) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import tomotopy as tp
 
+from tmr2._base.arguments import whole_number
 from tmr2._base.errors import InputError
 from tmr2._base.run import Run
 from tmr2._fit.description import attributes
@@ -95,7 +96,8 @@ def _fit(
         raise ValueError("the training documents are empty, or leave a time point without any")
     for word, prior in word_priors.items():
         model.set_word_prior(word, prior)
-    model.train(settings["iterations"], workers=1)  # the model depends on the number of workers
+    # tomotopy would never finish a negative number. Its draws depend on the number of workers.
+    model.train(whole_number("iterations", settings["iterations"]), workers=1)
     return model
 
 
