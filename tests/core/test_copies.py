@@ -98,3 +98,10 @@ def test_memorising_copies_earns_nothing():
 def test_too_many_copies_are_named_as_the_cause():
     with pytest.raises(tmr2.InputError, match=r"fewer folds.*30 copies or near-copies, in 2 sets"):
         tmr2.sweep(train, np.eye(2).repeat(15, axis=0), [2], folds=3)
+
+
+@pytest.mark.parametrize("ids", [[f"doc{at}" for at in range(30)], np.arange(30) * 100 + 7])
+def test_a_column_of_ids_beside_counts_hides_no_copy(ids):
+    counts = np.tile(np.kron(np.eye(15, dtype=int), [1, 2, 1]), (2, 1))
+    table = pd.DataFrame(counts).add_prefix("w").assign(id=ids)
+    assert sets_of_copies(table).tolist() == [*range(15)] * 2

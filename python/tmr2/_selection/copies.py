@@ -15,6 +15,7 @@ from tmr2._base.errors import InputError
 from tmr2._corpus.forms import as_collected, is_matrix, shape_of
 from tmr2._tables import foreign
 from tmr2._tables.arrays import Csr, as_counts
+from tmr2._tables.ids import split_ids
 from tmr2._tables.rows import Positions
 from tmr2._tables.shares import row_sums
 from tmr2._tables.table import Table
@@ -89,6 +90,9 @@ def _counts_of(documents: Any) -> Csr:
         documents = documents.values
     if foreign.is_frame(documents):
         frame = foreign.as_frame(documents)
+        rest = split_ids(frame)[1]
+        if rest.shape[1] > 1 and all(kind.kind in "biuf" for kind in rest.dtypes):
+            frame = rest  # counts, beside ids that would tell every copy apart
         texts = frame.select_dtypes(exclude=["number", "bool"])
         if texts.shape[1]:
             cells = texts.itertuples(index=False)
