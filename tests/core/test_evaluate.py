@@ -201,3 +201,11 @@ def test_the_report_opens_with_the_verdict_and_the_winners(tmp_path):
     assert "Fold 1" not in text
     for phrase in ("split into 2 folds", "groups and near-copies", "50 most similar", "stability"):
         assert phrase in found.methods()
+
+
+def test_the_summary_tells_if_the_refits_have_fewer_topics():
+    def train(documents, seed):
+        return NMF(len(documents) // 30, max_iter=2000, random_state=seed).fit(documents)
+
+    summary = tmr2.evaluate(train, COUNTS, folds=2).summary()
+    assert "of refits with 2 topics, where the model has 4." in summary

@@ -117,20 +117,26 @@ def evaluate(
     ]
     if own is None:
         tasks.insert(0, Task(None, entry.method, np.arange(0), seed, _of_whole_fit))
-    procedure = Procedure(
-        n_folds=len(splits), is_refitted=entry.is_refitted, has_groups=groups is not None, seed=seed
-    )
 
     def combine(_: int, outcomes: list[Outcome[Any]]) -> tuple[Findings, Description]:
         whole, description = own or _result_of(outcomes[0], entry)
         predicted = _predicted(splits, outcomes[-len(splits) :], entry, metric, run)
-        return findings_over(_labelled(whole, entry), predicted, metric, run), description
+        sizes = [fold.residuals.score.n_topics for fold in predicted.values()]
+        procedure = Procedure(
+            n_folds=len(splits),
+            is_refitted=entry.is_refitted,
+            has_groups=groups is not None,
+            seed=seed,
+            n_topics=(min(sizes), max(sizes)),
+        )
+        findings = findings_over(_labelled(whole, entry), predicted, metric, run)
+        return findings._replace(procedure=procedure), description
 
     [(findings, description)] = runner.run([tasks], combine)
     if not entry.is_refitted:
         run.notes.add(LABELS_KEPT)
     is_numbered = n_numbered(corpus) > 0 or findings.whole.is_numbered
-    result = tabulate(findings._replace(procedure=procedure), description, None, is_numbered, run)
+    result = tabulate(findings, description, None, is_numbered, run)
     result._set(refitted=entry.is_refitted, interrupted=runner.is_interrupted)
     run.notes.emit()
     return result

@@ -37,6 +37,7 @@ class Procedure(TypedDict):
     is_refitted: bool
     has_groups: bool
     seed: int
+    n_topics: tuple[int, int]  # the fewest and the most that a refit had
 
 
 class Provenance(TypedDict):

@@ -38,8 +38,8 @@ def on_model(result: Diagnostics) -> list[str]:
         kind = "" if score.kind == "predictive" or math.isnan(score) else "In-sample "
         return [kind + score._headline(), *score._context()]
 
-    n_topics = score.n_topics // result._provenance["n_groups"]
-    n_topics -= any(map(is_outlier_bin, result.topics.index))
+    has_outliers = any(map(is_outlier_bin, result.topics.index))
+    n_topics = score.n_topics // result._provenance["n_groups"] - has_outliers
     topics, ending = f"The model's {quantity(n_topics, 'topic')}", "s" * (n_topics == 1)
     low, high = ((end - score.baseline) / (1 - score.baseline) for end in score.interval)
     removed = (
@@ -72,6 +72,13 @@ def on_model(result: Diagnostics) -> list[str]:
         f"Predictive R² is {score:z.3f}, against {score.baseline:z.3f} with no topics. Each of "
         f"{quantity(score.n_documents, 'document')} was predicted by {how}."
     )
+    fewest, most = procedure["n_topics"]
+    if not fewest <= score.n_topics <= most:  # as when fewer documents make fewer clusters
+        span = f"{fewest:,}" if fewest == most else f"{fewest:,} to {most:,}"
+        lines.append(
+            f"These figures are of refits with {span} topics, where the model has "
+            f"{score.n_topics:,}{' with its outliers' * has_outliers}."
+        )
     return lines
 
 

@@ -34,7 +34,7 @@ def recipe_for(
         return None
     is_fitted = model.topics_ is not None
     if options.get("embeddings") is None:
-        if is_fitted:
+        if is_fitted and options.get("theta", "onehot") == "onehot":
             return None  # so it is judged with its labels kept
         raise InputError("a BERTopic is fitted here only from given embeddings. Pass embeddings=.")
     require_corpus(model, corpus)
