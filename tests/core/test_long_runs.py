@@ -17,11 +17,17 @@ from sklearn.decomposition import NMF
 
 import reference
 import tmr2
+from tmr2._models import registry
 from tmr2._selection import trials
 from tmr2._selection.fingerprints import Fingerprints
 
 COUNTS, _, _ = reference.random_arrays(n_documents=60, n_terms=80, n_topics=4)
 GRID = [2, 3, 4]
+
+
+@pytest.fixture(autouse=True)
+def no_registrations(monkeypatch):
+    monkeypatch.setattr(registry, "_extractors", {})
 
 
 def clusters(k, documents, seed):
@@ -79,6 +85,13 @@ def test_results_do_not_depend_on_the_workers(tmp_path):
     found = [tmr2.evaluate(partial(clusters, 4), COUNTS, n_jobs=n_jobs) for n_jobs in (2, 1)]
     assert found[0].topics.equals(found[1].topics)
     assert found[0].score.to_dict() == found[1].score.to_dict()
+
+    class Mine(list):
+        pass
+
+    tmr2.register(Mine, lambda model, corpus: tmr2.extract(model[0], corpus, documents="new"))
+    mine = {"mine": lambda documents, seed: Mine([clusters(4, documents, seed)])}
+    assert tmr2.cross_validate(mine, COUNTS, n_jobs=2)["r2"].item() == pytest.approx(found[0].score)
 
     def dying(k, documents, seed):
         while k == 4 and len(list((tmp_path / "cache").glob("*.fit"))) < 2:
@@ -231,9 +244,21 @@ def test_a_changed_setting_or_version_is_not_answered_from_the_cache(tmp_path, m
         assert n_new() == 2
 
 
+def test_a_changed_registration_is_not_answered_from_the_cache(tmp_path):
+    def gain(extract):
+        tmr2.register(tuple, extract)
+        methods = {"mine": lambda documents, seed: (documents,)}
+        return tmr2.cross_validate(methods, COUNTS, folds=2, cache=tmp_path)["gain"].item()
+
+    def reading(k):
+        return lambda model, corpus: tmr2.extract(clusters(k, model[0], 0), corpus, documents="new")
+
+    assert gain(reading(2)) < gain(reading(4))
+
+
 FUNCTION = """
 import functools, helpers
-STOP = {"a", "the", "of", "in"}
+id2token = {"a", "the", "of", "in"}
 class Model:
     size = 10
     @property
@@ -243,7 +268,7 @@ def inner(k): return inner(k - 1) if k > 5 else k + 1
 def outer(passes):
     def train(k, documents, seed, rate=0.5):
         from helpers import late
-        kept = [word for word in documents if word not in STOP]
+        kept = [word for word in documents if word not in id2token]
         return kept, inner(k), Model(), passes, helpers.early, late
     return train
 train = outer(20)

@@ -125,6 +125,7 @@ def test_model_options_may_have_the_names_of_our_own_keywords():
     assert tmr2.predictive_score(model, COUNTS, **ours) == approx(expected)
     methods = {"mine": lambda documents, seed: model}
     tmr2.cross_validate(methods, COUNTS, folds=2, groups=np.arange(len(COUNTS)) % 4, **ours)
-    assert received == [("its own", "its own too")] * 3
+    # Each fold reads its held-out documents, and its training ones for the reference.
+    assert received == [("its own", "its own too")] * (1 + 2 * 2)
     with pytest.raises(TypeError, match="'groups' is given both"):
         tmr2.score(model, COUNTS, groups=1, model_options=options)

@@ -77,6 +77,10 @@ def register(cls: type, extract: Extractor) -> None:
     _extractors[cls] = extract
 
 
+def registrations() -> dict[type, Extractor]:
+    return dict(_extractors)
+
+
 def resolve(model: object, options: Mapping[str, object]) -> Source:
     """The source of any model, under these options."""
     if extract := extractor_for(model):

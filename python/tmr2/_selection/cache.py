@@ -15,6 +15,7 @@ import scipy
 from tmr2._base.errors import InputError
 from tmr2._base.files import staging
 from tmr2._base.run import Run
+from tmr2._models.registry import registrations
 from tmr2._selection.fingerprints import Fingerprints
 from tmr2._selection.fitting import Outcome, Task, fit_and_score
 
@@ -36,9 +37,17 @@ class Cache:
         """Call this before any fit, which might change what a function refers to."""
         fingerprints, run = Fingerprints(), self._run
         shared = sys.version_info[:2], np, scipy, fit_and_score, run.drop_empty, run.documents
-        keys = []
+        keys, registered = [], list(registrations().items())
         for task in tasks:
-            parts = shared, task.heldout_rows, task.seed, task.measure, *vars(task.method).values()
+            reading = () if task.method.is_template else registered
+            parts = (
+                shared,
+                reading,
+                task.heldout_rows,
+                task.seed,
+                task.measure,
+                *vars(task.method).values(),
+            )
             try:
                 keys.append(hashlib.sha256(b"".join(map(fingerprints.of, parts))).hexdigest())
             except Exception as error:  # whatever an object raises when it is pickled

@@ -90,12 +90,11 @@ class Entries:
         for name, given in self._options.items():
             if name == "doc2author" and isinstance(given, Mapping):
                 given = list(map(given.get, range(len(given))))
+            # A registered function may mean anything by one of these names, such as word vectors.
+            covers_corpus = index_of(given) or _n_rows(given) == corpus.n_documents
             if name == "time_slice" and _n_rows(given):
                 values[name] = _SliceSizes.of(given, corpus)
-            elif name in taken:
-                values[name] = corpus.paired(name, given)
-            # A registered function may mean anything by one of these names, such as word vectors.
-            elif name in PER_DOCUMENT and (index_of(given) or _n_rows(given) == corpus.n_documents):
+            elif name in taken or (name in PER_DOCUMENT and covers_corpus):
                 values[name] = corpus.paired(name, given)
         return values, {name: given for name, given in self._options.items() if name not in values}
 

@@ -32,6 +32,8 @@ _OF_ANY_CLASS = {
     "__slotnames__",
     "_abc_impl",
 }
+# All but where the code stands and what it is called.
+_OF_CODE = "code", "exceptiontable", "consts", "names", "varnames", "argcount", "kwonlyargcount"
 _SCALARS = {str, int, float, bool, bytes, type(None)}
 
 
@@ -78,19 +80,7 @@ class _Describer(pickle.Pickler):
             rows = Csr(cast(Any, value))
             return [kind, rows.shape, rows.data, rows.indices, rows.indptr]
         if isinstance(value, types.CodeType):
-            arguments = (
-                value.co_argcount,
-                value.co_kwonlyargcount,
-                value.co_flags,
-                value.co_varnames,
-            )
-            return [
-                value.co_code,
-                value.co_exceptiontable,
-                value.co_consts,
-                value.co_names,
-                arguments,
-            ]
+            return [getattr(value, f"co_{name}") for name in _OF_CODE]
         if isinstance(value, type | types.FunctionType | types.ModuleType):
             return self._definition(value)
         if isinstance(value, property | cached_property):
@@ -116,12 +106,9 @@ class _Describer(pickle.Pickler):
             return [module, getattr(value, "__qualname__", ""), str(version), captured]
         if is_function:
             defaults = value.__defaults__, value.__kwdefaults__
-            return [value.__code__, defaults, vars(value), _referred_to(value, captured)]
+            return [value.__code__, defaults, vars(value), [*_referred_to(value, captured).items()]]
         bases = () if is_module else value.__bases__
-        return [
-            bases,
-            {name: each for name, each in vars(value).items() if _is_content(name, each)},
-        ]
+        return [bases, [item for item in vars(value).items() if _is_content(*item)]]
 
 
 def _is_flat(items: Any) -> bool:
@@ -183,7 +170,7 @@ def _as_far_as_used(value: object, attributes: set[str]) -> object:
     if "getattr" in attributes:
         return value
     used = sorted(attributes & vars(value).keys())
-    return {name: _as_far_as_used(vars(value)[name], attributes - {name}) for name in used}
+    return [(name, _as_far_as_used(vars(value)[name], attributes - {name})) for name in used]
 
 
 def _imported(name: str, function: types.FunctionType) -> object:

@@ -16,6 +16,7 @@ from tmr2._base.errors import InputError, TopicNumberError, UnsupportedModelErro
 from tmr2._base.notes import quantity
 from tmr2._base.run import Run
 from tmr2._models.recipe import Proof
+from tmr2._models.registry import Extractor, register, registrations
 from tmr2._selection.cache import Cache
 from tmr2._selection.entries import Entry, require_accepted
 from tmr2._selection.failures import Failure
@@ -112,8 +113,11 @@ class Runner:
             n_workers = min(n_workers, max(core.available_cores() // n_cores, 1))
         # joblib shares out the threads of BLAS and OpenMP in the same way.
         run = dataclasses.replace(self._run.part(), threads=max(self._run.threads // n_workers, 1))
+        registered = [pair for pair in registrations().items() if _can_travel(pair)]
         parallel = joblib.Parallel(n_workers, return_as="generator_unordered", batch_size=1)
-        arrivals = parallel(joblib.delayed(_in_worker)(at, task, run) for at, task in tasks)
+        arrivals = parallel(
+            joblib.delayed(_in_worker)(at, task, registered, run) for at, task in tasks
+        )
         try:
             for arrival in arrivals:  # noqa: UP028 (closed by `yield from`, joblib would warn)
                 yield arrival
@@ -209,16 +213,27 @@ def _passes(proof: Proof, refit: Refit, run: Run) -> bool:
     return proof.is_template(refit.model)
 
 
-def _in_worker(at: int, task: Task[Result], run: Run) -> tuple[int, Outcome[Result]]:
-    import cloudpickle
-
+def _in_worker(
+    at: int, task: Task[Result], registered: list[tuple[type, Extractor]], run: Run
+) -> tuple[int, Outcome[Result]]:
+    for cls, extract in registered:
+        register(cls, extract)
     outcome = fit_and_score(task, run)
     if (error := outcome.error) is None:
         return at, outcome
     where = "".join(traceback.format_tb(error.__traceback__))
-    try:
-        cloudpickle.loads(cloudpickle.dumps(error))
-    except Exception:  # An error that cannot travel would break all the workers.
+    if not _can_travel(error):
         error = type(type(error).__name__, (Exception,), {})(str(error))
     error.add_note(f"In the worker:\n{where}")
     return at, dataclasses.replace(outcome, error=error)
+
+
+def _can_travel(value: object) -> bool:
+    """Whether this can go to or from a worker. One that cannot would break them all."""
+    import cloudpickle
+
+    try:
+        cloudpickle.loads(cloudpickle.dumps(value))
+    except Exception:  # whatever a user's object raises
+        return False
+    return True
