@@ -192,6 +192,12 @@ def test_a_mistake_stops_at_the_first_fit(fit, keywords, message):
         assert calls == [2]
 
 
+def test_an_unknown_option_is_refused_though_the_first_fit_failed():
+    with pytest.raises(TypeError, match="colour"):
+        tmr2.sweep(stopping(1, ValueError, calls := []), COUNTS, GRID, colour=1)
+    assert calls == [2, 3]
+
+
 def test_another_number_of_topics_than_was_asked_for_is_an_error():
     def train(k, documents, seed):
         return clusters(min(k, 3), documents, seed)

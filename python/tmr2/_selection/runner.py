@@ -34,11 +34,7 @@ class StopFitting(KeyboardInterrupt):
 class Runner:
     def __init__(self, n_jobs: object, cache: object, options: Collection[str], run: Run) -> None:
         """``options`` are the user's, each of which some model must have."""
-        if (
-            isinstance(n_jobs, bool)
-            or not isinstance(n_jobs, numbers.Integral | None)
-            or n_jobs == 0
-        ):
+        if not isinstance(n_jobs, numbers.Integral | None) or n_jobs is True or n_jobs == 0:
             raise InputError(f"n_jobs must be a number of workers, or -1 for all, not {n_jobs!r}.")
         self._n_jobs, self._options, self._run = n_jobs, options, run
         self._cache = None if cache is None else Cache(cache, run)
@@ -143,6 +139,7 @@ class _Ledger(Generic[Result, Combined]):
         self._firsts = {task.name: at for at, task in reversed(list(enumerate(self.tasks)))}
         self._combine, self._options = combine, options
         self._outcomes: dict[int, Outcome[Result]] = {}
+        self._accepted: dict[Hashable, Collection[str]] = {}  # the options that each method has
         self._combined: list[Combined] = []
 
     def enter(self, at: int, outcome: Outcome[Result]) -> None:
@@ -154,6 +151,10 @@ class _Ledger(Generic[Result, Combined]):
                 self.abandoned.add(name)
             with self._refusing():
                 self._check_first_fits()
+        if outcome.accepted_options is not None:
+            self._accepted[name] = outcome.accepted_options
+            with self._refusing():
+                require_accepted(self._options, map(self._accepted.get, self._firsts))
         for span in self._spans[len(self._combined) :]:
             if not all(at in self._outcomes or self._is_skipped(at) for at in span):
                 break
@@ -172,7 +173,6 @@ class _Ledger(Generic[Result, Combined]):
         if not all(at in self._outcomes for at in self._firsts.values()):
             return
         firsts = [self._outcomes[at] for at in sorted(self._firsts.values())]
-        require_accepted(self._options, (outcome.accepted_options for outcome in firsts))
         if all(outcome.cause for outcome in firsts):
             error = cast(Exception, firsts[0].error)
             if firsts[0].cause == "bug" or isinstance(error, TopicNumberError):
