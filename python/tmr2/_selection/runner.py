@@ -34,7 +34,8 @@ class StopFitting(KeyboardInterrupt):
 class Runner:
     def __init__(self, n_jobs: object, cache: object, options: Collection[str], run: Run) -> None:
         """``options`` are the user's, each of which some model must have."""
-        if not isinstance(n_jobs, numbers.Integral | None) or n_jobs is True or n_jobs == 0:
+        is_number = not isinstance(n_jobs, bool) and isinstance(n_jobs, numbers.Integral | None)
+        if not is_number or n_jobs == 0:
             raise InputError(f"n_jobs must be a number of workers, or -1 for all, not {n_jobs!r}.")
         self._n_jobs, self._options, self._run = n_jobs, options, run
         self._cache = None if cache is None else Cache(cache, run)
