@@ -94,6 +94,19 @@ def no_documents() -> InputError:
     )
 
 
+def needs_corpus(model_name: str) -> InputError:
+    return InputError(f"this {model_name} does not keep its documents, so pass a corpus.")
+
+
+@contextlib.contextmanager
+def naming(name: object) -> Iterator[None]:
+    """Wraps the work on one model among several, so that a refusal says which it is."""
+    try:
+        yield
+    except (InputError, UnsupportedModelError) as error:
+        raise type(error)(f"{name}: {error}") from error
+
+
 def refusal(model: object, reason: str) -> UnsupportedModelError:
     """The error for a model that cannot be scored. ``reason`` follows "this LdaModel"."""
     return UnsupportedModelError(f"this {type(model).__name__} {reason}")

@@ -17,14 +17,13 @@ from tmr2._diagnostics.result import Diagnostics
 from tmr2._diagnostics.tables import Findings, tabulate
 from tmr2._fit.batch import Gathered, WholeBatch
 from tmr2._fit.description import Description
-from tmr2._fit.fit import Fit
 from tmr2._metrics.predictive import N_TERM_FOLDS, Predictive, TermFolds
 from tmr2._models.adapter import Options, options_for_model
 from tmr2._models.registry import accepted_options, describe, resolve
 from tmr2._models.source import Source, batches
 from tmr2._report.methods import Procedure
 from tmr2._selection.entries import LABELS_KEPT, Entries, Entry, unless_stream
-from tmr2._selection.failures import Failure, by_reason, refuse_without_scores
+from tmr2._selection.failures import Failure, by_reason, numbered, refuse_without_scores
 from tmr2._selection.fitting import Heldout, Outcome, Refit, Task, checked, own_copy
 from tmr2._selection.runner import Runner
 from tmr2._tables.ids import index_of
@@ -137,7 +136,7 @@ def evaluate(
         run.notes.add(LABELS_KEPT)
     is_numbered = n_numbered(corpus) > 0 or findings.whole.is_numbered
     result = tabulate(findings, description, None, is_numbered, run)
-    result._set(refitted=entry.is_refitted, interrupted=runner.is_interrupted)
+    result._set(interrupted=runner.is_interrupted)
     run.notes.emit()
     return result
 
@@ -154,20 +153,21 @@ def _own_model(model: object, entry: Entry, run: Run) -> _OwnModel:
     options = accepted_options(model, {**method.options, **method.values})
     if recipe and recipe.clustering:
         return _OwnModel(recipe.clustering, describe(model, options))
-    # Its warnings on these documents are those of the folds too.
-    whole = _with_own_theta(resolve(model, options), method.documents, run.part())
-    return _OwnModel(whole, describe(model, options))
+    source = resolve(model, options)
+    reading = _for_own_theta(source, run)
+    documents = Gathered.of(batches(source, method.documents, reading), reading)
+    return _OwnModel(checked(documents, reading).joined(reading), describe(model, options))
 
 
 def _of_whole_fit(refit: Refit, run: Run) -> _OwnModel:
-    # A Fit holds the Θ of the documents that it was trained on.
-    corpus = None if isinstance(refit.model, Fit) else refit.training
-    whole = _with_own_theta(refit.source, corpus, run.part())
+    reading = _for_own_theta(refit.source, run)
+    whole = checked(refit.training_with_theta(reading), reading).joined(reading)
     whole = dataclasses.replace(whole, topics=own_copy(whole.topics))
     return _OwnModel(whole, describe(refit.model, refit.options))
 
 
-def _with_own_theta(source: Source, corpus: object, run: Run) -> WholeBatch:
+def _for_own_theta(source: Source, run: Run) -> Run:
+    """The run that reads a model's own Θ. Its notes are dropped, since the folds repeat them."""
     try:
         source.require_one_phi()
     except UnsupportedModelError as error:
@@ -175,8 +175,7 @@ def _with_own_theta(source: Source, corpus: object, run: Run) -> WholeBatch:
             "this model has topics for each time slice, and evaluate judges a single set. "
             "tmr2.cross_validate gives its predictive R² and relative gain."
         ) from error
-    run.documents = "auto"
-    return checked(Gathered.of(batches(source, corpus, run), run), run).joined(run)
+    return dataclasses.replace(run.part(), documents="auto")
 
 
 def _result_of(outcome: Outcome[_OwnModel], entry: Entry) -> _OwnModel:
@@ -218,6 +217,7 @@ def _predicted(
         raise KeyboardInterrupt
     if not folds:
         refuse_without_scores(failures, run)
-    for reason, which in by_reason(failures, "fold").items():
+    for reason, numbers in by_reason(failures).items():
+        which = numbered("fold", numbers)
         run.notes.warn(f"The documents of {which} are left out, since the refit failed: {reason}")
     return folds

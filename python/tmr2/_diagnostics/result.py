@@ -106,7 +106,6 @@ class Diagnostics(Versioned):
     terms: "DataFrame"
     unknown_terms: "DataFrame | None"
     diversity: float
-    refitted: bool = False
     interrupted: bool = False
     _near_duplicates: Sequence[Sequence[Hashable]] = ()
     _provenance: Provenance
@@ -117,6 +116,12 @@ class Diagnostics(Versioned):
     _has_index: bool
     _is_numbered: bool = False  # by pandas, even if a column of ids labels the documents
     _typical_rows: Mapping[Hashable, int]  # positions, since labels may repeat
+
+    @property
+    def refitted(self) -> bool:
+        """Whether `evaluate` refitted the model."""
+        procedure = self._provenance.get("procedure")
+        return bool(procedure and procedure["is_refitted"])
 
     def summary(self) -> str:
         """Give the verdict, for someone who does not know the method.

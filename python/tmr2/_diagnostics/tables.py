@@ -26,7 +26,7 @@ from tmr2._metrics.residuals import (
     gain,
 )
 from tmr2._report.methods import Procedure, Provenance
-from tmr2._report.text import OUTLIERS, default_label, is_outlier_bin, listing
+from tmr2._report.text import OUTLIERS, default_label, is_outlier_bin, listing, listing_of_sets
 from tmr2._tables.arrays import Csr, Floats, Matrix, Weights
 from tmr2._tables.labels import Axis, Labels, named
 from tmr2._tables.shares import proportions
@@ -206,11 +206,10 @@ def _topic_labels(table: "DataFrame", model: Description) -> "Index":
 
 
 def _duplicates_note(sets: Iterable[list[Hashable]]) -> str:
-    named_sets = [listing(topics, 6) for topics in sets]
-    more = f"; and {len(named_sets) - 5} more sets" if named_sets[5:] else ""
+    listed = listing_of_sets([listing(topics, 6) for topics in sets])
     return (
-        f"These topics are near-duplicates: {'; '.join(named_sets[:5])}{more}. Each one's partial "
-        "R² is low for that reason, and fewer topics may do."
+        f"These topics are near-duplicates: {listed}. Each one's partial R² is low for that "
+        "reason, and fewer topics may do."
     )
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tmr2._base.errors import InputError, no_documents
+from tmr2._base.errors import InputError, needs_corpus, no_documents
 from tmr2._base.notes import Notes
 from tmr2._base.run import Run
 from tmr2._corpus.chunk import Chunk, same_counts
@@ -61,9 +61,7 @@ class BuiltInSource:
     def own(self, run: Run) -> Iterator[Batch]:
         kept = self.record.own(run) if self.record else None
         if kept is None:
-            raise InputError(
-                f"this {self.terms.model_name} does not keep its documents, so pass a corpus."
-            )
+            raise needs_corpus(self.terms.model_name)
         yield from kept
         run.notes.include(self.notes)
 

@@ -5,8 +5,9 @@ import textwrap
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, NamedTuple, Self
 
-from tmr2._base.errors import InputError, UnsupportedModelError, refusal
+from tmr2._base.errors import InputError, UnsupportedModelError, needs_corpus, refusal
 from tmr2._fit.batch import WholeBatch
+from tmr2._models.subclasses import own_method
 
 
 class Proof(NamedTuple):
@@ -49,9 +50,11 @@ class Recipe:
     def setting_for(self, name: str) -> str:
         """The full name of a setting. That of a step's may be given without the step."""
         name = self.other_names.get(name, name)
+        if name in self.settings:
+            return name
         found = [full for full in self.settings if full.rpartition("__")[2] == name]
-        if name in self.settings or len(found) == 1:
-            return name if name in self.settings else found[0]
+        if len(found) == 1:
+            return found[0]
         if found:
             raise InputError(f"the setting {name!r} may mean {' or '.join(found)}. Name one.")
         raise InputError(f"the model has no setting {name!r}. It has {', '.join(self.settings)}.")
@@ -76,6 +79,12 @@ def cannot_refit(model: object, reason: str, body: str) -> UnsupportedModelError
     )
 
 
+def own_constructor(model: object, toolkit: str) -> str | None:
+    """The reason to refuse a subclass that takes other arguments than the toolkit's class."""
+    method = own_method(model, toolkit, "__init__")
+    return method and f"was made by {method}, whose arguments are unknown"
+
+
 def call_of(name: str, settings: Mapping[str, object], *first: str) -> str:
     """The code of a call with these settings. One that is no plain value is left to the user."""
     keywords = (
@@ -87,6 +96,4 @@ def call_of(name: str, settings: Mapping[str, object], *first: str) -> str:
 
 def require_corpus(model: object, corpus: object) -> None:
     if corpus is None:
-        raise InputError(
-            f"this {type(model).__name__} does not keep its documents, so pass a corpus."
-        )
+        raise needs_corpus(type(model).__name__)

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 OUTLIERS = "Outliers"
 # The setting of a sweep over a list of numbers.
 N_TOPICS = "n_topics"
+_MOST_SETS = 5
 
 
 def is_outlier_bin(topic: Hashable) -> bool:
@@ -69,6 +70,16 @@ def shortened(text: str, length: int) -> str:
     # Some scripts have no spaces.
     cut = max(text.rfind(gap, max(length - 20, length // 3), length) for gap in " _")
     return text[: cut if cut > 0 else length - 1].rstrip(".,:") + "…"
+
+
+def listing_of_sets(sets: Sequence[str]) -> str:
+    """Sets of topics that are each in words already, or the first few of them."""
+    more = f"; and {len(sets) - _MOST_SETS} more sets" if sets[_MOST_SETS:] else ""
+    return "; ".join(sets[:_MOST_SETS]) + more
+
+
+def setting_in_words(setting: str) -> str:
+    return "number of topics" if setting == N_TOPICS else f"value of {setting}"
 
 
 def value_in_words(setting: str, value: object) -> str:

@@ -7,14 +7,16 @@ from collections.abc import Hashable, Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from tmr2._base.notes import quantity
-from tmr2._metrics.score import NEGLIGIBLE_GAIN
+from tmr2._metrics.score import NEGLIGIBLE_GAIN, gain_of
 from tmr2._report.text import (
     N_TOPICS,
     has_gains,
     is_outlier_bin,
     label_of,
     listing,
+    listing_of_sets,
     reference_row,
+    setting_in_words,
     topic_names,
 )
 
@@ -41,7 +43,7 @@ def on_model(result: Diagnostics) -> list[str]:
     has_outliers = any(map(is_outlier_bin, result.topics.index))
     n_topics = score.n_topics // result._provenance["n_groups"] - has_outliers
     topics, ending = f"The model's {quantity(n_topics, 'topic')}", "s" * (n_topics == 1)
-    low, high = ((end - score.baseline) / (1 - score.baseline) for end in score.interval)
+    low, high = (gain_of(end, score.baseline) for end in score.interval)
     removed = (
         f"remove{ending} {score.gain:.1%} of the error of a model with no topics "
         f"(95% interval {max(low, 0):.1%} to {high:.1%})"
@@ -65,7 +67,7 @@ def on_model(result: Diagnostics) -> list[str]:
             "yardstick."
         )
     elif not score.gain >= NEGLIGIBLE_GAIN and score._relative_interval:
-        gain = (score.reference_r2 - score.baseline) / (1 - score.baseline)
+        gain = gain_of(score.reference_r2, score.baseline)
         lines.append(f"Looking up the most similar documents does: its gain is {gain:.1%}.")
     how = "a refit that had not seen it" if procedure["is_refitted"] else "the others' clusters"
     lines.append(
@@ -99,8 +101,7 @@ def on_topics(result: Diagnostics) -> list[str]:
         else:
             merits.append(check.merit)
     if sets := result._near_duplicates:
-        more = f"; and {len(sets) - _MOST_NAMES} more sets" if sets[_MOST_NAMES:] else ""
-        lines.append(f"Near-duplicates: {'; '.join(map(named, sets[:_MOST_NAMES]))}{more}.")
+        lines.append(f"Near-duplicates: {listing_of_sets(list(map(named, sets)))}.")
     if merits and result.score.gain >= NEGLIGIBLE_GAIN:
         # Diagnostics of an earlier format have their near-duplicates only in a note.
         are_distinct = "_near_duplicates" in vars(result) and not sets
@@ -139,7 +140,7 @@ def _checks(result: Diagnostics) -> Iterator[_Check]:
 
 def on_sweep(result: Sweep) -> str:
     """Says which value is recommended, and by which rule."""
-    subject = "number of topics" if result.setting == N_TOPICS else f"value of {result.setting}"
+    subject = setting_in_words(result.setting)
     gains = result.table.get("gain")
     if gains is not None and not gains.max() >= NEGLIGIBLE_GAIN:
         return (

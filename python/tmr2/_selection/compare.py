@@ -9,7 +9,7 @@ import numpy as np
 
 from tmr2._base.arguments import SEED, one_of
 from tmr2._base.docstrings import with_shared_parameters
-from tmr2._base.errors import InputError, UnsupportedModelError
+from tmr2._base.errors import naming
 from tmr2._base.notes import Notes
 from tmr2._base.run import Run, WhichDocuments
 from tmr2._fit.batch import Batch, Gathered
@@ -200,10 +200,8 @@ def _run_each(
 @contextlib.contextmanager
 def _naming(name: Hashable, notes: Notes, run: Run) -> Iterator[Run]:
     """A run with one model's notes, whose errors and warnings reach the user under its name."""
-    try:
+    with naming(name):
         yield run.part(notes)
-    except (InputError, UnsupportedModelError) as error:
-        raise type(error)(f"{name}: {error}") from error
     run.notes.warn_of(notes, f"{name}")
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from tmr2._base.arguments import whole_number
 from tmr2._base.docstrings import with_shared_parameters
-from tmr2._base.errors import InputError, UnsupportedModelError
+from tmr2._base.errors import InputError, naming
 from tmr2._base.notes import Notes, summed_up
 from tmr2._base.run import Run, WhichDocuments
 from tmr2._fit.common_terms import on_common_terms, require_same_length
@@ -18,7 +18,7 @@ from tmr2._metrics.r_squared import poor_fit
 from tmr2._metrics.residuals import Residuals
 from tmr2._models.adapter import Options, options_for_model
 from tmr2._selection.entries import LABELS_KEPT, Entries, Entry, with_corpora
-from tmr2._selection.failures import Failure, by_reason, refuse_without_scores
+from tmr2._selection.failures import Failure, by_reason, numbered, refuse_without_scores
 from tmr2._selection.fitting import Heldout, Outcome, Refit, Task
 from tmr2._selection.ranking import for_pooling, ranked_table
 from tmr2._selection.runner import Runner
@@ -101,7 +101,10 @@ def cross_validate(
     metric = Predictive(TermFolds(term_folds, seed))
     all_options = options_for_model(model_options, options)
     runner, make = Runner(n_jobs, cache, all_options, run), Entries(all_options, run)
-    entries = {name: _entry(name, make, *pair) for name, pair in given.items()}
+    entries = {}
+    for name, (method, its_corpus) in given.items():
+        with naming(name):
+            entries[name] = make.of(method, its_corpus)
     require_same_length({name: entry.corpus.n_documents for name, entry in entries.items()})
     splits = next(iter(entries.values())).corpus.folds(folds, groups, seed)
     for entry in entries.values():
@@ -125,13 +128,6 @@ class _Scored(NamedTuple):
     residuals: Residuals
     coverage: float
     notes: Notes
-
-
-def _entry(name: Hashable, make: Entries, method: object, corpus: object) -> Entry:
-    try:
-        return make.of(method, corpus)
-    except (InputError, UnsupportedModelError) as error:
-        raise type(error)(f"{name}: {error}") from error
 
 
 def _score_fold(
@@ -176,8 +172,8 @@ def _table(
         if scored:
             coverage[name] = float(np.mean([each.coverage for each in scored.values()]))
         remarks[name] = [
-            f"{which.capitalize()} failed: {reason}"
-            for reason, which in by_reason(failures, "fold").items()
+            f"{numbered('Fold', folds)} failed: {reason}"
+            for reason, folds in by_reason(failures).items()
         ]
         warnings = {fold: each.notes.for_pooling().warnings() for fold, each in scored.items()}
         for text in (*remarks[name], *summed_up(warnings)):

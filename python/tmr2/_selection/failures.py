@@ -28,15 +28,17 @@ class Failure(NamedTuple):
         return cls(number, f"{type(error).__name__}: {message}", error)
 
 
-def by_reason(failures: Iterable[Failure], noun: str) -> dict[str, str]:
-    """From each reason to the fits that failed for it, such as "folds 0 and 3"."""
+def by_reason(failures: Iterable[Failure]) -> dict[str, list[int]]:
+    """From each reason to the numbers of the fits that failed for it."""
     numbers: dict[str, list[int]] = {}
     for failure in failures:
         numbers.setdefault(failure.reason, []).append(failure.number)
-    return {
-        reason: f"{noun}{'s' * (len(each) > 1)} {listing(each, _MOST_LISTED)}"
-        for reason, each in numbers.items()
-    }
+    return numbers
+
+
+def numbered(noun: str, numbers: Sequence[int]) -> str:
+    """Some fits in words, such as "folds 0 and 3"."""
+    return f"{noun}{'s' * (len(numbers) > 1)} {listing(numbers, _MOST_LISTED)}"
 
 
 def refuse_without_scores(failures: Sequence[Failure], run: Run) -> NoReturn:

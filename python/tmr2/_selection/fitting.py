@@ -15,6 +15,7 @@ from tmr2._base.run import Run
 from tmr2._corpus.forms import count_documents
 from tmr2._corpus.terms import Terms
 from tmr2._fit.batch import Gathered, Topics
+from tmr2._fit.fit import Fit
 from tmr2._metrics.predictive import Predictive
 from tmr2._metrics.r_squared import RSquared
 from tmr2._metrics.reference import MOST_TRAINING, neighbours_reference, sample_of
@@ -78,8 +79,8 @@ class Refit:
         self.model, self._method, self._rows = model, method, rows
         self.options = accepted_options(model, {**method.options, **method.values})
         # The documents are taken anew, since the function may have changed its own list.
-        self.training = rows_of(method.documents, rows)
-        self.source = self._resolve(rows).trained_on(self.training, run)
+        self._training = rows_of(method.documents, rows)
+        self.source = self._resolve(rows).trained_on(self._training, run)
         self.unseen: Gathered | None = None
 
     def read(self, rows: Positions, run: Run) -> Gathered:
@@ -89,6 +90,11 @@ class Refit:
         return Gathered.of(
             batches(source.unseen(), rows_of(self._method.documents, rows), run), run
         )
+
+    def training_with_theta(self, run: Run) -> Gathered:
+        # A Fit holds the Θ of the documents that it was trained on.
+        corpus = None if isinstance(self.model, Fit) else self._training
+        return Gathered.of(batches(self.source, corpus, run), run)
 
     def heldout(self, run: Run, seed: int) -> Heldout:
         """All that predictive R² and its reference need, without the model."""

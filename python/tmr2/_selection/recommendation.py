@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from tmr2._base.run import Run
 from tmr2._metrics.score import NEGLIGIBLE_GAIN
-from tmr2._report.text import N_TOPICS, value_in_words
+from tmr2._report.text import N_TOPICS, setting_in_words, value_in_words
 from tmr2._selection.ranking import Difference
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ def recommend(
     rows.sort(key=lambda row: (row.n_topics, -row.gap.value))
     best = max(rows, key=lambda row: row.gap.value)
     if best.gain < NEGLIGIBLE_GAIN:
-        what = "number of topics" if setting == N_TOPICS else f"value of {setting}"
+        what = setting_in_words(setting)
         run.notes.warn(f"No {what} predicts better than no topics.", "poor fit")
     if setting != N_TOPICS and rows[0].n_topics == rows[-1].n_topics:
         return Recommendation(best.value, has_peak=True)

@@ -223,17 +223,19 @@ def sweep(
         splits = whole.folds(folds, groups, seed)
     runner.prove(entry)
 
+    seeds = range(seed, seed + len(splits) * restarts)
+
     def tasks_for(value: Any, method: Method) -> list[Task[FitFigures]]:
         n_extra = entry.recipe.n_extra_topics if entry.recipe else 0
         n_asked = value + n_extra if grid.setting == N_TOPICS else None
         measure = partial(measure_fit, seed=seed, keeps_model=keep_models, n_asked=n_asked)
         each_split = (rows for rows in splits for _ in range(restarts))
-        return [Task(None, method, rows, seed + at, measure) for at, rows in enumerate(each_split)]
+        return [Task(None, method, *fit, measure) for fit in zip(each_split, seeds, strict=True)]
 
     tasks = list(map(tasks_for, grid.values, methods))
     subjects = [value_in_words(grid.setting, value) for value in grid.values]
     metric = Predictive(TermFolds(seed=seed))
-    judge = Trials(tasks, subjects, restarts, whole.documents, metric, run)
+    judge = Trials(seeds, subjects, restarts, whole.documents, metric, run)
     trials = dict(zip(grid.values, runner.run(tasks, judge.combine), strict=True))
     gaps = _gaps(trials)
     table = _table(grid.setting, trials, gaps)
@@ -337,6 +339,8 @@ def _table(
     index = pd.Index([*trials], dtype=dtype, name=setting, tupleize_cols=False)
     table = pd.DataFrame([trial.row for trial in trials.values()], index)
     table = table.assign(**difference_columns(gaps.values()))
-    counts = {"seed": "Int64"} if setting == N_TOPICS else {N_TOPICS: "Int64", "seed": "Int64"}
-    columns = [*counts][:-1] + list(_COLUMNS)
-    return table.reindex(columns=columns).astype(counts).assign(refitted=True)
+    table = table.reindex(columns=[N_TOPICS, *_COLUMNS]).astype(
+        {N_TOPICS: "Int64", "seed": "Int64"}
+    )
+    table["refitted"] = True
+    return table.drop(columns=N_TOPICS) if setting == N_TOPICS else table

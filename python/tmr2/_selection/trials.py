@@ -11,9 +11,8 @@ from tmr2._api.heldout import completed
 from tmr2._base.errors import InputError, TopicNumberError
 from tmr2._base.notes import Notes, summed_up
 from tmr2._base.run import Run
-from tmr2._fit.batch import Gathered, Topics
+from tmr2._fit.batch import Topics
 from tmr2._fit.common_terms import CommonCounts
-from tmr2._fit.fit import Fit
 from tmr2._metrics.coherence import coherence_of, top_terms_of
 from tmr2._metrics.likelihood import Likelihood, LogLikelihood, joint_likelihood
 from tmr2._metrics.predictive import Predictive
@@ -22,10 +21,9 @@ from tmr2._metrics.residuals import Reference, Residuals, residuals_of
 from tmr2._metrics.score import Score
 from tmr2._metrics.topics import CentredTopics, stability_of
 from tmr2._models.portable import Portable
-from tmr2._models.source import batches
 from tmr2._report.text import is_outlier_bin
-from tmr2._selection.failures import Failure, by_reason
-from tmr2._selection.fitting import Heldout, Outcome, Refit, Task, unless_out_of_memory
+from tmr2._selection.failures import Failure, by_reason, numbered
+from tmr2._selection.fitting import Heldout, Outcome, Refit, unless_out_of_memory
 from tmr2._selection.ranking import ByFold, calibrated_together, for_pooling, score_over_folds
 from tmr2._selection.runner import StopFitting
 from tmr2._tables.shares import proportions
@@ -83,9 +81,7 @@ def measure_fit(
     topics = heldout.documents.batches[0].topics
     if n_asked is not None:
         _require_number(topics, n_asked)
-    # A Fit holds the Θ of the documents that it was trained on.
-    corpus = None if isinstance(refit.model, Fit) else refit.training
-    training = Gathered.of(batches(refit.source, corpus, run), run)
+    training = refit.training_with_theta(run)
     sums = RSquared().total(training.batches, run)
     of_one_phi = None
     if len({batch.topics.whole for batch in training.batches}) == 1:
@@ -124,7 +120,7 @@ def _require_number(topics: Topics, n_asked: int) -> None:
 class Trials:
     """Turns the outcomes of one value after another into its `Trial`."""
 
-    tasks: Sequence[Sequence[Task[FitFigures]]]  # for each value, the restarts of fold after fold
+    seeds: Sequence[int]  # of each value's fits: the restarts of one fold after another
     subjects: Sequence[str]  # each value in words, such as "5 topics"
     n_restarts: int
     documents: object
@@ -142,7 +138,7 @@ class Trials:
         if len(errors) == len(outcomes) and not self.wrong_number:
             self.wrong_number = errors[0]
             raise StopFitting
-        pairs = list(zip((task.seed for task in self.tasks[at]), outcomes, strict=True))
+        pairs = list(zip(self.seeds, outcomes, strict=True))
         failures = [
             Failure.of(seed, each.error, self.documents) for seed, each in pairs if each.error
         ]
@@ -176,11 +172,8 @@ class Trials:
         if fold not in self._firsts:
             reference = first.heldout.reference(self.metric, self.run)
             self._firsts[fold] = CommonCounts.of(first.heldout.documents), reference
-        (counts, reference), unseen, part = (
-            self._firsts[fold],
-            fit.heldout.documents,
-            self.run.part(),
-        )
+        counts, reference = self._firsts[fold]
+        unseen, part = fit.heldout.documents, self.run.part()
         if set(CommonCounts.of(unseen).vocabulary) == set(counts.vocabulary):
             residuals = self.metric.residuals(unseen, part)
         else:
@@ -212,8 +205,8 @@ class Trials:
         return portable and portable.model
 
     def _warn(self, subject: str, failures: list[Failure], kept: dict[int, _Kept]) -> None:
-        for reason, which in by_reason(failures, "seed").items():
-            fits = "fits" if which.startswith("seeds") else "fit"
+        for reason, seeds in by_reason(failures).items():
+            fits, which = "fits" if seeds[1:] else "fit", numbered("seed", seeds)
             self.run.notes.warn(f"The {fits} with {subject} and {which} failed: {reason}")
         for warning in summed_up({fold: each.notes.warnings() for fold, each in kept.items()}):
             self.run.notes.warn(f"With {subject}: {warning}")

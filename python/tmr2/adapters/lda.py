@@ -18,10 +18,9 @@ from tmr2._fit.description import Description, attributes, description_of
 from tmr2._models.adapter import Adapter, SourceMaker
 from tmr2._models.built_in import BuiltInSource, as_topics, from_arrays
 from tmr2._models.leakage import RareTermsCheck, TermTotalsCheck
-from tmr2._models.recipe import Recipe, call_of, cannot_refit, require_corpus
+from tmr2._models.recipe import Recipe, call_of, cannot_refit, own_constructor, require_corpus
 from tmr2._models.records import Record
 from tmr2._models.registry import source_for_columns
-from tmr2._models.subclasses import own_method
 from tmr2._tables.arrays import Csr, Floats
 from tmr2._tables.shares import row_sums
 
@@ -81,9 +80,8 @@ def _transform(model: Any, chunk: Chunk, run: Run) -> Floats:
 def _recipe_for(model: Any, corpus: Any, options: Mapping[str, object], run: Run) -> Recipe:
     require_corpus(model, corpus)
     settings = attributes(model, "n_topics", "n_iter", "alpha", "eta", "refresh")
-    if method := own_method(model, "lda", "__init__"):
+    if reason := own_constructor(model, "lda"):
         call = call_of(type(model).__name__, settings, "random_state=seed")
-        reason = f"was made by {method}, whose arguments are unknown"
         raise cannot_refit(model, reason, f"return {call}.fit(documents)")
     is_fitted = hasattr(model, "topic_word_")
     source = _source(model) if is_fitted else source_for_columns(model, corpus, None)

@@ -5,14 +5,14 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from bertopic import BERTopic
 from bertopic.cluster import BaseCluster
 
 from tmr2._base.errors import InputError
 from tmr2._base.run import Run
 from tmr2._corpus.forms import only_column, rereadable
 from tmr2._models.estimators import settings_of_estimator, unfitted_copy
-from tmr2._models.recipe import Recipe, cannot_refit, require_corpus
-from tmr2._models.subclasses import own_method
+from tmr2._models.recipe import Recipe, cannot_refit, own_constructor, require_corpus
 from tmr2._tables.foreign import is_missing
 from tmr2._tables.per_document import PerDocument
 from tmr2.adapters.bertopic._shares import clusterers_topics
@@ -30,7 +30,7 @@ _BY_HAND = (
 def recipe_for(
     model: Any, corpus: object, options: Mapping[str, object], run: Run
 ) -> Recipe | None:
-    if not hasattr(model, "hdbscan_model"):
+    if not isinstance(model, BERTopic):
         return None
     is_fitted = model.topics_ is not None
     if options.get("embeddings") is None:
@@ -81,8 +81,8 @@ def _fit(
 
 
 def _what_is_lost(model: Any) -> str | None:
-    if method := own_method(model, "bertopic", "__init__"):
-        return f"was made by {method}, whose arguments are unknown"
+    if reason := own_constructor(model, "bertopic"):
+        return reason
     if model.seed_topic_list or model.zeroshot_topic_list:
         return "has guided or zero-shot topics, which need its embedder"
     if isinstance(model.hdbscan_model, BaseCluster):

@@ -10,9 +10,8 @@ from gensim import models
 
 from tmr2._base.run import Run
 from tmr2._corpus.forms import Bags, parse, rereadable
-from tmr2._models.recipe import Recipe, call_of, cannot_refit, require_corpus
+from tmr2._models.recipe import Recipe, call_of, cannot_refit, own_constructor, require_corpus
 from tmr2._models.registry import accepted_options, adapt, untrained_source
-from tmr2._models.subclasses import own_method
 from tmr2.adapters.gensim._plain import is_at_start
 from tmr2.adapters.gensim._terms import WeighableTerms
 from tmr2.adapters.gensim._weighting import bags_of, unwrapped
@@ -106,8 +105,8 @@ def _prior(model: Any, name: str) -> object:
 
 
 def _what_is_lost(model: Any, is_fitted: bool, n_documents: int, n_terms: int) -> str | None:
-    if method := own_method(model, "gensim", "__init__"):
-        return f"was made by {method}, whose arguments are unknown"
+    if reason := own_constructor(model, "gensim"):
+        return reason
     if getattr(model, "distributed", False):
         return "was trained on a cluster of its own"
     if model.id2word and max(model.id2word.keys()) + 1 != n_terms:

@@ -26,7 +26,7 @@ from tmr2._tables.per_document import PerDocument
 from tmr2._tables.shares import normalize_rows
 from tmr2.adapters.tomotopy._classes import Dynamic, Reading, reading_of
 from tmr2.adapters.tomotopy._documents import TomotopyDocuments
-from tmr2.adapters.tomotopy._recipe import NO_SETTINGS, recipe_for
+from tmr2.adapters.tomotopy._recipe import arguments_of, recipe_for
 
 # From a chunk, and tomotopy's documents for its rows with words, to batches.
 _Batching: TypeAlias = Callable[[Chunk, Sequence[object], Kind], Iterable[Batch]]
@@ -44,8 +44,7 @@ def maker_for(model: object) -> SourceMaker | None:
 
 
 def describe(model: Any) -> Description:
-    reading, made_with = reading_of(model), getattr(model, "init_params", None) or {}
-    settings = {name: value for name, value in made_with.items() if name not in NO_SETTINGS}
+    reading, settings = reading_of(model), arguments_of(model)
     settings = settings or attributes(model, "eta", "k1", "k2", "depth")  # as after copy()
     settings |= {"tw": tp.TermWeight(model.tw).name, "iterations": model.global_step}
     settings |= attributes(model, "burn_in", "optim_interval")

@@ -11,11 +11,10 @@ from tmr2._base.arguments import whole_number
 from tmr2._base.errors import InputError
 from tmr2._base.run import Run
 from tmr2._fit.description import attributes
-from tmr2._models.recipe import Recipe, call_of, cannot_refit, require_corpus
+from tmr2._models.recipe import Recipe, call_of, cannot_refit, own_constructor, require_corpus
 from tmr2._models.registry import accepted_options, adapt
-from tmr2._models.subclasses import own_method
 
-NO_SETTINGS = "version", "corpus", "transform"
+_NO_SETTINGS = "version", "corpus", "transform"
 # What is set on a model after it is made. DTModel's learning rates are among its arguments too.
 _PROPERTIES = "burn_in", "optim_interval", "num_beta_samples", "num_tmn_samples"
 _RATES = "lr_a", "lr_b", "lr_c"
@@ -30,13 +29,18 @@ _FIELDS: dict[type, Callable[[Any], dict[str, object]]] = {
 }
 
 
+def arguments_of(model: object) -> dict[str, Any]:
+    """The settings with which a model was made. A copy has none."""
+    made_with = getattr(model, "init_params", None) or {}
+    return {name: value for name, value in made_with.items() if name not in _NO_SETTINGS}
+
+
 def recipe_for(
     model: Any, corpus: object, options: Mapping[str, object], run: Run
 ) -> Recipe | None:
     if not isinstance(model, tp.LDAModel):
         return None
-    made_with = getattr(model, "init_params", None) or {}
-    arguments = {n: value for n, value in made_with.items() if n not in (*NO_SETTINGS, "seed")}
+    arguments = {name: value for name, value in arguments_of(model).items() if name != "seed"}
     if reason := _what_is_lost(model, arguments):
         raise cannot_refit(model, reason, _by_hand(model, arguments))
 
@@ -102,8 +106,8 @@ def _fit(
 
 
 def _what_is_lost(model: Any, arguments: Mapping[str, object]) -> str | None:
-    if method := own_method(model, "tomotopy", "__init__"):
-        return f"was made by {method}, whose arguments are unknown"
+    if reason := own_constructor(model, "tomotopy"):
+        return reason
     if not arguments:
         return "does not keep its arguments, as after copy()"
     return None if model.global_step else "is not trained, and so has no number of iterations"
