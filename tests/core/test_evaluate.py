@@ -1,5 +1,6 @@
 import pickle
 import re
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -125,6 +126,7 @@ def test_a_clustering_keeps_its_labels():
     assert table["r2"].tolist() == approx([found.score.r2] * 2)
     assert not found.refitted
     assert "whether the clusters come back was not tested" in found.summary()
+    assert "<th>stability</th>" not in found._repr_html_()
     assert "The clustering was not refitted" in found.methods()
     # Beside a method that needs raw texts, it has its own counts.
     beside = tmr2.cross_validate({"nmf": nmf(), "kept": CLUSTERS}, TEXTS, folds=2)
@@ -209,3 +211,22 @@ def test_the_summary_tells_if_the_refits_have_fewer_topics():
 
     summary = tmr2.evaluate(train, COUNTS, folds=2).summary()
     assert "of refits with 2 topics, where the model has 4." in summary
+
+
+def test_a_label_breaks_only_between_its_words(tmp_path):
+    labels = [f"{topic}_<first>_second" for topic in THETA.argmax(axis=1)]
+    tmr2.diagnose(tmr2.Fit.from_clusters(COUNTS, labels)).to_html(path := tmp_path / "report.html")
+    page = path.read_text(encoding="utf-8")
+    assert "0_<wbr>&lt;first&gt;_<wbr>second" in page
+    assert "overflow-wrap: anywhere" not in page
+
+
+def test_a_warning_on_the_common_terms_is_given_whichever_fold_has_it():
+    def train(dropped, texts, seed):
+        return nmf(stop_words=TERMS[20:] if seed in dropped else None).fit(texts)
+
+    methods = {"first": partial(train, [0]), "last": partial(train, [1])}
+    with pytest.warns(tmr2.ScoreWarning, match="terms that all models know"):
+        table = tmr2.cross_validate(methods, TEXTS, folds=2)
+    warned = [note.partition(": The terms")[0] for note in table.attrs["notes"]]
+    assert warned == ["first: In 1 of 2 folds", "last: In 1 of 2 folds"]

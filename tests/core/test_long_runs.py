@@ -8,17 +8,18 @@ import threading
 from functools import partial
 from pathlib import Path
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
 import sklearn
 from joblib import parallel_config
-from sklearn.decomposition import NMF
+from sklearn.decomposition import NMF, LatentDirichletAllocation
 
 import reference
 import tmr2
 from tmr2._models import registry
-from tmr2._selection import trials
+from tmr2._selection import runner, trials
 from tmr2._selection.fingerprints import Fingerprints
 
 COUNTS, _, _ = reference.random_arrays(n_documents=60, n_terms=80, n_topics=4)
@@ -376,3 +377,49 @@ def test_values_for_each_document_are_split_with_it():
         tmr2.cross_validate(
             {"clusters": train}, corpus, **values | {"embeddings": np.ones((59, 1))}
         )
+
+
+def test_gensims_times_and_authors_are_split_too():
+    def train(documents, seed, time_slice, doc2author):
+        rows = documents.index.to_numpy()
+        assert time_slice == [np.sum(rows < 25), 0, np.sum(rows >= 25)]
+        assert doc2author == [[f"author {row}"] for row in rows]
+        return clusters(4, documents, seed)
+
+    values = {
+        "time_slice": [25, 0, 35],
+        "doc2author": {row: [f"author {row}"] for row in range(60)},
+    }
+    table = tmr2.cross_validate({"clusters": train}, pd.DataFrame(COUNTS), **values)
+    assert table["n_documents"].item() == 60
+
+
+def test_folds_of_terms_that_do_not_fit_stop_at_the_first_fit():
+    for call in (
+        lambda train: tmr2.cross_validate({"only": train}, COUNTS, term_folds=[0, 1]),
+        lambda train: tmr2.evaluate(train, COUNTS, term_folds=[0, 1]),
+    ):
+        with pytest.raises(tmr2.InputError, match=r"^term_folds covers 2 terms"):
+            call(partial(logging_to(calls := []), 4))
+        assert calls == [4]
+
+
+def test_no_fold_is_fitted_once_the_fit_to_all_has_failed():
+    with pytest.raises(tmr2.InputError, match="the fit to all documents failed"):
+        tmr2.evaluate(partial(stopping(1, ValueError, calls := []), 4), COUNTS)
+    assert calls == [4]
+
+
+def test_a_template_with_workers_of_its_own_gets_fewer_jobs(monkeypatch):
+    asked, parallel = [], joblib.Parallel
+    monkeypatch.setattr(runner.core, "available_cores", lambda: 4)
+    monkeypatch.setattr(joblib, "Parallel", lambda n, **k: asked.append(n) or parallel(1, **k))
+    template = LatentDirichletAllocation(4, max_iter=3, n_jobs=2)
+    with parallel_config("threading"):
+        tmr2.cross_validate({"lda": template}, COUNTS, folds=2, n_jobs=4)
+    assert asked == [2]
+
+
+def test_values_that_python_takes_for_equal_are_not_merged():
+    with pytest.raises(tmr2.InputError, match=r"1 and 1\.0"):
+        tmr2.sweep(clusters, COUNTS, {"max_df": [1, 0.5, 1.0]})

@@ -10,6 +10,7 @@ import reference
 import tmr2
 from tmr2._base.run import Run
 from tmr2._metrics import reference as neighbours
+from tmr2._selection import fitting
 
 
 def errors_of(training, unseen, folds, threads=1):
@@ -93,3 +94,27 @@ def test_a_score_without_training_documents_has_no_reference():
     counts, theta, phi = reference.random_arrays()
     score = tmr2.predictive_score(tmr2.Fit(counts, theta, phi), 2 * counts)
     assert np.isnan([score.reference_r2, score.relative_gain]).all()
+
+
+def test_a_large_training_set_is_sampled(monkeypatch):
+    counts, theta, _ = reference.random_arrays(n_documents=100)
+    model, seen = tmr2.Fit.from_clusters(counts, theta.argmax(axis=1)), []
+    find = fitting.neighbours_reference
+    monkeypatch.setattr(fitting, "MOST_TRAINING", 30)
+    monkeypatch.setattr(fitting, "neighbours_reference", lambda *a: seen.append(a[0]) or find(*a))
+    assert tmr2.evaluate(model, folds=2).score.relative_gain > 0
+    assert [training.shape[0] for training in seen] == [30, 30]
+
+
+def test_a_reference_that_cannot_be_had_is_mentioned():
+    counts, _, phi = reference.random_arrays()
+
+    def extract(model, corpus):
+        if len(corpus) > 20:
+            raise MemoryError
+        return tmr2.Fit(corpus, reference.infer(corpus, phi, 0.1), phi)
+
+    tmr2.register(cls := type("Small", (), {}), extract)
+    with pytest.warns(tmr2.ScoreWarning, match="relative gain is missing"):
+        table = tmr2.cross_validate({"small": lambda documents, seed: cls()}, counts)
+    assert table["relative_gain"].isna().all()

@@ -181,3 +181,16 @@ def test_a_registered_function_keeps_its_own_keywords():
     tmr2.compare({"mine": cls()}, vocabulary=["a"], seed=4)
     tmr2.diagnose(cls(), vocabulary=["a"], seed=4)
     assert given == [(["a"], 4)] * 2
+
+
+def test_a_models_own_stream_reaches_it_unread():
+    counts, theta, phi = reference.random_arrays()
+    stream, received = iter(counts), []
+
+    def extract(model, corpus):
+        received.append(corpus)
+        return tmr2.Fit(counts, theta, phi)
+
+    tmr2.register(cls := type("Streamed", (), {}), extract)
+    tmr2.compare({"streamed": (cls(), stream)})
+    assert received[0] is stream

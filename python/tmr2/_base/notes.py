@@ -9,7 +9,7 @@ from typing import Literal, TypeAlias
 from tmr2._base.errors import ScoreWarning, printable
 
 # What a note is about, where code needs to know. No code reads a note's text.
-NoteKind: TypeAlias = Literal["remark", "poor fit", "interval", "fractions", "common terms"]
+NoteKind: TypeAlias = Literal["remark", "poor fit", "interval", "fractions"]
 
 _FIGURE = re.compile(r"(\d+(?:[.,]\d+)*%?)")
 

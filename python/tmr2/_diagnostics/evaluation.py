@@ -22,7 +22,7 @@ from tmr2._models.adapter import Options, options_for_model
 from tmr2._models.registry import accepted_options, describe, resolve
 from tmr2._models.source import Source, batches
 from tmr2._report.methods import Procedure
-from tmr2._selection.entries import LABELS_KEPT, Entries, Entry, unless_stream
+from tmr2._selection.entries import LABELS_KEPT, Entries, Entry
 from tmr2._selection.failures import Failure, by_reason, numbered, refuse_without_scores
 from tmr2._selection.fitting import Heldout, Outcome, Refit, Task, checked, own_copy
 from tmr2._selection.runner import Runner
@@ -105,21 +105,26 @@ def evaluate(
     metric = Predictive(TermFolds(term_folds, seed))
     all_options = options_for_model(model_options, options)
     runner = Runner(n_jobs, cache, all_options, run)
-    entry = Entries(all_options, run).of(model, corpus := unless_stream(corpus))
+    entry = Entries(all_options, run).of(model, corpus)
     splits = entry.corpus.folds(folds, groups, seed)
-    own = _own_model(model, entry, run) if entry.recipe and entry.recipe.is_fitted else None
+    own = None
+    if entry.recipe and entry.recipe.is_fitted:
+        own = _ready(_own_model(model, entry, run), entry, metric)
     runner.prove(entry)
 
     measure = partial(Refit.heldout, seed=seed)
-    tasks: list[Task[Any]] = [
-        Task(None, entry.method, rows, seed + fold, measure) for fold, rows in enumerate(splits)
+    tasks: list[list[Task[Any]]] = [
+        [Task(None, entry.method, rows, seed + fold, measure) for fold, rows in enumerate(splits)]
     ]
-    if own is None:
-        tasks.insert(0, Task(None, entry.method, np.arange(0), seed, _of_whole_fit))
+    if own is None:  # A group of its own, so that no fold is wasted if it fails.
+        tasks.insert(0, [Task(None, entry.method, np.arange(0), seed, _of_whole_fit)])
 
-    def combine(_: int, outcomes: list[Outcome[Any]]) -> tuple[Findings, Description]:
-        whole, description = own or _result_of(outcomes[0], entry)
-        predicted = _predicted(splits, outcomes[-len(splits) :], entry, metric, run)
+    def combine(group: int, outcomes: list[Outcome[Any]]) -> Findings | None:
+        nonlocal own
+        if own is None or group < len(tasks) - 1:
+            own = _ready(_result_of(outcomes[0], entry), entry, metric)
+            return None
+        predicted = _predicted(splits, outcomes, entry, metric, run)
         sizes = [fold.residuals.score.n_topics for fold in predicted.values()]
         procedure = Procedure(
             n_folds=len(splits),
@@ -128,14 +133,15 @@ def evaluate(
             seed=seed,
             n_topics=(min(sizes), max(sizes)),
         )
-        findings = findings_over(_labelled(whole, entry), predicted, metric, run)
-        return findings._replace(procedure=procedure), description
+        return findings_over(own.whole, predicted, metric, run)._replace(procedure=procedure)
 
-    [(findings, description)] = runner.run([tasks], combine)
+    findings = runner.run(tasks, combine)[-1]
+    assert findings is not None
+    assert own is not None
     if not entry.is_refitted:
         run.notes.add(LABELS_KEPT)
     is_numbered = n_numbered(corpus) > 0 or findings.whole.is_numbered
-    result = tabulate(findings, description, None, is_numbered, run)
+    result = tabulate(findings, own.description, None, is_numbered, run)
     result._set(interrupted=runner.is_interrupted)
     run.notes.emit()
     return result
@@ -187,14 +193,17 @@ def _result_of(outcome: Outcome[_OwnModel], entry: Entry) -> _OwnModel:
     raise InputError(f"the fit to all documents failed. {failure.reason}") from failure.error
 
 
-def _labelled(whole: WholeBatch, entry: Entry) -> WholeBatch:
-    """The documents under the labels of the user's corpus, which a model's own may lack."""
+def _ready(own: _OwnModel, entry: Entry, metric: Predictive) -> _OwnModel:
+    """The model, checked against the call, and under the labels of the user's corpus."""
+    whole = own.whole
+    metric.term_folds.of(whole.topics.terms)  # which refuses folds for other terms
     if whole.rows.n_documents != entry.corpus.n_documents:
         raise InputError(
             f"the fit to all {entry.corpus.n_documents:,} documents has "
             f"{whole.rows.n_documents:,}. Give its Fit a row for each, empty ones included."
         )
-    return dataclasses.replace(whole, labels=whole.labels or index_of(entry.corpus.documents))
+    labels = whole.labels or index_of(entry.corpus.documents)
+    return own._replace(whole=dataclasses.replace(whole, labels=labels))
 
 
 def _predicted(

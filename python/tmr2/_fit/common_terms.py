@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tmr2._base.errors import InputError
+from tmr2._base.notes import Notes
 from tmr2._base.run import Run
 from tmr2._corpus.chunk import same_counts
 from tmr2._corpus.left_out import NOTHING, LeftOut
@@ -24,6 +25,7 @@ Name = TypeVar("Name", bound=Hashable)
 class OnCommonTerms(NamedTuple):
     gathered: Gathered
     coverage: float  # the share of the model's own tokens that remain
+    notes: Notes
 
 
 class CommonCounts(NamedTuple):
@@ -55,15 +57,14 @@ def on_common_terms(models: Mapping[Name, Gathered], run: Run) -> dict[Name, OnC
 
     results = {}
     for name, gathered in models.items():
-        columns = positions(common, vocabularies[name])
+        columns, notes = positions(common, vocabularies[name]), Notes()
         own = gathered.counts[:, columns]
         coverage = float(own.sum() / gathered.counts.sum()) if gathered.counts.nnz else np.nan
         if coverage < 0.5:
-            run.notes.warn(
-                f"{name}: The terms that all models know are only {coverage:.0%} of its tokens, so "
+            notes.warn(
+                f"The terms that all models know are only {coverage:.0%} of its tokens, so "
                 "the comparison says little of it. Does one model have stems or n-grams where "
-                "another has words? Prepare the texts alike.",
-                "common terms",
+                "another has words? Prepare the texts alike."
             )
         is_reordered = _is_reordered(own, counts)
         if is_reordered and gathered.batches[0].theta is not None:
@@ -72,16 +73,15 @@ def on_common_terms(models: Mapping[Name, Gathered], run: Run) -> dict[Name, OnC
                 "of one serve for all. Give them all in the same order."
             )
         if is_reordered or _share_few_tokens(own, counts):
-            run.notes.warn(
-                f"{name}: Its corpus has other words than that of {first}, whose counts were used "
-                "for all. Are they the same documents, in the same order?",
-                "common terms",
+            notes.warn(
+                f"Its corpus has other words than that of {first}, whose counts were used "
+                "for all. Are they the same documents, in the same order?"
             )
         batches = _cut(gathered.batches, columns, common, counts)
         left_out = sum((batch.left_out for batch in gathered.batches), NOTHING)
         left_out += LeftOut(uncommon=float(gathered.counts.sum() - own.sum()))
         batches[0] = dataclasses.replace(batches[0], left_out=left_out)
-        results[name] = OnCommonTerms(Gathered.of(batches, run), coverage)
+        results[name] = OnCommonTerms(Gathered.of(batches, run), coverage, notes)
     return results
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NotRequired, TypedDict
 from tmr2._base.errors import printable
 from tmr2._base.notes import quantity
 from tmr2._fit.description import Description
-from tmr2._metrics.reference import MOST_HELDOUT, N_NEIGHBOURS
+from tmr2._metrics.reference import MOST_HELDOUT, MOST_TRAINING, N_NEIGHBOURS
 from tmr2._metrics.score import Score
 from tmr2._report.text import is_outlier_bin, listing
 
@@ -121,7 +121,8 @@ def _procedure(procedure: Procedure | None) -> Iterator[str]:
 def _reference(score: Score, procedure: Procedure | None) -> Iterator[str]:
     if procedure is None or math.isnan(score.reference_r2):
         return
-    is_sampled = score.n_documents > MOST_HELDOUT * procedure["n_folds"]
+    n_heldout = score.n_documents / procedure["n_folds"]
+    is_sampled = n_heldout > MOST_HELDOUT or score.n_documents - n_heldout > MOST_TRAINING
     sample = " and on a sample of the documents" if is_sampled else ""
     yield (
         f"As a reference, the same terms were predicted from the {N_NEIGHBOURS} most similar "

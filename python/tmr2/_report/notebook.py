@@ -37,6 +37,8 @@ def diagnostics(result: "Diagnostics") -> str:
     parts += [f"<p>{html.escape(text)}</p>" for text in verdict.on_topics(result)]
     if has_gains(result):
         ranked = topics.filter(_OF_TOPICS).sort_values("gain", ascending=False)
+        if not result.refitted:  # With its labels kept, even a random cluster looks stable.
+            ranked = ranked.drop(columns="stability", errors="ignore")
         worst = result.documents.filter(["length", "top_topic", "gain", "excess_terms"])
         parts.append(_table("Topics, by gain", ranked))
         parts.append(_table("Documents with the lowest gain", worst.nsmallest(_N_WORST, "gain")))

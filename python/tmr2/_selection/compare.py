@@ -143,6 +143,7 @@ def _in_sample(
         gathered, notes = _run_each(models, _read_documents, options, run)
         measured = {}
         for name, common in on_common_terms(gathered, run).items():
+            run.notes.warn_of(common.notes, f"{name}")
             with _naming(name, notes[name], run) as part:
                 measured[name] = _measure(common.gathered.batches, part)
             coverage[name] = common.coverage
@@ -171,7 +172,8 @@ def _ranked(
     coverage, results = dict.fromkeys(models, 1.0), {}
     if is_common:
         for name, common in on_common_terms(unseen, run).items():
-            unseen[name], coverage[name] = common
+            unseen[name], coverage[name] = common.gathered, common.coverage
+            run.notes.warn_of(common.notes, f"{name}")
     for name in run.track(models, len(models), "models"):
         with _naming(name, notes[name], run) as part:
             results[name] = metric.residuals(unseen[name], part)

@@ -140,13 +140,11 @@ def _score_fold(
     fits = {name: outcome.result for name, outcome in by_name.items() if outcome.result}
     if not fits:
         return results
-    matching = run.part()
-    common = on_common_terms({name: fit.documents for name, fit in fits.items()}, matching)
+    common = on_common_terms({name: fit.documents for name, fit in fits.items()}, run)
     # Like the held-out counts, those of training are the first model's.
     (first, fit), *_ = fits.items()
     reference = fit.reference(metric, run, common[first].gathered)
-    for name, (documents, coverage) in common.items():
-        notes = Notes()
+    for name, (documents, coverage, notes) in common.items():
         notes.include(by_name[name].notes)
         try:
             residuals = metric.residuals(documents, run.part(notes))
@@ -154,8 +152,6 @@ def _score_fold(
             results[name] = error
             continue
         results[name] = _Scored(for_pooling(residuals, reference, notes), coverage, notes)
-    if not run.notes.has("common terms"):  # each later fold would say much the same
-        run.notes.include(matching.notes)
     return results
 
 

@@ -46,12 +46,15 @@ class Entries:
     """Makes the entries of one call. Those that share a corpus share its copy."""
 
     def __init__(self, options: Mapping[str, object], run: Run) -> None:
-        self._options, self._run = options, run
+        self._options, self._run = dict(options), run
+        if isinstance(authors := options.get("doc2author"), Mapping):
+            self._options["doc2author"] = list(map(authors.get, range(len(authors))))
         self._corpora: dict[int, SplittableCorpus] = {}
 
     def of(self, given: Any, corpus: object) -> Entry:
         """The entry for a template, or for a function ``train(documents, seed)``."""
         require_unseen((), self._run)
+        corpus = _rereadable_if_stream(corpus)
         if not is_template(given):
             if corpus is None:
                 raise InputError("a function train(documents, seed) needs a corpus to split.")
@@ -88,8 +91,6 @@ class Entries:
         """The options with a row for each document, in the corpus's order, and the others."""
         values: dict[str, object] = {}
         for name, given in self._options.items():
-            if name == "doc2author" and isinstance(given, Mapping):
-                given = list(map(given.get, range(len(given))))
             # A registered function may mean anything by one of these names, such as word vectors.
             covers_corpus = index_of(given) or _n_rows(given) == corpus.n_documents
             if name == "time_slice" and _n_rows(given):
@@ -158,20 +159,14 @@ def with_corpora(
         raise InputError(
             f'{argument} must be a mapping such as {{"lda": {example}}}, and not empty.'
         )
-    pairs = {
-        name: entry
-        for name, entry in entries.items()
-        if isinstance(entry, tuple) and len(entry) == 2
-    }
-    shared = unless_stream(corpus)
+    shared = _rereadable_if_stream(corpus)
     return {
-        name: (pairs[name][0], unless_stream(pairs[name][1])) if name in pairs else (entry, shared)
+        name: entry if isinstance(entry, tuple) and len(entry) == 2 else (entry, shared)
         for name, entry in entries.items()
     }
 
 
-def unless_stream(corpus: object) -> object:
-    """The corpus itself or, if it could be read only once, its documents."""
+def _rereadable_if_stream(corpus: object) -> object:
     return rereadable(corpus) if isinstance(corpus, Iterator) else corpus
 
 

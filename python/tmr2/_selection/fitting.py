@@ -58,17 +58,18 @@ class Heldout(NamedTuple):
         self, metric: Predictive, run: Run, on_fewer_terms: Gathered | None = None
     ) -> Reference | None:
         """The errors of the neighbours, in the model's terms or in some of them."""
-        if (training := self.training) is None:
-            return None
         documents = on_fewer_terms or self.documents
         terms, own = (each.batches[0].topics.terms for each in (documents, self.documents))
+        folds, seed = metric.term_folds.of(terms), metric.term_folds.seed
+        if (training := self.training) is None:
+            run.notes.warn(
+                "The relative gain is missing where training documents could not be read."
+            )
+            return None
         with unless_out_of_memory("The relative gain", run):
             if own.vocabulary and terms.texts != own.texts:
                 training = training[:, positions(terms.texts, own.texts)]
-            folds = metric.term_folds
-            return neighbours_reference(
-                training, documents.counts, folds.of(terms), folds.seed, run
-            )
+            return neighbours_reference(training, documents.counts, folds, seed, run)
         return None
 
 

@@ -19,7 +19,7 @@ from tmr2._models.adapter import Options, options_for_model
 from tmr2._models.templates import is_template
 from tmr2._report import notebook
 from tmr2._report.text import N_TOPICS, value_in_words
-from tmr2._selection.entries import Entries, Entry, unless_stream
+from tmr2._selection.entries import Entries, Entry
 from tmr2._selection.failures import refuse_without_scores
 from tmr2._selection.fitting import Method, Task
 from tmr2._selection.ranking import Difference, difference_columns, differences, differences_from
@@ -215,7 +215,7 @@ def sweep(
     grid, all_options = _Grid.of(n_topics), options_for_model(model_options, options)
     runner = Runner(n_jobs, cache, all_options, run)
     first = train if is_template(train) else partial(train, grid.values[0])
-    entry = Entries(all_options, run).of(first, unless_stream(corpus))
+    entry = Entries(all_options, run).of(first, corpus)
     methods, whole = _methods(train, entry, grid, run), entry.corpus
     if folds is None:
         splits = [whole.hold_out(heldout_share, groups, seed)]
@@ -291,8 +291,14 @@ class _Grid(NamedTuple):
             return cls(setting, sorted({whole_number(setting, k) for k in listed}))
         if not all(isinstance(value, Hashable) for value in listed):
             raise InputError(f"the values of {setting} name the rows, so give a list as a tuple.")
-        plain = (value.item() if isinstance(value, np.generic) else value for value in listed)
-        return cls(setting, list(dict.fromkeys(plain)))
+        distinct: dict[Hashable, Hashable] = {}
+        for value in (each.item() if isinstance(each, np.generic) else each for each in listed):
+            # To scikit-learn, max_df=1 and max_df=1.0 are opposites.
+            if type(twin := distinct.setdefault(value, value)) is not type(value):
+                raise InputError(
+                    f"{twin!r} and {value!r} would name one row. Try them in two sweeps."
+                )
+        return cls(setting, list(distinct))
 
 
 def _methods(train: Any, entry: Entry, grid: _Grid, run: Run) -> list[Method]:
