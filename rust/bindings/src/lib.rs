@@ -138,6 +138,21 @@ mod _core {
         Ok(halves.map(|half| csr_arrays(py, half)))
     }
 
+    /// Both `by_term` and the result have a row for each term.
+    #[pyfunction]
+    fn likeliest_tokens<'py>(
+        py: Python<'py>,
+        by_term: Rows<'py>,
+        theta: MatrixArrays<'py>,
+        n_steps: usize,
+        call: Call,
+    ) -> PyResult<CsrArrays<'py, f64>> {
+        let (by_term, theta) = (by_term.view()?, theta.view()?);
+        let tokens =
+            call.run(py, |engine| kernels::likeliest_tokens(engine, &by_term, theta, n_steps))?;
+        Ok(csr_arrays(py, tokens))
+    }
+
     #[pyclass(frozen, module = "tmr2._core")]
     struct Topics(kernels::Topics);
 

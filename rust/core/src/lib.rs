@@ -20,6 +20,7 @@ pub use inputs::matrix::{Matrix, Sparse};
 pub use inputs::words::{Analyzer, Counted, WordCounter};
 pub use kernels::excess::{Excess, ExcessesWanted};
 pub use kernels::inference::{Inference, Settings};
+pub use kernels::likeliest::likeliest_tokens;
 pub use kernels::likelihood::{LikelihoodSums, TermProbabilities};
 pub use kernels::margins::{Margins, margins};
 pub use kernels::neighbours::{NeighboursWanted, neighbour_errors};

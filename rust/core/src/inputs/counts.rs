@@ -190,7 +190,15 @@ impl<T> Default for Csr<T> {
     }
 }
 
-impl<T> Csr<T> {
+impl<T: Copy> Csr<T> {
+    /// The columns and values of one row.
+    #[inline(always)]
+    pub(crate) fn row(&self, row: usize) -> impl Iterator<Item = (usize, T)> {
+        let entries = self.offsets[row] as usize..self.offsets[row + 1] as usize;
+        let columns = self.terms[entries.clone()].iter().map(|&column| column as usize);
+        columns.zip(self.values[entries].iter().copied())
+    }
+
     pub(crate) fn push(&mut self, term: u32, value: T) {
         room::push(&mut self.terms, term as i32);
         room::push(&mut self.values, value);

@@ -2,6 +2,7 @@
 
 pub(crate) mod excess;
 pub(crate) mod inference;
+pub(crate) mod likeliest;
 pub(crate) mod likelihood;
 pub(crate) mod lists;
 pub(crate) mod margins;
