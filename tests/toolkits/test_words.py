@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 import lee
 import tmr2
 from tmr2._corpus import terms
-from tmr2._models.vectorizers import as_plain
+from tmr2._corpus.vectorizers import as_plain
 
 pytestmark = pytest.mark.filterwarnings("ignore:Your stop_words")
 

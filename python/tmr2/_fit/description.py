@@ -49,6 +49,10 @@ def changed_settings(owner: object) -> dict[str, object]:
     return changed
 
 
+def vectorizer_settings(vectorizer: object) -> dict[str, object]:
+    return attributes(vectorizer, "min_df", "max_df", "ngram_range") | changed_settings(vectorizer)
+
+
 def _stated(value: object) -> str:
     """A setting as it can be typed back: scikit-learn's max_df=1.0 is not its max_df=1."""
     if isinstance(value, str):

@@ -6,8 +6,8 @@ from collections.abc import Callable, Collection, Mapping
 from typing import Any, NamedTuple, Self
 
 from tmr2._base.errors import InputError, UnsupportedModelError, needs_corpus, refusal
+from tmr2._corpus.subclasses import own_method
 from tmr2._fit.batch import WholeBatch
-from tmr2._models.subclasses import own_method
 
 
 class Proof(NamedTuple):

@@ -11,6 +11,7 @@ from scipy import sparse, special
 from tmr2._base.errors import InputError, extra, refusal
 from tmr2._corpus.forms import Corpus, first_of
 from tmr2._corpus.terms import Terms
+from tmr2._corpus.vectorizers import PRUNED_SHARE
 from tmr2._corpus.weighting import Weighting
 from tmr2._fit.batch import Topics
 from tmr2._fit.description import Description, description_of
@@ -18,7 +19,6 @@ from tmr2._models.adapter import Adapter, SourceMaker
 from tmr2._models.built_in import BuiltInSource, from_arrays
 from tmr2._models.inference import MeanField
 from tmr2._models.registry import weighting_policy
-from tmr2._models.vectorizers import PRUNED_SHARE
 from tmr2._models.weights import WeightingEvidence, WeightingPolicy
 from tmr2._tables.arrays import Csr, Floats
 from tmr2._tables.foreign import as_frame, is_frame, is_missing, is_spark_row

@@ -13,13 +13,18 @@ from tmr2._base.run import Run
 from tmr2._corpus.chunk import Chunk
 from tmr2._corpus.forms import parse
 from tmr2._fit.batch import Kind
-from tmr2._fit.description import Description, attributes, changed_settings, description_of
+from tmr2._fit.description import (
+    Description,
+    attributes,
+    changed_settings,
+    description_of,
+    vectorizer_settings,
+)
 from tmr2._models.adapter import Adapter, SourceMaker
 from tmr2._models.built_in import BuiltInSource
 from tmr2._models.clusters import ClusterInference, Clustering
 from tmr2._models.leakage import RareTermsCheck
 from tmr2._models.records import RecordCheck
-from tmr2._models.vectorizers import settings_of
 from tmr2._tables.arrays import Csr
 from tmr2._tables.per_document import PerDocument
 from tmr2.adapters.bertopic._recipe import recipe_for
@@ -41,7 +46,9 @@ def describe(model: Any) -> Description:
     for step in ("umap_model", "hdbscan_model", "ctfidf_model"):
         changed = changed_settings(getattr(model, step)).items()
         settings |= {f"{step}.{name}": value for name, value in changed if name not in settings}
-    settings |= attributes(model, "nr_topics", "language") | settings_of(model.vectorizer_model)
+    settings |= attributes(model, "nr_topics", "language") | vectorizer_settings(
+        model.vectorizer_model
+    )
     return description_of(model, {**settings, "theta": "onehot"}, _labels(model))
 
 

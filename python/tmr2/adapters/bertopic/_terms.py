@@ -14,7 +14,7 @@ from tmr2._corpus.chunk import Chunk, Text
 from tmr2._corpus.forms import Corpus
 from tmr2._corpus.left_out import LeftOut
 from tmr2._corpus.terms import PlainAnalyzer, Terms
-from tmr2._models.vectorizers import as_plain, pruned_share_of, vocabulary_of
+from tmr2._corpus.vectorizers import as_plain, pruned_share_of, vocabulary_of
 
 LOST_TOKENIZER = (
     "A reloaded BERTopic forgets a custom tokenizer, preprocessor or analyzer. If it had one, set "

@@ -10,8 +10,8 @@ from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 
 from tmr2._base.errors import lost_name, refusal
 from tmr2._base.notes import Notes
+from tmr2._corpus.subclasses import own_method, warn_of, weighs_in_its_own_way
 from tmr2._models.leakage import as_whole
-from tmr2._models.subclasses import own_method, warn_of, weighs_in_its_own_way
 from tmr2._tables.arrays import Csr
 from tmr2._tables.shares import normalize_rows, row_sums
 

@@ -14,12 +14,12 @@ from tmr2._base.errors import refusal
 from tmr2._base.notes import Notes
 from tmr2._base.run import Run
 from tmr2._corpus.chunk import Chunk
+from tmr2._corpus.subclasses import own_method, require_unweighted
 from tmr2._corpus.weighting import TermTotals
 from tmr2._models.built_in import BuiltInSource, as_topics, from_arrays
 from tmr2._models.inference import MeanField, Transform
 from tmr2._models.leakage import RareTermsCheck, TermTotalsCheck
 from tmr2._models.registry import weighting_policy
-from tmr2._models.subclasses import own_method, require_unweighted
 from tmr2._models.weights import WeightingEvidence
 from tmr2._tables.arrays import Csr, Floats
 from tmr2._tables.shares import normalize_rows, row_sums, weigh_topics

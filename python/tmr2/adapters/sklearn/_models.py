@@ -14,14 +14,19 @@ from tmr2._base.arguments import one_of
 from tmr2._base.notes import Notes
 from tmr2._base.run import Run
 from tmr2._corpus.chunk import Chunk
+from tmr2._corpus.subclasses import own_method, require_unweighted
 from tmr2._corpus.weighting import Weighting
-from tmr2._fit.description import Description, attributes, changed_settings, description_of
+from tmr2._fit.description import (
+    Description,
+    attributes,
+    changed_settings,
+    description_of,
+    vectorizer_settings,
+)
 from tmr2._models.adapter import Adapter, SourceMaker
 from tmr2._models.built_in import BuiltInSource, as_topics, from_arrays
 from tmr2._models.inference import MeanField, Transform
 from tmr2._models.registry import weighting_policy
-from tmr2._models.subclasses import own_method, require_unweighted
-from tmr2._models.vectorizers import settings_of
 from tmr2._models.weights import WeightingPolicy
 from tmr2._tables.arrays import Csr, Floats, as_matrix
 from tmr2._tables.shares import normalize_rows, row_sums, weigh_topics
@@ -67,7 +72,9 @@ def describe(estimator: object) -> Description:
         own = steps[:1] + steps[2:] if hasattr(parts.vectorizer, "use_idf") else steps
         settings["input"] = ", ".join(type(step).__name__ for step in own)
         for step in own:
-            settings |= settings_of(step) if step is parts.vectorizer else changed_settings(step)
+            settings |= (
+                vectorizer_settings(step) if step is parts.vectorizer else changed_settings(step)
+            )
     return description_of(parts.model, settings)
 
 

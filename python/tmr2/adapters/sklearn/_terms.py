@@ -2,15 +2,12 @@
 
 import copy
 import dataclasses
-import itertools
 import numbers
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from sklearn.feature_extraction.text import CountVectorizer
 
-from tmr2._base.errors import InputError
 from tmr2._base.run import Run
 from tmr2._corpus.chunk import Text
 from tmr2._corpus.forms import (
@@ -23,18 +20,18 @@ from tmr2._corpus.forms import (
     rereadable,
     shape_of,
 )
-from tmr2._corpus.terms import PlainAnalyzer, Terms
+from tmr2._corpus.terms import Terms
+from tmr2._corpus.vectorizers import VectorizerTerms, vocabulary_of
 from tmr2._fit.common_terms import CommonCounts
-from tmr2._models.vectorizers import as_plain, pruned_share_of, renames_terms, vocabulary_of
 from tmr2._tables.arrays import Csr
 from tmr2._tables.ids import index_of
-from tmr2._tables.labels import Labels, as_labels
+from tmr2._tables.labels import as_labels
 from tmr2._tables.rows import Rows
 from tmr2.adapters.sklearn._pipeline import PipelineParts, is_wrapper, take_apart
 
 
 def terms_of(parts: PipelineParts) -> Terms:
-    return (_BareTerms if parts.vectorizer is None else _VectorizerTerms)(parts)
+    return (_BareTerms if parts.vectorizer is None else _PipelineTerms)(parts)
 
 
 class _BareTerms(Terms):
@@ -46,21 +43,10 @@ class _BareTerms(Terms):
         super().__init__(parts.model, parts.model.components_.shape[1], vocabulary)
 
 
-class _VectorizerTerms(_BareTerms):
+class _PipelineTerms(VectorizerTerms):
     def __init__(self, parts: PipelineParts) -> None:
-        super().__init__(parts)
-        self._text_steps, self._vectorizer = parts.text_steps, parts.vectorizer
-        # An analyzer may give anything as a token, such as its id in another vocabulary.
-        kind = type(next(iter(self._vectorizer.vocabulary_)))
-        self.token_types = str, numbers.Integral if issubclass(kind, numbers.Integral) else kind
-
-    @cached_property
-    def vocabulary(self) -> Labels:
-        return vocabulary_of(self._vectorizer)
-
-    @cached_property
-    def pruned_share(self) -> float:
-        return pruned_share_of(self._vectorizer)
+        super().__init__(parts.model, parts.vectorizer)
+        self._text_steps = parts.text_steps
 
     def parse(self, given: Any) -> Corpus:
         if is_matrix(given) and (not self._text_steps or shape_of(given)[1:] == (self.n_terms,)):
@@ -76,38 +62,6 @@ class _VectorizerTerms(_BareTerms):
         if not self._text_steps:
             return corpus
         return dataclasses.replace(corpus, index=index_of(given) or corpus.index)
-
-    def term_ids(self, tokens: Iterable[str]) -> Iterable[int]:
-        return map(self._vectorizer.vocabulary_.get, tokens, itertools.repeat(-1))
-
-    def document_of(self, line: str) -> Text:
-        return line
-
-    def tokenize(self, text: Text) -> Sequence[str]:
-        # The analyzer gives true counts, and the unknown words, even for a TF-IDF vectorizer.
-        if not isinstance(text, list) or self._analyzes_lists:
-            return list(self._analyzer(text))
-        if self._vectorizer.ngram_range[1] > 1 or self._vectorizer.analyzer in ("char", "char_wb"):
-            raise InputError("corpus holds tokens, but the vectorizer makes n-grams. Pass texts.")
-        return text
-
-    def plain_analyzer(self) -> PlainAnalyzer | None:
-        are_words = issubclass(self.token_types[1], str) and not renames_terms(self._vectorizer)
-        return as_plain(self._analyzer) if are_words else None
-
-    @cached_property
-    def _analyzer(self) -> Callable[[Text], Sequence[str]]:
-        analyzer: Callable[[Text], Sequence[str]] = self._vectorizer.build_analyzer()
-        return analyzer
-
-    @cached_property
-    def _analyzes_lists(self) -> bool:
-        """Whether the vectorizer was set up for text that is already tokenised."""
-        try:
-            sample = next(iter(self._vectorizer.vocabulary_))
-            return all(isinstance(token, self.token_types) for token in self._analyzer([sample]))
-        except (AttributeError, TypeError):
-            return False
 
     @property
     def _takes_lists_of_numbers(self) -> bool:

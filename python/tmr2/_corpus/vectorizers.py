@@ -1,0 +1,137 @@
+"""Counts texts as one of scikit-learn's vectorizers does. Several toolkits count with those."""
+
+import copy
+import itertools
+import numbers
+import re
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from tmr2._base.errors import InputError
+from tmr2._corpus.chunk import Text
+from tmr2._corpus.subclasses import own_method
+from tmr2._corpus.terms import WORD_PATTERN, PlainAnalyzer, Terms
+from tmr2._tables.labels import Labels, as_labels
+
+# What a list of a few hundred terms may miss of ordinary text.
+PRUNED_SHARE = 0.85
+
+
+class VectorizerTerms(Terms):
+    """The terms of a fitted vectorizer. They give true counts, whatever weights it gives."""
+
+    def __init__(self, model: object, vectorizer: Any) -> None:
+        super().__init__(model, len(vectorizer.vocabulary_))
+        self.vectorizer = vectorizer
+        # An analyzer may give anything as a token, such as its id in another vocabulary.
+        kind = type(next(iter(vectorizer.vocabulary_)))
+        self.token_types = str, numbers.Integral if issubclass(kind, numbers.Integral) else kind
+
+    @cached_property
+    def vocabulary(self) -> Labels:
+        return vocabulary_of(self.vectorizer)
+
+    @cached_property
+    def pruned_share(self) -> float:
+        return pruned_share_of(self.vectorizer)
+
+    def term_ids(self, tokens: Iterable[str]) -> Iterable[int]:
+        return map(self.vectorizer.vocabulary_.get, tokens, itertools.repeat(-1))
+
+    def document_of(self, line: str) -> Text:
+        return line
+
+    def tokenize(self, text: Text) -> Sequence[str]:
+        if not isinstance(text, list) or self._analyzes_lists:
+            return list(self._analyzer(text))
+        if self.vectorizer.ngram_range[1] > 1 or self.vectorizer.analyzer in ("char", "char_wb"):
+            raise InputError("corpus holds tokens, but the vectorizer makes n-grams. Pass texts.")
+        return text
+
+    def plain_analyzer(self) -> PlainAnalyzer | None:
+        are_words = issubclass(self.token_types[1], str) and not renames_terms(self.vectorizer)
+        return as_plain(self._analyzer) if are_words else None
+
+    @cached_property
+    def _analyzer(self) -> Callable[[Text], Sequence[str]]:
+        analyzer: Callable[[Text], Sequence[str]] = self.vectorizer.build_analyzer()
+        return analyzer
+
+    @cached_property
+    def _analyzes_lists(self) -> bool:
+        """Whether the vectorizer was set up for text that is already tokenised."""
+        try:
+            sample = next(iter(self.vectorizer.vocabulary_))
+            return all(isinstance(token, self.token_types) for token in self._analyzer([sample]))
+        except (AttributeError, TypeError):
+            return False
+
+
+def is_vectorizer(value: object) -> bool:
+    """Whether this is a CountVectorizer or descends from one, fitted or not."""
+    return (
+        not isinstance(value, type)
+        and hasattr(value, "build_analyzer")
+        and hasattr(value, "min_df")
+    )
+
+
+def snapshot_of(vectorizer: object) -> Any:
+    """A copy that a later fit of the original does not change."""
+    twin = copy.copy(vectorizer)
+    vars(twin).pop("stop_words_", None)  # where scikit-learn 1.4 keeps every rare phrase
+    return twin
+
+
+def vocabulary_of(vectorizer: Any) -> Labels:
+    """What ``get_feature_names_out`` gives, without its slow sort of pairs."""
+    if renames_terms(vectorizer):
+        return as_labels(vectorizer.get_feature_names_out())
+    columns = vectorizer.vocabulary_
+    terms = np.fromiter(as_labels(columns), object, len(columns))
+    return tuple(terms[np.fromiter(columns.values(), np.intp, len(columns)).argsort()])
+
+
+def renames_terms(vectorizer: object) -> bool:
+    return own_method(vectorizer, "sklearn", "get_feature_names_out") is not None
+
+
+def pruned_share_of(vectorizer: Any) -> float:
+    """The share of ordinary text that a vectorizer's cut vocabulary may miss.
+
+    It keeps no record of the words that it cut, so only its settings can tell.
+    """
+    is_cut = (
+        vectorizer.vocabulary is not None or len(vectorizer.vocabulary_) == vectorizer.max_features
+    )
+    # Most n-grams of any text are rare.
+    return PRUNED_SHARE if is_cut or vectorizer.ngram_range[1] > 1 else 0.0
+
+
+def as_plain(analyzer: object) -> PlainAnalyzer | None:
+    """The result of `build_analyzer` as the core can run it, if it is the standard one.
+
+    It is judged by its parts, since a subclass can change any of them whatever its settings say.
+    Two have private names. Without those, the analyzer is simply run in Python.
+    """
+    from sklearn.feature_extraction import text
+
+    if not (isinstance(analyzer, partial) and analyzer.func is getattr(text, "_analyze", None)):
+        return None
+    parts = analyzer.keywords
+    if set(parts) != {"decoder", "preprocessor", "tokenizer", "stop_words", "ngrams"}:
+        return None
+    pattern, ngrams = getattr(parts["tokenizer"], "__self__", None), parts["ngrams"]
+    if pattern != re.compile(WORD_PATTERN) or parts["tokenizer"] != pattern.findall:
+        return None
+    if getattr(ngrams, "__func__", None) is not getattr(text.CountVectorizer, "_word_ngrams", ()):
+        return None
+    fewest, most = ngrams.__self__.ngram_range
+    if not 1 <= fewest <= most:
+        return None
+    decode, preprocess = parts["decoder"], parts["preprocessor"]
+    stop_words = [word for word in parts["stop_words"] or () if isinstance(word, str)]
+    return PlainAnalyzer(lambda given: preprocess(decode(given)), stop_words, (fewest, most))
