@@ -140,6 +140,16 @@ def rereadable(given: object) -> list[object]:
     return [list(d) if isinstance(d, Iterator) else _copied(d) for d in iterate(given)]
 
 
+def raw_texts(corpus: object, subject: str, takes_tokens: bool = False) -> list[Any]:
+    """The documents as a list, for a ``subject`` that splits them into words itself."""
+    if is_matrix(texts := only_column(corpus, "corpus")):
+        raise InputError(f"{subject} is fitted to texts, so pass those, and not counts.")
+    listed = ["" if is_missing(text) else text for text in rereadable(texts)]
+    if not (takes_tokens or all(isinstance(text, str | bytes) for text in listed)):
+        raise InputError(f"{subject} is fitted to raw strings, so pass those, and not tokens.")
+    return listed
+
+
 def dense_row(document: Any) -> object:
     is_sparse_row = sparse.issparse(document) and shape_of(document)[:-1] in ((), (1,))
     return as_matrix(document.reshape(1, -1), "corpus")[0] if is_sparse_row else document

@@ -4,6 +4,7 @@ import copy
 import itertools
 import numbers
 import re
+import reprlib
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, partial
 from typing import Any
@@ -12,6 +13,7 @@ import numpy as np
 
 from tmr2._base.errors import InputError
 from tmr2._corpus.chunk import Text
+from tmr2._corpus.forms import raw_texts
 from tmr2._corpus.subclasses import own_method
 from tmr2._corpus.terms import WORD_PATTERN, PlainAnalyzer, Terms
 from tmr2._tables.labels import Labels, as_labels
@@ -70,13 +72,34 @@ class VectorizerTerms(Terms):
             return False
 
 
-def is_vectorizer(value: object) -> bool:
-    """Whether this is a CountVectorizer or descends from one, fitted or not."""
-    return (
-        not isinstance(value, type)
-        and hasattr(value, "build_analyzer")
-        and hasattr(value, "min_df")
+def is_vectorizer(value: Any) -> bool:
+    """Whether this counts as a CountVectorizer does. One with its own `transform` may not."""
+    is_one = any(cls.__name__ == "CountVectorizer" for cls in type(value).__mro__)
+    return is_one and own_method(value, "sklearn", "transform") is None
+
+
+def texts_for(vectorizer: Any, corpus: object, subject: str) -> list[Any]:
+    """The documents as this vectorizer's `fit` takes them."""
+    may_take_tokens = (
+        callable(vectorizer.analyzer) or vectorizer.preprocessor or vectorizer.tokenizer
     )
+    return raw_texts(corpus, subject, bool(may_take_tokens))
+
+
+def fitted_to(vectorizer: Any, corpus: object) -> Any:
+    """A fitted copy of a user's vectorizer. One that is fitted already keeps its terms."""
+    if not is_vectorizer(vectorizer):
+        raise InputError(
+            "vectorizer must be scikit-learn's CountVectorizer or TfidfVectorizer, not "
+            f"{reprlib.repr(vectorizer)}. With any other, pass its counts and vocabulary=."
+        )
+    if hasattr(vectorizer, "vocabulary_"):
+        return snapshot_of(vectorizer)
+    texts = texts_for(vectorizer, corpus, "a vectorizer that has no terms yet")
+    try:
+        return snapshot_of(copy.copy(vectorizer).fit(texts))
+    except ValueError as error:
+        raise InputError(f"vectorizer could not be fitted to these texts: {error}") from error
 
 
 def snapshot_of(vectorizer: object) -> Any:

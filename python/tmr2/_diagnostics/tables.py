@@ -14,8 +14,8 @@ from tmr2._base.run import Run
 from tmr2._corpus.left_out import shared_words
 from tmr2._diagnostics.result import Diagnostics
 from tmr2._fit.batch import WholeBatch
-from tmr2._fit.clusters import one_hot
 from tmr2._fit.description import Description
+from tmr2._fit.memberships import one_hot
 from tmr2._metrics import topics
 from tmr2._metrics.coherence import c_v_of, coherence_of, top_terms_of
 from tmr2._metrics.likelihood import Likelihood

@@ -112,7 +112,8 @@ def _tables(
     topics = without_ids(topics, "phi", notes, width=None)
     n_topics, n_terms = topics.values.shape
     terms = vocabulary or _texts(named(topics.columns))
-    words, left_out = as_count_table(counts, n_terms, terms, ids_of_theta(shares, n_topics))
+    counter = Terms(None, len(terms or ()) or n_terms, terms, "Fit")
+    words, left_out = as_count_table(counts, counter, Run.of(), ids_of_theta(shares, n_topics))
     words = spelt_like_terms(words, terms, "counts", notes)
 
     rows, columns = named(topics.rows), _texts(named(words.columns)) or vocabulary
@@ -140,21 +141,18 @@ def _terms(
 
 
 def as_count_table(
-    given: Any, n_terms: int, vocabulary: Labels | None, known_ids: Axis | None = None
+    given: Any, terms: Terms, run: Run, known_ids: Axis | None = None
 ) -> tuple[Table[Csr], LeftOut]:
-    """Counts in any form as a table. Bags of words and token lists are counted first."""
+    """Counts in any form as a table. Bags of words and texts are counted first."""
     is_listed = hasattr(given, "__iter__") and not isinstance(given, str | bytes | dict | set)
     if not is_listed and not is_matrix(given):
         return as_table(given, "counts", as_counts), NOTHING
     corpus = parse(given, "counts", known_ids)
     if isinstance(corpus.form, CountMatrix):
         return corpus.form.table, NOTHING
-    chunks = list(
-        Terms(None, len(vocabulary or ()) or n_terms, vocabulary, "Fit").count(corpus, Run.of())
-    )
-    if not chunks:
-        return Table(Csr((0, n_terms)), is_array=True), NOTHING
-    whole = Chunk.join(chunks)
+    if not (chunks := list(terms.count(corpus, run))):
+        return Table(Csr((0, terms.n_terms)), is_array=True), NOTHING
+    whole, vocabulary = Chunk.join(chunks), terms.vocabulary
     columns = Axis(vocabulary) if vocabulary and isinstance(corpus.form, Texts) else None
     return Table(whole.counts, corpus.index, columns, is_array=True), whole.left_out
 

@@ -1,27 +1,28 @@
-"""Reads a clustering as a topic model, with each topic pooled from its documents' counts."""
+"""Reads a user's labels or memberships, with their documents, as the arrays of a `Fit`."""
 
 import re
 import reprlib
 import sys
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
-from scipy import sparse
 
 from tmr2._base import core
 from tmr2._base.errors import InputError, no_documents
-from tmr2._base.notes import Notes
 from tmr2._base.run import Run
 from tmr2._corpus.columns import terms_in
 from tmr2._corpus.forms import Bags, Texts, as_collected, is_matrix, only_column, peek, rereadable
 from tmr2._corpus.left_out import LeftOut
+from tmr2._corpus.terms import Terms
+from tmr2._corpus.vectorizers import VectorizerTerms, fitted_to
 from tmr2._fit.alignment import Aligned, as_count_table
-from tmr2._tables.arrays import Csr, Matrix, as_counts, as_weights
+from tmr2._fit.memberships import is_hard, likeliest_phi, one_hot, theta_of_members
+from tmr2._tables.arrays import Csr, as_counts, as_weights
 from tmr2._tables.foreign import as_frame, as_native, is_frame, is_missing, is_series
 from tmr2._tables.ids import TOO_DISTINCT, index_of, split_ids
 from tmr2._tables.labels import Axis, Labels, named, require_distinct
-from tmr2._tables.per_document import Keys, PerDocument, keys_of, n_numbered
+from tmr2._tables.per_document import Keys, PerDocument, keys_of, n_numbered, warn_of_twins
 from tmr2._tables.rows import Rows
 from tmr2._tables.shares import normalize_rows, row_sums
 from tmr2._tables.table import Table, as_table, long_columns_of, text_columns, without_ids
@@ -32,34 +33,30 @@ if TYPE_CHECKING:
 _CLUSTER_NAME = re.compile(r"(topic|cluster|label)s?([ ._]?id)?", re.IGNORECASE)
 
 
-def one_hot(labels: ArrayLike, names: NDArray[np.generic]) -> Csr:
-    """Memberships as documents × clusters. A label outside the sorted ``names`` gives zeros."""
-    given = np.asarray(labels)
-    rows = np.flatnonzero(np.isin(given, names))
-    entries = np.ones(len(rows)), (rows, np.searchsorted(names, given[rows]))
-    return sparse.csr_array(entries, shape=(len(given), len(names)))
+class AlignedClusters(NamedTuple):
+    arrays: Aligned
+    vectorizer: object  # a fitted copy of the user's, or None
+    is_hard: bool
 
 
-def pool(members: Csr, counts: Csr) -> Csr:
-    """Φ from the summed counts of each cluster. For hard clusters, it is the likeliest Φ."""
-    return normalize_rows(Csr(members.T.tocsr() @ counts))
-
-
-def theta_of_members(members: Matrix, phi: Matrix) -> Csr:
-    """Θ from memberships. A topic with no words can predict none, so it gets no share."""
-    is_live = sparse.diags_array((row_sums(phi) != 0).astype(np.float64), format="csr")
-    return normalize_rows(Csr(Csr(members) @ is_live))
-
-
-def align_clusters(counts: Any, labels: Any, vocabulary: Labels | None, notes: Notes) -> Aligned:
-    known_ids = index_of(labels)
+def align_clusters(
+    counts: Any, labels: Any, vocabulary: Labels | None, vectorizer: object, run: Run
+) -> AlignedClusters:
+    known_ids, notes = index_of(labels), run.notes
     corpus = only_column(as_collected(counts, "counts"), "counts", known_ids)
-    words, terms, left_out = _words(corpus, vocabulary, known_ids, notes)
-    matrix = Rows.of(words.values).tidy(Run.of())
+    counter = None
+    if vectorizer is not None:
+        if vocabulary:
+            raise InputError("a vectorizer has its own terms, so leave out vocabulary=.")
+        corpus = rereadable(corpus) if isinstance(corpus, Iterator) else corpus
+        counter = VectorizerTerms(None, vectorizer := fitted_to(vectorizer, corpus))
+        vocabulary = counter.vocabulary
+    words, terms, left_out = _words(corpus, vocabulary, counter, known_ids, run)
+    matrix = Rows.of(words.values).tidy(run)
     keys = keys_of(named(words.rows), n_numbered(counts))
     if not matrix.shape[0]:
         raise no_documents()
-    given, clusters = _members(labels, keys, notes)
+    given, clusters = _members(labels, keys, run)
     members = given.paired_with(keys, notes).values
     if members.shape[0] != matrix.shape[0]:
         raise InputError(
@@ -68,21 +65,25 @@ def align_clusters(counts: Any, labels: Any, vocabulary: Labels | None, notes: N
         )
     if is_series(members):
         members, clusters = _by_label(members)
-    phi = pool(members, matrix)
+        warn_of_twins(clusters.values, "clusters", notes)
+    phi = likeliest_phi(members, matrix, run)
     theta = as_weights(theta_of_members(members, phi), "theta")
     documents = named(words.rows) if keys else named(next(iter(given.keys), None))
-    topics = named(clusters)
-    return Aligned(matrix, theta, as_weights(phi, "phi"), documents, topics, terms, left_out)
+    labelled = documents, named(clusters), terms, left_out
+    arrays = Aligned(matrix, theta, as_weights(phi, "phi"), *labelled)
+    return AlignedClusters(arrays, vectorizer, is_hard(members))
 
 
 def _words(
-    counts: Any, vocabulary: Labels | None, known_ids: Axis | None, notes: Notes
+    counts: Any, vocabulary: Labels | None, counter: Terms | None, known_ids: Axis | None, run: Run
 ) -> tuple[Table[Csr], Labels | None, LeftOut]:
-    n_terms, index = len(vocabulary or ()), None
+    n_terms, index, notes = len(vocabulary or ()), None, run.notes
     if not (vocabulary or is_matrix(counts)):
         index, counts = index_of(counts), rereadable(counts)
         n_terms, vocabulary = _terms_used(counts)
-    words, left_out = as_count_table(counts, n_terms, vocabulary)
+    words, left_out = as_count_table(
+        counts, counter or Terms(None, n_terms, vocabulary, "Fit"), run
+    )
     words = words._replace(rows=words.rows or index)
     if vocabulary or words.values.shape[0] >= TOO_DISTINCT:
         width = n_terms or words.values.shape[1] - 1
@@ -105,7 +106,10 @@ def _terms_used(documents: list[Any]) -> tuple[int, Labels | None]:
             lists = (d for d in documents if np.iterable(d) and not isinstance(d, str | bytes))
             terms = sorted({word for tokens in lists for word in tokens if isinstance(word, str)})
             if not terms:
-                raise InputError("counts holds raw strings. Count them, or pass lists of tokens.")
+                raise InputError(
+                    "counts holds raw strings. Say how to count them, as by "
+                    'vectorizer=CountVectorizer(stop_words="english"), or pass lists of tokens.'
+                )
             return len(terms), tuple(terms)
         case Bags():
             _, ids, _ = core.read_bags(iter(documents), 0, sys.maxsize, sys.maxsize)
@@ -114,7 +118,7 @@ def _terms_used(documents: list[Any]) -> tuple[int, Labels | None]:
             return 0, None
 
 
-def _members(given: Any, documents: Keys, notes: Notes) -> tuple[PerDocument, Axis | None]:
+def _members(given: Any, documents: Keys, run: Run) -> tuple[PerDocument, Axis | None]:
     """The clusters as a Series of labels, or else as memberships with the clusters' names."""
     import pandas as pd
 
@@ -131,7 +135,7 @@ def _members(given: Any, documents: Keys, notes: Notes) -> tuple[PerDocument, Ax
     has_rows = isinstance(labels, list | tuple) and any(map(_is_row, labels[:1]))
     if not has_rows and len(getattr(labels, "shape", ())) != 2:
         return PerDocument.listed("labels", labels), None
-    table = _memberships(as_table(labels, "labels", as_counts), notes)
+    table = _memberships(as_table(labels, "labels", as_counts), run)
     members = PerDocument.of_rows("labels", table.values, ids or named(table.rows), given)
     return members, table.columns
 
@@ -167,9 +171,9 @@ def _by_label(series: "Series[Any]") -> tuple[Csr, Axis]:
     return one_hot(codes, np.arange(len(clusters))), Axis(tuple(clusters.tolist()))
 
 
-def _memberships(table: Table[Csr], notes: Notes) -> Table[Csr]:
-    table = without_ids(table, "labels", notes, width=None)
-    members = Rows.of(table.values, "labels").tidy(Run.of())
+def _memberships(table: Table[Csr], run: Run) -> Table[Csr]:
+    table = without_ids(table, "labels", run.notes, width=None)
+    members = Rows.of(table.values, "labels").tidy(run)
     if not members.nnz:
         raise InputError("labels gives no document a membership above zero.")
     is_fraction = members.data % 1 != 0
@@ -180,7 +184,7 @@ def _memberships(table: Table[Csr], notes: Notes) -> Table[Csr]:
             "If that column holds the clusters, pass it alone."
         )
     if (abs(row_sums(members) - 1) > 0.01).any():
-        notes.add(
+        run.notes.add(
             "The memberships of each document were scaled to sum to one. Larger ones must mean "
             "closer, unlike the distances of KMeans.transform."
         )

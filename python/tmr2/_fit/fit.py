@@ -13,10 +13,11 @@ from tmr2._base.run import Run
 from tmr2._base.stored import Versioned
 from tmr2._corpus.left_out import LeftOut, Tally, UnknownTokens, shared_words, tokens_by_document
 from tmr2._corpus.terms import Terms
+from tmr2._corpus.vectorizers import VectorizerTerms, snapshot_of
 from tmr2._fit.alignment import Aligned, Normalize, align
 from tmr2._fit.batch import Kind, Topics, WholeBatch
 from tmr2._fit.clusters import align_clusters
-from tmr2._fit.description import Description, description_of
+from tmr2._fit.description import Description, description_of, vectorizer_settings
 from tmr2._tables.arrays import Csr, Floats, Matrix, as_matrix, as_numbers
 from tmr2._tables.foreign import as_native, is_series
 from tmr2._tables.ids import index_of
@@ -31,6 +32,7 @@ _NORMALIZERS: dict[str | None, Normalize] = {
     "rows": lambda theta, phi: (normalize_rows(theta), normalize_rows(phi)),
     "factors": lambda theta, phi: (weigh_topics(theta, row_sums(phi)), normalize_rows(phi)),
 }
+_OF_MEMBERSHIPS = "topic shares, with the word probabilities that are likeliest for them"
 
 
 class Fit(Versioned):
@@ -95,6 +97,7 @@ class Fit(Versioned):
     _topic_labels: tuple[Hashable, ...] | None
     _n_groups: int = 1
     _description: Description | None = None
+    _vectorizer: object = None  # scikit-learn's, by which it counts raw texts
 
     def __init__(
         self,
@@ -119,26 +122,40 @@ class Fit(Versioned):
 
     @classmethod
     def from_clusters(
-        cls, counts: Any, labels: Any, *, vocabulary: Iterable[object] | None = None
+        cls,
+        counts: Any,
+        labels: Any,
+        *,
+        vocabulary: Iterable[object] | None = None,
+        vectorizer: object = None,
+        threads: int | None = None,
     ) -> Self:
-        """Read any clustering as a topic model, with each topic pooled from its documents' counts.
+        """Read a clustering, or any model that gives only topic shares, as a topic model.
 
-        Pooling flatters those documents, so compare the result with other models by predictive R².
+        Φ is the one under which the documents are likeliest. For labels, that is each cluster's
+        pooled counts. So a figure judges the labels or shares, and not the words that the model
+        itself would show. It flatters these documents, so compare models by predictive R².
 
         Parameters
         ----------
         counts : array-like, sparse matrix or table of shape (n_documents, n_terms)
-            How often each document uses each term. Bags of words and token lists are counted.
+            How often each document uses each term. Bags of words and token lists are counted, and
+            so are raw strings if there is a ``vectorizer``.
         labels : array-like of shape (n_documents,) or (n_documents, n_clusters)
             Each document's cluster, which becomes its topic's name, or its memberships. The
             cluster -1 is the bin of outliers. Tables and Series are aligned by their labels.
         vocabulary : iterable of str, optional
             The terms, in the order of the columns. For token lists the default is all of theirs.
+        vectorizer : sklearn.feature_extraction.text.CountVectorizer, optional
+            What counts these texts, and any that the result is later given. The result keeps a
+            copy, which is fitted to these texts unless it has its terms already.
+        threads : int, optional
+            How many threads to use. The default is all cores. The result does not depend on it.
 
         Returns
         -------
         Fit
-            The clustering, with a sparse Θ and Φ.
+            The model. Its Θ and Φ are held as sparse as the memberships allow.
 
         Examples
         --------
@@ -148,12 +165,17 @@ class Fit(Versioned):
         >>> fit.vocabulary, fit.phi.tolist()
         (('ball', 'bat', 'poll', 'vote'), [[0.0, 0.0, 0.5, 0.5], [0.75, 0.25, 0.0, 0.0]])
         """
-        notes, fit = Notes(), cls.__new__(cls)
-        fit._keep(
-            align_clusters(counts, labels, _as_vocabulary(vocabulary, notes), notes), None, notes
+        run, fit = Run.of(threads), cls.__new__(cls)
+        terms = _as_vocabulary(vocabulary, run.notes)
+        clusters = align_clusters(counts, labels, terms, vectorizer, run)
+        fit._keep(clusters.arrays, None, run.notes)
+        name = "clusters, pooled from counts" if clusters.is_hard else _OF_MEMBERSHIPS
+        settings = {} if vectorizer is None else vectorizer_settings(vectorizer)
+        fit._set(
+            _description=description_of(name, settings),
+            _is_numbered=n_numbered(counts) > 0,
+            _vectorizer=clusters.vectorizer,
         )
-        fit._set(_description=description_of("clusters, pooled from counts", {}))
-        fit._set(_is_numbered=n_numbered(counts) > 0)
         return fit
 
     @cached_property
@@ -236,6 +258,8 @@ def as_fit(batch: WholeBatch, notes: Notes, description: Description) -> Fit:
         _n_groups=topics.n_groups,
         _description=description,
     )
+    if type(topics.terms) is VectorizerTerms:  # and no pipeline's, which may have other steps
+        fit._set(_vectorizer=snapshot_of(topics.terms.vectorizer))
     return fit
 
 
@@ -258,6 +282,8 @@ def as_batch(fit: Fit, run: Run, first_row: int = 0) -> WholeBatch:
 def topics_of(fit: Fit) -> Topics:
     phi = fit._array("phi")
     terms = Terms(fit, phi.shape[1], fit.vocabulary)
+    if fit._vectorizer is not None:
+        terms = VectorizerTerms(fit, fit._vectorizer)
     return Topics(terms, phi, fit.alpha, fit._topic_labels, n_groups=fit._n_groups)
 
 

@@ -1,48 +1,72 @@
-"""The source of any model that is clusters, each a topic pooled from its documents' counts."""
+"""The source of any model that gives only Θ, as clusters or as shares. Φ comes from the counts."""
 
 import dataclasses
 from collections.abc import Callable, Iterable
-from functools import cached_property
+from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from tmr2._base.notes import Notes
 from tmr2._base.run import Run
-from tmr2._corpus.chunk import Chunk
+from tmr2._corpus.chunk import Chunk, same_counts
 from tmr2._corpus.terms import Terms
 from tmr2._fit.batch import Batch, Kind, Topics
-from tmr2._fit.clusters import one_hot, pool, theta_of_members
-from tmr2._models.inference import Transform
+from tmr2._fit.memberships import likeliest_phi, one_hot, pool, theta_of_members
+from tmr2._models.built_in import BuiltInSource
+from tmr2._models.embeddings import embeddings_option
+from tmr2._models.inference import NoInference, Transform
+from tmr2._models.leakage import KeptCountsCheck
 from tmr2._models.records import Record
-from tmr2._tables.arrays import Csr, Matrix
+from tmr2._tables.arrays import Csr, Matrix, as_counts
+from tmr2._tables.rows import Rows
+from tmr2._tables.shares import normalize_rows
+
+_JUDGES_THETA = (
+    "The figure judges the model's topic shares, with the word probabilities that are likeliest "
+    "for them. The model's own weights of words were not used."
+)
 
 
+@dataclasses.dataclass(frozen=True)
 class Clustering:
-    """The cluster of each training document. Topics follow the order of the clusters' labels."""
+    """The memberships of the training documents. Topics follow the order of their sorted names."""
 
-    def __init__(self, terms: Terms, labels: ArrayLike, names: ArrayLike | None = None) -> None:
+    terms: Terms
+    members: Csr
+    names: NDArray[np.int64]
+
+    @classmethod
+    def of_labels(cls, terms: Terms, labels: ArrayLike, names: ArrayLike | None = None) -> Self:
         """``names`` lists the clusters, if some have none of these documents."""
-        self.terms, self.names = terms, np.unique(labels if names is None else names)
-        self.members = self.one_hot(labels)
+        clusters = np.unique(labels if names is None else names)
+        return cls(terms, one_hot(labels, clusters), clusters)
+
+    @classmethod
+    def of_shares(cls, terms: Terms, shares: object) -> Self:
+        members = Rows.of(as_counts(shares, "theta"), "theta").tidy(Run.of(threads=1))
+        return cls(terms, normalize_rows(members), np.arange(members.shape[1]))
 
     def one_hot(self, labels: ArrayLike) -> Csr:
         return one_hot(labels, self.names)
 
-    def pool(self, training_counts: Csr) -> Csr:
-        return pool(self.members, training_counts)
+    def phi_of(self, training_counts: Csr, run: Run) -> Csr:
+        return likeliest_phi(self.members, training_counts, run)
 
     def topics(self, phi: Csr) -> Topics:
         return Topics(self.terms, phi, labels=tuple(self.names.tolist()))
 
     def record(
-        self, recognise: Callable[[Chunk, Run], Chunk | None], shares: Transform, kind: Kind
+        self,
+        recognise: Callable[[Chunk, Run], Chunk | None],
+        shares: Transform | None = None,
+        kind: Kind = "stored",
     ) -> Record:
-        """The record of the training documents. Its Φ is pooled from the corpus that is scored."""
+        """The record of the training documents. Its Φ comes from the corpus that is scored."""
 
         def batches(corpus: Chunk, run: Run) -> Iterable[Batch]:
-            topics = self.topics(self.pool(corpus.counts))
-            return [_batch(corpus, shares(corpus, run), topics, kind)]
+            topics = self.topics(self.phi_of(corpus.counts, run))
+            return [_batch(corpus, shares(corpus, run) if shares else self.members, topics, kind)]
 
         return Record(self.members.shape[0], recognise, batches)
 
@@ -52,15 +76,16 @@ class Clustering:
         return [_batch(training, members, self.topics(phi), "stored")]
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(eq=False)
 class ClusterInference:
     """Assigns new documents to clusters. Φ comes from training, since pooling them would leak."""
 
     clustering: Clustering
     assign: Transform
-    recover_phi: Callable[[], Csr]
+    recover_phi: Callable[[Run], Csr]
     # What is to be said wherever that Φ is used.
-    caveats: Notes
+    caveats: Notes = dataclasses.field(default_factory=Notes)
+    _recovered: Topics | None = dataclasses.field(default=None, init=False)
 
     def batches(self, chunk: Chunk, run: Run) -> Iterable[Batch]:
         topics = self._topics(run)  # first, since nothing else matters if it is lost
@@ -70,15 +95,45 @@ class ClusterInference:
         return [Batch.unseen(chunk, self._topics(run))]
 
     def some_phi(self) -> Matrix:
-        return self._recovered.phi
+        return self._topics(Run.of()).phi
 
     def _topics(self, run: Run) -> Topics:
         run.notes.include(self.caveats)
+        self._recovered = self._recovered or self.clustering.topics(self.recover_phi(run))
         return self._recovered
 
-    @cached_property
-    def _recovered(self) -> Topics:
-        return self.clustering.topics(self.recover_phi())
+
+def with_kept_counts(
+    clustering: Clustering, counts: Csr, assign: Transform, embeddings: object
+) -> BuiltInSource:
+    """The source of a model that keeps the tidy counts of its documents, and so has its Φ."""
+    record = clustering.record(
+        lambda corpus, _: corpus if same_counts(corpus.counts, counts) else None
+    )
+    own = Chunk(counts, range(counts.shape[0]))
+    return BuiltInSource(
+        clustering.terms,
+        ClusterInference(clustering, assign, lambda run: clustering.phi_of(counts, run)),
+        dataclasses.replace(record, own=lambda run: record.batches(own, run)),
+        embeddings_option(embeddings),
+        KeptCountsCheck(lambda run: counts),
+        _judges_theta(),
+    )
+
+
+def without_counts(
+    clustering: Clustering, is_training: Callable[[Chunk], bool], embeddings: object
+) -> BuiltInSource:
+    """The source of a model that has a Φ only beside its training documents."""
+    terms = clustering.terms
+    record = clustering.record(lambda corpus, _: corpus if is_training(corpus) else None)
+    inference = NoInference(terms, np.ones((1, terms.n_terms)), "the counts of its documents")
+    option = embeddings_option(embeddings)
+    return BuiltInSource(terms, inference, record, option, notes=_judges_theta())
+
+
+def _judges_theta() -> Notes:
+    return Notes({_JUDGES_THETA: False})
 
 
 def _batch(chunk: Chunk, theta: Matrix, topics: Topics, kind: Kind) -> Batch:

@@ -1,4 +1,4 @@
-"""Refits of anything that has scikit-learn's interface: its own models, and BERTopic's parts."""
+"""Refits of anything that has scikit-learn's interface: its own models, and others' parts."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -24,3 +24,26 @@ def unfitted_copy(estimator: Any, settings: Mapping[str, object], seed: int) -> 
         return twin
     seeds = {name: seed for name in twin.get_params() if name.rpartition("__")[2] == "random_state"}
     return twin.set_params(**clone(dict(settings), safe=False), **seeds)
+
+
+def settings_of_parts(parts: Mapping[str, object]) -> dict[str, object]:
+    """The settings of a model's parts, such as its clusterer, each under "part__setting"."""
+    return {
+        f"{name}__{key}": value
+        for name, part in parts.items()
+        for key, value in settings_of_estimator(part).items()
+    }
+
+
+def arguments_from(
+    parts: Mapping[str, object], settings: Mapping[str, object], seed: int
+) -> dict[str, object]:
+    """The arguments of a new model: copies of its parts with their settings, and the other ones."""
+    arguments = {key: value for key, value in settings.items() if "__" not in key}
+    for name, part in parts.items():
+        prefix = f"{name}__"
+        own = {
+            key.removeprefix(prefix): settings[key] for key in settings if key.startswith(prefix)
+        }
+        arguments[name] = unfitted_copy(part, own, seed)
+    return arguments

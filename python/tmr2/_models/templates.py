@@ -3,13 +3,11 @@
 from collections.abc import Mapping
 from functools import partial
 
-import numpy as np
-
 from tmr2._base.errors import InputError
 from tmr2._base.run import Run
 from tmr2._fit.batch import Gathered, WholeBatch
-from tmr2._fit.clusters import pool, theta_of_members
 from tmr2._fit.fit import Fit
+from tmr2._fit.memberships import is_hard, pool, theta_of_members
 from tmr2._models.built_in import BuiltInSource
 from tmr2._models.recipe import Recipe, cannot_refit
 from tmr2._models.registry import accepted_options, adapters_for, extractor_for, resolve
@@ -33,7 +31,7 @@ def recipe_of(model: object, corpus: object, options: Mapping[str, object], run:
     whole = _training_documents(
         model, resolve(model, accepted_options(model, options)), corpus, run
     )
-    if whole is None or (np.diff((members := Csr(whole.theta)).indptr) > 1).any():
+    if whole is None or not is_hard(members := Csr(whole.theta)):
         # Shares that were fitted to a held-out document would give its words away.
         raise cannot_refit(model, "has no settings that tmr2 can read", _ANY_FIT)
     return Recipe(

@@ -224,11 +224,11 @@ def numbered_groups(values: "Series[Any]", notes: Notes) -> tuple[NDArray[np.int
     index: Index = pd.Index(labels, name="group" if values.name is None else values.name)
     with contextlib.suppress(UnicodeEncodeError):  # Arrow's strings lack lone surrogates
         index = index.infer_objects()
-    _warn_of_twins(index, notes)
+    warn_of_twins(index, "groups", notes)
     return numbers, index
 
 
-def _warn_of_twins(labels: Iterable[object], notes: Notes) -> None:
+def warn_of_twins(labels: Iterable[object], name: str, notes: Notes) -> None:
     """Warns of labels that are nearly equal. They stay apart, since ids may differ only in case."""
     first_spelling: dict[str, object] = {}
     for label in labels:
@@ -236,7 +236,7 @@ def _warn_of_twins(labels: Iterable[object], notes: Notes) -> None:
         spelling = spelling.rstrip(".,;:")
         if (twin := first_spelling.setdefault(spelling, label)) is not label:
             notes.warn(
-                f"The groups {twin!a} and {label!a} differ only in how they are written, and were "
+                f"The {name} {twin!a} and {label!a} differ only in how they are written, and were "
                 "kept apart. If they are one, write their labels alike."
             )
             return

@@ -23,10 +23,10 @@ from tmr2._fit.description import (
 from tmr2._models.adapter import Adapter, SourceMaker
 from tmr2._models.built_in import BuiltInSource
 from tmr2._models.clusters import ClusterInference, Clustering
+from tmr2._models.embeddings import embeddings_option
 from tmr2._models.leakage import RareTermsCheck
 from tmr2._models.records import RecordCheck
 from tmr2._tables.arrays import Csr
-from tmr2._tables.per_document import PerDocument
 from tmr2.adapters.bertopic._recipe import recipe_for
 from tmr2.adapters.bertopic._shares import OUTLIERS, ThetaReading
 from tmr2.adapters.bertopic._terms import LOST_TOKENIZER, BertopicTerms, strings_of
@@ -66,11 +66,11 @@ def _source(model: Any, *, theta: str = "onehot", embeddings: object = None) -> 
     _require_fitted(model)
     terms, weights = BertopicTerms(model, model.language), CTfIdf(model)
     labels = np.asarray(model.topics_, dtype=np.int64)
-    clustering = Clustering(terms, labels, sorted(model.topic_representations_))
+    clustering = Clustering.of_labels(terms, labels, sorted(model.topic_representations_))
     if theta == "approximate":
         weights.require_sound()
     shares = ThetaReading(model, clustering, theta)
-    option = None if embeddings is None else PerDocument.vectors("embeddings", embeddings)
+    option = embeddings_option(embeddings)
 
     caveats = weights.caveats()
     caveats.include(terms.caveats())
@@ -86,7 +86,7 @@ def _source(model: Any, *, theta: str = "onehot", embeddings: object = None) -> 
     )
 
 
-def _phi(terms: BertopicTerms, weights: CTfIdf) -> Csr:
+def _phi(terms: BertopicTerms, weights: CTfIdf, run: Run) -> Csr:
     terms.require_tokenizer()
     return weights.phi()
 
@@ -122,7 +122,7 @@ def _as_in_training(
     run: Run,
 ) -> Chunk | None:
     """The corpus as training counted it, if its clusters' counts give the model's c-TF-IDF."""
-    if weights.are_of(clustering.pool(corpus.counts), 1e-6):
+    if weights.are_of(clustering.phi_of(corpus.counts, run), 1e-6):
         return corpus
 
     # N-grams across documents and weighted vectorizers show only when counted as BERTopic did.

@@ -10,11 +10,10 @@ from bertopic.cluster import BaseCluster
 
 from tmr2._base.errors import InputError
 from tmr2._base.run import Run
-from tmr2._corpus.forms import only_column, rereadable
-from tmr2._models.estimators import settings_of_estimator, unfitted_copy
+from tmr2._corpus.forms import raw_texts
+from tmr2._models.embeddings import as_array
+from tmr2._models.estimators import arguments_from, settings_of_parts, unfitted_copy
 from tmr2._models.recipe import Recipe, cannot_refit, own_constructor, require_corpus
-from tmr2._tables.foreign import is_missing
-from tmr2._tables.per_document import PerDocument
 from tmr2.adapters.bertopic._shares import clusterers_topics
 
 _PARTS = "umap_model", "hdbscan_model", "vectorizer_model", "ctfidf_model"
@@ -44,16 +43,13 @@ def recipe_for(
         raise type(error)(f"{error}{keep * is_fitted}")
 
     parts = {name: unfitted_copy(getattr(model, name), {}, 0) for name in _PARTS}
-    settings = {name: getattr(model, name) for name in _OWN_SETTINGS}
-    for name, part in parts.items():
-        settings |= {f"{name}__{key}": value for key, value in settings_of_estimator(part).items()}
-    texts = ["" if is_missing(text) else text for text in rereadable(only_column(corpus, "corpus"))]
+    settings = {name: getattr(model, name) for name in _OWN_SETTINGS} | settings_of_parts(parts)
     n_clusters = "hdbscan_model__n_clusters"
     return Recipe(
         partial(_fit, type(model), parts),
         settings,
         corpus,
-        texts,
+        raw_texts(corpus, "a BERTopic"),
         size=n_clusters if settings.get(n_clusters) else "nr_topics",
         is_fitted=is_fitted,
         takes=["embeddings"],
@@ -69,15 +65,8 @@ def _fit(
     seed: int,
     embeddings: object,
 ) -> object:
-    def new(name: str) -> object:
-        prefix = f"{name}__"
-        own = {
-            key.removeprefix(prefix): settings[key] for key in settings if key.startswith(prefix)
-        }
-        return unfitted_copy(parts[name], own, seed)
-
-    model = cls(**{name: new(name) for name in parts}, **{n: settings[n] for n in _OWN_SETTINGS})
-    return model.fit(texts, np.array(PerDocument.vectors("embeddings", embeddings).values))
+    model = cls(**arguments_from(parts, settings, seed))
+    return model.fit(texts, as_array(embeddings))
 
 
 def _what_is_lost(model: Any) -> str | None:

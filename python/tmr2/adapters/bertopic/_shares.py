@@ -14,6 +14,7 @@ from tmr2._base.errors import InputError, UnsupportedModelError, refusal
 from tmr2._base.run import Run
 from tmr2._corpus.chunk import Chunk
 from tmr2._models.clusters import Clustering
+from tmr2._models.embeddings import require_width
 from tmr2._tables.arrays import Floats, Matrix
 from tmr2._tables.shares import normalize_rows, row_sums
 from tmr2.adapters.bertopic._terms import strings_of
@@ -82,9 +83,7 @@ class ThetaReading:
         steps = model.umap_model, model.hdbscan_model
         widths = [*np.shape(model.topic_embeddings_)[1:]]
         widths += [step.n_features_in_ for step in steps if hasattr(step, "n_features_in_")]
-        width = widths[0] if widths else embeddings.shape[1]
-        if embeddings.shape[1] != width or not np.isfinite(embeddings).all():
-            raise InputError(f"embeddings must be finite, with {width} values a document.")
+        require_width(embeddings, widths[0] if widths else embeddings.shape[1])
 
     @cached_property
     def _placers(self) -> tuple[object, object]:

@@ -14,12 +14,13 @@ from sklearn.pipeline import Pipeline
 
 from tmr2._base.errors import InputError
 from tmr2._base.run import Run
-from tmr2._corpus.forms import is_matrix, only_column, rereadable
+from tmr2._corpus.forms import is_matrix
 from tmr2._corpus.terms import Terms
+from tmr2._corpus.vectorizers import texts_for
 from tmr2._models.estimators import settings_of_estimator, unfitted_copy
 from tmr2._models.recipe import Recipe, call_of, cannot_refit, require_corpus
 from tmr2._models.registry import accepted_options, adapt, source_for_columns
-from tmr2._tables.foreign import is_dataframe, is_missing
+from tmr2._tables.foreign import is_dataframe
 from tmr2._tables.labels import Labels
 from tmr2.adapters.sklearn._pipeline import TOPIC_MODELS, is_search, steps_of
 
@@ -39,8 +40,10 @@ def recipe_for(given: Any, corpus: Any, options: Mapping[str, object], run: Run)
     recipe = Recipe(
         partial(_fit, blank, None), settings, corpus, corpus, size, is_fitted, n_cores=n_cores
     )
+    if isinstance(steps[0], CountVectorizer):
+        return dataclasses.replace(recipe, inputs=texts_for(steps[0], corpus, "this pipeline"))
     if any(isinstance(step, CountVectorizer) for step in steps):
-        return dataclasses.replace(recipe, inputs=_texts(corpus, steps[0]))
+        return recipe  # only its first step knows the form of the corpus
 
     if is_fitted:
         source = adapt(given, accepted_options(given, options))
@@ -101,22 +104,6 @@ def _what_is_lost(model: Any) -> str | None:
     if hasattr(model, "components_") and (not n_passes or has_more_steps):
         return "was trained by partial_fit, and does not keep its batches"
     return None
-
-
-def _texts(corpus: object, first_step: object) -> object:
-    if not isinstance(first_step, CountVectorizer):
-        return corpus  # whose form only that step knows
-    if is_matrix(texts := only_column(corpus, "corpus")):
-        raise InputError("a pipeline is refitted from its texts, so pass those, and not counts.")
-    listed = ["" if is_missing(text) else text for text in rereadable(texts)]
-    splits_strings = not (
-        callable(first_step.analyzer) or first_step.preprocessor or first_step.tokenizer
-    )
-    if splits_strings and any(isinstance(text, list) for text in listed):
-        raise InputError(
-            "this pipeline is refitted from raw strings, so pass those, and not tokens."
-        )
-    return listed
 
 
 def _is_as_trained(corpus: object, terms: Terms) -> bool:

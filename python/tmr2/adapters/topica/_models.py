@@ -35,6 +35,7 @@ _PLAIN = (
     *("GSDMM", "PT", "BTM", "PA", "ETM", "AuthorTopic", "NMF"),
 )
 _WITHOUT_COUNTS = ("ProdLDA", "SemanticSignalSeparation", "KeyNMF", "LSA", "CorEx", "HLDA")
+_BY_ITS_SHARES = "To judge its shares, pass tmr2.Fit.from_clusters(token_lists, model.doc_topic)."
 _NEEDS = "this {} has topics for each {}, and does not keep the documents'. Pass {}=[one for each]."
 # KeyATM's schemes, from each term's share of the training tokens.
 _TOKEN_WEIGHTS: dict[str, Callable[[Floats], Floats]] = {
@@ -55,7 +56,8 @@ def _maker_for(model: Any) -> SourceMaker:
     names = (n for n in present if issubclass(getattr(topica, n), own))
     name = next(names, None)
     if name in _WITHOUT_COUNTS:
-        raise refusal(model, "does not predict counts as doc_topic @ topic_word. Fit LDA or NMF.")
+        remedy = _BY_ITS_SHARES if name in ("ProdLDA", "KeyNMF") else "Fit LDA or NMF."
+        raise refusal(model, f"does not predict counts as doc_topic @ topic_word. {remedy}")
     if name is None:
         raise refusal(
             model,
@@ -187,7 +189,7 @@ def _weighted_by_its_corpus(
 
 def _clusters(model: Any) -> BuiltInSource:
     terms, weights = _Terms(model), model.topic_word
-    clustering = Clustering(terms, model.labels)
+    clustering = Clustering.of_labels(terms, model.labels)
 
     def has_the_words(batches: Iterable[Batch]) -> bool:
         """A topic's weights are of its own documents' words alone. The outliers have none."""

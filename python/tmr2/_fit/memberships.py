@@ -1,0 +1,50 @@
+"""The topics of a model that gives only Θ: those under which its documents are likeliest."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
+
+from tmr2._base import core
+from tmr2._base.run import Run
+from tmr2._tables.arrays import Csr, Matrix, for_core
+from tmr2._tables.rows import Rows, csr_of
+from tmr2._tables.shares import normalize_rows, row_sums
+
+# Of EM, after pooling. Users' results depend on it.
+_N_STEPS = 20
+
+
+def one_hot(labels: ArrayLike, names: NDArray[np.generic]) -> Csr:
+    """Memberships as documents × clusters. A label outside the sorted ``names`` gives zeros."""
+    given = np.asarray(labels)
+    rows = np.flatnonzero(np.isin(given, names))
+    entries = np.ones(len(rows)), (rows, np.searchsorted(names, given[rows]))
+    return sparse.csr_array(entries, shape=(len(given), len(names)))
+
+
+def is_hard(members: Csr) -> bool:
+    """Whether no document belongs to more than one cluster."""
+    return not (np.diff(members.indptr) > 1).any()
+
+
+def pool(members: Csr, counts: Csr) -> Csr:
+    """Φ from the summed counts of each cluster. For hard clusters, it is the likeliest Φ."""
+    return normalize_rows(Csr(members.T.tocsr() @ counts))
+
+
+def likeliest_phi(members: Csr, counts: Csr, run: Run) -> Csr:
+    """Φ for any memberships. Both they and the counts must have been checked.
+
+    Pooling alone would give every topic the words of all documents that have a share in it.
+    """
+    if is_hard(members):
+        return pool(members, counts)
+    by_term, theta = Rows.of(counts.T.tocsr()), for_core(members, "theta")
+    tokens = csr_of(core.likeliest_tokens(by_term, theta, _N_STEPS, run), members.shape[1])
+    return normalize_rows(tokens.T.tocsr())
+
+
+def theta_of_members(members: Matrix, phi: Matrix) -> Csr:
+    """Θ from memberships. A topic with no words can predict none, so it gets no share."""
+    is_live = sparse.diags_array((row_sums(phi) != 0).astype(np.float64), format="csr")
+    return normalize_rows(Csr(Csr(members) @ is_live))

@@ -1,0 +1,57 @@
+"""What the toolkits that work on embeddings of documents share. Nothing here calls an encoder."""
+
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+
+from tmr2._base.errors import InputError
+from tmr2._corpus.chunk import Chunk
+from tmr2._tables.arrays import Csr, Floats
+from tmr2._tables.per_document import PerDocument
+
+# In their own order, documents that disagree with those that share their words weigh next to
+# nothing beside those that agree. In any other order the two weigh the same.
+_MOST_DISAGREEMENT = 0.1
+
+
+def embeddings_option(embeddings: object) -> PerDocument | None:
+    return None if embeddings is None else PerDocument.vectors("embeddings", embeddings)
+
+
+def as_array(embeddings: object) -> Floats:
+    """A copy for a toolkit's fit, which may keep or change it."""
+    return np.array(PerDocument.vectors("embeddings", embeddings).values)
+
+
+def require_width(embeddings: Floats, width: int) -> None:
+    if embeddings.shape[1] != width or not np.isfinite(embeddings).all():
+        raise InputError(f"embeddings must be finite, with {width} values a document.")
+
+
+def are_embeddings_of(kept: Floats, corpus: Chunk) -> bool:
+    """Whether a model's embeddings are those of this corpus, which has as many documents."""
+    given = corpus.option.values if corpus.option else np.empty(0)
+    if given.shape == kept.shape and np.allclose(given, kept, rtol=0, atol=1e-4):
+        return True
+    uses, centred = corpus.counts.sign(), kept - kept.mean(axis=0, dtype=np.float64)
+    n_users = uses.sum(axis=0)
+    weighted = Csr(uses.multiply((n_users > 1) / np.maximum(n_users - 1, 1)))
+    # For each document, the sum over its words of the mean embedding of their other documents.
+    others = weighted @ (uses.T @ centred) - weighted.sum(axis=1)[:, None] * centred
+    agreements = np.einsum("de,de->d", centred, others)
+    against, in_favour = -agreements[agreements < 0].sum(), agreements[agreements > 0].sum()
+    return bool(against < _MOST_DISAGREEMENT * in_favour)
+
+
+class TermLookup:
+    """Stands in for the encoder of a refit that embeds words.
+
+    It has the terms of the whole corpus. One that only a fold's vectorizer keeps gets zeros.
+    """
+
+    def __init__(self, embeddings: Mapping[str, Floats]) -> None:
+        self._embeddings = embeddings
+
+    def encode(self, terms: Iterable[str], **_: object) -> Floats:
+        zeros = np.zeros_like(next(iter(self._embeddings.values())))
+        return np.array([self._embeddings.get(term, zeros) for term in terms])
