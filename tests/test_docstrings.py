@@ -14,11 +14,13 @@ import tmr2
 from tmr2._models.registry import TOOLKITS
 
 ROOT = Path(__file__).resolve().parents[1]
+# Nor can they be imported here, without Spark and torch.
+WITHOUT_PUBLIC_NAMES = "pyspark", "fastopic", "turftopic"
 MODULES = [
     tmr2,
     tmr2.io,
     tmr2.plot,
-    *(getattr(tmr2.adapters, n) for n in TOOLKITS if n != "pyspark"),  # which has no public name
+    *(getattr(tmr2.adapters, n) for n in TOOLKITS if n not in WITHOUT_PUBLIC_NAMES),
 ]
 EXPORTS = {
     f"{module.__name__}.{name}": getattr(module, name)

@@ -107,6 +107,11 @@ class BuiltInSource:
             raise no_documents()
         return Chunk.join(chunks)
 
+    def was_trained_on(self, corpus: object, run: Run) -> bool:
+        """Whether the model's record knows this as its whole training corpus, in order."""
+        counted, record = self.counted(corpus, run), self.record
+        return bool(record and record.has_size_of(counted, run) and record.recognise(counted, run))
+
     # The two steps of `batches`. Training hooks read once, and pair anew for each score.
 
     def read(self, given: object, run: Run, first_row: int = 0) -> Iterator[Chunk]:

@@ -1,13 +1,18 @@
 """How a template is fitted anew. A template is a model, fitted or not, that lends its settings."""
 
+import contextlib
 import dataclasses
+import io
 import textwrap
-from collections.abc import Callable, Collection, Mapping
+import threading
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any, NamedTuple, Self
 
 from tmr2._base.errors import InputError, UnsupportedModelError, needs_corpus, refusal
 from tmr2._corpus.subclasses import own_method
 from tmr2._fit.batch import WholeBatch
+
+_PROCESS_STATE = threading.Lock()
 
 
 class Proof(NamedTuple):
@@ -97,3 +102,14 @@ def call_of(name: str, settings: Mapping[str, object], *first: str) -> str:
 def require_corpus(model: object, corpus: object) -> None:
     if corpus is None:
         raise needs_corpus(type(model).__name__)
+
+
+@contextlib.contextmanager
+def silenced() -> Iterator[None]:
+    """Wraps the fit of a toolkit that cannot be told to be quiet.
+
+    Threads take turns, since they share the streams, as they do any global generator.
+    """
+    sink = io.StringIO()
+    with _PROCESS_STATE, contextlib.redirect_stdout(sink), contextlib.redirect_stderr(sink):
+        yield

@@ -3,7 +3,6 @@
 import dataclasses
 import importlib
 import inspect
-import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple, Self, TypeAlias
 
@@ -11,6 +10,7 @@ import numpy as np
 
 from tmr2._base.errors import InputError, UnsupportedModelError
 from tmr2._base.run import Run
+from tmr2._base.versions import version_of
 from tmr2._corpus.forms import CountMatrix, count_documents, is_matrix, parse, rereadable
 from tmr2._corpus.terms import Terms
 from tmr2._corpus.weighting import Weighting
@@ -28,12 +28,14 @@ from tmr2._tables.labels import named
 # From the name of a package and of its module in tmr2.adapters, to the name that people use.
 TOOLKITS = {
     "bertopic": "BERTopic",
+    "fastopic": "FASTopic",
     "gensim": "gensim",
     "lda": "lda",
     "pyspark": "Spark ML",
     "sklearn": "scikit-learn",
     "tomotopy": "tomotopy",
     "topica": "topica",
+    "turftopic": "Turftopic",
 }
 
 
@@ -159,8 +161,7 @@ def describe(model: object, options: Mapping[str, object]) -> Description:
         package, adapter, _ = _adapter_of(model)
         description = adapter.describe(model)
         if package in TOOLKITS:
-            version = getattr(sys.modules[package], "__version__", "")
-            description["toolkit"] = f"{TOOLKITS[package]} {version}".strip()
+            description["toolkit"] = f"{TOOLKITS[package]} {version_of(package)}".strip()
     # An array has a value for each document, and is no setting.
     settings = {name: value for name, value in options.items() if isinstance(value, str)}
     return {**description, "settings": description["settings"] | settings}
@@ -192,8 +193,8 @@ def _adapter_of(model: object) -> _Match:
             return _Match(package, adapter, make_source)
     raise UnsupportedModelError(
         f"tmr2 does not know {type(model).__name__} as a topic model. Pass its arrays as "
-        "tmr2.Fit(counts, theta, phi), its clusters as tmr2.Fit.from_clusters(counts, labels), or "
-        "add the class with tmr2.register."
+        "tmr2.Fit(counts, theta, phi), its clusters or topic shares alone as "
+        "tmr2.Fit.from_clusters(counts, labels), or add the class with tmr2.register."
     )
 
 

@@ -20,6 +20,7 @@ from typing import Any, cast
 import numpy as np
 from scipy import sparse
 
+from tmr2._base.versions import version_of
 from tmr2._tables.arrays import Csr
 
 # Attributes in which libraries keep a log, or what they have already worked out.
@@ -102,8 +103,8 @@ class _Describer(pickle.Pickler):
         module = value.__name__ if is_module else home or "__main__"
         captured = _captured(value) if is_function else {}
         if _is_library(module):
-            version = getattr(sys.modules.get(module.partition(".")[0]), "__version__", None)
-            return [module, getattr(value, "__qualname__", ""), str(version), captured]
+            version = version_of(module.partition(".")[0])
+            return [module, getattr(value, "__qualname__", ""), version, captured]
         if is_function:
             defaults = value.__defaults__, value.__kwdefaults__
             return [value.__code__, defaults, vars(value), [*_referred_to(value, captured).items()]]

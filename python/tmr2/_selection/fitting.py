@@ -20,6 +20,7 @@ from tmr2._metrics.predictive import Predictive
 from tmr2._metrics.r_squared import RSquared
 from tmr2._metrics.reference import MOST_TRAINING, neighbours_reference, sample_of
 from tmr2._metrics.residuals import Reference
+from tmr2._models.built_in import BuiltInSource
 from tmr2._models.registry import accepted_options, resolve
 from tmr2._models.source import Source, batches
 from tmr2._tables.arrays import Csr
@@ -86,8 +87,10 @@ class Refit:
 
     def read(self, rows: Positions, run: Run) -> Gathered:
         """These documents with the model's Φ, and without a Θ."""
-        has_values = self.options.keys() & self._method.values.keys()
-        source = self._resolve(rows) if has_values else self.source
+        source, has_values = self.source, self.options.keys() & self._method.values.keys()
+        # A new source would have lost what the training documents showed, which may be Φ itself.
+        if has_values and (not isinstance(source, BuiltInSource) or source.has_slices):
+            source = self._resolve(rows)
         return Gathered.of(
             batches(source.unseen(), rows_of(self._method.documents, rows), run), run
         )

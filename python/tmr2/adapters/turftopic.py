@@ -1,0 +1,237 @@
+"""Turftopic's clusterings, GMM and KeyNMF, read by their Θ. Their ``components_`` are no Φ."""
+
+from collections.abc import Hashable, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from tmr2._base.errors import InputError, extra, refusal
+from tmr2._base.run import Run
+from tmr2._corpus.chunk import Chunk
+from tmr2._corpus.columns import move_columns
+from tmr2._corpus.vectorizers import VectorizerTerms, is_vectorizer, texts_for
+from tmr2._fit.description import Description, changed_settings, description_of, vectorizer_settings
+from tmr2._models.adapter import Adapter, SourceMaker
+from tmr2._models.built_in import BuiltInSource
+from tmr2._models.clusters import Clustering, with_kept_counts, without_counts
+from tmr2._models.embeddings import TermLookup, as_array, require_width
+from tmr2._models.estimators import arguments_from, settings_of_parts, unfitted_copy
+from tmr2._models.recipe import Recipe, require_corpus, silenced
+from tmr2._tables.arrays import Csr, Floats, Matrix
+from tmr2._tables.labels import as_labels, positions
+from tmr2._tables.rows import Rows
+
+with extra("turftopic"):
+    import turftopic
+    from sklearn.metrics.pairwise import cosine_similarity
+    from turftopic import GMM, ClusteringTopicModel, KeyNMF
+
+__all__: list[str] = []
+
+_PARTS = "vectorizer", "dimensionality_reduction", "clustering"
+_OF_ENCODER = "encoder", "trf_kwargs", "encode_kwargs"
+_BY_SHARES = "tmr2.Fit.from_clusters(counts, theta), with the theta of its fit_transform"
+
+
+def _maker_for(model: Any) -> SourceMaker | None:
+    if not isinstance(model, turftopic.ContextualModel):
+        return None
+    if model.has_negative_side or isinstance(model, turftopic.ConceptVectorProjection):
+        raise refusal(
+            model,
+            "places documents on signed axes. Those are no shares of topics, so it predicts no "
+            "counts. Fit GMM, KeyNMF or a ClusteringTopicModel.",
+        )
+    if not isinstance(model, ClusteringTopicModel | GMM | KeyNMF):
+        raise refusal(model, f"is no class of Turftopic's that tmr2 reads. Pass {_BY_SHARES}.")
+    if not is_vectorizer(model.vectorizer):
+        raise refusal(model, f"has a vectorizer that is no CountVectorizer. Pass {_BY_SHARES}.")
+    return _source
+
+
+def _describe(model: Any) -> Description:
+    own = model.get_params(deep=False)
+    settings = {name: own[name] for name in own if name not in _PARTS and own[name] is not None}
+    if not isinstance(model.encoder, str | None):
+        settings["encoder"] = type(model.encoder).__name__
+    for name in filter(own.get, _PARTS[1:]):
+        settings[name] = type(own[name]).__name__
+        settings |= {f"{name}.{key}": value for key, value in changed_settings(own[name]).items()}
+    topics = model.get_feature_names_out().tolist()
+    names: dict[Hashable, str] = dict(zip(topics, map(str, model.topic_names), strict=False))
+    if names.get(-1, "").startswith(("-1_", "Outliers")):  # which the user did not choose
+        del names[-1]
+    return description_of(model, settings | vectorizer_settings(model.vectorizer), names)
+
+
+def _source(model: Any, *, embeddings: object = None) -> BuiltInSource:
+    if not hasattr(model, "components_"):
+        raise refusal(model, "is not fitted. Call fit first.")
+    if not (hasattr(model, "top_documents") and hasattr(model.vectorizer, "vocabulary_")):
+        raise refusal(model, f"was fitted in batches, or to keywords alone. Pass {_BY_SHARES}.")
+    terms = VectorizerTerms(model, model.vectorizer)
+    if isinstance(model, KeyNMF):
+        columns = positions(as_labels(model.get_vocab()), terms.texts)
+        keywords = move_columns(Csr(model.document_term_matrix), columns, terms.n_terms)
+        clustering = Clustering.of_shares(terms, model.document_topic_matrix)
+        return without_counts(clustering, partial(_has_words, keywords), embeddings)
+
+    if isinstance(model, GMM):
+        clustering = Clustering.of_shares(terms, model.doc_topic_matrix)
+    else:
+        clustering = Clustering.of_labels(terms, model.labels_)
+    kept = Rows.of(Csr(model.doc_term_matrix)).tidy(Run.of(threads=1))
+    _require_own_vectorizer(model, kept)
+    if model.vectorizer.binary or hasattr(model.vectorizer, "use_idf"):
+        return without_counts(clustering, partial(_has_words, kept), embeddings)
+    return with_kept_counts(clustering, kept, partial(_place, model, clustering), embeddings)
+
+
+def _has_words(known: Csr, corpus: Chunk) -> bool:
+    """Whether each document has all the words that the model knows it to have."""
+    return bool(known.multiply(corpus.counts).count_nonzero() == known.count_nonzero())
+
+
+def _require_own_vectorizer(model: Any, kept: Csr) -> None:
+    """Turftopic fits the very vectorizer that it is given, so a later model may have changed it."""
+    counts = Csr(model.vectorizer.transform(model.top_documents[0]))
+    rows = {frozenset(terms.tolist()) for terms in np.split(kept.indices, kept.indptr[1:-1])}
+    again = (frozenset(terms.tolist()) for terms in np.split(counts.indices, counts.indptr[1:-1]))
+    if counts.shape[1] != kept.shape[1] or not rows.issuperset(again):
+        raise refusal(
+            model,
+            "has a vectorizer that was since fitted to other texts, as by another model. Call "
+            "model.vectorizer.fit(training_texts), and give each model a vectorizer of its own.",
+        )
+
+
+def _place(model: Any, clustering: Clustering, chunk: Chunk, run: Run) -> Matrix:
+    """Θ of new documents. A clustering's own transform gives similarities, which are no shares."""
+    kept = _kept_embeddings(model)
+    if chunk.option:
+        embeddings = chunk.option.at(chunk.ids)
+    elif chunk.texts is None or any(text and not isinstance(text, str) for text in chunk.texts):
+        raise InputError("Turftopic places new documents by raw strings, or by embeddings=.")
+    else:
+        embeddings = _encoded(model, [str(text or "") for text in chunk.texts])
+    require_width(embeddings, kept.shape[1])
+    reducer = model.dimensionality_reduction
+    if isinstance(model, GMM) and (reducer is None or hasattr(reducer, "transform")):
+        return np.asarray(model.transform(None, embeddings=embeddings))
+    run.notes.add("New documents went to the topic with the most similar embedding.")
+    nearest = cosine_similarity(embeddings, clustering.members.T @ kept).argmax(axis=1)
+    return clustering.one_hot(clustering.names[nearest])
+
+
+def _kept_embeddings(model: Any) -> Floats:
+    of_images = getattr(model, "multimodal_embeddings", None)
+    return np.asarray(of_images["document_embeddings"] if of_images else model.embeddings)
+
+
+def _encoded(model: Any, texts: list[str]) -> Floats:
+    """The embeddings from the model's encoder, unless it was fitted to those of another."""
+    if getattr(model, "encoder_", None) is None:
+        raise InputError(f"this {type(model).__name__} has no encoder, so pass embeddings=.")
+    if isinstance(model, KeyNMF):
+        return np.asarray(model.extractor.encode(texts, prompt_name="query"))
+    if hasattr(model, "components_"):
+        known, kept = model.encode_documents(model.top_documents[0][:1]), _kept_embeddings(model)
+        if known.shape[1] != kept.shape[1] or cosine_similarity(known, kept).max() < 0.99:
+            raise InputError(
+                f"this {type(model).__name__} was fitted to other embeddings than its encoder "
+                "gives, so pass embeddings= for these documents."
+            )
+    return np.asarray(model.encode_documents(texts))
+
+
+def _recipe_for(model: Any, corpus: object, options: Mapping[str, Any], run: Run) -> Recipe | None:
+    if not _maker_for(model):
+        return None
+    require_corpus(model, corpus)
+    is_fitted = hasattr(model, "components_")
+    if is_fitted and isinstance(model, ClusteringTopicModel) and _was_changed(model):
+        return None  # so it is judged with its labels kept
+    texts = texts_for(model.vectorizer, corpus, f"this {type(model).__name__}")
+    values = {}
+    if options.get("embeddings") is None:
+        values["embeddings"] = _embeddings(model, texts, is_fitted, run)
+
+    own = model.get_params(deep=False)
+    parts = {name: unfitted_copy(own.pop(name), {}, 0) for name in _PARTS if name in own}
+    term_embeddings = _term_embeddings(model, parts["vectorizer"], texts)
+    # Other values of these would need the encoder, so they are no settings that a sweep may vary.
+    names = *_OF_ENCODER, "feature_importance", "seed_phrase", "random_state"
+    fixed = {name: own.pop(name) for name in names if name in own}
+    fixed["encoder"] = model.encoder if isinstance(model.encoder, str) else None
+    varied = {
+        name: part for name, part in parts.items() if name != "vectorizer" or not term_embeddings
+    }
+    settings = own | settings_of_parts(varied)
+    sizes = "n_components", "clustering__n_clusters", "n_reduce_to"
+    return Recipe(
+        partial(_fit, type(model), parts, fixed, term_embeddings),
+        settings,
+        corpus,
+        texts,
+        size=next(filter(settings.get, sizes), sizes[-1] if sizes[-1] in own else None),
+        is_fitted=is_fitted,
+        values=values,
+        takes=[] if values else ["embeddings"],
+    )
+
+
+def _was_changed(model: Any) -> bool:
+    """Whether a clustering had topics joined after its fit, or was fitted to labels."""
+    found, now = (set(each.labels_) - {-1} for each in (model.clustering, model))
+    is_supervised = getattr(model.dimensionality_reduction, "_supervised", False)
+    return is_supervised or len(now) != min(len(found), model.n_reduce_to or len(found))
+
+
+def _embeddings(model: Any, texts: list[str], is_fitted: bool, run: Run) -> Floats:
+    """Those that the model keeps, if they are of these texts. Otherwise the texts are encoded."""
+    if is_fitted and not isinstance(model, KeyNMF) and _source(model).was_trained_on(texts, run):
+        return _kept_embeddings(model)
+    return _encoded(model, texts)
+
+
+def _term_embeddings(model: Any, vectorizer: Any, texts: list[str]) -> dict[str, Floats]:
+    """The embeddings of words, if a fit needs any. Only those that the model lacks are made."""
+    if isinstance(model, KeyNMF):
+        terms, kept = model.extractor.vocab, model.extractor.term_embeddings
+        encode = partial(model.extractor.encode, prompt_name="passage")
+    elif isinstance(model, turftopic.Topeax) or model.feature_importance in ("centroid", "linear"):
+        kept, encode = getattr(model, "vocab_embeddings", None), model.encode_documents
+        terms = () if kept is None else model.get_vocab()
+    else:
+        return {}
+    known = {} if kept is None else dict(zip(as_labels(terms), kept, strict=True))
+    if getattr(model, "seed_phrase", None) is not None:
+        known[model.seed_phrase] = model.seed_embedding
+    if missing := sorted(unfitted_copy(vectorizer, {}, 0).fit(texts).vocabulary_.keys() - known):
+        known |= zip(missing, encode(missing), strict=True)
+    return dict(sorted(known.items()))
+
+
+def _fit(
+    cls: type,
+    parts: Mapping[str, object],
+    fixed: Mapping[str, object],
+    term_embeddings: Mapping[str, Floats],
+    settings: Mapping[str, object],
+    texts: list[str],
+    seed: int,
+    embeddings: object,
+) -> object:
+    arguments = {**arguments_from(parts, settings, seed), **fixed, "random_state": seed}
+    model = cls(**arguments | {"encoder": TermLookup(term_embeddings)})
+    with silenced():
+        model.fit(texts, embeddings=as_array(embeddings))
+    # A sweep may hand this model to the user, whose documents the lookup would turn into zeros.
+    model.encoder, model.encoder_ = fixed["encoder"], None
+    if isinstance(model, KeyNMF):
+        model.extractor.encoder = None
+    return model
+
+
+_ADAPTER = Adapter(_maker_for, _describe, recipe_for=_recipe_for)
