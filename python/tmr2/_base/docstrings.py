@@ -10,9 +10,9 @@ Documented = TypeVar("Documented", bound=Callable[..., object])
 _PARAMETERS = {
     "model": """
         model : object
-            A fitted model of gensim, tomotopy, scikit-learn, BERTopic, lda, topica or Spark ML.
-            It may also be a `Fit`, the result of `tmr2.io.read_r_model`, or an instance of a class
-            that was given to `register`.
+            A fitted model of gensim, tomotopy, scikit-learn, BERTopic, Turftopic, FASTopic, lda,
+            topica or Spark ML. It may also be a `Fit`, the result of `tmr2.io.read_r_model`, or an
+            instance of a class that was given to `register`.
         """,
     "corpus": """
         corpus : object, optional
@@ -34,6 +34,12 @@ _PARAMETERS = {
         groups : array-like of shape (n_documents,), optional
             A label for each document, such as its author. Each group stays on one side of every
             split, as each set of copies does anyway.
+        """,
+    "labels": """
+        labels : array-like of shape (n_documents,), optional
+            Labels that you already have, such as subjects, to check the topics against. No model
+            sees them. A document without one has ``None`` or NaN or, if the corpus has an index,
+            is not in the Series. They need the extra ``sklearn``.
         """,
     "n_jobs": """
         n_jobs : int, default 1

@@ -39,16 +39,17 @@ Counts may also be text: a document a line, or a table with --text-column. Any f
 but a saved model may be packed (gzip, bz2, xz, zip), a pipe, or - for standard input.
 --predictive needs a CORPUS that the model has not seen, after any of these inputs.
 
-groups, one of:
+groups and labels, each one of:
   F                              a label for each document, one a line, or a table of
-                                 the documents' ids and their labels
+                                 the documents' ids and their labels; --labels may
+                                 leave documents blank, or out of such a table
   NAME                           a column of the table that has --text-column
 
 {_TRUST}"""
 _REFITS = f"""\
-MODEL is a saved gensim, tomotopy, scikit-learn, BERTopic or lda model. It is refitted
-with its own settings, and its file does not change. CORPUS has its documents, as for
-`tmr2 score`. Ctrl-C prints what has finished.
+MODEL is a saved gensim, tomotopy, scikit-learn, BERTopic, Turftopic or lda model. It is
+refitted with its own settings, and its file does not change. CORPUS, --groups and --labels
+are as for `tmr2 score`. Ctrl-C prints what has finished.
 
 {_TRUST}"""
 
@@ -107,8 +108,7 @@ def parser() -> _Parser:
         add("model", type=Path, metavar="MODEL", help="see below")
         add("corpus", nargs="?", type=Path, metavar="CORPUS", help="unless the model keeps its own")
         add("--groups", metavar="F|NAME", help="labels, or their column; no split parts a group")
-        add("--pair-by", choices=["id", "position"], help="for a file of groups that has ids")
-        add("--embeddings", type=Path, metavar="F", help="a row for each document, for BERTopic")
+        add("--embeddings", type=Path, metavar="F", help="for BERTopic or Turftopic; a row each")
         add("--seed", type=int, default=0, help="default: %(default)s")
         add("--jobs", type=int, default=1, metavar="N", help="fits at a time; -1 for all cores")
         add("--cache", type=Path, metavar="DIR", help="keeps finished fits for another run")
@@ -121,8 +121,10 @@ def parser() -> _Parser:
         add("--normalize", choices=["rows", "factors"], help="for tables of counts, or NMF factors")
         add("--beta", type=float, help="MALLET's beta, for a word-topic-counts file")
         add("--groups", metavar="F|NAME", help="adds each group's fit; see groups, below")
-        add("--pair-by", choices=["id", "position"], help="for a file of groups that has ids")
         add("--name", help="of the model, in an R file that holds several")
+    for add in (scoring, report, evaluate, sweep):
+        add("--labels", metavar="F|NAME", help="known labels to check the topics against")
+        add("--pair-by", choices=["id", "position"], help="for groups or labels that have ids")
 
     compare = command("compare", "Print several models in one table.", run_compare, _MODELS)
     compare("models", nargs="+", type=Path, metavar="MODEL", help="see below")

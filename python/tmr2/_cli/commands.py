@@ -5,7 +5,7 @@ import ast
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 import numpy as np
 import scipy.io
@@ -14,17 +14,21 @@ from tmr2._api.scores import predictive_score, score
 from tmr2._api.simulate import simulate
 from tmr2._base.errors import extra
 from tmr2._base.files import require_writable, staging
+from tmr2._base.run import Run
 from tmr2._cli.inputs import SIMULATED, Inputs, load_model
 from tmr2._corpus.forms import count_documents
 from tmr2._diagnostics.evaluation import evaluate
 from tmr2._diagnostics.findings import diagnose
 from tmr2._diagnostics.result import Diagnostics
+from tmr2._fit.fit import Fit, as_batch
 from tmr2._models.registry import accepted_options, adapt
+from tmr2._report import verdict
 from tmr2._report.text import N_TOPICS, label_of
 from tmr2._selection.compare import compare
 from tmr2._selection.sweep import sweep
 from tmr2._tables.foreign import is_missing
 from tmr2._tables.ids import index_of
+from tmr2._tables.labels import named
 from tmr2._tables.per_document import DiagnosedDocuments, keys_of
 
 if TYPE_CHECKING:
@@ -37,7 +41,7 @@ Command: TypeAlias = Callable[[argparse.Namespace], Output]
 
 def run_score(options: argparse.Namespace) -> Output:
     inputs = Inputs(options)
-    if options.groups is not None:
+    if options.groups is not None or options.labels is not None:
         return _diagnosed(inputs, options)[-1]
     measure = predictive_score if options.predictive else score
     model, corpus = inputs.model_and_corpus()
@@ -76,6 +80,8 @@ def run_evaluate(options: argparse.Namespace) -> Output:
         "interrupted": result.interrupted,
         "topics": _as_records(result.topics.drop(columns="typical_documents"), "topic"),
     }
+    if options.labels is not None:
+        fields["label_agreement"] = result.label_agreement
     if not options.output:
         return result.summary(), fields
     result.to_html(options.output, title=options.title)
@@ -91,7 +97,9 @@ def run_sweep(options: argparse.Namespace) -> Output:
     model, corpus, keywords = _for_refits(options)
     grid = {name.strip(): _values_in(values)}
     result = sweep(model, corpus, grid, restarts=options.restarts, **keywords)
-    shown = result._shown().filter(regex="^(n_topics|predictive|difference|.*gain|stability|error)")
+    shown = result._shown().filter(
+        regex="^(n_topics|predictive|difference|.*gain|label|stability|error)"
+    )
     lines = [_as_text(shown), result._headline(), *(f"Note: {note}" for note in result.notes)]
     names = "setting", "recommended", "interrupted", "notes"
     fields = {name: getattr(result, name) for name in names}
@@ -113,14 +121,13 @@ def _values_in(text: str) -> list[object]:
 def _for_refits(options: argparse.Namespace) -> tuple[object, object, dict[str, Any]]:
     """The model, its corpus, and the keywords that `evaluate` and `sweep` share."""
     inputs = Inputs(options)
-    label = inputs.groups()
+    readers = {"groups": inputs.per_document("groups"), "labels": inputs.per_document("labels")}
     model, corpus = inputs.model_and_corpus()
     keywords = _keywords(options, [model])
-    if label:
-        keywords["groups"] = label(_documents_of(model, corpus))
+    keywords |= {name: read(_documents_of(model, corpus)) for name, read in readers.items() if read}
     if options.embeddings:
         if not accepted_options(model, {"embeddings": True}):
-            options.usage_error("--embeddings is for a BERTopic")
+            options.usage_error("--embeddings is for a model of BERTopic or Turftopic")
         keywords["embeddings"] = inputs.embeddings()
     keywords |= {"folds": options.folds, "seed": options.seed, "cache": options.cache}
     return model, corpus, keywords | {"n_jobs": options.jobs}
@@ -128,7 +135,9 @@ def _for_refits(options: argparse.Namespace) -> tuple[object, object, dict[str, 
 
 def _documents_of(model: object, corpus: object) -> DiagnosedDocuments:
     n_documents = adapt(model, {}).n_stored or 0 if corpus is None else count_documents(corpus)
-    return DiagnosedDocuments(keys_of(index_of(corpus)), np.ones(n_documents, bool))
+    is_own = corpus is None and isinstance(model, Fit)
+    ids = named(as_batch(cast(Fit, model), Run.of()).labels) if is_own else index_of(corpus)
+    return DiagnosedDocuments(keys_of(ids), np.ones(n_documents, bool))
 
 
 def run_simulate(options: argparse.Namespace) -> Output:
@@ -153,18 +162,24 @@ def run_simulate(options: argparse.Namespace) -> Output:
 
 
 def _diagnosed(inputs: Inputs, options: argparse.Namespace) -> tuple[Diagnostics, object, Output]:
-    label = inputs.groups()  # a file that is missing should not wait for the computation
+    # A file that is missing should not wait for the computation.
+    read_groups, read_labels = inputs.per_document("groups"), inputs.per_document("labels")
     model, corpus = inputs.model_and_corpus()
-    diagnostics = diagnose(
-        model, corpus, predictive=options.predictive, **_keywords(options, [model])
-    )
-    text, fields = diagnostics.score.summary(), diagnostics.score.to_dict()
-    if label is None:
-        return diagnostics, None, (text, fields)
-    table = diagnostics.by(groups := label(diagnostics._documents()))
-    shown = table.drop(columns=["ss_resid", "ss_total"]).rename(index=label_of)
-    fields["groups"] = _as_records(table, "group")
-    return diagnostics, groups, (f"{text}\n\n{_as_text(shown)}", fields)
+    keywords = _keywords(options, [model])
+    if read_labels:
+        keywords["labels"] = read_labels(_documents_of(model, corpus))
+    diagnostics = diagnose(model, corpus, predictive=options.predictive, **keywords)
+    parts, fields, groups = [diagnostics.score.summary()], diagnostics.score.to_dict(), None
+    if read_labels:
+        table = diagnostics.topics[["label", "commonest_label", "purity"]]
+        parts.append("\n".join([*verdict.on_labels(diagnostics), _as_text(table)]))
+        fields["label_agreement"] = diagnostics.label_agreement
+        fields["topics"] = _as_records(table, "topic")
+    if read_groups:
+        table = diagnostics.by(groups := read_groups(diagnostics._documents()))
+        parts.append(_as_text(table.drop(columns=["ss_resid", "ss_total"]).rename(index=label_of)))
+        fields["groups"] = _as_records(table, "group")
+    return diagnostics, groups, ("\n\n".join(parts), fields)
 
 
 def _as_text(table: "DataFrame") -> str:

@@ -18,7 +18,7 @@ from tmr2._tables.per_document import DiagnosedDocuments
 from tmr2.io._documents import holds_documents, read_documents
 from tmr2.io._file import STANDARD_INPUT, File, unpacked
 from tmr2.io._formats import detect_format, load
-from tmr2.io._groups import read_group_column, read_groups
+from tmr2.io._groups import ListOption, read_group_column, read_groups
 from tmr2.io._mallet import STATE_START
 from tmr2.io._r.objects import is_of_r
 from tmr2.io._readers import read_terms
@@ -49,8 +49,8 @@ class Inputs:
             self._refuse(f"--text-column describes {corpus}{' or --counts' * ('model' in options)}")
         if options.name is not None and not any(map(is_r_model, self._models)):
             self._refuse("--name chooses among the models of an R file")
-        groups = Path(getattr(options, "groups", None) or ".")
-        named = [*self._models, self._corpus, options.vocabulary, groups, *set(self._matrices)]
+        lists = [Path(getattr(options, name, None) or ".") for name in ("groups", "labels")]
+        named = [*self._models, self._corpus, options.vocabulary, *lists, *set(self._matrices)]
         if named.count(STANDARD_INPUT) > 1:
             self._refuse("standard input can stand for only one file")
 
@@ -74,18 +74,18 @@ class Inputs:
             raise InputError(f"{error}{hint}") from error
         return {name: (model, self._corpus_for(model)) for name, model in models.items()}
 
-    def groups(self) -> Callable[[DiagnosedDocuments], object] | None:
-        """What gives the labels, once the documents are known."""
+    def per_document(self, option: ListOption) -> Callable[[DiagnosedDocuments], object] | None:
+        """What gives the groups or the labels, once the documents are known."""
         options, table = self._options, self._corpus or self._matrices[0]
-        if options.groups is None:
+        if (given := getattr(options, option)) is None:
             return None
-        path = Path(options.groups)
+        path = Path(given)
         if options.text_column is None or path == STANDARD_INPUT or path.exists():
-            return partial(read_groups, File(path, options.encoding), options.pair_by)
+            return partial(read_groups, File(path, options.encoding), option, options.pair_by)
         if not (self._corpus or (table and (table.is_file() or table.is_dir()))):
-            self._refuse("--groups can name a column of --counts only if that is no pipe")
+            self._refuse(f"--{option} can name a column of --counts only if that is no pipe")
         file = self._corpus_file or File(str(table), options.encoding)
-        return read_group_column(file, options.groups)
+        return read_group_column(file, option, given)
 
     def embeddings(self) -> object:
         import pandas as pd

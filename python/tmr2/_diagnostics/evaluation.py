@@ -17,6 +17,7 @@ from tmr2._diagnostics.result import Diagnostics
 from tmr2._diagnostics.tables import Findings, tabulate
 from tmr2._fit.batch import Gathered, WholeBatch
 from tmr2._fit.description import Description
+from tmr2._metrics.agreement import KnownLabels
 from tmr2._metrics.predictive import N_TERM_FOLDS, Predictive, TermFolds
 from tmr2._models.adapter import Options, options_for_model
 from tmr2._models.registry import accepted_options, describe, resolve
@@ -38,6 +39,7 @@ def evaluate(
     *,
     folds: int = 5,
     groups: object = None,
+    labels: object = None,
     seed: int = 0,
     n_jobs: int | None = 1,
     cache: str | os.PathLike[str] | None = None,
@@ -58,16 +60,18 @@ def evaluate(
     Parameters
     ----------
     model : object or callable
-        A model of gensim, tomotopy, scikit-learn, BERTopic, lda or topica. A clustering that cannot
-        be refitted, such as a `Fit` of clusters or a BERTopic without ``embeddings``, keeps its
-        labels. It may also be a function ``train(documents, seed)``, as for `cross_validate`. A
-        function, or a model that is not fitted, is first fitted to all the documents.
+        A model of gensim, tomotopy, scikit-learn, BERTopic, Turftopic, FASTopic, lda or topica. A
+        clustering that cannot be refitted, such as a `Fit` of clusters or a BERTopic without
+        ``embeddings``, keeps its labels. It may also be a function ``train(documents, seed)``, as
+        for `cross_validate`. A function, or a model that is not fitted, is first fitted to all the
+        documents.
     corpus : object, optional
         The documents, in the form in which the model was trained on them. Leave it out if the
         model keeps them.
     folds : int, default 5
         Into how many folds to split the documents.
     $groups
+    $labels
     seed : int, default 0
         Fixes the folds of documents and of terms. The fits of the folds get ``seed``,
         ``seed + 1`` and so on.
@@ -106,7 +110,7 @@ def evaluate(
     all_options = options_for_model(model_options, options)
     runner = Runner(n_jobs, cache, all_options, run)
     entry = Entries(all_options, run).of(model, corpus)
-    splits = entry.corpus.folds(folds, groups, seed)
+    splits, known = entry.corpus.folds(folds, groups, seed), entry.corpus.known_labels(labels)
     own = None
     if entry.recipe and entry.recipe.is_fitted:
         own = _ready(_own_model(model, entry, run), entry, metric)
@@ -124,7 +128,7 @@ def evaluate(
         if own is None or group < len(tasks) - 1:
             own = _ready(_result_of(outcomes[0], entry), entry, metric)
             return None
-        predicted = _predicted(splits, outcomes, entry, metric, run)
+        predicted = _predicted(splits, outcomes, entry, known, metric, run)
         sizes = [fold.residuals.score.n_topics for fold in predicted.values()]
         procedure = Procedure(
             n_folds=len(splits),
@@ -133,7 +137,8 @@ def evaluate(
             seed=seed,
             n_topics=(min(sizes), max(sizes)),
         )
-        return findings_over(own.whole, predicted, metric, run)._replace(procedure=procedure)
+        findings = findings_over(own.whole, predicted, metric, run)
+        return findings._replace(labels=known, procedure=procedure)
 
     findings = runner.run(tasks, combine)[-1]
     assert findings is not None
@@ -210,6 +215,7 @@ def _predicted(
     splits: list[Positions],
     outcomes: list[Outcome[Heldout]],
     entry: Entry,
+    labels: KnownLabels | None,
     metric: Predictive,
     run: Run,
 ) -> dict[int, Fold]:
@@ -218,7 +224,7 @@ def _predicted(
     for at, outcome in enumerate(outcomes):
         try:
             if outcome.result:
-                folds[at] = Fold.of(splits[at], outcome.result, outcome.notes, metric, run)
+                folds[at] = Fold.of(splits[at], outcome.result, outcome.notes, labels, metric, run)
         except (InputError, MemoryError) as error:
             errors[at] = error
     failures = [Failure.of(at, errors[at], entry.corpus.documents) for at in sorted(errors)]

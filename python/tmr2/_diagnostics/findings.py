@@ -19,6 +19,7 @@ from tmr2._diagnostics.result import Diagnostics
 from tmr2._diagnostics.tables import Findings, TermErrors, tabulate
 from tmr2._fit.batch import Gathered, WholeBatch
 from tmr2._fit.fit import Fit, as_batch
+from tmr2._metrics.agreement import KnownLabels
 from tmr2._metrics.likelihood import Likelihood, LogLikelihood
 from tmr2._metrics.predictive import N_TERM_FOLDS, Predictive, TermFolds, weight_of
 from tmr2._metrics.residuals import (
@@ -30,10 +31,11 @@ from tmr2._metrics.residuals import (
 )
 from tmr2._models.adapter import Options, options_for_model
 from tmr2._models.built_in import BuiltInSource
-from tmr2._models.registry import describe, resolve
+from tmr2._models.registry import describe, names_keyword, resolve
 from tmr2._models.source import Source, batches, require_unseen
 from tmr2._tables.arrays import Matrix
-from tmr2._tables.per_document import n_numbered
+from tmr2._tables.labels import named
+from tmr2._tables.per_document import DiagnosedDocuments, keys_of, n_numbered
 from tmr2._tables.shares import normalize_rows, proportions, scale_rows
 
 
@@ -43,6 +45,7 @@ def diagnose(
     corpus: object = None,
     *,
     predictive: bool = False,
+    labels: object = None,
     c_v: object = False,
     term_folds: object = N_TERM_FOLDS,
     seed: int = SEED,
@@ -64,6 +67,7 @@ def diagnose(
     predictive : bool, default False
         Whether the score and every residual are those of `predictive_score`, on unseen documents.
         The likelihood is then the held-out one.
+    $labels
     c_v : bool or iterable of token lists, default False
         ``True`` adds gensim's coherence c_v to the topics. That needs words in their order, so
         beside counts or bags of words, give the token lists here.
@@ -102,6 +106,8 @@ def diagnose(
     if is_switch and c_v and isinstance(corpus, Iterator):
         corpus = rereadable(corpus)
     unused = {} if predictive else {"term_folds": term_folds, "seed": seed}
+    if labels is not None and names_keyword(model, "labels"):
+        unused["labels"], labels = labels, None
     all_options = options_for_model(model_options, options, **unused)
     source = resolve(model, all_options)
     source.require_one_phi()
@@ -115,6 +121,10 @@ def diagnose(
     is_numbered = n_numbered(corpus) > 0
     if corpus is None and isinstance(model, Fit):
         is_numbered = as_batch(model, run.part()).is_numbered
+    if labels is not None:
+        keys = keys_of(named(findings.whole.labels), len(findings.is_scored) * is_numbered)
+        known = KnownLabels.of(labels, DiagnosedDocuments(keys, findings.is_scored), run.notes)
+        findings = findings._replace(labels=known)
     result = tabulate(findings, describe(model, all_options), texts, is_numbered, run)
     run.notes.emit()
     return result

@@ -14,6 +14,7 @@ from tmr2._diagnostics.predictions import Explained, explain, predict_with_share
 from tmr2._diagnostics.refits import RefittedTopics, topics_in_refits
 from tmr2._diagnostics.tables import Findings, TermErrors
 from tmr2._fit.batch import Gathered, WholeBatch
+from tmr2._metrics.agreement import Agreement, KnownLabels
 from tmr2._metrics.likelihood import Likelihood, joint_likelihood
 from tmr2._metrics.predictive import Prediction, Predictive, frequencies_of, weight_of
 from tmr2._metrics.r_squared import poor_fit
@@ -33,16 +34,26 @@ class Fold(NamedTuple):
     unseen: Gathered
     prediction: Prediction
     residuals: Residuals
+    agreement: Agreement
     notes: Notes
 
     @classmethod
-    def of(cls, rows: Positions, fit: Heldout, of_fit: Notes, metric: Predictive, run: Run) -> Self:
+    def of(
+        cls,
+        rows: Positions,
+        fit: Heldout,
+        of_fit: Notes,
+        labels: KnownLabels | None,
+        metric: Predictive,
+        run: Run,
+    ) -> Self:
         part = run.part()
         part.notes.include(of_fit)
         prediction = predict_with_shares(metric, fit.documents, part)
         residuals = metric.residuals_from(prediction, fit.documents.counts, part)
         residuals = for_pooling(residuals, fit.reference(metric, run), part.notes)
-        return cls(rows, fit.documents, prediction, residuals, part.notes.for_pooling())
+        agreement = fit.agreement(labels and labels.at(rows), run)
+        return cls(rows, fit.documents, prediction, residuals, agreement, part.notes.for_pooling())
 
 
 def findings_over(
@@ -89,8 +100,9 @@ def findings_over(
         by_term,
         excess_terms[order],
         max(each.n_folds for each in explained),
-        terms,
-        of_topics,
+        terms=terms,
+        of_topics=of_topics,
+        heldout_agreement=Agreement.over_folds(fold.agreement for fold in folds.values()),
     )
 
 

@@ -65,6 +65,8 @@ class Diagnostics(Versioned):
         - ``coherence`` and ``npmi``: how much more often than by chance its top terms meet in a
           document.
         - ``c_v``: the coherence of gensim's ``CoherenceModel``, if it was asked for.
+        - ``commonest_label`` and ``purity``: with ``labels``, the one that has most of its Θ over
+          the labelled documents, and the share that it has.
 
         `evaluate` matches each topic with the closest of each refit. ``partial_r2`` is then that of
         those matches, and there are two more columns:
@@ -85,6 +87,10 @@ class Diagnostics(Versioned):
         have, the commonest first.
     diversity : float
         The share of distinct terms among the top ten of all topics.
+    label_agreement : float
+        The adjusted mutual information of ``labels`` and the documents' top topics: 0 by chance,
+        and 1 at most. In `evaluate` those are the refits' topics for held-out documents, inferred
+        from their words. It is NaN without labels.
     refitted : bool
         Whether `evaluate` refitted the model. It is false for a clustering whose labels it kept.
     interrupted : bool
@@ -106,7 +112,9 @@ class Diagnostics(Versioned):
     terms: "DataFrame"
     unknown_terms: "DataFrame | None"
     diversity: float
+    label_agreement: float = math.nan
     interrupted: bool = False
+    _n_labelled: int = 0
     _near_duplicates: Sequence[Sequence[Hashable]] = ()
     _provenance: Provenance
     # For groups: a row for each document, dropped or not, that no change to a public table moves.
@@ -140,7 +148,8 @@ class Diagnostics(Versioned):
         Every topic helps to explain its documents, and no two are near-duplicates.
         """
         warnings = [f"Warning: {text}" for text in self._provenance["warnings"]]
-        return printable("\n".join([*verdict.on_model(self), *verdict.on_topics(self), *warnings]))
+        lines = *verdict.on_model(self), *verdict.on_labels(self), *verdict.on_topics(self)
+        return printable("\n".join([*lines, *warnings]))
 
     def by(self, groups: object) -> "DataFrame":
         """Measure the fit of each group of documents, such as a source or a month.
@@ -206,7 +215,7 @@ class Diagnostics(Versioned):
         >>> tmr2.diagnose(fit).methods()[:28]
         'The topic model has 3 topics'
         """
-        return paragraph(self.score, self.topics, self.diversity, self._provenance)
+        return paragraph(self)
 
     def to_html(
         self,
@@ -318,7 +327,7 @@ def group_table(
     """The table of `Diagnostics.by`, from sums with a row for each document, scored or not."""
     import pandas as pd
 
-    group_of, labels = numbered_groups(groups.values, notes)
+    group_of, labels = numbered_groups(groups.values, "groups", notes)
     shape = len(labels), len(documents)
     members = sparse.csr_array((np.ones(len(group_of)), (group_of, groups.rows)), shape=shape)
     sums = {name: members @ column.to_numpy(np.float64) for name, column in documents.items()}

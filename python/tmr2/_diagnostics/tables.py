@@ -17,6 +17,7 @@ from tmr2._fit.batch import WholeBatch
 from tmr2._fit.description import Description
 from tmr2._fit.memberships import one_hot
 from tmr2._metrics import topics
+from tmr2._metrics.agreement import Agreement, KnownLabels
 from tmr2._metrics.coherence import c_v_of, coherence_of, top_terms_of
 from tmr2._metrics.likelihood import Likelihood
 from tmr2._metrics.residuals import (
@@ -58,9 +59,11 @@ class Findings(NamedTuple):
     by_term: TermErrors
     excess_terms: NDArray[np.int32]
     n_term_folds: int | None = None
+    labels: KnownLabels | None = None  # of every document that was given
     # Of an evaluation.
     terms: Labels | None = None  # the model's own, and then any others that its refits know
     of_topics: Mapping[str, Floats] = MappingProxyType({})  # more columns
+    heldout_agreement: Agreement | None = None
     procedure: Procedure | None = None
 
 
@@ -91,6 +94,7 @@ def tabulate(
     by_topic.insert(5, "label", _topic_labels(by_topic, model))
     if texts is not None:
         by_topic["c_v"] = c_v_of(by_topic["top_terms"].tolist(), texts)
+    agreement = _add_known_labels(by_topic, findings, usage, run)
     given, topic_tokens = _given_documents(findings)
 
     result = Diagnostics()
@@ -102,6 +106,8 @@ def tabulate(
         terms=_term_table(findings, labels),
         unknown_terms=_unknown_table(findings.whole),
         diversity=diversity,
+        label_agreement=agreement.value,
+        _n_labelled=agreement.n_documents,
         _near_duplicates=near_duplicates,
         _given=given,
         _topic_tokens=topic_tokens,
@@ -203,6 +209,26 @@ def _topic_labels(table: "DataFrame", model: Description) -> "Index":
     is_numbered = len(table) > 1 and Axis(tuple(table.index)).ranks is not None
     labels = map(label, table.index, table["distinctive_terms"], table["top_terms"])
     return Axis(tuple(labels)).to_index()
+
+
+def _add_known_labels(
+    by_topic: "DataFrame", findings: Findings, usage: topics.Usage, run: Run
+) -> Agreement:
+    """Adds the columns that come from the user's labels, and gives the agreement with those."""
+    import pandas as pd
+
+    if findings.labels is None:
+        return Agreement()
+    labels, scored = findings.labels.at(findings.is_scored), findings.scored
+    # An empty document may have a Θ, but that is only the prior.
+    has_words = np.diff(scored.counts.indptr) > 0
+    by_topic["purity"], commonest = labels.at(has_words).by_topic(scored.theta[has_words])
+    by_topic["commonest_label"] = pd.Series(commonest, by_topic.index, object)
+    if findings.heldout_agreement is not None:
+        return findings.heldout_agreement
+    # A topic is the same one in every group, or the groups alone would agree with the labels.
+    top, n_in_group = usage.top_topics, len(by_topic) // scored.topics.n_groups
+    return labels.agreement(np.where(top < 0, top, top % n_in_group), run.notes)
 
 
 def _duplicates_note(sets: Iterable[list[Hashable]]) -> str:

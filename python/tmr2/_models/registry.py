@@ -59,7 +59,8 @@ def register(cls: type, extract: Extractor) -> None:
         ``extract(model, corpus)`` returns a `Fit` of the corpus. It may instead yield one for
         each batch of documents, so that `score` streams. It also gets a call's ``model_options``
         and any keywords that tmr2 does not use itself. If it has the keywords ``documents`` or
-        ``tfidf``, it gets those when the user gives them.
+        ``tfidf``, it gets those when the user gives them, and so it does the ``labels`` of
+        `diagnose`.
 
     Examples
     --------
@@ -151,6 +152,12 @@ def accepted_options(model: object, options: Mapping[str, object]) -> dict[str, 
         name for name in _without_idle_tfidf(options, function) if not _takes(function, name)
     }
     return {name: value for name, value in options.items() if name not in unknown}
+
+
+def names_keyword(model: object, keyword: str) -> bool:
+    """Whether the function that is registered for a model has a parameter of this name."""
+    extract = extractor_for(model)
+    return extract is not None and keyword in inspect.signature(extract).parameters
 
 
 def describe(model: object, options: Mapping[str, object]) -> Description:

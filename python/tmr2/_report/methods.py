@@ -14,6 +14,8 @@ from tmr2._report.text import is_outlier_bin, listing
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+    from tmr2._diagnostics.result import Diagnostics
+
 _JONES = (
     "Jones, T. (2019). A Coefficient of Determination for Probabilistic Topic Models. "
     "arXiv:1911.11061."
@@ -58,7 +60,8 @@ def model_name(model: Description) -> str:
     return " of ".join(filter(None, (model["model"], model["toolkit"])))
 
 
-def paragraph(score: Score, topics: "DataFrame", diversity: float, provenance: Provenance) -> str:
+def paragraph(result: "Diagnostics") -> str:
+    score, topics, provenance = result.score, result.topics, result._provenance
     sentences = [
         *_subject(score, topics, provenance),
         *_procedure(provenance.get("procedure")),
@@ -66,7 +69,8 @@ def paragraph(score: Score, topics: "DataFrame", diversity: float, provenance: P
         *_result(score, provenance),
         *_reference(score, provenance.get("procedure")),
         *_stability(topics, provenance.get("procedure")),
-        *_topic_measures(topics, diversity),
+        *_agreement(result),
+        *_topic_measures(topics, result.diversity),
     ]
     # The sentences above may not hold then, as when unseen documents were the training ones.
     warnings = [f"[Resolve before publishing: {text}]" for text in provenance["warnings"]]
@@ -141,6 +145,18 @@ def _stability(topics: "DataFrame", procedure: Procedure | None) -> Iterator[str
             f"the corpus's term frequencies are taken from both; its median was "
             f"{known.median():.2f}, and its minimum {known.min():.2f}."
         )
+
+
+def _agreement(result: "Diagnostics") -> Iterator[str]:
+    if math.isnan(result.label_agreement):
+        return
+    which = "their top topics"
+    if result._provenance.get("procedure"):
+        which += " when held out, inferred from their words and in the mean over the folds,"
+    yield (
+        f"For {quantity(result._n_labelled, 'document')} with known labels, the adjusted mutual "
+        f"information of those labels and {which} was {result.label_agreement:z.3f}."
+    )
 
 
 def _method(score: Score, provenance: Provenance) -> Iterator[str]:

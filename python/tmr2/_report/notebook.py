@@ -27,6 +27,8 @@ _OF_TOPICS = (
     "c_v",
     "nearest_topic",
     "similarity",
+    "commonest_label",
+    "purity",
 )
 
 
@@ -34,7 +36,10 @@ def diagnostics(result: "Diagnostics") -> str:
     score, topics = result.score, result.topics
     headline, *context = (html.escape(text, quote=False) for text in verdict.on_model(result))
     parts = [f"<p><strong>{headline}</strong> {' '.join(context)}</p>"]
-    parts += [f"<p>{html.escape(text)}</p>" for text in verdict.on_topics(result)]
+    parts += [
+        f"<p>{html.escape(text)}</p>"
+        for text in verdict.on_labels(result) + verdict.on_topics(result)
+    ]
     if has_gains(result):
         ranked = topics.filter(_OF_TOPICS).sort_values("gain", ascending=False)
         if not result.refitted:  # With its labels kept, even a random cluster looks stable.

@@ -60,7 +60,7 @@ def render(
         settings=provenance["model"]["settings"],
         headline=headline.removeprefix("In-sample "),
         context=context,
-        on_topics=verdict.on_topics(diagnostics),
+        on_topics=verdict.on_labels(diagnostics) + verdict.on_topics(diagnostics),
         procedure=provenance.get("procedure"),
         alarms=provenance["warnings"],
         notes=[note for note in notes if note not in provenance["warnings"]],

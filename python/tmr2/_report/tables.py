@@ -59,6 +59,8 @@ def topics(diagnostics: "Diagnostics", excerpts: Excerpts | None) -> list[Column
     cells = []
     for topic, row in zip(table.index, table.to_dict("records"), strict=True):
         details = [_joined(row.get("distinctive_terms") or row["top_terms"])]
+        if not is_missing(label := row.get("commonest_label")):
+            details.append(f"Commonest label: {_short_label(label)} (purity {row['purity']:.0%})")
         if typical := row["typical_documents"]:
             details.append(f"Typical documents: {_joined(map(_short_label, typical))}")
         place = excerpts.typical.get(topic) if excerpts else None
@@ -154,6 +156,7 @@ def comparison(table: DataFrame) -> list[Column]:
         *(_gaps(table) if is_predictive else _figures(table, "Baseline", "baseline")),
         *_figures(table, "Gain", "gain"),
         *_figures(table, "Relative gain", "relative_gain", ".0%"),
+        *_figures(table, "Label agreement", "label_agreement", ".2f"),
         *_figures(table, "Words in common", "coverage", ".0%"),
     ]
 
@@ -169,6 +172,7 @@ def sweep(result: "Sweep") -> list[Column]:
         *(_gaps(table) if is_predictive else []),
         *_figures(table, "Gain", "gain"),
         *_figures(table, "Relative gain", "relative_gain", ".0%"),
+        *_figures(table, "Label agreement", "label_agreement", ".2f"),
         *_figures(table, "In-sample R²", "r2"),
         *_figures(table, "Stability", "stability", ".2f"),
     ]

@@ -84,6 +84,17 @@ def on_model(result: Diagnostics) -> list[str]:
     return lines
 
 
+def on_labels(result: Diagnostics) -> list[str]:
+    """How far the topics agree with the user's labels, if there are any."""
+    if math.isnan(result.label_agreement):
+        return []
+    kind = "held-out document" if result._provenance.get("procedure") else "document"
+    return [
+        f"Agreement with the given labels is {result.label_agreement:z.2f}, on "
+        f"{quantity(result._n_labelled, kind)}; 0 is chance, and 1 is the same grouping."
+    ]
+
+
 def on_topics(result: Diagnostics) -> list[str]:
     """Which topics are doubtful, and why."""
     if not has_gains(result) or math.isnan(result.score):

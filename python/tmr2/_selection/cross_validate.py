@@ -13,6 +13,7 @@ from tmr2._base.errors import InputError, naming
 from tmr2._base.notes import Notes, summed_up
 from tmr2._base.run import Run, WhichDocuments
 from tmr2._fit.common_terms import on_common_terms, require_same_length
+from tmr2._metrics.agreement import Agreement, KnownLabels
 from tmr2._metrics.predictive import N_TERM_FOLDS, Predictive, TermFolds
 from tmr2._metrics.r_squared import poor_fit
 from tmr2._metrics.residuals import Residuals
@@ -36,6 +37,7 @@ def cross_validate(
     *,
     folds: int = 5,
     groups: object = None,
+    labels: object = None,
     seed: int = 0,
     n_jobs: int | None = 1,
     cache: str | os.PathLike[str] | None = None,
@@ -65,6 +67,7 @@ def cross_validate(
     folds : int, default 5
         Into how many folds to split the documents.
     $groups
+    $labels
     seed : int, default 0
         Fixes the folds of documents and of terms. The fits of the folds get ``seed``,
         ``seed + 1`` and so on.
@@ -82,8 +85,9 @@ def cross_validate(
     pandas.DataFrame
         The predictive table of `compare`, pooled over the folds. Its intervals allow for
         refitting. It adds ``relative_gain``, as in `Score`, and ``refitted``, which is false for
-        a clustering whose labels were kept. ``attrs["interrupted"]`` tells if fits are missing
-        because the run was stopped.
+        a clustering whose labels were kept. With ``labels`` it has ``label_agreement``, as in
+        `Diagnostics`. ``attrs["interrupted"]`` tells if fits are missing because the run was
+        stopped.
 
     Examples
     --------
@@ -106,7 +110,8 @@ def cross_validate(
         with naming(name):
             entries[name] = make.of(method, its_corpus)
     require_same_length({name: entry.corpus.n_documents for name, entry in entries.items()})
-    splits = next(iter(entries.values())).corpus.folds(folds, groups, seed)
+    whole = next(iter(entries.values())).corpus
+    splits, known = whole.folds(folds, groups, seed), whole.known_labels(labels)
     for entry in entries.values():
         runner.prove(entry)
 
@@ -115,8 +120,11 @@ def cross_validate(
         [Task(name, entry.method, rows, seed + fold, measure) for name, entry in entries.items()]
         for fold, rows in enumerate(splits)
     ]
-    by_fold = runner.run(tasks, partial(_score_fold, list(entries), metric, run))
+    fold_labels = [known and known.at(rows) for rows in splits]
+    by_fold = runner.run(tasks, partial(_score_fold, list(entries), metric, fold_labels, run))
     table = _table(entries, by_fold, run)
+    if known is None:
+        del table["label_agreement"]
     table.attrs.update(notes=tuple(run.notes), interrupted=runner.is_interrupted)
     run.notes.emit()
     return table
@@ -127,11 +135,17 @@ class _Scored(NamedTuple):
 
     residuals: Residuals
     coverage: float
+    agreement: Agreement
     notes: Notes
 
 
 def _score_fold(
-    names: list[Name], metric: Predictive, run: Run, fold: int, outcomes: list[Outcome[Heldout]]
+    names: list[Name],
+    metric: Predictive,
+    labels: list[KnownLabels | None],
+    run: Run,
+    fold: int,
+    outcomes: list[Outcome[Heldout]],
 ) -> dict[Name, _Scored | Exception]:
     """Scores one fold's fits on their common terms, and gives the errors of those that fail."""
     by_name = dict(zip(names, outcomes, strict=True))
@@ -148,23 +162,27 @@ def _score_fold(
         notes.include(by_name[name].notes)
         try:
             residuals = metric.residuals(documents, run.part(notes))
+            agreement = fits[name].agreement(labels[fold], run)
         except (InputError, MemoryError) as error:
             results[name] = error
             continue
-        results[name] = _Scored(for_pooling(residuals, reference, notes), coverage, notes)
+        results[name] = _Scored(
+            for_pooling(residuals, reference, notes), coverage, agreement, notes
+        )
     return results
 
 
 def _table(
     entries: Mapping[Name, Entry], by_fold: list[dict[Name, _Scored | Exception]], run: Run
 ) -> "DataFrame":
-    residuals, coverage, remarks, all_failures = {}, {}, {}, []
+    residuals, coverage, agreements, remarks, all_failures = {}, {}, {}, {}, []
     for name, entry in entries.items():
         results = {fold: each[name] for fold, each in enumerate(by_fold) if name in each}
         scored = {fold: each for fold, each in results.items() if isinstance(each, _Scored)}
         errors = ((fold, each) for fold, each in results.items() if isinstance(each, Exception))
         failures = [Failure.of(fold, error, entry.corpus.documents) for fold, error in errors]
         residuals[name] = {fold: each.residuals for fold, each in scored.items()}
+        agreements[name] = Agreement.over_folds(each.agreement for each in scored.values())
         if scored:
             coverage[name] = float(np.mean([each.coverage for each in scored.values()]))
         remarks[name] = [
@@ -186,6 +204,7 @@ def _table(
         for name, notes in zip(table.index, table["notes"], strict=True)
     ]
     table["refitted"] = [entries[name].is_refitted for name in table.index]
+    table["label_agreement"] = [agreements[name].value for name in table.index]
     for name, r2, baseline in zip(table.index, table["r2"], table["baseline"], strict=True):
         if warning := poor_fit(r2, baseline, "predictive"):
             run.notes.warn(f"{name}: {warning}")

@@ -12,15 +12,18 @@ import numpy as np
 from tmr2._base.errors import InputError, TopicNumberError, UnsupportedModelError
 from tmr2._base.notes import Notes
 from tmr2._base.run import Run
+from tmr2._corpus.chunk import Chunk
 from tmr2._corpus.forms import count_documents
 from tmr2._corpus.terms import Terms
 from tmr2._fit.batch import Gathered, Topics
 from tmr2._fit.fit import Fit
+from tmr2._metrics.agreement import Agreement, KnownLabels
 from tmr2._metrics.predictive import Predictive
 from tmr2._metrics.r_squared import RSquared
 from tmr2._metrics.reference import MOST_TRAINING, neighbours_reference, sample_of
 from tmr2._metrics.residuals import Reference
 from tmr2._models.built_in import BuiltInSource
+from tmr2._models.inference import MeanField
 from tmr2._models.registry import accepted_options, resolve
 from tmr2._models.source import Source, batches
 from tmr2._tables.arrays import Csr
@@ -72,6 +75,21 @@ class Heldout(NamedTuple):
                 training = training[:, positions(terms.texts, own.texts)]
             return neighbours_reference(training, documents.counts, folds, seed, run)
         return None
+
+    def agreement(self, labels: KnownLabels | None, run: Run) -> Agreement:
+        """That of the documents' labels with their top topics.
+
+        Θ is inferred from the words alone, in the same way for every model.
+        """
+        if labels is None:
+            return Agreement()
+        top_topics = np.full(len(labels.codes), -1)
+        for batch in self.documents.batches:
+            chunk = Chunk(batch.rows.tidy(run), batch.rows.ids)
+            theta = MeanField.on(batch.topics)(chunk, run)
+            top_topics[chunk.ids] = np.where(chunk.has_words, theta.argmax(axis=1), -1)
+        counted = (top_topics >= 0) | (not run.drop_empty)
+        return labels.at(counted).agreement(top_topics[counted], run.notes)
 
 
 class Refit:

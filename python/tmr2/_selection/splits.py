@@ -11,11 +11,19 @@ from tmr2._base.errors import InputError
 from tmr2._base.notes import quantity
 from tmr2._base.run import Run
 from tmr2._corpus.forms import count_documents, is_matrix, iterate, rereadable
+from tmr2._metrics.agreement import KnownLabels
 from tmr2._selection.copies import linked, sets_of_copies
 from tmr2._tables.arrays import as_counts
 from tmr2._tables.foreign import as_frame, as_native, is_frame, is_series
 from tmr2._tables.ids import index_of
-from tmr2._tables.per_document import PerDocument, keys_of, n_numbered, numbered_groups, rows_of
+from tmr2._tables.per_document import (
+    DiagnosedDocuments,
+    PerDocument,
+    keys_of,
+    n_numbered,
+    numbered_groups,
+    rows_of,
+)
 from tmr2._tables.rows import Positions, Rows
 from tmr2._tables.table import Table, long_columns_of
 
@@ -36,6 +44,13 @@ class SplittableCorpus:
         order = self._in_order(PerDocument.of_rows(name, rows, index_of(values), values))
         order.require_length(self.n_documents)
         return values if np.array_equal(order.values, rows) else rows_of(values, order.values)
+
+    def known_labels(self, labels: object) -> KnownLabels | None:
+        if labels is None:
+            return None
+        keys = keys_of(index_of(self._given), n_numbered(self._given))
+        documents = DiagnosedDocuments(keys, np.ones(self.n_documents, bool))
+        return KnownLabels.of(labels, documents, self._run.notes)
 
     def hold_out(self, share: object, groups: object, seed: int) -> Positions:
         """The rows of some whole groups, with about that share of the documents."""
@@ -123,7 +138,7 @@ class SplittableCorpus:
             raise InputError(
                 f"groups, row {is_missing.argmax()}: is missing. Give each document one."
             )
-        return numbered_groups(given.values, self._run.notes)[0]
+        return numbered_groups(given.values, "groups", self._run.notes)[0]
 
 
 def _in_memory(given: Any, run: Run) -> Any:

@@ -48,6 +48,7 @@ _COLUMNS = (
     "gain",
     "calibration",
     "relative_gain",
+    "label_agreement",
 )
 
 
@@ -68,7 +69,8 @@ class Sweep(Versioned):
         ``heldout_perplexity``. The training ones give ``r2``, ``log_likelihood`` and the mean
         ``coherence``. ``stability`` tells how alike the topics of several fits are, ``seed`` is
         that of the kept restart, and ``error`` says why a fit failed. ``refitted`` is as in
-        `cross_validate`, and always true here.
+        `cross_validate`, and always true here. With ``labels`` there is ``label_agreement``, as in
+        `Diagnostics`; the recommendation does not depend on it.
     setting : str
         The name of what was varied, which is ``"n_topics"`` for a list of numbers.
     recommended : int or object
@@ -135,7 +137,7 @@ class Sweep(Versioned):
         )
         starts = N_TOPICS, "predictive", "difference"
         first = [name for name in table if str(name).startswith(starts)]
-        first += table.filter(["gain", "relative_gain"]).columns.tolist()
+        first += table.filter(["gain", "relative_gain", "label_agreement"]).columns.tolist()
         return table[[*first, *table.columns.drop(first)]]
 
 
@@ -150,6 +152,7 @@ def sweep(
     heldout_share: float = 0.2,
     folds: int | None = None,
     groups: object = None,
+    labels: object = None,
     keep_models: bool = False,
     n_jobs: int | None = 1,
     cache: str | os.PathLike[str] | None = None,
@@ -186,6 +189,7 @@ def sweep(
     folds : int, optional
         Holds out every document once, in this many folds.
     $groups
+    $labels
     keep_models : bool, default False
         Whether the result holds the kept models.
     $n_jobs
@@ -221,6 +225,7 @@ def sweep(
         splits = [whole.hold_out(heldout_share, groups, seed)]
     else:
         splits = whole.folds(folds, groups, seed)
+    known = whole.known_labels(labels)
     runner.prove(entry)
 
     seeds = range(seed, seed + len(splits) * restarts)
@@ -235,10 +240,13 @@ def sweep(
     tasks = list(map(tasks_for, grid.values, methods))
     subjects = [value_in_words(grid.setting, value) for value in grid.values]
     metric = Predictive(TermFolds(seed=seed))
-    judge = Trials(seeds, subjects, restarts, whole.documents, metric, run)
+    fold_labels = [known and known.at(rows) for rows in splits]
+    judge = Trials(seeds, subjects, restarts, whole.documents, fold_labels, metric, run)
     trials = dict(zip(grid.values, runner.run(tasks, judge.combine), strict=True))
     gaps = _gaps(trials)
     table = _table(grid.setting, trials, gaps)
+    if known is None:
+        del table["label_agreement"]
     if table["predictive_r2"].isna().all():
         refuse_without_scores([each for trial in trials.values() for each in trial.failures], run)
 

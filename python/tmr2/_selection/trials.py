@@ -13,6 +13,7 @@ from tmr2._base.notes import Notes, summed_up
 from tmr2._base.run import Run
 from tmr2._fit.batch import Topics
 from tmr2._fit.common_terms import CommonCounts
+from tmr2._metrics.agreement import Agreement, KnownLabels
 from tmr2._metrics.coherence import coherence_of, top_terms_of
 from tmr2._metrics.likelihood import Likelihood, LogLikelihood, joint_likelihood
 from tmr2._metrics.predictive import Predictive
@@ -70,6 +71,7 @@ class _Kept(NamedTuple):
     seed: int
     fit: FitFigures
     predictive: Residuals
+    agreement: Agreement
     notes: Notes
 
 
@@ -124,6 +126,7 @@ class Trials:
     subjects: Sequence[str]  # each value in words, such as "5 topics"
     n_restarts: int
     documents: object
+    labels: Sequence[KnownLabels | None]  # of each fold's held-out documents
     metric: Predictive
     run: Run
     # Each fold as its first fit counted it, and the reference on those counts.
@@ -185,7 +188,8 @@ class Trials:
         # That a value predicts poorly is the finding, and no cause for a warning.
         notes = part.notes.for_pooling()
         notes.include(of_fit)
-        return _Kept(seed, fit, for_pooling(residuals, reference, part.notes), notes)
+        agreement = fit.heldout.agreement(self.labels[fold], self.run)
+        return _Kept(seed, fit, for_pooling(residuals, reference, part.notes), agreement, notes)
 
     def _note_idle_restarts(self, restarts: list[FitFigures]) -> None:
         topics = [fit.of_one_phi.topics for fit in restarts[:2] if fit.of_one_phi]
@@ -224,6 +228,7 @@ def _row(kept: list[_Kept], folds: ByFold) -> dict[str, object]:
         "gain": predictive.gain,
         "calibration": predictive.calibration,
         "relative_gain": predictive.relative_gain,
+        "label_agreement": Agreement.over_folds(each.agreement for each in kept).value,
     }
     if not (others := [fit.of_one_phi for fit in fits if fit.of_one_phi]):
         return row

@@ -116,6 +116,15 @@ class PerDocument:
             "as from .to_numpy(), to pair them by position."
         )
 
+    def with_gaps(self, documents: Keys) -> Self:
+        """If a Series names only some of the documents, its values with gaps for the others."""
+        for wanted, given in likeliest_first(documents, self.keys):
+            order = positions(wanted.texts, given.texts)
+            if len(np.unique(order[order >= 0])) == len(given) and order.min() < 0:
+                values = self.values.astype(object).reset_index(drop=True).reindex(order)
+                return dataclasses.replace(self, values=values, keys=())
+        return self
+
     def at(self, rows: Sequence[int]) -> Any:
         """Once it is paired, the values for these consecutive documents."""
         start, stop = rows[0], rows[-1] + 1
@@ -162,8 +171,9 @@ class DiagnosedDocuments:
     keys: Keys
     is_scored: NDArray[np.bool_]
 
-    def pair(self, given: object, name: str, notes: Notes) -> Paired:
+    def pair(self, given: object, name: str, notes: Notes, may_have_gaps: bool = False) -> Paired:
         listed, n_documents = PerDocument.listed(name, given, self.keys), len(self.is_scored)
+        listed = listed.with_gaps(self.keys) if may_have_gaps else listed
         covers_all = listed.size >= n_documents
         rows = np.arange(n_documents) if covers_all else np.flatnonzero(self.is_scored)
         keys = self.keys if covers_all else tuple(key[rows] for key in self.keys)
@@ -173,9 +183,10 @@ class DiagnosedDocuments:
         size = f"{n_documents:,} documents"
         if not self.is_scored.all():
             size += f", or the {self.is_scored.sum():,} that are not empty"
+        gaps = " Give None to those without one, or give the corpus an index." * may_have_gaps
         raise InputError(
-            f"{name} has {len(values):,} values, but needs one for each of the {size}. If the "
-            "toolkit dropped empty documents, give diagnose the corpus as well."
+            f"{name} has {len(values):,} values, but needs one for each of the {size}.{gaps} If "
+            "the toolkit dropped empty documents, pass the corpus as well."
         )
 
 
@@ -207,7 +218,9 @@ def _as_series(values: Any, name: str) -> "Series[Any]":
     return pd.Series(list(values), dtype=object)
 
 
-def numbered_groups(values: "Series[Any]", notes: Notes) -> tuple[NDArray[np.intp], "Index"]:
+def numbered_groups(
+    values: "Series[Any]", name: str, notes: Notes
+) -> tuple[NDArray[np.intp], "Index"]:
     """The number of each value's group, and the groups' labels, sorted if they can be.
 
     Missing labels form a group too.
@@ -216,7 +229,7 @@ def numbered_groups(values: "Series[Any]", notes: Notes) -> tuple[NDArray[np.int
 
     if values.dtype == object and not all(map(pd.api.types.is_hashable, values)):
         raise InputError(
-            f"groups must have one label for each document, not {reprlib.repr(values.tolist())}."
+            f"{name} must have one label for each document, not {reprlib.repr(values.tolist())}."
         )
     numbers, labels = pd.factorize(values, use_na_sentinel=False)
     with contextlib.suppress(TypeError):
@@ -224,7 +237,7 @@ def numbered_groups(values: "Series[Any]", notes: Notes) -> tuple[NDArray[np.int
     index: Index = pd.Index(labels, name="group" if values.name is None else values.name)
     with contextlib.suppress(UnicodeEncodeError):  # Arrow's strings lack lone surrogates
         index = index.infer_objects()
-    warn_of_twins(index, "groups", notes)
+    warn_of_twins(index, name, notes)
     return numbers, index
 
 

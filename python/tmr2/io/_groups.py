@@ -9,7 +9,7 @@ import reprlib
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 
@@ -28,22 +28,31 @@ from tmr2.io._records import read_records
 if TYPE_CHECKING:
     from pandas import Index, Series
 
+# What the labels are for. Every document has a group, but only some need have a known label.
+ListOption: TypeAlias = Literal["groups", "labels"]
+
+# How R, Excel and NumPy write a gap.
+_GAPS = "NA", "#N/A", "nan", "NaN"
 _WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?")
 
 
-def read_group_column(file: File, name: str) -> Callable[[DiagnosedDocuments], object]:
+def read_group_column(
+    file: File, option: ListOption, name: str
+) -> Callable[[DiagnosedDocuments], object]:
     """The labels in a column of the corpus's own table, whose rows are the documents."""
     frame, at = read_records(file, detect_format(file, "counts"), name)
-    labels = _labels(_as_cells(frame.iloc[:, at]), name)
+    labels = _labels(_with_gaps(file, option, _as_cells(frame.iloc[:, at])), name)
     return lambda documents: labels
 
 
-def read_groups(file: File, pair_by: str | None, documents: DiagnosedDocuments) -> "Index":
+def read_groups(
+    file: File, option: ListOption, pair_by: str | None, documents: DiagnosedDocuments
+) -> "Index":
     """The labels in a file of groups. ``pair_by`` is "id" or "position", for one with ids."""
     rows = _rows(file)
     if len(rows[0]) == 2 and documents.keys and pair_by != "position":
-        return _by_id(file, rows, documents)
+        return _by_id(file, option, rows, documents)
     sizes = len(documents.is_scored), int(documents.is_scored.sum())
     filled = [row for row in rows if any(row)]
     # A blank line is a missing label only if one is needed.
@@ -62,13 +71,15 @@ def read_groups(file: File, pair_by: str | None, documents: DiagnosedDocuments) 
             f"begins with {cells[0]!r}, which was read as the first document's label, though no "
             "other has it. If it is a header, a label is missing."
         )
-    labels = _labels(cells, name or None)
+    labels = _labels(_with_gaps(file, option, cells), name or None)
     if len(rows[0]) == 1 or pair_by == "position":
         return labels
     return labels[_order_without_index(file, Axis(tuple(row[0] for row in rows)), pair_by)]
 
 
-def _by_id(file: File, rows: list[list[str]], documents: DiagnosedDocuments) -> "Index":
+def _by_id(
+    file: File, option: ListOption, rows: list[list[str]], documents: DiagnosedDocuments
+) -> "Index":
     """The labels paired by id. What stands above the first document's row is a header or titles."""
     import pandas as pd
 
@@ -76,8 +87,9 @@ def _by_id(file: File, rows: list[list[str]], documents: DiagnosedDocuments) -> 
     start = next((at for at, (key, _) in enumerate(rows) if key in known), 0)
     ids, cells = zip(*rows[start:], strict=True)
     name = rows[0][1] if start == 1 else None
+    labels = pd.Series(_labels(_with_gaps(file, option, cells), name or None), ids)
     try:
-        paired = documents.pair(pd.Series(_labels(cells, name or None), ids), "groups", Notes())
+        paired = documents.pair(labels, option, Notes(), may_have_gaps=option == "labels")
     except InputError as error:
         raise file.error(
             f"its ids, {reprlib.repr(ids)}, do not name each document once; theirs are "
@@ -146,7 +158,7 @@ def _as_table(file: File, rows: list[list[str]]) -> list[list[str]] | None:
     ids = [at for at in used if len({row[at] for row in table[1:]}) == len(table) - 1]
     if ids and len(used) > 2:
         raise file.error(
-            f"has {len(used)} columns, so the groups are in doubt. Keep only their labels, and the "
+            f"has {len(used)} columns, so the labels are in doubt. Keep only those, and the "
             "documents' ids if you wish."
         )
     return [[row[ids[0]], row[sum(used) - ids[0]]] for row in table] if ids else None
@@ -155,6 +167,14 @@ def _as_table(file: File, rows: list[list[str]]) -> list[list[str]] | None:
 def _split(text: str, delimiter: str) -> list[list[str]]:
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
     return [[cell.strip() for cell in row] or [""] for row in reader]
+
+
+def _with_gaps(file: File, option: ListOption, cells: Sequence[str]) -> Sequence[str]:
+    """Known labels, with blanks where a program wrote a gap. As a group, a gap is one anyway."""
+    if option == "groups" or not (gaps := [gap for gap in _GAPS if gap in cells]):
+        return cells
+    file.warn(f"has {gaps[0]!r}, which was read as no label. If it is one, give it another name.")
+    return ["" if cell in gaps else cell for cell in cells]
 
 
 def _labels(cells: Sequence[str], name: str | None) -> "Index":

@@ -1,0 +1,96 @@
+"""How far topics agree with labels that the user has for all or some of the documents."""
+
+import math
+import reprlib
+from collections.abc import Hashable, Iterable
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tmr2._base.errors import InputError, extra
+from tmr2._base.notes import Notes
+from tmr2._fit.memberships import one_hot
+from tmr2._tables.arrays import Csr, Floats, Matrix
+from tmr2._tables.per_document import DiagnosedDocuments, numbered_groups
+from tmr2._tables.rows import Positions
+from tmr2._tables.shares import normalize_rows, row_sums
+
+
+class Agreement(NamedTuple):
+    """The adjusted mutual information of top topics and labels, and on how many documents."""
+
+    value: float = math.nan
+    n_documents: int = 0
+
+    @classmethod
+    def over_folds(cls, folds: Iterable[Self]) -> Self:
+        """The mean by documents. Each refit has topics of its own, so folds cannot be pooled."""
+        known = [fold for fold in folds if fold.n_documents]
+        n_documents = sum(fold.n_documents for fold in known)
+        total = sum(fold.value * fold.n_documents for fold in known)
+        return cls(total / n_documents, n_documents) if known else cls()
+
+
+class KnownLabels(NamedTuple):
+    codes: Positions  # each document's place in `names`, or -1 if it has no label
+    names: tuple[Hashable, ...]
+
+    @classmethod
+    def of(cls, given: object, documents: DiagnosedDocuments, notes: Notes) -> Self:
+        with extra("sklearn"):  # which should not wait for the fits
+            import sklearn.metrics  # noqa: F401
+
+        rows, values = documents.pair(given, "labels", notes, may_have_gaps=True)
+        has_label = ~(values.isna().to_numpy() | np.fromiter(map(_is_blank, values), bool))
+        numbers, names = numbered_groups(values[has_label], "labels", notes)
+        if not _can_agree(numbers):
+            raise InputError(
+                "labels must have two or more different labels, and one that two documents share. "
+                f"It has {reprlib.repr(names.tolist())} for {len(numbers):,} documents."
+            )
+        codes = np.full(len(documents.is_scored), -1, np.intp)
+        codes[rows[has_label]] = numbers
+        if len(numbers) < len(codes):
+            notes.add(f"{len(numbers):,} of the {len(codes):,} documents have a label.")
+        return cls(codes, tuple(map(_as_written, names.tolist())))
+
+    def at(self, rows: Positions | NDArray[np.bool_]) -> Self:
+        return self._replace(codes=self.codes[rows])
+
+    def agreement(self, top_topics: NDArray[np.integer], notes: Notes) -> Agreement:
+        """Documents with no top topic, -1, form a group, so that a model cannot gain by them."""
+        from sklearn.metrics import adjusted_mutual_info_score
+
+        codes, topics = self.codes[self.codes >= 0], top_topics[self.codes >= 0]
+        if not _can_agree(codes):
+            notes.warn(
+                "The agreement with the labels leaves out a set of documents in which too few have "
+                "one. Label more documents, or ask for fewer folds."
+            )
+            return Agreement()
+        return Agreement(float(adjusted_mutual_info_score(codes, topics)), len(codes))
+
+    def by_topic(self, theta: Matrix) -> tuple[Floats, list[Hashable]]:
+        """Each topic's purity and commonest label. One that no labelled document uses has none."""
+        has_label = one_hot(self.codes, np.arange(len(self.names)))
+        shares = Csr(Csr(has_label.T @ normalize_rows(theta)).T).sorted_indices()
+        totals, commonest = row_sums(shares), np.ravel(shares.argmax(axis=1))
+        most = shares.max(axis=1).toarray().ravel()
+        purity = np.divide(most, totals, out=np.full(len(totals), np.nan), where=totals > 0)
+        pairs = zip(commonest.tolist(), totals, strict=True)
+        return purity, [self.names[at] if total else None for at, total in pairs]
+
+
+def _can_agree(codes: Positions) -> bool:
+    """With one label for all, or one for each, chance agrees as well as any topics do."""
+    return 1 < len(np.unique(codes)) < len(codes)
+
+
+def _is_blank(label: object) -> bool:
+    return isinstance(label, str) and not label.strip()
+
+
+def _as_written(label: Hashable) -> Hashable:
+    """A gap among whole numbers makes floats of them."""
+    return int(label) if isinstance(label, float) and label.is_integer() else label
