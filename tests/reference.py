@@ -86,6 +86,16 @@ def infer(counts, phi, alpha, iterations=100, tolerance=1e-3, epsilon=1e-100):
     return np.array(theta)
 
 
+def likeliest_phi(counts, members):
+    """Pooling, and 20 steps of EM with Θ held fixed."""
+    counts, theta = dense(counts), rows_to_one(members)
+    phi = rows_to_one(theta.T @ counts)
+    for _ in range(20):
+        predicted = theta @ phi
+        phi = rows_to_one(phi * (theta.T @ (counts / np.where(predicted > 0, predicted, np.inf))))
+    return phi
+
+
 def fold_shares(counts, phi, alpha, folds):
     """For each fold: which terms it has, and Θ from the other terms."""
     y, phi, folds = dense(counts), rows_to_one(phi), np.asarray(folds)

@@ -15,6 +15,7 @@ import tomotopy
 from gensim.models import LdaModel
 from scipy import sparse
 from sklearn.decomposition import LatentDirichletAllocation
+from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.model_selection import GridSearchCV
 
 import reference
@@ -24,6 +25,7 @@ FOLDER = Path(__file__).parent / "stored"
 COUNTS, THETA, PHI = reference.random_arrays(n_documents=20, n_terms=12, n_topics=3)
 COUNTS[4] = 0
 TERMS = [f"term{at}" for at in range(12)]
+TEXTS = [" ".join(np.repeat(TERMS, row)) for row in COUNTS]
 MODULES = [
     tmr2,
     tmr2.io,
@@ -74,10 +76,12 @@ def public_names():
 BUILDERS = {
     "fit": fit,
     "clusters": lambda: tmr2.Fit.from_clusters(np.diag(np.arange(1, 13)), np.arange(12) // 2),
+    "clusters-of-texts": lambda: tmr2.Fit.from_clusters(TEXTS, THETA, vectorizer=CountVectorizer()),
     "diagnostics": lambda: tmr2.diagnose(fit()),
     "unlabelled-diagnostics": lambda: tmr2.diagnose(tmr2.Fit(COUNTS, THETA, PHI)),
     "predictive-diagnostics": lambda: tmr2.diagnose(fit(), 2 * COUNTS, predictive=True),
     "evaluation": lambda: tmr2.evaluate(tmr2.Fit.from_clusters(COUNTS, THETA.argmax(1)), folds=2),
+    "labelled-diagnostics": lambda: tmr2.diagnose(fit(), labels=[*"abc" * 6, None, None]),
     "sweep": sweep,
     "tomotopy-callback": tomotopy_callback,
     "gensim-callback": gensim_callback,

@@ -79,6 +79,15 @@ def test_a_fit_scores_with_its_labels_and_notes(folder):
     assert "unknown to the model: 20 tokens" in " ".join(found.score.notes)
 
 
+def test_a_fit_keeps_its_vectorizer_and_diagnostics_their_agreement():
+    fit, found = (
+        opened(storing.FOLDER / "format-6", name)
+        for name in ("clusters-of-texts", "labelled-diagnostics")
+    )
+    assert tmr2.score(fit, storing.TEXTS, documents="training") == approx(tmr2.score(fit))
+    assert found.label_agreement == approx(storing.built("labelled-diagnostics").label_agreement)
+
+
 def test_results_still_plot_and_report(folder, tmp_path):
     diagnostics, sweep = opened(folder, "diagnostics"), opened(folder, "sweep")
     diagnostics.to_html(tmp_path / "report.html")

@@ -1,4 +1,4 @@
-"""`Fit.from_clusters`, against pooling by hand."""
+"""`Fit.from_clusters`, against pooling and EM by hand."""
 
 import pickle
 
@@ -7,10 +7,14 @@ import pandas as pd
 import pytest
 from pytest import approx
 from scipy import sparse
+from sklearn.feature_extraction.text import CountVectorizer, HashingVectorizer, TfidfVectorizer
 
 import reference
 import tmr2
 from junk import JUNK
+from tmr2._base import core
+from tmr2._base.run import Run
+from tmr2._fit.memberships import likeliest_phi
 
 COUNTS, THETA, _ = reference.random_arrays()
 COUNTS[7] = 0
@@ -18,11 +22,12 @@ LABELS = THETA.argmax(axis=1) - 1
 TERMS = [f"w{at:02}" for at in range(COUNTS.shape[1])]
 NAMES = [f"d{at}" for at in range(len(COUNTS))]
 TOKENS = [np.repeat(TERMS, row).tolist() for row in COUNTS]
+TEXTS = [" ".join(tokens).upper() for tokens in TOKENS]
 SHUFFLE = np.random.default_rng(0).permutation(len(COUNTS))
 BY_LABELS = reference.r2(
     COUNTS, reference.rows_to_one(np.array([COUNTS[k == LABELS].sum(0) for k in LABELS]))
 )
-BY_MEMBERSHIPS = reference.r2(COUNTS, THETA @ reference.rows_to_one(THETA.T @ COUNTS))
+BY_MEMBERSHIPS = reference.r2(COUNTS, THETA @ reference.likeliest_phi(COUNTS, THETA))
 
 
 def score(counts, labels, **options):
@@ -74,6 +79,122 @@ def test_memberships():
     assert "scaled to sum to one" in scaled.notes[0]
 
 
+def random_memberships(seed, n_documents, n_topics):
+    """From flat to nearly hard, with an unused topic, a document with none, and denormal shares."""
+    rng = np.random.default_rng(seed)
+    members = rng.dirichlet(np.full(n_topics, [5, 0.3, 0.002][seed % 3]), n_documents)
+    members *= rng.random(members.shape) < [1, 0.6, 0.1, 0.03][seed % 4]
+    members[3], members[:, 1], members[0, [0, -1]] = 0, 0, 0.5
+    members[:, members.max(axis=0) < 1e-3] = 0
+    return reference.rows_to_one(members)
+
+
+@pytest.mark.parametrize("instruction_set", core.instruction_sets())
+@pytest.mark.parametrize("seed", range(12))
+def test_the_likeliest_topics_equal_the_dense_computation(seed, instruction_set):
+    counts = reference.random_arrays(seed, n_documents=90, n_terms=70, length=12)[0] * 0.5
+    members = random_memberships(seed, 90, n_topics=3 + 5 * seed)
+    run = Run(2, instruction_set=instruction_set)
+    found = likeliest_phi(sparse.csr_array(members), sparse.csr_array(counts), run)
+    assert found.toarray() == approx(reference.likeliest_phi(counts, members), abs=1e-12)
+
+
+@pytest.mark.parametrize("seed", [0, 2])
+def test_the_likeliest_topics_have_the_same_bits_on_any_threads(seed):
+    counts = tmr2.simulate(n_documents=800, n_terms=900, n_topics=5, length=60, seed=0).counts
+    members = random_memberships(seed, 800, n_topics=30)
+    first, *others = (tmr2.Fit.from_clusters(counts, members, threads=n).phi for n in (1, 2, 5))
+    assert all(np.array_equal(first, other) for other in others)
+
+
+def test_flat_shares_give_back_their_topics_where_pooling_blurs_them():
+    true = tmr2.simulate(n_documents=600, n_terms=200, n_topics=4, alpha=2, length=200, seed=0)
+    blurred = tmr2.Fit(true.counts, true.theta, true.theta.T @ true.counts, normalize="rows")
+    assert tmr2.score(blurred).gain < 0.5 * tmr2.score(true).gain
+    assert score(true.counts, true.theta) == approx(tmr2.score(true), abs=0.01)
+
+
+def test_sparse_memberships_stay_sparse():
+    n = 30_000  # as dense arrays, Θ and Φ would take 7 GB each
+    pairs = sparse.eye_array(n) / 2 + sparse.eye_array(n, k=1) / 2
+    fit = tmr2.Fit.from_clusters(sparse.eye_array(n), pairs)
+    assert len(pickle.dumps(fit)) < 100 * n
+
+
+def test_hard_memberships_have_the_bits_of_pooling():
+    pooled = np.array([COUNTS[k == LABELS].sum(0) for k in range(-1, 4)])
+    for labels in (LABELS, 3 * np.eye(5)[LABELS + 1]):
+        found = tmr2.Fit.from_clusters(COUNTS, labels).phi
+        assert np.array_equal(found, pooled / pooled.sum(axis=1, keepdims=True))
+
+
+@pytest.mark.parametrize("form", [list, iter, np.array, pd.Series])
+@pytest.mark.parametrize("kind", [CountVectorizer, TfidfVectorizer])
+def test_raw_texts_are_counted_by_a_vectorizer_that_does_not_change(form, kind):
+    vectorizer = kind(binary=True)
+    assert score(form(TEXTS), THETA, vectorizer=vectorizer) == approx(BY_MEMBERSHIPS, abs=1e-12)
+    assert not hasattr(vectorizer, "vocabulary_")
+
+
+def test_texts_may_be_missing_and_align_by_label():
+    texts = pd.Series([text or None for text in TEXTS], NAMES)
+    labels = pd.Series(LABELS, NAMES).iloc[SHUFFLE]
+    assert score(texts, labels, vectorizer=CountVectorizer()) == approx(BY_LABELS, abs=1e-12)
+
+
+@pytest.mark.parametrize("are_counted", [False, True])
+def test_a_fit_with_a_vectorizer_scores_new_texts(are_counted):
+    vectorizer = CountVectorizer(min_df=8, ngram_range=(1, 2)).fit(TEXTS[:35])
+    counts, new = vectorizer.transform(TEXTS[:30]), vectorizer.transform(TEXTS[30:])
+    terms = vectorizer.get_feature_names_out()
+    given = counts if are_counted else TEXTS[:30]
+    fit = tmr2.Fit.from_clusters(given, THETA[:30], vectorizer=vectorizer)
+    vectorizer.fit(["other words"] * 9)
+    phi = reference.likeliest_phi(counts, THETA[:30])
+    expected = reference.predictive_r2(
+        new, reference.predict(new, phi, 0.1, reference.term_folds(terms))
+    )
+    for twin in (fit, pickle.loads(pickle.dumps(fit)), tmr2.extract(fit)):
+        assert tmr2.predictive_score(twin, TEXTS[30:]) == approx(expected, abs=1e-7)
+        with pytest.raises(tmr2.InputError, match="training documents"):
+            tmr2.predictive_score(twin, TEXTS[:30])
+
+
+def test_a_function_that_returns_such_a_fit_is_cross_validated_on_texts():
+    shares, counts = pd.DataFrame(THETA, NAMES), pd.DataFrame(COUNTS, NAMES, TERMS)
+
+    def train(documents, seed):
+        words = CountVectorizer(vocabulary=TERMS) if documents.ndim == 1 else None
+        return tmr2.Fit.from_clusters(documents, shares, vectorizer=words)
+
+    methods = {"texts": (train, pd.Series(TEXTS, NAMES)), "counts": (train, counts)}
+    table = tmr2.cross_validate(methods, folds=2)
+    assert table.loc["texts", "r2"] == approx(table.loc["counts", "r2"], abs=1e-12)
+
+
+def test_labels_that_differ_only_in_spelling_give_a_warning():
+    with pytest.warns(tmr2.ScoreWarning, match="clusters 'Health.' and 'health' differ only"):
+        score(COUNTS, np.array(["Health.", "health", "tax", "war", "art"])[LABELS])
+
+
+@pytest.mark.parametrize(
+    ("counts", "options", "message"),
+    [
+        (TEXTS, {"vectorizer": CountVectorizer}, "must be scikit-learn's CountVectorizer"),
+        (TEXTS, {"vectorizer": HashingVectorizer()}, "must be scikit-learn's CountVectorizer"),
+        (TEXTS, {"vectorizer": CountVectorizer(), "vocabulary": TERMS}, "leave out vocabulary"),
+        (TEXTS, {"vectorizer": CountVectorizer(min_df=99)}, "could not be fitted"),
+        (COUNTS, {"vectorizer": CountVectorizer()}, "is fitted to texts"),
+        (TOKENS, {"vectorizer": CountVectorizer()}, "is fitted to raw strings"),
+        (COUNTS[:, 1:], {"vectorizer": CountVectorizer().fit(TEXTS)}, "does not list the 59 terms"),
+        (TEXTS, {}, "raw strings. Say how to count them, as by vectorizer="),
+    ],
+)
+def test_bad_vectorizers(counts, options, message):
+    with pytest.raises(tmr2.InputError, match=message):
+        tmr2.Fit.from_clusters(counts, LABELS, **options)
+
+
 @pytest.mark.parametrize("counts", [pd.DataFrame(COUNTS, NAMES, TERMS), pd.Series(TOKENS, NAMES)])
 def test_documents_align_by_label(counts):
     assert score(counts, pd.Series(LABELS, NAMES).iloc[SHUFFLE]) == approx(BY_LABELS, abs=1e-12)
@@ -123,7 +244,6 @@ def test_new_documents_are_scored_by_the_pooled_topics():
         (-COUNTS, LABELS, None, "counts, row 0"),
         (COUNTS, LABELS, TERMS[1:], "does not list the 60 terms"),
         (pd.DataFrame(COUNTS, columns=TERMS), LABELS, ["x", *TERMS[1:]], "does not list"),
-        (["a text", "another"], [0, 1], None, "raw strings"),
         ([], [], None, "no documents"),
     ],
 )

@@ -1,4 +1,4 @@
-"""`--predictive`, `--groups`, and the commands `compare`, `evaluate` and `sweep`."""
+"""`--predictive`, `--groups`, `--labels`, and the commands `compare`, `evaluate` and `sweep`."""
 
 import contextlib
 import json
@@ -49,6 +49,52 @@ def run(capsys, tmp_path, monkeypatch):
 
 def gains(fields):
     return {row["group"]: row["gain"] for row in fields["groups"]}
+
+
+SUBJECTS = pd.Series(np.array(list("abcab"))[THETA.argmax(axis=1)], name="subject")
+SUBJECTS = SUBJECTS.where(np.arange(40) % 3 > 0)  # so the first and the last have none
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda: Path("f").write_text("\n".join(SUBJECTS.fillna("")) + "\n"),
+        lambda: SUBJECTS.to_csv("f", index=False),
+        lambda: SUBJECTS.to_csv("f", index=False, header=False, lineterminator="\r\n"),
+        lambda: SUBJECTS.to_frame().to_parquet("f"),
+    ],
+)
+def test_labels_from_a_file_with_gaps(run, write):
+    write()
+    expected = tmr2.diagnose(FIT, labels=SUBJECTS)
+    found = run("score", *MATRICES, "--labels", "f", "--json")
+    assert found["label_agreement"] == expected.label_agreement
+    assert [row["purity"] for row in found["topics"]] == expected.topics["purity"].tolist()
+
+
+def test_the_gaps_of_r_are_no_label(run):
+    SUBJECTS.to_csv("f", index=False, na_rep="NA")
+    printed = run("report", *MATRICES, "--labels", "f", "-o", "report.html")
+    assert "has 'NA', which was read as no label" in printed
+    assert f"labels is {tmr2.diagnose(FIT, labels=SUBJECTS).label_agreement:.2f}, on 26" in printed
+    assert "Commonest label" in Path("report.html").read_text("utf-8")
+
+
+def test_labels_for_some_of_the_ids(run):
+    ids = [f"d{at}" for at in range(40)]
+    pd.DataFrame(COUNTS, ids).add_prefix("w").to_csv("counts.csv")
+    SUBJECTS.set_axis(ids).dropna()[::-1].to_csv("f")
+    found = run("score", "--counts", "counts.csv", *MATRICES[2:], "--labels", "f", "--json")
+    assert found["label_agreement"] == tmr2.diagnose(FIT, labels=SUBJECTS).label_agreement
+
+
+def test_labels_from_a_column_in_refits(run):
+    model, keywords = zoo.specimen("gensim-LdaModel").model, {"labels": NEWS["year"], "folds": 2}
+    arguments = "lda", "news.csv", "--text-column", "text", "--labels", "year", "--folds", "2"
+    expected = poor_fit.evaluate(model, lee.NEW_TOKENS, **keywords).label_agreement
+    assert run("evaluate", *arguments, "--json")["label_agreement"] == expected
+    (row,) = run("sweep", *arguments, "--topics", str(model.num_topics), "--json")["values"]
+    assert row["label_agreement"] == expected
 
 
 def test_predictive(run):

@@ -127,7 +127,7 @@ def _for_refits(options: argparse.Namespace) -> tuple[object, object, dict[str, 
     keywords |= {name: read(_documents_of(model, corpus)) for name, read in readers.items() if read}
     if options.embeddings:
         if not accepted_options(model, {"embeddings": True}):
-            options.usage_error("--embeddings is for a model of BERTopic or Turftopic")
+            options.usage_error("--embeddings is for a BERTopic, or a model of Turftopic")
         keywords["embeddings"] = inputs.embeddings()
     keywords |= {"folds": options.folds, "seed": options.seed, "cache": options.cache}
     return model, corpus, keywords | {"n_jobs": options.jobs}

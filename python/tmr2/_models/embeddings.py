@@ -9,9 +9,9 @@ from tmr2._corpus.chunk import Chunk
 from tmr2._tables.arrays import Csr, Floats
 from tmr2._tables.per_document import PerDocument
 
-# In their own order, documents that disagree with those that share their words weigh next to
-# nothing beside those that agree. In any other order the two weigh the same.
-_MOST_DISAGREEMENT = 0.1
+# Hardly any embedding points away from those of the documents that share its words, but half do
+# once they are shuffled. This share may, and a few more in a small corpus.
+_MOST_ASTRAY, _N_EXCUSED = 0.05, 4
 
 
 def embeddings_option(embeddings: object) -> PerDocument | None:
@@ -39,8 +39,8 @@ def are_embeddings_of(kept: Floats, corpus: Chunk) -> bool:
     # For each document, the sum over its words of the mean embedding of their other documents.
     others = weighted @ (uses.T @ centred) - weighted.sum(axis=1)[:, None] * centred
     agreements = np.einsum("de,de->d", centred, others)
-    against, in_favour = -agreements[agreements < 0].sum(), agreements[agreements > 0].sum()
-    return bool(against < _MOST_DISAGREEMENT * in_favour)
+    n_tested, n_astray = np.count_nonzero(agreements), np.count_nonzero(agreements < 0)
+    return bool(n_astray < min(_MOST_ASTRAY * n_tested + _N_EXCUSED, n_tested / 4))
 
 
 class TermLookup:

@@ -98,8 +98,8 @@ def _epochs_behind(model: Any, learning_rate: float, run: Run) -> int:
     of the words all start at 1 / V, and many are still on their way after hundreds of steps.
     """
     weights = model.model.word_weights.detach().cpu().numpy()
-    distance = float(np.quantile(abs(weights - 1 / len(weights)), 0.9))
-    if distance > 1.5:  # from where that no longer holds
+    distance, furthest = np.quantile(abs(weights - 1 / len(weights)), [0.9, 1]).tolist()
+    if furthest > 1.25:  # by when most have arrived
         raise refusal(
             model,
             "was trained far beyond the default, and does not keep how. Pass the arguments of its "
