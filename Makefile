@@ -8,7 +8,7 @@ export PYO3_PYTHON := $(abspath $(BIN)/python)
 # Tests run in one process for each core, where the toolkits' own threads would only compete.
 ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 
-.PHONY: demo docs test test-cluster test-spark test-wheel test-floors lint bench paper study
+.PHONY: demo docs test test-cluster test-spark test-neural test-wheel test-floors lint bench paper study
 
 demo: .venv/built
 	$(BIN)/python examples/demo.py
@@ -19,7 +19,7 @@ test: .venv/built .venv/check
 	cargo test --release --locked --workspace --tests
 	$(BIN)/python -m compileall -q python
 	$(ONE_THREAD) $(BIN)/python -m pytest -n auto --dist worksteal \
-		--ignore=tests/cluster --ignore=tests/spark --ignore=tests/release $(ARGS)
+		--ignore=tests/cluster --ignore=tests/spark --ignore=tests/neural --ignore=tests/release $(ARGS)
 
 test-cluster: .venv/built .venv/check
 	$(BIN)/python -m pytest tests/cluster
@@ -31,6 +31,11 @@ test-spark: .venv/built .venv/check .venv/spark
 test-wheel: .venv/check
 	$(BIN)/python -m pytest tests/release
 
+# Outside .ci/run, since it installs torch and downloads two small models from Hugging Face.
+NEURAL := .venv/neural/bin/python
+test-neural: .venv/built .venv/neural/installed
+	PYTHONPATH=$(abspath python) $(NEURAL) -m pytest tests/neural $(ARGS)
+
 # Outside CI. The extension is the one in the source tree, which fits any Python.
 FLOORS := .venv/floors/bin/python
 test-floors: .venv/built
@@ -39,7 +44,7 @@ test-floors: .venv/built
 	$(FLOORS) tests/floors.py > .venv/floors/pins.txt
 	grep -v bertopic .venv/floors/pins.txt | xargs $(FLOORS) -m pip install --quiet --no-warn-conflicts --group floors
 	grep bertopic .venv/floors/pins.txt | xargs $(FLOORS) -m pip install --quiet --no-deps
-	PYTHONPATH=$(abspath python) $(FLOORS) -m pytest --ignore=tests/release $(ARGS)
+	PYTHONPATH=$(abspath python) $(FLOORS) -m pytest --ignore=tests/neural --ignore=tests/release $(ARGS)
 
 docs: .venv/built .venv/check .venv/docs
 	rm -rf docs/generated
@@ -82,6 +87,12 @@ study: .venv/built
 
 .venv/spark: .venv/run
 	$(PIP) --no-warn-conflicts --group spark
+	touch $@
+
+.venv/neural/installed: pyproject.toml
+	test -x $(NEURAL) || $(PYTHON) -m venv .venv/neural
+	$(NEURAL) -m pip install --quiet 'pip>=25.1'
+	$(NEURAL) -m pip install --quiet --group neural
 	touch $@
 
 .venv/built: .venv/run $(RUST_SOURCES)

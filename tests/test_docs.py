@@ -15,6 +15,7 @@ from matplotlib import pyplot
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 SPARK_PAGE = ROOT / "docs" / "spark.md"  # which needs Java, so tests/spark runs it
+NEURAL_PAGE = ROOT / "docs" / "neural.md"  # which needs torch, so tests/neural runs it
 TUTORIAL = ROOT / "docs" / "tutorial.md"  # which test_notebook.py runs
 NUMBER = re.compile(r"(-?\d[\d,]*(?:\.\d+)?%?)")
 # Code, and the output that follows it. A comment between them allows for a Gibbs sampler, whose
@@ -80,7 +81,7 @@ def shell(code, cwd):
 
 @pytest.mark.parametrize(
     "page",
-    [p for p in PAGES if examples(p, "python") and p not in (SPARK_PAGE, TUTORIAL)],
+    [p for p in PAGES if examples(p, "python") and p not in (SPARK_PAGE, NEURAL_PAGE, TUTORIAL)],
     ids=lambda p: p.name,
 )
 def test_code_prints_what_the_page_shows(page, tmp_path):

@@ -27,6 +27,19 @@ jobs:
           components: clippy, rustfmt
       - run: bash .ci/run
 
+  neural:
+    runs-on: ubuntu-latest
+    timeout-minutes: 45
+    env:
+      PIP_NO_CACHE_DIR: "1" # torch takes 6 GB, and the runner has no room for it twice
+    steps:
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - uses: dtolnay/rust-toolchain@stable
+      - run: make test-neural
+
   wheels:
     strategy:
       fail-fast: false

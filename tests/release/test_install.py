@@ -75,6 +75,8 @@ def test_wheel(tmp_path, clean):
         "tomotopy": "tmr2.adapters.tomotopy",
         "sklearn": "tmr2.adapters.sklearn",
         "topica": "tmr2.adapters.topica",
+        "turftopic": "tmr2.adapters.turftopic",
+        "fastopic": "tmr2.adapters.fastopic",
         "spark": "tmr2.adapters.pyspark",
         "report": "tmr2.diagnose(tmr2.simulate(seed=0)).to_html('report.html')",
     }.items():

@@ -1,0 +1,145 @@
+"""Every verb on every embedding model, against dense computations. None may call the encoder."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+from sklearn.metrics import adjusted_mutual_info_score
+
+import neural_models
+import poor_fit
+import reference
+import tmr2
+import trainers
+from neural_models import FITS, WITHOUT_COUNTS, read
+
+
+@pytest.fixture(scope="module", params=FITS)
+def name(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def model(name, encoder, training):
+    return FITS[name](encoder, training.texts, training.embeddings, 0)
+
+
+@pytest.fixture(scope="module")
+def dense(model, training):
+    return read(model, training.texts)
+
+
+@pytest.fixture(scope="module")
+def for_new(name, model, training):
+    """The model in the form in which it takes other documents."""
+    return tmr2.extract(model, training.texts) if name in WITHOUT_COUNTS else model
+
+
+def test_score_and_likelihood(model, dense, training):
+    counts, predicted = dense.count(training.texts), dense.theta @ dense.phi
+    found = tmr2.score(model, training.texts)
+    assert (found.r2, found.kind) == (approx(reference.r2(counts, predicted), abs=1e-9), "stored")
+    assert tmr2.score(model, pd.Series(training.texts), embeddings=training.embeddings) == found
+    assert tmr2.extract(model, training.texts).phi == approx(dense.phi, abs=1e-9)
+    if not (counts * (predicted == 0)).any():  # as for a document in which KeyNMF has no keyword
+        expected = reference.log_likelihood(counts, predicted)
+        assert tmr2.likelihood(model, training.texts).log_likelihood == approx(expected)
+
+
+def test_diagnose(name, model, dense, training, tmp_path):
+    found = tmr2.diagnose(model, training.texts, labels=training.labels)
+    counts = dense.count(training.texts)
+    errors = reference.squared_errors(counts, dense.theta @ dense.phi).sum(axis=1)
+    assert found.documents["residual"].to_numpy() == approx(errors, abs=1e-9)
+    has_topic = counts.any(axis=1) & dense.theta.any(axis=1)
+    top = np.where(has_topic, dense.theta.argmax(axis=1), -1)
+    assert found.label_agreement == approx(adjusted_mutual_info_score(training.labels, top))
+
+    if name == "BERTopic":
+        names = dict(model.topic_labels_)
+    elif name == "FASTopic":
+        names = {k: "_".join([str(k), *dict(model.get_topic(k, 3))]) for k in range(8)}
+    else:
+        names = dict(zip(getattr(model, "classes_", range(8)), model.topic_names, strict=True))
+    assert found.topics["label"].to_dict() == names | ({-1: "Outliers"} if -1 in names else {})
+    found.to_html(tmp_path / "report.html")
+    assert names[max(names)] in (tmp_path / "report.html").read_text("utf-8").replace("<wbr>", "")
+
+
+def test_unseen_documents(for_new, dense, training, new):
+    expected = reference.predictive_r2(*dense.predict(new.texts))
+    assert tmr2.predictive_score(for_new, new.texts) == approx(expected, abs=1e-6)
+    assert tmr2.diagnose(for_new, new.texts, predictive=True).score == approx(expected, abs=1e-6)
+    by_hand = tmr2.Fit(dense.count(training.texts), dense.theta, dense.phi, vocabulary=dense.terms)
+    tokens = list(map(dense.tokenize, new.texts))
+    halves = poor_fit.heldout_score(by_hand, tokens)
+    assert poor_fit.heldout_score(for_new, new.texts) == approx(halves)
+    with pytest.raises(tmr2.InputError, match="training documents"):
+        tmr2.predictive_score(for_new, training.texts)
+
+
+def test_compare(model, for_new, dense, training, new):
+    by_hand = tmr2.Fit(dense.count(training.texts), dense.theta, dense.phi, vocabulary=dense.terms)
+    own = tmr2.compare({"model": (model, training.texts), "by hand": by_hand})
+    models = {"model": (for_new, new.texts), "by hand": (by_hand, dense.count(new.texts))}
+    for table in (own, tmr2.compare(models, predictive=True)):
+        assert table.loc["model", "r2"] == approx(table.loc["by hand", "r2"], abs=1e-6)
+
+
+def test_new_documents_get_the_models_own_shares(name, model, dense, training, new):
+    if name in WITHOUT_COUNTS:
+        with pytest.raises(tmr2.InputError, match=r"pass tmr2.extract\(model, training_documents"):
+            tmr2.score(model, new.texts, embeddings=new.embeddings)
+        return
+    if name == "GMM":
+        theta = model.transform(new.texts, new.embeddings)
+    elif name == "BERTopic":
+        theta = np.array(model.transform(new.texts, new.embeddings)[0])[:, None]
+        theta = theta == np.unique(model.topics_)
+    else:
+        centres = dense.theta.T @ training.embeddings
+        cosines = new.embeddings @ centres.T / np.linalg.norm(centres, axis=1)
+        theta = np.eye(len(centres))[cosines.argmax(axis=1)]
+    found = poor_fit.score(model, new.texts, embeddings=new.embeddings)
+    assert found == approx(reference.r2(dense.count(new.texts), theta @ dense.phi), abs=1e-6)
+
+
+@pytest.fixture(scope="module")
+def verdict(model, training):
+    keywords = {"embeddings": training.embeddings, "labels": training.labels, "folds": 2}
+    return tmr2.evaluate(model, training.texts, **keywords)
+
+
+def test_evaluate_equals_refits_by_hand(name, verdict, encoder, training):
+    texts, fits = pd.Series(training.texts), {}
+
+    def train(documents, seed, embeddings):
+        model = FITS[name](encoder, documents.tolist(), embeddings, seed)
+        return fits.setdefault(tuple(documents.index), model)
+
+    table = tmr2.cross_validate({name: train}, texts, embeddings=training.embeddings, folds=2)
+    folds, agreements = [], []
+    for rows, model in fits.items():
+        dense, heldout = read(model, texts[list(rows)]), texts.drop(list(rows))
+        folds.append(dense.predict(heldout))
+        counts, labels = folds[-1][0], np.array(training.labels)[heldout.index]
+        top = reference.infer(counts, dense.phi, dense.alpha).argmax(axis=1)
+        top = np.where(counts.any(axis=1), top, -1)
+        agreements += [adjusted_mutual_info_score(labels, top)] * len(labels)
+    expected = trainers.r2(np.hstack(trainers.pooled_parts(folds)))
+    assert table.loc[name, "r2"] == approx(expected, abs=1e-6)
+    assert (verdict.score.r2, verdict.refitted) == (approx(expected, abs=1e-6), True)
+    assert verdict.label_agreement == approx(np.mean(agreements))
+
+
+def test_sweep(name, model, training):
+    keywords = {"embeddings": training.embeddings, "keep_models": True}
+    found = tmr2.sweep(model, training.texts, [2, 3], **keywords)
+    texts = pd.Series(training.texts)
+    for k, kept in pickle.loads(pickle.dumps(found)).models.items():
+        dense = neural_models.read(kept, texts.drop(found.heldout_rows))
+        assert len(dense.phi) in (k, k + 1)  # with the outliers
+        expected = reference.predictive_r2(*dense.predict(texts[found.heldout_rows]))
+        assert found.table.loc[k, "predictive_r2"] == approx(expected, abs=1e-6)
