@@ -145,6 +145,9 @@ def _cut(
     terms = Terms(None, len(vocabulary), vocabulary)
     cut: dict[Topics, tuple[Topics, Floats]] = {}
     for whole in dict.fromkeys(batch.topics for batch in batches):
+        if np.array_equal(columns, np.arange(whole.phi.shape[1])):  # so its bits stay as they are
+            cut[whole] = dataclasses.replace(whole, terms=terms), np.ones(whole.phi.shape[0])
+            continue
         phi = whole.phi[:, columns]
         # A row of Φ sums to 0, or to within 1% of one.
         mass: Floats = row_sums(phi) / np.maximum(row_sums(whole.phi), 0.5)
