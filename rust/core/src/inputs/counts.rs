@@ -193,7 +193,7 @@ impl<T> Default for Csr<T> {
 impl<T: Copy> Csr<T> {
     /// The columns and values of one row.
     #[inline(always)]
-    pub(crate) fn row(&self, row: usize) -> impl Iterator<Item = (usize, T)> {
+    pub(crate) fn row(&self, row: usize) -> impl Iterator<Item = (usize, T)> + Clone {
         let entries = self.offsets[row] as usize..self.offsets[row + 1] as usize;
         let columns = self.terms[entries.clone()].iter().map(|&column| column as usize);
         columns.zip(self.values[entries].iter().copied())

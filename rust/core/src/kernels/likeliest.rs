@@ -10,13 +10,15 @@ use pulp::Simd;
 use crate::running::buffer::Buffer;
 use crate::running::engine::MAX_TASKS;
 use crate::running::room;
-use crate::running::simd::{Real, add_multiple, add_to, dispatch, dot};
+use crate::running::simd::{Real, add_multiple, add_to, dispatch, dot, prefetch};
 use crate::{Counts, Csr, Engine, Error, Matrix, Result, Sparse, tidy};
 
 /// Shares and probabilities below this become zero, so that no product of two is denormal.
 const FLOOR: f64 = 1e-100;
 /// The least entries in a task.
 const TASK: usize = 1 << 12;
+/// A term's documents lie far apart in Θ, so their rows are asked for this many in advance.
+const LOOK_AHEAD: usize = 8;
 
 /// The tokens that each topic has of each term, as terms × topics, after pooling and `n_steps`.
 ///
@@ -160,12 +162,16 @@ impl<'t> Theta<'t> {
     fn share_out<S: Simd>(
         &self,
         simd: S,
-        entries: impl Iterator<Item = (usize, f64)>,
+        entries: impl Iterator<Item = (usize, f64)> + Clone,
         Column { phi, sums, topics }: &mut Column,
     ) {
         match self {
             Self::Dense { shares, n_topics } => {
+                let mut later = entries.clone().skip(LOOK_AHEAD);
                 for (document, count) in entries {
+                    if let Some((document, _)) = later.next() {
+                        prefetch(shares, document * phi.len(), phi.len());
+                    }
                     let row = &shares[document * phi.len()..][..phi.len()];
                     let predicted = dot(simd, row, phi);
                     if predicted > 0.0 {
