@@ -142,12 +142,13 @@ def test_texts_may_be_missing_and_align_by_label():
     assert score(texts, labels, vectorizer=CountVectorizer()) == approx(BY_LABELS, abs=1e-12)
 
 
-@pytest.mark.parametrize("are_counted", [False, True])
-def test_a_fit_with_a_vectorizer_scores_new_texts(are_counted):
+@pytest.mark.parametrize("form", ["texts", "matrix", "table in another order"])
+def test_a_fit_with_a_vectorizer_scores_new_texts(form):
     vectorizer = CountVectorizer(min_df=8, ngram_range=(1, 2)).fit(TEXTS[:35])
     counts, new = vectorizer.transform(TEXTS[:30]), vectorizer.transform(TEXTS[30:])
     terms = vectorizer.get_feature_names_out()
-    given = counts if are_counted else TEXTS[:30]
+    table = pd.DataFrame(counts.toarray(), columns=terms).iloc[:, ::-1]
+    given = {"texts": TEXTS[:30], "matrix": counts}.get(form, table)
     fit = tmr2.Fit.from_clusters(given, THETA[:30], vectorizer=vectorizer)
     vectorizer.fit(["other words"] * 9)
     phi = reference.likeliest_phi(counts, THETA[:30])

@@ -11,7 +11,7 @@ import numpy as np
 from tmr2._base import core
 from tmr2._base.errors import InputError, no_documents
 from tmr2._base.run import Run
-from tmr2._corpus.columns import terms_in
+from tmr2._corpus.columns import move_columns, terms_in
 from tmr2._corpus.forms import Bags, Texts, as_collected, is_matrix, only_column, peek, rereadable
 from tmr2._corpus.left_out import LeftOut
 from tmr2._corpus.terms import Terms
@@ -21,7 +21,7 @@ from tmr2._fit.memberships import is_hard, likeliest_phi, one_hot, theta_of_memb
 from tmr2._tables.arrays import Csr, as_counts, as_weights
 from tmr2._tables.foreign import as_frame, as_native, is_frame, is_missing, is_series
 from tmr2._tables.ids import TOO_DISTINCT, index_of, split_ids
-from tmr2._tables.labels import Axis, Labels, named, require_distinct
+from tmr2._tables.labels import Axis, Labels, named, positions, require_distinct
 from tmr2._tables.per_document import Keys, PerDocument, keys_of, n_numbered, warn_of_twins
 from tmr2._tables.rows import Rows
 from tmr2._tables.shares import normalize_rows, row_sums
@@ -53,6 +53,11 @@ def align_clusters(
         vocabulary = counter.vocabulary
     words, terms, left_out = _words(corpus, vocabulary, counter, known_ids, run)
     matrix = Rows.of(words.values).tidy(run)
+    if counter and terms and terms != counter.texts:  # new texts will be counted in its order
+        matrix, terms = (
+            move_columns(matrix, positions(terms, counter.texts), len(terms)),
+            vocabulary,
+        )
     keys = keys_of(named(words.rows), n_numbered(counts))
     if not matrix.shape[0]:
         raise no_documents()
