@@ -86,6 +86,7 @@ def test_labels_for_some_of_the_ids(run):
     SUBJECTS.set_axis(ids).dropna()[::-1].to_csv("f")
     found = run("score", "--counts", "counts.csv", *MATRICES[2:], "--labels", "f", "--json")
     assert found["label_agreement"] == tmr2.diagnose(FIT, labels=SUBJECTS).label_agreement
+    assert "Leave it blank where" in run("score", *MATRICES, "--labels", "f", status=1)
 
 
 def test_labels_from_a_column_in_refits(run):
@@ -95,6 +96,7 @@ def test_labels_from_a_column_in_refits(run):
     assert run("evaluate", *arguments, "--json")["label_agreement"] == expected
     (row,) = run("sweep", *arguments, "--topics", str(model.num_topics), "--json")["values"]
     assert row["label_agreement"] == expected
+    assert "pass a corpus" in run("evaluate", "lda", "--labels", "news.csv", status=1)
 
 
 def test_predictive(run):

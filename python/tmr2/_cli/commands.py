@@ -5,14 +5,14 @@ import ast
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias, cast
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import scipy.io
 
 from tmr2._api.scores import predictive_score, score
 from tmr2._api.simulate import simulate
-from tmr2._base.errors import extra
+from tmr2._base.errors import extra, needs_corpus
 from tmr2._base.files import require_writable, staging
 from tmr2._base.run import Run
 from tmr2._cli.inputs import SIMULATED, Inputs, load_model
@@ -29,7 +29,7 @@ from tmr2._selection.sweep import sweep
 from tmr2._tables.foreign import is_missing
 from tmr2._tables.ids import index_of
 from tmr2._tables.labels import named
-from tmr2._tables.per_document import DiagnosedDocuments, keys_of
+from tmr2._tables.per_document import DiagnosedDocuments, keys_of, n_numbered
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -134,10 +134,17 @@ def _for_refits(options: argparse.Namespace) -> tuple[object, object, dict[str, 
 
 
 def _documents_of(model: object, corpus: object) -> DiagnosedDocuments:
-    n_documents = adapt(model, {}).n_stored or 0 if corpus is None else count_documents(corpus)
-    is_own = corpus is None and isinstance(model, Fit)
-    ids = named(as_batch(cast(Fit, model), Run.of()).labels) if is_own else index_of(corpus)
-    return DiagnosedDocuments(keys_of(ids), np.ones(n_documents, bool))
+    if corpus is not None:
+        size, keys = count_documents(corpus), keys_of(index_of(corpus), n_numbered(corpus))
+    elif isinstance(model, Fit):
+        own = as_batch(model, Run.of())
+        size = own.rows.n_documents
+        keys = keys_of(named(own.labels), size * own.is_numbered)
+    elif not (size := adapt(model, {}).n_stored or 0):
+        raise needs_corpus(type(model).__name__)
+    else:
+        keys = ()
+    return DiagnosedDocuments(keys, np.ones(size, bool))
 
 
 def run_simulate(options: argparse.Namespace) -> Output:
