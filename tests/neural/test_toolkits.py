@@ -10,8 +10,11 @@ import topmost
 import torch
 import turftopic
 from fastopic import FASTopic
+from PIL import Image
 from pytest import approx
+from sklearn.mixture import GaussianMixture
 
+import poor_fit
 import tmr2
 from neural_models import FITS, TURFTOPIC, fastopic, pca, words
 from tmr2._cli import main
@@ -86,15 +89,51 @@ def test_a_model_that_keeps_its_counts_needs_no_corpus(fit, training):
     assert tmr2.score(model) == tmr2.score(model, training.texts)
 
 
-def test_a_vectorizer_that_another_model_refitted_is_refused(encoder, training, new):
-    shared = words().set_params(max_features=150)
+@pytest.mark.parametrize("n_terms", [150, None])
+def test_a_vectorizer_that_another_model_refitted_is_refused(n_terms, encoder, training, new):
+    shared = words().set_params(max_features=n_terms)
     model = turftopic.GMM(4, encoder, shared, pca(0)).fit(training.texts, None, training.embeddings)
     expected = tmr2.predictive_score(model, new.texts)
     shared.fit(new.texts)
-    with pytest.raises(tmr2.UnsupportedModelError, match="since fitted to other texts"):
+    errors = tmr2.InputError, tmr2.UnsupportedModelError
+    with pytest.raises(errors, match=r"since fitted to other texts|another model refitted"):
         tmr2.predictive_score(model, new.texts)
     model.vectorizer.fit(training.texts)
     assert tmr2.predictive_score(model, new.texts) == expected
+
+
+def test_one_model_may_be_fitted_again_and_again(fit, encoder, training):
+    model = TURFTOPIC["GMM"](encoder, 0)
+
+    def train(documents, seed, embeddings):
+        model.set_params(random_state=seed, dimensionality_reduction=pca(seed))
+        return model.fit(documents, embeddings=embeddings)
+
+    methods = {"again": train, "template": fit("GMM")}
+    table = tmr2.cross_validate(methods, training.texts, embeddings=training.embeddings, folds=2)
+    assert table.loc["again", "r2"] == approx(table.loc["template", "r2"])
+
+
+def test_a_model_of_texts_and_images(encoder, training):
+    model, images = TURFTOPIC["GMM"](encoder, 0), [Image.new("L", (1, 1))] * len(training.texts)
+    model.dimensionality_reduction = None
+    kinds = "text_embeddings", "image_embeddings", "document_embeddings"
+    narrow = training.embeddings[:, :20]
+    model.fit_transform_multimodal(training.texts, images, None, dict.fromkeys(kinds, narrow))
+    plain = turftopic.GMM(8, encoder, words(), random_state=0).fit(training.texts, None, narrow)
+    found, expected = (tmr2.evaluate(each, training.texts, folds=2) for each in (model, plain))
+    assert found.score == expected.score
+
+
+def test_other_parts_and_classes(encoder, training, new):
+    mixture = turftopic.ClusteringTopicModel(encoder, words(), pca(0), GaussianMixture(6))
+    topeax = turftopic.Topeax(encoder, words(), perplexity=10, random_state=0)
+    for model in (mixture, topeax):
+        with encoder:
+            model.fit(training.texts, embeddings=training.embeddings)
+        assert tmr2.evaluate(model, training.texts, folds=2).refitted
+        placed = poor_fit.score(model, new.texts, embeddings=new.embeddings)
+        assert "New documents went to the topic with the most similar embedding." in placed.notes
 
 
 def test_joined_and_renamed_topics(fit, training):

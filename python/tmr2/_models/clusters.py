@@ -122,12 +122,15 @@ def with_kept_counts(
 
 
 def without_counts(
-    clustering: Clustering, is_training: Callable[[Chunk], bool], embeddings: object
+    clustering: Clustering,
+    is_training: Callable[[Chunk], bool],
+    embeddings: object,
+    lacking: str = "the counts of its documents",
 ) -> BuiltInSource:
     """The source of a model that has a Φ only beside its training documents."""
     terms = clustering.terms
     record = clustering.record(lambda corpus, _: corpus if is_training(corpus) else None)
-    inference = NoInference(terms, np.ones((1, terms.n_terms)), "the counts of its documents")
+    inference = NoInference(terms, np.ones((1, terms.n_terms)), lacking)
     option = embeddings_option(embeddings)
     return BuiltInSource(terms, inference, record, option, notes=_judges_theta())
 

@@ -30,7 +30,9 @@ with extra("turftopic"):
 __all__: list[str] = []
 
 _PARTS = "vectorizer", "dimensionality_reduction", "clustering"
-_OF_ENCODER = "encoder", "trf_kwargs", "encode_kwargs"
+# Other values of these would need the encoder, so a sweep may not vary them.
+_FIXED = "trf_kwargs", "encode_kwargs", "feature_importance", "seed_phrase"
+_REFIT_IT = "Call model.vectorizer.fit(training_texts), and give each model its own."
 _BY_SHARES = "tmr2.Fit.from_clusters(counts, theta), with the theta of its fit_transform"
 
 
@@ -82,9 +84,14 @@ def _source(model: Any, *, embeddings: object = None) -> BuiltInSource:
     else:
         clustering = Clustering.of_labels(terms, model.labels_)
     kept = Rows.of(Csr(model.doc_term_matrix)).tidy(Run.of(threads=1))
-    _require_own_vectorizer(model, kept)
+    if kept.shape[1] != terms.n_terms:
+        raise refusal(model, f"has a vectorizer that was since fitted to other texts. {_REFIT_IT}")
     if model.vectorizer.binary or hasattr(model.vectorizer, "use_idf"):
         return without_counts(clustering, partial(_has_words, kept), embeddings)
+    if not _are_among(Csr(model.vectorizer.transform(model.top_documents[0])), kept):
+        # A second fit of the model itself has the same look, since it keeps the first one's texts.
+        lacking = "counts that are sure to be its vectorizer's (has another model refitted that?)"
+        return without_counts(clustering, partial(_has_words, kept), embeddings, lacking)
     return with_kept_counts(clustering, kept, partial(_place, model, clustering), embeddings)
 
 
@@ -93,17 +100,9 @@ def _has_words(known: Csr, corpus: Chunk) -> bool:
     return bool(known.multiply(corpus.counts).count_nonzero() == known.count_nonzero())
 
 
-def _require_own_vectorizer(model: Any, kept: Csr) -> None:
-    """Turftopic fits the very vectorizer that it is given, so a later model may have changed it."""
-    counts = Csr(model.vectorizer.transform(model.top_documents[0]))
-    rows = {frozenset(terms.tolist()) for terms in np.split(kept.indices, kept.indptr[1:-1])}
-    again = (frozenset(terms.tolist()) for terms in np.split(counts.indices, counts.indptr[1:-1]))
-    if counts.shape[1] != kept.shape[1] or not rows.issuperset(again):
-        raise refusal(
-            model,
-            "has a vectorizer that was since fitted to other texts, as by another model. Call "
-            "model.vectorizer.fit(training_texts), and give each model a vectorizer of its own.",
-        )
+def _are_among(counts: Csr, kept: Csr) -> bool:
+    probe = np.random.default_rng(0).integers(1 << 30, size=kept.shape[1])
+    return bool(np.isin(counts @ probe, kept @ probe).all())
 
 
 def _place(model: Any, clustering: Clustering, chunk: Chunk, run: Run) -> Matrix:
@@ -160,21 +159,17 @@ def _recipe_for(model: Any, corpus: object, options: Mapping[str, Any], run: Run
     own = model.get_params(deep=False)
     parts = {name: unfitted_copy(own.pop(name), {}, 0) for name in _PARTS if name in own}
     term_embeddings = _term_embeddings(model, parts["vectorizer"], texts)
-    # Other values of these would need the encoder, so they are no settings that a sweep may vary.
-    names = *_OF_ENCODER, "feature_importance", "seed_phrase", "random_state"
-    fixed = {name: own.pop(name) for name in names if name in own}
-    fixed["encoder"] = model.encoder if isinstance(model.encoder, str) else None
-    varied = {
-        name: part for name, part in parts.items() if name != "vectorizer" or not term_embeddings
-    }
-    settings = own | settings_of_parts(varied)
-    sizes = "n_components", "clustering__n_clusters", "n_reduce_to"
+    fixed = {name: own.pop(name) for name in _FIXED if name in own}
+    fixed["encoder"] = name if isinstance(name := own.pop("encoder"), str) else None
+    del own["random_state"]
+    varied = {name: parts[name] for name in parts if not (name == "vectorizer" and term_embeddings)}
+    settings, sizes = own | settings_of_parts(varied), ("n_components", "clustering__n_clusters")
     return Recipe(
         partial(_fit, type(model), parts, fixed, term_embeddings),
         settings,
         corpus,
         texts,
-        size=next(filter(settings.get, sizes), sizes[-1] if sizes[-1] in own else None),
+        size=next(filter(settings.get, sizes), "n_reduce_to" if "n_reduce_to" in own else None),
         is_fitted=is_fitted,
         values=values,
         takes=[] if values else ["embeddings"],
@@ -182,10 +177,11 @@ def _recipe_for(model: Any, corpus: object, options: Mapping[str, Any], run: Run
 
 
 def _was_changed(model: Any) -> bool:
-    """Whether a clustering had topics joined after its fit, or was fitted to labels."""
-    found, now = (set(each.labels_) - {-1} for each in (model.clustering, model))
-    is_supervised = getattr(model.dimensionality_reduction, "_supervised", False)
-    return is_supervised or len(now) != min(len(found), model.n_reduce_to or len(found))
+    """Whether a clustering was fitted to labels, or has other topics than its fit left it with."""
+    n_topics, most = np.count_nonzero(model.classes_ != -1), model.n_reduce_to
+    has_joined = any(topic.children for topic in model.hierarchy.children)
+    has_others = n_topics != most if has_joined else n_topics > (most or n_topics)
+    return bool(has_others or getattr(model.dimensionality_reduction, "_supervised", False))
 
 
 def _embeddings(model: Any, texts: list[str], is_fitted: bool, run: Run) -> Floats:
