@@ -22,6 +22,8 @@ from tmr2._tables.arrays import Csr, Matrix, as_counts
 from tmr2._tables.rows import Rows
 from tmr2._tables.shares import normalize_rows
 
+# For the description of such a model, and so for the methods of a paper.
+BY_THETA = {"phi": "the likeliest for its topic shares"}
 _JUDGES_THETA = (
     "The figure judges the model's topic shares, with the word probabilities that are likeliest "
     "for them. The model's own weights of words were not used."

@@ -172,8 +172,11 @@ def sweep(result: "Sweep") -> list[Column]:
         *(_gaps(table) if is_predictive else []),
         *_figures(table, "Gain", "gain"),
         *_figures(table, "Relative gain", "relative_gain", ".0%"),
-        *_figures(table, "Label agreement", "label_agreement", ".2f"),
-        *_figures(table, "In-sample R²", "r2"),
+        # There is room for only one of these.
+        *(
+            _figures(table, "Label agreement", "label_agreement", ".2f")
+            or _figures(table, "In-sample R²", "r2")
+        ),
         *_figures(table, "Stability", "stability", ".2f"),
     ]
 

@@ -17,7 +17,7 @@ from tmr2._corpus.vectorizers import VectorizerTerms
 from tmr2._fit.description import Description, attributes, description_of
 from tmr2._models.adapter import Adapter, SourceMaker
 from tmr2._models.built_in import BuiltInSource
-from tmr2._models.clusters import Clustering, without_counts
+from tmr2._models.clusters import BY_THETA, Clustering, without_counts
 from tmr2._models.embeddings import are_embeddings_of, as_array
 from tmr2._models.recipe import Recipe, cannot_refit, own_constructor, require_corpus, silenced
 from tmr2._tables.arrays import Floats
@@ -44,7 +44,7 @@ def _maker_for(model: object) -> SourceMaker | None:
 def _describe(model: Any) -> Description:
     words = enumerate(model.top_words)
     names: dict[Hashable, str] = {k: "_".join([str(k), *top.split()[:3]]) for k, top in words}
-    return description_of(model, _settings(model), names)
+    return description_of(model, _settings(model) | BY_THETA, names)
 
 
 def _settings(model: Any) -> dict[str, object]:

@@ -14,7 +14,7 @@ from tmr2._corpus.vectorizers import VectorizerTerms, is_vectorizer, texts_for
 from tmr2._fit.description import Description, changed_settings, description_of, vectorizer_settings
 from tmr2._models.adapter import Adapter, SourceMaker
 from tmr2._models.built_in import BuiltInSource
-from tmr2._models.clusters import Clustering, with_kept_counts, without_counts
+from tmr2._models.clusters import BY_THETA, Clustering, with_kept_counts, without_counts
 from tmr2._models.embeddings import TermLookup, as_array, require_width
 from tmr2._models.estimators import arguments_from, settings_of_parts, unfitted_copy
 from tmr2._models.recipe import Recipe, require_corpus, silenced
@@ -64,7 +64,7 @@ def _describe(model: Any) -> Description:
     names: dict[Hashable, str] = dict(zip(topics, map(str, model.topic_names), strict=False))
     if names.get(-1, "").startswith(("-1_", "Outliers")):  # which the user did not choose
         del names[-1]
-    return description_of(model, settings | vectorizer_settings(model.vectorizer), names)
+    return description_of(model, settings | vectorizer_settings(model.vectorizer) | BY_THETA, names)
 
 
 def _source(model: Any, *, embeddings: object = None) -> BuiltInSource:

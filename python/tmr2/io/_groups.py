@@ -64,7 +64,8 @@ def read_groups(
         raise file.error(
             f"has {len(rows):,} labels, but needs one for each of the {sizes[0]:,} documents, "
             "with no more than a header above them."
-            + " Leave it blank where there is none." * (option == "labels")
+            + " Leave it blank where there is none."
+            * (option == "labels")
         )
     cells = [row[-1] for row in rows]
     if not has_header and [cell for cell, n in Counter(cells).items() if n == 1] == cells[:1]:
