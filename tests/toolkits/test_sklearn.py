@@ -139,3 +139,13 @@ def test_the_lda_package_recognises_reordered_documents():
         assert tmr2.score(model, lee.COUNTS[::-1]).kind == "inferred"
     with pytest.raises(tmr2.InputError, match="whole counts"):
         tmr2.score(model, lee.NEW_COUNTS / 3, tfidf=False)
+
+
+@pytest.mark.parametrize("others", [lee.TEXTS[:50], lee.ALL_TEXTS])
+def test_a_vectorizer_that_was_fitted_again_is_refused(others):
+    pipeline = make_pipeline(CountVectorizer(), NMF(3, max_iter=1000)).fit(lee.TEXTS)
+    pipeline[0].fit(others)
+    with pytest.raises(
+        tmr2.UnsupportedModelError, match="Fit the vectorizer to the training texts"
+    ):
+        tmr2.score(pipeline, lee.TEXTS)

@@ -213,3 +213,18 @@ def test_groups_go_with_their_documents():
     expected = poor_fit.score(specimen.model, specimen.unseen.corpus, **specimen.unseen.options)
     assert poor_fit.score(specimen.model, corpus, groups=groups) == expected
     assert poor_fit.score(specimen.model, corpus, model_options={"groups": groups}) == expected
+
+
+def test_prodlda_is_judged_by_its_shares():
+    model = topica.ProdLDA(3).fit(CORPUS, iters=10)
+    with pytest.raises(tmr2.UnsupportedModelError, match=r"from_clusters\(corpus.documents\(\)"):
+        tmr2.score(model, lee.TOKENS)
+    counts, theta = next(counts_of(model))[KEPT], model.doc_topic
+    expected = reference.r2(counts, theta @ reference.likeliest_phi(counts, theta))
+    assert tmr2.score(tmr2.Fit.from_clusters(CORPUS.documents(), theta)) == approx(expected)
+
+
+def test_groups_alone_do_not_agree_with_labels():
+    specimen = zoo.specimen("topica-SAGE")
+    found = poor_fit.diagnose(specimen.model, lee.TOKENS, groups=GROUPS, labels=GROUPS)
+    assert abs(found.label_agreement) < 0.05

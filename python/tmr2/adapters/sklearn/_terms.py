@@ -8,6 +8,7 @@ from typing import Any
 
 from sklearn.feature_extraction.text import CountVectorizer
 
+from tmr2._base.errors import UnsupportedModelError
 from tmr2._base.run import Run
 from tmr2._corpus.chunk import Text
 from tmr2._corpus.forms import (
@@ -47,6 +48,12 @@ class _PipelineTerms(VectorizerTerms):
     def __init__(self, parts: PipelineParts) -> None:
         super().__init__(parts.model, parts.vectorizer)
         self._text_steps = parts.text_steps
+        if (n_known := parts.model.components_.shape[1]) != self.n_terms:
+            raise UnsupportedModelError(
+                f"this pipeline's vectorizer has {self.n_terms:,} terms, and its model "
+                f"{n_known:,}. Fit the vectorizer to the training texts again, and share it with "
+                "no other model."
+            )
 
     def parse(self, given: Any) -> Corpus:
         if is_matrix(given) and (not self._text_steps or shape_of(given)[1:] == (self.n_terms,)):

@@ -35,7 +35,7 @@ _PLAIN = (
     *("GSDMM", "PT", "BTM", "PA", "ETM", "AuthorTopic", "NMF"),
 )
 _WITHOUT_COUNTS = ("ProdLDA", "SemanticSignalSeparation", "KeyNMF", "LSA", "CorEx", "HLDA")
-_BY_ITS_SHARES = "To judge its shares, pass tmr2.Fit.from_clusters(token_lists, model.doc_topic)."
+_BY_ITS_SHARES = "Judge its shares by tmr2.Fit.from_clusters(corpus.documents(), model.doc_topic)."
 _NEEDS = "this {} has topics for each {}, and does not keep the documents'. Pass {}=[one for each]."
 # KeyATM's schemes, from each term's share of the training tokens.
 _TOKEN_WEIGHTS: dict[str, Callable[[Floats], Floats]] = {
@@ -56,7 +56,7 @@ def _maker_for(model: Any) -> SourceMaker:
     names = (n for n in present if issubclass(getattr(topica, n), own))
     name = next(names, None)
     if name in _WITHOUT_COUNTS:
-        remedy = _BY_ITS_SHARES if name in ("ProdLDA", "KeyNMF") else "Fit LDA or NMF."
+        remedy = _BY_ITS_SHARES if name == "ProdLDA" else "Fit LDA or NMF."
         raise refusal(model, f"does not predict counts as doc_topic @ topic_word. {remedy}")
     if name is None:
         raise refusal(
