@@ -109,8 +109,7 @@ class BuiltInSource:
 
     def was_trained_on(self, corpus: object, run: Run) -> bool:
         """Whether the model's record knows this as its whole training corpus, in order."""
-        counted, record = self.counted(corpus, run), self.record
-        return bool(record and record.has_size_of(counted, run) and record.recognise(counted, run))
+        return bool(self.record and self.record.as_training(self.counted(corpus, run), run))
 
     # The two steps of `batches`. Training hooks read once, and pair anew for each score.
 

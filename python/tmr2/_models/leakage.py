@@ -100,10 +100,14 @@ class KeptCountsCheck:
             run.notes.warn(f"{finding}. Unless they recur by chance, the score flatters it.")
 
 
+def row_fingerprints(counts: Csr) -> Floats:
+    """A number for each row of tidy counts, equal for equal rows."""
+    return np.asarray(counts @ np.random.default_rng(0).random(counts.shape[1]))
+
+
 def _fingerprints(counts: Csr) -> Floats:
-    """A number for each row of tidy counts, equal for equal rows. Empty rows have none."""
-    fingerprints: Floats = counts @ np.random.default_rng(0).random(counts.shape[1])
-    return fingerprints[np.diff(counts.indptr) > 0]
+    """Those of the documents that have words."""
+    return row_fingerprints(counts)[np.diff(counts.indptr) > 0]
 
 
 @dataclasses.dataclass(frozen=True)

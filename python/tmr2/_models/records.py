@@ -48,6 +48,10 @@ class Record:
     def has_size_of(self, corpus: Chunk, run: Run) -> bool:
         return self.size_test(corpus, run) if self.size_test else len(corpus) == self.n_documents
 
+    def as_training(self, corpus: Chunk, run: Run) -> Chunk | None:
+        """A corpus of any size as training counted it, or None if it is another corpus."""
+        return self.recognise(corpus, run) if self.has_size_of(corpus, run) else None
+
 
 @dataclasses.dataclass(frozen=True)
 class TrainingClues:
@@ -213,6 +217,5 @@ class RecordCheck:
             yield chunk
         if not 0 < n_documents <= self.record.n_documents:
             return
-        corpus = Chunk.join(gathered)
-        if self.record.has_size_of(corpus, run) and self.record.recognise(corpus, run):
+        if self.record.as_training(Chunk.join(gathered), run):
             raise not_unseen()

@@ -69,7 +69,7 @@ def _training_documents(
         counted = None  # such as raw texts, which other methods need. A Fit has its own counts.
     if counted is None:
         return Gathered.of(source.own(run), run).joined(run)
-    if not (record.has_size_of(counted, run) and (known := record.recognise(counted, run))):
+    if not (known := record.as_training(counted, run)):
         raise InputError(
             f"this {type(model).__name__} cannot be refitted here, so it is judged by its labels "
             "for its training documents, and the corpus is not those. Pass them as in training and "

@@ -17,6 +17,7 @@ from tmr2._models.built_in import BuiltInSource
 from tmr2._models.clusters import BY_THETA, Clustering, with_kept_counts, without_counts
 from tmr2._models.embeddings import TermLookup, as_array, require_width
 from tmr2._models.estimators import arguments_from, settings_of_parts, unfitted_copy
+from tmr2._models.leakage import row_fingerprints
 from tmr2._models.recipe import Recipe, require_corpus, silenced
 from tmr2._tables.arrays import Csr, Floats, Matrix
 from tmr2._tables.labels import as_labels, positions
@@ -83,26 +84,27 @@ def _source(model: Any, *, embeddings: object = None) -> BuiltInSource:
         clustering = Clustering.of_shares(terms, model.doc_topic_matrix)
     else:
         clustering = Clustering.of_labels(terms, model.labels_)
-    kept = Rows.of(Csr(model.doc_term_matrix)).tidy(Run.of(threads=1))
+    kept = _tidy(model.doc_term_matrix)
     if kept.shape[1] != terms.n_terms:
         raise refusal(model, f"has a vectorizer that was since fitted to other texts. {_REFIT_IT}")
     if model.vectorizer.binary or hasattr(model.vectorizer, "use_idf"):
         return without_counts(clustering, partial(_has_words, kept), embeddings)
-    if not _are_among(Csr(model.vectorizer.transform(model.top_documents[0])), kept):
-        # A second fit of the model itself has the same look, since it keeps the first one's texts.
+    # The few texts that it keeps should count as they did. They also do not if the model itself was
+    # fitted twice, since it keeps those of its first fit. So the training corpus must decide.
+    recounted = _tidy(model.vectorizer.transform(model.top_documents[0]))
+    if not np.isin(row_fingerprints(recounted), row_fingerprints(kept)).all():
         lacking = "counts that are sure to be its vectorizer's (has another model refitted that?)"
         return without_counts(clustering, partial(_has_words, kept), embeddings, lacking)
     return with_kept_counts(clustering, kept, partial(_place, model, clustering), embeddings)
 
 
+def _tidy(counts: Any) -> Csr:
+    return Rows.of(Csr(counts)).tidy(Run.of(threads=1))
+
+
 def _has_words(known: Csr, corpus: Chunk) -> bool:
     """Whether each document has all the words that the model knows it to have."""
     return bool(known.multiply(corpus.counts).count_nonzero() == known.count_nonzero())
-
-
-def _are_among(counts: Csr, kept: Csr) -> bool:
-    probe = np.random.default_rng(0).integers(1 << 30, size=kept.shape[1])
-    return bool(np.isin(counts @ probe, kept @ probe).all())
 
 
 def _place(model: Any, clustering: Clustering, chunk: Chunk, run: Run) -> Matrix:
@@ -160,8 +162,9 @@ def _recipe_for(model: Any, corpus: object, options: Mapping[str, Any], run: Run
     parts = {name: unfitted_copy(own.pop(name), {}, 0) for name in _PARTS if name in own}
     term_embeddings = _term_embeddings(model, parts["vectorizer"], texts)
     fixed = {name: own.pop(name) for name in _FIXED if name in own}
-    fixed["encoder"] = name if isinstance(name := own.pop("encoder"), str) else None
-    del own["random_state"]
+    fixed["encoder"] = model.encoder if isinstance(model.encoder, str) else None
+    del own["encoder"], own["random_state"]
+    # Another vocabulary would have terms without embeddings.
     varied = {name: parts[name] for name in parts if not (name == "vectorizer" and term_embeddings)}
     settings, sizes = own | settings_of_parts(varied), ("n_components", "clustering__n_clusters")
     return Recipe(

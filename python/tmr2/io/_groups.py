@@ -61,11 +61,10 @@ def read_groups(
     has_header = len(rows) not in sizes and len(rows) - 1 in sizes and _may_be_a_header(rows)
     name = rows.pop(0)[-1] if has_header else None
     if len(rows) not in sizes:
+        on_gaps = " Leave it blank where there is none." if option == "labels" else ""
         raise file.error(
             f"has {len(rows):,} labels, but needs one for each of the {sizes[0]:,} documents, "
-            "with no more than a header above them."
-            + " Leave it blank where there is none."
-            * (option == "labels")
+            f"with no more than a header above them.{on_gaps}"
         )
     cells = [row[-1] for row in rows]
     if not has_header and [cell for cell, n in Counter(cells).items() if n == 1] == cells[:1]:
@@ -172,7 +171,7 @@ def _split(text: str, delimiter: str) -> list[list[str]]:
 
 
 def _with_gaps(file: File, option: ListOption, cells: Sequence[str]) -> Sequence[str]:
-    """Known labels, with blanks where a program wrote a gap. As a group, a gap is one anyway."""
+    """Known labels, with a blank for each word such as NA. Among groups, NA is a group's name."""
     if option == "groups" or not (gaps := [gap for gap in _GAPS if gap in cells]):
         return cells
     file.warn(f"has {gaps[0]!r}, which was read as no label. If it is one, give it another name.")
