@@ -15,6 +15,7 @@ from pytest import approx
 from sklearn.mixture import GaussianMixture
 
 import poor_fit
+import reference
 import tmr2
 from neural_models import FITS, TURFTOPIC, fastopic, pca, words
 from tmr2._cli import main
@@ -184,6 +185,37 @@ def test_refusals(encoder, training):
     for model in (turftopic.GMM(3, encoder), turftopic.Top2Vec(encoder), FASTopic(3)):
         with pytest.raises(tmr2.UnsupportedModelError, match="is not fitted"):
             tmr2.score(model, training.texts)
+
+
+def test_another_class_is_judged_by_its_shares(encoder, training):
+    model = turftopic.SensTopic(5, encoder, words(), random_state=0)
+    with encoder:
+        theta = model.fit_transform(training.texts, embeddings=training.embeddings)
+    counts = model.vectorizer.transform(training.texts)
+    phi = reference.likeliest_phi(counts, np.float64(theta))
+    expected = reference.r2(counts, reference.rows_to_one(np.float64(theta)) @ phi)
+    assert tmr2.score(tmr2.Fit.from_clusters(counts, theta)) == approx(expected, abs=1e-9)
+
+
+def test_fastopic_can_be_told_that_a_corpus_is_its_own(encoder, training):
+    noise = np.random.default_rng(0).normal(size=(len(training.texts), 20)).astype(np.float32)
+    model = fastopic(encoder, training.texts, noise / 5, 0, epochs=2)
+    with pytest.raises(tmr2.InputError, match="only its training documents"):
+        tmr2.score(model, training.texts)
+    with pytest.warns(tmr2.ScoreWarning, match="The stored theta was used as asked"):
+        found = tmr2.score(model, training.texts, documents="training")
+    assert found == tmr2.score(model, training.texts, embeddings=noise / 5)
+
+
+def test_a_kept_model_can_load_its_encoder(training, new):
+    template = turftopic.GMM(4, vectorizer=words(), dimensionality_reduction=pca(0))
+    keywords = {"embeddings": training.embeddings, "keep_models": True}
+    kept = tmr2.sweep(template, training.texts, [4], **keywords).models[4]
+    with pytest.raises(tmr2.InputError, match="has no encoder"):
+        tmr2.score(kept, new.texts)
+    kept.load_encoder()
+    expected = poor_fit.score(kept, new.texts, embeddings=new.embeddings)
+    assert poor_fit.score(kept, new.texts) == approx(expected, abs=1e-4)
 
 
 def test_saved_models(fit, training, tmp_path, capsys):
