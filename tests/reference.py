@@ -274,3 +274,15 @@ def distinctive_terms(phi, counts):
     with np.errstate(all="ignore"):
         scores = np.where((phi > p) & (p > 0), phi * np.log(phi / p), 0)
     return [[v for v in np.argsort(-row, kind="stable")[:10] if row[v] > 0] for row in scores]
+
+
+def gensim_coherence(top_terms, texts):
+    """c_v, c_npmi and u_mass by gensim itself, with a row for each topic."""
+    from gensim.corpora import Dictionary
+    from gensim.models import CoherenceModel
+
+    given = {"topics": list(top_terms), "texts": texts, "dictionary": Dictionary(texts)}
+    models = (
+        CoherenceModel(**given, coherence=m, processes=1) for m in ("c_v", "c_npmi", "u_mass")
+    )
+    return np.column_stack([model.get_coherence_per_topic() for model in models])

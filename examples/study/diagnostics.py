@@ -1,8 +1,6 @@
 """Whether the diagnostics point at what was planted, and how far groups can be trusted."""
 
 import numpy as np
-from gensim.corpora import Dictionary
-from gensim.models import CoherenceModel
 from sklearn.cluster import KMeans
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 
@@ -52,12 +50,8 @@ def outliers() -> None:
 
 def npmi() -> None:
     documents = lee()
-    topics = tmr2.diagnose(gibbs(20, documents, 0), documents).topics
-    top_terms, dictionary = topics["top_terms"].tolist(), Dictionary(documents)
-    theirs = CoherenceModel(
-        topics=top_terms, texts=documents, dictionary=dictionary, coherence="c_npmi", processes=1
-    )
-    print(f"npmi {topics['npmi'].mean():.3f}, gensim's c_npmi {theirs.get_coherence():.3f}")
+    topics = tmr2.diagnose(gibbs(20, documents, 0), documents, c_v=True).topics
+    print(f"npmi {topics['npmi'].mean():.3f}, c_npmi {topics['c_npmi'].mean():.3f}")
 
 
 def groups() -> None:

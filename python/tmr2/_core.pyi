@@ -28,6 +28,7 @@ __all__ = [
     "neighbour_errors",
     "read_bags",
     "read_cells",
+    "shared_windows",
     "split_tokens",
     "term_squares",
     "tidy",
@@ -133,6 +134,13 @@ def neighbour_errors(
     folds: NDArray[np.uint32],
     frequencies: Floats,
     n_neighbours: int,
+    call: Run,
+) -> Floats: ...
+def shared_windows(
+    tokens: NDArray[np.uint32],
+    lengths: Sequence[int],
+    pairs: NDArray[np.uint32],
+    width: int,
     call: Run,
 ) -> Floats: ...
 def term_squares(tokens: Floats, phi: Floats, call: Run) -> Floats: ...

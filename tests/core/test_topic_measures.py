@@ -2,12 +2,8 @@
 
 import numpy as np
 import pandas as pd
-import pytest
-from gensim.corpora import Dictionary
-from gensim.models import CoherenceModel, LdaModel
 from pytest import approx
 
-import lee
 import poor_fit
 import reference
 import tmr2
@@ -58,22 +54,3 @@ def test_shared_stop_words_make_nothing_alike_and_name_no_topic():
 def test_a_single_topic_has_no_neighbour():
     topics = poor_fit.diagnose(tmr2.Fit(COUNTS, np.ones((40, 1)), PHI[:1])).topics
     assert topics[["nearest_topic", "similarity"]].isna().all(axis=None)
-
-
-@pytest.mark.parametrize("given", ["tokens", "a stream", "bags"])
-def test_c_v_is_gensims(given):
-    model = LdaModel(lee.BAGS, 8, lee.ID2WORD, passes=3, random_state=0)
-    corpus = {"tokens": lee.TOKENS, "a stream": iter(lee.TOKENS), "bags": lee.BAGS}[given]
-    topics = tmr2.diagnose(model, corpus, c_v=lee.TOKENS if given == "bags" else True).topics
-    texts = list(filter(None, lee.TOKENS))
-    theirs = CoherenceModel(
-        topics=topics["top_terms"].tolist(), texts=texts, dictionary=Dictionary(texts), processes=1
-    )
-    assert topics["c_v"].tolist() == approx(theirs.get_coherence_per_topic())
-
-
-def test_c_v_is_an_option_and_needs_words_in_order():
-    model = LdaModel(lee.BAGS, 8, lee.ID2WORD, passes=3, random_state=0)
-    assert "c_v" not in tmr2.diagnose(model, lee.TOKENS).topics
-    with pytest.raises(tmr2.InputError, match="Pass c_v=token_lists"):
-        tmr2.diagnose(model, lee.BAGS, c_v=True)

@@ -136,8 +136,18 @@ def iterate(given: Any) -> Iterator[object]:
 
 
 def rereadable(given: object) -> list[object]:
-    """The documents as a list. They are copies, since a stream may reuse its buffer."""
-    return [list(d) if isinstance(d, Iterator) else _copied(d) for d in iterate(given)]
+    """The documents as a list. They are copies, since a stream may reuse its buffer.
+
+    Equal tokens become one string, which leaves a fraction of the memory, and of a pickle.
+    """
+    words: dict[str, str] = {}
+
+    def kept(document: Any) -> object:
+        document = list(document) if isinstance(document, Iterator) else _copied(document)
+        is_tokens = type(document) is list and set(map(type, document)) == {str}
+        return list(map(words.setdefault, document, document)) if is_tokens else document
+
+    return list(map(kept, iterate(given)))
 
 
 def raw_texts(corpus: object, subject: str, takes_tokens: bool = False) -> list[Any]:

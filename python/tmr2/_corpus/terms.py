@@ -55,6 +55,13 @@ class PlainAnalyzer(NamedTuple):
         return core.WordCounter(vocabulary, _word_characters(), self.stop_words, self.n_words, run)
 
 
+class TermSequences(NamedTuple):
+    """Consecutive texts, as the column of each token in its order."""
+
+    term_ids: NDArray[np.int64]  # out of range for an unknown token
+    lengths: list[int]
+
+
 def tally_of(lines: NDArray[np.uint8], by_document: Floats) -> Tally:
     """The tally of the core's unknown terms, which it gives as lines of UTF-8."""
     return Tally.of(lines.tobytes().decode().split("\n")[:-1], by_document)
@@ -170,6 +177,14 @@ class Terms:
                 chunk, labels=labels, option=corpus.option, weighting=corpus.weighting
             )
 
+    def sequences(self, texts: Texts) -> Iterator[TermSequences]:
+        """Reads the texts once, a chunk at a time, and keeps the order of their words."""
+        return (sequences for *_, sequences in self._tokenized(texts.documents, 0))
+
+    def training_texts(self) -> list[list[str]] | None:
+        """The tokens of the training documents, if the model keeps them in their order."""
+        return None
+
     def count_ids(self, ids: NDArray[np.integer], lengths: list[int], run: Run) -> tuple[Csr, int]:
         """The counts of documents given as one run of term ids, and how many are out of range."""
         known = (ids >= 0) & (ids < self.n_terms)
@@ -259,9 +274,22 @@ class Terms:
     def _count_texts(
         self, documents: Iterator[object], run: Run, first_row: int
     ) -> Iterator[Chunk]:
+        for texts, token_lists, (term_ids, lengths) in self._tokenized(documents, first_row):
+            counts, n_unknown = self.count_ids(term_ids, lengths, run)
+            left_out = LeftOut(pruned=self.pruned_share * len(term_ids))
+            if n_unknown:
+                left_out += self._left_out_of_texts(texts, token_lists, term_ids, first_row)
+            yield Chunk(counts, ids_from(first_row, len(texts)), left_out, texts)
+            first_row += len(texts)
+
+    def _tokenized(
+        self, documents: Iterator[object], first_row: int
+    ) -> Iterator[tuple[list[Text], list[Sequence[str]], TermSequences]]:
+        """A chunk of texts at a time, with their tokens and the columns of those."""
+        rows = enumerate(documents, first_row)
         while True:
             texts, token_lists, n_tokens = [], [], 0
-            for row, document in enumerate(itertools.islice(documents, MAX_DOCUMENTS), first_row):
+            for row, document in itertools.islice(rows, MAX_DOCUMENTS):
                 texts.append(self._as_text(document, row))
                 token_lists.append(self.tokenize(texts[-1]) if texts[-1] else ())
                 n_tokens += len(token_lists[-1])
@@ -271,12 +299,7 @@ class Terms:
                 return
             tokens = itertools.chain.from_iterable(token_lists)
             term_ids = np.fromiter(self.term_ids(tokens), np.int64, n_tokens)
-            counts, n_unknown = self.count_ids(term_ids, list(map(len, token_lists)), run)
-            left_out = LeftOut(pruned=self.pruned_share * n_tokens)
-            if n_unknown:
-                left_out += self._left_out_of_texts(texts, token_lists, term_ids, first_row)
-            yield Chunk(counts, ids_from(first_row, len(texts)), left_out, texts)
-            first_row += len(texts)
+            yield texts, token_lists, TermSequences(term_ids, list(map(len, token_lists)))
 
     def _as_text(self, document: object, row: int) -> Text:
         if isinstance(document, str | bytes):

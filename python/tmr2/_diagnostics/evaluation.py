@@ -146,7 +146,7 @@ def evaluate(
     if not entry.is_refitted:
         run.notes.add(LABELS_KEPT)
     is_numbered = n_numbered(corpus) > 0 or findings.whole.is_numbered
-    result = tabulate(findings, own.description, None, is_numbered, run)
+    result = tabulate(findings, own.description, is_numbered, run)
     result._set(interrupted=runner.is_interrupted)
     run.notes.emit()
     return result

@@ -17,9 +17,10 @@ from tmr2._corpus.left_out import tokens_by_document
 from tmr2._diagnostics.predictions import explain, predict_with_shares
 from tmr2._diagnostics.result import Diagnostics
 from tmr2._diagnostics.tables import Findings, TermErrors, tabulate
-from tmr2._fit.batch import Gathered, WholeBatch
+from tmr2._fit.batch import Gathered, Topics, WholeBatch
 from tmr2._fit.fit import Fit, as_batch
 from tmr2._metrics.agreement import KnownLabels
+from tmr2._metrics.coherence import coherence_in_texts, top_terms_of
 from tmr2._metrics.likelihood import Likelihood, LogLikelihood
 from tmr2._metrics.predictive import N_TERM_FOLDS, Predictive, TermFolds, weight_of
 from tmr2._metrics.residuals import (
@@ -33,7 +34,7 @@ from tmr2._models.adapter import Options, options_for_model
 from tmr2._models.built_in import BuiltInSource
 from tmr2._models.registry import describe, names_keyword, resolve
 from tmr2._models.source import Source, batches, require_unseen
-from tmr2._tables.arrays import Matrix
+from tmr2._tables.arrays import Floats, Matrix
 from tmr2._tables.labels import named
 from tmr2._tables.per_document import DiagnosedDocuments, keys_of, n_numbered
 from tmr2._tables.shares import normalize_rows, proportions, scale_rows
@@ -69,8 +70,9 @@ def diagnose(
         The likelihood is then the held-out one.
     $labels
     c_v : bool or iterable of token lists, default False
-        ``True`` adds gensim's coherence c_v to the topics. That needs words in their order, so
-        beside counts or bags of words, give the token lists here.
+        ``True`` adds the coherences ``c_v`` and ``c_npmi`` to the topics. Those need words in their
+        order, so beside counts or bags of words, give the token lists here. They may be any texts,
+        and are streamed. ``u_mass`` is then of these texts too.
     $term_folds
     seed : int, default 0
         Fixes the deal of the terms. It and ``term_folds`` are taken only with ``predictive=True``.
@@ -115,9 +117,9 @@ def diagnose(
         findings = _predicted(source, corpus, term_folds, random_seed(seed), run)
     else:
         findings = _in_sample(model, source, corpus, run)
-    texts = None
     if not is_switch or c_v:
-        texts = _token_lists(corpus if is_switch else c_v, source, findings, run.part())
+        of_topics = _in_texts(corpus if is_switch else c_v, source, findings.scored.topics, run)
+        findings = findings._replace(of_topics=of_topics)
     is_numbered = n_numbered(corpus) > 0
     if corpus is None and isinstance(model, Fit):
         is_numbered = as_batch(model, run.part()).is_numbered
@@ -125,7 +127,7 @@ def diagnose(
         keys = keys_of(named(findings.whole.labels), len(findings.is_scored) * is_numbered)
         known = KnownLabels.of(labels, DiagnosedDocuments(keys, findings.is_scored), run.notes)
         findings = findings._replace(labels=known)
-    result = tabulate(findings, describe(model, all_options), texts, is_numbered, run)
+    result = tabulate(findings, describe(model, all_options), is_numbered, run)
     run.notes.emit()
     return result
 
@@ -186,13 +188,17 @@ def _findings(
     return Findings(*of_documents, residuals, likelihood, by_term, excess_terms)
 
 
-def _token_lists(given: object, source: Source, findings: Findings, run: Run) -> list[list[str]]:
-    """The texts for c_v, with the words that the model lacks, since those fill its window too."""
-    terms = source.terms if isinstance(source, BuiltInSource) else findings.scored.topics.terms
+def _in_texts(given: object, source: Source, topics: Topics, run: Run) -> Mapping[str, Floats]:
+    """The coherences of these texts or, without any, of those that the model keeps."""
+    terms = source.terms if isinstance(source, BuiltInSource) else topics.terms
     if terms.vocabulary is None:
-        raise InputError("c_v needs the model's terms as words, but it has no vocabulary.")
-    corpus = None if given is None else terms.parse(given)
-    if corpus is None or not isinstance(corpus.form, Texts):
+        raise InputError(
+            "c_v needs the model's terms as words, but it has no vocabulary. With fit = "
+            "tmr2.extract(model, counts), diagnose tmr2.Fit(fit.counts, fit.theta, fit.phi, "
+            "vocabulary=words)."
+        )
+    given = terms.training_texts() if given is None else given
+    texts = None if given is None else terms.parse(given).form
+    if not isinstance(texts, Texts):
         raise InputError("c_v needs words in their order, which counts lack. Pass c_v=token_lists.")
-    texts = (text for chunk in terms.count(corpus, run) for text in chunk.texts or ())
-    return [list(map(str, terms.tokenize(text))) for text in texts if text]
+    return coherence_in_texts(terms.sequences(texts), top_terms_of(topics.phi).terms, run)

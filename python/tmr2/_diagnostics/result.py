@@ -64,7 +64,8 @@ class Diagnostics(Versioned):
           are those of most gain.
         - ``coherence`` and ``npmi``: how much more often than by chance its top terms meet in a
           document.
-        - ``c_v``: the coherence of gensim's ``CoherenceModel``, if it was asked for.
+        - ``u_mass`` and, if `diagnose` was asked for them, ``c_v`` and ``c_npmi``: the coherences
+          of those names in gensim's ``CoherenceModel``, for the top ten terms.
         - ``commonest_label`` and ``purity``: with ``labels``, the one that has most of its Θ over
           the labelled documents, and the share that it has.
 

@@ -18,7 +18,7 @@ from tmr2._fit.description import Description
 from tmr2._fit.memberships import one_hot
 from tmr2._metrics import topics
 from tmr2._metrics.agreement import Agreement, KnownLabels
-from tmr2._metrics.coherence import c_v_of, coherence_of, top_terms_of
+from tmr2._metrics.coherence import coherence_of, top_terms_of
 from tmr2._metrics.likelihood import Likelihood
 from tmr2._metrics.residuals import (
     Residuals,
@@ -60,9 +60,9 @@ class Findings(NamedTuple):
     excess_terms: NDArray[np.int32]
     n_term_folds: int | None = None
     labels: KnownLabels | None = None  # of every document that was given
+    of_topics: Mapping[str, Floats] = MappingProxyType({})  # more columns, or other values
     # Of an evaluation.
     terms: Labels | None = None  # the model's own, and then any others that its refits know
-    of_topics: Mapping[str, Floats] = MappingProxyType({})  # more columns
     heldout_agreement: Agreement | None = None
     procedure: Procedure | None = None
 
@@ -73,14 +73,8 @@ class _Indexes(NamedTuple):
     terms: "Index"
 
 
-def tabulate(
-    findings: Findings,
-    model: Description,
-    texts: list[list[str]] | None,
-    is_numbered: bool,
-    run: Run,
-) -> Diagnostics:
-    """The result. ``texts`` are those for c_v; ``is_numbered`` says pandas numbered the corpus."""
+def tabulate(findings: Findings, model: Description, is_numbered: bool, run: Run) -> Diagnostics:
+    """The result. ``is_numbered`` says that pandas numbered the corpus."""
     scored, score = findings.scored, findings.residuals.score
     terms = scored.topics.terms.vocabulary and (findings.terms or scored.topics.terms.vocabulary)
     labels = _Indexes(
@@ -92,8 +86,6 @@ def tabulate(
     usage = topics.Usage.of(scored.theta, findings.residuals.documents, is_in_sample, run)
     by_topic, diversity, near_duplicates = _topic_table(findings, labels, usage, run)
     by_topic.insert(5, "label", _topic_labels(by_topic, model))
-    if texts is not None:
-        by_topic["c_v"] = c_v_of(by_topic["top_terms"].tolist(), texts)
     agreement = _add_known_labels(by_topic, findings, usage, run)
     given, topic_tokens = _given_documents(findings)
 
@@ -191,6 +183,7 @@ def _topic_table(
         "typical_documents": [labels.documents[rows].tolist() for rows in usage.typical],
         "n_documents": usage.n_documents.astype(np.int64),
         "distinctive_terms": [names[terms[terms >= 0]].tolist() for terms in distinctive.terms],
+        "u_mass": coherence.u_mass,
     }
     table = pd.DataFrame(columns | dict(findings.of_topics), labels.topics)
     return table, topics.diversity(top.terms[is_live]), near_duplicates

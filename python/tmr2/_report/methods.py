@@ -198,10 +198,11 @@ def _result(score: Score, provenance: Provenance) -> Iterator[str]:
 
 
 def _topic_measures(topics: "DataFrame", diversity: float) -> Iterator[str]:
-    means = topics.reindex(columns=["npmi", "c_v", "exclusivity"]).mean()
+    means = topics.reindex(columns=["npmi", "c_npmi", "c_v", "exclusivity"]).mean()
     figures = {
         "mean NPMI, by co-occurrence within whole documents,": means["npmi"],
-        "mean c_v, by gensim's CoherenceModel,": means["c_v"],
+        "mean c_npmi, as gensim defines it,": means["c_npmi"],
+        "mean c_v, as gensim defines it,": means["c_v"],
         "mean exclusivity": means["exclusivity"],
         "diversity": diversity,
     }

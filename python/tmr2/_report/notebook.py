@@ -24,6 +24,7 @@ _OF_TOPICS = (
     "prevalence",
     "exclusivity",
     "npmi",
+    "c_npmi",
     "c_v",
     "nearest_topic",
     "similarity",

@@ -95,6 +95,8 @@ def more_of_topics(diagnostics: "Diagnostics") -> list[Column]:
         *_figures(table, "Partial R²", "partial_r2"),
         *(_exclusivity(table) if "own_gain" in table else []),
         *_figures(table, "Coherence", "coherence", ".2f"),
+        *_figures(table, "u_mass", "u_mass", ".2f"),
+        *_figures(table, "c_npmi", "c_npmi", ".2f"),
     ]
 
 

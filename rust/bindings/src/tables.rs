@@ -61,6 +61,21 @@ pub fn together<'py>(
     Ok(call.run(py, |engine| tmr2_core::together(engine, &counts, sets))?.into_pyarray(py))
 }
 
+#[pyfunction]
+pub fn shared_windows<'py>(
+    py: Python<'py>,
+    tokens: PyReadonlyArray1<'py, u32>,
+    lengths: Vec<usize>,
+    pairs: PyReadonlyArray2<'py, u32>,
+    width: usize,
+    call: Call,
+) -> PyResult<Bound<'py, PyArray1<f64>>> {
+    let (tokens, pairs) = (tokens.as_slice()?, pairs.as_slice()?.as_chunks().0);
+    let shared =
+        call.run(py, |engine| tmr2_core::shared_windows(engine, tokens, &lengths, pairs, width))?;
+    Ok(shared.into_pyarray(py))
+}
+
 /// `figures` has each document's length, residual, baseline and gain.
 #[pyfunction]
 pub fn usage<'py>(

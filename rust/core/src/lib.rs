@@ -31,6 +31,7 @@ pub use kernels::term_squares::term_squares;
 pub use kernels::together::together;
 pub use kernels::topics::Topics;
 pub use kernels::usage::{Typical, Usage, usage};
+pub use kernels::windows::shared_windows;
 pub use running::engine::Engine;
 pub use running::room;
 pub use running::simd::Isa;

@@ -51,6 +51,12 @@ class TomotopyTerms(Terms):
         fields = [None] * len(given) if entries is None else [entry[-1] for entry in entries]
         return dataclasses.replace(corpus, option=PerDocument("fields", fields))
 
+    def training_texts(self) -> list[list[str]] | None:
+        model = self._reading.model
+        words = list(model.vocabs)  # a stop word of a Corpus has an id beyond these
+        each = (kept.words.tolist() for kept in model.docs)
+        return [[words[at] for at in ids if at < len(words)] for ids in each] or None
+
     def count(self, corpus: Corpus, run: Run, first_row: int = 0) -> Iterator[Chunk]:
         is_labelled = isinstance(corpus.form, CountMatrix) and corpus.form.is_by_term
         for chunk in super().count(corpus, run, first_row):

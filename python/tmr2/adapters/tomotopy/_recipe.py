@@ -13,6 +13,8 @@ from tmr2._base.run import Run
 from tmr2._fit.description import attributes
 from tmr2._models.recipe import Recipe, call_of, cannot_refit, own_constructor, require_corpus
 from tmr2._models.registry import accepted_options, adapt
+from tmr2.adapters.tomotopy._classes import reading_of
+from tmr2.adapters.tomotopy._documents import TomotopyTerms
 
 _NO_SETTINGS = "version", "corpus", "transform"
 # What is set on a model after it is made. DTModel's learning rates are among its arguments too.
@@ -132,8 +134,7 @@ def _size(model: object, arguments: Mapping[str, object]) -> str | None:
 def _kept_tokens(model: Any) -> list[list[str]]:
     if isinstance(model, tp.MGLDAModel):
         raise InputError("an MGLDAModel does not keep where its sentences end, so pass a corpus.")
-    words = list(model.vocabs)  # a stop word of a Corpus has an id beyond these
-    return [[words[at] for at in map(int, kept.words) if at < len(words)] for kept in model.docs]
+    return TomotopyTerms(reading_of(model)).training_texts() or []
 
 
 def _kept_fields(

@@ -19,3 +19,4 @@ pub(crate) mod together;
 pub(crate) mod topics;
 pub(crate) mod usage;
 pub(crate) mod weights;
+pub(crate) mod windows;
