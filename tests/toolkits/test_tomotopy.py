@@ -97,14 +97,16 @@ model = tomotopy.LDAModel(k=50, seed=0)
 for tokens in lee.TOKENS:
     model.add_doc(tokens)
 model.train(2, workers=1)
-expected = tmr2.score(model, lee.NEW_TOKENS[:3])
-threading.Thread(target=tmr2.score, args=(model, lee.TOKENS * 100), daemon=True).start()
+sampled = lambda documents: tmr2.score(model, documents, inference="toolkit")
+expected = sampled(lee.NEW_TOKENS[:3])
+signal.alarm(240)
+threading.Thread(target=sampled, args=[lee.TOKENS * 100], daemon=True).start()
 while not _documents._INFERENCE.locked():
     time.sleep(0.01)
 time.sleep(0.5)
 if not (child := os.fork()):
     signal.alarm(120)
-    os._exit(tmr2.score(model, lee.NEW_TOKENS[:3]) != expected)
+    os._exit(sampled(lee.NEW_TOKENS[:3]) != expected)
 os._exit(os.waitpid(child, 0)[1] != 0)
 """
 
@@ -197,14 +199,42 @@ def test_rust_inference_takes_each_documents_time_slice():
     assert found == approx(reference.r2(counts, predicted), abs=1e-5)
 
 
+@pytest.mark.parametrize("name", ["LDA", "SLDA"])
+def test_plain_lda_is_sampled_only_if_asked(name):
+    model, documents = trained(name), list(filter(None, lee.NEW_TOKENS))
+    found = tmr2.score(model, documents)
+    assert found == tmr2.score(model, documents, inference="rust")
+    model.infer(new := list(map(model.make_doc, documents)), workers=1)
+    sampled = zoo.tomotopy_models.reading(name, model, documents, new)
+    expected = reference.r2(sampled.counts, sampled.predicted)
+    assert tmr2.score(model, documents, inference="toolkit") == approx(expected, abs=1e-9)
+    assert found == approx(expected, abs=0.01)
+
+
+def test_a_subclass_with_its_own_inference_keeps_it():
+    class Brief(tp.LDAModel):
+        def infer(self, documents, workers):
+            return super().infer(documents, 2, workers=workers)
+
+    model = Brief(k=8, seed=0)
+    for tokens in lee.TOKENS:
+        model.add_doc(tokens)
+    model.train(50, workers=1)
+    by_default, sampled, in_rust = (
+        poor_fit.score(model, lee.NEW_TOKENS, inference=way) for way in (None, "toolkit", "rust")
+    )
+    assert by_default == sampled != in_rust
+
+
 def test_much_sampling_draws_a_note_on_the_faster_way():
-    def is_noted(documents, **options):
-        notes = tmr2.score(trained(), documents, documents="new", **options).notes
+    def is_noted(documents, name="LDA-idf", **options):
+        notes = tmr2.score(trained(name), documents, documents="new", **options).notes
         return 'inference="rust"' in " ".join(notes)
 
     many = lee.TOKENS * (300_000 // sum(map(len, lee.TOKENS)))
     assert is_noted(many)
     assert not is_noted(many, inference="rust")
+    assert not is_noted(many, "LDA")
     assert not is_noted(lee.NEW_TOKENS)
     with pytest.raises(tmr2.InputError, match="inference"):
         is_noted(many, inference="gibbs")

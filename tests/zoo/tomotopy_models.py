@@ -88,10 +88,14 @@ def build(name, **options):
     pairs = zip(lee.NEW_TOKENS, given, strict=True)
     new = [model.make_doc(tokens, **extra) for tokens, extra in pairs if tokens]
     model.infer(new, workers=1)
+    unseen = reading(name, model, lee.NEW_TOKENS, new, **({"fields": given} if given[0] else {}))
+    if name in ("LDA", "SLDA") and not options:  # which by default are not sampled
+        phi = reference.rows_to_one([model.get_topic_word_dist(k) for k in range(model.k)])
+        unseen.predicted = reference.infer(unseen.counts, phi, model.alpha.astype(float)) @ phi
     return Specimen(
         model,
         reading(name, model, lee.TOKENS, list(model.docs)),
-        reading(name, model, lee.NEW_TOKENS, new, **({"fields": given} if given[0] else {})),
+        unseen,
         "stored",
         slices=slices(model, given) if name == "DT" else None,
         # tomotopy adds up the weights anew when it loads, in 32 bits.

@@ -11,6 +11,7 @@ from scipy import special
 
 from tmr2._base.errors import lost_name
 from tmr2._base.notes import Notes
+from tmr2._corpus.subclasses import own_method
 from tmr2._corpus.weighting import Unweighted, Weighting
 from tmr2._fit.batch import DEFAULT_ALPHA
 from tmr2._tables.arrays import Floats
@@ -26,6 +27,14 @@ class Reading:
     def __init__(self, model: Any) -> None:
         self.model = model
         self.changes = Notes()  # how this copy of the model differs from the user's
+
+    @property
+    def is_plain_lda(self) -> bool:
+        """Whether Φ and α are all that bears on a new document, as they are in an ``SLDAModel``."""
+        has_own_inference = own_method(self.model, "tomotopy", "make_doc", "infer")
+        return (
+            type(self) is Reading and self.model.tw == tp.TermWeight.ONE and not has_own_inference
+        )
 
     def __getstate__(self) -> tuple[type, bytes, Floats | None, Notes]:
         # `saves` pickles the model's arguments, which a copy lacks and which may hold a lambda.
@@ -87,6 +96,10 @@ class Labelled(Reading):
     def labels(self) -> list[str]:
         repeats = getattr(self.model, "topics_per_label", 1)
         return [label for label in self.model.topic_label_dict for _ in range(repeats)]
+
+
+class Pseudo(Reading):
+    """A model whose documents take their topics from pseudo-documents that they share."""
 
 
 class WithoutAlpha(Reading):
@@ -201,6 +214,7 @@ _READINGS: dict[type, type[Reading]] = {
     tp.GDMRModel: Gdmr,
     tp.DMRModel: Dmr,
     tp.CTModel: WithoutAlpha,
+    tp.PTModel: Pseudo,
     tp.LLDAModel: Labelled,
     tp.PLDAModel: Labelled,
     tp.LDAModel: Reading,

@@ -35,7 +35,7 @@ _Batching: TypeAlias = Callable[[Chunk, Sequence[object], Kind], Iterable[Batch]
 _SLOW_SAMPLING = 1e7
 _FASTER = (
     'tomotopy\'s own inference is slow on this many words. inference="rust" is many times faster, '
-    "and gives a slightly different R²."
+    "but reads the model as plain LDA."
 )
 
 
@@ -51,8 +51,10 @@ def describe(model: Any) -> Description:
     return description_of(model, settings, dict(enumerate(reading.labels)))
 
 
-def _source(model: object, *, inference: str = "toolkit", fields: object = None) -> BuiltInSource:
-    source = follow(model, one_of("inference", inference, ("rust", "toolkit")))()
+def _source(model: object, *, inference: str | None = None, fields: object = None) -> BuiltInSource:
+    if inference is not None:
+        one_of("inference", inference, ("rust", "toolkit"))
+    source = follow(model, inference, names_faster_way=inference is None)()
     if fields is None:
         return source
     option = PerDocument.listed("fields", fields).as_list()
@@ -61,10 +63,12 @@ def _source(model: object, *, inference: str = "toolkit", fields: object = None)
     return dataclasses.replace(source, option=option)
 
 
-def follow(model: Any, inference: str | None = None) -> Callable[[], BuiltInSource]:
+def follow(
+    model: Any, inference: str | None = None, names_faster_way: bool = False
+) -> Callable[[], BuiltInSource]:
     """A function that makes a source of the model as it then is, and reads its words only once.
 
-    ``inference`` is the user's option, where the call has one.
+    Unless the user chose an ``inference``, it is Rust's wherever that ignores no part of the model.
     """
     if len(model.used_vocabs) == 0:
         raise refusal(model, "is not trained. Add documents and call train() first.")
@@ -80,14 +84,18 @@ def follow(model: Any, inference: str | None = None) -> Callable[[], BuiltInSour
             "weights terms by PMI, which cannot be undone, so its topics do not describe counts. "
             "Train it with TermWeight.ONE or TermWeight.IDF.",
         )
-    return partial(_compose, TomotopyDocuments(reading_of(model)), inference)
+    reading = reading_of(model)
+    uses_rust = inference == "rust" if inference else reading.is_plain_lda
+    return partial(_compose, TomotopyDocuments(reading), uses_rust, names_faster_way)
 
 
-def _compose(documents: TomotopyDocuments, chosen: str | None) -> BuiltInSource:
+def _compose(
+    documents: TomotopyDocuments, uses_rust: bool, names_faster_way: bool
+) -> BuiltInSource:
     reading, terms = documents.reading, documents.terms
 
     def sampled(chunk: Chunk, run: Run) -> list[object]:
-        if chosen and chunk.counts.sum() * (reading.n_topics + 50) > _SLOW_SAMPLING:
+        if names_faster_way and chunk.counts.sum() * (reading.n_topics + 50) > _SLOW_SAMPLING:
             run.notes.add(_FASTER)
         return documents.inferred(chunk, run)
 
@@ -104,7 +112,7 @@ def _compose(documents: TomotopyDocuments, chosen: str | None) -> BuiltInSource:
             return batching(chunk, sampled(chunk, run), "inferred")
 
         inference = TimeSlicedInference(infer, slices, first_phi)
-        if chosen == "rust":
+        if uses_rust:
             inference = TimeSlicedInference.by_mean_field(slices, first_phi)
     else:
         unweighted = reading.topics()
@@ -119,7 +127,7 @@ def _compose(documents: TomotopyDocuments, chosen: str | None) -> BuiltInSource:
         batching = at_once
         inference = PlainInference(
             topics,
-            None if chosen == "rust" else lambda chunk, run: theta(chunk, sampled(chunk, run)),
+            None if uses_rust else lambda chunk, run: theta(chunk, sampled(chunk, run)),
         )
     record = _record(documents, batching)
     if not record.n_documents:  # as after saving with full=False
