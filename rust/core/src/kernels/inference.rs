@@ -19,6 +19,8 @@ use crate::{Counts, Dense, Engine, Error, Matrix, Result};
 const TILE: usize = 8;
 /// How many rounding errors a resting topic may turn out to claim before it is woken.
 const SLACK: f64 = 16.0;
+/// The weights that are read between two checks for Ctrl-C. A book has that many in one iteration.
+const WEIGHTS_A_CHECK: usize = 1 << 20;
 
 /// The prior and the stopping rule, as each toolkit has its own.
 #[derive(Debug, Clone)]
@@ -176,9 +178,10 @@ impl<T: Real> Document<T> {
         self.lines.resize(gamma.len() / 8 + 1, [1.0; 8]);
         let (mut total, mut ratio_sum) = (gamma.len() as f64, f64::INFINITY);
         let mut resting = Resting { largest_weight: f64::INFINITY, gamma: 0.0 };
+        let iterations_a_check = WEIGHTS_A_CHECK / self.weights.len().max(1) + 1;
 
-        for iteration in 0..settings.iterations {
-            if iteration % 128 == 127 {
+        for iteration in 1..=settings.iterations {
+            if iteration % iterations_a_check == 0 {
                 engine.checkpoint()?;
             }
             // As B ≤ 1, a topic can claim at most eₖ Σ ratios tokens. For most topics that soon
@@ -322,5 +325,33 @@ impl<T: Real> Document<T> {
             *claim = total;
         }
         sum
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use ndarray::Array2;
+
+    use super::*;
+    use crate::Isa;
+
+    #[test]
+    fn a_book_is_stopped_within_one_iteration() {
+        let (n_topics, n_terms) = (64, 20_000);
+        let phi = Array2::from_elem((n_topics, n_terms), 1e-3);
+        let (phi, ones) = (Matrix::Dense(Dense::F64(phi.view())), vec![1.0; n_terms]);
+        let (scales, terms) = (&ones[..n_topics], Vec::from_iter(0..n_terms as u32));
+        let weights =
+            Weights::<f64>::new(&Engine::new(1, Isa::best(), &|| false), phi, scales, 0.0);
+        let mut book = Document::default();
+        book.gather(&weights.unwrap(), &terms, &ones, n_topics);
+
+        let stopped = Engine::new(1, Isa::best(), &|| true);
+        std::thread::sleep(Duration::from_millis(100)); // until it is due to ask
+        let once = Settings { alpha: scales.into(), iterations: 1, tolerance: 0.0, epsilon: 1e-9 };
+        let result = book.converge(pulp::Scalar, &stopped, &once, scales, &mut vec![0.0; n_topics]);
+        assert_eq!(result, Err(Error::Interrupted));
     }
 }
