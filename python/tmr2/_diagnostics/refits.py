@@ -10,7 +10,7 @@ from tmr2._corpus.columns import move_columns
 from tmr2._fit.batch import Topics, WholeBatch
 from tmr2._metrics.intervals import NORMAL_95
 from tmr2._metrics.predictive import frequencies_of, no_topic_errors
-from tmr2._metrics.topics import CentredTopics, similarities_between
+from tmr2._metrics.topics import CentredTopics, similarities
 from tmr2._tables.arrays import Csr, Floats, as_matrix
 from tmr2._tables.labels import positions
 from tmr2._tables.rows import Positions
@@ -31,16 +31,16 @@ def topics_in_refits(own: WholeBatch, refits: Iterable[RefittedTopics]) -> dict[
     frequencies, n_topics = frequencies_of(own.counts), own.topics.phi.shape[0]
     ours = CentredTopics.of(own.topics, frequencies)
     baselines = no_topic_errors(own.counts, row_sums(own.counts), 1.0).baseline
-    similarities, partial_r2, sums = [], [], np.zeros((len(_Sums._fields), len(ours.rows)))
+    closest, partial_r2, sums = [], [], np.zeros((len(_Sums._fields), len(ours.rows)))
     for rows, topics, of_refit in refits:
         theirs = CentredTopics.of(_in_terms_of(own.topics, topics), frequencies)
         if not (len(ours.rows) and len(theirs.rows)):
-            similarities.append(np.zeros(len(ours.rows)))
+            closest.append(np.zeros(len(ours.rows)))
             partial_r2.append(np.zeros(len(ours.rows)))
             continue
-        cosines = similarities_between(ours, theirs)
+        [cosines] = similarities([ours, theirs])
         matches = cosines.argmax(axis=1)
-        similarities.append(cosines.max(axis=1))
+        closest.append(cosines.max(axis=1))
         partial_r2.append(of_refit[theirs.rows[matches]])
         counts, theta = own.counts[rows], own.theta[rows]
         for start in range(0, len(matches), _TOPICS_AT_A_TIME):
@@ -56,7 +56,7 @@ def topics_in_refits(own: WholeBatch, refits: Iterable[RefittedTopics]) -> dict[
 
     return {
         "partial_r2": for_all_topics(np.mean(partial_r2, axis=0)),
-        "stability": for_all_topics(np.mean(similarities, axis=0)),
+        "stability": for_all_topics(np.mean(closest, axis=0)),
         "own_gain": for_all_topics(_Sums(*sums).own_gain(), otherwise=0.0),
     }
 

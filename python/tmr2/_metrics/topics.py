@@ -6,7 +6,7 @@ topics alike.
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from tmr2._base import core
 from tmr2._base.arguments import require_memory, require_room_for_blas
 from tmr2._base.run import Run
+from tmr2._corpus.columns import move_columns
 from tmr2._fit.batch import Topics
 from tmr2._metrics.coherence import Columns, TopTerms, entries_of, largest_of, row_means
 from tmr2._metrics.residuals import (
@@ -24,7 +25,7 @@ from tmr2._metrics.residuals import (
     document_gains,
     gain,
 )
-from tmr2._tables.arrays import Csr, Floats, Matrix, as_matrix, for_core
+from tmr2._tables.arrays import Csr, Floats, Matrix, as_matrix, for_core, stacked
 from tmr2._tables.labels import Labels, positions
 from tmr2._tables.shares import normalize_rows, row_sums
 
@@ -146,30 +147,44 @@ def similarities_within(gram: Floats, phi: Matrix, frequencies: Floats) -> Float
 
 def stability_of(fits: Sequence[CentredTopics]) -> float:
     """The mean similarity of topics matched one to one, over all pairs of fits; else NaN."""
-    pairs = [_matched_similarity(*pair) for pair in itertools.combinations(fits, 2)]
-    return float(np.mean(pairs)) if pairs else math.nan
-
-
-def _matched_similarity(first: CentredTopics, second: CentredTopics) -> float:
     from scipy.optimize import linear_sum_assignment
 
-    if not (len(first.norms) and len(second.norms)):
+    if len(fits) < 2 or not all(len(fit.norms) for fit in fits):
         return math.nan
-    cosines = similarities_between(first, second)
-    return float(cosines[linear_sum_assignment(cosines, maximize=True)].mean())
+    matched = (each[linear_sum_assignment(each, maximize=True)] for each in similarities(fits))
+    return float(np.mean([cosines.mean() for cosines in matched]))
 
 
-def similarities_between(first: CentredTopics, second: CentredTopics) -> Floats:
-    """The similarity of each topic to each of another fit. A term that only one knows lowers it."""
-    columns = positions(first.terms, second.terms)
-    ours, theirs = np.flatnonzero(columns >= 0), columns[columns >= 0]
-    require_room_for_blas(16.0 * (first.phi.size + second.phi.size))
-    our_phi, our_frequencies = first.phi[:, ours], first.frequencies[ours]
-    their_phi, their_frequencies = second.phi[:, theirs], second.frequencies[theirs]
-    products = as_matrix(our_phi @ their_phi.T, "phi") + our_frequencies @ their_frequencies
-    products -= np.add.outer(our_phi @ their_frequencies, their_phi @ our_frequencies)
-    cosines: Floats = np.clip(products / np.outer(first.norms, second.norms), -1, 1)
-    return cosines
+def similarities(fits: Sequence[CentredTopics]) -> Iterator[Floats]:
+    """For each pair of fits, the similarity of each topic of one to each of the other.
+
+    A term that only one of them knows lowers it.
+    """
+    require_room_for_blas(32.0 * sum(fit.phi.size for fit in fits))
+    terms = tuple(dict.fromkeys(itertools.chain.from_iterable(fit.terms for fit in fits)))
+    # One product then serves a fit against all later ones, and gives the parts of p too.
+    rows = stacked([_with_frequencies(fit, terms) for fit in fits])
+    ends = np.cumsum([len(fit.norms) + 1 for fit in fits])
+    for at, (first, end) in enumerate(zip(fits[:-1], ends, strict=False)):
+        products = as_matrix(rows[end - len(first.norms) - 1 : end] @ rows[end:].T, "phi")
+        products = products[:-1] - products[-1]
+        blocks = np.split(products, ends[at + 1 : -1] - end, axis=1)
+        for second, block in zip(fits[at + 1 :], blocks, strict=True):
+            centred = block[:, :-1] - block[:, -1:]
+            yield np.clip(centred / np.outer(first.norms, second.norms), -1, 1)
+
+
+def _with_frequencies(fit: CentredTopics, terms: Labels) -> Matrix:
+    """Φ with p as its last row, in the columns of these terms."""
+    rows = stacked([fit.phi, fit.frequencies[None]])
+    if fit.terms == terms:
+        return rows
+    columns = positions(fit.terms, terms)
+    if isinstance(rows, Csr):
+        return move_columns(rows, columns, len(terms))
+    moved = np.zeros((len(rows), len(terms)))
+    moved[:, columns] = rows
+    return moved
 
 
 def _overlaps(phi: Matrix, frequencies: Floats) -> Floats:
