@@ -212,8 +212,21 @@ def ratio_interval(r, t, n_resamples=20_000):
     if t.max() <= 0.04 * t.sum():
         return ratio + np.array([-1.959964, 1.959964]) * ratio_error(r, t)
     resamples = np.random.default_rng(1).integers(len(r), size=(n_resamples, len(r)))
-    pivots = [(r[d].sum() / t[d].sum() - ratio) / jackknife_error(r[d], t[d]) for d in resamples]
-    return ratio - np.quantile(pivots, [0.975, 0.025]) * jackknife_error(r, t)
+    return bootstrap_interval(r, t, resamples)
+
+
+def bootstrap_interval(r, t, resamples):
+    ratio = r.sum() / t.sum()
+
+    def pivot(drawn):
+        distance = r[drawn].sum() / t[drawn].sum() - ratio
+        is_one_document = len(set(drawn)) == 1
+        return (
+            distance * np.inf if is_one_document else distance / jackknife_error(r[drawn], t[drawn])
+        )
+
+    ends = np.quantile(list(map(pivot, resamples)), [0.975, 0.025], method="nearest")
+    return ratio - ends * jackknife_error(r, t)
 
 
 def count(documents, vocabulary):

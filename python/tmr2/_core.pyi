@@ -26,6 +26,7 @@ __all__ = [
     "likeliest_tokens",
     "margins",
     "neighbour_errors",
+    "pivot_bounds",
     "read_bags",
     "read_cells",
     "shared_windows",
@@ -135,6 +136,9 @@ def neighbour_errors(
     frequencies: Floats,
     n_neighbours: int,
     call: Run,
+) -> Floats: ...
+def pivot_bounds(
+    documents: Floats, estimates: Floats, draws: NDArray[np.int64], n_beyond: int, call: Run
 ) -> Floats: ...
 def shared_windows(
     tokens: NDArray[np.uint32],

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from pytest import approx
 
+import poor_fit
 import reference
 import tmr2
 
@@ -143,3 +144,22 @@ def test_groups_of_a_clustering_whose_empty_documents_are_dropped():
     counts[3] = 0
     found = tmr2.diagnose(tmr2.Fit.from_clusters(counts, theta.argmax(axis=1)), drop_empty=True)
     assert found.by(np.arange(40) % 2)["n_documents"].tolist() == [20, 19]
+
+
+def test_groups_of_many_sizes_get_the_rows_that_each_would_get_beside_one_other():
+    groups = np.random.default_rng(0).geometric(0.03, 300)
+    groups[7] = groups[8]  # the empty document, which does not count for an interval
+    table = PLAIN.by(groups)
+    assert table["n_documents"].nunique() > 6
+    for group, row in table.iterrows():
+        alone = PLAIN.by(groups == group).loc[True]
+        np.testing.assert_equal(row.tolist(), alone.tolist())
+        tokens = COUNTS[groups == group].sum(axis=1) @ THETA[groups == group]
+        assert row["leading_topics"] == np.argsort(-tokens)[:3].tolist()
+
+
+def test_leading_topics_are_those_in_use_and_ties_go_to_the_earlier():
+    theta = np.array([[0, 0.5, 0, 0.5, 0], [0, 0, 1, 0, 0], [0.2] * 5, [0.2] * 5] * 2)
+    counts = np.outer([1, 1, 0, 1] * 2, np.ones(60)) + np.eye(8, 60) * ([[1], [2], [0], [3]] * 2)
+    table = poor_fit.diagnose(tmr2.Fit(counts, theta, PHI)).by([*"abcd"] * 2)
+    assert table["leading_topics"].tolist() == [[1, 3], [2], [], [0, 1, 2]]

@@ -6,6 +6,9 @@ from pytest import approx
 
 import reference
 import tmr2
+from tmr2 import _core
+from tmr2._base.run import Run
+from tmr2._metrics.intervals import intervals
 
 
 def simulated(lengths):
@@ -43,3 +46,17 @@ def test_heavy_tails_get_the_studentised_bootstrap_and_a_note(n_documents, sigma
 
 def test_two_documents_bound_nothing():
     assert tmr2.diagnose(simulated([50, 90])).score.interval == (-np.inf, 1)
+
+
+@pytest.mark.parametrize("size", [2, 3, 5, 9, 17, 60])
+@pytest.mark.parametrize("instruction_set", _core.instruction_sets())
+def test_the_bootstrap_of_many_groups_equals_the_dense_one_of_each(size, instruction_set):
+    rng = np.random.default_rng(size)
+    t = -np.sort(-rng.lognormal(0, 1.5, (40, size)))
+    r = t * rng.normal(0.5, 0.2, t.shape)
+    found = intervals(r, t, Run(1, instruction_set=instruction_set))
+    assert np.array_equal(found, intervals(r, t, Run(3, instruction_set=instruction_set)))
+    draws = np.random.default_rng(0).integers(size, size=(2000, size))
+    for group in (0, 39):
+        expected = reference.bootstrap_interval(r[group], t[group], draws)
+        assert found[group] == approx(expected, rel=1e-9)

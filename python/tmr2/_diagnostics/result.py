@@ -1,4 +1,4 @@
-"""The result of ``diagnose`` and ``evaluate``, with the fit of groups of documents."""
+"""The result of ``diagnose`` and ``evaluate``."""
 
 import math
 import os
@@ -7,30 +7,28 @@ from collections.abc import Hashable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from scipy import sparse
 
+from tmr2._base.docstrings import with_shared_parameters
 from tmr2._base.errors import InputError, extra, printable
 from tmr2._base.files import replace_file
 from tmr2._base.notes import Notes
+from tmr2._base.run import Run
 from tmr2._base.stored import Versioned
+from tmr2._diagnostics.groups import group_table
 from tmr2._fit.description import description_of
-from tmr2._metrics.intervals import Ratio
 from tmr2._metrics.likelihood import Likelihood
-from tmr2._metrics.residuals import gain
 from tmr2._metrics.score import Score
 from tmr2._report import notebook, verdict
 from tmr2._report.methods import Provenance, paragraph
 from tmr2._report.text import default_label, has_gains, require_comparison
 from tmr2._selection.sweep import Sweep
-from tmr2._tables.arrays import Floats, Matrix
+from tmr2._tables.arrays import Matrix
 from tmr2._tables.foreign import is_missing
 from tmr2._tables.labels import Axis
-from tmr2._tables.per_document import DiagnosedDocuments, Paired, keys_of, numbered_groups
+from tmr2._tables.per_document import DiagnosedDocuments, keys_of
 
 if TYPE_CHECKING:
     from pandas import DataFrame, Series
-
-_N_LEADING = 3
 
 
 class Diagnostics(Versioned):
@@ -152,7 +150,8 @@ class Diagnostics(Versioned):
         lines = *verdict.on_model(self), *verdict.on_labels(self), *verdict.on_topics(self)
         return printable("\n".join([*lines, *warnings]))
 
-    def by(self, groups: object) -> "DataFrame":
+    @with_shared_parameters
+    def by(self, groups: object, *, threads: int | None = None) -> "DataFrame":
         """Measure the fit of each group of documents, such as a source or a month.
 
         Parameters
@@ -160,6 +159,7 @@ class Diagnostics(Versioned):
         groups : array-like of shape (n_documents,)
             A label for each document. It is paired by index if both it and the corpus have one,
             and otherwise by position. Documents whose label is missing form a group too.
+        $threads
 
         Returns
         -------
@@ -191,9 +191,10 @@ class Diagnostics(Versioned):
                 "an earlier tmr2 stored these diagnostics, without what groups need. Run diagnose "
                 "again."
             )
-        notes = Notes()
+        run = Run.of(threads)
+        notes = run.notes
         paired = self._documents().pair(groups, "groups", notes)
-        table = group_table(self._given, self._topic_tokens, self._topic_ids, paired, notes)
+        table = group_table(self._given, self._topic_tokens, self._topic_ids, paired, run)
         if (table["n_documents"] <= 1).all() and len(table) > 2:
             notes.warn("No group has two documents, so none has an interval. Are the labels ids?")
         table.attrs.update(kind=self.score.kind, notes=tuple(notes))
@@ -316,57 +317,3 @@ class Diagnostics(Versioned):
                 raise InputError(f"texts must be strings or token lists, not {reprlib.repr(text)}.")
         scored: Series[Any] = values.set_axis(self._given.index[rows])[documents.is_scored[rows]]
         return scored
-
-
-def group_table(
-    documents: "DataFrame",
-    topic_tokens: Matrix,
-    topics: Sequence[Hashable],
-    groups: Paired,
-    notes: Notes,
-) -> "DataFrame":
-    """The table of `Diagnostics.by`, from sums with a row for each document, scored or not."""
-    import pandas as pd
-
-    group_of, labels = numbered_groups(groups.values, "groups", notes)
-    shape = len(labels), len(documents)
-    members = sparse.csr_array((np.ones(len(group_of)), (group_of, groups.rows)), shape=shape)
-    sums = {name: members @ column.to_numpy(np.float64) for name, column in documents.items()}
-    residual, baseline = documents["residual"].to_numpy(), documents["baseline"].to_numpy()
-    each = np.split(members.indices, members.indptr[1:-1])
-    lows, highs = zip(*(_interval(residual[rows], baseline[rows]) for rows in each), strict=True)
-    is_whole = not (sums["length"] % 1).any()
-    with np.errstate(invalid="ignore"):
-        unknown_share = sums["unknown"] / (sums["unknown"] + sums["length"])
-    columns = {
-        "n_documents": sums["is_scored"].astype(np.int64),
-        "n_tokens": sums["length"].astype(np.int64) if is_whole else sums["length"],
-        "r2": gain(sums["residual"], sums["spread"]),
-        "gain": gain(sums["residual"], sums["baseline"]),
-        "gain_low": lows,
-        "gain_high": highs,
-        "unknown_share": unknown_share,
-        "leading_topics": [[topics[k] for k in top] for top in _leading(members @ topic_tokens)],
-        "ss_resid": sums["residual"],
-        "ss_total": sums["spread"],
-    }
-    table = pd.DataFrame(columns, labels)
-    table.attrs["gain"] = float(gain(residual.sum(keepdims=True), baseline.sum(keepdims=True))[0])
-    return table
-
-
-def _interval(residual: Floats, baseline: Floats) -> tuple[float, float]:
-    counts = baseline > 0
-    if np.count_nonzero(counts) < 2:
-        return math.nan, math.nan
-    low, high = Ratio(residual[counts], baseline[counts]).interval()
-    return 1 - high, min(1 - low, 1.0)
-
-
-def _leading(tokens: Matrix) -> list[list[int]]:
-    by_group = sparse.csr_array(tokens).sorted_indices()
-    parts = (np.split(part, by_group.indptr[1:-1]) for part in (by_group.indices, by_group.data))
-    return [
-        topics[np.argsort(-amounts, kind="stable")[:_N_LEADING]].tolist()
-        for topics, amounts in zip(*parts, strict=True)
-    ]

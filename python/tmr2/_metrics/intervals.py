@@ -5,12 +5,15 @@ import math
 
 import numpy as np
 
+from tmr2._base import core
+from tmr2._base.run import Run
 from tmr2._tables.arrays import Floats
 
 NORMAL_95 = 1.959963984540054
 # Above this share of the denominator in one document, the normal interval covers too rarely.
 _HEAVY_SHARE = 0.04
 _N_RESAMPLES = 2000
+_N_IN_TAIL = 50
 # So many of the largest documents are resampled singly, and the others in as many pools.
 _N_SINGLE = 1000
 
@@ -29,9 +32,7 @@ class Ratio:
     @property
     def standard_error(self) -> float:
         """The ratio's standard error, by the delta method."""
-        size = len(self.numerators)
-        deviations = np.square(self.numerators - self.value * self.denominators).sum()
-        return math.sqrt(size / (size - 1) * deviations) / float(self.denominators.sum())
+        return float(_standard_errors(self.numerators, self.denominators))
 
     @property
     def largest_share(self) -> float:
@@ -42,40 +43,54 @@ class Ratio:
         return self.largest_share > _HEAVY_SHARE
 
     def interval(self) -> tuple[float, float]:
-        """The 95% interval: the normal one or, for heavy tails, the studentised bootstrap's."""
-        value, error = self.value, self.standard_error
-        if not (self.is_heavy_tailed and error):
-            return value - NORMAL_95 * error, value + NORMAL_95 * error
-        error = float(_jackknife(self.numerators, self.denominators)[1])
-        with np.errstate(divide="ignore", invalid="ignore"):
-            values, errors = _jackknife(*self._resamples())
-            # A resample of one document has no error but rounding's, and so bounds nothing.
-            pivots = (values - value) / np.where(errors < 1e-9 * error, 0.0, errors)
-        pivots[np.isnan(pivots)] = 0
-        low, high = np.quantile(pivots, [0.025, 0.975], method="nearest").tolist()
-        return value - high * error, value - low * error
-
-    def _resamples(self) -> tuple[Floats, Floats]:
-        # Sorted, so that the order of the corpus does not matter.
-        order = np.lexsort((self.numerators, -self.denominators))
-        ranks = np.arange(len(order))
-        pools = np.minimum(ranks, _N_SINGLE + ranks % _N_SINGLE)
-        size = int(pools.max()) + 1
-        draws = np.random.default_rng(0).integers(size, size=(_N_RESAMPLES, size))
-
-        def drawn(part: Floats) -> Floats:
-            return np.bincount(pools, part[order]).astype(np.float64)[draws]
-
-        return drawn(self.numerators), drawn(self.denominators)
+        [(low, high)] = intervals(self.numerators[None], self.denominators[None], Run(1)).tolist()
+        return low, high
 
 
-def _jackknife(numerators: Floats, denominators: Floats) -> tuple[Floats, Floats]:
-    """The ratio and its standard error, along the last axis.
+def intervals(numerators: Floats, denominators: Floats, run: Run) -> Floats:
+    """The 95% interval of each row's ratio.
 
-    A large document pulls the ratio towards its own. So the delta method, unlike this, understates
-    how far off it lies.
+    It is the normal one or, for heavy tails, the studentised bootstrap's.
     """
-    totals = denominators.sum(axis=-1, keepdims=True)
-    values = numerators.sum(axis=-1, keepdims=True) / totals
-    shifts = (numerators - values * denominators) / (totals - denominators)
-    return values[..., 0], shifts.std(axis=-1) * math.sqrt(numerators.shape[-1] - 1)
+    totals, errors = denominators.sum(axis=1), _standard_errors(numerators, denominators)
+    ratios = numerators.sum(axis=1) / totals
+    bounds: Floats = ratios[:, None] + np.outer(errors, [-NORMAL_95, NORMAL_95])
+    is_heavy = (denominators.max(axis=1) / totals > _HEAVY_SHARE) & (errors != 0)
+    if is_heavy.any():
+        bounds[is_heavy] = _bootstrap(numerators[is_heavy], denominators[is_heavy], run)
+    return bounds
+
+
+def _standard_errors(numerators: Floats, denominators: Floats) -> Floats:
+    """Those of the delta method, along the last axis."""
+    size, totals = numerators.shape[-1], denominators.sum(axis=-1)
+    ratios = (numerators.sum(axis=-1) / totals)[..., None]
+    deviations = np.square(numerators - ratios * denominators).sum(axis=-1)
+    return np.asarray(np.sqrt(size / (size - 1) * deviations) / totals)
+
+
+def _bootstrap(numerators: Floats, denominators: Floats, run: Run) -> Floats:
+    totals = denominators.sum(axis=1, keepdims=True)
+    ratios = numerators.sum(axis=1, keepdims=True) / totals
+    # The jackknife. A large document pulls the ratio towards its own, so the delta method would
+    # understate how far off it lies.
+    shifts = (numerators - ratios * denominators) / (totals - denominators)
+    errors = shifts.std(axis=1, keepdims=True) * math.sqrt(numerators.shape[1] - 1)
+
+    units = _pooled(numerators, denominators)
+    size = units.shape[1]
+    draws = np.random.default_rng(0).integers(size, size=(_N_RESAMPLES, size))
+    pivots = core.pivot_bounds(units, np.hstack([ratios, errors]), draws, _N_IN_TAIL, run)
+    return np.asarray(ratios - pivots[:, ::-1] * errors)
+
+
+def _pooled(numerators: Floats, denominators: Floats) -> Floats:
+    """The units that are resampled, as rows × units × the two parts."""
+    # Sorted, so that the order of the corpus does not matter.
+    order = np.lexsort((numerators, -denominators))
+    parts = np.stack([np.take_along_axis(p, order, 1) for p in (numerators, denominators)], axis=2)
+    units = parts[:, : 2 * _N_SINGLE].copy()
+    for start in range(2 * _N_SINGLE, parts.shape[1], _N_SINGLE):
+        smaller = parts[:, start : start + _N_SINGLE]
+        units[:, _N_SINGLE : _N_SINGLE + smaller.shape[1]] += smaller
+    return units

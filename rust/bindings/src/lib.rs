@@ -29,7 +29,9 @@ mod _core {
     #[pymodule_export]
     use crate::machine::{available_cores, available_memory};
     #[pymodule_export]
-    use crate::tables::{margins, neighbour_errors, shared_windows, term_squares, together, usage};
+    use crate::tables::{
+        margins, neighbour_errors, pivot_bounds, shared_windows, term_squares, together, usage,
+    };
     #[pymodule_export]
     use crate::text::{count_entries, read_cells};
     #[pymodule_export]

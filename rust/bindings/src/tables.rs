@@ -2,6 +2,7 @@
 
 use numpy::{
     IntoPyArray, PyArray1, PyArray2, PyArray3, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2,
+    PyReadonlyArray3,
 };
 use pyo3::prelude::*;
 use tmr2_core::NeighboursWanted;
@@ -37,6 +38,24 @@ pub fn neighbour_errors<'py>(
         py,
         call.run(py, |engine| tmr2_core::neighbour_errors(engine, &training, &unseen, wanted))?,
     )
+}
+
+/// `documents` is groups × their size × 2, and `draws` has a row for each resample.
+#[pyfunction]
+pub fn pivot_bounds<'py>(
+    py: Python<'py>,
+    documents: PyReadonlyArray3<'py, f64>,
+    estimates: PyReadonlyArray2<'py, f64>,
+    draws: PyReadonlyArray2<'py, i64>,
+    n_beyond: usize,
+    call: Call,
+) -> PyResult<Table<'py>> {
+    let [documents, estimates] =
+        [documents.as_slice()?, estimates.as_slice()?].map(|pairs| pairs.as_chunks().0);
+    let draws = draws.as_slice()?;
+    let bounds = call
+        .run(py, |engine| tmr2_core::pivot_bounds(engine, documents, estimates, draws, n_beyond))?;
+    table(py, bounds)
 }
 
 #[pyfunction]
