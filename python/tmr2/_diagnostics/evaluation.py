@@ -116,19 +116,24 @@ def evaluate(
         own = _ready(_own_model(model, entry, run), entry, metric)
     runner.prove(entry)
 
+    # Each fit is a group, so that it is scored while the workers make the next. The fit to all
+    # documents comes first, so that no fold is wasted if it fails. The last group joins the folds.
     measure = partial(Refit.heldout, seed=seed)
     tasks: list[list[Task[Any]]] = [
-        [Task(None, entry.method, rows, seed + fold, measure) for fold, rows in enumerate(splits)]
+        [] if own else [Task(None, entry.method, np.arange(0), seed, _of_whole_fit)],
+        *([Task(None, entry.method, rows, seed + at, measure)] for at, rows in enumerate(splits)),
+        [],
     ]
-    if own is None:  # A group of its own, so that no fold is wasted if it fails.
-        tasks.insert(0, [Task(None, entry.method, np.arange(0), seed, _of_whole_fit)])
+    scored: dict[int, Fold | Exception | None] = {}
 
     def combine(group: int, outcomes: list[Outcome[Any]]) -> Findings | None:
         nonlocal own
-        if own is None or group < len(tasks) - 1:
-            own = _ready(_result_of(outcomes[0], entry), entry, metric)
+        own = own or _ready(_result_of(outcomes[0], entry), entry, metric)
+        if (at := group - 1) < len(splits):
+            if at >= 0:
+                scored[at] = _scored(splits[at], outcomes[0], known, metric, run)
             return None
-        predicted = _predicted(splits, outcomes, entry, known, metric, run)
+        predicted = _without_failures(scored, entry, run)
         sizes = [fold.residuals.score.n_topics for fold in predicted.values()]
         procedure = Procedure(
             n_folds=len(splits),
@@ -211,23 +216,29 @@ def _ready(own: _OwnModel, entry: Entry, metric: Predictive) -> _OwnModel:
     return own._replace(whole=dataclasses.replace(whole, labels=labels))
 
 
-def _predicted(
-    splits: list[Positions],
-    outcomes: list[Outcome[Heldout]],
-    entry: Entry,
+def _scored(
+    rows: Positions,
+    outcome: Outcome[Heldout],
     labels: KnownLabels | None,
     metric: Predictive,
     run: Run,
+) -> Fold | Exception | None:
+    """One fold, or the error by which it failed, or None if it was not run."""
+    if outcome.result is None:
+        return outcome.error
+    try:
+        return Fold.of(rows, outcome.result, outcome.notes, labels, metric, run)
+    except (InputError, MemoryError) as error:
+        return error
+
+
+def _without_failures(
+    scored: Mapping[int, Fold | Exception | None], entry: Entry, run: Run
 ) -> dict[int, Fold]:
     """The folds that could be refitted and predicted. Any other gets a warning."""
-    folds, errors = {}, {at: each.error for at, each in enumerate(outcomes) if each.error}
-    for at, outcome in enumerate(outcomes):
-        try:
-            if outcome.result:
-                folds[at] = Fold.of(splits[at], outcome.result, outcome.notes, labels, metric, run)
-        except (InputError, MemoryError) as error:
-            errors[at] = error
-    failures = [Failure.of(at, errors[at], entry.corpus.documents) for at in sorted(errors)]
+    folds = {at: each for at, each in scored.items() if isinstance(each, Fold)}
+    errors = ((at, each) for at, each in scored.items() if isinstance(each, Exception))
+    failures = [Failure.of(at, error, entry.corpus.documents) for at, error in errors]
     if not (folds or failures):  # only the fit to all documents has finished
         raise KeyboardInterrupt
     if not folds:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, Self
 from tmr2._base.errors import InputError, UnsupportedModelError, needs_corpus, refusal
 from tmr2._corpus.subclasses import own_method
 from tmr2._fit.batch import WholeBatch
+from tmr2._fit.common_terms import CommonCounts
 
 _PROCESS_STATE = threading.Lock()
 
@@ -43,6 +44,8 @@ class Recipe:
     options: Mapping[str, object] = dataclasses.field(default_factory=dict)  # for scoring
     n_cores: int = 1  # that one fit uses
     proof: Proof | None = None
+    # The corpus in every term that a new model may have, if all such models count a term alike.
+    counted: CommonCounts | None = None
     # A clustering that cannot be refitted. Its labels are kept, and `inputs` are its counts.
     clustering: WholeBatch | None = None
 

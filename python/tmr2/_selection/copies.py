@@ -4,17 +4,19 @@ import contextlib
 import itertools
 import numbers
 import string
-from collections.abc import Hashable, Iterable, Iterator, Mapping
-from typing import Any
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from tmr2._base import core
 from tmr2._base.errors import InputError
 from tmr2._corpus.forms import as_collected, is_matrix, shape_of
 from tmr2._tables import foreign
-from tmr2._tables.arrays import Csr, as_counts
+from tmr2._tables.arrays import Csr, Floats, as_counts
 from tmr2._tables.ids import split_ids
 from tmr2._tables.rows import Positions
 from tmr2._tables.shares import row_sums
@@ -25,6 +27,10 @@ _LEAST_JACCARD = 0.8
 # MinHash. A pair at that similarity shares none of the bands once in 38,000 times.
 _N_BANDS, _HASHES_IN_BAND = 20, 4
 _PUNCTUATION = string.punctuation + "“”‘’«»…–—"
+_TOKEN_TYPES = str, int, np.integer
+
+# Terms, and a count for each. A term may be there more than once.
+_Entries: TypeAlias = tuple[list[Hashable], Floats]
 
 
 def sets_of_copies(documents: object) -> Positions:
@@ -95,8 +101,7 @@ def _counts_of(documents: Any) -> Csr:
             frame = rest  # counts, beside ids that would tell every copy apart
         texts = frame.select_dtypes(exclude=["number", "bool"])
         if texts.shape[1]:
-            cells = texts.itertuples(index=False)
-            return _tallied(itertools.chain.from_iterable(map(_entries_of, row)) for row in cells)
+            return _tallied(map(_entries_of_cells, texts.itertuples(index=False)))
         documents = frame
     if not is_matrix(documents):
         if not _are_rows(documents):
@@ -121,7 +126,7 @@ def _are_rows(documents: list[Any]) -> bool:
     return len(widths) == 1 and None not in widths
 
 
-def _entries_of(document: Any) -> Iterator[tuple[Hashable, float]]:
+def _entries_of(document: Any) -> _Entries:
     """Terms with counts. A document of a form that only the user's pipeline knows has none."""
     if isinstance(document, bytes):
         document = document.decode(errors="replace")
@@ -129,26 +134,29 @@ def _entries_of(document: Any) -> Iterator[tuple[Hashable, float]]:
         document = " ".join(value for value in document.values() if isinstance(value, str))
     if isinstance(document, str):
         document = filter(None, (word.strip(_PUNCTUATION) for word in document.casefold().split()))
-    for entry in document if np.iterable(document) else ():
-        if isinstance(entry, str | int | np.integer):
-            yield entry, 1
-        elif _is_id_and_count(entry):
-            yield entry[0], entry[1]
+    entries = list(document) if np.iterable(document) else []
+    if kinds := {kind for kind in set(map(type, entries)) if issubclass(kind, _TOKEN_TYPES)}:
+        tokens = [entry for entry in entries if type(entry) in kinds]
+        return tokens, np.ones(len(tokens))
+    try:
+        counts, ids, _ = core.read_bags(iter([entries]), 0, 1, len(entries))
+    except InputError:
+        return [], np.ones(0)
+    return ids[counts > 0].tolist(), counts[counts > 0].astype(np.float64)
 
 
-def _is_id_and_count(entry: Any) -> bool:
-    is_pair = isinstance(entry, tuple | list | np.ndarray) and len(entry) == 2
-    return is_pair and all(isinstance(part, numbers.Real) for part in entry) and entry[1] > 0
+def _entries_of_cells(cells: Iterable[object]) -> _Entries:
+    terms, counts = zip(*map(_entries_of, cells), strict=True)
+    return list(itertools.chain.from_iterable(terms)), np.concatenate(counts)
 
 
-def _tallied(documents: Iterable[Iterable[tuple[Hashable, float]]]) -> Csr:
-    columns, indices, data, indptr = dict[Hashable, int](), list[int](), list[float](), [0]
-    for entries in documents:
-        for term, count in entries:
-            indices.append(columns.setdefault(term, len(columns)))
-            data.append(count)
-        indptr.append(len(data))
-    arrays = np.array(data, np.float64), np.array(indices, np.int64), np.array(indptr)
-    counts = Csr(arrays, shape=(len(indptr) - 1, len(columns)))
-    counts.sum_duplicates()
-    return counts
+def _tallied(documents: Iterable[_Entries]) -> Csr:
+    columns: dict[Hashable, int] = defaultdict(itertools.count().__next__)
+    indices, data = [np.empty(0, np.int64)], list[Floats]([np.empty(0)])
+    for terms, counts in documents:
+        indices.append(np.fromiter(map(columns.__getitem__, terms), np.int64, len(terms)))
+        data.append(counts)
+    arrays = np.concatenate(data), np.concatenate(indices), np.cumsum(list(map(len, data)))
+    tallies = Csr(arrays, shape=(len(data) - 1, len(columns)))
+    tallies.sum_duplicates()
+    return tallies

@@ -77,6 +77,7 @@ class Entries:
             used_options=tuple(recipe.used_options),
             is_template=True,
             n_cores=recipe.n_cores,
+            counted=recipe.counted,
         )
         return Entry(method, whole, recipe)
 

@@ -16,6 +16,7 @@ from tmr2._corpus.chunk import Chunk
 from tmr2._corpus.forms import count_documents
 from tmr2._corpus.terms import Terms
 from tmr2._fit.batch import Gathered, Topics
+from tmr2._fit.common_terms import CommonCounts
 from tmr2._fit.fit import Fit
 from tmr2._metrics.agreement import Agreement, KnownLabels
 from tmr2._metrics.predictive import Predictive
@@ -50,6 +51,7 @@ class Method:
     used_options: tuple[str, ...] = ()  # the options that are part of `train`
     is_template: bool = False
     n_cores: int = 1
+    counted: CommonCounts | None = None  # the documents, if one count serves every fit
 
 
 class Heldout(NamedTuple):
@@ -121,10 +123,14 @@ class Refit:
     def heldout(self, run: Run, seed: int) -> Heldout:
         """All that predictive R² and its reference need, without the model."""
         assert self.unseen is not None
-        unchecked = dataclasses.replace(run.part(), documents="new")
         sample = self._rows[sample_of(len(self._rows), MOST_TRAINING, seed)]
         try:
-            training = self.read(sample, unchecked).counts
+            if counted := self._method.counted:
+                training = counted.in_terms(self.unseen.batches[0].topics.terms.texts, sample)
+            else:
+                training = self.read(
+                    sample, dataclasses.replace(run.part(), documents="new")
+                ).counts
         except (InputError, MemoryError):  # which costs only the reference
             training = None
         return Heldout(_without_model(checked(self.unseen, run)), training)

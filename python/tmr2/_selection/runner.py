@@ -21,6 +21,7 @@ from tmr2._selection.cache import Cache
 from tmr2._selection.entries import Entry, require_accepted
 from tmr2._selection.failures import Failure
 from tmr2._selection.fitting import Outcome, Refit, Task, fit_and_score
+from tmr2._selection.parcels import Parcel, Parcels
 
 Result = TypeVar("Result")
 Combined = TypeVar("Combined")
@@ -112,8 +113,9 @@ class Runner:
         run = dataclasses.replace(self._run.part(), threads=max(self._run.threads // n_workers, 1))
         registered = [pair for pair in registrations().items() if _can_travel(pair)]
         parallel = joblib.Parallel(n_workers, return_as="generator_unordered", batch_size=1)
+        in_worker, parcels = joblib.delayed(_in_worker), Parcels()
         arrivals = parallel(
-            joblib.delayed(_in_worker)(at, task, registered, run) for at, task in tasks
+            in_worker(at, *parcels.take_from(task), registered, run) for at, task in tasks
         )
         try:
             for arrival in arrivals:  # noqa: UP028 (closed by `yield from`, joblib would warn)
@@ -215,11 +217,11 @@ def _passes(proof: Proof, refit: Refit, run: Run) -> bool:
 
 
 def _in_worker(
-    at: int, task: Task[Result], registered: list[tuple[type, Extractor]], run: Run
+    at: int, task: Task[Result], corpus: Parcel, registered: list[tuple[type, Extractor]], run: Run
 ) -> tuple[int, Outcome[Result]]:
     for cls, extract in registered:
         register(cls, extract)
-    outcome = fit_and_score(task, run)
+    outcome = fit_and_score(corpus.put_into(task), run)
     if (error := outcome.error) is None:
         return at, outcome
     where = "".join(traceback.format_tb(error.__traceback__))

@@ -10,6 +10,7 @@ from gensim import models
 
 from tmr2._base.run import Run
 from tmr2._corpus.forms import Bags, parse, rereadable
+from tmr2._fit.common_terms import CommonCounts
 from tmr2._models.recipe import Recipe, call_of, cannot_refit, own_constructor, require_corpus
 from tmr2._models.registry import accepted_options, adapt, untrained_source
 from tmr2.adapters.gensim._plain import is_at_start
@@ -63,6 +64,7 @@ def recipe_for(
         is_fitted=is_fitted,
         options={"tfidf": counted.weighting or False},
         n_cores=settings.get("workers", 1),
+        counted=CommonCounts(source.terms.texts, counted.counts),
         for_each_topic=[
             name for name, n_axes in (("alpha", 1), ("eta", 2)) if np.ndim(priors[name]) == n_axes
         ],

@@ -1,5 +1,6 @@
 """The settings of a tomotopy model, and a new fit with them."""
 
+import itertools
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -10,6 +11,10 @@ import tomotopy as tp
 from tmr2._base.arguments import whole_number
 from tmr2._base.errors import InputError
 from tmr2._base.run import Run
+from tmr2._corpus.chunk import Chunk
+from tmr2._corpus.forms import Corpus, Texts
+from tmr2._corpus.terms import Terms
+from tmr2._fit.common_terms import CommonCounts
 from tmr2._fit.description import attributes
 from tmr2._models.recipe import Recipe, call_of, cannot_refit, own_constructor, require_corpus
 from tmr2._models.registry import accepted_options, adapt
@@ -73,6 +78,7 @@ def recipe_for(
         corpus,
         tokens,
         size,
+        counted=_in_all_words(tokens or (), run),
         values={"fields": fields} if fields else {},
         for_each_topic=vectors + ["word prior"] * bool(priors),
         n_extra_topics=1 + model.k1 if isinstance(model, tp.HPAModel) else 0,
@@ -105,6 +111,13 @@ def _fit(
     # tomotopy would never finish a negative number. Its draws depend on the number of workers.
     model.train(whole_number("iterations", settings["iterations"]), workers=1)
     return model
+
+
+def _in_all_words(documents: Sequence[Any], run: Run) -> CommonCounts:
+    """Each fit removes words for itself, and may keep some that the template has removed."""
+    words = tuple(dict.fromkeys(itertools.chain.from_iterable(documents)))
+    chunks = Terms(None, len(words), words).count(Corpus(Texts(iter(documents))), run)
+    return CommonCounts(words, Chunk.join(list(chunks)).counts)
 
 
 def _what_is_lost(model: Any, arguments: Mapping[str, object]) -> str | None:
