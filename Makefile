@@ -59,7 +59,7 @@ lint: .venv/built .venv/check
 	cargo fmt --check
 	cargo clippy --locked --all-targets -- -D warnings
 
-bench: .venv/built .venv/check .venv/spark
+bench: .venv/built .venv/check .venv/bench
 	$(BIN)/python benchmarks/run.py $(ONLY)
 	cargo run --quiet --release -p tmr2-core --example machine_rates
 
@@ -87,6 +87,10 @@ study: .venv/built
 
 .venv/spark: .venv/run
 	$(PIP) --no-warn-conflicts --group spark
+	touch $@
+
+.venv/bench: .venv/run
+	$(PIP) --no-warn-conflicts --group bench
 	touch $@
 
 .venv/neural/installed: pyproject.toml

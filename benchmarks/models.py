@@ -10,7 +10,7 @@ from gensim.models import LdaModel
 from scipy import sparse
 
 import tmr2
-from harness import AP, THREADS
+from harness import AP, DATA, THREADS
 
 N_TOPICS = 50
 
@@ -31,6 +31,12 @@ def tokens() -> list[list[str]]:
     _, bags, terms = ap()
     repeated = ((itertools.repeat(terms[term], n) for term, n in bag) for bag in bags)
     return [list(itertools.chain.from_iterable(runs)) for runs in repeated]
+
+
+@cache
+def bbc() -> list[list[str]]:
+    lines = (DATA / "bbc" / "documents.txt").read_text(encoding="utf-8").splitlines()
+    return [line.split() for line in lines]
 
 
 def untrained_tomotopy(k: int, documents: list[list[str]]) -> tomotopy.LDAModel:

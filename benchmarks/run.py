@@ -6,7 +6,9 @@ import warnings
 from threadpoolctl import threadpool_limits
 
 import arrays
+import diagnostics
 import files
+import refits
 import scaling
 import simulation
 import spark_ml
@@ -27,10 +29,14 @@ BENCHMARKS = {
     "spark": spark_ml.beside_its_own,
     "simulation": simulation.speed,
     "diagnose": arrays.diagnose,
+    "coherence": diagnostics.coherence,
+    "groups": diagnostics.groups,
+    "refits": refits.beside_the_fits,
+    "reference": refits.reference,
     "scaling": scaling.growth,
     "files": files.readers,
 }
-SELF_CONTAINED = ("bertopic", "nmf", "score", "simulation", "scaling", "files")
+SELF_CONTAINED = ("bertopic", "nmf", "score", "simulation", "groups", "scaling", "files")
 
 if __name__ == "__main__":
     # Random arrays make for a negative R², and two workers for irreproducible training.

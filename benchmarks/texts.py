@@ -13,16 +13,16 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.pipeline import make_pipeline
 
 import tmr2
-from harness import DATA, THREADS, megabytes, ms, race, table
-from models import N_TOPICS, tokens
+from harness import THREADS, megabytes, ms, race, table
+from models import N_TOPICS, bbc, tokens
 
 
 def pipelines() -> None:
-    bbc = (DATA / "bbc" / "documents.txt").read_text(encoding="utf-8").splitlines()
+    articles = list(map(" ".join, bbc()))
     cases = {
         f"AP, {N_TOPICS} topics": (list(map(" ".join, tokens())), N_TOPICS, (1, 1)),
-        "BBC, 10 topics": (bbc, 10, (1, 1)),
-        "BBC, 10 topics, with bigrams": (bbc, 10, (1, 2)),
+        "BBC, 10 topics": (articles, 10, (1, 1)),
+        "BBC, 10 topics, with bigrams": (articles, 10, (1, 2)),
     }
     rows = []
     for name, (texts, k, ngrams) in cases.items():

@@ -10,7 +10,7 @@ from sklearn.decomposition import NMF, LatentDirichletAllocation
 
 import tmr2
 from harness import THREADS, ms, race, scipy_r2, table
-from models import N_TOPICS, ap, bags_of, tokens, train_gensim, untrained_tomotopy
+from models import N_TOPICS, ap, bags_of, bbc, tokens, train_gensim, untrained_tomotopy
 
 
 def inference() -> None:
@@ -59,8 +59,8 @@ def gensim_nmf() -> None:
 
 
 def tomotopy_inference() -> None:
-    """Trained on every other article, and scored on the rest."""
-    model, unseen = untrained_tomotopy(N_TOPICS, tokens()[::2]), tokens()[1::2]
+    """Trained on every other article of BBC, and scored on the rest."""
+    model, unseen = untrained_tomotopy(N_TOPICS, bbc()[::2]), bbc()[1::2]
     model.train(200, workers=THREADS)
     score = partial(tmr2.score, model, unseen, threads=THREADS)
     calls = {
@@ -68,7 +68,7 @@ def tomotopy_inference() -> None:
             list(map(model.make_doc, unseen)), workers=THREADS
         ),
         "`score`": score,
-        '`score` with `inference="rust"`': partial(score, inference="rust"),
+        '`score` with `inference="toolkit"`': partial(score, inference="toolkit"),
     }
     times, (_, *scores) = race(*calls.values(), rounds=5)
     found = zip(calls, times, ["", *(f"{r2:.3f}" for r2 in scores)], strict=True)

@@ -8,14 +8,16 @@ from scipy import sparse
 import poor_fit
 import reference
 import tmr2
+from tmr2 import _core
 from tmr2._base.run import Run
 from tmr2._metrics import reference as neighbours
 from tmr2._selection import fitting
 
 
-def errors_of(training, unseen, folds, threads=1):
+def errors_of(training, unseen, folds, threads=1, instruction_set=None):
     counts = (sparse.csr_array(each.astype(float)) for each in (training, unseen))
-    found = neighbours.neighbours_reference(*counts, folds.astype(np.uint32), 0, Run.of(threads))
+    run = Run(threads, instruction_set=instruction_set)
+    found = neighbours.neighbours_reference(*counts, folds.astype(np.uint32), 0, run)
     return found.rows, np.array(list(vars(found.errors).values()))
 
 
@@ -39,6 +41,16 @@ def test_the_kernel_equals_the_dense_statement(seed):
     _, found = errors_of(*arguments)
     assert found == approx(dense_errors(*arguments), abs=1e-9)
     assert np.array_equal(found, errors_of(*arguments, threads=3)[1])
+
+
+@pytest.mark.parametrize("instruction_set", _core.instruction_sets())
+@pytest.mark.parametrize(("length", "n_folds"), [(3, 5), (40, 11)])
+def test_many_training_documents_on_each_instruction_set(length, n_folds, instruction_set):
+    """More than are searched at a time, and more folds than one pass serves."""
+    counts, _, _ = reference.random_arrays(length, 1340, 80, length=length)
+    arguments = counts[40:], counts[:40], np.arange(80) % n_folds
+    _, found = errors_of(*arguments, instruction_set=instruction_set)
+    assert found == approx(dense_errors(*arguments), abs=1e-9)
 
 
 def test_a_large_split_is_sampled_but_keeps_its_own_baseline(monkeypatch):

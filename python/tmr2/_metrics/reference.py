@@ -35,7 +35,7 @@ def neighbours_reference(
     if run.drop_empty:
         heldout = heldout[np.diff(heldout.indptr) > 0]
     n_cells = training.shape[0] * (int(term_folds.max()) + 1)
-    require_memory(8.0 * n_cells * (4 + run.threads) + 48.0 * training.nnz, "the reference")
+    require_memory(32.0 * n_cells + 48.0 * training.nnz, "the reference")
     # p and the allowance for few documents are those of the model's score, and not the sample's.
     factor = spread_factor("predictive", heldout.shape[0])
     plain = no_topic_errors(heldout, row_sums(heldout), factor)

@@ -6,6 +6,7 @@ pub(crate) mod counts;
 pub(crate) mod dense;
 pub(crate) mod distributions;
 pub(crate) mod entries;
+pub(crate) mod id_lists;
 pub(crate) mod matrix;
 pub(crate) mod mixture;
 pub(crate) mod term_lists;

@@ -7,6 +7,7 @@ pub(crate) mod likeliest;
 pub(crate) mod likelihood;
 pub(crate) mod lists;
 pub(crate) mod margins;
+pub(crate) mod nearest;
 pub(crate) mod neighbours;
 pub(crate) mod panels;
 pub(crate) mod predictive;
