@@ -56,12 +56,13 @@ def shapes() -> None:
 
 
 def gibbs() -> None:
-    cases = [(50, False), (200, False), (500, False), (500, True)]
+    cases = [(k, False, "AP") for k in (50, 200, 500)]
+    cases += [(500, True, "AP"), (200, False, "BBC"), (200, True, "BBC")]
     rows = (
-        [k, "Learnt" if learns else "Fixed", *against_scipy(gibbs_arrays(k, learns))[1]]
-        for k, learns in cases
+        [name, k, "Learnt" if learns else "Fixed", *against_scipy(gibbs_arrays(k, learns, name))[1]]
+        for k, learns, name in cases
     )
-    table(["Topics", "α", "SciPy", "tmr2", "Ratio"], rows)
+    table(["Corpus", "Topics", "α", "SciPy", "tmr2", "Ratio"], rows)
 
 
 def diagnose() -> None:

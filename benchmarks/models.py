@@ -54,9 +54,11 @@ def train_gensim(passes: int, callbacks: list | None = None) -> LdaModel:
 
 
 @cache
-def gibbs_arrays(k: int, learns_alpha: bool) -> tuple[sparse.csr_array, np.ndarray, np.ndarray]:
+def gibbs_arrays(
+    k: int, learns_alpha: bool, corpus: str = "AP"
+) -> tuple[sparse.csr_array, np.ndarray, np.ndarray]:
     """The counts, Θ and Φ of tomotopy's LDA, with the documents repeated 20 times."""
-    model = untrained_tomotopy(k, tokens())
+    model = untrained_tomotopy(k, {"AP": tokens, "BBC": bbc}[corpus]())
     model.optim_interval = 10 * learns_alpha
     model.train(300, workers=THREADS)
     fit = tmr2.extract(model)

@@ -14,6 +14,7 @@ from gensim.corpora import Dictionary
 from gensim.models import LdaModel
 from scipy import sparse
 from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.preprocessing import normalize
 from sparse_dot_topn import sp_matmul_topn
 
 import tmr2
@@ -93,34 +94,39 @@ def _seconds(call: Callable[[], object]) -> float:
 
 
 def reference() -> None:
-    """The peer only finds the neighbours, and its matrices are made beforehand."""
+    """On documents that are drawn from a model of BBC, since that has too few of its own."""
     model = untrained_tomotopy(N_TOPICS, bbc())
     model.train(200, workers=1)
     fit, rng = tmr2.extract(model), np.random.default_rng(0)
     folds = rng.integers(N_TERM_FOLDS, size=fit.phi.shape[1], dtype=np.uint32)
     rows = []
-    for length in (10, 120):
+    for length in (10, 30, 120):
         theta = fit.theta[rng.integers(len(fit.theta), size=MOST_TRAINING + MOST_HELDOUT)]
         counts = tmr2.sample(theta, fit.phi, [length] * len(theta), seed=0).astype(np.float64)
-        training, heldout = counts[:MOST_TRAINING], counts[MOST_TRAINING:]
-        pairs = [_weighted(training, heldout, folds != fold) for fold in range(N_TERM_FOLDS)]
-        (theirs, ours), _ = race(
-            partial(_top_products, pairs),
-            partial(neighbours_reference, training, heldout, folds, 0, Run(THREADS)),
+        split = counts[:MOST_TRAINING], counts[MOST_TRAINING:], folds
+        (theirs, ours), (expected, found) = race(
+            partial(_errors_by_top_products, *split),
+            partial(neighbours_reference, *split, 0, Run(THREADS)),
             rounds=5,
         )
+        # The two break ties differently.
+        assert abs(found.errors.model.sum() / expected - 1) < 1e-3
         rows.append([length, ms(theirs), ms(ours), f"{theirs / ours:.1f}"])
-    table(["Words in a document", "sparse_dot_topn", "tmr2", "Ratio"], rows)
+    table(["Words in a document", "sparse_dot_topn and SciPy", "tmr2", "Ratio"], rows)
 
 
-def _weighted(
-    training: sparse.csr_array, heldout: sparse.csr_array, is_seen: np.ndarray
-) -> tuple[sparse.csr_matrix, sparse.csr_matrix]:
-    tfidf = TfidfTransformer(sublinear_tf=True).fit(training[:, is_seen])
-    queries, documents = (tfidf.transform(part[:, is_seen]) for part in (heldout, training))
-    return sparse.csr_matrix(queries), sparse.csr_matrix(documents.T)
-
-
-def _top_products(pairs: list[tuple[sparse.csr_matrix, sparse.csr_matrix]]) -> None:
-    for queries, documents in pairs:
-        sp_matmul_topn(queries, documents, N_NEIGHBOURS, n_threads=THREADS)
+def _errors_by_top_products(
+    training: sparse.csr_array, heldout: sparse.csr_array, folds: np.ndarray
+) -> float:
+    """The squared errors of the reference. It leaves out the rare fold that has no neighbour."""
+    tfidf = TfidfTransformer(sublinear_tf=True, norm=None).fit(training)
+    queries, documents = tfidf.transform(heldout), tfidf.transform(training)
+    shares, lengths, total = normalize(training, "l1"), heldout.sum(axis=1)[:, None], 0.0
+    for fold in range(N_TERM_FOLDS):
+        is_hidden = folds == fold
+        seen = queries[:, ~is_hidden], normalize(documents[:, ~is_hidden]).T.tocsr()
+        cosines = sp_matmul_topn(*map(sparse.csr_matrix, seen), N_NEIGHBOURS, n_threads=THREADS)
+        weights = sparse.csr_array(normalize(cosines.power(2), "l1")).multiply(lengths).tocsr()
+        errors = (weights @ shares[:, is_hidden] - heldout[:, is_hidden]).data
+        total += np.square(errors).sum()
+    return total

@@ -34,9 +34,19 @@ BENCHMARKS = {
     "refits": refits.beside_the_fits,
     "reference": refits.reference,
     "scaling": scaling.growth,
+    "interruption": scaling.interruption,
     "files": files.readers,
 }
-SELF_CONTAINED = ("bertopic", "nmf", "score", "simulation", "groups", "scaling", "files")
+SELF_CONTAINED = (
+    "bertopic",
+    "nmf",
+    "score",
+    "simulation",
+    "groups",
+    "scaling",
+    "interruption",
+    "files",
+)
 
 if __name__ == "__main__":
     # Random arrays make for a negative R², and two workers for irreproducible training.

@@ -1,7 +1,11 @@
-"""Time and peak memory at ten times the size, each measured in a process of its own."""
+"""Time and peak memory at ten times the size, each in a process of its own; and Ctrl-C."""
 
 import multiprocessing
+import os
+import signal
+import threading
 import time
+import warnings
 from collections.abc import Callable
 
 import numpy as np
@@ -60,6 +64,45 @@ def long_texts(length: int) -> Callable[[], object]:
     return lambda: tmr2.score(pipeline, texts, threads=THREADS)
 
 
+def windows(n_documents: int = 20_000, length: int = 100) -> Callable[[], object]:
+    words = [f"w{term}" for term in range(5000)]
+    true = tmr2.simulate(n_documents=500, n_terms=len(words), seed=0)
+    fit = tmr2.Fit(true.counts, true.theta, true.phi, vocabulary=words)
+    drawn = np.random.default_rng(0).choice(words, (20, length), p=true.phi.mean(axis=0)).tolist()
+    stream = (list(drawn[row % len(drawn)]) for row in range(n_documents))
+    tmr2.diagnose(fit)  # which loads pandas
+    return lambda: tmr2.diagnose(fit, c_v=stream, threads=THREADS)
+
+
+def long_windows(length: int) -> Callable[[], object]:
+    return windows(100, length)
+
+
+def groups(n_groups: int) -> Callable[[], object]:
+    found = tmr2.diagnose(tmr2.simulate(n_documents=4 * n_groups, n_topics=20, length=40, seed=0))
+    return lambda: found.by(np.arange(4 * n_groups) // 4, threads=THREADS)
+
+
+def restarts(n_restarts: int) -> Callable[[], object]:
+    """The fits are random arrays, so that the time is all tmr2's."""
+    counts = np.random.default_rng(0).poisson(0.02, (100, 5000))
+
+    def train(k: int, documents: np.ndarray, seed: int) -> tmr2.Fit:
+        rng = np.random.default_rng(seed)
+        theta, phi = rng.random((len(documents), k)), rng.random((k, 5000))
+        return tmr2.Fit(documents, theta, phi, normalize="rows")
+
+    warnings.simplefilter("ignore", tmr2.ScoreWarning)
+    tmr2.sweep(train, counts, [20], restarts=2)  # which loads pandas and SciPy's optimisers
+    return lambda: tmr2.sweep(train, counts, [20], restarts=n_restarts, threads=THREADS)
+
+
+def evaluated(n_documents: int) -> Callable[[], object]:
+    true = tmr2.simulate(n_documents=n_documents, n_topics=20, length=30, seed=0)
+    fit = tmr2.Fit.from_clusters(true.counts, true.theta.argmax(axis=1))
+    return lambda: tmr2.evaluate(fit, threads=THREADS)
+
+
 def measure(prepare: Callable[[int], Callable[[], object]], size: int) -> tuple[float, float]:
     call = prepare(size)
     start = time.perf_counter()
@@ -76,6 +119,11 @@ def growth() -> None:
         "`score` of the same": (clustered_terms, 300_000, "terms"),
         "`diagnose`": (wide, 20_000, "terms"),
         "`score` of a pipeline on strings": (long_texts, 300, "words a text"),
+        "`diagnose` with a generator as `c_v`": (windows, 50_000, "texts"),
+        "The same, of 100 texts": (long_windows, 50_000, "words a text"),
+        "`Diagnostics.by`": (groups, 10_000, "groups"),
+        "`sweep`, without its fits": (restarts, 5, "restarts"),
+        "`evaluate` of 20 clusters": (evaluated, 10_000, "documents"),
     }
     rows = []
     with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
@@ -88,3 +136,24 @@ def growth() -> None:
             peaks = f"{small:.0f} → {large:.0f} MB (× {large / small:.2f})"
             rows.append([name, f"{n:,} → {10 * n:,} {unit}", times, peaks])
     table(["Call", "Size", "Time", "Peak memory of the process"], rows)
+
+
+def interruption() -> None:
+    """Ctrl-C comes while Θ is inferred for two books, of 300,000 words and 500 topics."""
+    rng = np.random.default_rng(0)
+    phi = rng.dirichlet([0.05] * 30_000, 500)
+    books = rng.multinomial(300_000, phi.mean(axis=0), 2)
+    fit = tmr2.Fit(np.ones((1, 30_000)), np.full((1, 500), 1 / 500), phi)
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+
+    def delay(after: float) -> float:
+        threading.Timer(after, os.kill, (os.getpid(), signal.SIGINT)).start()
+        start = time.perf_counter()
+        try:
+            while True:
+                tmr2.predictive_score(fit, books, threads=THREADS)
+        except KeyboardInterrupt:
+            return time.perf_counter() - start - after
+
+    delays = [delay(after) for after in np.linspace(0.1, 2, 9)]
+    table(["Median delay", "Longest"], [[ms(np.median(delays)), ms(max(delays))]])
