@@ -220,8 +220,8 @@ def test_a_tomotopy_model_that_cannot_save_itself(form):
     model = tomotopy.LDAModel(k=4, seed=0, corpus=corpus, transform=lambda fields: fields)
     model.train(20, workers=1)
     model = model.copy() if form == "a copy" else model
-    found = poor_fit.score(model, bag(lee.NEW_TOKENS, [30]))
-    assert found == approx(poor_fit.score(model, lee.NEW_TOKENS), abs=1e-12)
+    found = poor_fit.score(model, bag(lee.NEW_TOKENS, [30]), inference="toolkit")
+    assert found == approx(poor_fit.score(model, lee.NEW_TOKENS, inference="toolkit"), abs=1e-12)
 
 
 def test_joblibs_backend_spreads_fits_over_the_cluster(client, tmp_path):

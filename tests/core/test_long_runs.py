@@ -15,6 +15,7 @@ import pytest
 import sklearn
 from joblib import parallel_config
 from sklearn.decomposition import NMF, LatentDirichletAllocation
+from sklearn.feature_extraction.text import CountVectorizer
 
 import reference
 import tmr2
@@ -102,6 +103,43 @@ def test_results_do_not_depend_on_the_workers(tmp_path):
     with pytest.warns(tmr2.ScoreWarning, match="by a TerminatedWorkerError after 2 of 3 fits"):
         rest = tmr2.sweep(dying, COUNTS, GRID, n_jobs=2, cache=tmp_path / "cache")
     assert rest.table["predictive_r2"].notna().tolist() == [True, True, False]
+
+
+class Tally(str):
+    """A text that counts how often it is pickled."""
+
+    n_pickles = 0
+
+    def __reduce__(self):
+        Tally.n_pickles += 1
+        return str, (str(self),)
+
+
+def test_a_corpus_is_pickled_once_and_leaves_no_file(tmp_path, monkeypatch):
+    shared, embeddings = (
+        tmp_path / "shared",
+        np.memmap(tmp_path / "e", float, "w+", shape=(60, 3000)),
+    )
+    shared.mkdir()
+    texts = [" ".join(f"w{term}" for term in np.repeat(np.arange(80), row)) for row in COUNTS]
+    texts[0] = Tally(texts[0] + " " * 2_000_000)
+
+    def train(k, documents, seed, embeddings=None):
+        files = [path for path in shared.rglob("*") if path.is_file()]
+        # One for the pickle, which only its owner can read. The embeddings are mapped already.
+        assert [path.stat().st_mode & 0o077 for path in files] == [0] or os.name != "posix"
+        assert embeddings.shape == (len(documents), 3000)
+        vectorizer = CountVectorizer().fit(documents)
+        return tmr2.Fit.from_clusters(
+            documents, [len(text) % k for text in documents], vectorizer=vectorizer
+        )
+
+    monkeypatch.setattr(Tally, "n_pickles", 0)
+    with parallel_config(temp_folder=str(shared)):
+        swept = tmr2.sweep(train, texts, GRID, folds=2, n_jobs=2, embeddings=embeddings)
+    assert swept.table["predictive_r2"].notna().all()
+    assert Tally.n_pickles == 1
+    assert not [path for path in shared.rglob("*") if path.is_file()]
 
 
 def test_fits_that_finish_out_of_order_are_combined_in_order():

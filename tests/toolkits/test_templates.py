@@ -152,6 +152,22 @@ def test_a_template_gives_the_figures_of_the_function_written_by_hand(toolkit):
     assert tmr2.sweep(template, corpus, [3, 6]).table.equals(by_hand.table)
 
 
+def test_refits_with_words_that_the_template_removed_get_the_same_reference():
+    def train(rm_top, documents, seed):
+        model = tp.LDAModel(k=3, min_df=3, rm_top=rm_top, seed=seed)
+        for tokens in filter(None, documents):
+            model.add_doc(tokens)
+        model.train(20, workers=1)
+        return model
+
+    by_hand, of_template = (
+        tmr2.sweep(given, lee.TOKENS, {"rm_top": [0]}).table
+        for given in (train, train(30, lee.TOKENS, 0))
+    )
+    assert of_template.equals(by_hand)
+    assert of_template.loc[0, "relative_gain"] > 0
+
+
 class Paid(BaseEmbedder, BaseRepresentation):
     def embed(self, documents, verbose=False):
         pytest.fail("the embedder was called")

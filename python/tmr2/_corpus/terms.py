@@ -304,13 +304,15 @@ class Terms:
     def _as_text(self, document: object, row: int) -> Text:
         if isinstance(document, str | bytes):
             return document
-        if is_missing(document):
-            return []
-        if np.iterable(document) and not isinstance(document, Mapping):
+        if type(document) is list or (np.iterable(document) and not isinstance(document, Mapping)):
             tokens = list(document)  # a copy, since a stream may reuse its list
             kinds = set(map(type, tokens))
-            if all(issubclass(kind, self.token_types) for kind in kinds - {NoneType}):
+            if kinds == {str} or all(
+                issubclass(kind, self.token_types) for kind in kinds - {NoneType}
+            ):
                 return [t for t in tokens if t is not None] if NoneType in kinds else tokens
+        elif is_missing(document):
+            return []
         raise InputError(
             f"corpus, row {row}: found {reprlib.repr(document)} where a text or a list of tokens "
             "belongs. Give every document in the same form."

@@ -1,10 +1,11 @@
 """Sends the corpus to the workers once, however many fits are made of it."""
 
 import dataclasses
+import io
 import pickle
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any, TypeGuard
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,37 +14,49 @@ from tmr2._selection.fitting import Result, Task
 
 # The fields of a `Method` that grow with the corpus.
 _BULKY = "documents", "inputs", "values", "counted"
-_Packed: TypeAlias = list[NDArray[np.uint8]]
+# joblib's bound for the arrays that it shares.
+_LARGE_BYTES = 1e6
 
 
 class Parcel:
     """Values that are pickled once, and only if they leave this process.
 
-    joblib sends an array of a megabyte or more to its processes once, as a map into memory, and
-    scatters a large argument over a Dask cluster once. So a parcel travels as arrays, and tells its
-    size.
+    joblib gives its processes a large array once, as a file that they map into memory, and scatters
+    a large argument over a Dask cluster once. So a parcel travels as arrays, and tells its size.
     """
 
     def __init__(self, values: Mapping[str, object]) -> None:
         self.values = values
 
     @cached_property
-    def _packed(self) -> _Packed:
+    def _arrays(self) -> list[NDArray[Any]]:
+        """The large arrays among the values, and then the pickle of all the rest."""
         import cloudpickle
 
-        # The arrays among the values stay apart, so that all workers share their memory.
-        arrays: list[pickle.PickleBuffer] = []
-        rest = cloudpickle.dumps(self.values, protocol=5, buffer_callback=arrays.append)
-        return [np.frombuffer(part, np.uint8) for part in (rest, *(each.raw() for each in arrays))]
+        large: list[NDArray[Any]] = []
+
+        class Packer(cloudpickle.Pickler):  # type: ignore[misc]  # which has no types
+            def persistent_id(self, value: object) -> int | None:
+                if not _is_large_array(value):
+                    return None
+                large.append(value)
+                return len(large) - 1
+
+        Packer(rest := io.BytesIO()).dump(self.values)
+        return [*large, np.frombuffer(rest.getvalue(), np.uint8)]
 
     def __sizeof__(self) -> int:
-        return sum(part.nbytes for part in self._packed)
+        return sum(array.nbytes for array in self._arrays)
 
-    def __getstate__(self) -> _Packed:
-        return self._packed
+    def __getstate__(self) -> list[NDArray[Any]]:
+        return self._arrays
 
-    def __setstate__(self, packed: _Packed) -> None:
-        self.values = pickle.loads(packed[0].data, buffers=packed[1:])
+    def __setstate__(self, arrays: list[NDArray[Any]]) -> None:
+        class Unpacker(pickle.Unpickler):
+            def persistent_load(self, place: int) -> NDArray[Any]:
+                return arrays[place]
+
+        self.values = Unpacker(io.BytesIO(arrays[-1].data)).load()
 
     def put_into(self, task: Task[Result]) -> Task[Result]:
         return _with_fields(task, self.values)
@@ -60,6 +73,12 @@ class Parcels:
         values = {name: getattr(task.method, name) for name in _BULKY}
         parcel = self._by_ids.setdefault(tuple(map(id, values.values())), Parcel(values))
         return _with_fields(task, dict.fromkeys(_BULKY)), parcel
+
+
+def _is_large_array(value: object) -> TypeGuard[NDArray[Any]]:
+    return (
+        isinstance(value, np.ndarray) and value.nbytes > _LARGE_BYTES and not value.dtype.hasobject
+    )
 
 
 def _with_fields(task: Task[Result], fields: Mapping[str, Any]) -> Task[Result]:

@@ -54,7 +54,7 @@ class TomotopyTerms(Terms):
     def training_texts(self) -> list[list[str]] | None:
         model = self._reading.model
         words = list(model.vocabs)  # a stop word of a Corpus has an id beyond these
-        each = (kept.words.tolist() for kept in model.docs)
+        each = (map(int, kept.words) for kept in model.docs)
         return [[words[at] for at in ids if at < len(words)] for ids in each] or None
 
     def count(self, corpus: Corpus, run: Run, first_row: int = 0) -> Iterator[Chunk]:
