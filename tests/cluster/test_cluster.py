@@ -244,3 +244,25 @@ def test_joblibs_backend_spreads_fits_over_the_cluster(client, tmp_path):
     assert swept.table.equals(swept_here.table)
     assert swept.models[8][3].ll_per_word == approx(swept_here.models[8][3].ll_per_word)
     assert found.topics.equals(found_here.topics)
+
+
+class Tally(str):
+    """A token that counts how often this process pickles it."""
+
+    n_pickles = 0
+
+    def __reduce__(self):
+        Tally.n_pickles += 1
+        return str, (str(self),)
+
+
+def test_the_corpus_of_many_fits_is_scattered_once(client, monkeypatch):
+    documents, scattered = [[Tally("one")], *lee.TOKENS], []
+    scatter = client.scatter
+    monkeypatch.setattr(
+        client, "scatter", lambda data, **k: scattered.append(data) or scatter(data, **k)
+    )
+    with joblib.parallel_config("dask"):
+        swept = tmr2.sweep(trainers.gibbs, documents, [4, 8], folds=3, n_jobs=-1)
+    assert swept.table["predictive_r2"].notna().all()
+    assert (Tally.n_pickles, len(scattered)) == (1, 1)

@@ -52,11 +52,7 @@ class Parcel:
         return self._arrays
 
     def __setstate__(self, arrays: list[NDArray[Any]]) -> None:
-        class Unpacker(pickle.Unpickler):
-            def persistent_load(self, place: int) -> NDArray[Any]:
-                return arrays[place]
-
-        self.values = Unpacker(io.BytesIO(arrays[-1].data)).load()
+        self.values = _Unpacker(arrays).load()
 
     def put_into(self, task: Task[Result]) -> Task[Result]:
         return _with_fields(task, self.values)
@@ -73,6 +69,15 @@ class Parcels:
         values = {name: getattr(task.method, name) for name in _BULKY}
         parcel = self._by_ids.setdefault(tuple(map(id, values.values())), Parcel(values))
         return _with_fields(task, dict.fromkeys(_BULKY)), parcel
+
+
+class _Unpacker(pickle.Unpickler):
+    def __init__(self, arrays: list[NDArray[Any]]) -> None:
+        super().__init__(io.BytesIO(arrays[-1].data))
+        self._arrays = arrays
+
+    def persistent_load(self, place: int) -> NDArray[Any]:
+        return self._arrays[place]
 
 
 def _is_large_array(value: object) -> TypeGuard[NDArray[Any]]:
