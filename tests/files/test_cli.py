@@ -118,6 +118,17 @@ def test_saved_tomotopy_model_of_any_class(r2, name):
     assert r2("model.bin") == poor_fit.score(model)
 
 
+def test_the_choice_of_inference(cli, r2, tmp_path):
+    model = zoo.specimen("tomotopy-LDA").model
+    model.save("model.bin")
+    (tmp_path / "new.txt").write_text("\n".join(map(" ".join, lee.NEW_TOKENS)), "utf-8")
+    sampled = poor_fit.score(model, lee.NEW_TOKENS, inference="toolkit")
+    assert r2("model.bin", "new.txt", "--inference", "toolkit") == sampled
+    assert r2("model.bin", "new.txt") == poor_fit.score(model, lee.NEW_TOKENS) != sampled
+    cli("simulate", "-o", "corpus", *SMALL)
+    assert cli("score", "corpus", "--inference", "rust")[0] == 2
+
+
 def test_a_saved_weighting(cli, r2):
     tfidf, model = pipeline = make_pipeline(TfidfTransformer(), new_nmf()).fit(lee.COUNTS)
     for name, value in {"tfidf": tfidf, "model": model, "pipeline": pipeline}.items():

@@ -142,6 +142,7 @@ def parser() -> _Parser:
         add("--header", choices=["yes", "no"], help="whether a first row of term ids is one")
         add("--tfidf", metavar="F|false",
             help="the saved weighting of training, or false if there was none")  # fmt: skip
+        add("--inference", choices=["rust", "toolkit"], help="who infers theta for new documents")
         add("--trust", action="store_true", help="let a saved model run any code that it names")
         add("--drop-empty", action="store_true", help="leave out documents without a known word")
 

@@ -200,6 +200,10 @@ def _as_records(table: "DataFrame", key: str) -> list[dict[Any, object]]:
 
 def _keywords(options: argparse.Namespace, models: list[object]) -> dict[str, Any]:
     keywords = {name: getattr(options, name) for name in ("threads", "drop_empty", "documents")}
+    if options.inference:
+        keywords["inference"] = options.inference
+        if not any("inference" in accepted_options(model, keywords) for model in models):
+            options.usage_error("--inference is for a model whose toolkit has one of its own")
     if (tfidf := options.tfidf) is not None:
         is_saved = tfidf.lower() != "false"
         keywords["tfidf"] = is_saved and load_model(Path(tfidf), options.trust)
