@@ -307,9 +307,7 @@ class Terms:
         if type(document) is list or (np.iterable(document) and not isinstance(document, Mapping)):
             tokens = list(document)  # a copy, since a stream may reuse its list
             kinds = set(map(type, tokens))
-            if kinds == {str} or all(
-                issubclass(kind, self.token_types) for kind in kinds - {NoneType}
-            ):
+            if all(issubclass(kind, self.token_types) for kind in kinds - {NoneType}):
                 return [t for t in tokens if t is not None] if NoneType in kinds else tokens
         elif is_missing(document):
             return []

@@ -129,10 +129,12 @@ def evaluate(
     def combine(group: int, outcomes: list[Outcome[Any]]) -> Findings | None:
         nonlocal own
         own = own or _ready(_result_of(outcomes[0], entry), entry, metric)
-        if (at := group - 1) < len(splits):
-            if at >= 0:
-                scored[at] = _scored(splits[at], outcomes[0], known, metric, run)
-            return None
+        fold = group - 1
+        if fold in range(len(splits)):
+            scored[fold] = _scored(splits[fold], outcomes[0], known, metric, run)
+        return joined(own) if fold == len(splits) else None
+
+    def joined(own: _OwnModel) -> Findings:
         predicted = _without_failures(scored, entry, run)
         sizes = [fold.residuals.score.n_topics for fold in predicted.values()]
         procedure = Procedure(

@@ -160,7 +160,7 @@ def similarities(fits: Sequence[CentredTopics]) -> Iterator[Floats]:
 
     A term that only one of them knows lowers it.
     """
-    require_room_for_blas(32.0 * sum(fit.phi.size for fit in fits))
+    require_room_for_blas(16.0 * sum(fit.phi.size for fit in fits))
     terms = tuple(dict.fromkeys(itertools.chain.from_iterable(fit.terms for fit in fits)))
     # One product then serves a fit against all later ones, and gives the parts of p too.
     rows = stacked([_with_frequencies(fit, terms) for fit in fits])
