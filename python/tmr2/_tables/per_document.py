@@ -231,13 +231,15 @@ def numbered_groups(
         raise InputError(
             f"{name} must have one label for each document, not {reprlib.repr(values.tolist())}."
         )
-    numbers, labels = pd.factorize(values, use_na_sentinel=False)
-    with contextlib.suppress(TypeError):
+    try:
         numbers, labels = pd.factorize(values, sort=True, use_na_sentinel=False)
+    except TypeError:
+        numbers, labels = pd.factorize(values, use_na_sentinel=False)
     index: Index = pd.Index(labels, name="group" if values.name is None else values.name)
     with contextlib.suppress(UnicodeEncodeError):  # Arrow's strings lack lone surrogates
         index = index.infer_objects()
-    warn_of_twins(index, name, notes)
+    if not pd.api.types.is_integer_dtype(index):  # which have one spelling
+        warn_of_twins(index, name, notes)
     return numbers, index
 
 
