@@ -15,7 +15,10 @@ def test_the_three_readings_of_bertopic(tmp_path):
     printed = python(ROOT / "examples" / "bertopic_full.py", cwd=tmp_path)
     figures = re.findall(r"(\S+) on the training documents, (\S+) on unseen", printed)
     assert len(figures) == 3
-    assert all(float(own) > float(new) > 0 for own, new in figures)
+    *pooled, approximate = ([float(figure) for figure in pair] for pair in figures)
+    assert all(own > new > 0 for own, new in pooled)
+    # That reading infers the shares of both sets from their words, so either may come out ahead.
+    assert min(approximate) > float(re.search(r"Held out: (\S+)", printed)[1]) > 0
 
 
 def test_the_comparison(training, tmp_path):
