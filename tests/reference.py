@@ -86,6 +86,11 @@ def infer(counts, phi, alpha, iterations=100, tolerance=1e-3, epsilon=1e-100):
     return np.array(theta)
 
 
+def top_topics(theta):
+    """The earliest of those whose share is the largest but for rounding."""
+    return np.isclose(theta, theta.max(axis=1, keepdims=True), rtol=1e-9, atol=0).argmax(axis=1)
+
+
 def likeliest_phi(counts, members):
     """Pooling, and 20 steps of EM with Θ held fixed."""
     counts, theta = dense(counts), rows_to_one(members)

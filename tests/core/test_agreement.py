@@ -11,6 +11,7 @@ from pytest import approx
 from sklearn.decomposition import NMF
 from sklearn.metrics import adjusted_mutual_info_score
 
+import poor_fit
 import reference
 import tmr2
 from junk import JUNK
@@ -183,3 +184,24 @@ def test_a_registered_function_keeps_its_own_keyword():
     tmr2.register(Clusterer, lambda model, corpus, labels: tmr2.Fit.from_clusters(corpus, labels))
     found = tmr2.diagnose(Clusterer(), COUNTS, labels=THETA)
     assert found.score == approx(tmr2.score(tmr2.Fit.from_clusters(COUNTS, THETA)))
+
+
+def test_shares_that_differ_by_rounding_go_to_the_earlier_topic():
+    theta = [[0.5, 0.5 + 1e-15], [0.5 + 1e-15, 0.5], [0.5, 0.5 + 1e-6]]
+    fit = tmr2.Fit([[3, 1], [1, 3], [1, 9]], theta, [[0.6, 0.4], [0.1, 0.9]], normalize="rows")
+    assert poor_fit.diagnose(fit).documents["top_topic"].tolist() == [0, 0, 1]
+
+
+def test_rounding_does_not_decide_for_held_out_texts_of_two_words():
+    """Each word has one topic, so a text with words of two topics is an exact tie."""
+    rng = np.random.default_rng(0)
+    phi = np.kron(np.eye(4), np.ones(50)) * rng.uniform(0.1, 1, 200)
+    pairs = np.unique(np.sort(rng.choice(200, (300, 2))), axis=0)
+    counts = np.eye(200)[pairs].sum(axis=1)
+
+    def train(documents, seed):
+        theta = documents @ (phi > 0).T
+        return tmr2.Fit(documents, theta, phi, normalize="rows")
+
+    table = poor_fit.cross_validate({"fixed": train}, counts, labels=pairs[:, 0] // 50, folds=2)
+    assert table.loc["fixed", "label_agreement"] == approx(1)

@@ -54,7 +54,7 @@ def test_diagnose(name, model, dense, training, tmp_path):
     errors = reference.squared_errors(counts, dense.theta @ dense.phi).sum(axis=1)
     assert found.documents["residual"].to_numpy() == approx(errors, abs=1e-9)
     has_topic = counts.any(axis=1) & dense.theta.any(axis=1)
-    top = np.where(has_topic, dense.theta.argmax(axis=1), -1)
+    top = np.where(has_topic, reference.top_topics(dense.theta), -1)
     assert found.label_agreement == approx(adjusted_mutual_info_score(training.labels, top))
 
     if name == "BERTopic":
@@ -126,7 +126,7 @@ def test_evaluate_equals_refits_by_hand(name, verdict, encoder, training):
         dense, heldout = read(model, texts[list(rows)]), texts.drop(list(rows))
         folds.append(dense.predict(heldout))
         counts, labels = folds[-1][0], np.array(training.labels)[heldout.index]
-        top = reference.infer(counts, dense.phi, dense.alpha).argmax(axis=1)
+        top = reference.top_topics(reference.infer(counts, dense.phi, dense.alpha))
         top = np.where(counts.any(axis=1), top, -1)
         agreements += [adjusted_mutual_info_score(labels, top)] * len(labels)
     expected = trainers.r2(np.hstack(trainers.pooled_parts(folds)))
@@ -137,7 +137,9 @@ def test_evaluate_equals_refits_by_hand(name, verdict, encoder, training):
 
 def test_sweep(name, model, training):
     keywords = {"embeddings": training.embeddings, "keep_models": True}
-    found = tmr2.sweep(model, training.texts, [2, 3], **keywords)
+    found, has_warned = poor_fit.recorded(tmr2.sweep, model, training.texts, [2, 3], **keywords)
+    # Whether so few of UMAP's clusters predict anything differs between machines.
+    assert has_warned == (found.table["gain"].max() < 5e-4)
     texts = pd.Series(training.texts)
     for k, kept in pickle.loads(pickle.dumps(found)).models.items():
         dense = neural_models.read(kept, texts.drop(found.heldout_rows))

@@ -42,6 +42,11 @@ class Neighbours(NamedTuple):
     near_duplicates: list[list[int]]  # in sets
 
 
+def top_topics_of(theta: Matrix, run: Run) -> NDArray[np.int64]:
+    """Those of `Usage`, without the rest."""
+    return core.usage(for_core(theta, "theta"), np.ones((theta.shape[0], 4)), run)[0]
+
+
 class Usage(NamedTuple):
     """How the documents use each topic."""
 

@@ -23,6 +23,7 @@ from tmr2._metrics.predictive import Predictive
 from tmr2._metrics.r_squared import RSquared
 from tmr2._metrics.reference import MOST_TRAINING, neighbours_reference, sample_of
 from tmr2._metrics.residuals import Reference
+from tmr2._metrics.topics import top_topics_of
 from tmr2._models.built_in import BuiltInSource
 from tmr2._models.inference import MeanField
 from tmr2._models.registry import accepted_options, resolve
@@ -89,7 +90,7 @@ class Heldout(NamedTuple):
         for batch in self.documents.batches:
             chunk = Chunk(batch.rows.tidy(run), batch.rows.ids)
             theta = MeanField.on(batch.topics)(chunk, run)
-            top_topics[chunk.ids] = np.where(chunk.has_words, theta.argmax(axis=1), -1)
+            top_topics[chunk.ids] = np.where(chunk.has_words, top_topics_of(theta, run), -1)
         counted = (top_topics >= 0) | (not run.drop_empty)
         return labels.at(counted).agreement(top_topics[counted], run.notes)
 

@@ -6,6 +6,8 @@ use crate::running::simd::{add_to, dispatch, sum_and_squares};
 use crate::{Engine, Error, Matrix, Result};
 
 const N_TYPICAL: usize = 3;
+/// Shares this close are equal, as is common in short texts, and the earlier topic is the top one.
+const TIE: f64 = 1e-9;
 
 /// A document's length, residual, baseline and gain.
 type Figures = [f64; 4];
@@ -79,7 +81,7 @@ impl Usage {
         let gain = gain.max(f64::NEG_INFINITY); // NaN comes last
         let factor = if total > 0.0 { total.recip() } else { 0.0 };
         for (&topic, &share) in topics.iter().zip(shares) {
-            if share > most {
+            if share > most * (1.0 + TIE) {
                 (top_topic, most) = (topic.into(), share);
             }
             let share = share * factor;
