@@ -78,6 +78,14 @@ def move_columns(counts: Csr, targets: NDArray[np.intp], n_terms: int) -> Csr:
     )
 
 
+def in_terms(matrix: Matrix, own: Labels, terms: Labels) -> Matrix:
+    """The matrix with its columns moved from its ``own`` terms to ``terms``. Dense stays dense."""
+    if own == terms:
+        return matrix
+    moved = move_columns(Csr(matrix), positions(own, terms), len(terms))
+    return moved if isinstance(matrix, Csr) else moved.toarray()
+
+
 def unknown_in(
     counts: Csr, terms: Labels, is_unknown: NDArray[np.bool_], first_row: int
 ) -> UnknownTokens:

@@ -6,13 +6,12 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from tmr2._corpus.columns import move_columns
+from tmr2._corpus.columns import in_terms
 from tmr2._fit.batch import Topics, WholeBatch
 from tmr2._metrics.intervals import NORMAL_95
 from tmr2._metrics.predictive import frequencies_of, no_topic_errors
 from tmr2._metrics.topics import CentredTopics, similarities
 from tmr2._tables.arrays import Csr, Floats, as_matrix
-from tmr2._tables.labels import positions
 from tmr2._tables.rows import Positions
 from tmr2._tables.shares import row_sums
 
@@ -62,12 +61,8 @@ def topics_in_refits(own: WholeBatch, refits: Iterable[RefittedTopics]) -> dict[
 
 
 def _in_terms_of(own: Topics, other: Topics) -> Topics:
-    if other.terms.texts == own.terms.texts:
-        return other
-    columns = positions(other.terms.texts, own.terms.texts)
-    phi = move_columns(Csr(other.phi), columns, own.terms.n_terms)
-    is_sparse = isinstance(other.phi, Csr)
-    return dataclasses.replace(other, terms=own.terms, phi=phi if is_sparse else phi.toarray())
+    phi = in_terms(other.phi, other.terms.texts, own.terms.texts)
+    return dataclasses.replace(other, terms=own.terms, phi=phi)
 
 
 class _Sums(NamedTuple):

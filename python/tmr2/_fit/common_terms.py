@@ -11,13 +11,12 @@ from tmr2._base.errors import InputError
 from tmr2._base.notes import Notes
 from tmr2._base.run import Run
 from tmr2._corpus.chunk import same_counts
-from tmr2._corpus.columns import move_columns
 from tmr2._corpus.left_out import NOTHING, LeftOut
 from tmr2._corpus.terms import Terms
 from tmr2._fit.batch import Batch, Gathered, Topics
 from tmr2._tables.arrays import Csr, Floats
 from tmr2._tables.labels import Labels, as_labels, positions, require_distinct
-from tmr2._tables.rows import Positions, Rows
+from tmr2._tables.rows import Rows
 from tmr2._tables.shares import normalize_rows, row_sums, weigh_topics
 
 Name = TypeVar("Name", bound=Hashable)
@@ -38,12 +37,6 @@ class CommonCounts(NamedTuple):
     @classmethod
     def of(cls, gathered: Gathered) -> Self:
         return cls(gathered.batches[0].topics.terms.texts, gathered.counts)
-
-    def in_terms(self, terms: Labels, rows: Positions) -> Csr:
-        """The tidy counts of some documents, in those terms."""
-        if terms == self.vocabulary:
-            return self.counts[rows]
-        return move_columns(self.counts[rows], positions(self.vocabulary, terms), len(terms))
 
 
 def on_common_terms(models: Mapping[Name, Gathered], run: Run) -> dict[Name, OnCommonTerms]:

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from tmr2._base import core
 from tmr2._base.arguments import require_memory, require_room_for_blas
 from tmr2._base.run import Run
-from tmr2._corpus.columns import move_columns
+from tmr2._corpus.columns import in_terms
 from tmr2._fit.batch import Topics
 from tmr2._metrics.coherence import Columns, TopTerms, entries_of, largest_of, row_means
 from tmr2._metrics.residuals import (
@@ -26,7 +26,7 @@ from tmr2._metrics.residuals import (
     gain,
 )
 from tmr2._tables.arrays import Csr, Floats, Matrix, as_matrix, for_core, stacked
-from tmr2._tables.labels import Labels, positions
+from tmr2._tables.labels import Labels
 from tmr2._tables.shares import normalize_rows, row_sums
 
 # Topics at least this similar are near-duplicates.
@@ -181,15 +181,7 @@ def similarities(fits: Sequence[CentredTopics]) -> Iterator[Floats]:
 
 def _with_frequencies(fit: CentredTopics, terms: Labels) -> Matrix:
     """Φ with p as its last row, in the columns of these terms."""
-    rows = stacked([fit.phi, fit.frequencies[None]])
-    if fit.terms == terms:
-        return rows
-    columns = positions(fit.terms, terms)
-    if isinstance(rows, Csr):
-        return move_columns(rows, columns, len(terms))
-    moved = np.zeros((len(rows), len(terms)))
-    moved[:, columns] = rows
-    return moved
+    return in_terms(stacked([fit.phi, fit.frequencies[None]]), fit.terms, terms)
 
 
 def _overlaps(phi: Matrix, frequencies: Floats) -> Floats:

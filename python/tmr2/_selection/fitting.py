@@ -13,6 +13,7 @@ from tmr2._base.errors import InputError, TopicNumberError, UnsupportedModelErro
 from tmr2._base.notes import Notes
 from tmr2._base.run import Run
 from tmr2._corpus.chunk import Chunk
+from tmr2._corpus.columns import in_terms
 from tmr2._corpus.forms import count_documents
 from tmr2._corpus.terms import Terms
 from tmr2._fit.batch import Gathered, Topics
@@ -127,11 +128,11 @@ class Refit:
         sample = self._rows[sample_of(len(self._rows), MOST_TRAINING, seed)]
         try:
             if counted := self._method.counted:
-                training = counted.in_terms(self.unseen.batches[0].topics.terms.texts, sample)
+                terms = self.unseen.batches[0].topics.terms.texts
+                training = Csr(in_terms(counted.counts[sample], counted.vocabulary, terms))
             else:
-                training = self.read(
-                    sample, dataclasses.replace(run.part(), documents="new")
-                ).counts
+                unchecked = dataclasses.replace(run.part(), documents="new")
+                training = self.read(sample, unchecked).counts
         except (InputError, MemoryError):  # which costs only the reference
             training = None
         return Heldout(_without_model(checked(self.unseen, run)), training)
