@@ -152,10 +152,10 @@ def similarities_within(gram: Floats, phi: Matrix, frequencies: Floats) -> Float
 
 def stability_of(fits: Sequence[CentredTopics]) -> float:
     """The mean similarity of topics matched one to one, over all pairs of fits; else NaN."""
-    from scipy.optimize import linear_sum_assignment
-
     if len(fits) < 2 or not all(len(fit.norms) for fit in fits):
         return math.nan
+    from scipy.optimize import linear_sum_assignment
+
     matched = (each[linear_sum_assignment(each, maximize=True)] for each in similarities(fits))
     return float(np.mean([cosines.mean() for cosines in matched]))
 
