@@ -4,6 +4,7 @@ import dataclasses
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tmr2._base import core
 from tmr2._base.run import Run
@@ -13,7 +14,7 @@ NORMAL_95 = 1.959963984540054
 # Above this share of the denominator in one document, the normal interval covers too rarely.
 _HEAVY_SHARE = 0.04
 _N_RESAMPLES = 2000
-_N_IN_TAIL = 50
+_N_IN_TAIL = _N_RESAMPLES // 40  # the 2.5% beyond each end
 # So many of the largest documents are resampled singly, and the others in as many pools.
 _N_SINGLE = 1000
 
@@ -40,7 +41,7 @@ class Ratio:
 
     @property
     def is_heavy_tailed(self) -> bool:
-        return self.largest_share > _HEAVY_SHARE
+        return bool(_are_heavy_tailed(self.denominators))
 
     def interval(self) -> tuple[float, float]:
         [(low, high)] = intervals(self.numerators[None], self.denominators[None], Run(1)).tolist()
@@ -52,13 +53,17 @@ def intervals(numerators: Floats, denominators: Floats, run: Run) -> Floats:
 
     It is the normal one or, for heavy tails, the studentised bootstrap's.
     """
-    totals, errors = denominators.sum(axis=1), _standard_errors(numerators, denominators)
-    ratios = numerators.sum(axis=1) / totals
+    ratios = numerators.sum(axis=1) / denominators.sum(axis=1)
+    errors = _standard_errors(numerators, denominators)
     bounds: Floats = ratios[:, None] + np.outer(errors, [-NORMAL_95, NORMAL_95])
-    is_heavy = (denominators.max(axis=1) / totals > _HEAVY_SHARE) & (errors != 0)
+    is_heavy = _are_heavy_tailed(denominators) & (errors != 0)
     if is_heavy.any():
         bounds[is_heavy] = _bootstrap(numerators[is_heavy], denominators[is_heavy], run)
     return bounds
+
+
+def _are_heavy_tailed(denominators: Floats) -> NDArray[np.bool_]:
+    return np.asarray(denominators.max(axis=-1) / denominators.sum(axis=-1) > _HEAVY_SHARE)
 
 
 def _standard_errors(numerators: Floats, denominators: Floats) -> Floats:
