@@ -64,7 +64,7 @@ def long_texts(length: int) -> Callable[[], object]:
     return lambda: tmr2.score(pipeline, texts, threads=THREADS)
 
 
-def windows(n_documents: int = 20_000, length: int = 100) -> Callable[[], object]:
+def windows(n_documents: int, length: int = 100) -> Callable[[], object]:
     words = [f"w{term}" for term in range(5000)]
     true = tmr2.simulate(n_documents=500, n_terms=len(words), seed=0)
     fit = tmr2.Fit(true.counts, true.theta, true.phi, vocabulary=words)

@@ -21,6 +21,7 @@ import reference
 import tmr2
 import trainers
 import zoo
+from tallied import TalliedText
 from tmr2._base.run import Run
 from tmr2._engines import dask as engine
 from tmr2._metrics.r_squared import RSquared
@@ -246,18 +247,8 @@ def test_joblibs_backend_spreads_fits_over_the_cluster(client, tmp_path):
     assert found.topics.equals(found_here.topics)
 
 
-class Tally(str):
-    """A token that counts how often this process pickles it."""
-
-    n_pickles = 0
-
-    def __reduce__(self):
-        Tally.n_pickles += 1
-        return str, (str(self),)
-
-
 def test_the_corpus_of_many_fits_is_scattered_once(client, monkeypatch):
-    documents, scattered = [[Tally("one")], *lee.TOKENS], []
+    documents, scattered = [[word := TalliedText("one")], *lee.TOKENS], []
     scatter = client.scatter
     monkeypatch.setattr(
         client, "scatter", lambda data, **k: scattered.append(data) or scatter(data, **k)
@@ -265,4 +256,4 @@ def test_the_corpus_of_many_fits_is_scattered_once(client, monkeypatch):
     with joblib.parallel_config("dask"):
         swept = tmr2.sweep(trainers.gibbs, documents, [4, 8], folds=3, n_jobs=-1)
     assert swept.table["predictive_r2"].notna().all()
-    assert (Tally.n_pickles, len(scattered)) == (1, 1)
+    assert (word.n_pickles, len(scattered)) == (1, 1)

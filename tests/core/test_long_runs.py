@@ -19,6 +19,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 
 import reference
 import tmr2
+from tallied import TalliedText
 from tmr2._models import registry
 from tmr2._selection import runner, trials
 from tmr2._selection.fingerprints import Fingerprints
@@ -105,24 +106,14 @@ def test_results_do_not_depend_on_the_workers(tmp_path):
     assert rest.table["predictive_r2"].notna().tolist() == [True, True, False]
 
 
-class Tally(str):
-    """A text that counts how often it is pickled."""
-
-    n_pickles = 0
-
-    def __reduce__(self):
-        Tally.n_pickles += 1
-        return str, (str(self),)
-
-
-def test_a_corpus_is_pickled_once_and_leaves_no_file(tmp_path, monkeypatch):
+def test_a_corpus_is_pickled_once_and_leaves_no_file(tmp_path):
     shared, embeddings = (
         tmp_path / "shared",
         np.memmap(tmp_path / "e", float, "w+", shape=(60, 3000)),
     )
     shared.mkdir()
     texts = [" ".join(f"w{term}" for term in np.repeat(np.arange(80), row)) for row in COUNTS]
-    texts[0] = Tally(texts[0] + " " * 2_000_000)
+    texts[0] = TalliedText(texts[0] + " " * 2_000_000)
 
     def train(k, documents, seed, embeddings=None):
         files = [path for path in shared.rglob("*") if path.is_file()]
@@ -134,11 +125,10 @@ def test_a_corpus_is_pickled_once_and_leaves_no_file(tmp_path, monkeypatch):
             documents, [len(text) % k for text in documents], vectorizer=vectorizer
         )
 
-    monkeypatch.setattr(Tally, "n_pickles", 0)
     with parallel_config(temp_folder=str(shared)):
         swept = tmr2.sweep(train, texts, GRID, folds=2, n_jobs=2, embeddings=embeddings)
     assert swept.table["predictive_r2"].notna().all()
-    assert Tally.n_pickles == 1
+    assert texts[0].n_pickles == 1
     assert not [path for path in shared.rglob("*") if path.is_file()]
 
 
