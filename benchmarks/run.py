@@ -13,6 +13,7 @@ import scaling
 import simulation
 import spark_ml
 import texts
+import tmr2
 import toolkits
 from harness import DATA, THREADS
 
@@ -50,7 +51,7 @@ SELF_CONTAINED = (
 
 if __name__ == "__main__":
     # Random arrays make for a negative R², and two workers for irreproducible training.
-    warnings.filterwarnings("ignore", "R² is (negative|below)|The model predicts no better")
+    warnings.simplefilter("ignore", tmr2.ScoreWarning.for_code("poor-fit"))
     warnings.filterwarnings("ignore", "The training result may differ")
     for name in sys.argv[1:] or BENCHMARKS:
         print(f"## {name}\n")

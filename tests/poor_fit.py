@@ -6,14 +6,13 @@ their own figures deserve it, and fail on it where they do not. Other warnings a
 
 import functools
 import math
-import re
 import warnings
 
 import pandas as pd
 
 import tmr2
 
-WARNING = "R² is (negative|below|undefined)|predicts (no )?better than no topics"
+CODES = "poor-fit", "undefined-r2", "undefined-mcfadden", "no-value-predicts"
 
 
 def is_poor(r2, baseline, kind):
@@ -36,9 +35,10 @@ def deserves_warning(result):
 def recorded(function, *arguments, **keywords):
     """The result, and whether it came with the warning."""
     with warnings.catch_warnings(record=True) as caught:
-        warnings.filterwarnings("always", f".*({WARNING})", tmr2.ScoreWarning)
+        for code in CODES:
+            warnings.simplefilter("always", tmr2.ScoreWarning.for_code(code))
         result = function(*arguments, **keywords)
-    others = [each for each in caught if not re.search(WARNING, str(each.message))]
+    others = [each for each in caught if getattr(each.message, "code", None) not in CODES]
     for each in others:
         warnings.warn(each.message, stacklevel=3)
     return result, len(others) < len(caught)

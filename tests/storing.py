@@ -5,7 +5,6 @@ Each pickle holds an object and, as JSON, what it showed when it was stored.
 
 import json
 import pickle
-import warnings
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -18,6 +17,7 @@ from sklearn.decomposition import LatentDirichletAllocation
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.model_selection import GridSearchCV
 
+import noted
 import reference
 import tmr2
 
@@ -127,8 +127,7 @@ def shown(value):
 
 def built(name):
     """The sweep has a failed fit on purpose, and the first steps of a callback may be poor."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "The fit with 4 topics|R² is (negative|below)")
+    with noted.ignoring("fit-failed", "poor-fit"):
         return BUILDERS[name]()
 
 

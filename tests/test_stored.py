@@ -12,6 +12,7 @@ import pandas as pd
 import pytest
 from pytest import approx
 
+import noted
 import reference
 import storing
 import tmr2
@@ -76,7 +77,7 @@ def test_a_fit_scores_with_its_labels_and_notes(folder):
     found = tmr2.diagnose(opened(folder, "fit"))
     assert found.score == approx(reference.r2(COUNTS, THETA @ PHI), abs=1e-12)
     assert (found.topics.index[0], found.documents.index[0]) == ("a", "doc0")
-    assert "unknown to the model: 20 tokens" in " ".join(found.score.notes)
+    assert noted.has(found, "unknown-tokens", n_tokens=20)
 
 
 def test_a_fit_keeps_its_vectorizer_and_diagnostics_their_agreement():

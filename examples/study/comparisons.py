@@ -43,7 +43,7 @@ def batches() -> None:
     documents = bbc()
     np.random.default_rng(0).shuffle(documents)
     model, unseen = gibbs(20, documents[1000:], 0), documents[:1000]
-    warnings.filterwarnings("ignore", "R² is (negative|below)|The model predicts no better")
+    warnings.simplefilter("ignore", tmr2.ScoreWarning.for_code("poor-fit"))
     for measure in (tmr2.score, tmr2.predictive_score):
         mean = np.mean([measure(model, unseen[at : at + 10]) for at in range(0, 1000, 10)])
         print(f"{measure.__name__}: {measure(model, unseen):.4f} for all, {mean:.4f} for ten")

@@ -7,7 +7,8 @@ import lazy_loader as _lazy
 from tmr2._api.scores import extract, heldout_score, likelihood, predictive_score, score
 from tmr2._api.simulate import sample, simulate, zipf_prior
 from tmr2._base import public as _public
-from tmr2._base.errors import InputError, ScoreWarning, UnsupportedModelError
+from tmr2._base.errors import InputError, UnsupportedModelError
+from tmr2._base.notes import Note, ScoreWarning
 from tmr2._base.public import _public_class  # noqa: F401 (pickles name it here)
 from tmr2._core import __version__
 from tmr2._diagnostics.evaluation import evaluate
@@ -27,6 +28,7 @@ __all__ = [
     "Fit",
     "InputError",
     "Likelihood",
+    "Note",
     "Score",
     "ScoreWarning",
     "Sweep",

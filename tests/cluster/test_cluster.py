@@ -16,6 +16,7 @@ from pytest import approx
 from scipy import sparse
 
 import lee
+import noted
 import poor_fit
 import reference
 import tmr2
@@ -139,7 +140,7 @@ def test_a_model_that_tomotopy_changes_on_the_way_is_noted(name):
     found = poor_fit.score(model, bag(lee.NEW_TOKENS, [0, 17, 30]))
     expected = poor_fit.score(type(model).loads(model.saves()), lee.NEW_TOKENS)
     assert figures(found) == approx(figures(expected), abs=1e-12)
-    assert any("when it loads one" in note for note in found.notes)
+    assert noted.has(found, "changed-in-workers")
 
 
 def test_a_registered_model():
@@ -188,11 +189,11 @@ def test_a_bad_document_in_a_late_partition():
 
 
 def test_notes_and_warnings_reach_the_driver():
-    with pytest.warns(tmr2.ScoreWarning, match="not whole numbers"):
+    with noted.warns("fractional-counts"):
         score = tmr2.score(FIT, bag([*BAGS, [], [(0, 0.5)]], [100]))
-    assert "1 empty document" in score.notes[0]
+    assert noted.has(score, "empty-documents", n_documents=1)
     model = zoo.specimen("tomotopy-LDA").model
-    assert "theta is inferred" in tmr2.score(model, bag(lee.TOKENS, [70])).notes[0]
+    assert noted.has(tmr2.score(model, bag(lee.TOKENS, [70])), "inferred-on-cluster")
     with pytest.raises(tmr2.InputError, match="compute"):
         tmr2.diagnose(FIT, bag(BAGS, []))
 

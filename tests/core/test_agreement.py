@@ -11,6 +11,7 @@ from pytest import approx
 from sklearn.decomposition import NMF
 from sklearn.metrics import adjusted_mutual_info_score
 
+import noted
 import poor_fit
 import reference
 import tmr2
@@ -65,7 +66,7 @@ def test_labels_for_some_documents(labels, drop_empty):
     shares = THETA[SOME & (TOP >= 0), 0]
     is_art = SUBJECTS[SOME & (TOP >= 0)] == "art"
     assert found.topics.loc[0, "purity"] == approx(shares[is_art].sum() / shares.sum())
-    assert "80 of the 120 documents have a label." in found.score.notes
+    assert noted.has(found, "partly-labelled", n_labelled=80, n_documents=120)
 
 
 def test_a_topic_without_labelled_documents_has_no_purity():
@@ -125,7 +126,7 @@ def test_labels_change_no_other_figure_and_chance_agrees_by_zero():
 
 def test_folds_with_too_few_labels_give_a_warning_and_no_figure():
     labels = [*"aab", *[None] * 117]
-    with pytest.warns(tmr2.ScoreWarning, match="too few have one"):
+    with noted.warns("few-labels"):
         table = tmr2.cross_validate(
             {"nmf": nmf()}, COUNTS, labels=labels, groups=np.arange(120) % 2, folds=2
         )

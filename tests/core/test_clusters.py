@@ -9,6 +9,7 @@ from pytest import approx
 from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer, HashingVectorizer, TfidfVectorizer
 
+import noted
 import reference
 import tmr2
 from junk import JUNK
@@ -76,7 +77,7 @@ def test_memberships():
     assert score(COUNTS, list(map(tuple, THETA))) == approx(BY_MEMBERSHIPS, abs=1e-12)
     scaled = score(COUNTS, THETA * np.arange(1, 41)[:, None])
     assert scaled == approx(BY_MEMBERSHIPS, abs=1e-12)
-    assert "scaled to sum to one" in scaled.notes[0]
+    assert noted.has(scaled, "scaled-memberships")
 
 
 def random_memberships(seed, n_documents, n_topics):
@@ -174,7 +175,7 @@ def test_a_function_that_returns_such_a_fit_is_cross_validated_on_texts():
 
 
 def test_labels_that_differ_only_in_spelling_give_a_warning():
-    with pytest.warns(tmr2.ScoreWarning, match="clusters 'Health.' and 'health' differ only"):
+    with noted.warns("similar-labels", first="'Health.'", second="'health'"):
         score(COUNTS, np.array(["Health.", "health", "tax", "war", "art"])[LABELS])
 
 

@@ -11,6 +11,7 @@ from gensim.models import LdaModel
 from sklearn.decomposition import NMF
 
 import lee
+import noted
 import poor_fit
 import tmr2
 from reference import gensim_coherence
@@ -82,7 +83,7 @@ def test_absent_words_are_skipped_with_a_note():
     ]
     found = poor_fit.diagnose(fit, c_v=texts)
     assert_as_gensim(found.topics, texts)
-    assert f"leave out {len(absent)} top terms that the texts lack" in " ".join(found.score.notes)
+    assert noted.has(found, "absent-top-terms", n_terms=len(absent))
 
 
 def test_a_topic_needs_two_words_that_occur():

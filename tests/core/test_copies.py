@@ -6,6 +6,7 @@ import pytest
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
+import noted
 import reference
 import tmr2
 from tmr2._selection.copies import sets_of_copies
@@ -73,7 +74,7 @@ def train(k, documents, seed):
 @pytest.mark.parametrize("groups", [None, np.maximum(np.arange(400), 20)], ids=["alone", "groups"])
 def test_no_split_parts_copies_or_groups(split, groups):
     counts = with_copies(1)
-    with pytest.warns(tmr2.ScoreWarning, match="No number of topics predicts better"):
+    with noted.warns("no-value-predicts"):
         result = tmr2.sweep(train, counts, [2], groups=groups, **split)
     sets = dense_sets(counts)
     for rows in result.heldout_rows if split else [result.heldout_rows]:
@@ -81,18 +82,16 @@ def test_no_split_parts_copies_or_groups(split, groups):
         for labels in (sets, np.arange(400) if groups is None else groups):
             assert set(labels[rows]).isdisjoint(np.delete(labels, rows))
     sizes = np.bincount(sets)
-    assert (
-        f"{sizes[sizes > 1].sum()} copies or near-copies, in {(sizes > 1).sum()}" in result.notes[0]
-    )
+    assert noted.has(result, "copies", n_documents=sizes[sizes > 1].sum(), n_sets=(sizes > 1).sum())
 
 
 def test_memorising_copies_earns_nothing():
     rng = np.random.default_rng(0)
     counts = rng.multinomial(15, np.full(300, 1 / 300), size=100).repeat(4, axis=0)
     methods = {"memory": lambda documents, seed: train(len(documents), documents, seed)}
-    with pytest.warns(tmr2.ScoreWarning, match="no better than no topics"):
+    with noted.warns("poor-fit", finding="no gain"):
         table = tmr2.cross_validate(methods, counts, documents="new")
-    assert "400 copies" in table.attrs["notes"][0]
+    assert noted.has(table, "copies", n_documents=400)
 
 
 def test_too_many_copies_are_named_as_the_cause():

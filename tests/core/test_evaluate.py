@@ -11,6 +11,7 @@ from sklearn.decomposition import NMF
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 from sklearn.pipeline import make_pipeline
 
+import noted
 import reference
 import tmr2
 
@@ -93,15 +94,8 @@ def test_refits_with_other_vocabularies_add_up(drop_empty):
         assert residuals.sum() == approx(found.score.ss_resid)
     for document, excess in found.documents["excess_terms"].items():
         assert set(excess) <= set(TEXTS[document].split())
-    assert (
-        [note for note in found.score.notes if "unknown" in note]
-        == [
-            note
-            for note in found.score.notes
-            if re.match(r"In 3 of 3 folds: Left .* to .* tokens", note)
-        ]
-        != []
-    )
+    fewest, most = noted.values(found, "unknown-tokens")["n_tokens"]
+    assert 0 < fewest < most
 
 
 def test_a_model_that_is_only_configured_is_first_fitted_to_all():
@@ -226,7 +220,7 @@ def test_a_warning_on_the_common_terms_is_given_whichever_fold_has_it():
         return nmf(stop_words=TERMS[20:] if seed in dropped else None).fit(texts)
 
     methods = {"first": partial(train, [0]), "last": partial(train, [1])}
-    with pytest.warns(tmr2.ScoreWarning, match="terms that all models know"):
+    with noted.warns("low-coverage"):
         table = tmr2.cross_validate(methods, TEXTS, folds=2)
-    warned = [note.partition(": The terms")[0] for note in table.attrs["notes"]]
-    assert warned == ["first: In 1 of 2 folds", "last: In 1 of 2 folds"]
+    warned = [(note.subject, note.code) for note in table.attrs["notes"]]
+    assert warned == [("first", "low-coverage"), ("last", "low-coverage")]

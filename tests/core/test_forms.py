@@ -14,6 +14,7 @@ from sklearn.decomposition import LatentDirichletAllocation
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.pipeline import make_pipeline
 
+import noted
 import reference
 import tmr2
 
@@ -85,7 +86,7 @@ def test_texts_with_some_missing(pipeline, form):
     predicted = reference.probabilities(pipeline[1].transform(COUNTS), pipeline[1].components_)
     score = tmr2.score(pipeline, TEXT_FORMS[form]())
     assert score == approx(reference.r2(COUNTS, predicted), abs=1e-9)
-    assert "2 empty documents" in score.notes[0]
+    assert noted.has(score, "empty-documents", n_documents=2)
 
 
 def test_a_table_of_documents_with_other_columns(pipeline):

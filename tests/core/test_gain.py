@@ -7,6 +7,7 @@ from pytest import approx
 from sklearn.cluster import KMeans
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 
+import noted
 import poor_fit
 import reference
 import tmr2
@@ -113,7 +114,7 @@ def test_shares_of_a_subnormal_total():
     # NumPy 1.26 reports a false overflow here, on arrays that do not fill its last register.
     counts, theta, phi = reference.random_arrays(n_documents=13, n_terms=9, n_topics=5)
     plain = tmr2.diagnose(tmr2.Fit(counts, theta, phi))
-    with pytest.warns(tmr2.ScoreWarning, match="not whole numbers"):
+    with noted.warns("fractional-counts"):
         tiny_errors, tiny_counts = (
             poor_fit.diagnose(tmr2.Fit(counts * scale, theta, phi)) for scale in (1e-158, 1e-320)
         )
@@ -126,7 +127,7 @@ def test_shares_of_a_subnormal_total():
 @pytest.mark.parametrize("scale", [1e-100, 1e-140])
 def test_gains_do_not_depend_on_the_scale_of_the_counts(scale):
     plain = tmr2.diagnose(tmr2.Fit(COUNTS, THETA, PHI))
-    with pytest.warns(tmr2.ScoreWarning, match="not whole numbers"):
+    with noted.warns("fractional-counts"):
         scaled = tmr2.diagnose(tmr2.Fit(COUNTS * scale, THETA, PHI))
     for table in ("documents", "topics", "terms"):
         found, expected = (getattr(each, table)["gain"].to_numpy() for each in (scaled, plain))

@@ -8,6 +8,7 @@ import pytest
 from pytest import approx
 from scipy import sparse
 
+import noted
 import poor_fit
 import reference
 import tmr2
@@ -178,8 +179,8 @@ def test_zero_row_of_theta_predicts_zero():
     theta = changed(THETA, 3, 0)
     score = tmr2.score(tmr2.Fit(COUNTS, theta, PHI))
     assert score == approx(reference.r2(COUNTS, theta @ PHI), abs=1e-12)
-    assert "all zero for 1 document" in score.notes[0]
-    with pytest.warns(tmr2.ScoreWarning, match=f"zero to {COUNTS[3].sum()} observed words"):
+    assert noted.has(score, "zero-theta", n_documents=1)
+    with noted.warns("zero-probability", n_tokens=COUNTS[3].sum()):
         found = tmr2.likelihood(tmr2.Fit(COUNTS, theta, PHI))
     assert (found.log_likelihood, found.perplexity) == (-math.inf, math.inf)
 
@@ -198,7 +199,7 @@ def test_empty_documents_are_kept_unless_dropped_and_their_theta_is_not_read():
     fit = tmr2.Fit(counts, changed(THETA, slice(0, 4), np.nan), PHI)
     kept, dropped = tmr2.score(fit), tmr2.score(fit, drop_empty=True)
     assert kept == approx(reference.r2(counts, THETA @ PHI), abs=1e-12)
-    assert "4 empty documents" in kept.notes[0]
+    assert noted.has(kept, "empty-documents", n_documents=4)
     assert dropped == approx(reference.r2(COUNTS[4:], THETA[4:] @ PHI), abs=1e-12)
     assert (dropped.n_documents, dropped.notes) == (36, ())
     assert tmr2.diagnose(fit).score == approx(kept, abs=1e-12)
@@ -206,7 +207,7 @@ def test_empty_documents_are_kept_unless_dropped_and_their_theta_is_not_read():
 
 
 def test_fractional_counts_warn_at_the_callers_line():
-    with pytest.warns(tmr2.ScoreWarning, match="pass raw counts") as caught:
+    with pytest.warns(tmr2.ScoreWarning.for_code("fractional-counts")) as caught:
         score = tmr2.score(tmr2.Fit(COUNTS / 3, THETA, PHI))
     assert caught[0].filename == __file__
     assert str(caught[0].message) in score.notes
@@ -231,12 +232,12 @@ def test_no_normalized_r2_without_structure():
 def test_no_variation_gives_nan(counts):
     fit = tmr2.Fit(counts, THETA[: len(counts)], PHI)
     for measure in (tmr2.score, lambda fit: tmr2.diagnose(fit).score):
-        with pytest.warns(tmr2.ScoreWarning, match="undefined"):
+        with noted.warns("undefined-r2"):
             assert math.isnan(measure(fit))
 
 
 def test_negative_r2_names_its_causes():
-    with pytest.warns(tmr2.ScoreWarning, match="reordered documents"):
+    with noted.warns("poor-fit", kind="stored"):
         assert tmr2.score(tmr2.Fit(COUNTS, THETA[::-1], PHI)) < 0
 
 
@@ -244,7 +245,7 @@ def test_unknown_terms_are_left_out_with_their_share():
     counts = pd.DataFrame(COUNTS, columns=TERMS).assign(other=COUNTS.sum(axis=1))
     stored = tmr2.score(tmr2.Fit(counts, THETA, pd.DataFrame(PHI, columns=TERMS)))
     assert stored == tmr2.score(FIT)
-    assert "50.0% of all" in stored.notes[0]
+    assert noted.has(stored, "unknown-tokens", share=0.5)
     assert tmr2.score(FIT, counts).notes[0] == stored.notes[0]
 
 
@@ -256,7 +257,7 @@ def test_a_term_spelt_in_two_ways_warns(spelling, term):
     counts = pd.DataFrame(COUNTS, columns=[spelling, *TERMS[1:]])
     phi = pd.DataFrame(PHI, columns=[term, *TERMS[1:]])
     for arguments in ([tmr2.Fit(counts, THETA, phi)], [tmr2.Fit(COUNTS, THETA, phi), counts]):
-        with pytest.warns(tmr2.ScoreWarning, match="spell the labels"):
+        with noted.warns("misspelt-column"):
             tmr2.score(*arguments)
 
 

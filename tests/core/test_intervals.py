@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
+import noted
 import reference
 import tmr2
 from tmr2 import _core
@@ -38,7 +39,7 @@ def test_heavy_tails_get_the_studentised_bootstrap_and_a_note(n_documents, sigma
     chance = 0.08 * np.ptp(expected)
     assert score.interval == approx(expected, abs=chance)
     assert score + np.array([-1.96, 1.96]) * score.standard_error != approx(expected, abs=chance)
-    assert "too narrow" in score.notes[0]
+    assert noted.has(score, "narrow-interval")
     assert pickle.loads(pickle.dumps(score)).interval == score.interval
     backwards = tmr2.Fit(fit.counts[::-1], fit.theta[::-1], fit.phi)
     assert tmr2.diagnose(backwards).score.interval == approx(score.interval, abs=1e-10)

@@ -10,6 +10,7 @@ import pytest
 from pytest import approx
 from scipy import sparse
 
+import noted
 import reference
 import tmr2
 from tmr2._corpus import terms
@@ -159,7 +160,7 @@ def test_size_of_batches(metric, monkeypatch):
     assert metric(fit, iter(reference.bags(COUNTS))) == approx(inferred, abs=1e-12)
 
 
-@pytest.mark.filterwarnings("ignore:The counts are not whole")  # so that the order of sums matters
+@noted.ignoring("fractional-counts")  # so that the order of sums matters
 def test_number_of_threads_changes_no_bit(metric):
     drawn = tmr2.simulate(n_documents=4000, n_terms=9000, n_topics=70, length=200, seed=0)
     fit = tmr2.Fit(drawn.counts * 1.1, drawn.theta, drawn.phi)

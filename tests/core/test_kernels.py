@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 from pytest import approx
 from scipy import sparse
 
+import noted
 import poor_fit
 import reference
 import tmr2
@@ -173,6 +174,6 @@ def test_huge_sparse_matrix_needs_no_dense_one():
 
 def test_vanishing_probabilities_count_in_the_likelihood():
     fit = tmr2.Fit([[3, 1], [2, 0]], [[1.0], [1.0]], [[1.0, 1e-320]])
-    with pytest.warns(tmr2.ScoreWarning, match="R² is negative"):  # as score does
+    with noted.warns("poor-fit", finding="negative"):  # as score does
         found = tmr2.likelihood(fit)
     assert found.log_likelihood == approx(np.log(4) + np.log(1e-320), rel=1e-14)

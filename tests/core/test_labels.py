@@ -9,6 +9,7 @@ import pyarrow as pa
 import pytest
 from pytest import approx
 
+import noted
 import reference
 import tmr2
 
@@ -51,7 +52,7 @@ def test_numbers_out_of_order_align_with_a_plain_array(name, axis, label):
     table = shuffled(pd.DataFrame(arrays()[name]).rename(label, axis=axis), axis)
     score = tmr2.score(tmr2.Fit(**arrays(**{name: table})))
     assert score == RIGHT
-    assert "paired by number" in score.notes[0]
+    assert noted.has(score, "paired-by-fit", way="number")
 
 
 def test_numbers_written_in_two_ways():
@@ -64,14 +65,16 @@ def test_a_shuffled_table_keeps_its_place_beside_arrays_made_from_it():
     counts = shuffled(pd.DataFrame(COUNTS))
     score = tmr2.score(tmr2.Fit(counts, THETA[ORDERS[40]], PHI[:, ORDERS[60]]))
     assert score == RIGHT
-    assert ["paired by position" in note for note in score.notes[:2]] == [True, True]
+    assert [note.values["way"] for note in score.notes[:2]] == ["position"] * 2
 
 
 @pytest.mark.parametrize(("name", "axis"), SIDES)
 def test_names_with_no_counterpart_are_reported(name, axis):
     table = pd.DataFrame(arrays()[name]).rename("{}x".format, axis=axis)
-    side = f"The {('rows', 'columns')[axis]} of {name} have labels"
-    assert tmr2.score(tmr2.Fit(**arrays(**{name: table}))).notes[0].startswith(side)
+    side = f"The {('rows', 'columns')[axis]} of {name}"
+    assert noted.has(
+        tmr2.score(tmr2.Fit(**arrays(**{name: table}))), "paired-by-position", labelled=side
+    )
 
 
 @pytest.mark.parametrize("ids", [DOCUMENTS, IDS], ids=["names", "numbers"])
@@ -140,10 +143,14 @@ def test_term_ids_beside_theta_and_phi():
 
 def test_a_table_for_a_model_without_a_vocabulary():
     model = tmr2.Fit(COUNTS, THETA, PHI)
-    assert "no vocabulary" in tmr2.score(model, pd.DataFrame(COUNTS, columns=TERMS)).notes[0]
+    assert noted.has(
+        tmr2.score(model, pd.DataFrame(COUNTS, columns=TERMS)),
+        "paired-by-position",
+        reason="no vocabulary",
+    )
     as_trained = tmr2.score(model, pd.DataFrame(COUNTS, columns=ORDERS[60]))
     assert as_trained == tmr2.score(model, COUNTS)
-    assert "paired by position" in as_trained.notes[0]
+    assert noted.has(as_trained, "paired-by-fit", way="position")
 
 
 @pytest.mark.parametrize(
@@ -170,7 +177,7 @@ def test_alpha_samples_and_the_general_r2_align_too():
     theta = shuffled(pd.DataFrame(THETA, columns=TOPICS), 1)
     assert (tmr2.sample(theta, phi, 9, seed=0) != tmr2.sample(THETA, PHI, 9, seed=0)).nnz == 0
     assert tmr2.r2(alpha, alpha[::-1]) == 1
-    with pytest.warns(tmr2.ScoreWarning, match="numbered out of order"):
+    with noted.warns("doubtful-pairing"):
         assert tmr2.r2(alpha.reset_index(drop=True)[::-1], alpha[::-1].to_numpy()) == 1
-    with pytest.warns(tmr2.ScoreWarning, match="vocabulary are numbered out of order"):
+    with noted.warns("doubtful-pairing"):
         tmr2.score(tmr2.Fit(COUNTS, THETA, PHI, vocabulary=pd.Series(TERMS)[::-1]))

@@ -17,6 +17,7 @@ from joblib import parallel_config
 from sklearn.decomposition import NMF, LatentDirichletAllocation
 from sklearn.feature_extraction.text import CountVectorizer
 
+import noted
 import reference
 import tmr2
 from tallied import TalliedText
@@ -72,8 +73,10 @@ def test_results_do_not_depend_on_the_workers(tmp_path):
         return clusters(k, documents, seed)
 
     def swept(**keywords):
-        with pytest.warns(
-            tmr2.ScoreWarning, match="seeds 0 and 1 failed: CannotTravel: odd number"
+        with noted.warns(
+            "fit-failed",
+            fits="fits with 3 topics and seeds 0 and 1",
+            reason="CannotTravel: odd number",
         ):
             return tmr2.sweep(train, COUNTS, GRID, folds=2, keep_models=True, **keywords)
 
@@ -101,7 +104,7 @@ def test_results_do_not_depend_on_the_workers(tmp_path):
             pass  # until the others have arrived
         return os._exit(1) if k == 4 else clusters(k, documents, seed)
 
-    with pytest.warns(tmr2.ScoreWarning, match="by a TerminatedWorkerError after 2 of 3 fits"):
+    with noted.warns("interrupted", by=" by a TerminatedWorkerError", n_finished=2, n_fits=3):
         rest = tmr2.sweep(dying, COUNTS, GRID, n_jobs=2, cache=tmp_path / "cache")
     assert rest.table["predictive_r2"].notna().tolist() == [True, True, False]
 
@@ -148,7 +151,7 @@ def test_fits_that_finish_out_of_order_are_combined_in_order():
 
 def test_ctrl_c_returns_what_has_finished():
     def interrupted(verb, at):
-        with pytest.warns(tmr2.ScoreWarning, match=f"interrupted after {at - 1} of"):
+        with noted.warns("interrupted", by="", n_finished=at - 1):
             return verb(stopping(at, KeyboardInterrupt, []))
 
     swept = interrupted(lambda train: tmr2.sweep(train, COUNTS, GRID, keep_models=True), 3)
@@ -176,9 +179,9 @@ def test_ctrl_c_returns_what_has_finished():
 @pytest.mark.parametrize(
     ("error", "warning", "has_score"),
     [
-        (KeyboardInterrupt, "interrupted after 2 of 3", [True, True, False]),
-        (MemoryError, "Stability is missing", [True, True, True]),
-        (ZeroDivisionError, "3 topics and seed 0 failed: ZeroDivision", [True, False, True]),
+        (KeyboardInterrupt, "interrupted", [True, True, False]),
+        (MemoryError, "out-of-memory", [True, True, True]),
+        (ZeroDivisionError, "fit-failed", [True, False, True]),
     ],
 )
 def test_an_error_between_fits_loses_no_others(error, warning, has_score, monkeypatch):
@@ -190,7 +193,7 @@ def test_an_error_between_fits_loses_no_others(error, warning, has_score, monkey
         return 0.0
 
     monkeypatch.setattr(trials, "stability_of", stability_of)
-    with pytest.warns(tmr2.ScoreWarning, match=warning):
+    with noted.warns(warning):
         assert (
             tmr2.sweep(clusters, COUNTS, GRID).table["predictive_r2"].notna().tolist() == has_score
         )
@@ -349,7 +352,7 @@ def test_a_cache_that_cannot_be_written_loses_no_fit(tmp_path, monkeypatch):
         raise OSError(28, "No space left on device")
 
     monkeypatch.setattr(Path, "write_bytes", disk_full)
-    with pytest.warns(tmr2.ScoreWarning, match="written to the cache .No space"):
+    with noted.warns("cache-not-written", reason="No space left on device"):
         assert tmr2.sweep(clusters, COUNTS, GRID, cache=tmp_path).table["gain"].notna().all()
     assert not list(tmp_path.iterdir())
 

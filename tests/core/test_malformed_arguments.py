@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
+import noted
 import poor_fit
 import reference
 import tmr2
@@ -238,7 +239,7 @@ CALLS = {
 
 
 # Junk that is valid can still be a poor fit, weights for counts, or a word that no topic has.
-@pytest.mark.filterwarnings(f"ignore:.*({poor_fit.WARNING}|not whole numbers|probability zero)")
+@noted.ignoring(*poor_fit.CODES, "fractional-counts", "zero-probability")
 @pytest.mark.parametrize("call", CALLS)
 def test_malformed_arguments(call):
     function, twin, valid = CALLS[call]

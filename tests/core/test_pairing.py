@@ -7,6 +7,7 @@ import pyarrow as pa
 import pytest
 from pytest import approx
 
+import noted
 import reference
 import tmr2
 
@@ -118,7 +119,7 @@ def test_lengths_go_with_their_documents():
 @pytest.mark.parametrize("twins", [["North", "NORTH"], ["North", "North. "], ["é", "e\u0301"]])
 def test_groups_that_differ_only_in_their_writing_warn(twins):
     for use in (USES["by"], USES["splits"]):
-        with pytest.warns(tmr2.ScoreWarning, match="differ only in how they are written"):
+        with noted.warns("similar-labels"):
             use(TOKENS, [*twins, "South", "West", "East"] * 8)
 
 
@@ -163,11 +164,11 @@ def test_a_header_in_another_case_matches_only_where_that_is_beyond_doubt():
     shouted = pd.DataFrame(COUNTS, columns=TERMS).rename(columns=str.upper).iloc[:, ::-1]
     found = tmr2.score(MODEL, shouted)
     assert found == approx(tmr2.score(MODEL, COUNTS), abs=1e-12)
-    assert "another case" in found.notes[0]
+    assert noted.has(found, "respelt-columns")
     composed, apart = ([form, *TERMS[1:]] for form in ("é", "e\u0301"))
     fit = tmr2.Fit(pd.DataFrame(COUNTS, columns=apart), THETA, PHI, vocabulary=composed)
     assert tmr2.score(fit) == approx(reference.r2(COUNTS, THETA @ PHI))
-    with pytest.warns(tmr2.ScoreWarning, match="'T0' of corpus was left out as unknown"):
+    with noted.warns("misspelt-column", column="T0", table="corpus"):
         both = tmr2.diagnose(MODEL, pd.DataFrame(COUNTS, columns=TERMS).assign(T0=1))
     assert both.unknown_terms["count"].to_dict() == {"T0": 40}
 

@@ -3,6 +3,7 @@ import pytest
 from matplotlib.figure import Figure
 from pytest import approx
 
+import noted
 import reference
 import tmr2
 
@@ -67,7 +68,7 @@ def test_groups(ax):
 
 def test_a_predictive_comparison_has_its_intervals_and_warnings(ax):
     models = {"all": train(5, COUNTS[:5], 0), "$x_$": tmr2.Fit(COUNTS[:1], [[1]], PHI[:1, ::-1])}
-    with pytest.warns(tmr2.ScoreWarning, match="no better than no topics"):
+    with noted.warns("poor-fit", finding="no gain"):
         table = tmr2.compare(models, COUNTS, predictive=True)
     tmr2.plot.comparison(table, ax=ax).figure.draw_without_rendering()
     own, paired = (np.array(bars.get_segments())[:, :, 0] for bars in ax.collections)

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from pytest import approx
 
+import noted
 import poor_fit
 import reference
 import tmr2
@@ -100,7 +101,7 @@ def test_a_model_that_is_too_sure_still_beats_one_that_knows_nothing():
     score = tmr2.predictive_score(sure, UNSEEN, term_folds=FOLDS)
     assert uncalibrated < score.baseline < score - 0.05
     assert f"a weight of {score.calibration:.2f}" in score.summary()
-    with pytest.warns(tmr2.ScoreWarning, match="no better than no topics"):
+    with noted.warns("poor-fit", finding="no gain"):
         nothing = tmr2.predictive_score(wrong, UNSEEN)
     assert nothing.calibration < 0.05
     assert 0 <= nothing.gain < 5e-4
@@ -108,10 +109,10 @@ def test_a_model_that_is_too_sure_still_beats_one_that_knows_nothing():
 
 def test_the_halves_of_a_model_that_is_too_sure_leave_no_note_on_its_predictive_diagnosis():
     sure = tmr2.Fit(COUNTS[:1], THETA[:1], PHI**6, normalize="rows")
-    with pytest.warns(tmr2.ScoreWarning, match="R² is negative"):
+    with noted.warns("poor-fit", finding="negative"):
         tmr2.likelihood(sure, UNSEEN, heldout=True)
     found = tmr2.diagnose(sure, UNSEEN, predictive=True)
-    assert "R² is negative" not in " ".join(found.likelihood.notes + found.score.notes)
+    assert not noted.has(found.likelihood.notes + found.score.notes, "poor-fit")
 
 
 def test_the_order_of_documents_and_terms_does_not_matter():
@@ -166,7 +167,7 @@ def test_few_documents_score_as_many_do():
     batches = [unseen[at : at + 10] for at in range(0, 1990, 10)]
     mean = np.mean([tmr2.predictive_score(model, batch) for batch in batches])
     assert mean == approx(tmr2.predictive_score(model, unseen), abs=0.02)
-    assert "only 10 documents" in tmr2.score(model, batches[0]).notes[-1]
+    assert noted.has(tmr2.score(model, batches[0]), "few-documents", n_documents=10)
 
 
 def test_every_residual_of_diagnose_is_predictive():
@@ -209,7 +210,7 @@ def test_a_registered_model():
 
 
 def test_one_document_has_no_score():
-    with pytest.warns(tmr2.ScoreWarning, match="undefined"):
+    with noted.warns("undefined-r2"):
         assert np.isnan(tmr2.diagnose(MODEL, UNSEEN[:1], predictive=True).score)
 
 

@@ -11,6 +11,7 @@ from sklearn.decomposition import NMF
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.pipeline import make_pipeline
 
+import noted
 import reference
 import tmr2
 from tmr2._corpus import terms
@@ -50,7 +51,7 @@ def test_only_unknown_terms_of_several_documents_are_kept(arguments, tmp_path, m
     fit, found = tmr2.extract(*arguments()), tmr2.diagnose(*arguments())
     assert found.unknown_terms["count"]["rash"] == 3
     assert tmr2.diagnose(fit).unknown_terms.equals(found.unknown_terms)
-    assert "unknown to the model" in " ".join(found.score.notes)
+    assert noted.has(found, "unknown-tokens")
     assert b"zelda" not in everything_kept(found, tmp_path) + pickle.dumps(fit)
 
 
@@ -73,9 +74,9 @@ def test_the_error_of_a_failed_fit_quotes_no_document(fail, kept, tmp_path):
         return tmr2.Fit(counts, reference.infer(counts, PHI, 0.1), PHI, vocabulary=TERMS)
 
     methods = {k: lambda documents, seed, k=k: train(k, documents, seed) for k in (5, 6)}
-    with pytest.warns(tmr2.ScoreWarning, match="failed"):
+    with noted.warns("fit-failed"):
         sweep = tmr2.sweep(train, TOKENS, [5, 6])
-    with pytest.warns(tmr2.ScoreWarning, match="failed"):
+    with noted.warns("fit-failed"):
         comparison = tmr2.cross_validate(methods, TOKENS, folds=2)
     assert sweep.table.loc[6, "error"].startswith(kept)
     with pytest.raises(tmr2.InputError, match="no fit") as refusal:

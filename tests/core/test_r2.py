@@ -7,6 +7,7 @@ from pytest import approx
 from scipy import sparse
 from sklearn.metrics import r2_score
 
+import noted
 import tmr2
 
 
@@ -39,7 +40,7 @@ def test_sparse_matrices_and_labelled_tables():
 
 
 def test_constant_observations_give_nan():
-    with pytest.warns(tmr2.ScoreWarning, match="undefined"):
+    with noted.warns("undefined-r2"):
         assert math.isnan(tmr2.r2([0.1] * 3, [0.1] * 3))
 
 

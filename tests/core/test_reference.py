@@ -5,6 +5,7 @@ import pytest
 from pytest import approx
 from scipy import sparse
 
+import noted
 import poor_fit
 import reference
 import tmr2
@@ -127,6 +128,6 @@ def test_a_reference_that_cannot_be_had_is_mentioned():
         return tmr2.Fit(corpus, reference.infer(corpus, phi, 0.1), phi)
 
     tmr2.register(cls := type("Small", (), {}), extract)
-    with pytest.warns(tmr2.ScoreWarning, match="relative gain is missing"):
+    with noted.warns("no-reference"):
         table = tmr2.cross_validate({"small": lambda documents, seed: cls()}, counts)
     assert table["relative_gain"].isna().all()

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import noted
 import poor_fit
 import reference
 import tmr2
@@ -106,14 +107,29 @@ def test_the_page_is_self_contained_and_labels_stay_text(tmp_path):
 @pytest.mark.parametrize(
     ("arrays", "said", "absent", "warning"),
     [
-        ((COUNTS[:1], THETA[:1], PHI), "R² is undefined: the documents", "this model", "undefined"),
-        ((0 * COUNTS, THETA, PHI), "The corpus has 40 empty documents", "this model", "undefined"),
-        ((COUNTS / 3, THETA, PHI), "The counts are not whole numbers", "ceiling", "not whole"),
+        (
+            (COUNTS[:1], THETA[:1], PHI),
+            "R² is undefined: the documents",
+            "this model",
+            "undefined-r2",
+        ),
+        (
+            (0 * COUNTS, THETA, PHI),
+            "The corpus has 40 empty documents",
+            "this model",
+            "undefined-r2",
+        ),
+        (
+            (COUNTS / 3, THETA, PHI),
+            "The counts are not whole numbers",
+            "ceiling",
+            "fractional-counts",
+        ),
         (
             (COUNTS, THETA[::-1], PHI),
             "worse than their average does",
             "the model explains",
-            "negative",
+            "poor-fit",
         ),
         (
             (2 * np.eye(2), np.eye(2), np.eye(2)),
@@ -125,7 +141,7 @@ def test_the_page_is_self_contained_and_labels_stay_text(tmp_path):
     ids=["one document", "all empty", "fractions", "negative", "perfect"],
 )
 def test_the_page_says_what_is_odd(tmp_path, arrays, said, absent, warning):
-    with pytest.warns(tmr2.ScoreWarning, match=warning) if warning else contextlib.nullcontext():
+    with noted.warns(warning) if warning else contextlib.nullcontext():
         text, _ = report(tmr2.Fit(*arrays), tmp_path)
     assert said in text
     assert absent not in text
@@ -238,7 +254,7 @@ MANY = tmr2.sample(np.tile(THETA, (5, 1)), PHI, 20, seed=0).toarray()
 )
 def test_the_verdict_is_true_of_its_table(methods, said, tmp_path):
     has_failure = "true" in methods
-    with pytest.warns(match="failed: MemoryError") if has_failure else contextlib.nullcontext():
+    with noted.warns("fit-failed") if has_failure else contextlib.nullcontext():
         table = poor_fit.cross_validate(methods, MANY)
     text, _ = report(FIT, tmp_path, comparison=table)
     assert said in text.partition("In-sample means")[0]  # at the top
@@ -247,7 +263,7 @@ def test_the_verdict_is_true_of_its_table(methods, said, tmp_path):
 
 def test_no_winner_is_named_among_models_with_other_counts(tmp_path):
     models = {"a": (FIT, 2 * COUNTS), "b": (FIT, 3 * COUNTS)}
-    with pytest.warns(tmr2.ScoreWarning, match="different counts"):
+    with noted.warns("different-counts"):
         table = tmr2.compare(models, predictive=True, vocabulary="own")
     assert "do not tell which is best" in report(FIT, tmp_path, comparison=table)[0]
 

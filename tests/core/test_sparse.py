@@ -11,6 +11,7 @@ import pytest
 from pytest import approx
 from scipy import sparse
 
+import noted
 import poor_fit
 import reference
 import tmr2
@@ -155,13 +156,13 @@ def test_no_function_makes_phi_dense():
         for call in (poor_fit.score, poor_fit.diagnose, tmr2.extract):
             call(fit), call(fit, unseen, drop_empty=True)
         tmr2.likelihood(fit)
-        with pytest.warns(tmr2.ScoreWarning, match="probability zero|R² is negative"):
+        with noted.warns("zero-probability", "poor-fit"):
             tmr2.likelihood(fit, unseen, drop_empty=True)
         for call in (poor_fit.predictive_score, poor_fit.heldout_score):
             call(fit, unseen)
         poor_fit.diagnose(fit, unseen, predictive=True)
         poor_fit.compare({"a": fit, "b": train(300, seen, 0)}, unseen, predictive=True)
-        with pytest.warns(tmr2.ScoreWarning, match="No number of topics predicts better"):
+        with noted.warns("no-value-predicts"):
             tmr2.sweep(train, counts, [n_topics], restarts=2)
         assert tracemalloc.get_traced_memory()[1] < 8 * n_topics * n_terms / 2
     finally:

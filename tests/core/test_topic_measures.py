@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from pytest import approx
 
+import noted
 import poor_fit
 import reference
 import tmr2
@@ -23,7 +24,7 @@ def test_they_equal_the_dense_computation():
     assert topics["nearest_topic"].tolist() == cosines.argmax(axis=1).tolist()
     assert topics["similarity"].to_numpy() == approx(cosines.max(axis=1))
     assert topics["typical_documents"].tolist() == np.argsort(-THETA.T)[:, :3].tolist()
-    assert "near-duplicates" not in str(found.score.notes)
+    assert not noted.has(found, "near-duplicate-topics")
 
 
 def test_in_a_cluster_the_typical_documents_are_those_of_most_gain():
@@ -37,7 +38,7 @@ def test_in_a_cluster_the_typical_documents_are_those_of_most_gain():
 def test_a_duplicated_topic_draws_a_note():
     theta = np.c_[THETA * [1, 0.5, 1, 1, 1], THETA[:, 1] / 2]
     found = tmr2.diagnose(tmr2.Fit(COUNTS, theta, pd.DataFrame(PHI[[*range(5), 1]], [*"abcdef"])))
-    assert "These topics are near-duplicates: b and f." in " ".join(found.score.notes)
+    assert noted.has(found, "near-duplicate-topics", topics="b and f")
     assert found.topics.loc["b", ["nearest_topic", "similarity"]].tolist() == ["f", approx(1)]
 
 
@@ -48,7 +49,7 @@ def test_shared_stop_words_make_nothing_alike_and_name_no_topic():
     assert found.topics["similarity"].max() < 0
     assert [terms[0] for terms in found.topics["top_terms"]] == [0] * 5
     assert [(terms[0] - 1) // 40 for terms in found.topics["distinctive_terms"]] == [*range(5)]
-    assert "near-duplicates" not in str(found.score.notes)
+    assert not noted.has(found, "near-duplicate-topics")
 
 
 def test_a_single_topic_has_no_neighbour():

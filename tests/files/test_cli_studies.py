@@ -12,6 +12,7 @@ import tomotopy
 from pytest import approx
 
 import lee
+import noted
 import poor_fit
 import reference
 import tmr2
@@ -229,7 +230,7 @@ def test_compare(run, predictive):
     arguments += ["--predictive"] * predictive
     models = {"lda": "gensim-LdaModel", "gibbs": "tomotopy-LDA"}
     models = {name: zoo.specimen(key).model for name, key in models.items()}
-    with contextlib.nullcontext() if predictive else pytest.warns(match="different counts"):
+    with contextlib.nullcontext() if predictive else noted.warns("different-counts"):
         expected = poor_fit.compare(models, lee.NEW_TOKENS, predictive=predictive)
     found = pd.DataFrame(run(*arguments, "--json")["models"]).set_index("model")
     assert found["r2"].to_dict() == approx(expected["r2"].to_dict())

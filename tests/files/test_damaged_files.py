@@ -14,6 +14,7 @@ from pytest import approx
 from scipy import sparse
 
 import by_hand
+import noted
 import poor_fit
 import reference
 import tmr2
@@ -23,7 +24,12 @@ PIECES = [b"-", b"9" * 12, b"9" * 30, b"1e400", b"nan", b"\n", b"\r", b"\t", b" 
 PIECES += [b'"', b"\0", b"\xff", b"#", b"%", b".", b"0", "²".encode(), "\u2028".encode()]
 
 # Damage can make a file look like one in an older encoding, or with blank cells.
-pytestmark = pytest.mark.filterwarnings("ignore:.*(is not Unicode|blank)")
+
+
+@pytest.fixture(autouse=True)
+def damage_may_look_like_another_encoding_or_like_blanks():
+    with noted.ignoring("guessed-encoding", "blank-lines", "blank-cells"):
+        yield
 
 
 def saved(write, *arguments, **options):
@@ -139,7 +145,7 @@ def dense_r2(fit):
     return reference.r2(counts, reference.rows_to_one(theta) @ reference.rows_to_one(phi))
 
 
-@pytest.mark.filterwarnings("ignore:The counts are not whole numbers")  # a Θ serves as counts
+@noted.ignoring("fractional-counts")  # a Θ serves as counts
 @pytest.mark.parametrize("sample", SAMPLES)
 def test_any_reader_refuses_by_the_librarys_error_with_the_files_name(tmp_path, sample):
     readers = [

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from gensim.models import LdaModel
 
+import noted
 import tmr2
 from tmr2._cli import main
 
@@ -44,7 +45,7 @@ def test_unicode_needs_no_word(read, saved_as):
 
 
 def test_windows_1252_reads_with_a_warning(read):
-    with pytest.warns(tmr2.ScoreWarning, match="read as windows-1252.*encoding="):
+    with noted.warns("guessed-encoding", encoding="windows-1252"):
         assert read("café’s", "cp1252") == "café’s"
 
 
@@ -68,9 +69,9 @@ def test_what_cannot_be_decoded_is_refused(read):
 
 def test_a_guess_stays_in_the_notes_of_a_score(tmp_path):
     (tmp_path / "state").write_text(STATE.format("café"), encoding="cp1252")
-    with pytest.warns(tmr2.ScoreWarning) as caught:
+    with noted.warns("guessed-encoding") as caught:
         fit = tmr2.io.read_mallet_state(tmp_path / "state")
-    assert [str(warning.message) for warning in caught] == [tmr2.score(fit).notes[0]]
+    assert caught == [tmr2.score(fit).notes[0]]
 
 
 @pytest.mark.parametrize(

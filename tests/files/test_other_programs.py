@@ -13,6 +13,7 @@ import pytest
 from openpyxl import Workbook
 from pytest import approx
 
+import noted
 import reference
 import tmr2
 from tmr2.io import read_counts, read_fit, read_phi, read_theta
@@ -234,7 +235,7 @@ def test_a_folder_that_is_split_by_a_column():
         "counts", partition_cols=["year"], index=False
     )
     theta = saved(pd.DataFrame(THETA, ids, list("abcde")), "theta.csv")
-    with pytest.warns(tmr2.ScoreWarning, match="not in the order that they had"):
+    with noted.warns("partitioned-folder"):
         assert score("counts", theta) == RIGHT
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
+import noted
 import poor_fit
 import reference
 import tmr2
@@ -78,7 +79,7 @@ def test_names_pair_a_part_of_the_training_documents_but_not_their_namesakes():
     assert tmr2.score(model, NEW_COUNTS).kind == "inferred"
     with pytest.raises(tmr2.InputError, match="training documents"):
         tmr2.predictive_score(model, part)
-    with pytest.warns(tmr2.ScoreWarning, match="is it reordered"):
+    with noted.warns("other-documents"):
         assert tmr2.score(model, COUNTS.to_numpy()[::-1]).kind == "inferred"
 
 
@@ -120,9 +121,7 @@ def test_refusals(read, file, name, message):
 
 
 # What a changed count, share or term can rightly be warned of.
-EFFECTS_OF_DAMAGE = (
-    f".*({poor_fit.WARNING}|not whole numbers|not the words that the model recorded)"
-)
+EFFECTS_OF_DAMAGE = *poor_fit.CODES, "fractional-counts", "other-documents"
 
 
 @pytest.mark.parametrize("name", ["LDA_VEM", "corpus-dfm", "corpus-tdm", "stm-list"])
@@ -142,7 +141,7 @@ def test_damaged_files(name, tmp_path):
         path.write_bytes(content[:at] + rng.bytes(1) + content[at + 1 :])
         try:
             with warnings.catch_warnings():
-                warnings.filterwarnings("ignore", EFFECTS_OF_DAMAGE)
+                noted.ignore(*EFFECTS_OF_DAMAGE)
                 tmr2.score(*((read(path), COUNTS) if name == "LDA_VEM" else (model, read(path))))
         except tmr2.InputError:
             n_refused += 1
@@ -274,7 +273,7 @@ def test_reordered_documents_are_paired_by_name_or_noticed(case, has_content):
     model, counts, expected = case
     if "stm" in expected["package"] or "keyATM" in expected["package"]:  # which keep no names
         options = {"content": ["home"] * 300} if has_content else {}
-        with pytest.warns(tmr2.ScoreWarning, match="is it reordered"):
+        with noted.warns("other-documents"):
             assert tmr2.score(model, shuffled(counts), **options).kind == "inferred"
     else:
         assert tmr2.score(model, shuffled(counts)) == approx(expected["r2"], abs=1e-10)
@@ -307,7 +306,7 @@ def test_stms_content_for_other_documents(case):
     assert tmr2.score(model, counts, content=levels) == approx(expected["r2"], abs=1e-10)
     inferred = tmr2.score(model, counts, content=levels, documents="new")
     assert inferred == approx(expected["r2"], abs=0.01)
-    with pytest.warns(tmr2.ScoreWarning, match="below the baseline"):
+    with noted.warns("poor-fit", finding="below baseline"):
         tmr2.score(
             model, counts, content=np.where(levels == "home", "abroad", "home"), documents="new"
         )

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import noted
 import tmr2
 from tmr2.io import _cells
 
@@ -184,7 +185,7 @@ def test_labels_in_the_last_column(write, delimiter):
 @pytest.mark.parametrize("index", [False, True])
 def test_a_pivot_table_has_blanks_for_zeros(write, index):
     text = EXPECTED.replace(0, np.nan).to_csv(index=index)
-    with pytest.warns(tmr2.ScoreWarning, match="blanks were read as zeros"):
+    with noted.warns("blank-cells"):
         found = tmr2.io.read_phi(write(text))
     assert (list(found), found.to_numpy().tolist()) == (TERMS, VALUES)
 

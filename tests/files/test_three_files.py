@@ -9,6 +9,7 @@ import pytest
 from gensim.models import LdaModel
 from pytest import approx
 
+import noted
 import poor_fit
 import reference
 import tmr2
@@ -69,7 +70,7 @@ def test_the_model_files_of_lda_c():
     np.savetxt("final.beta", np.log(np.maximum(PHI, 1e-40)), " %.15f", "")
     found = score("counts.npy", "final.gamma", "final.beta", normalize="rows")
     assert found == RIGHT
-    assert "logarithms" in found.notes[0]
+    assert noted.has(found, "logarithmic-phi")
 
 
 def test_a_workbook_with_a_cover_and_another_table():
@@ -78,7 +79,7 @@ def test_a_workbook_with_a_cover_and_another_table():
         pd.DataFrame(COUNTS, columns=TERMS).to_excel(
             book, sheet_name="Counts", startrow=2, startcol=1
         )
-    with pytest.warns(tmr2.ScoreWarning, match="only 'Counts' was read"):
+    with noted.warns("several-sheets", sheet="Counts"):
         assert score("book.xlsx") == RIGHT
 
 
@@ -131,4 +132,4 @@ def test_a_comment_that_is_no_header(comment):
     np.savetxt("theta.txt", THETA, header=comment)
     found = score("counts.npy", "theta.txt")
     assert found == RIGHT
-    assert "line 1: is no header" in found.notes[0]
+    assert noted.has(found, "comment-line", line=1)

@@ -14,6 +14,7 @@ from PIL import Image
 from pytest import approx
 from sklearn.mixture import GaussianMixture
 
+import noted
 import poor_fit
 import reference
 import tmr2
@@ -134,7 +135,7 @@ def test_other_parts_and_classes(encoder, training, new):
             model.fit(training.texts, embeddings=training.embeddings)
         assert tmr2.evaluate(model, training.texts, folds=2).refitted
         placed = poor_fit.score(model, new.texts, embeddings=new.embeddings)
-        assert "New documents went to the topic with the most similar embedding." in placed.notes
+        assert noted.has(placed, "assigned-by-embedding")
 
 
 def test_joined_and_renamed_topics(fit, training):
@@ -151,8 +152,7 @@ def test_joined_and_renamed_topics(fit, training):
 def test_fastopic_is_refitted_for_about_as_long(epochs, least, most, encoder, training):
     texts, embeddings = training.texts[:200], training.embeddings[:200]
     notes = tmr2.sweep(fastopic(encoder, texts, embeddings, 0, epochs), texts, [2]).notes
-    (note,) = (text for text in notes if text.startswith("FASTopic does not keep"))
-    assert least <= int(note.split("suggest ")[1].split()[0]) <= most
+    assert least <= noted.values(notes, "estimated-epochs")["n_epochs"] <= most
 
 
 def test_fastopic_that_was_trained_far_needs_its_arguments(encoder, training):
@@ -202,7 +202,7 @@ def test_fastopic_can_be_told_that_a_corpus_is_its_own(encoder, training):
     model = fastopic(encoder, training.texts, noise / 5, 0, epochs=2)
     with pytest.raises(tmr2.InputError, match="only its training documents"):
         tmr2.score(model, training.texts)
-    with pytest.warns(tmr2.ScoreWarning, match="The stored theta was used as asked"):
+    with noted.warns("other-documents", theta="stored"):
         found = tmr2.score(model, training.texts, documents="training")
     assert found == tmr2.score(model, training.texts, embeddings=noise / 5)
 

@@ -6,6 +6,7 @@ import pytest
 from pytest import approx
 
 import lee
+import noted
 import poor_fit
 import tmr2
 import zoo
@@ -34,7 +35,7 @@ def test_it_equals_one_machine(name, documents, options, measure, spark):
     found = measure(model, frame_of(spark, documents).repartition(3))
     expected = measure(model, documents, **options)
     assert (found, found.unknown_share) == approx((expected, expected.unknown_share), abs=1e-12)
-    assert "taken from the column 'a.b'" in found.notes[0]
+    assert noted.has(found, "text-column", column="a.b")
 
 
 def test_the_rows_that_it_is_told_to_collect(spark):

@@ -13,6 +13,7 @@ from pyspark.sql.types import StructType
 from pytest import approx
 
 import lee
+import noted
 import poor_fit
 import reference
 import test_docs
@@ -178,7 +179,7 @@ def test_null_is_an_empty_document(fitted, texts, spark):
     model, nulls = fitted("online"), texts.replace("", None)
     assert figures(tmr2.score(model, nulls)) == figures(tmr2.score(model, texts))
     words = spark.createDataFrame(zip([*lee.ALL_TOKENS, None]), "words array<string>")
-    assert "1 empty document" in tmr2.score(model, words).notes[0]
+    assert noted.has(tmr2.score(model, words), "empty-documents", n_documents=1)
 
 
 @pytest.fixture(scope="module")
@@ -226,7 +227,7 @@ def test_terms_with_no_idf_are_left_out(texts):
     totals = np.sum([row.counts.toArray() for row in rows], axis=0)
     score, has_weight = tmr2.score(pipeline, texts), pipeline.stages[-2].idf.toArray() > 0
     assert score.n_tokens == totals[has_weight].sum()
-    assert f"on purpose: {totals[~has_weight].sum():,.0f} tokens" in " ".join(score.notes)
+    assert noted.has(score, "removed-tokens", n_tokens=totals[~has_weight].sum())
 
 
 def test_refusals(fitted, texts):

@@ -8,6 +8,7 @@ from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.metrics.pairwise import cosine_similarity
 
 import lee
+import noted
 import poor_fit
 import reference
 import tmr2
@@ -88,12 +89,12 @@ def test_a_clusterer_that_cannot_predict_falls_back_on_topic_embeddings():
     model = fitted(HDBSCAN(min_cluster_size=6, copy=True))
     score = tmr2.score(model, lee.NEW_TEXTS, embeddings=embeddings()[1])
     assert score == expected(model, lee.NEW_TEXTS, nearest_topic(model))
-    assert any("most similar embedding" in note for note in score.notes)
+    assert noted.has(score, "assigned-by-embedding")
 
 
 def test_reordered_documents_are_noticed():
     model = zoo.specimen("bertopic").model
-    with pytest.warns(tmr2.ScoreWarning, match="reordered"):
+    with noted.warns("other-documents"):
         score = tmr2.score(model, lee.TEXTS[::-1], embeddings=embeddings()[0][::-1])
     assert score.kind == "inferred"
 
@@ -104,7 +105,7 @@ def test_a_safetensors_reload(tmp_path, language):
     loaded = reloaded(model, tmp_path / "full")
     assert tmr2.score(loaded, lee.TEXTS) == tmr2.score(model, lee.TEXTS)
     if language == "english":
-        with pytest.warns(tmr2.ScoreWarning, match="forgets its language"):
+        with noted.warns("lost-language"):
             tmr2.score(loaded, lee.NEW_TEXTS, embeddings=embeddings()[1])
         loaded.language = language
         found = tmr2.score(loaded, lee.NEW_TEXTS, embeddings=embeddings()[1])

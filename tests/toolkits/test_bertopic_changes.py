@@ -16,6 +16,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.metrics.pairwise import cosine_similarity
 
 import lee
+import noted
 import poor_fit
 import reference
 import tmr2
@@ -178,7 +179,7 @@ def test_a_shared_ctfidf_model(is_rooted, is_rescaled):
     assert_right_in_training(model)
     with pytest.raises(tmr2.UnsupportedModelError, match="ctfidf_model"):
         on_new(model)
-    with pytest.warns(tmr2.ScoreWarning, match="reordered"):
+    with noted.warns("other-documents"):
         tmr2.score(model, TEXTS[::-1], documents="training")
     update(model)
     assert_right(model)
@@ -258,9 +259,8 @@ def test_a_reload_without_its_tokenizer(tmp_path):
     with pytest.raises(tmr2.UnsupportedModelError, match="tokenizer"):
         tmr2.score(loaded, TEXTS)
     loaded.vectorizer_model.token_pattern = r"\w\w+"
-    with pytest.warns(tmr2.ScoreWarning) as caught:
+    with noted.warns("lost-tokenizer", "other-documents", "mostly-unknown"):
         tmr2.score(loaded, TEXTS, embeddings=embeddings()[0])
-    assert any("forgets a custom tokenizer" in str(warning.message) for warning in caught)
     loaded.vectorizer_model.tokenizer = stems
     assert tmr2.score(loaded, TEXTS) == tmr2.score(model, TEXTS)
 
@@ -298,7 +298,7 @@ def test_english_cleaning_of_another_script():
     cyrillic = str.maketrans({chr(97 + at): chr(0x430 + at) for at in range(26)})
     texts = [f"{text.lower().translate(cyrillic)} {text[:30]}" for text in TEXTS]
     model = fitted(CLUSTERERS["k-means"]()).fit(texts, embeddings()[0])
-    with pytest.warns(tmr2.ScoreWarning, match=r'left out 9\d% of the words.*"multilingual"'):
+    with noted.warns("erased-words", share=approx(0.95, abs=0.05)):
         tmr2.score(model, texts)
     model = fitted(CLUSTERERS["k-means"](), language="multilingual").fit(texts, embeddings()[0])
     assert tmr2.score(model, texts).n_tokens > 20_000

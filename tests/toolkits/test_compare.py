@@ -1,11 +1,10 @@
-import re
-
 import numpy as np
 import pytest
 from gensim.models import LdaModel
 from pytest import approx
 
 import lee
+import noted
 import poor_fit
 import reference
 import tmr2
@@ -33,9 +32,9 @@ def test_compare_toolkits_on_the_same_counts():
 
 def test_compare_warns_of_different_counts_and_names_a_failing_model():
     models = {name: zoo.specimen(name).model for name in ("gensim-LdaModel", "tomotopy-DT")}
-    with pytest.warns(tmr2.ScoreWarning, match="different counts"):
+    with noted.warns("different-counts"):
         table = poor_fit.compare(models, lee.TOKENS)
-    assert "different counts" in table.attrs["notes"][-1]
+    assert noted.codes(table)[-1] == "different-counts"
     with pytest.raises(tmr2.InputError, match="gensim-LdaModel: "):
         tmr2.compare(models)
 
@@ -48,7 +47,7 @@ def models():
 def test_in_sample_says_so_and_points_to_the_fair_mode(models):
     table = tmr2.compare({"only": models["tomotopy"]})
     for note in (table.attrs["notes"][0], table.loc["only", "notes"][0]):
-        assert note.startswith("In-sample")
+        assert note.code == "in-sample"
         assert "predictive=True" in note
 
 
@@ -72,11 +71,13 @@ def test_predictive_ranks_with_paired_differences_on_the_common_terms(models):
     assert table.loc[list(models), "coverage"].tolist() == approx([1, n_common / n_own])
 
 
+LEFT_OUT = "unknown-tokens", "uncommon-tokens"
+
+
 def test_no_token_is_left_out_twice(models):
     table = tmr2.compare(models, lee.NEW_TOKENS, predictive=True)
     for notes, n_scored in zip(table["notes"], table["n_tokens"], strict=True):
-        told = re.findall(r"Left out.*?: ([\d,]+) token", " ".join(notes))
-        n_left_out = sum(int(n.replace(",", "")) for n in told)
+        n_left_out = sum(note.values["n_tokens"] for note in notes if note.code in LEFT_OUT)
         assert n_scored + n_left_out == sum(map(len, lee.NEW_TOKENS))
 
 
@@ -116,7 +117,7 @@ def test_random_groups_win_in_sample_and_lose_on_unseen_documents():
 
 
 def test_own_vocabularies_have_no_paired_interval(models):
-    with pytest.warns(tmr2.ScoreWarning, match="different counts"):
+    with noted.warns("different-counts"):
         table = tmr2.compare(models, lee.NEW_TOKENS, predictive=True, vocabulary="own")
     for name, model in models.items():
         assert table.loc[name, "r2"] == tmr2.predictive_score(model, lee.NEW_TOKENS)
@@ -144,10 +145,9 @@ def test_what_makes_a_comparison_unfair_is_told(models):
             {"a": (models["gensim"], lee.NEW_TOKENS), "b": (other, corpus)}, predictive=True
         )
 
-    with pytest.warns(tmr2.ScoreWarning, match="of its tokens|other words") as caught:
+    with noted.warns("low-coverage", "other-words"):
         against(gibbs(8, stems(lee.TOKENS), 0), stems(lee.NEW_TOKENS))
-    assert "stems" in str(caught.pop(tmr2.ScoreWarning).message)
-    with pytest.warns(tmr2.ScoreWarning, match="b: .*in the same order"):
+    with noted.warns("other-words", subject="b"):
         against(models["tomotopy"], lee.NEW_TOKENS[::-1])
     with pytest.raises(tmr2.InputError, match="b: these are the model's training documents"):
         against(gibbs(8, lee.NEW_TOKENS, 0), lee.NEW_TOKENS)

@@ -8,6 +8,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.pipeline import make_pipeline
 
 import lee
+import noted
 import poor_fit
 import reference
 import tmr2
@@ -74,17 +75,19 @@ def test_a_failed_fit_loses_no_other():
         "flaky": lambda documents, seed: sound(documents, seed) if seed != 1 else 1 / 0,
         "sound": sound,
     }
-    with pytest.warns(tmr2.ScoreWarning, match="failed: (ZeroDivision|UnsupportedModel)Error"):
+    with noted.warns("fit-failed"):
         table = poor_fit.cross_validate(methods, DOCUMENTS, folds=4)
     alone = poor_fit.cross_validate({"sound": sound}, DOCUMENTS, folds=4)
     assert table.loc["sound", "r2"] == alone["r2"].item()
     # Its other fits are the sound one's, and a difference is over the folds that both have.
     assert table.loc["flaky", ["n_documents", "difference"]].tolist() == [78, 0]
-    assert table.loc["flaky", "notes"][0] == "Fold 1 failed: ZeroDivisionError: division by zero"
+    assert noted.has(
+        table.loc["flaky", "notes"], "fit-failed", reason="ZeroDivisionError: division by zero"
+    )
     assert table["rank"].isna().tolist() == [False, False, True]
     # What is no model at the first fit is not tried again.
-    failed = [note.partition(" failed")[0] for note in table.attrs["notes"]]
-    assert failed == ["never: Fold 0", "flaky: Fold 1"]
+    failed = [(note.subject, note.values["fits"]) for note in table.attrs["notes"]]
+    assert failed == [("never", "Fold 0"), ("flaky", "Fold 1")]
     with pytest.raises(tmr2.InputError, match=r"no fit.*NoneType"):
         tmr2.cross_validate({"never": methods["never"]}, DOCUMENTS)
 

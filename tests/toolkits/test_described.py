@@ -17,6 +17,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.pipeline import make_pipeline
 
 import lee
+import noted
 import poor_fit
 import reference
 import tmr2
@@ -84,7 +85,7 @@ def test_the_methods_of_a_predictive_score():
         assert said in text
     assert "Resolve before publishing" not in text
     shouted = [[*words[:9], *map(str.upper, words[9:])] for words in lee.NEW_TOKENS]
-    with pytest.warns(tmr2.ScoreWarning, match="Prepare the documents as for training"):
+    with noted.warns("respelt-tokens"):
         assert "Resolve before publishing" in poor_fit.diagnose(model, shouted).methods()
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
+import noted
 import poor_fit
 import reference
 import tmr2
@@ -37,7 +38,7 @@ def test_likelihood_equals_the_dense_computation(specimen):
     reading = specimen.training
     expected = reference.log_likelihood(reading.counts, reading.predicted)
     is_impossible = expected == -np.inf
-    with pytest.warns(match="probability zero") if is_impossible else contextlib.nullcontext():
+    with noted.warns("zero-probability") if is_impossible else contextlib.nullcontext():
         found = measure(tmr2.likelihood, specimen, reading).log_likelihood
     assert found == approx(expected, rel=10 * specimen.tolerance)
 

@@ -8,6 +8,7 @@ from pytest import approx
 from scipy import sparse
 
 import lee
+import noted
 import poor_fit
 import reference
 import tmr2
@@ -54,13 +55,13 @@ def test_every_form_of_corpus(lda, tmp_path):
         lee.TOKENS,
     ]
     assert {tmr2.score(lda, form) for form in forms} == {tmr2.score(lda, lee.BAGS)}
-    assert "unknown to the model" in tmr2.score(lda, lee.TOKENS).notes[-1]
+    assert noted.has(tmr2.score(lda, lee.TOKENS), "unknown-tokens")
 
 
 def test_a_transposed_corpus_or_another_dictionary_is_flagged(lda):
-    with pytest.warns(tmr2.ScoreWarning, match="transposed"):
+    with noted.warns("poor-fit", kind="inferred"):
         tmr2.score(lda, matutils.Sparse2Corpus(sparse.csr_matrix(lee.COUNTS)))
-    with pytest.warns(tmr2.ScoreWarning, match="another dictionary"):
+    with noted.warns("poor-fit", kind="inferred"):
         tmr2.score(lda, reference.bags(lee.COUNTS[:, ::-1]))
 
 

@@ -10,6 +10,7 @@ from gensim import corpora, matutils, models
 from pytest import approx
 
 import lee
+import noted
 import poor_fit
 import reference
 import tmr2
@@ -153,4 +154,4 @@ def test_topics_that_collapsed_in_32_bits():
     short = [each[at : at + 8] for each in lee.ALL_TOKENS[:60] for at in range(0, len(each), 8)]
     words = corpora.Dictionary(short)
     model = models.LdaModel(bags(words, short), 200, words, random_state=0)
-    assert any("dtype=numpy.float64" in note for note in poor_fit.score(model, short).notes)
+    assert noted.has(poor_fit.score(model, short), "collapsed-topics")

@@ -7,6 +7,7 @@ import pytest
 from gensim.models import LdaModel, LdaMulticore, Nmf
 
 import lee
+import noted
 import poor_fit
 import tmr2
 from tmr2._api.training import Plateau, PlateauReached
@@ -65,11 +66,11 @@ def test_gensim_callback_says_when_it_lags():
     hook = gensim.R2Callback(lee.BAGS)
     lda(lee.BAGS, callbacks=[hook], update_every=0)
     assert hook.history[-1][1] == tmr2.score(lda(lee.BAGS, update_every=0, passes=3), lee.BAGS)
-    assert "lags one pass" in hook.history[-1][1].notes[0]
+    assert noted.has(hook.history[-1][1], "lagging-callback", update="batch")
 
 
 def test_gensim_callbacks_with_one_label_warn():
-    with pytest.warns(tmr2.ScoreWarning, match="label="):
+    with noted.warns("callbacks-share-label"):
         lda(lee.BAGS, callbacks=[gensim.R2Callback(lee.BAGS), gensim.R2Callback(lee.NEW_BAGS)])
 
 
@@ -80,7 +81,7 @@ def test_a_saved_gensim_model_keeps_the_history_but_no_corpus(tmp_path):
     assert b"tmr2._" not in (tmp_path / "lda").read_bytes()
     loaded = LdaModel.load(str(tmp_path / "lda"))
     assert loaded.callbacks[0].history == hook.history
-    with pytest.warns(tmr2.ScoreWarning, match="without its corpus"):
+    with noted.warns("callback-without-corpus"):
         loaded.update(lee.BAGS)
 
 

@@ -8,19 +8,20 @@ from pathlib import Path
 
 import pytest
 
+import noted
 import poor_fit
 import tmr2
 import zoo
 
 # Models with zeros in their topics, such as NMF, truly cannot give some words.
-IMPOSSIBLE = "The model gives probability zero"
+IMPOSSIBLE = "zero-probability"
 
 
-def check(name, expected=IMPOSSIBLE):
+def check(name, *expected):
     specimen = zoo.specimen(name)
     with warnings.catch_warnings():
         warnings.simplefilter("error", tmr2.ScoreWarning)
-        warnings.filterwarnings("ignore", expected)
+        noted.ignore(IMPOSSIBLE, *expected)
         for reading, measures in (
             (specimen.training, [tmr2.score, tmr2.likelihood]),
             (specimen.unseen, [tmr2.score, tmr2.likelihood, tmr2.predictive_score]),
@@ -49,5 +50,5 @@ if __name__ == "__main__":
     for name in zoo.BUILDERS:
         print(name, end=" ", flush=True)
         # So few words leave a vocabulary so small that it truly lacks most of a new text.
-        check(name, rf"{IMPOSSIBLE}|\d+% of the tokens are unknown")
+        check(name, "mostly-unknown")
         print("passed")

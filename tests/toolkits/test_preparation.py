@@ -16,6 +16,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.pipeline import make_pipeline
 
 import lee
+import noted
 import poor_fit
 import reference
 import tmr2
@@ -45,13 +46,13 @@ def test_the_unknown_share_is_that_of_every_kind_of_score(model):
 
 @pytest.mark.parametrize("prepare", [str.split, lambda text: text.lower().split()])
 def test_capitals_and_punctuation(model, prepare):
-    with pytest.warns(tmr2.ScoreWarning, match="would be known in lower case, without punct"):
+    with noted.warns("respelt-tokens"):
         poor_fit.score(model, list(map(prepare, lee.TEXTS)))
 
 
 def test_decomposed_accents():
     fit = tmr2.Fit(*reference.random_arrays(n_terms=3), vocabulary=["café", "b", "c"])
-    with pytest.warns(tmr2.ScoreWarning, match="NFC"):
+    with noted.warns("respelt-tokens"):
         tmr2.score(fit, [["b", *[unicodedata.normalize("NFD", "café")] * 3], ["c"]])
 
 
@@ -64,7 +65,7 @@ def test_a_model_that_knows_capitals_raises_no_alarm():
 
 def test_mostly_unknown_tokens(model):
     stems = [[word[:4] for word in tokens] for tokens in lee.TOKENS]
-    with pytest.warns(tmr2.ScoreWarning, match=r"\d\d% of the tokens are unknown"):
+    with noted.warns("mostly-unknown"):
         assert poor_fit.score(model, stems).unknown_share > 0.7
 
 
@@ -100,13 +101,13 @@ def test_a_vocabulary_that_was_cut_short_on_purpose_raises_no_alarm():
     gibbs.train(20, workers=1)
     for score in (tmr2.score(gibbs), tmr2.score(gibbs, tokens)):
         assert score.unknown_share == 0
-        assert f"on purpose: {sum(map(len, tokens)) - score.n_tokens:,} tokens" in score.notes[0]
+        assert noted.has(score, "removed-tokens", n_tokens=sum(map(len, tokens)) - score.n_tokens)
 
 
 def test_terms_cut_from_a_table(model):
     fit = tmr2.extract(model, lee.BAGS)
     phi, said = pd.DataFrame(fit.phi, columns=lee.VOCABULARY), r"no column .* hold [45]\d% of the"
-    with pytest.warns(tmr2.ScoreWarning, match=said):
+    with noted.warns("cut-columns", share=approx(0.5, abs=0.1)):
         poor_fit.score(model, TABLE.iloc[:, ::2])
     with pytest.raises(tmr2.InputError, match=said):
         tmr2.Fit(TABLE.iloc[:, ::2], fit.theta, phi)
@@ -118,13 +119,13 @@ def test_terms_that_new_documents_happen_to_lack(model, n_documents):
     own = sorted(set().union(*tokens))
     score = poor_fit.score(model, pd.DataFrame(reference.count(tokens, own), columns=own))
     assert score == approx(poor_fit.score(model, tokens), abs=1e-6)
-    assert "had no column" in score.notes[0]
+    assert noted.has(score, "absent-columns")
 
 
 def test_below_the_baseline_and_a_negative_baseline():
     shares = reference.frequencies(lee.COUNTS)
     phi = reference.rows_to_one([shares + 0.15 * shares[::-1]])
-    with pytest.warns(tmr2.ScoreWarning, match="below the baseline"):
+    with noted.warns("poor-fit", finding="below baseline"):
         score = tmr2.score(tmr2.Fit(lee.COUNTS, np.ones((150, 1)), phi))
     assert 0 < score < score.baseline
 
@@ -132,7 +133,7 @@ def test_below_the_baseline_and_a_negative_baseline():
     theta = np.eye(2)[[0] * 30 + [1]]
     score = tmr2.score(tmr2.Fit(counts, theta, [[0, 0.5, 0.5], [1, 0, 0]]))
     assert score.baseline == approx(reference.baseline(counts))
-    assert any("baseline is negative" in note for note in score.notes)
+    assert noted.has(score, "negative-baseline")
 
 
 def test_a_tomotopy_corpus_with_stop_words():

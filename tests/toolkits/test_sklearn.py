@@ -12,6 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MaxAbsScaler
 
 import lee
+import noted
 import reference
 import tmr2
 import zoo
@@ -85,13 +86,13 @@ def test_refusals(build, message):
 
 
 # One topic is meant to do poorly. As an error, its warning would give NaN in the workers.
-@pytest.mark.filterwarnings("ignore:R² is negative")
+@noted.ignoring("poor-fit")
 def test_the_scorer_ranks_candidates_in_other_processes():
     counts = tmr2.simulate(n_documents=300, n_terms=300, n_topics=5, alpha=0.1, seed=0).counts
     search = GridSearchCV(
         new_lda(), {"n_components": [1, 5]}, scoring=heldout_scorer, cv=2, n_jobs=2
     )
-    with pytest.warns(tmr2.ScoreWarning, match="negative"):
+    with noted.warns("poor-fit", finding="negative"):
         heldout_scorer(new_lda().set_params(n_components=1).fit(counts[:150]), counts[150:])
     assert search.fit(counts).best_params_ == {"n_components": 5}
     one, five = search.cv_results_["mean_test_score"]
@@ -135,7 +136,7 @@ def test_a_search_prefers_the_vocabulary_that_predicts_more():
 
 def test_the_lda_package_recognises_reordered_documents():
     model = zoo.specimen("lda-LDA").model
-    with pytest.warns(tmr2.ScoreWarning, match="reordered"):
+    with noted.warns("other-documents"):
         assert tmr2.score(model, lee.COUNTS[::-1]).kind == "inferred"
     with pytest.raises(tmr2.InputError, match="whole counts"):
         tmr2.score(model, lee.NEW_COUNTS / 3, tfidf=False)

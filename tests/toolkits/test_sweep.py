@@ -8,6 +8,7 @@ from pytest import approx
 from scipy import sparse
 
 import lee
+import noted
 import poor_fit
 import reference
 import tmr2
@@ -51,11 +52,15 @@ def test_sweep_survives_a_failed_fit_and_notes_the_edge(five_topics):
     def train(k, documents, seed):
         return gibbs(k, documents, seed) if k != 3 else 1 / 0
 
-    with pytest.warns(tmr2.ScoreWarning, match="3 topics and seed 0 failed: ZeroDivisionError"):
+    with noted.warns(
+        "fit-failed",
+        fits="fit with 3 topics and seed 0",
+        reason="ZeroDivisionError: division by zero",
+    ):
         result = tmr2.sweep(train, five_topics, [2, 3, 4])
     assert result.table["heldout_r2"].isna().tolist() == [False, True, False]
     assert result.recommended == 4
-    assert "upper edge" in result.notes[-1]
+    assert noted.has(result, "no-peak", why="edge")
     with pytest.raises(tmr2.InputError, match=r"no fit.*ZeroDivisionError"):
         tmr2.sweep(train, five_topics, [3])
     with pytest.raises(TypeError, match="colour"):
@@ -115,7 +120,7 @@ def test_without_a_peak_nine_tenths_of_the_gain_are_enough():
     gains = result.table["gain"]
     assert gains.is_monotonic_increasing
     assert result.recommended == gains.index[gains >= 0.9 * gains.max()][0] < 12
-    assert "there is no peak" in result.notes[-1]
+    assert noted.has(result, "no-peak")
 
 
 @pytest.mark.parametrize(("grid", "expected"), [([2, 3, 200], 3), ([200, 300], 200)])

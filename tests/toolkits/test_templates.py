@@ -25,6 +25,7 @@ from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer, T
 from sklearn.pipeline import make_pipeline
 
 import lee
+import noted
 import poor_fit
 import tmr2
 import zoo
@@ -388,7 +389,7 @@ def test_priors_at_another_number_of_topics():
             tmr2.sweep(model, corpus, [4, 5])
     result = tmr2.sweep(variational(None, 0, eta=0.3), lee.BAGS, [8], keep_models=True)
     assert (result.models[8].alpha[0], result.models[8].eta[0]) == approx((1 / 8, 0.3))
-    assert "default alpha for its number" in " ".join(result.notes)
+    assert noted.has(result, "default-priors", priors="alpha")
     hierarchy, _ = poor_fit.recorded(
         tmr2.sweep, zoo.specimen("tomotopy-HPA").model, None, [3], keep_models=True
     )
@@ -397,4 +398,4 @@ def test_priors_at_another_number_of_topics():
 
 def test_restarts_that_change_nothing_get_a_note():
     result = tmr2.sweep(NMF(init="nndsvd", max_iter=999), lee.COUNTS, [3], restarts=2)
-    assert "Restarts gave the same topics" in " ".join(result.notes)
+    assert noted.has(result, "idle-restarts")

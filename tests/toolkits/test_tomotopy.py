@@ -10,6 +10,7 @@ import tomotopy as tp
 from pytest import approx
 
 import lee
+import noted
 import poor_fit
 import reference
 import tmr2
@@ -117,10 +118,10 @@ def test_a_child_forked_during_inference_can_score():
 
 
 def test_reordered_documents():
-    with pytest.warns(tmr2.ScoreWarning, match="Theta was inferred"):
+    with noted.warns("other-documents", theta="inferred"):
         score = tmr2.score(trained(), lee.TOKENS[::-1])
     assert score == approx(tmr2.score(trained(), lee.TOKENS, documents="new"), abs=1e-9)
-    with pytest.warns(tmr2.ScoreWarning, match="used as asked"):
+    with noted.warns("other-documents", theta="stored"):
         poor_fit.score(trained(), lee.TOKENS[::-1], documents="training")
     with pytest.raises(tmr2.InputError, match="needs the 148 documents"):
         tmr2.score(trained(), lee.NEW_TOKENS, documents="training")
@@ -229,7 +230,7 @@ def test_a_subclass_with_its_own_inference_keeps_it():
 def test_much_sampling_draws_a_note_on_the_faster_way():
     def is_noted(documents, name="LDA-idf", **options):
         notes = tmr2.score(trained(name), documents, documents="new", **options).notes
-        return 'inference="rust"' in " ".join(notes)
+        return noted.has(notes, "slow-inference")
 
     many = lee.TOKENS * (300_000 // sum(map(len, lee.TOKENS)))
     assert is_noted(many)

@@ -8,6 +8,7 @@ from pytest import approx
 from sklearn.feature_extraction.text import TfidfTransformer
 
 import lee
+import noted
 import poor_fit
 import reference
 import tmr2
@@ -62,7 +63,7 @@ def test_models_whose_phi_comes_from_the_training_documents(build):
 @pytest.mark.parametrize("name", NAMES)
 def test_reordered_documents_do_not_get_the_stored_theta(name):
     specimen = zoo.specimen(name)
-    with pytest.warns(tmr2.ScoreWarning, match="is it reordered"):
+    with noted.warns("other-documents"):
         found = poor_fit.score(specimen.model, REORDERED, **specimen.training.options)
     assert found.kind == "inferred"
 
@@ -71,9 +72,9 @@ def test_the_stored_theta_is_used_when_the_user_insists():
     model = zoo.specimen("topica-LDA").model
     documents = CORPUS.documents()[::-1]
     counts = reference.count(documents, model.vocabulary)
-    with pytest.warns(tmr2.ScoreWarning, match=r"used as asked|R² is (negative|below)"):
+    with noted.warns("other-documents", "poor-fit"):
         found = tmr2.score(model, documents, documents="training")
-    assert "used as asked" in " ".join(found.notes)
+    assert noted.has(found, "other-documents", theta="stored")
     assert found == approx(reference.r2(counts, model.doc_topic @ model.topic_word), abs=1e-12)
 
 
@@ -81,7 +82,7 @@ def test_documents_of_one_length_are_told_apart():
     documents = [tokens[:20] for tokens in lee.ALL_TOKENS if len(tokens) >= 20]
     model = topica.LDA(5).fit(documents, iters=40)
     assert tmr2.score(model, documents).kind == "stored"
-    with pytest.warns(tmr2.ScoreWarning, match="is it reordered"):
+    with noted.warns("other-documents"):
         tmr2.score(model, documents[::-1])
 
 
@@ -108,7 +109,7 @@ def test_groups_stand_in_one_phi_with_the_documents_in_order(predictive):
         poor_fit.judged(measure)(model, corpus, content=content), abs=1e-12
     )
     assert found.documents.index.tolist() == list(index)
-    assert "counted once for each" in " ".join(found.score.notes)
+    assert noted.has(found, "topics-by-group")
     assert "5 topics, with word probabilities for each of 3 groups" in found.methods()
 
     if predictive:  # the calibration is of all groups together
@@ -146,7 +147,7 @@ def test_a_topic_is_no_duplicate_of_itself_in_another_group():
     model = topica.STM(3).fit(twice, content=groups, iters=20)
     found = tmr2.diagnose(tmr2.extract(model, twice, content=groups))
     assert found.topics["similarity"].min() > 0.99
-    assert "near-duplicates" not in " ".join(found.score.notes)
+    assert not noted.has(found, "near-duplicate-topics")
 
 
 def test_the_heldout_score_of_one_group_is_that_of_its_phi():

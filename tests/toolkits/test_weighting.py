@@ -12,6 +12,7 @@ from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer, T
 from sklearn.pipeline import make_pipeline
 
 import lee
+import noted
 import poor_fit
 import reference
 import tmr2
@@ -68,10 +69,10 @@ def test_predictive_scores_and_hooks_undo_it_too():
     with pytest.raises(tmr2.InputError, match="training documents"):
         tmr2.predictive_score(weighted(), TFIDF[BAGS])
     model = lda(None)
-    with pytest.warns(tmr2.ScoreWarning, match=poor_fit.WARNING):
+    with noted.warns("poor-fit"):
         history = tmr2.adapters.gensim.train(model, TFIDF[BAGS], passes=2)
     assert history[-1][1] == poor_fit.score(model, TFIDF[BAGS])
-    with pytest.warns(tmr2.ScoreWarning, match=poor_fit.WARNING):
+    with noted.warns("poor-fit"):
         history = tmr2.adapters.gensim.train(model, list(TFIDF[BAGS]), validation=NEW, tfidf=TFIDF)
     assert history[-1][1] == poor_fit.score(model, TFIDF[NEW])
 
@@ -83,7 +84,7 @@ def test_log_entropy_is_undone_as_far_as_it_can_be():
     assert score == approx(
         reference.r2(dense(BAGS), undone(model, entropy[BAGS], weights)), abs=1e-6
     )
-    assert any("logarithmic" in note for note in score.notes)
+    assert noted.has(score, "nonlinear-weights")
 
 
 def test_a_term_in_every_document_gets_its_share():
@@ -112,7 +113,7 @@ def test_a_term_with_no_weight_and_no_known_share_is_left_out():
     counts = np.column_stack([dense(BAGS), np.zeros(200)])
     score = poor_fit.score(model, tfidf[bags])
     assert score == approx(reference.r2(counts, undone(model, tfidf[bags], weights)), abs=1e-6)
-    assert "on purpose: 600 tokens" in " ".join(score.notes)
+    assert noted.has(score, "removed-tokens", n_tokens=600)
 
 
 @pytest.mark.parametrize("words", [WORDS, dict(WORDS), None], ids=["Dictionary", "dict", "none"])
@@ -132,7 +133,7 @@ def test_gensims_weights_on_one_side_alone(words):
 def test_too_few_documents_leave_a_doubt_for_the_likelihood_too():
     model = models.LdaModel(TFIDF[BAGS], 5, dict(WORDS), chunksize=64, random_state=0)
     for measure in (tmr2.score, tmr2.likelihood):
-        with pytest.warns(tmr2.ScoreWarning, match="unlike these, or weighted"):
+        with noted.warns("maybe-weighted"):
             poor_fit.judged(measure)(model, NEW[:30])
 
 
@@ -140,7 +141,7 @@ def test_too_few_documents_leave_a_doubt_for_the_likelihood_too():
 def test_a_model_of_few_or_short_documents_is_not_taken_for_weighted(n_documents):
     starts = [WORDS.doc2bow(words[:6]) for words in lee.ALL_TOKENS[:n_documents]]
     for model in (lda(BAGS[:n_documents], dict(WORDS)), lda(starts, dict(WORDS))):
-        assert not any("TF-IDF" in note for note in poor_fit.score(model, BAGS + NEW).notes)
+        assert not noted.has(poor_fit.score(model, BAGS + NEW), "maybe-weighted")
 
 
 BARE = {
@@ -259,5 +260,5 @@ def test_a_subclass_of_a_model_is_refused_only_if_it_changes_the_counts():
     model = fitted(Sharp)
     predicted = reference.probabilities(model.transform(lee.COUNTS), model.components_)
     assert tmr2.score(model, lee.COUNTS) == approx(reference.r2(lee.COUNTS, predicted), abs=1e-9)
-    with pytest.warns(tmr2.ScoreWarning, match="Opaque.transform is not the toolkit's own"):
+    with noted.warns("overridden-method", method="Opaque.transform"):
         tmr2.score(fitted(Opaque), lee.COUNTS)

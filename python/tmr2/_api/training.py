@@ -2,13 +2,13 @@
 
 import dataclasses
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TypeAlias
 
 from tmr2._api.heldout import completed
 from tmr2._base.arguments import one_of, random_seed, real_number, whole_number
 from tmr2._base.errors import InputError
-from tmr2._base.notes import emit_warning
+from tmr2._base.notes import Note, emit, note_of
 from tmr2._base.public import Public
 from tmr2._base.run import Run
 from tmr2._base.stored import State, pack, unpack
@@ -76,18 +76,14 @@ class Recorder(metaclass=Public):
             raise InputError("an R2Callback watches one model. Make a new one for each.")
         return live.source_now()
 
-    def _record(self, model: object, step: int, note: str | None = None) -> float:
+    def _record(self, model: object, step: int, notes: Iterable[Note] = ()) -> float:
         if self._live is None:
-            emit_warning(
-                "This R2Callback was saved without its corpus and records nothing more. Replace it "
-                "with a new one."
-            )
+            emit(note_of("callback-without-corpus"))
             return math.nan
         live, source = self._live, self._watch(model)
         run = live.run.part()
         run.notes.include(live.run.notes)  # from reading the corpus
-        if note:
-            run.notes.add(note)
+        run.notes.include(notes)
         if live.chunks is None:
             score = RSquared().measure(source.own(run), run)
         elif live.mode == "heldout":
@@ -101,10 +97,10 @@ class Recorder(metaclass=Public):
         is_first = not self.history
         self.history.append((step, score))
         # A model may well start out poor, and no warning needs saying twice.
-        for text in (run.notes.except_for("poor fit") if is_first else run.notes).warnings():
-            if text not in live.warned:
-                live.warned.add(text)
-                emit_warning(text)
+        for note in (run.notes.except_for("poor-fit") if is_first else run.notes).warnings():
+            if note not in live.warned:
+                live.warned.add(note)
+                emit(note)
         return score.r2
 
 

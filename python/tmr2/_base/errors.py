@@ -1,4 +1,4 @@
-"""The library's exceptions and its warning, whose messages are safe to print."""
+"""The library's exceptions, whose messages are safe to print."""
 
 import contextlib
 import re
@@ -68,22 +68,6 @@ class UnsupportedModelError(TypeError, metaclass=Public):
     ... except tmr2.UnsupportedModelError as error:
     ...     print(str(error).partition(".")[0])
     tmr2 does not know str as a topic model
-    """
-
-
-class ScoreWarning(UserWarning, metaclass=Public):
-    """A result may not mean what it seems to. The same text is in the result's ``notes``.
-
-    It is a `UserWarning`.
-
-    Examples
-    --------
-    >>> import tmr2
-    >>> import warnings
-    >>> with warnings.catch_warnings(record=True, action="always") as caught:
-    ...     undefined = tmr2.r2([1, 1], [1, 2])
-    >>> print(caught[0].category.__name__, caught[0].message)
-    ScoreWarning R² is undefined, because all observed values are alike.
     """
 
 

@@ -1,94 +1,254 @@
-"""What a result has to say besides its number."""
+"""Notes: what a result reports besides its figures. `wording` has their sentences."""
 
+import copyreg
 import inspect
-import re
+import reprlib
+import string
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Literal, TypeAlias
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from typing import Any, Self, TypeAlias
 
-from tmr2._base.errors import ScoreWarning, printable
+import numpy as np
 
-# What a note is about, where code needs to know. No code reads a note's text.
-NoteKind: TypeAlias = Literal["remark", "poor fit", "interval", "fractions"]
+from tmr2._base.errors import InputError, printable
+from tmr2._base.public import Public
+from tmr2._base.stored import Versioned
+from tmr2._base.wording import WORDINGS, Severity
 
-_FIGURE = re.compile(r"(\d+(?:[.,]\d+)*%?)")
+# A pair is the lowest and the highest number of several folds.
+Value: TypeAlias = str | float | tuple[float, float]
+
+
+class Note(Versioned, str):
+    """A remark on a result. It is a string that also holds its meaning as data.
+
+    Test ``code`` and ``values`` in programs, because the wording may change between releases.
+
+    Attributes
+    ----------
+    code : str
+        What the note is about, such as ``"unknown-tokens"``. It is ``"legacy"`` in a result that
+        was stored before notes had codes, and such a note may lack its severity too.
+    severity : {"info", "warning"}
+        A warning was also issued as a `ScoreWarning` by the call that gave this result.
+    values : dict
+        The numbers and names in the text. A number that differs between folds is a pair of its
+        lowest and highest value.
+    subject : str or None
+        The model or setting that the note is about, if the result has several.
+
+    Examples
+    --------
+    >>> import tmr2
+    >>> fit = tmr2.Fit([[9, 1], [1, 9], [0, 0]], [[1, 0], [0, 1], [1, 0]], [[0.9, 0.1], [0.1, 0.9]])
+    >>> [note] = tmr2.score(fit).notes
+    >>> note.code, note.severity, note.values
+    ('empty-documents', 'info', {'n_documents': 1})
+    """
+
+    code: str
+    severity: Severity
+    values: Mapping[str, Value]
+    subject: str | None = None
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return copyreg.__newobj__, (type(self), str(self)), self.__getstate__()  # type: ignore[attr-defined]
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self  # pandas copies a table's attrs in nearly every operation
+
+
+class _Categories(UserWarning):
+    """Holds the category of each code as an attribute, so that pickle can find it by name."""
+
+
+class ScoreWarning(_Categories, metaclass=Public):
+    """A result may not mean what it seems to. The same text is in the result's ``notes``.
+
+    It is a `UserWarning`.
+
+    Attributes
+    ----------
+    code : str
+        The code of the `Note` that it reports.
+
+    Examples
+    --------
+    >>> import tmr2
+    >>> import warnings
+    >>> with warnings.catch_warnings(record=True, action="always") as caught:
+    ...     undefined = tmr2.r2([1, 1], [1, 2])
+    >>> print(caught[0].category.__name__, caught[0].message.code, caught[0].message)
+    ScoreWarning undefined-r2 R² is undefined, because all observed values are alike.
+    """
+
+    code: str = ""
+
+    @staticmethod
+    def for_code(code: str) -> type["ScoreWarning"]:
+        """Give the category of the warnings with one code, for use in a filter.
+
+        Parameters
+        ----------
+        code : str
+            The code of a warning, such as ``"poor-fit"``.
+
+        Returns
+        -------
+        type
+            A subclass of `ScoreWarning`.
+
+        Examples
+        --------
+        >>> import tmr2
+        >>> import warnings
+        >>> with warnings.catch_warnings(action="error"):
+        ...     warnings.simplefilter("ignore", tmr2.ScoreWarning.for_code("undefined-r2"))
+        ...     tmr2.r2([1, 1], [1, 2])
+        nan
+        """
+        if not isinstance(code, str) or code not in _WARNING_CODES:
+            raise InputError(
+                f"no warning has the code {reprlib.repr(code)}. The codes are "
+                f"{', '.join(_WARNING_CODES)}."
+            )
+        category: type[ScoreWarning] = getattr(ScoreWarning, code)
+        return category
+
+
+# Python filters warnings by their class, so each code has one. All are displayed by the same name.
+_WARNING_CODES = sorted(code for code in WORDINGS if WORDINGS[code].severity == "warning")
+for _code in _WARNING_CODES:
+    _fields = {"code": _code, "__module__": "tmr2", "__qualname__": f"ScoreWarning.{_code}"}
+    setattr(_Categories, _code, type("ScoreWarning", (ScoreWarning,), _fields))
+
+
+def note_of(code: str, **values: Value) -> Note:
+    """Make the note that has this code, with these values in its wording."""
+    plain = {name: v.item() if isinstance(v, np.generic) else v for name, v in values.items()}
+    wording = WORDINGS[code]
+    text = _Formatter(wording.phrases).vformat(wording.template, (), plain)
+    return _note(text, code=code, severity=wording.severity, values=plain)
+
+
+def about(subject: object, note: Note, prefix: str = "") -> Note:
+    """Repeat a note on one model among several, after the name of that model."""
+    return _note(f"{prefix}{subject}: {note}", **vars(note) | {"subject": str(subject)})
+
+
+def without_warning(note: Note) -> Note:
+    """Lower the severity of a warning that has been issued, so that it is not issued again."""
+    return _note(note, **vars(note) | {"severity": "info"})
+
+
+def as_notes(texts: Iterable[str], warned: Collection[str] = ()) -> tuple[Note, ...]:
+    """Migrate stored notes, which were plain strings up to format 6."""
+
+    def legacy(text: str) -> Note:
+        severity = "warning" if text in warned else "info"
+        return _note(text, code="legacy", severity=severity, values={})
+
+    return tuple(text if isinstance(text, Note) else legacy(text) for text in texts)
+
+
+def _note(text: str, **fields: object) -> Note:
+    note = Note(printable(text))
+    note._set(**fields)
+    return note
+
+
+class _Formatter(string.Formatter):
+    def __init__(self, phrases: Mapping[str, Mapping[str, str]]) -> None:
+        self._phrases = phrases
+
+    def get_value(self, key: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> object:
+        if key in self._phrases:
+            return self.vformat(self._phrases[key][kwargs[key]], args, kwargs)
+        return kwargs[key]
+
+    def format_field(self, value: Any, format_spec: str) -> str:
+        low, high = value if isinstance(value, tuple) else (value, value)
+        is_quantity = format_spec.startswith("#")
+        first, last = (format(end, ",.0f" if is_quantity else format_spec) for end in (low, high))
+        ending = quantity(high, format_spec[1:]) if is_quantity else last
+        return ending if first == last else f"{first} to {ending}"
 
 
 class Notes:
-    """Remarks in the order they were made, each once. Some are also warnings."""
+    """The notes of a call or of one of its steps, in the order they were made and each once."""
 
-    def __init__(self, entries: dict[str, bool] | None = None) -> None:
-        self.is_warning = dict(entries or {})
-        self._kinds: dict[str, NoteKind] = dict.fromkeys(self.is_warning, "remark")
+    def __init__(self, notes: Iterable[Note] = ()) -> None:
+        self._by_text: dict[str, Note] = {}
+        self.include(notes)
 
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.is_warning)
+    def __iter__(self) -> Iterator[Note]:
+        return iter(self._by_text.values())
 
-    def add(self, text: str, kind: NoteKind = "remark") -> None:
-        self.is_warning.setdefault(text := printable(text), False)
-        self._kinds[text] = kind
+    def add(self, code: str, **values: Value) -> None:
+        self.include([note_of(code, **values)])
 
-    def warn(self, text: str, kind: NoteKind = "remark") -> None:
-        self.is_warning[text := printable(text)] = True
-        self._kinds[text] = kind
+    def include(self, notes: Iterable[Note]) -> None:
+        for note in notes:
+            if note.severity == "warning" or note not in self._by_text:
+                self._by_text[note] = note
 
-    def include(self, other: "Notes") -> None:
-        for text, is_warning in other.is_warning.items():
-            (self.warn if is_warning else self.add)(text, other._kinds[text])
+    def has(self, code: str) -> bool:
+        return any(note.code == code for note in self)
 
-    def has(self, kind: NoteKind) -> bool:
-        return kind in self._kinds.values()
+    def warnings(self) -> list[Note]:
+        return [note for note in self if note.severity == "warning"]
 
-    def warnings(self) -> list[str]:
-        return [text for text in self if self.is_warning[text]]
-
-    def except_for(self, *kinds: NoteKind) -> "Notes":
-        return Notes({t: w for t, w in self.is_warning.items() if self._kinds[t] not in kinds})
+    def except_for(self, *codes: str) -> "Notes":
+        return Notes(note for note in self if note.code not in codes)
 
     def for_pooling(self) -> "Notes":
-        """A fold's notes without those on its own score, since only that of all folds counts."""
-        return self.except_for("poor fit", "interval")
+        """Drop a fold's notes on its own score, since only the score of all folds counts."""
+        return self.except_for("poor-fit", "narrow-interval")
 
-    def warn_of(self, other: "Notes", subject: str) -> None:
-        """Repeats the warnings of one model among several, each after the name of that model."""
-        for text in other.warnings():
-            self.warn(f"{subject}: {text}")
+    def warn_of(self, other: "Notes", subject: object) -> None:
+        """Repeat the warnings of one model among several, each after the name of that model."""
+        self.include(about(subject, note) for note in other.warnings())
 
     def emit(self) -> None:
-        for text in self.warnings():
-            emit_warning(text)
+        for note in self.warnings():
+            emit(note)
 
 
-def summed_up(notes_by_fold: Mapping[int, Iterable[str]]) -> list[str]:
-    """One note for those that several folds have alike, with a range where their figures differ."""
-    alike: dict[tuple[str, ...], list[tuple[int, list[str]]]] = {}
-    for fold, notes in notes_by_fold.items():
-        for parts in map(_FIGURE.split, notes):
-            singular = tuple(re.sub(r"s\b", "", words) for words in parts[::2])
-            alike.setdefault(singular, []).append((fold, parts))
+def merged(by_fold: Collection[Iterable[Note]]) -> Notes:
+    """Merge the notes that folds have in common, with a range where their numbers differ."""
+    alike: dict[object, list[tuple[int, Note]]] = {}
+    for fold, notes in enumerate(by_fold):
+        for note in notes:
+            names = tuple(value for value in note.values.values() if isinstance(value, str))
+            key = (note.code, names) if note.code in WORDINGS else note
+            alike.setdefault(key, []).append((fold, note))
 
-    def span(texts: tuple[str, ...]) -> str:
-        least, *larger = sorted(set(texts), key=lambda text: (len(text), text))
-        if larger and _FIGURE.fullmatch(least):
-            return f"{least} to {larger[-1]}"
-        return larger[-1] if larger else least
-
-    summaries, n_folds = [], len(notes_by_fold)
+    summaries = Notes()
     for entries in alike.values():
-        folds, notes = zip(*entries, strict=True)
-        where = f"In {len(set(folds))} of {n_folds} folds: " if n_folds > 1 else ""
-        summaries.append(where + "".join(map(span, zip(*notes, strict=True))))
+        folds, (first, *others) = zip(*entries, strict=True)
+        if any(other != first for other in others):
+            spans = {name: _span([n.values[name] for _, n in entries]) for name in first.values}
+            first = note_of(first.code, **spans)
+        where = f"In {len(set(folds))} of {len(by_fold)} folds: " if len(by_fold) > 1 else ""
+        summaries.include([_note(where + first, **vars(first))])
     return summaries
 
 
-def emit_warning(text: str) -> None:
-    """Warns at the first line outside this package, however deep the call is."""
+def _span(values: list[Any]) -> Value:
+    low, high = min(values), max(values)
+    span: Value = low if low == high else (low, high)
+    return span
+
+
+def emit(note: Note) -> None:
+    """Issue a warning at the first line outside this package, however deep the call is."""
     frame, level = inspect.currentframe(), 1
     while frame and frame.f_globals.get("__name__", "").partition(".")[0] == "tmr2":
         frame, level = frame.f_back, level + 1
-    warnings.warn(printable(text), ScoreWarning, stacklevel=level)
+    category = getattr(ScoreWarning, note.code, ScoreWarning)  # a stored note may have no category
+    warnings.warn(category(note), stacklevel=level)
 
 
 def quantity(n: float, noun: str) -> str:
-    """A number with its noun, such as "1 document" or "1,200 documents"."""
+    """Give a number with its noun, such as "1 document" or "1,200 documents"."""
     return f"{n:,.0f} {noun}{'' if n == 1 else 's'}"

@@ -2,8 +2,8 @@
 
 A pickle names classes and functions only by their public paths, and holds a `State`: a version, the
 fields by name, and DataFrames as plain columns, since pandas does not promise that its own pickles
-outlive it. Formats 1 and 5 were released before this one. To change what a class stores, raise the
-version, and give the new field a default or mend the old form in the class's `_migrate`.
+outlive it. Formats 1, 5 and 6 were released. To change what a class stores after a release, raise
+the version, and give the new field a default or mend the old form in the class's `_migrate`.
 """
 
 import sys
@@ -18,8 +18,8 @@ from tmr2._base.public import Public
 if TYPE_CHECKING:
     from pandas import DataFrame, Index, Series
 
-FORMAT_VERSION = 6
-_RELEASED_VERSIONS = 1, 5
+FORMAT_VERSION = 7
+_RELEASED_VERSIONS = 1, 5, 6
 
 # The name, the values, and the dtype where the values do not tell it.
 _Column: TypeAlias = tuple[Hashable, Any, str | None]

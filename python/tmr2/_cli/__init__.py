@@ -8,7 +8,8 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from tmr2._base.errors import InputError, ScoreWarning, UnsupportedModelError, printable
+from tmr2._base.errors import InputError, UnsupportedModelError, printable
+from tmr2._base.notes import ScoreWarning
 from tmr2._cli.arguments import parser
 from tmr2._report.text import label_of
 

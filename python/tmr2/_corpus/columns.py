@@ -14,7 +14,7 @@ from scipy import sparse
 
 from tmr2._base.arguments import require_room_for_blas
 from tmr2._base.errors import InputError
-from tmr2._base.notes import Notes, quantity
+from tmr2._base.notes import Notes
 from tmr2._corpus.left_out import Tally, UnknownTokens
 from tmr2._tables.arrays import Csr, Floats, Matrix
 from tmr2._tables.labels import Axis, Labels, positions, require_distinct, unless_default
@@ -109,7 +109,7 @@ def note_absent_terms(
     n_terms, known = phi.shape[1], targets >= 0
     if not (n_absent := n_terms - int(known.sum())):
         return 0.0
-    notes.add(f"{quantity(n_absent, 'term')} of the model had no column in {name}.")
+    notes.add("absent-columns", n_terms=n_absent, table=name)
     totals, is_absent = np.zeros(n_terms), np.ones(n_terms, bool)
     totals[targets[known]], is_absent[targets[known]] = _totals(counts)[known], False
     with np.errstate(all="ignore"):  # bad values are for the computation to name
@@ -123,11 +123,7 @@ def note_absent_terms(
 def warn_of_absent_terms(counts: Csr, targets: NDArray[np.intp], phi: Matrix, notes: Notes) -> None:
     """Warns if common terms seem cut from a table. It is no error: the subject may be another."""
     if absent := note_absent_terms(counts, targets, phi, "corpus", notes):
-        notes.warn(
-            f"The terms that have no column in corpus hold {absent:.0%} of the model's "
-            "probability, and were taken as never used. If they were cut from the table, count the "
-            "documents with the model's whole vocabulary."
-        )
+        notes.add("cut-columns", share=absent)
 
 
 def positions_without_vocabulary(
@@ -142,17 +138,12 @@ def positions_without_vocabulary(
             )
         return ids_in(columns, phi.shape[1])
     if columns.ranks is None:
-        notes.add(
-            "The columns of corpus have labels and the model has no vocabulary, so they were "
-            "paired by position."
-        )
+        notes.add("paired-by-position", reason="no vocabulary")
     if columns.ranks is None or not columns.is_shuffled:
         return None
     is_by_number = fits_better(counts, columns.ranks, phi)
-    notes.add(
-        "The columns of corpus are numbered out of order and the model has no vocabulary. They "
-        f"were paired by {'number' if is_by_number else 'position'}, which fits the counts better."
-    )
+    doubt = "The columns of corpus are numbered out of order and the model has no vocabulary"
+    notes.add("paired-by-fit", doubt=doubt, way="number" if is_by_number else "position")
     return columns.ranks if is_by_number else None
 
 
@@ -196,10 +187,7 @@ def _warn_if_misspelt(
     for term in unknown:
         respelt = respell(unicodedata.normalize("NFKC", term))
         if twin := lacking.get(loosely(term)) or (respelt if respelt in known else None):
-            notes.warn(
-                f"The column {term!a} of {name} was left out as unknown, but the model has "
-                f"{twin!a}. If they are one term, spell the labels of both alike."
-            )
+            notes.add("misspelt-column", column=term, table=name, term=twin)
             return
 
 

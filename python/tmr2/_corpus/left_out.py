@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tmr2._base.errors import InputError
-from tmr2._base.notes import Notes, quantity
+from tmr2._base.notes import Notes, note_of
+from tmr2._base.wording import KNOWN_IF_RESPELT
 from tmr2._tables.arrays import Floats
 
 # A word or phrase that fewer documents have is a quotation, which no result may keep.
@@ -21,11 +22,6 @@ _LEAST_DOCUMENTS = 2
 _MOST_UNKNOWN = 0.7
 # A warning follows if spelling or cleaning loses more than this share of the usable tokens.
 _MOST_LOST = 0.05
-_RESPELT = "would be known in lower case, without punctuation or in Unicode's NFC"
-_ERASED = (
-    'BERTopic\'s language="english" deletes every letter but A to Z before it counts, which left '
-    'out {}. Fit it with language="multilingual".'
-)
 
 
 class Tally(NamedTuple):
@@ -118,9 +114,9 @@ class LeftOut:
         if n_known or not (self.unknown or self.erased):
             return
         if self.erased > self.unknown:
-            cause = _ERASED.format("them all")
+            cause = str(note_of("erased-words", share=1))
         elif self.respelt:
-            cause = f"Some {_RESPELT}."
+            cause = f"Some {KNOWN_IF_RESPELT}."
         else:
             cause = "Prepare the documents as for training, with one word in each token."
         raise InputError(f"no token of the corpus is in the model's vocabulary. {cause}")
@@ -128,29 +124,18 @@ class LeftOut:
     def remark(self, n_known: float, notes: Notes) -> None:
         """Adds the notes and warnings that these losses deserve, beside so many known tokens."""
         if self.removed:
-            notes.add(
-                f"Left out as removed from the vocabulary on purpose: "
-                f"{quantity(self.removed, 'token')}."
-            )
+            notes.add("removed-tokens", n_tokens=self.removed)
         if self.uncommon:
-            notes.add(f"Left out as unknown to another model: {quantity(self.uncommon, 'token')}.")
+            notes.add("uncommon-tokens", n_tokens=self.uncommon)
         share, n_known = self.unknown_share(n_known), n_known + self.uncommon
         if self.unknown:
-            amount = f"{quantity(self.unknown, 'token')}, {share:.1%} of all"
-            notes.add(f"Left out as unknown to the model: {amount}.")
+            notes.add("unknown-tokens", n_tokens=self.unknown, share=share)
         if self.respelt > max(_MOST_LOST * (n_known + self.respelt), 2):
-            notes.warn(
-                f"{quantity(self.respelt, 'token')} were left out as unknown, but {_RESPELT}. "
-                "Prepare the documents as for training."
-            )
+            notes.add("respelt-tokens", n_tokens=self.respelt)
         elif n_known < (1 - _MOST_UNKNOWN) * (n_known + self.unknown - self.pruned):
-            notes.warn(
-                f"{share:.0%} of the tokens are unknown to the model, and the result is of the "
-                "rest alone. Were the documents prepared as for training, with the same language, "
-                "stems and stop words?"
-            )
+            notes.add("mostly-unknown", share=share)
         if self.erased > _MOST_LOST * (n_words := n_known + self.unknown + self.erased):
-            notes.warn(_ERASED.format(f"{self.erased / n_words:.0%} of the words"))
+            notes.add("erased-words", share=self.erased / n_words)
 
 
 NOTHING = LeftOut()

@@ -6,8 +6,7 @@ from typing import Any
 
 from tmr2._base.errors import UnsupportedModelError
 from tmr2._base.notes import Notes
-
-_REMEDY = "Leave weighting to the toolkit's TF-IDF, or give the class a reading with tmr2.register."
+from tmr2._base.wording import HOW_TO_WEIGHT
 
 
 def own_method(instance: object, toolkit: str, *methods: str) -> str | None:
@@ -39,12 +38,12 @@ def require_unweighted(
 
 def weighs_in_its_own_way(method: str) -> UnsupportedModelError:
     return UnsupportedModelError(
-        f"{method} weights the counts in its own way, which tmr2 cannot undo. {_REMEDY}"
+        f"{method} weights the counts in its own way, which tmr2 cannot undo. {HOW_TO_WEIGHT}"
     )
 
 
 def warn_of(method: str, notes: Notes) -> None:
-    notes.warn(f"{method} is not the toolkit's own. Does it weight the counts? {_REMEDY}")
+    notes.add("overridden-method", method=method)
 
 
 class _Reached(BaseException):

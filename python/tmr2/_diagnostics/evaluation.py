@@ -23,7 +23,7 @@ from tmr2._models.adapter import Options, options_for_model
 from tmr2._models.registry import accepted_options, describe, resolve
 from tmr2._models.source import Source, batches
 from tmr2._report.methods import Procedure
-from tmr2._selection.entries import LABELS_KEPT, Entries, Entry
+from tmr2._selection.entries import Entries, Entry
 from tmr2._selection.failures import Failure, by_reason, numbered, refuse_without_scores
 from tmr2._selection.fitting import Heldout, Outcome, Refit, Task, checked, own_copy
 from tmr2._selection.runner import Runner
@@ -151,7 +151,7 @@ def evaluate(
     assert findings is not None
     assert own is not None
     if not entry.is_refitted:
-        run.notes.add(LABELS_KEPT)
+        run.notes.add("labels-kept")
     is_numbered = n_numbered(corpus) > 0 or findings.whole.is_numbered
     result = tabulate(findings, own.description, is_numbered, run)
     result._set(interrupted=runner.is_interrupted)
@@ -247,5 +247,5 @@ def _without_failures(
         refuse_without_scores(failures, run)
     for reason, numbers in by_reason(failures).items():
         which = numbered("fold", numbers)
-        run.notes.warn(f"The documents of {which} are left out, since the refit failed: {reason}")
+        run.notes.add("fit-failed", call="evaluate", fits=which, reason=reason)
     return folds

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tmr2._api.heldout import HeldoutLikelihood
-from tmr2._base.notes import Notes, summed_up
+from tmr2._base.notes import Notes, merged
 from tmr2._base.run import Run
 from tmr2._corpus.left_out import NOTHING, tokens_by_document
 from tmr2._diagnostics.predictions import Explained, explain, predict_with_shares
@@ -81,7 +81,7 @@ def findings_over(
     score = _score(calibrated, table, {at: fold.notes for at, fold in folds.items()}, run)
     score = score._with(score.r2, n_topics=n_topics, n_terms=len(terms))
     of_topics = dict.fromkeys(["partial_r2", "stability", "own_gain"], np.full(n_topics, np.nan))
-    with unless_out_of_memory("What the refits tell of each topic", run):
+    with unless_out_of_memory("topics", run):
         refits = (
             RefittedTopics(fold.rows, fold.unseen.shared_topics(), fold.residuals.partial_r2)
             for fold in folds.values()
@@ -109,14 +109,8 @@ def findings_over(
 def _score(folds: ByFold, table: DocumentTable, notes: Mapping[int, Notes], run: Run) -> Score:
     """The score of all folds, whose notes go to the run."""
     score = score_over_folds(folds)
-    for text in summed_up(
-        {at: [t for t in each if not each.is_warning[t]] for at, each in notes.items()}
-    ):
-        run.notes.add(text)
-    for text in summed_up({at: each.warnings() for at, each in notes.items()}):
-        run.notes.warn(text)
-    if warning := poor_fit(score.r2, score.baseline, score.kind):
-        run.notes.warn(warning, "poor fit")
+    run.notes.include(sorted(merged(notes.values()), key=lambda note: note.severity == "warning"))
+    run.notes.include(poor_fit(score.r2, score.baseline, score.kind))
     # The standard error allows for refitting, and a bootstrap for a few large documents.
     if (bootstrap := with_interval(score, table, run)._interval) and (normal := score.interval):
         return score._with(score.r2, _interval=(min(*bootstrap, *normal), max(*bootstrap, *normal)))

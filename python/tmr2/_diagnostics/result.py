@@ -11,7 +11,7 @@ import numpy as np
 from tmr2._base.docstrings import with_shared_parameters
 from tmr2._base.errors import InputError, extra, printable
 from tmr2._base.files import replace_file
-from tmr2._base.notes import Notes
+from tmr2._base.notes import Notes, as_notes
 from tmr2._base.run import Run
 from tmr2._base.stored import Versioned
 from tmr2._diagnostics.groups import group_table
@@ -196,7 +196,7 @@ class Diagnostics(Versioned):
         paired = self._documents().pair(groups, "groups", notes)
         table = group_table(self._given, self._topic_tokens, self._topic_ids, paired, run)
         if (table["n_documents"] <= 1).all() and len(table) > 2:
-            notes.warn("No group has two documents, so none has an interval. Are the labels ids?")
+            notes.add("single-documents")
         table.attrs.update(kind=self.score.kind, notes=tuple(notes))
         notes.emit()
         return table
@@ -279,6 +279,8 @@ class Diagnostics(Versioned):
     def _migrate(fields: dict[str, Any], version: int) -> None:
         """Format 1 had no gains, nor what came with them. It gets labels, and empty columns."""
         if "_given" in fields:  # a later release may have pickled such a result again
+            warned = fields["_provenance"]["warnings"]
+            fields["_provenance"]["warnings"] = as_notes(warned, warned)
             return
         topics, documents = fields["topics"], fields["documents"]
         empty = dict.fromkeys(["gain", "exclusivity", "nearest_topic", "similarity"], math.nan)

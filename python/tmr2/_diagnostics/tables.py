@@ -2,7 +2,7 @@
 
 import contextlib
 import gc
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from types import MappingProxyType
 from typing import TYPE_CHECKING, NamedTuple, cast
 
@@ -169,7 +169,8 @@ def _topic_table(
     n_in_group = len(is_live) // scored.topics.n_groups
     sets = [s for s in neighbours.near_duplicates if len({topic % n_in_group for topic in s}) > 1]
     if near_duplicates := [labels.topics[alike].tolist() for alike in sets]:
-        run.notes.add(_duplicates_note(near_duplicates))
+        listed = listing_of_sets([listing(alike, 6) for alike in near_duplicates])
+        run.notes.add("near-duplicate-topics", topics=listed)
     columns = {
         "top_terms": [names[terms[terms >= 0]].tolist() for terms in top.terms],
         "prevalence": proportions(usage.tokens),
@@ -222,14 +223,6 @@ def _add_known_labels(
     # A topic is the same one in every group, or the groups alone would agree with the labels.
     top, n_in_group = usage.top_topics, len(by_topic) // scored.topics.n_groups
     return labels.agreement(np.where(top < 0, top, top % n_in_group), run.notes)
-
-
-def _duplicates_note(sets: Iterable[list[Hashable]]) -> str:
-    listed = listing_of_sets([listing(topics, 6) for topics in sets])
-    return (
-        f"These topics are near-duplicates: {listed}. Each one's partial R² is low for that "
-        "reason, and fewer topics may do."
-    )
 
 
 def _term_table(findings: Findings, labels: _Indexes) -> "DataFrame":

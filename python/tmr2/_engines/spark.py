@@ -78,7 +78,7 @@ def _documents(frame: Any, run: Run) -> Any:
             "arrays of tokens, vectors of counts or strings."
         )
     if len(kinds) > 1:
-        run.notes.add(f"The documents were taken from the column {names[0]!r}.")
+        run.notes.add("text-column", column=names[0])
     return frame.drop(*(name for name in kinds if name != names[0])).toDF("document")
 
 

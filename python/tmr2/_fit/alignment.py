@@ -183,7 +183,7 @@ def settle_doubts(
     for (_, doubt), order in zip(pairings, best, strict=True):
         if doubt:
             way = "position" if order is BY_POSITION else "number"
-            notes.add(f"{doubt}. They were paired by {way}, which fits the counts better.")
+            notes.add("paired-by-fit", doubt=doubt, way=way)
     return best
 
 

@@ -28,7 +28,6 @@ DEFAULT_ALPHA = 0.1
 STOPPING = 100, 1e-3, 1e-100
 # The multiply-adds in a batch: a fraction of a second, so that a progress bar moves.
 _BATCH_WORK = 1 << 33
-_BY_GROUP = "Each group of documents has its own phi, so every topic is counted once for each."
 
 
 class GroupPlace(NamedTuple):
@@ -197,7 +196,7 @@ class Gathered:
         """These batches, which must have their Θ, as one."""
         topics = self.shared_topics()
         if self.batches[0].topics.group:
-            run.notes.add(_BY_GROUP)
+            run.notes.add("topics-by-group")
         left_out = sum((batch.left_out for batch in self.batches), NOTHING)
         left_out.require_known(self.counts.nnz)
         labels = None

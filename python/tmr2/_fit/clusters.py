@@ -189,8 +189,5 @@ def _memberships(table: Table[Csr], run: Run) -> Table[Csr]:
             "If that column holds the clusters, pass it alone."
         )
     if (abs(row_sums(members) - 1) > 0.01).any():
-        run.notes.add(
-            "The memberships of each document were scaled to sum to one. Larger ones must mean "
-            "closer, unlike the distances of KMeans.transform."
-        )
+        run.notes.add("scaled-memberships")
     return table._replace(values=normalize_rows(members))

@@ -61,11 +61,7 @@ def on_common_terms(models: Mapping[Name, Gathered], run: Run) -> dict[Name, OnC
         own = gathered.counts[:, columns]
         coverage = float(own.sum() / gathered.counts.sum()) if gathered.counts.nnz else np.nan
         if coverage < 0.5:
-            notes.warn(
-                f"The terms that all models know are only {coverage:.0%} of its tokens, so "
-                "the comparison says little of it. Does one model have stems or n-grams where "
-                "another has words? Prepare the texts alike."
-            )
+            notes.add("low-coverage", share=coverage)
         is_reordered = _is_reordered(own, counts)
         if is_reordered and gathered.batches[0].theta is not None:
             raise InputError(
@@ -73,10 +69,7 @@ def on_common_terms(models: Mapping[Name, Gathered], run: Run) -> dict[Name, OnC
                 "of one serve for all. Give them all in the same order."
             )
         if is_reordered or _share_few_tokens(own, counts):
-            notes.warn(
-                f"Its corpus has other words than that of {first}, whose counts were used "
-                "for all. Are they the same documents, in the same order?"
-            )
+            notes.add("other-words", source=str(first))
         batches = _cut(gathered.batches, columns, common, counts)
         left_out = sum((batch.left_out for batch in gathered.batches), NOTHING)
         left_out += LeftOut(uncommon=float(gathered.counts.sum() - own.sum()))

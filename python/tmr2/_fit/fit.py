@@ -8,7 +8,7 @@ import numpy as np
 
 from tmr2._base.arguments import one_of
 from tmr2._base.errors import InputError
-from tmr2._base.notes import Notes
+from tmr2._base.notes import Note, Notes, as_notes, without_warning
 from tmr2._base.run import Run
 from tmr2._base.stored import Versioned
 from tmr2._corpus.left_out import LeftOut, Tally, UnknownTokens, shared_words, tokens_by_document
@@ -88,7 +88,7 @@ class Fit(Versioned):
     _sparse_theta: Csr  # in place of `theta`, until someone asks for that
     _sparse_phi: Csr
     _kind: Kind = "stored"
-    _notes: dict[str, bool]
+    _notes: tuple[Note, ...]
     _left_out: dict[str, float]
     _unknown: tuple[Floats, dict[str, float]] | None = None  # tokens by document, and by word
     _document_labels: tuple[Hashable, ...] | None
@@ -214,6 +214,8 @@ class Fit(Versioned):
 
     @staticmethod
     def _migrate(fields: dict[str, Any], version: int) -> None:
+        if isinstance(notes := fields["_notes"], dict):  # from each text to whether it warned
+            fields["_notes"] = as_notes(notes, [text for text in notes if notes[text]])
         if version == 1:
             fields["_left_out"] = {"unknown": fields.pop("_unknown_tokens")}
         if version == 5 and fields.get("_unknown"):  # it kept the words of single documents too
@@ -227,7 +229,7 @@ class Fit(Versioned):
             counts=arrays.counts,
             vocabulary=arrays.vocabulary,
             alpha=alpha,
-            _notes=dict(notes.is_warning),
+            _notes=tuple(notes),
             _left_out=arrays.left_out.totals,
             _document_labels=documents and documents.values,
             _document_levels=documents.level_names if documents else (None,),
@@ -265,7 +267,7 @@ def as_fit(batch: WholeBatch, notes: Notes, description: Description) -> Fit:
 
 def as_batch(fit: Fit, run: Run, first_row: int = 0) -> WholeBatch:
     """The form in which the library works on a `Fit`, without a copy. The run gets its notes."""
-    run.notes.include(Notes(fit._notes))
+    run.notes.include(fit._notes)
     theta = fit._array("theta")
     rows = Rows.of(fit.counts, ids=ids_from(first_row, theta.shape[0]))
     if rows.n_documents != theta.shape[0]:
@@ -291,9 +293,11 @@ def describe_fit(fit: Fit) -> Description:
     return fit._description or description_of("", {"alpha": fit.alpha})
 
 
-def with_origin(fit: Fit, remarks: Iterable[str], description: Description | None = None) -> Fit:
-    """Adds to a new `Fit` what its reader knows. Results repeat the remarks, but do not warn."""
-    fit._set(_notes=dict.fromkeys(remarks, False) | fit._notes, _description=description)
+def with_origin(fit: Fit, notes: Iterable[Note], description: Description | None = None) -> Fit:
+    """Adds to a new `Fit` what its reader knows. Results repeat the notes, but do not warn."""
+    fit._set(
+        _notes=tuple(Notes([*map(without_warning, notes), *fit._notes])), _description=description
+    )
     return fit
 
 

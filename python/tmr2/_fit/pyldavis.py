@@ -7,7 +7,7 @@ import numpy as np
 
 from tmr2._base import core
 from tmr2._base.errors import InputError, extra
-from tmr2._base.notes import emit_warning
+from tmr2._base.notes import emit, note_of
 from tmr2._base.run import Run
 from tmr2._fit.batch import WholeBatch
 from tmr2._tables.arrays import Floats, as_matrix
@@ -34,10 +34,7 @@ def prepared(batch: WholeBatch) -> Any:
             "pyLDAvis maps the distances of topics, so documents must use at least two."
         )
     if not is_used.all():
-        emit_warning(
-            f"No document uses the topics at {reprlib.repr(np.flatnonzero(~is_used).tolist())}, so "
-            "they were left out. pyLDAvis numbers the others from 1, without gaps."
-        )
+        emit(note_of("unused-topics", places=reprlib.repr(np.flatnonzero(~is_used).tolist())))
     return pyLDAvis.prepare(
         normalize_rows(np.maximum(phi[is_used][:, is_known], _LEAST_PROBABILITY, dtype=np.float64)),
         normalize_rows(theta[documents][:, is_used].astype(np.float64)),

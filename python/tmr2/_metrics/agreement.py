@@ -52,7 +52,7 @@ class KnownLabels(NamedTuple):
         codes = np.full(len(documents.is_scored), -1, np.intp)
         codes[rows[has_label]] = numbers
         if len(numbers) < len(codes):
-            notes.add(f"{len(numbers):,} of the {len(codes):,} documents have a label.")
+            notes.add("partly-labelled", n_labelled=len(numbers), n_documents=len(codes))
         return cls(codes, tuple(map(_as_written, names.tolist())))
 
     def at(self, rows: Positions | NDArray[np.bool_]) -> Self:
@@ -64,10 +64,7 @@ class KnownLabels(NamedTuple):
 
         codes, topics = self.codes[self.codes >= 0], top_topics[self.codes >= 0]
         if not _can_agree(codes):
-            notes.warn(
-                "The agreement with the labels leaves out a set of documents in which too few have "
-                "one. Label more documents, or ask for fewer folds."
-            )
+            notes.add("few-labels")
             return Agreement()
         return Agreement(float(adjusted_mutual_info_score(codes, topics)), len(codes))
 

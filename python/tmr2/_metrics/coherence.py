@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from tmr2._base import core
 from tmr2._base.errors import InputError
-from tmr2._base.notes import quantity
 from tmr2._base.run import Run
 from tmr2._corpus.terms import TermSequences
 from tmr2._tables.arrays import Csr, Floats, Matrix
@@ -81,8 +80,7 @@ def coherence_in_texts(
     if not occurs.any():
         raise InputError("c_v: the texts have none of the top terms. Prepare them as for training.")
     if n_absent := len(set(top_terms[~occurs & (top_terms >= 0)].tolist())):
-        absent = quantity(n_absent, "top term")
-        run.notes.add(f"c_v, c_npmi and u_mass leave out {absent} that the texts lack.")
+        run.notes.add("absent-top-terms", n_terms=n_absent)
     is_pair = occurs[:, _FIRST] & occurs[:, _SECOND]
     return {
         "c_v": _c_v(_smoothed_npmi(joint["c_v"], occurs), occurs),

@@ -79,7 +79,7 @@ def r2(observed: object, predicted: object) -> float:
             ss_total += float(np.square(y - origin - mean).sum())
             ss_resid += float(np.square(y - fitted).sum())
     if ss_total == 0:
-        notes.warn("R² is undefined, because all observed values are alike.")
+        notes.add("undefined-r2", rows="values")
     notes.emit()
     return 1 - ss_resid / ss_total if ss_total else math.nan
 

@@ -3,13 +3,13 @@
 import dataclasses
 import math
 from collections.abc import Sequence
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tmr2._base import core
-from tmr2._base.notes import quantity, summed_up
+from tmr2._base.notes import Note, as_notes, merged
 from tmr2._base.run import Run
 from tmr2._base.stored import Versioned
 from tmr2._fit.batch import Batch, Kind, Topics
@@ -41,7 +41,7 @@ class Likelihood(Versioned):
         The sum of their counts.
     kind : {"stored", "inferred", "heldout", "predictive"}
         Where the topic shares came from.
-    notes : tuple of str
+    notes : tuple of Note
         What else the reader should know, warnings included.
 
     Examples
@@ -60,7 +60,7 @@ class Likelihood(Versioned):
     n_documents: int
     n_tokens: float
     kind: Kind
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
 
     def to_dict(self) -> dict[str, object]:
         """List every attribute.
@@ -77,7 +77,11 @@ class Likelihood(Versioned):
         >>> tmr2.likelihood(fit).to_dict()["kind"]
         'stored'
         """
-        return dict(vars(self))
+        return vars(self) | {"notes": tuple(map(str, self.notes))}
+
+    @staticmethod
+    def _migrate(fields: dict[str, Any], version: int) -> None:
+        fields["notes"] = as_notes(fields["notes"])
 
     def __repr__(self) -> str:
         return (
@@ -100,7 +104,7 @@ def joint_likelihood(parts: Sequence[Likelihood]) -> Likelihood:
         n_documents=sum(part.n_documents for part in parts),
         n_tokens=n_tokens,
         kind=parts[0].kind,
-        notes=tuple(summed_up(dict(enumerate(part.notes for part in parts)))),
+        notes=tuple(merged([part.notes for part in parts])),
     )
     return result
 
@@ -157,10 +161,7 @@ class LogLikelihood(Metric[core.TermProbabilities, LogSums, Likelihood]):
         sums.note_oddities(run)
         log_probability = sums.log_probabilities
         if impossible := sums.impossible_tokens:
-            run.notes.warn(
-                f"The model gives probability zero to {quantity(impossible, 'observed word')}, so "
-                "the log-likelihood is -inf. Smooth phi, or rely on R², which is not affected."
-            )
+            run.notes.add("zero-probability", n_tokens=impossible)
             log_probability = -math.inf
 
         seen = sums.terms[sums.terms > 0]
@@ -170,9 +171,7 @@ class LogLikelihood(Metric[core.TermProbabilities, LogSums, Likelihood]):
         )
         has_null = len(seen) >= 2 and null != 0
         if not has_null:
-            run.notes.warn(
-                "McFadden's R² is undefined: the corpus has fewer than two distinct terms."
-            )
+            run.notes.add("undefined-mcfadden")
         with np.errstate(over="ignore"):
             perplexity = float(np.exp(-log_probability / n_tokens)) if n_tokens else math.nan
 

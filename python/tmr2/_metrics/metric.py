@@ -10,7 +10,6 @@ from typing import Generic, Self, TypeVar
 
 from tmr2._base.arguments import require_memory
 from tmr2._base.errors import InputError, no_documents
-from tmr2._base.notes import quantity
 from tmr2._base.run import Run
 from tmr2._corpus.left_out import LeftOut
 from tmr2._fit.batch import Batch, Kind, Topics
@@ -79,22 +78,12 @@ class Sums:
 
     def note_oddities(self, run: Run) -> None:
         if self.n_empty and not run.drop_empty:
-            run.notes.add(
-                f"The corpus has {quantity(self.n_empty, 'empty document')}, kept in the result; "
-                "drop_empty=True leaves such documents out."
-            )
+            run.notes.add("empty-documents", n_documents=self.n_empty)
         if self.n_unpredicted:
-            run.notes.add(
-                f"Theta is all zero for {quantity(self.n_unpredicted, 'document')}, so the model "
-                "predicts no words there."
-            )
+            run.notes.add("zero-theta", n_documents=self.n_unpredicted)
         self.scope.left_out.remark(self.n_tokens, run.notes)
-        if self.fractional and not run.notes.has("fractions"):
-            run.notes.warn(
-                "The counts are not whole numbers (TF-IDF?) and were scored as given. Topic models "
-                "predict counts, so pass raw counts. If the model was trained on these weights, "
-                'they must be undone too: divide phi by the idf, and pass normalize="factors".'
-            )
+        if self.fractional and not run.notes.has("fractions-as-given"):
+            run.notes.add("fractional-counts")
 
 
 Total = TypeVar("Total", bound=Sums)

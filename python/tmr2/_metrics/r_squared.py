@@ -6,6 +6,7 @@ import math
 import numpy as np
 
 from tmr2._base import core
+from tmr2._base.notes import Note, note_of
 from tmr2._base.run import Run
 from tmr2._fit.batch import Batch, Kind, Topics
 from tmr2._metrics.metric import Metric, Scope, Sums, require_room_for
@@ -13,15 +14,6 @@ from tmr2._metrics.score import NEGLIGIBLE_GAIN, Score, gain_of
 from tmr2._tables.arrays import Csr, Floats, for_core
 from tmr2._tables.shares import proportions
 
-_CAUSES: dict[Kind, str] = {
-    "stored": "The usual causes are reordered documents, topics or terms, or too little training.",
-    "inferred": "The usual causes are another dictionary than the model's, a transposed corpus, "
-    "documents unlike the training ones, or too little training.",
-    "heldout": "It may overfit, the documents may be few or unlike the training ones, or they may "
-    "be counted with another dictionary than the model's.",
-    "predictive": "It may have too little training, the documents may be few or unlike the "
-    "training ones, or they may be counted with another dictionary than the model's.",
-}
 # A model of one topic differs this little from the baseline.
 _MARGIN = 1e-3
 _FEW_DOCUMENTS = 50
@@ -80,24 +72,21 @@ def spread_factor(kind: Kind, n_documents: int) -> float:
     return n_documents / max(n_documents - 1, 1) if kind == "predictive" else 1.0
 
 
-def poor_fit(r2: float, baseline: float, kind: Kind) -> str | None:
-    """The warning, if the topics do not help."""
+def poor_fit(r2: float, baseline: float, kind: Kind) -> list[Note]:
+    """Give the warning that the topics do not help, or nothing if they do."""
     if kind == "predictive":
-        is_poor = gain_of(r2, baseline) < NEGLIGIBLE_GAIN
-        finding = "The model predicts no better than no topics."
+        is_poor, finding = gain_of(r2, baseline) < NEGLIGIBLE_GAIN, "no gain"
     elif r2 < -1e-12:  # rounding should raise no alarm over a model that equals the mean
-        is_poor, finding = True, "R² is negative: the model does worse than the average document."
+        is_poor, finding = True, "negative"
     else:
-        is_poor = r2 < baseline - _MARGIN
-        finding = "R² is below the baseline: the model does worse than one with no topics."
-    return f"{finding} {_CAUSES[kind]}" if is_poor else None
+        is_poor, finding = r2 < baseline - _MARGIN, "below baseline"
+    return [note_of("poor-fit", finding=finding, kind=kind)] if is_poor else []
 
 
 def warn_of_poor_fit(sums: SquareSums, run: Run) -> None:
     """Gives R²'s warning to another figure, which misplaced documents or terms spoil as well."""
     score = score_of(sums, run.part())
-    if warning := poor_fit(score.r2, score.baseline, score.kind):
-        run.notes.warn(warning, "poor fit")
+    run.notes.include(poor_fit(score.r2, score.baseline, score.kind))
 
 
 def is_credible(ceiling: float, r2: float, mean_length: float, kind: Kind) -> bool:
@@ -115,26 +104,16 @@ def score_of(sums: SquareSums, run: Run, calibration: float = math.nan) -> Score
     ss_total = factor * max(sums.squared_counts - ss_mean, 0.0)
 
     if ss_total <= 1e-9 * sums.squared_counts:
-        run.notes.warn(
-            "R² is undefined, because there is no variation to explain: there is only one "
-            "document, or all are alike."
-        )
+        run.notes.add("undefined-r2", rows="documents")
         r2 = baseline = ceiling = normalized = calibration = math.nan
     else:
         r2, baseline = 1 - ss_resid / ss_total, 1 - factor * sums.no_topic_residual / ss_total
         ceiling, normalized = _ceiling(sums, r2, baseline, ss_total, n_documents)
-        if warning := poor_fit(r2, baseline, kind):
-            run.notes.warn(warning, "poor fit")
+        run.notes.include(poor_fit(r2, baseline, kind))
         if baseline < -_MARGIN:
-            run.notes.add(
-                "The baseline is negative, because the longest documents are unlike the others. "
-                "The gain is measured from it, and so flatters the model."
-            )
+            run.notes.add("negative-baseline")
         if kind in ("inferred", "heldout") and n_documents < _FEW_DOCUMENTS:
-            run.notes.add(
-                f"There are only {n_documents} documents. If they are new to the model, R² is low "
-                "for that reason alone; predictive_score allows for it."
-            )
+            run.notes.add("few-documents", n_documents=n_documents)
 
     return Score._of(
         r2,

@@ -182,11 +182,7 @@ def with_interval(score: Score, table: DocumentTable, run: Run) -> Score:
     if not math.isnan(score) and ratio.is_heavy_tailed:
         low, high = ratio.interval()
         fields["_interval"] = 1 - high, min(1 - low, 1.0)
-        run.notes.add(
-            f"One document holds {ratio.largest_share:.0%} of the variation, so the 95% interval "
-            "is probably too narrow, although it comes from a bootstrap.",
-            "interval",
-        )
+        run.notes.add("narrow-interval", share=ratio.largest_share)
     return Score._of(score.r2, **{**fields, "notes": tuple(run.notes)})
 
 

@@ -3,7 +3,9 @@
 import copyreg
 import html
 import math
+from typing import Any
 
+from tmr2._base.notes import Note, as_notes
 from tmr2._base.stored import Versioned
 from tmr2._fit.batch import Kind
 from tmr2._metrics.intervals import NORMAL_95
@@ -92,7 +94,7 @@ class Score(Versioned, float):
         The share of the tokens that were left out as unknown to the model.
     kind : {"stored", "inferred", "heldout", "predictive"}
         Where the topic shares came from.
-    notes : tuple of str
+    notes : tuple of Note
         What else the reader should know, warnings included.
 
     Examples
@@ -120,7 +122,7 @@ class Score(Versioned, float):
     n_topics: int = 0
     unknown_share: float = math.nan
     kind: Kind = "stored"
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
     # A bootstrap's, where the standard error does not give it.
     _interval: tuple[float, float] | None = None
     _relative_interval: tuple[float, float] | None = None  # of the relative gain
@@ -130,6 +132,11 @@ class Score(Versioned, float):
         score = cls(r2)
         score._set(**fields)
         return score
+
+    @staticmethod
+    def _migrate(fields: dict[str, Any], version: int) -> None:
+        if "notes" in fields:
+            fields["notes"] = as_notes(fields["notes"])
 
     def _with(self, r2: float, **fields: object) -> "Score":
         return Score._of(r2, **{**vars(self), **fields})
@@ -171,6 +178,8 @@ class Score(Versioned, float):
         if "calibration" in recorded:  # a score that was stored without one had no gain either
             recorded.add("gain")
         values = {name: getattr(self, name) for name in _FIELDS if name in recorded}
+        if "notes" in values:
+            values["notes"] = tuple(map(str, self.notes))
         # Dicts take a NaN as equal only to the very same object.
         return {name: math.nan if value != value else value for name, value in values.items()}
 

@@ -70,7 +70,7 @@ class BuiltInSource:
 
     def part(self, partition: object, first_row: int, run: Run) -> Iterator[Batch]:
         if self.n_stored and self.looks_for_training(run):
-            run.notes.add("On a cluster, theta is inferred even for the training documents.")
+            run.notes.add("inferred-on-cluster")
         for chunk in self.read(partition, run, first_row):
             yield from self._new(chunk, run)
         run.notes.include(self.notes)
@@ -208,15 +208,7 @@ def _stored(record: Record, corpus: Chunk | None, run: Run) -> Iterable[Batch] |
         return None
     if recognised := record.recognise(corpus, run):
         return record.batches(recognised, run)
-    run.notes.warn(
-        "The corpus has as many documents as the training one, but not the words that the model "
-        "recorded; is it reordered, or prepared differently? "
-        + (
-            "The stored theta was used as asked, and may belong to other documents."
-            if insists
-            else 'Theta was inferred; documents="new" does that without this warning.'
-        )
-    )
+    run.notes.add("other-documents", theta="stored" if insists else "inferred")
     return record.batches(corpus, run) if insists else None
 
 

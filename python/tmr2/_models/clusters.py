@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from tmr2._base.notes import Notes
+from tmr2._base.notes import Notes, note_of
 from tmr2._base.run import Run
 from tmr2._corpus.chunk import Chunk, same_counts
 from tmr2._corpus.terms import Terms
@@ -24,10 +24,6 @@ from tmr2._tables.shares import normalize_rows
 
 # For the description of such a model, and so for the methods of a paper.
 BY_THETA = {"phi": "the likeliest for its topic shares"}
-_JUDGES_THETA = (
-    "The figure judges the model's topic shares, with the word probabilities that are likeliest "
-    "for them. The model's own weights of words were not used."
-)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -138,7 +134,7 @@ def without_counts(
 
 
 def _judges_theta() -> Notes:
-    return Notes({_JUDGES_THETA: False})
+    return Notes([note_of("judged-by-theta")])
 
 
 def _batch(chunk: Chunk, theta: Matrix, topics: Topics, kind: Kind) -> Batch:

@@ -145,7 +145,7 @@ class NotSentToWorkers:
 
 
 def _in_its_place(inference: MeanField, chunk: Chunk, run: Run) -> Matrix:
-    run.notes.add('The model cannot be sent to workers, so theta is as with inference="rust".')
+    run.notes.add("inferred-in-rust")
     return inference(chunk, run)
 
 

@@ -97,7 +97,7 @@ class KeptCountsCheck:
         if is_beyond_chance and tail < _BEYOND_DOUBT:
             raise not_unseen() if n_known == n_documents else not_unseen(finding)
         if is_beyond_chance:
-            run.notes.warn(f"{finding}. Unless they recur by chance, the score flatters it.")
+            run.notes.add("seen-documents", n_seen=n_known, n_documents=n_documents)
 
 
 def row_fingerprints(counts: Csr) -> Floats:

@@ -133,10 +133,7 @@ class _Matcher:
         names, levels = set(self.clues.names or ()), corpus.labels.levels if corpus.labels else ()
         is_named = any(names.intersection(level.texts) for level in levels)
         if levels and not (is_named or self.clues.tells_documents_apart):
-            run.notes.add(
-                "The model does not know the labels of the documents, so they were paired with its "
-                "own by position."
-            )
+            run.notes.add("paired-by-position", reason="unknown labels")
         rows = corpus.positions if isinstance(corpus, _Recognised) else next(self._pairings(corpus))
         return self._at(corpus, rows)
 

@@ -13,6 +13,7 @@ from scipy import sparse
 
 from tmr2._base.errors import InputError, WeightingError
 from tmr2._base.run import Run
+from tmr2._base.wording import HOW_TO_UNDO_WEIGHTS
 from tmr2._corpus.chunk import Chunk
 from tmr2._corpus.left_out import LeftOut
 from tmr2._corpus.weighting import TermTotals, Weighting, smooth_idf
@@ -23,21 +24,8 @@ from tmr2._tables.arrays import Csr, Floats, Matrix, as_matrix
 from tmr2._tables.rows import Rows
 from tmr2._tables.shares import proportions, row_sums, with_data
 
-_NOT_LINEAR = (
-    "The model was fitted to binary, logarithmic or truncated counts but is scored on raw counts, "
-    "like every other, so it underpredicts repeated words."
-)
-
-
 # Counts the whole corpus anew.
 Reread: TypeAlias = Callable[[], Iterator[Chunk]]
-
-HOW_TO_UNDO = (
-    "Pass raw counts, and as tfidf= the fitted weighting, such as a TfidfModel or "
-    "TfidfTransformer. gensim's tfidf[corpus] does the same, and so does the whole pipeline of "
-    "scikit-learn, or Spark's PipelineModel([vectorizer, idf, lda]). If the model was trained on "
-    "counts like these, pass tfidf=False."
-)
 
 
 # The tilt is about 1 after TF-IDF, and about 0 after counts.
@@ -104,7 +92,7 @@ class WeightingPolicy:
                 weighting
             )
         if weighting and not weighting.is_linear:
-            run.notes.add(_NOT_LINEAR)
+            run.notes.add("nonlinear-weights")
         for chunk in itertools.chain(ahead, chunks):
             if chunk is not first:
                 self._require_whole(chunk, run)
@@ -120,9 +108,9 @@ class WeightingPolicy:
             row = np.searchsorted(chunk.counts.indptr, at := is_whole.argmin(), "right") - 1
             raise InputError(
                 f"corpus, row {chunk.ids[row]}: {values[at]:.3g} is no whole count. Topic models "
-                f"predict counts, and not weights such as TF-IDF. {HOW_TO_UNDO}"
+                f"predict counts, and not weights such as TF-IDF. {HOW_TO_UNDO_WEIGHTS}"
             )
-        run.notes.add("The counts are not whole numbers, and were scored as given.", "fractions")
+        run.notes.add("fractions-as-given")
 
 
 def _weighted_by(chunk: Chunk, weighting: Weighting) -> Chunk:
@@ -178,7 +166,7 @@ class WeightingInquiry:
             self._require_weighted(weighting)
         if weighting is None:
             return None
-        self._run.notes.add("The terms' weights were undone, so the model is scored on raw counts.")
+        self._run.notes.add("weights-undone")
         if (known := self._evidence.dictionary) is None:
             return weighting
         return dataclasses.replace(weighting, frequencies=proportions(known.tokens))
@@ -199,13 +187,10 @@ class WeightingInquiry:
         if had_fractions or (is_tilted and (is_tight or knows_length)):
             raise WeightingError(
                 "the model was trained on weights such as TF-IDF, by the totals of its terms, so "
-                f"its topics do not describe counts. {HOW_TO_UNDO}"
+                f"its topics do not describe counts. {HOW_TO_UNDO_WEIGHTS}"
             )
         if is_tilted or (had_unit_length and not slope < _UNWEIGHTED):
-            self._run.notes.warn(
-                "The model's training documents were unlike these, or weighted as by TF-IDF. "
-                f"Weights must be undone. {HOW_TO_UNDO}"
-            )
+            self._run.notes.add("maybe-weighted")
         return None
 
     def _require_weighted(self, weighting: Weighting) -> None:
@@ -213,13 +198,12 @@ class WeightingInquiry:
             self._is_training_corpus(None) and not self._is_training_corpus(weighting)
         )
         is_level = not were_counts and self._tilt().slope < _UNWEIGHTED
-        remedy = "Pass the counts alone."
         if were_counts or (is_level and self._has_usual_length):
             raise WeightingError(
-                f"the model was trained on raw counts, and not on weights. {remedy}"
+                "the model was trained on raw counts, and not on weights. Pass the counts alone."
             )
         if is_level and self._evidence.dictionary and math.isnan(self._evidence.mean_length):
-            self._run.notes.warn(f"Was the model trained on raw counts? It seems so. {remedy}")
+            self._run.notes.add("maybe-unweighted")
 
     @cached_property
     def _words(self) -> TermTotals:

@@ -1,11 +1,11 @@
 """A paragraph for a paper."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NotRequired, TypedDict
 
 from tmr2._base.errors import printable
-from tmr2._base.notes import quantity
+from tmr2._base.notes import Note, quantity
 from tmr2._fit.description import Description
 from tmr2._metrics.reference import MOST_HELDOUT, MOST_TRAINING, N_NEIGHBOURS
 from tmr2._metrics.score import Score
@@ -49,7 +49,7 @@ class Provenance(TypedDict):
     version: str
     n_term_folds: int | None
     n_groups: int  # of documents, each with its own Φ
-    warnings: list[str]
+    warnings: Sequence[Note]
     procedure: NotRequired[Procedure | None]
 
 

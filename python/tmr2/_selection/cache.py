@@ -78,7 +78,7 @@ class Cache:
                 draft.replace(self._path(key))
         except Exception as error:  # such as a full disk, for which no fit should be lost
             reason = getattr(error, "strerror", None) or type(error).__name__
-            self._run.notes.warn(f"Not every fit could be written to the cache ({reason}).")
+            self._run.notes.add("cache-not-written", reason=reason)
 
     def _path(self, key: str) -> Path:
         return self._folder / f"{key}.fit"

@@ -30,10 +30,6 @@ if TYPE_CHECKING:
 Name = TypeVar("Name", bound=Hashable)
 Result = TypeVar("Result")
 _Entry: TypeAlias = tuple[object, object]  # a model and its corpus
-_IN_SAMPLE = (
-    "In-sample: R² describes each fit, but favours models that memorise. To choose between them, "
-    "pass unseen documents with predictive=True, or use tmr2.cross_validate."
-)
 
 
 @with_shared_parameters
@@ -137,13 +133,13 @@ def _is_an_option(vocabulary: object, models: list[object]) -> bool:
 def _in_sample(
     models: Mapping[Name, _Entry], is_common: bool, options: Mapping[str, object], run: Run
 ) -> "DataFrame":
-    run.notes.add(_IN_SAMPLE)
+    run.notes.add("in-sample")
     coverage = {}
     if is_common:
         gathered, notes = _run_each(models, _read_documents, options, run)
         measured = {}
         for name, common in on_common_terms(gathered, run).items():
-            run.notes.warn_of(common.notes, f"{name}")
+            run.notes.warn_of(common.notes, name)
             with _naming(name, notes[name], run) as part:
                 measured[name] = _measure(common.gathered.batches, part)
             coverage[name] = common.coverage
@@ -173,7 +169,7 @@ def _ranked(
     if is_common:
         for name, common in on_common_terms(unseen, run).items():
             unseen[name], coverage[name] = common.gathered, common.coverage
-            run.notes.warn_of(common.notes, f"{name}")
+            run.notes.warn_of(common.notes, name)
     for name in run.track(models, len(models), "models"):
         with _naming(name, notes[name], run) as part:
             results[name] = metric.residuals(unseen[name], part)
@@ -204,7 +200,7 @@ def _naming(name: Hashable, notes: Notes, run: Run) -> Iterator[Run]:
     """A run with one model's notes, whose errors and warnings reach the user under its name."""
     with naming(name):
         yield run.part(notes)
-    run.notes.warn_of(notes, f"{name}")
+    run.notes.warn_of(notes, name)
 
 
 def _read_documents(source: Source, corpus: object, run: Run) -> Gathered:
@@ -221,7 +217,7 @@ def _stream_documents(source: Source, corpus: object, run: Run) -> tuple[Score, 
 
 
 def _measure(documents: Iterable[Batch], run: Run) -> tuple[Score, SquareSums]:
-    run.notes.add(_IN_SAMPLE)
+    run.notes.add("in-sample")
     sums = RSquared().total(documents, run)
     return score_of(sums, run), sums
 
@@ -234,10 +230,7 @@ def _warn_of_other_counts(scores: dict[Name, Score], differing: list[Name], run:
         f"{name}: {scores[name].n_documents:,} documents, {scores[name].n_tokens:,.0f} tokens"
         for name in (next(iter(scores)), *differing)
     )
-    run.notes.warn(
-        f"The models were scored on different counts ({sizes}), so their R² measure different "
-        'things. Give them the same documents in the same order, and pass vocabulary="common".'
-    )
+    run.notes.add("different-counts", sizes=sizes)
 
 
 def _fingerprint(score: Score, sums: SquareSums) -> tuple[float, ...]:

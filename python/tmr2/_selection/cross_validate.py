@@ -10,7 +10,7 @@ import numpy as np
 from tmr2._base.arguments import whole_number
 from tmr2._base.docstrings import with_shared_parameters
 from tmr2._base.errors import InputError, naming
-from tmr2._base.notes import Notes, summed_up
+from tmr2._base.notes import Notes, about, merged, note_of
 from tmr2._base.run import Run, WhichDocuments
 from tmr2._fit.common_terms import on_common_terms, require_same_length
 from tmr2._metrics.agreement import Agreement, KnownLabels
@@ -18,7 +18,7 @@ from tmr2._metrics.predictive import N_TERM_FOLDS, Predictive, TermFolds
 from tmr2._metrics.r_squared import poor_fit
 from tmr2._metrics.residuals import Residuals
 from tmr2._models.adapter import Options, options_for_model
-from tmr2._selection.entries import LABELS_KEPT, Entries, Entry, with_corpora
+from tmr2._selection.entries import Entries, Entry, with_corpora
 from tmr2._selection.failures import Failure, by_reason, numbered, refuse_without_scores
 from tmr2._selection.fitting import Heldout, Outcome, Refit, Task
 from tmr2._selection.ranking import for_pooling, ranked_table
@@ -186,14 +186,15 @@ def _table(
         if scored:
             coverage[name] = float(np.mean([each.coverage for each in scored.values()]))
         remarks[name] = [
-            f"{numbered('Fold', folds)} failed: {reason}"
+            note_of(
+                "fit-failed", call="cross_validate", fits=numbered("Fold", folds), reason=reason
+            )
             for reason, folds in by_reason(failures).items()
         ]
-        warnings = {fold: each.notes.for_pooling().warnings() for fold, each in scored.items()}
-        for text in (*remarks[name], *summed_up(warnings)):
-            run.notes.warn(f"{name}: {text}")
+        warnings = merged([each.notes.for_pooling().warnings() for each in scored.values()])
+        run.notes.warn_of(Notes([*remarks[name], *warnings]), name)
         if not entry.is_refitted:
-            run.notes.add(f"{name}: {LABELS_KEPT}")
+            run.notes.include([about(name, note_of("labels-kept"))])
         all_failures += failures
     if not any(residuals.values()):
         refuse_without_scores(all_failures, run)
@@ -206,6 +207,5 @@ def _table(
     table["refitted"] = [entries[name].is_refitted for name in table.index]
     table["label_agreement"] = [agreements[name].value for name in table.index]
     for name, r2, baseline in zip(table.index, table["r2"], table["baseline"], strict=True):
-        if warning := poor_fit(r2, baseline, "predictive"):
-            run.notes.warn(f"{name}: {warning}")
+        run.notes.warn_of(Notes(poor_fit(r2, baseline, "predictive")), name)
     return table

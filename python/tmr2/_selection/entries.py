@@ -24,11 +24,6 @@ from tmr2._tables.rows import Positions
 
 Name = TypeVar("Name", bound=Hashable)
 
-LABELS_KEPT = (
-    "The clusters were not fitted anew. Each document kept its label, and only the words of the "
-    "clusters were pooled again in each fold, which flatters them a little."
-)
-
 
 class Entry(NamedTuple):
     """One way to fit a model, with the corpus that is to be split for it."""

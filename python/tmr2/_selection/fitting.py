@@ -70,11 +70,9 @@ class Heldout(NamedTuple):
         terms, own = (each.batches[0].topics.terms for each in (documents, self.documents))
         folds, seed = metric.term_folds.of(terms), metric.term_folds.seed
         if (training := self.training) is None:
-            run.notes.warn(
-                "The relative gain is missing where training documents could not be read."
-            )
+            run.notes.add("no-reference")
             return None
-        with unless_out_of_memory("The relative gain", run):
+        with unless_out_of_memory("relative_gain", run):
             if own.vocabulary and terms.texts != own.texts:
                 training = training[:, positions(terms.texts, own.texts)]
             return neighbours_reference(training, documents.counts, folds, seed, run)
@@ -212,7 +210,7 @@ def unless_out_of_memory(figure: str, run: Run) -> Iterator[None]:
     try:
         yield
     except (MemoryError, InputError):  # which is how a size is refused in advance
-        run.notes.warn(f"{figure} is missing where there was not enough memory for it.")
+        run.notes.add("out-of-memory", figure=figure)
 
 
 def own_copy(topics: Topics) -> Topics:

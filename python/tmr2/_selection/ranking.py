@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias, TypeVar
 import numpy as np
 from scipy import special
 
-from tmr2._base.notes import Notes, summed_up
+from tmr2._base.notes import Notes, merged
 from tmr2._metrics.intervals import Ratio
 from tmr2._metrics.r_squared import is_credible
 from tmr2._metrics.reference import beside_reference
@@ -109,7 +109,7 @@ def _pooled(folds: ByFold) -> Score:
         n_topics=round(np.mean([score.n_topics for score in scores])),
         unknown_share=_unknown_share(scores),
         kind=scores[0].kind,
-        notes=tuple(summed_up({at: fold.score.notes for at, fold in folds.items()})),
+        notes=tuple(merged([score.notes for score in scores])),
     )
 
 

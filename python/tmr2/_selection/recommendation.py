@@ -41,14 +41,14 @@ def recommend(
     best = max(rows, key=lambda row: row.gap.value)
     if best.gain < NEGLIGIBLE_GAIN:
         what = setting_in_words(setting)
-        run.notes.warn(f"No {what} predicts better than no topics.", "poor fit")
+        run.notes.add("no-value-predicts", setting=what)
     if setting != N_TOPICS and rows[0].n_topics == rows[-1].n_topics:
         return Recommendation(best.value, has_peak=True)
 
-    said = f"Predictive R² is best at {value_in_words(setting, best.value)}"
+    said = value_in_words(setting, best.value)
     if any(row.n_topics > best.n_topics and row.gap.high < 0 for row in rows):
         if best is rows[0]:
-            run.notes.add(f"{said}, the lower edge of the grid, so fewer topics may do.")
+            run.notes.add("grid-edge", best=said)
         near = (row for row in rows if row is best or row.gap.value >= -row.gap.standard_error)
         return Recommendation(next(near).value, has_peak=True)
 
@@ -56,12 +56,7 @@ def recommend(
     enough = _SHARE_OF_BEST_GAIN * max(row.gain for row in supported)
     chosen = next(row for row in supported if row.gain >= enough)
     is_at_edge = best.n_topics == rows[-1].n_topics
-    why = "the upper edge of the grid" if is_at_edge else "but no more topics are clearly worse"
-    among = (
-        "in the grid" if len(supported) == len(rows) else "with three training documents a topic"
-    )
-    run.notes.add(
-        f"{said}, {why}, so there is no peak. Of the numbers of topics {among}, "
-        f"{chosen.n_topics} is the smallest that has nine tenths of their best gain."
-    )
+    why = "edge" if is_at_edge else "flat"
+    among = "all" if len(supported) == len(rows) else "supported"
+    run.notes.add("no-peak", best=said, why=why, among=among, n_topics=chosen.n_topics)
     return Recommendation(chosen.value, has_peak=False)

@@ -13,7 +13,6 @@ import numpy as np
 
 from tmr2._base import core
 from tmr2._base.errors import InputError, TopicNumberError, UnsupportedModelError
-from tmr2._base.notes import quantity
 from tmr2._base.run import Run
 from tmr2._models.recipe import Proof
 from tmr2._models.registry import Extractor, register, registrations
@@ -73,10 +72,7 @@ class Runner:
                 how = "" if isinstance(stop, KeyboardInterrupt) else f" by a {type(stop).__name__}"
         if ledger.n_entered < n_fits:
             self.is_interrupted = True
-            self._run.notes.warn(
-                f"The run was interrupted{how} after {ledger.n_entered:,} of "
-                f"{quantity(n_fits, 'fit')}, and the result is of those alone."
-            )
+            self._run.notes.add("interrupted", by=how, n_finished=ledger.n_entered, n_fits=n_fits)
         return ledger.close()
 
     def _arrivals(

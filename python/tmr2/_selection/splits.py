@@ -8,7 +8,7 @@ import numpy as np
 
 from tmr2._base.arguments import real_number, whole_number
 from tmr2._base.errors import InputError
-from tmr2._base.notes import quantity
+from tmr2._base.notes import Note, note_of, quantity
 from tmr2._base.run import Run
 from tmr2._corpus.forms import count_documents, is_matrix, iterate, rereadable
 from tmr2._metrics.agreement import KnownLabels
@@ -99,21 +99,21 @@ class SplittableCorpus:
         return sets_of_copies(documents if is_matrix(documents) else list(iterate(documents)))
 
     @property
-    def _on_copies(self) -> str:
-        """A sentence on the corpus's copies, to append to a message, or nothing if it has none."""
+    def _note_on_copies(self) -> list[Note]:
         sizes = np.bincount(self._copies)
-        if not len(sizes := sizes[sizes > 1]):
-            return ""
+        sizes = sizes[sizes > 1]
         return (
-            f" The corpus has {sizes.sum():,} copies or near-copies, in "
-            f"{quantity(len(sizes), 'set')}. Each set stays on one side of every split."
+            [note_of("copies", n_documents=sizes.sum(), n_sets=len(sizes))] if sizes.any() else []
         )
+
+    @property
+    def _on_copies(self) -> str:
+        return "".join(f" {note}" for note in self._note_on_copies)
 
     def _kept_together(self, groups: object) -> Positions:
         """A number from 0 for each document, which it shares with its group and its copies."""
         numberings = [] if groups is None else [self._number(groups)]
-        if self._on_copies:
-            self._run.notes.add(self._on_copies.strip())
+        self._run.notes.include(self._note_on_copies)
         firsts = [
             np.unique(numbers, return_index=True)[1][numbers]
             for numbers in (*numberings, self._copies)

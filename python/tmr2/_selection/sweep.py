@@ -12,6 +12,7 @@ import numpy as np
 from tmr2._base.arguments import one_of, whole_number
 from tmr2._base.docstrings import with_shared_parameters
 from tmr2._base.errors import InputError, TopicNumberError, printable
+from tmr2._base.notes import Note, as_notes
 from tmr2._base.run import Run, WhichDocuments
 from tmr2._base.stored import Versioned
 from tmr2._metrics.predictive import Predictive, TermFolds
@@ -84,7 +85,7 @@ class Sweep(Versioned):
         each fold's model, with ``None`` where a fit failed.
     heldout_rows : numpy.ndarray or list of numpy.ndarray
         The positions of the held-out documents. With ``folds`` there is an array for each.
-    notes : tuple of str
+    notes : tuple of Note
         What else the reader should know, warnings included.
 
     Examples
@@ -101,7 +102,7 @@ class Sweep(Versioned):
     setting: str = N_TOPICS
     recommended: Any
     interrupted: bool = False
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
     models: Mapping[Any, Any]
     heldout_rows: Positions | list[Positions] | None
     _by: str  # the column on which the recommendation rests
@@ -124,7 +125,7 @@ class Sweep(Versioned):
             "_by": "heldout_r2",
             "_has_peak": True,
         }
-        fields.update(former | fields)
+        fields.update(former | fields, notes=as_notes(fields["notes"]))
 
     def _headline(self) -> str:
         subject = "number of topics" if self.setting == N_TOPICS else self.setting
@@ -326,10 +327,7 @@ def _methods(train: Any, entry: Entry, grid: _Grid, run: Run) -> list[Method]:
             f'{{"eta": [0.01, 0.1]}}, or {by_hand}. It has {", ".join(recipe.settings)}.'
         )
     if setting == recipe.size and recipe.follow_size:
-        run.notes.add(
-            f"The model has the default {' and '.join(recipe.follow_size)} for its number of "
-            "topics, so each fit got the default for its own number."
-        )
+        run.notes.add("default-priors", priors=" and ".join(recipe.follow_size))
     recipes = (recipe.changed(setting, value) for value in grid.values)
     return [dataclasses.replace(entry.method, train=partial(r.fit, r.settings)) for r in recipes]
 

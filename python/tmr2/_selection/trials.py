@@ -9,7 +9,7 @@ import numpy as np
 
 from tmr2._api.heldout import completed
 from tmr2._base.errors import InputError, TopicNumberError
-from tmr2._base.notes import Notes, summed_up
+from tmr2._base.notes import Notes, about, merged
 from tmr2._base.run import Run
 from tmr2._fit.batch import Topics
 from tmr2._fit.common_terms import CommonCounts
@@ -162,7 +162,7 @@ class Trials:
         if failures:
             row["error"] = failures[-1].reason
         all_fits = [outcome.result for outcome in outcomes if outcome.result]
-        with unless_out_of_memory("Stability", self.run):
+        with unless_out_of_memory("stability", self.run):
             row["stability"] = stability_of([f.of_one_phi.topics for f in all_fits if f.of_one_phi])
             self._note_idle_restarts(all_fits[: self.n_restarts])
         models = [self._model(kept.get(fold)) for fold in range(len(starts))]
@@ -180,10 +180,7 @@ class Trials:
         if set(CommonCounts.of(unseen).vocabulary) == set(counts.vocabulary):
             residuals = self.metric.residuals(unseen, part)
         else:
-            self.run.notes.add(
-                "The fits differ in their vocabularies, so predictive R² is on the words that the "
-                "first one knows."
-            )
+            self.run.notes.add("different-vocabularies")
             residuals = self.metric.residuals_within(unseen, counts, part)
         # That a value predicts poorly is the finding, and no cause for a warning.
         notes = part.notes.for_pooling()
@@ -194,26 +191,22 @@ class Trials:
     def _note_idle_restarts(self, restarts: list[FitFigures]) -> None:
         topics = [fit.of_one_phi.topics for fit in restarts[:2] if fit.of_one_phi]
         if stability_of(topics) > _SAME_TOPICS:
-            self.run.notes.add(
-                "Restarts gave the same topics. If the seed changes nothing for this model, they "
-                "are wasted, and only folds can test its stability."
-            )
+            self.run.notes.add("idle-restarts")
 
     def _model(self, kept: _Kept | None) -> object:
         portable = kept.fit.model if kept else None
         if portable and portable.model is None:
-            self.run.notes.warn(
-                "A model could not be pickled, so it is not among the kept ones. It is with "
-                "n_jobs=1 and no cache."
-            )
+            self.run.notes.add("model-not-kept")
         return portable and portable.model
 
     def _warn(self, subject: str, failures: list[Failure], kept: dict[int, _Kept]) -> None:
         for reason, seeds in by_reason(failures).items():
             fits, which = "fits" if seeds[1:] else "fit", numbered("seed", seeds)
-            self.run.notes.warn(f"The {fits} with {subject} and {which} failed: {reason}")
-        for warning in summed_up({fold: each.notes.warnings() for fold, each in kept.items()}):
-            self.run.notes.warn(f"With {subject}: {warning}")
+            self.run.notes.add(
+                "fit-failed", call="sweep", fits=f"{fits} with {subject} and {which}", reason=reason
+            )
+        warnings = merged([each.notes.warnings() for each in kept.values()])
+        self.run.notes.include(about(subject, note, "With ") for note in warnings)
 
 
 def _row(kept: list[_Kept], folds: ByFold) -> dict[str, object]:

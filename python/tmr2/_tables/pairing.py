@@ -58,8 +58,10 @@ def pair(first: Side, second: Side, notes: Notes, are_topics: bool = False) -> P
     axis = next((level for level in reversed(levels) if level.is_shuffled), axis)
     if axis.ranks is None:
         notes.add(
-            f"{labelled.name.capitalize()} have labels and {bare.name} have none, so they were "
-            "paired by position."
+            "paired-by-position",
+            reason="no labels",
+            labelled=labelled.name.capitalize(),
+            bare=bare.name,
         )
     if axis.ranks is None or not axis.is_shuffled:
         return Pairing(BY_POSITION)
@@ -75,7 +77,7 @@ def order_of(first: Side, second: Side, notes: Notes, are_topics: bool = False) 
     order, doubt = pair(first, second, notes, are_topics)
     if doubt is None:
         return order
-    notes.warn(f"{doubt}, so they were paired by position. To pair them by number, sort them.")
+    notes.add("doubtful-pairing", doubt=doubt)
     return BY_POSITION
 
 

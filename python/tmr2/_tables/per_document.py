@@ -149,7 +149,7 @@ class PerDocument:
                     ".to_numpy(); if it is in the order of that index, its .sort_index()."
                 )
         if self.keys and isinstance(self.keys[0].values[0], str):
-            notes.add(f"The corpus has no index, so {self.name} was paired with it by position.")
+            notes.add("paired-by-position", reason="no index", argument=self.name)
 
 
 def _are_shuffled_positions(labels: Axis, n_documents: int) -> bool:
@@ -250,8 +250,5 @@ def warn_of_twins(labels: Iterable[object], name: str, notes: Notes) -> None:
         spelling = " ".join(unicodedata.normalize("NFKC", str(label)).casefold().split())
         spelling = spelling.rstrip(".,;:")
         if (twin := first_spelling.setdefault(spelling, label)) is not label:
-            notes.warn(
-                f"The {name} {twin!a} and {label!a} differ only in how they are written, and were "
-                "kept apart. If they are one, write their labels alike."
-            )
+            notes.add("similar-labels", argument=name, first=ascii(twin), second=ascii(label))
             return

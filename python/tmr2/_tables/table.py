@@ -115,7 +115,7 @@ def spelt_like_terms(
         return table
     if (texts := spelt_like(table.columns.texts, terms)) == table.columns.texts:
         return table
-    notes.add(f"Some columns of {name} were matched with terms in another case or Unicode form.")
+    notes.add("respelt-columns", table=name)
     return table._replace(columns=dataclasses.replace(table.columns, values=texts))
 
 
@@ -164,7 +164,7 @@ def without_ids(
         if is_ids and not (ids and len(spare) == n_columns):
             ids[at] = candidate
             column = repr(texts[at]) if own else f"{at:,}"
-            notes.add(f"The column {column} of {name} was taken as the labels of its rows.")
+            notes.add("id-column", column=column, table=name)
     if not ids or len(ids) == n_columns:
         return table
     kept = np.delete(np.arange(n_columns), list(ids))

@@ -9,7 +9,6 @@ import numpy as np
 
 from tmr2._base.arguments import real_number, whole_number
 from tmr2._base.errors import InputError, extra, refusal
-from tmr2._base.notes import quantity
 from tmr2._base.run import Run
 from tmr2._corpus.forms import raw_texts
 from tmr2._corpus.terms import Terms
@@ -108,11 +107,7 @@ def _epochs_behind(model: Any, learning_rate: float, run: Run) -> int:
     n_batches = math.ceil(len(model.train_theta) / model.batch_size)
     epochs = max(round(distance / learning_rate / n_batches), 1)
     epochs = _EPOCHS if 0.8 * _EPOCHS < epochs < 1.25 * _EPOCHS else epochs
-    run.notes.add(
-        f"FASTopic does not keep how long it was trained. Its weights suggest "
-        f"{quantity(epochs, 'epoch')} at a learning rate of {learning_rate}, so the refits had "
-        'that. To set them, pass model_options={"epochs": ..., "learning_rate": ...}.'
-    )
+    run.notes.add("estimated-epochs", n_epochs=epochs, learning_rate=learning_rate)
     return epochs
 
 

@@ -120,7 +120,7 @@ def _place(model: Any, clustering: Clustering, chunk: Chunk, run: Run) -> Matrix
     reducer = model.dimensionality_reduction
     if isinstance(model, GMM) and (reducer is None or hasattr(reducer, "transform")):
         return np.asarray(model.transform(None, embeddings=embeddings))
-    run.notes.add("New documents went to the topic with the most similar embedding.")
+    run.notes.add("assigned-by-embedding")
     nearest = cosine_similarity(embeddings, clustering.members.T @ kept).argmax(axis=1)
     return clustering.one_hot(clustering.names[nearest])
 

@@ -108,9 +108,7 @@ def _trim(file: File, head: list[Row], tail: list[Row]) -> int:
     while len(head) > 1 and _is_title(head[0], head[1], right - left, right):
         title = head.pop(0)
         if title.cells[0].startswith("#") and not has_text(head[0].cells):
-            file.notes.add(
-                f"{file.path}, line {title.line}: is no header, so it was taken as a comment."
-            )
+            file.notes.add("comment-line", path=str(file.path), line=title.line)
     rows = tail or head
     while len(rows) > 1 and rows[-1].cells[0].startswith("#") and _is_remark(rows[-1], right):
         del rows[-1]

@@ -66,10 +66,7 @@ def _lines(file: File, n_documents: int | None) -> list[str]:
         return [lines[at] for at in filled]
     lines = lines[: max(filled[-1] + 1 if filled else 0, n_documents or 0)]
     if n_documents is None and (n_blank := len(lines) - len(filled)):
-        file.warn(
-            f"has blank lines, {n_blank:,} in all, which were read as empty documents. If they are "
-            "none, pass --drop-empty."
-        )
+        file.warn("blank-lines", n_lines=n_blank)
     return lines
 
 

@@ -42,7 +42,7 @@ def read_sheet(file: File, is_wanted: Callable[[object], bool] = _is_number) -> 
         rows = list(_rows(file, sheets[chosen], has_ones))
     if sum(map(bool, scores)) > 1:
         title = sheets[chosen].title
-        file.warn(f"has several sheets that may be meant, and only {title!r} was read.")
+        file.warn("several-sheets", sheet=title)
     width = max((len(row.cells) for row in rows), default=0)
     for row in rows:  # each ends at its last value
         row.cells.extend([""] * (width - len(row.cells)))

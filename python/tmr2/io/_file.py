@@ -18,11 +18,11 @@ from typing import IO, Any, TypeAlias
 
 from tmr2._base.arguments import one_of, require_memory
 from tmr2._base.errors import InputError, UnsupportedModelError
-from tmr2._base.notes import Notes, emit_warning
+from tmr2._base.notes import Notes, Value, emit, note_of
+from tmr2._base.wording import HOW_TO_NAME_ENCODING
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
-_NAME_THE_ENCODING = "name its encoding with encoding= or --encoding"
 
 STANDARD_INPUT = Path("-")
 _LIMIT_VARIABLE, _DEFAULT_LIMIT_GB = "TMR2_MAX_UNPACKED_GB", 2
@@ -68,13 +68,10 @@ class File:
                 "has NUL or undecodable bytes, so it is not text; nor is it a .npy, .npz, .xlsx, R "
                 "or Parquet file. Pickles and .xls files are not read: save the matrix with "
                 "numpy.save, or as CSV. If it is text, such as UTF-16 without a byte-order mark, "
-                f"{_NAME_THE_ENCODING}."
+                f"{HOW_TO_NAME_ENCODING}."
             )
         if not (self.encoding or encoding.startswith("utf")):
-            self.warn(
-                f"is not Unicode, and was read as {encoding}. If that garbles its labels, "
-                f"{_NAME_THE_ENCODING}."
-            )
+            self.warn("guessed-encoding", encoding=encoding)
         if "\r" in text:
             text = text.replace("\r\n", "\n")
         return text if "\n" in text else text.replace("\r", "\n")
@@ -86,9 +83,9 @@ class File:
             if line[1] and not line[1].isspace():
                 yield number, line[1]
 
-    def warn(self, finding: str) -> None:
-        self.notes.warn(text := f"{self.path} {finding}")
-        emit_warning(text)
+    def warn(self, code: str, **values: Value) -> None:
+        self.notes.include([note := note_of(code, path=str(self.path), **values)])
+        emit(note)
 
     def error(self, problem: str, line: int | None = None) -> InputError:
         return InputError(f"{self.path}{f', line {line}' if line else ''}: {problem}")

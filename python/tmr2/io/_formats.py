@@ -124,7 +124,7 @@ def load(
     if table.columns:
         require_distinct(table.columns.texts, f"{file.path}, columns")
     if role == "phi" and _are_logarithms(table.values):
-        file.notes.add(f"{file.path} holds the logarithms of phi, as lda-c's final.beta does.")
+        file.notes.add("logarithmic-phi", path=str(file.path))
         table = table._replace(values=np.exp(np.asarray(table.values)))
     is_gensims = format in ("mtx", "uci") and bool(_sparse_text.GENSIM_START.match(file.text))
     return Loaded(table, state, names, format == "ldac" or is_gensims)

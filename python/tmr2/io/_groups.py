@@ -68,10 +68,7 @@ def read_groups(
         )
     cells = [row[-1] for row in rows]
     if not has_header and [cell for cell, n in Counter(cells).items() if n == 1] == cells[:1]:
-        file.warn(
-            f"begins with {cells[0]!r}, which was read as the first document's label, though no "
-            "other has it. If it is a header, a label is missing."
-        )
+        file.warn("maybe-header", label=cells[0])
     labels = _labels(_with_gaps(file, option, cells), name or None)
     if len(rows[0]) == 1 or pair_by == "position":
         return labels
@@ -104,7 +101,7 @@ def _order_without_index(file: File, ids: Axis, pair_by: str | None) -> Order:
     if ids.ranks is None:
         if pair_by == "id":
             raise file.error("its ids are not consecutive numbers, and the documents have no ids.")
-        file.warn("has ids, but the documents have none, so the two were paired by position.")
+        file.warn("unmatched-ids")
         return BY_POSITION
     if pair_by is None and ids.is_shuffled:
         raise file.error(
@@ -174,7 +171,7 @@ def _with_gaps(file: File, option: ListOption, cells: Sequence[str]) -> Sequence
     """Known labels, with a blank for each word such as NA. Among groups, NA is a group's name."""
     if option == "groups" or not (gaps := [gap for gap in _GAPS if gap in cells]):
         return cells
-    file.warn(f"has {gaps[0]!r}, which was read as no label. If it is one, give it another name.")
+    file.warn("missing-label", label=gaps[0])
     return ["" if cell in gaps else cell for cell in cells]
 
 

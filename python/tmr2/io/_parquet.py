@@ -67,7 +67,7 @@ def _read_folder(folder: File) -> "DataFrame":
         frames.append(frame)
         folder.require_within_limit(n_bytes := n_bytes + int(frame.memory_usage(deep=True).sum()))
         if path.parent.parts and len(frames) == 1:
-            folder.warn("is split into folders, so its rows are not in the order that they had.")
+            folder.warn("partitioned-folder")
     whole = pd.concat(frames)
     if whole.index.name == "__null_dask_index__":
         whole = whole.rename_axis(None)

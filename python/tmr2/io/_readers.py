@@ -390,9 +390,7 @@ def _completed(shares: Loaded, counts: object, n_topics: int, notes: Notes) -> T
         if named(counts.rows):
             return table._replace(values=values, rows=Axis(shares.names))
         if named(Axis(shares.names)):
-            notes.add(
-                "The counts lack MALLET's names of documents, so they were paired by position."
-            )
+            notes.add("paired-by-position", reason="no names")
     return table._replace(values=values)
 
 

@@ -273,7 +273,7 @@ class _Body:
             raise self._file.error("ends in a blank cell. Is it truncated?")
         if self._has_zeros or self._n_blanks == 1 or not values.sum(axis=0).all():
             raise self._not_a_number("", line)
-        self._file.warn("has blank cells and no zeros, so the blanks were read as zeros.")
+        self._file.warn("blank-cells")
 
     def _keep(self, values: Floats) -> None:
         self._parts.append(_sparse(values) if self._is_sparse else values.copy())

@@ -29,7 +29,7 @@ from tmr2._models.records import RecordCheck
 from tmr2._tables.arrays import Csr
 from tmr2.adapters.bertopic._recipe import recipe_for
 from tmr2.adapters.bertopic._shares import OUTLIERS, ThetaReading
-from tmr2.adapters.bertopic._terms import LOST_TOKENIZER, BertopicTerms, strings_of
+from tmr2.adapters.bertopic._terms import BertopicTerms, strings_of
 from tmr2.adapters.bertopic._weights import CTfIdf
 
 
@@ -142,7 +142,7 @@ def _as_in_training(
     ):
         return Chunk.join(list(english.count(parse(texts), run)))
     if terms.may_have_lost_tokenizer:
-        run.notes.warn(LOST_TOKENIZER)
+        run.notes.add("lost-tokenizer")
     return None
 
 

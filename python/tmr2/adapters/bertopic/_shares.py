@@ -63,7 +63,7 @@ class ThetaReading:
             return self._from_clusters(*model.transform(texts, embeddings))
 
         model.topic_embeddings_, topics = centres(model, self._topics)
-        run.notes.add("New documents went to the topic with the most similar embedding.")
+        run.notes.add("assigned-by-embedding")
         # With this stand-in, as after a reload, BERTopic returns positions among its embeddings.
         model.hdbscan_model = BaseCluster()
         positions = np.asarray(model.transform(texts, embeddings)[0])

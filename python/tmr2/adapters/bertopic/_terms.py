@@ -10,16 +10,13 @@ from typing import Any
 from tmr2._base.errors import InputError, lost_name, refusal
 from tmr2._base.notes import Notes
 from tmr2._base.run import Run
+from tmr2._base.wording import LOST_TOKENIZER
 from tmr2._corpus.chunk import Chunk, Text
 from tmr2._corpus.forms import Corpus
 from tmr2._corpus.left_out import LeftOut
 from tmr2._corpus.terms import PlainAnalyzer, Terms
 from tmr2._corpus.vectorizers import as_plain, pruned_share_of, vocabulary_of
 
-LOST_TOKENIZER = (
-    "A reloaded BERTopic forgets a custom tokenizer, preprocessor or analyzer. If it had one, set "
-    "it again, as in model.vectorizer_model.tokenizer = ..."
-)
 # A word whose letters all lie outside A to Z.
 _ERASED_WORD = re.compile(r"\b[^\W\d_A-Za-z]{2,}\b")
 
@@ -58,12 +55,9 @@ class BertopicTerms(Terms):
         """The notes for documents that cannot show whether they are counted as in training."""
         notes = Notes()
         if self.may_have_lost_language:
-            notes.warn(
-                "A reloaded BERTopic forgets its language, which decides how texts are cleaned. "
-                'Set model.language to "english" if that was used, otherwise to "multilingual".'
-            )
+            notes.add("lost-language")
         if self.may_have_lost_tokenizer:
-            notes.add(LOST_TOKENIZER)
+            notes.add("maybe-lost-tokenizer")
         return notes
 
     def require_tokenizer(self) -> None:

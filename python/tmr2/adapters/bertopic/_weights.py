@@ -64,7 +64,7 @@ class CTfIdf:
         """The notes on a Φ that can be recovered, but may not be the pooled counts."""
         notes, vectorizer = Notes(), self._vectorizer
         if getattr(vectorizer, "delete_min_df", None):
-            notes.add("Topics lack the counts that delete_min_df dropped between batches.")
+            notes.add("deleted-counts")
         if method := own_method(vectorizer, "sklearn", "fit_transform"):
             warn_of(method, notes)
         return notes

@@ -12,7 +12,7 @@ from tmr2._api.training import History, Plateau, PlateauReached, Recorder, mode_
 from tmr2._base.arguments import whole_number
 from tmr2._base.docstrings import with_shared_parameters
 from tmr2._base.errors import InputError, UnsupportedModelError, no_documents
-from tmr2._base.notes import emit_warning
+from tmr2._base.notes import Notes, emit, note_of
 from tmr2._base.run import Run
 from tmr2._corpus.forms import Bags, parse
 from tmr2._models.built_in import BuiltInSource
@@ -88,15 +88,10 @@ class R2Callback(Recorder):
     def get_value(self, *, model: Any, **_: object) -> float:
         """Score the model. gensim calls this after each pass."""
         if not self.history and [str(hook) for hook in model.callbacks or ()].count(str(self)) > 1:
-            emit_warning(
-                f"Several callbacks are labelled {self._label!r} and overwrite each other in "
-                "model.metrics. Give each its own label=."
-            )
-        lag = None
-        if not model.update_every:
-            lag = "gensim calls back before it updates the topics, so this value lags one pass."
-        elif model.update_every > 1:
-            lag = "gensim calls back before a pending update, so this value may lag a few chunks."
+            emit(note_of("callbacks-share-label", label=self._label))
+        lag = Notes()
+        if not model.update_every or model.update_every > 1:
+            lag.add("lagging-callback", update="online" if model.update_every else "batch")
         return self._record(model, len(self.history) + 1, lag)
 
     def _follow(self, model: object, tfidf: object) -> Callable[[], BuiltInSource]:

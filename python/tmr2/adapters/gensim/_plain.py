@@ -109,10 +109,7 @@ def _lda(
     known = None if has_collapsed else training
     source = _source(model, model.get_topics(), model.alpha, transform, known, tfidf)
     if has_collapsed:
-        source.notes.add(
-            "Most topics have no words, as happens in float32 with many topics on short documents. "
-            "Try dtype=numpy.float64."
-        )
+        source.notes.add("collapsed-topics")
     return source
 
 

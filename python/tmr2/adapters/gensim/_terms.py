@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from tmr2._base.errors import InputError, VocabularyError
 from tmr2._base.run import Run
+from tmr2._base.wording import HOW_TO_RESTORE_DICTIONARY
 from tmr2._corpus.chunk import Chunk
 from tmr2._corpus.forms import Corpus, CountMatrix, Texts
 from tmr2._corpus.terms import Terms
@@ -22,7 +23,6 @@ from tmr2.adapters.gensim import _weighting
 
 _CHANGED = "model's dictionary was {} after training, so its ids are no longer the model's. "
 
-_REMEDY = "Set model.id2word to the dictionary as it was, and count with that; or train again."
 
 # If bags were counted before a filter, so many of their ids would lie beyond the new dictionary.
 _ENOUGH_IDS = 10
@@ -165,11 +165,11 @@ class GensimTerms(Terms):
             yield from super().count(corpus, run, first_row)
             return
         if kept.has_shrunk and _names_its_terms(corpus):
-            raise InputError(f"the {_CHANGED.format('filtered')}{_REMEDY}")
+            raise InputError(f"the {_CHANGED.format('filtered')}{HOW_TO_RESTORE_DICTIONARY}")
         if kept.change:
             raise InputError(
-                f"the {_CHANGED.format(kept.change)}{_REMEDY} Bags from before the change can also "
-                "be scored with model.id2word = None."
+                f"the {_CHANGED.format(kept.change)}{HOW_TO_RESTORE_DICTIONARY} Bags from "
+                "before the change can also be scored with model.id2word = None."
             )
         is_used = np.zeros(self.n_terms, bool)
         try:
@@ -182,18 +182,18 @@ class GensimTerms(Terms):
                 raise
             raise VocabularyError(
                 f"{error} Its dictionary has changed since, from {self.n_terms:,} terms to "
-                f"{kept.size:,}. " + (_REMEDY if kept.has_shrunk else "Pass token lists.")
+                f"{kept.size:,}. "
+                + (HOW_TO_RESTORE_DICTIONARY if kept.has_shrunk else "Pass token lists.")
             ) from error
         # An id that the dictionary no longer has shows that the bags are the old ones.
         if not kept.has_shrunk or is_used[kept.size :].any():
             return
         if is_used.sum() * (1 - kept.size / self.n_terms) >= _ENOUGH_IDS:
             raise InputError(
-                f"the {_CHANGED.format('filtered')}The corpus was counted after that. {_REMEDY}"
+                f"the {_CHANGED.format('filtered')}The corpus was counted after that. "
+                f"{HOW_TO_RESTORE_DICTIONARY}"
             )
-        run.notes.warn(
-            f"The {_CHANGED.format('filtered')}Was the corpus counted after that? {_REMEDY}"
-        )
+        run.notes.add("filtered-dictionary")
 
 
 class WeighableTerms(GensimTerms):

@@ -86,10 +86,7 @@ def all_words(estimator: object, texts: Sequence[Text], run: Run) -> CommonCount
         vectorizer.stop_words, vectorizer.ngram_range = None, (shortest, shortest)
         own = [term for term in own if shortest == longest or term.count(" ") < shortest]
         if shortest > 1:
-            run.notes.warn(
-                f"This candidate knows no single words, so it is scored on runs of {shortest}. Its "
-                "score cannot be compared with that of one that knows them."
-            )
+            run.notes.add("no-single-words", n_words=shortest)
     tokenize = terms_of(dataclasses.replace(parts, vectorizer=vectorizer)).tokenize
     # The model's own terms come too, since to drop those that do not occur would give it a hint.
     counter = CountVectorizer(analyzer=lambda tokens: tokens)

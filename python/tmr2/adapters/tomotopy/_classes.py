@@ -46,15 +46,9 @@ class Reading:
         cls, content, alpha, self.changes = state
         self.model = cls.loads(content)
         if alpha is not None and not np.array_equal(alpha, np.asarray(self.alpha)):
-            self.changes.add(
-                f"tomotopy resets the optimised alpha of a {cls.__name__} when it loads one, so "
-                "the workers inferred theta with the initial alpha."
-            )
+            self.changes.add("changed-in-workers", part="alpha", model=cls.__name__)
         if issubclass(cls, tp.PTModel):
-            self.changes.add(
-                "tomotopy does not restore all of a PTModel when it loads one, so the workers' "
-                "theta differs slightly from that of the model in memory."
-            )
+            self.changes.add("changed-in-workers", part="state")
 
     @property
     def n_topics(self) -> int:

@@ -33,10 +33,6 @@ _Batching: TypeAlias = Callable[[Chunk, Sequence[object], Kind], Iterable[Batch]
 
 # In tokens times topics, where a token by itself costs as much as 50 topics: about half a second.
 _SLOW_SAMPLING = 1e7
-_FASTER = (
-    'tomotopy\'s own inference is slow on this many words. inference="rust" is many times faster, '
-    "but reads the model as plain LDA."
-)
 
 
 def maker_for(model: object) -> SourceMaker | None:
@@ -96,7 +92,7 @@ def _compose(
 
     def sampled(chunk: Chunk, run: Run) -> list[object]:
         if names_faster_way and chunk.counts.sum() * (reading.n_topics + 50) > _SLOW_SAMPLING:
-            run.notes.add(_FASTER)
+            run.notes.add("slow-inference")
         return documents.inferred(chunk, run)
 
     batching: _Batching
