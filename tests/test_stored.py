@@ -106,6 +106,7 @@ def test_diagnostics_give_groups_or_say_why_not(folder):
     assert f"R² = {diagnostics.score:.3f}" in diagnostics.summary()
     assert "<table" in diagnostics._repr_html_()
     assert tmr2.plot.topics(diagnostics).patches
+    assert ("An earlier tmr2" in diagnostics._repr_html_()) == (folder.name < "format-6")
     if folder.name != "format-1":
         assert diagnostics.by(groups)["ss_resid"].sum() == approx(diagnostics.score.ss_resid)
     else:

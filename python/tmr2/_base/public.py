@@ -7,10 +7,7 @@ import copyreg
 import importlib
 import pickle
 import sys
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    pass
+from typing import Any
 
 # Pickles of format 1 name functions by these modules, which have since moved. They also name
 # `_diagnostics`, `io._readers` and the `_hooks` of gensim and tomotopy, which must stay.

@@ -22,7 +22,7 @@ from tmr2._metrics.predictive import N_TERM_FOLDS, Predictive, TermFolds
 from tmr2._models.adapter import Options, options_for_model
 from tmr2._models.registry import accepted_options, describe, resolve
 from tmr2._models.source import Source, batches
-from tmr2._report.methods import Procedure
+from tmr2._report.contents import Procedure
 from tmr2._selection.entries import Entries, Entry
 from tmr2._selection.failures import Failure, by_reason, numbered, refuse_without_scores
 from tmr2._selection.fitting import Heldout, Outcome, Refit, Task, checked, own_copy

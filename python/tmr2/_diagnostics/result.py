@@ -11,16 +11,17 @@ import numpy as np
 from tmr2._base.docstrings import with_shared_parameters
 from tmr2._base.errors import InputError, extra, printable
 from tmr2._base.files import replace_file
-from tmr2._base.notes import Notes, as_notes
+from tmr2._base.notes import Notes
 from tmr2._base.run import Run
 from tmr2._base.stored import Versioned
 from tmr2._diagnostics.groups import group_table
-from tmr2._fit.description import description_of
+from tmr2._diagnostics.migration import migrate
 from tmr2._metrics.likelihood import Likelihood
 from tmr2._metrics.score import Score
 from tmr2._report import notebook, verdict
-from tmr2._report.methods import Provenance, paragraph
-from tmr2._report.text import default_label, has_gains, require_comparison
+from tmr2._report.contents import Provenance
+from tmr2._report.methods import paragraph
+from tmr2._report.text import require_comparison
 from tmr2._selection.sweep import Sweep
 from tmr2._tables.arrays import Matrix
 from tmr2._tables.foreign import is_missing
@@ -114,7 +115,7 @@ class Diagnostics(Versioned):
     label_agreement: float = math.nan
     interrupted: bool = False
     _n_labelled: int = 0
-    _near_duplicates: Sequence[Sequence[Hashable]] = ()
+    _near_duplicates: Sequence[Sequence[Hashable]] | None = None
     _provenance: Provenance
     # For groups: a row for each document, dropped or not, that no change to a public table moves.
     _given: "DataFrame"
@@ -127,7 +128,7 @@ class Diagnostics(Versioned):
     @property
     def refitted(self) -> bool:
         """Whether `evaluate` refitted the model."""
-        procedure = self._provenance.get("procedure")
+        procedure = self._provenance["procedure"]
         return bool(procedure and procedure["is_refitted"])
 
     def summary(self) -> str:
@@ -186,7 +187,7 @@ class Diagnostics(Versioned):
         north           60  0.95
         south           40  0.96
         """
-        if not has_gains(self):
+        if "baseline" not in self._given:
             raise InputError(
                 "an earlier tmr2 stored these diagnostics, without what groups need. Run diagnose "
                 "again."
@@ -277,31 +278,7 @@ class Diagnostics(Versioned):
 
     @staticmethod
     def _migrate(fields: dict[str, Any], version: int) -> None:
-        """Format 1 had no gains, nor what came with them. It gets labels, and empty columns."""
-        if "_given" in fields:  # a later release may have pickled such a result again
-            warned = fields["_provenance"]["warnings"]
-            fields["_provenance"]["warnings"] = as_notes(warned, warned)
-            return
-        topics, documents = fields["topics"], fields["documents"]
-        empty = dict.fromkeys(["gain", "exclusivity", "nearest_topic", "similarity"], math.nan)
-        fields["topics"] = topics.assign(
-            label=list(map(default_label, topics.index, topics["top_terms"])),
-            **empty,
-            typical_documents=[[] for _ in topics.index],
-        )
-        no_terms: list[list[str]] = [[] for _ in documents.index]
-        fields["documents"] = documents.assign(gain=math.nan, excess_terms=no_terms)
-        fields["terms"] = fields["terms"].assign(gain=math.nan)
-        fields.update(
-            unknown_terms=None,
-            diversity=math.nan,
-            _provenance=Provenance(
-                model=description_of("", {}), version="", n_term_folds=None, n_groups=1, warnings=[]
-            ),
-            _given=documents[[]].assign(is_scored=True),
-            _has_index=True,
-            _typical_rows={},
-        )
+        migrate(fields)
 
     def _documents(self) -> DiagnosedDocuments:
         table = self._given

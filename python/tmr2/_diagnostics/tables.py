@@ -26,7 +26,7 @@ from tmr2._metrics.residuals import (
     document_gains,
     gain,
 )
-from tmr2._report.methods import Procedure, Provenance
+from tmr2._report.contents import Procedure, Provenance
 from tmr2._report.text import OUTLIERS, default_label, is_outlier_bin, listing, listing_of_sets
 from tmr2._tables.arrays import Csr, Floats, Matrix, Weights
 from tmr2._tables.labels import Axis, Labels, named
@@ -116,6 +116,7 @@ def tabulate(findings: Findings, model: Description, is_numbered: bool, run: Run
             n_groups=scored.topics.n_groups,
             warnings=run.notes.warnings(),
             procedure=findings.procedure,
+            caveats=[],
         ),
     )
     return result

@@ -18,10 +18,14 @@ from tmr2._base.docstrings import with_shared_parameters
 from tmr2._base.errors import InputError, printable
 from tmr2._metrics.intervals import NORMAL_95
 from tmr2._metrics.score import Score
+from tmr2._report.contents import (
+    DiagnosticsLike,
+    SweepLike,
+    first_with_figures,
+)
 from tmr2._report.text import (
     N_TOPICS,
     gap_to,
-    has_gains,
     is_outlier_bin,
     label_of,
     require_comparison,
@@ -34,8 +38,6 @@ from tmr2._tables.foreign import is_dataframe
 if TYPE_CHECKING:
     from pandas import DataFrame, Series
 
-    from tmr2._diagnostics.result import Diagnostics
-    from tmr2._selection.sweep import Sweep
 
 _MAX_NOTES = 4
 
@@ -91,7 +93,7 @@ def training_curve(history: Sequence[tuple[int, Score]], *, ax: Axes | None = No
 
 
 @with_shared_parameters
-def sweep(result: Sweep, *, ax: Axes | None = None) -> Axes:
+def sweep(result: SweepLike, *, ax: Axes | None = None) -> Axes:
     """Plot predictive R², with its band, against the number of topics or another setting.
 
     A stored sweep that chose by held-out R² shows that, beside in-sample R².
@@ -124,7 +126,7 @@ def sweep(result: Sweep, *, ax: Axes | None = None) -> Axes:
     return _frame_sweep(draw(result.table, ax), result.table, result.recommended)
 
 
-def _sweep_of_setting(result: Sweep, ax: Axes | None) -> Axes:
+def _sweep_of_setting(result: SweepLike, ax: Axes | None) -> Axes:
     """Draws the values in their given order, since they need not be numbers."""
     table, values = result.table.reset_index(drop=True), list(result.table.index)
     ax = _predictive_sweep(table, ax)
@@ -264,7 +266,7 @@ def _caption(notes: Sequence[str]) -> list[str]:
 
 
 @with_shared_parameters
-def topics(diagnostics: Diagnostics, *, n: int = 20, ax: Axes | None = None) -> Axes:
+def topics(diagnostics: DiagnosticsLike, *, n: int = 20, ax: Axes | None = None) -> Axes:
     """Plot the topics with the highest gain, each with its label.
 
     Parameters
@@ -288,18 +290,18 @@ def topics(diagnostics: Diagnostics, *, n: int = 20, ax: Axes | None = None) -> 
     2
     """
     _expect(is_dataframe(getattr(diagnostics, "topics", None)), "the result of tmr2.diagnose")
-    by, measure = ("gain", _GAIN) if has_gains(diagnostics) else ("partial_r2", "Partial R²")
+    by = first_with_figures(diagnostics.topics, "gain", "partial_r2")
     table = diagnostics.topics.dropna(subset=by).nlargest(whole_number("n", n), by)
     ax, names = _axes(ax, height=1 + 0.26 * len(table)), topic_names(diagnostics.topics)
     colours = [_GREY if is_outlier_bin(topic) else _BLUE for topic in table.index]
     ax.barh(range(len(table)), table[by], color=colours)
     _label_rows(ax, [names[topic] for topic in table.index])
-    ax.set(xlabel=measure)
+    ax.set(xlabel={"gain": _GAIN, "partial_r2": "Partial R²"}[by])
     return ax
 
 
 @with_shared_parameters
-def documents(diagnostics: Diagnostics, *, ax: Axes | None = None) -> Axes:
+def documents(diagnostics: DiagnosticsLike, *, ax: Axes | None = None) -> Axes:
     """Plot each document's gain against its length.
 
     Parameters
@@ -321,7 +323,8 @@ def documents(diagnostics: Diagnostics, *, ax: Axes | None = None) -> Axes:
     'Words in the document'
     """
     _expect(is_dataframe(getattr(diagnostics, "documents", None)), "the result of tmr2.diagnose")
-    by, measure = ("gain", "Gain") if has_gains(diagnostics) else ("residual", "Squared residual")
+    by = first_with_figures(diagnostics.documents, "gain", "residual")
+    measure, mark = ("Gain", _mark_gains) if by == "gain" else ("Squared residual", _mark_residuals)
     ax, table = _axes(ax), diagnostics.documents
     table = table[table["length"] > 0].dropna(subset=by)
     opacity = float(np.clip(30 / np.sqrt(len(table) + 1), 0.05, 0.7))
@@ -332,7 +335,7 @@ def documents(diagnostics: Diagnostics, *, ax: Axes | None = None) -> Axes:
         return ax
     ax.set_xscale("log")
     _label_plainly(ax, ax.xaxis)
-    (_mark_gains if by == "gain" else _mark_residuals)(ax, table)
+    mark(ax, table)
     ax.legend(frameon=False, ncols=2, loc="lower right", bbox_to_anchor=(1, 1), fontsize="small")
     return ax
 

@@ -1,20 +1,24 @@
 """A paragraph for a paper."""
 
 import math
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, NotRequired, TypedDict
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from tmr2._base.errors import printable
-from tmr2._base.notes import Note, quantity
+from tmr2._base.notes import quantity
 from tmr2._fit.description import Description
 from tmr2._metrics.reference import MOST_HELDOUT, MOST_TRAINING, N_NEIGHBOURS
 from tmr2._metrics.score import Score
+from tmr2._report.contents import (
+    DiagnosticsLike,
+    Procedure,
+    Provenance,
+)
 from tmr2._report.text import is_outlier_bin, listing
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-    from tmr2._diagnostics.result import Diagnostics
 
 _JONES = (
     "Jones, T. (2019). A Coefficient of Determination for Probabilistic Topic Models. "
@@ -32,27 +36,6 @@ _SOURCES_OF_THETA = {
 }
 
 
-class Procedure(TypedDict):
-    """How an evaluation split the documents."""
-
-    n_folds: int
-    is_refitted: bool
-    has_groups: bool
-    seed: int
-    n_topics: tuple[int, int]  # the fewest and the most that a refit had
-
-
-class Provenance(TypedDict):
-    """How a result came about."""
-
-    model: Description
-    version: str
-    n_term_folds: int | None
-    n_groups: int  # of documents, each with its own Φ
-    warnings: Sequence[Note]
-    procedure: NotRequired[Procedure | None]
-
-
 def model_name(model: Description) -> str:
     """A model's name, such as "LdaModel of gensim 4.4.0". It is empty for bare arrays."""
     if model["toolkit"].startswith(f"{model['model']} "):
@@ -60,15 +43,15 @@ def model_name(model: Description) -> str:
     return " of ".join(filter(None, (model["model"], model["toolkit"])))
 
 
-def paragraph(result: "Diagnostics") -> str:
+def paragraph(result: DiagnosticsLike) -> str:
     score, topics, provenance = result.score, result.topics, result._provenance
     sentences = [
         *_subject(score, topics, provenance),
-        *_procedure(provenance.get("procedure")),
+        *_procedure(provenance["procedure"]),
         *_method(score, provenance),
         *_result(score, provenance),
-        *_reference(score, provenance.get("procedure")),
-        *_stability(topics, provenance.get("procedure")),
+        *_reference(score, provenance["procedure"]),
+        *_stability(topics, provenance["procedure"]),
         *_agreement(result),
         *_topic_measures(topics, result.diversity),
     ]
@@ -94,14 +77,14 @@ def _subject(score: Score, topics: "DataFrame", provenance: Provenance) -> Itera
     details = list(filter(None, (model_name(model), settings)))
     yield f"The topic model has {size}" + (f" ({'; '.join(details)})." if details else ".")
     documents = quantity(score.n_documents, "document")
-    is_unseen = score.kind == "predictive" and not provenance.get("procedure")
+    is_unseen = score.kind == "predictive" and not provenance["procedure"]
     unseen = " that it was not trained on" if is_unseen else ""
     yield (
         f"We evaluated it on {documents}{unseen}, with {quantity(score.n_tokens, 'token')} over a "
         f"vocabulary of {quantity(score.n_terms, 'term')}."
     )
     if score.unknown_share > 0:
-        known = "a refit's vocabulary" if provenance.get("procedure") else "that vocabulary"
+        known = "a refit's vocabulary" if provenance["procedure"] else "that vocabulary"
         yield f"Tokens outside {known}, {score.unknown_share:.1%} of all, were left out."
 
 
@@ -147,11 +130,11 @@ def _stability(topics: "DataFrame", procedure: Procedure | None) -> Iterator[str
         )
 
 
-def _agreement(result: "Diagnostics") -> Iterator[str]:
+def _agreement(result: DiagnosticsLike) -> Iterator[str]:
     if math.isnan(result.label_agreement):
         return
     which = "their top topics"
-    if result._provenance.get("procedure"):
+    if result._provenance["procedure"]:
         which += " when held out, inferred from their words and in the mean over the folds,"
     yield (
         f"For {quantity(result._n_labelled, 'document')} with known labels, the adjusted mutual "
@@ -188,7 +171,7 @@ def _result(score: Score, provenance: Provenance) -> Iterator[str]:
         return
     low, high = score.interval
     method = "bootstrap " if score._interval else ""
-    over = "documents and folds" if provenance.get("procedure") else "documents"
+    over = "documents and folds" if provenance["procedure"] else "documents"
     gain = f", so the topics removed {score.gain:z.1%} of that model's error"
     yield (
         f"{name} was {score:.3f} (95% {method}interval over {over}, {low:.3f} to {high:.3f}), "

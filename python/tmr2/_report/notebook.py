@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING
 
 from tmr2._base.errors import printable
 from tmr2._report import verdict
-from tmr2._report.text import has_gains
+from tmr2._report.contents import (
+    DiagnosticsLike,
+    has_figures,
+)
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-    from tmr2._diagnostics.result import Diagnostics
 
 _MOST_TOPICS = 20
 _N_WORST = 5
@@ -33,7 +35,7 @@ _OF_TOPICS = (
 )
 
 
-def diagnostics(result: "Diagnostics") -> str:
+def diagnostics(result: DiagnosticsLike) -> str:
     score, topics = result.score, result.topics
     headline, *context = (html.escape(text, quote=False) for text in verdict.on_model(result))
     parts = [f"<p><strong>{headline}</strong> {' '.join(context)}</p>"]
@@ -41,16 +43,14 @@ def diagnostics(result: "Diagnostics") -> str:
         f"<p>{html.escape(text)}</p>"
         for text in verdict.on_labels(result) + verdict.on_topics(result)
     ]
-    if has_gains(result):
-        ranked = topics.filter(_OF_TOPICS).sort_values("gain", ascending=False)
-        if not result.refitted:  # With its labels kept, even a random cluster looks stable.
-            ranked = ranked.drop(columns="stability", errors="ignore")
+    ranked = topics.filter(_OF_TOPICS).sort_values("gain", ascending=False)
+    if not result.refitted:  # With its labels kept, even a random cluster looks stable.
+        ranked = ranked.drop(columns="stability", errors="ignore")
+    parts.append(_table("Topics, by gain", ranked))
+    if has_figures(result.documents, "gain"):
         worst = result.documents.filter(["length", "top_topic", "gain", "excess_terms"])
-        parts.append(_table("Topics, by gain", ranked))
         parts.append(_table("Documents with the lowest gain", worst.nsmallest(_N_WORST, "gain")))
-    else:
-        parts.append(_table("Topics", topics.dropna(axis="columns", how="all")))
-    return _whole(parts, score.notes)
+    return _whole(parts, [*score.notes, *result._provenance["caveats"]])
 
 
 def sweep(table: "DataFrame", headline: str, notes: Iterable[str]) -> str:

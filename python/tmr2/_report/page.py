@@ -18,13 +18,15 @@ from tmr2._base import core
 from tmr2._base.errors import printable
 from tmr2._metrics.score import Score
 from tmr2._report import charts, methods, tables, verdict
-from tmr2._report.text import N_TOPICS, has_gains, is_outlier_bin, shown
+from tmr2._report.contents import (
+    DiagnosticsLike,
+    SweepLike,
+    has_figures,
+)
+from tmr2._report.text import N_TOPICS, is_outlier_bin, shown
 
 if TYPE_CHECKING:
     from pandas import DataFrame
-
-    from tmr2._diagnostics.result import Diagnostics
-    from tmr2._selection.sweep import Sweep
 
 
 class _Picture(NamedTuple):
@@ -36,10 +38,10 @@ class _Picture(NamedTuple):
 
 def render(
     title: str,
-    diagnostics: "Diagnostics",
+    diagnostics: DiagnosticsLike,
     groups: "DataFrame | None",
     comparison: "DataFrame | None",
-    sweep: "Sweep | None",
+    sweep: SweepLike | None,
     excerpts: tables.Excerpts | None,
 ) -> str:
     score, provenance = diagnostics.score, diagnostics._provenance
@@ -61,17 +63,18 @@ def render(
         headline=headline.removeprefix("In-sample "),
         context=context,
         on_topics=verdict.on_labels(diagnostics) + verdict.on_topics(diagnostics),
-        procedure=provenance.get("procedure"),
+        procedure=provenance["procedure"],
         alarms=provenance["warnings"],
         notes=[note for note in notes if note not in provenance["warnings"]],
+        caveats=provenance["caveats"],
         scale=_scale(score),
-        has_gain=has_gains(diagnostics),
+        has_figures=has_figures,
         has_outliers=any(map(is_outlier_bin, diagnostics.topics.index)),
         on_comparison=None if comparison is None else verdict.on_comparison(comparison),
         on_sweep=None if sweep is None else verdict.on_sweep(sweep),
         sweeps_topics=sweep is not None and sweep.setting == N_TOPICS,
         pictures=_pictures(diagnostics, groups, comparison, sweep),
-        methods=diagnostics.methods().split("\n\n"),
+        methods=methods.paragraph(diagnostics).split("\n\n"),
     )
     return printable(page)
 
@@ -105,10 +108,10 @@ def _scale(score: Score) -> dict[str, float] | None:
 
 
 def _pictures(
-    diagnostics: "Diagnostics",
+    diagnostics: DiagnosticsLike,
     groups: "DataFrame | None",
     comparison: "DataFrame | None",
-    sweep: "Sweep | None",
+    sweep: SweepLike | None,
 ) -> dict[str, _Picture]:
     pictures = {"documents": _picture(partial(charts.documents, diagnostics), 3.6)}
     if groups is not None:

@@ -7,11 +7,16 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from pandas import DataFrame, Index
 
+from tmr2._report.contents import (
+    DiagnosticsLike,
+    SweepLike,
+    first_with_figures,
+    has_figures,
+)
 from tmr2._report.text import (
     N_TOPICS,
     OUTLIERS,
     gap_to,
-    has_gains,
     is_outlier_bin,
     label_of,
     shortened,
@@ -24,8 +29,6 @@ from tmr2._tables.foreign import is_missing
 if TYPE_CHECKING:
     from pandas import Series
 
-    from tmr2._diagnostics.result import Diagnostics
-    from tmr2._selection.sweep import Sweep
 
 MOST_ROWS = 300
 N_WORST = 10
@@ -54,7 +57,7 @@ class Column(NamedTuple):
     is_text: bool = False
 
 
-def topics(diagnostics: "Diagnostics", excerpts: Excerpts | None) -> list[Column]:
+def topics(diagnostics: DiagnosticsLike, excerpts: Excerpts | None) -> list[Column]:
     table, names = _ranked_topics(diagnostics), topic_names(diagnostics.topics)
     cells = []
     for topic, row in zip(table.index, table.to_dict("records"), strict=True):
@@ -88,7 +91,7 @@ def topics(diagnostics: "Diagnostics", excerpts: Excerpts | None) -> list[Column
     return columns
 
 
-def more_of_topics(diagnostics: "Diagnostics") -> list[Column]:
+def more_of_topics(diagnostics: DiagnosticsLike) -> list[Column]:
     table, names = _ranked_topics(diagnostics), topic_names(diagnostics.topics)
     return [
         _names("Topic", (names[topic] for topic in table.index)),
@@ -100,9 +103,9 @@ def more_of_topics(diagnostics: "Diagnostics") -> list[Column]:
     ]
 
 
-def documents(diagnostics: "Diagnostics", excerpts: Excerpts | None) -> list[Column]:
+def documents(diagnostics: DiagnosticsLike, excerpts: Excerpts | None) -> list[Column]:
     whole, names = diagnostics.documents.reset_index(drop=True), topic_names(diagnostics.topics)
-    table = _lowest(whole) if has_gains(diagnostics) else whole.nlargest(N_WORST, "residual")
+    table = _worst(whole)
     labels = diagnostics.documents.index
     cells = []
     for at, row in zip(table.index, table.to_dict("records"), strict=True):
@@ -119,10 +122,8 @@ def documents(diagnostics: "Diagnostics", excerpts: Excerpts | None) -> list[Col
     return [Column("Document", cells, is_text=True), *_misses(table, "Words", "length")]
 
 
-def terms(diagnostics: "Diagnostics") -> list[Column]:
-    table = _lowest(diagnostics.terms.nlargest(N_COMMON_TERMS, "count"))
-    if not has_gains(diagnostics):
-        table = diagnostics.terms.nlargest(N_WORST, "residual")
+def terms(diagnostics: DiagnosticsLike) -> list[Column]:
+    table = _worst(diagnostics.terms.nlargest(N_COMMON_TERMS, "count"))
     return [_names("Term", table.index), *_misses(table, "Uses", "count")]
 
 
@@ -163,7 +164,7 @@ def comparison(table: DataFrame) -> list[Column]:
     ]
 
 
-def sweep(result: "Sweep") -> list[Column]:
+def sweep(result: SweepLike) -> list[Column]:
     table, is_predictive = result.table, result._by == "predictive_r2"
     mark, setting = {result.recommended: " (recommended)"}, result.setting
     names = (value_in_words(setting, value) + mark.get(value, "") for value in table.index)
@@ -183,10 +184,9 @@ def sweep(result: "Sweep") -> list[Column]:
     ]
 
 
-def _ranked_topics(diagnostics: "Diagnostics") -> DataFrame:
+def _ranked_topics(diagnostics: DiagnosticsLike) -> DataFrame:
     """The topics by gain. If there are too many, the middle ones are left out."""
-    key = "gain" if has_gains(diagnostics) else "prevalence"
-    key = "own_gain" if "own_gain" in diagnostics.topics else key
+    key = first_with_figures(diagnostics.topics, "own_gain", "gain", "prevalence")
     table = diagnostics.topics.sort_values(key, ascending=False, kind="stable")
     if len(table) <= MOST_ROWS:
         return table
@@ -199,8 +199,11 @@ def _exclusivity(table: DataFrame) -> list[Column]:
     return _figures(table, "Exclusivity", "exclusivity", ".2f")
 
 
-def _lowest(table: DataFrame) -> DataFrame:
-    return table.dropna(subset="gain").nsmallest(N_WORST, "gain")
+def _worst(table: DataFrame) -> DataFrame:
+    """The rows with the lowest gain or, if no row has a gain, with the largest errors."""
+    if has_figures(table, "gain"):
+        return table.dropna(subset="gain").nsmallest(N_WORST, "gain")
+    return table.nlargest(N_WORST, "residual")
 
 
 def _misses(table: DataFrame, header: str, size: str) -> list[Column]:
@@ -222,7 +225,7 @@ def _names(header: str, labels: Iterable[object]) -> Column:
 
 def _figures(table: DataFrame, header: str, name: str, form: str = ".3f") -> list[Column]:
     """One column, or none where the table has no such figures."""
-    if name not in table or table[name].isna().all():
+    if not has_figures(table, name):
         return []
     return [Column(header, [Cell(shown(value, form)) for value in table[name]])]
 

@@ -12,7 +12,6 @@ from tmr2._tables.foreign import is_dataframe, is_missing
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-    from tmr2._diagnostics.result import Diagnostics
 
 OUTLIERS = "Outliers"
 # The setting of a sweep over a list of numbers.
@@ -33,11 +32,6 @@ def topic_names(topics: DataFrame) -> dict[Hashable, str]:
         return label if is_whole else f"{topic}: {label}"
 
     return {topic: name(topic, str(label)) for topic, label in topics["label"].items()}
-
-
-def has_gains(diagnostics: Diagnostics) -> bool:
-    """Whether diagnostics have gains. Those that format 1 stored have none."""
-    return "baseline" in diagnostics._given
 
 
 def default_label(topic: Hashable, top_terms: Sequence[object]) -> str:

@@ -8,9 +8,13 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from tmr2._base.notes import quantity
 from tmr2._metrics.score import NEGLIGIBLE_GAIN, gain_of
+from tmr2._report.contents import (
+    DiagnosticsLike,
+    SweepLike,
+    has_figures,
+)
 from tmr2._report.text import (
     N_TOPICS,
-    has_gains,
     is_outlier_bin,
     label_of,
     listing,
@@ -23,8 +27,6 @@ from tmr2._report.text import (
 if TYPE_CHECKING:
     from pandas import DataFrame, Index
 
-    from tmr2._diagnostics.result import Diagnostics
-    from tmr2._selection.sweep import Sweep
 
 # A topic is of no use below this share of the topics' mean gain. Chance is already out of the own
 # gain, which can therefore have a lower bar. docs/study.md tests that, and the bar for stability.
@@ -33,9 +35,9 @@ _LEAST_STABILITY = 0.5
 _MOST_TOPICS, _MOST_NAMES = 12, 5
 
 
-def on_model(result: Diagnostics) -> list[str]:
+def on_model(result: DiagnosticsLike) -> list[str]:
     """How well the model does. The first sentence is the headline."""
-    score, procedure = result.score, result._provenance.get("procedure")
+    score, procedure = result.score, result._provenance["procedure"]
     if math.isnan(score) or not procedure or not score.interval:
         kind = "" if score.kind == "predictive" or math.isnan(score) else "In-sample "
         return [kind + score._headline(), *score._context()]
@@ -84,20 +86,20 @@ def on_model(result: Diagnostics) -> list[str]:
     return lines
 
 
-def on_labels(result: Diagnostics) -> list[str]:
+def on_labels(result: DiagnosticsLike) -> list[str]:
     """How far the topics agree with the user's labels, if there are any."""
     if math.isnan(result.label_agreement):
         return []
-    kind = "held-out document" if result._provenance.get("procedure") else "document"
+    kind = "held-out document" if result._provenance["procedure"] else "document"
     return [
         f"Agreement with the given labels is {result.label_agreement:z.2f}, on "
         f"{quantity(result._n_labelled, kind)}; 0 is chance, and 1 is the same grouping."
     ]
 
 
-def on_topics(result: Diagnostics) -> list[str]:
+def on_topics(result: DiagnosticsLike) -> list[str]:
     """Which topics are doubtful, and why."""
-    if not has_gains(result) or math.isnan(result.score):
+    if math.isnan(result.score):
         return []
     names = {topic: f"“{name}”" for topic, name in topic_names(result.topics).items()}
 
@@ -114,11 +116,9 @@ def on_topics(result: Diagnostics) -> list[str]:
     if sets := result._near_duplicates:
         lines.append(f"Near-duplicates: {listing_of_sets(list(map(named, sets)))}.")
     if merits and result.score.gain >= NEGLIGIBLE_GAIN:
-        # Diagnostics of an earlier format have their near-duplicates only in a note.
-        are_distinct = "_near_duplicates" in vars(result) and not sets
-        distinct = ", and no two are near-duplicates" if are_distinct else ""
+        distinct = "" if sets or sets is None else ", and no two are near-duplicates"
         lines.append(f"Every topic {' and '.join(merits)}{distinct}.")
-    if result._provenance.get("procedure") and not result.refitted:
+    if result._provenance["procedure"] and not result.refitted:
         lines.append("The labels were kept, so whether the clusters come back was not tested.")
     return lines
 
@@ -130,18 +130,18 @@ class _Check(NamedTuple):
     merit: str
 
 
-def _checks(result: Diagnostics) -> Iterator[_Check]:
+def _checks(result: DiagnosticsLike) -> Iterator[_Check]:
     table = result.topics
     # A slot that a nonparametric model keeps for a dead topic has no words, and no neighbour.
     is_live = (table["prevalence"] > 0) | table["nearest_topic"].notna()
     table = table[is_live & ~table.index.map(is_outlier_bin).to_numpy(bool)]
-    if "own_gain" in table and table["own_gain"].isna().all():
-        return  # as a warning says
+    column = "own_gain" if "own_gain" in table else "gain"
+    if not has_figures(table, column):
+        return
     if result.refitted:
         lost = table["stability"][table["stability"] < _LEAST_STABILITY].sort_values().index
         back = "come back in refits"
         yield _Check(lost, f"does not {back}", f"do not {back}", "comes back in refits")
-    column = "own_gain" if "own_gain" in table else "gain"
     least = _LEAST_SHARE_OF_MEAN[column] * max((table[column] * table["prevalence"]).sum(), 0)
     idle = table.index[(table[column] <= least) | (table["prevalence"] == 0)]
     verb = "predict" if result.score.kind == "predictive" else "explain"
@@ -149,7 +149,7 @@ def _checks(result: Diagnostics) -> Iterator[_Check]:
     yield _Check(idle, *faults, f"helps to {verb} its documents")
 
 
-def on_sweep(result: Sweep) -> str:
+def on_sweep(result: SweepLike) -> str:
     """Says which value is recommended, and by which rule."""
     subject = setting_in_words(result.setting)
     gains = result.table.get("gain")

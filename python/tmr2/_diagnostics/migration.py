@@ -1,0 +1,64 @@
+"""Brings stored diagnostics up to today's form, so that no other code knows the older formats.
+
+A release pickles an older object under its own version, so each step goes by the fields it finds.
+"""
+
+import math
+from typing import Any
+
+from tmr2._base.notes import as_notes
+from tmr2._fit.description import description_of
+from tmr2._report.text import default_label
+
+_WITHOUT_GAINS = (
+    "An earlier tmr2 stored these diagnostics, without gains, exclusivity or similarities. The "
+    "terms below each topic are its most probable ones. Run diagnose again for the rest."
+)
+_NOT_CENTRED = (
+    "An earlier tmr2 stored these diagnostics. The terms below each topic are its most probable "
+    "ones, similarities are plain cosines, and in-sample gains include what memorising gives."
+)
+
+
+def migrate(fields: dict[str, Any]) -> None:
+    if "_given" not in fields:
+        _add_empty_gains(fields)
+    provenance = fields["_provenance"]
+    provenance["warnings"] = as_notes(provenance["warnings"], provenance["warnings"])
+    provenance.setdefault("procedure", None)
+    provenance.setdefault("caveats", _caveats(fields))
+
+
+def _caveats(fields: dict[str, Any]) -> list[str]:
+    if "baseline" not in fields["_given"]:
+        return [_WITHOUT_GAINS]
+    return [] if "distinctive_terms" in fields["topics"] else [_NOT_CENTRED]
+
+
+def _add_empty_gains(fields: dict[str, Any]) -> None:
+    """Give diagnostics of format 1 their labels, and empty columns for the later figures."""
+    topics, documents = fields["topics"], fields["documents"]
+    empty = dict.fromkeys(["gain", "exclusivity", "nearest_topic", "similarity"], math.nan)
+    fields["topics"] = topics.assign(
+        label=list(map(default_label, topics.index, topics["top_terms"])),
+        **empty,
+        typical_documents=[[] for _ in topics.index],
+    )
+    no_terms: list[list[str]] = [[] for _ in documents.index]
+    fields["documents"] = documents.assign(gain=math.nan, excess_terms=no_terms)
+    fields["terms"] = fields["terms"].assign(gain=math.nan)
+    model = description_of("", {})
+    fields.update(
+        unknown_terms=None,
+        diversity=math.nan,
+        _provenance={
+            "model": model,
+            "version": "",
+            "n_term_folds": None,
+            "n_groups": 1,
+            "warnings": [],
+        },
+        _given=documents[[]].assign(is_scored=True),
+        _has_index=True,
+        _typical_rows={},
+    )

@@ -1,0 +1,76 @@
+"""What the report reads of a result.
+
+The results call the report, so it states its needs here and does not import their classes. Stored
+results are migrated to these forms when they load. A figure that a result lacks is an empty column,
+and the report leaves out any column that is empty.
+"""
+
+from collections.abc import Hashable, Sequence
+from typing import TYPE_CHECKING, Any, Protocol, TypedDict
+
+from tmr2._base.notes import Note
+from tmr2._fit.description import Description
+from tmr2._metrics.likelihood import Likelihood
+from tmr2._metrics.score import Score
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+class Procedure(TypedDict):
+    """How an evaluation split the documents."""
+
+    n_folds: int
+    is_refitted: bool
+    has_groups: bool
+    seed: int
+    n_topics: tuple[int, int]  # the fewest and the most that a refit had
+
+
+class Provenance(TypedDict):
+    """How a result came about."""
+
+    model: Description
+    version: str
+    n_term_folds: int | None
+    n_groups: int  # of documents, each with its own Φ
+    warnings: Sequence[Note]
+    procedure: Procedure | None
+    caveats: Sequence[str]  # where a stored result's columns differ from today's definitions
+
+
+class DiagnosticsLike(Protocol):
+    """The result of `tmr2.diagnose` or `tmr2.evaluate`."""
+
+    score: Score
+    likelihood: Likelihood
+    topics: "DataFrame"
+    documents: "DataFrame"
+    terms: "DataFrame"
+    diversity: float
+    label_agreement: float
+    _n_labelled: int
+    _near_duplicates: Sequence[Sequence[Hashable]] | None  # None if they are not known
+    _provenance: Provenance
+
+    @property
+    def refitted(self) -> bool: ...
+
+
+class SweepLike(Protocol):
+    """The result of `tmr2.sweep`."""
+
+    table: "DataFrame"
+    setting: str
+    recommended: Any
+    _by: str  # the column on which the recommendation rests
+    _has_peak: bool
+
+
+def has_figures(table: "DataFrame", column: str) -> bool:
+    return column in table and bool(table[column].notna().any())
+
+
+def first_with_figures(table: "DataFrame", *columns: str) -> str:
+    """Choose the first of these columns that is not empty, or else the last one."""
+    return next((column for column in columns if has_figures(table, column)), columns[-1])
