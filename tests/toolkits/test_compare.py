@@ -178,8 +178,11 @@ def test_a_registered_function_keeps_its_own_keywords():
         return tmr2.Fit(*reference.random_arrays())
 
     tmr2.register(cls, extract)
-    tmr2.compare({"mine": cls()}, vocabulary=["a"], seed=4)
-    tmr2.diagnose(cls(), vocabulary=["a"], seed=4)
+    tmr2.compare({"mine": cls()}, model_options={"vocabulary": ["a"], "seed": 4})
+    tmr2.diagnose(cls(), vocabulary=["a"], model_options={"seed": 4})
+    for call in (tmr2.diagnose, tmr2.likelihood):
+        with pytest.raises(TypeError, match=r'model_options=\{"seed"'):
+            call(cls(), vocabulary=["a"], seed=4)
     assert given == [(["a"], 4)] * 2
 
 

@@ -6,7 +6,7 @@ from typing import Unpack
 
 from tmr2 import _engines
 from tmr2._api.heldout import CheckedHeldoutLikelihood, completed
-from tmr2._base.arguments import SEED, one_of, random_seed
+from tmr2._base.arguments import one_of, random_seed, require_default
 from tmr2._base.docstrings import with_shared_parameters
 from tmr2._base.run import Run, WhichDocuments
 from tmr2._corpus.chunk import Chunk, Text
@@ -91,7 +91,7 @@ def likelihood(
     corpus: object = None,
     *,
     heldout: bool = False,
-    seed: int = SEED,
+    seed: int = 0,
     threads: int | None = None,
     progress: bool | None = None,
     drop_empty: bool = False,
@@ -134,7 +134,8 @@ def likelihood(
     """
     run = Run.of(threads, progress, drop_empty, documents)
     if not one_of("heldout", heldout, (True, False)):
-        source = resolve(model, options_for_model(model_options, options, seed=seed))
+        require_default("seed", seed, 0, "heldout")
+        source = resolve(model, options_for_model(model_options, options))
         return _engines.measure(CheckedLikelihood(), source, corpus, run)
     metric = CheckedHeldoutLikelihood(random_seed(seed))
     source = resolve(model, options_for_model(model_options, options))

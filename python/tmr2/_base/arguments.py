@@ -16,13 +16,6 @@ from tmr2._base.errors import InputError
 Choice = TypeVar("Choice")
 
 
-class Default(int):
-    """A keyword's default, which can be told from the same number when a user gives it."""
-
-
-SEED = Default(0)
-
-
 def whole_number(name: str, value: object, least: int = 1, most: int = 2**63 - 1) -> int:
     if isinstance(value, numbers.Integral) and not isinstance(value, bool):
         if least <= int(value) <= most:
@@ -46,6 +39,15 @@ def one_of(name: str, value: Choice, choices: Collection[Choice]) -> Choice:
         return value
     listed = ", ".join(map(repr, choices))
     raise InputError(f"{name} must be one of {listed}, not {reprlib.repr(value)}.")
+
+
+def require_default(name: str, value: object, default: int, mode: str) -> None:
+    """Refuse a keyword that has an effect only in another mode of the call."""
+    if not (isinstance(value, numbers.Integral) and value == default):
+        raise TypeError(
+            f"{name} is used only with {mode}=True. If it is an option of the model, pass "
+            f'model_options={{"{name}": ...}}.'
+        )
 
 
 def random_seed(seed: object) -> int:

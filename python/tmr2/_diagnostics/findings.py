@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tmr2._api.heldout import HeldoutLikelihood
-from tmr2._base.arguments import SEED, one_of, random_seed
+from tmr2._base.arguments import one_of, random_seed, require_default
 from tmr2._base.docstrings import with_shared_parameters
 from tmr2._base.errors import InputError
 from tmr2._base.run import Run, WhichDocuments
@@ -49,7 +49,7 @@ def diagnose(
     labels: object = None,
     c_v: object = False,
     term_folds: object = N_TERM_FOLDS,
-    seed: int = SEED,
+    seed: int = 0,
     threads: int | None = None,
     progress: bool | None = None,
     drop_empty: bool = False,
@@ -103,14 +103,15 @@ def diagnose(
     1            0.20  0.76
     """
     run = Run.of(threads, progress, drop_empty, documents)
-    one_of("predictive", predictive, (True, False))
+    if not one_of("predictive", predictive, (True, False)):
+        require_default("seed", seed, 0, "predictive")
+        require_default("term_folds", term_folds, N_TERM_FOLDS, "predictive")
     is_switch = isinstance(c_v, bool | np.bool_ | None)
     if is_switch and c_v and isinstance(corpus, Iterator):
         corpus = rereadable(corpus)
-    unused = {} if predictive else {"term_folds": term_folds, "seed": seed}
+    all_options = options_for_model(model_options, options)
     if labels is not None and names_keyword(model, "labels"):
-        unused["labels"], labels = labels, None
-    all_options = options_for_model(model_options, options, **unused)
+        all_options, labels = options_for_model(all_options, {"labels": labels}), None
     source = resolve(model, all_options)
     source.require_one_phi()
     if predictive:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tmr2._base import core
-from tmr2._base.arguments import Default, random_seed, require_memory, whole_number
+from tmr2._base.arguments import random_seed, require_memory, whole_number
 from tmr2._base.errors import InputError
 from tmr2._base.run import Run
 from tmr2._corpus.terms import Terms
@@ -25,7 +25,7 @@ from tmr2._tables.labels import Labels, as_labels, positions, require_distinct, 
 from tmr2._tables.rows import Rows
 from tmr2._tables.shares import proportions, row_sums
 
-N_TERM_FOLDS = Default(5)
+N_TERM_FOLDS = 5
 
 
 class TermFolds:

@@ -4,7 +4,6 @@ import dataclasses
 from collections.abc import Callable, Mapping
 from typing import Any, Literal, TypeAlias, TypedDict
 
-from tmr2._base.arguments import Default
 from tmr2._base.errors import InputError
 from tmr2._base.run import Run
 from tmr2._fit.description import Description
@@ -56,17 +55,11 @@ class Options(TypedDict, total=False):
 
 
 def options_for_model(
-    model_options: Mapping[str, object] | None, keywords: Mapping[str, object], **unused: object
+    model_options: Mapping[str, object] | None, keywords: Mapping[str, object]
 ) -> dict[str, object]:
-    """All the options of a call that are meant for the model.
-
-    ``unused`` are keywords of ours that this call has no use for, such as the ``seed`` of an
-    in-sample figure. If the user gave one, it is the model's to take or to refuse.
-    """
+    """Collect all the options of a call that are meant for the model."""
     if not isinstance(model_options, Mapping | None):
         raise InputError(f"model_options must be a dict, not a {type(model_options).__name__}.")
-    given = {name: value for name, value in unused.items() if not isinstance(value, Default)}
-    given |= keywords
-    if repeated := given.keys() & (model_options or {}).keys():
+    if repeated := keywords.keys() & (model_options or {}).keys():
         raise TypeError(f"{min(repeated)!r} is given both as a keyword and in model_options")
-    return given | dict(model_options or {})
+    return {**keywords, **(model_options or {})}

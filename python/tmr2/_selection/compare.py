@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal, TypeAlias, TypeVar, Unpack
 
 import numpy as np
 
-from tmr2._base.arguments import SEED, one_of
+from tmr2._base.arguments import one_of, require_default
 from tmr2._base.docstrings import with_shared_parameters
 from tmr2._base.errors import naming
 from tmr2._base.notes import Notes
@@ -40,7 +40,7 @@ def compare(
     predictive: bool = False,
     vocabulary: Literal["own", "common"] | None = None,
     term_folds: object = N_TERM_FOLDS,
-    seed: int = SEED,
+    seed: int = 0,
     threads: int | None = None,
     progress: bool | None = None,
     drop_empty: bool = False,
@@ -103,12 +103,11 @@ def compare(
     """
     entries = with_corpora(models, corpus, "models", "model")
     run = Run.of(threads, progress, drop_empty, documents)
-    one_of("predictive", predictive, (True, False))
-    unused = {} if predictive else {"term_folds": term_folds, "seed": seed}
-    if _is_an_option(vocabulary, [model for model, _ in entries.values()]):
-        unused["vocabulary"], vocabulary = vocabulary, None
+    if not one_of("predictive", predictive, (True, False)):
+        require_default("seed", seed, 0, "predictive")
+        require_default("term_folds", term_folds, N_TERM_FOLDS, "predictive")
     one_of("vocabulary", vocabulary, (None, "own", "common"))
-    all_options = options_for_model(model_options, options, **unused)
+    all_options = options_for_model(model_options, options)
     require_accepted(
         all_options, [accepted_options(model, all_options) for model, _ in entries.values()]
     )
@@ -121,13 +120,6 @@ def compare(
     table.attrs["notes"] = tuple(run.notes)
     run.notes.emit()
     return table
-
-
-def _is_an_option(vocabulary: object, models: list[object]) -> bool:
-    """Whether ``vocabulary`` is meant for a registered function that has this keyword."""
-    if vocabulary is None or (isinstance(vocabulary, str) and vocabulary in ("own", "common")):
-        return False
-    return any(accepted_options(model, {"vocabulary": vocabulary}) for model in models)
 
 
 def _in_sample(
