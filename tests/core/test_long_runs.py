@@ -22,7 +22,7 @@ import reference
 import tmr2
 from tallied import TalliedText
 from tmr2._models import registry
-from tmr2._selection import runner, trials
+from tmr2._selection import results, runner
 from tmr2._selection.fingerprints import Fingerprints
 
 COUNTS, _, _ = reference.random_arrays(n_documents=60, n_terms=80, n_topics=4)
@@ -188,11 +188,11 @@ def test_an_error_between_fits_loses_no_others(error, warning, has_score, monkey
     errors = [error]
 
     def stability_of(fits):
-        if errors and len(fits[0].norms) == 3:
+        if errors and fits and len(fits[0].norms) == 3:
             raise errors.pop()
         return 0.0
 
-    monkeypatch.setattr(trials, "stability_of", stability_of)
+    monkeypatch.setattr(results, "stability_of", stability_of)
     with noted.warns(warning):
         assert (
             tmr2.sweep(clusters, COUNTS, GRID).table["predictive_r2"].notna().tolist() == has_score

@@ -12,7 +12,7 @@ import tmr2
 from tmr2 import _core
 from tmr2._base.run import Run
 from tmr2._metrics import reference as neighbours
-from tmr2._selection import fitting
+from tmr2._selection import fitting, scoring
 
 
 def errors_of(training, unseen, folds, threads=1, instruction_set=None):
@@ -112,9 +112,9 @@ def test_a_score_without_training_documents_has_no_reference():
 def test_a_large_training_set_is_sampled(monkeypatch):
     counts, theta, _ = reference.random_arrays(n_documents=100)
     model, seen = tmr2.Fit.from_clusters(counts, theta.argmax(axis=1)), []
-    find = fitting.neighbours_reference
+    find = scoring.neighbours_reference
     monkeypatch.setattr(fitting, "MOST_TRAINING", 30)
-    monkeypatch.setattr(fitting, "neighbours_reference", lambda *a: seen.append(a[0]) or find(*a))
+    monkeypatch.setattr(scoring, "neighbours_reference", lambda *a: seen.append(a[0]) or find(*a))
     assert tmr2.evaluate(model, folds=2).score.relative_gain > 0
     assert [training.shape[0] for training in seen] == [30, 30]
 

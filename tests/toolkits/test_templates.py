@@ -31,16 +31,18 @@ import tmr2
 import zoo
 from tmr2._base.run import Run
 from tmr2._models.portable import Portable
-from tmr2._selection.entries import Entries
+from tmr2._selection.candidates import candidates_of
 from zoo import bertopic_models, tomotopy_models, topica_models
 
 EMBEDDINGS = lambda: bertopic_models.embeddings()[0]  # noqa: E731
 
 
 def refitted(model, corpus, seed=0, **options):
-    """A new fit to all the documents, by a recipe that has been sent as to a worker."""
-    method = pickle.loads(cloudpickle.dumps(Entries(options, Run.of()).of(model, corpus).method))
-    return method.train(method.inputs, seed, **{n: method.values[n] for n in method.for_train})
+    """A new fit to all the documents, by a candidate that has been sent as to a worker."""
+    [candidate], _ = candidates_of({None: (model, corpus)}, options, Run.of())
+    sent = pickle.loads(cloudpickle.dumps(candidate))
+    values = {name: sent.values[name] for name in sent.takes}
+    return sent.fit(sent.settings, sent.inputs, seed, **values)
 
 
 def topics_of(model):

@@ -11,7 +11,7 @@ from tmr2._base.docstrings import with_shared_parameters
 from tmr2._base.run import Run, WhichDocuments
 from tmr2._corpus.chunk import Chunk, Text
 from tmr2._fit.batch import Gathered
-from tmr2._fit.common_terms import CommonCounts
+from tmr2._fit.common_terms import TermCounts
 from tmr2._fit.fit import Fit, as_fit
 from tmr2._metrics.likelihood import CheckedLikelihood, Likelihood
 from tmr2._metrics.predictive import N_TERM_FOLDS, Predictive, TermFolds
@@ -209,7 +209,7 @@ def predictive_score(
 def score_on_all_words(
     model: object,
     corpus: object,
-    words_of: Callable[[object, Sequence[Text], Run], CommonCounts | None],
+    words_of: Callable[[object, Sequence[Text], Run], TermCounts | None],
 ) -> Score:
     """Predictive R² with the words that the model lacks, where the corpus is texts."""
     source, run, metric = resolve(model, {}), Run.of(), Predictive(TermFolds())

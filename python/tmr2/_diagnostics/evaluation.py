@@ -3,33 +3,32 @@
 import dataclasses
 import os
 from collections.abc import Mapping
-from functools import partial
-from typing import Any, NamedTuple, Unpack
-
-import numpy as np
+from typing import TypeAlias, Unpack
 
 from tmr2._base.arguments import whole_number
 from tmr2._base.docstrings import with_shared_parameters
 from tmr2._base.errors import InputError, UnsupportedModelError
 from tmr2._base.run import Run, WhichDocuments
-from tmr2._diagnostics.folds import Fold, findings_over
+from tmr2._diagnostics.folds import findings_over
 from tmr2._diagnostics.result import Diagnostics
-from tmr2._diagnostics.tables import Findings, tabulate
+from tmr2._diagnostics.tables import tabulate
 from tmr2._fit.batch import Gathered, WholeBatch
 from tmr2._fit.description import Description
-from tmr2._metrics.agreement import KnownLabels
 from tmr2._metrics.predictive import N_TERM_FOLDS, Predictive, TermFolds
 from tmr2._models.adapter import Options, options_for_model
+from tmr2._models.candidate import Candidate
 from tmr2._models.registry import accepted_options, describe, resolve
 from tmr2._models.source import Source, batches
 from tmr2._report.contents import Procedure
-from tmr2._selection.entries import Entries, Entry
-from tmr2._selection.failures import Failure, by_reason, numbered, refuse_without_scores
-from tmr2._selection.fitting import Heldout, Outcome, Refit, Task, checked, own_copy
+from tmr2._selection.candidates import candidates_of
+from tmr2._selection.corpus import SplittableCorpus
+from tmr2._selection.failures import numbered
+from tmr2._selection.fitting import FoldResult, Refit, Task, checked, own_copy
+from tmr2._selection.results import Results
 from tmr2._selection.runner import Runner
+from tmr2._selection.splits import Split, splits_of
 from tmr2._tables.ids import index_of
 from tmr2._tables.per_document import n_numbered
-from tmr2._tables.rows import Positions
 
 
 @with_shared_parameters
@@ -109,79 +108,67 @@ def evaluate(
     metric = Predictive(TermFolds(term_folds, seed))
     all_options = options_for_model(model_options, options)
     runner = Runner(n_jobs, cache, all_options, run)
-    entry = Entries(all_options, run).of(model, corpus)
-    splits, known = entry.corpus.folds(folds, groups, seed), entry.corpus.known_labels(labels)
+    [candidate], corpora = candidates_of({None: (model, corpus)}, all_options, run)
+    splits, known = splits_of(corpora, folds, groups, seed, run), corpora[0].known_labels(labels)
+    results = Results([None], splits, metric, run, known, "own", keeps_predictions=True)
+    tasks = [Task(candidate, fold, split, seed + fold, seed) for fold, split in enumerate(splits)]
     own = None
-    if entry.recipe and entry.recipe.is_fitted:
-        own = _ready(_own_model(model, entry, run), entry, metric)
-    runner.prove(entry)
+    if candidate.is_fitted:
+        own = _ready(_own_model(model, candidate, run), corpora[0], metric)
+    else:  # This fit comes first, so that no fold is wasted if it fails.
+        split = Split.of_all(corpora[0].n_documents)
+        tasks.insert(0, Task(candidate, -1, split, seed, inspect=_with_whole_fit))
+    runner.prove(candidate)
 
-    # Each fit is a group, so that it is scored while the workers make the next. The fit to all
-    # documents comes first, so that no fold is wasted if it fails. The last group joins the folds.
-    measure = partial(Refit.heldout, seed=seed)
-    tasks: list[list[Task[Any]]] = [
-        [] if own else [Task(None, entry.method, np.arange(0), seed, _of_whole_fit)],
-        *([Task(None, entry.method, rows, seed + at, measure)] for at, rows in enumerate(splits)),
-        [],
-    ]
-    scored: dict[int, Fold | Exception | None] = {}
-
-    def combine(group: int, outcomes: list[Outcome[Any]]) -> Findings | None:
+    def accept(task: Task, result: FoldResult) -> None:
         nonlocal own
-        own = own or _ready(_result_of(outcomes[0], entry), entry, metric)
-        fold = group - 1
-        if fold in range(len(splits)):
-            scored[fold] = _scored(splits[fold], outcomes[0], known, metric, run)
-        return joined(own) if fold == len(splits) else None
+        if len(task.split.test):
+            results.accept(task, result)
+        else:
+            own = _ready(_whole_fit_of(result), corpora[0], metric)
 
-    def joined(own: _OwnModel) -> Findings:
-        predicted = _without_failures(scored, entry, run)
-        sizes = [fold.residuals.score.n_topics for fold in predicted.values()]
+    def finish() -> Diagnostics:
+        assert own is not None
+        whole, description = own
+        _report_failures(results, run)
+        sizes = [fold.score.n_topics for fold in results.residuals(None).values()]
         procedure = Procedure(
             n_folds=len(splits),
-            is_refitted=entry.is_refitted,
+            is_refitted=not candidate.clustering,
             has_groups=groups is not None,
             seed=seed,
             n_topics=(min(sizes), max(sizes)),
         )
-        findings = findings_over(own.whole, predicted, metric, run)
-        return findings._replace(labels=known, procedure=procedure)
+        findings = findings_over(whole, results)._replace(labels=known, procedure=procedure)
+        if candidate.clustering:
+            run.notes.add("labels-kept")
+        return tabulate(findings, description, n_numbered(corpus) > 0 or whole.is_numbered, run)
 
-    findings = runner.run(tasks, combine)[-1]
-    assert findings is not None
-    assert own is not None
-    if not entry.is_refitted:
-        run.notes.add("labels-kept")
-    is_numbered = n_numbered(corpus) > 0 or findings.whole.is_numbered
-    result = tabulate(findings, own.description, is_numbered, run)
-    result._set(interrupted=runner.is_interrupted)
+    verdict = runner.run(tasks, accept, finish)
+    verdict._set(interrupted=runner.is_interrupted)
     run.notes.emit()
-    return result
+    return verdict
 
 
-class _OwnModel(NamedTuple):
-    """The model that is judged, with its Θ for all the documents."""
-
-    whole: WholeBatch
-    description: Description
+# The model that is judged: all the documents with its Θ and Φ, and its description.
+_OwnModel: TypeAlias = tuple[WholeBatch, Description]
 
 
-def _own_model(model: object, entry: Entry, run: Run) -> _OwnModel:
-    method, recipe = entry.method, entry.recipe
-    options = accepted_options(model, {**method.options, **method.values})
-    if recipe and recipe.clustering:
-        return _OwnModel(recipe.clustering, describe(model, options))
+def _own_model(model: object, candidate: Candidate, run: Run) -> _OwnModel:
+    options = accepted_options(model, {**candidate.options, **candidate.values})
+    if candidate.clustering:
+        return candidate.clustering, describe(model, options)
     source = resolve(model, options)
     reading = _for_own_theta(source, run)
-    documents = Gathered.of(batches(source, method.documents, reading), reading)
-    return _OwnModel(checked(documents, reading).joined(reading), describe(model, options))
+    documents = Gathered.of(batches(source, candidate.corpus, reading), reading)
+    return checked(documents, reading).joined(reading), describe(model, options)
 
 
-def _of_whole_fit(refit: Refit, run: Run) -> _OwnModel:
+def _with_whole_fit(refit: Refit, result: FoldResult, run: Run) -> FoldResult:
     reading = _for_own_theta(refit.source, run)
     whole = checked(refit.training_with_theta(reading), reading).joined(reading)
     whole = dataclasses.replace(whole, topics=own_copy(whole.topics))
-    return _OwnModel(whole, describe(refit.model, refit.options))
+    return dataclasses.replace(result, extra=(whole, describe(refit.model, refit.options)))
 
 
 def _for_own_theta(source: Source, run: Run) -> Run:
@@ -196,56 +183,32 @@ def _for_own_theta(source: Source, run: Run) -> Run:
     return dataclasses.replace(run.part(), documents="auto")
 
 
-def _result_of(outcome: Outcome[_OwnModel], entry: Entry) -> _OwnModel:
-    if outcome.result:
-        return outcome.result
-    if outcome.error is None:  # the other workers were ahead of it
+def _whole_fit_of(result: FoldResult) -> _OwnModel:
+    if result.error:
+        raise InputError(f"the fit to all documents failed. {result.reason}") from result.error
+    if result.extra is None:  # The other workers were ahead of it.
         raise KeyboardInterrupt
-    failure = Failure.of(0, outcome.error, entry.corpus.documents)
-    raise InputError(f"the fit to all documents failed. {failure.reason}") from failure.error
+    own: _OwnModel = result.extra
+    return own
 
 
-def _ready(own: _OwnModel, entry: Entry, metric: Predictive) -> _OwnModel:
-    """The model, checked against the call, and under the labels of the user's corpus."""
-    whole = own.whole
-    metric.term_folds.of(whole.topics.terms)  # which refuses folds for other terms
-    if whole.rows.n_documents != entry.corpus.n_documents:
+def _ready(own: _OwnModel, corpus: SplittableCorpus, metric: Predictive) -> _OwnModel:
+    """Check the model against the call, and give its documents the labels of the user's corpus."""
+    whole, description = own
+    metric.term_folds.of(whole.topics.terms)  # which refuses folds of other terms
+    if whole.rows.n_documents != corpus.n_documents:
         raise InputError(
-            f"the fit to all {entry.corpus.n_documents:,} documents has "
+            f"the fit to all {corpus.n_documents:,} documents has "
             f"{whole.rows.n_documents:,}. Give its Fit a row for each, empty ones included."
         )
-    labels = whole.labels or index_of(entry.corpus.documents)
-    return own._replace(whole=dataclasses.replace(whole, labels=labels))
+    labels = whole.labels or index_of(corpus.documents)
+    return dataclasses.replace(whole, labels=labels), description
 
 
-def _scored(
-    rows: Positions,
-    outcome: Outcome[Heldout],
-    labels: KnownLabels | None,
-    metric: Predictive,
-    run: Run,
-) -> Fold | Exception | None:
-    """One fold, or the error by which it failed, or None if it was not run."""
-    if outcome.result is None:
-        return outcome.error
-    try:
-        return Fold.of(rows, outcome.result, outcome.notes, labels, metric, run)
-    except (InputError, MemoryError) as error:
-        return error
-
-
-def _without_failures(
-    scored: Mapping[int, Fold | Exception | None], entry: Entry, run: Run
-) -> dict[int, Fold]:
-    """The folds that could be refitted and predicted. Any other gets a warning."""
-    folds = {at: each for at, each in scored.items() if isinstance(each, Fold)}
-    errors = ((at, each) for at, each in scored.items() if isinstance(each, Exception))
-    failures = [Failure.of(at, error, entry.corpus.documents) for at, error in errors]
-    if not (folds or failures):  # only the fit to all documents has finished
+def _report_failures(results: Results, run: Run) -> None:
+    failures = results.failures(None)
+    if not (failures or results.folds(None)):  # Only the fit to all documents has finished.
         raise KeyboardInterrupt
-    if not folds:
-        refuse_without_scores(failures, run)
-    for reason, numbers in by_reason(failures).items():
-        which = numbered("fold", numbers)
-        run.notes.add("fit-failed", call="evaluate", fits=which, reason=reason)
-    return folds
+    results.require_scores()
+    for reason, folds in failures.items():
+        run.notes.add("fit-failed", call="evaluate", fits=numbered("fold", folds), reason=reason)

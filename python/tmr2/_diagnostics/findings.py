@@ -14,7 +14,7 @@ from tmr2._base.errors import InputError
 from tmr2._base.run import Run, WhichDocuments
 from tmr2._corpus.forms import Texts, rereadable
 from tmr2._corpus.left_out import tokens_by_document
-from tmr2._diagnostics.predictions import explain, predict_with_shares
+from tmr2._diagnostics.predictions import explain
 from tmr2._diagnostics.result import Diagnostics
 from tmr2._diagnostics.tables import Findings, TermErrors, tabulate
 from tmr2._fit.batch import Gathered, Topics, WholeBatch
@@ -161,7 +161,7 @@ def _predicted(source: Source, corpus: object, term_folds: object, seed: int, ru
     require_unseen(corpus, run)
     unseen = Gathered.of(batches(source.unseen(), corpus, run), run)
     likelihood = HeldoutLikelihood(seed).measure(unseen.batches, run.part())
-    prediction = predict_with_shares(metric, unseen, run)
+    prediction = metric.predict(unseen, run, keep_shares=True)
     residuals = metric.residuals_from(prediction, unseen.counts, run)
     by_term, excess, n_folds = explain(metric, unseen, prediction, weight_of(residuals.score), run)
     pairs = zip(unseen.batches, prediction.shares, strict=True)

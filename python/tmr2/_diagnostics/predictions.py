@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tmr2._base.arguments import require_memory
 from tmr2._base.run import Run
 from tmr2._diagnostics.tables import TermErrors
 from tmr2._fit.batch import Gathered, Topics
@@ -30,21 +29,11 @@ class Explained(NamedTuple):
     n_folds: int
 
 
-def predict_with_shares(metric: Predictive, gathered: Gathered, run: Run) -> Prediction:
-    """The prediction with the Θ of each fold of terms. All topics must stand in one Φ."""
-    gathered.shared_topics()
-    first = gathered.batches[0].topics
-    n_folds = int(metric.kernel(first, run).folds.max()) + 1
-    size = 8.0 * gathered.counts.shape[0] * first.phi.shape[0] * (n_folds + 2)
-    require_memory(size, "theta for each fold of terms")
-    return metric.predict(gathered, run, keep_shares=True)
-
-
 def explain(
     metric: Predictive, gathered: Gathered, prediction: Prediction, weight: float, run: Run
 ) -> Explained:
     """The errors of a prediction under the calibration ``weight``."""
-    folds = metric.term_folds.of(gathered.batches[0].topics.terms)
+    folds = metric.term_folds.of(gathered.terms)
     n_folds, margins = int(folds.max()) + 1, Margins.of(gathered.counts, run)
     frequencies = proportions(margins.totals)
 

@@ -19,14 +19,13 @@ from tmr2._tables.shares import row_sums
 _TOPICS_AT_A_TIME = 64
 
 
-class RefittedTopics(NamedTuple):
-    heldout_rows: Positions
-    topics: Topics
-    partial_r2: Floats  # on those documents
+def topics_in_refits(
+    own: WholeBatch, refits: Iterable[tuple[Positions, Topics, Floats]]
+) -> dict[str, Floats]:
+    """Make the columns that come from each topic's match, which is the closest topic of a refit.
 
-
-def topics_in_refits(own: WholeBatch, refits: Iterable[RefittedTopics]) -> dict[str, Floats]:
-    """The columns that come from each topic's match, which is the closest topic of a refit."""
+    A refit is given as its test rows, its topics, and their partial R² on those rows.
+    """
     frequencies, n_topics = frequencies_of(own.counts), own.topics.phi.shape[0]
     ours = CentredTopics.of(own.topics, frequencies)
     baselines = no_topic_errors(own.counts, row_sums(own.counts), 1.0).baseline

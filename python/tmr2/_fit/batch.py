@@ -170,6 +170,10 @@ class Gathered:
             raise no_documents()
         return cls(copies)
 
+    @property
+    def terms(self) -> Terms:
+        return self.batches[0].topics.terms
+
     @cached_property
     def counts(self) -> Csr:
         """The counts of all batches, in the order of the corpus."""

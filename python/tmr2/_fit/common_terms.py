@@ -28,7 +28,7 @@ class OnCommonTerms(NamedTuple):
     notes: Notes
 
 
-class CommonCounts(NamedTuple):
+class TermCounts(NamedTuple):
     """Documents in the terms on which several models are to be scored, known to them or not."""
 
     vocabulary: Labels
@@ -36,7 +36,7 @@ class CommonCounts(NamedTuple):
 
     @classmethod
     def of(cls, gathered: Gathered) -> Self:
-        return cls(gathered.batches[0].topics.terms.texts, gathered.counts)
+        return cls(gathered.terms.texts, gathered.counts)
 
 
 def on_common_terms(models: Mapping[Name, Gathered], run: Run) -> dict[Name, OnCommonTerms]:
@@ -78,10 +78,10 @@ def on_common_terms(models: Mapping[Name, Gathered], run: Run) -> dict[Name, OnC
     return results
 
 
-def on_terms(gathered: Gathered, words: CommonCounts, run: Run) -> Gathered:
+def on_terms(gathered: Gathered, words: TermCounts, run: Run) -> Gathered:
     """The model on those of these terms that it knows, with these counts of the same documents."""
     vocabulary, counts = words
-    columns = positions(vocabulary, gathered.batches[0].topics.terms.texts)
+    columns = positions(vocabulary, gathered.terms.texts)
     known = np.flatnonzero(columns >= 0)
     if not len(known):
         raise InputError("the model knows none of the terms on which it is to be scored.")
@@ -120,7 +120,7 @@ def _vocabulary(name: Name, models: Mapping[Name, Gathered]) -> Labels:
         if gathered.counts.shape == own.shape and same_counts(gathered.counts, own)
     ]
     for gathered in (models[name], *twins):
-        if vocabulary := gathered.batches[0].topics.terms.vocabulary:
+        if vocabulary := gathered.terms.vocabulary:
             require_distinct(vocabulary, f"the terms of {name}")
             return vocabulary
     if len(twins) == len(models):

@@ -15,7 +15,7 @@ from tmr2._base.errors import InputError
 from tmr2._base.run import Run
 from tmr2._corpus.terms import Terms
 from tmr2._fit.batch import STOPPING, Batch, Gathered, Topics
-from tmr2._fit.common_terms import CommonCounts, on_terms
+from tmr2._fit.common_terms import TermCounts, on_terms
 from tmr2._metrics.metric import Metric, Scope, add_up, require_some
 from tmr2._metrics.r_squared import RSquared, SquareSums, score_of, spread_factor
 from tmr2._metrics.residuals import DocumentTable, Margins, Residuals, SquaredErrors, best_weight
@@ -145,7 +145,7 @@ class Predictive(Metric[_Kernel, PredictiveSums, Score]):
         without_topic = prediction.without_topic.calibrated(weight)
         return Residuals.of(score, table.calibrated(weight), without_topic, run)
 
-    def residuals_within(self, gathered: Gathered, words: CommonCounts, run: Run) -> Residuals:
+    def residuals_within(self, gathered: Gathered, words: TermCounts, run: Run) -> Residuals:
         """The residuals of the same documents in other terms, of which the model may lack some.
 
         Those are predicted as by a model with no topics, and the model shares out the rest of each
@@ -170,6 +170,11 @@ class Predictive(Metric[_Kernel, PredictiveSums, Score]):
         return Residuals.of(score, table.calibrated(weight), without_topic, run)
 
     def predict(self, gathered: Gathered, run: Run, keep_shares: bool = False) -> Prediction:
+        if keep_shares:
+            topics = gathered.shared_topics()
+            n_folds = int(self.term_folds.of(topics.terms).max()) + 1
+            n_shares = gathered.counts.shape[0] * gathered.batches[0].topics.phi.shape[0]
+            require_memory(8.0 * n_shares * (n_folds + 2), "theta for each fold of terms")
         lengths = row_sums(gathered.counts)
         n_documents = np.count_nonzero(lengths) if run.drop_empty else len(lengths)
         factor = spread_factor("predictive", int(n_documents))

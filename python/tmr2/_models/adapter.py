@@ -8,7 +8,7 @@ from tmr2._base.errors import InputError
 from tmr2._base.run import Run
 from tmr2._fit.description import Description
 from tmr2._models.built_in import BuiltInSource
-from tmr2._models.recipe import Recipe
+from tmr2._models.candidate import Candidate
 from tmr2._tables.arrays import Csr
 
 # Makes the source of a model. Its keywords after the model are the options that users may give.
@@ -29,7 +29,9 @@ class Adapter:
     weigher_for: Callable[[Any, int], Callable[[Csr], Csr] | None] = lambda step, n_terms: None
     # How to fit a template anew to parts of this corpus, under these options, or None if the
     # toolkit has no way. It raises `UnsupportedModelError` where a setting is lost.
-    recipe_for: Callable[[Any, Any, Mapping[str, object], Run], Recipe | None] = lambda *_: None
+    candidate_for: Callable[[Any, Any, Mapping[str, object], Run], Candidate | None] = lambda *_: (
+        None
+    )
     # A function and the arguments that make a model again, if it cannot be pickled itself.
     reduced: Callable[[Any], tuple[Callable[..., object], tuple[object, ...]] | None] = lambda _: (
         None

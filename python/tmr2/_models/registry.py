@@ -131,7 +131,7 @@ def weighting_policy(
     """What the option ``tfidf`` asks for. It may come from another toolkit than the model."""
     if tfidf is None or tfidf is False:
         return WeightingPolicy(evidence=evidence, takes_as_given=tfidf is False)
-    if isinstance(tfidf, Weighting):  # which a recipe has found for its template
+    if isinstance(tfidf, Weighting):  # which an adapter has found for a template
         return WeightingPolicy(tfidf, evidence)
     for _, adapter in adapters_for(tfidf):
         if weigh := adapter.weigher_for(tfidf, n_terms):

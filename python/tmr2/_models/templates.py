@@ -1,4 +1,4 @@
-"""Finds a template's recipe: its toolkit's, or that of a clustering with its labels kept."""
+"""Finds how to refit a template: by its toolkit, or as a clustering with its labels kept."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -9,7 +9,7 @@ from tmr2._fit.batch import Gathered, WholeBatch
 from tmr2._fit.fit import Fit
 from tmr2._fit.memberships import is_hard, pool, theta_of_members
 from tmr2._models.built_in import BuiltInSource
-from tmr2._models.recipe import Recipe, cannot_refit
+from tmr2._models.candidate import Candidate, cannot_refit
 from tmr2._models.registry import accepted_options, adapters_for, extractor_for, resolve
 from tmr2._models.source import Source, batches
 from tmr2._tables.arrays import Csr
@@ -24,17 +24,19 @@ def is_template(given: object) -> bool:
     return not callable(given) or bool(extractor_for(given) or any(adapters_for(given)))
 
 
-def recipe_of(model: object, corpus: object, options: Mapping[str, object], run: Run) -> Recipe:
+def candidate_of(
+    model: object, corpus: object, options: Mapping[str, object], run: Run
+) -> Candidate:
     for _, adapter in () if extractor_for(model) else adapters_for(model):
-        if recipe := adapter.recipe_for(model, corpus, options, run):
-            return recipe
+        if candidate := adapter.candidate_for(model, corpus, options, run):
+            return candidate
     whole = _training_documents(
         model, resolve(model, accepted_options(model, options)), corpus, run
     )
     if whole is None or not is_hard(members := Csr(whole.theta)):
         # Shares that were fitted to a held-out document would give its words away.
         raise cannot_refit(model, "has no settings that tmr2 can read", _ANY_FIT)
-    return Recipe(
+    return Candidate(
         partial(_pooled, whole.topics.terms.vocabulary),
         {},
         Table(whole.counts, whole.labels) if corpus is None else corpus,

@@ -1,4 +1,4 @@
-"""Keeps the outcome of each fit in a folder, under a fingerprint of all that went into it."""
+"""Keeps the result of each fit in a folder, under a fingerprint of all that went into it."""
 
 import hashlib
 import os
@@ -7,7 +7,6 @@ import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import scipy
@@ -17,9 +16,11 @@ from tmr2._base.files import staging
 from tmr2._base.run import Run
 from tmr2._models.registry import registrations
 from tmr2._selection.fingerprints import Fingerprints
-from tmr2._selection.fitting import Outcome, Task, fit_and_score
+from tmr2._selection.fitting import FoldResult, Task, run_task
 
 _CHECKSUM_SIZE = hashlib.sha256().digest_size
+# The fields on which a fit's result depends.
+_OF_CANDIDATE = "fit", "settings", "corpus", "inputs", "values", "takes", "options", "used_options"
 
 
 class Cache:
@@ -33,21 +34,15 @@ class Cache:
         except OSError as error:
             raise InputError(f"cache must be a folder that can be written to: {error}") from error
 
-    def keys_of(self, tasks: Sequence[Task[Any]]) -> list[str]:
+    def keys_of(self, tasks: Sequence[Task]) -> list[str]:
         """Call this before any fit, which might change what a function refers to."""
         fingerprints, run = Fingerprints(), self._run
-        shared = sys.version_info[:2], np, scipy, fit_and_score, run.drop_empty, run.documents
+        shared = sys.version_info[:2], np, scipy, run_task, run.drop_empty, run.documents
         keys, registered = [], list(registrations().items())
         for task in tasks:
-            reading = () if task.method.is_template else registered
-            parts = (
-                shared,
-                reading,
-                task.heldout_rows,
-                task.seed,
-                task.measure,
-                *vars(task.method).values(),
-            )
+            reading = () if task.candidate.is_template else registered
+            parts = [shared, reading, *task.split, task.seed, task.sample_seed, task.inspect]
+            parts += [getattr(task.candidate, name) for name in _OF_CANDIDATE]
             try:
                 keys.append(hashlib.sha256(b"".join(map(fingerprints.of, parts))).hexdigest())
             except Exception as error:  # whatever an object raises when it is pickled
@@ -58,7 +53,7 @@ class Cache:
                 ) from error
         return keys
 
-    def load(self, key: str) -> Outcome[Any] | None:
+    def load(self, key: str) -> FoldResult | None:
         """An entry, unless it is missing or damaged."""
         try:
             entry = memoryview(self._path(key).read_bytes())
@@ -67,11 +62,11 @@ class Cache:
         except Exception:  # unpickling can raise anything
             return None
 
-    def save(self, key: str, outcome: Outcome[Any]) -> None:
+    def save(self, key: str, result: FoldResult) -> None:
         import cloudpickle
 
         try:
-            content = cloudpickle.dumps(outcome)
+            content = cloudpickle.dumps(result)
             with staging(self._path(key)) as scratch:
                 (draft := scratch / "draft").touch(mode=0o600)  # it has the counts of documents
                 draft.write_bytes(_checksum(key, content) + content)

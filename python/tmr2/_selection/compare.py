@@ -20,9 +20,10 @@ from tmr2._metrics.score import Score
 from tmr2._models.adapter import Options, options_for_model
 from tmr2._models.registry import accepted_options, resolve
 from tmr2._models.source import Source, batches, require_unseen
-from tmr2._selection.entries import require_accepted, with_corpora
-from tmr2._selection.fitting import checked
-from tmr2._selection.ranking import ranked_table, score_table
+from tmr2._selection.candidates import require_accepted, with_corpora
+from tmr2._selection.fitting import FoldResult, checked
+from tmr2._selection.results import SCORE_COLUMNS, Results
+from tmr2._selection.splits import Split
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -125,6 +126,8 @@ def compare(
 def _in_sample(
     models: Mapping[Name, _Entry], is_common: bool, options: Mapping[str, object], run: Run
 ) -> "DataFrame":
+    import pandas as pd
+
     run.notes.add("in-sample")
     coverage = {}
     if is_common:
@@ -143,7 +146,8 @@ def _in_sample(
     first = next(iter(fingerprints.values()))
     differing = [name for name in models if not _alike(first, fingerprints[name])]
     _warn_of_other_counts(scores, differing, run)
-    table = score_table(scores)
+    rows = [[getattr(score, column) for column in SCORE_COLUMNS] for score in scores.values()]
+    table = pd.DataFrame(rows, pd.Index(scores, name="model", tupleize_cols=False), SCORE_COLUMNS)
     if coverage:
         table["coverage"] = list(coverage.values())
     return table
@@ -157,20 +161,25 @@ def _ranked(
     run: Run,
 ) -> "DataFrame":
     unseen, notes = _run_each(models, _read_unseen_documents, options, run)
-    coverage, results = dict.fromkeys(models, 1.0), {}
-    if is_common:
-        for name, common in on_common_terms(unseen, run).items():
-            unseen[name], coverage[name] = common.gathered, common.coverage
-            run.notes.warn_of(common.notes, name)
+    split = Split(np.arange(0), np.arange(next(iter(unseen.values())).counts.shape[0]))
+    results = Results([*models], [split], metric, run, vocabulary="common" if is_common else "own")
     for name in run.track(models, len(models), "models"):
-        with _naming(name, notes[name], run) as part:
-            results[name] = metric.residuals(unseen[name], part)
+        results.add(name, 0, FoldResult(0, notes[name], unseen=unseen.pop(name)))
 
-    first = next(iter(results.values())).documents
-    differing = [name for name in models if not results[name].documents.is_paired_with(first)]
-    _warn_of_other_counts({name: results[name].score for name in models}, differing, run)
-    table = ranked_table({name: {0: results[name]} for name in models}, coverage)
-    return table.drop(columns="relative_gain")  # which needs the training documents
+    scores, documents = {}, {}
+    for name in models:
+        [(_, result)] = results.fits(name)
+        if result.residuals is None:
+            with naming(name):
+                raise result.error or AssertionError
+        run.notes.warn_of(result.notes, name)
+        scores[name], documents[name] = result.residuals.score, result.residuals.documents
+    first = next(iter(documents.values()))
+    differing = [name for name in models if not documents[name].is_paired_with(first)]
+    _warn_of_other_counts(scores, differing, run)
+    table = results.table().drop(columns="relative_gain")  # which needs the training documents
+    table["notes"] = [score.notes for score in scores.values()]
+    return table.sort_values("rank", kind="stable")
 
 
 def _run_each(

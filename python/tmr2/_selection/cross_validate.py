@@ -2,27 +2,22 @@
 
 import os
 from collections.abc import Hashable, Mapping
-from functools import partial
-from typing import TYPE_CHECKING, NamedTuple, TypeVar, Unpack
-
-import numpy as np
+from typing import TYPE_CHECKING, TypeVar, Unpack
 
 from tmr2._base.arguments import whole_number
 from tmr2._base.docstrings import with_shared_parameters
-from tmr2._base.errors import InputError, naming
-from tmr2._base.notes import Notes, about, merged, note_of
+from tmr2._base.notes import Notes, about, note_of
 from tmr2._base.run import Run, WhichDocuments
-from tmr2._fit.common_terms import on_common_terms, require_same_length
-from tmr2._metrics.agreement import Agreement, KnownLabels
 from tmr2._metrics.predictive import N_TERM_FOLDS, Predictive, TermFolds
 from tmr2._metrics.r_squared import poor_fit
-from tmr2._metrics.residuals import Residuals
 from tmr2._models.adapter import Options, options_for_model
-from tmr2._selection.entries import Entries, Entry, with_corpora
-from tmr2._selection.failures import Failure, by_reason, numbered, refuse_without_scores
-from tmr2._selection.fitting import Heldout, Outcome, Refit, Task
-from tmr2._selection.ranking import for_pooling, ranked_table
+from tmr2._models.candidate import Candidate
+from tmr2._selection.candidates import candidates_of, with_corpora
+from tmr2._selection.failures import numbered
+from tmr2._selection.fitting import Task
+from tmr2._selection.results import Results
 from tmr2._selection.runner import Runner
+from tmr2._selection.splits import splits_of
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -104,108 +99,43 @@ def cross_validate(
     seed = whole_number("seed", seed, least=0)
     metric = Predictive(TermFolds(term_folds, seed))
     all_options = options_for_model(model_options, options)
-    runner, make = Runner(n_jobs, cache, all_options, run), Entries(all_options, run)
-    entries = {}
-    for name, (method, its_corpus) in given.items():
-        with naming(name):
-            entries[name] = make.of(method, its_corpus)
-    require_same_length({name: entry.corpus.n_documents for name, entry in entries.items()})
-    whole = next(iter(entries.values())).corpus
-    splits, known = whole.folds(folds, groups, seed), whole.known_labels(labels)
-    for entry in entries.values():
-        runner.prove(entry)
+    runner = Runner(n_jobs, cache, all_options, run)
+    candidates, corpora = candidates_of(given, all_options, run)
+    splits = splits_of(corpora, folds, groups, seed, run)
+    results = Results([*given], splits, metric, run, corpora[0].known_labels(labels))
+    for candidate in candidates:
+        runner.prove(candidate)
 
-    measure = partial(Refit.heldout, seed=seed)
     tasks = [
-        [Task(name, entry.method, rows, seed + fold, measure) for name, entry in entries.items()]
-        for fold, rows in enumerate(splits)
+        Task(candidate, fold, split, seed + fold, seed, family=candidate.name)
+        for fold, split in enumerate(splits)
+        for candidate in candidates
     ]
-    fold_labels = [known and known.at(rows) for rows in splits]
-    by_fold = runner.run(tasks, partial(_score_fold, list(entries), metric, fold_labels, run))
-    table = _table(entries, by_fold, run)
-    if known is None:
-        del table["label_agreement"]
+    table = runner.run(tasks, results.accept, lambda: _table(candidates, results, run))
     table.attrs.update(notes=tuple(run.notes), interrupted=runner.is_interrupted)
     run.notes.emit()
     return table
 
 
-class _Scored(NamedTuple):
-    """One method on one fold."""
+def _table(candidates: list[Candidate], results: Results, run: Run) -> "DataFrame":
+    all_notes = []
+    for candidate in candidates:
+        notes = Notes()
+        for reason, folds in results.failures(candidate.name).items():
+            fits = numbered("Fold", folds)
+            notes.add("fit-failed", call="cross_validate", fits=fits, reason=reason)
+        notes.include(results.notes(candidate.name))
+        all_notes.append(tuple(notes))
+        run.notes.warn_of(notes, candidate.name)
+        if candidate.clustering:
+            run.notes.include([about(candidate.name, note_of("labels-kept"))])
+    results.require_scores()
 
-    residuals: Residuals
-    coverage: float
-    agreement: Agreement
-    notes: Notes
-
-
-def _score_fold(
-    names: list[Name],
-    metric: Predictive,
-    labels: list[KnownLabels | None],
-    run: Run,
-    fold: int,
-    outcomes: list[Outcome[Heldout]],
-) -> dict[Name, _Scored | Exception]:
-    """Scores one fold's fits on their common terms, and gives the errors of those that fail."""
-    by_name = dict(zip(names, outcomes, strict=True))
-    results: dict[Name, _Scored | Exception]
-    results = {name: outcome.error for name, outcome in by_name.items() if outcome.error}
-    fits = {name: outcome.result for name, outcome in by_name.items() if outcome.result}
-    if not fits:
-        return results
-    common = on_common_terms({name: fit.documents for name, fit in fits.items()}, run)
-    # Like the held-out counts, those of training are the first model's.
-    (first, fit), *_ = fits.items()
-    reference = fit.reference(metric, run, common[first].gathered)
-    for name, (documents, coverage, notes) in common.items():
-        notes.include(by_name[name].notes)
-        try:
-            residuals = metric.residuals(documents, run.part(notes))
-            agreement = fits[name].agreement(labels[fold], run)
-        except (InputError, MemoryError) as error:
-            results[name] = error
-            continue
-        results[name] = _Scored(
-            for_pooling(residuals, reference, notes), coverage, agreement, notes
-        )
-    return results
-
-
-def _table(
-    entries: Mapping[Name, Entry], by_fold: list[dict[Name, _Scored | Exception]], run: Run
-) -> "DataFrame":
-    residuals, coverage, agreements, remarks, all_failures = {}, {}, {}, {}, []
-    for name, entry in entries.items():
-        results = {fold: each[name] for fold, each in enumerate(by_fold) if name in each}
-        scored = {fold: each for fold, each in results.items() if isinstance(each, _Scored)}
-        errors = ((fold, each) for fold, each in results.items() if isinstance(each, Exception))
-        failures = [Failure.of(fold, error, entry.corpus.documents) for fold, error in errors]
-        residuals[name] = {fold: each.residuals for fold, each in scored.items()}
-        agreements[name] = Agreement.over_folds(each.agreement for each in scored.values())
-        if scored:
-            coverage[name] = float(np.mean([each.coverage for each in scored.values()]))
-        remarks[name] = [
-            note_of(
-                "fit-failed", call="cross_validate", fits=numbered("Fold", folds), reason=reason
-            )
-            for reason, folds in by_reason(failures).items()
-        ]
-        warnings = merged([each.notes.for_pooling().warnings() for each in scored.values()])
-        run.notes.warn_of(Notes([*remarks[name], *warnings]), name)
-        if not entry.is_refitted:
-            run.notes.include([about(name, note_of("labels-kept"))])
-        all_failures += failures
-    if not any(residuals.values()):
-        refuse_without_scores(all_failures, run)
-
-    table = ranked_table(residuals, coverage)
-    table["notes"] = [
-        (*remarks[name], *(notes if residuals[name] else ()))
-        for name, notes in zip(table.index, table["notes"], strict=True)
-    ]
-    table["refitted"] = [entries[name].is_refitted for name in table.index]
-    table["label_agreement"] = [agreements[name].value for name in table.index]
+    table = results.table()
+    table["notes"] = all_notes
+    are_refitted = [not candidate.clustering for candidate in candidates]
+    table.insert(list(table).index("relative_gain") + 1, "refitted", are_refitted)
+    table = table.sort_values("rank", kind="stable")
     for name, r2, baseline in zip(table.index, table["r2"], table["baseline"], strict=True):
         run.notes.warn_of(Notes(poor_fit(r2, baseline, "predictive")), name)
     return table

@@ -2,10 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple, NoReturn, Self
 
-from tmr2._base.errors import InputError
-from tmr2._base.run import Run
 from tmr2._corpus.forms import is_matrix, iterate
 from tmr2._report.text import listing
 from tmr2._tables.foreign import as_frame, is_frame
@@ -17,35 +14,13 @@ _PHRASE, _SHORTEST_PHRASE, _SHORTEST_QUOTED = 15, 8, 2
 _MOST_LISTED = 10
 
 
-class Failure(NamedTuple):
-    number: int  # of its fold, or its seed
-    reason: str
-    error: Exception
-
-    @classmethod
-    def of(cls, number: int, error: Exception, documents: object) -> Self:
-        message = before_any_quotation(str(error), _texts_in(documents))
-        return cls(number, f"{type(error).__name__}: {message}", error)
-
-
-def by_reason(failures: Iterable[Failure]) -> dict[str, list[int]]:
-    """From each reason to the numbers of the fits that failed for it."""
-    numbers: dict[str, list[int]] = {}
-    for failure in failures:
-        numbers.setdefault(failure.reason, []).append(failure.number)
-    return numbers
+def reason_for(error: Exception, documents: object) -> str:
+    return f"{type(error).__name__}: {before_any_quotation(str(error), _texts_in(documents))}"
 
 
 def numbered(noun: str, numbers: Sequence[int]) -> str:
     """Some fits in words, such as "folds 0 and 3"."""
     return f"{noun}{'s' * (len(numbers) > 1)} {listing(numbers, _MOST_LISTED)}"
-
-
-def refuse_without_scores(failures: Sequence[Failure], run: Run) -> NoReturn:
-    """Raises for a call in which no fit has a score."""
-    why = failures[0].reason if failures else next(iter(run.notes), "")
-    cause = failures[0].error if failures else None
-    raise InputError(f"no fit gave a score on the held-out documents. {why}") from cause
 
 
 def _texts_in(documents: object) -> Iterable[object]:

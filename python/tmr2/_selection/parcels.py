@@ -10,10 +10,12 @@ from typing import Any, TypeGuard
 import numpy as np
 from numpy.typing import NDArray
 
-from tmr2._selection.fitting import Result, Task
+from tmr2._selection.fitting import Task
 
-# The fields of a `Method` that grow with the corpus.
-_BULKY = "documents", "inputs", "values", "counted"
+# The fields of a `Candidate` that grow with the corpus.
+_BULKY = "corpus", "inputs", "values", "counted"
+# These may refer to the user's model, which need not be able to travel.
+_NOT_FOR_FITS = "clustering", "proof"
 # joblib's bound for the arrays that it shares.
 _LARGE_BYTES = 1e6
 
@@ -54,7 +56,7 @@ class Parcel:
     def __setstate__(self, arrays: list[NDArray[Any]]) -> None:
         self.values = _Unpacker(arrays).load()
 
-    def put_into(self, task: Task[Result]) -> Task[Result]:
+    def put_into(self, task: Task) -> Task:
         return _with_fields(task, self.values)
 
 
@@ -64,11 +66,11 @@ class Parcels:
     def __init__(self) -> None:
         self._by_ids: dict[tuple[int, ...], Parcel] = {}
 
-    def take_from(self, task: Task[Result]) -> tuple[Task[Result], Parcel]:
+    def take_from(self, task: Task) -> tuple[Task, Parcel]:
         """The task without its corpus, and the parcel that has that."""
-        values = {name: getattr(task.method, name) for name in _BULKY}
+        values = {name: getattr(task.candidate, name) for name in _BULKY}
         parcel = self._by_ids.setdefault(tuple(map(id, values.values())), Parcel(values))
-        return _with_fields(task, dict.fromkeys(_BULKY)), parcel
+        return _with_fields(task, dict.fromkeys([*_BULKY, *_NOT_FOR_FITS])), parcel
 
 
 class _Unpacker(pickle.Unpickler):
@@ -86,5 +88,5 @@ def _is_large_array(value: object) -> TypeGuard[NDArray[Any]]:
     )
 
 
-def _with_fields(task: Task[Result], fields: Mapping[str, Any]) -> Task[Result]:
-    return dataclasses.replace(task, method=dataclasses.replace(task.method, **fields))
+def _with_fields(task: Task, fields: Mapping[str, Any]) -> Task:
+    return task._replace(candidate=dataclasses.replace(task.candidate, **fields))

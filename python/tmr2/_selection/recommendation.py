@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from tmr2._base.run import Run
 from tmr2._metrics.score import NEGLIGIBLE_GAIN
 from tmr2._report.text import N_TOPICS, setting_in_words, value_in_words
-from tmr2._selection.ranking import Difference
+from tmr2._selection.pooling import Difference
 
 if TYPE_CHECKING:
     from pandas import DataFrame

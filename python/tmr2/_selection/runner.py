@@ -2,33 +2,30 @@
 
 import contextlib
 import dataclasses
-import itertools
 import numbers
 import traceback
 from collections.abc import Callable, Collection, Generator, Hashable, Iterable, Sequence
 from functools import partial
-from typing import Generic, TypeVar, cast
-
-import numpy as np
+from typing import TypeAlias, TypeVar
 
 from tmr2._base import core
 from tmr2._base.errors import InputError, TopicNumberError, UnsupportedModelError
 from tmr2._base.run import Run
-from tmr2._models.recipe import Proof
+from tmr2._corpus.forms import count_documents
+from tmr2._models.candidate import Candidate, Proof
 from tmr2._models.registry import Extractor, register, registrations
 from tmr2._selection.cache import Cache
-from tmr2._selection.entries import Entry, require_accepted
-from tmr2._selection.failures import Failure
-from tmr2._selection.fitting import Outcome, Refit, Task, fit_and_score
+from tmr2._selection.candidates import require_accepted
+from tmr2._selection.fitting import FoldResult, Refit, Task, run_task
 from tmr2._selection.parcels import Parcel, Parcels
+from tmr2._selection.splits import Split
 
-Result = TypeVar("Result")
-Combined = TypeVar("Combined")
-_Arrivals = Generator[tuple[int, Outcome[Result]], None, None]
+Finished = TypeVar("Finished")
+_Arrivals: TypeAlias = Generator[tuple[int, FoldResult], None, None]
 
 
 class StopFitting(KeyboardInterrupt):
-    """Raised while outcomes are combined, to end the fitting as Ctrl-C does."""
+    """Raised while a result is accepted, to end the fitting as Ctrl-C does."""
 
 
 class Runner:
@@ -41,64 +38,63 @@ class Runner:
         self._cache = None if cache is None else Cache(cache, run)
         self.is_interrupted = False
 
-    def prove(self, entry: Entry) -> None:
-        """Makes the fit by which a recipe must show that it lacks no setting, if it has one."""
-        if entry.recipe and (proof := entry.recipe.proof):
-            task = Task(None, entry.method, np.arange(0), proof.seed, partial(_passes, proof))
-            [(_, outcome)] = self._arrivals([task], ())
-            if not outcome.result:
-                raise UnsupportedModelError(proof.refusal) from outcome.error
+    def prove(self, candidate: Candidate) -> None:
+        """If the candidate may lack a setting, check that a refit reproduces the user's model."""
+        if proof := candidate.proof:
+            split = Split.of_all(count_documents(candidate.corpus))
+            task = Task(candidate, 0, split, proof.seed, inspect=partial(_with_verdict, proof))
+            [(_, result)] = self._arrivals([task], ())
+            if not result.extra:
+                raise UnsupportedModelError(proof.refusal) from result.error
 
     def run(
         self,
-        groups: Sequence[Sequence[Task[Result]]],
-        combine: Callable[[int, list[Outcome[Result]]], Combined],
-    ) -> list[Combined]:
-        """Calls ``combine(number, outcomes)`` for one group after another, whoever did the work.
+        tasks: Sequence[Task],
+        accept: Callable[[Task, FoldResult], None],
+        finish: Callable[[], Finished],
+    ) -> Finished:
+        """Call ``accept`` for every task in order, whichever worker ran it, and then ``finish``.
 
-        Once a fit has finished, Ctrl-C or an error ends only the fitting, and what there is gets
-        combined. So ``combine`` may be called again for a group.
+        Once a fit has succeeded, Ctrl-C or the death of a worker ends only the fitting. The call
+        that Ctrl-C cut short is then repeated, and the tasks that were not run get empty results.
         """
-        ledger = _Ledger(groups, combine, self._options)
-        n_fits = len(ledger.tasks)
-        with contextlib.closing(self._arrivals(ledger.tasks, ledger.abandoned)) as arrivals:
+        queue = _Queue(tasks, accept, self._options)
+        with contextlib.closing(self._arrivals(tasks, queue.abandoned)) as arrivals:
             try:
-                for at, outcome in self._run.track(arrivals, n_fits, "fits"):
-                    ledger.enter(at, outcome)
-                return ledger.close()
-            except (KeyboardInterrupt, Exception) as stop:  # such as the death of a worker
-                if ledger.is_refused or not ledger.n_succeeded:
+                for at, result in self._run.track(arrivals, len(tasks), "fits"):
+                    queue.enter(at, result)
+                with queue.refusing():
+                    return finish()
+            except (KeyboardInterrupt, Exception) as stop:
+                if queue.is_refused or not queue.n_succeeded:
                     raise
-                how = "" if isinstance(stop, KeyboardInterrupt) else f" by a {type(stop).__name__}"
-        if ledger.n_entered < n_fits:
+                by = "" if isinstance(stop, KeyboardInterrupt) else f" by a {type(stop).__name__}"
+        if queue.n_entered < len(tasks):
             self.is_interrupted = True
-            self._run.notes.add("interrupted", by=how, n_finished=ledger.n_entered, n_fits=n_fits)
-        return ledger.close()
+            self._run.notes.add("interrupted", by=by, n_finished=queue.n_entered, n_fits=len(tasks))
+        queue.hand_over(is_last=True)
+        return finish()
 
-    def _arrivals(
-        self, tasks: Sequence[Task[Result]], abandoned: Collection[Hashable]
-    ) -> _Arrivals[Result]:
-        """Each task's place and outcome, in any order."""
+    def _arrivals(self, tasks: Sequence[Task], abandoned: Collection[Hashable]) -> _Arrivals:
+        """Yield each task's place and result, in any order."""
         cache, missing = self._cache, []
         keys = cache.keys_of(tasks) if cache else []
         for at in range(len(tasks)):
-            if cache and (outcome := cache.load(keys[at])):
-                yield at, outcome
+            if cache and (result := cache.load(keys[at])):
+                yield at, result
             else:
                 missing.append(at)
-        waiting = ((at, tasks[at]) for at in missing if tasks[at].name not in abandoned)
-        n_cores = max(task.method.n_cores for task in tasks)
+        waiting = ((at, tasks[at]) for at in missing if tasks[at].family not in abandoned)
+        n_cores = max(task.candidate.n_cores for task in tasks)
         with contextlib.closing(self._fitted(waiting, len(missing), n_cores)) as fitted:
-            for at, outcome in fitted:
-                if cache and not outcome.error:
-                    cache.save(keys[at], outcome)
-                yield at, outcome
+            for at, result in fitted:
+                if cache and not result.error:
+                    cache.save(keys[at], result)
+                yield at, result
 
-    def _fitted(
-        self, tasks: Iterable[tuple[int, Task[Result]]], n_tasks: int, n_cores: int
-    ) -> _Arrivals[Result]:
+    def _fitted(self, tasks: Iterable[tuple[int, Task]], n_tasks: int, n_cores: int) -> _Arrivals:
         if self._n_jobs == 1 or n_tasks < 2:
-            yield from ((at, fit_and_score(task, self._run)) for at, task in tasks)
+            yield from ((at, run_task(task, self._run)) for at, task in tasks)
             return
         import joblib  # slow to load
 
@@ -121,86 +117,54 @@ class Runner:
                 arrivals.throw(KeyboardInterrupt)
 
 
-class _Ledger(Generic[Result, Combined]):
-    """Takes outcomes in any order, and combines each group in its turn, after which it is freed."""
+class _Queue:
+    """Takes results in any order, and hands them over in the order of their tasks."""
 
     def __init__(
         self,
-        groups: Sequence[Sequence[Task[Result]]],
-        combine: Callable[[int, list[Outcome[Result]]], Combined],
+        tasks: Sequence[Task],
+        accept: Callable[[Task, FoldResult], None],
         options: Collection[str],
     ) -> None:
-        self.tasks = list(itertools.chain.from_iterable(groups))
-        self.abandoned: set[Hashable] = set()  # the methods whose first fit showed a mistake
+        self.abandoned: set[Hashable] = set()  # the families whose first fit showed a mistake
         self.n_entered, self.n_succeeded, self.is_refused = 0, 0, False
-        ends = itertools.accumulate(map(len, groups), initial=0)
-        self._spans = [range(*span) for span in itertools.pairwise(ends)]
-        self._firsts = {task.name: at for at, task in reversed(list(enumerate(self.tasks)))}
-        self._combine, self._options = combine, options
-        self._outcomes: dict[int, Outcome[Result]] = {}
-        self._accepted: dict[Hashable, Collection[str]] = {}  # the options that each method has
-        self._combined: list[Combined] = []
+        self._tasks, self._accept, self._options = tasks, accept, options
+        self._firsts = {task.family: at for at, task in reversed(list(enumerate(tasks)))}
+        self._mistakes: dict[int, FoldResult] = {}  # of the first fits
+        self._accepted_options: dict[Hashable, Collection[str]] = {}
+        self._waiting: dict[int, FoldResult] = {}
+        self._n_handed_over = 0
 
-    def enter(self, at: int, outcome: Outcome[Result]) -> None:
-        self._outcomes[at] = outcome
+    def enter(self, at: int, result: FoldResult) -> None:
+        self._waiting[at], family = result, self._tasks[at].family
         self.n_entered += 1
-        self.n_succeeded += outcome.error is None
-        if at == self._firsts[name := self.tasks[at].name]:
-            if outcome.cause:
-                self.abandoned.add(name)
-            with self._refusing():
-                self._check_first_fits()
-        if outcome.accepted_options is not None:
-            self._accepted[name] = outcome.accepted_options
-            with self._refusing():
-                require_accepted(self._options, map(self._accepted.get, self._firsts))
-        for span in self._spans[len(self._combined) :]:
-            if not all(at in self._outcomes or self._is_skipped(at) for at in span):
-                break
-            self._combine_next()
+        self.n_succeeded += result.error is None
+        with self.refusing():
+            if result.cause and at == self._firsts[family]:
+                self.abandoned.add(family)
+                self._mistakes[at] = result
+                if len(self._mistakes) == len(self._firsts):
+                    _raise_mistake(self._mistakes[0])
+            if result.accepted_options is not None:
+                self._accepted_options[family] = result.accepted_options
+                require_accepted(self._options, map(self._accepted_options.get, self._firsts))
+            self.hand_over()
 
-    def close(self) -> list[Combined]:
-        while len(self._combined) < len(self._spans):
-            self._combine_next()
-        return self._combined
-
-    def _is_skipped(self, at: int) -> bool:
-        name = self.tasks[at].name
-        return name in self.abandoned and at != self._firsts[name]
-
-    def _check_first_fits(self) -> None:
-        if not all(at in self._outcomes for at in self._firsts.values()):
-            return
-        firsts = [self._outcomes[at] for at in sorted(self._firsts.values())]
-        if all(outcome.cause for outcome in firsts):
-            error = cast(Exception, firsts[0].error)
-            if firsts[0].cause == "bug" or isinstance(error, TopicNumberError):
-                raise error
-            reason = Failure.of(0, error, self.tasks[0].method.documents).reason
-            raise InputError(
-                "no fit gave a score: the first failed in a way that all others would. "
-                f"{error if isinstance(error, InputError | UnsupportedModelError) else reason}"
-            ) from error
-
-    def _combine_next(self) -> None:
-        number, not_run = len(self._combined), Outcome[Result]()
-        span = self._spans[number]
-        outcomes = [
-            not_run if self._is_skipped(at) else self._outcomes.get(at, not_run) for at in span
-        ]
-        with self._refusing():
-            try:
-                self._combined.append(self._combine(number, outcomes))
-            except Exception as error:
-                if number == 0:
-                    raise
-                self._combined.append(self._combine(number, [Outcome(error=error)] * len(span)))
-        for at in span:
-            self._outcomes.pop(at, None)
+    def hand_over(self, is_last: bool = False) -> None:
+        while (at := self._n_handed_over) < len(self._tasks):
+            task = self._tasks[at]
+            # A worker may have run such a task already, but the result must not depend on that.
+            is_skipped = task.family in self.abandoned and at != self._firsts[task.family]
+            if not (at in self._waiting or is_skipped or is_last):
+                return
+            result = None if is_skipped else self._waiting.get(at)
+            self._accept(task, result or FoldResult(task.seed))
+            self._n_handed_over += 1
+            self._waiting.pop(at, None)
 
     @contextlib.contextmanager
-    def _refusing(self) -> Generator[None, None, None]:
-        """Marks an error as one that ends the call, whatever has finished."""
+    def refusing(self) -> Generator[None, None, None]:
+        """Mark an error as one that ends the call, whatever has finished."""
         try:
             yield
         except Exception:
@@ -208,27 +172,37 @@ class _Ledger(Generic[Result, Combined]):
             raise
 
 
-def _passes(proof: Proof, refit: Refit, run: Run) -> bool:
-    return proof.is_template(refit.model)
+def _raise_mistake(first: FoldResult) -> None:
+    error = first.error
+    if error and (first.cause == "bug" or isinstance(error, TopicNumberError)):
+        raise error
+    raise InputError(
+        "no fit gave a score: the first failed in a way that all others would. "
+        f"{error if isinstance(error, InputError | UnsupportedModelError) else first.reason}"
+    ) from error
+
+
+def _with_verdict(proof: Proof, refit: Refit, result: FoldResult, run: Run) -> FoldResult:
+    return dataclasses.replace(result, extra=proof.is_template(refit.model))
 
 
 def _in_worker(
-    at: int, task: Task[Result], corpus: Parcel, registered: list[tuple[type, Extractor]], run: Run
-) -> tuple[int, Outcome[Result]]:
+    at: int, task: Task, corpus: Parcel, registered: list[tuple[type, Extractor]], run: Run
+) -> tuple[int, FoldResult]:
     for cls, extract in registered:
         register(cls, extract)
-    outcome = fit_and_score(corpus.put_into(task), run)
-    if (error := outcome.error) is None:
-        return at, outcome
+    result = run_task(corpus.put_into(task), run)
+    if (error := result.error) is None:
+        return at, result
     where = "".join(traceback.format_tb(error.__traceback__))
     if not _can_travel(error):
         error = type(type(error).__name__, (Exception,), {})(str(error))
     error.add_note(f"In the worker:\n{where}")
-    return at, dataclasses.replace(outcome, error=error)
+    return at, dataclasses.replace(result, error=error)
 
 
 def _can_travel(value: object) -> bool:
-    """Whether this can go to or from a worker. One that cannot would break them all."""
+    """Test whether this can go to or from a worker. A value that cannot would break them all."""
     import cloudpickle
 
     try:

@@ -12,21 +12,23 @@ import numpy as np
 from tmr2._base.arguments import one_of, whole_number
 from tmr2._base.docstrings import with_shared_parameters
 from tmr2._base.errors import InputError, TopicNumberError, printable
-from tmr2._base.notes import Note, as_notes
+from tmr2._base.notes import Note, Notes, about, as_notes, merged
 from tmr2._base.run import Run, WhichDocuments
 from tmr2._base.stored import Versioned
 from tmr2._metrics.predictive import Predictive, TermFolds
 from tmr2._models.adapter import Options, options_for_model
+from tmr2._models.candidate import Candidate
 from tmr2._models.templates import is_template
 from tmr2._report import notebook
 from tmr2._report.text import N_TOPICS, value_in_words
-from tmr2._selection.entries import Entries, Entry
-from tmr2._selection.failures import refuse_without_scores
-from tmr2._selection.fitting import Method, Task
-from tmr2._selection.ranking import Difference, difference_columns, differences, differences_from
+from tmr2._selection.candidates import by_function, candidates_of
+from tmr2._selection.failures import numbered
+from tmr2._selection.fit_figures import pooled_figures, with_fit_figures
+from tmr2._selection.fitting import FoldResult, Task
 from tmr2._selection.recommendation import recommend
-from tmr2._selection.runner import Runner
-from tmr2._selection.trials import FitFigures, Trial, Trials, measure_fit
+from tmr2._selection.results import Results
+from tmr2._selection.runner import Runner, StopFitting
+from tmr2._selection.splits import splits_of
 from tmr2._tables.rows import Positions
 
 if TYPE_CHECKING:
@@ -220,56 +222,59 @@ def sweep(
     grid, all_options = _Grid.of(n_topics), options_for_model(model_options, options)
     runner = Runner(n_jobs, cache, all_options, run)
     first = train if is_template(train) else partial(train, grid.values[0])
-    entry = Entries(all_options, run).of(first, corpus)
-    methods, whole = _methods(train, entry, grid, run), entry.corpus
-    if folds is None:
-        splits = [whole.hold_out(heldout_share, groups, seed)]
-    else:
-        splits = whole.folds(folds, groups, seed)
-    known = whole.known_labels(labels)
-    runner.prove(entry)
+    [template], corpora = candidates_of({None: (first, corpus)}, all_options, run)
+    candidates = _candidates(train, template, grid, run)
+    splits = splits_of(corpora, folds, groups, seed, run, heldout_share)
+    metric, known = Predictive(TermFolds(seed=seed)), corpora[0].known_labels(labels)
+    results = Results(grid.values, splits, metric, run, known, "first", restarts)
+    runner.prove(template)
 
-    seeds = range(seed, seed + len(splits) * restarts)
+    tasks = []
+    for value, candidate in zip(grid.values, candidates, strict=True):
+        n_asked = value + template.n_extra_topics if grid.setting == N_TOPICS else None
+        inspect = partial(with_fit_figures, seed=seed, keeps_model=keep_models, n_asked=n_asked)
+        for at in range(len(splits) * restarts):
+            fold = at // restarts
+            tasks.append(Task(candidate, fold, splits[fold], seed + at, seed, inspect))
+    wrong_numbers: list[Exception | None] = []
 
-    def tasks_for(value: Any, method: Method) -> list[Task[FitFigures]]:
-        n_extra = entry.recipe.n_extra_topics if entry.recipe else 0
-        n_asked = value + n_extra if grid.setting == N_TOPICS else None
-        measure = partial(measure_fit, seed=seed, keeps_model=keep_models, n_asked=n_asked)
-        each_split = (rows for rows in splits for _ in range(restarts))
-        return [Task(None, method, *fit, measure) for fit in zip(each_split, seeds, strict=True)]
+    def accept(task: Task, result: FoldResult) -> None:
+        results.accept(task, result)
+        errors = [fit.error for _, fit in results.fits(task.candidate.name)]
+        n_wrong = sum(isinstance(error, TopicNumberError) for error in errors)
+        if n_wrong == len(splits) * restarts and not wrong_numbers:
+            wrong_numbers.append(errors[0])
+            raise StopFitting
 
-    tasks = list(map(tasks_for, grid.values, methods))
-    subjects = [value_in_words(grid.setting, value) for value in grid.values]
-    metric = Predictive(TermFolds(seed=seed))
-    fold_labels = [known and known.at(rows) for rows in splits]
-    judge = Trials(seeds, subjects, restarts, whole.documents, fold_labels, metric, run)
-    trials = dict(zip(grid.values, runner.run(tasks, judge.combine), strict=True))
-    gaps = _gaps(trials)
-    table = _table(grid.setting, trials, gaps)
-    if known is None:
-        del table["label_agreement"]
-    if table["predictive_r2"].isna().all():
-        refuse_without_scores([each for trial in trials.values() for each in trial.failures], run)
+    def finish() -> Sweep:
+        models = {value: _kept_models(results, value, run) for value in grid.values}
+        for value in grid.values:
+            _report(results, value, value_in_words(grid.setting, value), run)
+        results.require_scores()
+        table = _table(grid.setting, results)
+        if table["predictive_r2"].isna().all():
+            results.refuse()
+        n_training = min(len(split.train) for split in splits)
+        gaps = results.differences(may_lack_folds=True)
+        recommended, has_peak = recommend(table, gaps, n_training, run)
+        kept = {value: models[value] for value in models if keep_models and results.folds(value)}
+        result = Sweep()
+        result._set(
+            table=table,
+            setting=grid.setting,
+            recommended=recommended,
+            interrupted=runner.is_interrupted,
+            notes=tuple(run.notes),
+            models={value: by_fold if folds else by_fold[0] for value, by_fold in kept.items()},
+            heldout_rows=[split.test for split in splits] if folds else splits[0].test,
+            _by="predictive_r2",
+            _has_peak=has_peak,
+        )
+        return result
 
-    n_training = whole.n_documents - max(map(len, splits))
-    recommended, has_peak = recommend(table, gaps, n_training, run)
-    kept = {
-        value: trial.models for value, trial in trials.items() if keep_models and trial.predictive
-    }
-    result = Sweep()
-    result._set(
-        table=table,
-        setting=grid.setting,
-        recommended=recommended,
-        interrupted=runner.is_interrupted,
-        notes=tuple(run.notes),
-        models={value: by_fold if folds else by_fold[0] for value, by_fold in kept.items()},
-        heldout_rows=splits if folds else splits[0],
-        _by="predictive_r2",
-        _has_peak=has_peak,
-    )
-    if judge.wrong_number:
-        error = TopicNumberError(f"{judge.wrong_number} This error's .result has the earlier fits.")
+    result = runner.run(tasks, accept, finish)
+    if wrong_numbers:
+        error = TopicNumberError(f"{wrong_numbers[0]} This error's .result has the earlier fits.")
         error.result = result
         raise error
     run.notes.emit()
@@ -310,49 +315,70 @@ class _Grid(NamedTuple):
         return cls(setting, list(distinct))
 
 
-def _methods(train: Any, entry: Entry, grid: _Grid, run: Run) -> list[Method]:
-    """The method for each value."""
-    if (recipe := entry.recipe) is None:
-        return [dataclasses.replace(entry.method, train=partial(train, v)) for v in grid.values]
+def _candidates(train: Any, template: Candidate, grid: _Grid, run: Run) -> list[Candidate]:
+    """Make the candidate for each value."""
+    if not template.is_template:
+        return [
+            dataclasses.replace(
+                template, name=value, fit=partial(by_function, partial(train, value))
+            )
+            for value in grid.values
+        ]
     name, by_hand = type(train).__name__, "pass a function train(value, documents, seed)"
-    if recipe.clustering:
+    if template.clustering:
         raise InputError(
             f"this {name} is judged with its labels kept, so it has no setting to vary. A BERTopic "
             f"is refitted if you pass embeddings=. For any other clustering, {by_hand}."
         )
-    setting = recipe.size if grid.setting == N_TOPICS else recipe.setting_for(grid.setting)
+    setting = template.size if grid.setting == N_TOPICS else template.setting_for(grid.setting)
     if setting is None:
         raise InputError(
             f"this {name} has no setting for its number of topics. Vary another, as in "
-            f'{{"eta": [0.01, 0.1]}}, or {by_hand}. It has {", ".join(recipe.settings)}.'
+            f'{{"eta": [0.01, 0.1]}}, or {by_hand}. It has {", ".join(template.settings)}.'
         )
-    if setting == recipe.size and recipe.follow_size:
-        run.notes.add("default-priors", priors=" and ".join(recipe.follow_size))
-    recipes = (recipe.changed(setting, value) for value in grid.values)
-    return [dataclasses.replace(entry.method, train=partial(r.fit, r.settings)) for r in recipes]
+    if setting == template.size and template.follow_size:
+        run.notes.add("default-priors", priors=" and ".join(template.follow_size))
+    return [dataclasses.replace(template.changed(setting, v), name=v) for v in grid.values]
 
 
-def _gaps(trials: Mapping[Hashable, Trial]) -> dict[Hashable, Difference]:
-    predictive = {value: trial.predictive for value, trial in trials.items()}
-    gaps = differences(predictive)
-    # A value that failed in one fold may still be the best, which the recommendation is about.
-    if ahead := [value for value in gaps if gaps[value].value > 0]:
-        return differences_from(predictive[max(ahead, key=lambda v: gaps[v].value)], predictive)
-    return gaps
+def _kept_models(results: Results, value: Hashable, run: Run) -> list[object]:
+    """List the kept model of each fold, with None where there is no model."""
+    models: list[object] = [None] * len(results.splits)
+    for fold, fit in results.folds(value).items():
+        if portable := fit.extra.model:
+            models[fold] = portable.model
+            if portable.model is None:
+                run.notes.add("model-not-kept")
+    return models
 
 
-def _table(
-    setting: str, trials: Mapping[Hashable, Trial], gaps: Mapping[Hashable, Difference]
-) -> "DataFrame":
+def _report(results: Results, value: Hashable, subject: str, run: Run) -> None:
+    """Warn of one value's failures and doubts. That it predicts poorly is only its result."""
+    for reason, seeds in results.failures(value, by_seed=True).items():
+        fits = f"{'fits' if seeds[1:] else 'fit'} with {subject} and {numbered('seed', seeds)}"
+        run.notes.add("fit-failed", call="sweep", fits=fits, reason=reason)
+    folds = results.folds(value).values()
+    notes = merged([Notes([*fit.notes.for_pooling(), *fit.extra.notes]) for fit in folds])
+    run.notes.include(about(subject, note, "With ") for note in notes.warnings())
+
+
+def _table(setting: str, results: Results) -> "DataFrame":
     import pandas as pd
 
+    rows = []
+    for value in results.names:
+        folds = list(results.folds(value).values())
+        row = pooled_figures(folds) if folds else {"error": "Not fitted"}
+        if reasons := [fit.reason for _, fit in results.fits(value) if fit.error]:
+            row["error"] = reasons[-1]
+        rows.append(row | {"stability": results.stability[value]})
     # Values of several types stay as they are: None is no NaN, and 1 is not 1.0 to scikit-learn.
-    dtype: Any = object if len(set(map(type, trials))) > 1 else None
-    index = pd.Index([*trials], dtype=dtype, name=setting, tupleize_cols=False)
-    table = pd.DataFrame([trial.row for trial in trials.values()], index)
-    table = table.assign(**difference_columns(gaps.values()))
-    table = table.reindex(columns=[N_TOPICS, *_COLUMNS]).astype(
-        {N_TOPICS: "Int64", "seed": "Int64"}
-    )
+    dtype: Any = object if len(set(map(type, results.names))) > 1 else None
+    index = pd.Index(list(results.names), dtype=dtype, name=setting, tupleize_cols=False)
+    predictive = results.table(may_lack_folds=True).set_axis(index)
+    predictive = predictive.drop(columns=[N_TOPICS, "standard_error"])
+    table = pd.DataFrame(rows, index).assign(**predictive.rename(columns={"r2": "predictive_r2"}))
+    columns = [c for c in (N_TOPICS, *_COLUMNS) if c != "label_agreement" or results.labels]
+    table = table.reindex(columns=columns).astype({N_TOPICS: "Int64", "seed": "Int64"})
     table["refitted"] = True
     return table.drop(columns=N_TOPICS) if setting == N_TOPICS else table

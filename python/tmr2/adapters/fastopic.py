@@ -16,9 +16,15 @@ from tmr2._corpus.vectorizers import VectorizerTerms
 from tmr2._fit.description import Description, attributes, description_of
 from tmr2._models.adapter import Adapter, SourceMaker
 from tmr2._models.built_in import BuiltInSource
+from tmr2._models.candidate import (
+    Candidate,
+    cannot_refit,
+    own_constructor,
+    require_corpus,
+    silenced,
+)
 from tmr2._models.clusters import BY_THETA, Clustering, without_counts
 from tmr2._models.embeddings import are_embeddings_of, as_array
-from tmr2._models.recipe import Recipe, cannot_refit, own_constructor, require_corpus, silenced
 from tmr2._tables.arrays import Floats
 from tmr2._tables.labels import as_labels
 
@@ -62,7 +68,9 @@ def _source(model: Any, *, embeddings: object = None) -> BuiltInSource:
     return without_counts(Clustering.of_shares(terms, model.train_theta), is_training, embeddings)
 
 
-def _recipe_for(model: Any, corpus: object, options: Mapping[str, Any], run: Run) -> Recipe | None:
+def _candidate_for(
+    model: Any, corpus: object, options: Mapping[str, Any], run: Run
+) -> Candidate | None:
     if not isinstance(model, FASTopic):
         return None
     require_corpus(model, corpus)
@@ -77,7 +85,7 @@ def _recipe_for(model: Any, corpus: object, options: Mapping[str, Any], run: Run
         epochs = _epochs_behind(model, rate, run) if is_fitted else _EPOCHS
     training = {"epochs": whole_number("epochs", epochs), "learning_rate": rate}
     is_given = options.get("embeddings") is not None
-    return Recipe(
+    return Candidate(
         partial(_fit, type(model), model.preprocess, model.device),
         _settings(model) | training,
         corpus,
@@ -139,4 +147,4 @@ def _fit(
             np.random.set_state(state)  # noqa: NPY002
 
 
-_ADAPTER = Adapter(_maker_for, _describe, recipe_for=_recipe_for)
+_ADAPTER = Adapter(_maker_for, _describe, candidate_for=_candidate_for)

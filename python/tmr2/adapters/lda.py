@@ -17,8 +17,8 @@ from tmr2._fit.batch import Batch
 from tmr2._fit.description import Description, attributes, description_of
 from tmr2._models.adapter import Adapter, SourceMaker
 from tmr2._models.built_in import BuiltInSource, as_topics, from_arrays
+from tmr2._models.candidate import Candidate, call_of, cannot_refit, own_constructor, require_corpus
 from tmr2._models.leakage import RareTermsCheck, TermTotalsCheck
-from tmr2._models.recipe import Recipe, call_of, cannot_refit, own_constructor, require_corpus
 from tmr2._models.records import Record
 from tmr2._models.registry import source_for_columns
 from tmr2._tables.arrays import Csr, Floats
@@ -77,7 +77,7 @@ def _transform(model: Any, chunk: Chunk, run: Run) -> Floats:
     return theta
 
 
-def _recipe_for(model: Any, corpus: Any, options: Mapping[str, object], run: Run) -> Recipe:
+def _candidate_for(model: Any, corpus: Any, options: Mapping[str, object], run: Run) -> Candidate:
     require_corpus(model, corpus)
     settings = attributes(model, "n_topics", "n_iter", "alpha", "eta", "refresh")
     if reason := own_constructor(model, "lda"):
@@ -86,7 +86,7 @@ def _recipe_for(model: Any, corpus: Any, options: Mapping[str, object], run: Run
     is_fitted = hasattr(model, "topic_word_")
     source = _source(model) if is_fitted else source_for_columns(model, corpus, None)
     counts = source.counted(corpus, run).counts.astype(np.int64)
-    return Recipe(partial(_fit, type(model)), settings, corpus, counts, "n_topics", is_fitted)
+    return Candidate(partial(_fit, type(model)), settings, corpus, counts, "n_topics", is_fitted)
 
 
 def _fit(cls: type, settings: Mapping[str, object], counts: Csr, seed: int) -> object:
@@ -105,4 +105,4 @@ def _without_log(is_dropped: Callable[[logging.LogRecord], bool]) -> Iterator[No
         log.removeFilter(keep)
 
 
-_ADAPTER = Adapter(_maker_for, _describe, recipe_for=_recipe_for)
+_ADAPTER = Adapter(_maker_for, _describe, candidate_for=_candidate_for)

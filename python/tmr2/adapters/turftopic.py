@@ -14,11 +14,11 @@ from tmr2._corpus.vectorizers import VectorizerTerms, is_vectorizer, texts_for
 from tmr2._fit.description import Description, changed_settings, description_of, vectorizer_settings
 from tmr2._models.adapter import Adapter, SourceMaker
 from tmr2._models.built_in import BuiltInSource
+from tmr2._models.candidate import Candidate, require_corpus, silenced
 from tmr2._models.clusters import BY_THETA, Clustering, with_kept_counts, without_counts
 from tmr2._models.embeddings import TermLookup, as_array, require_width
 from tmr2._models.estimators import arguments_from, settings_of_parts, unfitted_copy
 from tmr2._models.leakage import row_fingerprints
-from tmr2._models.recipe import Recipe, require_corpus, silenced
 from tmr2._tables.arrays import Csr, Floats, Matrix
 from tmr2._tables.labels import as_labels, positions
 from tmr2._tables.rows import Rows
@@ -146,7 +146,9 @@ def _encoded(model: Any, texts: list[str]) -> Floats:
     return np.asarray(model.encode_documents(texts))
 
 
-def _recipe_for(model: Any, corpus: object, options: Mapping[str, Any], run: Run) -> Recipe | None:
+def _candidate_for(
+    model: Any, corpus: object, options: Mapping[str, Any], run: Run
+) -> Candidate | None:
     if not _maker_for(model):
         return None
     require_corpus(model, corpus)
@@ -167,7 +169,7 @@ def _recipe_for(model: Any, corpus: object, options: Mapping[str, Any], run: Run
     # Another vocabulary would have terms without embeddings.
     varied = {name: parts[name] for name in parts if not (name == "vectorizer" and term_embeddings)}
     settings, sizes = own | settings_of_parts(varied), ("n_components", "clustering__n_clusters")
-    return Recipe(
+    return Candidate(
         partial(_fit, type(model), parts, fixed, term_embeddings),
         settings,
         corpus,
@@ -233,4 +235,4 @@ def _fit(
     return model
 
 
-_ADAPTER = Adapter(_maker_for, _describe, recipe_for=_recipe_for)
+_ADAPTER = Adapter(_maker_for, _describe, candidate_for=_candidate_for)

@@ -11,7 +11,7 @@ from tmr2._fit.description import Description, attributes, changed_settings, des
 from tmr2._models.adapter import Adapter, SourceMaker
 from tmr2.adapters.gensim._authors import author_topic_source
 from tmr2.adapters.gensim._plain import ensemble_source, hdp_source, lda_source, nmf_source
-from tmr2.adapters.gensim._recipe import recipe_for
+from tmr2.adapters.gensim._refit import candidate_for
 from tmr2.adapters.gensim._sequence import lda_seq_source
 from tmr2.adapters.gensim._weighting import weigher_for
 
@@ -54,4 +54,4 @@ def describe(model: Any) -> Description:
     return description_of(model, priors | settings | attributes(model, *schedule) | plain)
 
 
-ADAPTER = Adapter(maker_for, describe, weigher_for, recipe_for)
+ADAPTER = Adapter(maker_for, describe, weigher_for, candidate_for)

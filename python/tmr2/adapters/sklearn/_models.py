@@ -39,7 +39,7 @@ from tmr2.adapters.sklearn._pipeline import (
     take_apart,
     weighting_in,
 )
-from tmr2.adapters.sklearn._recipe import recipe_for
+from tmr2.adapters.sklearn._refit import candidate_for
 from tmr2.adapters.sklearn._terms import terms_of
 
 _SETTINGS = (
@@ -154,4 +154,4 @@ def _private_copy(step: Any) -> Any:
     return twin.set_output(transform="default") if hasattr(twin, "set_output") else twin
 
 
-ADAPTER = Adapter(maker_for, describe, weigher_for, recipe_for)
+ADAPTER = Adapter(maker_for, describe, weigher_for, candidate_for)

@@ -23,7 +23,7 @@ from tmr2._corpus.forms import (
 )
 from tmr2._corpus.terms import Terms
 from tmr2._corpus.vectorizers import VectorizerTerms, vocabulary_of
-from tmr2._fit.common_terms import CommonCounts
+from tmr2._fit.common_terms import TermCounts
 from tmr2._tables.arrays import Csr
 from tmr2._tables.ids import index_of
 from tmr2._tables.labels import as_labels
@@ -76,7 +76,7 @@ class _PipelineTerms(VectorizerTerms):
         return issubclass(self.token_types[1], numbers.Integral) and self._analyzes_lists
 
 
-def all_words(estimator: object, texts: Sequence[Text], run: Run) -> CommonCounts | None:
+def all_words(estimator: object, texts: Sequence[Text], run: Run) -> TermCounts | None:
     """The texts counted as a pipeline splits them, but with stop words and no longer n-grams."""
     if not is_wrapper(estimator) or (parts := take_apart(estimator)).vectorizer is None:
         return None
@@ -91,4 +91,4 @@ def all_words(estimator: object, texts: Sequence[Text], run: Run) -> CommonCount
     # The model's own terms come too, since to drop those that do not occur would give it a hint.
     counter = CountVectorizer(analyzer=lambda tokens: tokens)
     counts = counter.fit_transform([own, *(tokenize(text) if text else () for text in texts)])
-    return CommonCounts(vocabulary_of(counter), Rows.of(Csr(counts)[1:]).tidy(run))
+    return TermCounts(vocabulary_of(counter), Rows.of(Csr(counts)[1:]).tidy(run))

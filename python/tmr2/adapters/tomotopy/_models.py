@@ -26,7 +26,7 @@ from tmr2._tables.per_document import PerDocument
 from tmr2._tables.shares import normalize_rows
 from tmr2.adapters.tomotopy._classes import Dynamic, Reading, reading_of
 from tmr2.adapters.tomotopy._documents import TomotopyDocuments
-from tmr2.adapters.tomotopy._recipe import arguments_of, recipe_for
+from tmr2.adapters.tomotopy._refit import arguments_of, candidate_for
 
 # From a chunk, and tomotopy's documents for its rows with words, to batches.
 _Batching: TypeAlias = Callable[[Chunk, Sequence[object], Kind], Iterable[Batch]]
@@ -200,4 +200,4 @@ def _loaded(cls: Any, content: bytes) -> object:
     return cls.loads(content)
 
 
-ADAPTER = Adapter(maker_for, describe, recipe_for=recipe_for, reduced=reduced)
+ADAPTER = Adapter(maker_for, describe, candidate_for=candidate_for, reduced=reduced)

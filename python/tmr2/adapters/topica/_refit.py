@@ -1,7 +1,7 @@
 """A new fit of a topica model.
 
-A model keeps its constructor's settings and its seed, but no argument of ``fit``. So the recipe is
-only a candidate, until it has given the template again from all the documents.
+A model keeps its constructor's settings and its seed, but no argument of ``fit``. So the settings
+are trusted only once they have reproduced the template from all the documents.
 """
 
 import contextlib
@@ -19,7 +19,7 @@ from tmr2._base.errors import InputError, UnsupportedModelError
 from tmr2._base.run import Run
 from tmr2._corpus.forms import is_matrix, only_column, rereadable
 from tmr2._models.adapter import PER_DOCUMENT
-from tmr2._models.recipe import Proof, Recipe, call_of, cannot_refit, require_corpus
+from tmr2._models.candidate import Candidate, Proof, call_of, cannot_refit, require_corpus
 from tmr2._tables.arrays import Floats
 from tmr2._tables.foreign import is_missing
 from tmr2._tables.per_document import rows_of
@@ -34,7 +34,9 @@ def kept(model: object, name: str) -> Any:
     return None
 
 
-def recipe_for(model: Any, corpus: Any, options: Mapping[str, object], run: Run) -> Recipe | None:
+def candidate_for(
+    model: Any, corpus: Any, options: Mapping[str, object], run: Run
+) -> Candidate | None:
     if isinstance(model, topica.BERTopic | topica.Top2Vec) or not hasattr(model, "settings"):
         return None
     require_corpus(model, corpus)
@@ -66,7 +68,7 @@ def recipe_for(model: Any, corpus: Any, options: Mapping[str, object], run: Run)
             "is not what its settings give from this corpus, and keeps no argument of fit"
         )
         proof = Proof(model.settings["seed"], partial(_has_topics, _topics(model)), str(other))
-    return Recipe(
+    return Candidate(
         partial(_fit, type(model), tuple(constructor), vocabulary),
         settings | ({"alpha": None} if is_default_alpha else {}),
         corpus,

@@ -1,23 +1,26 @@
-"""How a template is fitted anew. A template is a model, fitted or not, that lends its settings."""
+"""A way to fit a model to any rows of a corpus: by a template's settings, or by a function.
+
+A template is a model, fitted or not, that lends its settings.
+"""
 
 import contextlib
 import dataclasses
 import io
 import textwrap
 import threading
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
 from typing import Any, NamedTuple, Self
 
 from tmr2._base.errors import InputError, UnsupportedModelError, needs_corpus, refusal
 from tmr2._corpus.subclasses import own_method
 from tmr2._fit.batch import WholeBatch
-from tmr2._fit.common_terms import CommonCounts
+from tmr2._fit.common_terms import TermCounts
 
 _PROCESS_STATE = threading.Lock()
 
 
 class Proof(NamedTuple):
-    """A test of a recipe that may lack a setting: on all documents, it must give the template."""
+    """A test for lost settings: a fit to all the documents must reproduce the template."""
 
     seed: int
     is_template: Callable[[Any], bool]
@@ -25,11 +28,12 @@ class Proof(NamedTuple):
 
 
 @dataclasses.dataclass(frozen=True)
-class Recipe:
-    """A template's settings, with its corpus. No fit with them changes the template.
+class Candidate:
+    """A way to fit a model, with its settings and its corpus. No fit changes the user's template.
 
     ``fit(settings, inputs, seed, **values)`` gives a new model. It gets some rows of ``inputs``,
-    and the same rows of ``values`` and of the user's options that are named in ``takes``.
+    and the same rows of the ``values`` that are named in ``takes``. An adapter's own values are
+    always taken.
     """
 
     fit: Callable[..., object]
@@ -38,14 +42,17 @@ class Recipe:
     inputs: object  # the same documents, as the toolkit trains on them
     size: str | None  # the setting for the number of topics, if there is one
     is_fitted: bool = True  # whether the template is
+    is_template: bool = True  # and no function
+    name: Hashable = None
+    # The options with a row for each document.
     values: Mapping[str, object] = dataclasses.field(default_factory=dict)
     takes: Collection[str] = ()
-    used_options: Collection[str] = ()  # the user's others that went into this recipe
+    used_options: Collection[str] = ()  # the user's other options that went into the settings
     options: Mapping[str, object] = dataclasses.field(default_factory=dict)  # for scoring
     n_cores: int = 1  # that one fit uses
     proof: Proof | None = None
     # The corpus in every term that a new model may have, if all such models count a term alike.
-    counted: CommonCounts | None = None
+    counted: TermCounts | None = None
     # A clustering that cannot be refitted. Its labels are kept, and `inputs` are its counts.
     clustering: WholeBatch | None = None
 

@@ -11,9 +11,9 @@ from bertopic.cluster import BaseCluster
 from tmr2._base.errors import InputError
 from tmr2._base.run import Run
 from tmr2._corpus.forms import raw_texts
+from tmr2._models.candidate import Candidate, cannot_refit, own_constructor, require_corpus
 from tmr2._models.embeddings import as_array
 from tmr2._models.estimators import arguments_from, settings_of_parts, unfitted_copy
-from tmr2._models.recipe import Recipe, cannot_refit, own_constructor, require_corpus
 from tmr2.adapters.bertopic._shares import clusterers_topics
 
 _PARTS = "umap_model", "hdbscan_model", "vectorizer_model", "ctfidf_model"
@@ -26,9 +26,9 @@ _BY_HAND = (
 )
 
 
-def recipe_for(
+def candidate_for(
     model: Any, corpus: object, options: Mapping[str, object], run: Run
-) -> Recipe | None:
+) -> Candidate | None:
     if not isinstance(model, BERTopic):
         return None
     is_fitted = model.topics_ is not None
@@ -45,7 +45,7 @@ def recipe_for(
     parts = {name: unfitted_copy(getattr(model, name), {}, 0) for name in _PARTS}
     settings = {name: getattr(model, name) for name in _OWN_SETTINGS} | settings_of_parts(parts)
     n_clusters = "hdbscan_model__n_clusters"
-    return Recipe(
+    return Candidate(
         partial(_fit, type(model), parts),
         settings,
         corpus,

@@ -1,99 +1,104 @@
-"""From what a user passes, a template or a function, to a `Method` that the runner can fit."""
+"""From what a user passes, a template or a function, to a `Candidate` that the runner can fit."""
 
+import contextlib
 import dataclasses
 import inspect
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sized
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 from tmr2._base.arguments import whole_number
-from tmr2._base.errors import InputError
+from tmr2._base.errors import InputError, naming
 from tmr2._base.run import Run
 from tmr2._corpus.forms import rereadable
 from tmr2._fit.batch import WholeBatch
+from tmr2._fit.common_terms import require_same_length
 from tmr2._models.adapter import PER_DOCUMENT
-from tmr2._models.recipe import Recipe
+from tmr2._models.candidate import Candidate
 from tmr2._models.source import require_unseen
-from tmr2._models.templates import is_template, recipe_of
-from tmr2._selection.fitting import Method
-from tmr2._selection.splits import SplittableCorpus
+from tmr2._models.templates import candidate_of, is_template
+from tmr2._selection.corpus import SplittableCorpus
 from tmr2._tables.ids import index_of
 from tmr2._tables.rows import Positions
 
 Name = TypeVar("Name", bound=Hashable)
 
 
-class Entry(NamedTuple):
-    """One way to fit a model, with the corpus that is to be split for it."""
+def candidates_of(
+    methods: Mapping[Any, tuple[Any, object]], options: Mapping[str, object], run: Run
+) -> tuple[list[Candidate], list[SplittableCorpus]]:
+    """Make a candidate of each template or function ``train(documents, seed)`` with its corpus.
 
-    method: Method
-    corpus: SplittableCorpus
-    recipe: Recipe | None  # of a template
+    Candidates that share a corpus share its copy in memory, and each copy is returned once.
+    """
+    options, candidates, corpora = dict(options), [], dict[int, SplittableCorpus]()
+    if isinstance(authors := options.get("doc2author"), Mapping):
+        options["doc2author"] = list(map(authors.get, range(len(authors))))
+    lengths = {}
+    for name, (method, corpus) in methods.items():
+        with contextlib.nullcontext() if [*methods] == [None] else naming(name):
+            require_unseen((), run)
+            corpus = _rereadable_if_stream(corpus)
+            if is_template(method):
+                candidate = candidate_of(method, corpus, options, run)
+            else:
+                candidate = _of_function(method, corpus, options)
+            if id(candidate.corpus) not in corpora:
+                corpora[id(candidate.corpus)] = SplittableCorpus(candidate.corpus, run)
+            splittable = corpora[id(candidate.corpus)]
+            candidates.append(_bound(candidate, name, splittable, options))
+        lengths[name] = splittable.n_documents
+    require_same_length(lengths)
+    return candidates, list(corpora.values())
 
-    @property
-    def is_refitted(self) -> bool:
-        return not (self.recipe and self.recipe.clustering)
+
+def _of_function(
+    train: Callable[..., object], corpus: object, options: Mapping[str, object]
+) -> Candidate:
+    if corpus is None:
+        raise InputError("a function train(documents, seed) needs a corpus to split.")
+    fit, takes = partial(by_function, train), _keywords_of(train, options)
+    return Candidate(fit, {}, corpus, corpus, None, is_template=False, is_fitted=False, takes=takes)
 
 
-class Entries:
-    """Makes the entries of one call. Those that share a corpus share its copy."""
+def by_function(
+    train: Callable[..., object],
+    settings: object,
+    documents: object,
+    seed: int,
+    /,
+    **values: object,
+) -> object:
+    return train(documents, seed, **values)
 
-    def __init__(self, options: Mapping[str, object], run: Run) -> None:
-        self._options, self._run = dict(options), run
-        if isinstance(authors := options.get("doc2author"), Mapping):
-            self._options["doc2author"] = list(map(authors.get, range(len(authors))))
-        self._corpora: dict[int, SplittableCorpus] = {}
 
-    def of(self, given: Any, corpus: object) -> Entry:
-        """The entry for a template, or for a function ``train(documents, seed)``."""
-        require_unseen((), self._run)
-        corpus = _rereadable_if_stream(corpus)
-        if not is_template(given):
-            if corpus is None:
-                raise InputError("a function train(documents, seed) needs a corpus to split.")
-            whole, names = self._splittable(corpus), _keywords_of(given, self._options)
-            method = Method(given, whole.documents, whole.documents, *self._split(whole, names))
-            return Entry(dataclasses.replace(method, for_train=names), whole, None)
-
-        recipe = recipe_of(given, corpus, self._options, self._run)
-        whole = self._splittable(recipe.corpus)
-        values, options = self._split(whole, recipe.takes)
-        if recipe.clustering:
-            _require_same_documents(recipe.clustering, recipe.corpus, whole.n_documents)
-        method = Method(
-            partial(recipe.fit, recipe.settings),
-            recipe.inputs if recipe.clustering else whole.documents,
-            whole.documents if recipe.inputs is recipe.corpus else recipe.inputs,
-            {**values, **recipe.values},
-            {**options, **recipe.options},
-            for_train=(*recipe.takes, *recipe.values),
-            used_options=tuple(recipe.used_options),
-            is_template=True,
-            n_cores=recipe.n_cores,
-            counted=recipe.counted,
-        )
-        return Entry(method, whole, recipe)
-
-    def _splittable(self, corpus: object) -> SplittableCorpus:
-        if id(corpus) not in self._corpora:
-            self._corpora[id(corpus)] = SplittableCorpus(corpus, self._run)
-        return self._corpora[id(corpus)]
-
-    def _split(
-        self, corpus: SplittableCorpus, taken: Collection[str]
-    ) -> tuple[dict[str, object], dict[str, object]]:
-        """The options with a row for each document, in the corpus's order, and the others."""
-        values: dict[str, object] = {}
-        for name, given in self._options.items():
-            # A registered function may mean anything by one of these names, such as word vectors.
-            covers_corpus = index_of(given) or _n_rows(given) == corpus.n_documents
-            if name == "time_slice" and _n_rows(given):
-                values[name] = _SliceSizes.of(given, corpus)
-            elif name in taken or (name in PER_DOCUMENT and covers_corpus):
-                values[name] = corpus.paired(name, given)
-        return values, {name: given for name, given in self._options.items() if name not in values}
+def _bound(
+    candidate: Candidate, name: Hashable, corpus: SplittableCorpus, options: Mapping[str, object]
+) -> Candidate:
+    """Give a candidate its name, its corpus in memory, and the user's options."""
+    values: dict[str, object] = {}
+    for key, given in options.items():
+        # A registered function may mean anything by one of these names, such as word vectors.
+        covers_corpus = index_of(given) or _n_rows(given) == corpus.n_documents
+        if key == "time_slice" and _n_rows(given):
+            values[key] = _SliceSizes.of(given, corpus)
+        elif key in candidate.takes or (key in PER_DOCUMENT and covers_corpus):
+            values[key] = corpus.paired(key, given)
+    others = {key: given for key, given in options.items() if key not in values}
+    if candidate.clustering:
+        _require_same_documents(candidate.clustering, candidate.corpus, corpus.n_documents)
+    return dataclasses.replace(
+        candidate,
+        name=name,
+        corpus=candidate.inputs if candidate.clustering else corpus.documents,
+        inputs=corpus.documents if candidate.inputs is candidate.corpus else candidate.inputs,
+        values={**values, **candidate.values},
+        takes=(*candidate.takes, *candidate.values),
+        used_options=tuple(candidate.used_options),
+        options={**others, **candidate.options},
+    )
 
 
 @dataclasses.dataclass(frozen=True)

@@ -14,9 +14,9 @@ from tmr2._base.run import Run
 from tmr2._corpus.chunk import Chunk
 from tmr2._corpus.forms import Corpus, Texts
 from tmr2._corpus.terms import Terms
-from tmr2._fit.common_terms import CommonCounts
+from tmr2._fit.common_terms import TermCounts
 from tmr2._fit.description import attributes
-from tmr2._models.recipe import Recipe, call_of, cannot_refit, own_constructor, require_corpus
+from tmr2._models.candidate import Candidate, call_of, cannot_refit, own_constructor, require_corpus
 from tmr2._models.registry import accepted_options, adapt
 from tmr2.adapters.tomotopy._classes import reading_of
 from tmr2.adapters.tomotopy._documents import TomotopyTerms
@@ -42,9 +42,9 @@ def arguments_of(model: object) -> dict[str, Any]:
     return {name: value for name, value in made_with.items() if name not in _NO_SETTINGS}
 
 
-def recipe_for(
+def candidate_for(
     model: Any, corpus: object, options: Mapping[str, object], run: Run
-) -> Recipe | None:
+) -> Candidate | None:
     if not isinstance(model, tp.LDAModel):
         return None
     arguments = {name: value for name, value in arguments_of(model).items() if name != "seed"}
@@ -72,7 +72,7 @@ def recipe_for(
     vectors = [
         name for name in ("alpha", "subalpha", "smoothing_alpha") if np.ndim(arguments.get(name, 0))
     ]
-    return Recipe(
+    return Candidate(
         partial(_fit, type(model), priors),
         settings | {"iterations": model.global_step},
         corpus,
@@ -113,11 +113,11 @@ def _fit(
     return model
 
 
-def _in_all_words(documents: Sequence[Any], run: Run) -> CommonCounts:
+def _in_all_words(documents: Sequence[Any], run: Run) -> TermCounts:
     """Each fit removes words for itself, and may keep some that the template has removed."""
     words = tuple(dict.fromkeys(itertools.chain.from_iterable(documents)))
     chunks = Terms(None, len(words), words).count(Corpus(Texts(iter(documents))), run)
-    return CommonCounts(words, Chunk.join(list(chunks)).counts)
+    return TermCounts(words, Chunk.join(list(chunks)).counts)
 
 
 def _what_is_lost(model: Any, arguments: Mapping[str, object]) -> str | None:

@@ -10,8 +10,8 @@ from gensim import models
 
 from tmr2._base.run import Run
 from tmr2._corpus.forms import Bags, parse, rereadable
-from tmr2._fit.common_terms import CommonCounts
-from tmr2._models.recipe import Recipe, call_of, cannot_refit, own_constructor, require_corpus
+from tmr2._fit.common_terms import TermCounts
+from tmr2._models.candidate import Candidate, call_of, cannot_refit, own_constructor, require_corpus
 from tmr2._models.registry import accepted_options, adapt, untrained_source
 from tmr2.adapters.gensim._plain import is_at_start
 from tmr2.adapters.gensim._terms import WeighableTerms
@@ -28,9 +28,9 @@ _OF_HDP = "max_chunks", "max_time", "chunksize"
 _PREFIXED_IN_HDP = "kappa", "K", "T", "alpha", "gamma", "eta", "scale", "var_converge"
 
 
-def recipe_for(
+def candidate_for(
     model: Any, corpus: object, options: Mapping[str, object], run: Run
-) -> Recipe | None:
+) -> Candidate | None:
     if isinstance(model, models.AuthorTopicModel) or not (settings := _settings(model)):
         return None
     if isinstance(model, models.HdpModel):
@@ -55,7 +55,7 @@ def recipe_for(
     # The user's own bags keep the order of their terms, on which gensim's rounding depends.
     are_bags = counted.weighting is None and isinstance(parse(corpus).form, Bags)
     priors = {name: settings.get(name, 0) for name in ("alpha", "eta")}
-    return Recipe(
+    return Candidate(
         partial(_fit, type(model), copy.deepcopy(model.id2word)),
         settings,
         unweighted,
@@ -64,7 +64,7 @@ def recipe_for(
         is_fitted=is_fitted,
         options={"tfidf": counted.weighting or False},
         n_cores=settings.get("workers", 1),
-        counted=CommonCounts(source.terms.texts, counted.counts),
+        counted=TermCounts(source.terms.texts, counted.counts),
         for_each_topic=[
             name for name, n_axes in (("alpha", 1), ("eta", 2)) if np.ndim(priors[name]) == n_axes
         ],

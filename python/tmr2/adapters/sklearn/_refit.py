@@ -17,15 +17,17 @@ from tmr2._base.run import Run
 from tmr2._corpus.forms import is_matrix
 from tmr2._corpus.terms import Terms
 from tmr2._corpus.vectorizers import texts_for
+from tmr2._models.candidate import Candidate, call_of, cannot_refit, require_corpus
 from tmr2._models.estimators import settings_of_estimator, unfitted_copy
-from tmr2._models.recipe import Recipe, call_of, cannot_refit, require_corpus
 from tmr2._models.registry import accepted_options, adapt, source_for_columns
 from tmr2._tables.foreign import is_dataframe
 from tmr2._tables.labels import Labels
 from tmr2.adapters.sklearn._pipeline import TOPIC_MODELS, is_search, steps_of
 
 
-def recipe_for(given: Any, corpus: Any, options: Mapping[str, object], run: Run) -> Recipe | None:
+def candidate_for(
+    given: Any, corpus: Any, options: Mapping[str, object], run: Run
+) -> Candidate | None:
     estimator = _up_to_model(given)
     if not isinstance(model := _last_step(estimator), TOPIC_MODELS):
         return None
@@ -37,28 +39,28 @@ def recipe_for(given: Any, corpus: Any, options: Mapping[str, object], run: Run)
     size = next(name for name in reversed(settings) if name.endswith("n_components"))
     blank, steps = unfitted_copy(estimator, {}, 0), list(steps_of(estimator))
     n_cores = effective_n_jobs(getattr(model, "n_jobs", None) or 1)
-    recipe = Recipe(
+    candidate = Candidate(
         partial(_fit, blank, None), settings, corpus, corpus, size, is_fitted, n_cores=n_cores
     )
     if isinstance(steps[0], CountVectorizer):
-        return dataclasses.replace(recipe, inputs=texts_for(steps[0], corpus, "this pipeline"))
+        return dataclasses.replace(candidate, inputs=texts_for(steps[0], corpus, "this pipeline"))
     if any(isinstance(step, CountVectorizer) for step in steps):
-        return recipe  # only its first step knows the form of the corpus
+        return candidate  # only its first step knows the form of the corpus
 
     if is_fitted:
         source = adapt(given, accepted_options(given, options))
     elif is_matrix(corpus):
         source = source_for_columns(model, corpus, options.get("tfidf"))
     else:
-        return recipe
+        return candidate
     counted, is_bare = source.counted(corpus, run), len(steps) == 1
     if is_bare:  # A pipeline weights its own counts.
-        recipe = dataclasses.replace(recipe, options={"tfidf": counted.weighting or False})
+        candidate = dataclasses.replace(candidate, options={"tfidf": counted.weighting or False})
         counted = counted.weighted
-    if _is_as_trained(corpus, source.terms) and not recipe.options.get("tfidf"):
-        return recipe
+    if _is_as_trained(corpus, source.terms) and not candidate.options.get("tfidf"):
+        return candidate
     fit = partial(_fit, blank, source.terms.vocabulary)
-    return dataclasses.replace(recipe, fit=fit, inputs=counted.counts)
+    return dataclasses.replace(candidate, fit=fit, inputs=counted.counts)
 
 
 def _fit(

@@ -1,0 +1,210 @@
+"""The results of candidates on splits, which every verb that refits pools, ranks and pairs here."""
+
+import dataclasses
+import itertools
+import math
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from tmr2._base.errors import InputError
+from tmr2._base.notes import Notes, merged
+from tmr2._base.run import Run
+from tmr2._metrics.agreement import Agreement, KnownLabels
+from tmr2._metrics.predictive import Predictive
+from tmr2._metrics.score import Score
+from tmr2._metrics.topics import stability_of
+from tmr2._selection.fitting import FoldResult, Task, unless_out_of_memory
+from tmr2._selection.pooling import ByFold, Difference, calibrated_together, difference, pooled
+from tmr2._selection.scoring import Vocabulary, scored_together
+from tmr2._selection.splits import Split
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+# Restarts whose topics are this similar are one fit.
+_SAME_TOPICS = 0.9999
+SCORE_COLUMNS = (
+    "r2",
+    "baseline",
+    "gain",
+    "ceiling",
+    "normalized_r2",
+    "n_topics",
+    "n_documents",
+    "n_terms",
+    "n_tokens",
+    "kind",
+    "notes",
+)
+
+
+@dataclasses.dataclass
+class Results:
+    """Collects fits in any order, and scores a split as soon as it has all of that split's fits."""
+
+    names: Sequence[Hashable]  # of the candidates
+    splits: Sequence[Split]
+    metric: Predictive
+    run: Run
+    labels: KnownLabels | None = None
+    vocabulary: Vocabulary = "common"
+    n_restarts: int = 1
+    keeps_predictions: bool = False
+
+    def __post_init__(self) -> None:
+        places = itertools.product(self.names, range(len(self.splits)))
+        # For each candidate and fold, the result of each seed.
+        self._fits: dict[tuple[Hashable, int], dict[int, FoldResult]] = {at: {} for at in places}
+        self._scored_folds: set[int] = set()
+        self.stability: dict[Hashable, float] = {}
+
+    def accept(self, task: Task, result: FoldResult) -> None:
+        self.add(task.candidate.name, task.fold, result)
+
+    def add(self, name: Hashable, fold: int, result: FoldResult) -> None:
+        """Enter a result. To enter it again, as after Ctrl-C, only resumes the work."""
+        if result.unseen and not self._scored_folds:
+            self.metric.term_folds.of(result.unseen.terms)  # which refuses folds of other terms
+        restarts = self._fits[name, fold]
+        restarts.setdefault(result.seed, result)
+        best = self._best(name, fold)
+        for seed, fit in restarts.items():
+            if fit is not best:  # Only its topics still matter.
+                restarts[seed] = dataclasses.replace(fit, unseen=None, training=None, extra=None)
+
+        of_candidate = [(name, at) for at in range(len(self.splits))]
+        if name not in self.stability and self._are_complete(of_candidate):
+            self._attempt(lambda: self._match_topics(name), of_candidate, not self.stability)
+            self.stability.setdefault(name, math.nan)
+        of_fold = [(each, fold) for each in self.names]
+        if fold not in self._scored_folds and self._are_complete(of_fold):
+            self._attempt(lambda: self._score(fold), of_fold, not self._scored_folds)
+            self._scored_folds.add(fold)
+
+    def fits(self, name: Hashable) -> list[tuple[int, FoldResult]]:
+        """List a candidate's results so far, each with its fold, whether they failed or not."""
+        folds = range(len(self.splits))
+        return [(fold, fit) for fold in folds for fit in self._fits[name, fold].values()]
+
+    def folds(self, name: Hashable) -> dict[int, FoldResult]:
+        """Give the scored fit of each fold that has one."""
+        return {fold: fit for fold, fit in self.fits(name) if fit.residuals}
+
+    def failures(self, name: Hashable, by_seed: bool = False) -> dict[str, list[int]]:
+        """Map each reason for a failure to the folds, or to the seeds, that it befell."""
+        numbers: dict[str, list[int]] = {}
+        for fold, fit in self.fits(name):
+            if fit.error:
+                numbers.setdefault(fit.reason, []).append(fit.seed if by_seed else fold)
+        return numbers
+
+    def require_scores(self) -> None:
+        if any(map(self.folds, self.names)):
+            return
+        failed = [fit for name in self.names for _, fit in self.fits(name) if fit.error]
+        self.refuse(*failed[:1])
+
+    def refuse(self, failed: FoldResult | None = None) -> None:
+        why = failed.reason if failed else next(iter(self.run.notes), "")
+        message = f"no fit gave a score on the held-out documents. {why}"
+        raise InputError(message) from (failed.error if failed else None)
+
+    def notes(self, name: Hashable) -> Notes:
+        return merged([fit.notes.for_pooling() for fit in self.folds(name).values()])
+
+    def residuals(self, name: Hashable) -> ByFold:
+        """Give the residuals of each scored fold, under one calibration for all."""
+        fits = self.fits(name)
+        return calibrated_together({fold: fit.residuals for fold, fit in fits if fit.residuals})
+
+    def score(self, name: Hashable) -> Score:
+        score = pooled(self.residuals(name))
+        return score._with(score.r2, notes=tuple(self.notes(name)))
+
+    def agreement(self, name: Hashable) -> Agreement:
+        return Agreement.over_folds(fit.agreement for fit in self.folds(name).values())
+
+    def differences(self, may_lack_folds: bool = False) -> dict[Hashable, Difference]:
+        """Pair each candidate with the best, over the folds that both have.
+
+        The best is among those with the most folds, unless it ``may_lack_folds``.
+        """
+        residuals = {name: self.residuals(name) for name in self.names}
+        scores = {name: pooled(folds) for name, folds in residuals.items() if folds}
+        scored = [name for name in scores if not math.isnan(scores[name])]
+        if not scored:
+            return dict.fromkeys(self.names, Difference())
+
+        def from_best(best: Hashable) -> dict[Hashable, Difference]:
+            return {name: difference(folds, residuals[best]) for name, folds in residuals.items()}
+
+        gaps = from_best(max(scored, key=lambda name: (len(residuals[name]), scores[name])))
+        ahead = [name for name in gaps if may_lack_folds and gaps[name].value > 0]
+        return from_best(max(ahead, key=lambda name: gaps[name].value)) if ahead else gaps
+
+    def table(self, may_lack_folds: bool = False) -> "DataFrame":
+        """Tabulate the pooled figures, with a row for each candidate in their order."""
+        import pandas as pd
+
+        gaps, rows = self.differences(may_lack_folds), []
+        of_score = "standard_error", *SCORE_COLUMNS, "calibration", "relative_gain"
+        for name in self.names:
+            row: dict[str, Any] = {
+                "difference": gaps[name].value,
+                "difference_low": gaps[name].low,
+                "difference_high": gaps[name].high,
+            }
+            if folds := self.folds(name):
+                score = self.score(name)
+                row |= {column: getattr(score, column) for column in of_score}
+                row["coverage"] = float(np.mean([fit.coverage for fit in folds.values()]))
+                row["label_agreement"] = self.agreement(name).value
+            rows.append(row)
+        columns = ["r2", "standard_error", "difference", "difference_low", "difference_high"]
+        columns += ["coverage", *SCORE_COLUMNS[1:], "calibration", "relative_gain"]
+        columns += ["label_agreement"] * (self.labels is not None)
+        index = pd.Index(list(self.names), name="model", tupleize_cols=False)
+        table = pd.DataFrame(rows, index, columns)
+        ranks = table["difference"].rank(method="min", ascending=False)
+        table.insert(0, "rank", ranks.astype("Int64"))
+        return table
+
+    def _are_complete(self, places: Iterable[tuple[Hashable, int]]) -> bool:
+        return all(len(self._fits[place]) == self.n_restarts for place in places)
+
+    def _best(self, name: Hashable, fold: int) -> FoldResult | None:
+        """Choose the restart with the best training R²."""
+        fits = [fit for fit in self._fits[name, fold].values() if fit.unseen or fit.residuals]
+        return max(fits, key=lambda fit: fit.training_r2, default=None)
+
+    def _attempt(
+        self, step: Callable[[], None], places: Iterable[tuple[Hashable, int]], is_first: bool
+    ) -> None:
+        """Take a step whose error ends the call the first time, and later costs only these fits."""
+        try:
+            step()
+        except Exception as error:
+            if is_first:
+                raise
+            for restarts in map(self._fits.__getitem__, places):
+                restarts |= {seed: fit.failing(error) for seed, fit in restarts.items()}
+
+    def _score(self, fold: int) -> None:
+        fits = {name: best for name in self.names if (best := self._best(name, fold))}
+        if fits and not any(fit.residuals for fit in fits.values()):
+            how = self.metric, self.vocabulary, self.labels, self.keeps_predictions
+            for name, fit in scored_together(fits, self.splits[fold], *how, self.run).items():
+                self._fits[name, fold][fit.seed] = fit
+
+    def _match_topics(self, name: Hashable) -> None:
+        """Measure how alike the topics of a candidate's fits are, and then drop those topics."""
+        topics = [fit.topics for _, fit in self.fits(name) if fit.topics]
+        with unless_out_of_memory("stability", self.run):
+            stability = stability_of(topics)
+            if stability_of(topics[: min(self.n_restarts, 2)]) > _SAME_TOPICS:
+                self.run.notes.add("idle-restarts")
+            self.stability[name] = stability
+        for fold, fit in self.fits(name):
+            self._fits[name, fold][fit.seed] = dataclasses.replace(fit, topics=None)
