@@ -66,6 +66,13 @@ class _PredictiveSums(_SquareSums):
     weighted_predictions: Floats
 
 @type_check_only
+class _Details(TypedDict):
+    residuals: tuple[Floats, Floats]
+    agreements: tuple[Floats, Floats]
+    probabilities: Floats
+    term_squares: Floats
+    shares: Floats
+
 class _LogSums(_Sums):
     log_coefficients: float
     log_probabilities: float
@@ -107,8 +114,14 @@ class Predictor:
     ) -> Self: ...
     def sums(self, rows: Rows, call: Run) -> _PredictiveSums: ...
     def details(
-        self, rows: Rows, lengths: Floats, frequencies: Floats, keep_shares: bool, call: Run
-    ) -> tuple[_PredictiveSums, tuple[Floats, Floats], tuple[Floats, Floats], Floats]: ...
+        self,
+        rows: Rows,
+        lengths: Floats,
+        frequencies: Floats,
+        by_term: bool,
+        keep_shares: bool,
+        call: Run,
+    ) -> tuple[_PredictiveSums, _Details]: ...
 
 @final
 class WordCounter:
@@ -128,6 +141,9 @@ def instruction_sets() -> list[str]: ...
 def is_tidy(rows: Rows, call: Run) -> bool: ...
 def tidy(rows: Rows, call: Run) -> _Csr: ...
 def likeliest_tokens(by_term: Rows, theta: _Matrix, n_steps: int, call: Run) -> _Csr: ...
+def excesses(
+    rows: Rows, probabilities: Floats, lengths: Floats, n_terms: int, call: Run
+) -> tuple[NDArray[np.int32], Floats]: ...
 def margins(rows: Rows, call: Run) -> list[Floats]: ...
 def neighbour_errors(
     training: Rows,

@@ -17,9 +17,17 @@ import reference
 import tmr2
 from tmr2 import _core
 from tmr2._base.run import Run
-from tmr2._fit.fit import as_batch
+from tmr2._corpus.chunk import Chunk
+from tmr2._diagnostics.predictions import explain
+from tmr2._fit import batch
+from tmr2._fit.batch import Gathered
+from tmr2._fit.fit import as_batch, topics_of
 from tmr2._metrics.likelihood import LogLikelihood
+from tmr2._metrics.predictive import Predictive, TermFolds
 from tmr2._metrics.residuals import residuals_of
+from tmr2._models.inference import MeanField
+from tmr2._models.registry import resolve
+from tmr2._models.source import batches
 
 
 def tallies(n_topics, n_documents=90, n_terms=2000, seed=0):
@@ -218,3 +226,48 @@ def test_a_fault_is_named_as_in_a_dense_array(at, fault, call):
             call(as_given(arrays, forms))
         messages.append(re.sub(r"sums to (1\.5|1\.4999)\d*", "", str(caught.value)))
     assert messages[0] == messages[1]
+
+
+# Nine topics take the general inference and the Gram matrix. With 130, a clustering takes the lists
+# and the entries of Φ, and a smoothed Φ the lists and the Gram matrix.
+@pytest.mark.parametrize("alpha", [0.1, 0.001])
+@pytest.mark.parametrize(("kind", "n_topics"), [("clusters", 9), ("clusters", 130), ("gibbs", 130)])
+def test_predictions_by_document_topic_and_term(kind, n_topics, alpha):
+    counts, theta, phi = model(kind, n_topics, n_documents=300, n_terms=600)
+    unseen, folds = tallies(n_topics, 37, 600, seed=1)[0], np.arange(600) % 3
+    fit = tmr2.Fit(counts, sparse.csr_array(theta), sparse.csr_array(phi), alpha=alpha)
+    predicted = reference.predict(unseen, phi, alpha, folds)
+    errors = reference.three_errors(unseen, predicted)
+    weight = reference.best_weight(errors)
+    residuals = reference.blended(errors, weight)
+    without = [reference.predict(unseen, phi, alpha, folds, [k]) for k in range(4)]
+    sums = [reference.blended(reference.three_errors(unseen, p), weight).sum() for p in without]
+    blend = weight * predicted + (1 - weight) * reference.frequencies(unseen)
+    excess = (unseen - unseen.sum(axis=1, keepdims=True) * blend)[1:]
+
+    for instruction_set in _core.instruction_sets():
+        run, metric = Run(2, instruction_set=instruction_set), Predictive(TermFolds(folds))
+        documents = Gathered.of(batches(resolve(fit, {}).unseen(), unseen, run), run)
+        prediction = metric.predict(documents, run, by_term=True)
+        found = metric.residuals_from(prediction, documents.counts, run)
+        by_term, excess_terms = explain(documents, prediction, weight, run)
+        assert found.documents.residual == approx(residuals.sum(axis=1), rel=1e-7)
+        assert found.partial_r2[:4] == approx(1 - residuals.sum() / np.array(sums), abs=1e-8)
+        assert by_term.residuals == approx(residuals.sum(axis=0), rel=1e-6, abs=1e-7)
+        assert excess[range(36), excess_terms[1:, 0]] == approx(excess.max(axis=1))
+        inferred = MeanField.on(topics_of(fit))(Chunk(documents.counts, range(37)), run)
+        assert inferred == approx(reference.infer(unseen, phi, topics_of(fit).prior), abs=1e-8)
+
+
+def test_an_evaluation_of_many_clusters_has_the_same_bits_in_any_threads_and_batches(monkeypatch):
+    fit = as_given(model("clusters", 130, n_documents=900, n_terms=600), "ss")
+    first, second = (tmr2.evaluate(fit, folds=2, threads=threads) for threads in (1, 3))
+    assert first.score.to_dict() == second.score.to_dict()
+    assert first.terms.equals(second.terms)
+    labels = np.arange(900) % 5
+    whole = tmr2.evaluate(fit, folds=2, labels=labels)
+    monkeypatch.setattr(batch, "_MOST_SHARES", 130 * 50)
+    cut = tmr2.evaluate(fit, folds=2, labels=labels)
+    assert cut.label_agreement == whole.label_agreement
+    assert cut.likelihood.null_log_likelihood == approx(whole.likelihood.null_log_likelihood)
+    assert cut.likelihood.notes == whole.likelihood.notes

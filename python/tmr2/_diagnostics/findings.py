@@ -160,17 +160,17 @@ def _predicted(source: Source, corpus: object, term_folds: object, seed: int, ru
     metric = Predictive(TermFolds(term_folds, seed))
     require_unseen(corpus, run)
     unseen = Gathered.of(batches(source.unseen(), corpus, run), run)
-    likelihood = HeldoutLikelihood(seed).measure(unseen.batches, run.part())
-    prediction = metric.predict(unseen, run, keep_shares=True)
+    likelihood = HeldoutLikelihood(seed).measure(unseen.cut(), run.part())
+    prediction = metric.predict(unseen, run, by_term=True, keep_shares=True)
     residuals = metric.residuals_from(prediction, unseen.counts, run)
-    by_term, excess, n_folds = explain(metric, unseen, prediction, weight_of(residuals.score), run)
+    by_term, excess = explain(unseen, prediction, weight_of(residuals.score), run)
     pairs = zip(unseen.batches, prediction.shares, strict=True)
-    with_theta = [dataclasses.replace(batch, theta=shares.mean(axis=1)) for batch, shares in pairs]
+    with_theta = [dataclasses.replace(batch, theta=shares) for batch, shares in pairs]
     whole = Gathered(with_theta).joined(run)
     scored = whole.without_empty() if run.drop_empty else whole
     tokens = scale_rows(scored.theta, residuals.documents.length)
     findings = _findings(whole, scored, tokens, residuals, likelihood, by_term, excess)
-    return findings._replace(n_term_folds=n_folds)
+    return findings._replace(n_term_folds=metric.term_folds.count(unseen.terms))
 
 
 def _findings(

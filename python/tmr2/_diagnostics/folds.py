@@ -31,7 +31,7 @@ def findings_over(own: WholeBatch, results: Results) -> Findings:
         assert fit.prediction is not None
         test_rows.append(results.splits[fold].test)
         unseen.append(fit.unseen)
-        explained.append(explain(metric, fit.unseen, fit.prediction, weight_of(score), run.part()))
+        explained.append(explain(fit.unseen, fit.prediction, weight_of(score), run.part()))
     vocabularies = [documents.terms.texts for documents in unseen]
     terms, by_term, excess_terms = _over_terms(own.topics.terms.texts, vocabularies, explained)
 
@@ -63,7 +63,7 @@ def findings_over(own: WholeBatch, results: Results) -> Findings:
         joint_likelihood([_likelihood(documents, seed, run) for documents in unseen]),
         by_term,
         excess_terms[order],
-        max(each.n_folds for each in explained),
+        max(metric.term_folds.count(documents.terms) for documents in unseen),
         terms=terms,
         of_topics=of_topics,
         heldout_agreement=results.agreement(None),
@@ -82,7 +82,7 @@ def _with_notes_and_interval(score: Score, table: DocumentTable, run: Run) -> Sc
 
 def _likelihood(unseen: Gathered, seed: int, run: Run) -> Likelihood:
     """That of one fold, without the remarks on its documents, which the score has already."""
-    likelihood = HeldoutLikelihood(seed).measure(unseen.batches, part := run.part())
+    likelihood = HeldoutLikelihood(seed).measure(unseen.cut(), part := run.part())
     likelihood._set(notes=tuple(part.notes.warnings()))
     return likelihood
 

@@ -28,6 +28,7 @@ DEFAULT_ALPHA = 0.1
 STOPPING = 100, 1e-3, 1e-100
 # The multiply-adds in a batch: a fraction of a second, so that a progress bar moves.
 _BATCH_WORK = 1 << 33
+_MOST_SHARES = 1 << 21
 
 
 class GroupPlace(NamedTuple):
@@ -188,6 +189,15 @@ class Gathered:
             [np.arange(ids.start, ids.stop) if isinstance(ids, range) else ids for ids in parts]
         )
         return np.argsort(ids, kind="stable") if (np.diff(ids) < 0).any() else BY_POSITION
+
+    def cut(self) -> Iterator[Batch]:
+        """Cut documents without a Θ into batches for which an inferred Θ takes little memory."""
+        for batch in self.batches:
+            left_out, n_documents = batch.left_out, _MOST_SHARES // batch.topics.phi.shape[0] + 1
+            for span, rows in batch.rows.cut(n_documents, len(batch.rows.data)):
+                labels = batch.labels and batch.labels[span]
+                yield dataclasses.replace(batch, rows=rows, left_out=left_out, labels=labels)
+                left_out = NOTHING
 
     def shared_topics(self) -> Topics:
         """The one Φ in which the topics of every batch stand. Time slices have none."""

@@ -123,12 +123,6 @@ class Excess(NamedTuple):
         terms[amounts <= _ROUNDING * lengths[:, None]] = -1
         return cls(terms, amounts)
 
-    @classmethod
-    def over_folds(cls, folds: Sequence[Self]) -> Self:
-        terms, amounts = map(np.hstack, zip(*folds, strict=True))
-        order = np.lexsort((terms, -amounts))[:, :N_EXCESS_TERMS]
-        return cls(np.take_along_axis(terms, order, 1), np.take_along_axis(amounts, order, 1))
-
 
 @dataclasses.dataclass(frozen=True)
 class LogSums(Sums):
@@ -147,10 +141,7 @@ class LogLikelihood(Metric[core.TermProbabilities, LogSums, Likelihood]):
         return LogSums(Scope.of(batch), **sums)
 
     def sums_and_excess(self, batch: Batch, lengths: Floats, run: Run) -> tuple[LogSums, Excess]:
-        """The sums, and each document's excess terms.
-
-        ``lengths`` are the n of nθΦ, since the batch may have only one fold of the terms.
-        """
+        """Find the sums, and the excess terms of each document, given its length."""
         sums, terms, amounts = self.kernel(batch.topics, run).sums_and_excesses(
             batch.rows, for_core(batch.theta, "theta"), lengths, N_EXCESS_TERMS, run
         )

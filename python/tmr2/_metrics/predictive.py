@@ -50,6 +50,9 @@ class TermFolds:
             )
         self._given = folds
 
+    def count(self, terms: Terms) -> int:
+        return int(self.of(terms).max()) + 1
+
     def of(self, terms: Terms) -> NDArray[np.uint32]:
         """The fold of each term. Folds with terms are numbered from 0."""
         folds: NDArray[np.number]
@@ -108,7 +111,10 @@ class Prediction(NamedTuple):
     sums: PredictiveSums
     errors: SquaredErrors[Floats]  # for each document, empty or not
     without_topic: SquaredErrors[Floats]  # their sums, with each topic left out in turn
-    shares: list[Floats]  # for each batch, Θ as documents × folds × topics, if it was kept
+    # These are empty unless they were asked for.
+    probabilities: list[Floats]  # for each batch, θΦ at the entries of its counts
+    term_squares: Floats  # Σ f², for each term
+    shares: list[Floats]  # for each batch, the mean Θ over the folds of terms
 
 
 class _Kernel(NamedTuple):
@@ -169,16 +175,16 @@ class Predictive(Metric[_Kernel, PredictiveSums, Score]):
         without_topic = prediction.without_topic.calibrated(weight) + lacking.sum()
         return Residuals.of(score, table.calibrated(weight), without_topic, run)
 
-    def predict(self, gathered: Gathered, run: Run, keep_shares: bool = False) -> Prediction:
+    def predict(
+        self, gathered: Gathered, run: Run, by_term: bool = False, keep_shares: bool = False
+    ) -> Prediction:
         if keep_shares:
-            topics = gathered.shared_topics()
-            n_folds = int(self.term_folds.of(topics.terms).max()) + 1
-            n_shares = gathered.counts.shape[0] * gathered.batches[0].topics.phi.shape[0]
-            require_memory(8.0 * n_shares * (n_folds + 2), "theta for each fold of terms")
+            n_shares = gathered.counts.shape[0] * gathered.shared_topics().phi.shape[0]
+            require_memory(24.0 * n_shares, "theta")
         lengths = row_sums(gathered.counts)
         n_documents = np.count_nonzero(lengths) if run.drop_empty else len(lengths)
         factor = spread_factor("predictive", int(n_documents))
-        return self._predict(gathered, lengths, factor, run, keep_shares)
+        return self._predict(gathered, lengths, factor, run, by_term, keep_shares)
 
     def _predict(
         self,
@@ -186,22 +192,25 @@ class Predictive(Metric[_Kernel, PredictiveSums, Score]):
         lengths: Floats,
         factor: float,
         run: Run,
+        by_term: bool = False,
         keep_shares: bool = False,
     ) -> Prediction:
         frequencies = frequencies_of(gathered.counts)
         n_topics = max(batch.topics.whole.phi.shape[0] for batch in gathered.batches)
         # Two rows: the squared residual, and the agreement ⟨w − np, f⟩.
         by_document, without_topic = np.zeros((2, len(lengths))), np.zeros((2, n_topics))
-        sums, shares = [], []
+        sums, details = [], []
         for batch in gathered.batches:
             topics, ids = batch.topics, batch.rows.ids
-            batch_sums, residuals, agreements, kept = self.kernel(topics, run).predictor.details(
-                batch.rows, lengths[ids], frequencies, keep_shares, run
+            batch_sums, found = self.kernel(topics, run).predictor.details(
+                batch.rows, lengths[ids], frequencies, by_term, keep_shares, run
             )
             sums.append(PredictiveSums(_scope(batch), **batch_sums))
-            shares.append(kept)
+            details.append(found)
             span = topics.group.span if topics.group else slice(topics.phi.shape[0])
-            for row, (of_documents, of_topics) in enumerate((residuals, agreements)):
+            for row, (of_documents, of_topics) in enumerate(
+                (found["residuals"], found["agreements"])
+            ):
                 by_document[row, ids] = of_documents
                 # Without a topic of another group, these documents are predicted as before.
                 own = np.full(n_topics, of_documents.sum())
@@ -216,7 +225,9 @@ class Predictive(Metric[_Kernel, PredictiveSums, Score]):
             SquaredErrors(
                 without_topic[0], plain.cross.sum() - factor * without_topic[1], baselines
             ),
-            shares,
+            [found["probabilities"] for found in details],
+            np.sum([found["term_squares"] for found in details], axis=0),
+            [found["shares"] for found in details],
         )
 
 

@@ -1,6 +1,7 @@
 """Scores the fits of one split, all on the same words."""
 
 import dataclasses
+import functools
 from collections.abc import Hashable, Mapping
 from typing import Literal, TypeAlias
 
@@ -94,9 +95,10 @@ def _agreement(unseen: Gathered, labels: KnownLabels | None, run: Run) -> Agreem
     if labels is None:
         return Agreement()
     top_topics = np.full(len(labels.codes), -1)
-    for batch in unseen.batches:
+    inference_on = functools.lru_cache(1)(MeanField.on)
+    for batch in unseen.cut():
         chunk = Chunk(batch.rows.tidy(run), batch.rows.ids)
-        theta = MeanField.on(batch.topics)(chunk, run)
+        theta = inference_on(batch.topics)(chunk, run)
         top_topics[chunk.ids] = np.where(chunk.has_words, top_topics_of(theta, run), -1)
     counted = (top_topics >= 0) | (not run.drop_empty)
     return labels.at(counted).agreement(top_topics[counted], run.notes)

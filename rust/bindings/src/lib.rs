@@ -13,7 +13,7 @@ use pyo3::prelude::*;
 
 #[pymodule]
 mod _core {
-    use numpy::{IntoPyArray, PyArray1, PyArray2, PyArray3, PyArrayMethods, PyReadonlyArray1};
+    use numpy::{IntoPyArray, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1};
     use pyo3::prelude::*;
     use pyo3::types::PyDict;
     use tmr2_core::{
@@ -23,6 +23,7 @@ mod _core {
 
     use crate::arrays::{CsrArrays, DenseArray, MatrixArrays, Rows, csr_arrays};
     use crate::call::Call;
+    use crate::tables::excess_tables;
 
     #[pymodule_export]
     use crate::bags::read_bags;
@@ -30,7 +31,8 @@ mod _core {
     use crate::machine::{available_cores, available_memory};
     #[pymodule_export]
     use crate::tables::{
-        margins, neighbour_errors, pivot_bounds, shared_windows, term_squares, together, usage,
+        excesses, margins, neighbour_errors, pivot_bounds, shared_windows, term_squares, together,
+        usage,
     };
     #[pymodule_export]
     use crate::text::{count_entries, read_cells};
@@ -40,7 +42,6 @@ mod _core {
     type Vector<'py> = Bound<'py, PyArray1<f64>>;
     type Pair<'py> = (Vector<'py>, Vector<'py>);
     type Table<'py> = Bound<'py, PyArray2<f64>>;
-    type Stack<'py> = Bound<'py, PyArray3<f64>>;
 
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
@@ -235,12 +236,8 @@ mod _core {
             let (counts, theta, lengths) = (rows.view()?, theta.view()?, lengths.as_slice()?);
             let wanted = Some(ExcessesWanted { n_terms, lengths });
             let sums = call.run(py, |engine| self.0.likelihood(engine, &counts, theta, wanted))?;
-            let (found, shape) = (&sums.excesses, [lengths.len(), n_terms]);
-            Ok((
-                log_sums(py, &sums)?,
-                PyArray1::from_iter(py, found.iter().map(|excess| excess.term)).reshape(shape)?,
-                PyArray1::from_iter(py, found.iter().map(|excess| excess.amount)).reshape(shape)?,
-            ))
+            let (terms, amounts) = excess_tables(py, &sums.excesses, [lengths.len(), n_terms])?;
+            Ok((log_sums(py, &sums)?, terms, amounts))
         }
     }
 
@@ -300,28 +297,30 @@ mod _core {
             predictive_sums(py, &call.run(py, |engine| self.0.predict(engine, &counts, None))?)
         }
 
-        /// The sums, the residuals, the agreements, and θ of each fold, for no document unless kept.
+        /// The sums, and a dictionary of the details. Those that were not asked for are empty.
+        #[expect(clippy::too_many_arguments, reason = "they are Python's")]
         fn details<'py>(
             &self,
             py: Python<'py>,
             rows: Rows<'py>,
             lengths: PyReadonlyArray1<'py, f64>,
             frequencies: PyReadonlyArray1<'py, f64>,
+            by_term: bool,
             keep_shares: bool,
             call: Call,
-        ) -> PyResult<(Bound<'py, PyDict>, Pair<'py>, Pair<'py>, Stack<'py>)> {
+        ) -> PyResult<(Bound<'py, PyDict>, Bound<'py, PyDict>)> {
             let (lengths, frequencies) = (lengths.as_slice()?, frequencies.as_slice()?);
             let (counts, wanted) =
-                (rows.view()?, DetailsWanted { lengths, frequencies, keep_shares });
+                (rows.view()?, DetailsWanted { lengths, frequencies, by_term, keep_shares });
             let found = call.run(py, |engine| self.0.predict(engine, &counts, Some(wanted)))?;
-            let (n_folds, n_topics) = self.0.shares_shape();
-            let shape = [found.shares.len() / (n_folds * n_topics), n_folds, n_topics];
-            Ok((
-                predictive_sums(py, &found)?,
-                vectors_of(py, found.residuals),
-                vectors_of(py, found.agreements),
-                found.shares.into_pyarray(py).reshape(shape)?,
-            ))
+            let (sums, details) = (predictive_sums(py, &found)?, PyDict::new(py));
+            let shape = [found.shares.len() / self.0.n_topics(), self.0.n_topics()];
+            details.set_item("residuals", vectors_of(py, found.residuals))?;
+            details.set_item("agreements", vectors_of(py, found.agreements))?;
+            details.set_item("probabilities", found.probabilities.into_pyarray(py))?;
+            details.set_item("term_squares", found.term_squares.into_pyarray(py))?;
+            details.set_item("shares", found.shares.into_pyarray(py).reshape(shape)?)?;
+            Ok((sums, details))
         }
     }
 

@@ -5,7 +5,7 @@ use numpy::{
     PyReadonlyArray3,
 };
 use pyo3::prelude::*;
-use tmr2_core::NeighboursWanted;
+use tmr2_core::{Excess, ExcessesWanted, NeighboursWanted};
 
 use crate::arrays::{DenseArray, MatrixArrays, Rows};
 use crate::call::Call;
@@ -18,6 +18,35 @@ pub fn margins<'py>(py: Python<'py>, rows: Rows<'py>, call: Call) -> PyResult<[T
     let counts = rows.view()?;
     let found = call.run(py, |engine| tmr2_core::margins(engine, &counts))?;
     Ok([table(py, found.documents)?, table(py, found.terms)?])
+}
+
+/// Terms and amounts as documents × `n_terms`. An empty place has the term -1.
+#[pyfunction]
+pub fn excesses<'py>(
+    py: Python<'py>,
+    rows: Rows<'py>,
+    probabilities: PyReadonlyArray1<'py, f64>,
+    lengths: PyReadonlyArray1<'py, f64>,
+    n_terms: usize,
+    call: Call,
+) -> PyResult<(Table<'py, i32>, Table<'py>)> {
+    let (counts, probabilities, lengths) =
+        (rows.view()?, probabilities.as_slice()?, lengths.as_slice()?);
+    let wanted = ExcessesWanted { n_terms, lengths };
+    let found =
+        call.run(py, |engine| tmr2_core::excesses(engine, &counts, probabilities, wanted))?;
+    excess_tables(py, &found, [counts.n_documents(), n_terms])
+}
+
+pub fn excess_tables<'py>(
+    py: Python<'py>,
+    found: &[Excess],
+    shape: [usize; 2],
+) -> PyResult<(Table<'py, i32>, Table<'py>)> {
+    Ok((
+        PyArray1::from_iter(py, found.iter().map(|excess| excess.term)).reshape(shape)?,
+        PyArray1::from_iter(py, found.iter().map(|excess| excess.amount)).reshape(shape)?,
+    ))
 }
 
 /// The residual and the agreement of each unseen document.

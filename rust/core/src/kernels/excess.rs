@@ -1,6 +1,8 @@
 //! The terms that each document uses most beyond its prediction.
 
+use crate::inputs::block::Block;
 use crate::running::room;
+use crate::{Counts, Engine, Error, Result};
 
 /// A term, and by how much its count exceeds its prediction.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -9,12 +11,33 @@ pub struct Excess {
     pub amount: f64,
 }
 
-/// Asks the likelihood's pass for `n_terms` of each document.
+/// Asks for `n_terms` of each document.
 #[derive(Clone, Copy)]
 pub struct ExcessesWanted<'a> {
     pub n_terms: usize,
-    /// The n of each prediction nθΦ, since the counts may be one fold of the terms.
+    /// The n of each prediction nθΦ.
     pub lengths: &'a [f64],
+}
+
+/// The excesses of tidy counts over a prediction that has a probability for each of their entries.
+pub fn excesses(
+    engine: &Engine,
+    counts: &Counts,
+    mut probabilities: &[f64],
+    ExcessesWanted { n_terms, lengths }: ExcessesWanted,
+) -> Result<Vec<Excess>> {
+    let misfit =
+        || Error::Shape("each document needs a length, and each entry a probability.".into());
+    let (mut block, mut found) = (Block::default(), Vec::new());
+    for rows in counts.cut(0..counts.n_documents(), 4, 1 << 13) {
+        engine.checkpoint()?;
+        block.load(engine, counts, rows.clone())?;
+        for (document, &length) in block.documents().zip(lengths.get(rows).ok_or_else(misfit)?) {
+            let own = probabilities.split_off(..document.0.len()).ok_or_else(misfit)?;
+            add_largest(&mut found, n_terms, document, length, own);
+        }
+    }
+    Ok(found)
 }
 
 /// Appends `n_terms` for a document, the largest first; of equal ones, the earlier term.

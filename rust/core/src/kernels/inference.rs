@@ -8,6 +8,7 @@ use std::ops::Range;
 use pulp::Simd;
 
 use crate::inputs::block::Block;
+use crate::kernels::list_inference::ListDocument;
 use crate::kernels::special::exp_digamma;
 use crate::kernels::weights::Weights;
 use crate::running::buffer::Buffer;
@@ -20,7 +21,7 @@ const TILE: usize = 8;
 /// How many rounding errors a resting topic may turn out to claim before it is woken.
 const SLACK: f64 = 16.0;
 /// The weights that are read between two checks for Ctrl-C. A book has that many in one iteration.
-const WEIGHTS_A_CHECK: usize = 1 << 20;
+pub(crate) const WEIGHTS_A_CHECK: usize = 1 << 20;
 
 /// The prior and the stopping rule, as each toolkit has its own.
 #[derive(Debug, Clone)]
@@ -94,22 +95,40 @@ impl Inference {
     ) -> Result<Vec<f64>> {
         let n_topics = self.n_topics();
         let mut theta = room::filled(0.0, counts.n_documents() * n_topics);
-        let unscaled = vec![1.0; n_topics];
+        let ones = vec![1.0; n_topics];
         let mut unclaimed = theta.as_mut_slice();
         let runs = counts.cut(0..counts.n_documents(), 16, (1 << 18) / n_topics);
         let tasks =
             runs.into_iter().map(|rows| (unclaimed.split_off_mut(..rows.len() * n_topics), rows));
-        engine.for_each(tasks, |(block, document): &mut (Block, Document<T>), (theta, rows)| {
-            block.load(engine, counts, rows)?;
-            let targets = theta.unwrap_or_default().chunks_exact_mut(n_topics);
-            for ((terms, counts), gamma) in block.documents().zip(targets) {
-                dispatch!(engine.isa, |simd| {
-                    document.gather(weights, terms, counts, n_topics);
-                    document.converge(simd, engine, &self.settings, &unscaled, gamma)
-                })?;
-            }
-            Ok(())
-        })?;
+        let (settings, lists) = (&self.settings, weights.lists_for_inference());
+        engine.for_each(
+            tasks,
+            |scratch: &mut (Block, Document<T>, ListDocument), (theta, rows)| {
+                let (block, document, listed) = scratch;
+                block.load(engine, counts, rows)?;
+                let targets = theta.unwrap_or_default().chunks_exact_mut(n_topics);
+                for (entries, gamma) in block.documents().zip(targets) {
+                    dispatch!(engine.isa, |simd| {
+                        if let Some(lists) = lists {
+                            listed.converge(
+                                simd,
+                                engine,
+                                lists,
+                                entries,
+                                0..0,
+                                settings,
+                                &ones,
+                                gamma,
+                            )
+                        } else {
+                            document.gather(weights, entries.0, entries.1, n_topics);
+                            document.converge(simd, engine, settings, &ones, gamma)
+                        }
+                    })?;
+                }
+                Ok(())
+            },
+        )?;
         Ok(theta)
     }
 }

@@ -7,20 +7,23 @@
 //! Calibration blends the prediction f with n p, that of a model with no topics. A stream knows the
 //! term frequencies p only at its end, so the sums that it needs are free of them.
 
+use std::ops::Range;
+
 use pulp::Simd;
 
 use crate::inputs::block::Block;
 use crate::inputs::distributions::TopicRows;
 use crate::kernels::inference::Document;
+use crate::kernels::list_inference::ListDocument;
 use crate::kernels::residuals::Expansion;
+use crate::kernels::term_fold::{TILE, TermFold};
+use crate::kernels::topics::NEGLIGIBLE;
 use crate::kernels::weights::Weights;
 use crate::running::buffer::Buffer;
 use crate::running::room;
 use crate::running::simd::{Real, add_multiple, add_to, dispatch, dot, sum_and_squares};
 use crate::{Counts, Engine, Error, Matrix, Residuals, Result, ScoreSums, Settings};
 
-/// A topic that lies mostly in one fold is hardly seen outside it, so its scale is held to two.
-const LEAST_MASS: f64 = 0.5;
 /// What a document costs besides its entries, in entries.
 const ROW_COST: usize = 16;
 
@@ -29,15 +32,8 @@ pub struct Predictor {
     shape: (usize, usize),
     weights: Weights<f64>,
     fold_of: Vec<u32>,
-    folds: Vec<Fold>,
+    folds: Vec<TermFold>,
     settings: Settings,
-}
-
-struct Fold {
-    terms: Vec<u32>,
-    /// 1 / mₖ.
-    scales: Vec<f64>,
-    gram: Buffer<f64>,
 }
 
 /// For a corpus in memory, whose documents are calibrated one by one.
@@ -47,6 +43,8 @@ pub struct DetailsWanted<'a> {
     pub lengths: &'a [f64],
     /// p.
     pub frequencies: &'a [f64],
+    /// Whether to find the predictions by entry and by term.
+    pub by_term: bool,
     pub keep_shares: bool,
 }
 
@@ -60,7 +58,10 @@ pub struct Prediction {
     pub residuals: Residuals,
     /// With details, ⟨w − n p, f⟩ in place of each squared residual.
     pub agreements: Residuals,
-    /// θ as documents × folds × topics, if it was asked for.
+    /// If they were asked for, θΦ at each entry of the counts, and Σ f² for each term.
+    pub probabilities: Vec<f64>,
+    pub term_squares: Vec<f64>,
+    /// If it was asked for, the mean θ over the folds, as documents × topics.
     pub shares: Vec<f64>,
 }
 
@@ -69,6 +70,8 @@ struct Part {
     prediction: Prediction,
     /// For each fold, Σ n²θ.
     weighted_shares: Vec<Buffer<f64>>,
+    /// For each fold, the sums behind its terms' squares, if those were asked for.
+    squares: Vec<Buffer<f64>>,
 }
 
 /// The details of one block of documents.
@@ -77,6 +80,7 @@ struct Details<'a> {
     lengths: &'a [f64],
     /// For each fold, Φp over its terms.
     projected_frequencies: &'a [Buffer<f64>],
+    by_term: bool,
     keep_shares: bool,
 }
 
@@ -86,10 +90,13 @@ struct Scratch {
     lengths: Vec<f64>,
     by_fold: ByFold,
     document: Document<f64>,
+    listed: ListDocument,
     /// One for each fold.
     expansions: Vec<Expansion>,
     /// Each topic's part in ⟨w − n p, f⟩, were the document all its own.
-    agreements: Vec<f64>,
+    agreements: Buffer<f64>,
+    tokens: Buffer<f64>,
+    tile: Buffer<f64>,
 }
 
 impl Predictor {
@@ -116,15 +123,14 @@ impl Predictor {
         let mut folds = Vec::new();
         engine.fold(
             members,
-            |(): &mut (), terms| Fold::new(engine, &weights, terms, n_topics),
+            |(): &mut (), terms| TermFold::new(engine, &weights, terms, n_topics),
             |fold| folds.push(fold),
         )?;
         Ok(Self { shape, weights, fold_of, folds, settings })
     }
 
-    /// The number of folds, and of topics.
-    pub fn shares_shape(&self) -> (usize, usize) {
-        (self.folds.len(), self.shape.0)
+    pub fn n_topics(&self) -> usize {
+        self.shape.0
     }
 
     pub fn predict(
@@ -143,19 +149,29 @@ impl Predictor {
             let project = |fold| self.project(engine, fold, frequencies);
             projected_frequencies.extend(self.folds.iter().map(project));
         }
-        // A block must repay reading the Gram matrices, and a task its vector over all terms.
+        // A block must repay reading the Gram matrices, and a task its sums by term.
         let block_budget = ((1 << 20) / n_topics).max(1 << 13) / self.folds.len();
-        let task_budget = block_budget.max(n_terms / n_topics.max(4));
+        let task_budget = block_budget.max(n_terms / n_topics.max(4)).max(8 * n_topics);
+        let has_columns = self.folds.iter().all(|fold| fold.columns().is_some());
+        let blocks_of = |task: Range<usize>| {
+            if !has_columns {
+                return counts.cut(task, ROW_COST, block_budget);
+            }
+            // No Gram matrix is read, and a single tile of documents stays in the cache.
+            task.clone().step_by(TILE).map(|first| first..task.end.min(first + TILE)).collect()
+        };
+        let by_term = wanted.is_some_and(|wanted| wanted.by_term);
 
-        let mut total = self.nothing();
+        let mut total = self.nothing(by_term);
         engine.fold(
             counts.cut(0..n_documents, ROW_COST, task_budget),
             |scratch: &mut Scratch, task| {
-                let mut part = self.nothing();
-                for rows in counts.cut(task, ROW_COST, block_budget) {
+                let mut part = self.nothing(by_term);
+                for rows in blocks_of(task) {
                     let details = wanted.map(|wanted| Details {
                         lengths: &wanted.lengths[rows.clone()],
                         projected_frequencies: &projected_frequencies,
+                        by_term,
                         keep_shares: wanted.keep_shares,
                     });
                     scratch.block.load(engine, counts, rows)?;
@@ -176,14 +192,18 @@ impl Predictor {
             }
             found
         });
-        Ok(Prediction { weighted_predictions, ..total.prediction })
+        let mut term_squares = room::filled(0.0, if by_term { n_terms } else { 0 });
+        for (fold, sums) in self.folds.iter().zip(&mut total.squares) {
+            fold.term_squares(engine, &self.weights, sums, &mut term_squares)?;
+        }
+        Ok(Prediction { weighted_predictions, term_squares, ..total.prediction })
     }
 
     fn stride(&self) -> usize {
         self.shape.0.next_multiple_of(f64::LINE)
     }
 
-    fn nothing(&self) -> Part {
+    fn nothing(&self, by_term: bool) -> Part {
         let (n_topics, n_terms) = self.shape;
         let prediction = Prediction {
             sums: ScoreSums::new(n_terms),
@@ -191,14 +211,17 @@ impl Predictor {
             weighted_predictions: Vec::new(),
             residuals: Residuals::new(n_topics),
             agreements: Residuals::new(n_topics),
+            probabilities: Vec::new(),
+            term_squares: Vec::new(),
             shares: Vec::new(),
         };
         let weighted_shares = self.folds.iter().map(|_| Buffer::zeros(self.stride())).collect();
-        Part { prediction, weighted_shares }
+        let squares = self.folds.iter().filter(|_| by_term).map(TermFold::no_squares).collect();
+        Part { prediction, weighted_shares, squares }
     }
 
     /// Φ times a value for each term, over the terms of one fold.
-    fn project(&self, engine: &Engine, fold: &Fold, by_term: &[f64]) -> Buffer<f64> {
+    fn project(&self, engine: &Engine, fold: &TermFold, by_term: &[f64]) -> Buffer<f64> {
         let values: Vec<f64> = fold.terms.iter().map(|&term| by_term[term as usize]).collect();
         let mut sums = Buffer::zeros(self.stride());
         dispatch!(engine.isa, |simd| self.weights.project(simd, &fold.terms, &values, &mut sums));
@@ -210,11 +233,14 @@ impl Predictor {
         &self,
         simd: S,
         engine: &Engine,
-        Scratch { block, lengths, by_fold, document, expansions, agreements }: &mut Scratch,
+        scratch: &mut Scratch,
         details: Option<Details>,
-        Part { prediction, weighted_shares }: &mut Part,
+        Part { prediction, weighted_shares, squares }: &mut Part,
     ) -> Result<()> {
+        let Scratch { block, lengths, by_fold, document, listed, expansions, agreements, .. } =
+            scratch;
         let (n_topics, stride) = (self.shape.0, self.stride());
+        let (settings, lists) = (&self.settings, self.weights.lists_for_inference());
         prediction.sums.add_counts(simd, block, lengths);
         let lengths = details.map_or(lengths.as_slice(), |details| details.lengths);
         expansions.resize_with(self.folds.len(), Expansion::default);
@@ -223,7 +249,9 @@ impl Predictor {
         for (row, ((terms, counts), &length)) in block.documents().zip(lengths).enumerate() {
             by_fold.fill(terms, counts, &self.fold_of);
             let ByFold { terms, counts, keys } = &*by_fold;
-            document.gather(&self.weights, terms, counts, n_topics);
+            if lists.is_none() {
+                document.gather(&self.weights, terms, counts, n_topics);
+            }
             let (mut hidden, mut agreement) = (0..0, 0.0);
             for (number, (fold, expansion)) in self.folds.iter().zip(&mut *expansions).enumerate() {
                 hidden = hidden.end..keys.partition_point(|&(fold, _)| fold as usize <= number);
@@ -233,52 +261,98 @@ impl Predictor {
                 let (_, squares) = sum_and_squares(simd, observed);
                 expansion.sizes.push((length, squares));
 
-                document.hide(counts, hidden.clone());
-                let padded_theta = &mut expansion.shares[row * stride..][..stride];
-                let theta = &mut padded_theta[..n_topics];
-                document.converge(simd, engine, &self.settings, &fold.scales, theta)?;
-                fold.widen(simd, theta);
-                prediction.overlap += length * dot(simd, padded_theta, projected);
-                add_multiple(simd, &mut weighted_shares[number], length * length, padded_theta);
-
-                let (Some(details), theta) = (details, &padded_theta[..n_topics]) else { continue };
-                let pairs = projected.iter().zip(details.projected_frequencies[number].iter());
-                agreements.clear();
-                agreements.extend(pairs.map(|(own, plain)| length * (own - length * plain)));
-                agreement += mix_without_each(theta, agreements, &mut prediction.agreements);
-                if details.keep_shares {
-                    room::extend(&mut prediction.shares, theta);
+                let theta = &mut expansion.shares[row * stride..][..stride];
+                let (gamma, scales, hidden) =
+                    (&mut theta[..n_topics], &fold.scales, hidden.clone());
+                if let Some(lists) = lists {
+                    let entries = (&terms[..], &counts[..]);
+                    listed
+                        .converge(simd, engine, lists, entries, hidden, settings, scales, gamma)?;
+                } else {
+                    document.hide(counts, hidden);
+                    document.converge(simd, engine, settings, scales, gamma)?;
                 }
+                fold.widen(simd, theta);
+                prediction.overlap += length * dot(simd, theta, projected);
+                add_multiple(simd, &mut weighted_shares[number], length * length, theta);
+
+                let Some(details) = details else { continue };
+                let pairs = projected.iter().zip(details.projected_frequencies[number].iter());
+                for (value, (own, plain)) in agreements.reuse(stride).iter_mut().zip(pairs) {
+                    *value = length * (own - length * plain);
+                }
+                agreement += mix_without_each(simd, theta, agreements, &mut prediction.agreements);
             }
             if details.is_some() {
                 room::push(&mut prediction.agreements.documents, agreement);
             }
         }
 
+        if let Some(details) = details {
+            self.add_explanations(simd, scratch, details, prediction, squares);
+        }
         let residuals = &mut prediction.residuals;
-        residuals.documents.resize(residuals.documents.len() + lengths.len(), 0.0);
-        for (fold, expansion) in self.folds.iter().zip(expansions) {
-            expansion.add_residuals(simd, &fold.gram, residuals);
+        let n_documents = scratch.block.documents().count();
+        residuals.documents.resize(residuals.documents.len() + n_documents, 0.0);
+        for (fold, expansion) in self.folds.iter().zip(&mut scratch.expansions) {
+            expansion.add_residuals(simd, &fold.gram, fold.columns(), residuals);
         }
         Ok(())
+    }
+
+    /// Takes what was asked for from a block's θ of each fold, which is not kept.
+    #[inline(always)]
+    fn add_explanations<S: Simd>(
+        &self,
+        simd: S,
+        Scratch { block, expansions, tokens, tile, .. }: &mut Scratch,
+        details: Details,
+        prediction: &mut Prediction,
+        squares: &mut [Buffer<f64>],
+    ) {
+        let (n_topics, stride) = (self.shape.0, self.stride());
+        let theta = |fold: usize, row: usize| &expansions[fold].shares[row * stride..][..stride];
+        for (row, (terms, _)) in block.documents().enumerate() {
+            for &term in if details.by_term { terms } else { &[] } {
+                let shares = theta(self.fold_of[term as usize] as usize, row);
+                room::push(&mut prediction.probabilities, self.weights.mix(simd, term, shares));
+            }
+            if details.keep_shares {
+                let mean = tokens.reuse(stride);
+                mean.fill(0.0);
+                for fold in 0..self.folds.len() {
+                    add_multiple(simd, mean, (self.folds.len() as f64).recip(), theta(fold, row));
+                }
+                room::extend(&mut prediction.shares, &mean[..n_topics]);
+            }
+        }
+        for (number, (fold, sums)) in self.folds.iter().zip(squares).enumerate() {
+            let rows = tokens.reuse(details.lengths.len() * stride).chunks_exact_mut(stride);
+            for (row, (targets, length)) in rows.zip(details.lengths).enumerate() {
+                for (target, &share) in targets.iter_mut().zip(theta(number, row)) {
+                    *target = if share > NEGLIGIBLE { length * share } else { 0.0 };
+                }
+            }
+            fold.add_squares(simd, tokens, tile, sums);
+        }
     }
 }
 
 /// Returns θ·values, and adds what that is without each topic in turn, with θ renormalised.
 #[inline(always)]
-fn mix_without_each(theta: &[f64], values: &[f64], sums: &mut Residuals) -> f64 {
-    let mix = |left_out: Option<usize>| {
-        let kept = theta.iter().zip(values).enumerate().filter(|&(at, _)| Some(at) != left_out);
-        let (sum, shares) = kept.fold((0.0, 0.0), |(sum, shares), (_, (share, value))| {
+fn mix_without_each<S: Simd>(simd: S, theta: &[f64], values: &[f64], sums: &mut Residuals) -> f64 {
+    let (whole, mut has_dominant) = (dot(simd, theta, values), false);
+    for ((sum, &share), value) in sums.without_topic.iter_mut().zip(theta).zip(values) {
+        has_dominant |= share > 0.5;
+        *sum += if share > 0.5 { 0.0 } else { (whole - share * value) / (1.0 - share) };
+    }
+    // Subtracting cancels badly as a share nears one, so the others are added up anew.
+    for topic in (0..theta.len()).filter(|&topic| has_dominant && theta[topic] > 0.5) {
+        let others = theta.iter().zip(values).enumerate().filter(|&(at, _)| at != topic);
+        let (sum, shares) = others.fold((0.0, 0.0), |(sum, shares), (_, (share, value))| {
             (sum + share * value, shares + share)
         });
-        if shares > 0.0 { sum / shares } else { 0.0 }
-    };
-    let whole = mix(None);
-    for (topic, (&share, value)) in theta.iter().zip(values).enumerate() {
-        // Subtracting cancels badly as a share nears one.
-        sums.without_topic[topic] +=
-            if share > 0.5 { mix(Some(topic)) } else { (whole - share * value) / (1.0 - share) };
+        sums.without_topic[topic] += if shares > 0.0 { sum / shares } else { 0.0 };
     }
     whole
 }
@@ -290,32 +364,12 @@ impl Part {
         total.overlap += later.prediction.overlap;
         total.residuals.append(later.prediction.residuals);
         total.agreements.append(later.prediction.agreements);
+        room::append(&mut total.probabilities, later.prediction.probabilities);
         room::append(&mut total.shares, later.prediction.shares);
-        for (sums, more) in self.weighted_shares.iter_mut().zip(&later.weighted_shares) {
+        let ours = self.weighted_shares.iter_mut().chain(&mut self.squares);
+        for (sums, more) in ours.zip(later.weighted_shares.iter().chain(&later.squares)) {
             add_to(sums, more);
         }
-    }
-}
-
-impl Fold {
-    fn new(
-        engine: &Engine,
-        weights: &Weights<f64>,
-        terms: Vec<u32>,
-        n_topics: usize,
-    ) -> Result<Self> {
-        let (inside, gram) = weights.sums_and_gram(engine, &terms, n_topics)?;
-        let scale = |mass: &f64| (1.0 - mass).max(LEAST_MASS).recip();
-        let scales = inside[..n_topics].iter().map(scale).collect();
-        Ok(Self { terms, scales, gram })
-    }
-
-    /// From shares of the words outside the fold to shares of all words.
-    #[inline(always)]
-    fn widen<S: Simd>(&self, simd: S, shares: &mut [f64]) {
-        shares.iter_mut().zip(&self.scales).for_each(|(share, scale)| *share *= scale);
-        let total = sum_and_squares(simd, shares).0.max(f64::MIN_POSITIVE);
-        shares.iter_mut().for_each(|share| *share /= total);
     }
 }
 

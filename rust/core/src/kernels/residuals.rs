@@ -10,6 +10,7 @@ use pulp::Simd;
 use crate::inputs::block::Block;
 use crate::inputs::distributions::Shares;
 use crate::kernels::products;
+use crate::kernels::term_fold::Columns;
 use crate::kernels::topics::{Layout, NEGLIGIBLE};
 use crate::running::buffer::Buffer;
 use crate::running::room;
@@ -62,7 +63,7 @@ pub fn residuals(
                         }
                     }
                     expansion.project(simd, topics, block);
-                    expansion.add_residuals(simd, gram, &mut part);
+                    expansion.add_residuals(simd, gram, None, &mut part);
                     Ok(())
                 })?;
             }
@@ -91,6 +92,7 @@ pub(crate) struct Expansion {
     /// Φw.
     pub projected: Buffer<f64>,
     overlaps: Buffer<f64>,
+    tiles: [Buffer<f64>; 2],
     /// G1. An expansion serves one G for all its life.
     row_sums: Option<Buffer<f64>>,
     dominant: Vec<Option<Dominant>>,
@@ -156,12 +158,23 @@ impl Expansion {
         }
     }
 
-    /// Adds to the last documents of `sums`.
+    /// Adds to the last documents of `sums`. The `columns` of Φ stand in for a product with G.
     #[inline(always)]
-    pub fn add_residuals<S: Simd>(&mut self, simd: S, gram: &[f64], sums: &mut Residuals) {
+    pub fn add_residuals<S: Simd>(
+        &mut self,
+        simd: S,
+        gram: &[f64],
+        columns: Option<&Columns>,
+        sums: &mut Residuals,
+    ) {
         let (n_topics, stride) = (sums.without_topic.len(), self.stride);
         self.set_aside_dominant_topics(simd);
-        self.find_overlaps(simd, gram, n_topics);
+        if let Some(columns) = columns {
+            let overlaps = self.overlaps.reuse(self.shares.len());
+            columns.overlaps(simd, &self.shares, stride, &mut self.tiles, overlaps);
+        } else {
+            self.find_overlaps(simd, gram, n_topics);
+        }
         let diagonal: Vec<f64> = gram.iter().step_by(stride + 1).copied().collect();
         let mut without = vec![0.0; n_topics];
         let first = sums.documents.len() - self.sizes.len();
@@ -185,6 +198,8 @@ impl Expansion {
 
             let (cross, square) = (dot(simd, theta, a), dot(simd, theta, b));
             sums.documents[first + document] += residual(cross, square);
+            let [theta, a, b, diagonal] = [theta, a, b, &diagonal].map(|row| &row[..n_topics]);
+            let without = &mut without[..n_topics];
             for k in 0..n_topics {
                 let scale = (1.0 - theta[k]).recip();
                 let removed = theta[k] * (2.0 * b[k] - theta[k] * diagonal[k]);
@@ -194,7 +209,7 @@ impl Expansion {
             if let Some(dominant) = self.dominant[document] {
                 without[dominant.topic] = without_dominant;
             }
-            add_to(&mut sums.without_topic, &without);
+            add_to(&mut sums.without_topic, without);
         }
     }
 
@@ -212,8 +227,9 @@ impl Expansion {
             } else {
                 self.dominant.push(None);
             }
+            let factor = rest.max(f64::MIN_POSITIVE).recip();
             for share in shares {
-                *share = if *share > NEGLIGIBLE * rest { *share / rest } else { 0.0 };
+                *share = if *share > NEGLIGIBLE * rest { *share * factor } else { 0.0 };
             }
         }
     }

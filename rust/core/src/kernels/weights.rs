@@ -2,8 +2,9 @@
 
 use pulp::Simd;
 
-use crate::inputs::term_lists::TermLists;
+use crate::inputs::term_lists::{Term, TermLists};
 use crate::inputs::term_major::{Source, TILE_TERMS, TermMajor};
+use crate::kernels::list_inference::LEAST_TOPICS;
 use crate::kernels::products;
 use crate::running::buffer::Buffer;
 use crate::running::simd::{Real, add_multiple, add_to, dot};
@@ -23,6 +24,14 @@ impl<T: Real> Weights<T> {
             }
             Matrix::Sparse(matrix) => Self::Lists(TermLists::of_sparse(matrix, factors, floor)),
         })
+    }
+
+    /// The lists, if inference is faster on them. A Φ that came sparse has no floors.
+    pub fn lists_for_inference(&self) -> Option<&TermLists> {
+        match self {
+            Self::Lists(lists) if lists.n_topics >= LEAST_TOPICS => Some(lists),
+            _ => None,
+        }
     }
 
     /// Writes the columns of `terms` to `target`, which has a row of `width` for each topic.
@@ -78,11 +87,12 @@ impl Weights<f64> {
         match self {
             Self::Rows(all) => dot(simd, shares, all.term(term)),
             // A Φ that came sparse has no floors.
-            Self::Lists(lists) => {
-                let mut sum = 0.0;
-                lists.for_each_topic(term, |topic, weight| sum += shares[topic] * weight);
-                sum
-            }
+            Self::Lists(lists) => match lists.term(term) {
+                Term::Row(row) => dot(simd, shares, row),
+                Term::Listed(list) => {
+                    list.iter().map(|entry| shares[entry.topic as usize] * entry.above_floor).sum()
+                }
+            },
         }
     }
 
