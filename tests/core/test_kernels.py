@@ -50,7 +50,7 @@ def case(n_topics, seed):
 def test_sums_of_squares(run, n_topics, seed):
     counts, theta, phi = case(n_topics, seed)
     predicted = reference.probabilities(theta, phi)
-    score, table, partial, _ = residuals_of(as_batch(tmr2.Fit(counts, theta, phi), run), run)
+    score, table, partial, *_ = residuals_of(as_batch(tmr2.Fit(counts, theta, phi), run), run)
     assert score == approx(reference.r2(counts, predicted), abs=1e-12)
     assert score.baseline == approx(reference.baseline(counts), abs=1e-12)
     assert score.ceiling == approx(reference.ceiling(counts), abs=1e-12, nan_ok=True)

@@ -30,6 +30,12 @@ _PARAMETERS = {
             Into how many folds predictive R² deals the terms. It may instead give each term its
             fold: in the model's order, or by term in a dict or Series.
         """,
+    "folds": """
+        folds : int, float, splitter or iterable, default 5
+            Into how many folds to split the documents, or the share to hold out once. It may also
+            be a splitter of scikit-learn, such as ``TimeSeriesSplit()``, or a list of the positions
+            ``(train, test)``. A splitter gets ``labels`` as its ``y``, and ``groups``.
+        """,
     "groups": """
         groups : array-like of shape (n_documents,), optional
             A label for each document, such as its author. Each group stays on one side of every

@@ -360,6 +360,10 @@ _REFITS = {
         "The corpus has {n_documents:,} copies or near-copies, in {n_sets:#set}. Each set stays on "
         "one side of every split."
     ),
+    "left-out-of-training": _info(
+        "Each split leaves {n_documents:#document} out of training, because a test document is a "
+        "copy or belongs to the same group."
+    ),
     "labels-kept": _info(
         "The clusters were not fitted anew. Each document kept its label, and only the words of "
         "the clusters were pooled again in each fold, which flatters them a little."

@@ -15,6 +15,7 @@ from tmr2._diagnostics.tables import tabulate
 from tmr2._fit.batch import Gathered, WholeBatch
 from tmr2._fit.description import Description
 from tmr2._metrics.predictive import N_TERM_FOLDS, Predictive, TermFolds
+from tmr2._metrics.reference import is_sampled
 from tmr2._models.adapter import Options, options_for_model
 from tmr2._models.candidate import Candidate
 from tmr2._models.registry import accepted_options, describe, resolve
@@ -27,6 +28,7 @@ from tmr2._selection.fitting import FoldResult, Refit, Task, checked, own_copy
 from tmr2._selection.results import Results
 from tmr2._selection.runner import Runner
 from tmr2._selection.splits import Split, splits_of
+from tmr2._selection.splitters import Folds, is_splitter, name_of
 from tmr2._tables.ids import index_of
 from tmr2._tables.per_document import n_numbered
 
@@ -36,7 +38,7 @@ def evaluate(
     model: object,
     corpus: object = None,
     *,
-    folds: int = 5,
+    folds: Folds = 5,
     groups: object = None,
     labels: object = None,
     seed: int = 0,
@@ -67,8 +69,7 @@ def evaluate(
     corpus : object, optional
         The documents, in the form in which the model was trained on them. Leave it out if the
         model keeps them.
-    folds : int, default 5
-        Into how many folds to split the documents.
+    $folds
     $groups
     $labels
     seed : int, default 0
@@ -109,7 +110,8 @@ def evaluate(
     all_options = options_for_model(model_options, options)
     runner = Runner(n_jobs, cache, all_options, run)
     [candidate], corpora = candidates_of({None: (model, corpus)}, all_options, run)
-    splits, known = splits_of(corpora, folds, groups, seed, run), corpora[0].known_labels(labels)
+    known = corpora[0].known_labels(labels)
+    splits = splits_of(corpora, folds, groups, known, seed, run)
     results = Results([None], splits, metric, run, known, "own", keeps_predictions=True)
     tasks = [Task(candidate, fold, split, seed + fold, seed) for fold, split in enumerate(splits)]
     own = None
@@ -137,6 +139,8 @@ def evaluate(
             is_refitted=not candidate.clustering,
             has_groups=groups is not None,
             seed=seed,
+            splitter=name_of(folds) if is_splitter(folds) else None,
+            is_sampled=any(is_sampled(len(train), len(test)) for train, test in splits),
             n_topics=(min(sizes), max(sizes)),
         )
         findings = findings_over(whole, results)._replace(labels=known, procedure=procedure)

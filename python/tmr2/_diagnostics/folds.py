@@ -16,15 +16,18 @@ from tmr2._metrics.r_squared import poor_fit
 from tmr2._metrics.residuals import DocumentTable, Residuals, with_interval
 from tmr2._metrics.score import Score
 from tmr2._selection.fitting import unless_out_of_memory
+from tmr2._selection.pooling import by_document, joined, rows_in
 from tmr2._selection.results import Results
+from tmr2._tables.arrays import Floats
 from tmr2._tables.labels import Labels, positions
+from tmr2._tables.rows import Positions
 from tmr2._tables.shares import scale_rows
 
 
 def findings_over(own: WholeBatch, results: Results) -> Findings:
     """Join the folds. ``own`` has all the documents, with the Θ and Φ of the user's model."""
-    metric, run, calibrated = results.metric, results.run, results.residuals(None)
-    score = results.score(None)
+    metric, run, score = results.metric, results.run, results.score(None)
+    residuals, n_documents = list(results.residuals(None).values()), own.rows.n_documents
     test_rows, unseen, explained = [], [], []
     for fold, fit in results.folds(None).items():
         assert fit.unseen is not None
@@ -32,42 +35,56 @@ def findings_over(own: WholeBatch, results: Results) -> Findings:
         test_rows.append(results.splits[fold].test)
         unseen.append(fit.unseen)
         explained.append(explain(fit.unseen, fit.prediction, weight_of(score), run.part()))
-    vocabularies = [documents.terms.texts for documents in unseen]
-    terms, by_term, excess_terms = _over_terms(own.topics.terms.texts, vocabularies, explained)
 
-    unknown, is_scored = np.zeros(own.rows.n_documents), np.zeros(own.rows.n_documents, bool)
-    for rows, documents in zip(test_rows, unseen, strict=True):
-        details = sum((batch.left_out for batch in documents.batches), NOTHING).details
-        unknown[rows] = tokens_by_document(details, len(rows))
-        is_scored[rows] = (np.diff(documents.counts.indptr) > 0) | (not run.drop_empty)
-    scored = own if is_scored.all() else own.only(np.flatnonzero(is_scored))
-    order = np.argsort(np.concatenate([rows[is_scored[rows]] for rows in test_rows]))
-    table = DocumentTable.join(each.documents for each in calibrated.values()).at(order)
+    scored_rows = np.concatenate(list(map(rows_in, residuals)))
+    n_tests = np.bincount(scored_rows, minlength=n_documents)
+    parts = [_counted_once(*fold, n_tests) for fold in zip(explained, residuals, strict=True)]
+    vocabularies = [documents.terms.texts for documents in unseen]
+    terms, by_term, excess_terms = _over_terms(own.topics.terms.texts, vocabularies, parts)
+    unknown = np.zeros(n_documents)
+    [unknown[np.unique(np.concatenate(test_rows))]] = by_document(
+        test_rows, [[_unknown_tokens(documents)] for documents in unseen]
+    )
+    scored, table = own if n_tests.all() else own.only(np.flatnonzero(n_tests)), joined(residuals)
 
     n_topics, score = own.topics.phi.shape[0], _with_notes_and_interval(score, table, run)
     score = score._with(score.r2, n_topics=n_topics, n_terms=len(terms))
     of_topics = dict.fromkeys(["partial_r2", "stability", "own_gain"], np.full(n_topics, np.nan))
     with unless_out_of_memory("topics", run):
-        partial_r2 = (fold.partial_r2 for fold in calibrated.values())
+        partial_r2 = (fold.partial_r2 for fold in residuals)
         topics = (documents.shared_topics() for documents in unseen)
         of_topics = topics_in_refits(own, zip(test_rows, topics, partial_r2, strict=True))
-    seed = metric.term_folds.seed
+    likelihoods = [_likelihood(documents, metric.term_folds.seed, run) for documents in unseen]
     return Findings(
         own,
         unknown,
-        is_scored,
+        n_tests > 0,
         scored,
         frequencies_of(own.counts),
         scale_rows(scored.theta, table.length),
         Residuals(score, table, of_topics.pop("partial_r2")),
-        joint_likelihood([_likelihood(documents, seed, run) for documents in unseen]),
+        joint_likelihood(likelihoods, n_repeats=len(scored_rows) / len(table.length)),
         by_term,
-        excess_terms[order],
+        excess_terms[np.unique(scored_rows, return_index=True)[1]],
         max(metric.term_folds.count(documents.terms) for documents in unseen),
         terms=terms,
         of_topics=of_topics,
         heldout_agreement=results.agreement(None),
     )
+
+
+def _counted_once(explained: Explained, fold: Residuals, n_tests: Positions) -> Explained:
+    """Scale a fold's sums by term to its part in the whole, where folds share test documents."""
+    table, shares = fold.documents, 1 / n_tests[rows_in(fold)]
+    columns = table.length, table.residual, table.baseline
+    factors = [(column * shares).sum() / (column.sum() or 1.0) for column in columns]
+    scaled = (sums * factor for sums, factor in zip(explained.by_term, factors, strict=True))
+    return explained._replace(by_term=TermErrors(*scaled))
+
+
+def _unknown_tokens(documents: Gathered) -> Floats:
+    details = sum((batch.left_out for batch in documents.batches), NOTHING).details
+    return tokens_by_document(details, documents.counts.shape[0])
 
 
 def _with_notes_and_interval(score: Score, table: DocumentTable, run: Run) -> Score:

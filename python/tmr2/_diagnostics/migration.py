@@ -8,6 +8,7 @@ from typing import Any
 
 from tmr2._base.notes import as_notes
 from tmr2._fit.description import description_of
+from tmr2._metrics.reference import is_sampled
 from tmr2._report.text import default_label
 
 _WITHOUT_GAINS = (
@@ -25,7 +26,11 @@ def migrate(fields: dict[str, Any]) -> None:
         _add_empty_gains(fields)
     provenance = fields["_provenance"]
     provenance["warnings"] = as_notes(provenance["warnings"], provenance["warnings"])
-    provenance.setdefault("procedure", None)
+    if procedure := provenance.setdefault("procedure", None):
+        n_documents = fields["score"].n_documents
+        n_test = n_documents / procedure["n_folds"]
+        procedure.setdefault("is_sampled", is_sampled(n_documents - n_test, n_test))
+        procedure.setdefault("splitter", None)
     provenance.setdefault("caveats", _caveats(fields))
 
 

@@ -30,7 +30,10 @@ def topics_in_refits(
     ours = CentredTopics.of(own.topics, frequencies)
     baselines = no_topic_errors(own.counts, row_sums(own.counts), 1.0).baseline
     closest, partial_r2, sums = [], [], np.zeros((len(_Sums._fields), len(ours.rows)))
-    for rows, topics, of_refit in refits:
+    is_counted = np.zeros(len(baselines), bool)
+    for test_rows, topics, of_refit in refits:
+        # A document that is tested again is no new evidence against chance.
+        rows, is_counted[test_rows] = test_rows[~is_counted[test_rows]], True
         theirs = CentredTopics.of(_in_terms_of(own.topics, topics), frequencies)
         if not (len(ours.rows) and len(theirs.rows)):
             closest.append(np.zeros(len(ours.rows)))

@@ -90,19 +90,19 @@ class Likelihood(Versioned):
         )
 
 
-def joint_likelihood(parts: Sequence[Likelihood]) -> Likelihood:
-    """That of several folds of documents together, each under its own model."""
+def joint_likelihood(parts: Sequence[Likelihood], n_repeats: float = 1) -> Likelihood:
+    """Join several folds, each under its own model, which test a document so often on average."""
     full = sum(part.log_likelihood for part in parts)
     null = sum(part.null_log_likelihood for part in parts)
     n_tokens, result = sum(part.n_tokens for part in parts), Likelihood()
     factors = [part.perplexity ** (part.n_tokens / n_tokens) for part in parts if part.n_tokens]
     result._set(
-        log_likelihood=full,
-        null_log_likelihood=null,
+        log_likelihood=full / n_repeats,
+        null_log_likelihood=null / n_repeats,
         mcfadden_r2=1 - full / null if null else math.nan,
         perplexity=math.prod(factors) if factors else math.nan,
-        n_documents=sum(part.n_documents for part in parts),
-        n_tokens=n_tokens,
+        n_documents=round(sum(part.n_documents for part in parts) / n_repeats),
+        n_tokens=round(n_tokens / n_repeats) if isinstance(n_tokens, int) else n_tokens / n_repeats,
         kind=parts[0].kind,
         notes=tuple(merged([part.notes for part in parts])),
     )

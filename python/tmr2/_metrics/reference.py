@@ -1,7 +1,6 @@
 """The yardstick of a corpus: how well its nearest training documents predict a held-out one."""
 
 import math
-from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,15 +11,19 @@ from tmr2._base.run import Run
 from tmr2._metrics.intervals import NORMAL_95, Ratio
 from tmr2._metrics.predictive import frequencies_of, no_topic_errors
 from tmr2._metrics.r_squared import spread_factor
-from tmr2._metrics.residuals import DocumentTable, Reference, SquaredErrors, best_weight
+from tmr2._metrics.residuals import Reference, SquaredErrors, best_weight
 from tmr2._metrics.score import NEGLIGIBLE_GAIN, Score
-from tmr2._tables.arrays import Csr
+from tmr2._tables.arrays import Csr, Floats
 from tmr2._tables.rows import Positions, Rows
 from tmr2._tables.shares import row_sums
 
 N_NEIGHBOURS = 50
 # The cost grows with the product of these two, so a larger split is sampled.
 MOST_TRAINING, MOST_HELDOUT = 20_000, 2_000
+
+
+def is_sampled(n_training: float, n_test: float) -> bool:
+    return n_training > MOST_TRAINING or n_test > MOST_HELDOUT
 
 
 def sample_of(n_documents: int, most: int, seed: int) -> Positions:
@@ -47,17 +50,11 @@ def neighbours_reference(
     return Reference(rows, SquaredErrors(residuals, cross, plain.baseline[rows]))
 
 
-def beside_reference(score: Score, splits: Iterable[tuple[DocumentTable, Reference]]) -> Score:
-    """A model's score with the reference's figures. Its tables must have been calibrated."""
-    parts = [
-        (table.residual[reference.rows], *vars(reference.errors).values())
-        for table, reference in splits
-    ]
-    residual, *columns = map(np.concatenate, zip(*parts, strict=True))
-    errors = SquaredErrors(*columns)
+def beside_reference(score: Score, residual: Floats, errors: SquaredErrors[Floats]) -> Score:
+    """Add the reference's figures, from its errors and the model's on the same documents."""
     if math.isnan(score.gain) or not errors.baseline.sum() > 0:
         return score
-    weight = best_weight(SquaredErrors(*(float(column.sum()) for column in columns)))
+    weight = best_weight(SquaredErrors(*(float(column.sum()) for column in vars(errors).values())))
     removed = errors.baseline - errors.calibrated(weight)
     gain = Ratio(removed, errors.baseline)
     fields: dict[str, object] = {"reference_r2": score.baseline + gain.value * (1 - score.baseline)}

@@ -2,7 +2,6 @@
 
 import dataclasses
 import math
-from collections.abc import Iterable
 from typing import Generic, NamedTuple, Self, TypeVar, cast
 
 import numpy as np
@@ -97,14 +96,6 @@ class DocumentTable:
         spread, baseline = distance(1 / len(length)), distance(proportions(length))
         return cls(length, residual, spread, baseline, noise, residual, residual)
 
-    @classmethod
-    def join(cls, tables: Iterable[Self]) -> Self:
-        columns = zip(*(vars(table).values() for table in tables), strict=True)
-        return cls(*map(np.concatenate, columns))
-
-    def at(self, rows: Positions) -> Self:
-        return type(self)(*(column[rows] for column in vars(self).values()))
-
     @property
     def errors(self) -> SquaredErrors[Floats]:
         return SquaredErrors(self.uncalibrated, self.cross, self.baseline)
@@ -140,6 +131,7 @@ class Residuals(NamedTuple):
     documents: DocumentTable
     partial_r2: Floats
     reference: Reference | None = None
+    rows: Positions | None = None  # where its documents stand in a corpus that was split
 
     @classmethod
     def of(cls, score: Score, table: DocumentTable, without_topic: Floats, run: Run) -> Self:

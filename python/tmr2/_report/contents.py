@@ -24,6 +24,8 @@ class Procedure(TypedDict):
     is_refitted: bool
     has_groups: bool
     seed: int
+    splitter: str | None  # the name of the user's, or None if tmr2 made the splits
+    is_sampled: bool  # whether the reference was found on a sample of some split
     n_topics: tuple[int, int]  # the fewest and the most that a refit had
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from tmr2._base.errors import printable
 from tmr2._base.notes import quantity
 from tmr2._fit.description import Description
-from tmr2._metrics.reference import MOST_HELDOUT, MOST_TRAINING, N_NEIGHBOURS
+from tmr2._metrics.reference import N_NEIGHBOURS
 from tmr2._metrics.score import Score
 from tmr2._report.contents import (
     DiagnosticsLike,
@@ -92,25 +92,34 @@ def _procedure(procedure: Procedure | None) -> Iterator[str]:
     if procedure is None:
         return
     together = "groups and near-copies" if procedure["has_groups"] else "near-copies"
-    yield (
-        f"The documents were split into {procedure['n_folds']} folds, with any {together} kept in "
-        f"one fold (seed {procedure['seed']})."
-    )
+    n_folds, seed = procedure["n_folds"], procedure["seed"]
+    if splitter := procedure["splitter"]:
+        yield (
+            f"The documents were split {quantity(n_folds, 'time')} into a training and a test fold "
+            f"({splitter}; seed {seed}), and no training fold had {together} of its test documents."
+        )
+    else:
+        parts = f"{n_folds} folds" if n_folds > 1 else "a training and a test fold"
+        yield (
+            f"The documents were split into {parts}, with any {together} kept in one fold "
+            f"(seed {seed})."
+        )
+    which, others = "Each fold", "the others"
+    if splitter or n_folds == 1:
+        which, others = "Each test fold", "its training fold"
     if procedure["is_refitted"]:
-        yield "Each fold was predicted by a refit to the others, with the same settings."
+        yield f"{which} was predicted by a refit to {others}, with the same settings."
     else:
         yield (
-            "The clustering was not refitted: the documents kept their labels, and each fold was "
-            "predicted from the clusters' pooled counts in the others."
+            f"The clustering was not refitted: the documents kept their labels, and "
+            f"{which.lower()} was predicted from the clusters' pooled counts in {others}."
         )
 
 
 def _reference(score: Score, procedure: Procedure | None) -> Iterator[str]:
     if procedure is None or math.isnan(score.reference_r2):
         return
-    n_heldout = score.n_documents / procedure["n_folds"]
-    is_sampled = n_heldout > MOST_HELDOUT or score.n_documents - n_heldout > MOST_TRAINING
-    sample = " and on a sample of the documents" if is_sampled else ""
+    sample = " and on a sample of the documents" if procedure["is_sampled"] else ""
     yield (
         f"As a reference, the same terms were predicted from the {N_NEIGHBOURS} most similar "
         f"training documents, by the cosine of their TF-IDF{sample}, which gave a predictive "

@@ -32,6 +32,7 @@ def candidates_of(
     """Make a candidate of each template or function ``train(documents, seed)`` with its corpus.
 
     Candidates that share a corpus share its copy in memory, and each copy is returned once.
+    Groups and labels are paired with the first, so a corpus with an index comes before any without.
     """
     options, candidates, corpora = dict(options), [], dict[int, SplittableCorpus]()
     if isinstance(authors := options.get("doc2author"), Mapping):
@@ -51,7 +52,7 @@ def candidates_of(
             candidates.append(_bound(candidate, name, splittable, options))
         lengths[name] = splittable.n_documents
     require_same_length(lengths)
-    return candidates, list(corpora.values())
+    return candidates, sorted(corpora.values(), key=lambda corpus: not corpus.has_index)
 
 
 def _of_function(

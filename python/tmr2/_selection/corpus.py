@@ -31,6 +31,10 @@ class SplittableCorpus:
         self._given, self.documents, self._run = given, _in_memory(given, run), run
         self.n_documents = count_documents(self.documents)
 
+    @property
+    def has_index(self) -> bool:
+        return bool(index_of(self._given) or n_numbered(self._given))
+
     def paired(self, name: str, values: Any) -> object:
         """Put a value for each document into the order of the documents, and keep its form."""
         values = values if is_series(values) else as_native(values, name)

@@ -18,6 +18,7 @@ from tmr2._selection.fitting import Task
 from tmr2._selection.results import Results
 from tmr2._selection.runner import Runner
 from tmr2._selection.splits import splits_of
+from tmr2._selection.splitters import Folds
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -30,7 +31,7 @@ def cross_validate(
     methods: Mapping[Name, object],
     corpus: object = None,
     *,
-    folds: int = 5,
+    folds: Folds = 5,
     groups: object = None,
     labels: object = None,
     seed: int = 0,
@@ -59,8 +60,7 @@ def cross_validate(
     corpus : object, optional
         All documents, in a form in which the models can be scored. Leave it out if each method
         comes with its own, or is a model that keeps them.
-    folds : int, default 5
-        Into how many folds to split the documents.
+    $folds
     $groups
     $labels
     seed : int, default 0
@@ -101,8 +101,9 @@ def cross_validate(
     all_options = options_for_model(model_options, options)
     runner = Runner(n_jobs, cache, all_options, run)
     candidates, corpora = candidates_of(given, all_options, run)
-    splits = splits_of(corpora, folds, groups, seed, run)
-    results = Results([*given], splits, metric, run, corpora[0].known_labels(labels))
+    known = corpora[0].known_labels(labels)
+    splits = splits_of(corpora, folds, groups, known, seed, run)
+    results = Results([*given], splits, metric, run, known)
     for candidate in candidates:
         runner.prove(candidate)
 

@@ -21,6 +21,7 @@ from tmr2._models.portable import Portable
 from tmr2._report.text import is_outlier_bin
 from tmr2._selection.fitting import FoldResult, Refit
 from tmr2._selection.pooling import pooled
+from tmr2._selection.scoring import scored_rows
 from tmr2._tables.shares import proportions
 
 
@@ -61,9 +62,10 @@ def with_fit_figures(
         # The predictive score of the same documents gives the warnings on them.
         halves = completed(result.unseen.batches, seed, run.part())
         likelihood = LogLikelihood().measure(halves.cut(), run.part())
+        rows = scored_rows(refit.split, result.unseen, run)
         figures = figures._replace(
             coherence=math.nan if np.isnan(coherence).all() else float(np.nanmean(coherence)),
-            halves=(residuals_of(halves, run.part()), likelihood),
+            halves=(residuals_of(halves, run.part())._replace(rows=rows), likelihood),
         )
     training_r2 = RSquared().finish(sums, aside).r2
     return dataclasses.replace(result, training_r2=training_r2, topics=centred, extra=figures)

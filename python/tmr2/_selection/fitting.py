@@ -74,12 +74,12 @@ class FoldResult:
 class Refit:
     """A model that has been fitted to some rows of a candidate's corpus."""
 
-    def __init__(self, model: object, candidate: Candidate, rows: Positions, run: Run) -> None:
-        self.model, self._candidate = model, candidate
+    def __init__(self, model: object, candidate: Candidate, split: Split, run: Run) -> None:
+        self.model, self.split, self._candidate = model, split, candidate
         self.options = accepted_options(model, {**candidate.options, **candidate.values})
         # The documents are taken anew, since the function may have changed its own list.
-        self._training = rows_of(candidate.corpus, rows)
-        self.source = self._resolve(rows).trained_on(self._training, run)
+        self._training = rows_of(candidate.corpus, split.train)
+        self.source = self._resolve(split.train).trained_on(self._training, run)
 
     def read(self, rows: Positions, run: Run) -> Gathered:
         """Count these documents in the model's terms, with its Φ and without a Θ."""
@@ -135,7 +135,7 @@ def run_task(task: Task, run: Run) -> FoldResult:
 
     is_read = False
     try:
-        refit = Refit(model, candidate, train, run)
+        refit = Refit(model, candidate, task.split, run)
         # A user's function might train on more than it is given, but a template's refit does not.
         is_known = candidate.is_template or run.documents == "new"
         reading = dataclasses.replace(run, documents="new" if is_known else "auto")

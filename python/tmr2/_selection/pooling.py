@@ -1,7 +1,7 @@
 """The arithmetic of pooling folds: their joint score, and the paired difference of two models."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import numpy as np
@@ -10,9 +10,10 @@ from scipy import special
 from tmr2._metrics.intervals import Ratio
 from tmr2._metrics.r_squared import is_credible
 from tmr2._metrics.reference import beside_reference
-from tmr2._metrics.residuals import DocumentTable, Residuals, best_weight
+from tmr2._metrics.residuals import DocumentTable, Residuals, SquaredErrors, best_weight
 from tmr2._metrics.score import Score
 from tmr2._tables.arrays import Floats
+from tmr2._tables.rows import Positions
 
 if TYPE_CHECKING:
     pass
@@ -35,8 +36,29 @@ def calibrated_together(folds: ByFold) -> ByFold:
     return folds if len(folds) < 2 else _recalibrated(folds)
 
 
+def joined(folds: Collection[Residuals]) -> DocumentTable:
+    """Join the tables of some folds, with one row for each document in the order of the corpus."""
+    parts = [list(vars(fold.documents).values()) for fold in folds]
+    return DocumentTable(*by_document([rows_in(fold) for fold in folds], parts))
+
+
+def rows_in(fold: Residuals) -> Positions:
+    assert fold.rows is not None
+    return fold.rows
+
+
+def by_document(rows: Sequence[Positions], parts: Sequence[Sequence[Floats]]) -> list[Floats]:
+    """Join each fold's columns. A document that several folds test gets the mean of its values.
+
+    It then counts once, so repeated splits do not narrow an interval by mere repetition.
+    """
+    _, places, n_tests = np.unique(np.concatenate(rows), return_inverse=True, return_counts=True)
+    columns = map(np.concatenate, zip(*parts, strict=True))
+    return [np.bincount(places, column) / n_tests for column in columns]
+
+
 def _recalibrated(folds: ByFold) -> ByFold:
-    weight = best_weight(DocumentTable.join(f.documents for f in folds.values()).total_errors)
+    weight = best_weight(joined(folds.values()).total_errors)
 
     def calibrated(fold: Residuals) -> Residuals:
         table = fold.documents.calibrated(weight)
@@ -53,15 +75,24 @@ def pooled(folds: ByFold) -> Score:
     Predictive folds must have been calibrated together.
     """
     score = _without_reference(folds)
-    splits = [(fold.documents, fold.reference) for fold in folds.values() if fold.reference]
-    return beside_reference(score, splits) if splits else score
+    rows, parts = [], []
+    for fold in folds.values():
+        if reference := fold.reference:
+            rows.append(rows_in(fold)[reference.rows])
+            parts.append(
+                [fold.documents.residual[reference.rows], *vars(reference.errors).values()]
+            )
+    if not parts:
+        return score
+    residual, *errors = by_document(rows, parts)
+    return beside_reference(score, residual, SquaredErrors(*errors))
 
 
 def _without_reference(folds: ByFold) -> Score:
     scores = [fold.score for fold in folds.values()]
     if len(scores) == 1 or all(map(math.isnan, scores)):
         return scores[0]
-    table = DocumentTable.join(fold.documents for fold in folds.values())
+    table = joined(folds.values())
     ss_total = float(table.spread.sum())
 
     def explained(name: str, parts: Floats) -> float:
@@ -73,6 +104,8 @@ def _without_reference(folds: ByFold) -> Score:
     if not is_credible(ceiling, r2, float(table.length.mean()), scores[0].kind):
         ceiling = math.nan
     has_room = ceiling > baseline and not all(math.isnan(score.normalized_r2) for score in scores)
+    n_tokens = float(table.length.sum())
+    are_whole = all(isinstance(score.n_tokens, int) for score in scores)
     return Score._of(
         r2,
         baseline=baseline,
@@ -83,7 +116,7 @@ def _without_reference(folds: ByFold) -> Score:
         ss_resid=float(table.residual.sum()),
         ss_total=ss_total,
         n_documents=len(table.length),
-        n_tokens=sum(score.n_tokens for score in scores),
+        n_tokens=round(n_tokens) if are_whole else n_tokens,
         n_terms=round(np.mean([score.n_terms for score in scores])),
         n_topics=round(np.mean([score.n_topics for score in scores])),
         unknown_share=_unknown_share(scores),
@@ -102,7 +135,7 @@ def difference(own: ByFold, best: ByFold) -> Difference:
         return Difference()
     if own.keys() != best.keys():  # or the folds that one lacks would count through the calibration
         own, best = (_recalibrated({at: side[at] for at in shared}) for side in (own, best))
-    mine, theirs = (DocumentTable.join(side[at].documents for at in shared) for side in (own, best))
+    mine, theirs = (joined([side[at] for at in shared]) for side in (own, best))
     if not mine.is_paired_with(theirs):
         return Difference(theirs.unexplained.value - mine.unexplained.value)
 

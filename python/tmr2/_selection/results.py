@@ -124,7 +124,12 @@ class Results:
         return score._with(score.r2, notes=tuple(self.notes(name)))
 
     def agreement(self, name: Hashable) -> Agreement:
-        return Agreement.over_folds(fit.agreement for fit in self.folds(name).values())
+        folds = self.folds(name)
+        value, n_documents = Agreement.over_folds(fit.agreement for fit in folds.values())
+        if self.labels and folds:  # A document counts once, however many folds test it.
+            rows = np.unique(np.concatenate([self.splits[fold].test for fold in folds]))
+            n_documents = min(n_documents, int(np.count_nonzero(self.labels.codes[rows] >= 0)))
+        return Agreement(value, n_documents)
 
     def differences(self, may_lack_folds: bool = False) -> dict[Hashable, Difference]:
         """Pair each candidate with the best, over the folds that both have.

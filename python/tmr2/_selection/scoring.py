@@ -22,6 +22,7 @@ from tmr2._models.inference import MeanField
 from tmr2._selection.fitting import FoldResult, unless_out_of_memory
 from tmr2._selection.splits import Split
 from tmr2._tables.labels import positions
+from tmr2._tables.rows import Positions
 
 Vocabulary: TypeAlias = Literal["own", "common", "first"]
 
@@ -53,6 +54,7 @@ def scored_together(
             if vocabulary == "first" and set(documents.terms.texts) != set(words.vocabulary):
                 run.notes.add("different-vocabularies")
                 residuals = metric.residuals_within(documents, words, part)
+                documents = shared[first].gathered
             else:
                 prediction = metric.predict(documents, part, keeps_predictions)
                 residuals = metric.residuals_from(prediction, documents.counts, part)
@@ -65,12 +67,19 @@ def scored_together(
             notes=notes,
             unseen=documents if keeps_predictions else None,
             training=None,
-            residuals=residuals._replace(reference=reference),
+            residuals=residuals._replace(
+                reference=reference, rows=scored_rows(split, documents, run)
+            ),
             prediction=prediction if keeps_predictions else None,
             coverage=coverage,
             agreement=agreement,
         )
     return results
+
+
+def scored_rows(split: Split, documents: Gathered, run: Run) -> Positions:
+    """Find the positions in the corpus of the test documents that count."""
+    return split.test[np.diff(documents.counts.indptr) > 0] if run.drop_empty else split.test
 
 
 def _reference(

@@ -1,17 +1,20 @@
-"""Splits a corpus into training and test documents. No split parts a group or a set of copies."""
+"""Splits a corpus into training and test documents. No group or set of copies is on both sides."""
 
 import heapq
 from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tmr2._base.arguments import real_number, whole_number
 from tmr2._base.errors import InputError
 from tmr2._base.notes import note_of, quantity
 from tmr2._base.run import Run
+from tmr2._metrics.agreement import KnownLabels
 from tmr2._selection.copies import linked
 from tmr2._selection.corpus import SplittableCorpus
+from tmr2._selection.splitters import is_splitter, pairs_from
 from tmr2._tables.rows import Positions
 
 
@@ -22,7 +25,7 @@ class Split(NamedTuple):
     test: Positions
 
     @classmethod
-    def holding_out(cls, is_test: np.ndarray) -> Self:
+    def holding_out(cls, is_test: NDArray[np.bool_]) -> Self:
         return cls(np.flatnonzero(~is_test), np.flatnonzero(is_test))
 
     @classmethod
@@ -35,23 +38,60 @@ def splits_of(
     corpora: Sequence[SplittableCorpus],
     folds: object,
     groups: object,
+    labels: KnownLabels | None,
     seed: int,
     run: Run,
     heldout_share: object = None,
 ) -> list[Split]:
-    """Split the documents, of which each corpus is one form. A share stands in for no folds."""
+    """Split the documents by a number of folds, a share or a splitter.
+
+    Each corpus is one form of the same documents. ``heldout_share`` serves if ``folds`` is None.
+    """
     corpus = corpora[0]
-    group_of = [] if groups is None else [corpus.group_numbers(groups)]
-    copy_of = corpus.copy_numbers()
-    sizes = np.bincount(copy_of)
-    on_copies = ""
+    group_of = None if groups is None else corpus.group_numbers(groups)
+    copy_of = _joined([each.copy_numbers() for each in corpora])
+    sizes, on_copies = np.bincount(copy_of), ""
     if len(sizes := sizes[sizes > 1]):
         run.notes.include([note := note_of("copies", n_documents=sizes.sum(), n_sets=len(sizes))])
         on_copies = f" {note}"
-    unit_of = _joined([*group_of, copy_of])
+    if is_splitter(folds):
+        codes = labels.codes if labels else None
+        pairs = pairs_from(folds, corpus.documents, corpus.n_documents, codes, group_of, seed)
+        return _without_leaks([Split(*pair) for pair in pairs], group_of, copy_of, run)
+
+    unit_of = copy_of if group_of is None else _joined([group_of, copy_of])
     if folds is None and heldout_share is not None:
-        return [_holdout(unit_of, heldout_share, seed, on_copies)]
+        return [_holdout(unit_of, "heldout_share", heldout_share, seed, on_copies)]
+    if isinstance(folds, float) and 0 < folds < 1:
+        return [_holdout(unit_of, "folds", folds, seed, on_copies)]
     return _folds(unit_of, whole_number("folds", folds, least=2), seed, on_copies)
+
+
+def _without_leaks(
+    splits: list[Split], group_of: Positions | None, copy_of: Positions, run: Run
+) -> list[Split]:
+    """Drop the training documents that are in the group of a test document, or are its copies."""
+    checked = []
+    for fold, (train, test) in enumerate(splits):
+        kept = train if group_of is None else train[~np.isin(group_of[train], group_of[test])]
+        if 2 * len(kept) < len(train):
+            raise InputError(
+                f"folds, split {fold}: most of its training documents are in the groups of its "
+                "test documents. Use a splitter that keeps groups apart, such as GroupKFold, or "
+                "leave out groups=."
+            )
+        kept = kept[~np.isin(copy_of[kept], copy_of[test])]
+        if min(len(kept), len(test)) < 2:
+            raise InputError(
+                f"folds, split {fold}: has {quantity(len(test), 'test document')}, and "
+                f"{quantity(len(kept), 'training document')} apart from copies of those. R² needs "
+                "at least two of each, so use a splitter with larger parts, such as KFold."
+            )
+        checked.append(Split(kept, test))
+    n_dropped = [len(old.train) - len(new.train) for old, new in zip(splits, checked, strict=True)]
+    if any(n_dropped):
+        run.notes.add("left-out-of-training", n_documents=(min(n_dropped), max(n_dropped)))
+    return checked
 
 
 def _joined(numberings: Sequence[Positions]) -> Positions:
@@ -61,9 +101,9 @@ def _joined(numberings: Sequence[Positions]) -> Positions:
     return linked(len(firsts[0]), np.array([rows, np.concatenate(firsts)]))
 
 
-def _holdout(unit_of: Positions, share: object, seed: int, on_copies: str) -> Split:
+def _holdout(unit_of: Positions, name: str, share: object, seed: int, on_copies: str) -> Split:
     """Hold out whole units of documents, which make up about this share."""
-    n_wanted = round(len(unit_of) * real_number("heldout_share", share, 0, 1))
+    n_wanted = round(len(unit_of) * real_number(name, share, 0, 1))
     sizes = np.bincount(unit_of).tolist()
     chosen, n_heldout, smallest = [], 0, min(sizes, default=0)
     for unit in np.random.default_rng(seed).permutation(len(sizes)).tolist():
@@ -73,7 +113,7 @@ def _holdout(unit_of: Positions, share: object, seed: int, on_copies: str) -> Sp
             n_heldout += sizes[unit]
     if min(n_heldout, len(unit_of) - n_heldout) < 2:
         raise InputError(
-            f"a heldout_share of {share} of {_size(unit_of)} leaves fewer than two on one side of "
+            f"{name}={share} of {_size(unit_of)} leaves fewer than two on one side of "
             f"the split.{on_copies}"
         )
     return Split.holding_out(np.isin(unit_of, chosen))

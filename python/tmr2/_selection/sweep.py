@@ -29,6 +29,7 @@ from tmr2._selection.recommendation import recommend
 from tmr2._selection.results import Results
 from tmr2._selection.runner import Runner, StopFitting
 from tmr2._selection.splits import splits_of
+from tmr2._selection.splitters import Folds
 from tmr2._tables.rows import Positions
 
 if TYPE_CHECKING:
@@ -153,7 +154,7 @@ def sweep(
     restarts: int = 1,
     seed: int = 0,
     heldout_share: float = 0.2,
-    folds: int | None = None,
+    folds: Folds | None = None,
     groups: object = None,
     labels: object = None,
     keep_models: bool = False,
@@ -189,8 +190,8 @@ def sweep(
         Fixes the splits. The fits of each value get ``seed``, ``seed + 1`` and so on.
     heldout_share : float, default 0.2
         The share of the documents that is kept from training, unless ``folds`` is given.
-    folds : int, optional
-        Holds out every document once, in this many folds.
+    folds : int, float, splitter or iterable, optional
+        How to split the documents, as in `cross_validate`.
     $groups
     $labels
     keep_models : bool, default False
@@ -224,8 +225,8 @@ def sweep(
     first = train if is_template(train) else partial(train, grid.values[0])
     [template], corpora = candidates_of({None: (first, corpus)}, all_options, run)
     candidates = _candidates(train, template, grid, run)
-    splits = splits_of(corpora, folds, groups, seed, run, heldout_share)
     metric, known = Predictive(TermFolds(seed=seed)), corpora[0].known_labels(labels)
+    splits = splits_of(corpora, folds, groups, known, seed, run, heldout_share)
     results = Results(grid.values, splits, metric, run, known, "first", restarts)
     runner.prove(template)
 
@@ -265,8 +266,10 @@ def sweep(
             recommended=recommended,
             interrupted=runner.is_interrupted,
             notes=tuple(run.notes),
-            models={value: by_fold if folds else by_fold[0] for value, by_fold in kept.items()},
-            heldout_rows=[split.test for split in splits] if folds else splits[0].test,
+            models={
+                value: by_fold[0] if folds is None else by_fold for value, by_fold in kept.items()
+            },
+            heldout_rows=splits[0].test if folds is None else [split.test for split in splits],
             _by="predictive_r2",
             _has_peak=has_peak,
         )
