@@ -221,6 +221,6 @@ def test_a_warning_on_the_common_terms_is_given_whichever_fold_has_it():
 
     methods = {"first": partial(train, [0]), "last": partial(train, [1])}
     with noted.warns("low-coverage"):
-        table = tmr2.cross_validate(methods, TEXTS, folds=2)
+        table = tmr2.cross_validate(methods, TEXTS, folds=2, vocabulary="common")
     warned = [(note.subject, note.code) for note in table.attrs["notes"]]
     assert warned == [("first", "low-coverage"), ("last", "low-coverage")]

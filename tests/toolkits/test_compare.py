@@ -53,7 +53,7 @@ def test_in_sample_says_so_and_points_to_the_fair_mode(models):
 
 def test_predictive_ranks_with_paired_differences_on_the_common_terms(models):
     unseen = lee.ALL_TOKENS[150:]
-    table = tmr2.compare(models, iter(unseen), predictive=True, seed=2)
+    table = tmr2.compare(models, iter(unseen), predictive=True, vocabulary="common", seed=2)
     parts = dict(zip(models, trainers.predictive_parts(models.values(), unseen, 2), strict=True))
     assert table.index.tolist() == sorted(parts, key=lambda name: -trainers.r2(parts[name]))
     assert table["rank"].tolist() == [1, 2]

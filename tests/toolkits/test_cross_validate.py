@@ -40,7 +40,8 @@ def erratic(documents, seed):
 
 @pytest.mark.parametrize(("rival", "n_folds"), [(partial(variational, 6), 8), (erratic, 2)])
 def test_pooled_sums_and_the_wider_interval(rival, n_folds):
-    table, folds = run({"gibbs": partial(gibbs, 8), "rival": rival}, folds=n_folds, seed=5)
+    methods = {"gibbs": partial(gibbs, 8), "rival": rival}
+    table, folds = run(methods, folds=n_folds, seed=5, vocabulary="common")
     assert list(folds) == list(range(5, 5 + n_folds))
     assert sorted(words for unseen, _ in folds.values() for words in unseen) == sorted(DOCUMENTS)
     by_fold = [trainers.predictions(models, unseen, 5) for unseen, models in folds.values()]

@@ -223,15 +223,3 @@ def test_refusals(arguments, message):
 def test_a_function_that_trains_on_everything_is_refused():
     with pytest.raises(tmr2.InputError, match="training documents"):
         tmr2.sweep(lambda k, _, seed: gibbs(k, lee.TOKENS, seed), lee.TOKENS, [3])
-
-
-def test_fits_with_other_terms_are_scored_on_the_words_of_the_first():
-    def train(k, documents, seed):
-        return gibbs(k, [[word for word in words if len(word) > k] for words in documents], seed)
-
-    result = tmr2.sweep(train, lee.TOKENS, [3, 6], documents="new", keep_models=True)
-    unseen, terms = [lee.TOKENS[row] for row in result.heldout_rows], result.models[3].used_vocabs
-    counts, (columns, alpha) = reference.count(unseen, terms), trainers.arrays(result.models[6])
-    expected = reference.predictive_r2_within(counts, list(terms), columns, alpha)
-    assert result.table.loc[6, "predictive_r2"] == approx(expected, abs=1e-7)
-    assert result.table["difference_low"].notna().all()

@@ -11,7 +11,7 @@ from tmr2._base.docstrings import with_shared_parameters
 from tmr2._base.run import Run, WhichDocuments
 from tmr2._corpus.chunk import Chunk, Text
 from tmr2._fit.batch import Gathered
-from tmr2._fit.common_terms import TermCounts
+from tmr2._fit.common_terms import TermCounts, on_terms
 from tmr2._fit.fit import Fit, as_fit
 from tmr2._metrics.likelihood import CheckedLikelihood, Likelihood
 from tmr2._metrics.predictive import N_TERM_FOLDS, Predictive, TermFolds
@@ -219,7 +219,7 @@ def score_on_all_words(
     chunks = list(source.read(corpus, run))
     gathered = Gathered.of(source.unseen().pair(chunks, run), run)
     if (texts := Chunk.join(chunks).texts) and (words := words_of(model, texts, run)):
-        score = metric.residuals_within(gathered, words, run).score
+        score = metric.residuals_within(on_terms(gathered, words, run), words.counts, run).score
     else:
         score = metric.measure(gathered.batches, run)
     run.notes.emit()

@@ -36,6 +36,13 @@ _PARAMETERS = {
             be a splitter of scikit-learn, such as ``TimeSeriesSplit()``, or a list of the positions
             ``(train, test)``. A splitter gets ``labels`` as its ``y``, and ``groups``.
         """,
+    "vocabulary": """
+        vocabulary : {"union", "common"}, default "union"
+            The terms that are scored if the models know different ones. ``"union"`` takes every
+            term that any model knows, except common terms that one model dropped, such as stop
+            words. ``"common"`` takes only the terms that all know. Models that split texts
+            differently, as into stems and words, are always scored on their common terms.
+        """,
     "groups": """
         groups : array-like of shape (n_documents,), optional
             A label for each document, such as its author. Each group stays on one side of every

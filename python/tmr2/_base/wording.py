@@ -350,8 +350,17 @@ _COMPARISONS = {
         "they the same documents, in the same order?"
     ),
     "different-vocabularies": _info(
-        "The fits differ in their vocabularies, so predictive R² is on the words that the first "
-        "one knows."
+        "The models differ in their vocabularies{terms}",
+        terms={
+            "union": ". All were scored on every term that any of them knows, except for phrases "
+            "and common terms that one of them lacks.",
+            "common": " and in how they split texts, so all were scored on the terms that they "
+            "have in common.",
+        },
+    ),
+    "lacking-terms": _info(
+        "The model lacks the terms of {n_tokens:#scored token}, which were predicted as by a model "
+        "with no topics."
     ),
 }
 

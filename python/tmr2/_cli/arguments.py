@@ -129,8 +129,8 @@ def parser() -> _Parser:
     compare = command("compare", "Print several models in one table.", run_compare, _MODELS)
     compare("models", nargs="+", type=Path, metavar="MODEL", help="see below")
     compare("--corpus", type=Path, metavar="F", help="counts or text, for all the models")
-    compare("--terms", choices=["own", "common"],
-            help="score each model's, or those that all know (default if predictive)")  # fmt: skip
+    compare("--terms", choices=["own", "common", "union"],
+            help="each model's, those that all know, or all (default if predictive)")  # fmt: skip
     for add in (scoring, report, compare):
         add("--predictive", action="store_true", help="predictive R-squared, on unseen documents")
         add("--documents", choices=["auto", "training", "new"], default="auto",

@@ -99,6 +99,12 @@ class LeftOut:
         scaled = {name: n_tokens * factor for name, n_tokens in self.totals.items()}
         return type(self)(**scaled, details=())
 
+    def less(self, n_scored: float) -> Self:
+        """Take off tokens that the model lacks, but that were scored for another model's sake."""
+        removed = min(self.removed, n_scored)
+        unknown = max(self.unknown - (n_scored - removed), 0.0)
+        return dataclasses.replace(self, removed=self.removed - removed, unknown=unknown)
+
     def with_details_of(self, rows: NDArray[np.intp], n_documents: int) -> Self:
         """The same totals and words, for a corpus of which only these rows are kept."""
         if not self.details:

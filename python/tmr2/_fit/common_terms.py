@@ -1,11 +1,17 @@
-"""Puts several models on the terms that they all know, and on one matrix of counts."""
+"""Puts several models on one set of terms and one matrix of counts, whatever their order.
+
+docs/choosing.md states the rule.
+"""
 
 import dataclasses
-from collections.abc import Hashable, Mapping
-from typing import NamedTuple, Self, TypeVar
+import itertools
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from types import MappingProxyType
+from typing import Generic, Literal, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from tmr2._base.errors import InputError
 from tmr2._base.notes import Notes
@@ -21,72 +27,149 @@ from tmr2._tables.shares import normalize_rows, row_sums, weigh_topics
 
 Name = TypeVar("Name", bound=Hashable)
 
-
-class OnCommonTerms(NamedTuple):
-    gathered: Gathered
-    coverage: float  # the share of the model's own tokens that remain
-    notes: Notes
+# Models split texts alike if this share of their tokens agrees, on the terms that all know.
+_LEAST_AGREEMENT = 0.95
+# They do not if each of two has this share of its tokens in very common terms that the other lacks.
+_MOST_REPLACED = 0.05
 
 
 class TermCounts(NamedTuple):
-    """Documents in the terms on which several models are to be scored, known to them or not."""
+    """Documents counted in some terms, which a model need not all know."""
 
     vocabulary: Labels
     counts: Csr
 
-    @classmethod
-    def of(cls, gathered: Gathered) -> Self:
-        return cls(gathered.terms.texts, gathered.counts)
+    def of_terms(self, terms: Labels) -> Csr:
+        same = terms == self.vocabulary
+        return self.counts if same else self.counts[:, positions(terms, self.vocabulary)]
 
 
-def on_common_terms(models: Mapping[Name, Gathered], run: Run) -> dict[Name, OnCommonTerms]:
-    """Every model on the terms that all know, with the first one's counts.
+class SharedTerms(NamedTuple, Generic[Name]):
+    words: TermCounts  # what every model is scored on
+    training: Csr | None  # the training documents in the same terms, if the models have them
+    models: dict[Name, Gathered]  # each on those of the terms that it knows
+    coverage: dict[Name, float]  # the share of each model's own tokens that remain
+    notes: dict[Name, Notes]
 
-    Their Θ and Φ must have been checked.
-    """
+
+def on_shared_terms(
+    models: Mapping[Name, Gathered],
+    rule: Literal["common", "union"],
+    run: Run,
+    training: Mapping[Name, Csr | None] = MappingProxyType({}),
+) -> SharedTerms[Name]:
+    """Choose the terms and counts for all models, whose Θ and Φ must have been checked."""
     require_same_length({name: gathered.counts.shape[0] for name, gathered in models.items()})
-    vocabularies = {name: _vocabulary(name, models) for name in models}
-    (first, lead), *_ = models.items()
-    known = set(vocabularies[first]).intersection(*vocabularies.values())
-    common = tuple(term for term in vocabularies[first] if term in known)
-    counts = lead.counts[:, positions(common, vocabularies[first])]
-    if not counts.nnz and lead.counts.nnz:
+    own = {name: TermCounts(_vocabulary(name, models), models[name].counts) for name in models}
+    vocabularies = [set(each.vocabulary) for each in own.values()]
+    known_to_all = tuple(sorted(set.intersection(*vocabularies)))
+    on_common = {name: each.of_terms(known_to_all) for name, each in own.items()}
+    if not any(c.nnz for c in on_common.values()) and any(c.nnz for _, c in own.values()):
         raise InputError(
             "the documents have no term that all the models know. Prepare the texts alike for all."
         )
+    # A term's counts come from the first of these that knows it.
+    ranked = sorted(models, key=lambda name: (-on_common[name].sum(), str(name)))
+    everything = _side_by_side([own[name] for name in ranked])
+    trained = _side_by_side([(own[name].vocabulary, training.get(name)) for name in ranked])
+    assert everything is not None
+    knows = np.array([positions(everything.vocabulary, own[n].vocabulary) >= 0 for n in ranked])
 
-    results = {}
+    is_scored, is_union = np.asarray(knows.all(axis=0)), False
+    if rule == "union" and not is_scored.all():
+        deciding = (trained or everything).counts
+        dropped = _lacking_though_common(knows, deciding, 0.5)
+        is_union = _count_alike(on_common.values(), on_common[ranked[0]])
+        is_union &= not _replace_each_others_terms(knows, deciding)
+        if is_union:
+            is_scored |= ~(dropped.any(axis=0) | _are_phrases(everything.vocabulary))
+        run.notes.add("different-vocabularies", terms="union" if is_union else "common")
+    terms = tuple(itertools.compress(everything.vocabulary, is_scored))
+    words = TermCounts(terms, everything.of_terms(terms))
+
+    shared = SharedTerms[Name](words, trained.of_terms(terms) if trained else None, {}, {}, {})
     for name, gathered in models.items():
-        columns, notes = positions(common, vocabularies[name]), Notes()
-        own = gathered.counts[:, columns]
-        coverage = float(own.sum() / gathered.counts.sum()) if gathered.counts.nnz else np.nan
-        if coverage < 0.5:
+        documents = on_terms(gathered, words, run, own[name].vocabulary)
+        n_own, n_kept = gathered.counts.sum(), own[name].of_terms(documents.terms.texts).sum()
+        n_lacking = float(words.counts.sum() - documents.counts.sum())
+        left_out = sum((batch.left_out for batch in gathered.batches), NOTHING).less(n_lacking)
+        left_out += LeftOut(uncommon=float(n_own - n_kept))
+        first, *others = documents.batches
+        shared.models[name] = Gathered([dataclasses.replace(first, left_out=left_out), *others])
+        shared.coverage[name] = coverage = float(n_kept / n_own) if n_own else np.nan
+        shared.notes[name] = notes = Notes()
+        if n_lacking:
+            notes.add("lacking-terms", n_tokens=n_lacking)
+        if coverage < 0.5 and not is_union:
             notes.add("low-coverage", share=coverage)
-        is_reordered = _is_reordered(own, counts)
-        if is_reordered and gathered.batches[0].theta is not None:
+        is_reordered = _is_reordered(on_common[name], on_common[ranked[0]])
+        if is_reordered and first.theta is not None:
             raise InputError(
-                f"{name}: its corpus has the documents of {first} in another order, and the counts "
-                "of one serve for all. Give them all in the same order."
+                f"{name}: its corpus has the documents of {ranked[0]} in another order, and the "
+                "counts of one serve for all. Give them all in the same order."
             )
-        if is_reordered or _share_few_tokens(own, counts):
-            notes.add("other-words", source=str(first))
-        batches = _cut(gathered.batches, columns, common, counts)
-        left_out = sum((batch.left_out for batch in gathered.batches), NOTHING)
-        left_out += LeftOut(uncommon=float(gathered.counts.sum() - own.sum()))
-        batches[0] = dataclasses.replace(batches[0], left_out=left_out)
-        results[name] = OnCommonTerms(Gathered.of(batches, run), coverage, notes)
-    return results
+        if is_reordered or _share_few_tokens(on_common[name], on_common[ranked[0]]):
+            notes.add("other-words", source=str(ranked[0]))
+    return shared
 
 
-def on_terms(gathered: Gathered, words: TermCounts, run: Run) -> Gathered:
-    """The model on those of these terms that it knows, with these counts of the same documents."""
+def on_terms(
+    gathered: Gathered, words: TermCounts, run: Run, own: Labels | None = None
+) -> Gathered:
+    """Cut a model to those of these terms that it knows, and give it these counts."""
     vocabulary, counts = words
-    columns = positions(vocabulary, gathered.terms.texts)
+    columns = positions(vocabulary, own or gathered.terms.texts)
     known = np.flatnonzero(columns >= 0)
     if not len(known):
         raise InputError("the model knows none of the terms on which it is to be scored.")
     shared = tuple(vocabulary[at] for at in known.tolist())
     return Gathered.of(_cut(gathered.batches, columns[known], shared, counts[:, known]), run)
+
+
+def _side_by_side(sources: Sequence[tuple[Labels, Csr | None]]) -> TermCounts | None:
+    """Take each term's column from the first source that has it. That fails if it has no counts."""
+    terms, parts = dict[str, None](), list[Csr]()
+    for vocabulary, counts in sources:
+        if new := [at for at, term in enumerate(vocabulary) if term not in terms]:
+            if counts is None:
+                return None
+            terms |= dict.fromkeys(vocabulary)
+            parts.append(counts[:, new] if parts else counts)
+    if len({part.shape[0] for part in parts}) > 1:
+        return None
+    return TermCounts(tuple(terms), Csr(sparse.hstack(parts, format="csr")).sorted_indices())
+
+
+def _lacking_though_common(
+    knows: NDArray[np.bool_], counts: Csr, quantile: float
+) -> NDArray[np.bool_]:
+    """Find the terms that each model lacks, but that are commoner than this share of its own."""
+    n_documents = np.bincount(counts.indices, minlength=counts.shape[1])
+    used = (n_documents[of_model & (n_documents > 0)] for of_model in knows)
+    bounds = np.array([np.quantile(own, quantile) if len(own) else 0 for own in used])
+    return np.asarray(~knows & (n_documents > bounds[:, None]))
+
+
+def _count_alike(of_models: Iterable[Csr], counts: Csr) -> bool:
+    """Test whether all models find about these counts. Stems and whole words do not."""
+    return all(
+        own.minimum(counts).sum() >= _LEAST_AGREEMENT * own.maximum(counts).sum()
+        for own in of_models
+    )
+
+
+def _replace_each_others_terms(knows: NDArray[np.bool_], counts: Csr) -> bool:
+    """Test whether two models spell many common words differently, as "studi" and "study"."""
+    tokens = normalize_rows(knows * np.asarray(counts.sum(axis=0)))
+    # The share of one model's tokens that another lacks. No filter of rare terms reaches so far.
+    shares = np.einsum("iv,jv->ij", tokens, _lacking_though_common(knows, counts, 0.9))
+    return bool((np.minimum(shares, shares.T) > _MOST_REPLACED).any())
+
+
+def _are_phrases(terms: Labels) -> NDArray[np.bool_]:
+    """Find the terms that consist of other terms. A model predicts those from their own words."""
+    known, split = set(terms), (term.replace("_", " ").split() for term in terms)
+    return np.array([len(words) > 1 and known.issuperset(words) for words in split], bool)
 
 
 def require_same_length(lengths: Mapping[Name, int]) -> None:
@@ -114,15 +197,13 @@ def _share_few_tokens(own: Csr, counts: Csr) -> bool:
 def _vocabulary(name: Name, models: Mapping[Name, Gathered]) -> Labels:
     """A model's terms. One without any has those of a model with the very same counts."""
     own = models[name].counts
-    twins = [
-        gathered
-        for gathered in models.values()
-        if gathered.counts.shape == own.shape and same_counts(gathered.counts, own)
-    ]
-    for gathered in (models[name], *twins):
-        if vocabulary := gathered.terms.vocabulary:
-            require_distinct(vocabulary, f"the terms of {name}")
-            return vocabulary
+    twins = [models[name]]
+    if not models[name].terms.vocabulary:
+        alike = (each for each in models.values() if each.counts.shape == own.shape)
+        twins = [each for each in alike if same_counts(each.counts, own)]
+    if vocabularies := [each.terms.vocabulary for each in twins if each.terms.vocabulary]:
+        require_distinct(vocabulary := min(vocabularies), f"the terms of {name}")
+        return vocabulary
     if len(twins) == len(models):
         return as_labels(range(own.shape[1]))
     raise InputError(

@@ -15,7 +15,6 @@ from tmr2._base.errors import InputError
 from tmr2._base.run import Run
 from tmr2._corpus.terms import Terms
 from tmr2._fit.batch import STOPPING, Batch, Gathered, Topics
-from tmr2._fit.common_terms import TermCounts, on_terms
 from tmr2._metrics.metric import Metric, Scope, add_up, require_some
 from tmr2._metrics.r_squared import RSquared, SquareSums, score_of, spread_factor
 from tmr2._metrics.residuals import DocumentTable, Margins, Residuals, SquaredErrors, best_weight
@@ -151,13 +150,12 @@ class Predictive(Metric[_Kernel, PredictiveSums, Score]):
         without_topic = prediction.without_topic.calibrated(weight)
         return Residuals.of(score, table.calibrated(weight), without_topic, run)
 
-    def residuals_within(self, gathered: Gathered, words: TermCounts, run: Run) -> Residuals:
-        """The residuals of the same documents in other terms, of which the model may lack some.
+    def residuals_within(self, gathered: Gathered, whole: Csr, run: Run) -> Residuals:
+        """Find the residuals of the ``whole`` counts, of which the model has only some columns.
 
-        Those are predicted as by a model with no topics, and the model shares out the rest of each
-        document's length. So models with different vocabularies are scored on the same words.
+        The others are predicted as by a model with no topics, and the model shares out the rest of
+        each document's length. So models with different vocabularies are scored on the same words.
         """
-        gathered, whole = on_terms(gathered, words, run), words.counts
         sums = _sums_of_counts(whole, run)
         factor = spread_factor("predictive", sums.count_documents(run))
         lengths = row_sums(whole) * (gathered.counts.sum() / (sums.n_tokens or 1))

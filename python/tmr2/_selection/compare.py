@@ -3,7 +3,7 @@
 import contextlib
 import math
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Literal, TypeAlias, TypeVar, Unpack
+from typing import TYPE_CHECKING, TypeAlias, TypeVar, Unpack
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from tmr2._base.errors import naming
 from tmr2._base.notes import Notes
 from tmr2._base.run import Run, WhichDocuments
 from tmr2._fit.batch import Batch, Gathered
-from tmr2._fit.common_terms import on_common_terms
+from tmr2._fit.common_terms import on_shared_terms
 from tmr2._metrics.predictive import N_TERM_FOLDS, Predictive, TermFolds
 from tmr2._metrics.r_squared import RSquared, SquareSums, score_of
 from tmr2._metrics.score import Score
@@ -23,6 +23,7 @@ from tmr2._models.source import Source, batches, require_unseen
 from tmr2._selection.candidates import require_accepted, with_corpora
 from tmr2._selection.fitting import FoldResult, checked
 from tmr2._selection.results import SCORE_COLUMNS, Results
+from tmr2._selection.scoring import Vocabulary
 from tmr2._selection.splits import Split
 
 if TYPE_CHECKING:
@@ -39,7 +40,7 @@ def compare(
     corpus: object = None,
     *,
     predictive: bool = False,
-    vocabulary: Literal["own", "common"] | None = None,
+    vocabulary: Vocabulary | None = None,
     term_folds: object = N_TERM_FOLDS,
     seed: int = 0,
     threads: int | None = None,
@@ -64,9 +65,10 @@ def compare(
     predictive : bool, default False
         Whether to rank the models by predictive R², on documents that none has seen. Otherwise
         R² is in-sample, and the rows keep their order.
-    vocabulary : {"own", "common"}, optional
-        ``"common"`` scores the terms that all models know, with the first model's counts. It is
-        the default with ``predictive=True``, and otherwise that is ``"own"``.
+    vocabulary : {"own", "common", "union"}, optional
+        The terms that are scored: each model's ``"own"``, which is the default in-sample, or those
+        that all have in ``"common"``. The default with ``predictive=True`` is ``"union"``, as in
+        `cross_validate`.
     $term_folds
     seed : int, default 0
         Fixes the deal of the terms. It and ``term_folds`` are taken only with ``predictive=True``.
@@ -82,7 +84,7 @@ def compare(
         A row for each model, with the columns ``r2``, ``baseline``, ``gain``, ``ceiling``,
         ``normalized_r2``, ``n_topics``, ``n_documents``, ``n_terms``, ``n_tokens``, ``kind`` and
         ``notes``, which are those of `Score`. All warnings are also in its ``attrs["notes"]``.
-        On the common vocabulary, ``coverage`` is the share of a model's tokens that remain.
+        On shared terms, ``coverage`` is the share of a model's tokens that remain.
 
         A predictive table has the best first. It adds ``rank``, ``standard_error``,
         ``calibration``, and each model's ``difference`` from the best, with its paired 95%
@@ -107,7 +109,7 @@ def compare(
     if not one_of("predictive", predictive, (True, False)):
         require_default("seed", seed, 0, "predictive")
         require_default("term_folds", term_folds, N_TERM_FOLDS, "predictive")
-    one_of("vocabulary", vocabulary, (None, "own", "common"))
+    one_of("vocabulary", vocabulary, (None, "own", "common", *["union"] * predictive))
     all_options = options_for_model(model_options, options)
     require_accepted(
         all_options, [accepted_options(model, all_options) for model, _ in entries.values()]
@@ -115,7 +117,7 @@ def compare(
 
     if predictive:
         metric = Predictive(TermFolds(term_folds, seed))
-        table = _ranked(entries, metric, vocabulary != "own", all_options, run)
+        table = _ranked(entries, metric, vocabulary or "union", all_options, run)
     else:
         table = _in_sample(entries, vocabulary == "common", all_options, run)
     table.attrs["notes"] = tuple(run.notes)
@@ -132,12 +134,12 @@ def _in_sample(
     coverage = {}
     if is_common:
         gathered, notes = _run_each(models, _read_documents, options, run)
-        measured = {}
-        for name, common in on_common_terms(gathered, run).items():
-            run.notes.warn_of(common.notes, name)
+        shared, measured = on_shared_terms(gathered, "common", run), {}
+        for name, documents in shared.models.items():
+            run.notes.warn_of(shared.notes[name], name)
             with _naming(name, notes[name], run) as part:
-                measured[name] = _measure(common.gathered.batches, part)
-            coverage[name] = common.coverage
+                measured[name] = _measure(documents.batches, part)
+        coverage = shared.coverage
     else:
         measured, _ = _run_each(models, _stream_documents, options, run)
 
@@ -156,13 +158,13 @@ def _in_sample(
 def _ranked(
     models: Mapping[Name, _Entry],
     metric: Predictive,
-    is_common: bool,
+    vocabulary: Vocabulary,
     options: Mapping[str, object],
     run: Run,
 ) -> "DataFrame":
     unseen, notes = _run_each(models, _read_unseen_documents, options, run)
     split = Split(np.arange(0), np.arange(next(iter(unseen.values())).counts.shape[0]))
-    results = Results([*models], [split], metric, run, vocabulary="common" if is_common else "own")
+    results = Results([*models], [split], metric, run, vocabulary=vocabulary)
     for name in run.track(models, len(models), "models"):
         results.add(name, 0, FoldResult(0, notes[name], unseen=unseen.pop(name)))
 

@@ -2,9 +2,9 @@
 
 import os
 from collections.abc import Hashable, Mapping
-from typing import TYPE_CHECKING, TypeVar, Unpack
+from typing import TYPE_CHECKING, Literal, TypeVar, Unpack
 
-from tmr2._base.arguments import whole_number
+from tmr2._base.arguments import one_of, whole_number
 from tmr2._base.docstrings import with_shared_parameters
 from tmr2._base.notes import Notes, about, note_of
 from tmr2._base.run import Run, WhichDocuments
@@ -37,6 +37,7 @@ def cross_validate(
     seed: int = 0,
     n_jobs: int | None = 1,
     cache: str | os.PathLike[str] | None = None,
+    vocabulary: Literal["union", "common"] = "union",
     term_folds: object = N_TERM_FOLDS,
     threads: int | None = None,
     progress: bool | None = None,
@@ -68,6 +69,7 @@ def cross_validate(
         ``seed + 1`` and so on.
     $n_jobs
     $cache
+    $vocabulary
     $term_folds
     $threads
     $progress
@@ -97,13 +99,14 @@ def cross_validate(
     given = with_corpora(methods, corpus, "methods", "model")
     run = Run.of(threads, progress, drop_empty, documents)
     seed = whole_number("seed", seed, least=0)
+    one_of("vocabulary", vocabulary, ("union", "common"))
     metric = Predictive(TermFolds(term_folds, seed))
     all_options = options_for_model(model_options, options)
     runner = Runner(n_jobs, cache, all_options, run)
     candidates, corpora = candidates_of(given, all_options, run)
     known = corpora[0].known_labels(labels)
     splits = splits_of(corpora, folds, groups, known, seed, run)
-    results = Results([*given], splits, metric, run, known)
+    results = Results([*given], splits, metric, run, known, vocabulary)
     for candidate in candidates:
         runner.prove(candidate)
 

@@ -62,7 +62,7 @@ def with_fit_figures(
         # The predictive score of the same documents gives the warnings on them.
         halves = completed(result.unseen.batches, seed, run.part())
         likelihood = LogLikelihood().measure(halves.cut(), run.part())
-        rows = scored_rows(refit.split, result.unseen, run)
+        rows = scored_rows(refit.split, result.unseen.counts, run)
         figures = figures._replace(
             coherence=math.nan if np.isnan(coherence).all() else float(np.nanmean(coherence)),
             halves=(residuals_of(halves, run.part())._replace(rows=rows), likelihood),

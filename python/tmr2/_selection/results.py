@@ -49,7 +49,7 @@ class Results:
     metric: Predictive
     run: Run
     labels: KnownLabels | None = None
-    vocabulary: Vocabulary = "common"
+    vocabulary: Vocabulary = "union"
     n_restarts: int = 1
     keeps_predictions: bool = False
 

@@ -11,8 +11,9 @@ from tmr2._base.errors import InputError
 from tmr2._base.notes import Notes
 from tmr2._base.run import Run
 from tmr2._corpus.chunk import Chunk
+from tmr2._corpus.terms import Terms
 from tmr2._fit.batch import Gathered
-from tmr2._fit.common_terms import OnCommonTerms, TermCounts, on_common_terms
+from tmr2._fit.common_terms import SharedTerms, TermCounts, on_shared_terms
 from tmr2._metrics.agreement import Agreement, KnownLabels
 from tmr2._metrics.predictive import Predictive
 from tmr2._metrics.reference import neighbours_reference
@@ -21,10 +22,10 @@ from tmr2._metrics.topics import top_topics_of
 from tmr2._models.inference import MeanField
 from tmr2._selection.fitting import FoldResult, unless_out_of_memory
 from tmr2._selection.splits import Split
-from tmr2._tables.labels import positions
+from tmr2._tables.arrays import Csr
 from tmr2._tables.rows import Positions
 
-Vocabulary: TypeAlias = Literal["own", "common", "first"]
+Vocabulary: TypeAlias = Literal["own", "common", "union"]
 
 
 def scored_together(
@@ -38,64 +39,57 @@ def scored_together(
 ) -> dict[Hashable, FoldResult]:
     """Give each fit its residuals on the test documents, or the error by which that failed."""
     unseen = {name: fit.unseen for name, fit in fits.items() if fit.unseen}
-    if vocabulary == "common":
-        shared = on_common_terms(unseen, run)
+    training = {name: fit.training for name, fit in fits.items()}
+    if vocabulary == "own" or len(fits) == 1:
+        name, gathered = next(iter(unseen.items()))
+        words = TermCounts(gathered.terms.texts, gathered.counts)
+        shared = SharedTerms(words, training[name], unseen, dict.fromkeys(fits, 1.0), {})
     else:
-        shared = {name: OnCommonTerms(each, 1.0, Notes()) for name, each in unseen.items()}
-    (first, fit), *_ = fits.items()
-    words = TermCounts.of(shared[first].gathered)
-    reference = _reference(fit, shared[first].gathered, metric, run) if len(split.train) else None
+        shared = on_shared_terms(unseen, vocabulary, run, training)
+    reference = _reference(shared.words, shared.training, metric, run) if len(split.train) else None
 
     results = {}
-    for name, (documents, coverage, notes) in shared.items():
-        notes.include(fits[name].notes)
-        part, prediction = run.part(notes), None
+    for name, documents in shared.models.items():
+        part = run.part(Notes([*shared.notes.get(name, ()), *fits[name].notes]))
+        counts, prediction = documents.counts if vocabulary == "own" else shared.words.counts, None
         try:
-            if vocabulary == "first" and set(documents.terms.texts) != set(words.vocabulary):
-                run.notes.add("different-vocabularies")
-                residuals = metric.residuals_within(documents, words, part)
-                documents = shared[first].gathered
+            if documents.terms.n_terms < counts.shape[1]:
+                residuals = metric.residuals_within(documents, counts, part)
             else:
-                prediction = metric.predict(documents, part, keeps_predictions)
-                residuals = metric.residuals_from(prediction, documents.counts, part)
+                prediction = metric.predict(documents, part, by_term=keeps_predictions)
+                residuals = metric.residuals_from(prediction, counts, part)
             agreement = _agreement(unseen[name], labels and labels.at(split.test), run)
         except (InputError, MemoryError) as error:
             results[name] = fits[name].failing(error)
             continue
         results[name] = dataclasses.replace(
             fits[name],
-            notes=notes,
+            notes=part.notes,
             unseen=documents if keeps_predictions else None,
             training=None,
-            residuals=residuals._replace(
-                reference=reference, rows=scored_rows(split, documents, run)
-            ),
+            residuals=residuals._replace(reference=reference, rows=scored_rows(split, counts, run)),
             prediction=prediction if keeps_predictions else None,
-            coverage=coverage,
+            coverage=shared.coverage[name],
             agreement=agreement,
         )
     return results
 
 
-def scored_rows(split: Split, documents: Gathered, run: Run) -> Positions:
+def scored_rows(split: Split, counts: Csr, run: Run) -> Positions:
     """Find the positions in the corpus of the test documents that count."""
-    return split.test[np.diff(documents.counts.indptr) > 0] if run.drop_empty else split.test
+    return split.test[np.diff(counts.indptr) > 0] if run.drop_empty else split.test
 
 
 def _reference(
-    fit: FoldResult, documents: Gathered, metric: Predictive, run: Run
+    words: TermCounts, training: Csr | None, metric: Predictive, run: Run
 ) -> Reference | None:
     """Find the errors of the nearest training documents, in the terms that are scored."""
-    assert fit.unseen is not None
-    terms, own = documents.terms, fit.unseen.terms
-    folds, seed = metric.term_folds.of(terms), metric.term_folds.seed
-    if (training := fit.training) is None:
+    folds = metric.term_folds.of(Terms(None, len(words.vocabulary), words.vocabulary))
+    if training is None:
         run.notes.add("no-reference")
         return None
     with unless_out_of_memory("relative_gain", run):
-        if own.vocabulary and terms.texts != own.texts:
-            training = training[:, positions(terms.texts, own.texts)]
-        return neighbours_reference(training, documents.counts, folds, seed, run)
+        return neighbours_reference(training, words.counts, folds, metric.term_folds.seed, run)
     return None
 
 

@@ -5,7 +5,7 @@ import os
 import reprlib
 from collections.abc import Hashable, Iterable, Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Unpack
 
 import numpy as np
 
@@ -160,6 +160,7 @@ def sweep(
     keep_models: bool = False,
     n_jobs: int | None = 1,
     cache: str | os.PathLike[str] | None = None,
+    vocabulary: Literal["union", "common"] = "union",
     threads: int | None = None,
     progress: bool | None = None,
     drop_empty: bool = False,
@@ -198,6 +199,7 @@ def sweep(
         Whether the result holds the kept models.
     $n_jobs
     $cache
+    $vocabulary
     $threads
     $progress
     $drop_empty
@@ -219,6 +221,7 @@ def sweep(
     """
     run = Run.of(threads, progress, drop_empty, documents)
     seed, restarts = whole_number("seed", seed, least=0), whole_number("restarts", restarts)
+    one_of("vocabulary", vocabulary, ("union", "common"))
     one_of("keep_models", keep_models, (True, False))
     grid, all_options = _Grid.of(n_topics), options_for_model(model_options, options)
     runner = Runner(n_jobs, cache, all_options, run)
@@ -227,7 +230,7 @@ def sweep(
     candidates = _candidates(train, template, grid, run)
     metric, known = Predictive(TermFolds(seed=seed)), corpora[0].known_labels(labels)
     splits = splits_of(corpora, folds, groups, known, seed, run, heldout_share)
-    results = Results(grid.values, splits, metric, run, known, "first", restarts)
+    results = Results(grid.values, splits, metric, run, known, vocabulary, restarts)
     runner.prove(template)
 
     tasks = []

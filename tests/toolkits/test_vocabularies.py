@@ -1,0 +1,130 @@
+"""Models with different vocabularies are scored on the same words, in whatever order they come."""
+
+import itertools
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+from sklearn.decomposition import NMF
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.pipeline import make_pipeline
+
+import lee
+import noted
+import reference
+import tmr2
+
+TEXTS = pd.Series(lee.ALL_TEXTS[:104])  # no two are alike
+SPLIT = [(np.arange(70), np.arange(70, 104))]
+FILTERS = {"all": {}, "no stop words": {"stop_words": "english"}, "frequent": {"min_df": 4}}
+
+
+def nmf(**words):
+    return make_pipeline(CountVectorizer(**words), NMF(4, max_iter=2000, random_state=0))
+
+
+def dense_scores(models, deciding_texts, unseen):
+    """Predictive R² of each model by the rule in docs/choosing.md, and the terms that it scores."""
+    known = [set(model[0].vocabulary_) for model in models]
+    counter = CountVectorizer(vocabulary=sorted(set.union(*known)))
+    spread = dict(zip(counter.vocabulary, counter.transform(deciding_texts).getnnz(0), strict=True))
+    medians = [np.median([spread[term] for term in own if spread[term]]) for own in known]
+    terms = [
+        term
+        for term in spread
+        if all(term in own or spread[term] <= m for own, m in zip(known, medians, strict=True))
+    ]
+    counts = CountVectorizer(vocabulary=terms).transform(unseen).toarray()
+    columns = (
+        dict(zip(words.get_feature_names_out(), topics.components_.T, strict=True))
+        for words, topics in models
+    )
+    return [reference.predictive_r2_within(counts, terms, phi, 0.1) for phi in columns], terms
+
+
+def test_the_rule_equals_the_dense_computation():
+    training, unseen = TEXTS[:70], TEXTS[70:]
+    models = {name: nmf(**words).fit(training) for name, words in FILTERS.items()}
+    expected, terms = dense_scores(list(models.values()), training, unseen)
+    assert "the" not in terms
+    assert len(terms) > 3 * len(models["frequent"][0].vocabulary_)
+    table = tmr2.cross_validate(models, TEXTS, folds=SPLIT).loc[list(models)]
+    assert table["r2"].tolist() == approx(expected, abs=1e-7)
+    assert table["n_terms"].tolist() == [len(terms)] * 3
+    assert table["difference_low"].notna().all()
+    assert noted.has(table, "different-vocabularies", terms="union")
+    assert noted.has(table.loc["frequent", "notes"], "lacking-terms")
+
+    swept = tmr2.sweep(
+        lambda name, texts, seed: models[name], TEXTS, {"filter": list(models)}, folds=SPLIT
+    )
+    assert swept.table["predictive_r2"].tolist() == table["r2"].tolist()
+    assert swept.table["relative_gain"].tolist() == table["relative_gain"].tolist()
+
+    # Without the training documents, the unseen ones tell which terms are common.
+    compared = tmr2.compare(models, unseen, predictive=True).loc[list(models)]
+    assert compared["r2"].tolist() == approx(dense_scores(list(models.values()), unseen, unseen)[0])
+
+
+def stemmed(texts):
+    return texts.str.replace(r"(\w{4})\w+", r"\1", regex=True)
+
+
+@pytest.mark.parametrize("has_stems", [False, True])
+def test_no_figure_depends_on_the_order_of_the_methods(has_stems):
+    methods = {name: (nmf(**words), TEXTS) for name, words in FILTERS.items()}
+    if has_stems:
+        # Only this form of the corpus has an index, and only it shows two of the copies.
+        corpus = stemmed(TEXTS).set_axis(TEXTS.index + 1000)
+        corpus[1001] = corpus[1000]
+        methods = {"all": (nmf(), TEXTS.tolist()), "stems": (nmf(), corpus)}
+    groups = pd.Series(np.arange(104) // 4, TEXTS.index + 1000 * has_stems)[::-1]
+    with noted.ignoring("low-coverage", "other-words"):
+        first, *others = (
+            tmr2.cross_validate(dict(order), folds=2, groups=groups)
+            for order in itertools.permutations(methods.items())
+        )
+    assert noted.has(first, "different-vocabularies", terms="common" if has_stems else "union")
+    assert noted.has(first, "copies") == has_stems
+    for other in others:
+        pd.testing.assert_frame_equal(other, first, check_exact=True)
+
+
+def test_no_figure_depends_on_the_order_of_a_grid():
+    grid = {"stop_words": [None, "english"]}
+    backward = {name: values[::-1] for name, values in reversed(grid.items())}
+    first, second = (tmr2.sweep(nmf(), TEXTS, each) for each in (grid, backward))
+    assert first.recommended == second.recommended
+    reordered = second.table.loc[first.table.index]
+    assert reordered["predictive_r2"].to_numpy() == approx(first.table["predictive_r2"], abs=1e-12)
+
+
+def test_words_that_are_spelt_differently_are_not_scored_twice():
+    """The terms that both know have the very same counts, so only the other terms show it."""
+    plain = TEXTS.map(CountVectorizer(stop_words="english").build_analyzer()).str.join(" ")
+    respelt = plain.str.replace(r"\b([a-f]\w+)", r"\1x", regex=True)
+    models = {"plain": (nmf(min_df=2), plain), "respelt": (nmf(min_df=2), respelt)}
+    table = tmr2.cross_validate(models, folds=SPLIT)
+    assert noted.has(table, "different-vocabularies", terms="common")
+    assert table.equals(tmr2.cross_validate(models, folds=SPLIT, vocabulary="common"))
+
+
+def test_a_model_gains_nothing_by_predicting_phrases_that_another_lacks():
+    words = partial(nmf, stop_words="english", min_df=2)
+    models = {"words": words(), "phrases": words(ngram_range=(1, 2))}
+    table = tmr2.cross_validate(models, TEXTS, folds=SPLIT)
+    alone = tmr2.cross_validate({"words": words()}, TEXTS, folds=SPLIT)
+    assert table.loc["words", "n_terms"] == alone["n_terms"].item()
+    assert table.loc["words", "r2"] == approx(alone["r2"].item())
+
+
+def test_in_sample_counts_do_not_depend_on_the_order_either():
+    models = {"counts": nmf().fit(TEXTS), "binary": nmf(binary=True).fit(TEXTS)}
+    orders = models, dict(reversed(models.items()))
+    with noted.ignoring("poor-fit"):
+        first, second = (tmr2.compare(each, TEXTS, vocabulary="common") for each in orders)
+    assert first["r2"].to_dict() == second["r2"].to_dict()
+    with pytest.raises(tmr2.InputError, match="vocabulary must be one of"):
+        tmr2.compare(models, TEXTS, vocabulary="union")
