@@ -21,7 +21,8 @@ from tmr2._metrics.score import Score
 from tmr2._models.registry import register
 from tmr2._selection.compare import compare
 from tmr2._selection.cross_validate import cross_validate
-from tmr2._selection.sweep import Sweep, sweep
+from tmr2._selection.sweep import sweep
+from tmr2._selection.sweep_result import Sweep
 
 __all__ = [
     "Diagnostics",

@@ -187,10 +187,10 @@ def test_ctrl_c_returns_what_has_finished():
 def test_an_error_between_fits_loses_no_others(error, warning, has_score, monkeypatch):
     errors = [error]
 
-    def stability_of(fits):
+    def stability_of(fits, splits=()):
         if errors and fits and len(fits[0].norms) == 3:
             raise errors.pop()
-        return 0.0
+        return results.Stability()
 
     monkeypatch.setattr(results, "stability_of", stability_of)
     with noted.warns(warning):

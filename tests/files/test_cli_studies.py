@@ -288,7 +288,18 @@ def test_sweep(run):
     assert "Recommended tw: " in run("sweep", "gibbs", "--setting", "tw=one, idf")
     assert "no setting 'colour'" in run("sweep", "gibbs", "--setting=colour=1", status=1)
     assert "whole number" in run("sweep", "gibbs", "--topics=3,many", status=1)
-    assert "either --topics or --setting" in run("sweep", "gibbs", status=2)
+    assert "--topics, --setting, or both" in run("sweep", "gibbs", status=2)
+
+
+def test_a_sweep_of_several_settings(run):
+    arguments = "sweep", "gibbs", "--topics=3,6", "--setting=eta=0.01,1.0", "--setting=rm_top=5"
+    found, model = run(*arguments, "--json"), zoo.specimen("tomotopy-LDA").model
+    expected = tmr2.sweep(model, None, {"n_topics": [3, 6], "eta": [0.01, 1.0], "rm_top": [5]})
+    rows = {(row["n_topics"], row["eta"], row["rm_top"]): row["gain"] for row in found["values"]}
+    assert rows == expected.table["gain"].to_dict()
+    assert (found["recommended"], found["summary"]) == (expected.recommended, expected.summary())
+    assert expected.summary().splitlines()[0] in run(*arguments)
+    assert "values of eta at once" in run(*arguments, "--setting=eta=2", status=2)
 
 
 def test_a_sweep_of_bertopic_from_a_file_of_embeddings(run):

@@ -60,7 +60,7 @@ def test_sweep_survives_a_failed_fit_and_notes_the_edge(five_topics):
         result = tmr2.sweep(train, five_topics, [2, 3, 4])
     assert result.table["heldout_r2"].isna().tolist() == [False, True, False]
     assert result.recommended == 4
-    assert noted.has(result, "no-peak", why="edge")
+    assert noted.has(result, "grid-edge", best="4 topics", side="upper", of="grid")
     with pytest.raises(tmr2.InputError, match=r"no fit.*ZeroDivisionError"):
         tmr2.sweep(train, five_topics, [3])
     with pytest.raises(TypeError, match="colour"):

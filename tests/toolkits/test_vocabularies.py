@@ -93,11 +93,11 @@ def test_no_figure_depends_on_the_order_of_the_methods(has_stems):
 
 
 def test_no_figure_depends_on_the_order_of_a_grid():
-    grid = {"stop_words": [None, "english"]}
+    grid = {"stop_words": [None, "english"], "min_df": [1, 3], "max_iter": [2000, 3000]}
     backward = {name: values[::-1] for name, values in reversed(grid.items())}
     first, second = (tmr2.sweep(nmf(), TEXTS, each) for each in (grid, backward))
     assert first.recommended == second.recommended
-    reordered = second.table.loc[first.table.index]
+    reordered = second.table.reorder_levels(list(grid)).loc[first.table.index]
     assert reordered["predictive_r2"].to_numpy() == approx(first.table["predictive_r2"], abs=1e-12)
 
 

@@ -415,13 +415,22 @@ _REFITS = {
     ),
     "no-value-predicts": _warning("No {setting} predicts better than no topics."),
     "grid-edge": _info(
-        "Predictive R² is best at {best}, the lower edge of the grid, so fewer topics may do."
+        "{figure} is best at {best}, the {side}",
+        figure={"predictive_r2": "Predictive R²", "label_agreement": "Agreement with the labels"},
+        side={
+            "lower": "lower edge of {of}, so a smaller value may be better still.",
+            "upper": "upper edge of {of}, so a larger value may be better still.",
+        },
+        of={"grid": "the grid", "scored": "the values that have a score"},
     ),
     "no-peak": _info(
-        "Predictive R² is best at {best}, {why}, so there is no peak. Of the numbers of topics "
+        "Predictive R² is best at {best}, and {why}, so there is no peak. Of the numbers of topics "
         "{among}, {n_topics} is the smallest that has nine tenths of their best gain.",
-        why={"edge": "the upper edge of the grid", "flat": "but no more topics are clearly worse"},
-        among={"all": "in the grid", "supported": "with three training documents a topic"},
+        why={
+            "most topics": "no value with a score has more topics",
+            "not worse": "the values with more topics are not significantly worse",
+        },
+        among={"all": "in the table", "supported": "with three training documents a topic"},
     ),
 }
 

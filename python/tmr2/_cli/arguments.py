@@ -97,11 +97,10 @@ def parser() -> _Parser:
     evaluate("-o", "--output", type=Path, metavar="FILE", help="also write the report")
     evaluate("--title", default="Topic model fit", help="the page's heading")
     evaluate("--folds", type=int, default=5, metavar="N", help="default: %(default)s")
-    sweep = command(
-        "sweep", "Recommend a number of topics, or another setting.", run_sweep, _REFITS
-    )
+    sweep = command("sweep", "Recommend a number of topics, or other settings.", run_sweep, _REFITS)
     sweep("--topics", metavar="K,K,...", help="the numbers of topics to try")
-    sweep("--setting", metavar="NAME=V,V,...", help="or another setting, with its values")
+    sweep("--setting", action="append", default=[], metavar="NAME=V,V,...",
+          help="another setting, with its values; repeat it to try every combination")  # fmt: skip
     sweep("--restarts", type=int, default=1, metavar="N", help="fits of each; default: %(default)s")
     sweep("--folds", type=int, metavar="N", help="default: hold out a fifth, once")
     for add in (evaluate, sweep):

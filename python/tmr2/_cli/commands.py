@@ -22,7 +22,7 @@ from tmr2._diagnostics.findings import diagnose
 from tmr2._diagnostics.result import Diagnostics
 from tmr2._fit.fit import Fit, as_batch
 from tmr2._models.registry import accepted_options, adapt
-from tmr2._report import verdict
+from tmr2._report import choices, verdict
 from tmr2._report.text import N_TOPICS, label_of
 from tmr2._selection.compare import compare
 from tmr2._selection.sweep import sweep
@@ -89,21 +89,27 @@ def run_evaluate(options: argparse.Namespace) -> Output:
 
 
 def run_sweep(options: argparse.Namespace) -> Output:
-    if (options.topics is None) == (options.setting is None):
-        options.usage_error("give either --topics or --setting")
-    name, equals, values = (options.setting or f"{N_TOPICS}={options.topics}").partition("=")
-    if not equals:
-        options.usage_error("--setting needs a name and its values, such as eta=0.01,0.1")
+    given = [f"{N_TOPICS}={options.topics}"] * (options.topics is not None) + options.setting
+    if not given:
+        options.usage_error("give --topics, --setting, or both")
+    grid = {}
+    for name, equals, values in (setting.partition("=") for setting in given):
+        if not equals:
+            options.usage_error("--setting needs a name and its values, such as eta=0.01,0.1")
+        if name.strip() in grid:
+            options.usage_error(f"give all the values of {name.strip()} at once")
+        grid[name.strip()] = _values_in(values)
     model, corpus, keywords = _for_refits(options)
-    grid = {name.strip(): _values_in(values)}
     result = sweep(model, corpus, grid, restarts=options.restarts, **keywords)
     shown = result._shown().filter(
-        regex="^(n_topics|predictive|difference|.*gain|label|stability|error)"
+        regex="^(n_topics|predictive_r2|difference(_low|_high)?$|.*gain|label|stability|error)"
     )
-    lines = [_as_text(shown), result._headline(), *(f"Note: {note}" for note in result.notes)]
-    names = "setting", "recommended", "interrupted", "notes"
-    fields = {name: getattr(result, name) for name in names}
-    return "\n".join(lines), {"values": _as_records(result.table, result.setting), **fields}
+    reasons = choices.on_sweep(result)
+    notes = [f"Note: {note}" for note in result.notes if note not in reasons]
+    names = "setting", "recommended", "alternatives", "interrupted", "notes"
+    fields = {name: getattr(result, name) for name in names} | {"summary": result.summary()}
+    text = "\n".join([_as_text(shown), result._headline(), *reasons, *notes])
+    return text, {"values": _as_records(result.table, result.setting), **fields}
 
 
 def _values_in(text: str) -> list[object]:
@@ -193,9 +199,13 @@ def _as_text(table: "DataFrame") -> str:
     return table.to_string(float_format="{:.3f}".format, na_rep="–")
 
 
-def _as_records(table: "DataFrame", key: str) -> list[dict[Any, object]]:
-    rows = zip(table.index.tolist(), table.to_dict("records"), strict=True)
-    return [{key: None if is_missing(name) else name, **row} for name, row in rows]
+def _as_records(table: "DataFrame", key: str | tuple[str, ...]) -> list[dict[Any, object]]:
+    """List the rows, each with its label under ``key``, or with each level of it under its own."""
+    records = []
+    for label, row in zip(table.index.tolist(), table.to_dict("records"), strict=True):
+        parts = [(key, label)] if isinstance(key, str) else zip(key, label, strict=True)
+        records.append({name: None if is_missing(part) else part for name, part in parts} | row)
+    return records
 
 
 def _keywords(options: argparse.Namespace, models: list[object]) -> dict[str, Any]:

@@ -22,7 +22,7 @@ from tmr2._report import notebook, verdict
 from tmr2._report.contents import Provenance
 from tmr2._report.methods import paragraph
 from tmr2._report.text import require_comparison
-from tmr2._selection.sweep import Sweep
+from tmr2._selection.sweep_result import Sweep
 from tmr2._tables.arrays import Matrix
 from tmr2._tables.foreign import is_missing
 from tmr2._tables.labels import Axis

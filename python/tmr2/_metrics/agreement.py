@@ -16,6 +16,10 @@ from tmr2._tables.per_document import DiagnosedDocuments, numbered_groups
 from tmr2._tables.rows import Positions
 from tmr2._tables.shares import normalize_rows, row_sums
 
+# The top topic of an empty document that does not count. One that counts has -1.
+DROPPED = -2
+_N_PARTS = 10
+
 
 class Agreement(NamedTuple):
     """The adjusted mutual information of top topics and labels, and on how many documents."""
@@ -62,11 +66,18 @@ class KnownLabels(NamedTuple):
         """Documents with no top topic, -1, form a group, so that a model cannot gain by them."""
         from sklearn.metrics import adjusted_mutual_info_score
 
-        codes, topics = self.codes[self.codes >= 0], top_topics[self.codes >= 0]
+        counted = (self.codes >= 0) & (top_topics != DROPPED)
+        codes, topics = self.codes[counted], top_topics[counted]
         if not _can_agree(codes):
             notes.add("few-labels")
             return Agreement()
         return Agreement(float(adjusted_mutual_info_score(codes, topics)), len(codes))
+
+    def jackknifed(self, top_topics: NDArray[np.integer]) -> Floats:
+        """Find the agreement with each tenth of the documents left out in turn."""
+        part_of = np.arange(len(self.codes)) % _N_PARTS
+        kept = (part_of != part for part in range(_N_PARTS))
+        return np.array([self.at(rows).agreement(top_topics[rows], Notes()).value for rows in kept])
 
     def by_topic(self, theta: Matrix) -> tuple[Floats, list[Hashable]]:
         """Each topic's purity and commonest label. One that no labelled document uses has none."""

@@ -31,6 +31,8 @@ from tmr2._tables.shares import normalize_rows, row_sums
 
 # Topics at least this similar are near-duplicates.
 _NEAR = 0.9
+# A topic comes back if its matches in other fits are this similar. docs/study.md tests that.
+LEAST_STABILITY = 0.5
 
 # A topic within this share of ‖φ‖² of p differs from it by rounding alone, and is like no other.
 _ROUNDING = 1e-12
@@ -130,14 +132,16 @@ class CentredTopics(NamedTuple):
     frequencies: Floats
     norms: Floats  # ‖φ − p‖
     rows: NDArray[np.intp]  # of these topics among all
+    is_real: NDArray[np.bool_]  # and no bin of outliers, nor a slot for a dead topic
 
     @classmethod
-    def of(cls, topics: Topics, frequencies: Floats) -> Self:
+    def of(cls, topics: Topics, frequencies: Floats, outliers: Sequence[int] = ()) -> Self:
         phi = normalize_rows(topics.phi.astype(np.float64))
         squares = row_sums(phi.power(2) if isinstance(phi, Csr) else np.square(phi))
         norms = _norms(squares, _overlaps(phi, frequencies), frequencies)
         kept = np.flatnonzero(~np.isnan(norms))
-        return cls(topics.terms.texts, phi[kept], frequencies, norms[kept], kept)
+        is_real = (topics.prior[kept] > 0) & ~np.isin(kept, outliers)
+        return cls(topics.terms.texts, phi[kept], frequencies, norms[kept], kept, is_real)
 
 
 def similarities_within(gram: Floats, phi: Matrix, frequencies: Floats) -> Floats:
@@ -150,14 +154,34 @@ def similarities_within(gram: Floats, phi: Matrix, frequencies: Floats) -> Float
     return cosines
 
 
-def stability_of(fits: Sequence[CentredTopics]) -> float:
-    """The mean similarity of topics matched one to one, over all pairs of fits; else NaN."""
+class Stability(NamedTuple):
+    """How alike the topics of several fits are."""
+
+    similarity: float = math.nan  # the mean over all pairs of fits, with topics matched one to one
+    # In the mean fit, how many topics come back in the others, and how many it has.
+    counts: tuple[int, int] | None = None
+
+
+def stability_of(fits: Sequence[CentredTopics], splits: Sequence[int] = ()) -> Stability:
+    """Compare the fits. If their ``splits`` differ, a topic must come back in other splits."""
     if len(fits) < 2 or not all(len(fit.norms) for fit in fits):
-        return math.nan
+        return Stability()
     from scipy.optimize import linear_sum_assignment
 
-    matched = (each[linear_sum_assignment(each, maximize=True)] for each in similarities(fits))
-    return float(np.mean([cosines.mean() for cosines in matched]))
+    matched, closest = [], [list[Floats]() for _ in fits]
+    pairs = itertools.combinations(range(len(fits)), 2)
+    has_splits = len(set(splits)) > 1
+    for (first, second), cosines in zip(pairs, similarities(fits), strict=True):
+        matched.append(cosines[linear_sum_assignment(cosines, maximize=True)].mean())
+        if not has_splits or splits[first] != splits[second]:
+            closest[first].append(cosines.max(axis=1))
+            closest[second].append(cosines.max(axis=0))
+    come_back = [
+        (np.mean(matches, axis=0) >= LEAST_STABILITY)[fit.is_real]
+        for fit, matches in zip(fits, closest, strict=True)
+    ]
+    n_stable, n_real = np.mean([(each.sum(), len(each)) for each in come_back], axis=0).tolist()
+    return Stability(float(np.mean(matched)), (round(n_stable), round(n_real)))
 
 
 def similarities(fits: Sequence[CentredTopics]) -> Iterator[Floats]:

@@ -74,14 +74,17 @@ class Candidate:
             raise InputError(f"the setting {name!r} may mean {' or '.join(found)}. Name one.")
         raise InputError(f"the model has no setting {name!r}. It has {', '.join(self.settings)}.")
 
-    def changed(self, setting: str, value: object) -> Self:
-        if setting == self.size and self.for_each_topic and value != self.settings[setting]:
+    def changed(self, name: Hashable, changes: Mapping[str, object]) -> Self:
+        """Make another candidate of this name, with some settings changed."""
+        size = self.size or ""
+        is_resized = size in changes and changes[size] != self.settings[size]
+        if is_resized and (fixed := [each for each in self.for_each_topic if each not in changes]):
             raise InputError(
-                f"the model's {' and '.join(self.for_each_topic)} has a value for each topic, "
+                f"the model's {' and '.join(fixed)} has a value for each topic, "
                 "which means nothing for another number of topics. Pass a function "
                 "train(k, documents, seed) that sets it."
             )
-        return dataclasses.replace(self, settings={**self.settings, setting: value})
+        return dataclasses.replace(self, name=name, settings={**self.settings, **changes})
 
 
 def cannot_refit(model: object, reason: str, body: str) -> UnsupportedModelError:

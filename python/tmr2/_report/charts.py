@@ -32,8 +32,9 @@ from tmr2._report.text import (
     shortened,
     shown,
     topic_names,
+    value_in_words,
 )
-from tmr2._tables.foreign import is_dataframe
+from tmr2._tables.foreign import is_dataframe, is_missing
 
 if TYPE_CHECKING:
     from pandas import DataFrame, Series
@@ -122,20 +123,31 @@ def sweep(result: SweepLike, *, ax: Axes | None = None) -> Axes:
     _expect(hasattr(result, "recommended"), "the result of tmr2.sweep")
     if result.setting != N_TOPICS:
         return _sweep_of_setting(result, ax)
-    draw = _heldout_sweep if result._by == "heldout_r2" else _predictive_sweep
+    draw = _predictive_sweep if "predictive_r2" in result.table else _heldout_sweep
     return _frame_sweep(draw(result.table, ax), result.table, result.recommended)
 
 
 def _sweep_of_setting(result: SweepLike, ax: Axes | None) -> Axes:
     """Draws the values in their given order, since they need not be numbers."""
-    table, values = result.table.reset_index(drop=True), list(result.table.index)
-    ax = _predictive_sweep(table, ax)
-    label = f"Recommended: {result.recommended}"
-    ax.axvline(values.index(result.recommended), color=_GREY, linestyle=":", label=label)
-    pairs = zip(_shortened(ax, list(map(str, values))), table[N_TOPICS], strict=True)
-    ticks = [f"{value}\n({shown(n_topics, ',')})" for value, n_topics in pairs]
-    ax.set_xticks(table.index, ticks, parse_math=False, usetex=False)
-    ax.set_xlabel(printable(f"{result.setting} (topics)"), parse_math=False, usetex=False)
+    table, setting = result.table.reset_index(drop=True), result.setting
+    ax, row = _predictive_sweep(table, ax), result._recommendation["row"]
+    names = [value_in_words(setting, each) for each in result.table.index]
+    chosen = value_in_words(setting, row)
+    label = f"Recommended: {row if isinstance(setting, str) else chosen}"
+    ax.axvline(names.index(chosen), color=_GREY, linestyle=":", label=label)
+    # A tick has a line for each setting, and one for the number of topics that it gave.
+    lines = [
+        _shortened(ax, [str(None if is_missing(value) else value) for value in values])
+        for values in map(result.table.index.get_level_values, range(result.table.index.nlevels))
+    ]
+    title = " / ".join(map(str, result.table.index.names))
+    if N_TOPICS in table:
+        lines.append([f"({shown(n_topics, ',')})" for n_topics in table[N_TOPICS]])
+        title += " (topics)"
+    step = -(-len(table) // (8 if _is_narrow(ax) else 16))
+    ticks = list(map("\n".join, zip(*lines, strict=True)))
+    ax.set_xticks(table.index[::step], ticks[::step], parse_math=False, usetex=False)
+    ax.set_xlabel(printable(title), parse_math=False, usetex=False)
     _legend_above(ax, 2)
     return ax
 

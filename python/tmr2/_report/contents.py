@@ -6,7 +6,7 @@ and the report leaves out any column that is empty.
 """
 
 from collections.abc import Hashable, Sequence
-from typing import TYPE_CHECKING, Any, Protocol, TypedDict
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias, TypedDict
 
 from tmr2._base.notes import Note
 from tmr2._fit.description import Description
@@ -59,14 +59,33 @@ class DiagnosticsLike(Protocol):
     def refitted(self) -> bool: ...
 
 
+# How a sweep chose: as docs/choosing.md describes, or "nothing" if no value has a gain. Sweeps of
+# format 1 chose by "heldout" R².
+Rule: TypeAlias = Literal["peak", "plateau", "best", "labels", "nothing", "heldout"]
+
+
+class Recommendation(TypedDict):
+    """A sweep's choice. Rows go by their labels in its table, and None stands for unknown."""
+
+    rule: Rule
+    row: Hashable
+    best: Hashable  # the row with the best prediction
+    n_topics: int
+    alternatives: list[Hashable] | None  # the other rows that the documents cannot rule out
+    n_scored: int  # how many rows have a score
+    n_splits: int | None
+    differ_in_preprocessing: bool
+    stable_topics: tuple[int, int] | None  # how many come back, and of how many
+
+
 class SweepLike(Protocol):
     """The result of `tmr2.sweep`."""
 
     table: "DataFrame"
-    setting: str
+    setting: str | tuple[str, ...]
     recommended: Any
-    _by: str  # the column on which the recommendation rests
-    _has_peak: bool
+    notes: tuple[Note, ...]
+    _recommendation: Recommendation
 
 
 def has_figures(table: "DataFrame", column: str) -> bool:

@@ -17,13 +17,13 @@ from matplotlib.figure import Figure
 from tmr2._base import core
 from tmr2._base.errors import printable
 from tmr2._metrics.score import Score
-from tmr2._report import charts, methods, tables, verdict
+from tmr2._report import charts, choices, methods, tables, verdict
 from tmr2._report.contents import (
     DiagnosticsLike,
     SweepLike,
     has_figures,
 )
-from tmr2._report.text import N_TOPICS, is_outlier_bin, shown
+from tmr2._report.text import N_TOPICS, is_outlier_bin, setting_in_words, shown
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -70,9 +70,10 @@ def render(
         scale=_scale(score),
         has_figures=has_figures,
         has_outliers=any(map(is_outlier_bin, diagnostics.topics.index)),
-        on_comparison=None if comparison is None else verdict.on_comparison(comparison),
-        on_sweep=None if sweep is None else verdict.on_sweep(sweep),
+        on_comparison=None if comparison is None else choices.on_comparison(comparison),
+        on_sweep=[] if sweep is None else choices.on_sweep(sweep),
         sweeps_topics=sweep is not None and sweep.setting == N_TOPICS,
+        swept=None if sweep is None else setting_in_words(sweep.setting),
         pictures=_pictures(diagnostics, groups, comparison, sweep),
         methods=methods.paragraph(diagnostics).split("\n\n"),
     )

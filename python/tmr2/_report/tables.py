@@ -165,14 +165,18 @@ def comparison(table: DataFrame) -> list[Column]:
 
 
 def sweep(result: SweepLike) -> list[Column]:
-    table, is_predictive = result.table, result._by == "predictive_r2"
-    mark, setting = {result.recommended: " (recommended)"}, result.setting
-    names = (value_in_words(setting, value) + mark.get(value, "") for value in table.index)
+    table, setting = result.table, result.setting
+    by = first_with_figures(table, "predictive_r2", "heldout_r2")
+    mark = {value_in_words(setting, result._recommendation["row"]): " (recommended)"}
+    names = [value_in_words(setting, value) for value in table.index]
     return [
-        _names("Number of topics" if setting == N_TOPICS else "Setting", names),
+        _names(
+            "Number of topics" if setting == N_TOPICS else "Setting",
+            (name + mark.get(name, "") for name in names),
+        ),
         *_figures(table, "Topics", N_TOPICS, ","),
-        *_figures(table, "Predictive R²" if is_predictive else "Held-out R²", result._by),
-        *(_gaps(table) if is_predictive else []),
+        *_figures(table, "Predictive R²" if by == "predictive_r2" else "Held-out R²", by),
+        *_gaps(table),
         *_figures(table, "Gain", "gain"),
         *_figures(table, "Relative gain", "relative_gain", ".0%"),
         # There is room for only one of these.
@@ -215,6 +219,8 @@ def _misses(table: DataFrame, header: str, size: str) -> list[Column]:
 
 
 def _gaps(table: DataFrame) -> list[Column]:
+    if "difference" not in table:
+        return []
     gaps = _figures(table, f"Gap to {gap_to(table)}", "difference")
     return [*gaps, *_intervals(table, "difference")]
 

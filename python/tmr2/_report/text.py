@@ -72,13 +72,19 @@ def listing_of_sets(sets: Sequence[str]) -> str:
     return "; ".join(sets[:_MOST_SETS]) + more
 
 
-def setting_in_words(setting: str) -> str:
+def setting_in_words(setting: str | tuple[str, ...]) -> str:
+    if isinstance(setting, tuple):
+        return f"combination of {listing(setting, len(setting))}"
     return "number of topics" if setting == N_TOPICS else f"value of {setting}"
 
 
-def value_in_words(setting: str, value: object) -> str:
-    """A row of a sweep, such as "5 topics" or "alpha=0.1"."""
-    return f"{value} topics" if setting == N_TOPICS else f"{setting}={value}"
+def value_in_words(setting: str | tuple[str, ...], value: Any) -> str:
+    """Name a row of a sweep, such as "5 topics", "alpha=0.1" or "k=5, alpha=0.1"."""
+    if isinstance(setting, tuple):
+        return ", ".join(map(value_in_words, setting, value))
+    if setting == N_TOPICS:
+        return f"{value} topics"
+    return f"{setting}={None if is_missing(value) else value}"  # A MultiIndex holds None as NaN.
 
 
 def shown(value: Any, form: str = ".3f") -> str:

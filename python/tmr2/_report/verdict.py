@@ -1,4 +1,4 @@
-"""The verdicts in plain sentences: on a model, on its topics, and on a comparison or a sweep."""
+"""The verdicts in plain sentences: on a model, and on its topics."""
 
 from __future__ import annotations
 
@@ -8,31 +8,26 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from tmr2._base.notes import quantity
 from tmr2._metrics.score import NEGLIGIBLE_GAIN, gain_of
+from tmr2._metrics.topics import LEAST_STABILITY
 from tmr2._report.contents import (
     DiagnosticsLike,
-    SweepLike,
     has_figures,
 )
 from tmr2._report.text import (
-    N_TOPICS,
     is_outlier_bin,
-    label_of,
     listing,
     listing_of_sets,
-    reference_row,
-    setting_in_words,
     topic_names,
 )
 
 if TYPE_CHECKING:
-    from pandas import DataFrame, Index
+    from pandas import Index
 
 
 # A topic is of no use below this share of the topics' mean gain. Chance is already out of the own
-# gain, which can therefore have a lower bar. docs/study.md tests that, and the bar for stability.
+# gain, which can therefore have a lower bar. docs/study.md tests that.
 _LEAST_SHARE_OF_MEAN = {"own_gain": 0.02, "gain": 0.1}
-_LEAST_STABILITY = 0.5
-_MOST_TOPICS, _MOST_NAMES = 12, 5
+_MOST_TOPICS = 12
 
 
 def on_model(result: DiagnosticsLike) -> list[str]:
@@ -139,7 +134,7 @@ def _checks(result: DiagnosticsLike) -> Iterator[_Check]:
     if not has_figures(table, column):
         return
     if result.refitted:
-        lost = table["stability"][table["stability"] < _LEAST_STABILITY].sort_values().index
+        lost = table["stability"][table["stability"] < LEAST_STABILITY].sort_values().index
         back = "come back in refits"
         yield _Check(lost, f"does not {back}", f"do not {back}", "comes back in refits")
     least = _LEAST_SHARE_OF_MEAN[column] * max((table[column] * table["prevalence"]).sum(), 0)
@@ -147,64 +142,3 @@ def _checks(result: DiagnosticsLike) -> Iterator[_Check]:
     verb = "predict" if result.score.kind == "predictive" else "explain"
     faults = f"{verb}s next to nothing", f"{verb} next to nothing"
     yield _Check(idle, *faults, f"helps to {verb} its documents")
-
-
-def on_sweep(result: SweepLike) -> str:
-    """Says which value is recommended, and by which rule."""
-    subject = setting_in_words(result.setting)
-    gains = result.table.get("gain")
-    if gains is not None and not gains.max() >= NEGLIGIBLE_GAIN:
-        return (
-            f"No {subject} predicts better than no topics, so the recommended "
-            f"{result.recommended} means little."
-        )
-    sizes = result.table.get(N_TOPICS)
-    rule = "comes within one standard error of the best"
-    if not result._has_peak:
-        rule = "has nearly all the gain that these documents can support"
-    if sizes is None:
-        rule = f"the smallest that {rule}"
-    elif sizes.nunique() > 1:
-        size = quantity(sizes.iloc[list(sizes.index).index(result.recommended)], "topic")
-        rule = f"it gives {size}, and no value with fewer {rule}"
-    else:
-        rule = "it predicts best"
-    return f"The recommended {subject} is {result.recommended}: {rule}."
-
-
-def on_comparison(table: DataFrame) -> str:
-    """Says which model predicts best. An in-sample table or a single model gives nothing."""
-    if not {"difference", "difference_low", "difference_high"} <= set(table):
-        return ""
-    ranked = table.dropna(subset="difference")
-    ranked = ranked.sort_values("difference", ascending=False, kind="stable")
-    if len(ranked) < 2:
-        return ""
-    if "gain" in ranked and (ranked["gain"] < NEGLIGIBLE_GAIN).all():
-        return "None of them predicts better than no topics."
-    if ranked["difference_high"].isna().any():
-        return "They were not all scored on the same counts, so the gaps do not tell which is best."
-    leader, *_ = ranked.index
-    if (reference := reference_row(ranked)) is None:  # the user took that row out
-        return f"Of these, {label_of(leader)} predicts best."
-
-    others, name = ranked.drop(index=[reference]), label_of(reference)
-    ahead = others.index[others["difference_low"] > 0]
-    level = others.index[(others["difference_low"] <= 0) & (others["difference_high"] >= 0)]
-    sentences = [f"{name} predicts best."]
-    if ranked["difference"].iloc[0] > 0:
-        sentences = [
-            f"{label_of(leader)} predicts best where it could be fitted, but it failed in some "
-            f"folds, so the gaps are to {name}."
-        ]
-    if len(ahead):
-        sentences.append(f"The lead of {_names(ahead)} over {name} is beyond chance.")
-    if len(level):
-        sentences.append(f"These documents cannot tell {name} from {_names(level)}.")
-    elif not len(ahead):
-        sentences.append("Its lead is beyond chance.")
-    return " ".join(sentences)
-
-
-def _names(labels: Iterable[object]) -> str:
-    return listing(list(map(label_of, labels)), _MOST_NAMES)

@@ -86,9 +86,11 @@ def compare(
         ``notes``, which are those of `Score`. All warnings are also in its ``attrs["notes"]``.
         On shared terms, ``coverage`` is the share of a model's tokens that remain.
 
-        A predictive table has the best first. It adds ``rank``, ``standard_error``,
-        ``calibration``, and each model's ``difference`` from the best, with its paired 95%
-        interval from ``difference_low`` to ``difference_high``.
+        A predictive table has the best first. It adds ``rank``, ``calibration``, and
+        ``predictive_r2`` with its ``predictive_standard_error``, which ``r2`` and
+        ``standard_error`` equal here. Each model's ``difference`` from the best has its paired
+        ``difference_standard_error``, and a 95% interval from ``difference_low`` to
+        ``difference_high``.
 
     See Also
     --------

@@ -57,7 +57,8 @@ def with_fit_figures(
     if len({batch.topics.whole for batch in training.batches}) == 1:
         whole = training.joined(aside)
         whole = whole.without_empty() if run.drop_empty else whole
-        centred = CentredTopics.of(whole.topics, proportions(sums.terms))
+        outliers = [at for at, name in enumerate(whole.topics.labels or ()) if is_outlier_bin(name)]
+        centred = CentredTopics.of(whole.topics, proportions(sums.terms), outliers)
         coherence = coherence_of(whole.counts, top_terms_of(whole.topics.phi), run).probabilistic
         # The predictive score of the same documents gives the warnings on them.
         halves = completed(result.unseen.batches, seed, run.part())
@@ -86,7 +87,7 @@ def pooled_figures(fits: Sequence[FoldResult]) -> dict[str, object]:
     figures: list[FitFigures] = [fit.extra for fit in fits]
     row: dict[str, object] = {
         "n_topics": round(np.mean([each.n_topics for each in figures])),
-        "r2": np.mean([fit.training_r2 for fit in fits]),
+        "training_r2": np.mean([fit.training_r2 for fit in fits]),
         "log_likelihood": np.mean([each.log_likelihood for each in figures]),
         "coherence": np.mean([each.coherence for each in figures]),
         "seed": fits[0].seed,
@@ -97,6 +98,6 @@ def pooled_figures(fits: Sequence[FoldResult]) -> dict[str, object]:
     heldout = pooled(dict(enumerate(residuals)))
     return row | {
         "heldout_r2": heldout.r2,
-        "standard_error": heldout.standard_error,
+        "heldout_standard_error": heldout.standard_error,
         "heldout_perplexity": joint_likelihood(likelihoods).perplexity,
     }

@@ -8,6 +8,8 @@ import traceback
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
 from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
+import numpy as np
+
 from tmr2._base.errors import InputError, TopicNumberError, UnsupportedModelError
 from tmr2._base.notes import Notes
 from tmr2._base.run import Run
@@ -64,6 +66,8 @@ class FoldResult:
     residuals: Residuals | None = None
     prediction: Prediction | None = None
     coverage: float = math.nan
+    # If there are labels, the top topic of each test document, and their agreement with those.
+    top_topics: Positions = dataclasses.field(default_factory=lambda: np.arange(0))
     agreement: Agreement = Agreement()  # noqa: RUF009 (it is immutable)
 
     def failing(self, error: Exception, cause: Cause | None = None, corpus: object = ()) -> Self:

@@ -148,6 +148,20 @@ def difference(own: ByFold, best: ByFold) -> Difference:
     return Difference(ratio.value, ratio.standard_error, low, high)
 
 
+def jackknife_difference(own: Mapping[int, Floats], best: Mapping[int, Floats]) -> Difference:
+    """Pair a figure that is no sum, given each fold's values with some documents left out."""
+    gaps = np.array([own[at] - best[at] for at in own if at in best], ndmin=2)
+    if not (gaps := gaps[~np.isnan(gaps).any(axis=1)]).size:
+        return Difference()
+    value, n_parts = float(gaps.mean()), gaps.shape[1]
+    error = float(gaps.mean(axis=0).std()) * math.sqrt(n_parts - 1)
+    margin = max(
+        error * float(special.stdtrit(n_parts - 1, 0.975)),
+        math.prod(_between_folds(gaps.mean(axis=1).tolist())),
+    )
+    return Difference(value, error, value - margin, value + margin)
+
+
 def _between_folds(values: Collection[float]) -> tuple[float, float]:
     """The standard error of the folds' mean, and Student's factor for 95%. One fold gives zeros."""
     known = [value for value in values if not math.isnan(value)]

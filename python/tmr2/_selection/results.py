@@ -14,11 +14,19 @@ from tmr2._base.run import Run
 from tmr2._metrics.agreement import Agreement, KnownLabels
 from tmr2._metrics.predictive import Predictive
 from tmr2._metrics.score import Score
-from tmr2._metrics.topics import stability_of
+from tmr2._metrics.topics import Stability, stability_of
 from tmr2._selection.fitting import FoldResult, Task, unless_out_of_memory
-from tmr2._selection.pooling import ByFold, Difference, calibrated_together, difference, pooled
+from tmr2._selection.pooling import (
+    ByFold,
+    Difference,
+    calibrated_together,
+    difference,
+    jackknife_difference,
+    pooled,
+)
 from tmr2._selection.scoring import Vocabulary, scored_together
 from tmr2._selection.splits import Split
+from tmr2._tables.arrays import Floats
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -58,7 +66,9 @@ class Results:
         # For each candidate and fold, the result of each seed.
         self._fits: dict[tuple[Hashable, int], dict[int, FoldResult]] = {at: {} for at in places}
         self._scored_folds: set[int] = set()
-        self.stability: dict[Hashable, float] = {}
+        self.stability: dict[Hashable, Stability] = {}
+        # Whether some fits with equally many topics have different vocabularies.
+        self.differ_in_preprocessing = False
 
     def accept(self, task: Task, result: FoldResult) -> None:
         self.add(task.candidate.name, task.fold, result)
@@ -77,7 +87,7 @@ class Results:
         of_candidate = [(name, at) for at in range(len(self.splits))]
         if name not in self.stability and self._are_complete(of_candidate):
             self._attempt(lambda: self._match_topics(name), of_candidate, not self.stability)
-            self.stability.setdefault(name, math.nan)
+            self.stability.setdefault(name, Stability())
         of_fold = [(each, fold) for each in self.names]
         if fold not in self._scored_folds and self._are_complete(of_fold):
             self._attempt(lambda: self._score(fold), of_fold, not self._scored_folds)
@@ -149,6 +159,18 @@ class Results:
         ahead = [name for name in gaps if may_lack_folds and gaps[name].value > 0]
         return from_best(max(ahead, key=lambda name: gaps[name].value)) if ahead else gaps
 
+    def agreement_differences(self, best: Hashable) -> dict[Hashable, Difference]:
+        """Pair each candidate's agreement with the labels with that of the best."""
+        assert self.labels is not None
+        labels = [self.labels.at(split.test) for split in self.splits]
+
+        def jackknifed(name: Hashable) -> dict[int, Floats]:
+            fits = self.folds(name).items()
+            return {fold: labels[fold].jackknifed(fit.top_topics) for fold, fit in fits}
+
+        of_best = jackknifed(best)
+        return {name: jackknife_difference(jackknifed(name), of_best) for name in self.names}
+
     def table(self, may_lack_folds: bool = False) -> "DataFrame":
         """Tabulate the pooled figures, with a row for each candidate in their order."""
         import pandas as pd
@@ -158,18 +180,24 @@ class Results:
         for name in self.names:
             row: dict[str, Any] = {
                 "difference": gaps[name].value,
+                "difference_standard_error": gaps[name].standard_error,
                 "difference_low": gaps[name].low,
                 "difference_high": gaps[name].high,
             }
             if folds := self.folds(name):
                 score = self.score(name)
                 row |= {column: getattr(score, column) for column in of_score}
+                row |= {
+                    "predictive_r2": score.r2,
+                    "predictive_standard_error": score.standard_error,
+                }
                 row["coverage"] = float(np.mean([fit.coverage for fit in folds.values()]))
                 row["label_agreement"] = self.agreement(name).value
             rows.append(row)
         columns = ["r2", "standard_error", "difference", "difference_low", "difference_high"]
         columns += ["coverage", *SCORE_COLUMNS[1:], "calibration", "relative_gain"]
         columns += ["label_agreement"] * (self.labels is not None)
+        columns += ["predictive_r2", "predictive_standard_error", "difference_standard_error"]
         index = pd.Index(list(self.names), name="model", tupleize_cols=False)
         table = pd.DataFrame(rows, index, columns)
         ranks = table["difference"].rank(method="min", ascending=False)
@@ -199,6 +227,12 @@ class Results:
     def _score(self, fold: int) -> None:
         fits = {name: best for name in self.names if (best := self._best(name, fold))}
         if fits and not any(fit.residuals for fit in fits.values()):
+            kinds = {
+                (unseen.batches[0].topics.phi.shape[0], frozenset(unseen.terms.texts))
+                for fit in fits.values()
+                if (unseen := fit.unseen)
+            }
+            self.differ_in_preprocessing |= len(kinds) > len({n_topics for n_topics, _ in kinds})
             how = self.metric, self.vocabulary, self.labels, self.keeps_predictions
             for name, fit in scored_together(fits, self.splits[fold], *how, self.run).items():
                 self._fits[name, fold][fit.seed] = fit
@@ -206,10 +240,13 @@ class Results:
     def _match_topics(self, name: Hashable) -> None:
         """Measure how alike the topics of a candidate's fits are, and then drop those topics."""
         topics = [fit.topics for _, fit in self.fits(name) if fit.topics]
+        folds = [fold for fold, fit in self.fits(name) if fit.topics]
         with unless_out_of_memory("stability", self.run):
-            stability = stability_of(topics)
-            if stability_of(topics[: min(self.n_restarts, 2)]) > _SAME_TOPICS:
+            stability = stability_of(topics, folds)
+            if len(set(folds[:2])) == 1 and stability_of(topics[:2]).similarity > _SAME_TOPICS:
                 self.run.notes.add("idle-restarts")
+                if len(set(folds)) == 1:  # The same fit made twice is no test of its topics.
+                    stability = stability._replace(counts=None)
             self.stability[name] = stability
         for fold, fit in self.fits(name):
             self._fits[name, fold][fit.seed] = dataclasses.replace(fit, topics=None)

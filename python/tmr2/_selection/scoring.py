@@ -14,7 +14,7 @@ from tmr2._corpus.chunk import Chunk
 from tmr2._corpus.terms import Terms
 from tmr2._fit.batch import Gathered
 from tmr2._fit.common_terms import SharedTerms, TermCounts, on_shared_terms
-from tmr2._metrics.agreement import Agreement, KnownLabels
+from tmr2._metrics.agreement import DROPPED, Agreement, KnownLabels
 from tmr2._metrics.predictive import Predictive
 from tmr2._metrics.reference import neighbours_reference
 from tmr2._metrics.residuals import Reference
@@ -52,13 +52,16 @@ def scored_together(
     for name, documents in shared.models.items():
         part = run.part(Notes([*shared.notes.get(name, ()), *fits[name].notes]))
         counts, prediction = documents.counts if vocabulary == "own" else shared.words.counts, None
+        top_topics, agreement = fits[name].top_topics, Agreement()
         try:
             if documents.terms.n_terms < counts.shape[1]:
                 residuals = metric.residuals_within(documents, counts, part)
             else:
                 prediction = metric.predict(documents, part, by_term=keeps_predictions)
                 residuals = metric.residuals_from(prediction, counts, part)
-            agreement = _agreement(unseen[name], labels and labels.at(split.test), run)
+            if labels:
+                top_topics = _top_topics(unseen[name], run)
+                agreement = labels.at(split.test).agreement(top_topics, run.notes)
         except (InputError, MemoryError) as error:
             results[name] = fits[name].failing(error)
             continue
@@ -70,6 +73,7 @@ def scored_together(
             residuals=residuals._replace(reference=reference, rows=scored_rows(split, counts, run)),
             prediction=prediction if keeps_predictions else None,
             coverage=shared.coverage[name],
+            top_topics=top_topics,
             agreement=agreement,
         )
     return results
@@ -93,15 +97,15 @@ def _reference(
     return None
 
 
-def _agreement(unseen: Gathered, labels: KnownLabels | None, run: Run) -> Agreement:
-    """Compare the labels with the top topics, which are inferred alike for every model."""
-    if labels is None:
-        return Agreement()
-    top_topics = np.full(len(labels.codes), -1)
+def _top_topics(unseen: Gathered, run: Run) -> Positions:
+    """Infer each document's top topic from its words, in the same way for every model."""
+    top_topics, of_empty = (
+        np.zeros(unseen.counts.shape[0], np.intp),
+        DROPPED if run.drop_empty else -1,
+    )
     inference_on = functools.lru_cache(1)(MeanField.on)
     for batch in unseen.cut():
         chunk = Chunk(batch.rows.tidy(run), batch.rows.ids)
         theta = inference_on(batch.topics)(chunk, run)
-        top_topics[chunk.ids] = np.where(chunk.has_words, top_topics_of(theta, run), -1)
-    counted = (top_topics >= 0) | (not run.drop_empty)
-    return labels.at(counted).agreement(top_topics[counted], run.notes)
+        top_topics[chunk.ids] = np.where(chunk.has_words, top_topics_of(theta, run), of_empty)
+    return top_topics

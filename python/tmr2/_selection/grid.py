@@ -1,0 +1,125 @@
+"""The settings that a sweep tries, and the candidate for each combination of their values."""
+
+import dataclasses
+import itertools
+import reprlib
+from collections.abc import Hashable, Mapping
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+
+import numpy as np
+
+from tmr2._base.arguments import whole_number
+from tmr2._base.errors import InputError
+from tmr2._base.run import Run
+from tmr2._models.candidate import Candidate
+from tmr2._report.text import N_TOPICS
+from tmr2._selection.candidates import by_function
+
+if TYPE_CHECKING:
+    from pandas import Index
+
+# Each combination costs a fit, and their number multiplies quickly.
+_MOST_COMBINATIONS = 10_000
+_BY_HAND = "pass a function train(value, documents, seed)"
+
+
+class Grid(NamedTuple):
+    """A row of the sweep is named by its value or, with several settings, by a tuple of them."""
+
+    values: Mapping[str, list[Any]]  # of each setting
+
+    @classmethod
+    def of(cls, given: Any) -> Self:
+        given = given if isinstance(given, Mapping) else {N_TOPICS: given}
+        if not given or not all(isinstance(setting, str) for setting in given):
+            raise InputError(
+                'a sweep needs the names of settings, as in {"alpha": [0.1, 1]}, and cannot take '
+                f"{reprlib.repr(given)}."
+            )
+        values = {setting: _distinct_values(setting, given[setting]) for setting in given}
+        if (size := np.prod([float(len(each)) for each in values.values()])) > _MOST_COMBINATIONS:
+            raise InputError(
+                f"the grid has {size:,.0f} combinations, and the limit is {_MOST_COMBINATIONS:,}."
+            )
+        return cls(values)
+
+    @property
+    def setting(self) -> str | tuple[str, ...]:
+        first, *others = self.values
+        return (first, *others) if others else first
+
+    @property
+    def rows(self) -> list[Hashable]:
+        combinations = itertools.product(*self.values.values())
+        return [each if len(each) > 1 else each[0] for each in combinations]
+
+    def settings_of(self, row: Any) -> dict[str, Any]:
+        return dict(zip(self.values, row if len(self.values) > 1 else [row], strict=True))
+
+    def value_of(self, row: Hashable) -> Any:
+        """Give a row as the user gets it: its value or, with several settings, a dict."""
+        return self.settings_of(row) if len(self.values) > 1 else row
+
+    def to_index(self) -> "Index":
+        import pandas as pd
+
+        levels: list[Index] = []
+        for setting, values in self.values.items():
+            # Mixed types stay as they are: None is no NaN, and 1 is not 1.0 to scikit-learn.
+            dtype: Any = object if len(set(map(type, values))) > 1 else None
+            levels.append(pd.Index(values, dtype=dtype, name=setting, tupleize_cols=False))
+        if len(levels) == 1:
+            return levels[0]
+        index: Index = pd.MultiIndex.from_product(levels)
+        return index
+
+    def candidates(self, model: Any, base: Candidate, run: Run) -> list[Candidate]:
+        """Vary ``base``, which is the candidate for the user's template or function."""
+        if not base.is_template:
+            fits = (partial(by_function, partial(model, self.value_of(row))) for row in self.rows)
+            pairs = zip(self.rows, fits, strict=True)
+            return [dataclasses.replace(base, name=row, fit=fit) for row, fit in pairs]
+        full_names = self._full_names(type(model).__name__, base)
+        following = [prior for prior in base.follow_size if prior not in full_names.values()]
+        if base.size in full_names.values() and following:
+            run.notes.add("default-priors", priors=" and ".join(following))
+        changes = ({full_names[s]: v for s, v in self.settings_of(r).items()} for r in self.rows)
+        return list(map(base.changed, self.rows, changes))
+
+    def _full_names(self, model_name: str, base: Candidate) -> dict[str, str]:
+        if base.clustering:
+            raise InputError(
+                f"this {model_name} is judged with its labels kept, so it has no setting to vary. "
+                f"A BERTopic is refitted if you pass embeddings=. For any other clustering, "
+                f"{_BY_HAND}."
+            )
+        names: dict[str, str] = {}
+        for setting in self.values:
+            is_size = setting == N_TOPICS or (setting == "k" and "k" not in base.settings)
+            if (name := base.size if is_size else base.setting_for(setting)) is None:
+                raise InputError(
+                    f"this {model_name} has no setting for its number of topics. Vary another, as "
+                    f'in {{"eta": [0.01, 0.1]}}, or {_BY_HAND}. It has {", ".join(base.settings)}.'
+                )
+            if name in names.values():
+                raise InputError(f"the grid names the setting {name} twice. Leave out {setting!r}.")
+            names[setting] = name
+        return names
+
+
+def _distinct_values(setting: str, values: Any) -> list[Any]:
+    is_listed = np.iterable(values) and not isinstance(values, str | bytes | Mapping)
+    if not (is_listed and getattr(values, "ndim", 1) == 1 and (listed := list(values))):
+        what = "numbers of topics" if setting == N_TOPICS else "the values to try"
+        raise InputError(f"{setting} must list {what}, not {reprlib.repr(values)}.")
+    if setting == N_TOPICS:
+        return sorted({whole_number(setting, k) for k in listed})
+    if not all(isinstance(value, Hashable) for value in listed):
+        raise InputError(f"the values of {setting} name the rows, so give a list as a tuple.")
+    distinct: dict[Hashable, Hashable] = {}
+    for value in (each.item() if isinstance(each, np.generic) else each for each in listed):
+        # To scikit-learn, max_df=1 and max_df=1.0 are opposites.
+        if type(twin := distinct.setdefault(value, value)) is not type(value):
+            raise InputError(f"{twin!r} and {value!r} would name one row. Try them in two sweeps.")
+    return list(distinct)
