@@ -6,6 +6,7 @@ import warnings
 from threadpoolctl import threadpool_limits
 
 import arrays
+import clusters
 import diagnostics
 import files
 import refits
@@ -33,6 +34,8 @@ BENCHMARKS = {
     "coherence": diagnostics.coherence,
     "groups": diagnostics.groups,
     "refits": refits.beside_the_fits,
+    "clusters": clusters.many_clusters,
+    "umap": clusters.shared_umap,
     "reference": refits.reference,
     "scaling": scaling.growth,
     "interruption": scaling.interruption,
@@ -44,6 +47,7 @@ SELF_CONTAINED = (
     "score",
     "simulation",
     "groups",
+    "clusters",
     "scaling",
     "interruption",
     "files",

@@ -146,3 +146,13 @@ def test_sweep(name, model, training):
         assert len(dense.phi) in (k, k + 1)  # with the outliers
         expected = reference.predictive_r2(*dense.predict(texts[found.heldout_rows]))
         assert found.table.loc[k, "predictive_r2"] == approx(expected, abs=1e-6)
+
+
+@pytest.mark.parametrize("name", ["BERTopic", "default clustering"], indirect=True)
+def test_a_sweep_that_shares_its_reducer_gives_the_figures_of_single_fits(name, model, training):
+    def swept(sizes):
+        grid, keywords = {"min_cluster_size": sizes}, {"embeddings": training.embeddings}
+        return poor_fit.recorded(tmr2.sweep, model, training.texts, grid, **keywords)[0].table
+
+    columns = ["n_topics", "training_r2", "heldout_r2"]
+    assert swept([10, 15])[columns].equals(pd.concat([swept([10]), swept([15])])[columns])

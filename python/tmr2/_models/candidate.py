@@ -15,6 +15,7 @@ from tmr2._base.errors import InputError, UnsupportedModelError, needs_corpus, r
 from tmr2._corpus.subclasses import own_method
 from tmr2._fit.batch import WholeBatch
 from tmr2._fit.common_terms import TermCounts
+from tmr2._models.steps import Steps
 
 _PROCESS_STATE = threading.Lock()
 
@@ -57,6 +58,7 @@ class Candidate:
     clustering: WholeBatch | None = None
 
     # What a sweep must know.
+    steps: Steps | None = None
     other_names: Mapping[str, str] = dataclasses.field(default_factory=dict)  # of settings
     for_each_topic: Collection[str] = ()  # the settings with a value for each topic
     follow_size: Collection[str] = ()  # the priors at a default that depends on that number

@@ -27,6 +27,7 @@ from tmr2._models.built_in import BuiltInSource
 from tmr2._models.candidate import Candidate
 from tmr2._models.registry import accepted_options, resolve
 from tmr2._models.source import Source, batches
+from tmr2._models.steps import FittedSteps
 from tmr2._selection.failures import reason_for
 from tmr2._selection.splits import Split
 from tmr2._tables.arrays import Csr
@@ -125,12 +126,17 @@ class Task(NamedTuple):
     inspect: Callable[[Refit, FoldResult, Run], FoldResult] | None = None
     # Tasks of one family run the same code, so a mistake in the first of them stops the others.
     family: Hashable = None
+    uses_model: bool = False  # after the fit, as where the user gets it
 
 
-def run_task(task: Task, run: Run) -> FoldResult:
+def run_task(task: Task, fitted_steps: FittedSteps, run: Run) -> FoldResult:
     candidate, (train, test), run = task.candidate, task.split, run.part()
     result, values = FoldResult(task.seed, run.notes), _at(train, candidate.values, candidate.takes)
     try:
+        if fitted_steps:  # The user may change one model, which must then leave the others alone.
+            values["fitted_steps"] = (
+                copy.deepcopy(fitted_steps) if task.uses_model else fitted_steps
+            )
         inputs = rows_of(candidate.inputs, train)
         model = candidate.fit(candidate.settings, inputs, task.seed, **values)
     except Exception as error:  # whatever the user's function raises

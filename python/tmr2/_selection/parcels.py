@@ -27,7 +27,7 @@ class Parcel:
     a large argument over a Dask cluster once. So a parcel travels as arrays, and tells its size.
     """
 
-    def __init__(self, values: Mapping[str, object]) -> None:
+    def __init__(self, values: Mapping[str, Any]) -> None:
         self.values = values
 
     @cached_property
@@ -66,10 +66,12 @@ class Parcels:
     def __init__(self) -> None:
         self._by_ids: dict[tuple[int, ...], Parcel] = {}
 
+    def of(self, values: Mapping[str, object]) -> Parcel:
+        return self._by_ids.setdefault(tuple(map(id, values.values())), Parcel(values))
+
     def take_from(self, task: Task) -> tuple[Task, Parcel]:
         """The task without its corpus, and the parcel that has that."""
-        values = {name: getattr(task.candidate, name) for name in _BULKY}
-        parcel = self._by_ids.setdefault(tuple(map(id, values.values())), Parcel(values))
+        parcel = self.of({name: getattr(task.candidate, name) for name in _BULKY})
         return _with_fields(task, dict.fromkeys([*_BULKY, *_NOT_FOR_FITS])), parcel
 
 

@@ -4,9 +4,9 @@ import contextlib
 import dataclasses
 import numbers
 import traceback
-from collections.abc import Callable, Collection, Generator, Hashable, Iterable, Sequence
+from collections.abc import Callable, Collection, Generator, Hashable, Mapping, Sequence
 from functools import partial
-from typing import TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 from tmr2._base import core
 from tmr2._base.errors import InputError, TopicNumberError, UnsupportedModelError
@@ -14,10 +14,12 @@ from tmr2._base.run import Run
 from tmr2._corpus.forms import count_documents
 from tmr2._models.candidate import Candidate, Proof
 from tmr2._models.registry import Extractor, register, registrations
+from tmr2._models.steps import FittedSteps
 from tmr2._selection.cache import Cache
 from tmr2._selection.candidates import require_accepted
 from tmr2._selection.fitting import FoldResult, Refit, Task, run_task
 from tmr2._selection.parcels import Parcel, Parcels
+from tmr2._selection.shared_steps import fit_shared_steps, groups_that_share, paths_of
 from tmr2._selection.splits import Split
 
 Finished = TypeVar("Finished")
@@ -84,30 +86,51 @@ class Runner:
                 yield at, result
             else:
                 missing.append(at)
-        waiting = ((at, tasks[at]) for at in missing if tasks[at].family not in abandoned)
-        n_cores = max(task.candidate.n_cores for task in tasks)
-        with contextlib.closing(self._fitted(waiting, len(missing), n_cores)) as fitted:
+        is_serial = self._n_jobs == 1 or len(missing) < 2
+        fit = self._fitted_here if is_serial else self._fitted_by_workers
+        with contextlib.closing(fit({at: tasks[at] for at in missing}, abandoned)) as fitted:
             for at, result in fitted:
                 if cache and not result.error:
                     cache.save(keys[at], result)
                 yield at, result
 
-    def _fitted(self, tasks: Iterable[tuple[int, Task]], n_tasks: int, n_cores: int) -> _Arrivals:
-        if self._n_jobs == 1 or n_tasks < 2:
-            yield from ((at, run_task(task, self._run)) for at, task in tasks)
-            return
+    def _fitted_here(self, tasks: Mapping[int, Task], abandoned: Collection[Hashable]) -> _Arrivals:
+        groups = {group[0]: group for group in groups_that_share(tasks.items())}
+        steps: dict[int, FittedSteps] = {}
+        for at, task in tasks.items():
+            if task.family in abandoned:
+                continue
+            if group := groups.get(at):
+                steps |= zip(group, fit_shared_steps(task, *_plan(group, tasks)), strict=True)
+            yield at, run_task(task, steps.pop(at, {}), self._run)
+
+    def _fitted_by_workers(
+        self, tasks: Mapping[int, Task], abandoned: Collection[Hashable]
+    ) -> _Arrivals:
         import joblib  # slow to load
 
+        n_cores = max(task.candidate.n_cores for task in tasks.values())
         n_workers = joblib.effective_n_jobs(self._n_jobs)
         if n_cores > 1:  # a toolkit with workers of its own, whose number is one of its settings
             n_workers = min(n_workers, max(core.available_cores() // n_cores, 1))
         # joblib shares out the threads of BLAS and OpenMP in the same way.
         run = dataclasses.replace(self._run.part(), threads=max(self._run.threads // n_workers, 1))
         registered = [pair for pair in registrations().items() if _can_travel(pair)]
+        parcels, steps = Parcels(), dict[int, Parcel]()
+        if groups := groups_that_share(tasks.items()):
+            steps_in_worker = joblib.delayed(_steps_in_worker)
+            by_group = joblib.Parallel(n_workers, batch_size=1)(
+                steps_in_worker(*parcels.take_from(tasks[group[0]]), *_plan(group, tasks))
+                for group in groups
+            )
+            for group, fitted in zip(groups, by_group, strict=True):
+                steps |= zip(group, map(parcels.of, fitted), strict=False)
         parallel = joblib.Parallel(n_workers, return_as="generator_unordered", batch_size=1)
-        in_worker, parcels = joblib.delayed(_in_worker), Parcels()
+        in_worker = joblib.delayed(_in_worker)
         arrivals = parallel(
-            in_worker(at, *parcels.take_from(task), registered, run) for at, task in tasks
+            in_worker(at, *parcels.take_from(task), steps.get(at), registered, run)
+            for at, task in tasks.items()
+            if task.family not in abandoned
         )
         try:
             for arrival in arrivals:  # noqa: UP028 (closed by `yield from`, joblib would warn)
@@ -186,12 +209,29 @@ def _with_verdict(proof: Proof, refit: Refit, result: FoldResult, run: Run) -> F
     return dataclasses.replace(result, extra=proof.is_template(refit.model))
 
 
+def _plan(
+    group: list[int], tasks: Mapping[int, Task]
+) -> tuple[list[Mapping[str, object]], list[list[Hashable]]]:
+    members = [tasks[at] for at in group]
+    return [task.candidate.settings for task in members], paths_of(members)
+
+
+def _steps_in_worker(task: Task, corpus: Parcel, *plan: Any) -> list[FittedSteps]:
+    fitted = fit_shared_steps(corpus.put_into(task), *plan)
+    return fitted if _can_travel(fitted) else []
+
+
 def _in_worker(
-    at: int, task: Task, corpus: Parcel, registered: list[tuple[type, Extractor]], run: Run
+    at: int,
+    task: Task,
+    corpus: Parcel,
+    steps: Parcel | None,
+    registered: list[tuple[type, Extractor]],
+    run: Run,
 ) -> tuple[int, FoldResult]:
     for cls, extract in registered:
         register(cls, extract)
-    result = run_task(corpus.put_into(task), run)
+    result = run_task(corpus.put_into(task), steps.values if steps else {}, run)
     if (error := result.error) is None:
         return at, result
     where = "".join(traceback.format_tb(error.__traceback__))

@@ -157,7 +157,8 @@ def sweep(
         inspect = partial(with_fit_figures, seed=seed, keeps_model=keep_models, n_asked=n_asked)
         for at in range(len(splits) * restarts):
             fold = at // restarts
-            tasks.append(Task(candidate, fold, splits[fold], seed + at, seed, inspect))
+            task = Task(candidate, fold, splits[fold], seed + at, seed, inspect)
+            tasks.append(task._replace(uses_model=keep_models or documents == "new"))
     wrong_numbers: list[Exception | None] = []
 
     def accept(task: Task, result: FoldResult) -> None:

@@ -19,6 +19,7 @@ from tmr2._models.clusters import BY_THETA, Clustering, with_kept_counts, withou
 from tmr2._models.embeddings import TermLookup, as_array, require_width
 from tmr2._models.estimators import arguments_from, settings_of_parts, unfitted_copy
 from tmr2._models.leakage import row_fingerprints
+from tmr2._models.steps import NO_STEPS, FittedSteps, Steps, fit_around, fit_reducer
 from tmr2._tables.arrays import Csr, Floats, Matrix
 from tmr2._tables.labels import as_labels, positions
 from tmr2._tables.rows import Rows
@@ -169,6 +170,7 @@ def _candidate_for(
     # Another vocabulary would have terms without embeddings.
     varied = {name: parts[name] for name in parts if not (name == "vectorizer" and term_embeddings)}
     settings, sizes = own | settings_of_parts(varied), ("n_components", "clustering__n_clusters")
+    steps = Steps(("dimensionality_reduction",), partial(fit_reducer, parts), "embeddings")
     return Candidate(
         partial(_fit, type(model), parts, fixed, term_embeddings),
         settings,
@@ -178,6 +180,7 @@ def _candidate_for(
         is_fitted=is_fitted,
         values=values,
         takes=[] if values else ["embeddings"],
+        steps=steps if isinstance(model, ClusteringTopicModel) else None,
     )
 
 
@@ -223,11 +226,12 @@ def _fit(
     texts: list[str],
     seed: int,
     embeddings: object,
+    fitted_steps: FittedSteps = NO_STEPS,
 ) -> object:
     arguments = {**arguments_from(parts, settings, seed), **fixed, "random_state": seed}
     model = cls(**arguments | {"encoder": TermLookup(term_embeddings)})
     with silenced():
-        model.fit(texts, embeddings=as_array(embeddings))
+        fit_around(model, fitted_steps, lambda: model.fit(texts, embeddings=as_array(embeddings)))
     # A sweep may hand this model to the user, whose documents the lookup would turn into zeros.
     model.encoder, model.encoder_ = fixed["encoder"], None
     if isinstance(model, KeyNMF):

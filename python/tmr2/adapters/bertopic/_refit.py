@@ -14,6 +14,7 @@ from tmr2._corpus.forms import raw_texts
 from tmr2._models.candidate import Candidate, cannot_refit, own_constructor, require_corpus
 from tmr2._models.embeddings import as_array
 from tmr2._models.estimators import arguments_from, settings_of_parts, unfitted_copy
+from tmr2._models.steps import NO_STEPS, FittedStep, FittedSteps, Steps, fit_around, fit_reducer
 from tmr2.adapters.bertopic._shares import clusterers_topics
 
 _PARTS = "umap_model", "hdbscan_model", "vectorizer_model", "ctfidf_model"
@@ -53,6 +54,7 @@ def candidate_for(
         size=n_clusters if settings.get(n_clusters) else "nr_topics",
         is_fitted=is_fitted,
         takes=["embeddings"],
+        steps=Steps(_PARTS[:2], partial(_fit_step, parts), "embeddings"),
         other_names=_OTHER_NAMES,
     )
 
@@ -64,9 +66,26 @@ def _fit(
     texts: list[str],
     seed: int,
     embeddings: object,
+    fitted_steps: FittedSteps = NO_STEPS,
 ) -> object:
     model = cls(**arguments_from(parts, settings, seed))
-    return model.fit(texts, as_array(embeddings))
+    fit_around(model, fitted_steps, lambda: model.fit(texts, as_array(embeddings)))
+    return model
+
+
+def _fit_step(
+    parts: Mapping[str, object],
+    name: str,
+    settings: Mapping[str, object],
+    inputs: Any,
+    seed: int,
+    uses_model: bool,
+) -> FittedStep:
+    if name == "umap_model":
+        return fit_reducer(parts, name, settings, inputs, seed, uses_model)
+    clusterer: Any = arguments_from(parts, settings, seed)[name]
+    clusterer.fit(np.nan_to_num(inputs))  # as BERTopic does
+    return FittedStep(clusterer, None)
 
 
 def _what_is_lost(model: Any) -> str | None:

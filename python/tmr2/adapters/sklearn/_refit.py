@@ -1,7 +1,8 @@
 """A new fit of a scikit-learn model, or of a pipeline up to its topic model."""
 
+import copy
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import Any
 
@@ -20,6 +21,7 @@ from tmr2._corpus.vectorizers import texts_for
 from tmr2._models.candidate import Candidate, call_of, cannot_refit, require_corpus
 from tmr2._models.estimators import settings_of_estimator, unfitted_copy
 from tmr2._models.registry import accepted_options, adapt, source_for_columns
+from tmr2._models.steps import NO_STEPS, FittedStep, FittedSteps, Steps
 from tmr2._tables.foreign import is_dataframe
 from tmr2._tables.labels import Labels
 from tmr2.adapters.sklearn._pipeline import TOPIC_MODELS, is_search, steps_of
@@ -40,7 +42,14 @@ def candidate_for(
     blank, steps = unfitted_copy(estimator, {}, 0), list(steps_of(estimator))
     n_cores = effective_n_jobs(getattr(model, "n_jobs", None) or 1)
     candidate = Candidate(
-        partial(_fit, blank, None), settings, corpus, corpus, size, is_fitted, n_cores=n_cores
+        partial(_fit, blank, None),
+        settings,
+        corpus,
+        corpus,
+        size,
+        is_fitted,
+        n_cores=n_cores,
+        steps=Steps(tuple(_step_names(blank))[:-1], partial(_fit_step, blank)),
     )
     if isinstance(steps[0], CountVectorizer):
         return dataclasses.replace(candidate, inputs=texts_for(steps[0], corpus, "this pipeline"))
@@ -64,12 +73,38 @@ def candidate_for(
 
 
 def _fit(
-    blank: Any, terms: Labels | None, settings: Mapping[str, object], inputs: object, seed: int
+    blank: Any,
+    terms: Labels | None,
+    settings: Mapping[str, object],
+    inputs: object,
+    seed: int,
+    fitted_steps: FittedSteps = NO_STEPS,
 ) -> object:
-    fitted = unfitted_copy(blank, settings, seed).fit(inputs)
+    fitted = unfitted_copy(blank, settings, seed)
+    if fitted_steps:  # The next step may write into its input.
+        inputs = copy.deepcopy([*fitted_steps.values()][-1].output)
+    fitted.set_params(**dict.fromkeys(fitted_steps, "passthrough")).fit(inputs)
+    fitted.set_params(**{name: step.estimator for name, step in fitted_steps.items()})
     if terms:  # as if it had been fitted to a table
         next(steps_of(fitted)).feature_names_in_ = np.array(terms, object)
     return fitted
+
+
+def _step_names(estimator: object, prefix: str = "") -> Iterator[str]:
+    """Name the steps of a pipeline as its parameters do, also within inner pipelines."""
+    for name, step in estimator.steps if isinstance(estimator, Pipeline) else ():
+        if isinstance(step, Pipeline):
+            yield from _step_names(step, f"{prefix}{name}__")
+        else:
+            yield prefix + name
+
+
+def _fit_step(
+    blank: Any, name: str, settings: Mapping[str, object], inputs: Any, seed: int, _: bool
+) -> FittedStep:
+    alone = Pipeline([("step", unfitted_copy(blank, settings, seed).get_params()[name])])
+    output = alone.fit_transform(inputs)
+    return FittedStep(alone.steps[0][1], output)
 
 
 def _up_to_model(estimator: Any) -> Any:

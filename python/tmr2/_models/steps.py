@@ -1,0 +1,69 @@
+"""The leading steps of a model, such as a vectorizer or UMAP, which several fits can share."""
+
+import copy
+from collections.abc import Callable, Mapping
+from types import MappingProxyType
+from typing import Any, NamedTuple, TypeAlias
+
+from tmr2._models.embeddings import as_array
+from tmr2._models.estimators import arguments_from
+
+
+class FittedStep(NamedTuple):
+    estimator: Any
+    output: Any  # for the training documents
+
+
+FittedSteps: TypeAlias = Mapping[str, FittedStep]
+NO_STEPS: FittedSteps = MappingProxyType({})
+
+
+class Steps(NamedTuple):
+    """How to fit those steps ahead. A candidate's ``fit`` then takes them as ``fitted_steps``."""
+
+    names: tuple[str, ...]  # in order. The settings of a step begin with its name.
+    # Gets a step's name, all the settings, the step's input, the seed, and whether the model
+    # will transform documents after its fit.
+    fit: Callable[[str, Mapping[str, object], Any, int, bool], FittedStep]
+    first_input: str | None = None  # the value that the first step takes, if not the inputs
+
+
+def fit_reducer(
+    parts: Mapping[str, object],
+    name: str,
+    settings: Mapping[str, object],
+    embeddings: object,
+    seed: int,
+    uses_model: bool,
+) -> FittedStep:
+    """Fit the part of a clustering model that reduces the dimensions of the embeddings."""
+    reducer: Any = arguments_from(parts, settings, seed)[name]
+    if hasattr(reducer, "fit_transform"):
+        reduced = reducer.fit_transform(as_array(embeddings))
+    else:
+        reducer.fit(values := as_array(embeddings))
+        reduced = reducer.transform(values)
+    # No score needs the fitted reducer. To pickle UMAP for a worker, it must first compile a search
+    # index, which can take longer than the fit.
+    return FittedStep(
+        reducer if uses_model else arguments_from(parts, settings, seed)[name], reduced
+    )
+
+
+def fit_around(model: Any, fitted_steps: FittedSteps, fit: Callable[[], object]) -> None:
+    """Call a toolkit's ``fit`` while some parts of its model only repeat their earlier result."""
+    for name, step in fitted_steps.items():
+        setattr(model, name, _replaying(step))
+    fit()
+    for name, step in fitted_steps.items():
+        setattr(model, name, step.estimator)
+
+
+def _replaying(step: FittedStep) -> object:
+    twin = copy.copy(step.estimator)
+
+    def output(*_: object, **__: object) -> object:
+        return copy.copy(step.output)
+
+    vars(twin).update(fit=lambda *_, **__: twin, fit_transform=output, transform=output)
+    return twin

@@ -1,0 +1,66 @@
+"""Fits a model's leading steps once for all the candidates that have the same settings for them."""
+
+import contextlib
+import copy
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+
+from tmr2._models.steps import FittedStep, FittedSteps
+from tmr2._selection.fitting import Task
+from tmr2._tables.per_document import rows_of
+
+
+def groups_that_share(tasks: Iterable[tuple[int, Task]]) -> list[list[int]]:
+    """Group the places of the tasks that fit one template to one split with one seed."""
+    groups: dict[Hashable, list[int]] = {}
+    for at, task in tasks:
+        if (steps := task.candidate.steps) and steps.names:
+            groups.setdefault((id(steps), task.fold, task.seed), []).append(at)
+    return [group for group in groups.values() if len(group) > 1]
+
+
+def paths_of(group: Sequence[Task]) -> list[list[Hashable]]:
+    """Give each task a key for each leading step that it shares with another task.
+
+    A key stands for the settings of the step and of all earlier steps. They are told apart by
+    identity, since the candidates of a grid hold the very same objects, which need not be hashable.
+    """
+    paths = []
+    for task in group:
+        assert task.candidate.steps is not None
+        path, key = list[Hashable](), tuple[Hashable, ...]()
+        for name in task.candidate.steps.names:
+            settings = task.candidate.settings.items()
+            key += (name, *(id(v) for each, v in settings if f"{each}__".startswith(f"{name}__")))
+            path.append(key)
+        paths.append(path)
+    n_users = Counter(key for path in paths for key in path)
+    return [[key for key in path if n_users[key] > 1] for path in paths]
+
+
+def fit_shared_steps(
+    task: Task, all_settings: Sequence[Mapping[str, object]], paths: Sequence[Sequence[Hashable]]
+) -> list[FittedSteps]:
+    """Fit the steps along each path, on the split and with the seed of any task of the group."""
+    candidate, steps = task.candidate, task.candidate.steps
+    assert steps is not None
+    given = candidate.values[steps.first_input] if steps.first_input else candidate.inputs
+    fitted: dict[Hashable, FittedStep] = {}
+    results: list[FittedSteps] = []
+    for settings, path in zip(all_settings, paths, strict=True):
+        own, earlier = dict[str, FittedStep](), None
+        # If a step fails, or its output cannot be copied, each fit makes the step for itself. So
+        # any error is reported as that of a fit.
+        with contextlib.suppress(Exception):
+            for name, key in zip(steps.names, path, strict=False):
+                if key not in fitted:
+                    inputs = (
+                        copy.deepcopy(earlier.output)
+                        if earlier
+                        else rows_of(given, task.split.train)
+                    )
+                    step = steps.fit(name, settings, inputs, task.seed, task.uses_model)
+                    fitted[key] = step._replace(output=copy.deepcopy(step.output))
+                own[name] = earlier = fitted[key]
+        results.append(own)
+    return results
