@@ -14,6 +14,9 @@ import sparse as pydata
 import tomotopy
 from pytest import approx
 from scipy import sparse
+from sklearn.decomposition import NMF
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.pipeline import make_pipeline
 
 import lee
 import noted
@@ -248,13 +251,27 @@ def test_joblibs_backend_spreads_fits_over_the_cluster(client, tmp_path):
     assert found.topics.equals(found_here.topics)
 
 
-def test_the_corpus_of_many_fits_is_scattered_once(client, monkeypatch):
+def test_the_corpus_of_many_fits_is_scattered_once_to_every_worker(client, monkeypatch):
+    """If one worker alone had the corpus, Dask would run most of the fits there."""
     documents, scattered = [[word := TalliedText("one")], *lee.TOKENS], []
     scatter = client.scatter
-    monkeypatch.setattr(
-        client, "scatter", lambda data, **k: scattered.append(data) or scatter(data, **k)
-    )
+
+    def recording(data, **keywords):
+        future = scatter(data, **keywords)
+        scattered.append(len(client.who_has([future])[future.key]))
+        return future
+
+    monkeypatch.setattr(client, "scatter", recording)
     with joblib.parallel_config("dask"):
         swept = tmr2.sweep(trainers.gibbs, documents, [4, 8], folds=3, n_jobs=-1)
     assert swept.table["predictive_r2"].notna().all()
-    assert (word.n_pickles, len(scattered)) == (1, 1)
+    assert (word.n_pickles, scattered) == (1, [2])
+
+
+def test_shared_steps_are_fitted_on_the_cluster(client):
+    model = make_pipeline(CountVectorizer(stop_words="english"), NMF(max_iter=2000))
+    with joblib.parallel_config("dask"):
+        found = tmr2.sweep(model, lee.TEXTS, [3, 4], folds=2, n_jobs=-1).table["gain"]
+    assert found.tolist() == approx(
+        tmr2.sweep(model, lee.TEXTS, [3, 4], folds=2).table["gain"].tolist()
+    )

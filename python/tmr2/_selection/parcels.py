@@ -23,8 +23,8 @@ _LARGE_BYTES = 1e6
 class Parcel:
     """Values that are pickled once, and only if they leave this process.
 
-    joblib gives its processes a large array once, as a file that they map into memory, and scatters
-    a large argument over a Dask cluster once. So a parcel travels as arrays, and tells its size.
+    joblib gives its processes a large array once, as a file that they map into memory. So a
+    parcel travels as arrays. It tells its size, by which Dask plans the memory of its workers.
     """
 
     def __init__(self, values: Mapping[str, Any]) -> None:
@@ -64,10 +64,20 @@ class Parcels:
     """The parcels of one call. Tasks that have the same corpus get the same one."""
 
     def __init__(self) -> None:
-        self._by_ids: dict[tuple[int, ...], Parcel] = {}
+        import joblib
+
+        self._by_ids: dict[tuple[int, ...], tuple[object, Parcel]] = {}
+        self._dask_client = getattr(joblib.parallel.get_active_backend()[0], "client", None)
 
     def of(self, values: Mapping[str, object]) -> Parcel:
-        return self._by_ids.setdefault(tuple(map(id, values.values())), Parcel(values))
+        """Give the parcel of these values or, on Dask, a future that a worker turns into it."""
+        if (key := tuple(map(id, values.values()))) not in self._by_ids:
+            parcel = Parcel(values)
+            if self._dask_client:
+                # joblib would give it to one worker, and Dask would run most of the fits there.
+                parcel = self._dask_client.scatter(parcel, broadcast=True, hash=False)
+            self._by_ids[key] = values, parcel  # The values must live for their ids to stay theirs.
+        return self._by_ids[key][1]
 
     def take_from(self, task: Task) -> tuple[Task, Parcel]:
         """The task without its corpus, and the parcel that has that."""

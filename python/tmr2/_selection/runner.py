@@ -117,18 +117,19 @@ class Runner:
         run = dataclasses.replace(self._run.part(), threads=max(self._run.threads // n_workers, 1))
         registered = [pair for pair in registrations().items() if _can_travel(pair)]
         parcels, steps = Parcels(), dict[int, Parcel]()
+        # Dask draws the jobs in its event loop, from where no parcel can be scattered.
+        packed = {at: parcels.take_from(task) for at, task in tasks.items()}
         if groups := groups_that_share(tasks.items()):
             steps_in_worker = joblib.delayed(_steps_in_worker)
             by_group = joblib.Parallel(n_workers, batch_size=1)(
-                steps_in_worker(*parcels.take_from(tasks[group[0]]), *_plan(group, tasks))
-                for group in groups
+                steps_in_worker(*packed[group[0]], *_plan(group, tasks)) for group in groups
             )
             for group, fitted in zip(groups, by_group, strict=True):
                 steps |= zip(group, map(parcels.of, fitted), strict=False)
         parallel = joblib.Parallel(n_workers, return_as="generator_unordered", batch_size=1)
         in_worker = joblib.delayed(_in_worker)
         arrivals = parallel(
-            in_worker(at, *parcels.take_from(task), steps.get(at), registered, run)
+            in_worker(at, *packed[at], steps.get(at), registered, run)
             for at, task in tasks.items()
             if task.family not in abandoned
         )
