@@ -141,5 +141,6 @@ def test_bertopic(grid, n_clusterings, n_fits):
     )
     assert next(inferring).table.equals(next(inferring).table)
     for value, (model, _) in found.models.items():
+        assert model.representative_docs_ == expected.models[value][0].representative_docs_
         topics = expected.models[value][0].transform(lee.NEW_TEXTS, unseen)[0]
         assert list(model.transform(lee.NEW_TEXTS, unseen)[0]) == list(topics)

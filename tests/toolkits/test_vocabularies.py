@@ -128,3 +128,25 @@ def test_in_sample_counts_do_not_depend_on_the_order_either():
     assert first["r2"].to_dict() == second["r2"].to_dict()
     with pytest.raises(tmr2.InputError, match="vocabulary must be one of"):
         tmr2.compare(models, TEXTS, vocabulary="union")
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_value_without_common_terms_costs_a_sweep_no_other(order):
+    grid = {"ngram_range": [(1, 1), (2, 2), (1, 2)][::order]}
+    with noted.warns("fit-failed", fits="fit with ngram_range=(2, 2) and seed 0"):
+        table = tmr2.sweep(nmf(stop_words="english"), TEXTS, grid).table
+    assert table["predictive_r2"].notna().tolist() == [True, False, True]
+
+
+def test_two_stop_lists_or_two_training_corpora_are_no_other_way_to_split_texts():
+    lists = {
+        "first": nmf(stop_words=["the", "of"], min_df=3),
+        "second": nmf(stop_words=["to", "in"]),
+    }
+    halves = {at: nmf(stop_words="english").fit(lee.ALL_TEXTS[at:200:2]) for at in (0, 1)}
+    with noted.ignoring("poor-fit"):
+        for table in (
+            tmr2.cross_validate(lists, TEXTS, folds=SPLIT),
+            tmr2.compare(halves, lee.ALL_TEXTS[200:], predictive=True),
+        ):
+            assert noted.has(table, "different-vocabularies", terms="union")

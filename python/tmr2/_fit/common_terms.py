@@ -29,8 +29,8 @@ Name = TypeVar("Name", bound=Hashable)
 
 # Models split texts alike if this share of their tokens agrees, on the terms that all know.
 _LEAST_AGREEMENT = 0.95
-# They do not if each of two has this share of its tokens in very common terms that the other lacks.
-_MOST_REPLACED = 0.05
+# They do not if each of two lacks this share both of the other's rare terms and of its common ones.
+_MOST_REPLACED = 0.25
 
 
 class TermCounts(NamedTuple):
@@ -65,9 +65,7 @@ def on_shared_terms(
     known_to_all = tuple(sorted(set.intersection(*vocabularies)))
     on_common = {name: each.of_terms(known_to_all) for name, each in own.items()}
     if not any(c.nnz for c in on_common.values()) and any(c.nnz for _, c in own.values()):
-        raise InputError(
-            "the documents have no term that all the models know. Prepare the texts alike for all."
-        )
+        raise no_common_terms()
     # A term's counts come from the first of these that knows it.
     ranked = sorted(models, key=lambda name: (-on_common[name].sum(), str(name)))
     everything = _side_by_side([own[name] for name in ranked])
@@ -78,11 +76,12 @@ def on_shared_terms(
     is_scored, is_union = np.asarray(knows.all(axis=0)), False
     if rule == "union" and not is_scored.all():
         deciding = (trained or everything).counts
-        dropped = _lacking_though_common(knows, deciding, 0.5)
+        n_documents = np.bincount(deciding.indices, minlength=deciding.shape[1])
+        is_common = _commoner_than_most(knows, n_documents)
         is_union = _count_alike(on_common.values(), on_common[ranked[0]])
-        is_union &= not _replace_each_others_terms(knows, deciding)
+        is_union &= not _replace_each_others_terms(knows, n_documents, is_common)
         if is_union:
-            is_scored |= ~(dropped.any(axis=0) | _are_phrases(everything.vocabulary))
+            is_scored |= ~((is_common & ~knows).any(axis=0) | _are_phrases(everything.vocabulary))
         run.notes.add("different-vocabularies", terms="union" if is_union else "common")
     terms = tuple(itertools.compress(everything.vocabulary, is_scored))
     words = TermCounts(terms, everything.of_terms(terms))
@@ -113,6 +112,25 @@ def on_shared_terms(
     return shared
 
 
+def no_common_terms() -> InputError:
+    return InputError(
+        "the documents have no term that all the models know. Prepare the texts alike for all."
+    )
+
+
+def strays(models: Mapping[Name, Gathered]) -> list[Name]:
+    """Find the models that share no term of the documents with those that have more tokens."""
+    found, common = [], set[str]()
+    for name in sorted(models, key=lambda name: (-models[name].counts.sum(), str(name))):
+        terms = models[name].terms.texts
+        used = {terms[at] for at in np.unique(models[name].counts.indices).tolist()}
+        if common and common.isdisjoint(used):
+            found.append(name)
+        else:
+            common = common & used or used
+    return found
+
+
 def on_terms(
     gathered: Gathered, words: TermCounts, run: Run, own: Labels | None = None
 ) -> Gathered:
@@ -140,14 +158,13 @@ def _side_by_side(sources: Sequence[tuple[Labels, Csr | None]]) -> TermCounts | 
     return TermCounts(tuple(terms), Csr(sparse.hstack(parts, format="csr")).sorted_indices())
 
 
-def _lacking_though_common(
-    knows: NDArray[np.bool_], counts: Csr, quantile: float
+def _commoner_than_most(
+    knows: NDArray[np.bool_], n_documents: NDArray[np.intp]
 ) -> NDArray[np.bool_]:
-    """Find the terms that each model lacks, but that are commoner than this share of its own."""
-    n_documents = np.bincount(counts.indices, minlength=counts.shape[1])
+    """Mark for each model the terms that more documents have than have its median term."""
     used = (n_documents[of_model & (n_documents > 0)] for of_model in knows)
-    bounds = np.array([np.quantile(own, quantile) if len(own) else 0 for own in used])
-    return np.asarray(~knows & (n_documents > bounds[:, None]))
+    medians = np.array([np.median(own) if len(own) else 0 for own in used])
+    return np.asarray(n_documents > medians[:, None])
 
 
 def _count_alike(of_models: Iterable[Csr], counts: Csr) -> bool:
@@ -158,12 +175,25 @@ def _count_alike(of_models: Iterable[Csr], counts: Csr) -> bool:
     )
 
 
-def _replace_each_others_terms(knows: NDArray[np.bool_], counts: Csr) -> bool:
-    """Test whether two models spell many common words differently, as "studi" and "study"."""
-    tokens = normalize_rows(knows * np.asarray(counts.sum(axis=0)))
-    # The share of one model's tokens that another lacks. No filter of rare terms reaches so far.
-    shares = np.einsum("iv,jv->ij", tokens, _lacking_though_common(knows, counts, 0.9))
-    return bool((np.minimum(shares, shares.T) > _MOST_REPLACED).any())
+def _replace_each_others_terms(
+    knows: NDArray[np.bool_], n_documents: NDArray[np.intp], is_common: NDArray[np.bool_]
+) -> bool:
+    """Test whether two models spell many words differently, as "studi" and "study".
+
+    Two stop lists differ only in common terms, and two training corpora only in rare ones.
+    """
+
+    def share_lacking(own: NDArray[np.bool_], counted: NDArray[np.bool_]) -> Floats:
+        """For each two models, the share of the first one's terms that the second one lacks."""
+        lacking, n_terms = (
+            np.einsum("iv,jv->ij", 1.0 * own, c) for c in (counted & ~knows, counted)
+        )
+        return np.asarray(lacking / np.maximum(n_terms, 1))
+
+    # What is common goes by the model that lacks it, so that a filter of rare terms lacks none.
+    rare = knows & ~is_common & (n_documents > 0)
+    least = np.minimum(share_lacking(rare, np.ones_like(knows)), share_lacking(knows, is_common))
+    return bool((np.minimum(least, least.T) > _MOST_REPLACED).any())
 
 
 def _are_phrases(terms: Labels) -> NDArray[np.bool_]:

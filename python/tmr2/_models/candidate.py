@@ -59,6 +59,8 @@ class Candidate:
 
     # What a sweep must know.
     steps: Steps | None = None
+    # A quicker `fit` with the same topics, for a model that is only scored.
+    fit_to_score: Callable[..., object] | None = None
     other_names: Mapping[str, str] = dataclasses.field(default_factory=dict)  # of settings
     for_each_topic: Collection[str] = ()  # the settings with a value for each topic
     follow_size: Collection[str] = ()  # the priors at a default that depends on that number

@@ -138,7 +138,8 @@ def run_task(task: Task, fitted_steps: FittedSteps, run: Run) -> FoldResult:
                 copy.deepcopy(fitted_steps) if task.uses_model else fitted_steps
             )
         inputs = rows_of(candidate.inputs, train)
-        model = candidate.fit(candidate.settings, inputs, task.seed, **values)
+        fit = candidate.fit if task.uses_model else candidate.fit_to_score or candidate.fit
+        model = fit(candidate.settings, inputs, task.seed, **values)
     except Exception as error:  # whatever the user's function raises
         is_slip = isinstance(error, _SLIPS) and not isinstance(error, ValueError)
         return result.failing(error, "mistake" if is_slip else None, candidate.corpus)

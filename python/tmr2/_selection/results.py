@@ -11,6 +11,7 @@ import numpy as np
 from tmr2._base.errors import InputError
 from tmr2._base.notes import Notes, merged
 from tmr2._base.run import Run
+from tmr2._fit.common_terms import no_common_terms, strays
 from tmr2._metrics.agreement import Agreement, KnownLabels
 from tmr2._metrics.predictive import Predictive
 from tmr2._metrics.score import Score
@@ -60,6 +61,8 @@ class Results:
     vocabulary: Vocabulary = "union"
     n_restarts: int = 1
     keeps_predictions: bool = False
+    # Whether a fit that has no term in common with the others fails alone or ends the call.
+    drops_strays: bool = False
 
     def __post_init__(self) -> None:
         places = itertools.product(self.names, range(len(self.splits)))
@@ -226,6 +229,10 @@ class Results:
 
     def _score(self, fold: int) -> None:
         fits = {name: best for name in self.names if (best := self._best(name, fold))}
+        if self.drops_strays:
+            for name in strays({name: fit.unseen for name, fit in fits.items() if fit.unseen}):
+                stray = fits.pop(name)
+                self._fits[name, fold][stray.seed] = stray.failing(no_common_terms())
         if fits and not any(fit.residuals for fit in fits.values()):
             kinds = {
                 (unseen.batches[0].topics.phi.shape[0], frozenset(unseen.terms.texts))

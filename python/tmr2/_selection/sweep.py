@@ -147,7 +147,9 @@ def sweep(
     [base], corpora = candidates_of({None: (first, corpus)}, all_options, run)
     candidates, known = grid.candidates(model, base, run), corpora[0].known_labels(labels)
     splits = splits_of(corpora, folds, groups, known, seed, run, heldout_share)
-    results = Results(grid.rows, splits, metric, run, known, vocabulary, restarts)
+    results = Results(
+        grid.rows, splits, metric, run, known, vocabulary, restarts, drops_strays=True
+    )
     runner.prove(base)
 
     tasks = []

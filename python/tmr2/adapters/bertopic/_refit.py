@@ -54,6 +54,7 @@ def candidate_for(
         size=n_clusters if settings.get(n_clusters) else "nr_topics",
         is_fitted=is_fitted,
         takes=["embeddings"],
+        fit_to_score=partial(_fit, type(model), parts, has_examples=False),
         steps=Steps(_PARTS[:2], partial(_fit_step, parts), "embeddings"),
         other_names=_OTHER_NAMES,
     )
@@ -67,8 +68,13 @@ def _fit(
     seed: int,
     embeddings: object,
     fitted_steps: FittedSteps = NO_STEPS,
+    has_examples: bool = True,
 ) -> object:
     model = cls(**arguments_from(parts, settings, seed))
+    if not has_examples:
+        # Choosing each topic's representative documents takes most of the time after UMAP. If a
+        # release renames this private method, the fit is merely slower.
+        model._save_representative_docs = lambda documents: None
     fit_around(model, fitted_steps, lambda: model.fit(texts, as_array(embeddings)))
     return model
 
