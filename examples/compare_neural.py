@@ -27,7 +27,7 @@ import tmr2
 # Every model gets the same words.
 WORDS = CountVectorizer(stop_words="english", min_df=3)
 TOKENIZE = WORDS.build_analyzer()
-COLUMNS = ["r2", "difference_low", "difference_high", "relative_gain", "label_agreement"]
+COLUMNS = ["predictive_r2", "difference_low", "difference_high", "relative_gain", "label_agreement"]
 
 
 def methods(n_topics, texts, encoder):
@@ -84,6 +84,7 @@ def main():
         embeddings=encoder.encode(texts.tolist()),
         labels=table[options.label_column],
         folds=options.folds,
+        vocabulary="common",
         n_jobs=-1,
     )
     print(result[COLUMNS].to_string(float_format="{:.3f}".format))

@@ -1,4 +1,4 @@
-"""Fits three toolkits to the same counts of the Lee news corpus, and scores them."""
+"""Fits three toolkits to the same counts of the Lee news corpus, scores them, and sweeps one."""
 
 from pathlib import Path
 
@@ -39,3 +39,6 @@ table = tmr2.compare(
 )
 print("\nThree toolkits on the same counts\n")
 print(table[["r2", "baseline", "gain", "kind"]].round(3).to_string())
+
+print("\nOther numbers of topics for tomotopy's LDA\n")
+print(tmr2.sweep(tomotopy_lda, documents, [5, 10, 20], folds=3).summary())

@@ -8,6 +8,7 @@ import intervals
 import ranking
 import topics
 import verdicts
+import vocabularies
 from fits import SHARED
 
 STUDIES = {
@@ -23,6 +24,7 @@ STUDIES = {
     "bbc": comparisons.groups,
     "batches": comparisons.batches,
     "preprocessing": comparisons.preprocessing,
+    "vocabularies": vocabularies.rules,
     "planted": diagnostics.planted,
     "outliers": diagnostics.outliers,
     "npmi": diagnostics.npmi,
@@ -38,6 +40,7 @@ NEED_CORPORA = (
     "ap",
     "bbc",
     "batches",
+    "vocabularies",
     "planted",
     "outliers",
 )

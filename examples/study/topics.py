@@ -16,7 +16,7 @@ REPEATING = {
     "beta": tmr2.zipf_prior(1500, total=150, exponent=0.7),
     "concentration": 40,
 }
-SCORES = ["r2", "heldout_r2", "predictive_r2"]
+SCORES = ["training_r2", "heldout_r2", "predictive_r2"]
 
 
 def plain() -> None:
