@@ -375,7 +375,7 @@ def test_the_arguments_of_topicas_fit_can_be_given():
         ("gensim-LdaModel", {"k": [2], "num_topics": [3]}, "names the setting num_topics twice"),
         ("gensim-LdaModel", dict.fromkeys("abcde", range(9)), "59,049 combinations"),
         ("gensim-LdaModel", {"alpha": "auto"}, "must list the values"),
-        ("gensim-LdaModel", {"alpha": [[1, 2]]}, "as a tuple"),
+        ("gensim-LdaModel", {"alpha": [{1: 2}]}, "cannot name a row"),
     ],
 )
 def test_a_grid_that_the_model_cannot_take(name, grid, message):

@@ -150,3 +150,20 @@ def test_two_stop_lists_or_two_training_corpora_are_no_other_way_to_split_texts(
             tmr2.compare(halves, lee.ALL_TEXTS[200:], predictive=True),
         ):
             assert noted.has(table, "different-vocabularies", terms="union")
+
+
+@pytest.mark.parametrize("more", [{}, {"k": [4]}])
+def test_a_list_reaches_the_model_as_a_list_and_names_its_row_as_a_tuple(more):
+    """scikit-learn refuses a stop list that is a tuple."""
+    stop_lists = [None, ["the", "to"], ["the", "of", "in"]]
+
+    def train(value, texts, seed):
+        return nmf(stop_words=value["stop_words"] if more else value).fit(texts)
+
+    for model in nmf(), train:
+        grid = {"stop_words": stop_lists, **more}
+        result = tmr2.sweep(model, TEXTS, grid, folds=SPLIT, keep_models=True)
+        assert [kept[0].stop_words for [kept] in result.models.values()] == stop_lists
+        names = result.table.index.get_level_values("stop_words")
+        assert list(names[1:]) == [("the", "to"), ("the", "of", "in")]
+        assert result.summary().startswith("The recommended")

@@ -3,7 +3,7 @@
 import dataclasses
 import itertools
 import reprlib
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
@@ -27,7 +27,8 @@ _BY_HAND = "pass a function train(value, documents, seed)"
 class Grid(NamedTuple):
     """A row of the sweep is named by its value or, with several settings, by a tuple of them."""
 
-    values: Mapping[str, list[Any]]  # of each setting
+    # Each setting's values, by their names. A list cannot name a row, so its name is a tuple.
+    values: Mapping[str, dict[Any, Any]]
 
     @classmethod
     def of(cls, given: Any) -> Self:
@@ -61,6 +62,15 @@ class Grid(NamedTuple):
         """Give a row as the user gets it: its value or, with several settings, a dict."""
         return self.settings_of(row) if len(self.values) > 1 else row
 
+    def arguments(self, row: Hashable) -> dict[str, Any]:
+        """Give a row's values in the form that they came in, which a toolkit may insist on."""
+        return {setting: self.values[setting][v] for setting, v in self.settings_of(row).items()}
+
+    def bound(self, train: Callable[..., Any], row: Hashable) -> Callable[..., Any]:
+        """Give the user's function its ``value`` for a row."""
+        arguments = self.arguments(row)
+        return partial(train, arguments if len(arguments) > 1 else arguments.popitem()[1])
+
     def to_index(self) -> "Index":
         import pandas as pd
 
@@ -68,7 +78,7 @@ class Grid(NamedTuple):
         for setting, values in self.values.items():
             # Mixed types stay as they are: None is no NaN, and 1 is not 1.0 to scikit-learn.
             dtype: Any = object if len(set(map(type, values))) > 1 else None
-            levels.append(pd.Index(values, dtype=dtype, name=setting, tupleize_cols=False))
+            levels.append(pd.Index(list(values), dtype=dtype, name=setting, tupleize_cols=False))
         if len(levels) == 1:
             return levels[0]
         index: Index = pd.MultiIndex.from_product(levels)
@@ -77,14 +87,14 @@ class Grid(NamedTuple):
     def candidates(self, model: Any, base: Candidate, run: Run) -> list[Candidate]:
         """Vary ``base``, which is the candidate for the user's template or function."""
         if not base.is_template:
-            fits = (partial(by_function, partial(model, self.value_of(row))) for row in self.rows)
+            fits = (partial(by_function, self.bound(model, row)) for row in self.rows)
             pairs = zip(self.rows, fits, strict=True)
             return [dataclasses.replace(base, name=row, fit=fit) for row, fit in pairs]
         full_names = self._full_names(type(model).__name__, base)
         following = [prior for prior in base.follow_size if prior not in full_names.values()]
         if base.size in full_names.values() and following:
             run.notes.add("default-priors", priors=" and ".join(following))
-        changes = ({full_names[s]: v for s, v in self.settings_of(r).items()} for r in self.rows)
+        changes = ({full_names[s]: v for s, v in self.arguments(r).items()} for r in self.rows)
         return list(map(base.changed, self.rows, changes))
 
     def _full_names(self, model_name: str, base: Candidate) -> dict[str, str]:
@@ -108,18 +118,31 @@ class Grid(NamedTuple):
         return names
 
 
-def _distinct_values(setting: str, values: Any) -> list[Any]:
+def _distinct_values(setting: str, values: Any) -> dict[Any, Any]:
     is_listed = np.iterable(values) and not isinstance(values, str | bytes | Mapping)
     if not (is_listed and getattr(values, "ndim", 1) == 1 and (listed := list(values))):
         what = "numbers of topics" if setting == N_TOPICS else "the values to try"
         raise InputError(f"{setting} must list {what}, not {reprlib.repr(values)}.")
     if setting == N_TOPICS:
-        return sorted({whole_number(setting, k) for k in listed})
-    if not all(isinstance(value, Hashable) for value in listed):
-        raise InputError(f"the values of {setting} name the rows, so give a list as a tuple.")
-    distinct: dict[Hashable, Hashable] = {}
+        return {k: k for k in sorted({whole_number(setting, k) for k in listed})}
+    distinct: dict[Hashable, Any] = {}
     for value in (each.item() if isinstance(each, np.generic) else each for each in listed):
+        name = _name_of(value)
+        if not isinstance(name, Hashable):
+            raise InputError(
+                f"{reprlib.repr(value)} cannot name a row of the table. Give each value of "
+                f"{setting} a name, and {_BY_HAND} that looks it up."
+            )
         # To scikit-learn, max_df=1 and max_df=1.0 are opposites.
-        if type(twin := distinct.setdefault(value, value)) is not type(value):
+        if type(twin := distinct.setdefault(name, value)) is not type(value):
             raise InputError(f"{twin!r} and {value!r} would name one row. Try them in two sweeps.")
-    return list(distinct)
+    return distinct
+
+
+def _name_of(value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        return _name_of(value.tolist())
+    if not isinstance(value, list):
+        return value
+    names = tuple(map(_name_of, value))
+    return names if all(isinstance(name, Hashable) for name in names) else value

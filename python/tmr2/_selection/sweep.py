@@ -143,7 +143,7 @@ def sweep(
     metric = Predictive(TermFolds(term_folds, seed))
     grid, all_options = Grid.of(n_topics), options_for_model(model_options, options)
     runner = Runner(n_jobs, cache, all_options, run)
-    first = model if is_template(model) else partial(model, grid.value_of(grid.rows[0]))
+    first = model if is_template(model) else grid.bound(model, grid.rows[0])
     [base], corpora = candidates_of({None: (first, corpus)}, all_options, run)
     candidates, known = grid.candidates(model, base, run), corpora[0].known_labels(labels)
     splits = splits_of(corpora, folds, groups, known, seed, run, heldout_share)
