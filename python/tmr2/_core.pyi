@@ -21,6 +21,7 @@ __all__ = [
     "draw_counts",
     "draw_lengths",
     "draw_model",
+    "excesses",
     "instruction_sets",
     "is_tidy",
     "likeliest_tokens",
