@@ -120,15 +120,14 @@ def cross_validate(methods, corpus, folds, groups, seed):
     assert methods is METHODS
     counts = plain_counts(corpus, 9, TERMS)
     labels = None if groups is None else [repr(label) for label in groups]
-    table = tmr2.cross_validate(
-        METHODS, counts, folds=whole(folds, 2), groups=labels, seed=whole(seed, 0)
-    )
+    folds = folds if isinstance(folds, float) and 0 < folds < 1 else whole(folds, 2)
+    table = tmr2.cross_validate(METHODS, counts, folds=folds, groups=labels, seed=whole(seed, 0))
     return table["r2"].item()
 
 
-def sweep(train, corpus, n_topics, seed):
+def sweep(model, corpus, n_topics, seed):
     counts, grid = plain_counts(corpus, 9, TERMS), [whole(k) for k in n_topics]
-    return heldout_column(tmr2.sweep(train, counts, grid, seed=whole(seed, 0)))
+    return heldout_column(tmr2.sweep(model, counts, grid, seed=whole(seed, 0)))
 
 
 def heldout_column(result):
@@ -221,7 +220,7 @@ CALLS = {
     "sweep": (
         lambda **given: heldout_column(tmr2.sweep(**given)),
         sweep,
-        {"train": train, "corpus": COUNTS, "n_topics": [3], "seed": 0},
+        {"model": train, "corpus": COUNTS, "n_topics": [3], "seed": 0},
     ),
     "r2": (tmr2.r2, general_r2, {"observed": COUNTS, "predicted": THETA @ PHI}),
     "simulate": (lambda **given: shapes(tmr2.simulate(**given)), simulate, {**SIZES, "seed": 0}),
