@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from scipy import special
@@ -14,9 +14,6 @@ from tmr2._metrics.residuals import DocumentTable, Residuals, SquaredErrors, bes
 from tmr2._metrics.score import Score
 from tmr2._tables.arrays import Floats
 from tmr2._tables.rows import Positions
-
-if TYPE_CHECKING:
-    pass
 
 # What one model or method did on each fold of documents, by the fold's number. Some may be missing.
 ByFold: TypeAlias = Mapping[int, Residuals]
