@@ -82,13 +82,11 @@ class Reading(NamedTuple):
 
     def predict(self, texts):
         counts = self.count(texts)
-        return counts, reference.predict(
-            counts, self.phi, self.alpha, reference.term_folds(self.terms)
-        )
+        return counts, reference.predict(counts, self.phi, reference.term_folds(self.terms))
 
     @property
     def alpha(self):
-        return np.where(self.phi.any(axis=1), 0.1, 0)
+        return reference.prior(self.phi)
 
 
 def read(model, texts):

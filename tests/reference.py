@@ -72,6 +72,12 @@ def standard_error(counts, predicted):
     return ratio_error(squared_errors(counts, predicted).sum(1), squared_spread(counts).sum(1))
 
 
+def prior(phi):
+    """0.2 / K, for the K topics that have words."""
+    has_words = np.any(phi, axis=1)
+    return 0.2 * has_words / has_words.sum()
+
+
 def infer(counts, phi, alpha, iterations=100, tolerance=1e-3, epsilon=1e-100):
     """LDA's mean-field update, a document at a time."""
     theta = []
@@ -101,10 +107,10 @@ def likeliest_phi(counts, members):
     return phi
 
 
-def fold_shares(counts, phi, alpha, folds):
+def fold_shares(counts, phi, folds, alpha=None):
     """For each fold: which terms it has, and Θ from the other terms."""
     y, phi, folds = dense(counts), rows_to_one(phi), np.asarray(folds)
-    alpha = np.where(phi.any(axis=1), alpha, 0)
+    alpha = prior(phi) if alpha is None else alpha
     for fold in np.unique(folds):
         inside = folds == fold
         mass = np.maximum(phi[:, ~inside].sum(axis=1), 0.5)
@@ -112,10 +118,10 @@ def fold_shares(counts, phi, alpha, folds):
         yield inside, rows_to_one(gamma / mass)
 
 
-def predict(counts, phi, alpha, folds, without_topic=()):
+def predict(counts, phi, folds, without_topic=(), alpha=None):
     """The probability of each term, as the document's terms in other folds foretell it."""
     predicted = np.zeros(np.shape(counts))
-    for inside, theta in fold_shares(counts, phi, alpha, folds):
+    for inside, theta in fold_shares(counts, phi, folds, alpha):
         others = np.delete(theta, without_topic, 1), np.delete(phi, without_topic, 0)
         predicted[:, inside] = probabilities(*others)[:, inside]
     return predicted
@@ -140,12 +146,12 @@ def predict_by_neighbours(training, counts, folds):
     return predicted
 
 
-def predictive_r2_within(counts, terms, phi_by_term, alpha):
+def predictive_r2_within(counts, terms, phi_by_term):
     """For a model that lacks some terms. On those, its errors are those of no topics."""
     known = [at for at, term in enumerate(terms) if term in phi_by_term]
     phi, folds = np.array([phi_by_term[terms[at]] for at in known]).T, term_folds(terms)[known]
     predicted = np.tile(p := frequencies(counts), (len(counts), 1))
-    predicted[:, known] = p[known].sum() * predict(counts[:, known], phi, alpha, folds)
+    predicted[:, known] = p[known].sum() * predict(counts[:, known], phi, folds)
     errors, lacking = three_errors(counts, predicted), np.delete(np.arange(len(terms)), known)
     errors[0][:, lacking] = errors[2][:, lacking]
     spread = squared_spread(counts).sum() * len(counts) / (len(counts) - 1)

@@ -23,20 +23,20 @@ def variational(k, documents, seed):
 
 
 def arrays(model):
-    """Φ by term, and α, straight from the toolkit."""
+    """Φ by term, straight from the toolkit."""
     if isinstance(model, LdaModel):
-        return dict(zip(model.id2word.values(), model.get_topics().T, strict=True)), model.alpha
+        return dict(zip(model.id2word.values(), model.get_topics().T, strict=True))
     phi = np.array([model.get_topic_word_dist(k) for k in range(model.k)])
-    return dict(zip(model.used_vocabs, phi.T, strict=True)), model.alpha
+    return dict(zip(model.used_vocabs, phi.T, strict=True))
 
 
 def predictions(models, documents, seed=0):
     """The counts of the terms that all know, and what each model predicts of them."""
     read = list(map(arrays, models))
-    terms = sorted(set.intersection(*(set(columns) for columns, _ in read)))
+    terms = sorted(set.intersection(*(set(columns) for columns in read)))
     counts, folds = reference.count(documents, terms), reference.term_folds(terms, seed=seed)
-    phis = [(np.array([columns[term] for term in terms]).T, alpha) for columns, alpha in read]
-    return [(counts, reference.predict(counts, phi, alpha, folds)) for phi, alpha in phis]
+    phis = [np.array([columns[term] for term in terms]).T for columns in read]
+    return [(counts, reference.predict(counts, phi, folds)) for phi in phis]
 
 
 def predictive_parts(models, documents, seed=0):

@@ -101,7 +101,9 @@ def test_refits_are_judged_by_the_top_topics_of_held_out_documents(has_label):
     values, sizes = [], []
     for training, model in fits.items():
         rows = np.setdiff1d(np.flatnonzero(has_label), training)
-        theta = reference.infer(COUNTS[rows], reference.rows_to_one(model.components_), 0.1)
+        theta = reference.infer(
+            COUNTS[rows], reference.rows_to_one(model.components_), 0.2 / len(model.components_)
+        )
         top = np.where(COUNTS[rows].any(axis=1), theta.argmax(axis=1), -1)
         values.append(adjusted_mutual_info_score(SUBJECTS[rows], top))
         sizes.append(len(rows))

@@ -154,7 +154,7 @@ def test_a_fit_with_a_vectorizer_scores_new_texts(form):
     vectorizer.fit(["other words"] * 9)
     phi = reference.likeliest_phi(counts, THETA[:30])
     expected = reference.predictive_r2(
-        new, reference.predict(new, phi, 0.1, reference.term_folds(terms))
+        new, reference.predict(new, phi, reference.term_folds(terms))
     )
     for twin in (fit, pickle.loads(pickle.dumps(fit)), tmr2.extract(fit)):
         assert tmr2.predictive_score(twin, TEXTS[30:]) == approx(expected, abs=1e-7)
@@ -226,7 +226,7 @@ def test_new_documents_are_scored_by_the_pooled_topics():
     fit = tmr2.Fit.from_clusters(TOKENS[:30], LABELS[:30], vocabulary=TERMS)
     phi = np.array([COUNTS[:30][LABELS[:30] == k].sum(0) for k in range(-1, 4)])
     predicted = reference.predict(
-        COUNTS[30:], reference.rows_to_one(phi), 0.1, reference.term_folds(TERMS)
+        COUNTS[30:], reference.rows_to_one(phi), reference.term_folds(TERMS)
     )
     expected = reference.predictive_r2(COUNTS[30:], predicted)
     assert tmr2.predictive_score(fit, TOKENS[30:]) == approx(expected, abs=1e-7)

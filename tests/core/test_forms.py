@@ -99,7 +99,9 @@ def test_a_table_of_documents_with_other_columns(pipeline):
 def test_counts_wherever_they_are_read_once_or_held(form):
     stored = tmr2.score(tmr2.Fit(form(), THETA, PHI, vocabulary=TERMS))
     assert stored == approx(reference.r2(COUNTS, THETA @ PHI), abs=1e-12)
-    inferred = approx(reference.r2(COUNTS, reference.infer(COUNTS, PHI, 0.1) @ PHI), abs=1e-9)
+    inferred = approx(
+        reference.r2(COUNTS, reference.infer(COUNTS, PHI, reference.prior(PHI)) @ PHI), abs=1e-9
+    )
     assert tmr2.score(FIT, form()) == inferred
     assert tmr2.compare({"a": FIT, "b": FIT}, form())["r2"].tolist() == [inferred] * 2
     methods = {"a": lambda documents, seed: FIT}

@@ -29,7 +29,7 @@ def test_figures_equal_the_dense_computation_and_add_up(predictive):
     found, predicted, factor = PLAIN, THETA @ PHI, 1
     if predictive:
         found = tmr2.diagnose(tmr2.Fit(COUNTS[:2], THETA[:2], PHI), COUNTS, predictive=True)
-        predicted = reference.predict(COUNTS, PHI, 0.1, reference.term_folds(range(60)))
+        predicted = reference.predict(COUNTS, PHI, reference.term_folds(range(60)))
         factor = 300 / 299
     errors = reference.calibrated_errors if predictive else reference.squared_errors
     r = errors(COUNTS, predicted).sum(1)

@@ -283,7 +283,7 @@ def test_labels_that_disagree():
 def test_a_fit_with_a_corpus_infers_theta_with_its_alpha():
     for alpha in (None, 0.7):
         score = tmr2.score(tmr2.Fit(COUNTS, THETA, PHI, alpha=alpha), COUNTS)
-        theta = reference.infer(COUNTS, PHI, alpha or 0.1)
+        theta = reference.infer(COUNTS, PHI, alpha or reference.prior(PHI))
         assert score == approx(reference.r2(COUNTS, theta @ PHI), abs=1e-9)
         assert score.kind == "inferred"
     assert tmr2.score(FIT, COUNTS, documents="training") == tmr2.score(FIT)

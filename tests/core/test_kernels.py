@@ -116,7 +116,7 @@ def test_prediction(n_topics, seed):
     rng = np.random.default_rng([seed, n_topics])
     alpha, folds = rng.uniform(0.01, 1, n_topics), rng.integers(2 + 3 * seed, size=phi.shape[1])
     fit = tmr2.Fit(counts, theta, phi, alpha=alpha)
-    predicted = reference.predict(counts, phi, alpha, folds)
+    predicted = reference.predict(counts, phi, folds)
     residuals, spreads = reference.predictive_parts(counts, predicted)
     for run in map(Run.part, RUNS):
         gathered = Gathered.of(as_batch(fit, run).cut(), run)

@@ -70,7 +70,7 @@ def corpus_of(model, corpus, threads=None, drop_empty=False, documents="auto"):
 
 def inferred(model, corpus, **keywords):
     counts = corpus_of(model, corpus, **keywords)
-    theta = THETA if corpus is None else reference.infer(counts, PHI, 0.1)
+    theta = THETA if corpus is None else reference.infer(counts, PHI, reference.prior(PHI))
     kept = counts.any(axis=1) | (not keywords.get("drop_empty"))
     return counts[kept], theta[kept] @ PHI
 
@@ -95,7 +95,7 @@ def with_options(counts, theta, phi, vocabulary, alpha, normalize):
     assert (np.shape(counts)[0], np.shape(theta)[1]) == (len(plain_matrix(theta)), 3)
     phi = plain_matrix(phi)
     assert (phi >= 0).all()
-    prior = np.broadcast_to(0.1 if alpha is None else alpha, 3) * phi.any(axis=1)
+    prior = np.broadcast_to(reference.prior(phi) if alpha is None else alpha, 3) * phi.any(axis=1)
     phi = reference.rows_to_one(phi)
     return r2(COUNTS, np.nan_to_num(reference.infer(COUNTS, phi, prior)) @ phi)
 
@@ -113,7 +113,7 @@ def predictive(term_folds, seed, **arguments):
     folds = reference.term_folds(TERMS, whole(term_folds, 2), whole(seed, 0))
     if math.isnan(r2(counts, counts)):
         return math.nan
-    return reference.predictive_r2(counts, reference.predict(counts, PHI, 0.1, folds))
+    return reference.predictive_r2(counts, reference.predict(counts, PHI, folds))
 
 
 def cross_validate(methods, corpus, folds, groups, seed):

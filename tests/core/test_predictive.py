@@ -16,13 +16,30 @@ TERMS = [f"térm{at}" for at in range(60)]
 MODEL = tmr2.Fit(COUNTS[:60], THETA[:60], PHI, vocabulary=TERMS, alpha=0.2)
 UNSEEN = COUNTS[60:]
 FOLDS = reference.term_folds(TERMS)
-PREDICTED = reference.predict(UNSEEN, PHI, 0.2, FOLDS)
+PREDICTED = reference.predict(UNSEEN, PHI, FOLDS)
 
 
 def test_nih_model(nih, nih_expected):
     folds = np.arange(nih.phi.shape[1]) % 5
     score = tmr2.predictive_score(nih, nih.counts, term_folds=folds, documents="new")
-    assert score == approx(nih_expected["predictive_r2_term_v_in_fold_v_mod_5"], abs=1e-9)
+    predict = partial(reference.predict, nih.counts, nih.phi, folds)
+    assert score == approx(reference.predictive_r2(nih.counts, predict()), abs=1e-9)
+    # The known value is of α = 0.1. It checks the dense statement against an outside computation.
+    known = nih_expected["predictive_r2_term_v_in_fold_v_mod_5"]
+    assert reference.predictive_r2(nih.counts, predict(alpha=0.1)) == approx(known, abs=1e-9)
+
+
+def test_many_topics_on_short_texts_keep_their_gain_whatever_prior_the_model_has():
+    rng = np.random.default_rng(0)
+    phi = rng.dirichlet([0.005] * 2000, 200)
+    counts = rng.multinomial(6, phi[rng.integers(200, size=300)])
+    first, *others = (
+        tmr2.predictive_score(tmr2.Fit(counts[:1] + 1, np.eye(1, 200), phi, alpha=alpha), counts)
+        for alpha in (None, 0.25, rng.uniform(0.01, 5, 200))
+    )
+    assert others == [first] * 2
+    fixed = reference.predict(counts, phi, reference.term_folds(range(2000)), alpha=0.1)
+    assert first > 1.3 * reference.predictive_r2(counts, fixed)
 
 
 def test_the_score_and_its_frame():
@@ -44,7 +61,7 @@ def test_the_score_and_its_frame():
 def test_terms_are_dealt_by_a_fixed_hash_of_their_text_or_id(vocabulary, n_folds, seed):
     model = tmr2.Fit(COUNTS[:60], THETA[:60], PHI, vocabulary=vocabulary)
     folds = reference.term_folds(vocabulary or range(60), n_folds, seed)
-    expected = reference.predictive_r2(UNSEEN, reference.predict(UNSEEN, PHI, 0.1, folds))
+    expected = reference.predictive_r2(UNSEEN, reference.predict(UNSEEN, PHI, folds))
     assert tmr2.predictive_score(model, UNSEEN, term_folds=n_folds, seed=seed) == approx(expected)
 
 
@@ -62,15 +79,14 @@ def drawn(seed):
     length, n_documents = rng.choice([3, 12, 90]), rng.integers(8, 70)
     counts, theta, phi = reference.random_arrays(seed, n_documents, **sizes, length=length)
     phi = reference.rows_to_one([phi, phi**3, rng.permuted(phi, axis=1)][seed % 3])
-    alpha = rng.choice([0.001, 0.1, 1])
-    return tmr2.Fit(counts[:1] + 1, theta[:1], phi, alpha=alpha), counts, phi, alpha
+    return tmr2.Fit(counts[:1] + 1, theta[:1], phi, alpha=rng.choice([0.001, 0.1, 1])), counts, phi
 
 
 @pytest.mark.parametrize("seed", range(24))
 def test_calibration_equals_the_dense_computation_for_any_threads_and_chunks(seed, monkeypatch):
-    model, counts, phi, alpha = drawn(seed)
+    model, counts, phi = drawn(seed)
     folds = reference.term_folds(range(phi.shape[1]))
-    predicted = reference.predict(counts, phi, alpha, folds)
+    predicted = reference.predict(counts, phi, folds)
     weight, errors = (
         f(counts, predicted) for f in (reference.calibration, reference.calibrated_errors)
     )
@@ -88,7 +104,7 @@ def test_calibration_equals_the_dense_computation_for_any_threads_and_chunks(see
     assert found.documents["residual"].to_numpy() == approx(errors.sum(1).clip(0), abs=1e-6)
     assert found.terms["residual"].to_numpy() == approx(errors.sum(0).clip(0), abs=1e-6)
     for k, found_share in enumerate(found.topics["partial_r2"] if len(phi) < 10 else []):
-        without = reference.predict(counts, phi, alpha, folds, k)
+        without = reference.predict(counts, phi, folds, k)
         rest = reference.calibrated_errors(counts, without, weight).sum()
         assert found_share == approx(1 - errors.sum() / rest, abs=1e-7)
 
@@ -97,7 +113,7 @@ def test_a_model_that_is_too_sure_still_beats_one_that_knows_nothing():
     sure, wrong = (
         tmr2.Fit(COUNTS[:1], THETA[:1], phi, normalize="rows") for phi in (PHI**6, PHI[:, ::-1])
     )
-    uncalibrated = reference.r2(UNSEEN, reference.predict(UNSEEN, sure.phi, 0.1, FOLDS))
+    uncalibrated = reference.r2(UNSEEN, reference.predict(UNSEEN, sure.phi, FOLDS))
     score = tmr2.predictive_score(sure, UNSEEN, term_folds=FOLDS)
     assert uncalibrated < score.baseline < score - 0.05
     assert f"a weight of {score.calibration:.2f}" in score.summary()
@@ -149,7 +165,7 @@ def test_topics_that_are_dead_or_lie_in_one_fold():
     score = tmr2.predictive_score(
         tmr2.Fit(counts[:1] + 1, np.eye(1, 8), phi, vocabulary=TERMS), counts
     )
-    expected = reference.predictive_r2(counts, reference.predict(counts, phi, 0.1, FOLDS))
+    expected = reference.predictive_r2(counts, reference.predict(counts, phi, FOLDS))
     assert score == approx(expected, abs=1e-9)
 
 
@@ -178,10 +194,10 @@ def test_every_residual_of_diagnose_is_predictive():
     assert found.score.standard_error == approx(error)
     assert found.documents["residual"].to_numpy() == approx(errors.sum(axis=1))
     assert found.terms["residual"].to_numpy() == approx(errors.sum(axis=0), abs=1e-9)
-    without = (reference.predict(UNSEEN, PHI, 0.2, FOLDS, k) for k in range(5))
+    without = (reference.predict(UNSEEN, PHI, FOLDS, k) for k in range(5))
     rests = [reference.calibrated_errors(UNSEEN, p, found.score.calibration).sum() for p in without]
     assert found.topics["partial_r2"].tolist() == approx(1 - errors.sum() / rests)
-    theta = np.mean([shares for _, shares in reference.fold_shares(UNSEEN, PHI, 0.2, FOLDS)], 0)
+    theta = np.mean([shares for _, shares in reference.fold_shares(UNSEEN, PHI, FOLDS)], 0)
     assert found.topics["prevalence"].to_numpy() == approx(UNSEEN.sum(1) @ theta / UNSEEN.sum())
     assert found.likelihood.to_dict() == tmr2.likelihood(MODEL, UNSEEN, heldout=True).to_dict()
 

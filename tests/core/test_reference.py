@@ -77,9 +77,7 @@ def test_the_relative_gain_in_every_verb(drop_empty):
     for rows in swept.heldout_rows:
         unseen = counts[rows][counts[rows].any(axis=1) | (not drop_empty)]
         training = np.delete(counts, rows, axis=0)
-        model.append(
-            reference.three_errors(unseen, reference.predict(unseen, phi[:4], 0.1, term_folds))
-        )
+        model.append(reference.three_errors(unseen, reference.predict(unseen, phi[:4], term_folds)))
         predicted = reference.predict_by_neighbours(training, unseen, term_folds)
         nearest.append(reference.three_errors(unseen, predicted))
 

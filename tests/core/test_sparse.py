@@ -124,10 +124,10 @@ def test_new_documents(n_topics):
     arrays = model("mixed", n_topics, n_terms=800)
     fit, phi = as_given(arrays, "ss"), arrays[2]
     unseen = tallies(n_topics, 20, 800, seed=1)[0]
-    alpha, folds = 0.1 * phi.any(axis=1), np.arange(800) % 3
+    alpha, folds = reference.prior(phi), np.arange(800) % 3
     inferred = reference.infer(unseen, phi, alpha) @ phi
     assert tmr2.score(fit, unseen) == approx(reference.r2(unseen, inferred), abs=1e-8)
-    predicted = reference.predict(unseen, phi, alpha, folds)
+    predicted = reference.predict(unseen, phi, folds)
     found = tmr2.diagnose(fit, unseen, predictive=True, term_folds=folds)
     assert found.score == approx(reference.predictive_r2(unseen, predicted), abs=1e-8)
     errors = reference.calibrated_errors(unseen, predicted).sum(axis=0)
@@ -236,11 +236,11 @@ def test_predictions_by_document_topic_and_term(kind, n_topics, alpha):
     counts, theta, phi = model(kind, n_topics, n_documents=300, n_terms=600)
     unseen, folds = tallies(n_topics, 37, 600, seed=1)[0], np.arange(600) % 3
     fit = tmr2.Fit(counts, sparse.csr_array(theta), sparse.csr_array(phi), alpha=alpha)
-    predicted = reference.predict(unseen, phi, alpha, folds)
+    predicted = reference.predict(unseen, phi, folds)
     errors = reference.three_errors(unseen, predicted)
     weight = reference.best_weight(errors)
     residuals = reference.blended(errors, weight)
-    without = [reference.predict(unseen, phi, alpha, folds, [k]) for k in range(4)]
+    without = [reference.predict(unseen, phi, folds, [k]) for k in range(4)]
     sums = [reference.blended(reference.three_errors(unseen, p), weight).sum() for p in without]
     blend = weight * predicted + (1 - weight) * reference.frequencies(unseen)
     excess = (unseen - unseen.sum(axis=1, keepdims=True) * blend)[1:]

@@ -58,7 +58,7 @@ def test_every_verb_takes_the_splits_and_gives_the_dense_figures(splitter):
     sums, n_tests = np.zeros((4, 120)), np.zeros(120)
     for train, test in splits:
         phi = np.eye(4)[LABELS[train]].T @ COUNTS[train]
-        predicted = reference.predict(COUNTS[test], phi, 0.1, reference.term_folds(range(150)))
+        predicted = reference.predict(COUNTS[test], phi, reference.term_folds(range(150)))
         sums[:3, test] += reference.three_errors(COUNTS[test], predicted).sum(axis=2)
         sums[3, test] += reference.squared_spread(COUNTS[test]).sum(1) * len(test) / (len(test) - 1)
         n_tests[test] += 1

@@ -104,9 +104,8 @@ def test_score_and_likelihood(name, fitted, texts):
 @pytest.mark.parametrize("name", ["online", "idf-em"])
 def test_predictive_score(name, fitted, texts):
     counts, _, phi = dense_reading(pipeline := fitted(name), texts)
-    alpha = pipeline.stages[-1].estimatedDocConcentration().toArray()
     folds = reference.term_folds(pipeline.stages[2].vocabulary)
-    expected = reference.predictive_r2(counts, reference.predict(counts, phi, alpha, folds))
+    expected = reference.predictive_r2(counts, reference.predict(counts, phi, folds))
     assert poor_fit.predictive_score(pipeline, texts) == approx(expected, abs=1e-7)
 
 

@@ -65,9 +65,7 @@ def test_predictive_ranks_with_paired_differences_on_the_common_terms(models):
     assert gaps[0].tolist() == [0, 0, 0]
     assert gaps[1, 0] == approx(trainers.r2(other) - trainers.r2(best), abs=1e-7)
     assert gaps[1, 1:] == approx([low, high], abs=0.08 * (high - low))
-    n_common, n_own = (
-        reference.count(unseen, trainers.arrays(m)[0]).sum() for m in models.values()
-    )
+    n_common, n_own = (reference.count(unseen, trainers.arrays(m)).sum() for m in models.values())
     assert table.loc[list(models), "coverage"].tolist() == approx([1, n_common / n_own])
 
 

@@ -91,14 +91,16 @@ def test_functions_that_need_one_phi(specimen):
 def test_the_predictive_score_equals_the_dense_computation(specimen):
     counts = reference.dense(specimen.unseen.counts)
     if specimen.slices:
-        terms, alpha, phis = specimen.slices
+        (terms, _, phis), alpha = specimen.slices, None
     else:  # the tests above hold this Φ to the toolkit's
         fit = measure(tmr2.extract, specimen, specimen.training)
         terms, phis = fit.vocabulary or range(counts.shape[1]), [fit.phi] * len(counts)
-        alpha = 0.1 if fit.alpha is None else fit.alpha
+        # The slots that HDP and hLDA keep for dead topics have no prior, and do not count.
+        alpha = None if fit.alpha is None else reference.prior(fit.alpha[:, None] * fit.phi)
     folds = reference.term_folds(terms)
     predicted = [
-        reference.predict([y], phi, alpha, folds)[0] for y, phi in zip(counts, phis, strict=True)
+        reference.predict([y], phi, folds, alpha=alpha)[0]
+        for y, phi in zip(counts, phis, strict=True)
     ]
     score = measure(tmr2.predictive_score, specimen, specimen.unseen)
     assert score == approx(reference.predictive_r2(counts, np.array(predicted)), abs=1e-7)

@@ -121,7 +121,7 @@ def test_the_predictive_scorer_holds_every_candidate_to_all_words(settings):
     phi = {term: column for term, column in columns if " " not in term}
     terms = sorted(set(phi).union(*tokens))
     counts = reference.count(tokens, terms)
-    expected = reference.predictive_r2_within(counts, terms, phi, model.doc_topic_prior_)
+    expected = reference.predictive_r2_within(counts, terms, phi)
     assert predictive_scorer(pipeline, iter(lee.NEW_TEXTS)) == approx(expected, abs=1e-9)
 
 

@@ -176,7 +176,7 @@ def test_folds_pool_every_document_and_stability_matches_topics_by_their_terms()
         return max((a[list(order)] * b).sum() / 3 for order in itertools.permutations(range(3)))
 
     phis = [
-        pd.DataFrame(trainers.arrays(model)[0]) - proportions(np.array(model.used_vocab_freq))
+        pd.DataFrame(trainers.arrays(model)) - proportions(np.array(model.used_vocab_freq))
         for model in fits.values()
     ]
     expected = np.mean([likeness(*pair) for pair in itertools.combinations(phis, 2)])

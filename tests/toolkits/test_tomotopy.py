@@ -181,7 +181,7 @@ def test_rust_inference_is_the_mean_field_on_phi(name):
     fit = tmr2.extract(trained(name))
     counts = reference.count(lee.NEW_TOKENS, fit.vocabulary)
     phi = reference.rows_to_one(fit.phi)
-    theta = reference.infer(counts, phi, 0.1 if fit.alpha is None else fit.alpha)
+    theta = reference.infer(counts, phi, reference.prior(phi) if fit.alpha is None else fit.alpha)
     found = tmr2.score(trained(name), lee.NEW_TOKENS, inference="rust")
     assert found == approx(reference.r2(counts, theta @ phi), abs=1e-8)
     assert tmr2.score(trained(name), inference="rust") == tmr2.score(trained(name))
@@ -194,7 +194,7 @@ def test_rust_inference_takes_each_documents_time_slice():
     predicted = np.zeros(counts.shape)
     for time in range(model.num_timepoints):
         phi = reference.rows_to_one([model.get_topic_word_dist(k, time) for k in range(model.k)])
-        predicted[times == time] = reference.infer(counts[times == time], phi, 0.1) @ phi
+        predicted[times == time] = reference.infer(counts[times == time], phi, 0.2 / len(phi)) @ phi
     given = [{"timepoint": time} for time in times.tolist()]
     found = poor_fit.score(model, documents, fields=given, inference="rust")
     assert found == approx(reference.r2(counts, predicted), abs=1e-5)

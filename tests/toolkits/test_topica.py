@@ -113,12 +113,12 @@ def test_groups_stand_in_one_phi_with_the_documents_in_order(predictive):
     assert "5 topics, with word probabilities for each of 3 groups" in found.methods()
 
     if predictive:  # the calibration is of all groups together
-        terms, alpha, phis = zoo.specimen("topica-STM-content").slices
+        terms, _, phis = zoo.specimen("topica-STM-content").slices
         counts, folds = reference.count(lee.NEW_TOKENS, terms), reference.term_folds(terms)
 
         def errors(group=None, topic=(), weight=None):
             predicted = [
-                reference.predict([y], phi, alpha, folds, topic if own == group else ())[0]
+                reference.predict([y], phi, folds, topic if own == group else ())[0]
                 for y, phi, own in zip(counts, phis, NEW_GROUPS, strict=True)
             ]
             return reference.calibrated_errors(counts, np.array(predicted), weight).sum(axis=1)

@@ -41,7 +41,7 @@ def dense_scores(models, deciding_texts, unseen):
         dict(zip(words.get_feature_names_out(), topics.components_.T, strict=True))
         for words, topics in models
     )
-    return [reference.predictive_r2_within(counts, terms, phi, 0.1) for phi in columns], terms
+    return [reference.predictive_r2_within(counts, terms, phi) for phi in columns], terms
 
 
 def test_the_rule_equals_the_dense_computation():

@@ -64,7 +64,7 @@ def test_gensims_tfidf_in_either_form(bags):
 def test_predictive_scores_and_hooks_undo_it_too():
     phi, counts = weighted().get_topics() / IDF, dense(NEW)
     folds = reference.term_folds([WORDS[at] for at in range(len(WORDS))])
-    expected = reference.predictive_r2(counts, reference.predict(counts, phi, 0.5, folds))
+    expected = reference.predictive_r2(counts, reference.predict(counts, phi, folds))
     assert poor_fit.predictive_score(weighted(), TFIDF[NEW]) == approx(expected, abs=1e-7)
     with pytest.raises(tmr2.InputError, match="training documents"):
         tmr2.predictive_score(weighted(), TFIDF[BAGS])

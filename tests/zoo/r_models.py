@@ -20,7 +20,7 @@ def table(name):
 def topicmodels(name):
     counts, new_counts, phi = (table(n).to_numpy() for n in ("counts", "new-counts", f"{name}-phi"))
     theta = table(f"{name}-theta").reindex(table("counts").index, fill_value=0).to_numpy()
-    alpha = np.nan_to_num(table("figures").loc[name, "alpha"], nan=0.1)
+    alpha = np.nan_to_num(table("figures").loc[name, "alpha"], nan=0.2 / len(phi))
     unseen = Reading(new_counts, new_counts, reference.infer(new_counts, phi, alpha) @ phi)
     model = tmr2.io.read_r_model(FOLDER / f"{name}.rds")
     return Specimen(model, Reading(counts, counts, theta @ phi), unseen, "stored")

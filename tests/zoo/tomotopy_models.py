@@ -76,7 +76,7 @@ def reload(model, path):
 
 def slices(model, given):
     phis = [[model.get_topic_word_dist(k, time) for k in range(model.k)] for time in range(3)]
-    return list(model.used_vocabs), 0.1, [phis[extra["timepoint"]] for extra in given]
+    return list(model.used_vocabs), 0.2 / model.k, [phis[extra["timepoint"]] for extra in given]
 
 
 def build(name, **options):

@@ -54,7 +54,7 @@ def plain(model, **options):
     if hasattr(model, "transform"):
         theta = model.transform(lee.NEW_TOKENS)
     else:
-        theta = reference.infer(new_counts, phi, getattr(model, "alpha", 0.1))
+        theta = reference.infer(new_counts, phi, getattr(model, "alpha", reference.prior(phi)))
     training = Reading(lee.TOKENS, counts, in_place(model.doc_topic) @ phi)
     return specimen(model, training, Reading(lee.NEW_TOKENS, new_counts, theta @ phi), **options)
 
@@ -75,7 +75,7 @@ def anchor():
 
 
 def sliced(model, option, phi_of, given=(GROUPS, NEW_GROUPS), **options):
-    (counts, new_counts), alpha = counts_of(model), getattr(model, "alpha", 0.1)
+    (counts, new_counts), alpha = counts_of(model), getattr(model, "alpha", 0.2 / model.num_topics)
     phis, new_phis = ([phi_of(model, value) for value in values] for values in given)
     stored = [theta @ phi for theta, phi in zip(in_place(model.doc_topic), phis, strict=True)]
     pairs = zip(new_counts, new_phis, strict=True)

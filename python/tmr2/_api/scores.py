@@ -197,7 +197,7 @@ def predictive_score(
     >>> model = tmr2.Fit(fit.counts[:100], fit.theta[:100], fit.phi)
     >>> unseen = fit.counts[100:]
     >>> round(tmr2.predictive_score(model, unseen), 2)
-    0.62
+    0.61
     """
     run = Run.of(threads, progress, drop_empty, documents)
     metric = Predictive(TermFolds(term_folds, seed))

@@ -22,9 +22,10 @@ from tmr2._tables.shares import row_sums
 
 Kind: TypeAlias = Literal["stored", "inferred", "heldout", "predictive"]
 
-# The inference that is the same for every toolkit: its α where a model has none, and its most
-# iterations, tolerance and ε.
-DEFAULT_ALPHA = 0.1
+# The prior adds this many imaginary words to a document, however many topics there are. A fixed α
+# for each topic would outweigh the words of a short text.
+PRIOR_WORDS = 0.2
+# The most iterations, the tolerance and the ε of the inference that is the same for every toolkit.
 STOPPING = 100, 1e-3, 1e-100
 # The multiply-adds in a batch: a fraction of a second, so that a progress bar moves.
 _BATCH_WORK = 1 << 33
@@ -55,9 +56,14 @@ class Topics:
 
     @property
     def prior(self) -> Floats:
-        """α for inference. A topic with no words gets no share."""
-        alpha = DEFAULT_ALPHA if self.alpha is None else self.alpha
-        return np.where(row_sums(self.phi) > 0, alpha, 0.0)
+        """The model's own α, or the weak prior if it has none. A topic with no words has 0."""
+        has_words = row_sums(self.phi) > 0
+        return weak_prior(has_words) if self.alpha is None else np.where(has_words, self.alpha, 0.0)
+
+
+def weak_prior(is_live: NDArray[np.bool_]) -> Floats:
+    """Give α = 0.2 / K to each of the K topics that a document can use, and 0 to the others."""
+    return np.where(is_live, PRIOR_WORDS / (is_live.sum() or 1), 0.0)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -53,7 +53,8 @@ class Fit(Versioned):
     vocabulary : iterable of str, optional
         The terms, in the order of the columns.
     alpha : float or array-like of shape (n_topics,), optional
-        The prior on Θ. Without it, inference uses 0.1.
+        The prior on Θ. Without it, inference uses 0.2 / ``n_topics``, as predictive scores always
+        do.
     normalize : {"rows", "factors"}, optional
         ``"rows"`` if ``theta`` and ``phi`` are tables of counts, and ``"factors"`` if they are
         the W and H of a factorisation such as NMF.

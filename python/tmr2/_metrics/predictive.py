@@ -14,7 +14,7 @@ from tmr2._base.arguments import random_seed, require_memory, whole_number
 from tmr2._base.errors import InputError
 from tmr2._base.run import Run
 from tmr2._corpus.terms import Terms
-from tmr2._fit.batch import STOPPING, Batch, Gathered, Topics
+from tmr2._fit.batch import STOPPING, Batch, Gathered, Topics, weak_prior
 from tmr2._metrics.metric import Metric, Scope, add_up, require_some
 from tmr2._metrics.r_squared import RSquared, SquareSums, score_of, spread_factor
 from tmr2._metrics.residuals import DocumentTable, Margins, Residuals, SquaredErrors, best_weight
@@ -130,7 +130,7 @@ class Predictive(Metric[_Kernel, PredictiveSums, Score]):
         folds, n_topics = self.term_folds.of(topics.terms), topics.phi.shape[0]
         n_folds = int(folds.max()) + 1
         require_memory(8.0 * n_folds * (n_topics + 8) ** 2, f"{n_folds:,} folds of terms")
-        phi, alpha = for_core(topics.phi, "phi"), topics.prior.tolist()
+        phi, alpha = for_core(topics.phi, "phi"), weak_prior(topics.prior > 0).tolist()
         return _Kernel(core.Predictor(phi, folds, alpha, STOPPING, run), folds)
 
     def sums(self, batch: Batch, run: Run) -> PredictiveSums:

@@ -17,7 +17,6 @@ from tmr2._base.wording import HOW_TO_UNDO_WEIGHTS
 from tmr2._corpus.chunk import Chunk
 from tmr2._corpus.left_out import LeftOut
 from tmr2._corpus.weighting import TermTotals, Weighting, smooth_idf
-from tmr2._fit.batch import DEFAULT_ALPHA
 from tmr2._models.inference import MeanField
 from tmr2._models.leakage import LeakCheck, is_training
 from tmr2._tables.arrays import Csr, Floats, Matrix, as_matrix
@@ -44,7 +43,7 @@ _LEAST_OVERLAP, _LEAST_CORRELATION = 0.45, 0.65
 _MUCH_OF_ONE_TERM, _MANY_TOPICS = 0.15, 20
 
 # A rough inference on so many documents gives the totals, at a small part of a score's cost.
-_N_INFERRED, _ROUGH_STOPPING = 1000, (10, 1e-2, 1e-100)
+_N_INFERRED, _ROUGH_ALPHA, _ROUGH_STOPPING = 1000, 0.1, (10, 1e-2, 1e-100)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -276,6 +275,6 @@ class WeightingInquiry:
         rest = (lengths - row_sums(common))[:, None]
         reduced = Rows.of(sparse.hstack([common, Csr(rest)], format="csr")).tidy(self._run)
         with_rest = np.column_stack([weights, np.maximum(row_sums(phi) - row_sums(weights), 0)])
-        infer = MeanField(with_rest, DEFAULT_ALPHA, *_ROUGH_STOPPING)
+        infer = MeanField(with_rest, _ROUGH_ALPHA, *_ROUGH_STOPPING)
         theta = infer(Chunk(reduced, range(len(lengths))), self._run)
         return np.asarray(np.einsum("k,kv->v", np.einsum("d,dk->k", lengths, theta), weights))

@@ -13,7 +13,7 @@ from tmr2._base.errors import lost_name
 from tmr2._base.notes import Notes
 from tmr2._corpus.subclasses import own_method
 from tmr2._corpus.weighting import Unweighted, Weighting
-from tmr2._fit.batch import DEFAULT_ALPHA
+from tmr2._fit.batch import weak_prior
 from tmr2._tables.arrays import Floats
 from tmr2._tables.shares import normalize_rows
 
@@ -134,8 +134,7 @@ class Nonparametric(Reading):
 
     @property
     def alpha(self) -> Floats:
-        is_live = [self.model.is_live_topic(k) for k in range(self.n_topics)]
-        return np.where(is_live, DEFAULT_ALPHA, 0.0)
+        return weak_prior(np.array([self.model.is_live_topic(k) for k in range(self.n_topics)]))
 
 
 class Hlda(Nonparametric):
