@@ -10,6 +10,7 @@ from tmr2._base.arguments import one_of, random_seed, require_default
 from tmr2._base.docstrings import with_shared_parameters
 from tmr2._base.run import Run, WhichDocuments
 from tmr2._corpus.chunk import Chunk, Text
+from tmr2._corpus.phrases import without_columns
 from tmr2._fit.batch import Gathered
 from tmr2._fit.common_terms import TermCounts, on_terms
 from tmr2._fit.fit import Fit, as_fit
@@ -219,6 +220,9 @@ def score_on_all_words(
     chunks = list(source.read(corpus, run))
     gathered = Gathered.of(source.unseen().pair(chunks, run), run)
     if (texts := Chunk.join(chunks).texts) and (words := words_of(model, texts, run)):
+        is_phrase = gathered.terms.phrases_among(words.vocabulary)
+        words = words._replace(counts=without_columns(words.counts, is_phrase))
+        gathered = gathered.without_phrases(run)
         score = metric.residuals_within(on_terms(gathered, words, run), words.counts, run).score
     else:
         score = metric.measure(gathered.batches, run)

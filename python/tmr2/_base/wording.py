@@ -134,6 +134,9 @@ _TERMS = {
         "Left out as removed from the vocabulary on purpose: {n_tokens:#token}."
     ),
     "uncommon-tokens": _info("Left out as unknown to another model: {n_tokens:#token}."),
+    "phrase-tokens": _info(
+        "Left out as phrases, which would give their own words away: {n_tokens:#token}."
+    ),
     "respelt-tokens": _warning(
         "{n_tokens:#token} were left out as unknown, but " + KNOWN_IF_RESPELT + ". Prepare the "
         "documents as for training."
@@ -158,10 +161,6 @@ _TERMS = {
     "misspelt-column": _warning(
         "The column {column!a} of {table} was left out as unknown, but the model has {term!a}. If "
         "they are one term, spell the labels of both alike."
-    ),
-    "no-single-words": _warning(
-        "This candidate knows no single words, so it is scored on runs of {n_words}. Its score "
-        "cannot be compared with that of one that knows them."
     ),
 }
 

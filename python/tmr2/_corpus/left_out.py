@@ -83,6 +83,7 @@ class LeftOut:
     removed: float = 0.0  # on purpose, by the toolkit's settings
     erased: float = 0.0  # by the toolkit's cleaning, which the user may not know of
     uncommon: float = 0.0  # known to this model, but not to all that it is compared with
+    phrases: float = 0.0  # known, but they would give their own words away
     # These grow with the corpus, so the sums of a stream do without them.
     details: tuple[UnknownTokens, ...] = ()
 
@@ -114,7 +115,8 @@ class LeftOut:
         return dataclasses.replace(self, details=(unknown,))
 
     def unknown_share(self, n_known: float) -> float:
-        return self.unknown / (self.unknown + self.uncommon + n_known) if self.unknown else 0.0
+        n_tokens = self.unknown + self.uncommon + self.phrases + n_known
+        return self.unknown / n_tokens if self.unknown else 0.0
 
     def require_known(self, n_known: float) -> None:
         if n_known or not (self.unknown or self.erased):
@@ -133,7 +135,9 @@ class LeftOut:
             notes.add("removed-tokens", n_tokens=self.removed)
         if self.uncommon:
             notes.add("uncommon-tokens", n_tokens=self.uncommon)
-        share, n_known = self.unknown_share(n_known), n_known + self.uncommon
+        if self.phrases:
+            notes.add("phrase-tokens", n_tokens=self.phrases)
+        share, n_known = self.unknown_share(n_known), n_known + self.uncommon + self.phrases
         if self.unknown:
             notes.add("unknown-tokens", n_tokens=self.unknown, share=share)
         if self.respelt > max(_MOST_LOST * (n_known + self.respelt), 2):

@@ -29,6 +29,7 @@ from tmr2._corpus.columns import (
 )
 from tmr2._corpus.forms import Bags, Corpus, CountMatrix, DenseRows, Texts, dense_row, parse
 from tmr2._corpus.left_out import NOTHING, LeftOut, Tally, UnknownTokens
+from tmr2._corpus.phrases import are_phrases
 from tmr2._tables.arrays import Csr, Floats, Matrix, as_numbers
 from tmr2._tables.foreign import is_missing
 from tmr2._tables.labels import Labels, as_labels, named
@@ -100,6 +101,24 @@ class Terms:
     def texts(self) -> Labels:
         """The vocabulary or, without one, the ids."""
         return self.vocabulary or as_labels(range(self.n_terms))
+
+    @cached_property
+    def phrases(self) -> NDArray[np.bool_]:
+        """Whether each term is a phrase, which predictive figures leave out."""
+        if self.vocabulary is None:
+            return np.zeros(self.n_terms, bool)
+        return self.phrases_among(self.vocabulary)
+
+    def phrases_among(self, terms: Labels) -> NDArray[np.bool_]:
+        return are_phrases(terms)
+
+    def require_single_words(self) -> None:
+        if self.phrases.all():
+            raise InputError(
+                f"this {self.model_name} has only n-grams, which overlap and so give each other "
+                "away. Predictive figures need single words, so fit it with an ngram_range that "
+                "starts at 1."
+            )
 
     @cached_property
     def removed(self) -> Set[str]:

@@ -10,6 +10,7 @@ from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tmr2._base.errors import InputError
 from tmr2._corpus.chunk import Text
@@ -39,6 +40,11 @@ class VectorizerTerms(Terms):
     @cached_property
     def pruned_share(self) -> float:
         return pruned_share_of(self.vectorizer)
+
+    def phrases_among(self, terms: Labels) -> NDArray[np.bool_]:
+        if self.vectorizer.analyzer in ("char", "char_wb"):
+            return np.array([len(term) > 1 for term in terms], bool)
+        return super().phrases_among(terms)
 
     def term_ids(self, tokens: Iterable[str]) -> Iterable[int]:
         return map(self.vectorizer.vocabulary_.get, tokens, itertools.repeat(-1))

@@ -199,6 +199,7 @@ def _whole_fit_of(result: FoldResult) -> _OwnModel:
 def _ready(own: _OwnModel, corpus: SplittableCorpus, metric: Predictive) -> _OwnModel:
     """Check the model against the call, and give its documents the labels of the user's corpus."""
     whole, description = own
+    whole.topics.terms.require_single_words()
     metric.term_folds.of(whole.topics.terms)  # which refuses folds of other terms
     if whole.rows.n_documents != corpus.n_documents:
         raise InputError(

@@ -34,7 +34,7 @@ from tmr2._models.adapter import Options, options_for_model
 from tmr2._models.built_in import BuiltInSource
 from tmr2._models.registry import describe, names_keyword, resolve
 from tmr2._models.source import Source, batches, require_unseen
-from tmr2._tables.arrays import Floats, Matrix
+from tmr2._tables.arrays import Csr, Floats, Matrix
 from tmr2._tables.labels import named
 from tmr2._tables.per_document import DiagnosedDocuments, keys_of, n_numbered
 from tmr2._tables.shares import normalize_rows, proportions, scale_rows
@@ -153,7 +153,8 @@ def _in_sample(model: object, source: Source, corpus: object, run: Run) -> Findi
     by_term = margins.term_squares + (squares - 2 * sums.cross)
     baselines = no_topic_errors_by_term(margins)
     errors = TermErrors(margins.totals, by_term, baselines)
-    return _findings(whole, scored, tokens, residuals, likelihood, errors, excess.terms)
+    is_scored = _are_scored(whole.counts, run)
+    return _findings(whole, is_scored, scored, tokens, residuals, likelihood, errors, excess.terms)
 
 
 def _predicted(source: Source, corpus: object, term_folds: object, seed: int, run: Run) -> Findings:
@@ -161,20 +162,27 @@ def _predicted(source: Source, corpus: object, term_folds: object, seed: int, ru
     require_unseen(corpus, run)
     unseen = Gathered.of(batches(source.unseen(), corpus, run), run)
     likelihood = HeldoutLikelihood(seed).measure(unseen.cut(), run.part())
-    prediction = metric.predict(unseen, run, by_term=True, keep_shares=True)
-    residuals = metric.residuals_from(prediction, unseen.counts, run)
+    words = unseen.without_phrases(run)
+    prediction = metric.predict(words, run, by_term=True, keep_shares=True)
+    residuals = metric.residuals_from(prediction, words.counts, run)
     by_term, excess = explain(unseen, prediction, weight_of(residuals.score), run)
     pairs = zip(unseen.batches, prediction.shares, strict=True)
     with_theta = [dataclasses.replace(batch, theta=shares) for batch, shares in pairs]
     whole = Gathered(with_theta).joined(run)
-    scored = whole.without_empty() if run.drop_empty else whole
+    is_scored = _are_scored(words.counts, run)
+    scored = whole.only(np.flatnonzero(is_scored)) if run.drop_empty else whole
     tokens = scale_rows(scored.theta, residuals.documents.length)
-    findings = _findings(whole, scored, tokens, residuals, likelihood, by_term, excess)
+    findings = _findings(whole, is_scored, scored, tokens, residuals, likelihood, by_term, excess)
     return findings._replace(n_term_folds=metric.term_folds.count(unseen.terms))
+
+
+def _are_scored(counts: Csr, run: Run) -> NDArray[np.bool_]:
+    return np.asarray((np.diff(counts.indptr) > 0) | (not run.drop_empty))
 
 
 def _findings(
     whole: WholeBatch,
+    is_scored: NDArray[np.bool_],
     scored: WholeBatch,
     tokens: Matrix,
     residuals: Residuals,
@@ -183,7 +191,6 @@ def _findings(
     excess_terms: NDArray[np.int32],
 ) -> Findings:
     """The findings on one model, whose ``scored`` documents are all, or all that have words."""
-    is_scored = (np.diff(whole.counts.indptr) > 0) | (scored is whole)
     unknown = tokens_by_document(whole.left_out.details, len(is_scored))
     of_documents = whole, unknown, is_scored, scored, proportions(by_term.counts), tokens
     return Findings(*of_documents, residuals, likelihood, by_term, excess_terms)

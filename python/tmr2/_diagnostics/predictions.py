@@ -26,8 +26,9 @@ class Explained(NamedTuple):
     excess_terms: NDArray[np.int32]  # for each document that counts
 
 
-def explain(gathered: Gathered, prediction: Prediction, weight: float, run: Run) -> Explained:
+def explain(given: Gathered, prediction: Prediction, weight: float, run: Run) -> Explained:
     """Find the errors of a prediction that was made ``by_term``, with this calibration."""
+    gathered = prediction.documents
     margins = Margins.of(gathered.counts, run)
     frequencies, squares = proportions(margins.totals), prediction.term_squares
     overlaps, excess_terms = np.zeros(len(frequencies)), []  # for each term, Σ w·f
@@ -48,6 +49,8 @@ def explain(gathered: Gathered, prediction: Prediction, weight: float, run: Run)
     )
     by_document = np.vstack(excess_terms)[gathered.order]
     return Explained(
-        TermErrors(margins.totals, by_term.calibrated(weight), by_term.baseline),
+        TermErrors(
+            Margins.of(given.counts, run).totals, by_term.calibrated(weight), by_term.baseline
+        ),
         by_document[margins.lengths > 0] if run.drop_empty else by_document,
     )

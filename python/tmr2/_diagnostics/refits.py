@@ -7,13 +7,14 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from tmr2._corpus.columns import in_terms
+from tmr2._corpus.phrases import without_columns
 from tmr2._fit.batch import Topics, WholeBatch
 from tmr2._metrics.intervals import NORMAL_95
 from tmr2._metrics.predictive import frequencies_of, no_topic_errors
 from tmr2._metrics.topics import CentredTopics, similarities
 from tmr2._tables.arrays import Csr, Floats, as_matrix
 from tmr2._tables.rows import Positions
-from tmr2._tables.shares import row_sums
+from tmr2._tables.shares import normalize_rows, row_sums
 
 # So many are made dense at a time, of a Θ and a Φ that may be sparse.
 _TOPICS_AT_A_TIME = 64
@@ -28,7 +29,12 @@ def topics_in_refits(
     """
     frequencies, n_topics = frequencies_of(own.counts), own.topics.phi.shape[0]
     ours = CentredTopics.of(own.topics, frequencies)
-    baselines = no_topic_errors(own.counts, row_sums(own.counts), 1.0).baseline
+    is_phrase = own.topics.terms.phrases
+    words = without_columns(own.counts, is_phrase)
+    of_words, baselines = (
+        frequencies_of(words),
+        no_topic_errors(words, row_sums(words), 1.0).baseline,
+    )
     closest, partial_r2, sums = [], [], np.zeros((len(_Sums._fields), len(ours.rows)))
     is_counted = np.zeros(len(baselines), bool)
     for test_rows, topics, of_refit in refits:
@@ -43,12 +49,13 @@ def topics_in_refits(
         matches = cosines.argmax(axis=1)
         closest.append(cosines.max(axis=1))
         partial_r2.append(of_refit[theirs.rows[matches]])
-        counts, theta = own.counts[rows], own.theta[rows]
+        counts, theta = words[rows], own.theta[rows]
         for start in range(0, len(matches), _TOPICS_AT_A_TIME):
             block = slice(start, start + _TOPICS_AT_A_TIME)
-            centred = as_matrix(theirs.phi[matches[block]], "phi") - frequencies
+            phi = without_columns(as_matrix(theirs.phi[matches[block]], "phi"), is_phrase)
+            centred = normalize_rows(phi) - of_words
             shares = as_matrix(theta[:, ours.rows[block]], "theta")
-            sums[:, block] += _Sums.of(counts, baselines[rows], shares, centred, frequencies)
+            sums[:, block] += _Sums.of(counts, baselines[rows], shares, centred, of_words)
 
     def for_all_topics(values: Floats, otherwise: float = np.nan) -> Floats:
         column = np.full(n_topics, otherwise)

@@ -27,5 +27,5 @@ def total(metric: Metric[Kernel, Total, Result], source: Source, corpus: object,
         sums = spark.total(metric, source, corpus, run)
     else:
         return metric.total(batches(source, corpus, run), run)
-    source.check_totals(sums.terms, run)
+    source.check_totals(sums.term_totals, run)
     return sums

@@ -13,12 +13,13 @@ from tmr2._base.errors import UnsupportedModelError, no_documents
 from tmr2._base.run import Run
 from tmr2._corpus.chunk import Chunk
 from tmr2._corpus.left_out import NOTHING, LeftOut
+from tmr2._corpus.phrases import without_columns
 from tmr2._corpus.terms import Terms
 from tmr2._tables.arrays import Csr, Floats, Matrix, as_matrix, as_weights, stacked
 from tmr2._tables.labels import Axis, Order
 from tmr2._tables.pairing import BY_POSITION
 from tmr2._tables.rows import Rows, csr_of
-from tmr2._tables.shares import row_sums
+from tmr2._tables.shares import row_sums, scale_rows
 
 Kind: TypeAlias = Literal["stored", "inferred", "heldout", "predictive"]
 
@@ -60,6 +61,13 @@ class Topics:
         has_words = row_sums(self.phi) > 0
         return weak_prior(has_words) if self.alpha is None else np.where(has_words, self.alpha, 0.0)
 
+    @cached_property
+    def without_phrases(self) -> Self:
+        """These topics with all their probability on single words. Their terms stay the same."""
+        self.terms.require_single_words()
+        phi = without_columns(self.phi, self.terms.phrases)
+        return dataclasses.replace(self, phi=scale_rows(phi, row_sums(self.phi)))
+
 
 def weak_prior(is_live: NDArray[np.bool_]) -> Floats:
     """Give α = 0.2 / K to each of the K topics that a document can use, and 0 to the others."""
@@ -84,6 +92,17 @@ class Batch:
     @classmethod
     def unseen(cls, chunk: Chunk, topics: Topics) -> Self:
         return cls(chunk.rows, None, topics, "predictive", chunk.left_out, chunk.labels)
+
+    def without_phrases(self, run: Run) -> Self:
+        if not (is_phrase := self.topics.terms.phrases).any():
+            return self
+        counts = self.rows.tidy(run)
+        left_out = self.left_out + LeftOut(
+            phrases=float(counts.data[is_phrase[counts.indices]].sum())
+        )
+        rows = Rows.of(without_columns(counts, is_phrase), self.rows.name, self.rows.ids)
+        topics = self.topics.without_phrases
+        return dataclasses.replace(self, rows=rows, topics=topics, left_out=left_out)
 
     def theta_in_whole(self) -> Matrix:
         """Θ over the topics of all groups, with no share in those of the other groups."""
@@ -204,6 +223,11 @@ class Gathered:
                 labels = batch.labels and batch.labels[span]
                 yield dataclasses.replace(batch, rows=rows, left_out=left_out, labels=labels)
                 left_out = NOTHING
+
+    def without_phrases(self, run: Run) -> "Gathered":
+        if not self.terms.phrases.any():
+            return self
+        return Gathered([batch.without_phrases(run) for batch in self.batches])
 
     def shared_topics(self) -> Topics:
         """The one Φ in which the topics of every batch stand. Time slices have none."""

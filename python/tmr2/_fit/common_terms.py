@@ -18,6 +18,7 @@ from tmr2._base.notes import Notes
 from tmr2._base.run import Run
 from tmr2._corpus.chunk import same_counts
 from tmr2._corpus.left_out import NOTHING, LeftOut
+from tmr2._corpus.phrases import are_phrases
 from tmr2._corpus.terms import Terms
 from tmr2._fit.batch import Batch, Gathered, Topics
 from tmr2._tables.arrays import Csr, Floats
@@ -81,7 +82,7 @@ def on_shared_terms(
         is_union = _count_alike(on_common.values(), on_common[ranked[0]])
         is_union &= not _replace_each_others_terms(knows, n_documents, is_common)
         if is_union:
-            is_scored |= ~((is_common & ~knows).any(axis=0) | _are_phrases(everything.vocabulary))
+            is_scored |= ~((is_common & ~knows).any(axis=0) | are_phrases(everything.vocabulary))
         run.notes.add("different-vocabularies", terms="union" if is_union else "common")
     terms = tuple(itertools.compress(everything.vocabulary, is_scored))
     words = TermCounts(terms, everything.of_terms(terms))
@@ -194,12 +195,6 @@ def _replace_each_others_terms(
     rare = knows & ~is_common & (n_documents > 0)
     least = np.minimum(share_lacking(rare, np.ones_like(knows)), share_lacking(knows, is_common))
     return bool((np.minimum(least, least.T) > _MOST_REPLACED).any())
-
-
-def _are_phrases(terms: Labels) -> NDArray[np.bool_]:
-    """Find the terms that consist of other terms. A model predicts those from their own words."""
-    known, split = set(terms), (term.replace("_", " ").split() for term in terms)
-    return np.array([len(words) > 1 and known.issuperset(words) for words in split], bool)
 
 
 def require_same_length(lengths: Mapping[Name, int]) -> None:

@@ -69,6 +69,11 @@ class Sums:
         n_tokens = float(self.terms.sum())
         return n_tokens if self.fractional else int(n_tokens)
 
+    @property
+    def term_totals(self) -> Floats:
+        """Each term's total in the corpus as it was given."""
+        return self.terms
+
     def count_documents(self, run: Run) -> int:
         """The documents that count, of which there must be some."""
         self.scope.left_out.require_known(self.n_tokens)

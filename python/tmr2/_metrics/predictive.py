@@ -97,6 +97,11 @@ class PredictiveSums(SquareSums):
 
     overlap: float  # Σ ⟨w, f⟩
     weighted_predictions: Floats  # Σ n·f
+    given_terms: Floats  # Σ w, with the phrases
+
+    @property
+    def term_totals(self) -> Floats:
+        return self.given_terms
 
     def errors(self, factor: float) -> SquaredErrors[float]:
         plain = self.with_frequencies(self.weighted_terms - self.weighted_predictions)
@@ -107,6 +112,7 @@ class PredictiveSums(SquareSums):
 class Prediction(NamedTuple):
     """The predictive errors of a corpus in memory, in total, by document and by topic."""
 
+    documents: Gathered  # as they were predicted, without phrases
     sums: PredictiveSums
     errors: SquaredErrors[Floats]  # for each document, empty or not
     without_topic: SquaredErrors[Floats]  # their sums, with each topic left out in turn
@@ -134,8 +140,10 @@ class Predictive(Metric[_Kernel, PredictiveSums, Score]):
         return _Kernel(core.Predictor(phi, folds, alpha, STOPPING, run), folds)
 
     def sums(self, batch: Batch, run: Run) -> PredictiveSums:
-        sums = self.kernel(batch.topics, run).predictor.sums(batch.rows, run)
-        return PredictiveSums(_scope(batch), **sums)
+        words = batch.without_phrases(run)
+        sums = self.kernel(words.topics, run).predictor.sums(words.rows, run)
+        given = core.margins(batch.rows, run)[1][:, 0]
+        return PredictiveSums(_scope(words), **sums, given_terms=given)
 
     def finish(self, sums: PredictiveSums, run: Run) -> Score:
         errors = sums.errors(spread_factor("predictive", sums.count_documents(run)))
@@ -203,7 +211,9 @@ class Predictive(Metric[_Kernel, PredictiveSums, Score]):
             batch_sums, found = self.kernel(topics, run).predictor.details(
                 batch.rows, lengths[ids], frequencies, by_term, keep_shares, run
             )
-            sums.append(PredictiveSums(_scope(batch), **batch_sums))
+            sums.append(
+                PredictiveSums(_scope(batch), **batch_sums, given_terms=batch_sums["terms"])
+            )
             details.append(found)
             span = topics.group.span if topics.group else slice(topics.phi.shape[0])
             for row, (of_documents, of_topics) in enumerate(
@@ -218,6 +228,7 @@ class Predictive(Metric[_Kernel, PredictiveSums, Score]):
         plain = no_topic_errors(gathered.counts, lengths, factor)
         baselines = np.full(n_topics, plain.baseline.sum())
         return Prediction(
+            gathered,
             require_some(add_up(sums)),
             SquaredErrors(by_document[0], plain.cross - factor * by_document[1], plain.baseline),
             SquaredErrors(

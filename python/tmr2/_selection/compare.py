@@ -214,7 +214,9 @@ def _read_documents(source: Source, corpus: object, run: Run) -> Gathered:
 
 def _read_unseen_documents(source: Source, corpus: object, run: Run) -> Gathered:
     require_unseen(corpus, run)
-    return _read_documents(source.unseen(), corpus, run)
+    unseen = _read_documents(source.unseen(), corpus, run)
+    unseen.terms.require_single_words()
+    return unseen
 
 
 def _stream_documents(source: Source, corpus: object, run: Run) -> tuple[Score, SquareSums]:

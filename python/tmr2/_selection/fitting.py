@@ -14,6 +14,7 @@ from tmr2._base.errors import InputError, TopicNumberError, UnsupportedModelErro
 from tmr2._base.notes import Notes
 from tmr2._base.run import Run
 from tmr2._corpus.columns import in_terms
+from tmr2._corpus.phrases import without_columns
 from tmr2._corpus.terms import Terms
 from tmr2._fit.batch import Gathered, Topics
 from tmr2._fit.fit import Fit
@@ -153,8 +154,12 @@ def run_task(task: Task, fitted_steps: FittedSteps, run: Run) -> FoldResult:
         unseen = refit.read(test, reading) if len(test) else None
         is_read = True
         if unseen:
+            unseen.terms.require_single_words()
             sample = train[sample_of(len(train), MOST_TRAINING, task.sample_seed)]
             training = refit.counts_of(sample, unseen.terms, run)
+            training = (
+                training if training is None else without_columns(training, unseen.terms.phrases)
+            )
             unseen = _without_model(checked(unseen, run))
             result = dataclasses.replace(result, unseen=unseen, training=training)
         result = task.inspect(refit, result, run) if task.inspect else result
@@ -191,6 +196,7 @@ def unless_out_of_memory(figure: str, run: Run) -> Iterator[None]:
 def own_copy(topics: Topics) -> Topics:
     """Copy the topics without any part of their model, which the next fit may change."""
     terms = Terms(None, topics.terms.n_terms, topics.terms.vocabulary, topics.terms.model_name)
+    terms.phrases = topics.terms.phrases
     return dataclasses.replace(topics, terms=terms, phi=copy.deepcopy(topics.phi))
 
 

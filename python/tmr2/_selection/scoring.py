@@ -38,7 +38,8 @@ def scored_together(
     run: Run,
 ) -> dict[Hashable, FoldResult]:
     """Give each fit its residuals on the test documents, or the error by which that failed."""
-    unseen = {name: fit.unseen for name, fit in fits.items() if fit.unseen}
+    given = {name: fit.unseen for name, fit in fits.items() if fit.unseen}
+    unseen = {name: gathered.without_phrases(run) for name, gathered in given.items()}
     training = {name: fit.training for name, fit in fits.items()}
     if vocabulary == "own" or len(fits) == 1:
         name, gathered = next(iter(unseen.items()))
@@ -60,7 +61,7 @@ def scored_together(
                 prediction = metric.predict(documents, part, by_term=keeps_predictions)
                 residuals = metric.residuals_from(prediction, counts, part)
             if labels:
-                top_topics = _top_topics(unseen[name], run)
+                top_topics = _top_topics(given[name], run)
                 agreement = labels.at(split.test).agreement(top_topics, run.notes)
         except (InputError, MemoryError) as error:
             results[name] = fits[name].failing(error)
@@ -68,7 +69,7 @@ def scored_together(
         results[name] = dataclasses.replace(
             fits[name],
             notes=part.notes,
-            unseen=documents if keeps_predictions else None,
+            unseen=given[name] if keeps_predictions else None,
             training=None,
             residuals=residuals._replace(reference=reference, rows=scored_rows(split, counts, run)),
             prediction=prediction if keeps_predictions else None,

@@ -77,16 +77,14 @@ class _PipelineTerms(VectorizerTerms):
 
 
 def all_words(estimator: object, texts: Sequence[Text], run: Run) -> TermCounts | None:
-    """The texts counted as a pipeline splits them, but with stop words and no longer n-grams."""
+    """The texts counted as a pipeline splits them, but with stop words and without n-grams."""
     if not is_wrapper(estimator) or (parts := take_apart(estimator)).vectorizer is None:
         return None
     vectorizer, own = copy.copy(parts.vectorizer), list(parts.vectorizer.vocabulary_)
     if vectorizer.analyzer == "word":
-        shortest, longest = vectorizer.ngram_range
-        vectorizer.stop_words, vectorizer.ngram_range = None, (shortest, shortest)
-        own = [term for term in own if shortest == longest or term.count(" ") < shortest]
-        if shortest > 1:
-            run.notes.add("no-single-words", n_words=shortest)
+        if vectorizer.ngram_range[1] > 1:
+            own = [term for term in own if " " not in term]
+        vectorizer.stop_words, vectorizer.ngram_range = None, (1, 1)
     tokenize = terms_of(dataclasses.replace(parts, vectorizer=vectorizer)).tokenize
     # The model's own terms come too, since to drop those that do not occur would give it a hint.
     counter = CountVectorizer(analyzer=lambda tokens: tokens)
