@@ -21,8 +21,9 @@ import tmr2
 from harness import THREADS, ms, race, table
 from models import N_TOPICS, bbc, untrained_tomotopy
 from tmr2._base.run import Run
-from tmr2._metrics.predictive import N_TERM_FOLDS
+from tmr2._metrics.baseline import Baseline
 from tmr2._metrics.reference import MOST_HELDOUT, MOST_TRAINING, N_NEIGHBOURS, neighbours_reference
+from tmr2._metrics.term_folds import N_TERM_FOLDS
 
 N_ROUNDS = 3
 # All that the toolkits do for a fit.
@@ -103,10 +104,11 @@ def reference() -> None:
     for length in (10, 30, 120):
         theta = fit.theta[rng.integers(len(fit.theta), size=MOST_TRAINING + MOST_HELDOUT)]
         counts = tmr2.sample(theta, fit.phi, [length] * len(theta), seed=0).astype(np.float64)
-        split = counts[:MOST_TRAINING], counts[MOST_TRAINING:], folds
+        training, test = counts[:MOST_TRAINING], counts[MOST_TRAINING:]
+        baseline = Baseline.of_unseen(test, Run(THREADS))
         (theirs, ours), (expected, found) = race(
-            partial(_errors_by_top_products, *split),
-            partial(neighbours_reference, *split, 0, Run(THREADS)),
+            partial(_errors_by_top_products, training, test, folds),
+            partial(neighbours_reference, training, baseline, folds, 0, Run(THREADS)),
             rounds=5,
         )
         # The two break ties differently.

@@ -131,7 +131,7 @@ def predict_by_neighbours(training, counts, folds):
     """The probability of each term, as the 50 nearest training documents have it."""
     x, y = dense(training), dense(counts)
     idf = 1 + np.log((1 + len(x)) / (1 + (x > 0).sum(axis=0)))
-    predicted = np.tile(frequencies(y), (len(y), 1))
+    predicted = np.tile(frequencies(capped(y)), (len(y), 1))
 
     def units(matrix, outside):
         weights = np.where(matrix > 0, 1 + np.log(np.maximum(matrix, 1)), 0) * idf * outside
@@ -150,17 +150,32 @@ def predictive_r2_within(counts, terms, phi_by_term):
     """For a model that lacks some terms. On those, its errors are those of no topics."""
     known = [at for at, term in enumerate(terms) if term in phi_by_term]
     phi, folds = np.array([phi_by_term[terms[at]] for at in known]).T, term_folds(terms)[known]
-    predicted = np.tile(p := frequencies(counts), (len(counts), 1))
+    predicted = np.tile(p := frequencies(capped(counts)), (len(counts), 1))
     predicted[:, known] = p[known].sum() * predict(counts[:, known], phi, folds)
     errors, lacking = three_errors(counts, predicted), np.delete(np.arange(len(terms)), known)
     errors[0][:, lacking] = errors[2][:, lacking]
-    spread = squared_spread(counts).sum() * len(counts) / (len(counts) - 1)
+    spread = squared_spread(capped(counts)).sum() * len(counts) / (len(counts) - 1)
     return 1 - blended(errors, best_weight(errors)).sum() / spread
+
+
+def weights(counts):
+    """min(1, m / q), with the cap m found by bisection."""
+    q = (dense(counts) ** 2).sum(axis=1)
+    share, low, high = max(0.01, 10 / max(np.count_nonzero(q), 1)), 0, 2 * q.max() + 1
+    for _ in range(200):
+        m = (low + high) / 2
+        held = np.minimum(q, m)
+        low, high = (m, high) if held.max() <= share * held.sum() else (low, m)
+    return np.minimum(1, low / np.maximum(q, 1e-100))
+
+
+def capped(counts):
+    return dense(counts) * np.sqrt(weights(counts))[:, None]
 
 
 def three_errors(counts, predicted):
     """r, x and b, for each document and term."""
-    y = dense(counts)
+    y = capped(counts)
     lengths, c = y.sum(axis=1, keepdims=True), len(y) / (len(y) - 1)
     own, plain = y - lengths * predicted, y - lengths * frequencies(y)
     return np.array([own**2, c * own * plain, c * plain**2])
@@ -190,7 +205,7 @@ def calibrated_errors(counts, predicted, weight=None):
 def predictive_parts(counts, predicted, weight=None):
     """r_d, calibrated, and t_d."""
     n, errors = len(predicted), calibrated_errors(counts, predicted, weight)
-    return errors.sum(1), squared_spread(counts).sum(1) * n / (n - 1)
+    return errors.sum(1), squared_spread(capped(counts)).sum(1) * n / (n - 1)
 
 
 def predictive_r2(counts, predicted):
@@ -263,7 +278,7 @@ def random_arrays(seed=0, n_documents=40, n_terms=60, n_topics=5, length=50):
 
 
 def no_topic_errors(counts, is_predictive=False):
-    n = len(dense(counts))
+    n, counts = len(dense(counts)), capped(counts) if is_predictive else counts
     return squared_errors(counts, frequencies(counts)) * (n / (n - 1) if is_predictive else 1)
 
 

@@ -113,10 +113,11 @@ class Predictor:
         stopping: _Stopping,
         call: Run,
     ) -> Self: ...
-    def sums(self, rows: Rows, call: Run) -> _PredictiveSums: ...
+    def sums(self, rows: Rows, scales: Floats, call: Run) -> _PredictiveSums: ...
     def details(
         self,
         rows: Rows,
+        scales: Floats,
         lengths: Floats,
         frequencies: Floats,
         by_term: bool,

@@ -152,9 +152,10 @@ def test_a_fit_with_a_vectorizer_scores_new_texts(form):
     given = {"texts": TEXTS[:30], "matrix": counts}.get(form, table)
     fit = tmr2.Fit.from_clusters(given, THETA[:30], vectorizer=vectorizer)
     vectorizer.fit(["other words"] * 9)
-    phi = reference.likeliest_phi(counts, THETA[:30])
+    words = np.flatnonzero([" " not in term for term in terms])
+    new, phi = new[:, words], reference.likeliest_phi(counts, THETA[:30])[:, words]
     expected = reference.predictive_r2(
-        new, reference.predict(new, phi, reference.term_folds(terms))
+        new, reference.predict(new, phi, reference.term_folds(terms[words]))
     )
     for twin in (fit, pickle.loads(pickle.dumps(fit)), tmr2.extract(fit)):
         assert tmr2.predictive_score(twin, TEXTS[30:]) == approx(expected, abs=1e-7)

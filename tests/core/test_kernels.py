@@ -16,10 +16,12 @@ from tmr2 import _core
 from tmr2._base.run import Run
 from tmr2._fit.batch import Gathered
 from tmr2._fit.fit import as_batch
+from tmr2._metrics.baseline import Baseline
 from tmr2._metrics.likelihood import LogLikelihood
-from tmr2._metrics.predictive import Predictive, TermFolds
+from tmr2._metrics.predictive import Predictive
 from tmr2._metrics.r_squared import RSquared
 from tmr2._metrics.residuals import residuals_of
+from tmr2._metrics.term_folds import TermFolds
 from tmr2._tables.rows import Rows
 
 TOPICS = [1, 2, 3, 5, 7, 8, 9, 16, 17, 31, 33, 47, 50, 63, 64, 65, 81, 100, 129]
@@ -120,7 +122,8 @@ def test_prediction(n_topics, seed):
     residuals, spreads = reference.predictive_parts(counts, predicted)
     for run in map(Run.part, RUNS):
         gathered = Gathered.of(as_batch(fit, run).cut(), run)
-        score, table, *_ = Predictive(TermFolds(folds)).residuals(gathered, run)
+        metric, baseline = Predictive(TermFolds(folds)), Baseline.of_unseen(gathered.counts, run)
+        score, table, *_ = metric.residuals(metric.predict(gathered, baseline, run), run)
         assert score == approx(1 - residuals.sum() / spreads.sum(), abs=1e-8), run
         assert table.residual == approx(residuals, rel=1e-6), run
         assert table.spread == approx(spreads, rel=1e-10), run

@@ -12,13 +12,16 @@ import tmr2
 from tmr2 import _core
 from tmr2._base.run import Run
 from tmr2._metrics import reference as neighbours
+from tmr2._metrics.baseline import Baseline
 from tmr2._selection import fitting, scoring
 
 
 def errors_of(training, unseen, folds, threads=1, instruction_set=None):
-    counts = (sparse.csr_array(each.astype(float)) for each in (training, unseen))
+    training, unseen = (sparse.csr_array(each.astype(float)) for each in (training, unseen))
     run = Run(threads, instruction_set=instruction_set)
-    found = neighbours.neighbours_reference(*counts, folds.astype(np.uint32), 0, run)
+    found = neighbours.neighbours_reference(
+        training, Baseline.of_unseen(unseen, run), folds.astype(np.uint32), 0, run
+    )
     return found.rows, np.array(list(vars(found.errors).values()))
 
 

@@ -22,9 +22,11 @@ from tmr2._diagnostics.predictions import explain
 from tmr2._fit import batch
 from tmr2._fit.batch import Gathered
 from tmr2._fit.fit import as_batch, topics_of
+from tmr2._metrics.baseline import Baseline
 from tmr2._metrics.likelihood import LogLikelihood
-from tmr2._metrics.predictive import Predictive, TermFolds
+from tmr2._metrics.predictive import Predictive
 from tmr2._metrics.residuals import residuals_of
+from tmr2._metrics.term_folds import TermFolds
 from tmr2._models.inference import MeanField
 from tmr2._models.registry import resolve
 from tmr2._models.source import batches
@@ -248,8 +250,10 @@ def test_predictions_by_document_topic_and_term(kind, n_topics, alpha):
     for instruction_set in _core.instruction_sets():
         run, metric = Run(2, instruction_set=instruction_set), Predictive(TermFolds(folds))
         documents = Gathered.of(batches(resolve(fit, {}).unseen(), unseen, run), run)
-        prediction = metric.predict(documents, run, by_term=True)
-        found = metric.residuals_from(prediction, documents.counts, run)
+        prediction = metric.predict(
+            documents, Baseline.of_unseen(documents.counts, run), run, by_term=True
+        )
+        found = metric.residuals(prediction, run)
         by_term, excess_terms = explain(documents, prediction, weight, run)
         assert found.documents.residual == approx(residuals.sum(axis=1), rel=1e-7)
         assert found.partial_r2[:4] == approx(1 - residuals.sum() / np.array(sums), abs=1e-8)

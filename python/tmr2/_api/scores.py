@@ -14,15 +14,18 @@ from tmr2._corpus.phrases import without_columns
 from tmr2._fit.batch import Gathered
 from tmr2._fit.common_terms import TermCounts, on_terms
 from tmr2._fit.fit import Fit, as_fit
+from tmr2._metrics.baseline import Baseline
 from tmr2._metrics.likelihood import CheckedLikelihood, Likelihood
-from tmr2._metrics.predictive import N_TERM_FOLDS, Predictive, TermFolds
+from tmr2._metrics.predictive import Predictive
 from tmr2._metrics.r_squared import RSquared
 from tmr2._metrics.residuals import residuals_of
 from tmr2._metrics.score import Score
+from tmr2._metrics.term_folds import N_TERM_FOLDS, TermFolds
 from tmr2._models.adapter import Options, options_for_model
 from tmr2._models.built_in import BuiltInSource
 from tmr2._models.registry import describe, resolve
 from tmr2._models.source import batches, require_unseen, whole_batch
+from tmr2._tables.labels import positions
 from tmr2._tables.per_document import n_numbered
 
 
@@ -223,7 +226,9 @@ def score_on_all_words(
         is_phrase = gathered.terms.phrases_among(words.vocabulary)
         words = words._replace(counts=without_columns(words.counts, is_phrase))
         gathered = gathered.without_phrases(run)
-        score = metric.residuals_within(on_terms(gathered, words, run), words.counts, run).score
+        known, baseline = on_terms(gathered, words, run), Baseline.of_unseen(words.counts, run)
+        columns = positions(known.terms.texts, words.vocabulary)
+        score = metric.residuals_within(known, baseline, columns, run).score
     else:
         score = metric.measure(gathered.batches, run)
     run.notes.emit()

@@ -13,10 +13,11 @@ from tmr2._base.public import Public
 from tmr2._base.run import Run
 from tmr2._base.stored import State, pack, unpack
 from tmr2._corpus.chunk import Chunk
-from tmr2._metrics.predictive import Predictive, TermFolds
+from tmr2._metrics.predictive import Predictive
 from tmr2._metrics.r_squared import RSquared
 from tmr2._metrics.residuals import residuals_of
 from tmr2._metrics.score import Score
+from tmr2._metrics.term_folds import TermFolds
 from tmr2._models.built_in import BuiltInSource
 
 History: TypeAlias = list[tuple[int, Score]]

@@ -95,6 +95,10 @@ _FIGURES = {
         "One document holds {share:.0%} of the variation, so the 95% interval is probably too "
         "narrow, although it comes from a bootstrap."
     ),
+    "capped-documents": _info(
+        "The weight of {n_documents:#very large document} was capped, so that no single document "
+        "decides the figures."
+    ),
     "empty-documents": _info(
         "The corpus has {n_documents:#empty document}, kept in the result; drop_empty=True leaves "
         "such documents out."

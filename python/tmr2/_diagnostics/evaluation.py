@@ -14,8 +14,9 @@ from tmr2._diagnostics.result import Diagnostics
 from tmr2._diagnostics.tables import tabulate
 from tmr2._fit.batch import Gathered, WholeBatch
 from tmr2._fit.description import Description
-from tmr2._metrics.predictive import N_TERM_FOLDS, Predictive, TermFolds
+from tmr2._metrics.predictive import Predictive
 from tmr2._metrics.reference import is_sampled
+from tmr2._metrics.term_folds import N_TERM_FOLDS, TermFolds
 from tmr2._models.adapter import Options, options_for_model
 from tmr2._models.candidate import Candidate
 from tmr2._models.registry import accepted_options, describe, resolve

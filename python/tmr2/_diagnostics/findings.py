@@ -20,9 +20,11 @@ from tmr2._diagnostics.tables import Findings, TermErrors, tabulate
 from tmr2._fit.batch import Gathered, Topics, WholeBatch
 from tmr2._fit.fit import Fit, as_batch
 from tmr2._metrics.agreement import KnownLabels
+from tmr2._metrics.baseline import Baseline, frequencies_of
+from tmr2._metrics.cap import capped
 from tmr2._metrics.coherence import coherence_in_texts, top_terms_of
 from tmr2._metrics.likelihood import Likelihood, LogLikelihood
-from tmr2._metrics.predictive import N_TERM_FOLDS, Predictive, TermFolds, weight_of
+from tmr2._metrics.predictive import Predictive, weight_of
 from tmr2._metrics.residuals import (
     Margins,
     Residuals,
@@ -30,6 +32,7 @@ from tmr2._metrics.residuals import (
     residuals_of,
     squared_predictions,
 )
+from tmr2._metrics.term_folds import N_TERM_FOLDS, TermFolds
 from tmr2._models.adapter import Options, options_for_model
 from tmr2._models.built_in import BuiltInSource
 from tmr2._models.registry import describe, names_keyword, resolve
@@ -151,7 +154,7 @@ def _in_sample(model: object, source: Source, corpus: object, run: Run) -> Findi
     likelihood, tokens = metric.finish(sums, aside), scale_rows(scored.theta, margins.lengths)
     squares = squared_predictions(tokens, normalize_rows(scored.topics.phi), run)
     by_term = margins.term_squares + (squares - 2 * sums.cross)
-    baselines = no_topic_errors_by_term(margins)
+    baselines = no_topic_errors_by_term(margins, proportions(margins.totals))
     errors = TermErrors(margins.totals, by_term, baselines)
     is_scored = _are_scored(whole.counts, run)
     return _findings(whole, is_scored, scored, tokens, residuals, likelihood, errors, excess.terms)
@@ -163,8 +166,10 @@ def _predicted(source: Source, corpus: object, term_folds: object, seed: int, ru
     unseen = Gathered.of(batches(source.unseen(), corpus, run), run)
     likelihood = HeldoutLikelihood(seed).measure(unseen.cut(), run.part())
     words = unseen.without_phrases(run)
-    prediction = metric.predict(words, run, by_term=True, keep_shares=True)
-    residuals = metric.residuals_from(prediction, words.counts, run)
+    prediction = metric.predict(
+        words, Baseline.of_unseen(words.counts, run), run, by_term=True, keep_shares=True
+    )
+    residuals = metric.residuals(prediction, run)
     by_term, excess = explain(unseen, prediction, weight_of(residuals.score), run)
     pairs = zip(unseen.batches, prediction.shares, strict=True)
     with_theta = [dataclasses.replace(batch, theta=shares) for batch, shares in pairs]
@@ -173,7 +178,11 @@ def _predicted(source: Source, corpus: object, term_folds: object, seed: int, ru
     scored = whole.only(np.flatnonzero(is_scored)) if run.drop_empty else whole
     tokens = scale_rows(scored.theta, residuals.documents.length)
     findings = _findings(whole, is_scored, scored, tokens, residuals, likelihood, by_term, excess)
-    return findings._replace(n_term_folds=metric.term_folds.count(unseen.terms))
+    return findings._replace(
+        frequencies=frequencies_of(capped(unseen.counts)),
+        n_term_folds=metric.term_folds.count(unseen.terms),
+        weights=prediction.baseline.weights,
+    )
 
 
 def _are_scored(counts: Csr, run: Run) -> NDArray[np.bool_]:

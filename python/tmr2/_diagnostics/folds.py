@@ -6,12 +6,15 @@ from numpy.typing import NDArray
 from tmr2._api.heldout import HeldoutLikelihood
 from tmr2._base.run import Run
 from tmr2._corpus.left_out import NOTHING, tokens_by_document
+from tmr2._corpus.phrases import without_columns
 from tmr2._diagnostics.predictions import Explained, explain
 from tmr2._diagnostics.refits import topics_in_refits
 from tmr2._diagnostics.tables import Findings, TermErrors
 from tmr2._fit.batch import Gathered, WholeBatch
+from tmr2._metrics.baseline import frequencies_of
+from tmr2._metrics.cap import capped, squares_of, weights_of
 from tmr2._metrics.likelihood import Likelihood, joint_likelihood
-from tmr2._metrics.predictive import frequencies_of, weight_of
+from tmr2._metrics.predictive import weight_of
 from tmr2._metrics.r_squared import poor_fit
 from tmr2._metrics.residuals import DocumentTable, Residuals, with_interval
 from tmr2._metrics.score import Score
@@ -60,13 +63,14 @@ def findings_over(own: WholeBatch, results: Results) -> Findings:
         unknown,
         n_tests > 0,
         scored,
-        frequencies_of(own.counts),
+        frequencies_of(capped(own.counts)),
         scale_rows(scored.theta, table.length),
         Residuals(score, table, of_topics.pop("partial_r2")),
         joint_likelihood(likelihoods, n_repeats=len(scored_rows) / len(table.length)),
         by_term,
         excess_terms[np.unique(scored_rows, return_index=True)[1]],
         max(metric.term_folds.count(documents.terms) for documents in unseen),
+        weights=weights_of(squares_of(without_columns(own.counts, own.topics.terms.phrases))),
         terms=terms,
         of_topics=of_topics,
         heldout_agreement=results.agreement(None),

@@ -9,8 +9,9 @@ import numpy as np
 from tmr2._corpus.columns import in_terms
 from tmr2._corpus.phrases import without_columns
 from tmr2._fit.batch import Topics, WholeBatch
+from tmr2._metrics.baseline import frequencies_of
+from tmr2._metrics.cap import capped, squares_of
 from tmr2._metrics.intervals import NORMAL_95
-from tmr2._metrics.predictive import frequencies_of, no_topic_errors
 from tmr2._metrics.topics import CentredTopics, similarities
 from tmr2._tables.arrays import Csr, Floats, as_matrix
 from tmr2._tables.rows import Positions
@@ -27,13 +28,13 @@ def topics_in_refits(
 
     A refit is given as its test rows, its topics, and their partial R² on those rows.
     """
-    frequencies, n_topics = frequencies_of(own.counts), own.topics.phi.shape[0]
+    frequencies, n_topics = frequencies_of(capped(own.counts)), own.topics.phi.shape[0]
     ours = CentredTopics.of(own.topics, frequencies)
     is_phrase = own.topics.terms.phrases
-    words = without_columns(own.counts, is_phrase)
-    of_words, baselines = (
-        frequencies_of(words),
-        no_topic_errors(words, row_sums(words), 1.0).baseline,
+    words = capped(without_columns(own.counts, is_phrase))
+    of_words, lengths = frequencies_of(words), row_sums(words)
+    baselines = squares_of(words) + lengths * (
+        lengths * np.square(of_words).sum() - 2 * (words @ of_words)
     )
     closest, partial_r2, sums = [], [], np.zeros((len(_Sums._fields), len(ours.rows)))
     is_counted = np.zeros(len(baselines), bool)

@@ -79,7 +79,8 @@ class Diagnostics(Versioned):
     documents : pandas.DataFrame
         A row for each document, with its ``length``, ``top_topic``, ``gain``, ``residual`` and
         ``residual_share``. Its ``excess_terms`` are up to five that it uses most beyond its
-        prediction.
+        prediction. Beside a predictive score, ``weight`` is below 1 where the document is so large
+        that its errors were scaled down.
     terms : pandas.DataFrame
         A row for each term, with its ``count``, ``gain``, ``residual`` and ``residual_share``.
     unknown_terms : pandas.DataFrame
@@ -116,6 +117,7 @@ class Diagnostics(Versioned):
     interrupted: bool = False
     _n_labelled: int = 0
     _near_duplicates: Sequence[Sequence[Hashable]] | None = None
+    _dominant_documents: Sequence[Hashable] = ()
     _provenance: Provenance
     # For groups: a row for each document, dropped or not, that no change to a public table moves.
     _given: "DataFrame"

@@ -36,6 +36,9 @@ if TYPE_CHECKING:
     from pandas import DataFrame, Index
     from pandas.api.extensions import ExtensionArray
 
+# Below this weight, a document is named in the verdict.
+_DOMINANT_WEIGHT = 0.25
+
 
 class TermErrors(NamedTuple):
     """The squared errors down each term's column of counts."""
@@ -59,6 +62,7 @@ class Findings(NamedTuple):
     by_term: TermErrors
     excess_terms: NDArray[np.int32]
     n_term_folds: int | None = None
+    weights: Floats | None = None  # under the cap, of every document that was given
     labels: KnownLabels | None = None  # of every document that was given
     of_topics: Mapping[str, Floats] = MappingProxyType({})  # more columns, or other values
     # Of an evaluation.
@@ -101,6 +105,7 @@ def tabulate(findings: Findings, model: Description, is_numbered: bool, run: Run
         label_agreement=agreement.value,
         _n_labelled=agreement.n_documents,
         _near_duplicates=near_duplicates,
+        _dominant_documents=_dominant_documents(findings),
         _given=given,
         _topic_tokens=topic_tokens,
         _topic_ids=(ids := tuple(labels.topics.tolist())),
@@ -138,7 +143,18 @@ def _document_table(findings: Findings, labels: _Indexes, usage: topics.Usage) -
         "gain": document_gains(table),
         "excess_terms": pd.Series(excess, labels.documents, object).array,
     }
+    if findings.weights is not None:
+        columns["weight"] = table.weight
     return pd.DataFrame(columns, labels.documents)
+
+
+def _dominant_documents(findings: Findings) -> list[Hashable]:
+    """List the documents that the cap cuts by much, with the largest first."""
+    if (weights := findings.weights) is None:
+        return []
+    rows = np.flatnonzero(weights < _DOMINANT_WEIGHT)
+    labels = _index(findings.whole.labels, len(weights), "document")
+    return labels[rows[np.argsort(weights[rows], kind="stable")]].tolist()
 
 
 @contextlib.contextmanager

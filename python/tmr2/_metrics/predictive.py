@@ -1,118 +1,33 @@
 """Predictive R²: each fold of terms is predicted from the others. docs/method.md defines it."""
 
 import dataclasses
-import reprlib
-import zlib
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tmr2._base import core
-from tmr2._base.arguments import random_seed, require_memory, whole_number
-from tmr2._base.errors import InputError
+from tmr2._base.arguments import require_memory
 from tmr2._base.run import Run
-from tmr2._corpus.terms import Terms
 from tmr2._fit.batch import STOPPING, Batch, Gathered, Topics, weak_prior
+from tmr2._metrics.baseline import Baseline
+from tmr2._metrics.cap import cap_of, note_cap, weights_under
 from tmr2._metrics.metric import Metric, Scope, add_up, require_some
-from tmr2._metrics.r_squared import RSquared, SquareSums, score_of, spread_factor
+from tmr2._metrics.predictive_sums import LargeDocument, PredictiveSums
+from tmr2._metrics.r_squared import score_of, spread_factor
 from tmr2._metrics.residuals import DocumentTable, Margins, Residuals, SquaredErrors, best_weight
 from tmr2._metrics.score import Score
-from tmr2._tables.arrays import Csr, Floats, as_numbers, for_core
-from tmr2._tables.labels import Labels, as_labels, positions, require_distinct, unless_default
-from tmr2._tables.rows import Rows
-from tmr2._tables.shares import proportions, row_sums
-
-N_TERM_FOLDS = 5
-
-
-class TermFolds:
-    """A number of folds with a seed, or the user's fold for each term."""
-
-    def __init__(self, given: Any = N_TERM_FOLDS, seed: object = 0) -> None:
-        self.seed, self._labels = random_seed(seed), None
-        self._given: int | NDArray[np.number]
-        if not np.iterable(given):
-            self._given = whole_number("term_folds", given, least=2)
-            return
-        if hasattr(given, "keys"):  # a dict or a Series
-            self._labels = unless_default(as_labels(given.keys()))
-        folds = as_numbers(
-            list(given.values()) if isinstance(given, Mapping) else given, "term_folds"
-        )
-        is_whole = np.isfinite(folds).all() and (folds == np.floor(folds)).all()
-        if folds.ndim != 1 or not is_whole or len(np.unique(folds)) < 2:
-            raise InputError(
-                "term_folds must be a number of folds, or give each term a whole number, not all "
-                f"the same; it is {reprlib.repr(given)}."
-            )
-        self._given = folds
-
-    def count(self, terms: Terms) -> int:
-        return int(self.of(terms).max()) + 1
-
-    def of(self, terms: Terms) -> NDArray[np.uint32]:
-        """The fold of each term. Folds with terms are numbered from 0."""
-        folds: NDArray[np.number]
-        if isinstance(self._given, int):
-            folds = _hashes(terms.texts, self.seed) % np.uint64(self._given)
-        elif self._labels:
-            folds = self._given[_places(terms.texts, self._labels)]
-        elif len(folds := self._given) != terms.n_terms:
-            raise InputError(
-                f"term_folds covers {len(folds):,} terms, but the model has {terms.n_terms:,}."
-            )
-        return np.unique(folds, return_inverse=True)[1].astype(np.uint32)
-
-
-def _places(texts: Labels, labels: Labels) -> NDArray[np.intp]:
-    require_distinct(labels, "term_folds")
-    places = positions(texts, labels)
-    if places.min() < 0:
-        raise InputError(f"term_folds has no fold for the model's term {texts[places.argmin()]!r}.")
-    return places
-
-
-def _hashes(texts: Labels, seed: int) -> NDArray[np.uint64]:
-    """A hash of each term. Users' results depend on these values, so they must never change."""
-    checksums = [zlib.crc32(text.encode("utf-8", "surrogatepass")) for text in texts]
-    return _mix(np.array(checksums, np.uint64) ^ _mix(np.array([seed], np.uint64)))
-
-
-def _mix(values: NDArray[np.uint64]) -> NDArray[np.uint64]:
-    """One step of SplitMix64, since checksums of similar texts are related."""
-    values = values + np.uint64(0x9E3779B97F4A7C15)
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        values = (values ^ (values >> np.uint64(shift))) * np.uint64(factor)
-    return values ^ (values >> np.uint64(31))
-
-
-@dataclasses.dataclass(frozen=True)
-class PredictiveSums(SquareSums):
-    """The sums of predictive R², with a residual that is not yet calibrated.
-
-    In the comments, f is a document's prediction.
-    """
-
-    overlap: float  # Σ ⟨w, f⟩
-    weighted_predictions: Floats  # Σ n·f
-    given_terms: Floats  # Σ w, with the phrases
-
-    @property
-    def term_totals(self) -> Floats:
-        return self.given_terms
-
-    def errors(self, factor: float) -> SquaredErrors[float]:
-        plain = self.with_frequencies(self.weighted_terms - self.weighted_predictions)
-        cross = self.squared_counts - self.overlap - plain
-        return SquaredErrors(self.residual, factor * cross, factor * self.no_topic_residual)
+from tmr2._metrics.term_folds import TermFolds
+from tmr2._tables.arrays import Floats, for_core
+from tmr2._tables.rows import Positions, Rows, csr_of
 
 
 class Prediction(NamedTuple):
     """The predictive errors of a corpus in memory, in total, by document and by topic."""
 
     documents: Gathered  # as they were predicted, without phrases
+    baseline: Baseline
     sums: PredictiveSums
     errors: SquaredErrors[Floats]  # for each document, empty or not
     without_topic: SquaredErrors[Floats]  # their sums, with each topic left out in turn
@@ -125,6 +40,45 @@ class Prediction(NamedTuple):
 class _Kernel(NamedTuple):
     predictor: core.Predictor
     folds: NDArray[np.uint32]
+
+
+class _Waiting(NamedTuple):
+    """A batch that is ready to be summed. It shares no array with its source."""
+
+    predictor: core.Predictor
+    rows: Rows
+    scope: Scope
+    margins: Margins
+    given_terms: Floats
+
+    def sums(self, weights: Floats, run: Run) -> PredictiveSums:
+        """Sum the documents at these weights. Those with a weight of zero are kept apart."""
+        rows, apart = self.rows, []
+        for row in np.flatnonzero(weights == 0).tolist():
+            alone = rows._replace(indptr=rows.indptr[row : row + 2], ids=rows.ids[row : row + 1])
+            apart.append(LargeDocument.of(self.predictor.sums(alone, np.ones(1), run)))
+        return PredictiveSums(
+            self.scope,
+            **self.predictor.sums(rows, np.sqrt(weights), run),
+            given_terms=self.given_terms,
+            n_words=float(self.margins.lengths.sum()),
+            n_capped=int(np.count_nonzero((weights > 0) & (weights < 1))),
+            apart=tuple(apart),
+        )
+
+    def added_to(self, total: PredictiveSums | None, run: Run, is_last: bool) -> PredictiveSums:
+        """Add this batch. Only the last one knows the cap, and need keep no document apart."""
+        own = squares = self.margins.document_squares
+        uncapped, n_documents = 0.0, int(np.count_nonzero(own))
+        if total:
+            squares, uncapped = np.append(own, total.squares_apart), total.squared_counts
+            n_documents += total.n_with_words
+        if is_last:
+            cap = cap_of(squares, uncapped, n_documents)
+            total, weights = total and total.under(cap), weights_under(cap, own)
+        else:
+            weights = np.where(own > cap_of(squares, uncapped), 0.0, 1.0)
+        return require_some(add_up([total, self.sums(weights, run)]))
 
 
 class Predictive(Metric[_Kernel, PredictiveSums, Score]):
@@ -140,79 +94,79 @@ class Predictive(Metric[_Kernel, PredictiveSums, Score]):
         return _Kernel(core.Predictor(phi, folds, alpha, STOPPING, run), folds)
 
     def sums(self, batch: Batch, run: Run) -> PredictiveSums:
-        words = batch.without_phrases(run)
-        sums = self.kernel(words.topics, run).predictor.sums(words.rows, run)
-        given = core.margins(batch.rows, run)[1][:, 0]
-        return PredictiveSums(_scope(words), **sums, given_terms=given)
+        return self._waiting(batch, run).added_to(None, run, is_last=False)
+
+    def total(self, batches: Iterable[Batch], run: Run) -> PredictiveSums:
+        total, waiting = None, None
+        for batch in batches:
+            if waiting:
+                total = waiting.added_to(total, run, is_last=False)
+            waiting = self._waiting(batch, run)
+        return require_some(waiting and waiting.added_to(total, run, is_last=True))
 
     def finish(self, sums: PredictiveSums, run: Run) -> Score:
+        sums = sums.completed()
         errors = sums.errors(spread_factor("predictive", sums.count_documents(run)))
-        return _calibrated_score(sums, errors, run)
+        weight, residual = _calibrated(errors)
+        note_cap(sums.n_capped, run.notes)
+        return score_of(dataclasses.replace(sums, residual=residual), run, weight)
 
-    def residuals(self, gathered: Gathered, run: Run) -> Residuals:
-        return self.residuals_from(self.predict(gathered, run), gathered.counts, run)
-
-    def residuals_from(self, prediction: Prediction, counts: Csr, run: Run) -> Residuals:
+    def residuals(self, prediction: Prediction, run: Run) -> Residuals:
         score = self.finish(prediction.sums, run)
-        table, weight = _table(counts, prediction.errors, run), weight_of(score)
-        without_topic = prediction.without_topic.calibrated(weight)
-        return Residuals.of(score, table.calibrated(weight), without_topic, run)
+        table = prediction.baseline.table(prediction.errors)
+        return _residuals(score, table, prediction.without_topic, run)
 
-    def residuals_within(self, gathered: Gathered, whole: Csr, run: Run) -> Residuals:
-        """Find the residuals of the ``whole`` counts, of which the model has only some columns.
+    def residuals_within(
+        self, gathered: Gathered, baseline: Baseline, columns: Positions, run: Run
+    ) -> Residuals:
+        """Find the residuals of the baseline's counts, of which the model has only these columns.
 
         The others are predicted as by a model with no topics, and the model shares out the rest of
         each document's length. So models with different vocabularies are scored on the same words.
         """
-        sums = _sums_of_counts(whole, run)
-        factor = spread_factor("predictive", sums.count_documents(run))
-        lengths = row_sums(whole) * (gathered.counts.sum() / (sums.n_tokens or 1))
-        prediction = self._predict(gathered, lengths, factor, run)
-        baseline = no_topic_errors(whole, row_sums(whole), factor).baseline
-        lacking = baseline - prediction.errors.baseline
-        errors = SquaredErrors(
-            prediction.errors.model + lacking, prediction.errors.cross + lacking, baseline
-        )
-
-        table = _table(whole, errors, run)
-        scope = dataclasses.replace(prediction.sums.scope, n_terms=whole.shape[1])
-        score = _calibrated_score(dataclasses.replace(sums, scope=scope), table.total_errors, run)
-        weight = weight_of(score)
-        without_topic = prediction.without_topic.calibrated(weight) + lacking.sum()
-        return Residuals.of(score, table.calibrated(weight), without_topic, run)
+        prediction = self.predict(gathered, baseline.on_columns(columns), run)
+        lacking = baseline.errors - prediction.errors.baseline
+        table = baseline.table(prediction.errors.plus(lacking))
+        scope = dataclasses.replace(prediction.sums.scope, n_terms=baseline.counts.shape[1])
+        score = _score_of_table(table, _sums_of_counts(baseline, scope, run), run)
+        return _residuals(score, table, prediction.without_topic.plus(lacking.sum()), run)
 
     def predict(
-        self, gathered: Gathered, run: Run, by_term: bool = False, keep_shares: bool = False
-    ) -> Prediction:
-        if keep_shares:
-            n_shares = gathered.counts.shape[0] * gathered.shared_topics().phi.shape[0]
-            require_memory(24.0 * n_shares, "theta")
-        lengths = row_sums(gathered.counts)
-        n_documents = np.count_nonzero(lengths) if run.drop_empty else len(lengths)
-        factor = spread_factor("predictive", int(n_documents))
-        return self._predict(gathered, lengths, factor, run, by_term, keep_shares)
-
-    def _predict(
         self,
         gathered: Gathered,
-        lengths: Floats,
-        factor: float,
+        baseline: Baseline,
         run: Run,
         by_term: bool = False,
         keep_shares: bool = False,
     ) -> Prediction:
-        frequencies = frequencies_of(gathered.counts)
+        """Predict documents in memory, from which the phrases must be gone."""
+        n_documents, scales = len(baseline.lengths), np.sqrt(baseline.weights)
         n_topics = max(batch.topics.whole.phi.shape[0] for batch in gathered.batches)
+        if keep_shares:
+            require_memory(24.0 * n_documents * n_topics, "theta")
         # Two rows: the squared residual, and the agreement ⟨w − np, f⟩.
-        by_document, without_topic = np.zeros((2, len(lengths))), np.zeros((2, n_topics))
-        sums, details = [], []
+        by_document, without_topic = np.zeros((2, n_documents)), np.zeros((2, n_topics))
+        lengths, sums, details = scales * baseline.lengths, [], []
         for batch in gathered.batches:
             topics, ids = batch.topics, batch.rows.ids
             batch_sums, found = self.kernel(topics, run).predictor.details(
-                batch.rows, lengths[ids], frequencies, by_term, keep_shares, run
+                batch.rows,
+                scales[ids],
+                lengths[ids],
+                baseline.frequencies,
+                by_term,
+                keep_shares,
+                run,
             )
+            totals = Margins.of(csr_of(batch.rows[:3], batch.rows.n_terms), run)
             sums.append(
-                PredictiveSums(_scope(batch), **batch_sums, given_terms=batch_sums["terms"])
+                PredictiveSums(
+                    _scope(batch),
+                    **batch_sums,
+                    given_terms=totals.totals,
+                    n_words=float(totals.lengths.sum()),
+                    n_capped=int(np.count_nonzero(scales[ids] < 1)),
+                )
             )
             details.append(found)
             span = topics.group.span if topics.group else slice(topics.phi.shape[0])
@@ -225,19 +179,26 @@ class Predictive(Metric[_Kernel, PredictiveSums, Score]):
                 own[span] = of_topics
                 without_topic[row] += own
 
-        plain = no_topic_errors(gathered.counts, lengths, factor)
-        baselines = np.full(n_topics, plain.baseline.sum())
+        errors = baseline.beside(*by_document)
+        cross = errors.cross.sum() + baseline.factor * (by_document[1].sum() - without_topic[1])
         return Prediction(
             gathered,
+            baseline,
             require_some(add_up(sums)),
-            SquaredErrors(by_document[0], plain.cross - factor * by_document[1], plain.baseline),
-            SquaredErrors(
-                without_topic[0], plain.cross.sum() - factor * without_topic[1], baselines
-            ),
+            errors,
+            SquaredErrors(without_topic[0], cross, np.full(n_topics, errors.baseline.sum())),
             [found["probabilities"] for found in details],
             np.sum([found["term_squares"] for found in details], axis=0),
             [found["shares"] for found in details],
         )
+
+    def _waiting(self, batch: Batch, run: Run) -> _Waiting:
+        words = batch.without_phrases(run)
+        predictor, counts = self.kernel(words.topics, run).predictor, words.rows.tidy(run)
+        margins = Margins.of(counts, run)
+        given = margins if words is batch else Margins.of(batch.rows.tidy(run), run)
+        rows = Rows.of(counts, batch.rows.name, batch.rows.ids)
+        return _Waiting(predictor, rows, _scope(words), margins, given.totals)
 
 
 def weight_of(score: Score) -> float:
@@ -250,39 +211,29 @@ def _scope(batch: Batch) -> Scope:
     return dataclasses.replace(Scope.of(batch), kind="predictive", n_topics=n_topics)
 
 
-def _calibrated_score(sums: SquareSums, errors: SquaredErrors[float], run: Run) -> Score:
+def _calibrated(errors: SquaredErrors[float]) -> tuple[float, float]:
+    """Find the best calibration, and its residual, which not even rounding puts above b."""
     weight = best_weight(errors)
-    residual = min(errors.calibrated(weight), errors.baseline)  # also after rounding
-    return score_of(dataclasses.replace(sums, residual=residual), run, weight)
+    return weight, min(errors.calibrated(weight), errors.baseline)
 
 
-def frequencies_of(counts: Csr) -> Floats:
-    return proportions(np.asarray(counts.sum(axis=0), dtype=np.float64))
+def _score_of_table(table: DocumentTable, sums: PredictiveSums, run: Run) -> Score:
+    weight, residual = _calibrated(table.total_errors)
+    note_cap(sums.n_capped, run.notes)
+    return score_of(sums, run, weight, table.totals._replace(residual=residual))
 
 
-class NoTopicErrors(NamedTuple):
-    cross: Floats  # c ⟨w − np, w⟩, which less c times the agreement is x
-    baseline: Floats  # b
+def _residuals(
+    score: Score, table: DocumentTable, without_topic: SquaredErrors[Floats], run: Run
+) -> Residuals:
+    weight = weight_of(score)
+    return Residuals.of(score, table.calibrated(weight), without_topic.calibrated(weight), run)
 
 
-def no_topic_errors(counts: Csr, lengths: Floats, factor: float) -> NoTopicErrors:
-    frequencies = frequencies_of(counts)
-    squares, overlaps = row_sums(counts.power(2)), lengths * (counts @ frequencies)
-    baseline = squares - 2 * overlaps + np.square(lengths) * np.square(frequencies).sum()
-    return NoTopicErrors(factor * (squares - overlaps), factor * baseline)
-
-
-def _table(counts: Csr, errors: SquaredErrors[Floats], run: Run) -> DocumentTable:
-    """The table of the documents that count, not yet calibrated."""
-    kept = np.flatnonzero(np.diff(counts.indptr)) if run.drop_empty else slice(None)
-    counts = counts[kept]
-    factor, residual = spread_factor("predictive", counts.shape[0]), errors.model[kept]
-    table = DocumentTable.of(counts, Margins.of(counts, run), residual, factor)
-    return dataclasses.replace(table, cross=errors.cross[kept])
-
-
-def _sums_of_counts(counts: Csr, run: Run) -> SquareSums:
-    """The sums that depend on the counts alone. Any model finds them, so one topic serves."""
-    n_documents, n_terms = counts.shape
-    topics = Topics(Terms(None, n_terms), np.full((1, n_terms), 1 / n_terms))
-    return RSquared().sums(Batch(Rows.of(counts), np.ones((n_documents, 1)), topics, "stored"), run)
+def _sums_of_counts(baseline: Baseline, scope: Scope, run: Run) -> PredictiveSums:
+    """Find the sums that depend on the counts alone. Any model has them, so one topic serves."""
+    counts, n_terms = baseline.counts, baseline.counts.shape[1]
+    phi, folds = np.full((1, n_terms), 1 / n_terms), np.zeros(n_terms, np.uint32)
+    predictor, margins = core.Predictor(phi, folds, [1.0], STOPPING, run), Margins.of(counts, run)
+    waiting = _Waiting(predictor, Rows.of(counts), scope, margins, margins.totals)
+    return waiting.sums(baseline.weights, run)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,6 +20,15 @@ _MARGIN = 1e-3
 _FEW_DOCUMENTS = 50
 # Writers of shorter texts avoid repeats, so the ceiling would come out far too low.
 _LEAST_LENGTH_FOR_CEILING = 60
+
+
+class Totals(NamedTuple):
+    """The sums of squares from which a score is made."""
+
+    residual: float  # Σ r
+    spread: float  # Σ t
+    baseline: float  # Σ b
+    noise: float  # Σ e
 
 
 @dataclasses.dataclass(frozen=True)
@@ -49,6 +59,14 @@ class SquareSums(Sums):
         """Σ ‖w − np‖², the squared error of the model with no topics."""
         cross = self.with_frequencies(self.weighted_terms)
         return max(self.squared_counts - 2 * cross + self.concentration * self.squared_lengths, 0.0)
+
+    def totals(self, n_documents: int) -> Totals:
+        """Give the totals with the mean and the term frequencies of these documents themselves."""
+        factor = spread_factor(self.scope.kind, n_documents)
+        ss_mean = float((self.terms * self.terms).sum()) / n_documents
+        spread = factor * max(self.squared_counts - ss_mean, 0.0)
+        noise = self.noise + self.lone_tokens * (1 - self.concentration)
+        return Totals(self.residual, spread, factor * self.no_topic_residual, noise)
 
 
 class RSquared(Metric[core.Topics, SquareSums, Score]):
@@ -94,21 +112,20 @@ def is_credible(ceiling: float, r2: float, mean_length: float, kind: Kind) -> bo
     return mean_length >= _LEAST_LENGTH_FOR_CEILING and not (kind == "predictive" and r2 > ceiling)
 
 
-def score_of(sums: SquareSums, run: Run, calibration: float = math.nan) -> Score:
+def score_of(
+    sums: SquareSums, run: Run, calibration: float = math.nan, totals: Totals | None = None
+) -> Score:
     n_documents = sums.count_documents(run)
     sums.note_oddities(run)
-    ss_resid = max(sums.residual, 0.0)
-    ss_mean = float((sums.terms * sums.terms).sum()) / n_documents
-    kind = sums.scope.kind
-    factor = spread_factor(kind, n_documents)
-    ss_total = factor * max(sums.squared_counts - ss_mean, 0.0)
+    totals = totals or sums.totals(n_documents)
+    ss_resid, ss_total, kind = max(totals.residual, 0.0), totals.spread, sums.scope.kind
 
     if ss_total <= 1e-9 * sums.squared_counts:
         run.notes.add("undefined-r2", rows="documents")
         r2 = baseline = ceiling = normalized = calibration = math.nan
     else:
-        r2, baseline = 1 - ss_resid / ss_total, 1 - factor * sums.no_topic_residual / ss_total
-        ceiling, normalized = _ceiling(sums, r2, baseline, ss_total, n_documents)
+        r2, baseline = 1 - ss_resid / ss_total, 1 - totals.baseline / ss_total
+        ceiling, normalized = _ceiling(sums, r2, baseline, totals, n_documents)
         run.notes.include(poor_fit(r2, baseline, kind))
         if baseline < -_MARGIN:
             run.notes.add("negative-baseline")
@@ -135,14 +152,13 @@ def score_of(sums: SquareSums, run: Run, calibration: float = math.nan) -> Score
 
 
 def _ceiling(
-    sums: SquareSums, r2: float, baseline: float, ss_total: float, n_documents: int
+    sums: SquareSums, r2: float, baseline: float, totals: Totals, n_documents: int
 ) -> tuple[float, float]:
     """The ceiling and the normalised R². Both assume that words are independent draws."""
-    concentration = sums.concentration
-    ceiling = 1 - (sums.noise + sums.lone_tokens * (1 - concentration)) / ss_total
+    ceiling = 1 - totals.noise / totals.spread
     are_draws = sums.repeated and not sums.fractional
     if not (are_draws and is_credible(ceiling, r2, sums.n_tokens / n_documents, sums.scope.kind)):
         return math.nan, math.nan
-    chance = 5 * math.sqrt(2 * concentration * sums.squared_lengths)
-    has_room = (ceiling - baseline) * ss_total > chance
+    chance = 5 * math.sqrt(2 * sums.concentration * sums.squared_lengths)
+    has_room = (ceiling - baseline) * totals.spread > chance
     return ceiling, (r2 - baseline) / (ceiling - baseline) if has_room else math.nan

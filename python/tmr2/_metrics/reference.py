@@ -8,14 +8,12 @@ from numpy.typing import NDArray
 from tmr2._base import core
 from tmr2._base.arguments import require_memory
 from tmr2._base.run import Run
+from tmr2._metrics.baseline import Baseline
 from tmr2._metrics.intervals import NORMAL_95, Ratio
-from tmr2._metrics.predictive import frequencies_of, no_topic_errors
-from tmr2._metrics.r_squared import spread_factor
 from tmr2._metrics.residuals import Reference, SquaredErrors, best_weight
 from tmr2._metrics.score import NEGLIGIBLE_GAIN, Score
 from tmr2._tables.arrays import Csr, Floats
 from tmr2._tables.rows import Positions, Rows
-from tmr2._tables.shares import row_sums
 
 N_NEIGHBOURS = 50
 # The cost grows with the product of these two, so a larger split is sampled.
@@ -32,22 +30,19 @@ def sample_of(n_documents: int, most: int, seed: int) -> Positions:
 
 
 def neighbours_reference(
-    training: Csr, heldout: Csr, term_folds: NDArray[np.uint32], seed: int, run: Run
+    training: Csr, baseline: Baseline, term_folds: NDArray[np.uint32], seed: int, run: Run
 ) -> Reference:
-    """The reference from tidy counts in the same terms. ``training`` is already a sample."""
-    if run.drop_empty:
-        heldout = heldout[np.diff(heldout.indptr) > 0]
+    """Predict the baseline's documents from a sample of tidy training counts in the same terms."""
     n_cells = training.shape[0] * (int(term_folds.max()) + 1)
     require_memory(32.0 * n_cells + 48.0 * training.nnz, "the reference")
-    # p and the allowance for few documents are those of the model's score, and not the sample's.
-    factor = spread_factor("predictive", heldout.shape[0])
-    plain = no_topic_errors(heldout, row_sums(heldout), factor)
-    rows = sample_of(heldout.shape[0], MOST_HELDOUT, seed)
-    counts = Rows.of(training), Rows.of(heldout[rows])
-    found = core.neighbour_errors(*counts, term_folds, frequencies_of(heldout), N_NEIGHBOURS, run)
-    residuals, agreements = found.T
-    cross = plain.cross[rows] - factor * agreements
-    return Reference(rows, SquaredErrors(residuals, cross, plain.baseline[rows]))
+    sample = sample_of(len(baseline.rows), MOST_HELDOUT, seed)
+    rows, found = baseline.rows[sample], np.zeros((2, len(baseline.lengths)))
+    counts = Rows.of(training), Rows.of(baseline.counts[rows])
+    found[:, rows] = core.neighbour_errors(
+        *counts, term_folds, baseline.frequencies, N_NEIGHBOURS, run
+    ).T
+    errors = baseline.beside(*found * baseline.weights)
+    return Reference(sample, SquaredErrors(*(column[rows] for column in vars(errors).values())))
 
 
 def beside_reference(score: Score, residual: Floats, errors: SquaredErrors[Floats]) -> Score:

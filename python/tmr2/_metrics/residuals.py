@@ -12,7 +12,7 @@ from tmr2._base.run import Run
 from tmr2._fit.batch import WholeBatch
 from tmr2._metrics.intervals import Ratio
 from tmr2._metrics.metric import require_room_for
-from tmr2._metrics.r_squared import RSquared, spread_factor
+from tmr2._metrics.r_squared import RSquared, Totals
 from tmr2._metrics.score import Score
 from tmr2._tables.arrays import Csr, Floats, Matrix, for_core
 from tmr2._tables.rows import Positions, Rows
@@ -56,6 +56,10 @@ class SquaredErrors(Generic[Amount]):
         blend: Amount = weight**2 * self.model + 2 * weight * rest * self.cross
         return blend + rest**2 * self.baseline
 
+    def plus(self, errors: Amount | float) -> Self:
+        """Add the errors of terms that the model predicts just as the model with no topics does."""
+        return type(self)(self.model + errors, self.cross + errors, self.baseline + errors)
+
 
 def best_weight(totals: SquaredErrors[float]) -> float:
     """The λ from 0 to 1 with the least error."""
@@ -78,9 +82,10 @@ class DocumentTable:
     # What a predictive residual is calibrated from. For any other, both are the residual itself.
     uncalibrated: Floats
     cross: Floats  # x_d
+    weight: Floats  # under the cap. Every column but the length has been multiplied by it.
 
     @classmethod
-    def of(cls, counts: Csr, margins: Margins, residual: Floats, spread_factor: float) -> Self:
+    def of(cls, counts: Csr, margins: Margins, residual: Floats) -> Self:
         """The table of a whole corpus, from its tidy counts and each document's residual."""
         length, squares, totals = margins.lengths, margins.document_squares, margins.totals
         overlap, squared_totals = counts @ totals, float((totals * totals).sum())
@@ -88,13 +93,19 @@ class DocumentTable:
         def distance(scale: Floats | float) -> Floats:
             """Each document's squared distance from a multiple of the term totals."""
             expanded: Floats = squares - 2 * scale * overlap + scale * scale * squared_totals
-            return spread_factor * np.maximum(expanded, 0.0)
+            return np.maximum(expanded, 0.0)
 
         n_tokens = float(length.sum()) or 1.0
-        lone_noise = length * (1 - squared_totals / n_tokens / n_tokens)
-        noise = np.divide(length * length - squares, length - 1, out=lone_noise, where=length >= 2)
+        noise = noise_of(length, squares, squared_totals / n_tokens / n_tokens)
         spread, baseline = distance(1 / len(length)), distance(proportions(length))
-        return cls(length, residual, spread, baseline, noise, residual, residual)
+        return cls(
+            length, residual, spread, baseline, noise, residual, residual, np.ones_like(length)
+        )
+
+    @property
+    def totals(self) -> Totals:
+        columns = self.residual, self.spread, self.baseline, self.noise
+        return Totals(*(float(column.sum()) for column in columns))
 
     @property
     def errors(self) -> SquaredErrors[Floats]:
@@ -115,6 +126,13 @@ class DocumentTable:
     def unexplained(self) -> Ratio:
         """1 − R², as a ratio of sums over the documents."""
         return Ratio(self.residual, self.spread)
+
+
+def noise_of(lengths: Floats, squares: Floats, concentration: float) -> Floats:
+    """Estimate what chance alone adds to each document's residual. ``concentration`` is ‖p‖²."""
+    noise = lengths * (1 - concentration)  # of a document that is too short to show its own
+    np.divide(lengths * lengths - squares, lengths - 1, out=noise, where=lengths >= 2)
+    return noise
 
 
 class Reference(NamedTuple):
@@ -151,8 +169,7 @@ def residuals_of(batch: WholeBatch, run: Run, margins: Margins | None = None) ->
         batch.rows, for_core(batch.theta, "theta"), run
     )
     margins = margins or Margins.of(batch.counts, run)
-    factor = spread_factor(score.kind, score.n_documents)
-    table = DocumentTable.of(batch.counts, margins, np.maximum(by_document, 0.0), factor)
+    table = DocumentTable.of(batch.counts, margins, np.maximum(by_document, 0.0))
     return Residuals.of(score, table, without_topic, run)
 
 
@@ -200,12 +217,12 @@ def beyond_chance(gains: Floats, tokens: Floats, squared_tokens: Floats) -> Floa
         return np.where(1 - chance > _ROUNDING, (gains - chance) / (1 - chance), np.nan)
 
 
-def no_topic_errors_by_term(margins: Margins) -> Floats:
+def no_topic_errors_by_term(margins: Margins, shares: Floats) -> Floats:
     lengths, squares = margins.lengths, margins.term_squares
-    shares = proportions(margins.totals)
     errors = squares + shares * (shares * np.square(lengths).sum() - 2 * margins.weighted_totals)
     return np.where(errors > _ROUNDING * squares, errors, 0.0)
 
 
 def document_baselines(table: DocumentTable) -> Floats:
-    return np.where(table.baseline > _ROUNDING * np.square(table.length), table.baseline, 0.0)
+    least = _ROUNDING * table.weight * np.square(table.length)
+    return np.where(table.baseline > least, table.baseline, 0.0)

@@ -53,6 +53,7 @@ class DiagnosticsLike(Protocol):
     label_agreement: float
     _n_labelled: int
     _near_duplicates: Sequence[Sequence[Hashable]] | None  # None if they are not known
+    _dominant_documents: Sequence[Hashable]  # those that the cap cuts by much
     _provenance: Provenance
 
     @property

@@ -19,6 +19,7 @@ from tmr2._report.text import (
     gap_to,
     is_outlier_bin,
     label_of,
+    short_label,
     shortened,
     shown,
     topic_names,
@@ -36,7 +37,6 @@ N_WORST = 10
 N_COMMON_TERMS = 200
 _EXCERPT_LENGTH = 200
 # A document's label may be its whole text.
-_LABEL_LENGTH = 60
 
 
 class Excerpts(NamedTuple):
@@ -63,9 +63,9 @@ def topics(diagnostics: DiagnosticsLike, excerpts: Excerpts | None) -> list[Colu
     for topic, row in zip(table.index, table.to_dict("records"), strict=True):
         details = [_joined(row.get("distinctive_terms") or row["top_terms"])]
         if not is_missing(label := row.get("commonest_label")):
-            details.append(f"Commonest label: {_short_label(label)} (purity {row['purity']:.0%})")
+            details.append(f"Commonest label: {short_label(label)} (purity {row['purity']:.0%})")
         if typical := row["typical_documents"]:
-            details.append(f"Typical documents: {_joined(map(_short_label, typical))}")
+            details.append(f"Typical documents: {_joined(map(short_label, typical))}")
         place = excerpts.typical.get(topic) if excerpts else None
         quote = _excerpt(excerpts, place)
         cells.append(Cell(names[topic], details, quote))
@@ -262,11 +262,7 @@ def _id(topic: Hashable) -> str:
 
 def _document(labels: Index, label: Hashable) -> str:
     is_number = isinstance(label, int | np.integer)
-    return f"{labels.name} {label}" if is_number else _short_label(label)
-
-
-def _short_label(label: object) -> str:
-    return shortened(label_of(label), _LABEL_LENGTH)
+    return f"{labels.name} {label}" if is_number else short_label(label)
 
 
 def _place(excerpts: Excerpts | None, labels: Index, row: int) -> int:

@@ -17,6 +17,7 @@ OUTLIERS = "Outliers"
 # The setting of a sweep over a list of numbers.
 N_TOPICS = "n_topics"
 _MOST_SETS = 5
+_LABEL_LENGTH = 60
 
 
 def is_outlier_bin(topic: Hashable) -> bool:
@@ -55,6 +56,11 @@ def label_of(value: object) -> str:
     if is_missing(value):
         return "(missing)"
     return str(value).removesuffix(" 00:00:00") if isinstance(value, pd.Timestamp) else str(value)
+
+
+def short_label(label: object) -> str:
+    """Cut a label to a limited length, because a user may have made labels of whole texts."""
+    return shortened(label_of(label), _LABEL_LENGTH)
 
 
 def shortened(text: str, length: int) -> str:

@@ -17,6 +17,7 @@ from tmr2._report.text import (
     is_outlier_bin,
     listing,
     listing_of_sets,
+    short_label,
     topic_names,
 )
 
@@ -27,11 +28,30 @@ if TYPE_CHECKING:
 # A topic is of no use below this share of the topics' mean gain. Chance is already out of the own
 # gain, which can therefore have a lower bar. docs/study.md tests that.
 _LEAST_SHARE_OF_MEAN = {"own_gain": 0.02, "gain": 0.1}
-_MOST_TOPICS = 12
+_MOST_TOPICS, _MOST_DOCUMENTS = 12, 5
 
 
 def on_model(result: DiagnosticsLike) -> list[str]:
     """How well the model does. The first sentence is the headline."""
+    return [*_on_score(result), *_on_dominant_documents(result)]
+
+
+def _on_dominant_documents(result: DiagnosticsLike) -> Iterator[str]:
+    if not (labels := result._dominant_documents):
+        return
+    is_one = len(labels) == 1
+    subject = "One document has" if is_one else f"{len(labels):,} documents have"
+    it, it_is = ("it", "it is") if is_one else ("them", "they are")
+    advice = f" If {it_is} spam, remove {it} and fit again, because spam harms training."
+    yield (
+        f"{subject} far larger counts than the others, so the figures give {it} less weight: "
+        f"{listing([f'“{short_label(label)}”' for label in labels], _MOST_DOCUMENTS)}."
+        + advice
+        * bool(result._provenance["procedure"])
+    )
+
+
+def _on_score(result: DiagnosticsLike) -> list[str]:
     score, procedure = result.score, result._provenance["procedure"]
     if math.isnan(score) or not procedure or not score.interval:
         kind = "" if score.kind == "predictive" or math.isnan(score) else "In-sample "

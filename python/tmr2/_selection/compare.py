@@ -14,9 +14,10 @@ from tmr2._base.notes import Notes
 from tmr2._base.run import Run, WhichDocuments
 from tmr2._fit.batch import Batch, Gathered
 from tmr2._fit.common_terms import on_shared_terms
-from tmr2._metrics.predictive import N_TERM_FOLDS, Predictive, TermFolds
+from tmr2._metrics.predictive import Predictive
 from tmr2._metrics.r_squared import RSquared, SquareSums, score_of
 from tmr2._metrics.score import Score
+from tmr2._metrics.term_folds import N_TERM_FOLDS, TermFolds
 from tmr2._models.adapter import Options, options_for_model
 from tmr2._models.registry import accepted_options, resolve
 from tmr2._models.source import Source, batches, require_unseen

@@ -8,8 +8,9 @@ from tmr2._base.arguments import one_of, whole_number
 from tmr2._base.docstrings import with_shared_parameters
 from tmr2._base.notes import Notes, about, note_of
 from tmr2._base.run import Run, WhichDocuments
-from tmr2._metrics.predictive import N_TERM_FOLDS, Predictive, TermFolds
+from tmr2._metrics.predictive import Predictive
 from tmr2._metrics.r_squared import poor_fit
+from tmr2._metrics.term_folds import N_TERM_FOLDS, TermFolds
 from tmr2._models.adapter import Options, options_for_model
 from tmr2._models.candidate import Candidate
 from tmr2._selection.candidates import candidates_of, with_corpora

@@ -15,6 +15,7 @@ from tmr2._corpus.terms import Terms
 from tmr2._fit.batch import Gathered
 from tmr2._fit.common_terms import SharedTerms, TermCounts, on_shared_terms
 from tmr2._metrics.agreement import DROPPED, Agreement, KnownLabels
+from tmr2._metrics.baseline import Baseline
 from tmr2._metrics.predictive import Predictive
 from tmr2._metrics.reference import neighbours_reference
 from tmr2._metrics.residuals import Reference
@@ -23,6 +24,7 @@ from tmr2._models.inference import MeanField
 from tmr2._selection.fitting import FoldResult, unless_out_of_memory
 from tmr2._selection.splits import Split
 from tmr2._tables.arrays import Csr
+from tmr2._tables.labels import positions
 from tmr2._tables.rows import Positions
 
 Vocabulary: TypeAlias = Literal["own", "common", "union"]
@@ -47,19 +49,23 @@ def scored_together(
         shared = SharedTerms(words, training[name], unseen, dict.fromkeys(fits, 1.0), {})
     else:
         shared = on_shared_terms(unseen, vocabulary, run, training)
-    reference = _reference(shared.words, shared.training, metric, run) if len(split.train) else None
+    baseline = Baseline.of_unseen(shared.words.counts, run)
+    reference = _reference(shared, baseline, metric, run) if len(split.train) else None
 
     results = {}
     for name, documents in shared.models.items():
         part = run.part(Notes([*shared.notes.get(name, ()), *fits[name].notes]))
-        counts, prediction = documents.counts if vocabulary == "own" else shared.words.counts, None
+        own, prediction = baseline, None
+        if vocabulary == "own" and documents.counts is not baseline.counts:
+            own = Baseline.of_unseen(documents.counts, run)
         top_topics, agreement = fits[name].top_topics, Agreement()
         try:
-            if documents.terms.n_terms < counts.shape[1]:
-                residuals = metric.residuals_within(documents, counts, part)
+            if documents.terms.n_terms < own.counts.shape[1]:
+                columns = positions(documents.terms.texts, shared.words.vocabulary)
+                residuals = metric.residuals_within(documents, own, columns, part)
             else:
-                prediction = metric.predict(documents, part, by_term=keeps_predictions)
-                residuals = metric.residuals_from(prediction, counts, part)
+                prediction = metric.predict(documents, own, part, by_term=keeps_predictions)
+                residuals = metric.residuals(prediction, part)
             if labels:
                 top_topics = _top_topics(given[name], run)
                 agreement = labels.at(split.test).agreement(top_topics, run.notes)
@@ -71,7 +77,9 @@ def scored_together(
             notes=part.notes,
             unseen=given[name] if keeps_predictions else None,
             training=None,
-            residuals=residuals._replace(reference=reference, rows=scored_rows(split, counts, run)),
+            residuals=residuals._replace(
+                reference=reference, rows=scored_rows(split, own.counts, run)
+            ),
             prediction=prediction if keeps_predictions else None,
             coverage=shared.coverage[name],
             top_topics=top_topics,
@@ -86,15 +94,16 @@ def scored_rows(split: Split, counts: Csr, run: Run) -> Positions:
 
 
 def _reference(
-    words: TermCounts, training: Csr | None, metric: Predictive, run: Run
+    shared: SharedTerms[Hashable], baseline: Baseline, metric: Predictive, run: Run
 ) -> Reference | None:
     """Find the errors of the nearest training documents, in the terms that are scored."""
+    words, training = shared.words, shared.training
     folds = metric.term_folds.of(Terms(None, len(words.vocabulary), words.vocabulary))
     if training is None:
         run.notes.add("no-reference")
         return None
     with unless_out_of_memory("relative_gain", run):
-        return neighbours_reference(training, words.counts, folds, metric.term_folds.seed, run)
+        return neighbours_reference(training, baseline, folds, metric.term_folds.seed, run)
     return None
 
 

@@ -10,7 +10,8 @@ from tmr2._base.docstrings import with_shared_parameters
 from tmr2._base.errors import TopicNumberError
 from tmr2._base.notes import Notes, about, merged
 from tmr2._base.run import Run, WhichDocuments
-from tmr2._metrics.predictive import N_TERM_FOLDS, Predictive, TermFolds
+from tmr2._metrics.predictive import Predictive
+from tmr2._metrics.term_folds import N_TERM_FOLDS, TermFolds
 from tmr2._models.adapter import Options, options_for_model
 from tmr2._models.templates import is_template
 from tmr2._report.text import N_TOPICS, value_in_words

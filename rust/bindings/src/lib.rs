@@ -291,10 +291,12 @@ mod _core {
             &self,
             py: Python<'py>,
             rows: Rows<'py>,
+            scales: PyReadonlyArray1<'py, f64>,
             call: Call,
         ) -> PyResult<Bound<'py, PyDict>> {
-            let counts = rows.view()?;
-            predictive_sums(py, &call.run(py, |engine| self.0.predict(engine, &counts, None))?)
+            let (counts, scales) = (rows.view()?, scales.as_slice()?);
+            let found = call.run(py, |engine| self.0.predict(engine, &counts, scales, None))?;
+            predictive_sums(py, &found)
         }
 
         /// The sums, and a dictionary of the details. Those that were not asked for are empty.
@@ -303,6 +305,7 @@ mod _core {
             &self,
             py: Python<'py>,
             rows: Rows<'py>,
+            scales: PyReadonlyArray1<'py, f64>,
             lengths: PyReadonlyArray1<'py, f64>,
             frequencies: PyReadonlyArray1<'py, f64>,
             by_term: bool,
@@ -312,7 +315,9 @@ mod _core {
             let (lengths, frequencies) = (lengths.as_slice()?, frequencies.as_slice()?);
             let (counts, wanted) =
                 (rows.view()?, DetailsWanted { lengths, frequencies, by_term, keep_shares });
-            let found = call.run(py, |engine| self.0.predict(engine, &counts, Some(wanted)))?;
+            let scales = scales.as_slice()?;
+            let found =
+                call.run(py, |engine| self.0.predict(engine, &counts, scales, Some(wanted)))?;
             let (sums, details) = (predictive_sums(py, &found)?, PyDict::new(py));
             let shape = [found.shares.len() / self.0.n_topics(), self.0.n_topics()];
             details.set_item("residuals", vectors_of(py, found.residuals))?;

@@ -39,7 +39,7 @@ pub struct Predictor {
 /// For a corpus in memory, whose documents are calibrated one by one.
 #[derive(Clone, Copy)]
 pub struct DetailsWanted<'a> {
-    /// The n of each document's prediction.
+    /// The n of each document's prediction, times the document's scale.
     pub lengths: &'a [f64],
     /// p.
     pub frequencies: &'a [f64],
@@ -133,14 +133,19 @@ impl Predictor {
         self.shape.0
     }
 
+    /// Once θ is inferred, each document's counts and prediction are multiplied by its scale.
     pub fn predict(
         &self,
         engine: &Engine,
         counts: &Counts,
+        scales: &[f64],
         wanted: Option<DetailsWanted>,
     ) -> Result<Prediction> {
         let (n_documents, (n_topics, n_terms)) = (counts.n_documents(), self.shape);
         counts.check_shapes((n_documents, n_topics), self.shape)?;
+        if scales.len() != n_documents {
+            return Err(Error::Shape("the scales do not fit the documents.".into()));
+        }
         let mut projected_frequencies = Vec::new();
         if let Some(DetailsWanted { lengths, frequencies, .. }) = wanted {
             if (lengths.len(), frequencies.len()) != (n_documents, n_terms) {
@@ -174,9 +179,10 @@ impl Predictor {
                         by_term,
                         keep_shares: wanted.keep_shares,
                     });
+                    let scales = &scales[rows.clone()];
                     scratch.block.load(engine, counts, rows)?;
                     dispatch!(engine.isa, |simd| {
-                        self.add_block(simd, engine, scratch, details, &mut part)
+                        self.add_block(simd, engine, scratch, scales, details, &mut part)
                     })?;
                 }
                 part.prediction.sums.residual = part.prediction.residuals.documents.iter().sum();
@@ -234,6 +240,7 @@ impl Predictor {
         simd: S,
         engine: &Engine,
         scratch: &mut Scratch,
+        document_scales: &[f64],
         details: Option<Details>,
         Part { prediction, weighted_shares, squares }: &mut Part,
     ) -> Result<()> {
@@ -241,7 +248,7 @@ impl Predictor {
             scratch;
         let (n_topics, stride) = (self.shape.0, self.stride());
         let (settings, lists) = (&self.settings, self.weights.lists_for_inference());
-        prediction.sums.add_counts(simd, block, lengths);
+        prediction.sums.add_counts(simd, block, document_scales.iter().copied(), lengths);
         let lengths = details.map_or(lengths.as_slice(), |details| details.lengths);
         expansions.resize_with(self.folds.len(), Expansion::default);
         expansions.iter_mut().for_each(|expansion| expansion.clear(lengths.len(), stride));
@@ -252,14 +259,17 @@ impl Predictor {
             if lists.is_none() {
                 document.gather(&self.weights, terms, counts, n_topics);
             }
-            let (mut hidden, mut agreement) = (0..0, 0.0);
+            let (scale, mut hidden, mut agreement) = (document_scales[row], 0..0, 0.0);
             for (number, (fold, expansion)) in self.folds.iter().zip(&mut *expansions).enumerate() {
                 hidden = hidden.end..keys.partition_point(|&(fold, _)| fold as usize <= number);
                 let projected = &mut expansion.projected[row * stride..][..stride];
                 let (in_fold, observed) = (&terms[hidden.clone()], &counts[hidden.clone()]);
                 self.weights.project(simd, in_fold, observed, projected);
                 let (_, squares) = sum_and_squares(simd, observed);
-                expansion.sizes.push((length, squares));
+                if scale != 1.0 {
+                    projected.iter_mut().for_each(|value| *value *= scale);
+                }
+                expansion.sizes.push((length, scale * scale * squares));
 
                 let theta = &mut expansion.shares[row * stride..][..stride];
                 let (gamma, scales, hidden) =

@@ -2,6 +2,7 @@
 //!
 //! With x = nθ, a document's squared residual is ‖w‖² − 2 x·(Φw) + x G xᵀ.
 
+use std::iter;
 use std::ops::Range;
 
 use pulp::Simd;
@@ -58,27 +59,35 @@ impl ScoreSums {
         add_to(self.terms.as_flattened_mut(), other.terms.as_flattened());
     }
 
-    /// Adds what the counts tell by themselves, and finds the documents' lengths.
+    /// Adds what the counts tell once each document is scaled, and finds the scaled lengths.
     #[inline(always)]
-    pub(crate) fn add_counts<S: Simd>(&mut self, simd: S, block: &Block, lengths: &mut Vec<f64>) {
+    pub(crate) fn add_counts<S: Simd>(
+        &mut self,
+        simd: S,
+        block: &Block,
+        scales: impl Iterator<Item = f64>,
+        lengths: &mut Vec<f64>,
+    ) {
         self.fractional |= block.fractional;
         self.repeated |= block.repeated;
         lengths.clear();
         let by_term = self.terms.as_mut_slice();
-        for (terms, counts) in block.documents() {
+        for ((terms, counts), scale) in block.documents().zip(scales) {
             let (length, squares) = sum_and_squares(simd, counts);
-            lengths.push(length);
+            let weight = scale * scale;
+            lengths.push(scale * length);
             self.n_empty += usize::from(terms.is_empty());
-            self.squared_counts += squares;
-            self.squared_lengths += length * length;
+            self.squared_counts += weight * squares;
+            self.squared_lengths += weight * length * length;
             if length >= 2.0 {
-                self.noise += (length * length - squares) / (length - 1.0);
+                self.noise += weight * (length * length - squares) / (length - 1.0);
             } else {
-                self.lone_tokens += length;
+                self.lone_tokens += weight * length;
             }
             for (&term, &count) in terms.iter().zip(counts) {
                 let [plain, weighted] = by_term[term as usize];
-                by_term[term as usize] = [plain + count, weighted + length * count];
+                by_term[term as usize] =
+                    [plain + scale * count, weighted + weight * length * count];
             }
         }
     }
@@ -131,7 +140,7 @@ fn add_up(
             for rows in topics.blocks(counts, task) {
                 scratch.block.load(engine, counts, rows.clone())?;
                 dispatch!(engine.isa, |simd| {
-                    sums.add_counts(simd, &scratch.block, &mut scratch.lengths);
+                    sums.add_counts(simd, &scratch.block, iter::repeat(1.0), &mut scratch.lengths);
                 });
                 sums.residual += predicted_part(scratch, &mut shares, rows)?;
             }

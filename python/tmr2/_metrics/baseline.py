@@ -1,0 +1,96 @@
+"""The model with no topics, against which a prediction of some test documents is measured."""
+
+import dataclasses
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from tmr2._base.run import Run
+from tmr2._metrics.cap import squares_of, weighted, weights_of
+from tmr2._metrics.r_squared import spread_factor
+from tmr2._metrics.residuals import DocumentTable, Margins, SquaredErrors, noise_of
+from tmr2._tables.arrays import Csr, Floats
+from tmr2._tables.rows import Positions
+from tmr2._tables.shares import proportions, row_sums
+
+
+def frequencies_of(counts: Csr) -> Floats:
+    return proportions(_totals(counts))
+
+
+def _totals(counts: Csr) -> Floats:
+    return np.asarray(counts.sum(axis=0), dtype=np.float64)
+
+
+@dataclasses.dataclass(frozen=True)
+class Baseline:
+    """Test documents with their weights, and the prediction n p of each."""
+
+    counts: Csr  # tidy, and not scaled
+    lengths: Floats  # n
+    weights: Floats  # under the cap
+    frequencies: Floats  # p
+    mean: Floats  # the document about which the sums of squares are taken
+    factor: float  # c
+    rows: Positions  # of the documents that count
+
+    @classmethod
+    def of_unseen(cls, counts: Csr, run: Run) -> Self:
+        """Take p and the mean from the test documents themselves, since there are no others."""
+        weights, rows = weights_of(Margins.of(counts, run).document_squares), _scored(counts, run)
+        totals, factor = _totals(weighted(counts, weights)), spread_factor("predictive", len(rows))
+        mean = totals / max(len(rows), 1)
+        return cls(counts, row_sums(counts), weights, proportions(totals), mean, factor, rows)
+
+    def on_columns(self, columns: Positions) -> Self:
+        """Cut the baseline to some terms, which share out their part of each document's length."""
+        frequencies = self.frequencies[columns]
+        return dataclasses.replace(
+            self,
+            counts=self.counts[:, columns],
+            lengths=self.lengths * frequencies.sum(),
+            frequencies=proportions(frequencies),
+            mean=self.mean[columns],
+        )
+
+    @property
+    def errors(self) -> Floats:
+        """b, for each document."""
+        return self.beside(self._squares, np.zeros(len(self.lengths))).baseline
+
+    def beside(self, residuals: Floats, agreements: Floats) -> SquaredErrors[Floats]:
+        """Complete a model's errors from each document's weighted ‖w − f‖² and ⟨w − np, f⟩."""
+        squares, overlaps, weights = self._squares, self._overlaps, self.factor * self.weights
+        plain = np.square(self.lengths) * np.square(self.frequencies).sum()
+        cross = weights * (squares - overlaps) - self.factor * agreements
+        return SquaredErrors(residuals, cross, weights * (squares - 2 * overlaps + plain))
+
+    def table(self, errors: SquaredErrors[Floats]) -> DocumentTable:
+        """Tabulate a model's errors for the documents that count. They are not yet calibrated."""
+        weights, squares = self.weights, self._squares
+        overlaps = np.sqrt(weights) * (self.counts @ self.mean)
+        spread = weights * squares - 2 * overlaps + np.square(self.mean).sum()
+        columns = {
+            "length": self.lengths,
+            "residual": errors.model,
+            "spread": self.factor * np.maximum(spread, 0.0),
+            "baseline": np.maximum(errors.baseline, 0.0),
+            "noise": weights * noise_of(self.lengths, squares, np.square(self.frequencies).sum()),
+            "uncalibrated": errors.model,
+            "cross": errors.cross,
+            "weight": weights,
+        }
+        return DocumentTable(**{name: column[self.rows] for name, column in columns.items()})
+
+    @cached_property
+    def _squares(self) -> Floats:
+        return squares_of(self.counts)
+
+    @cached_property
+    def _overlaps(self) -> Floats:
+        return np.asarray(self.lengths * (self.counts @ self.frequencies))
+
+
+def _scored(counts: Csr, run: Run) -> Positions:
+    return np.flatnonzero((np.diff(counts.indptr) > 0) | (not run.drop_empty))
