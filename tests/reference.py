@@ -1,6 +1,7 @@
 """Plain dense statements of every definition, written apart from the library."""
 
 import zlib
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse, special
@@ -127,11 +128,11 @@ def predict(counts, phi, folds, without_topic=(), alpha=None):
     return predicted
 
 
-def predict_by_neighbours(training, counts, folds):
+def predict_by_neighbours(training, counts, folds, split=None):
     """The probability of each term, as the 50 nearest training documents have it."""
     x, y = dense(training), dense(counts)
     idf = 1 + np.log((1 + len(x)) / (1 + (x > 0).sum(axis=0)))
-    predicted = np.tile(frequencies(capped(y)), (len(y), 1))
+    predicted = np.tile(no_topics(y, split)[1], (len(y), 1))
 
     def units(matrix, outside):
         weights = np.where(matrix > 0, 1 + np.log(np.maximum(matrix, 1)), 0) * idf * outside
@@ -146,39 +147,73 @@ def predict_by_neighbours(training, counts, folds):
     return predicted
 
 
-def predictive_r2_within(counts, terms, phi_by_term):
+def predictive_r2_within(counts, terms, phi_by_term, split=None):
     """For a model that lacks some terms. On those, its errors are those of no topics."""
     known = [at for at, term in enumerate(terms) if term in phi_by_term]
     phi, folds = np.array([phi_by_term[terms[at]] for at in known]).T, term_folds(terms)[known]
-    predicted = np.tile(p := frequencies(capped(counts)), (len(counts), 1))
+    predicted = np.tile(p := no_topics(counts, split)[1], (len(counts), 1))
     predicted[:, known] = p[known].sum() * predict(counts[:, known], phi, folds)
-    errors, lacking = three_errors(counts, predicted), np.delete(np.arange(len(terms)), known)
+    errors = three_errors(counts, predicted, split)
+    lacking = np.delete(np.arange(len(terms)), known)
     errors[0][:, lacking] = errors[2][:, lacking]
-    spread = squared_spread(capped(counts)).sum() * len(counts) / (len(counts) - 1)
-    return 1 - blended(errors, best_weight(errors)).sum() / spread
+    return 1 - blended(errors, best_weight(errors)).sum() / spreads(counts, split).sum()
 
 
-def weights(counts):
-    """min(1, m / q), with the cap m found by bisection."""
+def cap(counts):
+    """m, found by bisection."""
     q = (dense(counts) ** 2).sum(axis=1)
-    share, low, high = max(0.01, 10 / max(np.count_nonzero(q), 1)), 0, 2 * q.max() + 1
+    share, low, high = max(0.01, 10 / max(np.count_nonzero(q), 1)), 0, 10 * q.sum() + 1
     for _ in range(200):
         m = (low + high) / 2
         held = np.minimum(q, m)
-        low, high = (m, high) if held.max() <= share * held.sum() else (low, m)
-    return np.minimum(1, low / np.maximum(q, 1e-100))
+        low, high = (m, high) if m <= share * held.sum() else (low, m)
+    return low
 
 
-def capped(counts):
-    return dense(counts) * np.sqrt(weights(counts))[:, None]
+def weights(counts, m=None):
+    q = (dense(counts) ** 2).sum(axis=1)
+    return np.minimum(1, (cap(counts) if m is None else m) / np.maximum(q, 1e-100))
 
 
-def three_errors(counts, predicted):
+def capped(counts, m=None):
+    return dense(counts) * np.sqrt(weights(counts, m))[:, None]
+
+
+class Split(NamedTuple):
+    """The counts of a whole corpus, its training rows, and the rows that any split tests."""
+
+    corpus: np.ndarray
+    train: np.ndarray
+    tested: np.ndarray | slice = slice(None)
+
+    @classmethod
+    def without(cls, corpus, test, is_only=False):
+        return cls(
+            corpus, np.delete(np.arange(len(corpus)), test), test if is_only else slice(None)
+        )
+
+
+def no_topics(counts, split=None):
+    """The capped test documents, p, the mean document, and c."""
+    if split is None:
+        y = capped(counts)
+        return y, frequencies(y), y.mean(axis=0), len(y) / (len(y) - 1)
+    m = min(cap(split.corpus), cap(split.corpus[split.tested]))
+    corpus = capped(split.corpus, m)
+    return capped(counts, m), frequencies(corpus[split.train]), corpus.mean(axis=0), 1
+
+
+def three_errors(counts, predicted, split=None):
     """r, x and b, for each document and term."""
-    y = capped(counts)
-    lengths, c = y.sum(axis=1, keepdims=True), len(y) / (len(y) - 1)
-    own, plain = y - lengths * predicted, y - lengths * frequencies(y)
+    y, p, _, c = no_topics(counts, split)
+    lengths = y.sum(axis=1, keepdims=True)
+    own, plain = y - lengths * predicted, y - lengths * p
     return np.array([own**2, c * own * plain, c * plain**2])
+
+
+def spreads(counts, split=None):
+    y, _, mean, c = no_topics(counts, split)
+    return c * ((y - mean) ** 2).sum(axis=1)
 
 
 def blended(errors, weight):
@@ -202,10 +237,11 @@ def calibrated_errors(counts, predicted, weight=None):
     return blended(three_errors(counts, predicted), weight)
 
 
-def predictive_parts(counts, predicted, weight=None):
+def predictive_parts(counts, predicted, split=None, weight=None):
     """r_d, calibrated, and t_d."""
-    n, errors = len(predicted), calibrated_errors(counts, predicted, weight)
-    return errors.sum(1), squared_spread(capped(counts)).sum(1) * n / (n - 1)
+    errors = three_errors(counts, predicted, split)
+    residuals = blended(errors, best_weight(errors) if weight is None else weight)
+    return residuals.sum(axis=1), spreads(counts, split)
 
 
 def predictive_r2(counts, predicted):

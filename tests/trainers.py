@@ -30,18 +30,24 @@ def arrays(model):
     return dict(zip(model.used_vocabs, phi.T, strict=True))
 
 
-def predictions(models, documents, seed=0):
-    """The counts of the terms that all know, and what each model predicts of them."""
+def predictions(models, documents, seed=0, test=None, is_only=False):
+    """The counts of the terms that all know, what each model predicts of them, and the split.
+
+    With ``test``, only those rows are predicted, and the others are the training documents.
+    """
     read = list(map(arrays, models))
     terms = sorted(set.intersection(*(set(columns) for columns in read)))
     counts, folds = reference.count(documents, terms), reference.term_folds(terms, seed=seed)
+    split = None if test is None else reference.Split.without(counts, test, is_only)
+    counts = counts if test is None else counts[test]
     phis = [np.array([columns[term] for term in terms]).T for columns in read]
-    return [(counts, reference.predict(counts, phi, folds)) for phi in phis]
+    return [(counts, reference.predict(counts, phi, folds), split) for phi in phis]
 
 
-def predictive_parts(models, documents, seed=0):
+def predictive_parts(models, documents, seed=0, test=None):
     """r_d and t_d of each model."""
-    return [np.array(reference.predictive_parts(*p)) for p in predictions(models, documents, seed)]
+    found = predictions(models, documents, seed, test, is_only=True)
+    return [np.array(reference.predictive_parts(*each)) for each in found]
 
 
 def pooled_parts(folds):

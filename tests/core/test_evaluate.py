@@ -45,7 +45,11 @@ def test_the_tables_equal_the_dense_computation():
     phis = [reference.rows_to_one(model.components_) for model in fits.values()]
     term_folds = reference.term_folds(range(150))
     errors = [
-        reference.three_errors(COUNTS[rows], reference.predict(COUNTS[rows], phi, term_folds))
+        reference.three_errors(
+            COUNTS[rows],
+            reference.predict(COUNTS[rows], phi, term_folds),
+            reference.Split.without(COUNTS, rows),
+        )
         for rows, phi in zip(heldout, phis, strict=True)
     ]
     in_order = np.concatenate(errors, axis=1)[:, np.argsort(np.concatenate(heldout))]

@@ -5,7 +5,6 @@ import pytest
 from pytest import approx
 from scipy import sparse
 
-import noted
 import poor_fit
 import reference
 import tmr2
@@ -13,7 +12,6 @@ from tmr2 import _core
 from tmr2._base.run import Run
 from tmr2._metrics import reference as neighbours
 from tmr2._metrics.baseline import Baseline
-from tmr2._selection import fitting, scoring
 
 
 def errors_of(training, unseen, folds, threads=1, instruction_set=None):
@@ -79,10 +77,11 @@ def test_the_relative_gain_in_every_verb(drop_empty):
     term_folds, model, nearest = reference.term_folds(range(200)), [], []
     for rows in swept.heldout_rows:
         unseen = counts[rows][counts[rows].any(axis=1) | (not drop_empty)]
-        training = np.delete(counts, rows, axis=0)
-        model.append(reference.three_errors(unseen, reference.predict(unseen, phi[:4], term_folds)))
-        predicted = reference.predict_by_neighbours(training, unseen, term_folds)
-        nearest.append(reference.three_errors(unseen, predicted))
+        split = reference.Split.without(counts, rows)
+        predicted = reference.predict(unseen, phi[:4], term_folds)
+        model.append(reference.three_errors(unseen, predicted, split))
+        predicted = reference.predict_by_neighbours(counts[split.train], unseen, term_folds, split)
+        nearest.append(reference.three_errors(unseen, predicted, split))
 
     def gain(folds):
         totals = sum(fold.sum(axis=(1, 2)) for fold in folds)
@@ -113,22 +112,10 @@ def test_a_score_without_training_documents_has_no_reference():
 def test_a_large_training_set_is_sampled(monkeypatch):
     counts, theta, _ = reference.random_arrays(n_documents=100)
     model, seen = tmr2.Fit.from_clusters(counts, theta.argmax(axis=1)), []
-    find = scoring.neighbours_reference
-    monkeypatch.setattr(fitting, "MOST_TRAINING", 30)
-    monkeypatch.setattr(scoring, "neighbours_reference", lambda *a: seen.append(a[0]) or find(*a))
+    find = neighbours.core.neighbour_errors
+    monkeypatch.setattr(neighbours, "MOST_TRAINING", 30)
+    monkeypatch.setattr(
+        neighbours.core, "neighbour_errors", lambda *a: seen.append(a[0]) or find(*a)
+    )
     assert tmr2.evaluate(model, folds=2).score.relative_gain > 0
-    assert [training.shape[0] for training in seen] == [30, 30]
-
-
-def test_a_reference_that_cannot_be_had_is_mentioned():
-    counts, _, phi = reference.random_arrays()
-
-    def extract(model, corpus):
-        if len(corpus) > 20:
-            raise MemoryError
-        return tmr2.Fit(corpus, reference.infer(corpus, phi, 0.1), phi)
-
-    tmr2.register(cls := type("Small", (), {}), extract)
-    with noted.warns("no-reference"):
-        table = tmr2.cross_validate({"small": lambda documents, seed: cls()}, counts)
-    assert table["relative_gain"].isna().all()
+    assert [training.n_documents for training in seen] == [30, 30]

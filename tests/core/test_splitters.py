@@ -56,11 +56,13 @@ def test_every_verb_takes_the_splits_and_gives_the_dense_figures(splitter):
 
     # A document that several splits test has the mean of its errors.
     sums, n_tests = np.zeros((4, 120)), np.zeros(120)
+    tested = np.unique(np.concatenate([test for _, test in splits]))
     for train, test in splits:
+        split = reference.Split(COUNTS, train, tested)
         phi = np.eye(4)[LABELS[train]].T @ COUNTS[train]
         predicted = reference.predict(COUNTS[test], phi, reference.term_folds(range(150)))
-        sums[:3, test] += reference.three_errors(COUNTS[test], predicted).sum(axis=2)
-        sums[3, test] += reference.squared_spread(COUNTS[test]).sum(1) * len(test) / (len(test) - 1)
+        sums[:3, test] += reference.three_errors(COUNTS[test], predicted, split).sum(axis=2)
+        sums[3, test] += reference.spreads(COUNTS[test], split)
         n_tests[test] += 1
     means = sums[:, n_tests > 0] / n_tests[n_tests > 0]
     residuals = reference.blended(means[:3], reference.best_weight(means[:3, :, None]))

@@ -44,7 +44,10 @@ def test_pooled_sums_and_the_wider_interval(rival, n_folds):
     table, folds = run(methods, folds=n_folds, seed=5, vocabulary="common")
     assert list(folds) == list(range(5, 5 + n_folds))
     assert sorted(words for unseen, _ in folds.values() for words in unseen) == sorted(DOCUMENTS)
-    by_fold = [trainers.predictions(models, unseen, 5) for unseen, models in folds.values()]
+    by_fold = [
+        trainers.predictions(models, DOCUMENTS, 5, [*map(DOCUMENTS.index, unseen)])
+        for unseen, models in folds.values()
+    ]
     by_method = map(trainers.pooled_parts, zip(*by_fold, strict=True))
     ranked = sorted(by_method, key=lambda parts: -trainers.r2(np.hstack(parts)))
     best, other = map(np.hstack, ranked)

@@ -50,8 +50,7 @@ def test_the_three_verbs_give_one_model_the_same_figures():
 
 def test_the_paired_error_is_the_dense_one():
     result = tmr2.sweep(trainers.gibbs, lee.TOKENS, [2, 8], heldout_share=0.5, keep_models=True)
-    unseen = [lee.TOKENS[row] for row in result.heldout_rows]
-    parts = trainers.predictive_parts(result.models.values(), unseen)
+    parts = trainers.predictive_parts(result.models.values(), lee.TOKENS, test=result.heldout_rows)
     best, spread = max(parts, key=trainers.r2)
     errors = [reference.ratio_error(best - own, spread) for own, _ in parts]
     assert result.table["difference_standard_error"].tolist() == approx(errors, abs=1e-7)

@@ -143,7 +143,7 @@ def test_the_new_columns_and_the_choice_equal_the_dense_computation(five_topics)
         gibbs, five_topics, [3, 5, 6, 7, 40], heldout_share=0.5, seed=3, keep_models=True
     )
     unseen = [five_topics[row] for row in result.heldout_rows]
-    parts = trainers.predictive_parts(result.models.values(), unseen, seed=3)
+    parts = trainers.predictive_parts(result.models.values(), five_topics, 3, result.heldout_rows)
     scores, (best, spread) = np.array(list(map(trainers.r2, parts))), max(parts, key=trainers.r2)
     assert result.table["predictive_r2"].to_numpy() == approx(scores, abs=1e-7)
     assert result.table["difference"].to_numpy() == approx(scores - scores.max(), abs=1e-7)
@@ -164,7 +164,11 @@ def test_folds_pool_every_document_and_stability_matches_topics_by_their_terms()
     assert result.models[3] == [max(fits[3, s], fits[3, s + 1], key=tmr2.score) for s in (0, 2)]
     unseen = [[lee.ALL_TOKENS[row] for row in rows] for rows in result.heldout_rows]
     pairs, row = list(zip(result.models[3], unseen, strict=True)), result.table.loc[3]
-    parts = np.hstack(trainers.pooled_parts([trainers.predictions([m], p)[0] for m, p in pairs]))
+    folds = [
+        trainers.predictions([model], lee.ALL_TOKENS[:150], test=rows)[0]
+        for model, rows in zip(result.models[3], result.heldout_rows, strict=True)
+    ]
+    parts = np.hstack(trainers.pooled_parts(folds))
     assert row["predictive_r2"] == approx(trainers.r2(parts), abs=1e-7)
     halves = [poor_fit.heldout_score(*pair) for pair in pairs]
     assert row["heldout_r2"] == approx(np.average(halves, weights=[h.ss_total for h in halves]))

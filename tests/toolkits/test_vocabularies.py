@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from pytest import approx
 from sklearn.decomposition import NMF
-from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, CountVectorizer
 from sklearn.pipeline import make_pipeline
 
 import lee
@@ -25,7 +25,7 @@ def nmf(**words):
     return make_pipeline(CountVectorizer(**words), NMF(4, max_iter=2000, random_state=0))
 
 
-def dense_scores(models, deciding_texts, unseen):
+def dense_scores(models, deciding_texts, unseen, is_split=True):
     """Predictive R² of each model by the rule in docs/choosing.md, and the terms that it scores."""
     known = [set(model[0].vocabulary_) for model in models]
     counter = CountVectorizer(vocabulary=sorted(set.union(*known)))
@@ -41,7 +41,11 @@ def dense_scores(models, deciding_texts, unseen):
         dict(zip(words.get_feature_names_out(), topics.components_.T, strict=True))
         for words, topics in models
     )
-    return [reference.predictive_r2_within(counts, terms, phi) for phi in columns], terms
+    split = None
+    if is_split:
+        corpus = CountVectorizer(vocabulary=terms).transform(TEXTS).toarray()
+        split = reference.Split(corpus, *SPLIT[0])
+    return [reference.predictive_r2_within(counts, terms, phi, split) for phi in columns], terms
 
 
 def test_the_rule_equals_the_dense_computation():
@@ -65,7 +69,8 @@ def test_the_rule_equals_the_dense_computation():
 
     # Without the training documents, the unseen ones tell which terms are common.
     compared = tmr2.compare(models, unseen, predictive=True).loc[list(models)]
-    assert compared["r2"].tolist() == approx(dense_scores(list(models.values()), unseen, unseen)[0])
+    expected, _ = dense_scores(list(models.values()), unseen, unseen, is_split=False)
+    assert compared["r2"].tolist() == approx(expected)
 
 
 def stemmed(texts):
@@ -155,7 +160,7 @@ def test_two_stop_lists_or_two_training_corpora_are_no_other_way_to_split_texts(
 @pytest.mark.parametrize("more", [{}, {"k": [4]}])
 def test_a_list_reaches_the_model_as_a_list_and_names_its_row_as_a_tuple(more):
     """scikit-learn refuses a stop list that is a tuple."""
-    stop_lists = [None, ["the", "to"], ["the", "of", "in"]]
+    stop_lists = [None, ["the", "to"], sorted(ENGLISH_STOP_WORDS)]
 
     def train(value, texts, seed):
         return nmf(stop_words=value["stop_words"] if more else value).fit(texts)
@@ -165,5 +170,5 @@ def test_a_list_reaches_the_model_as_a_list_and_names_its_row_as_a_tuple(more):
         result = tmr2.sweep(model, TEXTS, grid, folds=SPLIT, keep_models=True)
         assert [kept[0].stop_words for [kept] in result.models.values()] == stop_lists
         names = result.table.index.get_level_values("stop_words")
-        assert list(names[1:]) == [("the", "to"), ("the", "of", "in")]
+        assert list(names[1:]) == [("the", "to"), tuple(stop_lists[2])]
         assert result.summary().startswith("The recommended")

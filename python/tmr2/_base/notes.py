@@ -203,7 +203,7 @@ class Notes:
 
     def for_pooling(self) -> "Notes":
         """Drop a fold's notes on its own score, since only the score of all folds counts."""
-        return self.except_for("poor-fit", "narrow-interval")
+        return self.except_for("poor-fit", "negative-baseline", "narrow-interval")
 
     def warn_of(self, other: "Notes", subject: object) -> None:
         """Repeat the warnings of one model among several, each after the name of that model."""

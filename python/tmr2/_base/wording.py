@@ -401,9 +401,6 @@ _REFITS = {
             "topics": "What the refits tell of each topic",
         },
     ),
-    "no-reference": _warning(
-        "The relative gain is missing where training documents could not be read."
-    ),
     "model-not-kept": _warning(
         "A model could not be pickled, so it is not among the kept ones. It is with n_jobs=1 and "
         "no cache."

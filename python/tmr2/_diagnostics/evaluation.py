@@ -114,7 +114,7 @@ def evaluate(
     known = corpora[0].known_labels(labels)
     splits = splits_of(corpora, folds, groups, known, seed, run)
     results = Results([None], splits, metric, run, known, "own", keeps_predictions=True)
-    tasks = [Task(candidate, fold, split, seed + fold, seed) for fold, split in enumerate(splits)]
+    tasks = [Task(candidate, fold, split, seed + fold) for fold, split in enumerate(splits)]
     own = None
     if candidate.is_fitted:
         own = _ready(_own_model(model, candidate, run), corpora[0], metric)

@@ -6,7 +6,6 @@ docs/choosing.md states the rule.
 import dataclasses
 import itertools
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from types import MappingProxyType
 from typing import Generic, Literal, NamedTuple, TypeVar
 
 import numpy as np
@@ -23,7 +22,7 @@ from tmr2._corpus.terms import Terms
 from tmr2._fit.batch import Batch, Gathered, Topics
 from tmr2._tables.arrays import Csr, Floats
 from tmr2._tables.labels import Labels, as_labels, positions, require_distinct
-from tmr2._tables.rows import Rows
+from tmr2._tables.rows import Positions, Rows
 from tmr2._tables.shares import normalize_rows, row_sums, weigh_topics
 
 Name = TypeVar("Name", bound=Hashable)
@@ -47,7 +46,7 @@ class TermCounts(NamedTuple):
 
 class SharedTerms(NamedTuple, Generic[Name]):
     words: TermCounts  # what every model is scored on
-    training: Csr | None  # the training documents in the same terms, if the models have them
+    corpus: Csr | None  # the corpus that was split, in the same terms
     models: dict[Name, Gathered]  # each on those of the terms that it knows
     coverage: dict[Name, float]  # the share of each model's own tokens that remain
     notes: dict[Name, Notes]
@@ -57,9 +56,14 @@ def on_shared_terms(
     models: Mapping[Name, Gathered],
     rule: Literal["common", "union"],
     run: Run,
-    training: Mapping[Name, Csr | None] = MappingProxyType({}),
+    corpora: Mapping[Name, Csr] | None = None,
+    train: Positions | slice = slice(None),
 ) -> SharedTerms[Name]:
-    """Choose the terms and counts for all models, whose Θ and Φ must have been checked."""
+    """Choose the terms and counts for all models, whose Θ and Φ must have been checked.
+
+    For the fits of a split, ``corpora`` has all documents in each model's terms, and ``train`` has
+    the training rows.
+    """
     require_same_length({name: gathered.counts.shape[0] for name, gathered in models.items()})
     own = {name: TermCounts(_vocabulary(name, models), models[name].counts) for name in models}
     vocabularies = [set(each.vocabulary) for each in own.values()]
@@ -70,13 +74,14 @@ def on_shared_terms(
     # A term's counts come from the first of these that knows it.
     ranked = sorted(models, key=lambda name: (-on_common[name].sum(), str(name)))
     everything = _side_by_side([own[name] for name in ranked])
-    trained = _side_by_side([(own[name].vocabulary, training.get(name)) for name in ranked])
-    assert everything is not None
+    corpus = None
+    if corpora:
+        corpus = _side_by_side([own[name]._replace(counts=corpora[name]) for name in ranked])
     knows = np.array([positions(everything.vocabulary, own[n].vocabulary) >= 0 for n in ranked])
 
     is_scored, is_union = np.asarray(knows.all(axis=0)), False
     if rule == "union" and not is_scored.all():
-        deciding = (trained or everything).counts
+        deciding = corpus.counts[train] if corpus else everything.counts
         n_documents = np.bincount(deciding.indices, minlength=deciding.shape[1])
         is_common = _commoner_than_most(knows, n_documents)
         is_union = _count_alike(on_common.values(), on_common[ranked[0]])
@@ -87,7 +92,7 @@ def on_shared_terms(
     terms = tuple(itertools.compress(everything.vocabulary, is_scored))
     words = TermCounts(terms, everything.of_terms(terms))
 
-    shared = SharedTerms[Name](words, trained.of_terms(terms) if trained else None, {}, {}, {})
+    shared = SharedTerms[Name](words, corpus.of_terms(terms) if corpus else None, {}, {}, {})
     for name, gathered in models.items():
         documents = on_terms(gathered, words, run, own[name].vocabulary)
         n_own, n_kept = gathered.counts.sum(), own[name].of_terms(documents.terms.texts).sum()
@@ -145,17 +150,13 @@ def on_terms(
     return Gathered.of(_cut(gathered.batches, columns[known], shared, counts[:, known]), run)
 
 
-def _side_by_side(sources: Sequence[tuple[Labels, Csr | None]]) -> TermCounts | None:
-    """Take each term's column from the first source that has it. That fails if it has no counts."""
+def _side_by_side(sources: Sequence[TermCounts]) -> TermCounts:
+    """Take each term's column from the first source that has it."""
     terms, parts = dict[str, None](), list[Csr]()
     for vocabulary, counts in sources:
         if new := [at for at, term in enumerate(vocabulary) if term not in terms]:
-            if counts is None:
-                return None
             terms |= dict.fromkeys(vocabulary)
             parts.append(counts[:, new] if parts else counts)
-    if len({part.shape[0] for part in parts}) > 1:
-        return None
     return TermCounts(tuple(terms), Csr(sparse.hstack(parts, format="csr")).sorted_indices())
 
 

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from tmr2._base.run import Run
-from tmr2._metrics.cap import squares_of, weighted, weights_of
+from tmr2._metrics.cap import cap_among, squares_of, weighted, weights_of, weights_under
 from tmr2._metrics.r_squared import spread_factor
 from tmr2._metrics.residuals import DocumentTable, Margins, SquaredErrors, noise_of
 from tmr2._tables.arrays import Csr, Floats
@@ -34,6 +34,7 @@ class Baseline:
     mean: Floats  # the document about which the sums of squares are taken
     factor: float  # c
     rows: Positions  # of the documents that count
+    is_of_training: bool = False  # whether p is that of training documents
 
     @classmethod
     def of_unseen(cls, counts: Csr, run: Run) -> Self:
@@ -42,6 +43,29 @@ class Baseline:
         totals, factor = _totals(weighted(counts, weights)), spread_factor("predictive", len(rows))
         mean = totals / max(len(rows), 1)
         return cls(counts, row_sums(counts), weights, proportions(totals), mean, factor, rows)
+
+    @classmethod
+    def of_split(
+        cls, counts: Csr, corpus: Csr, train: Positions, tested: Positions, run: Run
+    ) -> Self:
+        """Take p from the training rows of a corpus, and the mean from all of its rows.
+
+        ``counts`` are the test documents of this split, and ``tested`` the rows that any split
+        tests. Where those are only a part of the corpus, the cap must hold among them too.
+        """
+        squares = squares_of(corpus)
+        cap = min(cap_among(squares), cap_among(squares[tested]))
+        scaled = weighted(corpus, weights_under(cap, squares))
+        return cls(
+            counts,
+            row_sums(counts),
+            weights_under(cap, squares_of(counts)),
+            frequencies_of(scaled[train]),
+            _totals(scaled) / max(len(_scored(corpus, run)), 1),
+            factor=1.0,
+            rows=_scored(counts, run),
+            is_of_training=True,
+        )
 
     def on_columns(self, columns: Positions) -> Self:
         """Cut the baseline to some terms, which share out their part of each document's length."""

@@ -29,9 +29,14 @@ def weights_under(cap: float, squares: Floats) -> Floats:
     return np.divide(cap, squares, out=np.ones(len(squares)), where=squares > cap)
 
 
+def cap_among(squares: Floats) -> float:
+    """Find the cap of a whole corpus."""
+    return cap_of(squares, n_documents=int(np.count_nonzero(squares)))
+
+
 def weights_of(squares: Floats) -> Floats:
     """Give each document of a whole corpus its weight, min(1, m / q)."""
-    return weights_under(cap_of(squares, n_documents=int(np.count_nonzero(squares))), squares)
+    return weights_under(cap_among(squares), squares)
 
 
 def squares_of(counts: Csr) -> Floats:

@@ -112,8 +112,11 @@ class Predictive(Metric[_Kernel, PredictiveSums, Score]):
         return score_of(dataclasses.replace(sums, residual=residual), run, weight)
 
     def residuals(self, prediction: Prediction, run: Run) -> Residuals:
-        score = self.finish(prediction.sums, run)
         table = prediction.baseline.table(prediction.errors)
+        if prediction.baseline.is_of_training:
+            score = _score_of_table(table, prediction.sums, run)
+        else:  # This has the very bits of a streamed score.
+            score = self.finish(prediction.sums, run)
         return _residuals(score, table, prediction.without_topic, run)
 
     def residuals_within(

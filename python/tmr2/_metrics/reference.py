@@ -24,7 +24,7 @@ def is_sampled(n_training: float, n_test: float) -> bool:
     return n_training > MOST_TRAINING or n_test > MOST_HELDOUT
 
 
-def sample_of(n_documents: int, most: int, seed: int) -> Positions:
+def _sample_of(n_documents: int, most: int, seed: int) -> Positions:
     """The positions of all documents or, if they are too many, of a seeded sample."""
     return np.sort(np.random.default_rng(seed).permutation(n_documents)[:most])
 
@@ -32,10 +32,11 @@ def sample_of(n_documents: int, most: int, seed: int) -> Positions:
 def neighbours_reference(
     training: Csr, baseline: Baseline, term_folds: NDArray[np.uint32], seed: int, run: Run
 ) -> Reference:
-    """Predict the baseline's documents from a sample of tidy training counts in the same terms."""
+    """Predict the baseline's documents from tidy training counts in the same terms."""
+    training = training[_sample_of(training.shape[0], MOST_TRAINING, seed)]
     n_cells = training.shape[0] * (int(term_folds.max()) + 1)
     require_memory(32.0 * n_cells + 48.0 * training.nnz, "the reference")
-    sample = sample_of(len(baseline.rows), MOST_HELDOUT, seed)
+    sample = _sample_of(len(baseline.rows), MOST_HELDOUT, seed)
     rows, found = baseline.rows[sample], np.zeros((2, len(baseline.lengths)))
     counts = Rows.of(training), Rows.of(baseline.counts[rows])
     found[:, rows] = core.neighbour_errors(

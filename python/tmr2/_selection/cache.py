@@ -41,7 +41,7 @@ class Cache:
         keys, registered = [], list(registrations().items())
         for task in tasks:
             reading = () if task.candidate.is_template else registered
-            parts = [shared, reading, *task.split, task.seed, task.sample_seed, task.inspect]
+            parts = [shared, reading, *task.split, task.seed, task.inspect]
             parts += [getattr(task.candidate, name) for name in _OF_CANDIDATE]
             try:
                 keys.append(hashlib.sha256(b"".join(map(fingerprints.of, parts))).hexdigest())

@@ -112,7 +112,7 @@ def cross_validate(
         runner.prove(candidate)
 
     tasks = [
-        Task(candidate, fold, split, seed + fold, seed, family=candidate.name)
+        Task(candidate, fold, split, seed + fold, family=candidate.name)
         for fold, split in enumerate(splits)
         for candidate in candidates
     ]

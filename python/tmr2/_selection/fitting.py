@@ -14,6 +14,7 @@ from tmr2._base.errors import InputError, TopicNumberError, UnsupportedModelErro
 from tmr2._base.notes import Notes
 from tmr2._base.run import Run
 from tmr2._corpus.columns import in_terms
+from tmr2._corpus.forms import count_documents
 from tmr2._corpus.phrases import without_columns
 from tmr2._corpus.terms import Terms
 from tmr2._fit.batch import Gathered, Topics
@@ -21,7 +22,6 @@ from tmr2._fit.fit import Fit
 from tmr2._metrics.agreement import Agreement
 from tmr2._metrics.predictive import Prediction
 from tmr2._metrics.r_squared import RSquared
-from tmr2._metrics.reference import MOST_TRAINING, sample_of
 from tmr2._metrics.residuals import Residuals
 from tmr2._metrics.topics import CentredTopics
 from tmr2._models.built_in import BuiltInSource
@@ -57,7 +57,7 @@ class FoldResult:
 
     # What scoring needs of the fit. It is dropped afterwards, unless predictions are kept.
     unseen: Gathered | None = None  # the test documents, with Φ and without Θ
-    training: Csr | None = None  # a sample of the training documents, in the same terms
+    corpus: Csr | None = None  # the counts of all documents in the same terms, without phrases
 
     # What a task's `inspect` may add.
     training_r2: float = math.nan  # by which a restart is chosen
@@ -96,14 +96,18 @@ class Refit:
         documents = rows_of(self._candidate.corpus, rows)
         return Gathered.of(batches(source.unseen(), documents, run), run)
 
-    def counts_of(self, rows: Positions, terms: Terms, run: Run) -> Csr | None:
-        """Count some training documents. If that fails, only the reference is lost."""
-        try:
-            if counted := self._candidate.counted:
-                return Csr(in_terms(counted.counts[rows], counted.vocabulary, terms.texts))
-            return self.read(rows, dataclasses.replace(run.part(), documents="new")).counts
-        except (InputError, MemoryError):
-            return None
+    def count_corpus(self, terms: Terms, run: Run) -> Csr:
+        """Count every document in the model's terms, for the baseline and the reference."""
+        if counted := self._candidate.counted:
+            return Csr(in_terms(counted.counts, counted.vocabulary, terms.texts))
+        rows = np.arange(count_documents(self._candidate.corpus))
+        counts = self.read(rows, dataclasses.replace(run.part(), documents="new")).counts
+        if counts.shape[0] != len(rows):
+            raise InputError(
+                f"the model gave counts for {counts.shape[0]:,} of {len(rows):,} documents. Give "
+                "its Fit a row for each, empty ones included."
+            )
+        return counts
 
     def training_with_theta(self, run: Run) -> Gathered:
         # A Fit holds the Θ of the documents that it was trained on.
@@ -122,7 +126,6 @@ class Task(NamedTuple):
     fold: int  # the number of the split
     split: Split
     seed: int
-    sample_seed: int = 0  # which picks the training documents for the reference
     # Adds to the result whatever else needs the model, which does not outlive the task.
     inspect: Callable[[Refit, FoldResult, Run], FoldResult] | None = None
     # Tasks of one family run the same code, so a mistake in the first of them stops the others.
@@ -155,13 +158,9 @@ def run_task(task: Task, fitted_steps: FittedSteps, run: Run) -> FoldResult:
         is_read = True
         if unseen:
             unseen.terms.require_single_words()
-            sample = train[sample_of(len(train), MOST_TRAINING, task.sample_seed)]
-            training = refit.counts_of(sample, unseen.terms, run)
-            training = (
-                training if training is None else without_columns(training, unseen.terms.phrases)
-            )
+            corpus = without_columns(refit.count_corpus(unseen.terms, run), unseen.terms.phrases)
             unseen = _without_model(checked(unseen, run))
-            result = dataclasses.replace(result, unseen=unseen, training=training)
+            result = dataclasses.replace(result, unseen=unseen, corpus=corpus)
         result = task.inspect(refit, result, run) if task.inspect else result
     except (InputError, UnsupportedModelError) as error:
         is_mistake = not is_read or isinstance(error, UnsupportedModelError | TopicNumberError)

@@ -3,6 +3,7 @@
 import dataclasses
 import itertools
 import math
+import weakref
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +12,7 @@ import numpy as np
 from tmr2._base.errors import InputError
 from tmr2._base.notes import Notes, merged
 from tmr2._base.run import Run
+from tmr2._corpus.chunk import same_counts
 from tmr2._fit.common_terms import no_common_terms, strays
 from tmr2._metrics.agreement import Agreement, KnownLabels
 from tmr2._metrics.predictive import Predictive
@@ -27,7 +29,7 @@ from tmr2._selection.pooling import (
 )
 from tmr2._selection.scoring import Vocabulary, scored_together
 from tmr2._selection.splits import Split
-from tmr2._tables.arrays import Floats
+from tmr2._tables.arrays import Csr, Floats
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -69,6 +71,8 @@ class Results:
         # For each candidate and fold, the result of each seed.
         self._fits: dict[tuple[Hashable, int], dict[int, FoldResult]] = {at: {} for at in places}
         self._scored_folds: set[int] = set()
+        self._tested = np.unique(np.concatenate([split.test for split in self.splits]))
+        self._corpora = weakref.WeakValueDictionary[Hashable, Csr]()
         self.stability: dict[Hashable, Stability] = {}
         # Whether some fits with equally many topics have different vocabularies.
         self.differ_in_preprocessing = False
@@ -80,12 +84,17 @@ class Results:
         """Enter a result. To enter it again, as after Ctrl-C, only resumes the work."""
         if result.unseen and not self._scored_folds:
             self.metric.term_folds.of(result.unseen.terms)  # which refuses folds of other terms
+        if (corpus := result.corpus) is not None:
+            # A sweep holds every fit until its last value, and most fits count the corpus alike.
+            known = self._corpora.setdefault((fold, corpus.shape, corpus.nnz), corpus)
+            if known is not corpus and same_counts(known, corpus):
+                result = dataclasses.replace(result, corpus=known)
         restarts = self._fits[name, fold]
         restarts.setdefault(result.seed, result)
         best = self._best(name, fold)
         for seed, fit in restarts.items():
             if fit is not best:  # Only its topics still matter.
-                restarts[seed] = dataclasses.replace(fit, unseen=None, training=None, extra=None)
+                restarts[seed] = dataclasses.replace(fit, unseen=None, corpus=None, extra=None)
 
         of_candidate = [(name, at) for at in range(len(self.splits))]
         if name not in self.stability and self._are_complete(of_candidate):
@@ -240,8 +249,8 @@ class Results:
                 if (unseen := fit.unseen)
             }
             self.differ_in_preprocessing |= len(kinds) > len({n_topics for n_topics, _ in kinds})
-            how = self.metric, self.vocabulary, self.labels, self.keeps_predictions
-            for name, fit in scored_together(fits, self.splits[fold], *how, self.run).items():
+            how = self.metric, self.vocabulary, self.labels, self.keeps_predictions, self.run
+            for name, fit in scored_together(fits, self.splits[fold], self._tested, *how).items():
                 self._fits[name, fold][fit.seed] = fit
 
     def _match_topics(self, name: Hashable) -> None:

@@ -33,24 +33,32 @@ Vocabulary: TypeAlias = Literal["own", "common", "union"]
 def scored_together(
     fits: Mapping[Hashable, FoldResult],
     split: Split,
+    tested: Positions,
     metric: Predictive,
     vocabulary: Vocabulary,
     labels: KnownLabels | None,
     keeps_predictions: bool,
     run: Run,
 ) -> dict[Hashable, FoldResult]:
-    """Give each fit its residuals on the test documents, or the error by which that failed."""
+    """Give each fit its residuals on the test documents, or the error by which that failed.
+
+    ``tested`` has the rows that any split of the call tests.
+    """
     given = {name: fit.unseen for name, fit in fits.items() if fit.unseen}
     unseen = {name: gathered.without_phrases(run) for name, gathered in given.items()}
-    training = {name: fit.training for name, fit in fits.items()}
+    corpora = {name: fit.corpus for name, fit in fits.items() if fit.corpus is not None}
     if vocabulary == "own" or len(fits) == 1:
         name, gathered = next(iter(unseen.items()))
         words = TermCounts(gathered.terms.texts, gathered.counts)
-        shared = SharedTerms(words, training[name], unseen, dict.fromkeys(fits, 1.0), {})
+        shared = SharedTerms(words, corpora.get(name), unseen, dict.fromkeys(fits, 1.0), {})
     else:
-        shared = on_shared_terms(unseen, vocabulary, run, training)
-    baseline = Baseline.of_unseen(shared.words.counts, run)
-    reference = _reference(shared, baseline, metric, run) if len(split.train) else None
+        shared = on_shared_terms(unseen, vocabulary, run, corpora, split.train)
+    if shared.corpus is None:
+        baseline, reference = Baseline.of_unseen(shared.words.counts, run), None
+    else:
+        baseline = Baseline.of_split(shared.words.counts, shared.corpus, split.train, tested, run)
+        training = shared.words._replace(counts=shared.corpus[split.train])
+        reference = _reference(training, baseline, metric, run)
 
     results = {}
     for name, documents in shared.models.items():
@@ -76,7 +84,7 @@ def scored_together(
             fits[name],
             notes=part.notes,
             unseen=given[name] if keeps_predictions else None,
-            training=None,
+            corpus=None,
             residuals=residuals._replace(
                 reference=reference, rows=scored_rows(split, own.counts, run)
             ),
@@ -94,16 +102,13 @@ def scored_rows(split: Split, counts: Csr, run: Run) -> Positions:
 
 
 def _reference(
-    shared: SharedTerms[Hashable], baseline: Baseline, metric: Predictive, run: Run
+    training: TermCounts, baseline: Baseline, metric: Predictive, run: Run
 ) -> Reference | None:
     """Find the errors of the nearest training documents, in the terms that are scored."""
-    words, training = shared.words, shared.training
-    folds = metric.term_folds.of(Terms(None, len(words.vocabulary), words.vocabulary))
-    if training is None:
-        run.notes.add("no-reference")
-        return None
+    terms, counts = training
+    folds = metric.term_folds.of(Terms(None, len(terms), terms))
     with unless_out_of_memory("relative_gain", run):
-        return neighbours_reference(training, baseline, folds, metric.term_folds.seed, run)
+        return neighbours_reference(counts, baseline, folds, metric.term_folds.seed, run)
     return None
 
 

@@ -160,7 +160,7 @@ def sweep(
         inspect = partial(with_fit_figures, seed=seed, keeps_model=keep_models, n_asked=n_asked)
         for at in range(len(splits) * restarts):
             fold = at // restarts
-            task = Task(candidate, fold, splits[fold], seed + at, seed, inspect)
+            task = Task(candidate, fold, splits[fold], seed + at, inspect)
             tasks.append(task._replace(uses_model=keep_models or documents == "new"))
     wrong_numbers: list[Exception | None] = []
 
@@ -226,6 +226,7 @@ def _report(results: Results, value: Hashable, subject: str, run: Run) -> None:
     folds = results.folds(value).values()
     notes = merged([Notes([*fit.notes.for_pooling(), *fit.extra.notes]) for fit in folds])
     run.notes.include(about(subject, note, "With ") for note in notes.warnings())
+    run.notes.include(note for note in notes if note.code == "capped-documents")
 
 
 def _table(grid: Grid, results: Results) -> "DataFrame":
