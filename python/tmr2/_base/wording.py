@@ -378,7 +378,8 @@ _REFITS = {
     ),
     "labels-kept": _info(
         "The clusters were not fitted anew. Each document kept its label, and only the words of "
-        "the clusters were pooled again in each fold, which flatters them a little."
+        "the clusters were pooled again in each fold. The labels have seen the test documents, so "
+        "the figures are upper bounds."
     ),
     "fit-failed": _warning(
         "{call}: {reason}",

@@ -103,7 +103,7 @@ def evaluate(
     >>> counts = tmr2.simulate(n_documents=150, n_terms=300, n_topics=4, alpha=0.1, seed=0).counts
     >>> verdict = tmr2.evaluate(NMF(4, max_iter=1000, random_state=0).fit(counts), counts)
     >>> round(verdict.score.relative_gain, 1), bool(verdict.topics["stability"].min() > 0.9)
-    (1.5, True)
+    (1.3, True)
     """
     run = Run.of(threads, progress, drop_empty, documents)
     seed = whole_number("seed", seed, least=0)

@@ -31,6 +31,7 @@ from tmr2._metrics.residuals import (
     no_topic_errors_by_term,
     residuals_of,
     squared_predictions,
+    with_gain_interval,
 )
 from tmr2._metrics.term_folds import N_TERM_FOLDS, TermFolds
 from tmr2._models.adapter import Options, options_for_model
@@ -170,6 +171,7 @@ def _predicted(source: Source, corpus: object, term_folds: object, seed: int, ru
         words, Baseline.of_unseen(words.counts, run), run, by_term=True, keep_shares=True
     )
     residuals = metric.residuals(prediction, run)
+    residuals = residuals._replace(score=with_gain_interval(residuals.score, residuals.documents))
     by_term, excess = explain(unseen, prediction, weight_of(residuals.score), run)
     pairs = zip(unseen.batches, prediction.shares, strict=True)
     with_theta = [dataclasses.replace(batch, theta=shares) for batch, shares in pairs]

@@ -16,7 +16,7 @@ from tmr2._metrics.cap import capped, squares_of, weights_of
 from tmr2._metrics.likelihood import Likelihood, joint_likelihood
 from tmr2._metrics.predictive import weight_of
 from tmr2._metrics.r_squared import poor_fit
-from tmr2._metrics.residuals import DocumentTable, Residuals, with_interval
+from tmr2._metrics.residuals import DocumentTable, Residuals, with_gain_interval, with_interval
 from tmr2._metrics.score import Score
 from tmr2._selection.fitting import unless_out_of_memory
 from tmr2._selection.pooling import by_document, joined, rows_in
@@ -51,6 +51,7 @@ def findings_over(own: WholeBatch, results: Results) -> Findings:
     scored, table = own if n_tests.all() else own.only(np.flatnonzero(n_tests)), joined(residuals)
 
     n_topics, score = own.topics.phi.shape[0], _with_notes_and_interval(score, table, run)
+    score = with_gain_interval(score, table, [fold.score.gain for fold in residuals])
     score = score._with(score.r2, n_topics=n_topics, n_terms=len(terms))
     of_topics = dict.fromkeys(["partial_r2", "stability", "own_gain"], np.full(n_topics, np.nan))
     with unless_out_of_memory("topics", run):

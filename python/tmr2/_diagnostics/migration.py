@@ -9,6 +9,7 @@ from typing import Any
 from tmr2._base.notes import as_notes
 from tmr2._fit.description import description_of
 from tmr2._metrics.reference import is_sampled
+from tmr2._metrics.score import Score, gain_of
 from tmr2._report.text import default_label
 
 _WITHOUT_GAINS = (
@@ -31,7 +32,17 @@ def migrate(fields: dict[str, Any]) -> None:
         n_test = n_documents / procedure["n_folds"]
         procedure.setdefault("is_sampled", is_sampled(n_documents - n_test, n_test))
         procedure.setdefault("splitter", None)
+        fields.setdefault("_gain_interval", _shifted_interval(fields["score"]))
+    provenance.setdefault("revision", 1)
     provenance.setdefault("caveats", _caveats(fields))
+
+
+def _shifted_interval(score: Score) -> tuple[float, float] | None:
+    """Find the interval that a verdict gave for its gain: that of R², shifted by the baseline."""
+    if not score.interval:
+        return None
+    low, high = (gain_of(end, score.baseline) for end in score.interval)
+    return max(low, 0.0), high
 
 
 def _caveats(fields: dict[str, Any]) -> list[str]:

@@ -116,6 +116,7 @@ class Diagnostics(Versioned):
     label_agreement: float = math.nan
     interrupted: bool = False
     _n_labelled: int = 0
+    _gain_interval: tuple[float, float] | None = None  # which the verdict gives
     _near_duplicates: Sequence[Sequence[Hashable]] | None = None
     _dominant_documents: Sequence[Hashable] = ()
     _provenance: Provenance

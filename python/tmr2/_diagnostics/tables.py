@@ -103,6 +103,7 @@ def tabulate(findings: Findings, model: Description, is_numbered: bool, run: Run
         unknown_terms=_unknown_table(findings.whole),
         diversity=diversity,
         label_agreement=agreement.value,
+        _gain_interval=score.gain_interval,
         _n_labelled=agreement.n_documents,
         _near_duplicates=near_duplicates,
         _dominant_documents=_dominant_documents(findings),
@@ -117,6 +118,7 @@ def tabulate(findings: Findings, model: Description, is_numbered: bool, run: Run
         _provenance=Provenance(
             model=model,
             version=core.__version__,
+            revision=2,
             n_term_folds=findings.n_term_folds,
             n_groups=scored.topics.n_groups,
             warnings=run.notes.warnings(),

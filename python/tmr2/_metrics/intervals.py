@@ -2,9 +2,11 @@
 
 import dataclasses
 import math
+from collections.abc import Collection
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import special
 
 from tmr2._base import core
 from tmr2._base.run import Run
@@ -43,9 +45,25 @@ class Ratio:
     def is_heavy_tailed(self) -> bool:
         return bool(_are_heavy_tailed(self.denominators))
 
-    def interval(self) -> tuple[float, float]:
+    def interval(self, by_fold: Collection[float] = ()) -> tuple[float, float]:
+        """Find the 95% interval over the documents or, if it is wider, over the folds' own ratios.
+
+        Documents show how far these fits differ, and only folds show how far other fits would.
+        """
         [(low, high)] = intervals(self.numerators[None], self.denominators[None], Run(1)).tolist()
-        return low, high
+        margin = math.prod(between_folds(by_fold))
+        return (
+            (self.value - margin, self.value + margin) if 2 * margin > high - low else (low, high)
+        )
+
+
+def between_folds(values: Collection[float]) -> tuple[float, float]:
+    """Find the standard error of the folds' mean, and Student's factor. One fold gives zeros."""
+    known = [value for value in values if not math.isnan(value)]
+    if len(known) < 2:
+        return 0.0, 0.0
+    error = float(np.std(known, ddof=1)) / math.sqrt(len(known))
+    return error, float(special.stdtrit(len(known) - 1, 0.975))
 
 
 def intervals(numerators: Floats, denominators: Floats, run: Run) -> Floats:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from collections.abc import Collection
 from typing import Generic, NamedTuple, Self, TypeVar, cast
 
 import numpy as np
@@ -193,6 +194,16 @@ def with_interval(score: Score, table: DocumentTable, run: Run) -> Score:
         fields["_interval"] = 1 - high, min(1 - low, 1.0)
         run.notes.add("narrow-interval", share=ratio.largest_share)
     return Score._of(score.r2, **{**fields, "notes": tuple(run.notes)})
+
+
+def with_gain_interval(
+    score: Score, table: DocumentTable, by_fold: Collection[float] = ()
+) -> Score:
+    """Add the interval of a predictive gain. Both errors are of one document, so it is paired."""
+    if math.isnan(score.gain):
+        return score
+    low, high = Ratio(table.baseline - table.residual, table.baseline).interval(by_fold)
+    return score._with(score.r2, gain_interval=(max(low, 0.0), min(max(high, 0.0), 1.0)))
 
 
 def gain(residual: Floats, baseline: Floats) -> Floats:

@@ -20,6 +20,7 @@ _FIELDS = (
     "r2",
     "baseline",
     "gain",
+    "gain_interval",
     "calibration",
     "reference_r2",
     "relative_gain",
@@ -60,6 +61,8 @@ class Score(Versioned, float):
         The R² of a model with no topics.
     gain : float
         The share of that model's error that the topics remove.
+    gain_interval : tuple of float or None
+        The 95% interval of the gain. Only `evaluate` and a predictive `diagnose` give one.
     calibration : float
         The weight that a predictive score gives the model's prediction, beside that of a model
         with no topics. Below 1, the model is too sure. It is NaN for other scores.
@@ -108,6 +111,7 @@ class Score(Versioned, float):
 
     # `statistics.mean` and its like rebuild their result as a Score, which has only these defaults.
     baseline: float = math.nan
+    gain_interval: tuple[float, float] | None = None
     calibration: float = math.nan
     reference_r2: float = math.nan
     relative_gain: float = math.nan
@@ -241,6 +245,8 @@ class Score(Versioned, float):
             )
         if self.interval:
             lines.append("The 95% interval for R² is {:.3f} to {:.3f}.".format(*self.interval))
+        if self.gain_interval:
+            lines.append("For the gain, it is {:.1%} to {:.1%}.".format(*self.gain_interval))
         return lines
 
     def __repr__(self) -> str:

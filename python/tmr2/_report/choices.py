@@ -143,6 +143,11 @@ def on_comparison(table: DataFrame) -> str:
     if ranked["difference_high"].isna().any():
         return "They were not all scored on the same counts, so the gaps do not tell which is best."
     leader, *_ = ranked.index
+    if "refitted" in ranked and not ranked["refitted"].iloc[0]:
+        return (
+            f"{label_of(leader)} has the highest figure. But its labels were kept, so that figure "
+            "is only an upper bound, and shows no lead."
+        )
     if (reference := reference_row(ranked)) is None:  # the user took that row out
         return f"Of these, {label_of(leader)} predicts best."
 

@@ -34,6 +34,9 @@ class Provenance(TypedDict):
 
     model: Description
     version: str
+    # Of predictive R². Revision 1 had each model's own prior, phrases, no cap, and a baseline from
+    # the test documents.
+    revision: Literal[1, 2]
     n_term_folds: int | None
     n_groups: int  # of documents, each with its own Φ
     warnings: Sequence[Note]
@@ -52,6 +55,7 @@ class DiagnosticsLike(Protocol):
     diversity: float
     label_agreement: float
     _n_labelled: int
+    _gain_interval: tuple[float, float] | None
     _near_duplicates: Sequence[Sequence[Hashable]] | None  # None if they are not known
     _dominant_documents: Sequence[Hashable]  # those that the cap cuts by much
     _provenance: Provenance

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from tmr2._base.errors import printable
 from tmr2._base.notes import quantity
+from tmr2._fit.batch import PRIOR_WORDS
 from tmr2._fit.description import Description
 from tmr2._metrics.reference import N_NEIGHBOURS
 from tmr2._metrics.score import Score
@@ -112,7 +113,8 @@ def _procedure(procedure: Procedure | None) -> Iterator[str]:
     else:
         yield (
             f"The clustering was not refitted: the documents kept their labels, and "
-            f"{which.lower()} was predicted from the clusters' pooled counts in {others}."
+            f"{which.lower()} was predicted from the clusters' pooled counts in {others}. The "
+            "labels had seen all documents, so the figures are upper bounds."
         )
 
 
@@ -166,6 +168,13 @@ def _method(score: Score, provenance: Provenance) -> Iterator[str]:
             f"The terms were dealt into {folds}, and each fold of a document was predicted from "
             "its other terms (bi-cross-validation; Owen and Perry, 2009)."
         )
+        if provenance["revision"] > 1:
+            source = "training" if provenance["procedure"] else "scored"
+            yield (
+                f"Topic shares were inferred with a symmetric prior of {PRIOR_WORDS} / K, any "
+                "phrases were left out, and the weight of very large documents was capped. The "
+                f"model with no topics had the term frequencies of the {source} documents."
+            )
         if not math.isnan(score.calibration):
             yield (
                 "Predictions were blended with those of a model with no topics, with the weight "
@@ -182,6 +191,8 @@ def _result(score: Score, provenance: Provenance) -> Iterator[str]:
     method = "bootstrap " if score._interval else ""
     over = "documents and folds" if provenance["procedure"] else "documents"
     gain = f", so the topics removed {score.gain:z.1%} of that model's error"
+    if score.gain_interval:
+        gain += " (95% interval, {:.1%} to {:.1%})".format(*score.gain_interval)
     yield (
         f"{name} was {score:.3f} (95% {method}interval over {over}, {low:.3f} to {high:.3f}), "
         f"against {score.baseline:.3f} for a model with no topics"

@@ -60,24 +60,31 @@ def _on_score(result: DiagnosticsLike) -> list[str]:
     has_outliers = any(map(is_outlier_bin, result.topics.index))
     n_topics = score.n_topics // result._provenance["n_groups"] - has_outliers
     topics, ending = f"The model's {quantity(n_topics, 'topic')}", "s" * (n_topics == 1)
-    low, high = (gain_of(end, score.baseline) for end in score.interval)
+    at_most = "" if procedure["is_refitted"] else "at most "
+    low, high = result._gain_interval or (math.nan, math.nan)
     removed = (
-        f"remove{ending} {score.gain:.1%} of the error of a model with no topics "
-        f"(95% interval {max(low, 0):.1%} to {high:.1%})"
+        f"remove{ending} {at_most}{score.gain:.1%} of the error of a model with no topics "
+        f"(95% interval {low:.1%} to {high:.1%})"
     )
     if not score.gain >= NEGLIGIBLE_GAIN:
         lines = [f"{topics} predict{ending} no better than no topics."]
     elif score._relative_interval:
         interval = "95% interval {:.0%} to {:.0%}".format(*score._relative_interval)
         lines = [
-            f"{topics} predict{ending} {score.relative_gain:.0%} as much as looking up the most "
-            f"similar documents does ({interval}).",
+            f"{topics} predict{ending} {at_most}{score.relative_gain:.0%} as much as looking up "
+            f"the most similar documents does ({interval}).",
             f"{'It' if ending else 'They'} {removed}.",
         ]
     else:
         lines = [f"{topics} {removed}."]
     if score.gain >= NEGLIGIBLE_GAIN and not low > 0:
         lines.append("That much could be chance.")
+    if score.gain >= NEGLIGIBLE_GAIN and at_most:
+        lines.append(
+            "That is only an upper bound. The labels were kept and have seen every document, so "
+            "they can overstate the gain, and show one even in noise. To test it, pass a function "
+            "train(documents, seed) that clusters anew."
+        )
     if math.isnan(score.relative_gain) and not math.isnan(score.reference_r2):
         lines.append(
             "Looking up the most similar documents gains nothing beyond chance here, so it is no "
@@ -130,12 +137,18 @@ def on_topics(result: DiagnosticsLike) -> list[str]:
             merits.append(check.merit)
     if sets := result._near_duplicates:
         lines.append(f"Near-duplicates: {listing_of_sets(list(map(named, sets)))}.")
-    if merits and result.score.gain >= NEGLIGIBLE_GAIN:
+    are_labels_kept = result._provenance["procedure"] and not result.refitted
+    if are_labels_kept:
+        lines.append("The labels were kept, so whether the clusters come back was not tested.")
+    elif merits and _has_gain(result):
         distinct = "" if sets or sets is None else ", and no two are near-duplicates"
         lines.append(f"Every topic {' and '.join(merits)}{distinct}.")
-    if result._provenance["procedure"] and not result.refitted:
-        lines.append("The labels were kept, so whether the clusters come back was not tested.")
     return lines
+
+
+def _has_gain(result: DiagnosticsLike) -> bool:
+    interval = result._gain_interval
+    return result.score.gain >= NEGLIGIBLE_GAIN and (interval is None or interval[0] > 0)
 
 
 class _Check(NamedTuple):

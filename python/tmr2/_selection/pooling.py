@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from scipy import special
 
-from tmr2._metrics.intervals import Ratio
+from tmr2._metrics.intervals import Ratio, between_folds
 from tmr2._metrics.r_squared import is_credible
 from tmr2._metrics.reference import beside_reference
 from tmr2._metrics.residuals import DocumentTable, Residuals, SquaredErrors, best_weight
@@ -109,7 +109,7 @@ def _without_reference(folds: ByFold) -> Score:
         calibration=scores[0].calibration,
         ceiling=ceiling,
         normalized_r2=(r2 - baseline) / (ceiling - baseline) if has_room else math.nan,
-        standard_error=max(table.unexplained.standard_error, _between_folds(scores)[0]),
+        standard_error=max(table.unexplained.standard_error, between_folds(scores)[0]),
         ss_resid=float(table.residual.sum()),
         ss_total=ss_total,
         n_documents=len(table.length),
@@ -137,11 +137,7 @@ def difference(own: ByFold, best: ByFold) -> Difference:
         return Difference(theirs.unexplained.value - mine.unexplained.value)
 
     ratio = Ratio(theirs.residual - mine.residual, mine.spread)
-    low, high = ratio.interval()
-    # Documents show how far these fits differ, and only folds how far other fits would.
-    error, factor = _between_folds([own[at].score - best[at].score for at in shared])
-    if 2 * factor * error > high - low:
-        low, high = ratio.value - factor * error, ratio.value + factor * error
+    low, high = ratio.interval([own[at].score - best[at].score for at in shared])
     return Difference(ratio.value, ratio.standard_error, low, high)
 
 
@@ -154,15 +150,6 @@ def jackknife_difference(own: Mapping[int, Floats], best: Mapping[int, Floats]) 
     error = float(gaps.mean(axis=0).std()) * math.sqrt(n_parts - 1)
     margin = max(
         error * float(special.stdtrit(n_parts - 1, 0.975)),
-        math.prod(_between_folds(gaps.mean(axis=1).tolist())),
+        math.prod(between_folds(gaps.mean(axis=1).tolist())),
     )
     return Difference(value, error, value - margin, value + margin)
-
-
-def _between_folds(values: Collection[float]) -> tuple[float, float]:
-    """The standard error of the folds' mean, and Student's factor for 95%. One fold gives zeros."""
-    known = [value for value in values if not math.isnan(value)]
-    if len(known) < 2:
-        return 0.0, 0.0
-    error = float(np.std(known, ddof=1)) / math.sqrt(len(known))
-    return error, float(special.stdtrit(len(known) - 1, 0.975))
