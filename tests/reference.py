@@ -128,6 +128,19 @@ def predict(counts, phi, folds, without_topic=(), alpha=None):
     return predicted
 
 
+def evidence(counts, phi, folds, split=None):
+    """Σ s_d for each topic, and its variance."""
+    y, p, _, _ = no_topics(counts, split)
+    lengths, s = y.sum(axis=1, keepdims=True), 0
+    for inside, theta in fold_shares(counts, phi, folds):
+        centred = theta - (lengths * theta).sum(axis=0) / lengths.sum()
+        s += (
+            lengths * centred * ((y - lengths * p)[:, inside] @ (rows_to_one(phi) - p)[:, inside].T)
+        )
+    s = s[y.any(axis=1)]
+    return np.array([s.sum(axis=0), len(s) * s.var(axis=0, ddof=1)])
+
+
 def predict_by_neighbours(training, counts, folds, split=None):
     """The probability of each term, as the 50 nearest training documents have it."""
     x, y = dense(training), dense(counts)

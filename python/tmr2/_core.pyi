@@ -72,6 +72,7 @@ class _Details(TypedDict):
     agreements: tuple[Floats, Floats]
     probabilities: Floats
     term_squares: Floats
+    evidence: tuple[Floats, Floats] | None
     shares: Floats
 
 class _LogSums(_Sums):

@@ -65,6 +65,14 @@ def test_the_tables_equal_the_dense_computation():
     cosines = np.array([units @ reference.centred_units(phi, COUNTS).T for phi in phis])
     assert found.topics["stability"].to_numpy() == approx(cosines.max(axis=2).mean(axis=0))
 
+    total, variance = sum(
+        reference.evidence(COUNTS[rows], phi, term_folds, reference.Split.without(COUNTS, rows))[
+            :, matches
+        ]
+        for rows, phi, matches in zip(heldout, phis, cosines.argmax(axis=2), strict=True)
+    )
+    assert found.topics["predictive_z"].to_numpy() == approx(total / np.sqrt(variance), abs=1e-5)
+
     p, lengths = reference.frequencies(COUNTS), COUNTS.sum(axis=1, keepdims=True)
     plain = COUNTS - lengths * p
     for topic, own_gain in enumerate(found.topics["own_gain"]):

@@ -124,7 +124,7 @@ def diagnose(
         findings = _in_sample(model, source, corpus, run)
     if not is_switch or c_v:
         of_topics = _in_texts(corpus if is_switch else c_v, source, findings.scored.topics, run)
-        findings = findings._replace(of_topics=of_topics)
+        findings = findings._replace(of_topics={**findings.of_topics, **of_topics})
     is_numbered = n_numbered(corpus) > 0
     if corpus is None and isinstance(model, Fit):
         is_numbered = as_batch(model, run.part()).is_numbered
@@ -184,6 +184,7 @@ def _predicted(source: Source, corpus: object, term_folds: object, seed: int, ru
         frequencies=frequencies_of(capped(unseen.counts)),
         n_term_folds=metric.term_folds.count(unseen.terms),
         weights=prediction.baseline.weights,
+        of_topics={"predictive_z": prediction.evidence.z},
     )
 
 

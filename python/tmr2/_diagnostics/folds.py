@@ -8,7 +8,7 @@ from tmr2._base.run import Run
 from tmr2._corpus.left_out import NOTHING, tokens_by_document
 from tmr2._corpus.phrases import without_columns
 from tmr2._diagnostics.predictions import Explained, explain
-from tmr2._diagnostics.refits import topics_in_refits
+from tmr2._diagnostics.refits import RefitTopics, topics_in_refits
 from tmr2._diagnostics.tables import Findings, TermErrors
 from tmr2._fit.batch import Gathered, WholeBatch
 from tmr2._metrics.baseline import frequencies_of
@@ -31,12 +31,13 @@ def findings_over(own: WholeBatch, results: Results) -> Findings:
     """Join the folds. ``own`` has all the documents, with the Θ and Φ of the user's model."""
     metric, run, score = results.metric, results.run, results.score(None)
     residuals, n_documents = list(results.residuals(None).values()), own.rows.n_documents
-    test_rows, unseen, explained = [], [], []
+    test_rows, unseen, explained, evidence = [], [], [], []
     for fold, fit in results.folds(None).items():
         assert fit.unseen is not None
         assert fit.prediction is not None
         test_rows.append(results.splits[fold].test)
         unseen.append(fit.unseen)
+        evidence.append(fit.prediction.evidence)
         explained.append(explain(fit.unseen, fit.prediction, weight_of(score), run.part()))
 
     scored_rows = np.concatenate(list(map(rows_in, residuals)))
@@ -53,11 +54,14 @@ def findings_over(own: WholeBatch, results: Results) -> Findings:
     n_topics, score = own.topics.phi.shape[0], _with_notes_and_interval(score, table, run)
     score = with_gain_interval(score, table, [fold.score.gain for fold in residuals])
     score = score._with(score.r2, n_topics=n_topics, n_terms=len(terms))
-    of_topics = dict.fromkeys(["partial_r2", "stability", "own_gain"], np.full(n_topics, np.nan))
+    columns = "partial_r2", "stability", "own_gain", "predictive_z"
+    of_topics = dict.fromkeys(columns, np.full(n_topics, np.nan))
     with unless_out_of_memory("topics", run):
         partial_r2 = (fold.partial_r2 for fold in residuals)
         topics = (documents.shared_topics() for documents in unseen)
-        of_topics = topics_in_refits(own, zip(test_rows, topics, partial_r2, strict=True))
+        of_topics = topics_in_refits(
+            own, [*map(RefitTopics, test_rows, topics, partial_r2, evidence)]
+        )
     likelihoods = [_likelihood(documents, metric.term_folds.seed, run) for documents in unseen]
     return Findings(
         own,

@@ -1,7 +1,7 @@
 """What the refits of a model tell of its own topics."""
 
 import dataclasses
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -11,6 +11,7 @@ from tmr2._corpus.phrases import without_columns
 from tmr2._fit.batch import Topics, WholeBatch
 from tmr2._metrics.baseline import frequencies_of
 from tmr2._metrics.cap import capped, squares_of
+from tmr2._metrics.evidence import Evidence
 from tmr2._metrics.intervals import NORMAL_95
 from tmr2._metrics.topics import CentredTopics, similarities
 from tmr2._tables.arrays import Csr, Floats, as_matrix
@@ -19,15 +20,21 @@ from tmr2._tables.shares import normalize_rows, row_sums
 
 # So many are made dense at a time, of a Θ and a Φ that may be sparse.
 _TOPICS_AT_A_TIME = 64
+# A match stands for a topic if it is this similar, as a share of that topic's best similarity.
+_LEAST_SHARE_OF_BEST = 0.5
 
 
-def topics_in_refits(
-    own: WholeBatch, refits: Iterable[tuple[Positions, Topics, Floats]]
-) -> dict[str, Floats]:
-    """Make the columns that come from each topic's match, which is the closest topic of a refit.
+class RefitTopics(NamedTuple):
+    """The topics of one refit, with their figures on its test rows."""
 
-    A refit is given as its test rows, its topics, and their partial R² on those rows.
-    """
+    test_rows: Positions
+    topics: Topics
+    partial_r2: Floats
+    evidence: Evidence
+
+
+def topics_in_refits(own: WholeBatch, refits: Sequence[RefitTopics]) -> dict[str, Floats]:
+    """Make the columns that come from each topic's match, which is the closest topic of a refit."""
     frequencies, n_topics = frequencies_of(capped(own.counts)), own.topics.phi.shape[0]
     ours = CentredTopics.of(own.topics, frequencies)
     is_phrase = own.topics.terms.phrases
@@ -36,20 +43,25 @@ def topics_in_refits(
     baselines = squares_of(words) + lengths * (
         lengths * np.square(of_words).sum() - 2 * (words @ of_words)
     )
-    closest, partial_r2, sums = [], [], np.zeros((len(_Sums._fields), len(ours.rows)))
+    closest, partial_r2, evidence = [], [], []
+    sums = np.zeros((len(_Sums._fields), len(ours.rows)))
     is_counted = np.zeros(len(baselines), bool)
-    for test_rows, topics, of_refit in refits:
+    n_tests = np.bincount(np.concatenate([refit.test_rows for refit in refits]))
+    for test_rows, topics, of_refit, refit_evidence in refits:
         # A document that is tested again is no new evidence against chance.
         rows, is_counted[test_rows] = test_rows[~is_counted[test_rows]], True
         theirs = CentredTopics.of(_in_terms_of(own.topics, topics), frequencies)
         if not (len(ours.rows) and len(theirs.rows)):
             closest.append(np.zeros(len(ours.rows)))
             partial_r2.append(np.zeros(len(ours.rows)))
+            evidence.append(np.zeros((2, len(ours.rows))))
             continue
         [cosines] = similarities([ours, theirs])
         matches = cosines.argmax(axis=1)
         closest.append(cosines.max(axis=1))
         partial_r2.append(of_refit[theirs.rows[matches]])
+        share_of_new = np.mean(1 / n_tests[test_rows])
+        evidence.append(share_of_new * np.array(refit_evidence)[:, theirs.rows[matches]])
         counts, theta = words[rows], own.theta[rows]
         for start in range(0, len(matches), _TOPICS_AT_A_TIME):
             block = slice(start, start + _TOPICS_AT_A_TIME)
@@ -57,6 +69,10 @@ def topics_in_refits(
             centred = normalize_rows(phi) - of_words
             shares = as_matrix(theta[:, ours.rows[block]], "theta")
             sums[:, block] += _Sums.of(counts, baselines[rows], shares, centred, of_words)
+
+    # Where a refit lacks a topic, the closest one is another topic, whose evidence is its own.
+    is_same = np.array(closest) >= _LEAST_SHARE_OF_BEST * np.max(closest, axis=0)
+    z = Evidence(*np.sum(evidence, axis=0, where=is_same[:, None])).z
 
     def for_all_topics(values: Floats, otherwise: float = np.nan) -> Floats:
         column = np.full(n_topics, otherwise)
@@ -67,6 +83,7 @@ def topics_in_refits(
         "partial_r2": for_all_topics(np.mean(partial_r2, axis=0)),
         "stability": for_all_topics(np.mean(closest, axis=0)),
         "own_gain": for_all_topics(_Sums(*sums).own_gain(), otherwise=0.0),
+        "predictive_z": for_all_topics(z, otherwise=0.0),
     }
 
 

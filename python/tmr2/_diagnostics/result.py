@@ -65,11 +65,13 @@ class Diagnostics(Versioned):
           document.
         - ``u_mass`` and, if `diagnose` was asked for them, ``c_v`` and ``c_npmi``: the coherences
           of those names in gensim's ``CoherenceModel``, for the top ten terms.
+        - ``predictive_z``: beside a predictive score, the evidence that the topic predicts words
+          from other words, in standard errors. A topic that is a single word stays below 1.96.
         - ``commonest_label`` and ``purity``: with ``labels``, the one that has most of its Θ over
           the labelled documents, and the share that it has.
 
-        `evaluate` matches each topic with the closest of each refit. ``partial_r2`` is then that of
-        those matches, and there are two more columns:
+        `evaluate` matches each topic with the closest of each refit. ``partial_r2`` and
+        ``predictive_z`` are then those of the matches, and there are two more columns:
 
         - ``stability``: the mean similarity to its matches. Where labels were kept, it tells only
           how far a cluster's words depend on a few of its documents.

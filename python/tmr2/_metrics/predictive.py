@@ -1,6 +1,7 @@
 """Predictive R²: each fold of terms is predicted from the others. docs/method.md defines it."""
 
 import dataclasses
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from tmr2._base.run import Run
 from tmr2._fit.batch import STOPPING, Batch, Gathered, Topics, weak_prior
 from tmr2._metrics.baseline import Baseline
 from tmr2._metrics.cap import cap_of, note_cap, weights_under
+from tmr2._metrics.evidence import Evidence, EvidenceSums
 from tmr2._metrics.metric import Metric, Scope, add_up, require_some
 from tmr2._metrics.predictive_sums import LargeDocument, PredictiveSums
 from tmr2._metrics.r_squared import score_of, spread_factor
@@ -35,6 +37,7 @@ class Prediction(NamedTuple):
     probabilities: list[Floats]  # for each batch, θΦ at the entries of its counts
     term_squares: Floats  # Σ f², for each term
     shares: list[Floats]  # for each batch, the mean Θ over the folds of terms
+    evidence: Evidence  # NaN unless the prediction was made by term
 
 
 class _Kernel(NamedTuple):
@@ -150,6 +153,7 @@ class Predictive(Metric[_Kernel, PredictiveSums, Score]):
         # Two rows: the squared residual, and the agreement ⟨w − np, f⟩.
         by_document, without_topic = np.zeros((2, n_documents)), np.zeros((2, n_topics))
         lengths, sums, details = scales * baseline.lengths, [], []
+        by_span = defaultdict[tuple[int, int], list[EvidenceSums]](list)
         for batch in gathered.batches:
             topics, ids = batch.topics, batch.rows.ids
             batch_sums, found = self.kernel(topics, run).predictor.details(
@@ -172,7 +176,9 @@ class Predictive(Metric[_Kernel, PredictiveSums, Score]):
                 )
             )
             details.append(found)
-            span = topics.group.span if topics.group else slice(topics.phi.shape[0])
+            span = topics.group.span if topics.group else slice(0, topics.phi.shape[0])
+            if found["evidence"]:
+                by_span[span.start, span.stop].append((*found["evidence"], lengths[ids].sum()))
             for row, (of_documents, of_topics) in enumerate(
                 (found["residuals"], found["agreements"])
             ):
@@ -193,6 +199,7 @@ class Predictive(Metric[_Kernel, PredictiveSums, Score]):
             [found["probabilities"] for found in details],
             np.sum([found["term_squares"] for found in details], axis=0),
             [found["shares"] for found in details],
+            Evidence.of(by_span, n_topics),
         )
 
     def _waiting(self, batch: Batch, run: Run) -> _Waiting:

@@ -21,6 +21,7 @@ _OF_TOPICS = (
     "label",
     "gain",
     "own_gain",
+    "predictive_z",
     "stability",
     "n_documents",
     "prevalence",

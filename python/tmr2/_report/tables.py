@@ -96,6 +96,7 @@ def more_of_topics(diagnostics: DiagnosticsLike) -> list[Column]:
     return [
         _names("Topic", (names[topic] for topic in table.index)),
         *_figures(table, "Partial R²", "partial_r2"),
+        *_figures(table, "Predictive z", "predictive_z", ".1f"),
         *(_exclusivity(table) if "own_gain" in table else []),
         *_figures(table, "Coherence", "coherence", ".2f"),
         *_figures(table, "u_mass", "u_mass", ".2f"),

@@ -7,6 +7,7 @@ from collections.abc import Hashable, Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from tmr2._base.notes import quantity
+from tmr2._metrics.intervals import NORMAL_95
 from tmr2._metrics.score import NEGLIGIBLE_GAIN, gain_of
 from tmr2._metrics.topics import LEAST_STABILITY
 from tmr2._report.contents import (
@@ -28,6 +29,8 @@ if TYPE_CHECKING:
 # A topic is of no use below this share of the topics' mean gain. Chance is already out of the own
 # gain, which can therefore have a lower bar. docs/study.md tests that.
 _LEAST_SHARE_OF_MEAN = {"own_gain": 0.02, "gain": 0.1}
+# New documents may include too few of a topic's own to show what it knows. An evaluation has all.
+_LEAST_DOCUMENTS = 20
 _MOST_TOPICS, _MOST_DOCUMENTS = 12, 5
 
 
@@ -171,7 +174,11 @@ def _checks(result: DiagnosticsLike) -> Iterator[_Check]:
         back = "come back in refits"
         yield _Check(lost, f"does not {back}", f"do not {back}", "comes back in refits")
     least = _LEAST_SHARE_OF_MEAN[column] * max((table[column] * table["prevalence"]).sum(), 0)
-    idle = table.index[(table[column] <= least) | (table["prevalence"] == 0)]
+    is_idle = (table[column] <= least) | (table["prevalence"] == 0)
+    if "predictive_z" in table:
+        n_documents = table["prevalence"] * result.score.n_documents
+        can_be_tested = (n_documents >= _LEAST_DOCUMENTS) | (column == "own_gain")
+        is_idle |= can_be_tested & (table["predictive_z"] < NORMAL_95)
     verb = "predict" if result.score.kind == "predictive" else "explain"
     faults = f"{verb}s next to nothing", f"{verb} next to nothing"
-    yield _Check(idle, *faults, f"helps to {verb} its documents")
+    yield _Check(table.index[is_idle], *faults, f"helps to {verb} its documents")

@@ -324,6 +324,10 @@ mod _core {
             details.set_item("agreements", vectors_of(py, found.agreements))?;
             details.set_item("probabilities", found.probabilities.into_pyarray(py))?;
             details.set_item("term_squares", found.term_squares.into_pyarray(py))?;
+            let evidence = found
+                .evidence
+                .map(|sums| (sums.tokens.into_pyarray(py), sums.products.into_pyarray(py)));
+            details.set_item("evidence", evidence)?;
             details.set_item("shares", found.shares.into_pyarray(py).reshape(shape)?)?;
             Ok((sums, details))
         }

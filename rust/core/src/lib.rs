@@ -19,6 +19,7 @@ pub use inputs::entries::count_entries;
 pub use inputs::matrix::{Matrix, Sparse};
 pub use inputs::words::{Analyzer, Counted, WordCounter};
 pub use kernels::bootstrap::pivot_bounds;
+pub use kernels::evidence::Evidence;
 pub use kernels::excess::{Excess, ExcessesWanted, excesses};
 pub use kernels::inference::{Inference, Settings};
 pub use kernels::likeliest::likeliest_tokens;

@@ -1,6 +1,7 @@
 //! The arithmetic of R², the likelihood, inference and the tables of a diagnosis.
 
 pub(crate) mod bootstrap;
+pub(crate) mod evidence;
 pub(crate) mod excess;
 pub(crate) mod inference;
 pub(crate) mod likeliest;

@@ -13,6 +13,7 @@ use pulp::Simd;
 
 use crate::inputs::block::Block;
 use crate::inputs::distributions::TopicRows;
+use crate::kernels::evidence::{self, Evidence, Parts};
 use crate::kernels::inference::Document;
 use crate::kernels::list_inference::ListDocument;
 use crate::kernels::residuals::Expansion;
@@ -43,7 +44,7 @@ pub struct DetailsWanted<'a> {
     pub lengths: &'a [f64],
     /// p.
     pub frequencies: &'a [f64],
-    /// Whether to find the predictions by entry and by term.
+    /// Whether to find the predictions by entry and by term, and the evidence for each topic.
     pub by_term: bool,
     pub keep_shares: bool,
 }
@@ -61,6 +62,7 @@ pub struct Prediction {
     /// If they were asked for, θΦ at each entry of the counts, and Σ f² for each term.
     pub probabilities: Vec<f64>,
     pub term_squares: Vec<f64>,
+    pub evidence: Option<Evidence>,
     /// If it was asked for, the mean θ over the folds, as documents × topics.
     pub shares: Vec<f64>,
 }
@@ -78,8 +80,9 @@ struct Part {
 #[derive(Clone, Copy)]
 struct Details<'a> {
     lengths: &'a [f64],
-    /// For each fold, Φp over its terms.
-    projected_frequencies: &'a [Buffer<f64>],
+    frequencies: &'a [f64],
+    /// For each fold, Φp and ‖p‖² over its terms.
+    projected_frequencies: &'a [(Buffer<f64>, f64)],
     by_term: bool,
     keep_shares: bool,
 }
@@ -95,6 +98,7 @@ struct Scratch {
     expansions: Vec<Expansion>,
     /// Each topic's part in ⟨w − n p, f⟩, were the document all its own.
     agreements: Buffer<f64>,
+    parts: Parts,
     tokens: Buffer<f64>,
     tile: Buffer<f64>,
 }
@@ -175,6 +179,7 @@ impl Predictor {
                 for rows in blocks_of(task) {
                     let details = wanted.map(|wanted| Details {
                         lengths: &wanted.lengths[rows.clone()],
+                        frequencies: wanted.frequencies,
                         projected_frequencies: &projected_frequencies,
                         by_term,
                         keep_shares: wanted.keep_shares,
@@ -219,6 +224,8 @@ impl Predictor {
             agreements: Residuals::new(n_topics),
             probabilities: Vec::new(),
             term_squares: Vec::new(),
+            evidence: (by_term && self.folds.len() <= evidence::MOST_FOLDS)
+                .then(|| Evidence::new(self.folds.len(), n_topics)),
             shares: Vec::new(),
         };
         let weighted_shares = self.folds.iter().map(|_| Buffer::zeros(self.stride())).collect();
@@ -226,12 +233,12 @@ impl Predictor {
         Part { prediction, weighted_shares, squares }
     }
 
-    /// Φ times a value for each term, over the terms of one fold.
-    fn project(&self, engine: &Engine, fold: &TermFold, by_term: &[f64]) -> Buffer<f64> {
+    /// Φ times a value for each term, and the sum of the squared values, over the terms of one fold.
+    fn project(&self, engine: &Engine, fold: &TermFold, by_term: &[f64]) -> (Buffer<f64>, f64) {
         let values: Vec<f64> = fold.terms.iter().map(|&term| by_term[term as usize]).collect();
         let mut sums = Buffer::zeros(self.stride());
         dispatch!(engine.isa, |simd| self.weights.project(simd, &fold.terms, &values, &mut sums));
-        sums
+        (sums, values.iter().map(|value| value * value).sum())
     }
 
     #[inline(always)]
@@ -244,8 +251,17 @@ impl Predictor {
         details: Option<Details>,
         Part { prediction, weighted_shares, squares }: &mut Part,
     ) -> Result<()> {
-        let Scratch { block, lengths, by_fold, document, listed, expansions, agreements, .. } =
-            scratch;
+        let Scratch {
+            block,
+            lengths,
+            by_fold,
+            document,
+            listed,
+            expansions,
+            agreements,
+            parts,
+            ..
+        } = scratch;
         let (n_topics, stride) = (self.shape.0, self.stride());
         let (settings, lists) = (&self.settings, self.weights.lists_for_inference());
         prediction.sums.add_counts(simd, block, document_scales.iter().copied(), lengths);
@@ -258,6 +274,10 @@ impl Predictor {
             let ByFold { terms, counts, keys } = &*by_fold;
             if lists.is_none() {
                 document.gather(&self.weights, terms, counts, n_topics);
+            }
+            let mut evidence = prediction.evidence.as_mut().filter(|_| length > 0.0);
+            if evidence.is_some() {
+                parts.clear(self.folds.len(), n_topics);
             }
             let (scale, mut hidden, mut agreement) = (document_scales[row], 0..0, 0.0);
             for (number, (fold, expansion)) in self.folds.iter().zip(&mut *expansions).enumerate() {
@@ -287,11 +307,22 @@ impl Predictor {
                 add_multiple(simd, &mut weighted_shares[number], length * length, theta);
 
                 let Some(details) = details else { continue };
-                let pairs = projected.iter().zip(details.projected_frequencies[number].iter());
+                let (plain, concentration) = &details.projected_frequencies[number];
+                let pairs = projected.iter().zip(plain.iter());
                 for (value, (own, plain)) in agreements.reuse(stride).iter_mut().zip(pairs) {
                     *value = length * (own - length * plain);
                 }
                 agreement += mix_without_each(simd, theta, agreements, &mut prediction.agreements);
+
+                let Some(evidence) = &mut evidence else { continue };
+                let frequencies = in_fold.iter().map(|&term| details.frequencies[term as usize]);
+                let overlap: f64 = frequencies.zip(observed).map(|(p, count)| p * count).sum();
+                let of_no_topic = length * (scale * overlap - length * concentration);
+                let values = agreements.iter().map(|value| value - of_no_topic);
+                evidence.add_fold(parts, number, length, &theta[..n_topics], values);
+            }
+            if let Some(evidence) = evidence {
+                evidence.add_document(parts, n_topics);
             }
             if details.is_some() {
                 room::push(&mut prediction.agreements.documents, agreement);
@@ -374,6 +405,9 @@ impl Part {
         total.overlap += later.prediction.overlap;
         total.residuals.append(later.prediction.residuals);
         total.agreements.append(later.prediction.agreements);
+        if let (Some(sums), Some(more)) = (&mut total.evidence, &later.prediction.evidence) {
+            sums.add(more);
+        }
         room::append(&mut total.probabilities, later.prediction.probabilities);
         room::append(&mut total.shares, later.prediction.shares);
         let ours = self.weighted_shares.iter_mut().chain(&mut self.squares);
