@@ -7,6 +7,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+import tomotopy
 from pytest import approx
 from sklearn.decomposition import NMF
 from sklearn.metrics import adjusted_mutual_info_score
@@ -90,7 +91,7 @@ def nmf(k=4, seed=0):
 
 
 @pytest.mark.parametrize("has_label", [np.ones(120, bool), SOME])
-def test_refits_are_judged_by_the_top_topics_of_held_out_documents(has_label):
+def test_refits_are_judged_by_their_own_top_topics(has_label):
     fits = {}
 
     def train(documents, seed):
@@ -100,10 +101,8 @@ def test_refits_are_judged_by_the_top_topics_of_held_out_documents(has_label):
     table = tmr2.cross_validate({"nmf": train}, corpus, **keywords)
     values, sizes = [], []
     for training, model in fits.items():
-        rows = np.setdiff1d(np.flatnonzero(has_label), training)
-        theta = reference.infer(
-            COUNTS[rows], reference.rows_to_one(model.components_), 0.2 / len(model.components_)
-        )
+        rows = np.intersect1d(np.flatnonzero(has_label), training)
+        theta = model.transform(COUNTS[rows]) * model.components_.sum(axis=1)
         top = np.where(COUNTS[rows].any(axis=1), theta.argmax(axis=1), -1)
         values.append(adjusted_mutual_info_score(SUBJECTS[rows], top))
         sizes.append(len(rows))
@@ -113,10 +112,47 @@ def test_refits_are_judged_by_the_top_topics_of_held_out_documents(has_label):
     assert swept.table.loc[4, "label_agreement"] == approx(expected)
 
     verdict = tmr2.evaluate(train, corpus, **keywords)
-    assert verdict.label_agreement == approx(expected)
-    assert f"on {has_label.sum()} held-out documents" in verdict.summary()
+    assert f"on {has_label.sum()} documents" in verdict.summary()
     own = tmr2.diagnose(fits[tuple(range(120))], corpus, labels=keywords["labels"])
+    assert verdict.label_agreement == own.label_agreement
     assert verdict.topics["purity"].tolist() == approx(own.topics["purity"].tolist())
+
+
+@pytest.mark.parametrize("folds", [3, 0.2])
+def test_clusters_that_are_the_labels_agree_fully(folds):
+    counts, theta, _ = reference.random_arrays(n_documents=300, n_terms=150, length=5)
+    fit = tmr2.Fit.from_clusters(counts, labels := theta.argmax(axis=1))
+    keywords = {"labels": labels, "folds": folds, "drop_empty": True}
+    assert tmr2.evaluate(fit, **keywords).label_agreement == approx(1)
+    assert tmr2.cross_validate({"fit": fit}, **keywords)["label_agreement"].tolist() == approx([1])
+
+
+def test_a_supervised_model_gains_nothing_by_the_labels_that_it_saw():
+    noise = np.random.default_rng(0).integers(3, size=120)
+    tokens = [np.repeat(np.arange(150), row).astype(str).tolist() or ["0"] for row in COUNTS]
+    model = tomotopy.PLDAModel(seed=0)
+    for words, label in zip(tokens, noise, strict=True):
+        model.add_doc(words, labels=[str(label)])
+    model.train(20, workers=1)
+    assert poor_fit.diagnose(model, tokens, labels=noise).label_agreement == approx(1)
+    verdict = poor_fit.evaluate(model, tokens, labels=noise)
+    table = poor_fit.cross_validate({"plda": model}, tokens, labels=noise)
+    assert abs(verdict.label_agreement) < 0.1
+    assert table["label_agreement"].tolist() == [verdict.label_agreement]
+    assert "on 120 held-out documents" in verdict.summary()
+    assert "when held out" in verdict.methods()
+
+
+def test_a_fit_of_reordered_documents_is_judged_by_the_held_out_ones():
+    def train(documents, seed):
+        return tmr2.Fit(documents[::-1], reference.infer(documents[::-1], PHI, 0.1), PHI)
+
+    halves = np.split(np.arange(120), 2)
+    table = tmr2.cross_validate({"fit": train}, COUNTS, labels=SUBJECTS, folds=[halves])
+    top = np.where(TOP < 0, -1, reference.infer(COUNTS, PHI, 0.05).argmax(axis=1))[60:]
+    assert table.loc["fit", "label_agreement"] == approx(
+        adjusted_mutual_info_score(SUBJECTS[60:], top)
+    )
 
 
 def test_labels_change_no_other_figure_and_chance_agrees_by_zero():
@@ -204,7 +240,7 @@ def test_rounding_does_not_decide_for_held_out_texts_of_two_words():
 
     def train(documents, seed):
         theta = documents @ (phi > 0).T
-        return tmr2.Fit(documents, theta, phi, normalize="rows")
+        return tmr2.Fit(documents[1:], theta[1:], phi, normalize="rows")
 
     table = poor_fit.cross_validate({"fixed": train}, counts, labels=pairs[:, 0] // 50, folds=2)
     assert table.loc["fixed", "label_agreement"] == approx(1)

@@ -30,11 +30,10 @@ def clusters(k, documents, seed):
 def test_the_three_verbs_give_one_model_the_same_figures():
     model = make_pipeline(CountVectorizer(stop_words="english"), NMF(6, max_iter=2000))
     keywords = {"folds": 3, "seed": 4, "term_folds": 3, "labels": np.arange(150) % 2}
-    score = (found := tmr2.evaluate(model, lee.TEXTS, **keywords)).score
+    score = tmr2.evaluate(model, lee.TEXTS, **keywords).score
     expected = {
         "predictive_r2": score.r2,
         "predictive_standard_error": score.standard_error,
-        "label_agreement": found.label_agreement,
         **{n: getattr(score, n) for n in ("baseline", "gain", "relative_gain", "calibration")},
     }
     methods = {k: clone(model).set_params(nmf__n_components=k) for k in (4, 6)}
@@ -42,7 +41,7 @@ def test_the_three_verbs_give_one_model_the_same_figures():
     swept = tmr2.sweep(model=model, corpus=lee.TEXTS, n_topics=[4, 6], **keywords).table
     assert swept.loc[6, list(expected)].to_dict() == expected
     shared = table.columns.intersection(swept.columns).drop(["r2", "standard_error"])
-    assert {*expected, "difference_standard_error", "coverage"} < set(shared)
+    assert {*expected, "difference_standard_error", "coverage", "label_agreement"} < set(shared)
     assert table.loc[swept.index, shared].equals(swept[shared])
     assert swept["r2"].equals(swept["training_r2"])
     assert swept["standard_error"].equals(swept["heldout_standard_error"])

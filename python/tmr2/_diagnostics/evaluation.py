@@ -9,7 +9,7 @@ from tmr2._base.arguments import whole_number
 from tmr2._base.docstrings import with_shared_parameters
 from tmr2._base.errors import InputError, UnsupportedModelError
 from tmr2._base.run import Run, WhichDocuments
-from tmr2._diagnostics.folds import findings_over
+from tmr2._diagnostics.folds import findings_over, is_agreement_held_out
 from tmr2._diagnostics.result import Diagnostics
 from tmr2._diagnostics.tables import tabulate
 from tmr2._fit.batch import Gathered, WholeBatch
@@ -142,6 +142,7 @@ def evaluate(
             seed=seed,
             splitter=name_of(folds) if is_splitter(folds) else None,
             is_sampled=any(is_sampled(len(train), len(test)) for train, test in splits),
+            is_agreement_held_out=is_agreement_held_out(results),
             n_topics=(min(sizes), max(sizes)),
         )
         findings = findings_over(whole, results)._replace(labels=known, procedure=procedure)

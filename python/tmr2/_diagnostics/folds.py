@@ -11,6 +11,7 @@ from tmr2._diagnostics.predictions import Explained, explain
 from tmr2._diagnostics.refits import RefitTopics, topics_in_refits
 from tmr2._diagnostics.tables import Findings, TermErrors
 from tmr2._fit.batch import Gathered, WholeBatch
+from tmr2._metrics.agreement import Agreement, top_topics_in
 from tmr2._metrics.baseline import frequencies_of
 from tmr2._metrics.cap import capped, squares_of, weights_of
 from tmr2._metrics.likelihood import Likelihood, joint_likelihood
@@ -78,8 +79,20 @@ def findings_over(own: WholeBatch, results: Results) -> Findings:
         weights=weights_of(squares_of(without_columns(own.counts, own.topics.terms.phrases))),
         terms=terms,
         of_topics=of_topics,
-        heldout_agreement=results.agreement(None),
+        agreement=_agreement(own, results),
     )
+
+
+def is_agreement_held_out(results: Results) -> bool:
+    return any(fit.needs_inference for fit in results.folds(None).values())
+
+
+def _agreement(own: WholeBatch, results: Results) -> Agreement:
+    """Compare the model's own Θ with the labels, unless the model has seen labels."""
+    if not results.labels or is_agreement_held_out(results):
+        return results.agreement(None)
+    size, run = own.rows.n_documents, results.run
+    return results.labels.agreement(top_topics_in([own], np.arange(size), size, run), run.notes)
 
 
 def _counted_once(explained: Explained, fold: Residuals, n_tests: Positions) -> Explained:

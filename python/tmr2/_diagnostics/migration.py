@@ -32,6 +32,7 @@ def migrate(fields: dict[str, Any]) -> None:
         n_test = n_documents / procedure["n_folds"]
         procedure.setdefault("is_sampled", is_sampled(n_documents - n_test, n_test))
         procedure.setdefault("splitter", None)
+        procedure.setdefault("is_agreement_held_out", True)
         fields.setdefault("_gain_interval", _shifted_interval(fields["score"]))
     provenance.setdefault("revision", 1)
     provenance.setdefault("caveats", _caveats(fields))

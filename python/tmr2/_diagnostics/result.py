@@ -92,8 +92,8 @@ class Diagnostics(Versioned):
         The share of distinct terms among the top ten of all topics.
     label_agreement : float
         The adjusted mutual information of ``labels`` and the documents' top topics: 0 by chance,
-        and 1 at most. In `evaluate` those are the refits' topics for held-out documents, inferred
-        from their words. It is NaN without labels.
+        and 1 at most. For a supervised model, `evaluate` takes the refits' topics for held-out
+        documents instead, inferred from their words. It is NaN without labels.
     refitted : bool
         Whether `evaluate` refitted the model. It is false for a clustering whose labels it kept.
     interrupted : bool

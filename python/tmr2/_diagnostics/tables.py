@@ -17,7 +17,7 @@ from tmr2._fit.batch import WholeBatch
 from tmr2._fit.description import Description
 from tmr2._fit.memberships import one_hot
 from tmr2._metrics import topics
-from tmr2._metrics.agreement import Agreement, KnownLabels
+from tmr2._metrics.agreement import Agreement, KnownLabels, top_topics_in
 from tmr2._metrics.coherence import coherence_of, top_terms_of
 from tmr2._metrics.likelihood import Likelihood
 from tmr2._metrics.residuals import (
@@ -67,7 +67,7 @@ class Findings(NamedTuple):
     of_topics: Mapping[str, Floats] = MappingProxyType({})  # more columns, or other values
     # Of an evaluation.
     terms: Labels | None = None  # the model's own, and then any others that its refits know
-    heldout_agreement: Agreement | None = None
+    agreement: Agreement | None = None
     procedure: Procedure | None = None
 
 
@@ -90,7 +90,7 @@ def tabulate(findings: Findings, model: Description, is_numbered: bool, run: Run
     usage = topics.Usage.of(scored.theta, findings.residuals.documents, is_in_sample, run)
     by_topic, diversity, near_duplicates = _topic_table(findings, labels, usage, run)
     by_topic.insert(5, "label", _topic_labels(by_topic, model))
-    agreement = _add_known_labels(by_topic, findings, usage, run)
+    agreement = _add_known_labels(by_topic, findings, run)
     given, topic_tokens = _given_documents(findings)
 
     result = Diagnostics()
@@ -224,9 +224,7 @@ def _topic_labels(table: "DataFrame", model: Description) -> "Index":
     return Axis(tuple(labels)).to_index()
 
 
-def _add_known_labels(
-    by_topic: "DataFrame", findings: Findings, usage: topics.Usage, run: Run
-) -> Agreement:
+def _add_known_labels(by_topic: "DataFrame", findings: Findings, run: Run) -> Agreement:
     """Adds the columns that come from the user's labels, and gives the agreement with those."""
     import pandas as pd
 
@@ -237,11 +235,10 @@ def _add_known_labels(
     has_words = np.diff(scored.counts.indptr) > 0
     by_topic["purity"], commonest = labels.at(has_words).by_topic(scored.theta[has_words])
     by_topic["commonest_label"] = pd.Series(commonest, by_topic.index, object)
-    if findings.heldout_agreement is not None:
-        return findings.heldout_agreement
-    # A topic is the same one in every group, or the groups alone would agree with the labels.
-    top, n_in_group = usage.top_topics, len(by_topic) // scored.topics.n_groups
-    return labels.agreement(np.where(top < 0, top, top % n_in_group), run.notes)
+    if findings.agreement is not None:
+        return findings.agreement
+    size = len(has_words)
+    return labels.agreement(top_topics_in([scored], np.arange(size), size, run), run.notes)
 
 
 def _term_table(findings: Findings, labels: _Indexes) -> "DataFrame":

@@ -10,14 +10,17 @@ from numpy.typing import NDArray
 
 from tmr2._base.errors import InputError, extra
 from tmr2._base.notes import Notes
+from tmr2._base.run import Run
+from tmr2._fit.batch import Batch
 from tmr2._fit.memberships import one_hot
+from tmr2._metrics.topics import top_topics_of
 from tmr2._tables.arrays import Csr, Floats, Matrix
 from tmr2._tables.per_document import DiagnosedDocuments, numbered_groups
 from tmr2._tables.rows import Positions
 from tmr2._tables.shares import normalize_rows, row_sums
 
-# The top topic of an empty document that does not count. One that counts has -1.
-DROPPED = -2
+# The top topic of a document that does not count. An empty one that counts has -1.
+_DROPPED = -2
 _N_PARTS = 10
 
 
@@ -34,6 +37,21 @@ class Agreement(NamedTuple):
         n_documents = sum(fold.n_documents for fold in known)
         total = sum(fold.value * fold.n_documents for fold in known)
         return cls(total / n_documents, n_documents) if known else cls()
+
+
+def top_topics_in(batches: Iterable[Batch], rows: Positions, size: int, run: Run) -> Positions:
+    """List the top topic of each document of a corpus, from tidy batches of some of its rows."""
+    top_topics = np.full(size, _DROPPED, np.intp)
+    for batch in batches:
+        assert batch.theta is not None
+        top = top_topics_of(batch.theta, run)
+        # A topic is the same one in every group, or the groups alone would agree with the labels.
+        n_in_group = batch.theta.shape[1] // batch.topics.n_groups
+        has_words = np.diff(batch.rows.indptr) > 0
+        top_topics[rows[batch.rows.ids]] = np.where(
+            has_words, np.where(top < 0, top, top % n_in_group), _DROPPED if run.drop_empty else -1
+        )
+    return top_topics
 
 
 class KnownLabels(NamedTuple):
@@ -66,7 +84,7 @@ class KnownLabels(NamedTuple):
         """Documents with no top topic, -1, form a group, so that a model cannot gain by them."""
         from sklearn.metrics import adjusted_mutual_info_score
 
-        counted = (self.codes >= 0) & (top_topics != DROPPED)
+        counted = (self.codes >= 0) & (top_topics != _DROPPED)
         codes, topics = self.codes[counted], top_topics[counted]
         if not _can_agree(codes):
             notes.add("few-labels")

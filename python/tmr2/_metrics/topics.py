@@ -45,7 +45,7 @@ class Neighbours(NamedTuple):
 
 
 def top_topics_of(theta: Matrix, run: Run) -> NDArray[np.int64]:
-    """Those of `Usage`, without the rest."""
+    """Find each document's top topic as `Usage` does, or -1 if it has none."""
     return core.usage(for_core(theta, "theta"), np.ones((theta.shape[0], 4)), run)[0]
 
 

@@ -36,6 +36,9 @@ class Adapter:
     reduced: Callable[[Any], tuple[Callable[..., object], tuple[object, ...]] | None] = lambda _: (
         None
     )
+    # Whether a model may have been fitted to labels or other data on its documents. Its own Θ then
+    # agrees with those for that reason alone.
+    is_supervised: Callable[[Any], bool] = lambda _: False
 
 
 # The options that have a value for each document.

@@ -174,6 +174,12 @@ def describe(model: object, options: Mapping[str, object]) -> Description:
     return {**description, "settings": description["settings"] | settings}
 
 
+def is_supervised(model: object) -> bool:
+    """Test whether a model may have seen labels, as a registered one does that takes them."""
+    adapters = (adapter for _, adapter in adapters_for(model))
+    return names_keyword(model, "labels") or any(each.is_supervised(model) for each in adapters)
+
+
 def extractor_for(model: object) -> Extractor | None:
     return next((_extractors[cls] for cls in type(model).__mro__ if cls in _extractors), None)
 

@@ -14,6 +14,7 @@ from tmr2._report.contents import (
     DiagnosticsLike,
     Procedure,
     Provenance,
+    is_agreement_held_out,
 )
 from tmr2._report.text import is_outlier_bin, listing
 
@@ -145,7 +146,7 @@ def _agreement(result: DiagnosticsLike) -> Iterator[str]:
     if math.isnan(result.label_agreement):
         return
     which = "their top topics"
-    if result._provenance["procedure"]:
+    if is_agreement_held_out(result):
         which += " when held out, inferred from their words and in the mean over the folds,"
     yield (
         f"For {quantity(result._n_labelled, 'document')} with known labels, the adjusted mutual "

@@ -13,6 +13,7 @@ from tmr2._metrics.topics import LEAST_STABILITY
 from tmr2._report.contents import (
     DiagnosticsLike,
     has_figures,
+    is_agreement_held_out,
 )
 from tmr2._report.text import (
     is_outlier_bin,
@@ -115,7 +116,7 @@ def on_labels(result: DiagnosticsLike) -> list[str]:
     """How far the topics agree with the user's labels, if there are any."""
     if math.isnan(result.label_agreement):
         return []
-    kind = "held-out document" if result._provenance["procedure"] else "document"
+    kind = "held-out document" if is_agreement_held_out(result) else "document"
     return [
         f"Agreement with the given labels is {result.label_agreement:z.2f}, on "
         f"{quantity(result._n_labelled, kind)}; 0 is chance, and 1 is the same grouping."

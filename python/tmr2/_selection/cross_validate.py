@@ -15,7 +15,7 @@ from tmr2._models.adapter import Options, options_for_model
 from tmr2._models.candidate import Candidate
 from tmr2._selection.candidates import candidates_of, with_corpora
 from tmr2._selection.failures import numbered
-from tmr2._selection.fitting import Task
+from tmr2._selection.fitting import Task, with_top_topics
 from tmr2._selection.results import Results
 from tmr2._selection.runner import Runner
 from tmr2._selection.splits import splits_of
@@ -111,8 +111,9 @@ def cross_validate(
     for candidate in candidates:
         runner.prove(candidate)
 
+    inspect = with_top_topics if known else None
     tasks = [
-        Task(candidate, fold, split, seed + fold, family=candidate.name)
+        Task(candidate, fold, split, seed + fold, inspect, family=candidate.name)
         for fold, split in enumerate(splits)
         for candidate in candidates
     ]

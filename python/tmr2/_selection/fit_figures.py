@@ -19,7 +19,7 @@ from tmr2._metrics.residuals import Residuals, residuals_of
 from tmr2._metrics.topics import CentredTopics
 from tmr2._models.portable import Portable
 from tmr2._report.text import is_outlier_bin
-from tmr2._selection.fitting import FoldResult, Refit
+from tmr2._selection.fitting import FoldResult, Refit, with_top_topics
 from tmr2._selection.pooling import pooled
 from tmr2._selection.scoring import scored_rows
 from tmr2._tables.shares import proportions
@@ -68,6 +68,7 @@ def with_fit_figures(
             coherence=math.nan if np.isnan(coherence).all() else float(np.nanmean(coherence)),
             halves=(residuals_of(halves, run.part())._replace(rows=rows), likelihood),
         )
+    result = with_top_topics(refit, result, run, training)
     training_r2 = RSquared().finish(sums, aside).r2
     return dataclasses.replace(result, training_r2=training_r2, topics=centred, extra=figures)
 

@@ -19,14 +19,14 @@ from tmr2._corpus.phrases import without_columns
 from tmr2._corpus.terms import Terms
 from tmr2._fit.batch import Gathered, Topics
 from tmr2._fit.fit import Fit
-from tmr2._metrics.agreement import Agreement
+from tmr2._metrics.agreement import Agreement, top_topics_in
 from tmr2._metrics.predictive import Prediction
 from tmr2._metrics.r_squared import RSquared
 from tmr2._metrics.residuals import Residuals
 from tmr2._metrics.topics import CentredTopics
 from tmr2._models.built_in import BuiltInSource
 from tmr2._models.candidate import Candidate
-from tmr2._models.registry import accepted_options, resolve
+from tmr2._models.registry import accepted_options, is_supervised, resolve
 from tmr2._models.source import Source, batches
 from tmr2._models.steps import FittedSteps
 from tmr2._selection.failures import reason_for
@@ -34,6 +34,7 @@ from tmr2._selection.splits import Split
 from tmr2._tables.arrays import Csr
 from tmr2._tables.per_document import rows_of
 from tmr2._tables.rows import Positions
+from tmr2._tables.shares import row_sums
 
 # A "mistake" in the call, or a "bug" in tmr2 or in a registered function, would recur in every fit.
 # Any other failure may be down to one fit's setting, seed or documents.
@@ -59,8 +60,12 @@ class FoldResult:
     unseen: Gathered | None = None  # the test documents, with Φ and without Θ
     corpus: Csr | None = None  # the counts of all documents in the same terms, without phrases
 
+    # Whether top topics must be inferred for the test documents, since the fit's own would mislead.
+    needs_inference: bool = False
+
     # What a task's `inspect` may add.
     training_r2: float = math.nan  # by which a restart is chosen
+    top_topics: Positions | None = None  # for each document of the corpus, to compare with labels
     topics: CentredTopics | None = None
     extra: Any = None
 
@@ -68,8 +73,6 @@ class FoldResult:
     residuals: Residuals | None = None
     prediction: Prediction | None = None
     coverage: float = math.nan
-    # If there are labels, the top topic of each test document, and their agreement with those.
-    top_topics: Positions = dataclasses.field(default_factory=lambda: np.arange(0))
     agreement: Agreement = Agreement()  # noqa: RUF009 (it is immutable)
 
     def failing(self, error: Exception, cause: Cause | None = None, corpus: object = ()) -> Self:
@@ -160,7 +163,9 @@ def run_task(task: Task, fitted_steps: FittedSteps, run: Run) -> FoldResult:
             unseen.terms.require_single_words()
             corpus = without_columns(refit.count_corpus(unseen.terms, run), unseen.terms.phrases)
             unseen = _without_model(checked(unseen, run))
-            result = dataclasses.replace(result, unseen=unseen, corpus=corpus)
+            result = dataclasses.replace(
+                result, unseen=unseen, corpus=corpus, needs_inference=is_supervised(model)
+            )
         result = task.inspect(refit, result, run) if task.inspect else result
     except (InputError, UnsupportedModelError) as error:
         is_mistake = not is_read or isinstance(error, UnsupportedModelError | TopicNumberError)
@@ -170,6 +175,22 @@ def run_task(task: Task, fitted_steps: FittedSteps, run: Run) -> FoldResult:
         return result.failing(error, cause, candidate.corpus)
     accepted = {*refit.options, *candidate.takes, *candidate.used_options}
     return dataclasses.replace(result, accepted_options=accepted)
+
+
+def with_top_topics(
+    refit: Refit, result: FoldResult, run: Run, training: Gathered | None = None
+) -> FoldResult:
+    """Add the model's own top topics of its training documents, unless it has seen labels."""
+    if result.needs_inference:
+        return result
+    assert result.corpus is not None
+    training, rows = training or refit.training_with_theta(run.part()), refit.split.train
+    if isinstance(refit.model, Fit):  # whose maker may have dropped or reordered documents
+        lengths = row_sums(without_columns(training.counts, training.terms.phrases))
+        if not np.array_equal(lengths, row_sums(result.corpus)[rows]):
+            return dataclasses.replace(result, needs_inference=True)
+    top_topics = top_topics_in(training.batches, rows, result.corpus.shape[0], run)
+    return dataclasses.replace(result, top_topics=top_topics)
 
 
 def checked(gathered: Gathered, run: Run) -> Gathered:

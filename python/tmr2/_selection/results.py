@@ -173,12 +173,12 @@ class Results:
 
     def agreement_differences(self, best: Hashable) -> dict[Hashable, Difference]:
         """Pair each candidate's agreement with the labels with that of the best."""
-        assert self.labels is not None
-        labels = [self.labels.at(split.test) for split in self.splits]
+        labels = self.labels
+        assert labels is not None
 
         def jackknifed(name: Hashable) -> dict[int, Floats]:
-            fits = self.folds(name).items()
-            return {fold: labels[fold].jackknifed(fit.top_topics) for fold, fit in fits}
+            found = {fold: fit.top_topics for fold, fit in self.folds(name).items()}
+            return {fold: labels.jackknifed(top) for fold, top in found.items() if top is not None}
 
         of_best = jackknifed(best)
         return {name: jackknife_difference(jackknifed(name), of_best) for name in self.names}

@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -12,14 +12,13 @@ from tmr2._base.notes import Notes
 from tmr2._base.run import Run
 from tmr2._corpus.chunk import Chunk
 from tmr2._corpus.terms import Terms
-from tmr2._fit.batch import Gathered
+from tmr2._fit.batch import Batch, Gathered
 from tmr2._fit.common_terms import SharedTerms, TermCounts, on_shared_terms
-from tmr2._metrics.agreement import DROPPED, Agreement, KnownLabels
+from tmr2._metrics.agreement import Agreement, KnownLabels, top_topics_in
 from tmr2._metrics.baseline import Baseline
 from tmr2._metrics.predictive import Predictive
 from tmr2._metrics.reference import neighbours_reference
 from tmr2._metrics.residuals import Reference
-from tmr2._metrics.topics import top_topics_of
 from tmr2._models.inference import MeanField
 from tmr2._selection.fitting import FoldResult, unless_out_of_memory
 from tmr2._selection.splits import Split
@@ -74,9 +73,11 @@ def scored_together(
             else:
                 prediction = metric.predict(documents, own, part, by_term=keeps_predictions)
                 residuals = metric.residuals(prediction, part)
-            if labels:
-                top_topics = _top_topics(given[name], run)
-                agreement = labels.at(split.test).agreement(top_topics, run.notes)
+            if labels and fits[name].needs_inference:
+                inferred = _with_inferred_theta(given[name], run)
+                top_topics = top_topics_in(inferred, split.test, len(labels.codes), run)
+            if labels and top_topics is not None:
+                agreement = labels.agreement(top_topics, run.notes)
         except (InputError, MemoryError) as error:
             results[name] = fits[name].failing(error)
             continue
@@ -112,15 +113,9 @@ def _reference(
     return None
 
 
-def _top_topics(unseen: Gathered, run: Run) -> Positions:
-    """Infer each document's top topic from its words, in the same way for every model."""
-    top_topics, of_empty = (
-        np.zeros(unseen.counts.shape[0], np.intp),
-        DROPPED if run.drop_empty else -1,
-    )
+def _with_inferred_theta(unseen: Gathered, run: Run) -> Iterator[Batch]:
+    """Infer each document's Θ from its words, in the same way for every model."""
     inference_on = functools.lru_cache(1)(MeanField.on)
     for batch in unseen.cut():
         chunk = Chunk(batch.rows.tidy(run), batch.rows.ids)
-        theta = inference_on(batch.topics)(chunk, run)
-        top_topics[chunk.ids] = np.where(chunk.has_words, top_topics_of(theta, run), of_empty)
-    return top_topics
+        yield Batch.of(chunk, inference_on(batch.topics)(chunk, run), batch.topics, "inferred")

@@ -189,7 +189,11 @@ def _was_changed(model: Any) -> bool:
     n_topics, most = np.count_nonzero(model.classes_ != -1), model.n_reduce_to
     has_joined = any(topic.children for topic in model.hierarchy.children)
     has_others = n_topics != most if has_joined else n_topics > (most or n_topics)
-    return bool(has_others or getattr(model.dimensionality_reduction, "_supervised", False))
+    return bool(has_others) or _is_supervised(model)
+
+
+def _is_supervised(model: Any) -> bool:
+    return getattr(getattr(model, "dimensionality_reduction", None), "_supervised", False)
 
 
 def _embeddings(model: Any, texts: list[str], is_fitted: bool, run: Run) -> Floats:
@@ -239,4 +243,6 @@ def _fit(
     return model
 
 
-_ADAPTER = Adapter(_maker_for, _describe, candidate_for=_candidate_for)
+_ADAPTER = Adapter(
+    _maker_for, _describe, candidate_for=_candidate_for, is_supervised=_is_supervised
+)

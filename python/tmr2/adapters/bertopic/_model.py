@@ -27,7 +27,7 @@ from tmr2._models.embeddings import embeddings_option
 from tmr2._models.leakage import RareTermsCheck
 from tmr2._models.records import RecordCheck
 from tmr2._tables.arrays import Csr
-from tmr2.adapters.bertopic._refit import candidate_for
+from tmr2.adapters.bertopic._refit import candidate_for, is_supervised
 from tmr2.adapters.bertopic._shares import OUTLIERS, ThetaReading
 from tmr2.adapters.bertopic._terms import BertopicTerms, strings_of
 from tmr2.adapters.bertopic._weights import CTfIdf
@@ -146,4 +146,4 @@ def _as_in_training(
     return None
 
 
-ADAPTER = Adapter(maker_for, describe, candidate_for=candidate_for)
+ADAPTER = Adapter(maker_for, describe, candidate_for=candidate_for, is_supervised=is_supervised)

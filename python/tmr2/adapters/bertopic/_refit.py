@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from bertopic import BERTopic
 from bertopic.cluster import BaseCluster
+from sklearn.base import ClassifierMixin
 
 from tmr2._base.errors import InputError
 from tmr2._base.run import Run
@@ -94,6 +95,13 @@ def _fit_step(
     return FittedStep(clusterer, None)
 
 
+def is_supervised(model: Any) -> bool:
+    """Test whether labels guided the reduction, or trained a classifier in place of clustering."""
+    return isinstance(model.hdbscan_model, ClassifierMixin) or getattr(
+        model.umap_model, "_supervised", False
+    )
+
+
 def _what_is_lost(model: Any) -> str | None:
     if reason := own_constructor(model, "bertopic"):
         return reason
@@ -105,7 +113,7 @@ def _what_is_lost(model: Any) -> str | None:
         return None
     clustered = clusterers_topics(model)
     is_whole = len(model.topics_) == sum(model.topic_sizes_.values())
-    if clustered is None or not is_whole or getattr(model.umap_model, "_supervised", False):
+    if clustered is None or not is_whole or is_supervised(model):
         return "was fitted to labels, or by partial_fit"
     n_found, most = len(set(model.hdbscan_model.labels_)), model.nr_topics or np.inf
     was_merged = most != "auto" and len(set(model.topics_)) != min(n_found, most)

@@ -54,4 +54,8 @@ def describe(model: Any) -> Description:
     return description_of(model, priors | settings | attributes(model, *schedule) | plain)
 
 
-ADAPTER = Adapter(maker_for, describe, weigher_for, candidate_for)
+def _is_supervised(model: object) -> bool:
+    return isinstance(model, models.AuthorTopicModel)
+
+
+ADAPTER = Adapter(maker_for, describe, weigher_for, candidate_for, is_supervised=_is_supervised)

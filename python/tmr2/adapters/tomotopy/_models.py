@@ -200,4 +200,10 @@ def _loaded(cls: Any, content: bytes) -> object:
     return cls.loads(content)
 
 
-ADAPTER = Adapter(maker_for, describe, candidate_for=candidate_for, reduced=reduced)
+def _is_supervised(model: object) -> bool:
+    return isinstance(model, tp.SLDAModel | tp.LLDAModel | tp.PLDAModel | tp.DMRModel)
+
+
+ADAPTER = Adapter(
+    maker_for, describe, candidate_for=candidate_for, reduced=reduced, is_supervised=_is_supervised
+)

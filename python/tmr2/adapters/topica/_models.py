@@ -28,7 +28,7 @@ from tmr2._tables.arrays import Csr, Floats, Matrix, as_matrix
 from tmr2._tables.labels import as_labels
 from tmr2._tables.rows import Positions
 from tmr2._tables.shares import normalize_rows, row_sums
-from tmr2.adapters.topica._refit import candidate_for, kept, reduced
+from tmr2.adapters.topica._refit import candidate_for, is_supervised, kept, reduced
 
 _PLAIN = (
     *("LDA", "OnlineLDA", "CTM", "STM", "DMR", "HDP", "SeededLDA", "LabeledLDA"),
@@ -239,4 +239,6 @@ def _alpha(model: Any) -> Floats | None:
     return np.asarray(alpha) if np.shape(alpha) == model.doc_topic.shape[1:] else None
 
 
-ADAPTER = Adapter(_maker_for, _describe, candidate_for=candidate_for, reduced=reduced)
+ADAPTER = Adapter(
+    _maker_for, _describe, candidate_for=candidate_for, reduced=reduced, is_supervised=is_supervised
+)

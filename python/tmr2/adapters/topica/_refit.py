@@ -25,6 +25,7 @@ from tmr2._tables.foreign import is_missing
 from tmr2._tables.per_document import rows_of
 
 _PER_DOCUMENT = {*PER_DOCUMENT, "prevalence", "covariates", "features", "labels", "authors", "data"}
+_SUPERVISION = {"authors", "covariates", "groups", "labels", "prevalence", "y"}
 
 
 def kept(model: object, name: str) -> Any:
@@ -32,6 +33,11 @@ def kept(model: object, name: str) -> Any:
     with contextlib.suppress(RuntimeError):
         return getattr(model, name, None)
     return None
+
+
+def is_supervised(model: Any) -> bool:
+    """Test whether a model's fit takes labels or covariates, which the model does not keep."""
+    return not _SUPERVISION.isdisjoint(inspect.signature(model.fit).parameters)
 
 
 def candidate_for(
