@@ -1,15 +1,21 @@
-"""Splits keep copies together."""
+"""No test document has a copy among its training documents."""
 
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import sparse
+from scipy import sparse, stats
 from scipy.sparse.csgraph import connected_components
+from sklearn.base import clone
+from sklearn.decomposition import NMF
+from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
+from sklearn.pipeline import make_pipeline
 
 import noted
+import poor_fit
 import reference
 import tmr2
-from tmr2._selection.copies import sets_of_copies
+from tmr2._models.candidate import Candidate
+from tmr2._selection.copies import copy_numbers
 
 TERMS = np.array([f"w{at}" for at in range(300)])
 
@@ -24,11 +30,20 @@ def with_copies(seed):
     return counts
 
 
+def sets_of_copies(corpus):
+    return copy_numbers([Candidate(None, {}, corpus, corpus, None)])
+
+
 def dense_sets(counts):
-    sets = (counts > 0).astype(int)
-    shared = sets @ sets.T
-    either = sets.sum(1)[:, None] + sets.sum(1) - shared
-    return connected_components((5 * shared >= 4 * either) & (shared > 0))[1]
+    shared = np.array([np.minimum(row, counts).sum(axis=1) for row in counts])
+    either = counts.sum(1)[:, None] + counts.sum(1) - shared
+    are_copies = (5 * shared >= 4 * either) & (shared > 0)
+    for pair in np.argwhere(np.triu(are_copies, 1)):
+        table = counts[pair][:, counts[pair].any(axis=0)]
+        if table.sum() >= 4 * table.shape[1] > 4:
+            statistic, _, freedom, _ = stats.chi2_contingency(table, correction=False)
+            are_copies[*pair] = stats.chi2.cdf(statistic, freedom) <= 1e-6
+    return connected_components(np.triu(are_copies))[1]
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -59,11 +74,66 @@ def test_every_form_of_a_corpus(form):
     assert sets_of_copies(FORMS[form](counts)).tolist() == dense_sets(counts).tolist()
 
 
-def test_long_documents_that_use_a_whole_small_vocabulary_are_no_copies():
-    counts = np.random.default_rng(0).multinomial(150, np.full(30, 1 / 30), size=100)
-    counts[1] = counts[0]
-    assert len(set(dense_sets(counts))) == 1
-    assert sets_of_copies(counts).tolist() == [0, *range(99)]
+@pytest.mark.parametrize("length", [150, 1000, 20_000])
+def test_independent_documents_over_a_small_vocabulary_are_no_copies(length):
+    rng = np.random.default_rng(0)
+    phi = np.kron(np.eye(20), np.full(40, 1 / 40))
+    counts = rng.multinomial(length, phi[np.arange(100) % 20])
+    counts[1], counts[2] = counts[0], counts[0] + rng.multinomial(length // 20, phi[0])
+    assert sets_of_copies(counts).tolist() == [0, 0, *range(98)]
+
+
+def n_copies(model, corpus):
+    result, _ = poor_fit.recorded(tmr2.sweep, model, corpus, [2])
+    return noted.values(result, "copies")["n_documents"] if noted.has(result, "copies") else 0
+
+
+def nmf(vectorizer):
+    return make_pipeline(vectorizer, NMF(2, max_iter=2000))
+
+
+@pytest.mark.parametrize("has_tokenizer", [True, False])
+def test_reposts_without_spaces(has_tokenizer):
+    rng = np.random.default_rng(0)
+    words = np.array([chr(0x4E00 + 2 * at) + chr(0x4E01 + 2 * at) for at in range(300)])
+    posts = ["".join(rng.choice(words, 25)) for _ in range(60)]
+    texts = posts + [word + post for word, post in zip(words, posts[:20], strict=False)]
+    model = nmf(CountVectorizer(token_pattern=r"\w\w"))
+    by_function = lambda k, documents, seed: clone(model).fit(documents)  # noqa: E731
+    assert n_copies(model if has_tokenizer else by_function, texts) == 40
+
+
+@pytest.mark.parametrize("is_fitted", [True, False])
+def test_copies_go_by_the_words_that_the_model_counts(is_fitted):
+    rng = np.random.default_rng(0)
+    posts = [" ".join(rng.choice(TERMS[:100], 6, replace=False)) for _ in range(100)]
+    # These share a long footer, which the model drops. Twenty recur with links, which it drops too.
+    texts = posts + [f"{post} link{at} user{at}" for at, post in enumerate(posts[:20])]
+    texts = [f"{text} {' '.join(TERMS[200:])}" for text in texts]
+    model = nmf(TfidfVectorizer(min_df=2, stop_words=TERMS[200:].tolist(), ngram_range=(1, 2)))
+    assert n_copies(model.fit(texts) if is_fitted else model, texts) == 40
+
+
+def test_short_texts_that_a_filter_makes_equal_are_no_copies():
+    texts = [f"{TERMS[at % 9]} {TERMS[at % 4 + 9]} rare{at} odd{at}" for at in range(100)]
+    assert n_copies(nmf(CountVectorizer(min_df=2)), [*texts, texts[0]]) == 2
+
+
+def test_copies_do_not_chain_groups():
+    counts, authors, seen = with_copies(1), np.arange(400) % 20, []
+
+    def recording(k, documents, seed):
+        seen.append(documents.index)
+        return train(k, documents, seed)
+
+    result, _ = poor_fit.recorded(
+        tmr2.sweep, recording, pd.DataFrame(counts), [2], folds=5, groups=authors
+    )
+    sets = dense_sets(counts)
+    for training, test in zip(seen, result.heldout_rows, strict=True):
+        assert (len(test), len(set(authors[test]))) == (80, 4)
+        assert training.tolist() == np.flatnonzero(~np.isin(sets, sets[test])).tolist()
+    assert noted.has(result, "left-out-of-training")
 
 
 def train(k, documents, seed):
@@ -71,16 +141,14 @@ def train(k, documents, seed):
 
 
 @pytest.mark.parametrize("split", [{}, {"folds": 4}])
-@pytest.mark.parametrize("groups", [None, np.maximum(np.arange(400), 20)], ids=["alone", "groups"])
-def test_no_split_parts_copies_or_groups(split, groups):
+def test_no_split_parts_copies(split):
     counts = with_copies(1)
     with noted.warns("no-value-predicts"):
-        result = tmr2.sweep(train, counts, [2], groups=groups, **split)
+        result = tmr2.sweep(train, counts, [2], **split)
     sets = dense_sets(counts)
     for rows in result.heldout_rows if split else [result.heldout_rows]:
         assert 70 <= len(rows) <= 110
-        for labels in (sets, np.arange(400) if groups is None else groups):
-            assert set(labels[rows]).isdisjoint(np.delete(labels, rows))
+        assert set(sets[rows]).isdisjoint(np.delete(sets, rows))
     sizes = np.bincount(sets)
     assert noted.has(result, "copies", n_documents=sizes[sizes > 1].sum(), n_sets=(sizes > 1).sum())
 

@@ -96,7 +96,8 @@ def test_labels_from_a_column_in_refits(run):
     expected = poor_fit.evaluate(model, lee.NEW_TOKENS, **keywords).label_agreement
     assert run("evaluate", *arguments, "--json")["label_agreement"] == expected
     (row,) = run("sweep", *arguments, "--topics", str(model.num_topics), "--json")["values"]
-    assert row["label_agreement"] == expected
+    table = poor_fit.cross_validate({"lda": model}, lee.NEW_TOKENS, **keywords)
+    assert row["label_agreement"] == table.loc["lda", "label_agreement"]
     assert "pass a corpus" in run("evaluate", "lda", "--labels", "news.csv", status=1)
 
 

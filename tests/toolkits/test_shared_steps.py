@@ -70,7 +70,8 @@ def test_a_pipeline(grid, n_vectorizers, n_weightings, n_jobs, n_fits):
     with parallel_config("threading"):
         found = tmr2.sweep(pipeline(), lee.TEXTS, grid, folds=2, n_jobs=n_jobs)
     assert found.table.equals(expected.table)
-    assert n_fits == {CountVectorizer: 2 * n_vectorizers, TfidfTransformer: 2 * n_weightings}
+    # One more fit of the vectorizer finds the copies.
+    assert n_fits == {CountVectorizer: 2 * n_vectorizers + 1, TfidfTransformer: 2 * n_weightings}
 
 
 def test_shared_steps_reach_other_processes_and_spare_the_cache(tmp_path, n_fits):
@@ -81,7 +82,7 @@ def test_shared_steps_reach_other_processes_and_spare_the_cache(tmp_path, n_fits
     assert tmr2.sweep(pipeline(), lee.TEXTS, [3, 4], folds=2, cache=tmp_path).table.equals(
         found.table
     )
-    assert not n_fits
+    assert n_fits == {CountVectorizer: 1}  # which finds the copies
 
 
 def test_kept_models_are_whole_and_share_nothing():

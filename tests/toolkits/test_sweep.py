@@ -201,7 +201,8 @@ def test_groups_stay_on_one_side(split):
     for rows, training in zip(
         result.heldout_rows if split else [result.heldout_rows], seen, strict=True
     ):
-        assert len(rows) + len(training) == 150
+        # Lee has three pairs of copies, of which those in two groups lose one from training.
+        assert 147 <= len(rows) + len(training) <= 150
         assert len(rows) == approx(50 if split else 30, abs=8)
         assert set(groups[rows]).isdisjoint(labels[training])
 

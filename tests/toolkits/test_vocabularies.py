@@ -16,7 +16,7 @@ import noted
 import reference
 import tmr2
 
-TEXTS = pd.Series(lee.ALL_TEXTS[:104])  # no two are alike
+TEXTS = pd.Series([*lee.ALL_TEXTS[:72], *lee.ALL_TEXTS[73:105]])  # no two are alike
 SPLIT = [(np.arange(70), np.arange(70, 104))]
 FILTERS = {"all": {}, "no stop words": {"stop_words": "english"}, "frequent": {"min_df": 4}}
 

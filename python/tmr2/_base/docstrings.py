@@ -46,7 +46,7 @@ _PARAMETERS = {
     "groups": """
         groups : array-like of shape (n_documents,), optional
             A label for each document, such as its author. Each group stays on one side of every
-            split, as each set of copies does anyway.
+            split. Copies of a test document in other groups are left out of training.
         """,
     "labels": """
         labels : array-like of shape (n_documents,), optional

@@ -369,8 +369,8 @@ _COMPARISONS = {
 
 _REFITS = {
     "copies": _info(
-        "The corpus has {n_documents:,} copies or near-copies, in {n_sets:#set}. Each set stays on "
-        "one side of every split."
+        "The corpus has {n_documents:,} copies or near-copies, in {n_sets:#set}. No test "
+        "document has a copy among its training documents."
     ),
     "left-out-of-training": _info(
         "Each split leaves {n_documents:#document} out of training, because a test document is a "

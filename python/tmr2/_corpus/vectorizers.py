@@ -17,6 +17,7 @@ from tmr2._corpus.chunk import Text
 from tmr2._corpus.forms import raw_texts
 from tmr2._corpus.subclasses import own_method
 from tmr2._corpus.terms import WORD_PATTERN, PlainAnalyzer, Terms
+from tmr2._tables.arrays import Csr
 from tmr2._tables.labels import Labels, as_labels
 
 # What a list of a few hundred terms may miss of ordinary text.
@@ -106,6 +107,23 @@ def fitted_to(vectorizer: Any, corpus: object) -> Any:
         return snapshot_of(copy.copy(vectorizer).fit(texts))
     except ValueError as error:
         raise InputError(f"vectorizer could not be fitted to these texts: {error}") from error
+
+
+def counts_of_words(vectorizer: Any, texts: object) -> Csr | None:
+    """Count texts as a new fit of this vectorizer would, but without its n-grams of words.
+
+    If that fails, the result is None, and the fits that follow will tell why.
+    """
+    from sklearn.feature_extraction.text import CountVectorizer
+
+    twin = copy.copy(vectorizer)
+    twin.binary, twin.dtype = False, np.float64
+    if twin.analyzer == "word":
+        twin.ngram_range = 1, 1
+    try:
+        return Csr(CountVectorizer.fit_transform(twin, texts))
+    except Exception:  # whatever the user's tokenizer raises
+        return None
 
 
 def snapshot_of(vectorizer: object) -> Any:

@@ -103,7 +103,7 @@ def evaluate(
     >>> counts = tmr2.simulate(n_documents=150, n_terms=300, n_topics=4, alpha=0.1, seed=0).counts
     >>> verdict = tmr2.evaluate(NMF(4, max_iter=1000, random_state=0).fit(counts), counts)
     >>> round(verdict.score.relative_gain, 1), bool(verdict.topics["stability"].min() > 0.9)
-    (1.3, True)
+    (1.1, True)
     """
     run = Run.of(threads, progress, drop_empty, documents)
     seed = whole_number("seed", seed, least=0)
@@ -112,7 +112,7 @@ def evaluate(
     runner = Runner(n_jobs, cache, all_options, run)
     [candidate], corpora = candidates_of({None: (model, corpus)}, all_options, run)
     known = corpora[0].known_labels(labels)
-    splits = splits_of(corpora, folds, groups, known, seed, run)
+    splits = splits_of(corpora[0], [candidate], folds, groups, known, seed, run)
     results = Results([None], splits, metric, run, known, "own", keeps_predictions=True)
     tasks = [Task(candidate, fold, split, seed + fold) for fold, split in enumerate(splits)]
     own = None

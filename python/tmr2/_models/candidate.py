@@ -54,6 +54,8 @@ class Candidate:
     proof: Proof | None = None
     # The corpus in every term that a new model may have, if all such models count a term alike.
     counted: TermCounts | None = None
+    # An unfitted vectorizer of scikit-learn, if the new models count `inputs` with one.
+    vectorizer: object = None
     # A clustering that cannot be refitted. Its labels are kept, and `inputs` are its counts.
     clustering: WholeBatch | None = None
 

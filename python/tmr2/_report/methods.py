@@ -103,8 +103,8 @@ def _procedure(procedure: Procedure | None) -> Iterator[str]:
     else:
         parts = f"{n_folds} folds" if n_folds > 1 else "a training and a test fold"
         yield (
-            f"The documents were split into {parts}, with any {together} kept in one fold "
-            f"(seed {seed})."
+            f"The documents were split into {parts} (seed {seed}), and no training fold had "
+            f"{together} of its test documents."
         )
     which, others = "Each fold", "the others"
     if splitter or n_folds == 1:

@@ -1,53 +1,82 @@
 """Finds copies and near-copies of documents, such as retweets, in about linear time."""
 
-import contextlib
 import itertools
-import numbers
-import string
-from collections import defaultdict
-from collections.abc import Hashable, Iterable, Mapping
-from typing import Any, TypeAlias
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
+from scipy import sparse, special
 
-from tmr2._base import core
-from tmr2._base.errors import InputError
-from tmr2._corpus.forms import as_collected, is_matrix, shape_of
-from tmr2._tables import foreign
-from tmr2._tables.arrays import Csr, Floats, as_counts
-from tmr2._tables.ids import split_ids
+from tmr2._corpus.chunk import same_counts
+from tmr2._corpus.phrases import are_phrases, without_columns
+from tmr2._corpus.vectorizers import counts_of_words
+from tmr2._models.candidate import Candidate
+from tmr2._selection.plain_counts import plain_counts
+from tmr2._tables.arrays import Csr
 from tmr2._tables.rows import Positions
-from tmr2._tables.shares import row_sums
-from tmr2._tables.table import Table
+from tmr2._tables.shares import normalize_rows, row_sums, with_data
 
-# Documents are copies if their sets of terms are at least this similar.
-_LEAST_JACCARD = 0.8
+# Documents are copies if Σ min / Σ max of their counts is at least this.
+_LEAST_SIMILARITY = 0.8
 # MinHash. A pair at that similarity shares none of the bands once in 38,000 times.
 _N_BANDS, _HASHES_IN_BAND = 20, 4
-_PUNCTUATION = string.punctuation + "“”‘’«»…–—"
-_TOKEN_TYPES = str, int, np.integer
-
-# Terms, and a count for each. A term may be there more than once.
-_Entries: TypeAlias = tuple[list[Hashable], Floats]
-
-
-def sets_of_copies(documents: object) -> Positions:
-    """A number for each document, which it shares with its copies and theirs."""
-    counts = _counts_of(documents)
-    n_documents, candidates = counts.shape[0], _candidates(counts)
-    pairs = candidates[:, _are_alike(counts.sign(), candidates)]
-    set_of = linked(n_documents, pairs)
-    # Long documents over a small vocabulary all use much the same terms, and yet are no copies.
-    # So within a very large set, the counts must agree too.
-    is_kept = np.bincount(set_of)[set_of[pairs[0]]] <= max(n_documents / 10, 5)
-    is_kept[~is_kept] = _are_alike(counts, pairs[:, ~is_kept])
-    return linked(n_documents, pairs[:, is_kept])
+# It sees only so many tokens of one term in a document, which bounds its work.
+_MOST_REPEATS = 16
+# A model's filters leave many short documents with the same few words, although they are no copies.
+_LEAST_OWN_TOKENS = 4
+# With so many tokens for each term, even independent documents on one subject can be similar.
+_MANY_REPEATS, _CHANCE = 2, 1e-6
 
 
-def linked(n_documents: int, pairs: Positions) -> Positions:
-    """The connected sets, numbered in the order of their first documents."""
+def copy_numbers(candidates: Sequence[Candidate]) -> Positions:
+    """Give each document a number that it shares with those that any candidate takes for copies."""
+    corpora = {id(candidate.corpus): candidate.corpus for candidate in candidates}
+    plain = {key: plain_counts(corpus) for key, corpus in corpora.items()}
+    views: list[Csr] = []
+    for candidate in candidates:
+        counts, own = plain[id(candidate.corpus)], _own_counts(candidate)
+        if own is not None:
+            is_short = (row_sums(own) < _LEAST_OWN_TOKENS)[:, None]
+            counts = Csr(sparse.hstack([own.multiply(~is_short), counts.multiply(is_short)]))
+            counts.eliminate_zeros()
+        if not any(same_counts(counts, view) for view in views):
+            views.append(counts)
+    pairs = np.hstack(list(map(_pairs_of_copies, views)))
+    return _linked(views[0].shape[0], pairs)
+
+
+def _own_counts(candidate: Candidate) -> Csr | None:
+    """Count the single words of the corpus as a candidate does, if that is known before a fit."""
+    if clustering := candidate.clustering:
+        return without_columns(clustering.counts, clustering.topics.terms.phrases)
+    if counted := candidate.counted:
+        return without_columns(counted.counts, are_phrases(counted.vocabulary))
+    return counts_of_words(candidate.vectorizer, candidate.inputs) if candidate.vectorizer else None
+
+
+def _pairs_of_copies(counts: Csr) -> Positions:
+    pairs, step = _candidates(counts), max(counts.shape[0], 1)
+    is_copy = np.zeros(pairs.shape[1], bool)
+    for start in range(0, len(is_copy), step):
+        first, second = pairs[:, start : start + step]
+        is_copy[start : start + step] = _are_copies(counts[first], counts[second])
+    return pairs[:, is_copy]
+
+
+def _tokens(counts: Csr) -> Csr:
+    """Give each repeat of a term its own column, so that Jaccard's similarity is Σ min / Σ max."""
+    repeats = np.minimum(np.ceil(counts.data), _MOST_REPEATS).astype(np.intp)
+    starts = np.append(0, np.cumsum(repeats))
+    n_columns = np.zeros(counts.shape[1], np.intp)
+    np.maximum.at(n_columns, counts.indices, repeats)
+    firsts = (np.cumsum(n_columns) - n_columns)[counts.indices]
+    columns = np.repeat(firsts - starts[:-1], repeats) + np.arange(starts[-1])
+    arrays = np.ones(len(columns)), columns, starts[counts.indptr]
+    return Csr(arrays, shape=(counts.shape[0], int(n_columns.sum())))
+
+
+def _linked(n_documents: int, pairs: Positions) -> Positions:
+    """Number the connected sets, in the order of their first documents."""
     from scipy.sparse.csgraph import connected_components
 
     links = sparse.coo_array((np.ones(pairs.shape[1]), tuple(pairs)), (n_documents, n_documents))
@@ -55,7 +84,7 @@ def linked(n_documents: int, pairs: Positions) -> Positions:
 
 
 def _candidates(counts: Csr) -> Positions:
-    """Pairs of documents that may be copies, as two rows.
+    """Find the pairs of documents that may be copies, as two rows.
 
     Only neighbours within a band are paired, which bounds their number.
     """
@@ -63,100 +92,34 @@ def _candidates(counts: Csr) -> Positions:
     if len(rows) < 2:
         return np.empty((2, 0), np.intp)
 
+    tokens, shares = _tokens(counts), normalize_rows(counts)
+
     def band() -> NDArray[np.uint64]:
-        hashes = random.integers(2**64, size=(_HASHES_IN_BAND, counts.shape[1]), dtype=np.uint64)
-        least = [np.minimum.reduceat(each[counts.indices], counts.indptr[rows]) for each in hashes]
+        hashes = random.integers(2**64, size=(_HASHES_IN_BAND, tokens.shape[1]), dtype=np.uint64)
+        least = [np.minimum.reduceat(each[tokens.indices], tokens.indptr[rows]) for each in hashes]
         return np.asarray(np.bitwise_xor.reduce(least))
 
-    # Within a band, the next band and then the counts bring the most similar ones together.
-    fingerprints, pair_codes = (counts @ random.random(counts.shape[1]))[rows], []
+    pair_codes = []
     for keys, next_keys in itertools.pairwise(band() for _ in range(_N_BANDS + 1)):
+        # Within a band, the next band and then the counts bring the most similar ones together.
+        fingerprints = (shares @ random.random(counts.shape[1]))[rows]
         order = np.lexsort((fingerprints, next_keys, keys))
         shared = np.flatnonzero(keys[order[:-1]] == keys[order[1:]])
         pair_codes.append(rows[order[shared]] * counts.shape[0] + rows[order[shared + 1]])
     return np.array(np.divmod(np.unique(np.concatenate(pair_codes)), counts.shape[0]))
 
 
-def _are_alike(counts: Csr, pairs: Positions) -> NDArray[np.bool_]:
-    """Whether each pair reaches the Jaccard similarity, Σ min / Σ max, of copies."""
-    lengths, is_alike = row_sums(counts), np.zeros(pairs.shape[1], bool)
-    for start in range(0, len(is_alike), step := max(counts.shape[0], 1)):
-        first, second = pairs[:, start : start + step]
-        shared = row_sums(counts[first].minimum(counts[second]))
-        either = lengths[first] + lengths[second] - shared
-        is_alike[start : start + step] = shared / either >= _LEAST_JACCARD
-    return is_alike
+def _are_copies(first: Csr, second: Csr) -> NDArray[np.bool_]:
+    """Test each pair of rows for similar counts, and for counts too similar to be independent."""
+    n_first, n_second, both = row_sums(first), row_sums(second), first + second
+    shared, n_terms = row_sums(first.minimum(second)), np.diff(both.indptr)
+    are_similar = shared / (n_first + n_second - shared) >= _LEAST_SIMILARITY
 
-
-def _counts_of(documents: Any) -> Csr:
-    """The documents counted in the user's own tokens, ids or words, as no model exists yet."""
-    with contextlib.suppress(InputError):  # rows with several fields are the user's function's own
-        documents = as_collected(documents, "corpus")
-    if isinstance(documents, Table):
-        documents = documents.values
-    if foreign.is_frame(documents):
-        frame = foreign.as_frame(documents)
-        rest = split_ids(frame)[1]
-        if rest.shape[1] > 1 and all(kind.kind in "biuf" for kind in rest.dtypes):
-            frame = rest  # counts, beside ids that would tell every copy apart
-        texts = frame.select_dtypes(exclude=["number", "bool"])
-        if texts.shape[1]:
-            return _tallied(map(_entries_of_cells, texts.itertuples(index=False)))
-        documents = frame
-    if not is_matrix(documents):
-        if not _are_rows(documents):
-            return _tallied(map(_entries_of, documents))
-        documents = sparse.vstack([Csr(np.reshape(row, (1, -1))) for row in documents])
-    counts: Csr = as_counts(documents, "corpus").astype(np.float64)
-    counts.sum_duplicates()
-    counts.eliminate_zeros()
-    return counts
-
-
-def _are_rows(documents: list[Any]) -> bool:
-    """Whether each document has a count for every term. Lists of term ids differ in length."""
-
-    def width(document: Any) -> int | None:
-        if sparse.issparse(document):
-            return int(np.prod(shape_of(document)))
-        is_listed = isinstance(document, list | tuple | np.ndarray) and len(document)
-        return len(document) if is_listed and isinstance(document[0], numbers.Real) else None
-
-    widths = set(map(width, documents))
-    return len(widths) == 1 and None not in widths
-
-
-def _entries_of(document: Any) -> _Entries:
-    """Terms with counts. A document of a form that only the user's pipeline knows has none."""
-    if isinstance(document, bytes):
-        document = document.decode(errors="replace")
-    if isinstance(document, Mapping):
-        document = " ".join(value for value in document.values() if isinstance(value, str))
-    if isinstance(document, str):
-        document = filter(None, (word.strip(_PUNCTUATION) for word in document.casefold().split()))
-    entries = list(document) if np.iterable(document) else []
-    if kinds := {kind for kind in set(map(type, entries)) if issubclass(kind, _TOKEN_TYPES)}:
-        tokens = [entry for entry in entries if type(entry) in kinds]
-        return tokens, np.ones(len(tokens))
-    try:
-        counts, ids, _ = core.read_bags(iter([entries]), 0, 1, len(entries))
-    except InputError:
-        return [], np.ones(0)
-    return ids[counts > 0].tolist(), counts[counts > 0].astype(np.float64)
-
-
-def _entries_of_cells(cells: Iterable[object]) -> _Entries:
-    terms, counts = zip(*map(_entries_of, cells), strict=True)
-    return list(itertools.chain.from_iterable(terms)), np.concatenate(counts)
-
-
-def _tallied(documents: Iterable[_Entries]) -> Csr:
-    columns: dict[Hashable, int] = defaultdict(itertools.count().__next__)
-    indices, data = [np.empty(0, np.int64)], list[Floats]([np.empty(0)])
-    for terms, counts in documents:
-        indices.append(np.fromiter(map(columns.__getitem__, terms), np.int64, len(terms)))
-        data.append(counts)
-    arrays = np.concatenate(data), np.concatenate(indices), np.cumsum(list(map(len, data)))
-    tallies = Csr(arrays, shape=(len(data) - 1, len(columns)))
-    tallies.sum_duplicates()
-    return tallies
+    # The lower tail of Pearson's test that two samples come from one distribution.
+    with np.errstate(all="ignore"):  # for counts so near to zero that the test does not apply
+        ratios = np.sqrt(n_second / n_first)[:, None]
+        gaps = Csr(first.multiply(ratios) - second.multiply(1 / ratios))
+        statistics = row_sums(Csr(gaps.power(2).multiply(with_data(both, 1 / both.data))))
+    may_be_chance = special.chdtr(n_terms - 1, statistics) > _CHANCE
+    repeat_often = (n_first + n_second) / 2 >= _MANY_REPEATS * n_terms
+    return np.asarray(are_similar & ~(repeat_often & may_be_chance & (n_terms > 1)))

@@ -6,9 +6,8 @@ import numpy as np
 
 from tmr2._base.errors import InputError
 from tmr2._base.run import Run
-from tmr2._corpus.forms import count_documents, is_matrix, iterate, rereadable
+from tmr2._corpus.forms import count_documents, is_matrix, rereadable
 from tmr2._metrics.agreement import KnownLabels
-from tmr2._selection.copies import sets_of_copies
 from tmr2._tables.arrays import as_counts
 from tmr2._tables.foreign import as_frame, as_native, is_frame, is_series
 from tmr2._tables.ids import index_of
@@ -66,11 +65,6 @@ class SplittableCorpus:
                 f"groups, row {is_missing.argmax()}: is missing. Give each document one."
             )
         return numbered_groups(given.values, "groups", self._run.notes)[0]
-
-    def copy_numbers(self) -> Positions:
-        """Give each document a number that it shares with its copies."""
-        documents = self.documents
-        return sets_of_copies(documents if is_matrix(documents) else list(iterate(documents)))
 
     def _in_order(self, values: PerDocument) -> PerDocument:
         labels = index_of(self._given, next(iter(values.keys), None))

@@ -12,7 +12,8 @@ from tmr2._base.errors import InputError
 from tmr2._base.notes import note_of, quantity
 from tmr2._base.run import Run
 from tmr2._metrics.agreement import KnownLabels
-from tmr2._selection.copies import linked
+from tmr2._models.candidate import Candidate
+from tmr2._selection.copies import copy_numbers
 from tmr2._selection.corpus import SplittableCorpus
 from tmr2._selection.splitters import is_splitter, pairs_from
 from tmr2._tables.rows import Positions
@@ -35,7 +36,8 @@ class Split(NamedTuple):
 
 
 def splits_of(
-    corpora: Sequence[SplittableCorpus],
+    corpus: SplittableCorpus,
+    candidates: Sequence[Candidate],
     folds: object,
     groups: object,
     labels: KnownLabels | None,
@@ -45,11 +47,10 @@ def splits_of(
 ) -> list[Split]:
     """Split the documents by a number of folds, a share or a splitter.
 
-    Each corpus is one form of the same documents. ``heldout_share`` serves if ``folds`` is None.
+    ``heldout_share`` serves if ``folds`` is None.
     """
-    corpus = corpora[0]
     group_of = None if groups is None else corpus.group_numbers(groups)
-    copy_of = _joined([each.copy_numbers() for each in corpora])
+    copy_of = copy_numbers(candidates)
     sizes, on_copies = np.bincount(copy_of), ""
     if len(sizes := sizes[sizes > 1]):
         run.notes.include([note := note_of("copies", n_documents=sizes.sum(), n_sets=len(sizes))])
@@ -59,12 +60,15 @@ def splits_of(
         pairs = pairs_from(folds, corpus.documents, corpus.n_documents, codes, group_of, seed)
         return _without_leaks([Split(*pair) for pair in pairs], group_of, copy_of, run)
 
-    unit_of = copy_of if group_of is None else _joined([group_of, copy_of])
+    # Groups alone decide the folds, since a few copies could chain them all into one.
+    unit_of, remark = (copy_of, on_copies) if group_of is None else (group_of, "")
     if folds is None and heldout_share is not None:
-        return [_holdout(unit_of, "heldout_share", heldout_share, seed, on_copies)]
-    if isinstance(folds, float) and 0 < folds < 1:
-        return [_holdout(unit_of, "folds", folds, seed, on_copies)]
-    return _folds(unit_of, whole_number("folds", folds, least=2), seed, on_copies)
+        splits = [_holdout(unit_of, "heldout_share", heldout_share, seed, remark)]
+    elif isinstance(folds, float) and 0 < folds < 1:
+        splits = [_holdout(unit_of, "folds", folds, seed, remark)]
+    else:
+        splits = _folds(unit_of, whole_number("folds", folds, least=2), seed, remark)
+    return _without_leaks(splits, group_of, copy_of, run)
 
 
 def _without_leaks(
@@ -85,20 +89,13 @@ def _without_leaks(
             raise InputError(
                 f"folds, split {fold}: has {quantity(len(test), 'test document')}, and "
                 f"{quantity(len(kept), 'training document')} apart from copies of those. R² needs "
-                "at least two of each, so use a splitter with larger parts, such as KFold."
+                "at least two of each, so use larger parts, as KFold makes, or remove the copies."
             )
         checked.append(Split(kept, test))
     n_dropped = [len(old.train) - len(new.train) for old, new in zip(splits, checked, strict=True)]
     if any(n_dropped):
         run.notes.add("left-out-of-training", n_documents=(min(n_dropped), max(n_dropped)))
     return checked
-
-
-def _joined(numberings: Sequence[Positions]) -> Positions:
-    """Number the sets of documents that any of these numberings puts together."""
-    firsts = [np.unique(numbers, return_index=True)[1][numbers] for numbers in numberings]
-    rows = np.tile(np.arange(len(firsts[0])), len(firsts))
-    return linked(len(firsts[0]), np.array([rows, np.concatenate(firsts)]))
 
 
 def _holdout(unit_of: Positions, name: str, share: object, seed: int, on_copies: str) -> Split:

@@ -180,6 +180,7 @@ def _candidate_for(
         is_fitted=is_fitted,
         values=values,
         takes=[] if values else ["embeddings"],
+        vectorizer=parts["vectorizer"],
         steps=steps if isinstance(model, ClusteringTopicModel) else None,
     )
 

@@ -55,6 +55,7 @@ def candidate_for(
         size=n_clusters if settings.get(n_clusters) else "nr_topics",
         is_fitted=is_fitted,
         takes=["embeddings"],
+        vectorizer=parts["vectorizer_model"],
         fit_to_score=partial(_fit, type(model), parts, has_examples=False),
         steps=Steps(_PARTS[:2], partial(_fit_step, parts), "embeddings"),
         other_names=_OTHER_NAMES,

@@ -52,7 +52,8 @@ def candidate_for(
         steps=Steps(tuple(_step_names(blank))[:-1], partial(_fit_step, blank)),
     )
     if isinstance(steps[0], CountVectorizer):
-        return dataclasses.replace(candidate, inputs=texts_for(steps[0], corpus, "this pipeline"))
+        texts = texts_for(steps[0], corpus, "this pipeline")
+        return dataclasses.replace(candidate, inputs=texts, vectorizer=next(steps_of(blank)))
     if any(isinstance(step, CountVectorizer) for step in steps):
         return candidate  # only its first step knows the form of the corpus
 
