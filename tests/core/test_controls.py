@@ -68,3 +68,20 @@ def test_kept_labels_of_noise_give_only_an_upper_bound(tmp_path):
 def with_subjects():
     counts, phi = weak_subjects(0)
     return counts, (counts @ np.log(phi).T).argmax(axis=1)
+
+
+def test_the_interval_of_a_gain_allows_for_the_cap_moving_with_the_documents():
+    rng, (_, theta, phi) = np.random.default_rng(0), reference.random_arrays(n_documents=400)
+    counts = rng.multinomial(np.ceil(rng.lognormal(2.5, 1.2, 400)).astype(int), theta @ phi)
+    found = tmr2.diagnose(
+        tmr2.Fit(counts[:9], theta[:9], phi), counts, predictive=True, documents="new"
+    )
+    assert (found.documents["weight"] < 1).sum() > 5
+    predicted = reference.predict(counts, phi, reference.term_folds(range(60)))
+
+    def gain_without(row):
+        errors = reference.three_errors(np.delete(counts, row, 0), np.delete(predicted, row, 0))
+        return 1 - reference.blended(errors, found.score.calibration).sum() / errors[2].sum()
+
+    jackknife = np.sqrt(399 * np.var([gain_without(row) for row in range(400)]))
+    assert np.ptp(found.score.gain_interval) / 2 == approx(1.96 * jackknife, rel=0.07)

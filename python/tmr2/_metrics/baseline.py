@@ -104,6 +104,7 @@ class Baseline:
             "uncalibrated": errors.model,
             "cross": errors.cross,
             "weight": weights,
+            "squares": weights * squares,
         }
         return DocumentTable(**{name: column[self.rows] for name, column in columns.items()})
 

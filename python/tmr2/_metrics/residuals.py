@@ -84,6 +84,7 @@ class DocumentTable:
     uncalibrated: Floats
     cross: Floats  # x_d
     weight: Floats  # under the cap. Every column but the length has been multiplied by it.
+    squares: Floats  # q_d
 
     @classmethod
     def of(cls, counts: Csr, margins: Margins, residual: Floats) -> Self:
@@ -99,9 +100,8 @@ class DocumentTable:
         n_tokens = float(length.sum()) or 1.0
         noise = noise_of(length, squares, squared_totals / n_tokens / n_tokens)
         spread, baseline = distance(1 / len(length)), distance(proportions(length))
-        return cls(
-            length, residual, spread, baseline, noise, residual, residual, np.ones_like(length)
-        )
+        weight = np.ones_like(length)
+        return cls(length, residual, spread, baseline, noise, residual, residual, weight, squares)
 
     @property
     def totals(self) -> Totals:
@@ -122,6 +122,17 @@ class DocumentTable:
     def is_paired_with(self, other: Self) -> bool:
         """Whether both are of the same counts, up to the order of terms."""
         return len(self.spread) == len(other.spread) and np.allclose(self.spread, other.spread)
+
+    @property
+    def removed(self) -> Ratio:
+        """The gain, as a ratio of sums in which each document also has its effect through the cap.
+
+        A large document raises the cap, and with it the weight of every document that is capped.
+        """
+        removed, is_capped = self.baseline - self.residual, self.weight < 1
+        deviations = removed - Ratio(removed, self.baseline).value * self.baseline
+        slope = deviations[is_capped].sum() / (self.squares[~is_capped].sum() or math.inf)
+        return Ratio(removed + slope * (self.squares - self.squares.mean()), self.baseline)
 
     @property
     def unexplained(self) -> Ratio:
@@ -202,7 +213,7 @@ def with_gain_interval(
     """Add the interval of a predictive gain. Both errors are of one document, so it is paired."""
     if math.isnan(score.gain):
         return score
-    low, high = Ratio(table.baseline - table.residual, table.baseline).interval(by_fold)
+    low, high = table.removed.interval(by_fold)
     return score._with(score.r2, gain_interval=(max(low, 0.0), min(max(high, 0.0), 1.0)))
 
 
