@@ -14,7 +14,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 import tmr2
 
 SHARED = Path(__file__).resolve().parents[3] / "shared" / "data"
-LABELLED = "m10", "dblp", "bills", "bbc"
+LABELLED = "m10", "dblp", "bills", "tweets", "reuters8", "bbc"
 Documents = list[list[str]]
 # Studies run side by side, a process on each core.
 QUIET = {"threads": 1, "progress": False}
@@ -52,14 +52,19 @@ def tokens_of(counts: sparse.csr_array) -> Documents:
 
 
 def gibbs(
-    k: int, documents: Documents, seed: int, min_df: int = 0, learns_alpha: bool = True
+    k: int,
+    documents: Documents,
+    seed: int,
+    min_df: int = 0,
+    learns_alpha: bool = True,
+    n_iterations: int = 500,
 ) -> tomotopy.LDAModel:
     model = tomotopy.LDAModel(k=k, seed=seed, min_df=min_df)
     if not learns_alpha:
         model.optim_interval = 0
     for words in documents:
         model.add_doc(words)
-    model.train(500, workers=1)
+    model.train(n_iterations, workers=1)
     return model
 
 

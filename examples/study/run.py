@@ -3,6 +3,7 @@
 import sys
 
 import comparisons
+import controls
 import diagnostics
 import intervals
 import ranking
@@ -12,9 +13,9 @@ import vocabularies
 from fits import SHARED
 
 STUDIES = {
+    "controls": controls.controls,
     "labels": ranking.labels,
     "relative": verdicts.relative_gains,
-    "random": verdicts.planted,
     "stability": verdicts.stability,
     "repeating": topics.repeating,
     "plain": topics.plain,
@@ -33,9 +34,9 @@ STUDIES = {
     "heavy": intervals.heavy,
 }
 NEED_CORPORA = (
+    "controls",
     "labels",
     "relative",
-    "random",
     "stability",
     "ap",
     "bbc",
