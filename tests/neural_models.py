@@ -84,10 +84,6 @@ class Reading(NamedTuple):
         counts = self.count(texts)
         return counts, reference.predict(counts, self.phi, reference.term_folds(self.terms))
 
-    @property
-    def alpha(self):
-        return reference.prior(self.phi)
-
 
 def read(model, texts):
     """The model with its training texts, straight from the toolkit."""

@@ -98,6 +98,16 @@ def test_any_partitioning_equals_one_machine(corpus):
     assert 0.1 < found.calibration < 0.9
 
 
+@pytest.mark.parametrize("ends", [[], [1, 2, 150], list(range(7, 300, 7))])
+def test_the_cap_is_that_of_the_whole_corpus(ends):
+    counts = FIT.counts.toarray()
+    counts[[0, 1, 160, 299], [5, 6, 7, 8]] = 3000, 90, 400, 150
+    predicted = reference.predict(counts, FIT.phi, reference.term_folds(range(400)))
+    found = tmr2.predictive_score(FIT, bag(reference.bags(counts), ends), documents="new")
+    assert found == approx(reference.predictive_r2(counts, predicted), abs=1e-7)
+    assert noted.has(found, "capped-documents", n_documents=(reference.weights(counts) < 1).sum())
+
+
 @pytest.mark.parametrize("name", ["tomotopy-LDA", "sklearn-counts-LDA"])
 def test_training_documents_are_refused_by_their_totals(name):
     specimen = zoo.specimen(name)

@@ -1,14 +1,22 @@
 """The verdict under its controls, on small seeded corpora. docs/study.md has real ones."""
 
+import re
+from functools import partial
+
 import numpy as np
 import pytest
 from pytest import approx
 from scipy import stats
 from sklearn.cluster import KMeans
+from sklearn.decomposition import NMF
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.model_selection import KFold
+from sklearn.pipeline import make_pipeline
 
 import poor_fit
 import reference
 import tmr2
+import trainers
 
 
 def weak_subjects(seed):
@@ -41,33 +49,31 @@ def test_the_interval_of_a_gain_is_paired(seed):
     assert tmr2.diagnose(train(counts, 0)).score.gain_interval is None
 
 
-def test_kept_labels_of_noise_give_only_an_upper_bound(tmp_path):
+def test_kept_labels_give_only_an_upper_bound(tmp_path):
+    """These have seen the held-out words, and so show a gain in texts that have no topics."""
     shares = 1 / np.arange(10, 310)
     counts = np.random.default_rng(0).multinomial(8, shares / shares.sum(), 800)
 
-    def train(documents, seed):
-        clusters = KMeans(30, n_init=5, random_state=seed).fit_predict(documents)
-        return tmr2.Fit.from_clusters(documents, clusters)
+    def cluster(documents, seed):
+        labels = np.random.default_rng(seed).integers(30, size=len(documents))
+        pooled = np.eye(30)[labels].T @ documents + 0.1
+        for row in list(range(len(documents))) * 8:
+            pooled[labels[row]] -= documents[row]
+            labels[row] = (np.log(reference.rows_to_one(pooled)) @ documents[row]).argmax()
+            pooled[labels[row]] += documents[row]
+        return tmr2.Fit.from_clusters(documents, labels)
 
-    noise, subjects = train(counts, 0), tmr2.Fit.from_clusters(*with_subjects())
-    for fit in (noise, subjects):
-        found, _ = poor_fit.recorded(tmr2.evaluate, fit)
-        summary = found.summary()
-        assert "Every topic" not in summary
-        assert "upper bounds" in found.methods()
-        assert "no better than no topics" in summary or "at most" in summary.splitlines()[0]
-    assert "only an upper bound" in summary
+    found = tmr2.evaluate(kept := cluster(counts, 0))
+    assert found.score.gain_interval[0] > 0
+    assert "at most" in found.summary().splitlines()[0]
+    assert "only an upper bound" in found.summary()
+    assert "Every topic" not in found.summary()
+    assert "upper bounds" in found.methods()
 
-    corpus, _ = with_subjects()
-    few = lambda documents, seed: tmr2.Fit.from_clusters(documents, documents[:, 0] > 1)  # noqa: E731
-    table = poor_fit.cross_validate({"kept": subjects, "few": few}, corpus)
+    table = poor_fit.cross_validate({"kept": kept, "refitted": cluster}, counts, folds=2)
+    assert table.loc["refitted", "gain"] < 5e-4
     found.to_html(path := tmp_path / "report.html", comparison=table)
     assert "only an upper bound, and shows no lead" in path.read_text(encoding="utf-8")
-
-
-def with_subjects():
-    counts, phi = weak_subjects(0)
-    return counts, (counts @ np.log(phi).T).argmax(axis=1)
 
 
 def test_the_interval_of_a_gain_allows_for_the_cap_moving_with_the_documents():
@@ -85,3 +91,58 @@ def test_the_interval_of_a_gain_allows_for_the_cap_moving_with_the_documents():
 
     jackknife = np.sqrt(399 * np.var([gain_without(row) for row in range(400)]))
     assert np.ptp(found.score.gain_interval) / 2 == approx(1.96 * jackknife, rel=0.07)
+
+
+TERMS = np.array([f"w{at}" for at in range(400)])
+TOKENS = [
+    np.random.default_rng(row).permutation(TERMS.repeat(counts)).tolist()
+    for row, counts in enumerate(reference.random_arrays(0, 500, 400, n_topics=6, length=20)[0])
+]
+
+
+def method(name, tokens, n_words=1):
+    """The model, or the function that fits one, with the corpus in its form."""
+    words, texts = TfidfVectorizer(min_df=2, ngram_range=(1, n_words)), list(map(" ".join, tokens))
+
+    def cluster(documents, seed):
+        labels = KMeans(6, n_init=5, random_state=seed).fit_predict(words.fit_transform(documents))
+        return tmr2.Fit.from_clusters(documents, labels, vectorizer=words)
+
+    if name == "gibbs":
+        return partial(trainers.gibbs, 6), list(map(words.build_analyzer(), texts))
+    return cluster if name == "kmeans" else make_pipeline(words, NMF(6, max_iter=5000)), texts
+
+
+def n_named(verdict):
+    found = re.search(r"(\d+) topics? predicts? next to nothing", verdict.summary())
+    return int(found[1]) if found else 0
+
+
+@pytest.mark.parametrize("n_words", [1, 2])
+@pytest.mark.parametrize("name", ["gibbs", "nmf", "kmeans"])
+def test_shuffled_words_get_no_praise_and_real_ones_no_blame(name, n_words):
+    words = np.random.default_rng(0).permutation(np.concatenate(TOKENS))
+    shuffled = np.split(words, np.cumsum(list(map(len, TOKENS)))[:-1])
+    noise = poor_fit.evaluate(*method(name, shuffled, n_words))
+    assert re.search("no better than no topics|could be chance", noise.summary())
+    assert "Every topic" not in noise.summary()
+    assert n_named(noise) >= 5
+
+    real = tmr2.evaluate(*method(name, TOKENS, n_words))
+    assert real.score.gain_interval[0] > 0.05
+    assert n_named(real) == 0
+
+
+@pytest.mark.parametrize("name", ["gibbs", "nmf", "kmeans"])
+def test_spam_copies_and_more_folds_hardly_move_a_gain(name):
+    def gain(tokens, **keywords):
+        return tmr2.cross_validate({name: method(name, tokens)}, **keywords)["gain"].item()
+
+    expected = approx(gain(TOKENS), rel=0.15)
+    assert gain(TOKENS + TOKENS[::10]) == expected
+    assert gain(TOKENS, folds=10) == expected
+
+    with_spam, splits = [*TOKENS, TOKENS[0][:1] * 2000], list(KFold(5).split(TOKENS))
+    spam_in_test = [(train, np.append(test, 500)) for train, test in splits[:1]] + splits[1:]
+    assert gain(with_spam, folds=spam_in_test) == approx(gain(TOKENS, folds=splits), rel=0.15)
+    assert "less weight: “500”." in poor_fit.evaluate(*method(name, with_spam)).summary()

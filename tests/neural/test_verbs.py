@@ -120,19 +120,20 @@ def test_evaluate_equals_refits_by_hand(name, verdict, encoder, training):
         model = FITS[name](encoder, documents.tolist(), embeddings, seed)
         return fits.setdefault(tuple(documents.index), model)
 
-    table = tmr2.cross_validate({name: train}, texts, embeddings=training.embeddings, folds=2)
+    keywords = {"embeddings": training.embeddings, "labels": training.labels, "folds": 2}
+    table = tmr2.cross_validate({name: train}, texts, **keywords)
     folds, agreements = [], []
     for rows, model in fits.items():
         dense, heldout = read(model, texts[list(rows)]), texts.drop(list(rows))
-        folds.append(dense.predict(heldout))
-        counts, labels = folds[-1][0], np.array(training.labels)[heldout.index]
-        top = reference.top_topics(reference.infer(counts, dense.phi, dense.alpha))
-        top = np.where(counts.any(axis=1), top, -1)
+        split = reference.Split(dense.count(texts), np.array(rows))
+        folds.append((*dense.predict(heldout), split))
+        top = np.where(split.corpus[split.train].any(axis=1), reference.top_topics(dense.theta), -1)
+        labels = np.array(training.labels)[split.train]
         agreements += [adjusted_mutual_info_score(labels, top)] * len(labels)
     expected = trainers.r2(np.hstack(trainers.pooled_parts(folds)))
     assert table.loc[name, "r2"] == approx(expected, abs=1e-6)
     assert (verdict.score.r2, verdict.refitted) == (approx(expected, abs=1e-6), True)
-    assert verdict.label_agreement == approx(np.mean(agreements))
+    assert table.loc[name, "label_agreement"] == approx(np.mean(agreements))
 
 
 def test_sweep(name, model, training):
@@ -144,7 +145,9 @@ def test_sweep(name, model, training):
     for k, kept in pickle.loads(pickle.dumps(found)).models.items():
         dense = neural_models.read(kept, texts.drop(found.heldout_rows))
         assert len(dense.phi) in (k, k + 1)  # with the outliers
-        expected = reference.predictive_r2(*dense.predict(texts[found.heldout_rows]))
+        split = reference.Split.without(dense.count(texts), found.heldout_rows, is_only=True)
+        parts = reference.predictive_parts(*dense.predict(texts[found.heldout_rows]), split)
+        expected = trainers.r2(parts)
         assert found.table.loc[k, "predictive_r2"] == approx(expected, abs=1e-6)
 
 

@@ -14,7 +14,7 @@ from tmr2._metrics.cap import capped, squares_of
 from tmr2._metrics.evidence import Evidence
 from tmr2._metrics.intervals import NORMAL_95
 from tmr2._metrics.topics import CentredTopics, similarities
-from tmr2._tables.arrays import Csr, Floats, as_matrix
+from tmr2._tables.arrays import Csr, Floats, Matrix, as_matrix
 from tmr2._tables.rows import Positions
 from tmr2._tables.shares import normalize_rows, row_sums
 
@@ -37,42 +37,29 @@ def topics_in_refits(own: WholeBatch, refits: Sequence[RefitTopics]) -> dict[str
     """Make the columns that come from each topic's match, which is the closest topic of a refit."""
     frequencies, n_topics = frequencies_of(capped(own.counts)), own.topics.phi.shape[0]
     ours = CentredTopics.of(own.topics, frequencies)
-    is_phrase = own.topics.terms.phrases
-    words = capped(without_columns(own.counts, is_phrase))
-    of_words, lengths = frequencies_of(words), row_sums(words)
-    baselines = squares_of(words) + lengths * (
-        lengths * np.square(of_words).sum() - 2 * (words @ of_words)
-    )
-    closest, partial_r2, evidence = [], [], []
-    sums = np.zeros((len(_Sums._fields), len(ours.rows)))
-    is_counted = np.zeros(len(baselines), bool)
+    own_gains = _OwnGains(own, ours.rows)
+    closest, partial_r2 = np.zeros((2, len(refits), len(ours.rows)))
+    evidence = np.zeros((len(refits), len(Evidence._fields), len(ours.rows)))
+    # A document that is tested again is no new evidence against chance.
     n_tests = np.bincount(np.concatenate([refit.test_rows for refit in refits]))
-    for test_rows, topics, of_refit, refit_evidence in refits:
-        # A document that is tested again is no new evidence against chance.
-        rows, is_counted[test_rows] = test_rows[~is_counted[test_rows]], True
-        theirs = CentredTopics.of(_in_terms_of(own.topics, topics), frequencies)
+    is_new = np.ones(len(n_tests), bool)
+    for at, refit in enumerate(refits):
+        rows = refit.test_rows
+        new_rows, is_new[rows] = rows[is_new[rows]], False
+        theirs = CentredTopics.of(_in_terms_of(own.topics, refit.topics), frequencies)
         if not (len(ours.rows) and len(theirs.rows)):
-            closest.append(np.zeros(len(ours.rows)))
-            partial_r2.append(np.zeros(len(ours.rows)))
-            evidence.append(np.zeros((2, len(ours.rows))))
             continue
         [cosines] = similarities([ours, theirs])
-        matches = cosines.argmax(axis=1)
-        closest.append(cosines.max(axis=1))
-        partial_r2.append(of_refit[theirs.rows[matches]])
-        share_of_new = np.mean(1 / n_tests[test_rows])
-        evidence.append(share_of_new * np.array(refit_evidence)[:, theirs.rows[matches]])
-        counts, theta = words[rows], own.theta[rows]
-        for start in range(0, len(matches), _TOPICS_AT_A_TIME):
-            block = slice(start, start + _TOPICS_AT_A_TIME)
-            phi = without_columns(as_matrix(theirs.phi[matches[block]], "phi"), is_phrase)
-            centred = normalize_rows(phi) - of_words
-            shares = as_matrix(theta[:, ours.rows[block]], "theta")
-            sums[:, block] += _Sums.of(counts, baselines[rows], shares, centred, of_words)
+        closest[at], matches = cosines.max(axis=1), cosines.argmax(axis=1)
+        partial_r2[at] = refit.partial_r2[theirs.rows[matches]]
+        evidence[at] = np.array(refit.evidence)[:, theirs.rows[matches]] * np.mean(
+            1 / n_tests[rows]
+        )
+        own_gains.add(new_rows, theirs.phi, matches)
 
     # Where a refit lacks a topic, the closest one is another topic, whose evidence is its own.
-    is_same = np.array(closest) >= _LEAST_SHARE_OF_BEST * np.max(closest, axis=0)
-    z = Evidence(*np.sum(evidence, axis=0, where=is_same[:, None])).z
+    is_same = closest >= _LEAST_SHARE_OF_BEST * closest.max(axis=0)
+    z = Evidence(*evidence.sum(axis=0, where=is_same[:, None])).z
 
     def for_all_topics(values: Floats, otherwise: float = np.nan) -> Floats:
         column = np.full(n_topics, otherwise)
@@ -80,9 +67,9 @@ def topics_in_refits(own: WholeBatch, refits: Sequence[RefitTopics]) -> dict[str
         return column
 
     return {
-        "partial_r2": for_all_topics(np.mean(partial_r2, axis=0)),
-        "stability": for_all_topics(np.mean(closest, axis=0)),
-        "own_gain": for_all_topics(_Sums(*sums).own_gain(), otherwise=0.0),
+        "partial_r2": for_all_topics(partial_r2.mean(axis=0)),
+        "stability": for_all_topics(closest.mean(axis=0)),
+        "own_gain": for_all_topics(own_gains.finish(), otherwise=0.0),
         "predictive_z": for_all_topics(z, otherwise=0.0),
     }
 
@@ -90,6 +77,32 @@ def topics_in_refits(own: WholeBatch, refits: Sequence[RefitTopics]) -> dict[str
 def _in_terms_of(own: Topics, other: Topics) -> Topics:
     phi = in_terms(other.phi, other.terms.texts, own.terms.texts)
     return dataclasses.replace(other, terms=own.terms, phi=phi)
+
+
+class _OwnGains:
+    """Adds up the own gain of some topics over the refits, on single words and under the cap."""
+
+    def __init__(self, own: WholeBatch, topics: Positions) -> None:
+        self._theta, self._topics, self._is_phrase = own.theta, topics, own.topics.terms.phrases
+        self._counts = counts = capped(without_columns(own.counts, self._is_phrase))
+        self._frequencies = frequencies = frequencies_of(counts)
+        lengths, concentration = row_sums(counts), np.square(frequencies).sum()
+        plain = lengths * (lengths * concentration - 2 * (counts @ frequencies))
+        self._baselines = squares_of(counts) + plain
+        self._sums = np.zeros((len(_Sums._fields), len(topics)))
+
+    def add(self, rows: Positions, phi: Matrix, matches: Positions) -> None:
+        """Add the test rows of one refit. ``matches`` has the row of its Φ for each topic."""
+        counts, baselines, theta = self._counts[rows], self._baselines[rows], self._theta[rows]
+        for start in range(0, len(matches), _TOPICS_AT_A_TIME):
+            block = slice(start, start + _TOPICS_AT_A_TIME)
+            matched = without_columns(as_matrix(phi[matches[block]], "phi"), self._is_phrase)
+            centred = normalize_rows(matched) - self._frequencies
+            shares = as_matrix(theta[:, self._topics[block]], "theta")
+            self._sums[:, block] += _Sums.of(counts, baselines, shares, centred, self._frequencies)
+
+    def finish(self) -> Floats:
+        return _Sums(*self._sums).own_gain()
 
 
 class _Sums(NamedTuple):
