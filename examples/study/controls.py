@@ -21,7 +21,7 @@ import verdicts
 from fits import LABELLED, QUIET, gibbs, labelled
 
 N_TOPICS, N_ITERATIONS, SPAM_LENGTH, MOST_CHANGE = 20, 200, 2000, 0.15
-CHANGES = ["test spam", "copies", "ten folds", "other seed"]
+CHANGES = ["test spam", "copies", "copies of one", "ten folds", "other seed"]
 
 
 class Setup(NamedTuple):
@@ -92,6 +92,8 @@ def _run(setup: Setup) -> dict[str, float]:
         "spam named": f"“{len(texts)}”" in tmr2.evaluate(*with_spam, **QUIET).summary(),
         "test spam": gain(with_spam, folds=spam_in_test) / gain(real, folds=splits) - 1,
         "copies": gain(setup.method(texts + copies)) / verdict.score.gain - 1,
+        "copies of one": gain(setup.method(texts + copies[:1] * len(copies))) / verdict.score.gain
+        - 1,
         "ten folds": gain(real, folds=10) / verdict.score.gain - 1,
         "other seed": gain(real, seed=100) / verdict.score.gain - 1,
     }

@@ -64,3 +64,24 @@ def test_a_fit_that_cannot_count_the_corpus_fails_with_the_reason():
     tmr2.register(cls := type("Small", (), {}), extract)
     with pytest.raises(tmr2.InputError, match="counts for 20 of 40 documents"):
         tmr2.cross_validate({"small": lambda documents, seed: cls()}, counts)
+
+
+def test_a_large_set_of_copies_counts_as_ten_documents():
+    counts, _, phi = reference.random_arrays(n_documents=200, n_terms=300)
+    counts = np.vstack([counts, counts[:1].repeat(39, axis=0)])
+
+    def train(documents, seed):
+        return tmr2.Fit(documents, reference.infer(documents, phi, 0.1, 2), phi)
+
+    swept = tmr2.sweep(lambda k, *rest: train(*rest), counts, [5], folds=3)
+    weights = np.where((counts == counts[0]).all(axis=1), 10 / 40, 1)
+    predicted, errors = reference.predict(counts, phi, reference.term_folds(range(300))), []
+    scaled = counts * np.sqrt(weights)[:, None]
+    for rows in swept.heldout_rows:
+        split = reference.Split.without(scaled, rows)
+        errors.append(reference.three_errors(scaled[rows], predicted[rows], split))
+    totals = sum(fold.sum(axis=(1, 2)) for fold in errors)
+    gain = 1 - reference.blended(totals, reference.best_weight(*errors)) / totals[2]
+    found = tmr2.evaluate(train, counts, folds=3)
+    assert [found.score.gain, swept.table.loc[5, "gain"]] == approx([gain] * 2, abs=1e-7)
+    assert found.documents["weight"].to_numpy() == approx(weights)

@@ -138,8 +138,10 @@ def test_spam_copies_and_more_folds_hardly_move_a_gain(name):
     def gain(tokens, **keywords):
         return tmr2.cross_validate({name: method(name, tokens)}, **keywords)["gain"].item()
 
-    expected = approx(gain(TOKENS), rel=0.15)
+    expected = approx(plain := gain(TOKENS), rel=0.15)
     assert gain(TOKENS + TOKENS[::10]) == expected
+    # These take one of the six topics, which is a real loss. They must bring no gain.
+    assert 0.7 * plain < gain(TOKENS + TOKENS[:1] * 50) < plain
     assert gain(TOKENS, folds=10) == expected
 
     with_spam, splits = [*TOKENS, TOKENS[0][:1] * 2000], list(KFold(5).split(TOKENS))

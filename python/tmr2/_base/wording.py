@@ -96,8 +96,8 @@ _FIGURES = {
         "narrow, although it comes from a bootstrap."
     ),
     "capped-documents": _info(
-        "The weight of {n_documents:#very large document} was capped, so that no single document "
-        "decides the figures."
+        "The weight of {n_documents:#document} was capped, so that no very large document, and no "
+        "large set of copies, decides the figures."
     ),
     "empty-documents": _info(
         "The corpus has {n_documents:#empty document}, kept in the result; drop_empty=True leaves "

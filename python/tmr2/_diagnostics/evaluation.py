@@ -112,8 +112,8 @@ def evaluate(
     runner = Runner(n_jobs, cache, all_options, run)
     [candidate], corpora = candidates_of({None: (model, corpus)}, all_options, run)
     known = corpora[0].known_labels(labels)
-    splits = splits_of(corpora[0], [candidate], folds, groups, known, seed, run)
-    results = Results([None], splits, metric, run, known, "own", keeps_predictions=True)
+    splits, copy_of = splits_of(corpora[0], [candidate], folds, groups, known, seed, run)
+    results = Results([None], splits, copy_of, metric, run, known, "own", keeps_predictions=True)
     tasks = [Task(candidate, fold, split, seed + fold) for fold, split in enumerate(splits)]
     own = None
     if candidate.is_fitted:

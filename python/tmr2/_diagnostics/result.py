@@ -81,8 +81,8 @@ class Diagnostics(Versioned):
     documents : pandas.DataFrame
         A row for each document, with its ``length``, ``top_topic``, ``gain``, ``residual`` and
         ``residual_share``. Its ``excess_terms`` are up to five that it uses most beyond its
-        prediction. Beside a predictive score, ``weight`` is below 1 where the document is so large
-        that its errors were scaled down.
+        prediction. Beside a predictive score, ``weight`` is below 1 where its errors were scaled
+        down, because the document is very large or has very many copies.
     terms : pandas.DataFrame
         A row for each term, with its ``count``, ``gain``, ``residual`` and ``residual_share``.
     unknown_terms : pandas.DataFrame

@@ -2,7 +2,7 @@
 
 import dataclasses
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -21,6 +21,13 @@ def frequencies_of(counts: Csr) -> Floats:
 
 def _totals(counts: Csr) -> Floats:
     return np.asarray(counts.sum(axis=0), dtype=np.float64)
+
+
+class AcrossSplits(NamedTuple):
+    """What gives a document the same weight in all the splits of one call."""
+
+    tested: Positions  # the rows that any split tests
+    copy_weights: Floats  # for each document, below 1 only in a large set of copies
 
 
 @dataclasses.dataclass(frozen=True)
@@ -46,20 +53,25 @@ class Baseline:
 
     @classmethod
     def of_split(
-        cls, counts: Csr, corpus: Csr, train: Positions, tested: Positions, run: Run
+        cls,
+        counts: Csr,
+        corpus: Csr,
+        split: tuple[Positions, Positions],
+        shared: AcrossSplits,
+        run: Run,
     ) -> Self:
         """Take p from the training rows of a corpus, and the mean from all of its rows.
 
-        ``counts`` are the test documents of this split, and ``tested`` the rows that any split
-        tests. Where those are only a part of the corpus, the cap must hold among them too.
+        ``counts`` are those of the test rows.
         """
-        squares = squares_of(corpus)
-        cap = min(cap_among(squares), cap_among(squares[tested]))
-        scaled = weighted(corpus, weights_under(cap, squares))
+        (train, test), squares = split, squares_of(corpus)
+        # Where only a part of the corpus is tested, the cap must hold within that part too.
+        cap = min(cap_among(squares), cap_among(squares[shared.tested]))
+        scaled = weighted(corpus, shared.copy_weights * weights_under(cap, squares))
         return cls(
             counts,
             row_sums(counts),
-            weights_under(cap, squares_of(counts)),
+            shared.copy_weights[test] * weights_under(cap, squares_of(counts)),
             frequencies_of(scaled[train]),
             _totals(scaled) / max(len(_scored(corpus, run)), 1),
             factor=1.0,

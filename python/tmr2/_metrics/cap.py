@@ -6,6 +6,7 @@ import numpy as np
 
 from tmr2._base.notes import Notes
 from tmr2._tables.arrays import Csr, Floats
+from tmr2._tables.rows import Positions
 from tmr2._tables.shares import row_sums, with_data
 
 # A document may hold this share of the squared counts, or as much as this many average documents.
@@ -37,6 +38,12 @@ def cap_among(squares: Floats) -> float:
 def weights_of(squares: Floats) -> Floats:
     """Give each document of a whole corpus its weight, min(1, m / q)."""
     return weights_under(cap_among(squares), squares)
+
+
+def weights_of_copies(copy_of: Positions) -> Floats:
+    """Weigh the documents of each set of copies, so that no set counts for more than its share."""
+    most = max(_SHARE * len(copy_of), _N_AVERAGE)
+    return np.minimum(most / np.bincount(copy_of), 1.0)[copy_of]
 
 
 def squares_of(counts: Csr) -> Floats:

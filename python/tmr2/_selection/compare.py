@@ -167,7 +167,7 @@ def _ranked(
 ) -> "DataFrame":
     unseen, notes = _run_each(models, _read_unseen_documents, options, run)
     split = Split(np.arange(0), np.arange(next(iter(unseen.values())).counts.shape[0]))
-    results = Results([*models], [split], metric, run, vocabulary=vocabulary)
+    results = Results([*models], [split], split.test, metric, run, vocabulary=vocabulary)
     for name in run.track(models, len(models), "models"):
         results.add(name, 0, FoldResult(0, notes[name], unseen=unseen.pop(name)))
 

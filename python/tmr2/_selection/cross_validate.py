@@ -106,8 +106,8 @@ def cross_validate(
     runner = Runner(n_jobs, cache, all_options, run)
     candidates, corpora = candidates_of(given, all_options, run)
     known = corpora[0].known_labels(labels)
-    splits = splits_of(corpora[0], candidates, folds, groups, known, seed, run)
-    results = Results([*given], splits, metric, run, known, vocabulary)
+    splits, copy_of = splits_of(corpora[0], candidates, folds, groups, known, seed, run)
+    results = Results([*given], splits, copy_of, metric, run, known, vocabulary)
     for candidate in candidates:
         runner.prove(candidate)
 

@@ -15,6 +15,8 @@ from tmr2._base.run import Run
 from tmr2._corpus.chunk import same_counts
 from tmr2._fit.common_terms import no_common_terms, strays
 from tmr2._metrics.agreement import Agreement, KnownLabels
+from tmr2._metrics.baseline import AcrossSplits
+from tmr2._metrics.cap import weights_of_copies
 from tmr2._metrics.predictive import Predictive
 from tmr2._metrics.score import Score
 from tmr2._metrics.topics import Stability, stability_of
@@ -30,6 +32,7 @@ from tmr2._selection.pooling import (
 from tmr2._selection.scoring import Vocabulary, scored_together
 from tmr2._selection.splits import Split
 from tmr2._tables.arrays import Csr, Floats
+from tmr2._tables.rows import Positions
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -57,6 +60,7 @@ class Results:
 
     names: Sequence[Hashable]  # of the candidates
     splits: Sequence[Split]
+    copy_of: Positions  # for each document, the number of its set of copies
     metric: Predictive
     run: Run
     labels: KnownLabels | None = None
@@ -71,7 +75,8 @@ class Results:
         # For each candidate and fold, the result of each seed.
         self._fits: dict[tuple[Hashable, int], dict[int, FoldResult]] = {at: {} for at in places}
         self._scored_folds: set[int] = set()
-        self._tested = np.unique(np.concatenate([split.test for split in self.splits]))
+        tested = np.unique(np.concatenate([split.test for split in self.splits]))
+        self._across = AcrossSplits(tested, weights_of_copies(self.copy_of))
         self._corpora = weakref.WeakValueDictionary[Hashable, Csr]()
         self.stability: dict[Hashable, Stability] = {}
         # Whether some fits with equally many topics have different vocabularies.
@@ -250,7 +255,7 @@ class Results:
             }
             self.differ_in_preprocessing |= len(kinds) > len({n_topics for n_topics, _ in kinds})
             how = self.metric, self.vocabulary, self.labels, self.keeps_predictions, self.run
-            for name, fit in scored_together(fits, self.splits[fold], self._tested, *how).items():
+            for name, fit in scored_together(fits, self.splits[fold], self._across, *how).items():
                 self._fits[name, fold][fit.seed] = fit
 
     def _match_topics(self, name: Hashable) -> None:

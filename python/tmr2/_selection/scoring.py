@@ -15,7 +15,7 @@ from tmr2._corpus.terms import Terms
 from tmr2._fit.batch import Batch, Gathered
 from tmr2._fit.common_terms import SharedTerms, TermCounts, on_shared_terms
 from tmr2._metrics.agreement import Agreement, KnownLabels, top_topics_in
-from tmr2._metrics.baseline import Baseline
+from tmr2._metrics.baseline import AcrossSplits, Baseline
 from tmr2._metrics.predictive import Predictive
 from tmr2._metrics.reference import neighbours_reference
 from tmr2._metrics.residuals import Reference
@@ -32,17 +32,14 @@ Vocabulary: TypeAlias = Literal["own", "common", "union"]
 def scored_together(
     fits: Mapping[Hashable, FoldResult],
     split: Split,
-    tested: Positions,
+    across: AcrossSplits,
     metric: Predictive,
     vocabulary: Vocabulary,
     labels: KnownLabels | None,
     keeps_predictions: bool,
     run: Run,
 ) -> dict[Hashable, FoldResult]:
-    """Give each fit its residuals on the test documents, or the error by which that failed.
-
-    ``tested`` has the rows that any split of the call tests.
-    """
+    """Give each fit its residuals on the test documents, or the error by which that failed."""
     given = {name: fit.unseen for name, fit in fits.items() if fit.unseen}
     unseen = {name: gathered.without_phrases(run) for name, gathered in given.items()}
     corpora = {name: fit.corpus for name, fit in fits.items() if fit.corpus is not None}
@@ -55,7 +52,7 @@ def scored_together(
     if shared.corpus is None:
         baseline, reference = Baseline.of_unseen(shared.words.counts, run), None
     else:
-        baseline = Baseline.of_split(shared.words.counts, shared.corpus, split.train, tested, run)
+        baseline = Baseline.of_split(shared.words.counts, shared.corpus, split, across, run)
         training = shared.words._replace(counts=shared.corpus[split.train])
         reference = _reference(training, baseline, metric, run)
 

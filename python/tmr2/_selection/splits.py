@@ -44,10 +44,10 @@ def splits_of(
     seed: int,
     run: Run,
     heldout_share: object = None,
-) -> list[Split]:
+) -> tuple[list[Split], Positions]:
     """Split the documents by a number of folds, a share or a splitter.
 
-    ``heldout_share`` serves if ``folds`` is None.
+    ``heldout_share`` serves if ``folds`` is None. The second result numbers the sets of copies.
     """
     group_of = None if groups is None else corpus.group_numbers(groups)
     copy_of = copy_numbers(candidates)
@@ -55,20 +55,19 @@ def splits_of(
     if len(sizes := sizes[sizes > 1]):
         run.notes.include([note := note_of("copies", n_documents=sizes.sum(), n_sets=len(sizes))])
         on_copies = f" {note}"
+    # Groups alone decide the folds, since a few copies could chain them all into one.
+    unit_of, remark = (copy_of, on_copies) if group_of is None else (group_of, "")
     if is_splitter(folds):
         codes = labels.codes if labels else None
         pairs = pairs_from(folds, corpus.documents, corpus.n_documents, codes, group_of, seed)
-        return _without_leaks([Split(*pair) for pair in pairs], group_of, copy_of, run)
-
-    # Groups alone decide the folds, since a few copies could chain them all into one.
-    unit_of, remark = (copy_of, on_copies) if group_of is None else (group_of, "")
-    if folds is None and heldout_share is not None:
+        splits = [Split(*pair) for pair in pairs]
+    elif folds is None and heldout_share is not None:
         splits = [_holdout(unit_of, "heldout_share", heldout_share, seed, remark)]
     elif isinstance(folds, float) and 0 < folds < 1:
         splits = [_holdout(unit_of, "folds", folds, seed, remark)]
     else:
         splits = _folds(unit_of, whole_number("folds", folds, least=2), seed, remark)
-    return _without_leaks(splits, group_of, copy_of, run)
+    return _without_leaks(splits, group_of, copy_of, run), copy_of
 
 
 def _without_leaks(

@@ -147,9 +147,9 @@ def sweep(
     first = model if is_template(model) else grid.bound(model, grid.rows[0])
     [base], corpora = candidates_of({None: (first, corpus)}, all_options, run)
     candidates, known = grid.candidates(model, base, run), corpora[0].known_labels(labels)
-    splits = splits_of(corpora[0], [base], folds, groups, known, seed, run, heldout_share)
+    splits, copy_of = splits_of(corpora[0], [base], folds, groups, known, seed, run, heldout_share)
     results = Results(
-        grid.rows, splits, metric, run, known, vocabulary, restarts, drops_strays=True
+        grid.rows, splits, copy_of, metric, run, known, vocabulary, restarts, drops_strays=True
     )
     runner.prove(base)
 
