@@ -76,8 +76,9 @@ def _perplexity(fit: tmr2.Fit, unseen: Documents) -> float:
     """NMF and clusters give some words no probability, so each Φ gets 1% of the corpus's terms."""
     frequencies = fit.counts.sum(axis=0) / fit.counts.sum()
     phi = 0.99 * fit.phi + 0.01 * frequencies
+    alpha = 0.1 if fit.alpha is None else fit.alpha  # which serves perplexity better than 0.2 / K
     smoothed = tmr2.Fit(
-        fit.counts, fit.theta, phi, vocabulary=fit.vocabulary, alpha=fit.alpha, normalize="rows"
+        fit.counts, fit.theta, phi, vocabulary=fit.vocabulary, alpha=alpha, normalize="rows"
     )
     return tmr2.likelihood(smoothed, unseen, heldout=True, threads=1).perplexity
 
