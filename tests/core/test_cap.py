@@ -1,6 +1,5 @@
 """No single document decides a predictive figure, in memory, in a stream or in partitions."""
 
-import dask.array
 import numpy as np
 import pandas as pd
 import pytest
@@ -36,9 +35,6 @@ def test_the_figures_equal_the_dense_computation_for_any_threads_and_partitions(
     keywords = {"threads": 1 + seed % 3, "drop_empty": drop_empty}
     found = poor_fit.diagnose(model, counts, predictive=True, **keywords)
     scores = [found.score, poor_fit.predictive_score(model, counts, **keywords)]
-    with dask.config.set(scheduler="synchronous"):
-        parts = dask.array.from_array(counts, (1 + len(counts) // (2 + 3 * seed), -1))
-        scores.append(poor_fit.predictive_score(model, parts, **keywords))
     monkeypatch.setattr(terms, "MAX_DOCUMENTS", 5 + 17 * seed)
     scores.append(poor_fit.predictive_score(model, iter(counts), **keywords))
     for score in scores:
@@ -57,6 +53,12 @@ def test_the_figures_equal_the_dense_computation_for_any_threads_and_partitions(
     without = reference.predict(scored, phi, folds, 0)
     rest = reference.calibrated_errors(scored, without, found.score.calibration).sum()
     assert found.topics["partial_r2"][0] == approx(1 - errors.sum() / rest, abs=1e-7)
+
+    array = pytest.importorskip("dask.array", reason="partitions need Dask")
+    parts = array.from_array(counts, (1 + len(counts) // (2 + 3 * seed), -1))
+    with pytest.importorskip("dask").config.set(scheduler="synchronous"):
+        score = poor_fit.predictive_score(model, parts, **keywords)
+    assert [score.r2, score.gain] == approx([found.score.r2, found.score.gain], abs=1e-9)
 
 
 COUNTS, THETA, PHI = reference.random_arrays(n_documents=1000, n_terms=100, n_topics=4)

@@ -127,7 +127,8 @@ def test_evaluate_equals_refits_by_hand(name, verdict, encoder, training):
         dense, heldout = read(model, texts[list(rows)]), texts.drop(list(rows))
         split = reference.Split(dense.count(texts), np.array(rows))
         folds.append((*dense.predict(heldout), split))
-        top = np.where(split.corpus[split.train].any(axis=1), reference.top_topics(dense.theta), -1)
+        has_topic = split.corpus[split.train].any(axis=1) & dense.theta.any(axis=1)
+        top = np.where(has_topic, reference.top_topics(dense.theta), -1)
         labels = np.array(training.labels)[split.train]
         agreements += [adjusted_mutual_info_score(labels, top)] * len(labels)
     expected = trainers.r2(np.hstack(trainers.pooled_parts(folds)))
