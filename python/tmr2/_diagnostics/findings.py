@@ -20,7 +20,7 @@ from tmr2._diagnostics.tables import Findings, TermErrors, tabulate
 from tmr2._fit.batch import Gathered, Topics, WholeBatch
 from tmr2._fit.fit import Fit, as_batch
 from tmr2._metrics.agreement import KnownLabels
-from tmr2._metrics.baseline import Baseline, frequencies_of
+from tmr2._metrics.baseline import Baseline, are_scored, frequencies_of
 from tmr2._metrics.cap import capped
 from tmr2._metrics.coherence import coherence_in_texts, top_terms_of
 from tmr2._metrics.likelihood import Likelihood, LogLikelihood
@@ -38,7 +38,7 @@ from tmr2._models.adapter import Options, options_for_model
 from tmr2._models.built_in import BuiltInSource
 from tmr2._models.registry import describe, names_keyword, resolve
 from tmr2._models.source import Source, batches, require_unseen
-from tmr2._tables.arrays import Csr, Floats, Matrix
+from tmr2._tables.arrays import Floats, Matrix
 from tmr2._tables.labels import named
 from tmr2._tables.per_document import DiagnosedDocuments, keys_of, n_numbered
 from tmr2._tables.shares import normalize_rows, proportions, scale_rows
@@ -157,7 +157,7 @@ def _in_sample(model: object, source: Source, corpus: object, run: Run) -> Findi
     by_term = margins.term_squares + (squares - 2 * sums.cross)
     baselines = no_topic_errors_by_term(margins, proportions(margins.totals))
     errors = TermErrors(margins.totals, by_term, baselines)
-    is_scored = _are_scored(whole.counts, run)
+    is_scored = are_scored(whole.counts, run)
     return _findings(whole, is_scored, scored, tokens, residuals, likelihood, errors, excess.terms)
 
 
@@ -176,7 +176,7 @@ def _predicted(source: Source, corpus: object, term_folds: object, seed: int, ru
     pairs = zip(unseen.batches, prediction.shares, strict=True)
     with_theta = [dataclasses.replace(batch, theta=shares) for batch, shares in pairs]
     whole = Gathered(with_theta).joined(run)
-    is_scored = _are_scored(words.counts, run)
+    is_scored = are_scored(words.counts, run)
     scored = whole.only(np.flatnonzero(is_scored)) if run.drop_empty else whole
     tokens = scale_rows(scored.theta, residuals.documents.length)
     findings = _findings(whole, is_scored, scored, tokens, residuals, likelihood, by_term, excess)
@@ -186,10 +186,6 @@ def _predicted(source: Source, corpus: object, term_folds: object, seed: int, ru
         weights=prediction.baseline.weights,
         of_topics={"predictive_z": prediction.evidence.z},
     )
-
-
-def _are_scored(counts: Csr, run: Run) -> NDArray[np.bool_]:
-    return np.asarray((np.diff(counts.indptr) > 0) | (not run.drop_empty))
 
 
 def _findings(

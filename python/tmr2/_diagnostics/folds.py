@@ -11,7 +11,7 @@ from tmr2._diagnostics.predictions import Explained, explain
 from tmr2._diagnostics.refits import RefitTopics, topics_in_refits
 from tmr2._diagnostics.tables import Findings, TermErrors
 from tmr2._fit.batch import Gathered, WholeBatch
-from tmr2._metrics.agreement import Agreement, top_topics_in
+from tmr2._metrics.agreement import Agreement
 from tmr2._metrics.baseline import frequencies_of
 from tmr2._metrics.cap import capped, squares_of, weights_of
 from tmr2._metrics.likelihood import Likelihood, joint_likelihood
@@ -55,21 +55,21 @@ def findings_over(own: WholeBatch, results: Results) -> Findings:
     n_topics, score = own.topics.phi.shape[0], _with_notes_and_interval(score, table, run)
     score = with_gain_interval(score, table, [fold.score.gain for fold in residuals])
     score = score._with(score.r2, n_topics=n_topics, n_terms=len(terms))
+    frequencies = frequencies_of(capped(own.counts))
     columns = "partial_r2", "stability", "own_gain", "predictive_z"
     of_topics = dict.fromkeys(columns, np.full(n_topics, np.nan))
     with unless_out_of_memory("topics", run):
         partial_r2 = (fold.partial_r2 for fold in residuals)
         topics = (documents.shared_topics() for documents in unseen)
-        of_topics = topics_in_refits(
-            own, [*map(RefitTopics, test_rows, topics, partial_r2, evidence)]
-        )
+        refits = list(map(RefitTopics, test_rows, topics, partial_r2, evidence))
+        of_topics = topics_in_refits(own, frequencies, refits)
     likelihoods = [_likelihood(documents, metric.term_folds.seed, run) for documents in unseen]
     return Findings(
         own,
         unknown,
         n_tests > 0,
         scored,
-        frequencies_of(capped(own.counts)),
+        frequencies,
         scale_rows(scored.theta, table.length),
         Residuals(score, table, of_topics.pop("partial_r2")),
         joint_likelihood(likelihoods, n_repeats=len(scored_rows) / len(table.length)),
@@ -91,8 +91,7 @@ def _agreement(own: WholeBatch, results: Results) -> Agreement:
     """Compare the model's own Θ with the labels, unless the model has seen labels."""
     if not results.labels or is_agreement_held_out(results):
         return results.agreement(None)
-    size, run = own.rows.n_documents, results.run
-    return results.labels.agreement(top_topics_in([own], np.arange(size), size, run), run.notes)
+    return results.labels.agreement_with(own, results.run)
 
 
 def _counted_once(explained: Explained, fold: Residuals, n_tests: Positions) -> Explained:

@@ -33,9 +33,11 @@ class RefitTopics(NamedTuple):
     evidence: Evidence
 
 
-def topics_in_refits(own: WholeBatch, refits: Sequence[RefitTopics]) -> dict[str, Floats]:
+def topics_in_refits(
+    own: WholeBatch, frequencies: Floats, refits: Sequence[RefitTopics]
+) -> dict[str, Floats]:
     """Make the columns that come from each topic's match, which is the closest topic of a refit."""
-    frequencies, n_topics = frequencies_of(capped(own.counts)), own.topics.phi.shape[0]
+    n_topics = own.topics.phi.shape[0]
     ours = CentredTopics.of(own.topics, frequencies)
     own_gains = _OwnGains(own, ours.rows)
     closest, partial_r2 = np.zeros((2, len(refits), len(ours.rows)))
@@ -57,7 +59,7 @@ def topics_in_refits(own: WholeBatch, refits: Sequence[RefitTopics]) -> dict[str
         )
         own_gains.add(new_rows, theirs.phi, matches)
 
-    # Where a refit lacks a topic, the closest one is another topic, whose evidence is its own.
+    # Where a refit lacks a topic, the closest one is another topic and must lend it no evidence.
     is_same = closest >= _LEAST_SHARE_OF_BEST * closest.max(axis=0)
     z = Evidence(*evidence.sum(axis=0, where=is_same[:, None])).z
 

@@ -66,7 +66,8 @@ class Diagnostics(Versioned):
         - ``u_mass`` and, if `diagnose` was asked for them, ``c_v`` and ``c_npmi``: the coherences
           of those names in gensim's ``CoherenceModel``, for the top ten terms.
         - ``predictive_z``: beside a predictive score, the evidence that the topic predicts words
-          from other words, in standard errors. A topic that is a single word stays below 1.96.
+          from other words, in standard errors. Below 1.96 that could be chance, as is usual for a
+          topic that is a single word.
         - ``commonest_label`` and ``purity``: with ``labels``, the one that has most of its Θ over
           the labelled documents, and the share that it has.
 

@@ -17,7 +17,7 @@ from tmr2._fit.batch import WholeBatch
 from tmr2._fit.description import Description
 from tmr2._fit.memberships import one_hot
 from tmr2._metrics import topics
-from tmr2._metrics.agreement import Agreement, KnownLabels, top_topics_in
+from tmr2._metrics.agreement import Agreement, KnownLabels
 from tmr2._metrics.coherence import coherence_of, top_terms_of
 from tmr2._metrics.likelihood import Likelihood
 from tmr2._metrics.residuals import (
@@ -237,8 +237,7 @@ def _add_known_labels(by_topic: "DataFrame", findings: Findings, run: Run) -> Ag
     by_topic["commonest_label"] = pd.Series(commonest, by_topic.index, object)
     if findings.agreement is not None:
         return findings.agreement
-    size = len(has_words)
-    return labels.agreement(top_topics_in([scored], np.arange(size), size, run), run.notes)
+    return labels.agreement_with(scored, run)
 
 
 def _term_table(findings: Findings, labels: _Indexes) -> "DataFrame":

@@ -91,6 +91,11 @@ class KnownLabels(NamedTuple):
             return Agreement()
         return Agreement(float(adjusted_mutual_info_score(codes, topics)), len(codes))
 
+    def agreement_with(self, documents: Batch, run: Run) -> Agreement:
+        """Compare the labels with the Θ of one batch that has all of their documents."""
+        size = len(self.codes)
+        return self.agreement(top_topics_in([documents], np.arange(size), size, run), run.notes)
+
     def jackknifed(self, top_topics: NDArray[np.integer]) -> Floats:
         """Find the agreement with each tenth of the documents left out in turn."""
         part_of = np.arange(len(self.codes)) % _N_PARTS

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tmr2._base.run import Run
 from tmr2._metrics.cap import cap_among, squares_of, weighted, weights_of, weights_under
@@ -46,7 +47,8 @@ class Baseline:
     @classmethod
     def of_unseen(cls, counts: Csr, run: Run) -> Self:
         """Take p and the mean from the test documents themselves, since there are no others."""
-        weights, rows = weights_of(Margins.of(counts, run).document_squares), _scored(counts, run)
+        weights = weights_of(Margins.of(counts, run).document_squares)
+        rows = np.flatnonzero(are_scored(counts, run))
         totals, factor = _totals(weighted(counts, weights)), spread_factor("predictive", len(rows))
         mean = totals / max(len(rows), 1)
         return cls(counts, row_sums(counts), weights, proportions(totals), mean, factor, rows)
@@ -73,9 +75,9 @@ class Baseline:
             row_sums(counts),
             shared.copy_weights[test] * weights_under(cap, squares_of(counts)),
             frequencies_of(scaled[train]),
-            _totals(scaled) / max(len(_scored(corpus, run)), 1),
+            _totals(scaled) / max(int(are_scored(corpus, run).sum()), 1),
             factor=1.0,
-            rows=_scored(counts, run),
+            rows=np.flatnonzero(are_scored(counts, run)),
             is_of_training=True,
         )
 
@@ -129,5 +131,6 @@ class Baseline:
         return np.asarray(self.lengths * (self.counts @ self.frequencies))
 
 
-def _scored(counts: Csr, run: Run) -> Positions:
-    return np.flatnonzero((np.diff(counts.indptr) > 0) | (not run.drop_empty))
+def are_scored(counts: Csr, run: Run) -> NDArray[np.bool_]:
+    """Mark the documents that count: all of them, or with ``drop_empty`` those that have words."""
+    return np.asarray((np.diff(counts.indptr) > 0) | (not run.drop_empty))

@@ -26,7 +26,7 @@ class Procedure(TypedDict):
     seed: int
     splitter: str | None  # the name of the user's, or None if tmr2 made the splits
     is_sampled: bool  # whether the reference was found on a sample of some split
-    is_agreement_held_out: bool  # whether that with labels is of the refits' test documents
+    is_agreement_held_out: bool  # whether label agreement is of the refits' test documents
     n_topics: tuple[int, int]  # the fewest and the most that a refit had
 
 

@@ -36,7 +36,6 @@ N_WORST = 10
 # The gain of a rare term is mostly chance.
 N_COMMON_TERMS = 200
 _EXCERPT_LENGTH = 200
-# A document's label may be its whole text.
 
 
 class Excerpts(NamedTuple):

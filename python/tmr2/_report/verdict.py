@@ -46,13 +46,12 @@ def _on_dominant_documents(result: DiagnosticsLike) -> Iterator[str]:
     is_one = len(labels) == 1
     subject = "One document has" if is_one else f"{len(labels):,} documents have"
     it, it_is = ("it", "it is") if is_one else ("them", "they are")
-    advice = f" If {it_is} spam, remove {it} and fit again, because spam harms training."
-    yield (
-        f"{subject} far larger counts than the others, so the figures give {it} less weight: "
-        f"{listing([f'“{short_label(label)}”' for label in labels], _MOST_DOCUMENTS)}."
-        + advice
-        * bool(result._provenance["procedure"])
-    )
+    names = listing([f"“{short_label(label)}”" for label in labels], _MOST_DOCUMENTS)
+    line = f"{subject} far larger counts than the others, so the figures give {it} less weight: "
+    line += f"{names}."
+    if result._provenance["procedure"]:  # so the model was trained on these documents
+        line += f" If {it_is} spam, remove {it} and fit again, because spam harms training."
+    yield line
 
 
 def _on_score(result: DiagnosticsLike) -> list[str]:

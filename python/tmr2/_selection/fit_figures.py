@@ -12,6 +12,7 @@ from tmr2._base.errors import TopicNumberError
 from tmr2._base.notes import Notes
 from tmr2._base.run import Run
 from tmr2._fit.batch import Topics
+from tmr2._metrics.baseline import are_scored
 from tmr2._metrics.coherence import coherence_of, top_terms_of
 from tmr2._metrics.likelihood import Likelihood, LogLikelihood, joint_likelihood
 from tmr2._metrics.r_squared import RSquared
@@ -21,7 +22,6 @@ from tmr2._models.portable import Portable
 from tmr2._report.text import is_outlier_bin
 from tmr2._selection.fitting import FoldResult, Refit, with_top_topics
 from tmr2._selection.pooling import pooled
-from tmr2._selection.scoring import scored_rows
 from tmr2._tables.shares import proportions
 
 
@@ -63,7 +63,7 @@ def with_fit_figures(
         # The predictive score of the same documents gives the warnings on them.
         halves = completed(result.unseen.batches, seed, run.part())
         likelihood = LogLikelihood().measure(halves.cut(), run.part())
-        rows = scored_rows(refit.split, result.unseen.counts, run)
+        rows = refit.split.test[are_scored(result.unseen.counts, run)]
         figures = figures._replace(
             coherence=math.nan if np.isnan(coherence).all() else float(np.nanmean(coherence)),
             halves=(residuals_of(halves, run.part())._replace(rows=rows), likelihood),

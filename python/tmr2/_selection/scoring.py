@@ -5,8 +5,6 @@ import functools
 from collections.abc import Hashable, Iterator, Mapping
 from typing import Literal, TypeAlias
 
-import numpy as np
-
 from tmr2._base.errors import InputError
 from tmr2._base.notes import Notes
 from tmr2._base.run import Run
@@ -22,9 +20,7 @@ from tmr2._metrics.residuals import Reference
 from tmr2._models.inference import MeanField
 from tmr2._selection.fitting import FoldResult, unless_out_of_memory
 from tmr2._selection.splits import Split
-from tmr2._tables.arrays import Csr
 from tmr2._tables.labels import positions
-from tmr2._tables.rows import Positions
 
 Vocabulary: TypeAlias = Literal["own", "common", "union"]
 
@@ -83,20 +79,13 @@ def scored_together(
             notes=part.notes,
             unseen=given[name] if keeps_predictions else None,
             corpus=None,
-            residuals=residuals._replace(
-                reference=reference, rows=scored_rows(split, own.counts, run)
-            ),
+            residuals=residuals._replace(reference=reference, rows=split.test[own.rows]),
             prediction=prediction if keeps_predictions else None,
             coverage=shared.coverage[name],
             top_topics=top_topics,
             agreement=agreement,
         )
     return results
-
-
-def scored_rows(split: Split, counts: Csr, run: Run) -> Positions:
-    """Find the positions in the corpus of the test documents that count."""
-    return split.test[np.diff(counts.indptr) > 0] if run.drop_empty else split.test
 
 
 def _reference(
