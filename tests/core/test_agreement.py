@@ -242,5 +242,6 @@ def test_rounding_does_not_decide_for_held_out_texts_of_two_words():
         theta = documents @ (phi > 0).T
         return tmr2.Fit(documents[1:], theta[1:], phi, normalize="rows")
 
-    table = poor_fit.cross_validate({"fixed": train}, counts, labels=pairs[:, 0] // 50, folds=2)
+    keywords = {"labels": pairs[:, 0] // 50, "folds": 2, "documents": "new"}
+    table = poor_fit.cross_validate({"fixed": train}, counts, **keywords)
     assert table.loc["fixed", "label_agreement"] == approx(1)

@@ -37,6 +37,7 @@ def test_every_verb_equals_the_dense_statement(seed):
     expected = approx([1 - residual / spread, 1 - totals[2] / spread], abs=1e-7)
 
     keywords = {"folds": splits, "drop_empty": drop_empty, "threads": 1 + seed % 3}
+    keywords["documents"] = "new"  # since the topics are the true ones in every fold
     score = poor_fit.evaluate(train, counts, **keywords).score
     assert [score.r2, score.baseline] == expected
     table = tmr2.cross_validate({"true": train}, counts, **keywords)
@@ -73,7 +74,7 @@ def test_a_large_set_of_copies_counts_as_ten_documents():
     def train(documents, seed):
         return tmr2.Fit(documents, reference.infer(documents, phi, 0.1, 2), phi)
 
-    swept = tmr2.sweep(lambda k, *rest: train(*rest), counts, [5], folds=3)
+    swept = tmr2.sweep(lambda k, *rest: train(*rest), counts, [5], folds=3, documents="new")
     weights = np.where((counts == counts[0]).all(axis=1), 10 / 40, 1)
     predicted, errors = reference.predict(counts, phi, reference.term_folds(range(300))), []
     scaled = counts * np.sqrt(weights)[:, None]
@@ -82,6 +83,6 @@ def test_a_large_set_of_copies_counts_as_ten_documents():
         errors.append(reference.three_errors(scaled[rows], predicted[rows], split))
     totals = sum(fold.sum(axis=(1, 2)) for fold in errors)
     gain = 1 - reference.blended(totals, reference.best_weight(*errors)) / totals[2]
-    found = tmr2.evaluate(train, counts, folds=3)
+    found = tmr2.evaluate(train, counts, folds=3, documents="new")
     assert [found.score.gain, swept.table.loc[5, "gain"]] == approx([gain] * 2, abs=1e-7)
     assert found.documents["weight"].to_numpy() == approx(weights)

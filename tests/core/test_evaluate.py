@@ -187,7 +187,7 @@ def test_the_summary_names_topics_that_do_not_come_back_and_near_duplicates():
         named = pd.DataFrame(phi, [*"abcd", "twin", "<fleeting>"])
         return tmr2.Fit(documents, reference.infer(documents, phi, 0.1, 5), named)
 
-    found = tmr2.evaluate(train, COUNTS, folds=3)
+    found = tmr2.evaluate(train, COUNTS, folds=3, documents="new")
     first, second, *others = found.summary().splitlines()
     low, high = (float(end) / 100 for end in re.findall(r"interval (\S+)% to (\S+)%", second)[0])
     assert f"6 topics predict {found.score.relative_gain:.0%} as much as looking up" in first

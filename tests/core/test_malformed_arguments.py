@@ -121,7 +121,8 @@ def cross_validate(methods, corpus, folds, groups, seed):
     counts = plain_counts(corpus, 9, TERMS)
     labels = None if groups is None else [repr(label) for label in groups]
     folds = folds if isinstance(folds, float) and 0 < folds < 1 else whole(folds, 2)
-    table = tmr2.cross_validate(METHODS, counts, folds=folds, groups=labels, seed=whole(seed, 0))
+    keywords = {"folds": folds, "groups": labels, "seed": whole(seed, 0)}
+    table = tmr2.cross_validate(METHODS, counts, documents="new", **keywords)
     return table["r2"].item()
 
 
@@ -208,7 +209,7 @@ CALLS = {
     "heldout_score": (tmr2.heldout_score, heldout, {**MODEL, "seed": 0}),
     "predictive_score": (tmr2.predictive_score, predictive, {**MODEL, "term_folds": 3, "seed": 0}),
     "cross_validate": (
-        lambda **given: tmr2.cross_validate(**given)["r2"].item(),
+        lambda **given: tmr2.cross_validate(**given, documents="new")["r2"].item(),
         cross_validate,
         {"methods": METHODS, "corpus": COUNTS, "folds": 2, "groups": [0, 1, 2] * 4, "seed": 0},
     ),

@@ -77,7 +77,7 @@ def test_the_error_of_a_failed_fit_quotes_no_document(fail, kept, tmp_path):
     with noted.warns("fit-failed"):
         sweep = tmr2.sweep(train, TOKENS, [5, 6])
     with noted.warns("fit-failed"):
-        comparison = tmr2.cross_validate(methods, TOKENS, folds=2)
+        comparison = tmr2.cross_validate(methods, TOKENS, folds=2, documents="new")
     assert sweep.table.loc[6, "error"].startswith(kept)
     with pytest.raises(tmr2.InputError, match="no fit") as refusal:
         tmr2.sweep(train, TOKENS, [6])

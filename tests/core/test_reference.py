@@ -72,7 +72,7 @@ def test_the_relative_gain_in_every_verb(drop_empty):
     def train(k, documents, seed):
         return tmr2.Fit(documents, reference.infer(documents, phi[:k], 0.1, 2), phi[:k])
 
-    keywords = {"folds": 3, "drop_empty": drop_empty}
+    keywords = {"folds": 3, "drop_empty": drop_empty, "documents": "new"}
     swept = tmr2.sweep(train, counts, [4], **keywords)
     term_folds, model, nearest = reference.term_folds(range(200)), [], []
     for rows in swept.heldout_rows:

@@ -124,7 +124,8 @@ def test_model_options_may_have_the_names_of_our_own_keywords():
     expected = tmr2.predictive_score(FIT, COUNTS, seed=3, documents="new")
     assert tmr2.predictive_score(model, COUNTS, **ours) == approx(expected)
     methods = {"mine": lambda documents, seed: model}
-    tmr2.cross_validate(methods, COUNTS, folds=2, groups=np.arange(len(COUNTS)) % 4, **ours)
+    groups = np.arange(len(COUNTS)) % 4
+    tmr2.cross_validate(methods, COUNTS, folds=2, groups=groups, documents="new", **ours)
     # Each fold reads its held-out documents, and its training ones for the reference.
     assert received == [("its own", "its own too")] * (1 + 2 * 2)
     with pytest.raises(TypeError, match="'groups' is given both"):

@@ -255,7 +255,7 @@ MANY = tmr2.sample(np.tile(THETA, (5, 1)), PHI, 20, seed=0).toarray()
 def test_the_verdict_is_true_of_its_table(methods, said, tmp_path):
     has_failure = "true" in methods
     with noted.warns("fit-failed") if has_failure else contextlib.nullcontext():
-        table = poor_fit.cross_validate(methods, MANY)
+        table = poor_fit.cross_validate(methods, MANY, documents="new")
     text, _ = report(FIT, tmp_path, comparison=table)
     assert said in text.partition("In-sample means")[0]  # at the top
     assert ("Gap to the best" in text) == (table["difference"].max() == 0)
@@ -275,7 +275,7 @@ def test_a_sweep_whose_best_number_failed_in_one_fold():
         )(documents, seed)
 
     with pytest.warns(tmr2.ScoreWarning):
-        found = tmr2.sweep(train, MANY, [2, 5, 9], folds=4)
+        found = tmr2.sweep(train, MANY, [2, 5, 9], folds=4, documents="new")
     assert found.recommended == 5
     assert found.table["difference"].max() == 0
 

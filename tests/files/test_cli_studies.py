@@ -91,12 +91,14 @@ def test_labels_for_some_of_the_ids(run):
 
 
 def test_labels_from_a_column_in_refits(run):
-    model, keywords = zoo.specimen("gensim-LdaModel").model, {"labels": NEWS["year"], "folds": 2}
-    arguments = "lda", "news.csv", "--text-column", "text", "--labels", "year", "--folds", "2"
-    expected = poor_fit.evaluate(model, lee.NEW_TOKENS, **keywords).label_agreement
+    table = pd.DataFrame({"text": map(" ".join, lee.TOKENS), "year": np.arange(150) % 3})
+    table.to_csv("training.csv")
+    model, keywords = zoo.specimen("gensim-LdaModel").model, {"labels": table["year"], "folds": 2}
+    arguments = "lda", "training.csv", "--text-column", "text", "--labels", "year", "--folds", "2"
+    expected = poor_fit.evaluate(model, lee.TOKENS, **keywords).label_agreement
     assert run("evaluate", *arguments, "--json")["label_agreement"] == expected
     (row,) = run("sweep", *arguments, "--topics", str(model.num_topics), "--json")["values"]
-    table = poor_fit.cross_validate({"lda": model}, lee.NEW_TOKENS, **keywords)
+    table = poor_fit.cross_validate({"lda": model}, lee.TOKENS, **keywords)
     assert row["label_agreement"] == table.loc["lda", "label_agreement"]
     assert "pass a corpus" in run("evaluate", "lda", "--labels", "news.csv", status=1)
 
@@ -267,9 +269,10 @@ def test_evaluate(run):
     expected = tmr2.evaluate(model, lee.TOKENS, folds=2, groups=years)
     assert (found["r2"], found["summary"]) == (expected.score.r2, expected.summary())
     assert [row["stability"] for row in found["topics"]] == expected.topics["stability"].tolist()
+    entries = {path: path.stat().st_mtime_ns for path in Path("cache").iterdir()}
     assert run(*arguments, "--cache=cache", "-o", "page.html").startswith(expected.summary())
     assert "looking up the most similar documents" in Path("page.html").read_text(encoding="utf-8")
-    assert len(list(Path("cache").iterdir())) == 2
+    assert {path: path.stat().st_mtime_ns for path in Path("cache").iterdir()} == entries != {}
 
     assert "does not exist" in run(
         "evaluate", "gibbs", "-o", "no/page.html", "--cache=none", status=1
@@ -328,4 +331,4 @@ def test_ctrl_c_prints_what_has_finished(run, monkeypatch):
     monkeypatch.setattr(tomotopy.LDAModel, "train", interrupted)
     printed = run("sweep", "gibbs", "--topics=3,6", status=130)
     assert "Recommended number of topics: 3" in printed
-    assert "tmr2: warning: The run was interrupted after 1 of 2 fits" in printed
+    assert "tmr2: warning: The run was interrupted after 2 of 3 fits" in printed

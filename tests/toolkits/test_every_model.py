@@ -84,7 +84,8 @@ def test_functions_that_need_one_phi(specimen):
     assert found.topics["partial_r2"].to_numpy() == approx(partial, abs=1e-10)
     assert found.terms["residual"].sum() == approx(score.ss_resid, rel=1e-10)
     if not specimen.n_groups:  # the Fit does not know a new document's group
-        heldout = poor_fit.heldout_score(specimen.model, specimen.unseen.corpus)
+        options = {"tfidf": False} if "tfidf" in specimen.unseen.options else {}
+        heldout = poor_fit.heldout_score(specimen.model, specimen.unseen.corpus, **options)
         assert heldout == approx(poor_fit.heldout_score(fit, specimen.unseen.counts), abs=1e-9)
 
 
@@ -125,7 +126,7 @@ def test_junk_is_refused_unless_it_is_a_valid_corpus(name):
         spread = reference.squared_spread(meant).sum()
         assert found.ss_total == approx(spread, abs=1e-12 * (meant**2).sum()), corpus
 
-    for option in specimen.unseen.options:
+    for option in specimen.unseen.options.keys() - {"tfidf"}:
         for value in JUNK:
             found = unless_refused(specimen.model, specimen.unseen.corpus, **{option: value})
             assert found is None or value is None, f"accepted {option}={value!r}"

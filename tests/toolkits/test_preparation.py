@@ -172,5 +172,5 @@ def test_tokens_that_are_numbers(analyzer, documents):
 def test_a_bare_model_is_told_what_works():
     bare = pipeline(lee.TEXTS)[1]
     for documents in (lee.TEXTS, lee.TOKENS):
-        with pytest.raises(tmr2.InputError, match="counts of its vectorizer, or a pipeline"):
+        with pytest.raises(tmr2.InputError, match="vectorizer as tfidf=, or the counts"):
             tmr2.score(bare, documents)

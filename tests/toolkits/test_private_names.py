@@ -82,7 +82,8 @@ def test_nmf_knows_its_training_documents_by_any_loss(loss):
     model = NMF(4, solver="mu", beta_loss=loss, max_iter=2000, tol=1e-6, random_state=0)
     with pytest.raises(tmr2.InputError, match="training documents"):
         tmr2.predictive_score(model.fit(lee.COUNTS), lee.COUNTS)
-    assert tmr2.predictive_score(model, np.vstack([lee.COUNTS[:120], lee.NEW_COUNTS])) > 0
+    others = np.vstack([lee.COUNTS[:120], lee.NEW_COUNTS])
+    assert tmr2.predictive_score(model, others, tfidf=False) > 0
 
 
 def test_bertopic_without_its_idf_scores_its_training_documents(hide):

@@ -156,7 +156,7 @@ def test_the_summary_counts_the_topics_that_come_back(keywords):
         phi = pd.DataFrame(np.vstack([PHI, fleeting]), [-1, *range(k - 1)])
         return tmr2.Fit(documents, reference.infer(documents, phi.to_numpy(), 0.1, 5), phi)
 
-    result = tmr2.sweep(train, COUNTS, [11], **keywords)
+    result = tmr2.sweep(train, COUNTS, [11], documents="new", **keywords)
     assert result.table["n_stable_topics"].tolist() == [7]  # The bin of outliers is no topic.
     assert "Of its 10 topics, 7 come back" in result.summary()
 

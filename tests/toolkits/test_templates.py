@@ -81,7 +81,7 @@ def test_the_original_seed_and_documents_give_the_original_model(name, tmp_path)
     model, corpus = specimen.model, specimen.training.corpus
     options = specimen.training.options | ARGUMENTS_OF_FIT.get(name, {})
     if re.search(REFUSED, name):
-        with pytest.raises(tmr2.UnsupportedModelError, match=r"def train\(documents, seed\):"):
+        with pytest.raises(tmr2.UnsupportedModelError, match=r"def train\(documents, seed"):
             tmr2.cross_validate({name: model}, corpus, model_options=options)
         return
     if name.startswith("bertopic"):
@@ -94,6 +94,17 @@ def test_the_original_seed_and_documents_give_the_original_model(name, tmp_path)
     assert np.array_equal(topics_of(twin), topics_of(model))
     travelled = pickle.loads(pickle.dumps(Portable(twin))).model
     assert np.array_equal(topics_of(travelled), topics_of(specimen.reload(twin, tmp_path / "m")))
+
+
+@pytest.mark.parametrize("name", [name for name in zoo.BUILDERS if not re.search(REFUSED, name)])
+def test_no_model_of_the_zoo_is_said_to_differ_from_its_refits(name):
+    specimen = zoo.specimen(name)
+    options = specimen.training.options | ARGUMENTS_OF_FIT.get(name, {})
+    if name.startswith("bertopic"):
+        options["embeddings"] = EMBEDDINGS()
+    keywords = {"folds": 0.2, "seed": 3, "model_options": options}
+    table = poor_fit.cross_validate({name: specimen.model}, specimen.training.corpus, **keywords)
+    assert table["refitted"].item()
 
 
 WORDS = Dictionary(lee.TOKENS)
@@ -320,16 +331,6 @@ def bertopic_after(change):
 
 
 LOST = {
-    "record its training": lambda: (
-        changed(variational(None, 0), lambda m: m.update(lee.BAGS, passes=2)),
-        lee.BAGS,
-        {},
-    ),
-    "300 documents for these 150": lambda: (
-        changed(variational(lee.BAGS, 0), lambda m: m.update(lee.BAGS)),
-        lee.BAGS,
-        {},
-    ),
     "dictionary that has changed": lambda: (
         changed(variational(BAGS, 0, id2word=WORDS), lambda m: m.id2word.add_documents([["zyx"]])),
         BAGS,
@@ -338,10 +339,7 @@ LOST = {
     "Subclass.__init__": lambda: (Subclass(lee.BAGS), lee.BAGS, {}),
     "no number of iterations": lambda: (tomotopy_models.untrained(), lee.TOKENS, {}),
     "as after copy": lambda: (gibbs(lee.TOKENS, 0).copy(), lee.TOKENS, {}),
-    "partial_fit": lambda: (LatentDirichletAllocation(3).partial_fit(lee.COUNTS), lee.COUNTS, {}),
     "a W and an H": lambda: (NMF(3, init="custom"), lee.COUNTS, {}),
-    "keeps no argument of fit": lambda: (of_topica(lee.TOKENS, 0, iters=23), lee.TOKENS, {}),
-    "had topics merged": lambda: bertopic_after(lambda m: m.merge_topics(lee.TEXTS, [0, 1])),
     "guided": lambda: bertopic_after(lambda m: setattr(m, "seed_topic_list", [["fire"]])),
 }
 

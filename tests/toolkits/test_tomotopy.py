@@ -145,11 +145,20 @@ def test_a_model_saved_without_documents():
             tmr2.score(model)
 
 
-def test_pmi_weights_are_refused():
+def test_a_model_of_pmi_weights_is_judged_by_its_theta():
     model = untrained(tw=tp.TermWeight.PMI)
     model.train(20, workers=1)
-    with pytest.raises(tmr2.UnsupportedModelError, match="PMI"):
-        tmr2.score(model)
+    vocabulary = list(model.used_vocabs)
+    counts = reference.count(list(filter(None, lee.TOKENS)), vocabulary)
+    theta = reference.rows_to_one(np.array([each.get_topic_dist() for each in model.docs], float))
+    expected = tmr2.Fit.from_clusters(counts, theta, vocabulary=vocabulary)
+    found = tmr2.score(model)
+    assert (found, noted.has(found, "judged-by-theta")) == (approx(tmr2.score(expected)), True)
+    unseen = poor_fit.predictive_score(model, lee.NEW_TOKENS)
+    assert unseen == approx(poor_fit.predictive_score(expected, lee.NEW_TOKENS), abs=1e-6)
+    assert poor_fit.evaluate(model, folds=2).refitted
+    with pytest.raises(tmr2.UnsupportedModelError, match=r"PMI.*full=True"):
+        tmr2.score(tp.LDAModel.loads(model.saves(full=False)), lee.TOKENS)
 
 
 def test_a_term_in_every_document_has_no_idf_to_undo():

@@ -9,7 +9,7 @@ from bertopic import BERTopic
 from bertopic.cluster import BaseCluster
 from bertopic.dimensionality import BaseDimensionalityReduction
 from gensim.corpora import Dictionary
-from gensim.models import LdaModel, LdaMulticore
+from gensim.models import HdpModel, LdaModel, LdaMulticore, Nmf
 from sklearn.decomposition import NMF, LatentDirichletAllocation
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer, TfidfVectorizer
 from sklearn.pipeline import make_pipeline
@@ -93,11 +93,43 @@ def test_one_half_is_told_from_the_other(trainer, corpus, monkeypatch):
     training, unseen = CORPORA[corpus][::2], CORPORA[corpus][1::2]
     model = TRAINERS[trainer](training)
     monkeypatch.setattr(terms, "MAX_DOCUMENTS", 23)
+    options = {"tfidf": False} if isinstance(model, NMF) else {}
     for measure in (tmr2.predictive_score, tmr2.heldout_score):
         with refused():
-            measure(model, iter(training))
+            measure(model, iter(training), **options)
         for size in (150, 30, 2):
-            poor_fit.judged(measure)(model, unseen[:size])
+            poor_fit.judged(measure)(model, unseen[:size], **options)
+
+
+def letters(rng, n_forms, n_letters, free_words):
+    """Counts of form letters, each with three free words among the last ``free_words`` terms."""
+    forms = np.random.default_rng(n_forms).multinomial(60, [1 / 300] * 300 + [0] * 25, n_forms)
+    free = rng.multinomial(3, [0] * (325 - free_words) + [1 / free_words] * free_words, n_letters)
+    return forms[np.arange(n_letters) % n_forms] + free
+
+
+@pytest.mark.parametrize("trainer", ["gensim", "LDA"])
+@pytest.mark.parametrize("n_forms", [2, 6, 12])
+@pytest.mark.parametrize("free_words", [25, 325])
+def test_new_form_letters_are_not_taken_for_the_training_ones(trainer, n_forms, free_words):
+    rng = np.random.default_rng(0)
+    model = TRAINERS[trainer](training := letters(rng, n_forms, 300, free_words))
+    with refused():
+        tmr2.predictive_score(model, training)
+    for n_letters in (24, 48, 300):
+        assert tmr2.predictive_score(model, letters(rng, n_forms, n_letters, free_words)) > 0
+
+
+@pytest.mark.parametrize("cls", [Nmf, HdpModel])
+def test_a_dictionary_knows_the_whole_of_its_corpus(cls):
+    def train(words):
+        bags = list(map(words.doc2bow, lee.TOKENS))
+        return cls(bags, id2word=words, random_state=0, **{"num_topics": 5} if cls is Nmf else {})
+
+    with refused():
+        tmr2.predictive_score(train(Dictionary(lee.TOKENS)), lee.TOKENS[::-1])
+    # A dictionary is often made before the split, and its test documents are still unseen.
+    poor_fit.predictive_score(train(Dictionary(lee.TOKENS + lee.NEW_TOKENS)), lee.NEW_TOKENS)
 
 
 def test_a_model_put_together_from_saved_arrays_has_no_trace():
@@ -105,7 +137,7 @@ def test_a_model_put_together_from_saved_arrays_has_no_trace():
     for name in ("components_", "exp_dirichlet_component_", "doc_topic_prior_"):
         setattr(rebuilt, name, getattr(fitted, name))
     expected = tmr2.predictive_score(fitted, lee.COUNTS, documents="new")
-    assert tmr2.predictive_score(rebuilt, lee.COUNTS) == expected
+    assert tmr2.predictive_score(rebuilt, lee.COUNTS, tfidf=False) == expected
 
 
 def test_totals_tell_in_any_order():

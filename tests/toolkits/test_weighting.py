@@ -1,5 +1,6 @@
 """Weights such as TF-IDF are undone exactly, or refused."""
 
+import itertools
 import pickle
 from functools import cache, partial
 
@@ -7,7 +8,8 @@ import numpy as np
 import pytest
 from gensim import corpora, matutils, models
 from pytest import approx
-from sklearn.decomposition import NMF, LatentDirichletAllocation
+from sklearn.base import clone
+from sklearn.decomposition import NMF, LatentDirichletAllocation, MiniBatchNMF
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer, TfidfVectorizer
 from sklearn.pipeline import make_pipeline
 
@@ -166,8 +168,41 @@ def test_scikit_learns_models_without_their_pipeline(name, monkeypatch):
     with pytest.raises(tmr2.InputError, match="trained on raw counts"):
         tmr2.score(plain, counts, tfidf=tfidf)
     assert poor_fit.score(model, counts, tfidf=tfidf) == poor_fit.score(pipeline, counts)
-    for corpus in (counts, new):
+    for corpus in [counts] if isinstance(plain, NMF) else [counts, new]:
         assert poor_fit.score(plain, corpus) == poor_fit.score(plain, corpus, tfidf=False)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize(
+    "model",
+    [
+        NMF(8, max_iter=10),
+        NMF(8, solver="mu", init="random"),
+        NMF(8, solver="mu", beta_loss=1, max_iter=30),
+        NMF(8, alpha_W=0.002, l1_ratio=0.5),
+        MiniBatchNMF(8, batch_size=32),
+    ],
+    ids=repr,
+)
+def test_a_bare_nmf_must_be_told_its_weighting_for_any_but_its_training_counts(model):
+    counts, new = dense(BAGS), dense(NEW)
+    model = clone(model).set_params(random_state=0)
+    plain = clone(model).fit(counts)
+    assert poor_fit.score(plain, counts) == poor_fit.score(plain, counts, tfidf=False)
+    weighted = clone(model).fit(TfidfTransformer().fit_transform(counts))
+    for fitted, size in itertools.product((plain, weighted), (2, 10, 100)):
+        with pytest.raises(tmr2.InputError, match=r"as tfidf=.*pass tfidf=False"):
+            tmr2.score(fitted, new[:size])
+
+    # Scorers and refits need no keyword.
+    scorers = tmr2.adapters.sklearn
+    assert scorers.predictive_scorer(plain, new) == tmr2.predictive_score(plain, new, tfidf=False)
+    assert scorers.heldout_scorer(plain, new) == tmr2.heldout_score(plain, new, tfidf=False)
+    with pytest.raises(tmr2.InputError, match="no whole count"):
+        scorers.predictive_scorer(weighted, TfidfTransformer().fit_transform(new))
+    by_hand = lambda part, seed: clone(model).set_params(random_state=seed).fit(part)  # noqa: E731
+    table = tmr2.cross_validate({"a": model, "b": plain, "c": by_hand}, counts, folds=2)
+    assert table["r2"].nunique() == 1
 
 
 def test_a_function_that_weighs_by_itself_is_found_out_on_its_training_documents():
@@ -184,10 +219,9 @@ def test_a_function_that_weighs_by_itself_is_found_out_on_its_training_documents
     assert table["difference"].tolist() == approx([0, 0], abs=1e-9)
 
 
-@pytest.mark.parametrize("name", ["NMF", "LDA"])
-def test_other_documents_show_the_weights(name):
+def test_other_documents_show_the_weights_of_an_lda():
     counts = CountVectorizer(min_df=3).fit_transform(lee.ALL_TEXTS)
-    model = BARE[name]().fit(TfidfTransformer().fit_transform(counts[::2]))
+    model = BARE["LDA"]().fit(TfidfTransformer().fit_transform(counts[::2]))
     with pytest.raises(tmr2.InputError, match=r"trained on weights.*whole pipeline"):
         tmr2.score(model, counts[1::2])
 

@@ -36,7 +36,9 @@ def predict(model, features, idf=1):
 def bare(model, dtype=float, tolerance=1e-8):
     matrices = [sparse.csr_array(counts.astype(dtype)) for counts in (lee.COUNTS, lee.NEW_COUNTS)]
     model.fit(matrices[0])
-    readings = (Reading(X.astype(int), X, predict(model, X)) for X in matrices)
+    readings = [Reading(X.astype(int), X, predict(model, X)) for X in matrices]
+    if not isinstance(model, LatentDirichletAllocation):
+        readings[1].options["tfidf"] = False
     return Specimen(model, *readings, tolerance=tolerance)
 
 

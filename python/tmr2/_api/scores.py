@@ -213,10 +213,11 @@ def predictive_score(
 def score_on_all_words(
     model: object,
     corpus: object,
+    options: Mapping[str, object],
     words_of: Callable[[object, Sequence[Text], Run], TermCounts | None],
 ) -> Score:
     """Predictive R² with the words that the model lacks, where the corpus is texts."""
-    source, run, metric = resolve(model, {}), Run.of(), Predictive(TermFolds())
+    source, run, metric = resolve(model, options), Run.of(), Predictive(TermFolds())
     if not isinstance(source, BuiltInSource):
         return predictive_score(model, corpus, progress=False)
     require_unseen(corpus, run)

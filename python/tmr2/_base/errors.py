@@ -45,6 +45,10 @@ class TrainingDocumentsError(InputError):
     """Documents that were given as unseen are the model's training documents."""
 
 
+class OtherDocumentsError(InputError):
+    """The model can score only its training documents, and the corpus is not those."""
+
+
 class WeightingError(InputError):
     """The model was trained on weights and is given counts, or the reverse."""
 
@@ -84,10 +88,15 @@ def needs_corpus(model_name: str) -> InputError:
 
 @contextlib.contextmanager
 def naming(name: object) -> Iterator[None]:
-    """Wraps the work on one model among several, so that a refusal says which it is."""
+    """Wraps the work on one model among several, so that a refusal says which it is.
+
+    The only model of a call has None as its name.
+    """
     try:
         yield
     except (InputError, UnsupportedModelError) as error:
+        if name is None:
+            raise
         raise type(error)(f"{name}: {error}") from error
 
 

@@ -393,6 +393,11 @@ _REFITS = {
         "The run was interrupted{by} after {n_finished:,} of {n_fits:#fit}, and the result is of "
         "those alone."
     ),
+    "unlike-refits": _warning(
+        "The model differs from the fits that its settings give from this corpus: {difference}. "
+        "The figures are of those fits. If the model was trained on these documents, it had a step "
+        "that it does not record, so pass a function that fits one."
+    ),
     "cache-not-written": _warning("Not every fit could be written to the cache ({reason})."),
     "out-of-memory": _warning(
         "{figure} is missing where there was not enough memory for it.",

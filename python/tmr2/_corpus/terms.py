@@ -76,6 +76,13 @@ def _word_characters() -> list[tuple[int, int]]:
     return [(run.start(), run.end() - 1) for run in runs]
 
 
+def only_n_grams(model_name: str) -> InputError:
+    return InputError(
+        f"this {model_name} has only n-grams, which overlap and so give each other away. "
+        "Predictive figures need single words, so fit it with an ngram_range that starts at 1."
+    )
+
+
 class Terms:
     """A model's vocabulary, which counts a corpus as the model's training counted it.
 
@@ -114,11 +121,7 @@ class Terms:
 
     def require_single_words(self) -> None:
         if self.phrases.all():
-            raise InputError(
-                f"this {self.model_name} has only n-grams, which overlap and so give each other "
-                "away. Predictive figures need single words, so fit it with an ngram_range that "
-                "starts at 1."
-            )
+            raise only_n_grams(self.model_name)
 
     @cached_property
     def removed(self) -> Set[str]:

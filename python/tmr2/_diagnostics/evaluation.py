@@ -12,20 +12,20 @@ from tmr2._base.run import Run, WhichDocuments
 from tmr2._diagnostics.folds import findings_over, is_agreement_held_out
 from tmr2._diagnostics.result import Diagnostics
 from tmr2._diagnostics.tables import tabulate
-from tmr2._fit.batch import Gathered, WholeBatch
+from tmr2._fit.batch import WholeBatch
 from tmr2._fit.description import Description
 from tmr2._metrics.predictive import Predictive
 from tmr2._metrics.reference import is_sampled
 from tmr2._metrics.term_folds import N_TERM_FOLDS, TermFolds
 from tmr2._models.adapter import Options, options_for_model
-from tmr2._models.candidate import Candidate
 from tmr2._models.registry import accepted_options, describe, resolve
-from tmr2._models.source import Source, batches
+from tmr2._models.source import Source
 from tmr2._report.contents import Procedure
-from tmr2._selection.candidates import candidates_of
+from tmr2._selection.candidates import candidates_of, require_single_words
 from tmr2._selection.corpus import SplittableCorpus
 from tmr2._selection.failures import numbered
 from tmr2._selection.fitting import FoldResult, Refit, Task, checked, own_copy
+from tmr2._selection.likeness import Likeness, documents_of
 from tmr2._selection.results import Results
 from tmr2._selection.runner import Runner
 from tmr2._selection.splits import Split, splits_of
@@ -111,20 +111,29 @@ def evaluate(
     all_options = options_for_model(model_options, options)
     runner = Runner(n_jobs, cache, all_options, run)
     [candidate], corpora = candidates_of({None: (model, corpus)}, all_options, run)
+    require_single_words([candidate])
     known = corpora[0].known_labels(labels)
     splits, copy_of = splits_of(corpora[0], [candidate], folds, groups, known, seed, run)
     results = Results([None], splits, copy_of, metric, run, known, "own", keeps_predictions=True)
     tasks = [Task(candidate, fold, split, seed + fold) for fold, split in enumerate(splits)]
-    own = None
-    if candidate.is_fitted:
-        own = _ready(_own_model(model, candidate, run), corpora[0], metric)
-    else:  # This fit comes first, so that no fold is wasted if it fails.
+    own = likeness = None
+    if not candidate.is_fitted:  # This fit comes first, so that no fold is wasted if it fails.
         split = Split.of_all(corpora[0].n_documents)
         tasks.insert(0, Task(candidate, -1, split, seed, inspect=_with_whole_fit))
-    runner.prove(candidate)
+    else:
+        own_options = accepted_options(model, {**candidate.options, **candidate.values})
+        if not (whole := candidate.clustering):
+            _require_one_phi(resolve(model, own_options))
+            read = documents_of(model, candidate, run)
+            likeness = Likeness(model, read, tasks[0], runner.fit, run)
+            tasks[0], whole = likeness.task, read.joined(run.part())
+            del read
+        own = _ready((whole, describe(model, own_options)), corpora[0], metric)
 
     def accept(task: Task, result: FoldResult) -> None:
         nonlocal own
+        if likeness and task is likeness.task:
+            likeness.accept(result)
         if len(task.split.test):
             results.accept(task, result)
         else:
@@ -160,25 +169,15 @@ def evaluate(
 _OwnModel: TypeAlias = tuple[WholeBatch, Description]
 
 
-def _own_model(model: object, candidate: Candidate, run: Run) -> _OwnModel:
-    options = accepted_options(model, {**candidate.options, **candidate.values})
-    if candidate.clustering:
-        return candidate.clustering, describe(model, options)
-    source = resolve(model, options)
-    reading = _for_own_theta(source, run)
-    documents = Gathered.of(batches(source, candidate.corpus, reading), reading)
-    return checked(documents, reading).joined(reading), describe(model, options)
-
-
 def _with_whole_fit(refit: Refit, result: FoldResult, run: Run) -> FoldResult:
-    reading = _for_own_theta(refit.source, run)
+    _require_one_phi(refit.source)
+    reading = dataclasses.replace(run.part(), documents="auto")  # The folds repeat its notes.
     whole = checked(refit.training_with_theta(reading), reading).joined(reading)
     whole = dataclasses.replace(whole, topics=own_copy(whole.topics))
     return dataclasses.replace(result, extra=(whole, describe(refit.model, refit.options)))
 
 
-def _for_own_theta(source: Source, run: Run) -> Run:
-    """The run that reads a model's own Θ. Its notes are dropped, since the folds repeat them."""
+def _require_one_phi(source: Source) -> None:
     try:
         source.require_one_phi()
     except UnsupportedModelError as error:
@@ -186,7 +185,6 @@ def _for_own_theta(source: Source, run: Run) -> Run:
             "this model has topics for each time slice, and evaluate judges a single set. "
             "tmr2.cross_validate gives its predictive R² and relative gain."
         ) from error
-    return dataclasses.replace(run.part(), documents="auto")
 
 
 def _whole_fit_of(result: FoldResult) -> _OwnModel:

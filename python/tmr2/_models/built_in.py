@@ -90,7 +90,7 @@ class BuiltInSource:
             return dataclasses.replace(self, inference=PlainInference(topics))
         if self.policy.evidence is None or self.policy.takes_as_given:
             return self
-        first = next(self.read(corpus, run), None)
+        first = next(self.read(corpus, dataclasses.replace(run, documents="training")), None)
         policy = WeightingPolicy(first.weighting if first else self.policy.given)
         return dataclasses.replace(self, policy=policy)
 
@@ -127,7 +127,7 @@ class BuiltInSource:
             yield from self.terms.count(corpus, run, first_row)
 
         reread = None if known_length(given) is None else count_chunks
-        return self.policy.checked(count_chunks(), reread, self.leak_check, phi, run)
+        return self.policy.checked(count_chunks(), reread, self.leak_check, run)
 
     def pair(self, corpus: Iterable[Chunk], run: Run) -> Iterator[Batch]:
         """Gives counted documents their Θ: the stored one if they are the training ones."""

@@ -5,11 +5,12 @@ A template is a model, fitted or not, that lends its settings.
 
 import contextlib
 import dataclasses
+import inspect
 import io
 import textwrap
 import threading
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
-from typing import Any, NamedTuple, Self
+from typing import Self
 
 from tmr2._base.errors import InputError, UnsupportedModelError, needs_corpus, refusal
 from tmr2._corpus.subclasses import own_method
@@ -18,14 +19,6 @@ from tmr2._fit.common_terms import TermCounts
 from tmr2._models.steps import Steps
 
 _PROCESS_STATE = threading.Lock()
-
-
-class Proof(NamedTuple):
-    """A test for lost settings: a fit to all the documents must reproduce the template."""
-
-    seed: int
-    is_template: Callable[[Any], bool]
-    refusal: str
 
 
 @dataclasses.dataclass(frozen=True)
@@ -51,7 +44,10 @@ class Candidate:
     used_options: Collection[str] = ()  # the user's other options that went into the settings
     options: Mapping[str, object] = dataclasses.field(default_factory=dict)  # for scoring
     n_cores: int = 1  # that one fit uses
-    proof: Proof | None = None
+    # What the comparison of a fitted template with its refits must know.
+    seed: int | None = None  # the template's own, if it keeps one
+    is_size_a_limit: bool = False  # so that a fit may find fewer topics
+    remedy: str = ""  # the code of a function that fits such a model
     # The corpus in every term that a new model may have, if all such models count a term alike.
     counted: TermCounts | None = None
     # An unfitted vectorizer of scikit-learn, if the new models count `inputs` with one.
@@ -93,14 +89,22 @@ class Candidate:
         return dataclasses.replace(self, name=name, settings={**self.settings, **changes})
 
 
-def cannot_refit(model: object, reason: str, body: str) -> UnsupportedModelError:
-    """The error for a template with a lost setting. ``body`` is that of a function to fit one."""
-    return refusal(
-        model,
-        f"{reason}, so tmr2 cannot refit it. In its place, pass a function that fits one:\n\n"
-        f"    def train(documents, seed):\n{textwrap.indent(body, ' ' * 8)}\n\n"
-        "For sweep, it takes the value to try first: train(k, documents, seed).",
+def cannot_refit(model: object, reason: str, remedy: str) -> UnsupportedModelError:
+    """Make the error for a template that its settings cannot give again."""
+    return refusal(model, f"{reason}, so tmr2 cannot refit it. {how_to_refit(remedy)}")
+
+
+def how_to_refit(remedy: str) -> str:
+    return (
+        f"In its place, pass a function that fits one:\n\n{textwrap.indent(remedy, '    ')}\n\n"
+        "For sweep, the function takes the value to try first, as in train(k, documents, seed)."
     )
+
+
+def training_function(*lines: str, takes: Collection[str] = ()) -> str:
+    """Write the function that an error suggests. Its lines make ``refit`` from ``model``."""
+    body = [*lines, "# Repeat here whatever else you did to your model.", "return refit"]
+    return "\n    ".join([f"def train({', '.join(['documents', 'seed', *takes])}):", *body])
 
 
 def own_constructor(model: object, toolkit: str) -> str | None:
@@ -109,13 +113,14 @@ def own_constructor(model: object, toolkit: str) -> str | None:
     return method and f"was made by {method}, whose arguments are unknown"
 
 
-def call_of(name: str, settings: Mapping[str, object], *first: str) -> str:
-    """The code of a call with these settings. One that is no plain value is left to the user."""
-    keywords = (
-        f"{key}={value!r}" if type(value) in (int, float, bool, str, type(None)) else f"{key}=..."
-        for key, value in settings.items()
-    )
-    return f"{name}({', '.join([*first, *keywords])})"
+def construction_of(model: object, settings: Mapping[str, object], *first: str) -> str:
+    """Write the line that makes ``refit`` with those of the settings that are not defaults."""
+    parameters, arguments = inspect.signature(type(model)).parameters, list(first)
+    for name, value in settings.items():
+        is_plain = type(value) in (int, float, bool, str, list, type(None))
+        if name not in parameters or repr(value) != repr(parameters[name].default):
+            arguments.append(f"{name}={value!r}" if is_plain else f"{name}=model.{name}")
+    return f"refit = type(model)({', '.join(arguments)})"
 
 
 def require_corpus(model: object, corpus: object) -> None:

@@ -33,14 +33,24 @@ def are_embeddings_of(kept: Floats, corpus: Chunk) -> bool:
     given = corpus.option.values if corpus.option else np.empty(0)
     if given.shape == kept.shape and np.allclose(given, kept, rtol=0, atol=1e-4):
         return True
-    uses, centred = corpus.counts.sign(), kept - kept.mean(axis=0, dtype=np.float64)
+    n_astray, n_tested = _count_astray(kept, corpus.counts)
+    return n_astray < min(_MOST_ASTRAY * n_tested + _N_EXCUSED, n_tested / 4)
+
+
+def share_astray(embeddings: Floats, counts: Csr) -> float:
+    n_astray, n_tested = _count_astray(embeddings, counts)
+    return n_astray / max(n_tested, 1)
+
+
+def _count_astray(embeddings: Floats, counts: Csr) -> tuple[int, int]:
+    """Count the embeddings that point away from those of like documents, and all that can tell."""
+    uses, centred = counts.sign(), embeddings - embeddings.mean(axis=0, dtype=np.float64)
     n_users = uses.sum(axis=0)
     weighted = Csr(uses.multiply((n_users > 1) / np.maximum(n_users - 1, 1)))
     # For each document, the sum over its words of the mean embedding of their other documents.
     others = weighted @ (uses.T @ centred) - weighted.sum(axis=1)[:, None] * centred
     agreements = np.einsum("de,de->d", centred, others)
-    n_tested, n_astray = np.count_nonzero(agreements), np.count_nonzero(agreements < 0)
-    return bool(n_astray < min(_MOST_ASTRAY * n_tested + _N_EXCUSED, n_tested / 4))
+    return int(np.count_nonzero(agreements < 0)), int(np.count_nonzero(agreements))
 
 
 class TermLookup:

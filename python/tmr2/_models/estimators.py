@@ -1,5 +1,8 @@
 """Refits of anything that has scikit-learn's interface: its own models, and others' parts."""
 
+import copy
+import inspect
+import numbers
 from collections.abc import Mapping
 from typing import Any
 
@@ -15,15 +18,58 @@ def settings_of_estimator(estimator: Any) -> dict[str, object]:
     }
 
 
-def unfitted_copy(estimator: Any, settings: Mapping[str, object], seed: int) -> Any:
-    """A copy with these settings, in which every step has this seed."""
-    from sklearn.base import clone
+def seed_of_estimators(*estimators: Any) -> int | None:
+    """Find the first seed that the user gave to any of these estimators or their steps."""
+    seeds = (each.get_params()[name] for each in estimators for name in names_of_seeds(each))
+    return next((int(seed) for seed in seeds if isinstance(seed, numbers.Integral)), None)
 
-    twin = clone(estimator, safe=False)  # which copies any other object as it is
+
+def unfitted_copy(estimator: Any, settings: Mapping[str, object], seed: int) -> Any:
+    """Copy an estimator without its fit. It gets these settings, and this seed in each step."""
+    twin = _without_fit(estimator)
     if not hasattr(twin, "set_params"):
         return twin
-    seeds = {name: seed for name in twin.get_params() if name.rpartition("__")[2] == "random_state"}
-    return twin.set_params(**clone(dict(settings), safe=False), **seeds)
+    seeds = dict.fromkeys(names_of_seeds(twin), seed)
+    return twin.set_params(**_without_fit(dict(settings)), **seeds)
+
+
+def fitted_copy(estimator: Any) -> Any:
+    """Copy a fitted estimator, but share its functions, whose owners may not allow a copy."""
+    functions = filter(callable, settings_of_estimator(estimator).values())
+    return copy.deepcopy(estimator, {id(function): function for function in functions})
+
+
+def is_frozen(estimator: object) -> bool:
+    """Test for scikit-learn's FrozenEstimator, which its older releases lack."""
+    return type(estimator).__name__ == "FrozenEstimator"
+
+
+def _without_fit(value: Any) -> Any:
+    """Do the work of scikit-learn's `clone`, which loses ``**kwargs`` and copies every function."""
+    if type(value) in (list, tuple, set):
+        return type(value)(map(_without_fit, value))
+    if type(value) is dict:
+        return {key: _without_fit(each) for key, each in value.items()}
+    if isinstance(value, type) or is_frozen(value):
+        return value
+    if not hasattr(value, "get_params"):
+        return copy.deepcopy(value) if hasattr(value, "fit") else value
+    twin = type(value)(**(arguments := _without_fit(value.get_params(deep=False))))
+    # Arguments that went through **kwargs have become attributes. Other attributes are the state
+    # of a fit if they end in an underscore, or if they are private and start as None.
+    takes_more = inspect.getfullargspec(type(value).__init__).varkw
+    for name, default in list(vars(twin).items()) if takes_more else ():
+        is_state = name.endswith("_") or (name.startswith("_") and default is None)
+        if not (is_state or name in arguments):
+            setattr(twin, name, _without_fit(getattr(value, name)))
+    if hasattr(value, "_sklearn_output_config"):  # which `set_output` has written
+        twin._sklearn_output_config = dict(value._sklearn_output_config)
+    return twin
+
+
+def names_of_seeds(estimator: Any) -> list[str]:
+    names = estimator.get_params() if hasattr(estimator, "set_params") else ()
+    return [name for name in names if name.rpartition("__")[2] == "random_state"]
 
 
 def settings_of_parts(parts: Mapping[str, object]) -> dict[str, object]:

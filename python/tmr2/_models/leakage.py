@@ -31,6 +31,11 @@ _N_COMPARED = 1000
 _TOTALS_TOLERANCE = 0.1
 _EXACT_TOLERANCE = 2e-3
 _LEAST_FREEDOM = 20
+_UNDERFLOWED = 1 / 8
+_N_HASHES = 6
+# Documents are form letters if they typically differ from their like by less than this share. For
+# exact copies, the second share leaves room for rounding.
+_FORM_LETTERS, _LEAST_FREE_SHARE = 0.3, 1e-3
 
 # So many surprises must be expected of new documents, and as good as none found.
 _ENOUGH = 24
@@ -125,10 +130,14 @@ class TermTotalsCheck:
     def __call__(self, chunks: Iterable[Chunk], run: Run) -> Iterator[Chunk]:
         terms = np.argsort(-self.totals)[:_N_COMPARED]
         size, groups = self.group_size or 2**62, dict[int, Floats]()
-        mass = squares = 0.0
+        mass = squares = free_squares = 0.0
         for chunk in chunks:
             counts = chunk.weighted.counts[:, terms]
-            mass, squares = mass + counts.data.sum(), squares + np.square(counts.data).sum()
+            mass, squares = (
+                mass + counts.data.sum(),
+                squares + (own := np.square(counts.data).sum()),
+            )
+            free_squares += own * _free_share(counts)
             first = chunk.ids[0]
             for start in range(-(first % size), len(chunk), size):
                 # Later groups share a place, or enough of them would fit any totals.
@@ -137,18 +146,35 @@ class TermTotalsCheck:
                 group_totals = np.bincount(counts.indices[span], counts.data[span], len(terms))
                 groups[group] = groups.get(group, 0.0) + group_totals
             yield chunk
-        # Fractions, such as TF-IDF, vary less than counts do.
-        variance = min(squares / mass, 1) if mass else 0
-        if variance and _misfit(self.totals[terms], groups) < self.tolerance * variance:
+        # Fractions, such as TF-IDF, vary less than counts do, and form letters hardly at all.
+        variance = min(free_squares / mass, 1) if mass else 0
+        # Toolkits lose the tokens of a term whose weights have underflowed, so some terms may miss.
+        # But in form letters, a few terms are all that tells them apart.
+        excused = 0 if free_squares < _FORM_LETTERS * squares else _UNDERFLOWED
+        if variance and _misfit(self.totals[terms], groups, excused) < self.tolerance * variance:
             raise not_unseen()
 
 
-def _misfit(totals: Floats, groups: dict[int, Floats]) -> float:
+def _free_share(counts: Csr) -> float:
+    """Give the share of the squared counts in which form letters differ, or 1 for other texts."""
+    counts = counts[:: counts.shape[0] // _N_COMPARED + 1]
+    if len(rows := np.flatnonzero(np.diff(counts.indptr))) < 2:
+        return 1.0
+    # MinHash brings the letters of one form together.
+    hashes = np.random.default_rng(0).random((_N_HASHES, counts.shape[1]))
+    keys = [np.minimum.reduceat(each[counts.indices], counts.indptr[rows]) for each in hashes]
+    ordered = counts[rows[np.lexsort(keys)]]
+    sizes, gaps = row_sums(ordered.power(2)), row_sums((ordered[1:] - ordered[:-1]).power(2))
+    shares = np.pad(gaps / (sizes[1:] + sizes[:-1]), 1, constant_values=1)
+    share = float(np.median(np.minimum(shares[1:], shares[:-1])))
+    return max(share, _LEAST_FREE_SHARE) if share < _FORM_LETTERS else 1.0
+
+
+def _misfit(totals: Floats, groups: dict[int, Floats], excused: float) -> float:
     """χ² for each degree of freedom that is left by the best weighting of the groups."""
     columns = np.column_stack(list(groups.values()))
     observed = columns.sum(axis=1)
-    # Toolkits lose the tokens of a term whose weights have underflowed, so some terms may miss.
-    n_excused = np.count_nonzero(observed) // 8
+    n_excused = int(np.count_nonzero(observed) * excused)
     freedom = np.count_nonzero(observed) - n_excused - len(groups)
     if freedom < _LEAST_FREEDOM or not 0 < totals.sum() < np.inf:
         return np.inf
@@ -174,6 +200,9 @@ class RareTermsCheck:
 
     totals: Floats  # whole numbers: how often training saw each term
     counts_documents: bool = False  # in place of tokens
+    # Whether the totals may be of test documents too, as those of a dictionary often are. Only a
+    # corpus that includes all of their documents is then refused.
+    may_cover_more: bool = False
 
     @classmethod
     def near(cls, totals: Floats) -> Self | None:
@@ -227,7 +256,8 @@ class RareTermsCheck:
         n_expected = float((n_terms * more).sum())
         n_found = np.count_nonzero(observed > self.totals * (1 + _MARGIN))
         evidence = n_expected + self._evidence_of_singletons(observed, scale, has_every_word)
-        if evidence >= _ENOUGH and n_found <= _EXCUSED_SHARE * n_expected:
+        is_sample = evidence >= _ENOUGH and n_found <= _EXCUSED_SHARE * n_expected
+        if is_sample and not self.may_cover_more:
             raise not_unseen("by their rare words, these are among the model's training documents")
 
         fewer = special.pdtr(np.ceil(totals * (1 - _MARGIN)) - 1, scale * totals)

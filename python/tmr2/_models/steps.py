@@ -6,7 +6,7 @@ from types import MappingProxyType
 from typing import Any, NamedTuple, TypeAlias
 
 from tmr2._models.embeddings import as_array
-from tmr2._models.estimators import arguments_from
+from tmr2._models.estimators import arguments_from, fitted_copy
 
 
 class FittedStep(NamedTuple):
@@ -16,6 +16,13 @@ class FittedStep(NamedTuple):
 
 FittedSteps: TypeAlias = Mapping[str, FittedStep]
 NO_STEPS: FittedSteps = MappingProxyType({})
+
+
+def copies_of(steps: FittedSteps) -> FittedSteps:
+    return {
+        name: FittedStep(fitted_copy(step.estimator), copy.deepcopy(step.output))
+        for name, step in steps.items()
+    }
 
 
 class Steps(NamedTuple):

@@ -9,14 +9,14 @@ from tmr2._fit.batch import Gathered, WholeBatch
 from tmr2._fit.fit import Fit
 from tmr2._fit.memberships import is_hard, pool, theta_of_members
 from tmr2._models.built_in import BuiltInSource
-from tmr2._models.candidate import Candidate, cannot_refit
+from tmr2._models.candidate import Candidate, cannot_refit, training_function
 from tmr2._models.registry import accepted_options, adapters_for, extractor_for, resolve
 from tmr2._models.source import Source, batches
 from tmr2._tables.arrays import Csr
 from tmr2._tables.labels import Labels
 from tmr2._tables.table import Table
 
-_ANY_FIT = "...  # fit a model to these documents\nreturn model  # or tmr2.Fit(counts, theta, phi)"
+_ANY_FIT = training_function("refit = ...  # a model, or tmr2.Fit(counts, theta, phi)")
 
 
 def is_template(given: object) -> bool:

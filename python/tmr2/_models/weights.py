@@ -8,8 +8,6 @@ from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy import sparse
 
 from tmr2._base.errors import InputError, WeightingError
 from tmr2._base.run import Run
@@ -17,11 +15,9 @@ from tmr2._base.wording import HOW_TO_UNDO_WEIGHTS
 from tmr2._corpus.chunk import Chunk
 from tmr2._corpus.left_out import LeftOut
 from tmr2._corpus.weighting import TermTotals, Weighting, smooth_idf
-from tmr2._models.inference import MeanField
 from tmr2._models.leakage import LeakCheck, is_training
-from tmr2._tables.arrays import Csr, Floats, Matrix, as_matrix
-from tmr2._tables.rows import Rows
-from tmr2._tables.shares import proportions, row_sums, with_data
+from tmr2._tables.arrays import Floats
+from tmr2._tables.shares import proportions, with_data
 
 # Counts the whole corpus anew.
 Reread: TypeAlias = Callable[[], Iterator[Chunk]]
@@ -39,12 +35,6 @@ _N_TERMS, _LEAST_TERMS, _LEAST_COUNT = 200, 50, 5
 # be the model's too. Unless the logarithms of the totals also correlate, a doubt remains.
 _LEAST_OVERLAP, _LEAST_CORRELATION = 0.45, 0.65
 
-# Many topics with much of one term each, as NMF finds in titles, tilt their inference too.
-_MUCH_OF_ONE_TERM, _MANY_TOPICS = 0.15, 20
-
-# A rough inference on so many documents gives the totals, at a small part of a score's cost.
-_N_INFERRED, _ROUGH_ALPHA, _ROUGH_STOPPING = 1000, 0.1, (10, 1e-2, 1e-100)
-
 
 @dataclasses.dataclass(frozen=True)
 class WeightingEvidence:
@@ -57,7 +47,8 @@ class WeightingEvidence:
     dictionary: TermTotals | None = None
     # It had at least this many training documents, if they were scaled to a length of one.
     least_documents: float = 0.0
-    shows_tilt: bool = True  # unless its topics keep too much of their random start
+    # For a model that shows its weighting on no other corpus: what knows its training counts.
+    training_check: LeakCheck | None = None
     # From the numbers of all documents and of each term's, if its toolkit has only one idf.
     idf: Callable[[int, Floats], Floats] | None = None
 
@@ -76,7 +67,6 @@ class WeightingPolicy:
         chunks: Iterator[Chunk],
         reread: Reread | None,
         leak_check: LeakCheck | None,
-        phi: Callable[[], Matrix],
         run: Run,
     ) -> Iterator[Chunk]:
         """The chunks with their weighting. ``reread`` is for a corpus in memory."""
@@ -87,7 +77,7 @@ class WeightingPolicy:
         if self.evidence and not self.takes_as_given:
             ahead += itertools.islice(chunks, 1)
             reread = reread if ahead[1:] else ahead.__iter__
-            weighting = WeightingInquiry(self.evidence, first, reread, leak_check, phi, run).settle(
+            weighting = WeightingInquiry(self.evidence, first, reread, leak_check, run).settle(
                 weighting
             )
         if weighting and not weighting.is_linear:
@@ -151,11 +141,10 @@ class WeightingInquiry:
         first: Chunk,
         reread: Reread | None,
         leak_check: LeakCheck | None,
-        phi: Callable[[], Matrix],
         run: Run,
     ) -> None:
         self._evidence, self._first, self._reread = evidence, first, reread
-        self._leak_check, self._phi, self._run = leak_check, phi, run
+        self._leak_check, self._run = leak_check, run
 
     def settle(self, weighting: Weighting | None) -> Weighting | None:
         """The weighting to undo, given the one that the user named. A contradiction raises."""
@@ -176,6 +165,13 @@ class WeightingInquiry:
             return None
         if weighting := self._standard_tfidf():
             return weighting
+        if evidence.training_check and not self._is_training_corpus(None, evidence.training_check):
+            raise WeightingError(
+                "a bare NMF does not record whether it was trained on TF-IDF, and these are not "
+                "its training counts, which would show that. If it was, pass its fitted "
+                "TfidfVectorizer or TfidfTransformer as tfidf=, or pass the whole pipeline. If it "
+                "was trained on raw counts, pass tfidf=False."
+            )
         slope, is_tight = self._tilt()
         is_tilted = slope > _WEIGHTED and not self._is_training_corpus(None)
         knows_length = not math.isnan(evidence.mean_length)
@@ -230,11 +226,13 @@ class WeightingInquiry:
                 return None if self._is_training_corpus(None) else weighting
         return None
 
-    def _is_training_corpus(self, weighting: Weighting | None) -> bool:
-        if not (self._reread and self._leak_check):
+    def _is_training_corpus(
+        self, weighting: Weighting | None, check: LeakCheck | None = None
+    ) -> bool:
+        if not (self._reread and (check := check or self._leak_check)):
             return False
         chunks = (dataclasses.replace(chunk, weighting=weighting) for chunk in self._reread())
-        return is_training(self._leak_check, chunks, self._run)
+        return is_training(check, chunks, self._run)
 
     def _tilt(self) -> _Tilt:
         """The model's tilt. The slope is NaN where it would tell nothing."""
@@ -242,39 +240,18 @@ class WeightingInquiry:
         terms = np.argsort(-words.tokens, kind="stable")[:_N_TERMS]
         terms = terms[words.tokens[terms] >= _LEAST_COUNT]
         is_enough = words.n_documents >= _LEAST_DOCUMENTS and len(terms) >= _LEAST_TERMS
-        if not (is_enough and self._evidence.shows_tilt):
+        if totals is None or not is_enough:
             return _Tilt()
-        in_model = np.asarray(self._phi().sum(axis=0)) if totals is None else totals
-        ours, its = (np.argsort(-each, kind="stable")[:100] for each in (words.tokens, in_model))
+        ours, its = (np.argsort(-each, kind="stable")[:100] for each in (words.tokens, totals))
         if np.isin(ours, its).mean() < _LEAST_OVERLAP:
             return _Tilt()
-        if totals is None and self._has_many_narrow_topics:
-            return _Tilt()
-        predicted = self._predicted(terms) if totals is None else totals[terms]
-        terms, predicted = terms[predicted > 0], predicted[predicted > 0]
+        terms = terms[totals[terms] > 0]
         log_idf = np.log(smooth_idf(words.n_documents, words.documents[terms]))
         if len(terms) < _LEAST_TERMS or log_idf.std() < 0.05:
             return _Tilt()
-        log_predicted, log_observed = np.log(predicted), np.log(words.tokens[terms])
+        log_predicted, log_observed = np.log(totals[terms]), np.log(words.tokens[terms])
         is_tight = _correlate(log_predicted, log_observed)
         if idf := self._evidence.idf:
             weights = np.maximum(idf(words.n_documents, words.documents[terms]), 1e-3)
             is_tight = is_tight or _correlate(log_predicted, log_observed + np.log(weights))
         return _Tilt(_slope(log_predicted - log_observed, log_idf), is_tight)
-
-    @property
-    def _has_many_narrow_topics(self) -> bool:
-        largest = as_matrix(self._phi(), "phi").max(axis=1)
-        return bool(np.count_nonzero(largest > _MUCH_OF_ONE_TERM) >= _MANY_TOPICS)
-
-    def _predicted(self, terms: NDArray[np.intp]) -> Floats:
-        """These terms' totals by a rough inference, up to a factor. All others count as one."""
-        counts, phi = self._first.counts[:: len(self._first) // _N_INFERRED + 1], self._phi()
-        lengths, common = row_sums(counts), counts[:, terms]
-        weights = as_matrix(phi, "phi")[:, terms]
-        rest = (lengths - row_sums(common))[:, None]
-        reduced = Rows.of(sparse.hstack([common, Csr(rest)], format="csr")).tidy(self._run)
-        with_rest = np.column_stack([weights, np.maximum(row_sums(phi) - row_sums(weights), 0)])
-        infer = MeanField(with_rest, _ROUGH_ALPHA, *_ROUGH_STOPPING)
-        theta = infer(Chunk(reduced, range(len(lengths))), self._run)
-        return np.asarray(np.einsum("k,kv->v", np.einsum("d,dk->k", lengths, theta), weights))

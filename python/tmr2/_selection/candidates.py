@@ -1,6 +1,5 @@
 """From what a user passes, a template or a function, to a `Candidate` that the runner can fit."""
 
-import contextlib
 import dataclasses
 import inspect
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sized
@@ -13,10 +12,12 @@ from tmr2._base.arguments import whole_number
 from tmr2._base.errors import InputError, naming
 from tmr2._base.run import Run
 from tmr2._corpus.forms import rereadable
+from tmr2._corpus.terms import only_n_grams
 from tmr2._fit.batch import WholeBatch
 from tmr2._fit.common_terms import require_same_length
 from tmr2._models.adapter import PER_DOCUMENT
 from tmr2._models.candidate import Candidate
+from tmr2._models.registry import accepted_options
 from tmr2._models.source import require_unseen
 from tmr2._models.templates import candidate_of, is_template
 from tmr2._selection.corpus import SplittableCorpus
@@ -39,7 +40,7 @@ def candidates_of(
         options["doc2author"] = list(map(authors.get, range(len(authors))))
     lengths = {}
     for name, (method, corpus) in methods.items():
-        with contextlib.nullcontext() if [*methods] == [None] else naming(name):
+        with naming(name):
             require_unseen((), run)
             corpus = _rereadable_if_stream(corpus)
             if is_template(method):
@@ -52,7 +53,25 @@ def candidates_of(
             candidates.append(_bound(candidate, name, splittable, options))
         lengths[name] = splittable.n_documents
     require_same_length(lengths)
+    require_accepted(options, map(_options_of, (m for m, _ in methods.values()), candidates))
     return candidates, sorted(corpora.values(), key=lambda corpus: not corpus.has_index)
+
+
+def _options_of(method: object, candidate: Candidate) -> Collection[str] | None:
+    """List the options that a fitted template has. Any other method shows them by its first fit."""
+    if not candidate.is_fitted:
+        return None
+    own = accepted_options(method, {**candidate.options, **candidate.values})
+    return {*own, *candidate.takes, *candidate.used_options}
+
+
+def require_single_words(candidates: Iterable[Candidate]) -> None:
+    """Refuse a vectorizer of n-grams alone before it is fitted. A sweep may vary that setting."""
+    for candidate in candidates:
+        vectorizer: Any = candidate.vectorizer
+        if vectorizer and isinstance(vectorizer.analyzer, str) and vectorizer.ngram_range[0] > 1:
+            with naming(candidate.name):
+                raise only_n_grams("model")
 
 
 def _of_function(

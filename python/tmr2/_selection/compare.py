@@ -103,7 +103,7 @@ def compare(
     >>> from sklearn.decomposition import NMF
     >>> counts = tmr2.simulate(n_documents=150, n_terms=300, n_topics=4, alpha=0.1, seed=0).counts
     >>> models = {k: NMF(k, max_iter=1000, random_state=0).fit(counts[:100]) for k in (2, 4)}
-    >>> table = tmr2.compare(models, counts[100:], predictive=True)
+    >>> table = tmr2.compare(models, counts[100:], predictive=True, tfidf=False)
     >>> table.index.tolist(), bool(table["difference_high"].iloc[1] < 0)
     ([4, 2], True)
     """

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Literal, TypeVar, Unpack
 
 from tmr2._base.arguments import one_of, whole_number
 from tmr2._base.docstrings import with_shared_parameters
+from tmr2._base.errors import naming
 from tmr2._base.notes import Notes, about, note_of
 from tmr2._base.run import Run, WhichDocuments
 from tmr2._metrics.predictive import Predictive
@@ -13,9 +14,10 @@ from tmr2._metrics.r_squared import poor_fit
 from tmr2._metrics.term_folds import N_TERM_FOLDS, TermFolds
 from tmr2._models.adapter import Options, options_for_model
 from tmr2._models.candidate import Candidate
-from tmr2._selection.candidates import candidates_of, with_corpora
+from tmr2._selection.candidates import candidates_of, require_single_words, with_corpora
 from tmr2._selection.failures import numbered
-from tmr2._selection.fitting import Task, with_top_topics
+from tmr2._selection.fitting import FoldResult, Task, with_top_topics
+from tmr2._selection.likeness import Likeness
 from tmr2._selection.results import Results
 from tmr2._selection.runner import Runner
 from tmr2._selection.splits import splits_of
@@ -105,11 +107,10 @@ def cross_validate(
     all_options = options_for_model(model_options, options)
     runner = Runner(n_jobs, cache, all_options, run)
     candidates, corpora = candidates_of(given, all_options, run)
+    require_single_words(candidates)
     known = corpora[0].known_labels(labels)
     splits, copy_of = splits_of(corpora[0], candidates, folds, groups, known, seed, run)
     results = Results([*given], splits, copy_of, metric, run, known, vocabulary)
-    for candidate in candidates:
-        runner.prove(candidate)
 
     inspect = with_top_topics if known else None
     tasks = [
@@ -117,7 +118,20 @@ def cross_validate(
         for fold, split in enumerate(splits)
         for candidate in candidates
     ]
-    table = runner.run(tasks, results.accept, lambda: _table(candidates, results, run))
+    likenesses: dict[Hashable, Likeness] = {}
+    for at, (name, (method, _)) in enumerate(given.items()):
+        with naming(name):
+            if likeness := Likeness.unless_unreadable(method, tasks[at], runner.fit, run):
+                tasks[at], likenesses[name] = likeness.task, likeness
+
+    def accept(task: Task, result: FoldResult) -> None:
+        if task.measures_traits:
+            with naming(task.candidate.name):
+                likenesses[task.candidate.name].accept(result)
+            run.notes.warn_of(likenesses[task.candidate.name].notes, task.candidate.name)
+        results.accept(task, result)
+
+    table = runner.run(tasks, accept, lambda: _table(candidates, results, run))
     table.attrs.update(notes=tuple(run.notes), interrupted=runner.is_interrupted)
     run.notes.emit()
     return table

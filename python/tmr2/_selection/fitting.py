@@ -10,7 +10,11 @@ from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
-from tmr2._base.errors import InputError, TopicNumberError, UnsupportedModelError
+from tmr2._base.errors import (
+    InputError,
+    TopicNumberError,
+    UnsupportedModelError,
+)
 from tmr2._base.notes import Notes
 from tmr2._base.run import Run
 from tmr2._corpus.columns import in_terms
@@ -28,9 +32,11 @@ from tmr2._models.built_in import BuiltInSource
 from tmr2._models.candidate import Candidate
 from tmr2._models.registry import accepted_options, is_supervised, resolve
 from tmr2._models.source import Source, batches
-from tmr2._models.steps import FittedSteps
+from tmr2._models.steps import FittedSteps, copies_of
 from tmr2._selection.failures import reason_for
+from tmr2._selection.ignoring import Sketch
 from tmr2._selection.splits import Split
+from tmr2._selection.traits import Traits
 from tmr2._tables.arrays import Csr
 from tmr2._tables.per_document import rows_of
 from tmr2._tables.rows import Positions
@@ -59,6 +65,9 @@ class FoldResult:
     # What scoring needs of the fit. It is dropped afterwards, unless predictions are kept.
     unseen: Gathered | None = None  # the test documents, with Φ and without Θ
     corpus: Csr | None = None  # the counts of all documents in the same terms, without phrases
+
+    traits: Traits | None = None  # on the training documents, if the task measures them
+    sketch: Sketch | None = None  # of a function's fit
 
     # Whether top topics must be inferred for the test documents, since the fit's own would mislead.
     needs_inference: bool = False
@@ -114,8 +123,9 @@ class Refit:
 
     def training_with_theta(self, run: Run) -> Gathered:
         # A Fit holds the Θ of the documents that it was trained on.
-        corpus = None if isinstance(self.model, Fit) else self._training
-        return Gathered.of(batches(self.source, corpus, run), run)
+        if isinstance(self.model, Fit):
+            return Gathered.of(self.source.own(run), run)
+        return Gathered.of(batches(self.source, self._training, run), run)
 
     def _resolve(self, rows: Positions) -> Source:
         values = self._candidate.values
@@ -134,6 +144,7 @@ class Task(NamedTuple):
     # Tasks of one family run the same code, so a mistake in the first of them stops the others.
     family: Hashable = None
     uses_model: bool = False  # after the fit, as where the user gets it
+    measures_traits: bool = False
 
 
 def run_task(task: Task, fitted_steps: FittedSteps, run: Run) -> FoldResult:
@@ -141,9 +152,7 @@ def run_task(task: Task, fitted_steps: FittedSteps, run: Run) -> FoldResult:
     result, values = FoldResult(task.seed, run.notes), _at(train, candidate.values, candidate.takes)
     try:
         if fitted_steps:  # The user may change one model, which must then leave the others alone.
-            values["fitted_steps"] = (
-                copy.deepcopy(fitted_steps) if task.uses_model else fitted_steps
-            )
+            values["fitted_steps"] = copies_of(fitted_steps) if task.uses_model else fitted_steps
         inputs = rows_of(candidate.inputs, train)
         fit = candidate.fit if task.uses_model else candidate.fit_to_score or candidate.fit
         model = fit(candidate.settings, inputs, task.seed, **values)
@@ -166,6 +175,13 @@ def run_task(task: Task, fitted_steps: FittedSteps, run: Run) -> FoldResult:
             result = dataclasses.replace(
                 result, unseen=unseen, corpus=corpus, needs_inference=is_supervised(model)
             )
+            if not is_known:
+                sketch = Sketch.of(unseen.batches[0].topics, corpus, task.split)
+                result = dataclasses.replace(result, sketch=sketch)
+        if task.measures_traits:
+            aside = dataclasses.replace(run.part(), documents="auto")
+            traits = Traits.of(refit.training_with_theta(aside).batches, aside)
+            result = dataclasses.replace(result, traits=traits)
         result = task.inspect(refit, result, run) if task.inspect else result
     except (InputError, UnsupportedModelError) as error:
         is_mistake = not is_read or isinstance(error, UnsupportedModelError | TopicNumberError)

@@ -14,8 +14,8 @@ from tmr2._selection.fitting import Task
 
 # The fields of a `Candidate` that grow with the corpus.
 _BULKY = "corpus", "inputs", "values", "counted"
-# These may refer to the user's model, which need not be able to travel.
-_NOT_FOR_FITS = "clustering", "proof"
+# This may refer to the user's model, which need not be able to travel.
+_NOT_FOR_FITS = ("clustering",)
 # joblib's bound for the arrays that it shares.
 _LARGE_BYTES = 1e6
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tmr2._base.errors import InputError
+from tmr2._base.errors import InputError, naming
 from tmr2._base.notes import Notes, merged
 from tmr2._base.run import Run
 from tmr2._corpus.chunk import same_counts
@@ -21,6 +21,7 @@ from tmr2._metrics.predictive import Predictive
 from tmr2._metrics.score import Score
 from tmr2._metrics.topics import Stability, stability_of
 from tmr2._selection.fitting import FoldResult, Task, unless_out_of_memory
+from tmr2._selection.ignoring import Sketch
 from tmr2._selection.pooling import (
     ByFold,
     Difference,
@@ -78,6 +79,7 @@ class Results:
         tested = np.unique(np.concatenate([split.test for split in self.splits]))
         self._across = AcrossSplits(tested, weights_of_copies(self.copy_of))
         self._corpora = weakref.WeakValueDictionary[Hashable, Csr]()
+        self._sketches: dict[Hashable, Sketch] = {}  # of each candidate's first fit
         self.stability: dict[Hashable, Stability] = {}
         # Whether some fits with equally many topics have different vocabularies.
         self.differ_in_preprocessing = False
@@ -94,6 +96,9 @@ class Results:
             known = self._corpora.setdefault((fold, corpus.shape, corpus.nnz), corpus)
             if known is not corpus and same_counts(known, corpus):
                 result = dataclasses.replace(result, corpus=known)
+        if result.sketch:
+            with naming(name):
+                result.sketch.require_own_documents(self._sketches.setdefault(name, result.sketch))
         restarts = self._fits[name, fold]
         restarts.setdefault(result.seed, result)
         best = self._best(name, fold)

@@ -5,22 +5,18 @@ import dataclasses
 import numbers
 import traceback
 from collections.abc import Callable, Collection, Generator, Hashable, Mapping, Sequence
-from functools import partial
 from typing import Any, TypeAlias, TypeVar
 
 from tmr2._base import core
 from tmr2._base.errors import InputError, TopicNumberError, UnsupportedModelError
 from tmr2._base.run import Run
-from tmr2._corpus.forms import count_documents
-from tmr2._models.candidate import Candidate, Proof
 from tmr2._models.registry import Extractor, register, registrations
 from tmr2._models.steps import FittedSteps
 from tmr2._selection.cache import Cache
 from tmr2._selection.candidates import require_accepted
-from tmr2._selection.fitting import FoldResult, Refit, Task, run_task
+from tmr2._selection.fitting import FoldResult, Task, run_task
 from tmr2._selection.parcels import Parcel, Parcels
 from tmr2._selection.shared_steps import fit_shared_steps, groups_that_share, paths_of
-from tmr2._selection.splits import Split
 
 Finished = TypeVar("Finished")
 _Arrivals: TypeAlias = Generator[tuple[int, FoldResult], None, None]
@@ -40,14 +36,10 @@ class Runner:
         self._cache = None if cache is None else Cache(cache, run)
         self.is_interrupted = False
 
-    def prove(self, candidate: Candidate) -> None:
-        """If the candidate may lack a setting, check that a refit reproduces the user's model."""
-        if proof := candidate.proof:
-            split = Split.of_all(count_documents(candidate.corpus))
-            task = Task(candidate, 0, split, proof.seed, inspect=partial(_with_verdict, proof))
-            [(_, result)] = self._arrivals([task], ())
-            if not result.extra:
-                raise UnsupportedModelError(proof.refusal) from result.error
+    def fit(self, task: Task) -> FoldResult:
+        """Make one fit in this process, or take it from the cache."""
+        [(_, result)] = self._arrivals([task], ())
+        return result
 
     def run(
         self,
@@ -204,10 +196,6 @@ def _raise_mistake(first: FoldResult) -> None:
         "no fit gave a score: the first failed in a way that all others would. "
         f"{error if isinstance(error, InputError | UnsupportedModelError) else first.reason}"
     ) from error
-
-
-def _with_verdict(proof: Proof, refit: Refit, result: FoldResult, run: Run) -> FoldResult:
-    return dataclasses.replace(result, extra=proof.is_template(refit.model))
 
 
 def _plan(

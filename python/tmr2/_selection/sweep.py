@@ -5,6 +5,8 @@ from collections.abc import Hashable, Iterable, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, Unpack
 
+import numpy as np
+
 from tmr2._base.arguments import one_of, whole_number
 from tmr2._base.docstrings import with_shared_parameters
 from tmr2._base.errors import TopicNumberError
@@ -13,6 +15,7 @@ from tmr2._base.run import Run, WhichDocuments
 from tmr2._metrics.predictive import Predictive
 from tmr2._metrics.term_folds import N_TERM_FOLDS, TermFolds
 from tmr2._models.adapter import Options, options_for_model
+from tmr2._models.candidate import Candidate
 from tmr2._models.templates import is_template
 from tmr2._report.text import N_TOPICS, value_in_words
 from tmr2._selection.candidates import candidates_of
@@ -20,6 +23,7 @@ from tmr2._selection.failures import numbered
 from tmr2._selection.fit_figures import pooled_figures, with_fit_figures
 from tmr2._selection.fitting import FoldResult, Task
 from tmr2._selection.grid import Grid
+from tmr2._selection.likeness import Likeness
 from tmr2._selection.recommendation import recommend
 from tmr2._selection.results import Results
 from tmr2._selection.runner import Runner, StopFitting
@@ -151,7 +155,6 @@ def sweep(
     results = Results(
         grid.rows, splits, copy_of, metric, run, known, vocabulary, restarts, drops_strays=True
     )
-    runner.prove(base)
 
     tasks = []
     for candidate in candidates:
@@ -162,9 +165,15 @@ def sweep(
             fold = at // restarts
             task = Task(candidate, fold, splits[fold], seed + at, inspect)
             tasks.append(task._replace(uses_model=keep_models or documents == "new"))
+    likeness = _with_likeness(tasks, model, base, runner, run)
     wrong_numbers: list[Exception | None] = []
 
     def accept(task: Task, result: FoldResult) -> None:
+        if likeness and task is likeness.task:
+            likeness.accept(result)
+            run.notes.include(likeness.notes)
+        if not len(task.split.test):
+            return
         results.accept(task, result)
         errors = [fit.error for _, fit in results.fits(task.candidate.name)]
         n_wrong = sum(isinstance(error, TopicNumberError) for error in errors)
@@ -180,6 +189,23 @@ def sweep(
         raise error
     run.notes.emit()
     return result
+
+
+def _with_likeness(
+    tasks: list[Task], model: object, base: Candidate, runner: Runner, run: Run
+) -> Likeness | None:
+    """Compare a fitted template with the task that has its settings. Add that task if none has."""
+
+    def is_unchanged(task: Task) -> bool:
+        pairs = zip(task.candidate.settings.values(), base.settings.values(), strict=True)
+        return all(new is old or repr(new) == repr(old) for new, old in pairs)
+
+    at = next((at for at, task in enumerate(tasks) if is_unchanged(task)), None)
+    alone = tasks[0].split._replace(test=np.arange(0))
+    task = tasks[0]._replace(candidate=base, split=alone, inspect=None) if at is None else tasks[at]
+    if likeness := Likeness.unless_unreadable(model, task, runner.fit, run):
+        tasks[slice(0, 0) if at is None else slice(at, at + 1)] = [likeness.task]
+    return likeness
 
 
 def _result(grid: Grid, results: Results, has_folds: bool) -> Sweep:

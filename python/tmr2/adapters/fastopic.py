@@ -22,6 +22,7 @@ from tmr2._models.candidate import (
     own_constructor,
     require_corpus,
     silenced,
+    training_function,
 )
 from tmr2._models.clusters import BY_THETA, Clustering, without_counts
 from tmr2._models.embeddings import are_embeddings_of, as_array
@@ -36,9 +37,14 @@ with extra("fastopic"):
 __all__: list[str] = []
 
 _EPOCHS, _LEARNING_RATE = 200, 0.002  # the defaults of its fit
-_BY_HAND = (
-    "theta = FASTopic(...).fit_transform(list(documents))[1]\n"
-    "return tmr2.Fit.from_clusters(documents, theta, vectorizer=CountVectorizer(...))"
+_REMEDY = training_function(
+    "refit = type(model)(model.model.num_topics, model.preprocess, doc_embed_model=None)",
+    "refit.fit(list(documents), preset_doc_embeddings=embeddings)",
+    takes=["embeddings"],
+)
+_BY_THETA_ALONE = training_function(
+    "theta = FASTopic(...).fit_transform(list(documents))[1]",
+    "refit = tmr2.Fit.from_clusters(documents, theta, vectorizer=CountVectorizer(...))",
 )
 
 
@@ -75,9 +81,10 @@ def _candidate_for(
         return None
     require_corpus(model, corpus)
     if reason := own_constructor(model, "fastopic"):
-        raise cannot_refit(model, reason, _BY_HAND)
+        raise cannot_refit(model, reason, _REMEDY)
     if not hasattr(model.preprocess, "tokenizer"):
-        raise cannot_refit(model, "has a preprocess without a tokenizer for other texts", _BY_HAND)
+        reason = "has a preprocess without a tokenizer for other texts"
+        raise cannot_refit(model, reason, _BY_THETA_ALONE)
     texts, is_fitted = raw_texts(corpus, "a FASTopic"), model.train_theta is not None
     rate = real_number("learning_rate", options.get("learning_rate", _LEARNING_RATE), 1e-9)
     epochs = options.get("epochs")
@@ -95,6 +102,7 @@ def _candidate_for(
         values={} if is_given else {"embeddings": _embeddings(model, texts, run)},
         takes=["embeddings"] * is_given,
         used_options=options.keys() & training.keys(),
+        remedy=_REMEDY,
     )
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import numbers
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from typing import Any
@@ -17,7 +18,14 @@ from tmr2._fit.batch import Batch
 from tmr2._fit.description import Description, attributes, description_of
 from tmr2._models.adapter import Adapter, SourceMaker
 from tmr2._models.built_in import BuiltInSource, as_topics, from_arrays
-from tmr2._models.candidate import Candidate, call_of, cannot_refit, own_constructor, require_corpus
+from tmr2._models.candidate import (
+    Candidate,
+    cannot_refit,
+    construction_of,
+    own_constructor,
+    require_corpus,
+    training_function,
+)
 from tmr2._models.leakage import RareTermsCheck, TermTotalsCheck
 from tmr2._models.records import Record
 from tmr2._models.registry import source_for_columns
@@ -80,13 +88,16 @@ def _transform(model: Any, chunk: Chunk, run: Run) -> Floats:
 def _candidate_for(model: Any, corpus: Any, options: Mapping[str, object], run: Run) -> Candidate:
     require_corpus(model, corpus)
     settings = attributes(model, "n_topics", "n_iter", "alpha", "eta", "refresh")
+    construction = construction_of(model, settings, "random_state=seed")
+    remedy = training_function(construction, "refit.fit(documents)")
     if reason := own_constructor(model, "lda"):
-        call = call_of(type(model).__name__, settings, "random_state=seed")
-        raise cannot_refit(model, reason, f"return {call}.fit(documents)")
+        raise cannot_refit(model, reason, remedy)
     is_fitted = hasattr(model, "topic_word_")
     source = _source(model) if is_fitted else source_for_columns(model, corpus, None)
     counts = source.counted(corpus, run).counts.astype(np.int64)
-    return Candidate(partial(_fit, type(model)), settings, corpus, counts, "n_topics", is_fitted)
+    fit, seed = partial(_fit, type(model)), model.random_state
+    seed = int(seed) if isinstance(seed, numbers.Integral) else None
+    return Candidate(fit, settings, corpus, counts, "n_topics", is_fitted, seed=seed, remedy=remedy)
 
 
 def _fit(cls: type, settings: Mapping[str, object], counts: Csr, seed: int) -> object:

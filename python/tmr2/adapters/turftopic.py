@@ -14,10 +14,15 @@ from tmr2._corpus.vectorizers import VectorizerTerms, is_vectorizer, texts_for
 from tmr2._fit.description import Description, changed_settings, description_of, vectorizer_settings
 from tmr2._models.adapter import Adapter, SourceMaker
 from tmr2._models.built_in import BuiltInSource
-from tmr2._models.candidate import Candidate, require_corpus, silenced
+from tmr2._models.candidate import Candidate, require_corpus, silenced, training_function
 from tmr2._models.clusters import BY_THETA, Clustering, with_kept_counts, without_counts
 from tmr2._models.embeddings import TermLookup, as_array, require_width
-from tmr2._models.estimators import arguments_from, settings_of_parts, unfitted_copy
+from tmr2._models.estimators import (
+    arguments_from,
+    seed_of_estimators,
+    settings_of_parts,
+    unfitted_copy,
+)
 from tmr2._models.leakage import row_fingerprints
 from tmr2._models.steps import NO_STEPS, FittedSteps, Steps, fit_around, fit_reducer
 from tmr2._tables.arrays import Csr, Floats, Matrix
@@ -36,6 +41,12 @@ _PARTS = "vectorizer", "dimensionality_reduction", "clustering"
 _FIXED = "trf_kwargs", "encode_kwargs", "feature_importance", "seed_phrase"
 _REFIT_IT = "Call model.vectorizer.fit(training_texts), and give each model its own."
 _BY_SHARES = "tmr2.Fit.from_clusters(counts, theta), with the theta of its fit_transform"
+_REMEDY = training_function(
+    "import sklearn.base",
+    "refit = sklearn.base.clone(model).set_params(random_state=seed)",
+    "refit.fit(list(documents), embeddings=embeddings)",
+    takes=["embeddings"],
+)
 
 
 def _maker_for(model: Any) -> SourceMaker | None:
@@ -166,7 +177,7 @@ def _candidate_for(
     term_embeddings = _term_embeddings(model, parts["vectorizer"], texts)
     fixed = {name: own.pop(name) for name in _FIXED if name in own}
     fixed["encoder"] = model.encoder if isinstance(model.encoder, str) else None
-    del own["encoder"], own["random_state"]
+    seed, _ = own.pop("random_state"), own.pop("encoder")
     # Another vocabulary would have terms without embeddings.
     varied = {name: parts[name] for name in parts if not (name == "vectorizer" and term_embeddings)}
     settings, sizes = own | settings_of_parts(varied), ("n_components", "clustering__n_clusters")
@@ -180,6 +191,9 @@ def _candidate_for(
         is_fitted=is_fitted,
         values=values,
         takes=[] if values else ["embeddings"],
+        seed=seed_of_estimators(*parts.values()) if seed is None else seed,
+        is_size_a_limit=not settings.get("n_components"),
+        remedy=_REMEDY,
         vectorizer=parts["vectorizer"],
         steps=steps if isinstance(model, ClusteringTopicModel) else None,
     )

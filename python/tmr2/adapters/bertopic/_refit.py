@@ -12,20 +12,27 @@ from sklearn.base import ClassifierMixin
 from tmr2._base.errors import InputError
 from tmr2._base.run import Run
 from tmr2._corpus.forms import raw_texts
-from tmr2._models.candidate import Candidate, cannot_refit, own_constructor, require_corpus
+from tmr2._models.candidate import (
+    Candidate,
+    cannot_refit,
+    construction_of,
+    own_constructor,
+    require_corpus,
+    training_function,
+)
 from tmr2._models.embeddings import as_array
-from tmr2._models.estimators import arguments_from, settings_of_parts, unfitted_copy
+from tmr2._models.estimators import (
+    arguments_from,
+    seed_of_estimators,
+    settings_of_parts,
+    unfitted_copy,
+)
 from tmr2._models.steps import NO_STEPS, FittedStep, FittedSteps, Steps, fit_around, fit_reducer
-from tmr2.adapters.bertopic._shares import clusterers_topics
 
 _PARTS = "umap_model", "hdbscan_model", "vectorizer_model", "ctfidf_model"
 _OWN_SETTINGS = "language", "nr_topics", "top_n_words", "calculate_probabilities"
 # BERTopic uses these only to make its default parts.
 _OTHER_NAMES = {"min_topic_size": "min_cluster_size", "n_gram_range": "ngram_range"}
-_BY_HAND = (
-    "model = BERTopic(...).fit(list(documents), embeddings[documents.index])  # for a Series\n"
-    "...  # change it as before\nreturn model"
-)
 
 
 def candidate_for(
@@ -39,13 +46,18 @@ def candidate_for(
             return None  # so it is judged with its labels kept
         raise InputError("a BERTopic is fitted here only from given embeddings. Pass embeddings=.")
     require_corpus(model, corpus)
+    own = {name: getattr(model, name) for name in _OWN_SETTINGS}
+    copies = (f"{name}=copy.deepcopy(model.{name})" for name in _PARTS)
+    fit = "refit.fit(list(documents), embeddings)"
+    lines = "import copy", construction_of(model, own, *copies), fit
+    remedy = training_function(*lines, takes=["embeddings"])
     if reason := _what_is_lost(model):
-        error = cannot_refit(model, reason, _BY_HAND)
+        error = cannot_refit(model, reason, remedy)
         keep = " Without embeddings=, it is judged as a clustering, with its labels kept."
         raise type(error)(f"{error}{keep * is_fitted}")
 
     parts = {name: unfitted_copy(getattr(model, name), {}, 0) for name in _PARTS}
-    settings = {name: getattr(model, name) for name in _OWN_SETTINGS} | settings_of_parts(parts)
+    settings = own | settings_of_parts(parts)
     n_clusters = "hdbscan_model__n_clusters"
     return Candidate(
         partial(_fit, type(model), parts),
@@ -55,6 +67,9 @@ def candidate_for(
         size=n_clusters if settings.get(n_clusters) else "nr_topics",
         is_fitted=is_fitted,
         takes=["embeddings"],
+        seed=seed_of_estimators(model.umap_model, model.hdbscan_model),
+        is_size_a_limit=not settings.get(n_clusters) or model.nr_topics is not None,
+        remedy=remedy,
         vectorizer=parts["vectorizer_model"],
         fit_to_score=partial(_fit, type(model), parts, has_examples=False),
         steps=Steps(_PARTS[:2], partial(_fit_step, parts), "embeddings"),
@@ -110,14 +125,4 @@ def _what_is_lost(model: Any) -> str | None:
         return "has guided or zero-shot topics, which need its embedder"
     if isinstance(model.hdbscan_model, BaseCluster):
         return "has no clusterer, as after saving with safetensors"
-    if model.topics_ is None:
-        return None
-    clustered = clusterers_topics(model)
-    is_whole = len(model.topics_) == sum(model.topic_sizes_.values())
-    if clustered is None or not is_whole or is_supervised(model):
-        return "was fitted to labels, or by partial_fit"
-    n_found, most = len(set(model.hdbscan_model.labels_)), model.nr_topics or np.inf
-    was_merged = most != "auto" and len(set(model.topics_)) != min(n_found, most)
-    if was_merged or not np.array_equal(clustered, model.topics_):
-        return "had topics merged or documents moved after its fit"
-    return None
+    return "was fitted to labels" if is_supervised(model) else None

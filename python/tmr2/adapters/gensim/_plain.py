@@ -133,14 +133,14 @@ def _source(
         transform,
         leak_check=with_counts and TermTotalsCheck(with_counts.totals, model.chunksize),
         notes=notes,
-        rare_terms=with_counts and partial(_rare_terms, with_counts, words),
+        rare_terms=partial(_rare_terms, with_counts, words),
         policy=weighting_policy(tfidf, n_terms, _evidence(training, words)),
     )
 
 
 def _evidence(training: TrainingTotals | None, words: TermTotals | None) -> WeightingEvidence:
     if training is None:
-        return WeightingEvidence(dictionary=words, shows_tilt=False)
+        return WeightingEvidence(dictionary=words)
     totals, n_documents = training.totals, training.n_documents
     if not n_documents:
         return WeightingEvidence(totals, dictionary=words)
@@ -154,15 +154,12 @@ def _evidence(training: TrainingTotals | None, words: TermTotals | None) -> Weig
     return WeightingEvidence(totals, float(totals.sum()) / n_documents, were_whole, words)
 
 
-def _rare_terms(training: TrainingTotals, words: TermTotals | None) -> RareTermsCheck | None:
-    if training.is_one_chunk and (check := RareTermsCheck.near(training.totals)):
+def _rare_terms(training: TrainingTotals | None, words: TermTotals | None) -> RareTermsCheck | None:
+    if training and training.is_one_chunk and (check := RareTermsCheck.near(training.totals)):
         return check
     # A dictionary of as many documents is taken to be of the same ones.
-    return (
-        RareTermsCheck(words.tokens)
-        if words and words.n_documents == training.n_documents
-        else None
-    )
+    is_same = bool(words and training and words.n_documents == training.n_documents)
+    return RareTermsCheck(words.tokens, may_cover_more=not is_same) if words else None
 
 
 def _training(model: Any) -> TrainingTotals:

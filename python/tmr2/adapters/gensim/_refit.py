@@ -9,9 +9,16 @@ import numpy as np
 from gensim import models
 
 from tmr2._base.run import Run
-from tmr2._corpus.forms import Bags, parse, rereadable
+from tmr2._corpus.forms import Bags, CountMatrix, Texts, parse, rereadable
 from tmr2._fit.common_terms import TermCounts
-from tmr2._models.candidate import Candidate, call_of, cannot_refit, own_constructor, require_corpus
+from tmr2._models.candidate import (
+    Candidate,
+    cannot_refit,
+    construction_of,
+    own_constructor,
+    require_corpus,
+    training_function,
+)
 from tmr2._models.registry import accepted_options, adapt, untrained_source
 from tmr2.adapters.gensim._plain import is_at_start
 from tmr2.adapters.gensim._terms import WeighableTerms
@@ -26,6 +33,10 @@ _OF_LDA = (
 _PRIVATE_IN_NMF = "kappa", "w_max_iter", "w_stop_condition", "h_max_iter", "h_stop_condition"
 _OF_HDP = "max_chunks", "max_time", "chunksize"
 _PREFIXED_IN_HDP = "kappa", "K", "T", "alpha", "gamma", "eta", "scale", "var_converge"
+_AS_BAGS: dict[type, str] = {
+    Texts: "[model.id2word.doc2bow(tokens) for tokens in documents]",
+    CountMatrix: "gensim.matutils.Sparse2Corpus(scipy.sparse.csr_matrix(documents), False)",
+}
 
 
 def candidate_for(
@@ -47,13 +58,14 @@ def candidate_for(
     else:
         source = untrained_source(WeighableTerms(model, n_terms), options.get("tfidf"))
     counted, unweighted = source.counted(corpus, run), unwrapped(corpus)[0]
-    if reason := _what_is_lost(model, is_fitted, *counted.counts.shape):
-        call = call_of(
-            type(model).__name__, settings, "documents", "id2word=...", "random_state=seed"
-        )
-        raise cannot_refit(model, reason, f"return {call}")
+    form = parse(unweighted).form
+    first = _AS_BAGS.get(type(form), "documents"), "id2word=model.id2word", "random_state=seed"
+    imports = ["import gensim, scipy"] * isinstance(form, CountMatrix)
+    remedy = training_function(*imports, construction_of(model, settings, *first))
+    if reason := _what_is_lost(model, counted.counts.shape[1]):
+        raise cannot_refit(model, reason, remedy)
     # The user's own bags keep the order of their terms, on which gensim's rounding depends.
-    are_bags = counted.weighting is None and isinstance(parse(corpus).form, Bags)
+    are_bags = counted.weighting is None and isinstance(form, Bags)
     priors = {name: settings.get(name, 0) for name in ("alpha", "eta")}
     return Candidate(
         partial(_fit, type(model), copy.deepcopy(model.id2word)),
@@ -64,6 +76,7 @@ def candidate_for(
         is_fitted=is_fitted,
         options={"tfidf": counted.weighting or False},
         n_cores=settings.get("workers", 1),
+        remedy=remedy,
         counted=TermCounts(source.terms.texts, counted.counts),
         for_each_topic=[
             name for name, n_axes in (("alpha", 1), ("eta", 2)) if np.ndim(priors[name]) == n_axes
@@ -106,21 +119,11 @@ def _prior(model: Any, name: str) -> object:
     return prior.copy() if np.ptp(prior) else float(prior.flat[0])
 
 
-def _what_is_lost(model: Any, is_fitted: bool, n_documents: int, n_terms: int) -> str | None:
+def _what_is_lost(model: Any, n_terms: int) -> str | None:
     if reason := own_constructor(model, "gensim"):
         return reason
     if getattr(model, "distributed", False):
         return "was trained on a cluster of its own"
     if model.id2word and max(model.id2word.keys()) + 1 != n_terms:
         return "has a dictionary that has changed since the model was made"
-    if not (is_fitted and isinstance(model, models.LdaModel)):
-        return None
-    # The constructor records its training, and `update` does not.
-    events = getattr(model, "lifecycle_events", None) or ()
-    if not any(event.get("event") == "created" for event in events):
-        return "does not record its training, as after update(), whose passes may have been others"
-    n_trained, n_counted = model.state.numdocs, getattr(model.id2word, "num_docs", None)
-    has_more = n_trained > n_documents and n_trained != n_counted
-    if has_more and (n_documents == n_counted or not n_trained % n_documents):
-        return f"has been given {n_trained:,} documents for these {n_documents:,}, as by update()"
     return None

@@ -6,6 +6,7 @@ from tmr2._base.errors import extra as _extra
 
 with _extra("sklearn"):
     from tmr2.adapters.sklearn._models import ADAPTER as _ADAPTER  # noqa: F401
+    from tmr2.adapters.sklearn._models import options_in_search as _options
     from tmr2.adapters.sklearn._terms import all_words as _all_words
 
 __all__ = ["heldout_scorer", "predictive_scorer"]
@@ -41,7 +42,7 @@ def heldout_scorer(estimator: object, X: object, y: object = None) -> float:
     >>> GridSearchCV(model, {"n_components": [2, 4]}, scoring=scorer, cv=2).fit(counts).best_params_
     {'n_components': 4}
     """
-    return _heldout_score(estimator, X, progress=False).r2
+    return _heldout_score(estimator, X, progress=False, model_options=_options(estimator)).r2
 
 
 def predictive_scorer(estimator: object, X: object, y: object = None) -> float:
@@ -75,4 +76,4 @@ def predictive_scorer(estimator: object, X: object, y: object = None) -> float:
     >>> GridSearchCV(model, {"n_components": [2, 4]}, scoring=scorer, cv=2).fit(counts).best_params_
     {'n_components': 4}
     """
-    return _score_on_all_words(estimator, X, _all_words).r2
+    return _score_on_all_words(estimator, X, _options(estimator), _all_words).r2

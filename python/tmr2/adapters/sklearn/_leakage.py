@@ -18,6 +18,9 @@ from tmr2.adapters.sklearn._pipeline import PipelineParts
 
 # Most corpora are cleared by their terms alone, so this many chunks wait before any is transformed.
 _WAITING = 4
+# By so much may the error on the training counts miss the recorded one: after convergence, without
+# it, and where the corpus is known to be the training one.
+_FACTORS, _IF_TRAINING = (1.01, 1.15), 2.0
 _BETAS = {"frobenius": 2, "kullback-leibler": 1, "itakura-saito": 0}
 _LEAST_PREDICTION = float(np.finfo(np.float32).eps)  # as in NMF's own loss
 
@@ -32,11 +35,17 @@ def leak_check_of(model: Any, weigh: Transform) -> LeakCheck | None:
     return None if totals is None else TermTotalsCheck(totals, model.batch_size)
 
 
-def evidence_of(model: Any) -> WeightingEvidence:
+def evidence_of(model: Any, weigh: Transform) -> WeightingEvidence:
     if (totals := _totals(model)) is None:
         is_squared = getattr(model, "beta_loss", None) in ("frobenius", 2)
         error = getattr(model, "reconstruction_err_", 0.0)
-        return WeightingEvidence(least_documents=float(error) ** 2 * is_squared)
+        check = leak_check_of(model, weigh)
+        if isinstance(check, _RecordedErrorCheck):
+            check = dataclasses.replace(check, tells_weighting=True)
+        return WeightingEvidence(
+            least_documents=float(error) ** 2 * is_squared,
+            training_check=check or (lambda chunks, run: iter(chunks)),
+        )
     if _was_batch(model):
         # Batch training shares out each count, so whole ones add up to whole totals.
         miss = np.median(abs(totals - totals.round()))
@@ -95,12 +104,19 @@ class _RecordedErrorCheck:
     model: Any
     weigh: Transform
     beta: float
+    tells_weighting: bool = False  # which allows more slack, since weights give far smaller errors
 
     def __call__(self, chunks: Iterable[Chunk], run: Run) -> Iterator[Chunk]:
         recorded = float(self.model.reconstruction_err_) ** 2 / 2
         # `transform` may improve on the W of training; more so on that of multiplicative updates.
         slack = 2e-4 if getattr(self.model, "solver", "mu") == "cd" else 2e-3
         least, most = recorded * (1 - slack), recorded * (1 + slack / 4)
+        if self.tells_weighting:
+            is_rough = (
+                not hasattr(self.model, "solver") or self.model.n_iter_ >= self.model.max_iter
+            )
+            factor = _IF_TRAINING if run.documents == "training" else _FACTORS[is_rough]
+            least, most = recorded / factor, recorded * factor
         unmet = row_sums(self.model.components_.T)
         negligible, error, waiting = 1e-9 * unmet.sum(), 0.0, list[Chunk]()
         for chunk in chunks:

@@ -1,6 +1,6 @@
 """Θ and Φ of scikit-learn's LDA and NMF, on raw counts whatever they were fitted to."""
 
-import copy
+import dataclasses
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -8,13 +8,15 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from sklearn.decomposition import LatentDirichletAllocation
-from sklearn.feature_extraction.text import TfidfTransformer, TfidfVectorizer
+from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer, TfidfVectorizer
 
 from tmr2._base.arguments import one_of
+from tmr2._base.errors import UnsupportedModelError
 from tmr2._base.notes import Notes
 from tmr2._base.run import Run
 from tmr2._corpus.chunk import Chunk
 from tmr2._corpus.subclasses import own_method, require_unweighted
+from tmr2._corpus.vectorizers import is_vectorizer
 from tmr2._corpus.weighting import Weighting
 from tmr2._fit.description import (
     Description,
@@ -25,17 +27,21 @@ from tmr2._fit.description import (
 )
 from tmr2._models.adapter import Adapter, SourceMaker
 from tmr2._models.built_in import BuiltInSource, as_topics, from_arrays
+from tmr2._models.clusters import BY_THETA
 from tmr2._models.inference import MeanField, Transform
-from tmr2._models.registry import weighting_policy
+from tmr2._models.registry import extractor_for, weighting_policy
 from tmr2._models.weights import WeightingPolicy
 from tmr2._tables.arrays import Csr, Floats, as_matrix
 from tmr2._tables.shares import normalize_rows, row_sums, weigh_topics
+from tmr2.adapters.sklearn._by_theta import source_by_theta
 from tmr2.adapters.sklearn._leakage import evidence_of, leak_check_of, rare_terms_of
 from tmr2.adapters.sklearn._pipeline import (
     SIGNED_MODELS,
     TOPIC_MODELS,
     PipelineParts,
+    features_of,
     is_wrapper,
+    private_copy,
     take_apart,
     weighting_in,
 )
@@ -47,6 +53,17 @@ _SETTINGS = (
     *("beta_loss", "solver", "init", "alpha_W", "alpha_H"),
     *("max_iter", "random_state"),
 )
+# As ``tfidf``, it says that there was no weighting. Unlike False, it still demands whole counts.
+UNWEIGHTED = object()
+
+
+def options_in_search(estimator: object) -> dict[str, object]:
+    """Give the options of a scorer, whose search has trained the model on counts like these."""
+    return (
+        {"tfidf": UNWEIGHTED}
+        if maker_for(estimator) is _bare and not extractor_for(estimator)
+        else {}
+    )
 
 
 def maker_for(model: object) -> SourceMaker | None:
@@ -57,10 +74,10 @@ def maker_for(model: object) -> SourceMaker | None:
 
 def weigher_for(step: Any, n_terms: int) -> Callable[[Csr], Csr] | None:
     """The function that weights counts as this fitted step does, for the option ``tfidf``."""
-    if isinstance(step, TfidfVectorizer) and len(getattr(step, "vocabulary_", ())) == n_terms:
-        return partial(_features, weighting_in(step), step.binary)
+    if isinstance(step, CountVectorizer) and len(getattr(step, "vocabulary_", ())) == n_terms:
+        return _weigher(weighting_in(step), step.binary)
     if isinstance(step, TfidfTransformer) and getattr(step, "n_features_in_", 0) == n_terms:
-        return partial(_features, [step], False)
+        return _weigher([step], False)
     return None
 
 
@@ -75,21 +92,42 @@ def describe(estimator: object) -> Description:
             settings |= (
                 vectorizer_settings(step) if step is parts.vectorizer else changed_settings(step)
             )
-    return description_of(parts.model, settings)
+    return description_of(parts.model, settings | ({} if _policy_of(parts) else BY_THETA))
 
 
 def _bare(estimator: object, *, inference: str = "rust", tfidf: object = None) -> BuiltInSource:
     parts = take_apart(estimator)
-    policy = weighting_policy(tfidf, parts.model.components_.shape[1], evidence_of(parts.model))
-    return _source(parts, inference, policy)
+    n_terms = parts.model.components_.shape[1]
+    evidence = evidence_of(parts.model, partial(_toolkit_weights, parts.model))
+    if tfidf is UNWEIGHTED:
+        return _source(parts, inference, WeightingPolicy())
+    if is_vectorizer(tfidf) and len(getattr(tfidf, "vocabulary_", ())) == n_terms:
+        parts = dataclasses.replace(parts, vectorizer=tfidf)
+        if not (isinstance(tfidf, TfidfVectorizer) or parts.is_binary):
+            evidence = dataclasses.replace(evidence, training_check=None)
+            return _source(parts, inference, WeightingPolicy(evidence=evidence))
+    return _source(parts, inference, weighting_policy(tfidf, n_terms, evidence))
 
 
 def _pipeline(estimator: object, *, inference: str = "rust") -> BuiltInSource:
-    parts, weighting = take_apart(estimator), None
-    if parts.weighting or parts.is_binary:
-        features = partial(_features, parts.weighting, parts.is_binary)
-        weighting = Weighting.measured(features, parts.model.components_.shape[1])
-    return _source(parts, inference, WeightingPolicy(weighting))
+    parts = take_apart(estimator)
+    policy = _policy_of(parts)
+    return _source(parts, inference, policy) if policy else source_by_theta(parts)
+
+
+def _policy_of(parts: PipelineParts) -> WeightingPolicy | None:
+    """Measure a pipeline's weighting. The result is None if the model has no Φ of counts."""
+    if parts.other_steps or not isinstance(parts.model, TOPIC_MODELS):
+        return None
+    if not (parts.weighting or parts.is_binary):
+        return WeightingPolicy()
+    weigh = _weigher(parts.weighting, parts.is_binary)
+    try:
+        return WeightingPolicy(Weighting.measured(weigh, parts.model.components_.shape[1]))
+    except UnsupportedModelError:
+        if parts.vectorizer is None:
+            raise
+        return None
 
 
 def _source(parts: PipelineParts, inference: str, policy: WeightingPolicy) -> BuiltInSource:
@@ -97,7 +135,7 @@ def _source(parts: PipelineParts, inference: str, policy: WeightingPolicy) -> Bu
     if (is_subclassed := own_method(model, "sklearn", "transform")) and not policy.takes_as_given:
         probe = np.arange(model.components_.shape[1])[None, :] % 3 + 1.0
         is_same = partial(_has_values, probe)
-        require_unweighted(_private_copy(model), "sklearn", "transform", Csr(probe), is_same, notes)
+        require_unweighted(private_copy(model), "sklearn", "transform", Csr(probe), is_same, notes)
 
     uses_rust = one_of("inference", inference, ("rust", "toolkit")) == "rust" and not is_subclassed
     transform: Transform = partial(_rescaled, model, row_sums(model.components_))
@@ -120,11 +158,8 @@ def _has_values(expected: Floats, given: Any) -> bool:
     return np.array_equal(Csr(given).toarray(), expected)
 
 
-def _features(steps: list[Any], is_binary: bool, counts: Csr) -> Csr:
-    features = counts.sign() if is_binary else counts
-    for step in steps:
-        features = _private_copy(step).transform(features)
-    return sparse.csr_array(features)
+def _weigher(steps: list[Any], is_binary: bool) -> Callable[[Csr], Csr]:
+    return lambda counts: sparse.csr_array(features_of(steps, is_binary, counts))
 
 
 def _rescaled(model: Any, topic_mass: Floats | float, chunk: Chunk, run: Run) -> Floats:
@@ -138,20 +173,9 @@ def _mean_field(model: Any) -> MeanField:
 
 
 def _toolkit_weights(model: Any, chunk: Chunk, run: Run) -> Floats:
-    return np.asarray(_private_copy(model).transform(chunk.counts.astype(model.components_.dtype)))
-
-
-def _private_copy(step: Any) -> Any:
-    """A shallow copy that takes bare matrices, leaves them alone and draws on no shared state."""
-    twin = copy.copy(step)
-    vars(twin).pop("feature_names_in_", None)
-    if hasattr(twin, "copy"):
-        twin.copy = True
-    if not isinstance(getattr(twin, "random_state", 0), int):
-        twin.random_state = 0
-    # `set_output` writes into a dict, which a shallow copy shares.
-    vars(twin).update({n: dict(value) for n, value in vars(twin).items() if type(value) is dict})
-    return twin.set_output(transform="default") if hasattr(twin, "set_output") else twin
+    if not model.components_.any():  # as after too much regularisation, where `transform` raises
+        return np.zeros((len(chunk), len(model.components_)))
+    return np.asarray(private_copy(model).transform(chunk.counts.astype(model.components_.dtype)))
 
 
 ADAPTER = Adapter(maker_for, describe, weigher_for, candidate_for)

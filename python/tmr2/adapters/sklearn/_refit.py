@@ -1,4 +1,4 @@
-"""A new fit of a scikit-learn model, or of a pipeline up to its topic model."""
+"""A new fit of a scikit-learn model, or of a pipeline up to its topic model or clusterer."""
 
 import copy
 import dataclasses
@@ -9,68 +9,106 @@ from typing import Any
 import numpy as np
 from joblib import effective_n_jobs
 from scipy import sparse
-from sklearn.base import clone
-from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.pipeline import Pipeline
 
-from tmr2._base.errors import InputError
+from tmr2._base.errors import InputError, refusal
 from tmr2._base.run import Run
-from tmr2._corpus.forms import is_matrix
+from tmr2._corpus.forms import is_matrix, only_column
 from tmr2._corpus.terms import Terms
-from tmr2._corpus.vectorizers import texts_for
-from tmr2._models.candidate import Candidate, call_of, cannot_refit, require_corpus
-from tmr2._models.estimators import settings_of_estimator, unfitted_copy
+from tmr2._corpus.vectorizers import is_vectorizer, texts_for
+from tmr2._models.candidate import Candidate, cannot_refit, require_corpus, training_function
+from tmr2._models.estimators import (
+    names_of_seeds,
+    seed_of_estimators,
+    settings_of_estimator,
+    unfitted_copy,
+)
 from tmr2._models.registry import accepted_options, adapt, source_for_columns
 from tmr2._models.steps import NO_STEPS, FittedStep, FittedSteps, Steps
 from tmr2._tables.foreign import is_dataframe
 from tmr2._tables.labels import Labels
-from tmr2.adapters.sklearn._pipeline import TOPIC_MODELS, is_search, steps_of
+from tmr2.adapters.sklearn._pipeline import (
+    TOPIC_MODELS,
+    TextColumn,
+    is_fitted,
+    is_search,
+    is_wrapper,
+    only_branch,
+    outline_of,
+    steps_of,
+)
 
 
 def candidate_for(
     given: Any, corpus: Any, options: Mapping[str, object], run: Run
 ) -> Candidate | None:
-    estimator = _up_to_model(given)
-    if not isinstance(model := _last_step(estimator), TOPIC_MODELS):
+    if not (isinstance(given, TOPIC_MODELS) or is_wrapper(given)):
         return None
+    estimator, tfidf = _up_to_model(given), options.get("tfidf")
+    parts = outline_of(estimator)
     require_corpus(given, corpus)
-    settings, is_fitted = settings_of_estimator(estimator), hasattr(model, "components_")
-    if reason := _what_is_lost(model):
-        call = call_of(type(model).__name__, settings_of_estimator(model), "random_state=seed")
-        raise cannot_refit(model, reason, f"model = {call}\n...  # fit it as before\nreturn model")
-    size = next(name for name in reversed(settings) if name.endswith("n_components"))
-    blank, steps = unfitted_copy(estimator, {}, 0), list(steps_of(estimator))
-    n_cores = effective_n_jobs(getattr(model, "n_jobs", None) or 1)
+    model, remedy = parts.model, _remedy(given, estimator, bool(tfidf))
+    if model not in steps_of(estimator, enters_frozen=False):
+        raise refusal(
+            model, "is frozen, so it cannot be refitted. Pass it without FrozenEstimator."
+        )
+    if getattr(model, "init", None) == "custom":
+        with_start = remedy.replace("documents)", "documents, W=..., H=...)")
+        raise cannot_refit(model, "starts from a W and an H that it does not keep", with_start)
+    if parts.text_steps and isinstance(parts.text_steps[0], TextColumn):
+        estimator, corpus = _for_texts(estimator), parts.text_steps[0].transform(corpus)
+    elif parts.is_bare and is_vectorizer(tfidf) and not is_matrix(only_column(corpus, "corpus")):
+        estimator = Pipeline([("vectorizer", tfidf), ("model", estimator)])
+
+    settings, blank = settings_of_estimator(estimator), unfitted_copy(estimator, {}, 0)
+    size = "n_components" if isinstance(model, TOPIC_MODELS) else "n_clusters"
     candidate = Candidate(
         partial(_fit, blank, None),
         settings,
         corpus,
         corpus,
-        size,
-        is_fitted,
-        n_cores=n_cores,
+        next((name for name in reversed(settings) if name.endswith(size)), None),
+        is_fitted(model),
+        used_options=["tfidf"] * parts.is_bare,
+        n_cores=effective_n_jobs(getattr(model, "n_jobs", None) or 1),
+        seed=seed_of_estimators(model, estimator),
+        remedy=remedy,
         steps=Steps(tuple(_step_names(blank))[:-1], partial(_fit_step, blank)),
     )
-    if isinstance(steps[0], CountVectorizer):
-        texts = texts_for(steps[0], corpus, "this pipeline")
-        return dataclasses.replace(candidate, inputs=texts, vectorizer=next(steps_of(blank)))
-    if any(isinstance(step, CountVectorizer) for step in steps):
+    if (parts := outline_of(blank)).text_steps:
         return candidate  # only its first step knows the form of the corpus
+    if parts.vectorizer is not None:
+        texts = texts_for(parts.vectorizer, corpus, "this pipeline")
+        return dataclasses.replace(candidate, inputs=texts, vectorizer=parts.vectorizer)
 
-    if is_fitted:
+    if candidate.is_fitted:
         source = adapt(given, accepted_options(given, options))
     elif is_matrix(corpus):
-        source = source_for_columns(model, corpus, options.get("tfidf"))
+        source = source_for_columns(model, corpus, tfidf)
     else:
         return candidate
-    counted, is_bare = source.counted(corpus, run), len(steps) == 1
-    if is_bare:  # A pipeline weights its own counts.
-        candidate = dataclasses.replace(candidate, options={"tfidf": counted.weighting or False})
-        counted = counted.weighted
-    if _is_as_trained(corpus, source.terms) and not candidate.options.get("tfidf"):
+    counted = source.counted(corpus, run)
+    if parts.is_bare:  # A pipeline weights its own counts.
+        known = tfidf if is_vectorizer(tfidf) else counted.weighting or False
+        candidate = dataclasses.replace(candidate, options={"tfidf": known})
+    is_weighted = parts.is_bare and counted.weighting is not None
+    if _is_as_trained(corpus, source.terms) and not is_weighted:
         return candidate
+    inputs = counted.weighted.counts if is_weighted else counted.counts
     fit = partial(_fit, blank, source.terms.vocabulary)
-    return dataclasses.replace(candidate, fit=fit, inputs=counted.counts)
+    return dataclasses.replace(candidate, fit=fit, inputs=inputs)
+
+
+def _remedy(given: Any, estimator: Any, is_weighted: bool) -> str:
+    part = "model.best_estimator_" if is_search(given) else "model"
+    if isinstance(estimator, Pipeline):
+        part += f"[:{len(estimator)}]"
+    seeds = ", ".join(f"{name}=seed" for name in names_of_seeds(estimator))
+    return training_function(
+        "import copy",
+        f"refit = copy.deepcopy({part}).set_params({seeds})",
+        f"refit.fit({'tfidf.transform(documents)' if is_weighted else 'documents'})",
+    )
 
 
 def _fit(
@@ -117,31 +155,23 @@ def _up_to_model(estimator: Any) -> Any:
             raise InputError(
                 "this search has chosen no settings yet. Fit it, or pass its estimator."
             )
-        best = clone(estimator.best_params_, safe=False)
-        return _up_to_model(clone(estimator.estimator).set_params(**best))
+        return _up_to_model(unfitted_copy(estimator.estimator, estimator.best_params_, 0))
     if not isinstance(estimator, Pipeline):
         return estimator
     steps = []
     for name, step in estimator.steps:
         steps.append((name, _up_to_model(step)))
-        if isinstance(_last_step(steps[-1][1]), TOPIC_MODELS):
+        if any(isinstance(each, TOPIC_MODELS) for each in steps_of(steps[-1][1])):
             break
     return Pipeline(steps)
 
 
-def _last_step(estimator: object) -> Any:
-    return [None, *steps_of(estimator)][-1]
-
-
-def _what_is_lost(model: Any) -> str | None:
-    if getattr(model, "init", None) == "custom":
-        return "starts from a W and an H that it does not keep"
-    n_passes = getattr(model, "n_iter_", 0)
-    is_batch = getattr(model, "learning_method", None) == "batch"
-    has_more_steps = is_batch and getattr(model, "n_batch_iter_", 0) > n_passes + 2
-    if hasattr(model, "components_") and (not n_passes or has_more_steps):
-        return "was trained by partial_fit, and does not keep its batches"
-    return None
+def _for_texts(estimator: Any) -> Any:
+    """Replace a leading ColumnTransformer by its one branch, whose settings keep their names."""
+    if branch := only_branch(estimator):
+        return Pipeline([branch[:2]])
+    (name, first), *others = estimator.steps
+    return Pipeline([(name, _for_texts(first)), *others])
 
 
 def _is_as_trained(corpus: object, terms: Terms) -> bool:

@@ -32,11 +32,20 @@ from tmr2.adapters.sklearn._pipeline import PipelineParts, is_wrapper, take_apar
 
 
 def terms_of(parts: PipelineParts) -> Terms:
-    return (_BareTerms if parts.vectorizer is None else _PipelineTerms)(parts)
+    """Give the terms that are the columns of a topic model's components."""
+    if parts.vectorizer is None:
+        return _BareTerms(parts)
+    terms = PipelineTerms(parts)
+    if (n_known := parts.model.components_.shape[1]) != terms.n_terms:
+        raise UnsupportedModelError(
+            f"this pipeline's vectorizer has {terms.n_terms:,} terms, and its model {n_known:,}. "
+            "Fit the vectorizer to the training texts again, and share it with no other model."
+        )
+    return terms
 
 
 class _BareTerms(Terms):
-    remedy = "Pass the counts of its vectorizer, or a pipeline of the vectorizer and the model."
+    remedy = "Pass its fitted vectorizer as tfidf=, or the counts of that vectorizer."
 
     def __init__(self, parts: PipelineParts) -> None:
         first = [*parts.weighting, parts.model][0]
@@ -44,16 +53,10 @@ class _BareTerms(Terms):
         super().__init__(parts.model, parts.model.components_.shape[1], vocabulary)
 
 
-class _PipelineTerms(VectorizerTerms):
+class PipelineTerms(VectorizerTerms):
     def __init__(self, parts: PipelineParts) -> None:
         super().__init__(parts.model, parts.vectorizer)
         self._text_steps = parts.text_steps
-        if (n_known := parts.model.components_.shape[1]) != self.n_terms:
-            raise UnsupportedModelError(
-                f"this pipeline's vectorizer has {self.n_terms:,} terms, and its model "
-                f"{n_known:,}. Fit the vectorizer to the training texts again, and share it with "
-                "no other model."
-            )
 
     def parse(self, given: Any) -> Corpus:
         if is_matrix(given) and (not self._text_steps or shape_of(given)[1:] == (self.n_terms,)):
@@ -85,7 +88,7 @@ def all_words(estimator: object, texts: Sequence[Text], run: Run) -> TermCounts 
         if vectorizer.ngram_range[1] > 1:
             own = [term for term in own if " " not in term]
         vectorizer.stop_words, vectorizer.ngram_range = None, (1, 1)
-    tokenize = terms_of(dataclasses.replace(parts, vectorizer=vectorizer)).tokenize
+    tokenize = PipelineTerms(dataclasses.replace(parts, vectorizer=vectorizer)).tokenize
     # The model's own terms come too, since to drop those that do not occur would give it a hint.
     counter = CountVectorizer(analyzer=lambda tokens: tokens)
     counts = counter.fit_transform([own, *(tokenize(text) if text else () for text in texts)])

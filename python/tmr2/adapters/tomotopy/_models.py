@@ -11,13 +11,16 @@ from numpy.typing import NDArray
 
 from tmr2._base.arguments import one_of
 from tmr2._base.errors import InputError, refusal
+from tmr2._base.notes import Notes, note_of
 from tmr2._base.run import Run
 from tmr2._corpus.chunk import Chunk, same_counts
 from tmr2._corpus.terms import Terms
+from tmr2._corpus.weighting import Unweighted
 from tmr2._fit.batch import Batch, Kind, Topics, slices_of
 from tmr2._fit.description import Description, attributes, description_of
 from tmr2._models.adapter import Adapter, SourceMaker
 from tmr2._models.built_in import BuiltInSource
+from tmr2._models.clusters import BY_THETA, Clustering
 from tmr2._models.inference import Inference, PlainInference, TimeSlicedInference
 from tmr2._models.leakage import KeptCountsCheck, RareTermsCheck
 from tmr2._models.records import Record
@@ -26,7 +29,8 @@ from tmr2._tables.per_document import PerDocument
 from tmr2._tables.shares import normalize_rows
 from tmr2.adapters.tomotopy._classes import Dynamic, Reading, reading_of
 from tmr2.adapters.tomotopy._documents import TomotopyDocuments
-from tmr2.adapters.tomotopy._refit import arguments_of, candidate_for
+from tmr2.adapters.tomotopy._refit import candidate_for
+from tmr2.adapters.tomotopy._settings import arguments_of
 
 # From a chunk, and tomotopy's documents for its rows with words, to batches.
 _Batching: TypeAlias = Callable[[Chunk, Sequence[object], Kind], Iterable[Batch]]
@@ -44,6 +48,7 @@ def describe(model: Any) -> Description:
     settings = settings or attributes(model, "eta", "k1", "k2", "depth")  # as after copy()
     settings |= {"tw": tp.TermWeight(model.tw).name, "iterations": model.global_step}
     settings |= attributes(model, "burn_in", "optim_interval")
+    settings |= BY_THETA if model.tw == tp.TermWeight.PMI else {}
     return description_of(model, settings, dict(enumerate(reading.labels)))
 
 
@@ -68,17 +73,17 @@ def follow(
     """
     if len(model.used_vocabs) == 0:
         raise refusal(model, "is not trained. Add documents and call train() first.")
-    if model.tw == tp.TermWeight.IDF and len(model.docs) == 0:
+    if model.tw != tp.TermWeight.ONE and len(model.docs) == 0:
         raise refusal(
             model,
-            "weights terms by IDF, which cannot be undone without its documents. Save it with "
-            "full=True.",
+            f"weights terms by {tp.TermWeight(model.tw).name}, so it cannot be scored without its "
+            "documents. Save it with full=True.",
         )
-    if model.tw == tp.TermWeight.PMI:
+    if model.tw == tp.TermWeight.PMI and isinstance(model, tp.DTModel):
         raise refusal(
             model,
-            "weights terms by PMI, which cannot be undone, so its topics do not describe counts. "
-            "Train it with TermWeight.ONE or TermWeight.IDF.",
+            "weights terms by PMI, which cannot be undone, and has topics for each time point. To "
+            "judge its topic shares, pass tmr2.Fit.from_clusters(documents, theta).",
         )
     reading = reading_of(model)
     uses_rust = inference == "rust" if inference else reading.is_plain_lda
@@ -89,6 +94,8 @@ def _compose(
     documents: TomotopyDocuments, uses_rust: bool, names_faster_way: bool
 ) -> BuiltInSource:
     reading, terms = documents.reading, documents.terms
+    is_by_theta = reading.model.tw == tp.TermWeight.PMI
+    notes = Notes([note_of("judged-by-theta")] * is_by_theta)
 
     def sampled(chunk: Chunk, run: Run) -> list[object]:
         if names_faster_way and chunk.counts.sum() * (reading.n_topics + 50) > _SLOW_SAMPLING:
@@ -111,7 +118,7 @@ def _compose(
         if uses_rust:
             inference = TimeSlicedInference.by_mean_field(slices, first_phi)
     else:
-        unweighted = reading.topics()
+        unweighted = Unweighted(_likeliest_phi(documents)) if is_by_theta else reading.topics()
         topics = Topics(terms, unweighted.phi, reading.alpha)
 
         def theta(chunk: Chunk, own_documents: Sequence[object]) -> Floats:
@@ -130,7 +137,14 @@ def _compose(
         totals = np.array(reading.model.used_vocab_freq, np.float64)
         return BuiltInSource(terms, inference, record, rare_terms=partial(RareTermsCheck, totals))
     leak_check = KeptCountsCheck(lambda run: documents.training_counts(run).counts)
-    return BuiltInSource(terms, inference, record, leak_check=leak_check)
+    return BuiltInSource(terms, inference, record, leak_check=leak_check, notes=notes)
+
+
+def _likeliest_phi(documents: TomotopyDocuments) -> Floats:
+    """Derive Φ from the training documents' Θ, for weights such as PMI that cannot be undone."""
+    training = documents.training_counts(run := Run.of())
+    theta = _theta(documents.reading, training, documents.training(run))
+    return Clustering.of_shares(documents.terms, theta).phi_of(training.counts, run).toarray()
 
 
 def _record(documents: TomotopyDocuments, batching: _Batching) -> Record:

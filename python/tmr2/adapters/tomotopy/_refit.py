@@ -16,12 +16,19 @@ from tmr2._corpus.forms import Corpus, Texts
 from tmr2._corpus.terms import Terms
 from tmr2._fit.common_terms import TermCounts
 from tmr2._fit.description import attributes
-from tmr2._models.candidate import Candidate, call_of, cannot_refit, own_constructor, require_corpus
+from tmr2._models.candidate import (
+    Candidate,
+    cannot_refit,
+    construction_of,
+    own_constructor,
+    require_corpus,
+    training_function,
+)
 from tmr2._models.registry import accepted_options, adapt
 from tmr2.adapters.tomotopy._classes import reading_of
 from tmr2.adapters.tomotopy._documents import TomotopyTerms
+from tmr2.adapters.tomotopy._settings import arguments_of, require_applied, require_safe
 
-_NO_SETTINGS = "version", "corpus", "transform"
 # What is set on a model after it is made. DTModel's learning rates are among its arguments too.
 _PROPERTIES = "burn_in", "optim_interval", "num_beta_samples", "num_tmn_samples"
 _RATES = "lr_a", "lr_b", "lr_c"
@@ -36,20 +43,15 @@ _FIELDS: dict[type, Callable[[Any], dict[str, object]]] = {
 }
 
 
-def arguments_of(model: object) -> dict[str, Any]:
-    """The settings with which a model was made. A copy has none."""
-    made_with = getattr(model, "init_params", None) or {}
-    return {name: value for name, value in made_with.items() if name not in _NO_SETTINGS}
-
-
 def candidate_for(
     model: Any, corpus: object, options: Mapping[str, object], run: Run
 ) -> Candidate | None:
     if not isinstance(model, tp.LDAModel):
         return None
-    arguments = {name: value for name, value in arguments_of(model).items() if name != "seed"}
+    arguments = arguments_of(model)
+    seed = arguments.pop("seed", None)
     if reason := _what_is_lost(model, arguments):
-        raise cannot_refit(model, reason, _by_hand(model, arguments))
+        raise cannot_refit(model, reason, _remedy(model, arguments))
 
     tokens: Sequence[Any] | None
     fields = None
@@ -80,6 +82,8 @@ def candidate_for(
         size,
         counted=_in_all_words(tokens or (), run),
         values={"fields": fields} if fields else {},
+        seed=seed,
+        remedy=_remedy(model, arguments),
         for_each_topic=vectors + ["word prior"] * bool(priors),
         n_extra_topics=1 + model.k1 if isinstance(model, tp.HPAModel) else 0,
     )
@@ -94,18 +98,22 @@ def _fit(
     fields: Sequence[Mapping[str, Any]] | None = None,
 ) -> object:
     later = (*_PROPERTIES, "iterations")
+    require_safe(settings, documents)
     model = cls(seed=seed, **{name: value for name, value in settings.items() if name not in later})
+    require_applied(model, settings)
     for name in settings.keys() & _PROPERTIES:
         setattr(model, name, settings[name])
     added = [
         pair for pair in zip(documents, fields or [{}] * len(documents), strict=True) if pair[0]
     ]
+    times = {of_document.get("timepoint") for _, of_document in added}
+    if not added or (isinstance(model, tp.DTModel) and times != set(range(settings["t"]))):
+        # tomotopy would end the process.
+        raise ValueError(
+            "the training documents are empty, leave a time point without any, or have one beyond t"
+        )
     for tokens, of_document in added:
         model.add_doc(tokens, **of_document)
-    times = {of_document.get("timepoint") for _, of_document in added}
-    if not added or (isinstance(model, tp.DTModel) and len(times) < settings["t"]):
-        # tomotopy would end the process.
-        raise ValueError("the training documents are empty, or leave a time point without any")
     for word, prior in word_priors.items():
         model.set_word_prior(word, prior)
     # tomotopy would never finish a negative number. Its draws depend on the number of workers.
@@ -128,13 +136,14 @@ def _what_is_lost(model: Any, arguments: Mapping[str, object]) -> str | None:
     return None if model.global_step else "is not trained, and so has no number of iterations"
 
 
-def _by_hand(model: Any, arguments: Mapping[str, object]) -> str:
-    call = call_of(
-        f"tomotopy.{type(model).__name__}", arguments, *["..."] * (not arguments), "seed=seed"
-    )
-    return (
-        f"model = {call}\nfor tokens in documents:\n    model.add_doc(tokens)\n"
-        f"model.train({model.global_step or 1000}, workers=1)\nreturn model"
+def _remedy(model: Any, arguments: Mapping[str, object]) -> str:
+    has_fields = isinstance(model, tuple(_FIELDS))
+    return training_function(
+        construction_of(model, arguments, "seed=seed"),
+        f"for tokens{', own in zip(documents, fields)' if has_fields else ' in documents'}:",
+        f"    refit.add_doc(tokens{', **own' * has_fields})",
+        f"refit.train({model.global_step or 1000}, workers=1)",
+        takes=["fields"] * has_fields,
     )
 
 

@@ -19,6 +19,7 @@ from tmr2._fit.batch import Batch, Topics
 from tmr2._fit.description import Description, description_of
 from tmr2._models.adapter import Adapter, SourceMaker
 from tmr2._models.built_in import BuiltInSource, from_arrays
+from tmr2._models.candidate import Candidate
 from tmr2._models.clusters import Clustering
 from tmr2._models.inference import NoInference, NotSentToWorkers
 from tmr2._models.leakage import KeptCountsCheck, RareTermsCheck
@@ -46,6 +47,20 @@ _TOKEN_WEIGHTS: dict[str, Callable[[Floats], Floats]] = {
 
 
 def _maker_for(model: Any) -> SourceMaker:
+    name, make_source = _reading_of(model)
+    if kept(model, "doc_topic") is None:
+        raise refusal(model, "is not fitted. Call fit first.")
+    if name == "NMF" and model.settings["weighting"] != "count":
+        return _tfidf_nmf
+    return _stm if name == "STM" and kept(model, "groups") else make_source
+
+
+def _candidate_for(model: Any, *arguments: Any) -> Candidate | None:
+    _reading_of(model)  # A fit may be paid for, so a class that cannot be scored gets none.
+    return candidate_for(model, *arguments)
+
+
+def _reading_of(model: Any) -> tuple[str, SourceMaker]:
     # Its nearest class of topica's own, since a subclass there may read its arrays otherwise.
     own = next(cls for cls in type(model).__mro__ if cls.__module__.partition(".")[0] == "topica")
     readings: dict[str, SourceMaker] = dict.fromkeys(_PLAIN, _plain)
@@ -64,11 +79,7 @@ def _maker_for(model: Any) -> SourceMaker:
             "is no class of topica's that tmr2 can read. If its doc_topic @ topic_word are word "
             "probabilities, pass them as tmr2.Fit(counts, theta, phi).",
         )
-    if kept(model, "doc_topic") is None:
-        raise refusal(model, "is not fitted. Call fit first.")
-    if name == "NMF" and model.settings["weighting"] != "count":
-        return _tfidf_nmf
-    return _stm if name == "STM" and kept(model, "groups") else readings[name]
+    return name, readings[name]
 
 
 def _describe(model: Any) -> Description:
@@ -240,5 +251,9 @@ def _alpha(model: Any) -> Floats | None:
 
 
 ADAPTER = Adapter(
-    _maker_for, _describe, candidate_for=candidate_for, reduced=reduced, is_supervised=is_supervised
+    _maker_for,
+    _describe,
+    candidate_for=_candidate_for,
+    reduced=reduced,
+    is_supervised=is_supervised,
 )

@@ -1,8 +1,4 @@
-"""A new fit of a topica model.
-
-A model keeps its constructor's settings and its seed, but no argument of ``fit``. So the settings
-are trusted only once they have reproduced the template from all the documents.
-"""
+"""A new fit of a topica model. A model keeps its settings and seed, but no argument of ``fit``."""
 
 import contextlib
 import inspect
@@ -15,12 +11,17 @@ from typing import Any
 import numpy as np
 import topica
 
-from tmr2._base.errors import InputError, UnsupportedModelError
+from tmr2._base.errors import InputError
 from tmr2._base.run import Run
 from tmr2._corpus.forms import is_matrix, only_column, rereadable
 from tmr2._models.adapter import PER_DOCUMENT
-from tmr2._models.candidate import Candidate, Proof, call_of, cannot_refit, require_corpus
-from tmr2._tables.arrays import Floats
+from tmr2._models.candidate import (
+    Candidate,
+    cannot_refit,
+    construction_of,
+    require_corpus,
+    training_function,
+)
 from tmr2._tables.foreign import is_missing
 from tmr2._tables.per_document import rows_of
 
@@ -51,11 +52,13 @@ def candidate_for(
     names = {parameter.name for parameter in parameters} - {"inference"}
     given = {name: value for name, value in options.items() if name in names}
     lacking = [p.name for p in parameters if p.default is p.empty and p.name not in given]
-    refusal = partial(_refusal, model, constructor)
+    remedy = _remedy(model, constructor, [*given, *lacking])
     if isinstance(model, topica.KeyATM | topica.SeededLDA):
-        raise refusal("does not keep its seed words", by_options=False)
+        raise cannot_refit(model, "does not keep its seed words", remedy)
     if lacking:
-        raise refusal(f"does not keep the {' and '.join(lacking)} that its fit needs")
+        reason = f"does not keep the {' and '.join(lacking)} that its fit needs"
+        error = cannot_refit(model, reason, remedy)
+        raise type(error)(f'{error} Or pass model_options={{"{lacking[0]}": ...}}.')
 
     is_fitted, vocabulary = kept(model, "doc_topic") is not None, kept(model, "vocabulary")
     if isinstance(corpus, topica.Corpus):
@@ -68,12 +71,6 @@ def candidate_for(
     is_default_alpha = type(model).__name__ == "AuthorTopic" and (
         settings["alpha"] == 50 / settings["num_topics"]
     )
-    proof = None
-    if is_fitted:
-        other = refusal(
-            "is not what its settings give from this corpus, and keeps no argument of fit"
-        )
-        proof = Proof(model.settings["seed"], partial(_has_topics, _topics(model)), str(other))
     return Candidate(
         partial(_fit, type(model), tuple(constructor), vocabulary),
         settings | ({"alpha": None} if is_default_alpha else {}),
@@ -84,7 +81,8 @@ def candidate_for(
         takes=sorted(given.keys() & _PER_DOCUMENT),
         used_options=given,
         n_cores=settings.get("num_threads") or 1,
-        proof=proof,
+        seed=model.settings.get("seed"),
+        remedy=remedy,
         for_each_topic=["alpha"] * np.ndim(settings.get("alpha") or 0),
         follow_size=["alpha"] * is_default_alpha,
     )
@@ -125,25 +123,11 @@ def _token_lists(corpus: object) -> list[Any]:
     return [[] if is_missing(tokens) else list(tokens) for tokens in documents]
 
 
-def _topics(model: Any) -> Floats:
-    return np.asarray(model.topic_word(0) if callable(model.topic_word) else model.topic_word)
-
-
-def _has_topics(expected: Floats, model: object) -> bool:
-    found = _topics(model)
-    return found.shape == expected.shape and np.allclose(found, expected, rtol=1e-6, atol=1e-12)
-
-
-def _refusal(
-    model: object, settings: Mapping[str, object], reason: str, by_options: bool = True
-) -> UnsupportedModelError:
-    call = call_of(f"topica.{type(model).__name__}", settings, "seed=seed")
-    error = cannot_refit(model, reason, f"return {call}.fit(list(documents), ...)")
-    remedy = (
-        " Or pass its training documents, with the arguments of its fit as options, such as "
-        'model_options={"iters": 25, "prevalence": covariates}.'
-    )
-    return UnsupportedModelError(f"{error}{remedy * by_options}")
+def _remedy(model: object, constructor: Mapping[str, object], given: Collection[str]) -> str:
+    takes = sorted(_PER_DOCUMENT.intersection(given))
+    arguments = ", ".join(["list(documents)", *(f"{name}={name}" for name in takes)])
+    fit = f"refit.fit({arguments})  # and its other arguments, such as iters"
+    return training_function(construction_of(model, constructor, "seed=seed"), fit, takes=takes)
 
 
 def reduced(model: Any) -> tuple[Callable[..., object], tuple[object, ...]] | None:
