@@ -1,7 +1,9 @@
 """A real cluster of two worker processes, on loopback."""
 
+import importlib
 import os
 import pickle
+import sys
 
 import dask
 import dask.array
@@ -285,3 +287,24 @@ def test_shared_steps_are_fitted_on_the_cluster(client):
     assert found.tolist() == approx(
         tmr2.sweep(model, lee.TEXTS, [3, 4], folds=2).table["gain"].tolist()
     )
+
+
+def test_workers_that_hold_an_older_module_say_so(client, tmp_path, monkeypatch, request):
+    source = "import tmr2\ndef train(d, seed): return tmr2.Fit.from_clusters(d, d.argmax(1) // {})"
+    counts, _, _ = reference.random_arrays()
+    (tmp_path / "on_cluster.py").write_text(source.format("20"))
+    monkeypatch.syspath_prepend(tmp_path)
+    client.run(lambda folder=str(tmp_path): sys.path.append(folder))
+    module = importlib.import_module("on_cluster")
+    request.addfinalizer(lambda: sys.modules.pop("on_cluster"))
+    with joblib.parallel_config("dask"):
+        poor_fit.cross_validate({"mine": module.train}, counts, n_jobs=-1)
+        (tmp_path / "on_cluster.py").write_text(source.format("2 + 3"))
+        with pytest.raises(tmr2.InputError, match=r"on_cluster has changed.*client\.restart"):
+            tmr2.cross_validate({"mine": importlib.reload(module).train}, counts, n_jobs=-1)
+
+
+def test_a_model_with_processes_of_its_own_names_dasks_setting(client):
+    model = zoo.specimen("gensim-LdaMulticore").model
+    with joblib.parallel_config("dask"), pytest.raises(tmr2.InputError, match=r"worker\.daemon"):
+        tmr2.evaluate(model, lee.BAGS, n_jobs=-1)

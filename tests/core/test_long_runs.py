@@ -1,29 +1,27 @@
-"""Workers, Ctrl-C, errors in the middle of a run, and the cache."""
+"""Workers, Ctrl-C, and errors in the middle of a run."""
 
+import errno
+import importlib
 import os
-import signal
-import subprocess
 import sys
 import threading
 from functools import partial
-from pathlib import Path
 
 import joblib
 import numpy as np
 import pandas as pd
 import pytest
-import sklearn
 from joblib import parallel_config
-from sklearn.decomposition import NMF, LatentDirichletAllocation
+from sklearn.decomposition import LatentDirichletAllocation
 from sklearn.feature_extraction.text import CountVectorizer
 
 import noted
+import poor_fit
 import reference
 import tmr2
 from tallied import TalliedText
 from tmr2._models import registry
-from tmr2._selection import results, runner
-from tmr2._selection.fingerprints import Fingerprints
+from tmr2._selection import results, workers
 
 COUNTS, _, _ = reference.random_arrays(n_documents=60, n_terms=80, n_topics=4)
 GRID = [2, 3, 4]
@@ -81,10 +79,8 @@ def test_results_do_not_depend_on_the_workers(tmp_path):
             return tmr2.sweep(train, COUNTS, GRID, folds=2, keep_models=True, **keywords)
 
     parallel = swept(n_jobs=2)
-    workers = [path.name.split() for path in tmp_path.iterdir()]
-    assert all(
-        int(pid) != os.getpid() and 2 * int(n) <= max(os.cpu_count(), 2) for pid, n in workers
-    )
+    seen = [path.name.split() for path in tmp_path.iterdir()]
+    assert all(int(pid) != os.getpid() and 2 * int(n) <= max(os.cpu_count(), 2) for pid, n in seen)
     alone = swept()
     assert (parallel.table.equals(alone.table), parallel.notes) == (True, alone.notes)
     assert np.array_equal(parallel.models[4][1].phi, alone.models[4][1].phi)
@@ -243,148 +239,6 @@ def test_another_number_of_topics_than_was_asked_for_is_an_error():
     assert tmr2.sweep(train, COUNTS, {"most": [2, 5]}).table["n_topics"].to_dict() == {2: 2, 5: 3}
 
 
-def test_a_second_run_fits_only_what_is_missing(tmp_path):
-    calls, folder = [], tmp_path / "new" / "cache"
-
-    def swept(grid=GRID, corpus=COUNTS, **keywords):
-        calls.clear()
-        return tmr2.sweep(logging_to(calls), corpus, grid, cache=folder, **keywords).table
-
-    swept([2, 3])
-    assert swept().equals(tmr2.sweep(clusters, COUNTS, GRID).table)
-    assert calls == [4]
-    if os.name == "posix":
-        assert {path.stat().st_mode & 0o077 for path in (folder, *folder.iterdir())} == {0}
-
-    first, second, third = folder.iterdir()
-    first.write_bytes(second.read_bytes())
-    second.write_bytes(second.read_bytes()[:-100])
-    third.write_bytes((content := third.read_bytes())[:-900] + b"?" + content[-899:])
-    assert swept().equals(swept(corpus=COUNTS.copy()))
-    assert calls == []
-
-    changed = COUNTS.copy()
-    changed[59, 79] += 1
-    for change in ({"corpus": changed}, {"seed": 1}, {"drop_empty": True}, {"heldout_share": 0.3}):
-        swept(**change)
-        assert calls == GRID
-
-
-def test_a_changed_setting_or_version_is_not_answered_from_the_cache(tmp_path, monkeypatch):
-    def n_new(**settings):
-        before = len(list(tmp_path.iterdir()))
-        tmr2.evaluate(NMF(3, max_iter=900, **settings).fit(COUNTS), COUNTS, folds=2, cache=tmp_path)
-        return len(list(tmp_path.iterdir())) - before
-
-    assert [n_new(), n_new(random_state=3), n_new(tol=1e-3)] == [2, 0, 2]
-    for package in (sklearn, tmr2):
-        monkeypatch.setattr(package, "__version__", "99.0")
-        assert n_new() == 2
-
-
-def test_a_changed_registration_is_not_answered_from_the_cache(tmp_path):
-    def gain(extract):
-        tmr2.register(tuple, extract)
-        methods = {"mine": lambda documents, seed: (documents,)}
-        return tmr2.cross_validate(methods, COUNTS, folds=2, cache=tmp_path)["gain"].item()
-
-    def reading(k):
-        return lambda model, corpus: tmr2.extract(clusters(k, model[0], 0), corpus, documents="new")
-
-    assert gain(reading(2)) < gain(reading(4))
-
-
-FUNCTION = """
-import functools, helpers
-id2token = {"a", "the", "of", "in"}
-class Model:
-    size = 10
-    @property
-    def half(self): return self.size // 2
-@functools.cache
-def inner(k): return inner(k - 1) if k > 5 else k + 1
-def outer(passes):
-    def train(k, documents, seed, rate=0.5):
-        from helpers import late
-        kept = [word for word in documents if word not in id2token]
-        return kept, inner(k), Model(), passes, helpers.early, late
-    return train
-train = outer(20)
-"""
-
-
-@pytest.mark.parametrize(
-    ("old", "new", "is_same"),
-    [
-        ("import functools", "\n\n# further down\nimport functools", True),
-        ('"a", "the", "of", "in"', '"in", "of", "the", "a"', True),
-        ("unused = 1", "unused = 2", True),
-        ('"of"', '"or"', False),
-        ("size = 10", "size = 11", False),
-        ("// 2", "// 3", False),
-        ("k + 1", "k - 1", False),
-        ("rate=0.5", "rate=0.6", False),
-        ("not in", "in", False),
-        ("outer(20)", "outer(21)", False),
-        ("early = 1", "early = 2", False),
-        ("late(): return 1", "late(): return 2", False),
-    ],
-)
-def test_a_function_is_known_by_all_that_it_refers_to(old, new, is_same, monkeypatch):
-    def fingerprint(change):
-        helpers, scope = type(sys)("helpers"), {"__name__": "__main__"}
-        exec(change("early = 1\nunused = 1\ndef late(): return 1"), vars(helpers))
-        monkeypatch.setitem(sys.modules, "helpers", helpers)
-        exec(change(FUNCTION), scope)
-        return Fingerprints().of(scope["train"])
-
-    assert (fingerprint(str) == fingerprint(lambda code: code.replace(old, new))) == is_same
-
-
-def test_a_function_that_cannot_be_recognised_is_refused_before_any_fit(tmp_path):
-    lock = threading.Lock()
-    with pytest.raises(tmr2.InputError, match="cannot be pickled"):
-        tmr2.sweep(lambda k, documents, seed: lock, COUNTS, GRID, cache=tmp_path)
-
-
-def test_a_cache_that_cannot_be_written_loses_no_fit(tmp_path, monkeypatch):
-    def disk_full(path, content):
-        raise OSError(28, "No space left on device")
-
-    monkeypatch.setattr(Path, "write_bytes", disk_full)
-    with noted.warns("cache-not-written", reason="No space left on device"):
-        assert tmr2.sweep(clusters, COUNTS, GRID, cache=tmp_path).table["gain"].notna().all()
-    assert not list(tmp_path.iterdir())
-
-
-SCRIPT = """
-import os, signal, tmr2
-from gensim.corpora import Dictionary
-texts = [[f"w{d % 4}", f"v{d % 4}", f"u{d}", f"t{d // 2}", "the"] for d in range(60)]
-words, stop_words = Dictionary(texts), {"the", "a", "of", "in"}
-def train(k, documents, seed):
-    print(k, flush=True)
-    if str(k) == os.getenv("DIES_AT"):
-        os.kill(os.getpid(), signal.SIGKILL)
-    kept = [[word for word in text if word not in stop_words] for text in documents]
-    return tmr2.Fit.from_clusters(kept, [int(t[0][1]) % k for t in kept], vocabulary=words.values())
-tmr2.sweep(train, texts, [2, 3, 4], cache="cache")
-"""
-
-
-@pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="needs SIGKILL")
-def test_the_cache_outlives_a_killed_process(tmp_path):
-    def fitted(**variables):
-        command, environment = [sys.executable, "-c", SCRIPT], os.environ | variables
-        done = subprocess.run(
-            command, cwd=tmp_path, env=environment, capture_output=True, text=True
-        )
-        return done.returncode, done.stdout.split()
-
-    assert fitted(DIES_AT="4", PYTHONHASHSEED="1") == (-signal.SIGKILL, ["2", "3", "4"])
-    assert fitted(PYTHONHASHSEED="2") == (0, ["4"])
-
-
 def test_values_for_each_document_are_split_with_it():
     names = pd.Index([f"doc {at}" for at in range(60)])
     corpus = pd.Series(
@@ -443,7 +297,7 @@ def test_no_fold_is_fitted_once_the_fit_to_all_has_failed():
 
 def test_a_template_with_workers_of_its_own_gets_fewer_jobs(monkeypatch):
     asked, parallel = [], joblib.Parallel
-    monkeypatch.setattr(runner.core, "available_cores", lambda: 4)
+    monkeypatch.setattr(workers.core, "available_cores", lambda: 4)
     monkeypatch.setattr(joblib, "Parallel", lambda n, **k: asked.append(n) or parallel(1, **k))
     template = LatentDirichletAllocation(4, max_iter=3, n_jobs=2)
     with parallel_config("threading"):
@@ -454,3 +308,51 @@ def test_a_template_with_workers_of_its_own_gets_fewer_jobs(monkeypatch):
 def test_values_that_python_takes_for_equal_are_not_merged():
     with pytest.raises(tmr2.InputError, match=r"1 and 1\.0"):
         tmr2.sweep(clusters, COUNTS, {"max_df": [1, 0.5, 1.0]})
+
+
+MODULE = """
+import os, numpy as np, tmr2
+
+def train(documents, seed):
+    k = {} + int(os.environ["MORE_TOPICS"])
+    return tmr2.Fit.from_clusters(documents, np.argmax(documents, axis=1) % k)
+"""
+
+
+def test_workers_have_the_present_modules_and_environment(tmp_path, monkeypatch):
+    def n_topics():
+        methods = {"mine": sys.modules["edited"].train}
+        table, _ = poor_fit.recorded(tmr2.cross_validate, methods, COUNTS, folds=2, n_jobs=2)
+        return table["n_topics"].item()
+
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setenv("MORE_TOPICS", "0")
+    (tmp_path / "edited.py").write_text(MODULE.format("2"))
+    importlib.import_module("edited")
+    assert n_topics() == 2
+    (tmp_path / "edited.py").write_text(MODULE.format("1 + 2"))
+    importlib.reload(sys.modules["edited"])
+    assert n_topics() == 3
+    monkeypatch.setenv("MORE_TOPICS", "1")
+    assert n_topics() == 4
+
+
+def test_a_backend_that_cannot_work_is_named():
+    with (
+        parallel_config("multiprocessing"),
+        pytest.raises(tmr2.InputError, match="Multiprocessing"),
+    ):
+        tmr2.sweep(clusters, COUNTS, GRID, n_jobs=2)
+
+
+def test_what_keeps_a_fit_from_the_workers_is_named(monkeypatch):
+    lock = threading.Lock()
+    with pytest.raises(tmr2.InputError, match=r"cannot be sent.*_thread\.lock.*n_jobs=1"):
+        tmr2.sweep(lambda *given: lock and clusters(*given), COUNTS, GRID, n_jobs=2)
+
+    def disk_full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(joblib._memmapping_reducer, "dump", disk_full)
+    with pytest.raises(OSError, match=r"No space left.*JOBLIB_TEMP_FOLDER"):
+        tmr2.sweep(clusters, np.tile(COUNTS, 40), GRID, n_jobs=2)

@@ -61,8 +61,11 @@ def test_only_unknown_terms_of_several_documents_are_kept(arguments, tmp_path, m
         (lambda d: NMF(2).fit(list(map(" ".join, d))), "ValueError: "),
         (lambda d: float(" ".join(d[0])), "ValueError: could not convert string to float: …"),
         (lambda d: {}[d[0][0]], "KeyError: …"),
-        (lambda d: [].index(d[0]), "ValueError: [ …"),
+        (lambda d: int(str(d[0])), 'ValueError: invalid literal for int() with base 10: "[ …'),
         (lambda d: getattr(pytest, " ".join(d[0])), "AttributeError: module 'pytest' has no"),
+        # The letters of this name run across two words of a document.
+        (lambda d: {}["".join(d[0][:2])[1:7]], "KeyError: '"),
+        (lambda d: {}["_".join(d[0][4:6])[-7:]], "KeyError: …"),
         (lambda d: NMF(-1).fit([[1]]), "InvalidParameterError: The 'n_components' parameter of"),
     ],
 )
@@ -97,3 +100,9 @@ def test_a_page_that_is_written_over_keeps_its_permissions(mode, tmp_path):
     assert stat.S_IMODE(path.stat().st_mode) == mode
     assert path.stat().st_mtime > 0
     assert "R²" in path.read_text("utf-8")
+
+
+def test_an_error_may_name_a_setting_that_is_also_a_word():
+    model = make_pipeline(CountVectorizer(), NMF(3))
+    with pytest.raises(tmr2.InputError, match="The 'solver' parameter of NMF"):
+        tmr2.sweep(model, [f"{text} solver" for text in TEXTS], {"solver": ["none"]})

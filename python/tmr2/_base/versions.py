@@ -2,6 +2,7 @@
 
 import importlib.metadata
 import sys
+from pathlib import Path
 
 
 def version_of(package: str) -> str:
@@ -11,3 +12,13 @@ def version_of(package: str) -> str:
         return str(getattr(module, "__version__", "") or importlib.metadata.version(package))
     except importlib.metadata.PackageNotFoundError:
         return ""
+
+
+def is_library(module: str) -> bool:
+    """Test whether a module is installed, and so has a version. Any other is the user's."""
+    package = module.partition(".")[0]
+    if package == "tmr2" or package in sys.stdlib_module_names:
+        return True
+    file = Path(getattr(sys.modules.get(module), "__file__", None) or ".")
+    is_installed = {"site-packages", "dist-packages"}.intersection(file.parts)
+    return module != "__main__" and bool(is_installed)

@@ -398,6 +398,10 @@ _REFITS = {
         "The figures are of those fits. If the model was trained on these documents, it had a step "
         "that it does not record, so pass a function that fits one."
     ),
+    "cache-not-used": _info(
+        "A cached fit did not repeat, so the fits were made anew. Either something that the "
+        "function reads has changed, or it does not use its seed and so gets nothing from a cache."
+    ),
     "cache-not-written": _warning("Not every fit could be written to the cache ({reason})."),
     "out-of-memory": _warning(
         "{figure} is missing where there was not enough memory for it.",

@@ -1,12 +1,21 @@
-"""Keeps the result of each fit in a folder, under a fingerprint of all that went into it."""
+"""Keeps the result of each fit in a folder, under a fingerprint of what went into it.
 
+No fingerprint can cover all that a user's code reads. So its entries belong to a *generation*,
+which stands for one behaviour of that code, and a generation is used only once one of its fits has
+been repeated. Entries of different behaviours can then share a folder and never be mixed.
+"""
+
+import contextlib
 import hashlib
+import math
 import os
 import pickle
+import struct
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import scipy
@@ -14,13 +23,24 @@ import scipy
 from tmr2._base.errors import InputError
 from tmr2._base.files import staging
 from tmr2._base.run import Run
+from tmr2._corpus.chunk import same_counts
 from tmr2._models.registry import registrations
-from tmr2._selection.fingerprints import Fingerprints
+from tmr2._selection.fingerprints import Fingerprint, fingerprint_of
 from tmr2._selection.fitting import FoldResult, Task, run_task
+from tmr2._tables.arrays import Csr
 
-_CHECKSUM_SIZE = hashlib.sha256().digest_size
+# An entry starts with its checksum, its generation, and the seconds that a repeat would take.
+_HEADER = struct.Struct("<32s16sd")
+_WITHOUT_USER_CODE = bytes(16)
+# A worker has fewer threads than this process, which may change a toolkit's rounding.
+_TOLERANCE = 1e-6
 # The fields on which a fit's result depends.
 _OF_CANDIDATE = "fit", "settings", "corpus", "inputs", "values", "takes", "options", "used_options"
+
+
+class Entry(NamedTuple):
+    path: Path
+    generations: Sequence[bytes]  # of which it may be. It is written as of the first.
 
 
 class Cache:
@@ -33,53 +53,118 @@ class Cache:
             tempfile.TemporaryFile(dir=self._folder).close()
         except OSError as error:
             raise InputError(f"cache must be a folder that can be written to: {error}") from error
+        # For each family of tasks, the generations that hold. New entries join the first.
+        self._generations: dict[Hashable, list[bytes]] = {}
 
-    def keys_of(self, tasks: Sequence[Task]) -> list[str]:
-        """Call this before any fit, which might change what a function refers to."""
-        fingerprints, run = Fingerprints(), self._run
-        shared = sys.version_info[:2], np, scipy, run_task, run.drop_empty, run.documents
-        keys, registered = [], list(registrations().items())
-        for task in tasks:
-            reading = () if task.candidate.is_template else registered
-            parts = [shared, reading, *task.split, task.seed, task.inspect]
-            parts += [getattr(task.candidate, name) for name in _OF_CANDIDATE]
-            try:
-                keys.append(hashlib.sha256(b"".join(map(fingerprints.of, parts))).hexdigest())
-            except Exception as error:  # whatever an object raises when it is pickled
-                raise InputError(
-                    "the cache could not tell if this function or corpus had changed, since it has "
-                    f"a part that cannot be pickled ({error}). Make that part inside the function, "
-                    "or leave out cache=."
-                ) from error
-        return keys
+    def entries_for(self, tasks: Sequence[Task]) -> list[Entry]:
+        """Find each task's entry, and repeat the fits that must prove a user's code unchanged."""
+        # The tasks of a call share their corpus, which is read once.
+        known: dict[int, tuple[object, Fingerprint]] = {}
+        keys = [self._key_of(task, known) for task in tasks]
+        to_prove: dict[Hashable, list[tuple[Task, Path]]] = {}
+        for task, (path, has_user_code) in zip(tasks, keys, strict=True):
+            if has_user_code and task.family not in self._generations:
+                to_prove.setdefault(task.family, []).append((task, path))
+        for family, members in to_prove.items():
+            self._generations[family] = self._proven(members)
+        return [
+            Entry(path, self._generations[task.family] if has_user_code else [_WITHOUT_USER_CODE])
+            for task, (path, has_user_code) in zip(tasks, keys, strict=True)
+        ]
 
-    def load(self, key: str) -> FoldResult | None:
-        """An entry, unless it is missing or damaged."""
+    def load(self, entry: Entry) -> FoldResult | None:
+        """Read an entry, unless it is missing, damaged or of another generation."""
         try:
-            entry = memoryview(self._path(key).read_bytes())
-            checksum, content = entry[:_CHECKSUM_SIZE], entry[_CHECKSUM_SIZE:]
-            return pickle.loads(content) if checksum == _checksum(key, content) else None
+            stored = memoryview(entry.path.read_bytes())
+            checksum, generation, _ = _HEADER.unpack_from(stored)
+            content = stored[_HEADER.size :]
+            is_sound = checksum == _checksum(entry.path, generation, content)
+            return pickle.loads(content) if is_sound and generation in entry.generations else None
         except Exception:  # unpickling can raise anything
             return None
 
-    def save(self, key: str, result: FoldResult) -> None:
+    def save(self, entry: Entry, result: FoldResult) -> None:
         import cloudpickle
 
+        # A fit of one topic is the same under most settings, so it proves little.
+        is_telling = result.unseen and result.unseen.batches[0].topics.phi.shape[0] > 1
+        generation, seconds = entry.generations[0], result.seconds if is_telling else math.inf
         try:
             content = cloudpickle.dumps(result)
-            with staging(self._path(key)) as scratch:
+            header = _HEADER.pack(_checksum(entry.path, generation, content), generation, seconds)
+            with staging(entry.path) as scratch:
                 (draft := scratch / "draft").touch(mode=0o600)  # it has the counts of documents
-                draft.write_bytes(_checksum(key, content) + content)
-                draft.replace(self._path(key))
+                draft.write_bytes(header + content)
+                draft.replace(entry.path)
         except Exception as error:  # such as a full disk, for which no fit should be lost
             reason = getattr(error, "strerror", None) or type(error).__name__
             self._run.notes.add("cache-not-written", reason=reason)
 
-    def _path(self, key: str) -> Path:
-        return self._folder / f"{key}.fit"
+    def _key_of(
+        self, task: Task, known: dict[int, tuple[object, Fingerprint]]
+    ) -> tuple[Path, bool]:
+        """Give the file of a task, and whether the task runs any code of the user's."""
+        candidate, run = task.candidate, self._run
+        parts = [sys.version_info[:2], np, scipy, run_task, run.drop_empty, run.documents]
+        parts += [*task.split, task.seed, task.inspect, task.measures_traits]
+        parts += [getattr(candidate, name) for name in _OF_CANDIDATE]
+        parts += () if candidate.is_template else registrations().values()
+        try:
+            for part in parts:
+                if id(part) not in known:
+                    known[id(part)] = part, fingerprint_of(part)
+        except Exception as error:  # whatever an object raises when it is pickled
+            raise InputError(
+                "the cache could not tell if this function or corpus had changed, since it has a "
+                f"part that cannot be pickled ({error}). Make that part inside the function, or "
+                "leave out cache=."
+            ) from error
+        digests, flags = zip(*(known[id(part)][1] for part in parts), strict=True)
+        has_user_code = any(flags) or not candidate.is_template
+        # Two methods of one call may differ only in what their fingerprints miss.
+        name = ascii(candidate.name).encode() * has_user_code
+        key = hashlib.sha256(b"".join([*digests, name])).hexdigest()
+        return self._folder / f"{key}.fit", has_user_code
+
+    def _proven(self, members: Sequence[tuple[Task, Path]]) -> list[bytes]:
+        """Repeat the quickest fit of each generation, and list the generations that match."""
+        quickest: dict[bytes, tuple[float, Task, Path]] = {}
+        for task, path in members:
+            with contextlib.suppress(OSError, struct.error), path.open("rb") as stream:
+                _, generation, seconds = _HEADER.unpack(stream.read(_HEADER.size))
+                is_quicker = seconds < quickest.get(generation, (math.inf,))[0]
+                if is_quicker and self.load(Entry(path, [generation])):
+                    quickest[generation] = seconds, task, path
+        proven, repeats = [], []
+        for generation, (_, task, path) in quickest.items():
+            cached, repeat = self.load(Entry(path, [generation])), run_task(task, {}, self._run)
+            if cached and _are_alike(cached, repeat):
+                proven.append(generation)
+            else:
+                self._run.notes.add("cache-not-used")
+                repeats += [(path, repeat)] * (repeat.error is None)
+        proven = proven or [os.urandom(len(_WITHOUT_USER_CODE))]
+        for path, repeat in repeats:
+            self.save(Entry(path, proven), repeat)
+        return proven
 
 
-def _checksum(key: str, content: bytes | memoryview) -> bytes:
-    checksum = hashlib.sha256(key.encode())
+def _are_alike(cached: FoldResult, repeat: FoldResult) -> bool:
+    """Test whether two results have the same counts and topics, and so the same figures."""
+    if not (cached.unseen and repeat.unseen and cached.corpus is not None):
+        return False
+    assert repeat.corpus is not None
+    first, second = (result.unseen.batches for result in (cached, repeat) if result.unseen)
+    phis = [(Csr(a.topics.phi), Csr(b.topics.phi)) for a, b in zip(first, second, strict=False)]
+    return (
+        cached.unseen.terms.texts == repeat.unseen.terms.texts
+        and same_counts(cached.corpus, repeat.corpus)
+        and all(a.shape == b.shape and abs(a - b).sum() <= _TOLERANCE * a.sum() for a, b in phis)
+        and bool(np.isclose(cached.training_r2, repeat.training_r2, 0, _TOLERANCE, equal_nan=True))
+    )
+
+
+def _checksum(path: Path, generation: bytes, content: bytes | memoryview) -> bytes:
+    checksum = hashlib.sha256(path.name.encode() + generation)
     checksum.update(content)
     return checksum.digest()

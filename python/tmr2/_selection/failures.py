@@ -1,7 +1,7 @@
 """Fits that failed, in words that a result or a page may keep."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from tmr2._corpus.forms import is_matrix, iterate
 from tmr2._report.text import listing
@@ -14,8 +14,11 @@ _PHRASE, _SHORTEST_PHRASE, _SHORTEST_QUOTED = 15, 8, 2
 _MOST_LISTED = 10
 
 
-def reason_for(error: Exception, documents: object) -> str:
-    return f"{type(error).__name__}: {before_any_quotation(str(error), _texts_in(documents))}"
+def reason_for(error: Exception, documents: object, settings: Iterable[str] = ()) -> str:
+    """Describe an error without any document's words. It may name the model's settings."""
+    names = {setting.rpartition("__")[2] for setting in settings}
+    start = before_any_quotation(str(error), _texts_in(documents), names)
+    return f"{type(error).__name__}: {start}"
 
 
 def numbered(noun: str, numbers: Sequence[int]) -> str:
@@ -30,22 +33,27 @@ def _texts_in(documents: object) -> Iterable[object]:
     return () if is_matrix(documents) else iterate(documents)
 
 
-def before_any_quotation(message: str, documents: Iterable[object]) -> str:
+def before_any_quotation(
+    message: str, documents: Iterable[object], names: Collection[str] = ()
+) -> str:
     """The start of a message, up to where it quotes a document or its first line ends."""
     message = message.strip()
     line = message.partition("\n")[0][:_MOST_CHARACTERS]
-    starts: dict[str, int] = {}
+    quoted, phrases = dict[str, int](), dict[str, int]()  # each with its start
     for word in reversed(list(re.finditer(r"""(['"]?)(\w+)""", line))):
-        if word[1] and len(quoted := _letters(word[2])) >= _SHORTEST_QUOTED:
-            starts[quoted] = word.start()
+        if word[2] in names:
+            continue
+        if word[1] and len(_letters(word[2])) >= _SHORTEST_QUOTED:
+            for joint in ("", " "):  # as in a token that joins two words
+                quoted[word[2].casefold().strip("_").replace("_", joint)] = word.start()
         if len(phrase := _letters(line[word.start() :])[:_PHRASE]) >= _SHORTEST_PHRASE:
-            starts[phrase] = word.start()
+            phrases[phrase] = word.start()
     end = len(line)
-    for document in documents if starts else ():
-        letters = _letters(str(document))
-        end = min(
-            [end, *(start for text, start in starts.items() if start < end and text in letters)]
-        )
+    for document in documents if quoted or phrases else ():
+        # A phrase may have lost its spaces. A word in quotes, such as a setting's name, has not.
+        text = re.sub(r"[^\w\s]|_", "", str(document).casefold())
+        for starts, within in ((quoted, text), (phrases, _letters(text))):
+            end = min([end, *(start for part, start in starts.items() if part in within)])
     return message if end == len(message) else f"{line[:end].rstrip()} …".lstrip()
 
 

@@ -4,6 +4,7 @@ import contextlib
 import copy
 import dataclasses
 import math
+import time
 import traceback
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
 from typing import Any, Literal, NamedTuple, Self, TypeAlias
@@ -57,6 +58,7 @@ class FoldResult:
     seed: int
     notes: Notes = dataclasses.field(default_factory=Notes)
     accepted_options: Collection[str] | None = None  # None if there was no model to ask
+    seconds: float = math.nan
 
     error: Exception | None = None
     reason: str = ""  # the error in words that quote no document
@@ -84,9 +86,12 @@ class FoldResult:
     coverage: float = math.nan
     agreement: Agreement = Agreement()  # noqa: RUF009 (it is immutable)
 
-    def failing(self, error: Exception, cause: Cause | None = None, corpus: object = ()) -> Self:
+    def failing(
+        self, error: Exception, cause: Cause | None = None, of: Candidate | None = None
+    ) -> Self:
         traceback.clear_frames(error.__traceback__)  # whose locals would keep the model in memory
-        return type(self)(self.seed, error=error, reason=reason_for(error, corpus), cause=cause)
+        reason = reason_for(error, of.corpus, of.settings) if of else reason_for(error, ())
+        return type(self)(self.seed, error=error, reason=reason, cause=cause)
 
 
 class Refit:
@@ -148,7 +153,7 @@ class Task(NamedTuple):
 
 
 def run_task(task: Task, fitted_steps: FittedSteps, run: Run) -> FoldResult:
-    candidate, (train, test), run = task.candidate, task.split, run.part()
+    candidate, (train, test), run, start = task.candidate, task.split, run.part(), time.monotonic()
     result, values = FoldResult(task.seed, run.notes), _at(train, candidate.values, candidate.takes)
     try:
         if fitted_steps:  # The user may change one model, which must then leave the others alone.
@@ -158,7 +163,7 @@ def run_task(task: Task, fitted_steps: FittedSteps, run: Run) -> FoldResult:
         model = fit(candidate.settings, inputs, task.seed, **values)
     except Exception as error:  # whatever the user's function raises
         is_slip = isinstance(error, _SLIPS) and not isinstance(error, ValueError)
-        return result.failing(error, "mistake" if is_slip else None, candidate.corpus)
+        return result.failing(error, "mistake" if is_slip else None, candidate)
 
     is_read = False
     try:
@@ -185,12 +190,12 @@ def run_task(task: Task, fitted_steps: FittedSteps, run: Run) -> FoldResult:
         result = task.inspect(refit, result, run) if task.inspect else result
     except (InputError, UnsupportedModelError) as error:
         is_mistake = not is_read or isinstance(error, UnsupportedModelError | TopicNumberError)
-        return result.failing(error, "mistake" if is_mistake else None, candidate.corpus)
+        return result.failing(error, "mistake" if is_mistake else None, candidate)
     except Exception as error:
         cause: Cause | None = None if isinstance(error, MemoryError) else "bug"
-        return result.failing(error, cause, candidate.corpus)
+        return result.failing(error, cause, candidate)
     accepted = {*refit.options, *candidate.takes, *candidate.used_options}
-    return dataclasses.replace(result, accepted_options=accepted)
+    return dataclasses.replace(result, accepted_options=accepted, seconds=time.monotonic() - start)
 
 
 def with_top_topics(

@@ -100,7 +100,8 @@ class Likeness:
         first_seed = self.task.seed if self._candidate.seed is None else self._candidate.seed
         while len(refits) < (_N_VARYING_FITS if _vary(refits) else _N_FITS):
             seed = self.task.seed + len(refits) if refits else first_seed
-            result = self._fit(Task(self._candidate, -1, split, seed, measures_traits=True))
+            task = Task(self._candidate, -1, split, seed, family=self.task.family)
+            result = self._fit(task._replace(measures_traits=True))
             if result.traits is None:
                 raise InputError(
                     f"the fit to all documents failed. {result.reason}"

@@ -1,22 +1,18 @@
 """Runs the fits of one call: here or through joblib, from a cache, and without losing any."""
 
 import contextlib
-import dataclasses
 import numbers
-import traceback
 from collections.abc import Callable, Collection, Generator, Hashable, Mapping, Sequence
 from typing import Any, TypeAlias, TypeVar
 
-from tmr2._base import core
 from tmr2._base.errors import InputError, TopicNumberError, UnsupportedModelError
 from tmr2._base.run import Run
-from tmr2._models.registry import Extractor, register, registrations
 from tmr2._models.steps import FittedSteps
 from tmr2._selection.cache import Cache
 from tmr2._selection.candidates import require_accepted
 from tmr2._selection.fitting import FoldResult, Task, run_task
-from tmr2._selection.parcels import Parcel, Parcels
-from tmr2._selection.shared_steps import fit_shared_steps, groups_that_share, paths_of
+from tmr2._selection.shared_steps import fit_shared_steps, groups_that_share, plan_of
+from tmr2._selection.workers import fitted_by_workers
 
 Finished = TypeVar("Finished")
 _Arrivals: TypeAlias = Generator[tuple[int, FoldResult], None, None]
@@ -27,7 +23,7 @@ class StopFitting(KeyboardInterrupt):
 
 
 class Runner:
-    def __init__(self, n_jobs: object, cache: object, options: Collection[str], run: Run) -> None:
+    def __init__(self, n_jobs: Any, cache: object, options: Collection[str], run: Run) -> None:
         """``options`` are the user's, each of which some model must have."""
         is_number = not isinstance(n_jobs, bool) and isinstance(n_jobs, numbers.Integral | None)
         if not is_number or n_jobs == 0:
@@ -63,6 +59,7 @@ class Runner:
                 if queue.is_refused or not queue.n_succeeded:
                     raise
                 by = "" if isinstance(stop, KeyboardInterrupt) else f" by a {type(stop).__name__}"
+                by += f" ({stop})" * isinstance(stop, InputError | OSError)
         if queue.n_entered < len(tasks):
             self.is_interrupted = True
             self._run.notes.add("interrupted", by=by, n_finished=queue.n_entered, n_fits=len(tasks))
@@ -72,18 +69,21 @@ class Runner:
     def _arrivals(self, tasks: Sequence[Task], abandoned: Collection[Hashable]) -> _Arrivals:
         """Yield each task's place and result, in any order."""
         cache, missing = self._cache, []
-        keys = cache.keys_of(tasks) if cache else []
+        entries = cache.entries_for(tasks) if cache else []
         for at in range(len(tasks)):
-            if cache and (result := cache.load(keys[at])):
+            if cache and (result := cache.load(entries[at])):
                 yield at, result
             else:
                 missing.append(at)
-        is_serial = self._n_jobs == 1 or len(missing) < 2
-        fit = self._fitted_here if is_serial else self._fitted_by_workers
-        with contextlib.closing(fit({at: tasks[at] for at in missing}, abandoned)) as fitted:
+        to_fit = {at: tasks[at] for at in missing}
+        if self._n_jobs == 1 or len(missing) < 2:
+            fitted = self._fitted_here(to_fit, abandoned)
+        else:
+            fitted = fitted_by_workers(to_fit, abandoned, self._n_jobs, self._run)
+        with contextlib.closing(fitted):
             for at, result in fitted:
                 if cache and not result.error:
-                    cache.save(keys[at], result)
+                    cache.save(entries[at], result)
                 yield at, result
 
     def _fitted_here(self, tasks: Mapping[int, Task], abandoned: Collection[Hashable]) -> _Arrivals:
@@ -93,44 +93,8 @@ class Runner:
             if task.family in abandoned:
                 continue
             if group := groups.get(at):
-                steps |= zip(group, fit_shared_steps(task, *_plan(group, tasks)), strict=True)
+                steps |= zip(group, fit_shared_steps(task, *plan_of(group, tasks)), strict=True)
             yield at, run_task(task, steps.pop(at, {}), self._run)
-
-    def _fitted_by_workers(
-        self, tasks: Mapping[int, Task], abandoned: Collection[Hashable]
-    ) -> _Arrivals:
-        import joblib  # slow to load
-
-        n_cores = max(task.candidate.n_cores for task in tasks.values())
-        n_workers = joblib.effective_n_jobs(self._n_jobs)
-        if n_cores > 1:  # a toolkit with workers of its own, whose number is one of its settings
-            n_workers = min(n_workers, max(core.available_cores() // n_cores, 1))
-        # joblib shares out the threads of BLAS and OpenMP in the same way.
-        run = dataclasses.replace(self._run.part(), threads=max(self._run.threads // n_workers, 1))
-        registered = [pair for pair in registrations().items() if _can_travel(pair)]
-        parcels, steps = Parcels(), dict[int, Parcel]()
-        # Dask draws the jobs in its event loop, from where no parcel can be scattered.
-        packed = {at: parcels.take_from(task) for at, task in tasks.items()}
-        if groups := groups_that_share(tasks.items()):
-            steps_in_worker = joblib.delayed(_steps_in_worker)
-            by_group = joblib.Parallel(n_workers, batch_size=1)(
-                steps_in_worker(*packed[group[0]], *_plan(group, tasks)) for group in groups
-            )
-            for group, fitted in zip(groups, by_group, strict=True):
-                steps |= zip(group, map(parcels.of, fitted), strict=False)
-        parallel = joblib.Parallel(n_workers, return_as="generator_unordered", batch_size=1)
-        in_worker = joblib.delayed(_in_worker)
-        arrivals = parallel(
-            in_worker(at, *packed[at], steps.get(at), registered, run)
-            for at, task in tasks.items()
-            if task.family not in abandoned
-        )
-        try:
-            for arrival in arrivals:  # noqa: UP028 (closed by `yield from`, joblib would warn)
-                yield arrival
-        except GeneratorExit:
-            with contextlib.suppress(KeyboardInterrupt):
-                arrivals.throw(KeyboardInterrupt)
 
 
 class _Queue:
@@ -196,46 +160,3 @@ def _raise_mistake(first: FoldResult) -> None:
         "no fit gave a score: the first failed in a way that all others would. "
         f"{error if isinstance(error, InputError | UnsupportedModelError) else first.reason}"
     ) from error
-
-
-def _plan(
-    group: list[int], tasks: Mapping[int, Task]
-) -> tuple[list[Mapping[str, object]], list[list[Hashable]]]:
-    members = [tasks[at] for at in group]
-    return [task.candidate.settings for task in members], paths_of(members)
-
-
-def _steps_in_worker(task: Task, corpus: Parcel, *plan: Any) -> list[FittedSteps]:
-    fitted = fit_shared_steps(corpus.put_into(task), *plan)
-    return fitted if _can_travel(fitted) else []
-
-
-def _in_worker(
-    at: int,
-    task: Task,
-    corpus: Parcel,
-    steps: Parcel | None,
-    registered: list[tuple[type, Extractor]],
-    run: Run,
-) -> tuple[int, FoldResult]:
-    for cls, extract in registered:
-        register(cls, extract)
-    result = run_task(corpus.put_into(task), steps.values if steps else {}, run)
-    if (error := result.error) is None:
-        return at, result
-    where = "".join(traceback.format_tb(error.__traceback__))
-    if not _can_travel(error):
-        error = type(type(error).__name__, (Exception,), {})(str(error))
-    error.add_note(f"In the worker:\n{where}")
-    return at, dataclasses.replace(result, error=error)
-
-
-def _can_travel(value: object) -> bool:
-    """Test whether this can go to or from a worker. A value that cannot would break them all."""
-    import cloudpickle
-
-    try:
-        cloudpickle.loads(cloudpickle.dumps(value))
-    except Exception:  # whatever a user's object raises
-        return False
-    return True

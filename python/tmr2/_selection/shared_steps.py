@@ -19,7 +19,15 @@ def groups_that_share(tasks: Iterable[tuple[int, Task]]) -> list[list[int]]:
     return [group for group in groups.values() if len(group) > 1]
 
 
-def paths_of(group: Sequence[Task]) -> list[list[Hashable]]:
+def plan_of(
+    group: Sequence[int], tasks: Mapping[int, Task]
+) -> tuple[list[Mapping[str, object]], list[list[Hashable]]]:
+    """Give the arguments of `fit_shared_steps` that describe a group."""
+    members = [tasks[at] for at in group]
+    return [task.candidate.settings for task in members], _paths_of(members)
+
+
+def _paths_of(group: Sequence[Task]) -> list[list[Hashable]]:
     """Give each task a key for each leading step that it shares with another task.
 
     A key stands for the settings of the step and of all earlier steps. They are told apart by

@@ -1,0 +1,133 @@
+"""Runs fits through joblib, and explains the ways in which its backends fail."""
+
+import contextlib
+import dataclasses
+import errno
+import os
+import pickle
+import traceback
+from collections.abc import Collection, Generator, Hashable, Iterator, Mapping
+from typing import Any
+
+from tmr2._base import core
+from tmr2._base.errors import InputError
+from tmr2._base.run import Run
+from tmr2._models.registry import Extractor, register, registrations
+from tmr2._models.steps import FittedSteps
+from tmr2._selection.fitting import FoldResult, Task, run_task
+from tmr2._selection.modules import UserModules, renew_local_workers
+from tmr2._selection.parcels import Parcel, Parcels
+from tmr2._selection.shared_steps import fit_shared_steps, groups_that_share, plan_of
+
+_NO_ROOM = errno.ENOSPC, errno.EFBIG, errno.EDQUOT
+_IN_A_DAEMON = (
+    "the model starts processes of its own, as LdaMulticore does, and this backend's workers may "
+    'not. In Dask, set "distributed.worker.daemon" to False before they start, or use LdaModel.'
+)
+
+
+def fitted_by_workers(
+    tasks: Mapping[int, Task], abandoned: Collection[Hashable], n_jobs: int | None, run: Run
+) -> Generator[tuple[int, FoldResult], None, None]:
+    import joblib  # slow to load
+
+    backend, modules = joblib.parallel.get_active_backend()[0], UserModules.now()
+    n_cores = max(task.candidate.n_cores for task in tasks.values())
+    n_workers = joblib.effective_n_jobs(n_jobs)
+    if not backend.supports_return_generator:
+        raise InputError(
+            f"joblib's backend {type(backend).__name__} cannot hand over each fit as it finishes. "
+            'Use the backend "loky", which is the default, or "threading" or "dask".'
+        )
+    if isinstance(backend, joblib.parallel.LokyBackend) and n_workers > 1:
+        renew_local_workers(modules)
+        modules = UserModules()
+    if n_cores > 1:  # a toolkit with workers of its own, whose number is one of its settings
+        n_workers = min(n_workers, max(core.available_cores() // n_cores, 1))
+    # joblib shares out the threads of BLAS and OpenMP in the same way.
+    run = dataclasses.replace(run.part(), threads=max(run.threads // n_workers, 1))
+    registered = [pair for pair in registrations().items() if _can_travel(pair)]
+    parcels, steps = Parcels(), dict[int, Parcel]()
+    # Dask draws the jobs in its event loop, from where no parcel can be scattered.
+    packed = {at: parcels.take_from(task) for at, task in tasks.items()}
+    with _explaining():
+        if groups := groups_that_share(tasks.items()):
+            steps_in_worker = joblib.delayed(_steps_in_worker)
+            by_group = joblib.Parallel(n_workers, batch_size=1)(
+                steps_in_worker(*packed[group[0]], *plan_of(group, tasks)) for group in groups
+            )
+            for group, fitted in zip(groups, by_group, strict=True):
+                steps |= zip(group, map(parcels.of, fitted), strict=False)
+        parallel = joblib.Parallel(n_workers, return_as="generator_unordered", batch_size=1)
+        in_worker = joblib.delayed(_in_worker)
+        arrivals = parallel(
+            in_worker(at, *packed[at], steps.get(at), registered, modules, run)
+            for at, task in tasks.items()
+            if task.family not in abandoned
+        )
+        try:
+            for arrival in arrivals:  # noqa: UP028 (closed by `yield from`, joblib would warn)
+                yield arrival
+        except GeneratorExit:
+            with contextlib.suppress(KeyboardInterrupt):
+                arrivals.throw(KeyboardInterrupt)
+
+
+@contextlib.contextmanager
+def _explaining() -> Iterator[None]:
+    """Name the cause behind joblib's "Could not pickle the task", which it keeps only as text."""
+    try:
+        yield
+    except pickle.PicklingError as error:
+        cause = str(error.__cause__ or error).strip('"\n').rpartition("\n")[2]
+        if code := next((code for code in _NO_ROOM if f"[Errno {code}]" in cause), None):
+            raise OSError(
+                code,
+                f"the disk has no space for the workers' temporary copy of the corpus "
+                f"({os.strerror(code)}). Name another folder in the environment variable "
+                "JOBLIB_TEMP_FOLDER, or use n_jobs=1.",
+            ) from error
+        raise InputError(
+            f"the model, function or corpus cannot be sent to workers ({cause}). Wrap that part in "
+            "a function of a module that the workers can import, or use n_jobs=1."
+        ) from error
+
+
+def _steps_in_worker(task: Task, corpus: Parcel, *plan: Any) -> list[FittedSteps]:
+    fitted = fit_shared_steps(corpus.put_into(task), *plan)
+    return fitted if _can_travel(fitted) else []
+
+
+def _in_worker(
+    at: int,
+    task: Task,
+    corpus: Parcel,
+    steps: Parcel | None,
+    registered: list[tuple[type, Extractor]],
+    modules: UserModules,
+    run: Run,
+) -> tuple[int, FoldResult]:
+    for cls, extract in registered:
+        register(cls, extract)
+    with modules.required():
+        result = run_task(corpus.put_into(task), steps.values if steps else {}, run)
+    if (error := result.error) is None:
+        return at, result
+    if "daemonic processes" in str(error):
+        return at, result.failing(InputError(_IN_A_DAEMON), "mistake")
+    where = "".join(traceback.format_tb(error.__traceback__))
+    if not _can_travel(error):
+        error = type(type(error).__name__, (Exception,), {})(str(error))
+    error.add_note(f"In the worker:\n{where}")
+    return at, dataclasses.replace(result, error=error)
+
+
+def _can_travel(value: object) -> bool:
+    """Test whether this can go to or from a worker. A value that cannot would break them all."""
+    import cloudpickle
+
+    try:
+        cloudpickle.loads(cloudpickle.dumps(value))
+    except Exception:  # whatever a user's object raises
+        return False
+    return True
