@@ -260,3 +260,11 @@ def test_junk():
         for arguments in ((value, LABELS), (COUNTS, value)):
             with pytest.raises(tmr2.InputError):
                 tmr2.Fit.from_clusters(*arguments)
+
+
+def test_a_column_of_labels_as_lists():
+    counts, theta, _ = reference.random_arrays()
+    labels = theta.argmax(axis=1)
+    expected = tmr2.score(tmr2.Fit.from_clusters(counts, labels))
+    for column in (labels[:, None].tolist(), list(labels[:, None]), [[f"c{k}"] for k in labels]):
+        assert tmr2.score(tmr2.Fit.from_clusters(counts, column)) == approx(expected)

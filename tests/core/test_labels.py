@@ -2,6 +2,7 @@
 
 import pickle
 
+import narwhals as nw
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -181,3 +182,12 @@ def test_alpha_samples_and_the_general_r2_align_too():
         assert tmr2.r2(alpha.reset_index(drop=True)[::-1], alpha[::-1].to_numpy()) == 1
     with noted.warns("doubtful-pairing"):
         tmr2.score(tmr2.Fit(COUNTS, THETA, PHI, vocabulary=pd.Series(TERMS)[::-1]))
+
+
+@pytest.mark.parametrize("native", [pd.DataFrame, pl.DataFrame])
+def test_a_narwhals_frame_is_matched_by_its_labels(native):
+    counts, theta, phi = reference.random_arrays()
+    terms = [f"w{at}" for at in range(counts.shape[1])]
+    wrapped = nw.from_native(native(dict(zip(terms[::-1], counts.T[::-1], strict=True))))
+    found = tmr2.score(tmr2.Fit(wrapped, theta, pd.DataFrame(phi, columns=terms)))
+    assert found == approx(tmr2.score(tmr2.Fit(counts, theta, phi)))

@@ -162,7 +162,7 @@ def test_saved_pipeline(r2, tmp_path):
         (["score", "cut.bin"], "truncated"),
         (["score", "--counts", "junk", "--theta", "junk", "--phi", "junk"], "junk"),
         (["score", "sim", "--threads", 0], "threads"),
-        (["report", "junk", "-o", "junk"], "not a saved"),
+        (["report", "junk", "-o", "cut.bin"], "not a saved"),
         (["report", "sim", "-o", "nowhere/report.html"], "does not exist"),
         (["simulate", "-o", "sim"], "not an empty folder"),
         (["simulate", "-o", "huge", "--n-documents", 10**12], "memory"),

@@ -173,3 +173,11 @@ def test_any_reader_refuses_by_the_librarys_error_with_the_files_name(tmp_path, 
                 assert poor_fit.score(fit) == approx(dense_r2(fit), nan_ok=True)
     assert messages
     assert [message for message in messages if not message.startswith(str(path))] == []
+
+
+def test_a_parquet_label_that_is_no_utf_8(tmp_path):
+    table = pd.DataFrame({"id": ["docA", "docB"], "cat": [3, 7], "dog": [2, 0]})
+    table.to_parquet(path := tmp_path / "counts.parquet", compression=None)
+    path.write_bytes(path.read_bytes().replace(b"docB", b"do\xe3B"))
+    with pytest.raises(tmr2.InputError, match="not a sound Parquet file"):
+        tmr2.io.read_counts(path)

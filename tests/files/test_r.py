@@ -14,6 +14,9 @@ import reference
 import tmr2
 from tmr2._cli import main
 from tmr2.io import read_counts, read_r_model, read_r_models
+from tmr2.io._file import File
+from tmr2.io._r.matrices import read_frame
+from tmr2.io._r.objects import reading
 from zoo.r_models import FOLDER, table
 
 COUNTS, NEW_COUNTS, FIGURES = map(table, ("counts", "new-counts", "figures"))
@@ -318,3 +321,28 @@ def test_lsa_and_weighted_corpora_are_refused(shared):
     for name in ("dfm", "DocumentTermMatrix"):
         with pytest.raises(tmr2.InputError, match="holds weights"):
             read_counts(shared / "r" / f"corpus_{name}_tfidf.rds")
+
+
+def test_numbers_that_r_has_not_yet_spelt_out():
+    """r/make-compact.R wrote the files of this test and the next two."""
+    found = read_counts(FOLDER / "deferred-ids.rds")
+    assert (list(found.index), list(found)) == (["101", "102", "103", "104"], ["bat", "vote"])
+    with reading(File(FOLDER / "deferred-numbers.rds")) as root:
+        spelt = [text for vector in root.elements() for text in vector.strings()]
+    assert spelt == (FOLDER / "deferred-numbers.txt").read_text().split()
+
+
+def test_integer_row_names_are_labels_as_in_the_csv_file():
+    found, expected = (read_counts(FOLDER / f"integer-row-names.{end}") for end in ("rds", "csv"))
+    assert list(found.index) == list(expected.index) == ["102", "101", "104", "100000"]
+    assert np.array_equal(found, expected)
+
+
+def test_columns_that_arrow_has_read():
+    found = read_counts(FOLDER / "arrow-counts.rds")
+    assert found.T.to_dict("list") == {"a": [9, 0], "b": [0, 7], "c": [1, 1], "d": [0, 9]}
+    frame = read_frame(File(FOLDER / "arrow-columns.rds"), "text").fillna("")
+    assert frame[["text", "desk"]].to_numpy().T.tolist() == [
+        ["bat bat", "vote", "café", ""],
+        [*"xyxy"],
+    ]

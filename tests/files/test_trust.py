@@ -1,5 +1,6 @@
 """The command line opens a pickle only if it names nothing but the parts of models."""
 
+import functools
 import gzip
 import os
 import pickle
@@ -9,14 +10,17 @@ from pathlib import Path
 import joblib
 import numpy as np
 import pytest
+import sklearn
 import tomotopy
+from gensim.models import HdpModel
+from sklearn.feature_extraction.text import CountVectorizer
 
 import lee
 import storing
 import tmr2
 import zoo
 from tmr2._cli import main
-from tmr2._cli.inputs import load_model
+from tmr2._cli.saved_models import load_model
 from tmr2._cli.trust import KNOWN_NAMES
 
 
@@ -120,7 +124,7 @@ def test_what_any_release_stored_opens(name):
 
 def test_the_list_has_no_misspelt_name():
     installed = "gensim", "sklearn", "bertopic", "hdbscan", "lda", "tomotopy", "topica", "tmr2"
-    former = "LdaMallet", "EuclideanDistance"
+    former = "LdaMallet", "EuclideanDistance", *["FrozenEstimator"] * (sklearn.__version__ < "1.6")
     for module, name in KNOWN_NAMES:
         if module.partition(".")[0] in installed and name not in former:
             assert callable(pkgutil.resolve_name(f"{module}:{name}"))
@@ -139,3 +143,32 @@ def test_a_packed_model_is_held_to_its_checksum():
     Path("model").write_bytes(content)
     with pytest.raises(tmr2.InputError, match="CRC"):
         load_model(Path("model"), is_trusted=False)
+
+
+class Call:
+    def __init__(self, *call):
+        self.call = call
+
+    def __reduce__(self):
+        return self.call
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        Call(joblib.Memory, ("made",)),
+        Call(functools.partial(HdpModel, outputdir="."), (lee.BAGS[:5], lee.ID2WORD)),
+    ],
+    ids=["Memory", "HdpModel"],
+)
+def test_a_known_class_writes_nothing_without_trust(call, capsys):
+    Path("model").write_bytes(pickle.dumps(call))
+    assert main(["score", "model", "counts.npy"]) == 1
+    assert "would write files. If you trust it, pass --trust" in capsys.readouterr().err
+    assert sorted(os.listdir()) == ["counts.npy", "model"]
+
+
+def test_every_number_type_opens():
+    for code in np.typecodes["AllInteger"] + "efdg":
+        joblib.dump(CountVectorizer(dtype=(kind := np.dtype(code).type)), "model")
+        assert load_model(Path("model"), is_trusted=False).dtype == np.dtype(kind)

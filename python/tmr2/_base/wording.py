@@ -311,6 +311,14 @@ _FILES = {
         "{path} has blank lines, {n_lines:,} in all, which were read as empty documents. If they "
         "are none, pass --drop-empty."
     ),
+    "lines-above-tokens": _warning(
+        "{path} begins with {n_lines:#line} without a known term, taken for a title or a header. "
+        "If those are documents, pass --header no or header=False."
+    ),
+    "remarks-among-tokens": _warning(
+        "{path} has {n_lines:#line} of text without a known term, read as empty documents. If they "
+        "are none, pass --drop-empty."
+    ),
     "blank-cells": _warning(
         "{path} has blank cells and no zeros, so the blanks were read as zeros."
     ),

@@ -31,11 +31,12 @@ inputs, one of:
   --counts F --theta F --phi F   Matrix Market, .npy, .npz, LDA-C, UCI, CSV, TSV, .xlsx,
                                  Parquet, R or MALLET files; never unpickled
   state.gz                       a MALLET state file
-  DIR                            a folder written by `tmr2 simulate`
+  DIR                            a folder written by `tmr2 simulate`, or by BERTopic
   MODEL [CORPUS]                 a saved gensim, tomotopy, scikit-learn or R model,
                                  and counts as above
 
-Counts may also be text: a document a line, or a table with --text-column. Any file
+Counts may also be text: a document a line, a token a cell, or a table or JSON with
+--text-column. Without a header, that is the column's number from 1. Any file
 but a saved model may be packed (gzip, bz2, xz, zip), a pipe, or - for standard input.
 --predictive needs a CORPUS that the model has not seen, after any of these inputs.
 
@@ -110,7 +111,7 @@ def parser() -> _Parser:
         add("--embeddings", type=Path, metavar="F", help="for BERTopic or Turftopic; a row each")
         add("--seed", type=int, default=0, help="default: %(default)s")
         add("--jobs", type=int, default=1, metavar="N", help="fits at a time; -1 for all cores")
-        add("--cache", type=Path, metavar="DIR", help="keeps finished fits for another run")
+        add("--cache", metavar="DIR", help="keeps finished fits for another run")
     for add in (scoring, report):
         add("model", nargs="?", type=Path, metavar="MODEL", help="see inputs, below")
         add("corpus", nargs="?", type=Path, metavar="CORPUS", help="unless the model keeps its own")
@@ -136,11 +137,11 @@ def parser() -> _Parser:
             help="use the model's stored theta (training) or infer it (new)")  # fmt: skip
     for add in (scoring, report, compare, evaluate, sweep):
         add("--vocabulary", type=Path, metavar="F", help="a term a line, for unlabelled columns")
-        add("--text-column", metavar="NAME", help="the column of documents in a table of them")
+        add("--text-column", metavar="NAME|N", help="of the documents, in a table or JSON")
         add("--encoding", metavar="NAME", help="of text files that are not Unicode, such as cp1251")
-        add("--header", choices=["yes", "no"], help="whether a first row of term ids is one")
+        add("--header", choices=["yes", "no"], help="whether a first row in doubt is one")
         add("--tfidf", metavar="F|false",
-            help="the saved weighting of training, or false if there was none")  # fmt: skip
+            help="the saved vectorizer or weighting of training, or false if none")  # fmt: skip
         add("--inference", choices=["rust", "toolkit"], help="who infers theta for new documents")
         add("--trust", action="store_true", help="let a saved model run any code that it names")
         add("--drop-empty", action="store_true", help="leave out documents without a known word")

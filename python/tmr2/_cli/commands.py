@@ -15,7 +15,7 @@ from tmr2._api.simulate import simulate
 from tmr2._base.errors import extra, needs_corpus
 from tmr2._base.files import require_writable, staging
 from tmr2._base.run import Run
-from tmr2._cli.inputs import SIMULATED, Inputs, load_model
+from tmr2._cli.inputs import SIMULATED, Inputs
 from tmr2._corpus.forms import count_documents
 from tmr2._diagnostics.evaluation import evaluate
 from tmr2._diagnostics.findings import diagnose
@@ -45,7 +45,7 @@ def run_score(options: argparse.Namespace) -> Output:
         return _diagnosed(inputs, options)[-1]
     measure = predictive_score if options.predictive else score
     model, corpus = inputs.model_and_corpus()
-    result = measure(model, corpus, **_keywords(options, [model]))
+    result = measure(model, corpus, **_keywords(inputs, options, [model]))
     return result.summary(), result.to_dict()
 
 
@@ -56,8 +56,8 @@ def run_report(options: argparse.Namespace) -> Output:
 
 
 def run_compare(options: argparse.Namespace) -> Output:
-    models = Inputs(options).models()
-    keywords = _keywords(options, [model for model, _ in models.values()])
+    models = (inputs := Inputs(options)).models()
+    keywords = _keywords(inputs, options, [model for model, _ in models.values()])
     table = compare(models, predictive=options.predictive, vocabulary=options.terms, **keywords)
     gaps = ["difference", "difference_low", "difference_high"]
     shown = ["n_topics", "r2", *(gaps if options.predictive else ["baseline"]), "gain", "coverage"]
@@ -129,7 +129,7 @@ def _for_refits(options: argparse.Namespace) -> tuple[object, object, dict[str, 
     inputs = Inputs(options)
     readers = {"groups": inputs.per_document("groups"), "labels": inputs.per_document("labels")}
     model, corpus = inputs.model_and_corpus()
-    keywords = _keywords(options, [model])
+    keywords = _keywords(inputs, options, [model])
     keywords |= {name: read(_documents_of(model, corpus)) for name, read in readers.items() if read}
     if options.embeddings:
         if not accepted_options(model, {"embeddings": True}):
@@ -178,7 +178,7 @@ def _diagnosed(inputs: Inputs, options: argparse.Namespace) -> tuple[Diagnostics
     # A file that is missing should not wait for the computation.
     read_groups, read_labels = inputs.per_document("groups"), inputs.per_document("labels")
     model, corpus = inputs.model_and_corpus()
-    keywords = _keywords(options, [model])
+    keywords = _keywords(inputs, options, [model])
     if read_labels:
         keywords["labels"] = read_labels(_documents_of(model, corpus))
     diagnostics = diagnose(model, corpus, predictive=options.predictive, **keywords)
@@ -208,15 +208,14 @@ def _as_records(table: "DataFrame", key: str | tuple[str, ...]) -> list[dict[Any
     return records
 
 
-def _keywords(options: argparse.Namespace, models: list[object]) -> dict[str, Any]:
+def _keywords(inputs: Inputs, options: argparse.Namespace, models: list[object]) -> dict[str, Any]:
     keywords = {name: getattr(options, name) for name in ("threads", "drop_empty", "documents")}
     if options.inference:
         keywords["inference"] = options.inference
         if not any("inference" in accepted_options(model, keywords) for model in models):
             options.usage_error("--inference is for a model whose toolkit has one of its own")
-    if (tfidf := options.tfidf) is not None:
-        is_saved = tfidf.lower() != "false"
-        keywords["tfidf"] = is_saved and load_model(Path(tfidf), options.trust)
+    if inputs.weighting:
+        keywords |= inputs.weighting
         if not any("tfidf" in accepted_options(model, keywords) for model in models):
             options.usage_error("--tfidf F is for a bare model of gensim or scikit-learn")
     return keywords

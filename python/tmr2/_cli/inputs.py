@@ -1,26 +1,28 @@
 """Loads the models, corpus and groups that the arguments name."""
 
 import argparse
-import contextlib
-import pickle
-import sys
-from collections.abc import Callable
+import glob
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 from tmr2 import io
-from tmr2._base.errors import InputError, extra
-from tmr2._cli.trust import only_known_names
-from tmr2._models.registry import TOOLKITS, adapt
+from tmr2._base.errors import InputError
+from tmr2._cli.saved_models import (
+    is_bertopic_folder,
+    is_mallet_state,
+    is_r_model,
+    load_bertopic_folder,
+    load_model,
+)
+from tmr2._models.registry import accepted_options, adapt
 from tmr2._tables.labels import Axis, named
 from tmr2._tables.per_document import DiagnosedDocuments
 from tmr2.io._documents import holds_documents, read_documents
-from tmr2.io._file import STANDARD_INPUT, File, unpacked
+from tmr2.io._file import STANDARD_INPUT, File
 from tmr2.io._formats import detect_format, load
 from tmr2.io._groups import ListOption, read_group_column, read_groups
-from tmr2.io._mallet import STATE_START
-from tmr2.io._r.objects import is_of_r
 from tmr2.io._readers import read_terms
 
 SIMULATED = ("counts.mtx", "theta.npy", "phi.npy")
@@ -49,10 +51,13 @@ class Inputs:
             self._refuse(f"--text-column describes {corpus}{' or --counts' * ('model' in options)}")
         if options.name is not None and not any(map(is_r_model, self._models)):
             self._refuse("--name chooses among the models of an R file")
-        lists = [Path(getattr(options, name, None) or ".") for name in ("groups", "labels")]
+        lists = [Path(p) for name in ("groups", "labels") if (p := getattr(options, name, None))]
         named = [*self._models, self._corpus, options.vocabulary, *lists, *set(self._matrices)]
         if named.count(STANDARD_INPUT) > 1:
             self._refuse("standard input can stand for only one file")
+        if output := getattr(options, "output", None):
+            others = options.tfidf, getattr(options, "embeddings", None)
+            _require_apart(output, [Path(path) for path in (*named, *others) if path])
 
     def model_and_corpus(self) -> tuple[object, object]:
         options = self._options
@@ -102,11 +107,13 @@ class Inputs:
         return {f"{path}:{name}" if len(models) > 1 else str(path): models[name] for name in models}
 
     def _model(self, path: Path, **settings: object) -> object:
-        if path.is_dir():
+        if path.is_dir() and not is_bertopic_folder(path):
             return self._fit([path / name for name in SIMULATED], **settings)
         is_unused = self._options.vocabulary and not self._corpus
         if is_unused or any(value is not None for value in settings.values()):
             self._refuse("--normalize, --beta and --vocabulary describe files of matrices")
+        if path.is_dir():
+            return load_bertopic_folder(path, self._options.trust)
         if is_mallet_state(path):
             return io.read_mallet_state(path, encoding=self._options.encoding)
         if is_r_model(path):
@@ -125,7 +132,14 @@ class Inputs:
 
     def _corpus_for(self, model: object) -> object:
         file, column = self._corpus_file, self._options.text_column
-        return file and load_corpus(file, model, self._vocabulary_file, column)
+        return file and load_corpus(file, model, self.weighting, self._vocabulary_file, column)
+
+    @cached_property
+    def weighting(self) -> dict[str, object]:
+        """The option ``tfidf``, if it is given."""
+        if (given := self._options.tfidf) is None:
+            return {}
+        return {"tfidf": given.lower() != "false" and load_model(Path(given), self._options.trust)}
 
     @cached_property
     def _corpus_file(self) -> File | None:
@@ -137,88 +151,30 @@ class Inputs:
         return File(path, self._options.encoding) if path else None
 
 
-def is_mallet_state(path: Path) -> bool:
-    """Whether this is a MALLET state. A pipe must be one, since a saved model needs its path."""
-    return not path.is_file() or STATE_START.encode() in _head(path).replace(b"\0", b"")
-
-
-def is_r_model(path: Path) -> bool:
-    return path.is_file() and is_of_r(_head(path), path.suffix)
-
-
-def _head(path: Path) -> bytes:
-    with path.open("rb") as source, unpacked(source, path) as stream:
-        return stream.read(200)
-
-
-def load_model(path: Path, is_trusted: bool) -> object:
-    """Loads a saved model. A trusted one may run any code, since even tomotopy's hold a pickle."""
-    with path.open("rb") as source, unpacked(source, path) as stream:
-        head = stream.read(16)
-        while stream is not source and stream.read(1 << 24):
-            pass  # to its checksum, before which an unpickler stops
-    load: Callable[[Path], object] = _load_pickle
-    if b"TPTK" in head:
-        from tmr2.adapters.tomotopy._saved import load
-    with contextlib.nullcontext() if is_trusted else only_known_names(path):
-        try:
-            return load(path)
-        except (InputError, MemoryError):
-            raise
-        except ModuleNotFoundError as error:
-            raise _missing(path, error) from error
-        except Exception as error:  # unpickling can raise anything
-            raise InputError(
-                f"{path}: is not a saved gensim, tomotopy, scikit-learn or R model, nor a MALLET "
-                f"state, or it is damaged ({type(error).__name__}: {error})."
-            ) from error
-
-
-def _load_pickle(path: Path) -> object:
-    model = _unpickled(path)
-    # They lie in files beside the pickle. The adapter reports missing ones.
-    return type(model).load(str(path)) if _lacks_parts(model) else model
-
-
-def _missing(path: Path, error: ModuleNotFoundError) -> Exception:
-    module = error.name or ""
-    if module in TOOLKITS:
-        with extra(module):
-            raise error
-    if module.startswith("gensim.models.wrappers"):
-        return InputError(
-            f"{path}: is a model of {module}, which gensim 4 has dropped. For LdaMallet, score the "
-            "state file that MALLET wrote for it, whose name ends in state.mallet.gz."
+def _require_apart(output: Path, inputs: Iterable[Path]) -> None:
+    """Refuse to write over an input, or over a part of it such as the files of a gensim model."""
+    for path in inputs if output.exists() else ():
+        parts = (
+            path.rglob("*") if path.is_dir() else path.parent.glob(f"{glob.escape(path.name)}.*")
         )
-    return InputError(f"{path}: needs the module {module}, which is not installed.")
+        for part in [path, *(part for part in parts if part.suffix not in (".html", ".htm"))]:
+            if part.exists() and output.samefile(part):
+                raise InputError(
+                    f"{output}: belongs to the input {path}. Name another file with -o."
+                )
 
 
-def _unpickled(path: Path) -> Any:
-    import joblib  # slow to load, and only pickles need it
-
-    try:
-        return joblib.load(path)  # which reads plain and compressed pickles as well
-    except ValueError:  # of Python 2
-        with path.open("rb") as source, unpacked(source, path) as stream:
-            return pickle.load(stream, encoding="latin1")
-
-
-def _lacks_parts(model: object) -> bool:
-    """Whether gensim's ``save`` put parts of a model into other files, as no pickler does."""
-    if not isinstance(model, getattr(sys.modules.get("gensim.utils"), "SaveLoad", ())):
-        return False
-    fields = vars(model)
-    aside = (
-        name for kind in ("__numpys", "__scipys", "__ignoreds") for name in fields.get(kind, ())
-    )
-    return not fields.keys() >= set(aside) or any(map(_lacks_parts, fields.values()))
-
-
-def load_corpus(file: File, model: object, vocabulary: File | None, column: str | None) -> object:
+def load_corpus(
+    file: File,
+    model: object,
+    options: Mapping[str, object],
+    vocabulary: File | None,
+    column: str | None,
+) -> object:
     """Counts in any format, or else documents: one a line, or in a column."""
-    terms = adapt(model, {}).terms
+    terms = adapt(model, accepted_options(model, options)).terms
     format = detect_format(file, "counts")
-    if column is not None or (format == "table" and holds_documents(file, terms.vocabulary)):
+    if column is not None or holds_documents(file, format, terms.vocabulary):
         return read_documents(file, format, column, terms.vocabulary).as_corpus(terms.document_of)
 
     loaded = load(file, "counts", format, are_terms_known=True)

@@ -1,4 +1,4 @@
-"""Stops a pickle before it runs anything that is not known to be part of a model.
+"""Stops a pickle before it runs anything that is not known to be part of a model, or writes.
 
 Python reports each name that any unpickler is about to look up. So this also covers the files that
 gensim, joblib and tomotopy open by themselves.
@@ -11,6 +11,7 @@ import contextlib
 import contextvars
 import functools
 import importlib
+import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -19,6 +20,10 @@ from typing import Any
 from tmr2._base.errors import InputError
 
 _BUILT_IN = "object set frozenset list dict tuple int float complex bool str bytearray slice"
+_NUMBERS = (
+    "int8 int16 int32 int64 intc longlong uint8 uint16 uint32 uint64 uintc ulonglong "
+    "float16 float32 float64 longdouble complex64 complex128"
+)
 _SPARSE = {
     f"scipy.sparse.{prefix}{form}": f"{form}_matrix {form}_array"
     for form in ("csr", "csc", "coo", "dia")
@@ -39,7 +44,7 @@ _NAMES = {
     "re": "_compile",
     "zlib": "adler32",
     # Arrays
-    "numpy": "ndarray dtype bool bool_ int32 int64 float16 float32 float64",
+    "numpy": f"ndarray dtype bool bool_ {_NUMBERS}",
     "numpy._core.multiarray": "_reconstruct scalar",
     "numpy.core.multiarray": "_reconstruct scalar",
     "numpy._core.numeric": "_frombuffer",
@@ -76,14 +81,18 @@ _NAMES = {
     "gensim.utils": "FakeDict identity",
     # scikit-learn
     "sklearn.cluster._agglomerative": "AgglomerativeClustering",
+    "sklearn.cluster._dbscan": "DBSCAN",
     "sklearn.cluster._hdbscan.hdbscan": "HDBSCAN",
     "sklearn.cluster._kmeans": "KMeans MiniBatchKMeans",
+    "sklearn.cluster._spectral": "SpectralClustering",
+    "sklearn.compose._column_transformer": "ColumnTransformer",
     "sklearn.decomposition._incremental_pca": "IncrementalPCA",
     "sklearn.decomposition._lda": "LatentDirichletAllocation",
     "sklearn.decomposition._nmf": "MiniBatchNMF NMF",
     "sklearn.decomposition._pca": "PCA",
     "sklearn.decomposition._truncated_svd": "TruncatedSVD",
     "sklearn.feature_extraction.text": "CountVectorizer TfidfTransformer TfidfVectorizer",
+    "sklearn.frozen._frozen": "FrozenEstimator",
     "sklearn.linear_model._logistic": "LogisticRegression",
     "sklearn.metrics._dist_metrics": "EuclideanDistance EuclideanDistance64 newObj",
     "sklearn.metrics._scorer": "_PassthroughScorer",
@@ -123,6 +132,9 @@ KNOWN_NAMES = frozenset(
     (module, name) for module, names in _NAMES.items() for name in names.split()
 )
 
+_EVENTS = {"pickle.find_class", "open", "os.mkdir", "os.remove", "os.rename", "os.rmdir"}
+_WRITING = os.O_WRONLY | os.O_RDWR
+
 # The names that were stopped, while a file is loaded that is not trusted.
 _stopped: contextvars.ContextVar[list[str] | None] = contextvars.ContextVar("stopped", default=None)
 
@@ -157,7 +169,12 @@ def _watching(stopped: list[str] | None) -> Iterator[None]:
 
 
 def _check(event: str, arguments: tuple[Any, ...]) -> None:
-    if event != "pickle.find_class" or (stopped := _stopped.get()) is None:
+    if event not in _EVENTS or (stopped := _stopped.get()) is None:
+        return
+    if event != "pickle.find_class":
+        # Some known classes write when they are called, such as joblib's Memory.
+        if event != "open" or (arguments[2] & _WRITING and not isinstance(arguments[0], int)):
+            raise PermissionError("loading it would write files. If you trust it, pass --trust")
         return
     module, name = arguments
     if (module, name) not in KNOWN_NAMES:

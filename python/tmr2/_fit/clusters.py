@@ -128,6 +128,8 @@ def _members(given: Any, documents: Keys, run: Run) -> tuple[PerDocument, Axis |
     import pandas as pd
 
     labels, ids = as_native(given, "labels"), None
+    if isinstance(labels, list | tuple) and labels and all(map(_is_column_cell, labels)):
+        labels = [row[0] for row in labels]
     is_plain_array = isinstance(labels, np.ndarray) and not labels.dtype.names
     if is_plain_array and labels.shape[1:] in ((1,), (2,)):
         labels = pd.DataFrame(np.asarray(labels))  # which may be ids and clusters
@@ -151,6 +153,11 @@ def _column_of_clusters(table: "DataFrame") -> int | None:
     by_name = [at for at in places if _CLUSTER_NAME.fullmatch(str(table.columns[at]))]
     numeric = sorted(set(places).difference(text_columns(table)))
     return next((columns[0] for columns in (places, by_name, numeric) if len(columns) == 1), None)
+
+
+def _is_column_cell(value: object) -> bool:
+    """Test for a row of a single label, as ``column.values.tolist()`` gives."""
+    return isinstance(value, list | np.ndarray) and np.ndim(value[:1]) == 1 == len(value)
 
 
 def _is_row(value: object) -> bool:

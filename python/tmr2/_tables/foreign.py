@@ -8,7 +8,7 @@ from tmr2._base.errors import InputError
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-_FRAME_LIBRARIES = {"polars", "pyarrow", "modin", "cudf"}
+_FRAME_LIBRARIES = {"polars", "pyarrow", "modin", "cudf", "narwhals"}
 
 
 def is_dataframe(value: object) -> TypeGuard["DataFrame"]:
@@ -29,6 +29,8 @@ def as_frame(value: Any) -> "DataFrame":
     import narwhals as nw
     import pandas as pd
 
+    if "narwhals" in _libraries(value):
+        return as_frame(value.to_native())
     if hasattr(value, "to_pandas") and "polars" not in _libraries(value):
         return cast("DataFrame", value.to_pandas())  # with any index that pandas put into it
     # polars's own conversion needs pyarrow.
@@ -60,6 +62,8 @@ def is_pydata_sparse(value: object) -> bool:
 
 def as_native(value: Any, name: str) -> Any:
     """A pydata sparse matrix as SciPy's, and a foreign column as a list. Others are unchanged."""
+    if "narwhals" in _libraries(value):
+        return as_native(value.to_native(), name)
     if is_pydata_sparse(value):
         if value.ndim != 2:
             return value.todense()

@@ -1,4 +1,4 @@
-"""A corpus as text: a document a line, or a column of a table."""
+"""A corpus as text: a document a line, a column of a table, or JSON."""
 
 import ast
 import contextlib
@@ -17,6 +17,7 @@ from tmr2._tables.labels import Axis, Labels
 from tmr2.io._file import File
 from tmr2.io._records import read_records
 from tmr2.io._table import NUMBER
+from tmr2.io._token_rows import delimiter_of_tokens, lines_of_tokens
 
 _SAMPLE_CHARACTERS = 1 << 14
 _FORMS: tuple[Literal["NFC", "NFD"], ...] = "NFC", "NFD"
@@ -42,8 +43,12 @@ class FileTexts(NamedTuple):
         return pd.Series(documents, self.ids.to_index(), object) if self.ids else documents
 
 
-def holds_documents(file: File, vocabulary: Labels | None) -> bool:
-    """Whether a text file is words, and not a table of numbers."""
+def holds_documents(file: File, format: str, vocabulary: Labels | None) -> bool:
+    """Test whether a file is words, and not a matrix of numbers."""
+    if format != "table":
+        return format == "json"
+    if delimiter_of_tokens(file, vocabulary or ()):
+        return True
     if file.suffix in (".csv", ".tsv") or file.text.startswith("sep="):
         return False
     lines = file.text[-_SAMPLE_CHARACTERS:].strip().split("\n")
@@ -54,14 +59,22 @@ def holds_documents(file: File, vocabulary: Labels | None) -> bool:
     return not is_numeric
 
 
-def _lines(file: File, n_documents: int | None) -> list[str]:
+def _lines(file: File, vocabulary: Labels, n_documents: int | None) -> list[Any]:
     """A file's documents, one a line.
 
     A blank line is an empty document if ``n_documents`` says so, or else if a text follows.
     """
     file.require_text_room()
-    lines = file.text.removesuffix("\n").split("\n")
-    filled = [at for at, line in enumerate(lines) if line.strip()]
+    lines: list[Any]
+    if delimiter := delimiter_of_tokens(file, vocabulary):
+        lines = lines_of_tokens(file, delimiter, vocabulary)
+    else:
+        lines = file.text.removesuffix("\n").split("\n")
+    filled = [
+        at
+        for at, line in enumerate(lines)
+        if line and not (isinstance(line, str) and line.isspace())
+    ]
     if n_documents == len(filled):
         return [lines[at] for at in filled]
     lines = lines[: max(filled[-1] + 1 if filled else 0, n_documents or 0)]
@@ -73,17 +86,17 @@ def _lines(file: File, n_documents: int | None) -> list[str]:
 def read_documents(
     file: File,
     format: str,
-    column: str | None,
+    column: str | int | None,
     vocabulary: Labels | None,
     known_ids: Axis | None = None,
     n_documents: int | None = None,
 ) -> FileTexts:
     """The documents of a file's lines, or of its ``column``. A missing one is empty."""
     ids, cells = None, list[Any]()
-    if column is None:
-        cells = _lines(file, n_documents)
+    if column is None and format != "json":
+        cells = _lines(file, vocabulary or (), n_documents)
     else:
-        frame, at = read_records(file, format, column)
+        frame, at = read_records(file, format, None if column is None else str(column))
         ids = split_ids(frame, known_ids, keep=at)[0]
         cells = frame.iloc[:, at].astype(object).where(frame.iloc[:, at].notna(), "").tolist()
     if all(isinstance(cell, str) for cell in cells):
@@ -93,7 +106,8 @@ def read_documents(
     for cell in cells:
         tokens = [] if isinstance(cell, str) else list(cell) if np.iterable(cell) else [cell]
         if not all(isinstance(token, str) for token in tokens):
-            raise file.error(f"its column {column!r} holds neither texts nor lists of tokens.")
+            where = "" if column is None else f"its column {column!r} "
+            raise file.error(f"{where}holds neither texts nor lists of tokens.")
         documents.append(compose(cell) if isinstance(cell, str) else list(map(compose, tokens)))
     return FileTexts(documents, ids)
 

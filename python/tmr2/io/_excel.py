@@ -2,15 +2,31 @@
 
 import io
 import itertools
+import re
 import warnings
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from tmr2._base.errors import extra
 from tmr2._tables.labels import plainest
 from tmr2.io._cells import Row
 from tmr2.io._file import File
+
+# A string that begins so is no formula, although pandas and openpyxl store it as one.
+_NO_FORMULA = re.compile(r"=\s*(?:[=><*/&^%,;:)\]]|$)")
+
+
+class Uncalculated(str):
+    """A formula whose value the workbook does not have. It holds the place of its cell."""
+
+
+def require_calculated(file: File, cells: Iterable[object]) -> None:
+    if place := next((cell for cell in cells if isinstance(cell, Uncalculated)), None):
+        raise file.error(
+            f"has a formula without a stored value in the cell {place}. Open it in a spreadsheet "
+            'program and save it again or, if that is a text that begins with "=", save it as CSV.'
+        )
 
 
 def is_workbook(file: File) -> bool:
@@ -23,7 +39,14 @@ def _is_number(value: object) -> bool:
 
 
 def read_sheet(file: File, is_wanted: Callable[[object], bool] = _is_number) -> list[Row]:
-    """All rows, of one width, of the visible sheet with most of the wanted cells at its top."""
+    """Read a sheet of which every cell matters."""
+    rows = read_sheet_as_stored(file, is_wanted)
+    require_calculated(file, itertools.chain.from_iterable(row.cells for row in rows))
+    return rows
+
+
+def read_sheet_as_stored(file: File, is_wanted: Callable[[object], bool]) -> list[Row]:
+    """Read all rows, of one width, of the visible sheet with most wanted cells at its top."""
     with extra("excel"):
         import openpyxl
 
@@ -39,7 +62,7 @@ def read_sheet(file: File, is_wanted: Callable[[object], bool] = _is_number) -> 
         # TRUE is the word "true", which Excel makes a Boolean. But a matrix of them is of ones.
         n_booleans = sum(isinstance(value, bool) for value in tops[chosen])
         has_ones = is_wanted is _is_number and n_booleans > max(scores[chosen] / 2, 2)
-        rows = list(_rows(file, sheets[chosen], has_ones))
+        rows = list(_rows(file, _values_of(file, sheets[chosen]), has_ones))
     if sum(map(bool, scores)) > 1:
         title = sheets[chosen].title
         file.warn("several-sheets", sheet=title)
@@ -49,10 +72,37 @@ def read_sheet(file: File, is_wanted: Callable[[object], bool] = _is_number) -> 
     return rows
 
 
-def _rows(file: File, sheet: Any, has_ones: bool) -> Iterator[Row]:
+def _values_of(file: File, sheet: Any) -> Iterator[Sequence[object]]:
+    """Yield each row's values. openpyxl would give None for a formula that was never calculated."""
+    import openpyxl
+
+    archive = zipfile.ZipFile(io.BytesIO(file.content))
+    parts = (archive.read(name) for name in archive.namelist() if "/worksheets/" in name)
+    if not any(re.search(rb"<(?:\w+:)?f[ />]", part) for part in parts):
+        yield from sheet.values
+        return
+    # XlsxWriter stores 0 for every formula, and asks the next reader to calculate them.
+    is_pending = re.search(rb'fullCalcOnLoad="(?:1|true)"', archive.read("xl/workbook.xml"))
+
+    def value_of(stored: Any, written: Any) -> object:
+        is_absent = stored.value is None and stored.data_type != "str"
+        if written.data_type != "f" or not (is_absent or (is_pending and stored.value == 0)):
+            return stored.value
+        is_text = _NO_FORMULA.match(str(written.value))
+        return written.value if is_text else Uncalculated(written.coordinate)
+
+    formulas = openpyxl.load_workbook(io.BytesIO(file.content), read_only=True)[sheet.title]
+    formulas.reset_dimensions()
+    for cells in zip(sheet.rows, formulas.rows, strict=True):
+        yield list(map(value_of, *cells))
+
+
+def _rows(file: File, sheet: Iterable[Sequence[object]], has_ones: bool) -> Iterator[Row]:
     from openpyxl.utils.escape import unescape
 
     def shown(value: object) -> str:
+        if isinstance(value, Uncalculated):
+            return value
         if isinstance(value, str):
             return str(unescape(value)).strip()  # Excel writes a carriage return as _x000D_
         if isinstance(value, bool):
@@ -60,7 +110,7 @@ def _rows(file: File, sheet: Any, has_ones: bool) -> Iterator[Row]:
         return "" if value is None else str(plainest(value))
 
     width = 0
-    for line, values in enumerate(sheet.values, 1):
+    for line, values in enumerate(sheet, 1):
         width = max(width, len(values))
         if line % 64 == 0:
             file.require_within_limit(8.0 * width * line)

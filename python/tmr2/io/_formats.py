@@ -15,7 +15,7 @@ from tmr2._tables.arrays import Csr, Matrix, as_counts, as_matrix
 from tmr2._tables.labels import Axis, Labels, require_distinct
 from tmr2._tables.shares import row_sums
 from tmr2._tables.table import Table, as_table
-from tmr2.io import _excel, _mallet, _parquet, _sparse_text
+from tmr2.io import _excel, _json, _mallet, _parquet, _sparse_text
 from tmr2.io._cells import grid_of_cells, read_grid
 from tmr2.io._file import File
 from tmr2.io._r.matrices import read_matrix
@@ -86,8 +86,9 @@ def load(
     are_terms_known: bool = False,
     name: str | None = None,
 ) -> Loaded:
+    if (format := detect_format(file, role) if format is None else format) == "json":
+        raise file.error("is JSON, from which only documents are read. Save a matrix as CSV.")
     one_of("format", format, (None, *_PLAIN_READERS, *TABLE_FORMATS, *_MALLET_FORMATS[role]))
-    format = format or detect_format(file, role)
     if name is not None and format not in ("r", "parquet"):
         raise file.error(
             "is no file of R or Parquet, so it has no objects to name. Leave out name=."
@@ -140,6 +141,8 @@ def detect_format(file: File, role: Role) -> str:
     if is_of_r(file.content, file.suffix):
         return "r"
     text = file.text
+    if _json.is_json(file):
+        return "json"
     if text[:200].lstrip().lower().startswith("%%matrixmarket") or file.suffix in (".mtx", ".mm"):
         return "mtx"
     if text.startswith(_mallet.STATE_START):

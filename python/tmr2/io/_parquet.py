@@ -47,6 +47,7 @@ def _read_file(file: File) -> "DataFrame":
         stored = sum(sizes.row_group(at).total_byte_size for at in range(sizes.num_row_groups))
         file.require_within_limit(max(stored, 8 * sizes.num_rows * sizes.num_columns))
         table = source.read(use_threads=False, use_pandas_metadata=True)
+        table.validate(full=True)  # or a damaged string would fail only once it is used
         frame: DataFrame = table.to_pandas(use_threads=False)
     return frame
 

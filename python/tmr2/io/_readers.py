@@ -275,7 +275,7 @@ def read_fit(
     vocabulary: PathLike | None = None,
     normalize: Literal["rows", "factors"] | None = None,
     beta: float | None = None,
-    text_column: str | None = None,
+    text_column: str | int | None = None,
     encoding: str | None = None,
     header: bool | None = None,
 ) -> Fit:
@@ -298,9 +298,9 @@ def read_fit(
         ``"rows"`` if Θ and Φ are tables of counts, and ``"factors"`` if they are NMF's W and H.
     beta : float, optional
         MALLET's β for its word-topic counts, unless ``counts`` is the state file that has it.
-    text_column : str, optional
-        The name of the column of documents, if ``counts`` is a table of them. A column of ids
-        beside it aligns them with Θ.
+    text_column : str or int, optional
+        The name of the column of documents, if ``counts`` is a table of them or JSON. In a table
+        with no header, it is a number from 1. A column of ids beside it aligns them with Θ.
     $encoding
     $header
 
@@ -341,7 +341,7 @@ def read_fit(
     terms = topics.columns.texts if topics.columns and named(topics.columns) else given
 
     table: Any
-    if text_column is not None or (format == "table" and _documents.holds_documents(source, terms)):
+    if text_column is not None or _documents.holds_documents(source, format, terms):
         table, shares = _tokens(source, format, text_column, shares, len(topics.values), terms)
     else:
         words = words or load(source, "counts", format, are_terms_known=True)
@@ -356,7 +356,12 @@ def read_fit(
 
 
 def _tokens(
-    file: File, format: str, column: str | None, shares: Loaded, n_topics: int, terms: Labels | None
+    file: File,
+    format: str,
+    column: str | int | None,
+    shares: Loaded,
+    n_topics: int,
+    terms: Labels | None,
 ) -> tuple[object, Loaded]:
     """The documents, and Θ without any labels that only number its rows."""
     if terms is None:

@@ -2,39 +2,87 @@
 
 import csv
 import io
+import itertools
 import re
 import reprlib
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from tmr2._tables.labels import as_labels, spelt_like
+from tmr2.io import _json
 from tmr2.io._cells import Row, without_hint
-from tmr2.io._excel import read_sheet
+from tmr2.io._excel import read_sheet_as_stored, require_calculated
 from tmr2.io._file import File
 from tmr2.io._formats import TABLE_FORMATS
 from tmr2.io._parquet import read_parquet
 from tmr2.io._r.matrices import read_frame
+from tmr2.io._table import NUMBER
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
 # Titles may stand above the header.
 _MOST_LINES_ABOVE = 30
+# Without a header, a delimiter must cut this share of the rows into equally many cells.
+_LEAST_REGULAR = 0.8
 
 
-def read_records(file: File, format: str, name: str) -> tuple["DataFrame", int]:
-    """The table, and the place of the column of that name. Cells of text files stay text."""
-    if format not in TABLE_FORMATS:
+def read_records(file: File, format: str, name: str | None) -> tuple["DataFrame", int]:
+    """Read the table, and find a column by its name or number. Cells of text files stay text.
+
+    JSON needs no name if it has a single field.
+    """
+    if format not in (*TABLE_FORMATS, "json"):
         raise file.error(f"has no column {name!r}, since its format is {format}.")
-    if format == "table":
-        frame = _of_text(file, name)
-    elif format == "xlsx":
-        frame = _of_sheet(file, name)
+    if format == "json":
+        frame = _json.read_frame(file, name)
+        if name is None and frame.shape[1] != 1:
+            raise file.error(
+                f"is JSON with the fields {reprlib.repr(list(frame.columns))}. Name the one that "
+                "holds the documents with --text-column or text_column=."
+            )
+    elif format == "parquet":
+        frame = read_parquet(file)
     else:
-        frame = read_parquet(file) if format == "parquet" else read_frame(file, name)
-    if (at := _place(frame.columns, name)) is None:
-        raise _no_column(file, name, frame.columns)
+        frame = {"table": _of_text, "xlsx": _of_sheet, "r": read_frame}[format](file, name or "")
+    if (at := 0 if name is None else _place(frame.columns, name)) is None:
+        raise _no_column(file, name or "", frame.columns)
+    require_calculated(file, frame.iloc[:, at] if format == "xlsx" else ())
     return frame, at
+
+
+def _header_for_number(file: File, name: str, top: list[list[str]]) -> list[str] | None:
+    """Number the columns from 1, unless the name is no number or is a label of the first row."""
+    if not (name.isdecimal() and top):
+        return None
+    first, width = top[0], max(Row(0, cells).extent for cells in top)
+    is_numbered = [cell for cell in first if cell] in (
+        list(map(str, range(size))) for size in (width, width - 1) if size > 1 or width == 1
+    )
+    has_header = file.header
+    if has_header is None:
+        has_header = is_numbered or any(map(_is_heading, itertools.zip_longest(*top, fillvalue="")))
+    if int(name) > width or (has_header and name in first):
+        return None
+    if has_header:
+        raise file.error(
+            f"seems to have a header or a title, so name the column in place of its number {name}. "
+            "If the first row is a document, pass --header no or header=False."
+        )
+    if int(name) == 0:
+        raise file.error("has no header, and its columns are numbered from 1.")
+    return list(map(str, range(1, width + 1)))
+
+
+def _is_heading(column: Sequence[str]) -> bool:
+    """Test whether a column's first cell is one word or none, above only numbers or only texts."""
+    first, *others = column
+    others = [cell for cell in others if cell]
+    if len(others) < 2 or NUMBER.fullmatch(first):
+        return False
+    are_numbers = all(map(NUMBER.fullmatch, others))
+    return are_numbers or (first.isidentifier() and all(" " in cell for cell in others))
 
 
 def _place(header: Iterable[object], name: str) -> int | None:
@@ -43,7 +91,13 @@ def _place(header: Iterable[object], name: str) -> int | None:
 
 
 def _of_sheet(file: File, name: str) -> "DataFrame":
-    rows = read_sheet(file, lambda cell: _place([str(cell).strip()], name) == 0)
+    def is_wanted(cell: object) -> bool:
+        return cell is not None if name.isdecimal() else _place([str(cell).strip()], name) == 0
+
+    rows = read_sheet_as_stored(file, is_wanted)
+    top = [row.cells for row in rows[:_MOST_LINES_ABOVE] if any(row.cells)]
+    if numbers := _header_for_number(file, name, top):
+        rows.insert(0, Row(0, numbers))
     tops = enumerate(rows[:_MOST_LINES_ABOVE])
     if (
         start := next((at for at, row in tops if _place(row.cells, name) is not None), None)
@@ -61,12 +115,32 @@ def _of_text(file: File, name: str) -> "DataFrame":
     file.require_text_room()
     # Beside line feeds, a carriage return ends no row, and Python's own writer does not quote it.
     text, hint = without_hint(file.text.replace("\r", " "))
-    header, end, delimiter = _find_header(file, text, name, hint)
     limit = csv.field_size_limit(2**31 - 1)  # a document may be a book
     try:
+        delimiter, top = _first_rows(text, hint) if name.isdecimal() else ("", [])
+        header, end = Row(0, _header_for_number(file, name, top) or []), 0
+        if not header.cells:
+            header, end, delimiter = _find_header(file, text, name, hint)
         return _frame(header.cells, list(_rows_below(file, header, text[end:], delimiter)))
     finally:
         csv.field_size_limit(limit)
+
+
+def _first_rows(text: str, hint: str | None) -> tuple[str, list[list[str]]]:
+    """Find the delimiter that gives the first rows one width most often, and give those rows."""
+
+    def rows_by(delimiter: str) -> list[list[str]]:
+        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+        rows = ([cell.strip() for cell in cells] for cells in reader)
+        return list(itertools.islice(filter(any, rows), _MOST_LINES_ABOVE))
+
+    def regularity(delimiter: str) -> int:
+        widths = Counter(len(row) for row in readings[delimiter] if len(row) > 1)
+        most = max(widths.values(), default=0)
+        return most if most >= _LEAST_REGULAR * len(readings[delimiter]) else 0
+
+    readings = {delimiter: rows_by(delimiter) for delimiter in hint or "\t,;|"}
+    return (delimiter := max(readings, key=regularity)), readings[delimiter]
 
 
 def _find_header(file: File, text: str, name: str, hint: str | None) -> tuple[Row, int, str]:

@@ -164,7 +164,12 @@ def _frame_of(frame: RObject) -> "DataFrame":
         {n: cells(c) for n, c in pairs if not (c.attribute("dim") or _is_frame(c))}
     )
     names = frame.attribute("row.names")
-    return table.set_axis(names.strings() or ()) if names.type == Type.STRINGS else table
+    if names.type == Type.INTEGER:
+        # The automatic names 1:n are mostly stored as NA and their number.
+        numbers = names.numbers()
+        if names.is_missing().any() or np.array_equal(numbers, np.arange(1, len(numbers) + 1)):
+            return table
+    return table.set_axis(names.strings() or ()) if names else table
 
 
 def _weighting(matrix: RObject) -> str | None:

@@ -5,8 +5,8 @@ import dataclasses
 import re
 import reprlib
 from collections import Counter
-from collections.abc import Callable, Iterator
-from typing import TypeAlias
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeAlias, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -96,7 +96,7 @@ class RObject:
         if not self:
             return None
         if self.type == Type.STRINGS:
-            return tuple(map(self._text, self.node.value))
+            return tuple(map(self._text, self._strings()))
         levels, codes = self.attribute("levels").strings(), self.numbers().tolist()
         return tuple(
             "NA" if code != code else levels[int(code) - 1] if levels else f"{code:.15g}"
@@ -105,11 +105,15 @@ class RObject:
 
     def is_missing(self) -> NDArray[np.bool_]:
         if self.type == Type.STRINGS:
-            return np.array([content is None for content, _ in self.node.value], bool)
+            return np.array([content is None for content, _ in self._strings()], bool)
         return np.asarray(np.isnan(self.numbers()))
 
     def _of(self, node: Node) -> "RObject":
         return dataclasses.replace(self, node=node)
+
+    def _strings(self) -> Iterable[String]:
+        self.file.require_room(80.0 * len(strings := self.node.value), "a vector of strings")
+        return cast(Iterable[String], strings)
 
     def _text(self, string: String) -> str:
         content, encoding = string

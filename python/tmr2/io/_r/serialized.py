@@ -9,7 +9,7 @@ import enum
 import functools
 import io
 import re
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -84,6 +84,31 @@ class Node:
     # Numbers, a `range` for 1:n, strings, a list's nodes, or a pairlist's (tag, node) pairs.
     value: Any = None
     attributes: dict[str, "Node"] = dataclasses.field(default_factory=dict)
+
+
+@dataclasses.dataclass
+class DeferredStrings:
+    """The result of ``as.character(numbers)``, which R spells out only when it is used."""
+
+    numbers: Node
+    penalty: int  # R's option `scipen`, in characters against scientific notation
+
+    def __len__(self) -> int:
+        return len(self.numbers.value)
+
+    def __iter__(self) -> Iterator[String]:
+        for number in self.numbers.value:
+            is_integer = self.numbers.type == Type.INTEGER
+            if number == INTEGER_NA if is_integer else np.isnan(number):
+                yield None, None
+            else:
+                yield (str(number) if is_integer else self._spelt(number)).encode(), "utf-8"
+
+    def _spelt(self, number: float) -> str:
+        rounded = float(f"{number:.15g}")
+        fixed = np.format_float_positional(rounded, trim="-")
+        scientific = np.format_float_scientific(rounded, trim="-")
+        return fixed if len(fixed) <= len(scientific) + self.penalty else scientific
 
 
 # It yields the step for each part that it needs, and is sent that part. So depth needs no stack.
@@ -250,19 +275,25 @@ class _Parser:
             tag = (yield self.item()) if flags & _HAS_TAG else Node()
             node.value.append((tag, (yield self.item())))
             flags = self._source.integer()
-        yield self.item(flags)
+        if (last := (yield self.item(flags))).type != Type.NULL:
+            node.value.append((Node(), last))
         return node
 
     def _compact_vector(self) -> _Step:
-        """Reads 1:n, which is stored by its ends, or a vector that is wrapped as sorted."""
+        """Read a vector that is kept in another form, such as 1:n by its ends."""
         info, state, attributes = (yield self.item()), (yield self.item()), (yield self.item())
         form, node = info.value[0][1].value[0], Node(Type.ALTREP)
         if form in (b"compact_intseq", b"compact_realseq"):
             length, first, step = map(int, state.value)
             node = Node(Type.INTEGER, range(first, first + length * step, step))
-        elif form == b"deferred_string" or form.startswith(b"wrap_"):
+        elif form == b"deferred_string":
+            (_, numbers), (_, penalty) = state.value
+            node = Node(Type.STRINGS, DeferredStrings(numbers, int(penalty.value[0])))
+        elif form.startswith(b"wrap_"):
             inner = state.value[0] if state.type == Type.LIST else state.value[0][1]
             node = Node(inner.type, inner.value)
+        elif form.startswith(b"arrow::"):  # which saves the plain vector
+            node = Node(state.type, state.value)
         node.attributes = _by_name(attributes)
         return node
 
