@@ -66,7 +66,7 @@ bench: .venv/built .venv/check .venv/bench
 paper: .venv/built
 	$(BIN)/python examples/paper/reproduce.py $(ARGS)
 
-study: .venv/built
+study: .venv/built .venv/check .venv/bench
 	$(BIN)/python examples/study/run.py $(ONLY)
 
 .venv/run: pyproject.toml

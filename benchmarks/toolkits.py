@@ -97,7 +97,8 @@ def predictive() -> None:
     rows = []
     for name, arguments in contests.items():
         measures = tmr2.score, tmr2.predictive_score
-        (plain, ours), _ = race(*(partial(f, *arguments, threads=THREADS) for f in measures))
+        keywords = {"threads": THREADS, "tfidf": False if arguments[0] is nmf else None}
+        (plain, ours), _ = race(*(partial(f, *arguments, **keywords) for f in measures))
         rows.append([name, ms(plain), ms(ours), f"{ours / plain:.1f}"])
     table(["Model", "`score`", "`predictive_score`", "In scores"], rows)
 

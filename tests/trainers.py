@@ -1,4 +1,4 @@
-"""Ways to fit a model to token lists, and the dense predictive R² of what they return."""
+"""Ways to fit a model, and the dense predictive R² of what they return."""
 
 import numpy as np
 import tomotopy as tp
@@ -6,6 +6,7 @@ from gensim.corpora import Dictionary
 from gensim.models import LdaModel
 
 import reference
+import tmr2
 
 
 def gibbs(k, documents, seed):
@@ -20,6 +21,20 @@ def variational(k, documents, seed):
     words = Dictionary(documents)
     words.filter_extremes(no_below=3)
     return LdaModel(list(map(words.doc2bow, documents)), k, words, passes=2, random_state=seed)
+
+
+def clusters(k, documents, seed):
+    """A quick clustering of dense counts, by their commonest terms."""
+    order = np.argsort(np.argsort(np.argmax(documents, axis=1), kind="stable"))
+    return tmr2.Fit.from_clusters(documents, order * k // len(order))
+
+
+def logging_to(calls):
+    def train(k, documents, seed):
+        calls.append(k)
+        return clusters(k, documents, seed)
+
+    return train
 
 
 def arrays(model):

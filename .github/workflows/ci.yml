@@ -68,7 +68,7 @@ jobs:
       - name: Test the wheel
         run: |
           python -m pip install 'pip>=25.1'
-          python -m pip install dist/*.whl --group wheel
+          python -m pip install --prefer-binary dist/*.whl --group wheel
           python -m pytest tests/core
       - uses: actions/upload-artifact@v7
         with:

@@ -6,6 +6,7 @@ import comparisons
 import controls
 import diagnostics
 import intervals
+import likeness
 import ranking
 import topics
 import verdicts
@@ -14,6 +15,7 @@ from fits import SHARED
 
 STUDIES = {
     "controls": controls.controls,
+    "likeness": likeness.likeness,
     "labels": ranking.labels,
     "relative": verdicts.relative_gains,
     "stability": verdicts.stability,
@@ -35,6 +37,7 @@ STUDIES = {
 }
 NEED_CORPORA = (
     "controls",
+    "likeness",
     "labels",
     "relative",
     "stability",

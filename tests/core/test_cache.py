@@ -21,6 +21,7 @@ import reference
 import tmr2
 from tmr2._models import registry
 from tmr2._selection.fingerprints import fingerprint_of
+from trainers import clusters, logging_to
 
 COUNTS, _, _ = reference.random_arrays(n_documents=60, n_terms=80, n_topics=4)
 GRID = [2, 3, 4]
@@ -29,19 +30,6 @@ GRID = [2, 3, 4]
 @pytest.fixture(autouse=True)
 def no_registrations(monkeypatch):
     monkeypatch.setattr(registry, "_extractors", {})
-
-
-def clusters(k, documents, seed):
-    order = np.argsort(np.argsort(np.argmax(documents, axis=1), kind="stable"))
-    return tmr2.Fit.from_clusters(documents, order * k // len(order))
-
-
-def logging_to(calls):
-    def train(k, documents, seed):
-        calls.append(k)
-        return clusters(k, documents, seed)
-
-    return train
 
 
 def test_a_second_run_fits_only_what_is_missing(tmp_path):

@@ -22,6 +22,7 @@ import tmr2
 from tallied import TalliedText
 from tmr2._models import registry
 from tmr2._selection import results, workers
+from trainers import clusters, logging_to
 
 COUNTS, _, _ = reference.random_arrays(n_documents=60, n_terms=80, n_topics=4)
 GRID = [2, 3, 4]
@@ -32,11 +33,6 @@ def no_registrations(monkeypatch):
     monkeypatch.setattr(registry, "_extractors", {})
 
 
-def clusters(k, documents, seed):
-    order = np.argsort(np.argsort(np.argmax(documents, axis=1), kind="stable"))
-    return tmr2.Fit.from_clusters(documents, order * k // len(order))
-
-
 def stopping(at, error, calls):
     """`clusters`, but for one call that raises."""
 
@@ -44,14 +40,6 @@ def stopping(at, error, calls):
         calls.append(k)
         if len(calls) == at:
             raise error
-        return clusters(k, documents, seed)
-
-    return train
-
-
-def logging_to(calls):
-    def train(k, documents, seed):
-        calls.append(k)
         return clusters(k, documents, seed)
 
     return train

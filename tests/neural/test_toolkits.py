@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+import textwrap
 
 import numpy as np
 import pandas as pd
@@ -232,3 +233,19 @@ def test_saved_models(fit, training, tmp_path, capsys):
     model.save(tmp_path / "fastopic.zip")
     loaded = FASTopic.from_pretrained(tmp_path / "fastopic.zip")
     assert tmr2.score(loaded, training.texts) == tmr2.score(model, training.texts)
+
+
+@pytest.mark.parametrize("name", ["KMeans", "FASTopic", "BERTopic"])
+def test_a_model_unlike_its_refits_gets_a_function_that_runs(name, encoder, training):
+    model = FITS[name](encoder, training.texts, training.embeddings, 0)
+    shuffled = np.random.default_rng(0).permutation(training.embeddings)
+    if name == "FASTopic":  # whose refits are far better if they are trained for longer
+        options = {"embeddings": training.embeddings, "epochs": 200}
+    else:
+        options = {"embeddings": shuffled}
+    with pytest.raises(tmr2.UnsupportedModelError, match="differs from the models") as refusal:
+        tmr2.evaluate(model, training.texts, **options)
+    exec(textwrap.dedent(str(refusal.value).split("\n\n")[1]), scope := {"model": model})
+    keywords = {"folds": 0.3, "embeddings": training.embeddings}
+    table = poor_fit.cross_validate({name: scope["train"]}, training.texts, **keywords)
+    assert table["gain"].item() > 0

@@ -1,6 +1,7 @@
 """The refits must be the user's model, and a function must fit the documents that it is given."""
 
 import copy
+import itertools
 import textwrap
 
 import lda
@@ -150,6 +151,26 @@ def test_test_documents_get_the_call_for_unseen_ones():
     assert eval(call, {"tmr2": tmr2, "model": model, "documents": tokens[1500:]}).score.gain > 0.05
 
 
+@pytest.mark.parametrize("toolkit", ["tomotopy", "gensim", "sklearn"])
+def test_a_small_corpus_with_every_term_is_refused_only_if_its_refits_predict_worse(toolkit):
+    def model_and_corpus(n_documents, n_topics, length):
+        settings = {"n_terms": 150, "n_topics": n_topics, "length": length, "beta": 1, "seed": 0}
+        counts = tmr2.simulate(n_documents=1500 + n_documents, **settings).counts.toarray()
+        if toolkit == "sklearn":
+            model = NMF(n_topics, random_state=0).fit(counts[:1500])
+            return model, counts[1500:]
+        tokens = [np.repeat(np.arange(150), row).astype(str).tolist() for row in counts.astype(int)]
+        if toolkit == "tomotopy":
+            return trainers.gibbs(n_topics, tokens[:1500], 0), tokens[1500:]
+        bags = list(map((words := Dictionary(tokens)).doc2bow, tokens))
+        quick = {"passes": 8, "eval_every": None, "random_state": 0}
+        return models.LdaModel(bags[:1500], n_topics, words, **quick), bags[1500:]
+
+    with pytest.raises(tmr2.UnsupportedModelError, match="far more training documents"):
+        tmr2.evaluate(*model_and_corpus(150, 10, 100), tfidf=False)
+    assert tmr2.evaluate(*model_and_corpus(600, 2, 100), tfidf=False, folds=0.2).refitted
+
+
 def test_a_model_may_lend_its_settings_to_another_corpus():
     model, by_hand = trainers.gibbs(5, lee.TOKENS, 0), lambda *given: trainers.gibbs(5, *given)
     with noted.warns("unlike-refits"):
@@ -162,6 +183,14 @@ def test_a_model_may_lend_its_settings_to_another_corpus():
 def test_small_training_sets_cost_one_more_fit_and_no_refusal(fits):
     poor_fit.evaluate(trainers.gibbs(8, lee.TOKENS, 7), lee.TOKENS, folds=TimeSeriesSplit(5))
     assert (len(fits), fits.count(150)) == (6, 1)
+
+
+def test_a_rare_optimum_of_a_small_corpus_is_no_fault(fits):
+    counts = reference.random_arrays(n_documents=60, n_topics=4)[0]
+    bags, words = reference.bags(counts), {at: str(at) for at in range(counts.shape[1])}
+    for k, seed in itertools.product((2, 4), range(50, 58)):
+        poor_fit.evaluate(models.LdaModel(bags, k, words, random_state=seed), bags, folds=0.2)
+    assert fits.count(60) > 0
 
 
 def test_a_model_like_its_first_refit_costs_no_fit(fits):

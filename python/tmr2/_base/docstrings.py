@@ -62,7 +62,8 @@ _PARAMETERS = {
     "cache": """
         cache : str or path-like, optional
             A folder that keeps each finished fit, so that another run makes only those that are
-            missing. It holds pickles and the documents' words, so use a folder of your own.
+            missing, and repeats one fit of a function to see that it is unchanged. It holds pickles
+            and the documents' words, so use a folder of your own.
         """,
     "threads": """
         threads : int, optional

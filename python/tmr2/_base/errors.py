@@ -45,10 +45,6 @@ class TrainingDocumentsError(InputError):
     """Documents that were given as unseen are the model's training documents."""
 
 
-class OtherDocumentsError(InputError):
-    """The model can score only its training documents, and the corpus is not those."""
-
-
 class WeightingError(InputError):
     """The model was trained on weights and is given counts, or the reverse."""
 

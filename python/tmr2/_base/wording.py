@@ -41,6 +41,10 @@ HOW_TO_WEIGHT = (
 HOW_TO_RESTORE_DICTIONARY = (
     "Set model.id2word to the dictionary as it was, and count with that; or train again."
 )
+HOW_TO_JUDGE_UNSEEN = (
+    "To judge it on documents that it has not seen, call "
+    "tmr2.diagnose(model, documents, predictive=True)."
+)
 HOW_TO_NAME_ENCODING = "name its encoding with encoding= or --encoding"
 LOST_TOKENIZER = (
     "A reloaded BERTopic forgets a custom tokenizer, preprocessor or analyzer. If it had one, set "

@@ -39,6 +39,8 @@ class Adapter:
     # Whether a model may have been fitted to labels or other data on its documents. Its own Θ then
     # agrees with those for that reason alone.
     is_supervised: Callable[[Any], bool] = lambda _: False
+    # For a model that keeps no Θ: a number that grows in proportion to its training documents.
+    volume: Callable[[Any], float | None] = lambda _: None
 
 
 # The options that have a value for each document.

@@ -9,7 +9,7 @@ import numpy as np
 
 from tmr2._base import core
 from tmr2._base.arguments import require_memory
-from tmr2._base.errors import InputError, OtherDocumentsError
+from tmr2._base.errors import InputError
 from tmr2._base.run import Run
 from tmr2._corpus.chunk import Chunk
 from tmr2._corpus.terms import Terms
@@ -118,10 +118,10 @@ class NoInference:
     lacking: str
 
     def batches(self, chunk: Chunk, run: Run) -> Iterable[Batch]:
-        raise OtherDocumentsError(
+        raise InputError(
             f"this {self.terms.model_name} does not keep {self.lacking}, so it scores only its "
             "training documents, in their order. For any others, pass "
-            "tmr2.extract(model, training_documents) as the model."
+            "tmr2.extract(model, training_documents) as the model, to score or to predictive_score."
         )
 
     unseen = batches

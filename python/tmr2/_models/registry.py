@@ -3,6 +3,7 @@
 import dataclasses
 import importlib
 import inspect
+import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple, Self, TypeAlias
 
@@ -178,6 +179,12 @@ def is_supervised(model: object) -> bool:
     """Test whether a model may have seen labels, as a registered one does that takes them."""
     adapters = (adapter for _, adapter in adapters_for(model))
     return names_keyword(model, "labels") or any(each.is_supervised(model) for each in adapters)
+
+
+def volume_of(model: object, source: Source) -> float:
+    """Give a number that is proportional to a model's training documents, or NaN if it has none."""
+    volumes = (adapter.volume(model) for _, adapter in adapters_for(model))
+    return float(source.n_stored or next(volumes, None) or math.nan)
 
 
 def extractor_for(model: object) -> Extractor | None:

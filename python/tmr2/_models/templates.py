@@ -5,6 +5,7 @@ from functools import partial
 
 from tmr2._base.errors import InputError
 from tmr2._base.run import Run
+from tmr2._base.wording import HOW_TO_JUDGE_UNSEEN
 from tmr2._fit.batch import Gathered, WholeBatch
 from tmr2._fit.fit import Fit
 from tmr2._fit.memberships import is_hard, pool, theta_of_members
@@ -75,6 +76,7 @@ def _training_documents(
         raise InputError(
             f"this {type(model).__name__} cannot be refitted here, so it is judged by its labels "
             "for its training documents, and the corpus is not those. Pass them as in training and "
-            "in the same order, or pass a function train(documents, seed) in its place."
+            "in the same order, or pass a function train(documents, seed) in its place. "
+            f"{HOW_TO_JUDGE_UNSEEN}"
         )
     return Gathered.of(record.batches(known, run), run).joined(run)

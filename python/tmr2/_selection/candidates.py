@@ -11,6 +11,7 @@ import numpy as np
 from tmr2._base.arguments import whole_number
 from tmr2._base.errors import InputError, naming
 from tmr2._base.run import Run
+from tmr2._base.wording import HOW_TO_JUDGE_UNSEEN
 from tmr2._corpus.forms import rereadable
 from tmr2._corpus.terms import only_n_grams
 from tmr2._fit.batch import WholeBatch
@@ -168,7 +169,8 @@ def _require_same_documents(clustering: WholeBatch, corpus: object, n_documents:
     if is_reordered or n_documents != clustering.rows.n_documents:
         raise InputError(
             f"the clustering is of {clustering.rows.n_documents:,} documents, and the corpus has "
-            "others, or has them in another order. Pass those that it was made from."
+            "others, or has them in another order. Pass those that it was made from. "
+            f"{HOW_TO_JUDGE_UNSEEN}"
         )
 
 

@@ -31,7 +31,7 @@ from tmr2._metrics.residuals import Residuals
 from tmr2._metrics.topics import CentredTopics
 from tmr2._models.built_in import BuiltInSource
 from tmr2._models.candidate import Candidate
-from tmr2._models.registry import accepted_options, is_supervised, resolve
+from tmr2._models.registry import accepted_options, is_supervised, resolve, volume_of
 from tmr2._models.source import Source, batches
 from tmr2._models.steps import FittedSteps, copies_of
 from tmr2._selection.failures import reason_for
@@ -185,7 +185,8 @@ def run_task(task: Task, fitted_steps: FittedSteps, run: Run) -> FoldResult:
                 result = dataclasses.replace(result, sketch=sketch)
         if task.measures_traits:
             aside = dataclasses.replace(run.part(), documents="auto")
-            traits = Traits.of(refit.training_with_theta(aside).batches, aside)
+            training = refit.training_with_theta(aside).batches
+            traits = Traits.of(training, aside, volume_of(model, refit.source))
             result = dataclasses.replace(result, traits=traits)
         result = task.inspect(refit, result, run) if task.inspect else result
     except (InputError, UnsupportedModelError) as error:

@@ -5,50 +5,65 @@ seed may be the cause. So fits to all the documents decide. docs/study.md has th
 """
 
 import dataclasses
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 
 import numpy as np
 
-from tmr2._base.errors import InputError, OtherDocumentsError, UnsupportedModelError, refusal
+from tmr2._base.errors import InputError, UnsupportedModelError, refusal
 from tmr2._base.notes import Notes
 from tmr2._base.run import Run
+from tmr2._base.wording import HOW_TO_JUDGE_UNSEEN
 from tmr2._fit.batch import Batch, Gathered
+from tmr2._metrics.predictive import Predictive
+from tmr2._metrics.term_folds import TermFolds
 from tmr2._models.candidate import Candidate, how_to_refit
 from tmr2._models.embeddings import as_array, share_astray
-from tmr2._models.registry import accepted_options, resolve
-from tmr2._models.source import batches
+from tmr2._models.registry import accepted_options, resolve, volume_of
+from tmr2._models.source import Source, batches
 from tmr2._selection.fitting import FoldResult, Task, checked
 from tmr2._selection.splits import Split
 from tmr2._selection.traits import Traits
 from tmr2._tables.rows import Positions, Rows, csr_of
 
 # Two gains differ if the larger exceeds the smaller by this factor, and by this much besides.
-GAIN_FACTOR, GAIN_MARGIN = 1.2, 0.005
+_GAIN_FACTOR, _GAIN_MARGIN = 1.2, 0.005
 # Two vocabularies differ if one lacks terms with this share of the other's tokens.
-MOST_LACKING = 0.1
+_MOST_LACKING = 0.1
 # A model is of other documents if it has so much more of its probability on terms that these lack.
-MOST_UNUSED = 0.02
+_MOST_UNUSED = 0.02
 # Two numbers of topics that the fits have found for themselves differ by more than this factor.
-SIZE_FACTOR = 2
+_SIZE_FACTOR = 2
+# A corpus is small for a model that has had this many times its documents.
+_VOLUME_FACTOR = 2
 # So many fits to all documents must differ from the model. More are needed if they vary.
 _N_FITS, _N_VARYING_FITS, _STEADY_FACTOR = 2, 5, 1.05
+# With an unknown seed, the model may be a rare optimum. On so few tokens, their gains differ by
+# up to this factor, and it takes so many fits to meet them.
+_SMALL_CORPUS, _FAR_FACTOR, _N_SMALL_FITS = 50_000, 3, 30
 # Half of all embeddings point away from those of similar documents once they are shuffled.
 _MOST_ASTRAY = 0.35
 
 
 def documents_of(model: object, candidate: Candidate, run: Run) -> Gathered:
     """Read the corpus with the Θ of the user's model. The refits repeat any notes."""
-    source = resolve(model, accepted_options(model, {**candidate.options, **candidate.values}))
-    run = dataclasses.replace(run.part(), documents="auto")
+    source, run = _source_of(model, candidate), dataclasses.replace(run.part(), documents="auto")
     documents = checked(Gathered.of(batches(source, candidate.corpus, run), run), run)
     embeddings = candidate.values.get("embeddings")
     is_in_doubt = embeddings is not None and run.notes.has("other-documents")
     if is_in_doubt and share_astray(as_array(embeddings), documents.counts) > _MOST_ASTRAY:
-        raise InputError(
+        raise _OutOfOrderError(
             "the corpus is not the model's training documents in their order, and embeddings do "
             "not belong to it either. Pass both in the order of training."
         )
     return documents
+
+
+def _source_of(model: object, candidate: Candidate) -> Source:
+    return resolve(model, accepted_options(model, {**candidate.options, **candidate.values}))
+
+
+class _OutOfOrderError(InputError):
+    """The embeddings are not of the corpus, so no refit can be right either."""
 
 
 class Likeness:
@@ -66,9 +81,12 @@ class Likeness:
         """``task`` is the fold to compare. With ``may_lend``, the corpus may be another one."""
         self.task = task._replace(measures_traits=True)
         self._model, self._candidate, self._fit = model, task.candidate, fit
-        self._n_documents = documents.counts.shape[0]
+        self._n_documents, self._n_tokens = documents.counts.shape[0], documents.counts.sum()
         self._on_fold = Traits.of([*_only(documents, task.split.train)], run.part())
-        self._on_all = Traits.of(documents.batches, run.part())
+        self._on_all, self._run = Traits.of(documents.batches, run.part()), run
+        self._volume = volume_of(model, _source_of(model, task.candidate))
+        self._test = [] if may_lend else [*_only(documents, task.split.test)]
+        self._lead = ""  # how far the model predicts better than a refit to far fewer documents
         self._is_training = documents.batches[0].kind == "stored"
         self.notes = Notes()
         self._may_lend, self._is_in_doubt = may_lend, False
@@ -82,7 +100,9 @@ class Likeness:
             return None
         try:
             documents = documents_of(model, task.candidate, run)
-        except OtherDocumentsError:
+        except _OutOfOrderError:
+            raise
+        except InputError:  # as for documents that it cannot score, though its refits can
             return None
         return cls(model, documents, task, fit, run, may_lend=True)
 
@@ -90,21 +110,42 @@ class Likeness:
         """Take the result of `task`, and raise if the refits are not the model."""
         if self._is_in_doubt:  # Ctrl-C has cut the comparison short, so no result can be trusted.
             raise KeyboardInterrupt
-        if result.traits and self._differences(self._on_fold, [result.traits]):
+        self._measure_lead(result)
+        has_failed = result.error and not result.cause  # so that the other folds may yet succeed
+        if has_failed or (result.traits and self._differences(self._on_fold, [result.traits])):
             self._is_in_doubt = True
             self._decide()
             self._is_in_doubt = False
 
+    def _measure_lead(self, result: FoldResult) -> None:
+        """Compare predictions, if the model had far more documents than the corpus has.
+
+        Refits to a few documents memorise them, and so can match the model's in-sample gain.
+        """
+        share = len(self.task.split.train) / self._n_documents
+        if not (self._test and result.traits and result.unseen):
+            return
+        if self._volume * share >= _VOLUME_FACTOR * result.traits.volume:
+            unseen = [dataclasses.replace(b, theta=None, kind="predictive") for b in self._test]
+            own, refit = (
+                Predictive(TermFolds()).measure(Gathered(each).cut(), self._run.part()).gain
+                for each in (unseen, result.unseen.batches)
+            )
+            if own > refit and _is_beyond(own, [refit], _GAIN_FACTOR, _GAIN_MARGIN):
+                self._lead = f"its predictive gain is {own:.3f}, and a refit's {refit:.3f}"
+
     def _decide(self) -> None:
         refits, split = list[Traits](), Split.of_all(self._n_documents)
         first_seed = self.task.seed if self._candidate.seed is None else self._candidate.seed
-        while len(refits) < (_N_VARYING_FITS if _vary(refits) else _N_FITS):
+        differences: dict[str, str] = {}
+        while len(refits) < self._n_fits_needed(refits, differences):
             seed = self.task.seed + len(refits) if refits else first_seed
             task = Task(self._candidate, -1, split, seed, family=self.task.family)
             result = self._fit(task._replace(measures_traits=True))
             if result.traits is None:
                 raise InputError(
-                    f"the fit to all documents failed. {result.reason}"
+                    "the refits may not be the model, and the fit to all documents that would tell "
+                    f"has failed. {result.reason}"
                 ) from result.error
             refits.append(result.traits)
             if not (differences := self._differences(self._on_all, refits)):
@@ -112,38 +153,46 @@ class Likeness:
         difference = "; ".join(differences.values())
         # On another corpus, a model has other terms than its refits, and is no better than they.
         is_better = "gain" in differences and self._on_all.gain > refits[0].gain
-        may_be_other = not (self._is_training or is_better or "size" in differences)
+        is_faulty = self._is_training or is_better or "size" in differences
+        may_be_other = "unused" in differences or not is_faulty
         if may_be_other and self._may_lend:
             self.notes.add("unlike-refits", difference=difference)
         else:
             raise self._refusal(difference)
 
+    def _n_fits_needed(self, refits: Sequence[Traits], differences: Collection[str]) -> int:
+        if self._candidate.seed is None and [*differences] == ["gain"]:
+            is_far = _is_beyond(self._on_all.gain, [r.gain for r in refits], _FAR_FACTOR)
+            return _N_VARYING_FITS if is_far or self._n_tokens > _SMALL_CORPUS else _N_SMALL_FITS
+        return _N_VARYING_FITS if _vary(refits) else _N_FITS
+
     def _differences(self, own: Traits, refits: Sequence[Traits]) -> dict[str, str]:
         """Say in which traits the model lies outside the range of its refits, by their names."""
         found, gains, sizes = {}, [r.gain for r in refits], [r.n_topics for r in refits]
-        if _is_beyond(own.gain, gains, GAIN_FACTOR, GAIN_MARGIN):
+        if _is_beyond(own.gain, gains, _GAIN_FACTOR, _GAIN_MARGIN):
             found["gain"] = (
                 f"its in-sample gain is {own.gain:.3f}, and theirs {_span(gains, '.3f')}"
             )
         size = self._candidate.settings.get(self._candidate.size or "")
         is_fixed = not self._candidate.is_size_a_limit and all(n == size for n in sizes)
-        if _is_beyond(own.n_topics, sizes, 1 if is_fixed else SIZE_FACTOR):
+        if _is_beyond(own.n_topics, sizes, 1 if is_fixed else _SIZE_FACTOR):
             found["size"] = f"it has {own.n_topics:,} topics, and they have {_span(sizes, ',')}"
         for who, pairs in (
             ("it lacks terms that are {:.0%} of their tokens", [(r, own) for r in refits]),
             ("they lack terms that are {:.0%} of its tokens", [(own, r) for r in refits]),
         ):
-            if (share := min(one.share_lacked_by(other) for one, other in pairs)) > MOST_LACKING:
+            if (share := min(one.share_lacked_by(other) for one, other in pairs)) > _MOST_LACKING:
                 found[who] = who.format(share)
-        if (share := self._on_all.unused_share) > max(r.unused_share for r in refits) + MOST_UNUSED:
+        if (share := self._on_all.unused_share) > max(
+            r.unused_share for r in refits
+        ) + _MOST_UNUSED:
             found["unused"] = f"{share:.0%} of the words that it predicts never occur in the corpus"
+        if self._lead and self._volume >= _VOLUME_FACTOR * max(r.volume for r in refits):
+            found["volume"] = f"it has had far more training documents, and {self._lead}"
         return found
 
     def _refusal(self, difference: str) -> UnsupportedModelError:
-        unseen = (
-            "If it was trained on other documents, pass those as the corpus, or judge it on these "
-            "with tmr2.diagnose(model, documents, predictive=True). "
-        )
+        unseen = f"If it was trained on other documents, pass those. {HOW_TO_JUDGE_UNSEEN} "
         order = ", or the embeddings are in another order" * ("embeddings" in self._candidate.takes)
         return refusal(
             self._model,

@@ -26,9 +26,10 @@ class Traits(NamedTuple):
     # The share of the predicted tokens that falls on terms which none of the documents uses. A
     # model has learnt those from other documents, unless they come from its prior.
     unused_share: float
+    volume: float  # of its training, in the toolkit's own unit
 
     @classmethod
-    def of(cls, batches: Sequence[Batch], run: Run) -> Self:
+    def of(cls, batches: Sequence[Batch], run: Run, volume: float = math.nan) -> Self:
         sums, topics = RSquared().total(batches, run), batches[0].topics
         baseline, is_unused = sums.no_topic_residual, (sums.terms == 0).astype(np.float64)
         n_unused = sum(_predicted_tokens(batch, is_unused) for batch in batches)
@@ -38,6 +39,7 @@ class Traits(NamedTuple):
             topics.terms.texts,
             proportions(np.where(topics.terms.phrases, 0.0, sums.terms)) * (sums.terms > 1),
             n_unused / (sums.n_tokens or 1),
+            volume,
         )
 
     def share_lacked_by(self, other: Self) -> float:

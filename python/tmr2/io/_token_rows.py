@@ -60,7 +60,8 @@ def lines_of_tokens(file: File, delimiter: str, vocabulary: Collection[str]) -> 
         has_index = is_numbered and not above[-1][0].strip()
         rows = [row[has_index:] for row in rows[start:]]
     lists = [_filled(row) for row in rows if row != ["```"]]
-    if n_remarks := sum(known.isdisjoint(row) and " " in "".join(row) for row in lists):
+    unknown = ("".join(row) for row in lists if known.isdisjoint(row))
+    if n_remarks := sum(" " in text or text.istitle() for text in unknown):
         file.warn("remarks-among-tokens", n_lines=n_remarks)
     return lists
 

@@ -58,4 +58,12 @@ def _is_supervised(model: object) -> bool:
     return isinstance(model, models.AuthorTopicModel)
 
 
-ADAPTER = Adapter(maker_for, describe, weigher_for, candidate_for, is_supervised=_is_supervised)
+def _volume(model: Any) -> float | None:
+    if isinstance(model, models.Nmf):
+        return float(model.B.sum())  # which sums the documents of a chunk
+    return getattr(getattr(model, "state", None), "numdocs", getattr(model, "m_D", None))
+
+
+ADAPTER = Adapter(
+    maker_for, describe, weigher_for, candidate_for, is_supervised=_is_supervised, volume=_volume
+)

@@ -14,7 +14,7 @@ from tmr2._models.leakage import LeakCheck, RareTermsCheck, TermTotalsCheck, as_
 from tmr2._models.weights import WeightingEvidence
 from tmr2._tables.arrays import Csr, Floats
 from tmr2._tables.shares import row_sums
-from tmr2.adapters.sklearn._pipeline import PipelineParts
+from tmr2.adapters.sklearn._pipeline import PipelineParts, take_apart
 
 # Most corpora are cleared by their terms alone, so this many chunks wait before any is transformed.
 _WAITING = 4
@@ -76,6 +76,12 @@ def rare_terms_of(parts: PipelineParts) -> RareTermsCheck | None:
     return (
         RareTermsCheck(documents, counts_documents=True) if (documents == 1).mean() > 0.2 else None
     )
+
+
+def volume_of(estimator: Any) -> float:
+    """Give an LDA's tokens or an NMF's loss, each of which is a sum over the training documents."""
+    totals = _totals(model := take_apart(estimator).model)
+    return float(getattr(model, "reconstruction_err_", 0) ** 2 if totals is None else totals.sum())
 
 
 def _totals(model: Any) -> Floats | None:

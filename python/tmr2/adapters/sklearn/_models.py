@@ -34,7 +34,7 @@ from tmr2._models.weights import WeightingPolicy
 from tmr2._tables.arrays import Csr, Floats, as_matrix
 from tmr2._tables.shares import normalize_rows, row_sums, weigh_topics
 from tmr2.adapters.sklearn._by_theta import source_by_theta
-from tmr2.adapters.sklearn._leakage import evidence_of, leak_check_of, rare_terms_of
+from tmr2.adapters.sklearn._leakage import evidence_of, leak_check_of, rare_terms_of, volume_of
 from tmr2.adapters.sklearn._pipeline import (
     SIGNED_MODELS,
     TOPIC_MODELS,
@@ -75,9 +75,9 @@ def maker_for(model: object) -> SourceMaker | None:
 def weigher_for(step: Any, n_terms: int) -> Callable[[Csr], Csr] | None:
     """The function that weights counts as this fitted step does, for the option ``tfidf``."""
     if isinstance(step, CountVectorizer) and len(getattr(step, "vocabulary_", ())) == n_terms:
-        return _weigher(weighting_in(step), step.binary)
+        return partial(_weighted, weighting_in(step), step.binary)
     if isinstance(step, TfidfTransformer) and getattr(step, "n_features_in_", 0) == n_terms:
-        return _weigher([step], False)
+        return partial(_weighted, [step], False)
     return None
 
 
@@ -121,7 +121,7 @@ def _policy_of(parts: PipelineParts) -> WeightingPolicy | None:
         return None
     if not (parts.weighting or parts.is_binary):
         return WeightingPolicy()
-    weigh = _weigher(parts.weighting, parts.is_binary)
+    weigh = partial(_weighted, parts.weighting, parts.is_binary)
     try:
         return WeightingPolicy(Weighting.measured(weigh, parts.model.components_.shape[1]))
     except UnsupportedModelError:
@@ -158,8 +158,8 @@ def _has_values(expected: Floats, given: Any) -> bool:
     return np.array_equal(Csr(given).toarray(), expected)
 
 
-def _weigher(steps: list[Any], is_binary: bool) -> Callable[[Csr], Csr]:
-    return lambda counts: sparse.csr_array(features_of(steps, is_binary, counts))
+def _weighted(steps: list[Any], is_binary: bool, counts: Csr) -> Csr:
+    return sparse.csr_array(features_of(steps, is_binary, counts))
 
 
 def _rescaled(model: Any, topic_mass: Floats | float, chunk: Chunk, run: Run) -> Floats:
@@ -178,4 +178,4 @@ def _toolkit_weights(model: Any, chunk: Chunk, run: Run) -> Floats:
     return np.asarray(private_copy(model).transform(chunk.counts.astype(model.components_.dtype)))
 
 
-ADAPTER = Adapter(maker_for, describe, weigher_for, candidate_for)
+ADAPTER = Adapter(maker_for, describe, weigher_for, candidate_for, volume=volume_of)

@@ -47,17 +47,17 @@ def candidate_for(
     estimator, tfidf = _up_to_model(given), options.get("tfidf")
     parts = outline_of(estimator)
     require_corpus(given, corpus)
-    model, remedy = parts.model, _remedy(given, estimator, bool(tfidf))
-    if model not in steps_of(estimator, enters_frozen=False):
-        raise refusal(
-            model, "is frozen, so it cannot be refitted. Pass it without FrozenEstimator."
-        )
+    takes_texts = is_vectorizer(tfidf) and not is_matrix(only_column(corpus, "corpus"))
+    is_transformed = parts.is_bare and (takes_texts if is_vectorizer(tfidf) else bool(tfidf))
+    model, remedy = parts.model, _remedy(given, estimator, is_transformed)
+    if model not in (steps := list(steps_of(estimator, enters_frozen=False))):
+        raise refusal(model, "is frozen, so it cannot be refitted. Pass it as it was before.")
     if getattr(model, "init", None) == "custom":
         with_start = remedy.replace("documents)", "documents, W=..., H=...)")
         raise cannot_refit(model, "starts from a W and an H that it does not keep", with_start)
-    if parts.text_steps and isinstance(parts.text_steps[0], TextColumn):
-        estimator, corpus = _for_texts(estimator), parts.text_steps[0].transform(corpus)
-    elif parts.is_bare and is_vectorizer(tfidf) and not is_matrix(only_column(corpus, "corpus")):
+    if isinstance(steps[0], TextColumn):
+        estimator, corpus = _for_texts(estimator), steps[0].transform(corpus)
+    elif parts.is_bare and takes_texts:
         estimator = Pipeline([("vectorizer", tfidf), ("model", estimator)])
 
     settings, blank = settings_of_estimator(estimator), unfitted_copy(estimator, {}, 0)
@@ -99,7 +99,7 @@ def candidate_for(
     return dataclasses.replace(candidate, fit=fit, inputs=inputs)
 
 
-def _remedy(given: Any, estimator: Any, is_weighted: bool) -> str:
+def _remedy(given: Any, estimator: Any, is_transformed: bool) -> str:
     part = "model.best_estimator_" if is_search(given) else "model"
     if isinstance(estimator, Pipeline):
         part += f"[:{len(estimator)}]"
@@ -107,7 +107,7 @@ def _remedy(given: Any, estimator: Any, is_weighted: bool) -> str:
     return training_function(
         "import copy",
         f"refit = copy.deepcopy({part}).set_params({seeds})",
-        f"refit.fit({'tfidf.transform(documents)' if is_weighted else 'documents'})",
+        f"refit.fit({'tfidf.transform(documents)' if is_transformed else 'documents'})",
     )
 
 
