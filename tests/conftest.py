@@ -10,6 +10,7 @@ import pytest
 import scipy.io
 
 import tmr2
+from tmr2._models import registry
 
 matplotlib.use("Agg")
 if hasattr(os, "register_at_fork"):
@@ -27,6 +28,12 @@ def pytest_collection_finish():
     # The collector would walk the toolkits' modules and the zoo again and again.
     gc.freeze()
     gc.set_threshold(50_000)
+
+
+@pytest.fixture(autouse=True)
+def own_registrations(monkeypatch):
+    """What one test registers would otherwise travel to the workers of the next."""
+    monkeypatch.setattr(registry, "_extractors", registry.registrations())
 
 
 @pytest.fixture(scope="session")

@@ -19,17 +19,11 @@ import noted
 import poor_fit
 import reference
 import tmr2
-from tmr2._models import registry
 from tmr2._selection.fingerprints import fingerprint_of
 from trainers import clusters, logging_to
 
 COUNTS, _, _ = reference.random_arrays(n_documents=60, n_terms=80, n_topics=4)
 GRID = [2, 3, 4]
-
-
-@pytest.fixture(autouse=True)
-def no_registrations(monkeypatch):
-    monkeypatch.setattr(registry, "_extractors", {})
 
 
 def test_a_second_run_fits_only_what_is_missing(tmp_path):

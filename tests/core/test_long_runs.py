@@ -20,17 +20,11 @@ import poor_fit
 import reference
 import tmr2
 from tallied import TalliedText
-from tmr2._models import registry
 from tmr2._selection import results, workers
 from trainers import clusters, logging_to
 
 COUNTS, _, _ = reference.random_arrays(n_documents=60, n_terms=80, n_topics=4)
 GRID = [2, 3, 4]
-
-
-@pytest.fixture(autouse=True)
-def no_registrations(monkeypatch):
-    monkeypatch.setattr(registry, "_extractors", {})
 
 
 def stopping(at, error, calls):
@@ -337,6 +331,11 @@ def test_what_keeps_a_fit_from_the_workers_is_named(monkeypatch):
     lock = threading.Lock()
     with pytest.raises(tmr2.InputError, match=r"cannot be sent.*_thread\.lock.*n_jobs=1"):
         tmr2.sweep(lambda *given: lock and clusters(*given), COUNTS, GRID, n_jobs=2)
+
+    monkeypatch.setitem(sys.modules, "only_here", module := type(sys)("only_here"))
+    exec("def train(k, documents, seed): pass", vars(module))
+    with pytest.raises(tmr2.InputError, match=r"cannot be sent.*No module named 'only_here'"):
+        tmr2.sweep(module.train, COUNTS, GRID, n_jobs=2)
 
     def disk_full(*_):
         raise OSError(errno.ENOSPC, "No space left on device")

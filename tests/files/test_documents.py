@@ -9,6 +9,7 @@ import zipfile
 from functools import cache
 from pathlib import Path
 
+import bertopic
 import joblib
 import pandas as pd
 import pytest
@@ -201,6 +202,7 @@ def test_a_bare_model_takes_texts_with_its_saved_vectorizer(run):
         )
 
 
+@pytest.mark.skipif(bertopic.__version__ < "0.17", reason="it needs torch to save a folder")
 def test_a_bertopic_folder_loads_without_its_embedding_model(run, monkeypatch):
     model = zoo.specimen("bertopic").model
     model.save("saved", serialization="safetensors", save_ctfidf=True, save_embedding_model="a/b")

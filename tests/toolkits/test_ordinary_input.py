@@ -38,7 +38,8 @@ def test_whole_articles(name):
 
 def test_their_first_words():
     """The zoo reads its corpus on import, so this takes a process of its own."""
-    environment = {"TMR2_TEST_WORDS": "14", "PYTHONPATH": str(Path(__file__).parents[1])}
+    folders = (str(Path(file).parents[1]) for file in (__file__, tmr2.__file__))
+    environment = {"TMR2_TEST_WORDS": "14", "PYTHONPATH": os.pathsep.join(folders)}
     done = subprocess.run(
         [sys.executable, __file__], env=os.environ | environment, capture_output=True, text=True
     )

@@ -33,7 +33,7 @@ def n_fits(monkeypatch):
 
     for cls in (CountVectorizer, PCA):
         count(cls, "fit_transform")
-    for cls in (TfidfTransformer, hdbscan.HDBSCAN):
+    for cls in (TfidfTransformer, PCA, hdbscan.HDBSCAN):
         count(cls, "fit")
     return counts
 

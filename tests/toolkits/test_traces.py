@@ -116,7 +116,7 @@ def test_new_form_letters_are_not_taken_for_the_training_ones(trainer, n_forms, 
     model = TRAINERS[trainer](training := letters(rng, n_forms, 300, free_words))
     with refused():
         tmr2.predictive_score(model, training)
-    for n_letters in (24, 48, 300):
+    for n_letters in (12, 24, 48, 300):
         assert tmr2.predictive_score(model, letters(rng, n_forms, n_letters, free_words)) > 0
 
 

@@ -104,7 +104,9 @@ def from_plain(plain: PlainTable) -> "DataFrame":
         [pd.Series(values, name=name, dtype=dtype) for name, values, dtype in part]
         for part in (plain["index"], plain["columns"])
     )
-    index = pd.MultiIndex.from_arrays(levels) if levels[1:] else pd.Index(levels[0])
+    # From a Series, an older pandas would make floats of a level such as [0.5, 100].
+    indexes = [pd.Index(level, dtype=level.dtype, tupleize_cols=False) for level in levels]
+    index = pd.MultiIndex.from_arrays(indexes) if levels[1:] else pd.Index(levels[0])
     table = pd.DataFrame({at: column.set_axis(index) for at, column in enumerate(columns)}, index)
     table.columns = pd.Index([column.name for column in columns])
     table.attrs.update(plain["attrs"])

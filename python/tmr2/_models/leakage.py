@@ -33,6 +33,8 @@ _EXACT_TOLERANCE = 2e-3
 _LEAST_FREEDOM = 20
 _UNDERFLOWED = 1 / 8
 _N_HASHES = 6
+# With this share of its tokens, a corpus is the training one only if that was given many times.
+_FAR_FEWER = 0.25
 # Documents are form letters if they typically differ from their like by less than this share. For
 # exact copies, the second share leaves room for rounding.
 _FORM_LETTERS, _LEAST_FREE_SHARE = 0.3, 1e-3
@@ -150,8 +152,12 @@ class TermTotalsCheck:
         variance = min(free_squares / mass, 1) if mass else 0
         # Toolkits lose the tokens of a term whose weights have underflowed, so some terms may miss.
         # But in form letters, a few terms are all that tells them apart.
-        excused = 0 if free_squares < _FORM_LETTERS * squares else _UNDERFLOWED
-        if variance and _misfit(self.totals[terms], groups, excused) < self.tolerance * variance:
+        excused, tolerance = _UNDERFLOWED, self.tolerance * variance
+        if free_squares < _FORM_LETTERS * squares:
+            excused = 0
+        elif mass < _FAR_FEWER * self.totals[terms].sum():  # too few to show that they are letters
+            excused, tolerance = 0, tolerance / 10
+        if variance and _misfit(self.totals[terms], groups, excused) < tolerance:
             raise not_unseen()
 
 

@@ -42,14 +42,11 @@ def fit_reducer(
     embeddings: object,
     seed: int,
     uses_model: bool,
+    reduce: Callable[[Any, Any], object] = lambda reducer, values: reducer.fit_transform(values),
 ) -> FittedStep:
-    """Fit the part of a clustering model that reduces the dimensions of the embeddings."""
+    """Fit the part of a clustering model that reduces the embeddings, as its toolkit would."""
     reducer: Any = arguments_from(parts, settings, seed)[name]
-    if hasattr(reducer, "fit_transform"):
-        reduced = reducer.fit_transform(as_array(embeddings))
-    else:
-        reducer.fit(values := as_array(embeddings))
-        reduced = reducer.transform(values)
+    reduced = reduce(reducer, as_array(embeddings))
     # No score needs the fitted reducer. To pickle UMAP for a worker, it must first compile a search
     # index, which can take longer than the fit.
     return FittedStep(

@@ -7,6 +7,7 @@ import os
 import pickle
 import traceback
 from collections.abc import Collection, Generator, Hashable, Iterator, Mapping
+from concurrent.futures import BrokenExecutor
 from typing import Any
 
 from tmr2._base import core
@@ -75,10 +76,12 @@ def fitted_by_workers(
 
 @contextlib.contextmanager
 def _explaining() -> Iterator[None]:
-    """Name the cause behind joblib's "Could not pickle the task", which it keeps only as text."""
+    """Name the cause of a task's failure to reach a worker, which joblib keeps only as text."""
     try:
         yield
-    except pickle.PicklingError as error:
+    except (pickle.PicklingError, BrokenExecutor) as error:
+        if isinstance(error, BrokenExecutor) and "un-serialize" not in str(error):
+            raise  # A worker has died.
         cause = str(error.__cause__ or error).strip('"\n').rpartition("\n")[2]
         if code := next((code for code in _NO_ROOM if f"[Errno {code}]" in cause), None):
             raise OSError(

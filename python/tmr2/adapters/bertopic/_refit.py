@@ -105,10 +105,19 @@ def _fit_step(
     uses_model: bool,
 ) -> FittedStep:
     if name == "umap_model":
-        return fit_reducer(parts, name, settings, inputs, seed, uses_model)
+        return fit_reducer(parts, name, settings, inputs, seed, uses_model, _reduced)
     clusterer: Any = arguments_from(parts, settings, seed)[name]
     clusterer.fit(np.nan_to_num(inputs))  # as BERTopic does
     return FittedStep(clusterer, None)
+
+
+def _reduced(reducer: object, embeddings: object) -> object:
+    """Leave it to BERTopic, whose releases differ in whether they call ``fit_transform``.
+
+    If one renames this private method, each fit makes the step for itself.
+    """
+    model = BERTopic(umap_model=reducer, hdbscan_model=BaseCluster())
+    return model._reduce_dimensionality(embeddings)
 
 
 def is_supervised(model: Any) -> bool:
