@@ -177,7 +177,7 @@ train = outer(20)
     ("old", "new", "is_same"),
     [
         ("def outer", "\n\n# further down\ndef outer", True),
-        ('"a", "the", "of"', '"of", "the", "a"', True),
+        ('"the", "of"', '"of", "the"', True),
         ('"of"', '"or"', False),
         ("rate=0.5", "rate=0.6", False),
         ("not in", "in", False),

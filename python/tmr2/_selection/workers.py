@@ -5,6 +5,7 @@ import dataclasses
 import errno
 import os
 import pickle
+import re
 import traceback
 from collections.abc import Collection, Generator, Hashable, Iterator, Mapping
 from concurrent.futures import BrokenExecutor
@@ -82,7 +83,7 @@ def _explaining() -> Iterator[None]:
     except (pickle.PicklingError, BrokenExecutor) as error:
         if isinstance(error, BrokenExecutor) and "un-serialize" not in str(error):
             raise  # A worker has died.
-        cause = str(error.__cause__ or error).strip('"\n').rpartition("\n")[2]
+        cause = [str(error), *re.findall(r"^[\w.]+Error: .*", str(error.__cause__), re.M)][-1]
         if code := next((code for code in _NO_ROOM if f"[Errno {code}]" in cause), None):
             raise OSError(
                 code,

@@ -1,9 +1,11 @@
 """Counts as text, an entry at a time: Matrix Market, UCI bag-of-words and LDA-C."""
 
 import contextlib
+import inspect
 import io
 import re
 import reprlib
+from typing import Any
 
 import numpy as np
 import scipy.io
@@ -52,7 +54,7 @@ def read_matrix_market(file: File) -> Csr | Floats:
     if n_values != n_needed:
         raise file.error(f"is truncated: {n_values:,} values stand where {n_needed:,} belong.")
     # SciPy ends the process at an array with no rows.
-    return np.asarray(scipy.io.mmread(io.BytesIO(content))) if n_values else np.zeros(shape)
+    return np.asarray(_read_by_scipy(content)) if n_values else np.zeros(shape)
 
 
 def read_uci(file: File) -> Csr:
@@ -80,12 +82,19 @@ def _read_sparse(
             f"is truncated or damaged: it declares {n_declared:,} entries, and has {n_entries:,}."
         )
     try:
-        return Csr(scipy.io.mmread(io.BytesIO(content)))
+        return Csr(_read_by_scipy(content))
     except (ValueError, OverflowError) as error:
         raise file.error(
             f"has an entry outside its {shape[0]:,} rows and {shape[1]:,} columns, which count "
             f"from 1 ({error})."
         ) from error
+
+
+def _read_by_scipy(content: bytes) -> Any:
+    # SciPy 1.18 warns unless this keyword is given, and releases before 1.15 lack it.
+    is_known = "spmatrix" in inspect.signature(scipy.io.mmread).parameters
+    keywords: dict[str, Any] = {"spmatrix": False} if is_known else {}
+    return scipy.io.mmread(io.BytesIO(content), **keywords)
 
 
 def _for_scipy(file: File, start: int, form: str, sizes: tuple[int, ...]) -> tuple[bytes, int]:
