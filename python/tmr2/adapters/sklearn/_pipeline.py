@@ -98,13 +98,15 @@ def outline_of(estimator: Any) -> PipelineParts:
     steps = list(steps_of(estimator))
     at = next((at for at, step in enumerate(steps) if isinstance(step, TOPIC_MODELS)), None)
     if at is None and not (steps and isinstance(steps[at := -1], ClusterMixin)):
-        signed = [type(step).__name__ for step in steps if isinstance(step, SIGNED_MODELS)]
+        if steps and isinstance(steps[-1], SIGNED_MODELS):
+            raise UnsupportedModelError(
+                f"{type(steps[-1]).__name__} has signed factors, not probabilities, so it predicts "
+                "no counts. Fit LatentDirichletAllocation or NMF, or pass its reconstruction to "
+                "tmr2.r2."
+            )
         raise UnsupportedModelError(
-            f"{signed[0]} has signed factors, not probabilities, so it predicts no counts. Fit "
-            "LatentDirichletAllocation or NMF, or pass its reconstruction to tmr2.r2."
-            if signed
-            else "this pipeline has no LatentDirichletAllocation, NMF or MiniBatchNMF step, and "
-            f"does not end in a clusterer. {_BY_SHARES}"
+            "this pipeline has no LatentDirichletAllocation, NMF or MiniBatchNMF step, and does "
+            f"not end in a clusterer that keeps its labels_. {_BY_SHARES}"
         )
     assert at is not None
     parts = PipelineParts([], None, steps[:at], steps[at])
