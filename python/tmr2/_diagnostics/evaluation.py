@@ -18,13 +18,13 @@ from tmr2._metrics.predictive import Predictive
 from tmr2._metrics.reference import is_sampled
 from tmr2._metrics.term_folds import N_TERM_FOLDS, TermFolds
 from tmr2._models.adapter import Options, options_for_model
-from tmr2._models.registry import accepted_options, describe, resolve
+from tmr2._models.registry import describe, resolve
 from tmr2._models.source import Source
 from tmr2._report.contents import Procedure
 from tmr2._selection.candidates import candidates_of, require_single_words
 from tmr2._selection.corpus import SplittableCorpus
 from tmr2._selection.failures import numbered
-from tmr2._selection.fitting import FoldResult, Refit, Task, checked, own_copy
+from tmr2._selection.fitting import FoldResult, Refit, Task, checked, options_of, own_copy
 from tmr2._selection.likeness import Likeness, documents_of
 from tmr2._selection.results import Results
 from tmr2._selection.runner import Runner
@@ -121,13 +121,13 @@ def evaluate(
         split = Split.of_all(corpora[0].n_documents)
         tasks.insert(0, Task(candidate, -1, split, seed, inspect=_with_whole_fit))
     else:
-        own_options = accepted_options(model, {**candidate.options, **candidate.values})
+        own_options = options_of(model, candidate)
         if not (whole := candidate.clustering):
-            _require_one_phi(resolve(model, own_options))
-            read = documents_of(model, candidate, run)
-            likeness = Likeness(model, read, tasks[0], runner.fit, run)
+            _require_one_phi(source := resolve(model, own_options))
+            read = documents_of(source, candidate, run)
+            likeness = Likeness(model, source, read, tasks[0], runner.fit, run)
             tasks[0], whole = likeness.task, read.joined(run.part())
-            del read
+            del read  # which would keep a second copy of the counts during the fits
         own = _ready((whole, describe(model, own_options)), corpora[0], metric)
 
     def accept(task: Task, result: FoldResult) -> None:

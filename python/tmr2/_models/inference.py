@@ -120,8 +120,8 @@ class NoInference:
     def batches(self, chunk: Chunk, run: Run) -> Iterable[Batch]:
         raise InputError(
             f"this {self.terms.model_name} does not keep {self.lacking}, so it scores only its "
-            "training documents, in their order. For any others, pass "
-            "tmr2.extract(model, training_documents) as the model, to score or to predictive_score."
+            "training documents, in their order. To score any others, pass "
+            "tmr2.extract(model, training_documents) as the model to score or predictive_score."
         )
 
     unseen = batches

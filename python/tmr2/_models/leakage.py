@@ -35,7 +35,7 @@ _UNDERFLOWED = 1 / 8
 _N_HASHES = 6
 # With this share of its tokens, a corpus is the training one only if that was given many times.
 _FAR_FEWER = 0.25
-# Documents are form letters if they typically differ from their like by less than this share. For
+# Documents are form letters if they typically differ from a neighbour by under this share. For
 # exact copies, the second share leaves room for rounding.
 _FORM_LETTERS, _LEAST_FREE_SHARE = 0.3, 1e-3
 
@@ -135,10 +135,8 @@ class TermTotalsCheck:
         mass = squares = free_squares = 0.0
         for chunk in chunks:
             counts = chunk.weighted.counts[:, terms]
-            mass, squares = (
-                mass + counts.data.sum(),
-                squares + (own := np.square(counts.data).sum()),
-            )
+            own = np.square(counts.data).sum()
+            mass, squares = mass + counts.data.sum(), squares + own
             free_squares += own * _free_share(counts)
             first = chunk.ids[0]
             for start in range(-(first % size), len(chunk), size):

@@ -40,7 +40,7 @@ _OF_CANDIDATE = "fit", "settings", "corpus", "inputs", "values", "takes", "optio
 
 class Entry(NamedTuple):
     path: Path
-    generations: Sequence[bytes]  # of which it may be. It is written as of the first.
+    generations: Sequence[bytes]  # that may be read. A new entry is written under the first.
 
 
 class Cache:
@@ -128,17 +128,16 @@ class Cache:
 
     def _proven(self, members: Sequence[tuple[Task, Path]]) -> list[bytes]:
         """Repeat the quickest fit of each generation, and list the generations that match."""
-        quickest: dict[bytes, tuple[float, Task, Path]] = {}
+        quickest: dict[bytes, tuple[float, Task, Path, FoldResult]] = {}
         for task, path in members:
             with contextlib.suppress(OSError, struct.error), path.open("rb") as stream:
                 _, generation, seconds = _HEADER.unpack(stream.read(_HEADER.size))
                 is_quicker = seconds < quickest.get(generation, (math.inf,))[0]
-                if is_quicker and self.load(Entry(path, [generation])):
-                    quickest[generation] = seconds, task, path
+                if is_quicker and (cached := self.load(Entry(path, [generation]))):
+                    quickest[generation] = seconds, task, path, cached
         proven, repeats = [], []
-        for generation, (_, task, path) in quickest.items():
-            cached, repeat = self.load(Entry(path, [generation])), run_task(task, {}, self._run)
-            if cached and _are_alike(cached, repeat):
+        for generation, (_, task, path, cached) in quickest.items():
+            if _are_alike(cached, repeat := run_task(task, {}, self._run)):
                 proven.append(generation)
             else:
                 self._run.notes.add("cache-not-used")

@@ -18,10 +18,10 @@ from tmr2._fit.batch import WholeBatch
 from tmr2._fit.common_terms import require_same_length
 from tmr2._models.adapter import PER_DOCUMENT
 from tmr2._models.candidate import Candidate
-from tmr2._models.registry import accepted_options
 from tmr2._models.source import require_unseen
 from tmr2._models.templates import candidate_of, is_template
 from tmr2._selection.corpus import SplittableCorpus
+from tmr2._selection.fitting import options_of
 from tmr2._tables.ids import index_of
 from tmr2._tables.rows import Positions
 
@@ -54,16 +54,15 @@ def candidates_of(
             candidates.append(_bound(candidate, name, splittable, options))
         lengths[name] = splittable.n_documents
     require_same_length(lengths)
-    require_accepted(options, map(_options_of, (m for m, _ in methods.values()), candidates))
+    require_accepted(options, map(_known_options, (m for m, _ in methods.values()), candidates))
     return candidates, sorted(corpora.values(), key=lambda corpus: not corpus.has_index)
 
 
-def _options_of(method: object, candidate: Candidate) -> Collection[str] | None:
+def _known_options(method: object, candidate: Candidate) -> Collection[str] | None:
     """List the options that a fitted template has. Any other method shows them by its first fit."""
     if not candidate.is_fitted:
         return None
-    own = accepted_options(method, {**candidate.options, **candidate.values})
-    return {*own, *candidate.takes, *candidate.used_options}
+    return {*options_of(method, candidate), *candidate.takes, *candidate.used_options}
 
 
 def require_single_words(candidates: Iterable[Candidate]) -> None:

@@ -11,11 +11,7 @@ from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
-from tmr2._base.errors import (
-    InputError,
-    TopicNumberError,
-    UnsupportedModelError,
-)
+from tmr2._base.errors import InputError, TopicNumberError, UnsupportedModelError
 from tmr2._base.notes import Notes
 from tmr2._base.run import Run
 from tmr2._corpus.columns import in_terms
@@ -94,12 +90,17 @@ class FoldResult:
         return type(self)(self.seed, error=error, reason=reason, cause=cause)
 
 
+def options_of(model: object, candidate: Candidate) -> dict[str, object]:
+    """Select the options of a candidate that apply to this model."""
+    return accepted_options(model, {**candidate.options, **candidate.values})
+
+
 class Refit:
     """A model that has been fitted to some rows of a candidate's corpus."""
 
     def __init__(self, model: object, candidate: Candidate, split: Split, run: Run) -> None:
         self.model, self.split, self._candidate = model, split, candidate
-        self.options = accepted_options(model, {**candidate.options, **candidate.values})
+        self.options = options_of(model, candidate)
         # The documents are taken anew, since the function may have changed its own list.
         self._training = rows_of(candidate.corpus, split.train)
         self.source = self._resolve(split.train).trained_on(self._training, run)

@@ -18,9 +18,9 @@ from tmr2._metrics.predictive import Predictive
 from tmr2._metrics.term_folds import TermFolds
 from tmr2._models.candidate import Candidate, how_to_refit
 from tmr2._models.embeddings import as_array, share_astray
-from tmr2._models.registry import accepted_options, resolve, volume_of
+from tmr2._models.registry import resolve, volume_of
 from tmr2._models.source import Source, batches
-from tmr2._selection.fitting import FoldResult, Task, checked
+from tmr2._selection.fitting import FoldResult, Task, checked, options_of
 from tmr2._selection.splits import Split
 from tmr2._selection.traits import Traits
 from tmr2._tables.rows import Positions, Rows, csr_of
@@ -44,9 +44,9 @@ _SMALL_CORPUS, _FAR_FACTOR, _N_SMALL_FITS = 50_000, 3, 30
 _MOST_ASTRAY = 0.35
 
 
-def documents_of(model: object, candidate: Candidate, run: Run) -> Gathered:
+def documents_of(source: Source, candidate: Candidate, run: Run) -> Gathered:
     """Read the corpus with the Θ of the user's model. The refits repeat any notes."""
-    source, run = _source_of(model, candidate), dataclasses.replace(run.part(), documents="auto")
+    run = dataclasses.replace(run.part(), documents="auto")
     documents = checked(Gathered.of(batches(source, candidate.corpus, run), run), run)
     embeddings = candidate.values.get("embeddings")
     is_in_doubt = embeddings is not None and run.notes.has("other-documents")
@@ -56,10 +56,6 @@ def documents_of(model: object, candidate: Candidate, run: Run) -> Gathered:
             "not belong to it either. Pass both in the order of training."
         )
     return documents
-
-
-def _source_of(model: object, candidate: Candidate) -> Source:
-    return resolve(model, accepted_options(model, {**candidate.options, **candidate.values}))
 
 
 class _OutOfOrderError(InputError):
@@ -72,6 +68,7 @@ class Likeness:
     def __init__(
         self,
         model: object,
+        source: Source,
         documents: Gathered,
         task: Task,
         fit: Callable[[Task], FoldResult],
@@ -84,7 +81,7 @@ class Likeness:
         self._n_documents, self._n_tokens = documents.counts.shape[0], documents.counts.sum()
         self._on_fold = Traits.of([*_only(documents, task.split.train)], run.part())
         self._on_all, self._run = Traits.of(documents.batches, run.part()), run
-        self._volume = volume_of(model, _source_of(model, task.candidate))
+        self._volume = volume_of(model, source)
         self._test = [] if may_lend else [*_only(documents, task.split.test)]
         self._lead = ""  # how far the model predicts better than a refit to far fewer documents
         self._is_training = documents.batches[0].kind == "stored"
@@ -99,12 +96,13 @@ class Likeness:
         if not task.candidate.is_fitted or task.candidate.clustering:
             return None
         try:
-            documents = documents_of(model, task.candidate, run)
+            source = resolve(model, options_of(model, task.candidate))
+            documents = documents_of(source, task.candidate, run)
         except _OutOfOrderError:
             raise
         except InputError:  # as for documents that it cannot score, though its refits can
             return None
-        return cls(model, documents, task, fit, run, may_lend=True)
+        return cls(model, source, documents, task, fit, run, may_lend=True)
 
     def accept(self, result: FoldResult) -> None:
         """Take the result of `task`, and raise if the refits are not the model."""
@@ -183,9 +181,8 @@ class Likeness:
         ):
             if (share := min(one.share_lacked_by(other) for one, other in pairs)) > _MOST_LACKING:
                 found[who] = who.format(share)
-        if (share := self._on_all.unused_share) > max(
-            r.unused_share for r in refits
-        ) + _MOST_UNUSED:
+        share = self._on_all.unused_share
+        if share > max(refit.unused_share for refit in refits) + _MOST_UNUSED:
             found["unused"] = f"{share:.0%} of the words that it predicts never occur in the corpus"
         if self._lead and self._volume >= _VOLUME_FACTOR * max(r.volume for r in refits):
             found["volume"] = f"it has had far more training documents, and {self._lead}"

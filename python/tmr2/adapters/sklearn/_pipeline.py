@@ -97,7 +97,9 @@ def outline_of(estimator: Any) -> PipelineParts:
     """Find the parts of an estimator, fitted or not, and refuse one that no fit could score."""
     steps = list(steps_of(estimator))
     at = next((at for at, step in enumerate(steps) if isinstance(step, TOPIC_MODELS)), None)
-    if at is None and not (steps and isinstance(steps[at := -1], ClusterMixin)):
+    if at is None and steps and isinstance(steps[-1], ClusterMixin):
+        at = len(steps) - 1
+    if at is None:
         if steps and isinstance(steps[-1], SIGNED_MODELS):
             raise UnsupportedModelError(
                 f"{type(steps[-1]).__name__} has signed factors, not probabilities, so it predicts "
@@ -108,7 +110,6 @@ def outline_of(estimator: Any) -> PipelineParts:
             "this pipeline has no LatentDirichletAllocation, NMF or MiniBatchNMF step, and does "
             f"not end in a clusterer that keeps its labels_. {_BY_SHARES}"
         )
-    assert at is not None
     parts = PipelineParts([], None, steps[:at], steps[at])
     for position, step in enumerate(steps[:at]):
         if getattr(type(step), "transform", None) in _VECTORIZER_TRANSFORMS:
