@@ -205,4 +205,5 @@ def test_a_stream_is_not_held_whole(form, monkeypatch):
 
     fit = tmr2.Fit(COUNTS, THETA, PHI)
     monkeypatch.setattr(terms, "MAX_DOCUMENTS", 500)
-    assert peak(10_000) < 1.5 * peak(1000)
+    # The least of three, since a run that refills Python's free lists may double so small a peak.
+    assert min(map(peak, [10_000] * 3)) < 1.5 * min(map(peak, [1000] * 3))
