@@ -8,22 +8,13 @@ from collections.abc import Callable, Iterator
 from functools import partial, wraps
 from unittest import mock
 
-import numpy as np
 import tomotopy
 from gensim.corpora import Dictionary
 from gensim.models import LdaModel
-from scipy import sparse
-from sklearn.feature_extraction.text import TfidfTransformer
-from sklearn.preprocessing import normalize
-from sparse_dot_topn import sp_matmul_topn
 
 import tmr2
-from harness import THREADS, ms, race, table
+from harness import THREADS, table
 from models import N_TOPICS, bbc, untrained_tomotopy
-from tmr2._base.run import Run
-from tmr2._metrics.baseline import Baseline
-from tmr2._metrics.reference import MOST_HELDOUT, MOST_TRAINING, N_NEIGHBOURS, neighbours_reference
-from tmr2._metrics.term_folds import N_TERM_FOLDS
 
 N_ROUNDS = 3
 # All that the toolkits do for a fit.
@@ -92,43 +83,3 @@ def _seconds(call: Callable[[], object]) -> float:
     start = time.perf_counter()
     call()
     return time.perf_counter() - start
-
-
-def reference() -> None:
-    """On documents that are drawn from a model of BBC, since that has too few of its own."""
-    model = untrained_tomotopy(N_TOPICS, bbc())
-    model.train(200, workers=1)
-    fit, rng = tmr2.extract(model), np.random.default_rng(0)
-    folds = rng.integers(N_TERM_FOLDS, size=fit.phi.shape[1], dtype=np.uint32)
-    rows = []
-    for length in (10, 30, 120):
-        theta = fit.theta[rng.integers(len(fit.theta), size=MOST_TRAINING + MOST_HELDOUT)]
-        counts = tmr2.sample(theta, fit.phi, [length] * len(theta), seed=0).astype(np.float64)
-        training, test = counts[:MOST_TRAINING], counts[MOST_TRAINING:]
-        baseline = Baseline.of_unseen(test, Run(THREADS))
-        (theirs, ours), (expected, found) = race(
-            partial(_errors_by_top_products, training, test, folds),
-            partial(neighbours_reference, training, baseline, folds, 0, Run(THREADS)),
-            rounds=5,
-        )
-        # The two break ties differently.
-        assert abs(found.errors.model.sum() / expected - 1) < 1e-3
-        rows.append([length, ms(theirs), ms(ours), f"{theirs / ours:.1f}"])
-    table(["Words in a document", "sparse_dot_topn and SciPy", "tmr2", "Ratio"], rows)
-
-
-def _errors_by_top_products(
-    training: sparse.csr_array, heldout: sparse.csr_array, folds: np.ndarray
-) -> float:
-    """The squared errors of the reference. It leaves out the rare fold that has no neighbour."""
-    tfidf = TfidfTransformer(sublinear_tf=True, norm=None).fit(training)
-    queries, documents = tfidf.transform(heldout), tfidf.transform(training)
-    shares, lengths, total = normalize(training, "l1"), heldout.sum(axis=1)[:, None], 0.0
-    for fold in range(N_TERM_FOLDS):
-        is_hidden = folds == fold
-        seen = queries[:, ~is_hidden], normalize(documents[:, ~is_hidden]).T.tocsr()
-        cosines = sp_matmul_topn(*map(sparse.csr_matrix, seen), N_NEIGHBOURS, n_threads=THREADS)
-        weights = sparse.csr_array(normalize(cosines.power(2), "l1")).multiply(lengths).tocsr()
-        errors = (weights @ shares[:, is_hidden] - heldout[:, is_hidden]).data
-        total += np.square(errors).sum()
-    return total

@@ -9,6 +9,7 @@ import arrays
 import clusters
 import diagnostics
 import files
+import own_fit
 import refits
 import scaling
 import simulation
@@ -36,7 +37,8 @@ BENCHMARKS = {
     "refits": refits.beside_the_fits,
     "clusters": clusters.many_clusters,
     "umap": clusters.shared_umap,
-    "reference": refits.reference,
+    "own-fit": own_fit.beside_gibbs,
+    "own-fit-scaling": own_fit.growth,
     "scaling": scaling.growth,
     "interruption": scaling.interruption,
     "files": files.readers,

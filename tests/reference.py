@@ -141,23 +141,27 @@ def evidence(counts, phi, folds, split=None):
     return np.array([s.sum(axis=0), len(s) * s.var(axis=0, ddof=1)])
 
 
-def predict_by_neighbours(training, counts, folds, split=None):
-    """The probability of each term, as the 50 nearest training documents have it."""
-    x, y = dense(training), dense(counts)
-    idf = 1 + np.log((1 + len(x)) / (1 + (x > 0).sum(axis=0)))
-    predicted = np.tile(no_topics(y, split)[1], (len(y), 1))
+def cvb0_sweep(counts, tokens):
+    """One sweep of tmr2's own fit. ``tokens`` is documents × terms × topics."""
+    tokens, by_term = tokens.copy(), tokens.sum(axis=0)
+    eta = np.clip(0.4 * by_term.mean(), 0.01, 0.1)
+    sizes = by_term.sum(axis=0) + eta * len(by_term)
+    for y, own in zip(counts, tokens, strict=True):
+        terms, alpha = np.flatnonzero(y), 0.04 + 0.002 * y.sum()
+        for run in np.split(terms, range(0, len(terms), len(terms) // 12 + 1)):
+            weights = (own.sum(axis=0) - own[run] + alpha) * (by_term[run] - own[run] + eta) / sizes
+            own[run] = y[run, None] * rows_to_one(weights)
+    return tokens
 
-    def units(matrix, outside):
-        weights = np.where(matrix > 0, 1 + np.log(np.maximum(matrix, 1)), 0) * idf * outside
-        return weights / np.maximum(np.linalg.norm(weights, axis=1, keepdims=True), 1e-300)
 
-    for fold in np.unique(folds):
-        inside = folds == fold
-        for row, cosines in zip(predicted, units(y, ~inside) @ units(x, ~inside).T, strict=True):
-            nearest = np.argsort(-cosines.round(12), kind="stable")[:50]
-            if cosines.any():
-                row[inside] = np.average(rows_to_one(x[nearest]), 0, cosines[nearest] ** 2)[inside]
-    return predicted
+def merge_costs(by_document, by_term):
+    """The cost of merging each two topics, from the tokens that they have."""
+    sizes, roots = by_document.sum(axis=0), np.sqrt(rows_to_one(by_term))
+    theta, costs = rows_to_one(by_document), np.full((len(roots),) * 2, np.inf)
+    for i, j in zip(*np.triu_indices(len(roots), 1), strict=True):
+        gaps = (theta[:, j] * sizes[i] - theta[:, i] * sizes[j]) / (sizes[i] + sizes[j])
+        costs[i, j] = np.square(roots[i] - roots[j]).sum() * (by_document.sum(axis=1) @ gaps**2)
+    return costs
 
 
 def predictive_r2_within(counts, terms, phi_by_term, split=None):

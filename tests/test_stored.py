@@ -202,3 +202,15 @@ def test_a_pickle_gets_only_public_classes_by_their_name(path):
     assert tmr2._public_class("tmr2.io", "RModel") is tmr2.io.RModel
     with pytest.raises(pickle.UnpicklingError, match="no public class"):
         tmr2._public_class(*path)
+
+
+@pytest.mark.parametrize(
+    ("version", "words"), [(6, "most similar"), (FORMAT_VERSION, "well-fitted model")]
+)
+def test_an_evaluation_names_the_reference_that_it_had(version, words, tmp_path):
+    found = pickle.loads(pickle.dumps(opened(storing.FOLDER / f"format-{version}", "evaluation")))
+    found.to_html(tmp_path / "page.html")
+    for text in found.summary(), (tmp_path / "page.html").read_text("utf-8"):
+        assert words in text
+        assert ("well-fitted" in text) != ("most similar documents" in text)
+    assert ("50 most similar training documents" in found.methods()) == (version == 6)

@@ -9,6 +9,7 @@ from tmr2._tables.arrays import Floats, SparseRows
 from tmr2._tables.rows import Rows
 
 __all__ = [
+    "Fitting",
     "Inference",
     "Predictor",
     "TermProbabilities",
@@ -26,7 +27,6 @@ __all__ = [
     "is_tidy",
     "likeliest_tokens",
     "margins",
-    "neighbour_errors",
     "pivot_bounds",
     "read_bags",
     "read_cells",
@@ -98,6 +98,15 @@ class TermProbabilities:
     ) -> tuple[_LogSums, NDArray[np.int32], Floats]: ...
 
 @final
+class Fitting:
+    def __new__(cls, rows: Rows, theta: SparseRows, width: int, call: Run) -> Self: ...
+    def sweep(self, admits: bool, call: Run) -> None: ...
+    def split(self, seed: int, call: Run) -> None: ...
+    def merge(self, n_topics: int, call: Run) -> None: ...
+    def by_term(self, call: Run) -> _Csr: ...
+    def by_document(self, call: Run) -> _Csr: ...
+
+@final
 class Inference:
     def __new__(
         cls, weights: _Matrix, alpha: Sequence[float], stopping: _Stopping, call: Run
@@ -148,14 +157,6 @@ def excesses(
     rows: Rows, probabilities: Floats, lengths: Floats, n_terms: int, call: Run
 ) -> tuple[NDArray[np.int32], Floats]: ...
 def margins(rows: Rows, call: Run) -> list[Floats]: ...
-def neighbour_errors(
-    training: Rows,
-    unseen: Rows,
-    folds: NDArray[np.uint32],
-    frequencies: Floats,
-    n_neighbours: int,
-    call: Run,
-) -> Floats: ...
 def pivot_bounds(
     documents: Floats, estimates: Floats, draws: NDArray[np.int64], n_beyond: int, call: Run
 ) -> Floats: ...

@@ -190,7 +190,7 @@ def test_the_summary_names_topics_that_do_not_come_back_and_near_duplicates():
     found = tmr2.evaluate(train, COUNTS, folds=3, documents="new")
     first, second, *others = found.summary().splitlines()
     low, high = (float(end) / 100 for end in re.findall(r"interval (\S+)% to (\S+)%", second)[0])
-    assert f"6 topics predict {found.score.relative_gain:.0%} as much as looking up" in first
+    assert f"6 topics predict {found.score.relative_gain:.0%} as much as a well-fitted" in first
     assert low < found.score.gain < high
     assert "1 topic does not come back in refits: “<fleeting>”." in others
     assert "Near-duplicates: “a” and “twin”." in others
@@ -207,7 +207,12 @@ def test_the_report_opens_with_the_verdict_and_the_winners(tmp_path):
     assert "four predicts best." in opening
     assert "The recommended value of max_features is None: it predicts best." in opening
     assert "Fold 1" not in text
-    for phrase in ("split into 2 folds", "groups and near-copies", "50 most similar", "stability"):
+    for phrase in (
+        "split into 2 folds",
+        "groups and near-copies",
+        "an LDA model with as many topics",
+        "stability",
+    ):
         assert phrase in found.methods()
 
 

@@ -271,7 +271,7 @@ def test_evaluate(run):
     assert [row["stability"] for row in found["topics"]] == expected.topics["stability"].tolist()
     entries = {path: path.stat().st_mtime_ns for path in Path("cache").iterdir()}
     assert run(*arguments, "--cache=cache", "-o", "page.html").startswith(expected.summary())
-    assert "looking up the most similar documents" in Path("page.html").read_text(encoding="utf-8")
+    assert "a well-fitted model of the same size" in Path("page.html").read_text(encoding="utf-8")
     assert {path: path.stat().st_mtime_ns for path in Path("cache").iterdir()} == entries != {}
 
     assert "does not exist" in run(

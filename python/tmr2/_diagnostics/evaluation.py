@@ -15,7 +15,6 @@ from tmr2._diagnostics.tables import tabulate
 from tmr2._fit.batch import WholeBatch
 from tmr2._fit.description import Description
 from tmr2._metrics.predictive import Predictive
-from tmr2._metrics.reference import is_sampled
 from tmr2._metrics.term_folds import N_TERM_FOLDS, TermFolds
 from tmr2._models.adapter import Options, options_for_model
 from tmr2._models.registry import describe, resolve
@@ -103,7 +102,7 @@ def evaluate(
     >>> counts = tmr2.simulate(n_documents=150, n_terms=300, n_topics=4, alpha=0.1, seed=0).counts
     >>> verdict = tmr2.evaluate(NMF(4, max_iter=1000, random_state=0).fit(counts), counts)
     >>> round(verdict.score.relative_gain, 1), bool(verdict.topics["stability"].min() > 0.9)
-    (1.1, True)
+    (1.0, True)
     """
     run = Run.of(threads, progress, drop_empty, documents)
     seed = whole_number("seed", seed, least=0)
@@ -143,14 +142,15 @@ def evaluate(
         assert own is not None
         whole, description = own
         _report_failures(results, run)
-        sizes = [fold.score.n_topics for fold in results.residuals(None).values()]
+        scored = results.residuals(None).values()
+        sizes = [fold.score.n_topics for fold in scored]
         procedure = Procedure(
             n_folds=len(splits),
             is_refitted=not candidate.clustering,
             has_groups=groups is not None,
             seed=seed,
             splitter=name_of(folds) if is_splitter(folds) else None,
-            is_sampled=any(is_sampled(len(train), len(test)) for train, test in splits),
+            is_sampled=any(fold.reference.is_sampled for fold in scored if fold.reference),
             is_agreement_held_out=is_agreement_held_out(results),
             n_topics=(min(sizes), max(sizes)),
         )

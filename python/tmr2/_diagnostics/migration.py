@@ -8,7 +8,6 @@ from typing import Any
 
 from tmr2._base.notes import as_notes
 from tmr2._fit.description import description_of
-from tmr2._metrics.reference import is_sampled
 from tmr2._metrics.score import Score, gain_of
 from tmr2._report.text import default_label
 
@@ -30,7 +29,8 @@ def migrate(fields: dict[str, Any]) -> None:
     if procedure := provenance.setdefault("procedure", None):
         n_documents = fields["score"].n_documents
         n_test = n_documents / procedure["n_folds"]
-        procedure.setdefault("is_sampled", is_sampled(n_documents - n_test, n_test))
+        # These were the limits of the search for neighbours.
+        procedure.setdefault("is_sampled", n_documents - n_test > 20_000 or n_test > 2_000)
         procedure.setdefault("splitter", None)
         procedure.setdefault("is_agreement_held_out", True)
         fields.setdefault("_gain_interval", _shifted_interval(fields["score"]))

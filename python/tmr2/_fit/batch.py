@@ -61,6 +61,11 @@ class Topics:
         has_words = row_sums(self.phi) > 0
         return weak_prior(has_words) if self.alpha is None else np.where(has_words, self.alpha, 0.0)
 
+    @property
+    def n_live(self) -> int:
+        """The number of topics that a document can use, which leaves out any that have died."""
+        return int(np.count_nonzero(self.prior))
+
     @cached_property
     def without_phrases(self) -> Self:
         """These topics with all their probability on single words. Their terms stay the same."""

@@ -81,6 +81,11 @@ class Baseline:
             is_of_training=True,
         )
 
+    def of_rows(self, rows: Positions) -> Self:
+        """Cut the baseline to some of its test documents, all of which count."""
+        kept = {name: getattr(self, name)[rows] for name in ("counts", "lengths", "weights")}
+        return dataclasses.replace(self, **kept, rows=np.arange(len(rows)))
+
     def on_columns(self, columns: Positions) -> Self:
         """Cut the baseline to some terms, which share out their part of each document's length."""
         frequencies = self.frequencies[columns]

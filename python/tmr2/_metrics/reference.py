@@ -1,49 +1,56 @@
-"""The yardstick of a corpus: how well its nearest training documents predict a held-out one."""
+"""The reference: how well tmr2's own fit of as many topics predicts the test documents."""
 
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
-from tmr2._base import core
-from tmr2._base.arguments import require_memory
 from tmr2._base.run import Run
+from tmr2._corpus.terms import Terms
+from tmr2._fit.batch import Batch, Gathered, Topics
+from tmr2._fit.common_terms import TermCounts
+from tmr2._fit.own_fit import fit_topics
 from tmr2._metrics.baseline import Baseline
+from tmr2._metrics.cap import capped
 from tmr2._metrics.intervals import NORMAL_95, Ratio
+from tmr2._metrics.predictive import Predictive
 from tmr2._metrics.residuals import Reference, SquaredErrors, best_weight
 from tmr2._metrics.score import NEGLIGIBLE_GAIN, Score
-from tmr2._tables.arrays import Csr, Floats
+from tmr2._tables.arrays import Floats, Matrix
 from tmr2._tables.rows import Positions, Rows
+from tmr2._tables.shares import normalize_rows
 
-N_NEIGHBOURS = 50
-# The cost grows with the product of these two, so a larger split is sampled.
-MOST_TRAINING, MOST_HELDOUT = 20_000, 2_000
-
-
-def is_sampled(n_training: float, n_test: float) -> bool:
-    return n_training > MOST_TRAINING or n_test > MOST_HELDOUT
+# A larger split is sampled: to this many entries of training counts, and this many test documents.
+MOST_ENTRIES, MOST_TESTED = 1_500_000, 5_000
+# A larger Φ stays sparse, and does without the floor under its probabilities.
+_MOST_DENSE = 1 << 22
 
 
-def _sample_of(n_documents: int, most: int, seed: int) -> Positions:
-    """The positions of all documents or, if they are too many, of a seeded sample."""
-    return np.sort(np.random.default_rng(seed).permutation(n_documents)[:most])
-
-
-def neighbours_reference(
-    training: Csr, baseline: Baseline, term_folds: NDArray[np.uint32], seed: int, run: Run
+def reference_of(
+    training: TermCounts, n_topics: int, baseline: Baseline, metric: Predictive, run: Run
 ) -> Reference:
-    """Predict the baseline's documents from tidy training counts in the same terms."""
-    training = training[_sample_of(training.shape[0], MOST_TRAINING, seed)]
-    n_cells = training.shape[0] * (int(term_folds.max()) + 1)
-    require_memory(32.0 * n_cells + 48.0 * training.nnz, "the reference")
-    sample = _sample_of(len(baseline.rows), MOST_HELDOUT, seed)
-    rows, found = baseline.rows[sample], np.zeros((2, len(baseline.lengths)))
-    counts = Rows.of(training), Rows.of(baseline.counts[rows])
-    found[:, rows] = core.neighbour_errors(
-        *counts, term_folds, baseline.frequencies, N_NEIGHBOURS, run
-    ).T
-    errors = baseline.beside(*found * baseline.weights)
-    return Reference(sample, SquaredErrors(*(column[rows] for column in vars(errors).values())))
+    """Fit topics to tidy training counts, and predict the baseline's documents with them."""
+    terms, counts = training
+    seed, run = metric.term_folds.seed, run.part()
+    fitted = _sample_of(np.diff(counts.indptr), MOST_ENTRIES, seed)
+    tokens = fit_topics(capped(counts[fitted]), terms, n_topics, seed, run)
+    is_small = n_topics * len(terms) <= _MOST_DENSE
+    phi: Matrix = tokens.phi() if is_small else normalize_rows(tokens.by_term)
+
+    sample = _sample_of(np.ones(len(baseline.rows), np.intp), MOST_TESTED, seed)
+    tested, topics = (
+        baseline.of_rows(baseline.rows[sample]),
+        Topics(Terms(None, len(terms), terms), phi),
+    )
+    documents = Gathered([Batch(Rows.of(tested.counts), None, topics, "predictive")])
+    errors = Predictive(metric.term_folds).predict(documents, tested, run).errors
+    is_sampled = len(fitted) < counts.shape[0] or len(sample) < len(baseline.rows)
+    return Reference(sample, errors, is_sampled)
+
+
+def _sample_of(sizes: Positions, most: int, seed: int) -> Positions:
+    """Draw documents until their sizes reach the limit. That may take them all."""
+    order = np.random.default_rng(seed).permutation(len(sizes))
+    return np.sort(order[np.cumsum(sizes[order]) - sizes[order] < most])
 
 
 def beside_reference(score: Score, residual: Floats, errors: SquaredErrors[Floats]) -> Score:
@@ -53,7 +60,10 @@ def beside_reference(score: Score, residual: Floats, errors: SquaredErrors[Float
     weight = best_weight(SquaredErrors(*(float(column.sum()) for column in vars(errors).values())))
     removed = errors.baseline - errors.calibrated(weight)
     gain = Ratio(removed, errors.baseline)
-    fields: dict[str, object] = {"reference_r2": score.baseline + gain.value * (1 - score.baseline)}
+    fields: dict[str, object] = {
+        "reference_r2": score.baseline + gain.value * (1 - score.baseline),
+        "_reference": "fit",
+    }
     if gain.value > max(NORMAL_95 * gain.standard_error, NEGLIGIBLE_GAIN):
         relative = Ratio(errors.baseline - residual, removed)
         margin = NORMAL_95 * relative.standard_error

@@ -148,10 +148,11 @@ def noise_of(lengths: Floats, squares: Floats, concentration: float) -> Floats:
 
 
 class Reference(NamedTuple):
-    """The errors of the nearest neighbours on the same documents, or on a sample of them."""
+    """The errors of tmr2's own fit on the same documents, or on a sample of them."""
 
     rows: Positions  # among the documents that are scored
     errors: SquaredErrors[Floats]
+    is_sampled: bool  # in its training or its test documents
 
 
 class Residuals(NamedTuple):

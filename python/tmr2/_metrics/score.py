@@ -3,7 +3,7 @@
 import copyreg
 import html
 import math
-from typing import Any
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from tmr2._base.notes import Note, as_notes
 from tmr2._base.stored import Versioned
@@ -44,6 +44,29 @@ _NOT_SHOWN = ("ceiling", "normalized_r2")
 NEGLIGIBLE_GAIN = 5e-4
 _WELL_CALIBRATED = 0.9
 
+ReferenceKind: TypeAlias = Literal["fit", "neighbours"]
+
+
+class ReferenceWords(NamedTuple):
+    label: str  # for a chart or a table
+    phrase: str  # for a sentence
+    method: str  # for a paper
+
+
+REFERENCES: dict[ReferenceKind, ReferenceWords] = {
+    "fit": ReferenceWords(
+        "well-fitted model",
+        "a well-fitted model of the same size",
+        "by an LDA model with as many topics, fitted to the same training documents by collapsed "
+        "variational Bayes (CVB0; Asuncion and others, 2009) with splits and merges",
+    ),
+    "neighbours": ReferenceWords(
+        "similar documents",
+        "looking up the most similar documents",
+        "from the 50 most similar training documents, by the cosine of their TF-IDF",
+    ),
+}
+
 
 def gain_of(r2: float, baseline: float) -> float:
     """The gain, or NaN where a model with no topics makes no error beyond rounding."""
@@ -67,11 +90,11 @@ class Score(Versioned, float):
         The weight that a predictive score gives the model's prediction, beside that of a model
         with no topics. Below 1, the model is too sure. It is NaN for other scores.
     reference_r2 : float
-        The predictive R² of looking up each document's most similar training documents. Only
-        `evaluate` has those, so for other scores it is NaN.
+        The predictive R² of a well-fitted model with as many topics, which tmr2 fits to the same
+        training documents. Only `evaluate` has those, so for other scores it is NaN.
     relative_gain : float
-        The model's gain over that of those neighbours. It may exceed 1. It is NaN without a
-        reference, and where the neighbours gain nothing beyond chance.
+        The model's gain as a share of that reference's gain. It may exceed 1. It is NaN without a
+        reference, and where the reference gains nothing beyond chance.
     ceiling : float
         The R² that the true model would have if words were independent draws. It is NaN for short
         texts, for binary or fractional counts, and where a predictive R² exceeds it.
@@ -130,6 +153,7 @@ class Score(Versioned, float):
     # A bootstrap's, where the standard error does not give it.
     _interval: tuple[float, float] | None = None
     _relative_interval: tuple[float, float] | None = None  # of the relative gain
+    _reference: ReferenceKind = "fit"
 
     @classmethod
     def _of(cls, r2: float, **fields: object) -> "Score":
@@ -141,6 +165,8 @@ class Score(Versioned, float):
     def _migrate(fields: dict[str, Any], version: int) -> None:
         if "notes" in fields:
             fields["notes"] = as_notes(fields["notes"])
+        if "reference_r2" in fields:  # Format 6 had another reference, and did not say which.
+            fields.setdefault("_reference", "neighbours")
 
     def _with(self, r2: float, **fields: object) -> "Score":
         return Score._of(r2, **{**vars(self), **fields})
@@ -235,7 +261,7 @@ class Score(Versioned, float):
             lines.append(f"This model is no better than no topics: its gain is {self.gain:z.1%}.")
         if self.gain >= NEGLIGIBLE_GAIN and not math.isnan(self.relative_gain):
             lines.append(
-                f"That is {self.relative_gain:.0%} of what looking up the most similar documents "
+                f"That is {self.relative_gain:.0%} of what {REFERENCES[self._reference].phrase} "
                 "removes (the relative gain)."
             )
         if self.gain >= NEGLIGIBLE_GAIN and self.calibration < _WELL_CALIBRATED:

@@ -8,8 +8,7 @@ from tmr2._base.errors import printable
 from tmr2._base.notes import quantity
 from tmr2._fit.batch import PRIOR_WORDS
 from tmr2._fit.description import Description
-from tmr2._metrics.reference import N_NEIGHBOURS
-from tmr2._metrics.score import Score
+from tmr2._metrics.score import REFERENCES, Score
 from tmr2._report.contents import (
     DiagnosticsLike,
     Procedure,
@@ -29,6 +28,10 @@ _JONES = (
 _OWEN_AND_PERRY = (
     "Owen, A. B. and Perry, P. O. (2009). Bi-cross-validation of the SVD and the nonnegative "
     "matrix factorization. Annals of Applied Statistics."
+)
+_ASUNCION = (
+    "Asuncion, A., Welling, M., Smyth, P. and Teh, Y. W. (2009). On smoothing and inference for "
+    "topic models. Uncertainty in Artificial Intelligence."
 )
 _SOURCES_OF_THETA = {
     "stored": "The topic shares were those fitted with the model, so the figure is in-sample.",
@@ -60,6 +63,8 @@ def paragraph(result: DiagnosticsLike) -> str:
     # The sentences above may not hold then, as when unseen documents were the training ones.
     warnings = [f"[Resolve before publishing: {text}]" for text in provenance["warnings"]]
     references = [_JONES, _OWEN_AND_PERRY] if score.kind == "predictive" else [_JONES]
+    if score._reference == "fit" and not math.isnan(score.reference_r2):
+        references.append(_ASUNCION)
     return printable("\n\n".join([" ".join(sentences), *warnings, *references]))
 
 
@@ -124,9 +129,8 @@ def _reference(score: Score, procedure: Procedure | None) -> Iterator[str]:
         return
     sample = " and on a sample of the documents" if procedure["is_sampled"] else ""
     yield (
-        f"As a reference, the same terms were predicted from the {N_NEIGHBOURS} most similar "
-        f"training documents, by the cosine of their TF-IDF{sample}, which gave a predictive "
-        f"R² of {score.reference_r2:.3f}."
+        f"As a reference, the same terms were predicted {REFERENCES[score._reference].method}"
+        f"{sample}, which gave a predictive R² of {score.reference_r2:.3f}."
     )
     if score._relative_interval:
         interval = "95% interval, {:.0%} to {:.0%}".format(*score._relative_interval)

@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 
 from tmr2._base import core
 from tmr2._base.errors import printable
-from tmr2._metrics.score import Score
+from tmr2._metrics.score import REFERENCES, Score
 from tmr2._report import charts, choices, methods, tables, verdict
 from tmr2._report.contents import (
     DiagnosticsLike,
@@ -68,6 +68,7 @@ def render(
         notes=[note for note in notes if note not in provenance["warnings"]],
         caveats=provenance["caveats"],
         scale=_scale(score),
+        reference=REFERENCES[score._reference],
         has_figures=has_figures,
         has_outliers=any(map(is_outlier_bin, diagnostics.topics.index)),
         on_comparison=None if comparison is None else choices.on_comparison(comparison),
@@ -94,14 +95,14 @@ def _template() -> jinja2.Template:
 
 
 def _scale(score: Score) -> dict[str, float] | None:
-    """Positions in percent along a line: from no topics to the neighbours, or of R² up to 1."""
+    """Positions in percent along a line: from no topics to the reference, or of R² up to 1."""
     if math.isnan(score):
         return None
     if not math.isnan(score.relative_gain):
         end = max(score.relative_gain, 1)
         return {
             "model": round(100 * score.relative_gain / end, 2),
-            "neighbours": round(100 / end, 2),
+            "reference": round(100 / end, 2),
         }
     marks = {"zero": 0.0, "baseline": score.baseline, "r2": score.r2}
     low = min(marks.values())

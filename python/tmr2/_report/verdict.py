@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from tmr2._base.notes import quantity
 from tmr2._metrics.intervals import NORMAL_95
-from tmr2._metrics.score import NEGLIGIBLE_GAIN, gain_of
+from tmr2._metrics.score import NEGLIGIBLE_GAIN, REFERENCES, gain_of
 from tmr2._metrics.topics import LEAST_STABILITY
 from tmr2._report.contents import (
     DiagnosticsLike,
@@ -64,6 +64,7 @@ def _on_score(result: DiagnosticsLike) -> list[str]:
     n_topics = score.n_topics // result._provenance["n_groups"] - has_outliers
     topics, ending = f"The model's {quantity(n_topics, 'topic')}", "s" * (n_topics == 1)
     at_most = "" if procedure["is_refitted"] else "at most "
+    reference = REFERENCES[score._reference].phrase
     low, high = result._gain_interval or (math.nan, math.nan)
     removed = (
         f"remove{ending} {at_most}{score.gain:.1%} of the error of a model with no topics "
@@ -74,8 +75,8 @@ def _on_score(result: DiagnosticsLike) -> list[str]:
     elif score._relative_interval:
         interval = "95% interval {:.0%} to {:.0%}".format(*score._relative_interval)
         lines = [
-            f"{topics} predict{ending} {at_most}{score.relative_gain:.0%} as much as looking up "
-            f"the most similar documents does ({interval}).",
+            f"{topics} predict{ending} {at_most}{score.relative_gain:.0%} as much as {reference} "
+            f"does ({interval}).",
             f"{'It' if ending else 'They'} {removed}.",
         ]
     else:
@@ -90,12 +91,12 @@ def _on_score(result: DiagnosticsLike) -> list[str]:
         )
     if math.isnan(score.relative_gain) and not math.isnan(score.reference_r2):
         lines.append(
-            "Looking up the most similar documents gains nothing beyond chance here, so it is no "
-            "yardstick."
+            f"{reference.capitalize()} gains nothing beyond chance here, so there is no relative "
+            "gain."
         )
     elif not score.gain >= NEGLIGIBLE_GAIN and score._relative_interval:
         gain = gain_of(score.reference_r2, score.baseline)
-        lines.append(f"Looking up the most similar documents does: its gain is {gain:.1%}.")
+        lines.append(f"{reference.capitalize()} does: its gain is {gain:.1%}.")
     how = "a refit that had not seen it" if procedure["is_refitted"] else "the others' clusters"
     lines.append(
         f"Predictive R² is {score:z.3f}, against {score.baseline:z.3f} with no topics. Each of "

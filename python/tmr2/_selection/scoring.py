@@ -9,13 +9,12 @@ from tmr2._base.errors import InputError
 from tmr2._base.notes import Notes
 from tmr2._base.run import Run
 from tmr2._corpus.chunk import Chunk
-from tmr2._corpus.terms import Terms
 from tmr2._fit.batch import Batch, Gathered
 from tmr2._fit.common_terms import SharedTerms, TermCounts, on_shared_terms
 from tmr2._metrics.agreement import Agreement, KnownLabels, top_topics_in
 from tmr2._metrics.baseline import AcrossSplits, Baseline
 from tmr2._metrics.predictive import Predictive
-from tmr2._metrics.reference import neighbours_reference
+from tmr2._metrics.reference import reference_of
 from tmr2._metrics.residuals import Reference
 from tmr2._models.inference import MeanField
 from tmr2._selection.fitting import FoldResult, unless_out_of_memory
@@ -46,11 +45,16 @@ def scored_together(
     else:
         shared = on_shared_terms(unseen, vocabulary, run, corpora, split.train)
     if shared.corpus is None:
-        baseline, reference = Baseline.of_unseen(shared.words.counts, run), None
+        baseline, training = Baseline.of_unseen(shared.words.counts, run), None
     else:
         baseline = Baseline.of_split(shared.words.counts, shared.corpus, split, across, run)
         training = shared.words._replace(counts=shared.corpus[split.train])
-        reference = _reference(training, baseline, metric, run)
+
+    @functools.cache
+    def reference_with(n_topics: int) -> Reference | None:
+        with unless_out_of_memory("relative_gain", run):
+            return training and reference_of(training, n_topics, baseline, metric, run)
+        return None
 
     results = {}
     for name, documents in shared.models.items():
@@ -74,6 +78,7 @@ def scored_together(
         except (InputError, MemoryError) as error:
             results[name] = fits[name].failing(error)
             continue
+        reference = reference_with(documents.batches[0].topics.n_live)
         results[name] = dataclasses.replace(
             fits[name],
             notes=part.notes,
@@ -86,17 +91,6 @@ def scored_together(
             agreement=agreement,
         )
     return results
-
-
-def _reference(
-    training: TermCounts, baseline: Baseline, metric: Predictive, run: Run
-) -> Reference | None:
-    """Find the errors of the nearest training documents, in the terms that are scored."""
-    terms, counts = training
-    folds = metric.term_folds.of(Terms(None, len(terms), terms))
-    with unless_out_of_memory("relative_gain", run):
-        return neighbours_reference(counts, baseline, folds, metric.term_folds.seed, run)
-    return None
 
 
 def _with_inferred_theta(unseen: Gathered, run: Run) -> Iterator[Batch]:

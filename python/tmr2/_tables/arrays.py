@@ -80,6 +80,10 @@ def for_core(matrix: Matrix | None, name: str) -> Floats | SparseRows:
     """A Θ or Φ as the core takes it. It must be tmr2's own, or have come through `as_weights`."""
     if not isinstance(matrix, Csr) or _is_crowded(matrix):
         return as_matrix(matrix, name)
+    return as_sparse_rows(matrix)
+
+
+def as_sparse_rows(matrix: Csr) -> SparseRows:
     tidy = _in_order(matrix)
     offsets, columns = tidy.indptr.astype(np.uintp), tidy.indices.astype(np.uint32)
     return SparseRows(offsets, columns, borrow(tidy.data, np.float64), tidy.shape[1])

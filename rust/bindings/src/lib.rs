@@ -4,6 +4,7 @@ mod arrays;
 mod bags;
 mod call;
 mod errors;
+mod fitting;
 mod machine;
 mod tables;
 mod text;
@@ -28,11 +29,12 @@ mod _core {
     #[pymodule_export]
     use crate::bags::read_bags;
     #[pymodule_export]
+    use crate::fitting::Fitting;
+    #[pymodule_export]
     use crate::machine::{available_cores, available_memory};
     #[pymodule_export]
     use crate::tables::{
-        excesses, margins, neighbour_errors, pivot_bounds, shared_windows, term_squares, together,
-        usage,
+        excesses, margins, pivot_bounds, shared_windows, term_squares, together, usage,
     };
     #[pymodule_export]
     use crate::text::{count_entries, read_cells};

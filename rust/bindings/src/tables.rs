@@ -5,7 +5,7 @@ use numpy::{
     PyReadonlyArray3,
 };
 use pyo3::prelude::*;
-use tmr2_core::{Excess, ExcessesWanted, NeighboursWanted};
+use tmr2_core::{Excess, ExcessesWanted};
 
 use crate::arrays::{DenseArray, MatrixArrays, Rows};
 use crate::call::Call;
@@ -47,26 +47,6 @@ pub fn excess_tables<'py>(
         PyArray1::from_iter(py, found.iter().map(|excess| excess.term)).reshape(shape)?,
         PyArray1::from_iter(py, found.iter().map(|excess| excess.amount)).reshape(shape)?,
     ))
-}
-
-/// The residual and the agreement of each unseen document.
-#[pyfunction]
-pub fn neighbour_errors<'py>(
-    py: Python<'py>,
-    training: Rows<'py>,
-    unseen: Rows<'py>,
-    folds: PyReadonlyArray1<'py, u32>,
-    frequencies: PyReadonlyArray1<'py, f64>,
-    n_neighbours: usize,
-    call: Call,
-) -> PyResult<Table<'py>> {
-    let (training, unseen) = (training.view()?, unseen.view()?);
-    let (folds, frequencies) = (&folds.to_vec()?, frequencies.as_slice()?);
-    let wanted = NeighboursWanted { folds, frequencies, n_neighbours };
-    table(
-        py,
-        call.run(py, |engine| tmr2_core::neighbour_errors(engine, &training, &unseen, wanted))?,
-    )
 }
 
 /// `documents` is groups × their size × 2, and `draws` has a row for each resample.

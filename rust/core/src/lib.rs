@@ -5,12 +5,14 @@
 //! task order, so a result has the same bits for any number of threads.
 
 mod error;
+mod fitting;
 mod inputs;
 mod kernels;
 mod running;
 mod sampling;
 
 pub use error::{Error, Result};
+pub use fitting::{Fitting, start_fitting};
 pub use inputs::block::{is_tidy, tidy};
 pub use inputs::cells::{Cells, RowForm, read_cells};
 pub use inputs::counts::{Counts, Csr, Indices, Origin, RowIds, Values};
@@ -25,7 +27,6 @@ pub use kernels::inference::{Inference, Settings};
 pub use kernels::likeliest::likeliest_tokens;
 pub use kernels::likelihood::{LikelihoodSums, TermProbabilities};
 pub use kernels::margins::{Margins, margins};
-pub use kernels::neighbours::{NeighboursWanted, neighbour_errors};
 pub use kernels::predictive::{DetailsWanted, Prediction, Predictor};
 pub use kernels::residuals::{Residuals, residuals};
 pub use kernels::score::{ScoreSums, score};

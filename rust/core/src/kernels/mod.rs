@@ -9,8 +9,6 @@ pub(crate) mod likelihood;
 pub(crate) mod list_inference;
 pub(crate) mod lists;
 pub(crate) mod margins;
-pub(crate) mod nearest;
-pub(crate) mod neighbours;
 pub(crate) mod panels;
 pub(crate) mod predictive;
 pub(crate) mod products;

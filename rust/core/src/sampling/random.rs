@@ -12,6 +12,7 @@ pub enum Stream {
     Words = 4,
     Split = 5,
     Repeats = 6,
+    Directions = 7,
 }
 
 impl Stream {
