@@ -13,9 +13,10 @@ import pandas as pd
 import tomotopy
 from gensim.models import LdaModel
 from scipy import sparse
-from sklearn.decomposition import LatentDirichletAllocation
+from sklearn.decomposition import NMF, LatentDirichletAllocation
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
 
 import noted
 import reference
@@ -46,6 +47,12 @@ def sweep():
         return tmr2.Fit(documents, reference.infer(documents, PHI[:k], 0.1), PHI[:k])
 
     return tmr2.sweep(train, COUNTS, [2, 3, 4], keep_models=True)
+
+
+def improvement():
+    """Of a pipeline, so that its Fit keeps a way to count texts."""
+    model = make_pipeline(CountVectorizer(), NMF(2, max_iter=2000, random_state=0))
+    return tmr2.improve(model, TEXTS, n_topics=3, folds=2)
 
 
 def tomotopy_callback():
@@ -83,6 +90,7 @@ BUILDERS = {
     "evaluation": lambda: tmr2.evaluate(tmr2.Fit.from_clusters(COUNTS, THETA.argmax(1)), folds=2),
     "labelled-diagnostics": lambda: tmr2.diagnose(fit(), labels=[*"abc" * 6, None, None]),
     "sweep": sweep,
+    "improvement": improvement,
     "tomotopy-callback": tomotopy_callback,
     "gensim-callback": gensim_callback,
     "search": search,
@@ -100,6 +108,7 @@ ATTRIBUTES = {
         "unknown_terms",
         "diversity",
     ),
+    "Improvement": ("fit", "merges", "changes", "is_better", "gain_after", "interval", "notes"),
     "Sweep": ("table", "recommended", "notes", "models", "heldout_rows"),
     "R2Callback": ("history",),
     "GridSearchCV": ("scoring", "best_params_", "best_score_"),

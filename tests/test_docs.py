@@ -112,10 +112,10 @@ def test_other_output_is_noticed(printed):
 
 def test_demo(tmp_path):
     output = python(ROOT / "examples" / "demo.py", cwd=tmp_path)
-    rows = re.findall(r"^(gensim|tomotopy|scikit-learn) +(\S+) +(\S+) +(\S+)", output, re.M)
-    assert len(rows) == 3
-    for r2, baseline, gain in (map(float, row[1:]) for row in rows):
-        assert 0 < gain == pytest.approx((r2 - baseline) / (1 - baseline), abs=0.002)
+    before, after = map(int, re.findall(r"predict (\d+)% as much as", output))
+    assert before < 50 < 90 < after
+    assert "new topics predict better than" in output
+    assert f"predict {after}% as much" in (tmp_path / "build" / "demo.html").read_text("utf-8")
 
 
 def test_paper_script_on_an_exporter_file(tmp_path):

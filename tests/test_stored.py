@@ -13,6 +13,7 @@ import pytest
 from pytest import approx
 
 import noted
+import poor_fit
 import reference
 import storing
 import tmr2
@@ -214,3 +215,11 @@ def test_an_evaluation_names_the_reference_that_it_had(version, words, tmp_path)
         assert words in text
         assert ("well-fitted" in text) != ("most similar documents" in text)
     assert ("50 most similar training documents" in found.methods()) == (version == 6)
+
+
+def test_an_improvement_still_counts_texts_and_is_refitted():
+    for path in storing.FOLDER.glob("*/improvement.pickle"):
+        found = opened(path.parent, path.stem)
+        assert tmr2.score(found, storing.TEXTS) == approx(tmr2.score(found.fit))
+        assert poor_fit.evaluate(found, folds=2).refitted
+    assert found.summary().startswith("The 3 new topics")

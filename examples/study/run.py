@@ -5,6 +5,7 @@ import sys
 import comparisons
 import controls
 import diagnostics
+import improving
 import intervals
 import likeness
 import ranking
@@ -18,6 +19,9 @@ STUDIES = {
     "likeness": likeness.likeness,
     "labels": ranking.labels,
     "relative": verdicts.relative_gains,
+    "repairs": improving.repairs,
+    "merges": improving.merges,
+    "repair-controls": improving.controls,
     "stability": verdicts.stability,
     "repeating": topics.repeating,
     "plain": topics.plain,
@@ -40,6 +44,9 @@ NEED_CORPORA = (
     "likeness",
     "labels",
     "relative",
+    "repairs",
+    "merges",
+    "repair-controls",
     "stability",
     "ap",
     "bbc",

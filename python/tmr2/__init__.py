@@ -15,6 +15,8 @@ from tmr2._diagnostics.evaluation import evaluate
 from tmr2._diagnostics.findings import diagnose
 from tmr2._diagnostics.result import Diagnostics
 from tmr2._fit.fit import Fit
+from tmr2._improvement.improve import improve
+from tmr2._improvement.result import Improvement
 from tmr2._metrics.general_r2 import r2
 from tmr2._metrics.likelihood import Likelihood
 from tmr2._metrics.score import Score
@@ -27,6 +29,7 @@ from tmr2._selection.sweep_result import Sweep
 __all__ = [
     "Diagnostics",
     "Fit",
+    "Improvement",
     "InputError",
     "Likelihood",
     "Note",
@@ -41,6 +44,7 @@ __all__ = [
     "evaluate",
     "extract",
     "heldout_score",
+    "improve",
     "likelihood",
     "predictive_score",
     "r2",

@@ -130,6 +130,8 @@ def test_a_limit_on_memory_gives_an_exception_and_never_an_abort(limit):
         "tmr2.score(fit, itertools.repeat([(0, 1)]))",
         "tmr2.sample(fit.theta, fit.phi, 2 * 10**9)",
         "tmr2._core.Inference(fit.phi, [.1] * 50, (10**15, 0, 1e-9), run).infer(rows, run)",
+        "own = tmr2._fit.own_fit; own._N_OUTER_SWEEPS = 10**5;"
+        "own.fit_topics(fit.counts, tuple(map(str, range(5000))), 50, 0, run)",
     ],
 )
 def test_ctrl_c_stops_endless_work(endless):

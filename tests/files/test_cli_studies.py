@@ -1,4 +1,4 @@
-"""`--predictive`, `--groups`, `--labels`, and the commands `compare`, `evaluate` and `sweep`."""
+"""`--predictive`, `--groups`, `--labels`, and the commands that compare or refit models."""
 
 import contextlib
 import json
@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import tomotopy
+from gensim.models import LdaModel
 from pytest import approx
 
 import lee
@@ -280,6 +281,25 @@ def test_evaluate(run):
     assert not Path("none").exists()
     assert "pass a corpus" in run("evaluate", "lda", status=1)
     assert "is for a BERTopic" in run("evaluate", "gibbs", "--embeddings=theta.npy", status=2)
+
+
+def test_improve(run):
+    Path("texts.txt").write_text("\n".join(map(" ".join, lee.TOKENS)), encoding="utf-8")
+    arguments = "improve", "lda", "texts.txt", "--folds=2", "--topics=4"
+    found = run(*arguments, "--json", "-o", "better")
+    expected = tmr2.improve(zoo.specimen("gensim-LdaModel").model, lee.TOKENS, folds=2, n_topics=4)
+    assert (found["gain_after"], found["summary"]) == (expected.gain_after, expected.summary())
+    assert [row["from_topics"] for row in found["changes"]] == [*expected.changes["from_topics"]]
+    assert LdaModel.load("better").get_topics() == approx(expected.model.get_topics())
+    assert run("score", "better", "texts.txt", "--json")["r2"] == tmr2.score(
+        expected.model, lee.TOKENS
+    )
+
+    assert run("improve", "gibbs", "--topics=3", "--folds=2", "-o", "fit").endswith("Wrote fit\n")
+    assert "The model's 3 topics predict" in run("evaluate", "fit", "--folds=2")
+    assert "belongs to the input" in run(*arguments, "-o", "lda.state", status=1)
+    assert "does not exist" in run(*arguments, "-o", "no/model", "--cache=none", status=1)
+    assert not Path("none").exists()
 
 
 def test_sweep(run):

@@ -160,3 +160,26 @@ def test_a_sweep_that_shares_its_reducer_gives_the_figures_of_single_fits(name, 
 
     columns = ["n_topics", "training_r2", "heldout_r2"]
     assert swept([10, 15])[columns].equals(pd.concat([swept([10]), swept([15])])[columns])
+
+
+def test_improve_only_merges(name, model, dense, training, new):
+    given = {"embeddings": training.embeddings, "folds": 2, "n_topics": 2}
+    found = pickle.loads(pickle.dumps(tmr2.improve(model, training.texts, **given)))
+    topics = tmr2.diagnose(model, training.texts).topics.index
+    columns = [topics.get_indexer(sources) for sources in found.changes["from_topics"]]
+    assert len(found.changes.drop(-1, errors="ignore").query("prevalence > 0")) == 2
+    assert found.fit.theta == approx(np.array([dense.theta[:, at].sum(axis=1) for at in columns]).T)
+    assert tmr2.extract(found, new.texts).counts.toarray() == approx(dense.count(new.texts))
+
+
+@pytest.mark.parametrize("is_refitted", [True, False])
+def test_the_merges_go_into_bertopic(is_refitted, encoder, training):
+    model = FITS["BERTopic"](encoder, training.texts, training.embeddings, 0)
+    n_topics = len(set(model.topics_) - {-1}) // 2
+    given = {"embeddings": training.embeddings} if is_refitted else {}
+    found = tmr2.improve(model, training.texts, n_topics=n_topics, folds=2, **given)
+    was_outlier = np.equal(model.topics_, -1)
+    model.merge_topics(training.texts, found.merges)
+    assert len(set(model.topics_) - {-1}) == n_topics
+    assert np.array_equal(np.equal(model.topics_, -1), was_outlier)
+    assert tmr2.score(model, training.texts) == approx(tmr2.score(found))

@@ -32,7 +32,8 @@ import zoo
 from tmr2._base.run import Run
 from tmr2._models.portable import Portable
 from tmr2._selection.candidates import candidates_of
-from zoo import bertopic_models, tomotopy_models, topica_models
+from zoo import bertopic_models, tomotopy_models
+from zoo.refitting import REFUSED, options_for_refits
 
 EMBEDDINGS = lambda: bertopic_models.embeddings()[0]  # noqa: E731
 
@@ -58,34 +59,15 @@ def topics_of(model):
     return found() if callable(found := getattr(model, name)) else found
 
 
-def in_corpus(values):
-    """The values of the documents that topica kept, among those of all."""
-    kept = dict(zip(topica_models.KEPT, values, strict=True))
-    return [kept.get(row, values[0]) for row in range(len(lee.TOKENS))]
-
-
-ARGUMENTS_OF_FIT = {
-    "topica-STM": {"prevalence": np.array(in_corpus(topica_models.COVARIATE))},
-    "topica-DMR": {"features": np.array(in_corpus(topica_models.COVARIATE))},
-    "topica-LabeledLDA": {"labels": in_corpus(topica_models.LISTED)},
-    "topica-AuthorTopic": {"authors": in_corpus(topica_models.LISTED)},
-    "topica-BTM": {"iters": 40},
-    "topica-DTM": {"iters": 3},
-}
-REFUSED = "EnsembleLda|AuthorTopicModel|LdaSeqModel|topicmodels|KeyATM|SeededLDA|ETM"
-
-
 @pytest.mark.parametrize("name", zoo.BUILDERS)
 def test_the_original_seed_and_documents_give_the_original_model(name, tmp_path):
     specimen = zoo.specimen(name)
     model, corpus = specimen.model, specimen.training.corpus
-    options = specimen.training.options | ARGUMENTS_OF_FIT.get(name, {})
+    options = options_for_refits(name)
     if re.search(REFUSED, name):
         with pytest.raises(tmr2.UnsupportedModelError, match=r"def train\(documents, seed"):
             tmr2.cross_validate({name: model}, corpus, model_options=options)
         return
-    if name.startswith("bertopic"):
-        options["embeddings"] = EMBEDDINGS()
     if "float32" in name:
         corpus = corpus.astype(np.float32)
     before = specimen.snapshot(model)
@@ -99,9 +81,7 @@ def test_the_original_seed_and_documents_give_the_original_model(name, tmp_path)
 @pytest.mark.parametrize("name", [name for name in zoo.BUILDERS if not re.search(REFUSED, name)])
 def test_no_model_of_the_zoo_is_said_to_differ_from_its_refits(name):
     specimen = zoo.specimen(name)
-    options = specimen.training.options | ARGUMENTS_OF_FIT.get(name, {})
-    if name.startswith("bertopic"):
-        options["embeddings"] = EMBEDDINGS()
+    options = options_for_refits(name)
     keywords = {"folds": 0.2, "seed": 3, "model_options": options}
     table = poor_fit.cross_validate({name: specimen.model}, specimen.training.corpus, **keywords)
     assert table["refitted"].item()
@@ -300,7 +280,7 @@ def test_models_that_are_only_configured():
 @pytest.mark.parametrize("name", ["tomotopy-DT", "topica-DTM", "topica-SAGE"])
 def test_times_and_groups_are_split_with_the_documents(name):
     specimen = zoo.specimen(name)
-    options = specimen.training.options | ARGUMENTS_OF_FIT.get(name, {})
+    options = options_for_refits(name)
     arguments = {"folds": 2, "model_options": options}
     table = poor_fit.cross_validate({name: specimen.model}, lee.TOKENS, **arguments)
     k = 5 if "SAGE" in name else 4

@@ -25,12 +25,15 @@ def require_writable(path: str | os.PathLike[str]) -> None:
         raise PermissionError(f"cannot write {path}: it is read-only")
 
 
-def replace_file(path: str | os.PathLike[str], text: str) -> None:
+def replace_file(path: str | os.PathLike[str], content: str | bytes) -> None:
     """A file that is written over keeps its permissions, since a report may be private."""
     require_writable(path)
     with staging(target := Path(path).resolve()) as folder:
         draft = folder / "draft"
-        draft.write_text(text, encoding="utf-8", errors="xmlcharrefreplace")
+        if isinstance(content, bytes):
+            draft.write_bytes(content)
+        else:
+            draft.write_text(content, encoding="utf-8", errors="xmlcharrefreplace")
         if target.exists():
             _copy_permissions(target, draft)
         draft.replace(target)

@@ -11,6 +11,7 @@ from tmr2._cli.commands import (
     Command,
     run_compare,
     run_evaluate,
+    run_improve,
     run_report,
     run_score,
     run_simulate,
@@ -50,7 +51,7 @@ groups and labels, each one of:
 _REFITS = f"""\
 MODEL is a saved gensim, tomotopy, scikit-learn, BERTopic, Turftopic or lda model. It is
 refitted with its own settings, and its file does not change. CORPUS, --groups and --labels
-are as for `tmr2 score`. Ctrl-C prints what has finished.
+are as for `tmr2 score`. In evaluate and sweep, Ctrl-C prints what has finished.
 
 {_TRUST}"""
 
@@ -97,14 +98,19 @@ def parser() -> _Parser:
     evaluate = command("evaluate", "Refit a model, and say how good it is.", run_evaluate, _REFITS)
     evaluate("-o", "--output", type=Path, metavar="FILE", help="also write the report")
     evaluate("--title", default="Topic model fit", help="the page's heading")
-    evaluate("--folds", type=int, default=5, metavar="N", help="default: %(default)s")
+    improve = command("improve", "Find better topics, and test them.", run_improve, _REFITS)
+    improve("-o", "--output", type=Path, metavar="FILE",
+            help="pickle the better model: a copy of an LDA, or else a tmr2.Fit")  # fmt: skip
+    improve("--topics", type=int, metavar="K", help="asks for this many, even at a cost")
+    for add in (evaluate, improve):
+        add("--folds", type=int, default=5, metavar="N", help="default: %(default)s")
     sweep = command("sweep", "Recommend a number of topics, or other settings.", run_sweep, _REFITS)
     sweep("--topics", metavar="K,K,...", help="the numbers of topics to try")
     sweep("--setting", action="append", default=[], metavar="NAME=V,V,...",
           help="another setting, with its values; repeat it to try every combination")  # fmt: skip
     sweep("--restarts", type=int, default=1, metavar="N", help="fits of each; default: %(default)s")
     sweep("--folds", type=int, metavar="N", help="default: hold out a fifth, once")
-    for add in (evaluate, sweep):
+    for add in (evaluate, improve, sweep):
         add("model", type=Path, metavar="MODEL", help="see below")
         add("corpus", nargs="?", type=Path, metavar="CORPUS", help="unless the model keeps its own")
         add("--groups", metavar="F|NAME", help="labels, or their column; no split parts a group")
@@ -122,7 +128,7 @@ def parser() -> _Parser:
         add("--beta", type=float, help="MALLET's beta, for a word-topic-counts file")
         add("--groups", metavar="F|NAME", help="adds each group's fit; see groups, below")
         add("--name", help="of the model, in an R file that holds several")
-    for add in (scoring, report, evaluate, sweep):
+    for add in (scoring, report, evaluate, improve, sweep):
         add("--labels", metavar="F|NAME", help="known labels to check the topics against")
         add("--pair-by", choices=["id", "position"], help="for groups or labels that have ids")
 
@@ -135,7 +141,7 @@ def parser() -> _Parser:
         add("--predictive", action="store_true", help="predictive R-squared, on unseen documents")
         add("--documents", choices=["auto", "training", "new"], default="auto",
             help="use the model's stored theta (training) or infer it (new)")  # fmt: skip
-    for add in (scoring, report, compare, evaluate, sweep):
+    for add in (scoring, report, compare, evaluate, improve, sweep):
         add("--vocabulary", type=Path, metavar="F", help="a term a line, for unlabelled columns")
         add("--text-column", metavar="NAME|N", help="of the documents, in a table or JSON")
         add("--encoding", metavar="NAME", help="of text files that are not Unicode, such as cp1251")

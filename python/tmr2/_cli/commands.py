@@ -2,6 +2,7 @@
 
 import argparse
 import ast
+import pickle
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -13,14 +14,15 @@ import scipy.io
 from tmr2._api.scores import predictive_score, score
 from tmr2._api.simulate import simulate
 from tmr2._base.errors import extra, needs_corpus
-from tmr2._base.files import require_writable, staging
+from tmr2._base.files import replace_file, require_writable, staging
 from tmr2._base.run import Run
 from tmr2._cli.inputs import SIMULATED, Inputs
 from tmr2._corpus.forms import count_documents
 from tmr2._diagnostics.evaluation import evaluate
 from tmr2._diagnostics.findings import diagnose
 from tmr2._diagnostics.result import Diagnostics
-from tmr2._fit.fit import Fit, as_batch
+from tmr2._fit.fit import Fit, as_batch, fit_in
+from tmr2._improvement.improve import improve
 from tmr2._models.registry import accepted_options, adapt
 from tmr2._report import choices, verdict
 from tmr2._report.text import N_TOPICS, label_of
@@ -88,6 +90,20 @@ def run_evaluate(options: argparse.Namespace) -> Output:
     return f"{result.summary()}\nWrote {options.output}", {**fields, "output": str(options.output)}
 
 
+def run_improve(options: argparse.Namespace) -> Output:
+    if options.output:
+        require_writable(options.output)
+    model, corpus, keywords = _for_refits(options)
+    result = improve(model, corpus, n_topics=options.topics, **keywords)
+    names = "is_better", "gain_before", "gain_after", "interval", "merges", "notes"
+    fields = {name: getattr(result, name) for name in names}
+    fields |= {"summary": result.summary(), "changes": _as_records(result.changes, "topic")}
+    if not options.output:
+        return result.summary(), fields
+    replace_file(options.output, pickle.dumps(result.fit if result.model is None else result.model))
+    return f"{result.summary()}\nWrote {options.output}", {**fields, "output": str(options.output)}
+
+
 def run_sweep(options: argparse.Namespace) -> Output:
     given = [f"{N_TOPICS}={options.topics}"] * (options.topics is not None) + options.setting
     if not given:
@@ -125,14 +141,15 @@ def _values_in(text: str) -> list[object]:
 
 
 def _for_refits(options: argparse.Namespace) -> tuple[object, object, dict[str, Any]]:
-    """The model, its corpus, and the keywords that `evaluate` and `sweep` share."""
+    """The model, its corpus, and the keywords of every command that refits."""
     inputs = Inputs(options)
     readers = {"groups": inputs.per_document("groups"), "labels": inputs.per_document("labels")}
     model, corpus = inputs.model_and_corpus()
     keywords = _keywords(inputs, options, [model])
     keywords |= {name: read(_documents_of(model, corpus)) for name, read in readers.items() if read}
     if options.embeddings:
-        if not accepted_options(model, {"embeddings": True}):
+        is_merged_by_them = options.run is run_improve and isinstance(fit_in(model), Fit)
+        if not (is_merged_by_them or accepted_options(model, {"embeddings": True})):
             options.usage_error("--embeddings is for a BERTopic, or a model of Turftopic")
         keywords["embeddings"] = inputs.embeddings()
     keywords |= {"folds": options.folds, "seed": options.seed, "cache": options.cache}
@@ -142,8 +159,8 @@ def _for_refits(options: argparse.Namespace) -> tuple[object, object, dict[str, 
 def _documents_of(model: object, corpus: object) -> DiagnosedDocuments:
     if corpus is not None:
         size, keys = count_documents(corpus), keys_of(index_of(corpus), n_numbered(corpus))
-    elif isinstance(model, Fit):
-        own = as_batch(model, Run.of())
+    elif isinstance(fit := fit_in(model), Fit):
+        own = as_batch(fit, Run.of())
         size = own.rows.n_documents
         keys = keys_of(named(own.labels), size * own.is_numbered)
     elif not (size := adapt(model, {}).n_stored or 0):

@@ -122,7 +122,7 @@ _NAMES = {
     "tomotopy.utils": "Corpus Corpus._VocabDict SimpleTokenizer",
     "topica.anchor": "AnchorLDA",
     # Our own
-    "tmr2": "_public_class Fit Score heldout_score predictive_score score",
+    "tmr2": "_public_class Fit Improvement Score heldout_score predictive_score score",
     "tmr2._heldout": "heldout_score",
     "tmr2.adapters.gensim": "R2Callback",
     "tmr2.adapters.sklearn": "heldout_scorer predictive_scorer",

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from functools import cache, cached_property, partial
 from types import NoneType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -61,6 +61,11 @@ class TermSequences(NamedTuple):
 
     term_ids: NDArray[np.int64]  # out of range for an unknown token
     lengths: list[int]
+
+
+# What a Fit keeps to count documents as a model did: the name of an adapter, and objects of that
+# adapter's toolkit. It is stored, so it has none of tmr2's classes and none of the documents.
+Counter: TypeAlias = tuple[str, Any]
 
 
 def tally_of(lines: NDArray[np.uint8], by_document: Floats) -> Tally:
@@ -132,6 +137,10 @@ class Terms:
     def pruned_share(self) -> float:
         """The share of ordinary text that removed words may make up, if they are not kept."""
         return 0.0
+
+    def counter(self) -> Counter | None:
+        """Give a copy of what these terms need beside their vocabulary, to count as they do."""
+        return None
 
     def parse(self, given: object) -> Corpus:
         return parse(given)

@@ -16,7 +16,7 @@ from tmr2._base.errors import InputError
 from tmr2._corpus.chunk import Text
 from tmr2._corpus.forms import raw_texts
 from tmr2._corpus.subclasses import own_method
-from tmr2._corpus.terms import WORD_PATTERN, PlainAnalyzer, Terms
+from tmr2._corpus.terms import WORD_PATTERN, Counter, PlainAnalyzer, Terms
 from tmr2._tables.arrays import Csr
 from tmr2._tables.labels import Labels, as_labels
 
@@ -41,6 +41,9 @@ class VectorizerTerms(Terms):
     @cached_property
     def pruned_share(self) -> float:
         return pruned_share_of(self.vectorizer)
+
+    def counter(self) -> Counter:
+        return "sklearn", (snapshot_of(self.vectorizer), [])
 
     def phrases_among(self, terms: Labels) -> NDArray[np.bool_]:
         if self.vectorizer.analyzer in ("char", "char_wb"):

@@ -61,7 +61,7 @@ class Weighting:
     @classmethod
     def tfidf(cls, idf: Floats, frequencies: Floats) -> Self:
         """TF-IDF with each document scaled to a length of one, as in gensim and scikit-learn."""
-        return cls(idf, partial(_unit_tfidf, idf), frequencies)
+        return cls(idf, partial(unit_tfidf, idf), frequencies)
 
     @property
     def is_uniform(self) -> bool:
@@ -79,7 +79,7 @@ def smooth_idf(n_documents: int, document_counts: Floats) -> Floats:
     return np.log((1 + n_documents) / (1 + document_counts)) + 1
 
 
-def _unit_tfidf(idf: Floats, counts: Csr) -> Csr:
+def unit_tfidf(idf: Floats, counts: Csr) -> Csr:
     weighted = with_data(counts, counts.data * idf[counts.indices]).copy()
     weighted.eliminate_zeros()
     norms = np.sqrt(row_sums(weighted.power(2)))

@@ -18,7 +18,7 @@ from tmr2._diagnostics.predictions import explain
 from tmr2._diagnostics.result import Diagnostics
 from tmr2._diagnostics.tables import Findings, TermErrors, tabulate
 from tmr2._fit.batch import Gathered, Topics, WholeBatch
-from tmr2._fit.fit import Fit, as_batch
+from tmr2._fit.fit import Fit, as_batch, fit_in
 from tmr2._metrics.agreement import KnownLabels
 from tmr2._metrics.baseline import Baseline, are_scored, frequencies_of
 from tmr2._metrics.cap import capped
@@ -126,8 +126,8 @@ def diagnose(
         of_topics = _in_texts(corpus if is_switch else c_v, source, findings.scored.topics, run)
         findings = findings._replace(of_topics={**findings.of_topics, **of_topics})
     is_numbered = n_numbered(corpus) > 0
-    if corpus is None and isinstance(model, Fit):
-        is_numbered = as_batch(model, run.part()).is_numbered
+    if corpus is None and isinstance(fit := fit_in(model), Fit):
+        is_numbered = as_batch(fit, run.part()).is_numbered
     if labels is not None:
         keys = keys_of(named(findings.whole.labels), len(findings.is_scored) * is_numbered)
         known = KnownLabels.of(labels, DiagnosedDocuments(keys, findings.is_scored), run.notes)

@@ -32,6 +32,7 @@ def migrate(fields: dict[str, Any]) -> None:
         # These were the limits of the search for neighbours.
         procedure.setdefault("is_sampled", n_documents - n_test > 20_000 or n_test > 2_000)
         procedure.setdefault("splitter", None)
+        procedure.setdefault("improvement", None)
         procedure.setdefault("is_agreement_held_out", True)
         fields.setdefault("_gain_interval", _shifted_interval(fields["score"]))
     provenance.setdefault("revision", 1)

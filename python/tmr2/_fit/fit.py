@@ -12,12 +12,13 @@ from tmr2._base.notes import Note, Notes, as_notes, without_warning
 from tmr2._base.run import Run
 from tmr2._base.stored import Versioned
 from tmr2._corpus.left_out import LeftOut, Tally, UnknownTokens, shared_words, tokens_by_document
-from tmr2._corpus.terms import Terms
+from tmr2._corpus.terms import Counter, Terms
 from tmr2._corpus.vectorizers import VectorizerTerms, snapshot_of
 from tmr2._fit.alignment import Aligned, Normalize, align
 from tmr2._fit.batch import Kind, Topics, WholeBatch
 from tmr2._fit.clusters import align_clusters
 from tmr2._fit.description import Description, description_of, vectorizer_settings
+from tmr2._fit.memberships import is_hard
 from tmr2._tables.arrays import Csr, Floats, Matrix, as_matrix, as_numbers
 from tmr2._tables.foreign import as_native, is_series
 from tmr2._tables.ids import index_of
@@ -99,6 +100,8 @@ class Fit(Versioned):
     _n_groups: int = 1
     _description: Description | None = None
     _vectorizer: object = None  # scikit-learn's, by which it counts raw texts
+    _counter: Counter | None = None  # by which a result of `improve` counts as its model did
+    _is_own_fit: bool = False  # whether it has the topics of tmr2's own fit, which can refit it
 
     def __init__(
         self,
@@ -248,6 +251,16 @@ class Fit(Versioned):
         return matrix
 
 
+class HasFit(Versioned):
+    """A result that goes wherever a model does, as its `Fit`."""
+
+    fit: Fit
+
+
+def fit_in(model: object) -> object:
+    return model.fit if isinstance(model, HasFit) else model
+
+
 def as_fit(batch: WholeBatch, notes: Notes, description: Description) -> Fit:
     """The form in which users get a batch."""
     topics, fit = batch.topics, Fit.__new__(Fit)
@@ -288,6 +301,12 @@ def topics_of(fit: Fit) -> Topics:
     if fit._vectorizer is not None:
         terms = VectorizerTerms(fit, fit._vectorizer)
     return Topics(terms, phi, fit.alpha, fit._topic_labels, n_groups=fit._n_groups)
+
+
+def is_of_memberships(fit: Fit) -> bool:
+    """Test whether a Fit's Φ comes from nothing but its Θ."""
+    is_named = describe_fit(fit)["model"] == _OF_MEMBERSHIPS
+    return is_named or Notes(fit._notes).has("judged-by-theta") or is_hard(Csr(fit._array("theta")))
 
 
 def describe_fit(fit: Fit) -> Description:

@@ -6,10 +6,12 @@ from typing import Any, Literal, TypeAlias, TypedDict
 
 from tmr2._base.errors import InputError
 from tmr2._base.run import Run
+from tmr2._corpus.terms import Terms
 from tmr2._fit.description import Description
+from tmr2._fit.fit import Fit, topics_of
 from tmr2._models.built_in import BuiltInSource
 from tmr2._models.candidate import Candidate
-from tmr2._tables.arrays import Csr
+from tmr2._tables.arrays import Csr, Floats
 
 # Makes the source of a model. Its keywords after the model are the options that users may give.
 SourceMaker: TypeAlias = Callable[..., BuiltInSource]
@@ -41,6 +43,16 @@ class Adapter:
     is_supervised: Callable[[Any], bool] = lambda _: False
     # For a model that keeps no Θ: a number that grows in proportion to its training documents.
     volume: Callable[[Any], float | None] = lambda _: None
+
+    # The rest serves `improve`.
+    # The terms of a Fit, from what the `Terms.counter` of one of the toolkit's models has kept.
+    terms_for: Callable[[Fit, Any], Terms] = lambda fit, _: topics_of(fit).terms
+    # The mean embedding of each topic's documents, if a model keeps those.
+    centres: Callable[[Any], Floats | None] = lambda _: None
+    # A copy of a model that shares nothing with it, if it is an LDA that can take other topics.
+    copy_of_lda: Callable[[Any], object | None] = lambda _: None
+    # Gives such a copy the topics with these tokens of each term, and this prior on every term.
+    set_topics: Callable[[Any, Floats, float], None] = lambda *_: None
 
 
 # The options that have a value for each document.

@@ -243,8 +243,9 @@ def from_arrays(
     )
 
 
-def from_fit(fit: Fit) -> BuiltInSource:
+def from_fit(fit: Fit, terms: Terms | None = None) -> BuiltInSource:
     topics = topics_of(fit)
+    topics = dataclasses.replace(topics, terms=terms or topics.terms)
 
     def counts(run: Run) -> Csr:
         return as_batch(fit, run.part()).rows.tidy(run)

@@ -47,6 +47,7 @@ class Candidate:
     # What the comparison of a fitted template with its refits must know.
     seed: int | None = None  # the template's own, if it keeps one
     is_size_a_limit: bool = False  # so that a fit may find fewer topics
+    is_of_same_toolkit: bool = True  # as the new models, so that their volumes can be compared
     remedy: str = ""  # the code of a function that fits such a model
     # The corpus in every term that a new model may have, if all such models count a term alike.
     counted: TermCounts | None = None

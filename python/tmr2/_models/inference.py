@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from typing import Protocol, Self, TypeAlias
 
 import numpy as np
@@ -14,7 +14,7 @@ from tmr2._base.run import Run
 from tmr2._corpus.chunk import Chunk
 from tmr2._corpus.terms import Terms
 from tmr2._corpus.weighting import Unweighted, Weighting
-from tmr2._fit.batch import STOPPING, Batch, Topics, slices_of
+from tmr2._fit.batch import STOPPING, Batch, Gathered, Topics, slices_of
 from tmr2._tables.arrays import Floats, Matrix, as_matrix, for_core
 from tmr2._tables.shares import normalize_rows
 
@@ -64,6 +64,14 @@ class MeanField:
             stopping = int(self.iterations), float(self.tolerance), float(self.epsilon)
             self._kernel = core.Inference(for_core(self.weights, "phi"), alpha, stopping, run)
         return self._kernel.infer(chunk.rows, run)
+
+
+def with_inferred_theta(unseen: Gathered, run: Run) -> Iterator[Batch]:
+    """Infer each document's Θ from its words, in the same way for every model."""
+    inference_on = lru_cache(1)(MeanField.on)
+    for batch in unseen.cut():
+        chunk = Chunk(batch.rows.tidy(run), batch.rows.ids)
+        yield Batch.of(chunk, inference_on(batch.topics)(chunk, run), batch.topics, "inferred")
 
 
 @dataclasses.dataclass(frozen=True)

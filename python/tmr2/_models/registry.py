@@ -5,7 +5,7 @@ import importlib
 import inspect
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias, cast
 
 import numpy as np
 
@@ -17,9 +17,10 @@ from tmr2._corpus.terms import Terms
 from tmr2._corpus.weighting import Weighting
 from tmr2._fit.batch import Batch, Topics
 from tmr2._fit.description import Description, description_of
-from tmr2._fit.fit import Fit, as_batch, describe_fit
+from tmr2._fit.fit import Fit, HasFit, as_batch, describe_fit, fit_in, is_of_memberships
 from tmr2._models.adapter import Adapter, SourceMaker
 from tmr2._models.built_in import BuiltInSource, from_arrays, from_fit
+from tmr2._models.clusters import ClusterInference
 from tmr2._models.r import R_ADAPTER, RModel
 from tmr2._models.source import Source
 from tmr2._models.weights import WeightingEvidence, WeightingPolicy
@@ -42,7 +43,17 @@ TOOLKITS = {
 
 Extractor: TypeAlias = Callable[..., Fit | Iterable[Fit]]
 
-_OWN_ADAPTERS = {Fit: Adapter(lambda fit: from_fit, describe_fit), RModel: R_ADAPTER}
+
+def _source_of_fit(given: Any) -> BuiltInSource:
+    fit = cast(Fit, fit_in(given))
+    if fit._counter is None:
+        return from_fit(fit)
+    package, kept = fit._counter
+    return from_fit(fit, _adapter_in(package).terms_for(fit, kept))
+
+
+_OF_FITS = Adapter(lambda _: _source_of_fit, lambda given: describe_fit(cast(Fit, fit_in(given))))
+_OWN_ADAPTERS = {Fit: _OF_FITS, HasFit: _OF_FITS, RModel: R_ADAPTER}
 
 _extractors: dict[type, Extractor] = {}
 
@@ -187,6 +198,27 @@ def volume_of(model: object, source: Source) -> float:
     return float(source.n_stored or next(volumes, None) or math.nan)
 
 
+def gives_only_theta(model: object, source: Source) -> bool:
+    """Test whether a model is a clustering, or has any other Φ that comes from its Θ alone."""
+    if isinstance(fit := fit_in(model), Fit):
+        return is_of_memberships(fit)
+    return isinstance(source, BuiltInSource) and (
+        isinstance(source.inference, ClusterInference) or source.notes.has("judged-by-theta")
+    )
+
+
+def centres_of(model: object) -> Floats | None:
+    return None if extractor_for(model) else _adapter_of(model).adapter.centres(model)
+
+
+def copy_of_lda(model: object) -> object | None:
+    return _adapter_of(model).adapter.copy_of_lda(model)
+
+
+def set_topics(lda: object, tokens: Floats, eta: float) -> None:
+    _adapter_of(lda).adapter.set_topics(lda, tokens, eta)
+
+
 def extractor_for(model: object) -> Extractor | None:
     return next((_extractors[cls] for cls in type(model).__mro__ if cls in _extractors), None)
 
@@ -196,9 +228,14 @@ def adapters_for(value: object) -> Iterator[tuple[str, Adapter]]:
     for cls in type(value).__mro__:
         package = cls.__module__.partition(".")[0]
         if package in TOOLKITS:
-            yield package, importlib.import_module(f"tmr2.adapters.{package}")._ADAPTER
+            yield package, _adapter_in(package)
         elif cls in _OWN_ADAPTERS:
             yield package, _OWN_ADAPTERS[cls]
+
+
+def _adapter_in(package: str) -> Adapter:
+    adapter: Adapter = importlib.import_module(f"tmr2.adapters.{package}")._ADAPTER
+    return adapter
 
 
 class _Match(NamedTuple):

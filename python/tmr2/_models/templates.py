@@ -7,7 +7,7 @@ from tmr2._base.errors import InputError
 from tmr2._base.run import Run
 from tmr2._base.wording import HOW_TO_JUDGE_UNSEEN
 from tmr2._fit.batch import Gathered, WholeBatch
-from tmr2._fit.fit import Fit
+from tmr2._fit.fit import Fit, fit_in
 from tmr2._fit.memberships import is_hard, pool, theta_of_members
 from tmr2._models.built_in import BuiltInSource
 from tmr2._models.candidate import Candidate, cannot_refit, training_function
@@ -67,7 +67,7 @@ def _training_documents(
     try:
         counted = None if corpus is None else source.counted(corpus, run)
     except InputError:
-        if not isinstance(model, Fit):
+        if not isinstance(fit_in(model), Fit):
             raise
         counted = None  # such as raw texts, which other methods need. A Fit has its own counts.
     if counted is None:

@@ -28,6 +28,7 @@ class Procedure(TypedDict):
     is_sampled: bool  # whether the reference was found on a sample of some split
     is_agreement_held_out: bool  # whether label agreement is of the refits' test documents
     n_topics: tuple[int, int]  # the fewest and the most that a refit had
+    improvement: Literal["repair", "merge"] | None  # what `improve` would do with the model
 
 
 class Provenance(TypedDict):

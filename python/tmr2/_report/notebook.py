@@ -54,7 +54,9 @@ def diagnostics(result: DiagnosticsLike) -> str:
     return _whole(parts, [*score.notes, *result._provenance["caveats"]])
 
 
-def sweep(table: "DataFrame", headline: str, reasons: Iterable[str], notes: Iterable[str]) -> str:
+def with_table(
+    table: "DataFrame", headline: str, reasons: Iterable[str], notes: Iterable[str]
+) -> str:
     heading = f"<p><strong>{html.escape(headline)}</strong></p>"
     return _whole([heading, f"<p>{html.escape(' '.join(reasons))}</p>", _html(table, None)], notes)
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from tmr2._base.notes import quantity
 from tmr2._metrics.intervals import NORMAL_95
-from tmr2._metrics.score import NEGLIGIBLE_GAIN, REFERENCES, gain_of
+from tmr2._metrics.score import NEGLIGIBLE_GAIN, REFERENCES, Score, gain_of
 from tmr2._metrics.topics import LEAST_STABILITY
 from tmr2._report.contents import (
     DiagnosticsLike,
@@ -32,6 +32,8 @@ if TYPE_CHECKING:
 _LEAST_SHARE_OF_MEAN = {"own_gain": 0.02, "gain": 0.1}
 # New documents may include too few of a topic's own to show what it knows. An evaluation has all.
 _LEAST_DOCUMENTS = 20
+# From this relative gain on, other topics would hardly be better.
+_WELL_FITTED = 0.9
 _MOST_TOPICS, _MOST_DOCUMENTS = 12, 5
 
 
@@ -97,6 +99,8 @@ def _on_score(result: DiagnosticsLike) -> list[str]:
     elif not score.gain >= NEGLIGIBLE_GAIN and score._relative_interval:
         gain = gain_of(score.reference_r2, score.baseline)
         lines.append(f"{reference.capitalize()} does: its gain is {gain:.1%}.")
+    if procedure["improvement"] == "repair" and _is_short_of_reference(score):
+        lines.append("tmr2.improve(model, corpus) will probably find better topics.")
     how = "a refit that had not seen it" if procedure["is_refitted"] else "the others' clusters"
     lines.append(
         f"Predictive R² is {score:z.3f}, against {score.baseline:z.3f} with no topics. Each of "
@@ -110,6 +114,11 @@ def _on_score(result: DiagnosticsLike) -> list[str]:
             f"{score.n_topics:,}{' with its outliers' * has_outliers}."
         )
     return lines
+
+
+def _is_short_of_reference(score: Score) -> bool:
+    interval = score._relative_interval
+    return bool(interval and interval[1] < 1 and score.relative_gain < _WELL_FITTED)
 
 
 def on_labels(result: DiagnosticsLike) -> list[str]:
@@ -141,8 +150,10 @@ def on_topics(result: DiagnosticsLike) -> list[str]:
             merits.append(check.merit)
     if sets := result._near_duplicates:
         lines.append(f"Near-duplicates: {listing_of_sets(list(map(named, sets)))}.")
-    are_labels_kept = result._provenance["procedure"] and not result.refitted
-    if are_labels_kept:
+    procedure = result._provenance["procedure"]
+    if sets and procedure and procedure["improvement"] == "merge":
+        lines.append("tmr2.improve(model, corpus) tests which of the topics to merge.")
+    if procedure and not result.refitted:
         lines.append("The labels were kept, so whether the clusters come back was not tested.")
     elif merits and _has_gain(result):
         distinct = "" if sets or sets is None else ", and no two are near-duplicates"

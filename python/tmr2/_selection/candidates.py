@@ -22,6 +22,7 @@ from tmr2._models.source import require_unseen
 from tmr2._models.templates import candidate_of, is_template
 from tmr2._selection.corpus import SplittableCorpus
 from tmr2._selection.fitting import options_of
+from tmr2._selection.repair import own_fit_candidate
 from tmr2._tables.ids import index_of
 from tmr2._tables.rows import Positions
 
@@ -45,7 +46,8 @@ def candidates_of(
             require_unseen((), run)
             corpus = _rereadable_if_stream(corpus)
             if is_template(method):
-                candidate = candidate_of(method, corpus, options, run)
+                given = method, corpus, options, run
+                candidate = own_fit_candidate(*given) or candidate_of(*given)
             else:
                 candidate = _of_function(method, corpus, options)
             if id(candidate.corpus) not in corpora:

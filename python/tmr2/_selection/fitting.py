@@ -19,7 +19,7 @@ from tmr2._corpus.forms import count_documents
 from tmr2._corpus.phrases import without_columns
 from tmr2._corpus.terms import Terms
 from tmr2._fit.batch import Gathered, Topics
-from tmr2._fit.fit import Fit
+from tmr2._fit.fit import Fit, fit_in
 from tmr2._metrics.agreement import Agreement, top_topics_in
 from tmr2._metrics.predictive import Prediction
 from tmr2._metrics.r_squared import RSquared
@@ -161,7 +161,7 @@ def run_task(task: Task, fitted_steps: FittedSteps, run: Run) -> FoldResult:
             values["fitted_steps"] = copies_of(fitted_steps) if task.uses_model else fitted_steps
         inputs = rows_of(candidate.inputs, train)
         fit = candidate.fit if task.uses_model else candidate.fit_to_score or candidate.fit
-        model = fit(candidate.settings, inputs, task.seed, **values)
+        model = fit_in(fit(candidate.settings, inputs, task.seed, **values))
     except Exception as error:  # whatever the user's function raises
         is_slip = isinstance(error, _SLIPS) and not isinstance(error, ValueError)
         return result.failing(error, "mistake" if is_slip else None, candidate)

@@ -5,6 +5,7 @@ seed may be the cause. So fits to all the documents decide. docs/study.md has th
 """
 
 import dataclasses
+import math
 from collections.abc import Callable, Collection, Iterator, Sequence
 
 import numpy as np
@@ -81,7 +82,7 @@ class Likeness:
         self._n_documents, self._n_tokens = documents.counts.shape[0], documents.counts.sum()
         self._on_fold = Traits.of([*_only(documents, task.split.train)], run.part())
         self._on_all, self._run = Traits.of(documents.batches, run.part()), run
-        self._volume = volume_of(model, source)
+        self._volume = volume_of(model, source) if task.candidate.is_of_same_toolkit else math.nan
         self._test = [] if may_lend else [*_only(documents, task.split.test)]
         self._lead = ""  # how far the model predicts better than a refit to far fewer documents
         self._is_training = documents.batches[0].kind == "stored"

@@ -68,6 +68,7 @@ class Results:
     vocabulary: Vocabulary = "union"
     n_restarts: int = 1
     keeps_predictions: bool = False
+    has_reference: bool = True
     # Whether a fit that has no term in common with the others fails alone or ends the call.
     drops_strays: bool = False
 
@@ -259,8 +260,15 @@ class Results:
                 if (unseen := fit.unseen)
             }
             self.differ_in_preprocessing |= len(kinds) > len({n_topics for n_topics, _ in kinds})
-            how = self.metric, self.vocabulary, self.labels, self.keeps_predictions, self.run
-            for name, fit in scored_together(fits, self.splits[fold], self._across, *how).items():
+            how = (
+                self.metric,
+                self.vocabulary,
+                self.labels,
+                self.keeps_predictions,
+                self.has_reference,
+            )
+            scored = scored_together(fits, self.splits[fold], self._across, *how, self.run)
+            for name, fit in scored.items():
                 self._fits[name, fold][fit.seed] = fit
 
     def _match_topics(self, name: Hashable) -> None:

@@ -42,11 +42,13 @@ class Runner:
         tasks: Sequence[Task],
         accept: Callable[[Task, FoldResult], None],
         finish: Callable[[], Finished],
+        finishes_early: bool = True,
     ) -> Finished:
         """Call ``accept`` for every task in order, whichever worker ran it, and then ``finish``.
 
-        Once a fit has succeeded, Ctrl-C or the death of a worker ends only the fitting. The call
-        that Ctrl-C cut short is then repeated, and the tasks that were not run get empty results.
+        With ``finishes_early``, Ctrl-C or the death of a worker ends only the fitting, once a fit
+        has succeeded. The call that Ctrl-C cut short is then repeated, and the tasks that were not
+        run get empty results.
         """
         queue = _Queue(tasks, accept, self._options)
         with contextlib.closing(self._arrivals(tasks, queue.abandoned)) as arrivals:
@@ -56,7 +58,7 @@ class Runner:
                 with queue.refusing():
                     return finish()
             except (KeyboardInterrupt, Exception) as stop:
-                if queue.is_refused or not queue.n_succeeded:
+                if queue.is_refused or not (finishes_early and queue.n_succeeded):
                     raise
                 by = "" if isinstance(stop, KeyboardInterrupt) else f" by a {type(stop).__name__}"
                 by += f" ({stop})" * isinstance(stop, InputError | OSError)

@@ -2,21 +2,19 @@
 
 import dataclasses
 import functools
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Mapping
 from typing import Literal, TypeAlias
 
 from tmr2._base.errors import InputError
 from tmr2._base.notes import Notes
 from tmr2._base.run import Run
-from tmr2._corpus.chunk import Chunk
-from tmr2._fit.batch import Batch, Gathered
 from tmr2._fit.common_terms import SharedTerms, TermCounts, on_shared_terms
 from tmr2._metrics.agreement import Agreement, KnownLabels, top_topics_in
 from tmr2._metrics.baseline import AcrossSplits, Baseline
 from tmr2._metrics.predictive import Predictive
 from tmr2._metrics.reference import reference_of
 from tmr2._metrics.residuals import Reference
-from tmr2._models.inference import MeanField
+from tmr2._models.inference import with_inferred_theta
 from tmr2._selection.fitting import FoldResult, unless_out_of_memory
 from tmr2._selection.splits import Split
 from tmr2._tables.labels import positions
@@ -32,6 +30,7 @@ def scored_together(
     vocabulary: Vocabulary,
     labels: KnownLabels | None,
     keeps_predictions: bool,
+    has_reference: bool,
     run: Run,
 ) -> dict[Hashable, FoldResult]:
     """Give each fit its residuals on the test documents, or the error by which that failed."""
@@ -71,14 +70,14 @@ def scored_together(
                 prediction = metric.predict(documents, own, part, by_term=keeps_predictions)
                 residuals = metric.residuals(prediction, part)
             if labels and fits[name].needs_inference:
-                inferred = _with_inferred_theta(given[name], run)
+                inferred = with_inferred_theta(given[name], run)
                 top_topics = top_topics_in(inferred, split.test, len(labels.codes), run)
             if labels and top_topics is not None:
                 agreement = labels.agreement(top_topics, run.notes)
         except (InputError, MemoryError) as error:
             results[name] = fits[name].failing(error)
             continue
-        reference = reference_with(documents.batches[0].topics.n_live)
+        reference = reference_with(documents.batches[0].topics.n_live) if has_reference else None
         results[name] = dataclasses.replace(
             fits[name],
             notes=part.notes,
@@ -91,11 +90,3 @@ def scored_together(
             agreement=agreement,
         )
     return results
-
-
-def _with_inferred_theta(unseen: Gathered, run: Run) -> Iterator[Batch]:
-    """Infer each document's Θ from its words, in the same way for every model."""
-    inference_on = functools.lru_cache(1)(MeanField.on)
-    for batch in unseen.cut():
-        chunk = Chunk(batch.rows.tidy(run), batch.rows.ids)
-        yield Batch.of(chunk, inference_on(batch.topics)(chunk, run), batch.topics, "inferred")

@@ -124,7 +124,7 @@ class Sweep(Versioned):
     def _repr_html_(self) -> str:
         reasons = choices.on_sweep(self)
         notes = [note for note in self.notes if note not in reasons]
-        return notebook.sweep(self._shown(), self._headline(), reasons, notes)
+        return notebook.with_table(self._shown(), self._headline(), reasons, notes)
 
     def _headline(self) -> str:
         names = {N_TOPICS: "number of topics"}

@@ -26,7 +26,7 @@ from tmr2._models.clusters import ClusterInference, Clustering
 from tmr2._models.embeddings import embeddings_option
 from tmr2._models.leakage import RareTermsCheck
 from tmr2._models.records import RecordCheck
-from tmr2._tables.arrays import Csr
+from tmr2._tables.arrays import Csr, Floats
 from tmr2.adapters.bertopic._refit import candidate_for, is_supervised
 from tmr2.adapters.bertopic._shares import OUTLIERS, ThetaReading
 from tmr2.adapters.bertopic._terms import BertopicTerms, strings_of
@@ -146,4 +146,17 @@ def _as_in_training(
     return None
 
 
-ADAPTER = Adapter(maker_for, describe, candidate_for=candidate_for, is_supervised=is_supervised)
+def _centres(model: Any) -> Floats | None:
+    centres = model.topic_embeddings_
+    has_all = centres is not None and len(centres) == len(model.topic_representations_)
+    return np.asarray(centres) if has_all else None
+
+
+ADAPTER = Adapter(
+    maker_for,
+    describe,
+    candidate_for=candidate_for,
+    is_supervised=is_supervised,
+    terms_for=BertopicTerms.of_counter,
+    centres=_centres,
+)

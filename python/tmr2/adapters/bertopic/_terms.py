@@ -5,7 +5,7 @@ import dataclasses
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 from tmr2._base.errors import InputError, lost_name, refusal
 from tmr2._base.notes import Notes
@@ -14,8 +14,9 @@ from tmr2._base.wording import LOST_TOKENIZER
 from tmr2._corpus.chunk import Chunk, Text
 from tmr2._corpus.forms import Corpus
 from tmr2._corpus.left_out import LeftOut
-from tmr2._corpus.terms import PlainAnalyzer, Terms
-from tmr2._corpus.vectorizers import as_plain, pruned_share_of, vocabulary_of
+from tmr2._corpus.terms import Counter, PlainAnalyzer, Terms
+from tmr2._corpus.vectorizers import as_plain, pruned_share_of, snapshot_of, vocabulary_of
+from tmr2._fit.fit import Fit
 
 # A word whose letters all lie outside A to Z.
 _ERASED_WORD = re.compile(r"\b[^\W\d_A-Za-z]{2,}\b")
@@ -34,6 +35,16 @@ class BertopicTerms(Terms):
         self._is_reloaded = not hasattr(self._vectorizer, "fixed_vocabulary_")
         if self.may_have_lost_tokenizer and self._vectorizer.token_pattern is None:
             raise refusal(model, f"cannot split texts. {LOST_TOKENIZER}")
+
+    @classmethod
+    def of_counter(cls, fit: Fit, shell: Any) -> Self:
+        return cls(shell, shell.language)
+
+    def counter(self) -> Counter:
+        """Keep an empty model of the same class, whose way to clean texts may be its own."""
+        shell = object.__new__(type(self._model))
+        shell.language, shell.vectorizer_model = self._model.language, snapshot_of(self._vectorizer)
+        return "bertopic", shell
 
     @cached_property
     def pruned_share(self) -> float:

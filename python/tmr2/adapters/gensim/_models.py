@@ -13,6 +13,8 @@ from tmr2.adapters.gensim._authors import author_topic_source
 from tmr2.adapters.gensim._plain import ensemble_source, hdp_source, lda_source, nmf_source
 from tmr2.adapters.gensim._refit import candidate_for
 from tmr2.adapters.gensim._sequence import lda_seq_source
+from tmr2.adapters.gensim._terms import CountedTerms
+from tmr2.adapters.gensim._topics import copy_of_lda, set_topics
 from tmr2.adapters.gensim._weighting import weigher_for
 
 _PLAIN = Number, type, np.dtype
@@ -65,5 +67,13 @@ def _volume(model: Any) -> float | None:
 
 
 ADAPTER = Adapter(
-    maker_for, describe, weigher_for, candidate_for, is_supervised=_is_supervised, volume=_volume
+    maker_for,
+    describe,
+    weigher_for,
+    candidate_for,
+    is_supervised=_is_supervised,
+    volume=_volume,
+    terms_for=CountedTerms,
+    copy_of_lda=copy_of_lda,
+    set_topics=set_topics,
 )

@@ -1,8 +1,10 @@
 """A gensim model's terms, and the check that its dictionary is as it was in training."""
 
+import copy
 import dataclasses
 from collections.abc import Iterable, Iterator
 from functools import cached_property, partial
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,8 +17,9 @@ from tmr2._base.run import Run
 from tmr2._base.wording import HOW_TO_RESTORE_DICTIONARY
 from tmr2._corpus.chunk import Chunk
 from tmr2._corpus.forms import Corpus, CountMatrix, Texts
-from tmr2._corpus.terms import Terms
+from tmr2._corpus.terms import Counter, Terms
 from tmr2._corpus.weighting import TermTotals, Weighting
+from tmr2._fit.fit import Fit
 from tmr2._tables.arrays import Floats
 from tmr2._tables.labels import Labels
 from tmr2.adapters.gensim import _weighting
@@ -153,6 +156,9 @@ class GensimTerms(Terms):
     def pruned_share(self) -> float:
         return self.dictionary.pruned_share if self.dictionary else 0.0
 
+    def counter(self) -> Counter:
+        return "gensim", copy.deepcopy(self._id2word)
+
     def term_ids(self, tokens: Iterable[str]) -> Iterable[int]:
         id2word = self._id2word
         if isinstance(id2word, HashDictionary):
@@ -205,6 +211,17 @@ class WeighableTerms(GensimTerms):
             return super().parse(given)
         weighting = Weighting.measured(partial(_weighting.weigh, steps), self.n_terms)
         return dataclasses.replace(super().parse(counts), weighting=weighting)
+
+
+class CountedTerms(GensimTerms):
+    """The terms of a Fit that came from a gensim model. Its Φ is of counts, and not of weights."""
+
+    def __init__(self, fit: Fit, id2word: object) -> None:
+        super().__init__(SimpleNamespace(id2word=id2word), fit.counts.shape[1])
+        self.model_name = type(fit).__name__
+
+    def parse(self, given: object) -> Corpus:
+        return super().parse(_weighting.unwrapped(given)[0])
 
 
 def _names_its_terms(corpus: Corpus) -> bool:

@@ -46,7 +46,8 @@ from tmr2.adapters.sklearn._pipeline import (
     weighting_in,
 )
 from tmr2.adapters.sklearn._refit import candidate_for
-from tmr2.adapters.sklearn._terms import terms_of
+from tmr2.adapters.sklearn._terms import PipelineTerms, terms_of
+from tmr2.adapters.sklearn._topics import copy_of_lda, set_topics
 
 _SETTINGS = (
     *("doc_topic_prior_", "topic_word_prior_", "learning_method"),
@@ -178,4 +179,13 @@ def _toolkit_weights(model: Any, chunk: Chunk, run: Run) -> Floats:
     return np.asarray(private_copy(model).transform(chunk.counts.astype(model.components_.dtype)))
 
 
-ADAPTER = Adapter(maker_for, describe, weigher_for, candidate_for, volume=volume_of)
+ADAPTER = Adapter(
+    maker_for,
+    describe,
+    weigher_for,
+    candidate_for,
+    volume=volume_of,
+    terms_for=PipelineTerms.of_counter,
+    copy_of_lda=copy_of_lda,
+    set_topics=set_topics,
+)

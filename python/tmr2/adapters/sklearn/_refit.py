@@ -44,7 +44,7 @@ def candidate_for(
 ) -> Candidate | None:
     if not (isinstance(given, TOPIC_MODELS) or is_wrapper(given)):
         return None
-    estimator, tfidf = _up_to_model(given), options.get("tfidf")
+    estimator, tfidf = up_to_model(given), options.get("tfidf")
     parts = outline_of(estimator)
     require_corpus(given, corpus)
     takes_texts = is_vectorizer(tfidf) and not is_matrix(only_column(corpus, "corpus"))
@@ -146,21 +146,21 @@ def _fit_step(
     return FittedStep(alone.steps[0][1], output)
 
 
-def _up_to_model(estimator: Any) -> Any:
+def up_to_model(estimator: Any) -> Any:
     """The estimator without the steps after its topic model. Of a search, it is the best one."""
     if is_search(estimator):
         if hasattr(estimator, "best_estimator_"):
-            return _up_to_model(estimator.best_estimator_)
+            return up_to_model(estimator.best_estimator_)
         if not hasattr(estimator, "best_params_"):
             raise InputError(
                 "this search has chosen no settings yet. Fit it, or pass its estimator."
             )
-        return _up_to_model(unfitted_copy(estimator.estimator, estimator.best_params_, 0))
+        return up_to_model(unfitted_copy(estimator.estimator, estimator.best_params_, 0))
     if not isinstance(estimator, Pipeline):
         return estimator
     steps = []
     for name, step in estimator.steps:
-        steps.append((name, _up_to_model(step)))
+        steps.append((name, up_to_model(step)))
         if any(isinstance(each, TOPIC_MODELS) for each in steps_of(steps[-1][1])):
             break
     return Pipeline(steps)

@@ -4,7 +4,7 @@ import copy
 import dataclasses
 import numbers
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, Self
 
 from sklearn.feature_extraction.text import CountVectorizer
 
@@ -21,14 +21,15 @@ from tmr2._corpus.forms import (
     rereadable,
     shape_of,
 )
-from tmr2._corpus.terms import Terms
-from tmr2._corpus.vectorizers import VectorizerTerms, vocabulary_of
+from tmr2._corpus.terms import Counter, Terms
+from tmr2._corpus.vectorizers import VectorizerTerms, snapshot_of, vocabulary_of
 from tmr2._fit.common_terms import TermCounts
+from tmr2._fit.fit import Fit
 from tmr2._tables.arrays import Csr
 from tmr2._tables.ids import index_of
 from tmr2._tables.labels import as_labels
 from tmr2._tables.rows import Rows
-from tmr2.adapters.sklearn._pipeline import PipelineParts, is_wrapper, take_apart
+from tmr2.adapters.sklearn._pipeline import PipelineParts, TextColumn, is_wrapper, take_apart
 
 
 def terms_of(parts: PipelineParts) -> Terms:
@@ -57,6 +58,16 @@ class PipelineTerms(VectorizerTerms):
     def __init__(self, parts: PipelineParts) -> None:
         super().__init__(parts.model, parts.vectorizer)
         self._text_steps = parts.text_steps
+
+    @classmethod
+    def of_counter(cls, fit: Fit, kept: Any) -> Self:
+        vectorizer, steps = kept
+        steps = [TextColumn(step) if isinstance(step, str | int) else step for step in steps]
+        return cls(PipelineParts(steps, vectorizer, [], fit))
+
+    def counter(self) -> Counter:
+        steps = (s.column if isinstance(s, TextColumn) else s for s in self._text_steps)
+        return "sklearn", (snapshot_of(self.vectorizer), list(map(copy.copy, steps)))
 
     def parse(self, given: Any) -> Corpus:
         if is_matrix(given) and (not self._text_steps or shape_of(given)[1:] == (self.n_terms,)):

@@ -20,7 +20,8 @@ from tmr2._base.run import Run
 from tmr2._corpus.chunk import Chunk
 from tmr2._corpus.forms import Corpus, CountMatrix
 from tmr2._corpus.left_out import LeftOut
-from tmr2._corpus.terms import Terms
+from tmr2._corpus.terms import Counter, Terms
+from tmr2._fit.fit import Fit, topics_of
 from tmr2._tables.per_document import PerDocument
 from tmr2.adapters.tomotopy._classes import Reading
 
@@ -41,6 +42,9 @@ class TomotopyTerms(Terms):
     def removed(self) -> Set[str]:
         """The words cut by ``min_cf``, ``min_df`` or ``rm_top``. They follow the used ones."""
         return frozenset(itertools.islice(self._reading.model.vocabs, self.n_terms, None))
+
+    def counter(self) -> Counter:
+        return "tomotopy", self.removed
 
     def parse(self, given: object) -> Corpus:
         corpus = super().parse(given)
@@ -66,6 +70,13 @@ class TomotopyTerms(Terms):
                     "it. Pass token lists, a Corpus, or a DataFrame with terms as columns."
                 )
             yield chunk
+
+
+def terms_for(fit: Fit, removed: Set[str]) -> Terms:
+    """Give a Fit's terms the words that tomotopy removed, so that those are not unknown."""
+    terms = topics_of(fit).terms
+    terms.removed = removed
+    return terms
 
 
 class TomotopyDocuments:

@@ -28,7 +28,7 @@ from tmr2._tables.arrays import Floats
 from tmr2._tables.per_document import PerDocument
 from tmr2._tables.shares import normalize_rows
 from tmr2.adapters.tomotopy._classes import Dynamic, Reading, reading_of
-from tmr2.adapters.tomotopy._documents import TomotopyDocuments
+from tmr2.adapters.tomotopy._documents import TomotopyDocuments, terms_for
 from tmr2.adapters.tomotopy._refit import candidate_for
 from tmr2.adapters.tomotopy._settings import arguments_of
 
@@ -219,5 +219,10 @@ def _is_supervised(model: object) -> bool:
 
 
 ADAPTER = Adapter(
-    maker_for, describe, candidate_for=candidate_for, reduced=reduced, is_supervised=_is_supervised
+    maker_for,
+    describe,
+    candidate_for=candidate_for,
+    reduced=reduced,
+    is_supervised=_is_supervised,
+    terms_for=terms_for,
 )

@@ -13,7 +13,7 @@ from tmr2._base.errors import InputError, lost_name, refusal
 from tmr2._base.run import Run
 from tmr2._corpus.chunk import Chunk
 from tmr2._corpus.forms import Corpus, parse
-from tmr2._corpus.terms import Terms
+from tmr2._corpus.terms import Counter, Terms
 from tmr2._corpus.weighting import TermTotals, Unweighted, Weighting, smooth_idf
 from tmr2._fit.batch import Batch, Topics
 from tmr2._fit.description import Description, description_of
@@ -220,6 +220,9 @@ class _Terms(Terms):
         vocabulary = as_labels(model.vocabulary)
         super().__init__(model, len(vocabulary), vocabulary)
 
+    def counter(self) -> Counter:
+        return "topica", None
+
     def parse(self, given: Any) -> Corpus:
         return super().parse(given.documents() if isinstance(given, topica.Corpus) else given)
 
@@ -256,4 +259,5 @@ ADAPTER = Adapter(
     candidate_for=_candidate_for,
     reduced=reduced,
     is_supervised=is_supervised,
+    terms_for=lambda fit, _: _Terms(fit),
 )

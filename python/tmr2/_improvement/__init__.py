@@ -1,0 +1,1 @@
+"""`improve`: better topics for a model, with the test that shows them to be better."""

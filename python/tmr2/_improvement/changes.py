@@ -1,0 +1,84 @@
+"""What has become of a model's topics: which were kept, merged or split, and which are new."""
+
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from tmr2._fit.batch import Topics, WholeBatch
+from tmr2._metrics.baseline import frequencies_of
+from tmr2._metrics.cap import capped
+from tmr2._metrics.topics import LEAST_STABILITY, CentredTopics, distinctive_terms, similarities
+from tmr2._report.text import default_label
+from tmr2._tables.arrays import Csr, Floats
+from tmr2._tables.labels import Axis
+from tmr2._tables.rows import Positions
+from tmr2._tables.shares import proportions, row_sums
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+# Each of a topic's parts is less like it than a topic that comes back is.
+_LEAST_OF_PART = 0.3
+
+
+def ids_of(topics: Topics) -> Sequence[Hashable]:
+    return topics.labels or range(topics.phi.shape[0])
+
+
+def similarity_of(old: Topics, new: Topics, counts: Csr) -> Floats:
+    """Give the similarity of each former topic to each new one. That of an empty topic is 0."""
+    frequencies = frequencies_of(capped(counts))
+    ours, theirs = (CentredTopics.of(topics, frequencies) for topics in (old, new))
+    found = np.zeros((old.phi.shape[0], new.phi.shape[0]))
+    if len(ours.rows) and len(theirs.rows):
+        [found[np.ix_(ours.rows, theirs.rows)]] = similarities([ours, theirs])
+    return found
+
+
+def in_former_order(similarity: Floats) -> Positions:
+    """Order the new topics so that one that was kept has its former number, as far as it can."""
+    from scipy.optimize import linear_sum_assignment
+
+    # With squares, no close match gives way to two loose ones.
+    _, matched = linear_sum_assignment(np.square(np.maximum(similarity, 0)), maximize=True)
+    return np.concatenate([matched, np.setdiff1d(np.arange(similarity.shape[1]), matched)])
+
+
+def sources_by(similarity: Floats) -> list[list[int]]:
+    """List the former topics of which each new one is made.
+
+    A former topic goes into its closest new one, if it is as similar as a topic that comes back.
+    It is split if it is also the closest to other new topics.
+    """
+    n_old, n_new = similarity.shape
+    is_source = np.zeros((n_old, n_new), bool)
+    closest = similarity.argmax(axis=0), np.arange(n_new)
+    is_source[closest] = similarity[closest] >= _LEAST_OF_PART
+    heirs = np.arange(n_old), similarity.argmax(axis=1)
+    is_source[heirs] |= similarity[heirs] >= LEAST_STABILITY
+    is_source &= (similarity[heirs] >= LEAST_STABILITY)[:, None]
+    return [np.flatnonzero(column).tolist() for column in is_source.T]
+
+
+def changes_table(old: Topics, new: WholeBatch, sources: list[list[int]]) -> "DataFrame":
+    import pandas as pd
+
+    former, ids, terms = ids_of(old), ids_of(new.topics), new.topics.terms.texts
+    n_heirs = Counter(topic for topics in sources for topic in topics)
+
+    def change(topics: list[int]) -> str:
+        if len(topics) != 1:
+            return "merged" if topics else "new"
+        return "split" if n_heirs[topics[0]] > 1 else "kept"
+
+    distinctive = distinctive_terms(new.topics.phi, frequencies_of(capped(new.counts))).terms
+    words = ([terms[at] for at in row if at >= 0] for row in distinctive.tolist())
+    columns = {
+        "change": list(map(change, sources)),
+        "from_topics": [[former[topic] for topic in topics] for topics in sources],
+        "label": list(map(default_label, ids, words)),
+        "prevalence": proportions(new.theta.T @ row_sums(new.counts)),
+    }
+    return pd.DataFrame(columns, Axis(tuple(ids)).to_index().rename("topic"))

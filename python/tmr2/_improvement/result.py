@@ -1,0 +1,179 @@
+"""The result of ``improve``, and its summary."""
+
+import math
+from collections.abc import Hashable, Iterator
+from typing import TYPE_CHECKING, Any, Literal, TypedDict
+
+from tmr2._base.errors import printable
+from tmr2._base.notes import Note, quantity
+from tmr2._fit.fit import HasFit
+from tmr2._report import notebook
+from tmr2._report.text import is_outlier_bin, listing, short_label
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+_MOST_NAMED = 8
+
+
+class Attempt(TypedDict):
+    """What was tried. Its figures stay here even if its topics were not returned."""
+
+    method: Literal["repair", "merge"]
+    is_returned: bool
+    n_before: int  # topics, without a bin of outliers
+    n_after: int
+    gain: float
+    interval: tuple[float, float]
+    n_documents: int
+    is_refitted: bool
+    dropped: list[Hashable]  # the former topics of which no new one is made
+    agreements: tuple[float, float]  # with the labels, before and after
+
+
+class Improvement(HasFit):
+    """The result of `improve`. It goes wherever a model does, as its ``fit``.
+
+    Attributes
+    ----------
+    fit : Fit
+        The better topics or, if none were found, the model's own. It takes new documents in the
+        form that the model does.
+    model : object or None
+        For an LDA of gensim or scikit-learn, a copy with those topics. A pipeline is copied up to
+        its topic model. For any other model it is None.
+    merges : list of list
+        The sets of a clustering's topics that were merged, as ``BERTopic.merge_topics`` takes them.
+        It is empty if there are none.
+    changes : pandas.DataFrame
+        A row for each topic of ``fit``, with these columns:
+
+        - ``change``: "kept", "merged", "split" or "new". A topic that was kept may have other
+          weights of its words.
+        - ``from_topics``: the model's topics of which it is made.
+        - ``label``: three distinctive terms.
+        - ``prevalence``: its share of all the words.
+    is_better : bool
+        Whether the topics predict better, beyond chance. Merged topics are also better if they
+        predict no worse, since they are fewer.
+    gain_before : float
+        The model's predictive gain, on documents that were kept from training.
+    gain_after : float
+        The gain of the topics in ``fit``, on the same documents.
+    interval : tuple of float
+        The paired 95% interval of ``gain_after - gain_before``. It is (0, 0) if nothing changed.
+    notes : tuple of Note
+        What else the reader should know, warnings included.
+
+    Examples
+    --------
+    >>> import tmr2
+    >>> true = tmr2.simulate(n_documents=300, n_terms=300, n_topics=3, alpha=0.02, seed=0)
+    >>> clusters = true.theta.argmax(axis=1)
+    >>> clusters[:100][clusters[:100] == 1] = 3
+    >>> tmr2.improve(tmr2.Fit.from_clusters(true.counts, clusters), n_topics=3).merges
+    [[1, 3]]
+    """
+
+    model: Any
+    merges: list[list[Hashable]]
+    changes: "DataFrame"
+    is_better: bool
+    gain_before: float
+    gain_after: float
+    interval: tuple[float, float]
+    notes: tuple[Note, ...]
+    _attempt: Attempt
+
+    def summary(self) -> str:
+        """Say whether better topics were found, by how much they are better, and what changed.
+
+        Returns
+        -------
+        str
+            A few lines. Any warnings follow them, and ``notes`` has the other notes.
+
+        Examples
+        --------
+        >>> import tmr2
+        >>> true = tmr2.simulate(n_documents=300, n_terms=300, n_topics=3, alpha=0.02, seed=0)
+        >>> clusters = tmr2.Fit.from_clusters(true.counts, true.theta.argmax(axis=1))
+        >>> print(tmr2.improve(clusters).summary().splitlines()[0])
+        No merge helps, so the model's 3 topics are returned unchanged.
+        """
+        warnings = [f"Warning: {note}" for note in self.notes if note.severity == "warning"]
+        return printable("\n".join([*self._sentences(), *warnings]))
+
+    def __repr__(self) -> str:
+        return (
+            f"<Improvement: {quantity(len(self.changes), 'topic')}, gain {self.gain_before:.4f} to "
+            f"{self.gain_after:.4f}, is_better={self.is_better}>"
+        )
+
+    def _repr_html_(self) -> str:
+        headline, *others = self._sentences()
+        return notebook.with_table(self.changes, headline, others, self.notes)
+
+    def _sentences(self) -> Iterator[str]:
+        attempt = self._attempt
+        yield self._headline()
+        if attempt["is_returned"] or attempt["n_after"] > 0:
+            subject = "The new topics remove"
+            if not attempt["is_returned"]:
+                subject = "The best merge would remove"
+                subject = "The repair would remove" if attempt["method"] == "repair" else subject
+            low, high = (100 * end for end in attempt["interval"])
+            yield (
+                f"{subject} {attempt['gain']:z.1%} of the error of a model with no topics, and the "
+                f"model's own {self.gain_before:z.1%}. The 95% interval of the difference is "
+                f"{low:+z.1f} to {high:+z.1f} points."
+            )
+            yield self._on_test()
+        if attempt["is_returned"]:
+            yield from self._on_changes()
+            if not math.isnan(sum(attempt["agreements"])):
+                before, after = attempt["agreements"]
+                yield f"Agreement with the given labels goes from {before:z.2f} to {after:z.2f}."
+
+    def _headline(self) -> str:
+        attempt, (low, high) = self._attempt, self.interval
+        before = f"the model's {quantity(attempt['n_before'], 'topic')}"
+        if not attempt["is_returned"]:
+            finding = "No merge helps"
+            if attempt["method"] == "repair":
+                finding = "Nothing was gained beyond chance"
+            verb = "is" if attempt["n_before"] == 1 else "are"
+            return f"{finding}, so {before} {verb} returned unchanged."
+        verdict = "better than" if low > 0 else "worse than" if high < 0 else "about as well as"
+        n_after, is_merged = attempt["n_after"], attempt["method"] == "merge"
+        subject = f"The {quantity(n_after, 'new topic')}"
+        subject = f"After merging, {quantity(n_after, 'topic')}" if is_merged else subject
+        return f"{subject} predict{'s' * (n_after == 1)} {verdict} {before}."
+
+    def _on_test(self) -> str:
+        documents = quantity(self._attempt["n_documents"], "document")
+        if self._attempt["is_refitted"]:
+            return f"Both were tested on {documents}, each by fits that had not seen it."
+        return (
+            f"Both were tested on {documents}. The labels were kept and have seen them, so both "
+            "figures are upper bounds."
+        )
+
+    def _on_changes(self) -> Iterator[str]:
+        table = self.changes[~self.changes.index.map(is_outlier_bin).to_numpy(bool)]
+        for change in ("merged", "split", "new"):
+            rows = table[table["change"] == change]
+            names = [
+                f"“{short_label(topic)}: {label}”" + (f" (from {_ids(sources)})" if sources else "")
+                for topic, label, sources in rows[["label", "from_topics"]].itertuples()
+            ]
+            if names:
+                yield f"{change.capitalize()}: {listing(names, _MOST_NAMED)}."
+        if n_kept := int((table["change"] == "kept").sum()):
+            yield f"Kept: {quantity(n_kept, 'topic')}."
+        if dropped := self._attempt["dropped"]:
+            yield f"Former topics that no new one resembles: {_ids(dropped)}."
+
+
+def _ids(topics: list[Hashable]) -> str:
+    return listing(list(map(short_label, topics)), _MOST_NAMED)
