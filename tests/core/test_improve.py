@@ -18,6 +18,7 @@ from tmr2._corpus.terms import Terms
 from tmr2._fit.batch import Topics
 from tmr2._improvement import proof
 from tmr2._improvement.merging import MergePath, sizes_below
+from tmr2._metrics import topics
 from tmr2._selection.repair import repaired
 
 SIZES = {"n_documents": 600, "n_terms": 400, "n_topics": 6, "length": 40, "beta": 0.05}
@@ -280,3 +281,17 @@ def test_users_text_stays_text():
     assert found.merges == [["<i>g", "b\x1b[2J"]]
     assert "\x1b" not in found.summary()
     assert "<i>" not in found._repr_html_()
+
+
+@pytest.mark.parametrize(
+    ("n_halved", "least_similarity", "n_merges"), [(1, 1.1, 0), (2, 1.1, 2), (1, 0.9, 1)]
+)
+def test_merges_that_only_lose_nothing_must_be_many_or_of_near_duplicates(
+    n_halved, least_similarity, n_merges, monkeypatch
+):
+    monkeypatch.setattr(proof.Ratio, "interval", lambda ratio, _: (ratio.value - 0.1, 1))
+    monkeypatch.setattr(topics, "_NEAR", least_similarity)
+    labels = np.where(np.arange(600) % 2 & (n_halved > LABELS), LABELS + 10, LABELS)
+    found = tmr2.improve(tmr2.Fit.from_clusters(CLUSTERED.counts, labels))
+    assert (len(found.merges), found.is_better) == (n_merges, n_merges > 0)
+    assert ("pass n_topics=6 or fewer" in found.summary()) != found.is_better

@@ -67,7 +67,7 @@ def improve(
         model keeps them.
     n_topics : int, optional
         Asks for this number of topics, even if they test worse. The summary says what that costs.
-        By default a repair keeps the number, and a clustering gets the fewest that lose nothing.
+        By default a repair keeps the number, and a clustering gets the fewest that predict best.
     $folds
     $groups
     $labels
@@ -162,9 +162,7 @@ class _Outcome(NamedTuple):
 def _result(trial: Trial, proof: Proof, run: Run) -> Improvement:
     own, choice, before = trial.own, proof.choice(), proof.results.score(BEFORE)
     keepsakes = cast(Keepsakes | None, own.keepsakes.model) or Keepsakes()
-    is_better = bool(
-        choice and (choice.is_no_worse if proof.is_merged else choice.is_beyond_chance)
-    )
+    is_better = bool(choice and choice.is_better)
     returned = choice if is_better or proof.wanted else None
     if returned is None:
         outcome = _unchanged(own, keepsakes)

@@ -3,15 +3,21 @@
 import dataclasses
 import math
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
+
+import numpy as np
 
 from tmr2._base.errors import InputError
 from tmr2._base.run import Run
 from tmr2._corpus.phrases import without_columns
 from tmr2._fit.batch import Gathered, Topics, WholeBatch
 from tmr2._improvement.merging import MergePath, mergeable, sizes_below
+from tmr2._metrics.baseline import frequencies_of
+from tmr2._metrics.cap import capped
 from tmr2._metrics.intervals import Ratio
 from tmr2._metrics.score import NEGLIGIBLE_GAIN
+from tmr2._metrics.topics import neighbours
 from tmr2._selection.fitting import FoldResult, Task
 from tmr2._selection.pooling import joined, pooled
 from tmr2._selection.repair import repaired, topics_with
@@ -21,6 +27,9 @@ from tmr2._tables.arrays import Csr, Floats
 
 # The name of the model among the candidates. Each other one is named by its number of topics.
 BEFORE = None
+# Merges that lose nothing are better if they leave at most this share of the topics, or remove the
+# near-duplicates. A few other merges would lose nothing by chance, even among random groups.
+_FEW_ENOUGH = 0.75
 
 
 class Comparison(NamedTuple):
@@ -30,15 +39,7 @@ class Comparison(NamedTuple):
     before: float
     after: float
     interval: tuple[float, float]  # of their difference
-    has_gain: bool  # whether the other one beats no topics beyond chance
-
-    @property
-    def is_beyond_chance(self) -> bool:
-        return self.interval[0] > 0 and self.after >= NEGLIGIBLE_GAIN
-
-    @property
-    def is_no_worse(self) -> bool:
-        return self.has_gain and self.after >= self.before
+    is_better: bool
 
 
 class Proof:
@@ -86,7 +87,7 @@ class Proof:
         close = [
             comparison
             for size, comparison in comparisons.items()
-            if gaps[size].value >= -gaps[size].standard_error and comparison.is_no_worse
+            if gaps[size].value >= -gaps[size].standard_error and comparison.is_better
         ]
         return close[-1] if close else max(comparisons.values(), key=lambda each: each.after)
 
@@ -121,19 +122,32 @@ class Proof:
             n_left = max(size * len(path.topics) // self.n_before, 1)
             yield path.merged(path.groups(n_left), counts, topics, run)[1]
 
+    @cached_property
+    def _few_enough(self) -> float:
+        own = self._trial.own.whole
+        is_mergeable = np.zeros(own.topics.phi.shape[0], bool)
+        is_mergeable[mergeable(Csr(own.theta), own.topics.labels)] = True
+        frequencies = frequencies_of(capped(own.counts))
+        sets = neighbours(own.topics.phi, frequencies, is_mergeable, self._run).near_duplicates
+        n_distinct = self.n_before - sum(len(alike) - 1 for alike in sets)
+        return max(_FEW_ENOUGH * self.n_before, n_distinct if sets else 0)
+
     def _compared(self, size: int) -> Comparison:
         sides = [self.results.residuals(name) for name in (BEFORE, size)]
         folds = sorted(sides[0].keys() & sides[1].keys())
         before, after = ([side[fold] for fold in folds] for side in sides)
         gains = [pooled(dict(enumerate(side))).gain for side in (before, after)]
         if math.isnan(sum(gains)):  # The documents do not differ.
-            return Comparison(size, gains[0], gains[1], (math.nan, math.nan), has_gain=False)
+            return Comparison(size, gains[0], gains[1], (math.nan, math.nan), is_better=False)
         first, second = joined(before), joined(after)
         by_fold = [new.score.gain - old.score.gain for old, new in zip(before, after, strict=True)]
         interval = Ratio(first.residual - second.residual, first.baseline).interval(by_fold)
-        low, _ = second.removed.interval([fold.score.gain for fold in after])
+        is_better = interval[0] > 0
+        if self.is_merged and size <= self._few_enough and gains[1] >= gains[0]:
+            # With no gain beyond chance, any merge at all would lose nothing.
+            is_better |= second.removed.interval([fold.score.gain for fold in after])[0] > 0
         return Comparison(
-            size, gains[0], gains[1], interval, low > 0 and gains[1] >= NEGLIGIBLE_GAIN
+            size, gains[0], gains[1], interval, is_better and gains[1] >= NEGLIGIBLE_GAIN
         )
 
 

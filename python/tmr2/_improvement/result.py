@@ -55,7 +55,7 @@ class Improvement(HasFit):
         - ``prevalence``: its share of all the words.
     is_better : bool
         Whether the topics predict better, beyond chance. Merged topics are also better if they
-        predict no worse, since they are fewer.
+        predict no worse, and are a quarter fewer or rid of the near-duplicates.
     gain_before : float
         The model's predictive gain, on documents that were kept from training.
     gain_after : float
@@ -129,6 +129,8 @@ class Improvement(HasFit):
                 f"{low:+z.1f} to {high:+z.1f} points."
             )
             yield self._on_test()
+        if attempt["method"] == "merge" and attempt["n_after"] and not attempt["is_returned"]:
+            yield f"To merge them anyway, pass n_topics={attempt['n_after']} or fewer."
         if attempt["is_returned"]:
             yield from self._on_changes()
             if not math.isnan(sum(attempt["agreements"])):
