@@ -147,7 +147,7 @@ def cvb0_sweep(counts, tokens):
     eta = np.clip(0.4 * by_term.mean(), 0.01, 0.1)
     sizes = by_term.sum(axis=0) + eta * len(by_term)
     for y, own in zip(counts, tokens, strict=True):
-        terms, alpha = np.flatnonzero(y), 0.04 + 0.002 * y.sum()
+        terms, alpha = np.flatnonzero(y), 0.03 + 0.002 * y.sum()
         for run in np.split(terms, range(0, len(terms), len(terms) // 12 + 1)):
             weights = (own.sum(axis=0) - own[run] + alpha) * (by_term[run] - own[run] + eta) / sizes
             own[run] = y[run, None] * rows_to_one(weights)

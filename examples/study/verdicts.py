@@ -72,9 +72,14 @@ METHODS = {
 
 def _compare(task: tuple[str, str]) -> pd.DataFrame:
     name, preparation = task
-    warnings.simplefilter("ignore")  # two of these models are meant to be poor
-    table = tmr2.cross_validate(METHODS, _tokens(name, PREPARATIONS[preparation]), **QUIET)
-    return table.loc[list(METHODS), ["r2", "gain", "relative_gain"]]
+    warnings.simplefilter("ignore")  # some of these models are meant to be poor
+    documents = _tokens(name, PREPARATIONS[preparation])
+    methods = METHODS | {
+        "Gibbs, a topic a label": partial(gibbs, len(set(labelled(name)[1]))),
+        "groups of 100": partial(random_groups, len(documents) // 100),
+    }
+    table = tmr2.cross_validate(methods, documents, **QUIET)
+    return table.loc[list(methods), ["gain", "relative_gain"]]
 
 
 def _stabilities(name: str) -> dict[str, pd.Series]:

@@ -5,6 +5,7 @@ import pytest
 from pytest import approx
 from scipy import sparse
 from scipy.optimize import linear_sum_assignment
+from sklearn.metrics import adjusted_rand_score
 
 import reference
 import tmr2
@@ -99,6 +100,15 @@ def test_the_true_topics_are_found_from_any_start(size):
     found = fitted(TRUTH.counts, 20, start=start)
     assert matched(found.phi(), TRUTH.phi).min() > 0.9
     assert found.by_document.sum(axis=1) == approx(TRUTH.counts.sum(axis=1), rel=1e-4)
+
+
+def test_many_small_topics_of_short_texts_are_found():
+    """Each term is in 15 topics, which are more than a document can use at a time."""
+    rng = np.random.default_rng(0)
+    words, labels = rng.integers(800, size=(400, 30)), rng.integers(400, size=16_000)
+    terms = words[labels[:, None], rng.integers(30, size=(16_000, 8))].ravel()
+    counts = sparse.csr_array((np.ones(len(terms)), (np.arange(len(terms)) // 8, terms)))
+    assert adjusted_rand_score(labels, fitted(counts, 400).by_document.argmax(axis=1)) > 0.7
 
 
 def test_long_documents_keep_more_topics():

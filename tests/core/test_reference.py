@@ -119,18 +119,20 @@ def test_the_order_of_the_terms_does_not_matter():
     assert first.reference_r2 == approx(second.reference_r2, abs=1e-9)
 
 
-@pytest.mark.parametrize(("limit", "value"), [("MOST_ENTRIES", 1500), ("MOST_TESTED", 150)])
+@pytest.mark.parametrize(
+    ("limit", "value"), [("MOST_FITTED", 150), ("MOST_ENTRIES", 1500), ("MOST_TESTED", 150)]
+)
 def test_a_large_split_is_sampled(limit, value, fits, monkeypatch):
     whole = tmr2.evaluate(fixed(6), TRUTH.counts, folds=2, documents="new")
     monkeypatch.setattr(module, limit, value)
     sampled = tmr2.evaluate(fixed(6), TRUTH.counts, folds=2, documents="new")
     assert ["on a sample" in found.methods() for found in (whole, sampled)] == [False, True]
     assert 0 < abs(sampled.score.relative_gain - whole.score.relative_gain) < 0.1
-    assert (fits[-1][0].nnz < 1550) == (limit == "MOST_ENTRIES")
+    assert (fits[-1][0].nnz < 1550) == (limit != "MOST_TESTED")
 
 
 def test_a_large_phi_stays_sparse_and_predicts_as_well(monkeypatch):
     dense = tmr2.evaluate(fixed(6), TRUTH.counts, folds=2, documents="new").score
-    monkeypatch.setattr(module, "_MOST_DENSE", 0)
+    monkeypatch.setattr(module, "_MOST_DENSE_TOPICS", 0)
     found = tmr2.evaluate(fixed(6), TRUTH.counts, folds=2, documents="new").score
     assert 0 < abs(found.relative_gain - dense.relative_gain) < 0.02

@@ -19,10 +19,10 @@ from tmr2._tables.arrays import Floats, Matrix
 from tmr2._tables.rows import Positions, Rows
 from tmr2._tables.shares import normalize_rows
 
-# A larger split is sampled: to this many entries of training counts, and this many test documents.
-MOST_ENTRIES, MOST_TESTED = 1_500_000, 5_000
-# A larger Φ stays sparse, and does without the floor under its probabilities.
-_MOST_DENSE = 1 << 22
+# A larger split is sampled: to this many training documents or entries, and test documents.
+MOST_FITTED, MOST_ENTRIES, MOST_TESTED = 30_000, 1_500_000, 2_000
+# With more topics or values, Φ does without its floor. It then stays sparse, and predicts faster.
+_MOST_DENSE_TOPICS, _MOST_DENSE_VALUES = 300, 1 << 22
 
 
 def reference_of(
@@ -31,12 +31,12 @@ def reference_of(
     """Fit topics to tidy training counts, and predict the baseline's documents with them."""
     terms, counts = training
     seed, run = metric.term_folds.seed, run.part()
-    fitted = _sample_of(np.diff(counts.indptr), MOST_ENTRIES, seed)
+    fitted = _sample_of(np.diff(counts.indptr), MOST_FITTED, seed)
     tokens = fit_topics(capped(counts[fitted]), terms, n_topics, seed, run)
-    is_small = n_topics * len(terms) <= _MOST_DENSE
+    is_small = n_topics <= _MOST_DENSE_TOPICS and n_topics * len(terms) <= _MOST_DENSE_VALUES
     phi: Matrix = tokens.phi() if is_small else normalize_rows(tokens.by_term)
 
-    sample = _sample_of(np.ones(len(baseline.rows), np.intp), MOST_TESTED, seed)
+    sample = _sample_of(np.zeros(len(baseline.rows), np.intp), MOST_TESTED, seed)
     tested, topics = (
         baseline.of_rows(baseline.rows[sample]),
         Topics(Terms(None, len(terms), terms), phi),
@@ -47,10 +47,10 @@ def reference_of(
     return Reference(sample, errors, is_sampled)
 
 
-def _sample_of(sizes: Positions, most: int, seed: int) -> Positions:
-    """Draw documents until their sizes reach the limit. That may take them all."""
-    order = np.random.default_rng(seed).permutation(len(sizes))
-    return np.sort(order[np.cumsum(sizes[order]) - sizes[order] < most])
+def _sample_of(n_entries: Positions, most: int, seed: int) -> Positions:
+    """Draw so many documents, or fewer if their entries reach the limit. That may take them all."""
+    order = np.random.default_rng(seed).permutation(len(n_entries))[:most]
+    return np.sort(order[np.cumsum(n_entries[order]) - n_entries[order] < MOST_ENTRIES])
 
 
 def beside_reference(score: Score, residual: Floats, errors: SquaredErrors[Floats]) -> Score:

@@ -121,6 +121,31 @@ impl<const L: usize> Lanes<L> {
     }
 }
 
+/// Finds the topics with the largest values, none of which is negative, without a branch.
+///
+/// Each key is the upper half of a value's bits, which order as the values do, and then the topic.
+pub(super) struct Ranking<const N: usize>([u32; N]);
+
+impl<const N: usize> Ranking<N> {
+    pub const EMPTY: Self = Self([0; N]);
+    const VALUE: u32 = u32::MAX << Topic::BITS;
+
+    #[inline(always)]
+    pub fn offer(&mut self, topic: Topic, value: f32) {
+        let mut key = value.to_bits() & Self::VALUE | u32::from(topic);
+        for best in &mut self.0 {
+            (*best, key) = (key.max(*best), key.min(*best));
+        }
+    }
+
+    /// The topics and their rounded values, in falling order.
+    #[inline(always)]
+    pub fn best(self) -> ([Topic; N], Lanes<N>) {
+        let values = self.0.map(|key| f32::from_bits(key & Self::VALUE));
+        (self.0.map(|key| key as Topic), Lanes(values))
+    }
+}
+
 macro_rules! impl_operator {
     ($trait:ident, $method:ident, $sign:tt) => {
         impl<const L: usize> std::ops::$trait for Lanes<L> {

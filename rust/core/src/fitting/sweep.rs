@@ -11,7 +11,7 @@
 use std::ops::Range;
 
 use super::entries::{Corpus, Entry};
-use super::lanes::{ByTopic, Lanes, Topic};
+use super::lanes::{ByTopic, Lanes, Ranking, Topic};
 use super::state::{AHEAD, Shares, State};
 use crate::running::room;
 use crate::running::simd::{dispatch, prefetch};
@@ -22,43 +22,18 @@ const ETA_SHARE: f32 = 0.4;
 const LEAST_ETA: f32 = 0.01;
 const MOST_ETA: f32 = 0.1;
 /// α_d grows with the length, or a topic would take many sweeps to gain a share of a long document.
-const ALPHA: f32 = 0.04;
+const ALPHA: f32 = 0.03;
 const ALPHA_A_TOKEN: f32 = 0.002;
+/// A topic that a document lacks would get only the prior's tokens at first, and grow from there. So
+/// its claim to a lane counts this many times. With no such lead, many small topics never form.
+const LEAD: f32 = 20.0;
 /// A document's sums are brought up to date about this often. The entries between two updates do
 /// not wait for each other, so the processor overlaps them.
 const UPDATES_A_DOCUMENT: usize = 12;
 
 /// The topics in which a term is likeliest, with its probability in each. Through them a document
 /// learns of topics that it lacks.
-#[derive(Clone, Copy)]
-struct Favourites {
-    topics: [Topic; 4],
-    probabilities: Lanes<4>,
-}
-
-impl Favourites {
-    const NONE: Self = Self { topics: [Topic::MAX; 4], probabilities: Lanes::ZERO };
-}
-
-/// Finds a term's favourites without a branch. Each key is the upper half of a probability's bits,
-/// which order as the probabilities do, followed by the topic.
-#[derive(Default)]
-struct Ranking([u32; 4]);
-
-impl Ranking {
-    #[inline(always)]
-    fn offer(&mut self, topic: Topic, probability: f32) {
-        let mut key = probability.to_bits() & 0xFFFF_0000 | u32::from(topic);
-        for best in &mut self.0 {
-            (*best, key) = (key.max(*best), key.min(*best));
-        }
-    }
-
-    fn favourites(self) -> Favourites {
-        let probabilities = Lanes(self.0.map(|key| f32::from_bits(key & 0xFFFF_0000)));
-        Favourites { topics: self.0.map(|key| key as Topic), probabilities }
-    }
-}
+type Favourites = ([Topic; 4], Lanes<4>);
 
 /// What the pass over the terms finds.
 struct Findings<'a, const L: usize> {
@@ -122,7 +97,7 @@ fn survey_terms<'a, const L: usize>(
     for (topic, size) in (0..).zip(sizes) {
         scales[topic] = (size as f32 + eta * n_terms).recip();
     }
-    let mut favourites = room::filled(Favourites::NONE, order.n_rows());
+    let mut favourites = room::filled(([0; 4], Lanes::ZERO), order.n_rows());
     let parts =
         order.parts_by_row(&mut favourites).into_iter().zip(order.parts_by_entry(elsewhere));
     let tasks = order.tasks.iter().cloned().zip(parts);
@@ -138,11 +113,11 @@ fn survey_terms<'a, const L: usize>(
                 *target = all.without(tokens[entry.twin as usize]) + eta;
             }
             if admits {
-                let mut ranking = Ranking::default();
+                let mut ranking = Ranking::EMPTY;
                 shares.drain_term(corpus, term, totals, |topic, tokens| {
                     ranking.offer(topic, tokens * scales[topic]);
                 });
-                *favourites = ranking.favourites();
+                *favourites = ranking.best();
             } else {
                 shares.drain_term(corpus, term, totals, |_, _| {});
             }
@@ -186,7 +161,7 @@ impl<const L: usize> Document<'_, L> {
         *self.sums = done;
     }
 
-    /// Updates, and then gives a lane to each topic that would get more tokens than the lane has.
+    /// Updates, and then gives the weakest lanes to topics that claim more than their tokens.
     #[inline(always)]
     fn update_and_admit(
         &mut self,
@@ -196,20 +171,23 @@ impl<const L: usize> Document<'_, L> {
         claims: &mut ByTopic,
     ) {
         self.update(corpus, findings, |entry, factor| {
-            let Favourites { topics, probabilities } = &favourites[entry.other as usize];
-            claims.add(topics, &(*probabilities * factor));
+            let (topics, probabilities) = &favourites[entry.other as usize];
+            claims.add(topics, &(*probabilities * (LEAD * factor)));
         });
         let (before, mut strengths) = (*self.topics, *self.sums);
         before.into_iter().for_each(|topic| claims[topic] = 0.0);
         let entries = &corpus.documents.entries[self.span.clone()];
-        let lists = entries.iter().map(|entry| favourites[entry.other as usize].topics);
-        let mut lane = strengths.weakest();
-        claims.drain(findings.n_topics, lists, |topic, claim| {
-            if claim > strengths.0[lane] {
-                (self.topics[lane], strengths.0[lane]) = (topic, claim);
-                lane = strengths.weakest();
+        let lists = entries.iter().map(|entry| favourites[entry.other as usize].0);
+        let mut ranking = Ranking::<L>::EMPTY;
+        claims.drain(findings.n_topics, lists, |topic, claim| ranking.offer(topic, claim));
+        let (topics, Lanes(strongest)) = ranking.best();
+        for (topic, claim) in topics.into_iter().zip(strongest) {
+            let lane = strengths.weakest();
+            if claim <= strengths.0[lane] {
+                break;
             }
-        });
+            (self.topics[lane], strengths.0[lane]) = (topic, claim);
+        }
         if *self.topics != before {
             // The next sweep hands out the few tokens of the topics that left.
             let stays = Lanes::from_fn(|lane| f32::from(self.topics[lane] == before[lane]));
