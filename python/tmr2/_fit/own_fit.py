@@ -27,7 +27,6 @@ _SWEEPS_AN_ADMISSION = 3
 _MOST_TO_SPLIT = 2500
 # How many topics a document may use at a time, and twice that where the mean one is long.
 _WIDTH, _LONG = 8, 250
-MOST_WIDTH = 2 * _WIDTH
 # What every term gets in every topic, beside its tokens.
 FLOOR = 0.01
 
@@ -63,8 +62,9 @@ def fit_topics(
     rng = np.random.default_rng(seed)
     theta = _with_random_groups(Csr((len(rows), n_topics)) if start is None else start[rows], rng)
 
-    width = MOST_WIDTH if used.data.sum() > _LONG * len(rows) else _WIDTH
-    n_paired = max(theta.shape[1], n_topics) * (2 if n_topics <= _MOST_TO_SPLIT else 0)
+    width = _WIDTH * (2 if used.data.sum() > _LONG * len(rows) else 1)
+    has_merges = n_topics <= _MOST_TO_SPLIT or n_topics != theta.shape[1]
+    n_paired = max(theta.shape[1], 2 * n_topics) * has_merges
     require_memory((8.0 * width + 48) * used.nnz + 8.0 * n_paired**2, f"{n_topics:,} topics")
     fitting = core.Fitting(Rows.of(used), as_sparse_rows(theta), width, run)
     steps = list(_steps(fitting, theta.shape[1], n_topics, rng))

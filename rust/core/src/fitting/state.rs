@@ -34,8 +34,7 @@ impl<const L: usize> State<L> {
         let corpus = Corpus::new(engine, counts)?;
         let mut topics = room::filled(vacant(), n_documents);
         let mut sums = room::filled(Lanes::ZERO, n_documents);
-        let (mut tokens, mut ranked) = (Vec::new(), Vec::new());
-        room::reserve(&mut tokens, corpus.counts.len());
+        let (mut tokens, mut ranked) = (room::for_scattered_reads(corpus.counts.len()), Vec::new());
         for (row, (columns, values)) in theta.rows().enumerate() {
             if row % 256 == 0 {
                 engine.checkpoint()?;
@@ -57,7 +56,8 @@ impl<const L: usize> State<L> {
                 tokens.push(divided);
             }
         }
-        let elsewhere = room::filled(Lanes::ZERO, tokens.len());
+        let mut elsewhere = room::for_scattered_reads(tokens.len());
+        elsewhere.resize(tokens.len(), Lanes::ZERO);
         Ok(Self { corpus, shares: Shares { n_topics, topics, sums, tokens }, elsewhere })
     }
 }

@@ -48,6 +48,24 @@ pub(crate) fn filled<T: Clone>(value: T, len: usize) -> Vec<T> {
     claim(len.saturating_mul(size_of::<T>()), || vec![value; len])
 }
 
+/// Sets aside room for values that will be read out of order. On large pages, far fewer of those
+/// reads must first look up an address.
+pub(crate) fn for_scattered_reads<T>(len: usize) -> Vec<T> {
+    let mut values = Vec::<T>::new();
+    reserve(&mut values, len);
+    #[cfg(target_os = "linux")]
+    {
+        use rustix::mm::{Advice, madvise};
+        let start: *mut u8 = values.as_mut_ptr().cast();
+        let skipped = start.align_offset(rustix::param::page_size());
+        if let Some(n_bytes) = (len * size_of::<T>()).checked_sub(skipped) {
+            // SAFETY: the range lies within the vector, and this advice changes none of its bytes.
+            let _ = unsafe { madvise(start.add(skipped).cast(), n_bytes, Advice::LinuxHugepage) };
+        }
+    }
+    values
+}
+
 pub(crate) fn copied<T: Clone>(values: &[T]) -> Vec<T> {
     claim(size_of_val(values), || values.to_vec())
 }
