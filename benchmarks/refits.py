@@ -48,11 +48,13 @@ def beside_the_fits() -> None:
     gibbs = untrained_tomotopy(N_TOPICS, bbc())
     gibbs.train(200, workers=1)
     templates = {
+        "gensim, 1 pass, 20 topics": (LdaModel(bags, 20, words, random_state=0), bags),
         "gensim, 2 passes": (LdaModel(bags, N_TOPICS, words, passes=2, random_state=0), bags),
         "tomotopy, 200 iterations": (gibbs, bbc()),
     }
     calls = {
         "`evaluate`": tmr2.evaluate,
+        "`improve`": tmr2.improve,
         "`cross_validate`, 4 folds": lambda model, corpus, **more: tmr2.cross_validate(
             {"LDA": model}, corpus, folds=4, **more
         ),
