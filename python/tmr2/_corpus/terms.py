@@ -65,7 +65,7 @@ class TermSequences(NamedTuple):
 
 # What a Fit keeps to count documents as a model did: the name of an adapter, and objects of that
 # adapter's toolkit. It is stored, so it has none of tmr2's classes and none of the documents.
-Counter: TypeAlias = tuple[str, Any]
+KeptCounter: TypeAlias = tuple[str, Any]
 
 
 def tally_of(lines: NDArray[np.uint8], by_document: Floats) -> Tally:
@@ -138,7 +138,7 @@ class Terms:
         """The share of ordinary text that removed words may make up, if they are not kept."""
         return 0.0
 
-    def counter(self) -> Counter | None:
+    def counter(self) -> KeptCounter | None:
         """Give a copy of what these terms need beside their vocabulary, to count as they do."""
         return None
 

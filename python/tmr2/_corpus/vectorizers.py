@@ -16,7 +16,7 @@ from tmr2._base.errors import InputError
 from tmr2._corpus.chunk import Text
 from tmr2._corpus.forms import raw_texts
 from tmr2._corpus.subclasses import own_method
-from tmr2._corpus.terms import WORD_PATTERN, Counter, PlainAnalyzer, Terms
+from tmr2._corpus.terms import WORD_PATTERN, KeptCounter, PlainAnalyzer, Terms
 from tmr2._tables.arrays import Csr
 from tmr2._tables.labels import Labels, as_labels
 
@@ -42,7 +42,7 @@ class VectorizerTerms(Terms):
     def pruned_share(self) -> float:
         return pruned_share_of(self.vectorizer)
 
-    def counter(self) -> Counter:
+    def counter(self) -> KeptCounter:
         return "sklearn", (snapshot_of(self.vectorizer), [])
 
     def phrases_among(self, terms: Labels) -> NDArray[np.bool_]:

@@ -12,7 +12,7 @@ from tmr2._base.notes import Note, Notes, as_notes, without_warning
 from tmr2._base.run import Run
 from tmr2._base.stored import Versioned
 from tmr2._corpus.left_out import LeftOut, Tally, UnknownTokens, shared_words, tokens_by_document
-from tmr2._corpus.terms import Counter, Terms
+from tmr2._corpus.terms import KeptCounter, Terms
 from tmr2._corpus.vectorizers import VectorizerTerms, snapshot_of
 from tmr2._fit.alignment import Aligned, Normalize, align
 from tmr2._fit.batch import Kind, Topics, WholeBatch
@@ -100,7 +100,7 @@ class Fit(Versioned):
     _n_groups: int = 1
     _description: Description | None = None
     _vectorizer: object = None  # scikit-learn's, by which it counts raw texts
-    _counter: Counter | None = None  # by which a result of `improve` counts as its model did
+    _counter: KeptCounter | None = None  # by which a result of `improve` counts as its model did
     _is_own_fit: bool = False  # whether it has the topics of tmr2's own fit, which can refit it
 
     def __init__(

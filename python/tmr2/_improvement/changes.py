@@ -19,7 +19,7 @@ from tmr2._tables.shares import proportions, row_sums
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-# Each of a topic's parts is less like it than a topic that comes back is.
+# A part of a split topic has only some of that topic's words, so it needs less similarity.
 _LEAST_OF_PART = 0.3
 
 

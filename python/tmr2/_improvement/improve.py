@@ -27,7 +27,7 @@ from tmr2._models.embeddings import as_array, require_width
 from tmr2._models.registry import centres_of
 from tmr2._selection.repair import as_own_fit, give_topics, repaired, topics_with
 from tmr2._selection.splitters import Folds
-from tmr2._selection.trial import Keepsakes, OwnModel, Trial
+from tmr2._selection.trial import ModelParts, OwnModel, Trial
 from tmr2._tables.arrays import Floats
 
 
@@ -161,15 +161,15 @@ class _Outcome(NamedTuple):
 
 def _result(trial: Trial, proof: Proof, run: Run) -> Improvement:
     own, choice, before = trial.own, proof.choice(), proof.results.score(BEFORE)
-    keepsakes = cast(Keepsakes | None, own.keepsakes.model) or Keepsakes()
+    parts = cast(ModelParts | None, own.parts.model) or ModelParts()
     is_better = bool(choice and choice.is_better)
     returned = choice if is_better or proof.wanted else None
     if returned is None:
-        outcome = _unchanged(own, keepsakes)
+        outcome = _unchanged(own, parts)
     elif proof.is_merged:
-        outcome = _merged(own, keepsakes, proof, returned.n_topics, run)
+        outcome = _merged(own, parts, proof, returned.n_topics, run)
     else:
-        outcome = _repaired(own, keepsakes, returned.n_topics, trial.seed, run)
+        outcome = _repaired(own, parts, returned.n_topics, trial.seed, run)
 
     old, new = own.whole, as_batch(outcome.fit, run.part())
     former, used = changes.ids_of(old.topics), set().union(*outcome.sources)
@@ -196,7 +196,7 @@ def _result(trial: Trial, proof: Proof, run: Run) -> Improvement:
     result = Improvement.__new__(Improvement)
     result._set(
         fit=outcome.fit,
-        model=keepsakes.lda,
+        model=parts.lda,
         merges=[[former[topic] for topic in group] for group in merged if len(group) > 1],
         changes=changes.changes_table(old.topics, new, outcome.sources),
         is_better=is_better,
@@ -209,12 +209,12 @@ def _result(trial: Trial, proof: Proof, run: Run) -> Improvement:
     return result
 
 
-def _unchanged(own: OwnModel, keepsakes: Keepsakes) -> _Outcome:
-    fit = _fit_of(own.whole, own, keepsakes)
+def _unchanged(own: OwnModel, parts: ModelParts) -> _Outcome:
+    fit = _fit_of(own.whole, own, parts)
     return _Outcome(fit, [[topic] for topic in range(own.whole.topics.phi.shape[0])])
 
 
-def _merged(own: OwnModel, keepsakes: Keepsakes, proof: Proof, n_topics: int, run: Run) -> _Outcome:
+def _merged(own: OwnModel, parts: ModelParts, proof: Proof, n_topics: int, run: Run) -> _Outcome:
     whole, ids = own.whole, changes.ids_of(own.whole.topics)
     path = proof.path_of(whole)
     members, topics = path.merged(groups := path.groups(n_topics), whole.counts, whole.topics, run)
@@ -223,24 +223,24 @@ def _merged(own: OwnModel, keepsakes: Keepsakes, proof: Proof, n_topics: int, ru
     # The toolkit's labels are those of the former topics.
     settings = own.description["settings"] | {"merged by tmr2 to": f"{n_topics} topics"}
     description: Description = {**own.description, "settings": settings, "topic_labels": {}}
-    return _Outcome(_fit_of(merged, own._replace(description=description), keepsakes), groups)
+    return _Outcome(_fit_of(merged, own._replace(description=description), parts), groups)
 
 
-def _repaired(own: OwnModel, keepsakes: Keepsakes, n_topics: int, seed: int, run: Run) -> _Outcome:
+def _repaired(own: OwnModel, parts: ModelParts, n_topics: int, seed: int, run: Run) -> _Outcome:
     counts, old = own.whole.counts, own.whole.topics
     tokens = repaired(counts, old.terms, n_topics, seed, run, old)
     similarity = changes.similarity_of(old, topics_with(tokens, old.terms), counts)
     order = changes.in_former_order(similarity)
-    if keepsakes.lda is not None:
-        give_topics(keepsakes.lda, tokens[order], keepsakes.weighted_totals)
-    fit = as_own_fit(own.whole, tokens[order], keepsakes.counter, run)
+    if parts.lda is not None:
+        give_topics(parts.lda, tokens[order], parts.weighted_totals)
+    fit = as_own_fit(own.whole, topics_with(tokens[order], old.terms), parts.counter, run)
     return _Outcome(fit, changes.sources_by(similarity[:, order]))
 
 
-def _fit_of(whole: WholeBatch, own: OwnModel, keepsakes: Keepsakes) -> Fit:
+def _fit_of(whole: WholeBatch, own: OwnModel, parts: ModelParts) -> Fit:
     """Make a Fit that shares no Φ with the user's model, which may yet be trained further."""
     topics = dataclasses.replace(whole.topics, phi=whole.topics.phi.copy())
     notes = Notes([note_of("judged-by-theta")] * own.gives_only_theta)
     fit = as_fit(dataclasses.replace(whole, topics=topics), notes, own.description)
-    fit._set(_counter=keepsakes.counter)
+    fit._set(_counter=parts.counter)
     return fit

@@ -37,10 +37,8 @@ def reference_of(
     phi: Matrix = tokens.phi() if is_small else normalize_rows(tokens.by_term)
 
     sample = _sample_of(np.zeros(len(baseline.rows), np.intp), MOST_TESTED, seed)
-    tested, topics = (
-        baseline.of_rows(baseline.rows[sample]),
-        Topics(Terms(None, len(terms), terms), phi),
-    )
+    tested = baseline.of_rows(baseline.rows[sample])
+    topics = Topics(Terms(None, len(terms), terms), phi)
     documents = Gathered([Batch(Rows.of(tested.counts), None, topics, "predictive")])
     errors = Predictive(metric.term_folds).predict(documents, tested, run).errors
     is_sampled = len(fitted) < counts.shape[0] or len(sample) < len(baseline.rows)
@@ -62,7 +60,7 @@ def beside_reference(score: Score, residual: Floats, errors: SquaredErrors[Float
     gain = Ratio(removed, errors.baseline)
     fields: dict[str, object] = {
         "reference_r2": score.baseline + gain.value * (1 - score.baseline),
-        "_reference": "fit",
+        "_reference": "fit",  # A pickle without this field is read as one of format 6.
     }
     if gain.value > max(NORMAL_95 * gain.standard_error, NEGLIGIBLE_GAIN):
         relative = Ratio(errors.baseline - residual, removed)

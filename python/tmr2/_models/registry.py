@@ -44,7 +44,7 @@ TOOLKITS = {
 Extractor: TypeAlias = Callable[..., Fit | Iterable[Fit]]
 
 
-def _source_of_fit(given: Any) -> BuiltInSource:
+def _source_of_fit(given: object) -> BuiltInSource:
     fit = cast(Fit, fit_in(given))
     if fit._counter is None:
         return from_fit(fit)

@@ -1,4 +1,4 @@
-"""Topics by tmr2's own fit as a model for users: made from a model's topics, and refitted."""
+"""Repairs a model's topics with tmr2's own fit, and refits a model that has such topics."""
 
 import dataclasses
 import math
@@ -14,7 +14,7 @@ from tmr2._base.errors import InputError
 from tmr2._base.notes import Notes
 from tmr2._base.run import Run
 from tmr2._corpus.phrases import without_columns
-from tmr2._corpus.terms import Counter, Terms
+from tmr2._corpus.terms import KeptCounter, Terms
 from tmr2._fit.batch import Batch, Gathered, Topics, WholeBatch
 from tmr2._fit.common_terms import TermCounts
 from tmr2._fit.description import description_of
@@ -28,7 +28,7 @@ from tmr2._models.registry import accepted_options, adapt, extractor_for, set_to
 from tmr2._tables.arrays import Csr, Floats, as_matrix, stacked
 from tmr2._tables.labels import Labels
 from tmr2._tables.rows import Rows
-from tmr2._tables.shares import normalize_rows
+from tmr2._tables.shares import normalize_rows, scale_rows
 from tmr2._tables.table import Table
 
 # A smaller share of a document does not matter to the start of a fit.
@@ -58,17 +58,16 @@ def repaired(
     # The toolkits' own topics add up to the terms' totals, by which tmr2 knows their training
     # documents. Ours do too, except for the terms that are mostly those of a capped document.
     totals, kept = counts.sum(axis=0), (scaled + counts - words).sum(axis=0)
-    return _with_totals(tokens, np.where(2 * kept >= totals, totals, np.rint(kept)))
+    return scale_rows(tokens.T, np.where(2 * kept >= totals, totals, np.rint(kept))).T
 
 
 def topics_with(tokens: Floats, terms: Terms) -> Topics:
     return Topics(terms, normalize_rows(tokens + FLOOR))
 
 
-def as_own_fit(documents: WholeBatch, tokens: Floats, counter: Counter | None, run: Run) -> Fit:
+def as_own_fit(documents: WholeBatch, topics: Topics, counter: KeptCounter | None, run: Run) -> Fit:
     """Make the Fit of these documents with the repaired topics."""
-    topics = topics_with(tokens, documents.topics.terms)
-    require_memory(16.0 * documents.rows.n_documents * len(tokens), "theta")
+    require_memory(16.0 * documents.rows.n_documents * topics.phi.shape[0], "theta")
     theta = stacked([*_inferred(documents.counts, topics, run)])
     whole = dataclasses.replace(documents, theta=theta, topics=topics, kind="stored")
     description = description_of("LDA, fitted by tmr2 with splits and merges", {})
@@ -79,7 +78,7 @@ def as_own_fit(documents: WholeBatch, tokens: Floats, counter: Counter | None, r
 
 def give_topics(lda: object, tokens: Floats, weighted_totals: Floats | None) -> None:
     """Put the repaired topics into a copy of the user's model, which may be one of weights."""
-    tokens = tokens if weighted_totals is None else _with_totals(tokens, weighted_totals)
+    tokens = tokens if weighted_totals is None else scale_rows(tokens.T, weighted_totals).T
     set_topics(lda, tokens, FLOOR)
     setattr(lda, _MARK, _sum_of_squares(adapt(lda, {})))
 
@@ -120,7 +119,7 @@ def own_fit_candidate(
 def _refit(
     vocabulary: Labels | None,
     phrases: NDArray[np.bool_],
-    counter: Counter | None,
+    counter: KeptCounter | None,
     settings: Mapping[str, object],
     counts: Csr,
     seed: int,
@@ -128,19 +127,14 @@ def _refit(
     run, terms = Run.of(threads=1), Terms(None, counts.shape[1], vocabulary)
     terms.phrases = phrases
     tokens = repaired(counts, terms, whole_number("n_topics", settings["n_topics"]), seed, run)
-    no_theta = Csr((counts.shape[0], len(tokens)))
-    documents = WholeBatch(Rows.of(counts), no_theta, topics_with(tokens, terms), "stored")
-    return as_own_fit(documents, tokens, counter, run)
+    topics, no_theta = topics_with(tokens, terms), Csr((counts.shape[0], len(tokens)))
+    return as_own_fit(WholeBatch(Rows.of(counts), no_theta, topics, "stored"), topics, counter, run)
 
 
 def _inferred(counts: Csr, topics: Topics, run: Run) -> Iterator[Floats]:
     """Infer Θ for a part of the documents at a time."""
     documents = Gathered([Batch(Rows.of(counts), None, topics, "predictive")])
     return (cast(Floats, batch.theta) for batch in with_inferred_theta(documents, run))
-
-
-def _with_totals(tokens: Floats, totals: Floats) -> Floats:
-    return normalize_rows(tokens.T).T * totals
 
 
 def _sum_of_squares(source: BuiltInSource) -> float:

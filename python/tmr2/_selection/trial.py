@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple, Self
 from tmr2._base.arguments import whole_number
 from tmr2._base.errors import InputError, UnsupportedModelError
 from tmr2._base.run import Run
-from tmr2._corpus.terms import Counter
+from tmr2._corpus.terms import KeptCounter
 from tmr2._fit.batch import WholeBatch
 from tmr2._fit.description import Description
 from tmr2._metrics.predictive import Predictive
@@ -33,10 +33,10 @@ from tmr2._tables.ids import index_of
 from tmr2._tables.per_document import n_numbered
 
 
-class Keepsakes(NamedTuple):
+class ModelParts(NamedTuple):
     """What `improve` needs of a model, to hand back topics that work as the model did."""
 
-    counter: Counter | None = None
+    counter: KeptCounter | None = None
     lda: object = None  # a copy of the model, if it can be given other topics
     weighted_totals: Floats | None = None  # for each term, if the model sees weights
 
@@ -56,7 +56,7 @@ class OwnModel(NamedTuple):
     whole: WholeBatch  # all the documents, with its Θ and Φ
     description: Description
     gives_only_theta: bool
-    keepsakes: Portable  # whose model is the `Keepsakes`, unless they could not leave a worker
+    parts: Portable  # whose model is the `ModelParts`, unless they could not leave a worker
 
     @property
     def improvement(self) -> Literal["repair", "merge"] | None:
@@ -89,7 +89,8 @@ class Trial:
         self.metric = Predictive(TermFolds(term_folds, seed))
         self.runner, self._run = Runner(n_jobs, cache, options, run), run
         [candidate], [splittable] = candidates_of({None: (model, corpus)}, options, run)
-        self.candidate, self.corpus, self._is_numbered = candidate, splittable, n_numbered(corpus)
+        self.candidate, self.corpus = candidate, splittable
+        self._is_numbered = n_numbered(corpus) > 0
         require_single_words([candidate])
         self.labels = splittable.known_labels(labels)
         self.splits, copy_of = splits_of(
@@ -155,8 +156,8 @@ class Trial:
             read = documents_of(source, candidate, run)
             self._likeness = Likeness(model, source, read, self._tasks[0], self.runner.fit, run)
             self._tasks[0], whole = self._likeness.task, read.joined(run.part())
-        keepsakes = Portable(Keepsakes.of(model, source, whole) if keeps_model else None)
-        self._keep(OwnModel(whole, describe(model, options), is_by_theta, keepsakes))
+        parts = Portable(ModelParts.of(model, source, whole) if keeps_model else None)
+        self._keep(OwnModel(whole, describe(model, options), is_by_theta, parts))
 
     def _keep(self, own: OwnModel) -> None:
         """Check the model against the call, and give its documents the labels of the corpus."""
@@ -169,7 +170,7 @@ class Trial:
                 f"{whole.rows.n_documents:,}. Give its Fit a row for each, empty ones included."
             )
         labels = whole.labels or index_of(self.corpus.documents)
-        is_numbered = self._is_numbered > 0 or whole.is_numbered
+        is_numbered = self._is_numbered or whole.is_numbered
         whole = dataclasses.replace(whole, labels=labels, is_numbered=is_numbered)
         self._own = own._replace(whole=whole)
 
@@ -193,7 +194,7 @@ def _with_whole_fit(refit: Refit, result: FoldResult, run: Run, keeps_model: boo
         dataclasses.replace(whole, topics=own_copy(whole.topics)),
         describe(model, refit.options),
         gives_only_theta(model, source),
-        Portable(Keepsakes.of(model, source, whole) if keeps_model else None),
+        Portable(ModelParts.of(model, source, whole) if keeps_model else None),
     )
     return dataclasses.replace(result, extra=own)
 

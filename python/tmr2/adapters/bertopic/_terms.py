@@ -14,7 +14,7 @@ from tmr2._base.wording import LOST_TOKENIZER
 from tmr2._corpus.chunk import Chunk, Text
 from tmr2._corpus.forms import Corpus
 from tmr2._corpus.left_out import LeftOut
-from tmr2._corpus.terms import Counter, PlainAnalyzer, Terms
+from tmr2._corpus.terms import KeptCounter, PlainAnalyzer, Terms
 from tmr2._corpus.vectorizers import as_plain, pruned_share_of, snapshot_of, vocabulary_of
 from tmr2._fit.fit import Fit
 
@@ -40,7 +40,7 @@ class BertopicTerms(Terms):
     def of_counter(cls, fit: Fit, shell: Any) -> Self:
         return cls(shell, shell.language)
 
-    def counter(self) -> Counter:
+    def counter(self) -> KeptCounter:
         """Keep an empty model of the same class, whose way to clean texts may be its own."""
         shell = object.__new__(type(self._model))
         shell.language, shell.vectorizer_model = self._model.language, snapshot_of(self._vectorizer)

@@ -17,7 +17,7 @@ from tmr2._base.run import Run
 from tmr2._base.wording import HOW_TO_RESTORE_DICTIONARY
 from tmr2._corpus.chunk import Chunk
 from tmr2._corpus.forms import Corpus, CountMatrix, Texts
-from tmr2._corpus.terms import Counter, Terms
+from tmr2._corpus.terms import KeptCounter, Terms
 from tmr2._corpus.weighting import TermTotals, Weighting
 from tmr2._fit.fit import Fit
 from tmr2._tables.arrays import Floats
@@ -156,7 +156,7 @@ class GensimTerms(Terms):
     def pruned_share(self) -> float:
         return self.dictionary.pruned_share if self.dictionary else 0.0
 
-    def counter(self) -> Counter:
+    def counter(self) -> KeptCounter:
         return "gensim", copy.deepcopy(self._id2word)
 
     def term_ids(self, tokens: Iterable[str]) -> Iterable[int]:

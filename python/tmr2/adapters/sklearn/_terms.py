@@ -21,7 +21,7 @@ from tmr2._corpus.forms import (
     rereadable,
     shape_of,
 )
-from tmr2._corpus.terms import Counter, Terms
+from tmr2._corpus.terms import KeptCounter, Terms
 from tmr2._corpus.vectorizers import VectorizerTerms, snapshot_of, vocabulary_of
 from tmr2._fit.common_terms import TermCounts
 from tmr2._fit.fit import Fit
@@ -65,7 +65,7 @@ class PipelineTerms(VectorizerTerms):
         steps = [TextColumn(step) if isinstance(step, str | int) else step for step in steps]
         return cls(PipelineParts(steps, vectorizer, [], fit))
 
-    def counter(self) -> Counter:
+    def counter(self) -> KeptCounter:
         steps = (s.column if isinstance(s, TextColumn) else s for s in self._text_steps)
         return "sklearn", (snapshot_of(self.vectorizer), list(map(copy.copy, steps)))
 

@@ -20,7 +20,7 @@ from tmr2._base.run import Run
 from tmr2._corpus.chunk import Chunk
 from tmr2._corpus.forms import Corpus, CountMatrix
 from tmr2._corpus.left_out import LeftOut
-from tmr2._corpus.terms import Counter, Terms
+from tmr2._corpus.terms import KeptCounter, Terms
 from tmr2._fit.fit import Fit, topics_of
 from tmr2._tables.per_document import PerDocument
 from tmr2.adapters.tomotopy._classes import Reading
@@ -43,7 +43,7 @@ class TomotopyTerms(Terms):
         """The words cut by ``min_cf``, ``min_df`` or ``rm_top``. They follow the used ones."""
         return frozenset(itertools.islice(self._reading.model.vocabs, self.n_terms, None))
 
-    def counter(self) -> Counter:
+    def counter(self) -> KeptCounter:
         return "tomotopy", self.removed
 
     def parse(self, given: object) -> Corpus:

@@ -13,7 +13,7 @@ from tmr2._base.errors import InputError, lost_name, refusal
 from tmr2._base.run import Run
 from tmr2._corpus.chunk import Chunk
 from tmr2._corpus.forms import Corpus, parse
-from tmr2._corpus.terms import Counter, Terms
+from tmr2._corpus.terms import KeptCounter, Terms
 from tmr2._corpus.weighting import TermTotals, Unweighted, Weighting, smooth_idf
 from tmr2._fit.batch import Batch, Topics
 from tmr2._fit.description import Description, description_of
@@ -220,7 +220,7 @@ class _Terms(Terms):
         vocabulary = as_labels(model.vocabulary)
         super().__init__(model, len(vocabulary), vocabulary)
 
-    def counter(self) -> Counter:
+    def counter(self) -> KeptCounter:
         return "topica", None
 
     def parse(self, given: Any) -> Corpus:
