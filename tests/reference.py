@@ -1,5 +1,6 @@
 """Plain dense statements of every definition, written apart from the library."""
 
+import itertools
 import zlib
 from typing import NamedTuple
 
@@ -361,19 +362,33 @@ def chance_gain(counts, theta):
     return (tokens**2).sum(axis=0) / tokens.sum(axis=0) ** 2
 
 
-def distinctive_terms(phi, counts):
+def distinctive_terms(phi, counts, power=1):
     p = frequencies(counts)
     with np.errstate(all="ignore"):
-        scores = np.where((phi > p) & (p > 0), phi * np.log(phi / p), 0)
+        scores = np.where((phi > p) & (p > 0), phi * np.log(phi / p) ** power, 0)
     return [[v for v in np.argsort(-row, kind="stable")[:10] if row[v] > 0] for row in scores]
 
 
-def gensim_coherence(top_terms, texts):
+def readability(words, texts):
+    """The mean over pairs of max(NPMI, 0), by the texts that are not empty."""
+    sets, values = [set(text) for text in texts if len(text)], []
+    for pair in itertools.combinations(words, 2):
+        first, second = (np.mean([word in each for each in sets]) for word in pair)
+        both = np.mean([each.issuperset(pair) for each in sets])
+        if first and second:
+            values.append(
+                max(np.log(both / first / second) / -np.log(both), 0) if 0 < both < 1 else 0
+            )
+    return np.mean(values) if values else np.nan
+
+
+def gensim_coherence(top_terms, texts, topn=10, window=None):
     """c_v, c_npmi and u_mass by gensim itself, with a row for each topic."""
     from gensim.corpora import Dictionary
     from gensim.models import CoherenceModel
 
     given = {"topics": list(top_terms), "texts": texts, "dictionary": Dictionary(texts)}
+    given |= {"topn": topn, "window_size": window}
     models = (
         CoherenceModel(**given, coherence=m, processes=1) for m in ("c_v", "c_npmi", "u_mass")
     )

@@ -176,8 +176,9 @@ def test_the_summary_names_five_random_clusters(corpus, request):
     planted = np.repeat([f"random {at}" for at in range(5)], [10, 15, 25, 40, 80])
     labels[np.random.default_rng(0).choice(len(labels), len(planted), replace=False)] = planted
     summary = tmr2.evaluate(tmr2.Fit.from_clusters(counts, labels)).summary()
-    assert set(re.findall("random .", summary)) == set(planted)
-    assert summary.count("“real") <= 1
+    [idle] = [line for line in summary.splitlines() if "next to nothing" in line]
+    assert set(re.findall("random .", idle)) == set(planted)
+    assert idle.count("“real") <= 1
 
 
 def test_the_summary_names_topics_that_do_not_come_back_and_near_duplicates():

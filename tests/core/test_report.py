@@ -58,7 +58,7 @@ def test_the_page_shows_the_dense_figures(tmp_path):
     assert "ceiling" not in text
     for k, row, more in zip(np.argsort(-gains), topics, partials, strict=True):
         top_terms = list(map(str, reference.distinctive_terms(PHI, COUNTS)[k]))
-        name = f"{k}: {', '.join(top_terms[:3])}"
+        name = f"{k}: {', '.join(map(str, reference.distinctive_terms(PHI, PHI, 2)[k][:3]))}"
         assert row[:4] == [
             name,
             f"{gains[k]:.2f}",

@@ -126,7 +126,7 @@ _FIGURES = {
         "Label more documents, or ask for fewer folds."
     ),
     "single-documents": _warning(
-        "No group has two documents, so none has an interval. Are the labels ids?"
+        "No group has two documents, so the groups cannot be compared. Are the labels ids?"
     ),
     "unused-topics": _warning(
         "No document uses the topics at {places}, so they were left out. pyLDAvis numbers the "

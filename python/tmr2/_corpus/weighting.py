@@ -24,6 +24,7 @@ class Unweighted(NamedTuple):
 
     phi: Floats
     mass: Floats | None = None  # the tokens in a unit of each topic's weight
+    shown: Floats | None = None  # the toolkit's own topics, if they are not Φ
 
     def theta(self, shares: Floats) -> Floats:
         return shares if self.mass is None else weigh_topics(shares, self.mass)
@@ -71,7 +72,8 @@ class Weighting:
         has_weight = self.weights > 0
         counts = np.divide(phi, self.weights, out=np.zeros(phi.shape), where=has_weight)
         fixed = np.where(has_weight, 0.0, 0.0 if self.frequencies is None else self.frequencies)
-        return Unweighted(normalize_rows(counts) * (1 - fixed.sum()) + fixed, row_sums(counts))
+        unweighted = normalize_rows(counts) * (1 - fixed.sum()) + fixed
+        return Unweighted(unweighted, row_sums(counts), shown=phi)
 
 
 def smooth_idf(n_documents: int, document_counts: Floats) -> Floats:

@@ -120,7 +120,7 @@ def evaluate(
             n_topics=(min(sizes), max(sizes)),
             improvement=own.improvement,
         )
-        findings = findings_over(own.whole, results)
+        findings = findings_over(own.whole, own.gives_only_theta, results)
         findings = findings._replace(labels=trial.labels, procedure=procedure)
         if trial.candidate.clustering:
             run.notes.add("labels-kept")

@@ -19,10 +19,11 @@ from tmr2._diagnostics.result import Diagnostics
 from tmr2._diagnostics.tables import Findings, TermErrors, tabulate
 from tmr2._fit.batch import Gathered, Topics, WholeBatch
 from tmr2._fit.fit import Fit, as_batch, fit_in
+from tmr2._fit.top_terms import top_terms_of
 from tmr2._metrics.agreement import KnownLabels
 from tmr2._metrics.baseline import Baseline, are_scored, frequencies_of
 from tmr2._metrics.cap import capped
-from tmr2._metrics.coherence import coherence_in_texts, top_terms_of
+from tmr2._metrics.coherence import coherence_in_texts
 from tmr2._metrics.likelihood import Likelihood, LogLikelihood
 from tmr2._metrics.predictive import Predictive, weight_of
 from tmr2._metrics.residuals import (
@@ -34,9 +35,10 @@ from tmr2._metrics.residuals import (
     with_gain_interval,
 )
 from tmr2._metrics.term_folds import N_TERM_FOLDS, TermFolds
+from tmr2._metrics.topic_shares import shares_of
 from tmr2._models.adapter import Options, options_for_model
 from tmr2._models.built_in import BuiltInSource
-from tmr2._models.registry import describe, names_keyword, resolve
+from tmr2._models.registry import describe, gives_only_theta, names_keyword, resolve
 from tmr2._models.source import Source, batches, require_unseen
 from tmr2._tables.arrays import Floats, Matrix
 from tmr2._tables.labels import named
@@ -154,11 +156,13 @@ def _in_sample(model: object, source: Source, corpus: object, run: Run) -> Findi
     sums, excess = metric.sums_and_excess(scored, margins.lengths, aside)
     likelihood, tokens = metric.finish(sums, aside), scale_rows(scored.theta, margins.lengths)
     squares = squared_predictions(tokens, normalize_rows(scored.topics.phi), run)
+    del tokens  # which take as much memory as the shares will
     by_term = margins.term_squares + (squares - 2 * sums.cross)
     baselines = no_topic_errors_by_term(margins, proportions(margins.totals))
     errors = TermErrors(margins.totals, by_term, baselines)
     is_scored = are_scored(whole.counts, run)
-    return _findings(whole, is_scored, scored, tokens, residuals, likelihood, errors, excess.terms)
+    shares = shares_of(whole.theta, whole.counts, gives_only_theta(model, source))
+    return _findings(whole, shares, is_scored, scored, residuals, likelihood, errors, excess.terms)
 
 
 def _predicted(source: Source, corpus: object, term_folds: object, seed: int, run: Run) -> Findings:
@@ -178,8 +182,8 @@ def _predicted(source: Source, corpus: object, term_folds: object, seed: int, ru
     whole = Gathered(with_theta).joined(run)
     is_scored = are_scored(words.counts, run)
     scored = whole.only(np.flatnonzero(is_scored)) if run.drop_empty else whole
-    tokens = scale_rows(scored.theta, residuals.documents.length)
-    findings = _findings(whole, is_scored, scored, tokens, residuals, likelihood, by_term, excess)
+    shares = shares_of(whole.theta, words.counts)
+    findings = _findings(whole, shares, is_scored, scored, residuals, likelihood, by_term, excess)
     return findings._replace(
         frequencies=frequencies_of(capped(unseen.counts)),
         n_term_folds=metric.term_folds.count(unseen.terms),
@@ -190,9 +194,9 @@ def _predicted(source: Source, corpus: object, term_folds: object, seed: int, ru
 
 def _findings(
     whole: WholeBatch,
+    shares: Matrix,
     is_scored: NDArray[np.bool_],
     scored: WholeBatch,
-    tokens: Matrix,
     residuals: Residuals,
     likelihood: Likelihood,
     by_term: TermErrors,
@@ -200,7 +204,7 @@ def _findings(
 ) -> Findings:
     """The findings on one model, whose ``scored`` documents are all, or all that have words."""
     unknown = tokens_by_document(whole.left_out.details, len(is_scored))
-    of_documents = whole, unknown, is_scored, scored, proportions(by_term.counts), tokens
+    of_documents = whole, unknown, shares, is_scored, scored, proportions(by_term.counts)
     return Findings(*of_documents, residuals, likelihood, by_term, excess_terms)
 
 
@@ -217,4 +221,5 @@ def _in_texts(given: object, source: Source, topics: Topics, run: Run) -> Mappin
     texts = None if given is None else terms.parse(given).form
     if not isinstance(texts, Texts):
         raise InputError("c_v needs words in their order, which counts lack. Pass c_v=token_lists.")
-    return coherence_in_texts(terms.sequences(texts), top_terms_of(topics.phi).terms, run)
+    found = coherence_in_texts(terms.sequences(texts), top_terms_of(topics), run)
+    return {"c_v": found.c_v, "c_npmi": found.c_npmi, "u_mass": found.u_mass}

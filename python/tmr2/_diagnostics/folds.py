@@ -19,16 +19,16 @@ from tmr2._metrics.predictive import weight_of
 from tmr2._metrics.r_squared import poor_fit
 from tmr2._metrics.residuals import DocumentTable, Residuals, with_gain_interval, with_interval
 from tmr2._metrics.score import Score
+from tmr2._metrics.topic_shares import shares_of
 from tmr2._selection.fitting import unless_out_of_memory
 from tmr2._selection.pooling import by_document, joined, rows_in
 from tmr2._selection.results import Results
 from tmr2._tables.arrays import Floats
 from tmr2._tables.labels import Labels, positions
 from tmr2._tables.rows import Positions
-from tmr2._tables.shares import scale_rows
 
 
-def findings_over(own: WholeBatch, results: Results) -> Findings:
+def findings_over(own: WholeBatch, are_memberships: bool, results: Results) -> Findings:
     """Join the folds. ``own`` has all the documents, with the Θ and Φ of the user's model."""
     metric, run, score = results.metric, results.run, results.score(None)
     residuals, n_documents = list(results.residuals(None).values()), own.rows.n_documents
@@ -67,10 +67,10 @@ def findings_over(own: WholeBatch, results: Results) -> Findings:
     return Findings(
         own,
         unknown,
+        shares_of(own.theta, own.counts, are_memberships),
         n_tests > 0,
         scored,
         frequencies,
-        scale_rows(scored.theta, table.length),
         Residuals(score, table, of_topics.pop("partial_r2")),
         joint_likelihood(likelihoods, n_repeats=len(scored_rows) / len(table.length)),
         by_term,

@@ -4,33 +4,30 @@ from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy import sparse
 
 from tmr2._base.run import Run
 from tmr2._metrics.intervals import intervals
 from tmr2._metrics.residuals import gain
 from tmr2._tables.arrays import Csr, Floats, Matrix
-from tmr2._tables.per_document import Paired, numbered_groups
 
 if TYPE_CHECKING:
-    from pandas import DataFrame
+    from pandas import DataFrame, Index
 
 _N_LEADING = 3
 
 
 def group_table(
     documents: "DataFrame",
-    topic_tokens: Matrix,
+    shares: Matrix,
     topics: Sequence[Hashable],
-    groups: Paired,
+    members: Csr,
+    labels: "Index",
     run: Run,
 ) -> "DataFrame":
     """The table of `Diagnostics.by`, from sums with a row for each document, scored or not."""
     import pandas as pd
 
-    group_of, labels = numbered_groups(groups.values, "groups", run.notes)
-    shape = len(labels), len(documents)
-    members = sparse.csr_array((np.ones(len(group_of)), (group_of, groups.rows)), shape=shape)
+    tokens = Csr(members.multiply(documents["length"].to_numpy())) @ shares
     sums = {name: members @ column.to_numpy(np.float64) for name, column in documents.items()}
     residual, baseline = documents["residual"].to_numpy(), documents["baseline"].to_numpy()
     lows, highs = _gain_intervals(members, residual, baseline, run)
@@ -45,7 +42,7 @@ def group_table(
         "gain_low": lows,
         "gain_high": highs,
         "unknown_share": unknown_share,
-        "leading_topics": [[topics[k] for k in top] for top in _leading(members @ topic_tokens)],
+        "leading_topics": [[topics[k] for k in top] for top in _leading(tokens)],
         "ss_resid": sums["residual"],
         "ss_total": sums["spread"],
     }
@@ -72,6 +69,7 @@ def _gain_intervals(
 def _leading(tokens: Matrix) -> list[list[int]]:
     """The topics with most of each group's tokens. Ties go to the earlier topic."""
     by_group = Csr(tokens).sorted_indices()
+    by_group.eliminate_zeros()
     n_used = np.diff(by_group.indptr)
     is_used = n_used > 0
     starts, left = by_group.indptr[:-1][is_used], by_group.data

@@ -10,6 +10,7 @@ from tmr2._base.notes import as_notes
 from tmr2._fit.description import description_of
 from tmr2._metrics.score import Score, gain_of
 from tmr2._report.text import default_label
+from tmr2._tables.shares import normalize_rows
 
 _WITHOUT_GAINS = (
     "An earlier tmr2 stored these diagnostics, without gains, exclusivity or similarities. The "
@@ -24,6 +25,8 @@ _NOT_CENTRED = (
 def migrate(fields: dict[str, Any]) -> None:
     if "_given" not in fields:
         _add_empty_gains(fields)
+    if "_topic_tokens" in fields:
+        fields["_shares"] = normalize_rows(fields.pop("_topic_tokens"))
     provenance = fields["_provenance"]
     provenance["warnings"] = as_notes(provenance["warnings"], provenance["warnings"])
     if procedure := provenance.setdefault("procedure", None):

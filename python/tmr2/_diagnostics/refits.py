@@ -78,7 +78,7 @@ def topics_in_refits(
 
 def _in_terms_of(own: Topics, other: Topics) -> Topics:
     phi = in_terms(other.phi, other.terms.texts, own.terms.texts)
-    return dataclasses.replace(other, terms=own.terms, phi=phi)
+    return dataclasses.replace(other, terms=own.terms, phi=phi, shown=None)
 
 
 class _OwnGains:

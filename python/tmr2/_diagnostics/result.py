@@ -18,18 +18,19 @@ from tmr2._diagnostics.groups import group_table
 from tmr2._diagnostics.migration import migrate
 from tmr2._metrics.likelihood import Likelihood
 from tmr2._metrics.score import Score
+from tmr2._metrics.topic_shares import GroupShares, membership_of
 from tmr2._report import notebook, verdict
 from tmr2._report.contents import Provenance
 from tmr2._report.methods import paragraph
 from tmr2._report.text import require_comparison
 from tmr2._selection.sweep_result import Sweep
-from tmr2._tables.arrays import Matrix
+from tmr2._tables.arrays import Csr, Matrix
 from tmr2._tables.foreign import is_missing
 from tmr2._tables.labels import Axis
-from tmr2._tables.per_document import DiagnosedDocuments, keys_of
+from tmr2._tables.per_document import DiagnosedDocuments, keys_of, numbered_groups
 
 if TYPE_CHECKING:
-    from pandas import DataFrame, Series
+    from pandas import DataFrame, Index, Series
 
 
 class Diagnostics(Versioned):
@@ -47,13 +48,16 @@ class Diagnostics(Versioned):
     topics : pandas.DataFrame
         A row for each topic, with these columns:
 
-        - ``label``: the toolkit's own, or else your name for that row of Φ, or else three
-          distinctive terms. Topic -1 is "Outliers".
-        - ``top_terms``: its ten most probable terms.
+        - ``label``: the toolkit's own, or else your name for that row of Φ, or else the three
+          terms that most set it apart from the model's other topics. Topic -1 is "Outliers".
+        - ``top_terms``: the ten terms that its toolkit shows, such as those of BERTopic's
+          ``get_topic``, or else its most probable terms. Coherence and diversity are of these.
         - ``distinctive_terms``: the ten that most set it apart from the corpus.
         - ``gain``: the gain in the documents that use it. In-sample, what a topic gains by chance
           is taken off.
-        - ``n_documents``: how many documents have it as their top topic.
+        - ``n_documents``: how many documents have it as their top topic. For a cluster, that
+          includes its documents without a known word.
+        - ``share``: its mean share of a document.
         - ``prevalence``: its share of all the words.
         - ``partial_r2``: the share of the whole corpus's error that it prevents.
         - ``exclusivity``: how far it has its top terms to itself, up to 1.
@@ -61,15 +65,17 @@ class Diagnostics(Versioned):
           corpus's term frequencies are taken off.
         - ``typical_documents``: the three with the largest share of it. Within a cluster, they
           are those of most gain.
-        - ``coherence`` and ``npmi``: how much more often than by chance its top terms meet in a
-          document.
-        - ``u_mass`` and, if `diagnose` was asked for them, ``c_v`` and ``c_npmi``: the coherences
+        - ``readability``: how much more often than by chance its top terms meet in a document,
+          from 0 to 1. Below 0.1, the summary names the topic as hard to read.
+        - ``coherence`` and ``npmi``: two other measures of the same, which can be negative.
+        - ``u_mass`` and, if you asked for them, ``c_v`` and ``c_npmi``: the coherences
           of those names in gensim's ``CoherenceModel``, for the top ten terms.
         - ``predictive_z``: beside a predictive score, the evidence that the topic predicts words
           from other words, in standard errors. Below 1.96 that could be chance, as is usual for a
           topic that is a single word.
         - ``commonest_label`` and ``purity``: with ``labels``, the one that has most of its Θ over
           the labelled documents, and the share that it has.
+        - ``mean_label``: with ``labels`` that are numbers, such as stars, their mean in the topic.
 
         `evaluate` matches each topic with the closest of each refit. ``partial_r2`` and
         ``predictive_z`` are then those of the matches, and there are two more columns:
@@ -125,7 +131,7 @@ class Diagnostics(Versioned):
     _provenance: Provenance
     # For groups: a row for each document, dropped or not, that no change to a public table moves.
     _given: "DataFrame"
-    _topic_tokens: Matrix
+    _shares: Matrix  # Θ, with zeros where it is unknown
     _topic_ids: tuple[Hashable, ...]
     _has_index: bool
     _is_numbered: bool = False  # by pandas, even if a column of ids labels the documents
@@ -193,18 +199,54 @@ class Diagnostics(Versioned):
         north           60  0.95
         south           40  0.96
         """
-        if "baseline" not in self._given:
-            raise InputError(
-                "an earlier tmr2 stored these diagnostics, without what groups need. Run diagnose "
-                "again."
-            )
         run = Run.of(threads)
         notes = run.notes
-        paired = self._documents().pair(groups, "groups", notes)
-        table = group_table(self._given, self._topic_tokens, self._topic_ids, paired, run)
-        if (table["n_documents"] <= 1).all() and len(table) > 2:
-            notes.add("single-documents")
+        members, labels = self._groups(groups, notes)
+        table = group_table(self._given, self._shares, self._topic_ids, members, labels, run)
         table.attrs.update(kind=self.score.kind, notes=tuple(notes))
+        notes.emit()
+        return table
+
+    def shares_by(self, groups: object) -> "DataFrame":
+        """Measure the share of each topic in each group of documents, such as a region or a month.
+
+        A share is the mean of the documents' topic shares. For a clustering, it is the share of the
+        group's documents that are in the cluster.
+
+        Parameters
+        ----------
+        groups : array-like of shape (n_documents,)
+            A label for each document, as for `by`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each group and topic, which `tmr2.plot.shares` draws. It has these columns:
+
+            - ``label``: the topic's label.
+            - ``share``, with its 95% interval from ``share_low`` to ``share_high``.
+            - ``n_documents``: how many of the group's documents have topic shares. A document
+              without a known word has none, unless it is in a cluster.
+
+        See Also
+        --------
+        monitor : Tests which topics rose or fell, and finds new subjects.
+
+        Examples
+        --------
+        >>> import tmr2
+        >>> fit = tmr2.simulate(n_documents=100, n_terms=100, n_topics=3, seed=0)
+        >>> table = tmr2.diagnose(fit).shares_by(["north"] * 60 + ["south"] * 40)
+        >>> table["share"].unstack().shape
+        (2, 3)
+        """
+        notes = Notes()
+        members, labels = self._groups(groups, notes)
+        # The user may have sorted the table of topics, or removed rows from it.
+        known = self.topics["label"]
+        names = [str(known.get(topic, topic)) for topic in self._topic_ids]
+        table = GroupShares.of(self._shares, members).table(labels, self._topic_ids, names)
+        table.attrs["notes"] = tuple(notes)
         notes.emit()
         return table
 
@@ -285,6 +327,19 @@ class Diagnostics(Versioned):
     @staticmethod
     def _migrate(fields: dict[str, Any], version: int) -> None:
         migrate(fields)
+
+    def _groups(self, groups: object, notes: Notes) -> tuple[Csr, "Index"]:
+        """Give the membership of the documents in the user's groups, and the groups' labels."""
+        if "baseline" not in self._given:
+            raise InputError(
+                "an earlier tmr2 stored these diagnostics, without what groups need. Run diagnose "
+                "again."
+            )
+        rows, values = self._documents().pair(groups, "groups", notes)
+        group_of, labels = numbered_groups(values, "groups", notes)
+        if len(labels) > 2 and len(labels) == len(rows):
+            notes.add("single-documents")
+        return membership_of(group_of, rows, (len(labels), len(self._given))), labels
 
     def _documents(self) -> DiagnosedDocuments:
         table = self._given

@@ -4,7 +4,7 @@ import contextlib
 import gc
 from collections.abc import Hashable, Iterator, Mapping
 from types import MappingProxyType
-from typing import TYPE_CHECKING, NamedTuple, cast
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,9 +16,10 @@ from tmr2._diagnostics.result import Diagnostics
 from tmr2._fit.batch import WholeBatch
 from tmr2._fit.description import Description
 from tmr2._fit.memberships import one_hot
+from tmr2._fit.top_terms import as_words, distinctive_terms, top_terms_of
 from tmr2._metrics import topics
 from tmr2._metrics.agreement import Agreement, KnownLabels
-from tmr2._metrics.coherence import coherence_of, top_terms_of
+from tmr2._metrics.coherence import coherence_of
 from tmr2._metrics.likelihood import Likelihood
 from tmr2._metrics.residuals import (
     Residuals,
@@ -27,9 +28,10 @@ from tmr2._metrics.residuals import (
     gain,
 )
 from tmr2._report.contents import Procedure, Provenance
-from tmr2._report.text import OUTLIERS, default_label, is_outlier_bin, listing, listing_of_sets
-from tmr2._tables.arrays import Csr, Floats, Matrix, Weights
+from tmr2._report.text import listing, listing_of_sets, topic_labels
+from tmr2._tables.arrays import Csr, Floats, Matrix
 from tmr2._tables.labels import Axis, Labels, named
+from tmr2._tables.rows import Positions
 from tmr2._tables.shares import proportions
 
 if TYPE_CHECKING:
@@ -53,10 +55,10 @@ class Findings(NamedTuple):
 
     whole: WholeBatch  # every document that was given
     unknown: Floats  # the tokens of each of those that were left out
+    shares: Matrix  # the Θ of each of those, or zeros where that is unknown
     is_scored: NDArray[np.bool_]
     scored: WholeBatch  # the documents to which the fields below refer
     frequencies: Floats  # p, in the model's terms
-    tokens: Matrix  # nθ
     residuals: Residuals
     likelihood: Likelihood
     by_term: TermErrors
@@ -88,17 +90,17 @@ def tabulate(findings: Findings, model: Description, is_numbered: bool, run: Run
     )
     is_in_sample = score.kind != "predictive"
     usage = topics.Usage.of(scored.theta, findings.residuals.documents, is_in_sample, run)
-    by_topic, diversity, near_duplicates = _topic_table(findings, labels, usage, run)
-    by_topic.insert(5, "label", _topic_labels(by_topic, model))
+    top_topics = topics.top_topics_of(findings.shares, run)
+    by_topic, diversity, near_duplicates = _topic_table(findings, labels, usage, top_topics, run)
+    by_topic.insert(5, "label", Axis(tuple(topic_labels(scored.topics, model))).to_index())
     agreement = _add_known_labels(by_topic, findings, run)
-    given, topic_tokens = _given_documents(findings)
 
     result = Diagnostics()
     result._set(
         score=score._with(score.r2, notes=tuple(run.notes)),
         likelihood=findings.likelihood,
         topics=by_topic,
-        documents=_document_table(findings, labels, usage),
+        documents=_document_table(findings, labels, top_topics[findings.is_scored]),
         terms=_term_table(findings, labels),
         unknown_terms=_unknown_table(findings.whole),
         diversity=diversity,
@@ -107,8 +109,8 @@ def tabulate(findings: Findings, model: Description, is_numbered: bool, run: Run
         _n_labelled=agreement.n_documents,
         _near_duplicates=near_duplicates,
         _dominant_documents=_dominant_documents(findings),
-        _given=given,
-        _topic_tokens=topic_tokens,
+        _given=_given_documents(findings),
+        _shares=_compact(findings.shares),
         _topic_ids=(ids := tuple(labels.topics.tolist())),
         _typical_rows={
             k: int(rows[0]) for k, rows in zip(ids, usage.typical, strict=True) if len(rows)
@@ -129,7 +131,7 @@ def tabulate(findings: Findings, model: Description, is_numbered: bool, run: Run
     return result
 
 
-def _document_table(findings: Findings, labels: _Indexes, usage: topics.Usage) -> "DataFrame":
+def _document_table(findings: Findings, labels: _Indexes, top_topics: Positions) -> "DataFrame":
     import pandas as pd
 
     table = findings.residuals.documents
@@ -139,7 +141,7 @@ def _document_table(findings: Findings, labels: _Indexes, usage: topics.Usage) -
         del excess[row][np.count_nonzero(findings.excess_terms[row] >= 0) :]
     columns = {
         "length": table.length,
-        "top_topic": _topics_at(usage.top_topics, labels),
+        "top_topic": _topics_at(top_topics, labels),
         "residual": table.residual,
         "residual_share": proportions(table.residual),
         "gain": document_gains(table),
@@ -172,18 +174,17 @@ def _without_collection() -> Iterator[None]:
 
 
 def _topic_table(
-    findings: Findings, labels: _Indexes, usage: topics.Usage, run: Run
+    findings: Findings, labels: _Indexes, usage: topics.Usage, top_topics: Positions, run: Run
 ) -> tuple["DataFrame", float, list[list[Hashable]]]:
     import pandas as pd
 
     scored, phi = findings.scored, findings.scored.topics.phi
-    top, names = top_terms_of(phi), labels.terms.to_numpy(object)
+    top, names = top_terms_of(scored.topics), labels.terms.tolist()
     coherence = coherence_of(scored.counts, top, run)
     # A slot that a nonparametric model keeps for a dead topic is like no other, whatever it holds.
     is_live = (usage.tokens > 0) | (scored.topics.prior > 0)
     frequencies = findings.frequencies
     neighbours = topics.neighbours(phi, frequencies, is_live, run)
-    distinctive = topics.distinctive_terms(phi, frequencies)
     # A topic is meant to be like itself in another group.
     n_in_group = len(is_live) // scored.topics.n_groups
     sets = [s for s in neighbours.near_duplicates if len({topic % n_in_group for topic in s}) > 1]
@@ -191,7 +192,7 @@ def _topic_table(
         listed = listing_of_sets([listing(alike, 6) for alike in near_duplicates])
         run.notes.add("near-duplicate-topics", topics=listed)
     columns = {
-        "top_terms": [names[terms[terms >= 0]].tolist() for terms in top.terms],
+        "top_terms": as_words(top, names),
         "prevalence": proportions(usage.tokens),
         "partial_r2": findings.residuals.partial_r2,
         "coherence": coherence.probabilistic,
@@ -201,27 +202,14 @@ def _topic_table(
         "nearest_topic": _topics_at(neighbours.nearest, labels),
         "similarity": neighbours.similarity,
         "typical_documents": [labels.documents[rows].tolist() for rows in usage.typical],
-        "n_documents": usage.n_documents.astype(np.int64),
-        "distinctive_terms": [names[terms[terms >= 0]].tolist() for terms in distinctive.terms],
+        "n_documents": np.bincount(top_topics[top_topics >= 0], minlength=len(top)),
+        "share": proportions(np.ravel(findings.shares.sum(axis=0))),
+        "distinctive_terms": as_words(distinctive_terms(phi, frequencies), names),
         "u_mass": coherence.u_mass,
+        "readability": coherence.readability,
     }
     table = pd.DataFrame(columns | dict(findings.of_topics), labels.topics)
-    return table, topics.diversity(top.terms[is_live]), near_duplicates
-
-
-def _topic_labels(table: "DataFrame", model: Description) -> "Index":
-    """Each topic's label: the toolkit's own, or else the user's, or else its distinctive terms."""
-
-    def label(topic: Hashable, distinctive: list[object], top: list[object]) -> str:
-        own = model["topic_labels"].get(topic)
-        if is_outlier_bin(topic):
-            return f"{OUTLIERS} ({own})" if own else OUTLIERS
-        is_named = isinstance(topic, str) and not is_numbered
-        return own or (str(topic) if is_named else default_label(topic, distinctive or top))
-
-    is_numbered = len(table) > 1 and Axis(tuple(table.index)).ranks is not None
-    labels = map(label, table.index, table["distinctive_terms"], table["top_terms"])
-    return Axis(tuple(labels)).to_index()
+    return table, topics.diversity(top[is_live]), near_duplicates
 
 
 def _add_known_labels(by_topic: "DataFrame", findings: Findings, run: Run) -> Agreement:
@@ -230,14 +218,14 @@ def _add_known_labels(by_topic: "DataFrame", findings: Findings, run: Run) -> Ag
 
     if findings.labels is None:
         return Agreement()
-    labels, scored = findings.labels.at(findings.is_scored), findings.scored
-    # An empty document may have a Θ, but that is only the prior.
-    has_words = np.diff(scored.counts.indptr) > 0
-    by_topic["purity"], commonest = labels.at(has_words).by_topic(scored.theta[has_words])
+    labels = findings.labels
+    by_topic["purity"], commonest = labels.by_topic(findings.shares)
     by_topic["commonest_label"] = pd.Series(commonest, by_topic.index, object)
+    if labels.are_numbers:
+        by_topic["mean_label"], by_topic.attrs["mean_label"] = labels.means(findings.shares)
     if findings.agreement is not None:
         return findings.agreement
-    return labels.agreement_with(scored, run)
+    return labels.at(findings.is_scored).agreement_with(findings.scored, run)
 
 
 def _term_table(findings: Findings, labels: _Indexes) -> "DataFrame":
@@ -264,7 +252,7 @@ def _unknown_table(whole: WholeBatch) -> "DataFrame":
     return pd.DataFrame({"count": column}, Axis(tuple(word for _, word in pairs)).to_index("term"))
 
 
-def _given_documents(findings: Findings) -> tuple["DataFrame", Matrix]:
+def _given_documents(findings: Findings) -> "DataFrame":
     """The sums that groups add up. A dropped document has no words, but may have unknown ones."""
     import pandas as pd
 
@@ -272,8 +260,8 @@ def _given_documents(findings: Findings) -> tuple["DataFrame", Matrix]:
     size = len(is_scored)
     placing = one_hot(np.flatnonzero(is_scored), np.arange(size)).T
 
-    def spread_out(scored: Weights) -> Weights:
-        return scored if whole is findings.scored else cast(Weights, placing @ scored)
+    def spread_out(scored: Floats) -> Floats:
+        return scored if whole is findings.scored else placing @ scored
 
     columns = {
         "is_scored": is_scored,
@@ -283,10 +271,12 @@ def _given_documents(findings: Findings) -> tuple["DataFrame", Matrix]:
         "baseline": spread_out(document_baselines(table)),
         "unknown": findings.unknown,
     }
-    tokens = spread_out(findings.tokens)
-    is_sparse = not isinstance(tokens, np.ndarray) or 2 * np.count_nonzero(tokens) < tokens.size
-    given = pd.DataFrame(columns, _index(whole.labels, size, "document"))
-    return given, Csr(tokens) if is_sparse else tokens
+    return pd.DataFrame(columns, _index(whole.labels, size, "document"))
+
+
+def _compact(shares: Matrix) -> Matrix:
+    is_sparse = not isinstance(shares, np.ndarray) or 2 * np.count_nonzero(shares) < shares.size
+    return Csr(shares) if is_sparse else shares
 
 
 def _index(labels: Axis | None, size: int, name: str) -> "Index":

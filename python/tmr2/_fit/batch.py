@@ -50,10 +50,16 @@ class Topics:
     labels: tuple[Hashable, ...] | None = None  # where they are not 0, 1, 2, ...
     group: GroupPlace | None = None
     n_groups: int = 1  # if these are the topics of several, one group after another
+    # The weights by which the toolkit ranks each topic's terms for display, if those are not Φ.
+    shown: Matrix | None = None
 
     @property
     def whole(self) -> "Topics":
         return self.group.whole if self.group else self
+
+    @property
+    def ids(self) -> Sequence[Hashable]:
+        return self.labels or range(self.phi.shape[0])
 
     @property
     def prior(self) -> Floats:

@@ -72,7 +72,7 @@ def align_clusters(
         members, clusters = _by_label(members)
         warn_of_twins(clusters.values, "clusters", notes)
     phi = likeliest_phi(members, matrix, run)
-    theta = as_weights(theta_of_members(members, phi), "theta")
+    theta = as_weights(theta_of_members(members, phi, matrix), "theta")
     documents = named(words.rows) if keys else named(next(iter(given.keys), None))
     labelled = documents, named(clusters), terms, left_out
     arrays = Aligned(matrix, theta, as_weights(phi, "phi"), *labelled)

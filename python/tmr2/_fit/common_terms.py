@@ -251,7 +251,10 @@ def _cut(
         phi = whole.phi[:, columns]
         # A row of Φ sums to 0, or to within 1% of one.
         mass: Floats = row_sums(phi) / np.maximum(row_sums(whole.phi), 0.5)
-        cut[whole] = dataclasses.replace(whole, terms=terms, phi=normalize_rows(phi)), mass
+        cut[whole] = (
+            dataclasses.replace(whole, terms=terms, phi=normalize_rows(phi), shown=None),
+            mass,
+        )
 
     cut_batches = []
     for batch in batches:

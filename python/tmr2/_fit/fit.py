@@ -19,6 +19,7 @@ from tmr2._fit.batch import Kind, Topics, WholeBatch
 from tmr2._fit.clusters import align_clusters
 from tmr2._fit.description import Description, description_of, vectorizer_settings
 from tmr2._fit.memberships import is_hard
+from tmr2._fit.top_terms import copy_of_shown
 from tmr2._tables.arrays import Csr, Floats, Matrix, as_matrix, as_numbers
 from tmr2._tables.foreign import as_native, is_series
 from tmr2._tables.ids import index_of
@@ -98,6 +99,7 @@ class Fit(Versioned):
     _is_numbered: bool = False
     _topic_labels: tuple[Hashable, ...] | None
     _n_groups: int = 1
+    _shown: Csr | None = None  # as in `Topics`
     _description: Description | None = None
     _vectorizer: object = None  # scikit-learn's, by which it counts raw texts
     _counter: KeptCounter | None = None  # by which a result of `improve` counts as its model did
@@ -272,6 +274,7 @@ def as_fit(batch: WholeBatch, notes: Notes, description: Description) -> Fit:
         _kind=batch.kind,
         _is_numbered=batch.is_numbered,
         _n_groups=topics.n_groups,
+        _shown=copy_of_shown(topics),
         _description=description,
     )
     if type(topics.terms) is VectorizerTerms:  # and no pipeline's, which may have other steps
@@ -300,7 +303,9 @@ def topics_of(fit: Fit) -> Topics:
     terms = Terms(fit, phi.shape[1], fit.vocabulary)
     if fit._vectorizer is not None:
         terms = VectorizerTerms(fit, fit._vectorizer)
-    return Topics(terms, phi, fit.alpha, fit._topic_labels, n_groups=fit._n_groups)
+    return Topics(
+        terms, phi, fit.alpha, fit._topic_labels, n_groups=fit._n_groups, shown=fit._shown
+    )
 
 
 def is_of_memberships(fit: Fit) -> bool:

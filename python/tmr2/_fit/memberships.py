@@ -8,7 +8,7 @@ from tmr2._base import core
 from tmr2._base.run import Run
 from tmr2._tables.arrays import Csr, Matrix, for_core
 from tmr2._tables.rows import Rows, csr_of
-from tmr2._tables.shares import normalize_rows, row_sums
+from tmr2._tables.shares import normalize_rows, row_sums, with_data
 
 # Of EM, after pooling. Users' results depend on it.
 _N_STEPS = 20
@@ -44,7 +44,14 @@ def likeliest_phi(members: Csr, counts: Csr, run: Run) -> Csr:
     return normalize_rows(tokens.T.tocsr())
 
 
-def theta_of_members(members: Matrix, phi: Matrix) -> Csr:
-    """Θ from memberships. A topic with no words can predict none, so it gets no share."""
-    is_live = sparse.diags_array((row_sums(phi) != 0).astype(np.float64), format="csr")
-    return normalize_rows(Csr(Csr(members) @ is_live))
+def theta_of_members(members: Matrix, phi: Matrix, counts: Csr) -> Csr:
+    """Make Θ from memberships. A topic with no words gets no share of a document that has words.
+
+    An empty document needs no prediction, so it stays in its cluster and counts toward that size.
+    """
+    given = Csr(members)
+    rows = np.repeat(np.arange(given.shape[0]), np.diff(given.indptr))
+    is_kept = (row_sums(phi) != 0)[given.indices] | (np.diff(counts.indptr) == 0)[rows]
+    theta = with_data(given, np.where(is_kept, given.data, 0).astype(np.float64)).copy()
+    theta.eliminate_zeros()
+    return normalize_rows(theta)

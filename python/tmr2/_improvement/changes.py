@@ -1,15 +1,15 @@
 """What has become of a model's topics: which were kept, merged or split, and which are new."""
 
 from collections import Counter
-from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from tmr2._fit.batch import Topics, WholeBatch
+from tmr2._fit.top_terms import as_words, naming_terms
 from tmr2._metrics.baseline import frequencies_of
 from tmr2._metrics.cap import capped
-from tmr2._metrics.topics import LEAST_STABILITY, CentredTopics, distinctive_terms, similarities
+from tmr2._metrics.topics import LEAST_STABILITY, CentredTopics, similarities
 from tmr2._report.text import default_label
 from tmr2._tables.arrays import Csr, Floats
 from tmr2._tables.labels import Axis
@@ -21,10 +21,6 @@ if TYPE_CHECKING:
 
 # A part of a split topic has only some of that topic's words, so it needs less similarity.
 _LEAST_OF_PART = 0.3
-
-
-def ids_of(topics: Topics) -> Sequence[Hashable]:
-    return topics.labels or range(topics.phi.shape[0])
 
 
 def similarity_of(old: Topics, new: Topics, counts: Csr) -> Floats:
@@ -65,7 +61,7 @@ def sources_by(similarity: Floats) -> list[list[int]]:
 def changes_table(old: Topics, new: WholeBatch, sources: list[list[int]]) -> "DataFrame":
     import pandas as pd
 
-    former, ids, terms = ids_of(old), ids_of(new.topics), new.topics.terms.texts
+    former, ids = old.ids, new.topics.ids
     n_heirs = Counter(topic for topics in sources for topic in topics)
 
     def change(topics: list[int]) -> str:
@@ -73,8 +69,7 @@ def changes_table(old: Topics, new: WholeBatch, sources: list[list[int]]) -> "Da
             return "merged" if topics else "new"
         return "split" if n_heirs[topics[0]] > 1 else "kept"
 
-    distinctive = distinctive_terms(new.topics.phi, frequencies_of(capped(new.counts))).terms
-    words = ([terms[at] for at in row if at >= 0] for row in distinctive.tolist())
+    words = as_words(naming_terms(new.topics), new.topics.terms.texts)
     columns = {
         "change": list(map(change, sources)),
         "from_topics": [[former[topic] for topic in topics] for topics in sources],

@@ -172,7 +172,7 @@ def _result(trial: Trial, proof: Proof, run: Run) -> Improvement:
         outcome = _repaired(own, parts, returned.n_topics, trial.seed, run)
 
     old, new = own.whole, as_batch(outcome.fit, run.part())
-    former, used = changes.ids_of(old.topics), set().union(*outcome.sources)
+    former, used = old.topics.ids, set().union(*outcome.sources)
     agreements = math.nan, math.nan
     if known := trial.labels:
         agreements = known.agreement_with(old, run).value, known.agreement_with(new, run).value
@@ -215,11 +215,12 @@ def _unchanged(own: OwnModel, parts: ModelParts) -> _Outcome:
 
 
 def _merged(own: OwnModel, parts: ModelParts, proof: Proof, n_topics: int, run: Run) -> _Outcome:
-    whole, ids = own.whole, changes.ids_of(own.whole.topics)
+    whole, ids = own.whole, own.whole.topics.ids
     path = proof.path_of(whole)
     members, topics = path.merged(groups := path.groups(n_topics), whole.counts, whole.topics, run)
     topics = dataclasses.replace(topics, labels=tuple(ids[group[0]] for group in groups))
-    merged = dataclasses.replace(whole, theta=theta_of_members(members, topics.phi), topics=topics)
+    theta = theta_of_members(members, topics.phi, whole.counts)
+    merged = dataclasses.replace(whole, theta=theta, topics=topics)
     # The toolkit's labels are those of the former topics.
     settings = own.description["settings"] | {"merged by tmr2 to": f"{n_topics} topics"}
     description: Description = {**own.description, "settings": settings, "topic_labels": {}}

@@ -18,7 +18,7 @@ from tmr2._fit.memberships import likeliest_phi, one_hot
 from tmr2._report.text import is_outlier_bin
 from tmr2._tables.arrays import Csr, Floats
 from tmr2._tables.rows import Positions
-from tmr2._tables.shares import normalize_rows
+from tmr2._tables.shares import normalize_rows, scale_rows
 
 # So many numbers of topics are tried in even ratios, beside the first few merges.
 _N_SIZES, _N_FIRST = 16, 4
@@ -85,8 +85,11 @@ class MergePath:
         """Give the memberships and the topics after these merges."""
         group_of = np.empty(self.members.shape[1], np.intp)
         group_of[np.concatenate(groups)] = np.repeat(range(len(groups)), list(map(len, groups)))
-        members = Csr(self.members @ one_hot(group_of, np.arange(len(groups))))
-        return members, Topics(like.terms, likeliest_phi(members, counts, run))
+        into = one_hot(group_of, np.arange(len(groups)))
+        members, shown = Csr(self.members @ into), None
+        if like.shown is not None:  # A merged topic shows the words of its parts, by their sizes.
+            shown = Csr(into.T @ scale_rows(like.shown, self.members.sum(axis=0)))
+        return members, Topics(like.terms, likeliest_phi(members, counts, run), shown=shown)
 
 
 def _distances_by_words(means: Csr, counts: Csr) -> Floats:

@@ -17,7 +17,7 @@ from tmr2._metrics.topics import top_topics_of
 from tmr2._tables.arrays import Csr, Floats, Matrix
 from tmr2._tables.per_document import DiagnosedDocuments, numbered_groups
 from tmr2._tables.rows import Positions
-from tmr2._tables.shares import normalize_rows, row_sums
+from tmr2._tables.shares import mixture_of, normalize_rows, row_sums
 
 # The top topic of a document that does not count. An empty one that counts has -1.
 _DROPPED = -2
@@ -57,6 +57,7 @@ def top_topics_in(batches: Iterable[Batch], rows: Positions, size: int, run: Run
 class KnownLabels(NamedTuple):
     codes: Positions  # each document's place in `names`, or -1 if it has no label
     names: tuple[Hashable, ...]
+    are_numbers: bool = False  # which have a mean, unlike numbers that the user made categories
 
     @classmethod
     def of(cls, given: object, documents: DiagnosedDocuments, notes: Notes) -> Self:
@@ -75,7 +76,7 @@ class KnownLabels(NamedTuple):
         codes[rows[has_label]] = numbers
         if len(numbers) < len(codes):
             notes.add("partly-labelled", n_labelled=len(numbers), n_documents=len(codes))
-        return cls(codes, tuple(map(_as_written, names.tolist())))
+        return cls(codes, tuple(map(_as_written, names.tolist())), names.dtype.kind in "iuf")
 
     def at(self, rows: Positions | NDArray[np.bool_]) -> Self:
         return self._replace(codes=self.codes[rows])
@@ -111,6 +112,14 @@ class KnownLabels(NamedTuple):
         purity = np.divide(most, totals, out=np.full(len(totals), np.nan), where=totals > 0)
         pairs = zip(commonest.tolist(), totals, strict=True)
         return purity, [self.names[at] if total else None for at, total in pairs]
+
+    def means(self, shares: Matrix) -> tuple[Floats, float]:
+        """Average numeric labels: for each topic by its shares, and over all labelled documents."""
+        has_label = self.codes >= 0
+        values = np.where(has_label, np.array(self.names, np.float64)[self.codes], 0.0)
+        with np.errstate(invalid="ignore"):
+            by_topic = mixture_of(shares, values) / mixture_of(shares, has_label * 1.0)
+            return by_topic, float(values[has_label].mean())
 
 
 def _can_agree(codes: Positions) -> bool:

@@ -1,102 +1,129 @@
-"""A topic's top terms, and how often they occur together."""
+"""How often the top terms of a topic occur together: in documents, and in windows of words."""
 
-import itertools
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple, TypeAlias
+from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tmr2._base import core
+from tmr2._base.arguments import require_memory
 from tmr2._base.errors import InputError
 from tmr2._base.run import Run
 from tmr2._corpus.terms import TermSequences
-from tmr2._tables.arrays import Csr, Floats, Matrix
+from tmr2._fit.top_terms import TopTerms
+from tmr2._tables.arrays import Csr, Floats
 from tmr2._tables.rows import Rows
 
-N_TOP_TERMS = 10
+# Below this readability, a topic is named as hard to read. docs/study.md tests that.
+LEAST_READABILITY = 0.1
 _N_COHERENCE_TERMS = 5
-# gensim's widths of window, by the measure, and what it adds to the probability of a pair.
-_WIDTHS = {"c_v": 110, "c_npmi": 10, "u_mass": sys.maxsize}
+# gensim's widths of window, and what it adds to the probability of a pair.
+_C_V_WIDTH, _C_NPMI_WIDTH, _WHOLE_TEXT = 110, 10, sys.maxsize
 _EPSILON = 1e-12
-# The places of each pair of top terms, the more probable one first.
-_FIRST, _SECOND = np.triu_indices(N_TOP_TERMS, 1)
-Columns: TypeAlias = NDArray[np.integer]
-
-
-class TopTerms(NamedTuple):
-    """Each topic's leading terms as a row, the largest first. An empty place has the term -1."""
-
-    terms: NDArray[np.int64]
-    weights: Floats
 
 
 class Coherence(NamedTuple):
+    """The measures that need only counts. Each is NaN for a topic with no pair to judge."""
+
     probabilistic: Floats
     npmi: Floats
     u_mass: Floats
+    readability: Floats
 
 
-def top_terms_of(phi: Matrix) -> TopTerms:
-    return largest_of(list(entries_of(phi)))
+class TextCoherence(NamedTuple):
+    """The measures of texts with their words in order. The first three are gensim's."""
+
+    c_v: Floats
+    c_npmi: Floats
+    u_mass: Floats
+    readability: Floats
 
 
-def largest_of(topics: Sequence[tuple[Columns, Floats]]) -> TopTerms:
-    """The top terms, from each topic's terms and weights. Ties go to the earlier column."""
-    shape = len(topics), N_TOP_TERMS
-    top = TopTerms(np.full(shape, -1, np.int64), np.zeros(shape))
-    for topic, (terms, weights) in enumerate(topics):
-        kept = np.flatnonzero((weights >= _at_most_the_last_top(weights)) & (weights > 0))
-        kept = kept[np.lexsort((terms[kept], -weights[kept]))[:N_TOP_TERMS]]
-        top.terms[topic, : len(kept)], top.weights[topic, : len(kept)] = terms[kept], weights[kept]
-    return top
+class _Pairs(NamedTuple):
+    """For each topic and pair of its top terms, the probability of both and of each.
+
+    The first term of a pair is the one that comes earlier among the top terms.
+    """
+
+    both: Floats
+    first: Floats
+    second: Floats
+
+    @classmethod
+    def of(cls, joint: Floats) -> "_Pairs":
+        first, second = np.triu_indices(joint.shape[1], 1)
+        return cls(joint[:, first, second], joint[:, first, first], joint[:, second, second])
+
+    def mean(self, values: Floats) -> Floats:
+        """Average over the pairs whose terms both occur."""
+        return row_means(values, self.first * self.second > 0)
+
+    def npmi(self) -> Floats:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            npmi = np.log(self.both / (self.first * self.second)) / -np.log(self.both)
+        # These are the limits, for terms that never meet and for terms in every document.
+        return np.select([self.both == 0, self.both == 1], [-1.0, 1.0], npmi)
+
+    def u_mass(self) -> Floats:
+        with np.errstate(divide="ignore"):
+            return self.mean(np.log((self.both + _EPSILON) / self.first))
 
 
 def coherence_of(counts: Csr, top: TopTerms, run: Run) -> Coherence:
-    """Each topic's coherence, which is NaN where no pair of its top terms can be judged."""
-    joint = core.together(Rows.of(counts), top.terms, run) / counts.shape[0]
-    both, p_first, p_second = _by_pair(joint)
+    together = core.together(Rows.of(counts), top, run)
+    pairs, (_, second) = _Pairs.of(together / counts.shape[0]), np.triu_indices(top.shape[1], 1)
     with np.errstate(divide="ignore", invalid="ignore"):
-        lift = both / p_first - p_second
-        npmi = np.log(both / (p_first * p_second)) / -np.log(both)
-    # The limits of NPMI, for terms that never meet and for terms in every document.
-    npmi = np.select([both == 0, both == 1], [-1.0, 1.0], npmi)
-    has_lift = (_SECOND < _N_COHERENCE_TERMS) & (top.terms[:, _SECOND] >= 0) & (p_first > 0)
+        lift = pairs.both / pairs.first - pairs.second
+    has_lift = (second < _N_COHERENCE_TERMS) & (top[:, second] >= 0) & (pairs.first > 0)
+    readability = _readability(together, int(np.count_nonzero(np.diff(counts.indptr))))
     return Coherence(
-        row_means(lift, has_lift), row_means(npmi, p_first * p_second > 0), _u_mass(joint)
+        row_means(lift, has_lift), pairs.mean(pairs.npmi()), pairs.u_mass(), readability
     )
 
 
 def coherence_in_texts(
-    texts: Iterable[TermSequences], top_terms: NDArray[np.int64], run: Run
-) -> Mapping[str, Floats]:
-    """Each topic's c_v, c_npmi and u_mass, as gensim defines them, in one pass over the texts.
+    texts: Iterable[TermSequences], top: TopTerms, run: Run, window: int | None = None
+) -> TextCoherence:
+    """Measure coherence in one pass over the texts. ``window`` replaces gensim's two widths.
 
     Top terms that never occur are skipped, and a topic with fewer than two others gets NaN.
     """
-    joint = _shares_of_windows(texts, top_terms, run)
-    occurs = joint["u_mass"].diagonal(axis1=1, axis2=2) > 0
+    widths = window or _C_V_WIDTH, window or _C_NPMI_WIDTH, _WHOLE_TEXT
+    together, n_windows, n_with_words = _count_windows(texts, top, {*widths}, run)
+    for_c_v, for_c_npmi, by_text = (together[w] / max(n_windows[w], 1) for w in widths)
+    occurs = by_text.diagonal(axis1=1, axis2=2) > 0
     if not occurs.any():
-        raise InputError("c_v: the texts have none of the top terms. Prepare them as for training.")
-    if n_absent := len(set(top_terms[~occurs & (top_terms >= 0)].tolist())):
+        raise InputError(
+            "the texts have none of the top terms, so there is no coherence. Prepare the texts in "
+            "the same way as the documents from which the topics came."
+        )
+    if n_absent := len(set(top[~occurs & (top >= 0)].tolist())):
         run.notes.add("absent-top-terms", n_terms=n_absent)
-    is_pair = occurs[:, _FIRST] & occurs[:, _SECOND]
-    return {
-        "c_v": _c_v(_smoothed_npmi(joint["c_v"], occurs), occurs),
-        "c_npmi": row_means(_smoothed_npmi(joint["c_npmi"], occurs)[:, _FIRST, _SECOND], is_pair),
-        "u_mass": _u_mass(joint["u_mass"]),
-    }
+    pairs = _Pairs.of(by_text)
+    return TextCoherence(
+        _c_v(_smoothed_npmi(for_c_v, occurs), occurs),
+        pairs.mean(_Pairs.of(_smoothed_npmi(for_c_npmi, occurs)).both),
+        pairs.u_mass(),
+        _readability(together[_WHOLE_TEXT], n_with_words),
+    )
 
 
-def _shares_of_windows(
-    texts: Iterable[TermSequences], top_terms: NDArray[np.int64], run: Run
-) -> dict[str, Floats]:
-    """For each width, the share of windows with each two top terms: topics × places × places."""
-    terms, places, n_topics = np.unique(top_terms, return_inverse=True, return_counts=True)
+def _count_windows(
+    texts: Iterable[TermSequences], top: TopTerms, widths: set[int], run: Run
+) -> tuple[dict[int, Floats], dict[int, int], int]:
+    """Count, for each width, the windows with each two top terms, and all windows.
+
+    The first counts are topics × places × places. The last result is the number of texts that are
+    not empty.
+    """
+    require_memory(100.0 * top.size * top.shape[1], "each pair of the top terms")
+    terms, places, n_topics = np.unique(top, return_inverse=True, return_counts=True)
     # The first word of a pair does its work, so the words of many topics are numbered last.
     numbers = np.argsort(np.argsort(n_topics, kind="stable")).astype(np.uint32)
-    words = numbers[places].reshape(top_terms.shape).astype(np.int64)
+    words = numbers[places].reshape(top.shape).astype(np.int64)
     rows, columns = words[:, :, None], words[:, None, :]
     codes = np.minimum(rows, columns) * len(terms) + np.maximum(rows, columns)
     distinct, pair_at = np.unique(codes, return_inverse=True)
@@ -105,30 +132,30 @@ def _shares_of_windows(
     word_of = np.full(terms.max() + 2, len(terms), np.uint32)
     word_of[terms[terms >= 0]] = numbers[terms >= 0]
 
-    shared = {name: np.zeros(len(pairs)) for name in _WIDTHS}
-    n_windows = dict.fromkeys(_WIDTHS, 0)
+    shared = {width: np.zeros(len(pairs)) for width in widths}
+    n_windows, n_with_words = dict.fromkeys(widths, 0), 0
     for term_ids, lengths in texts:
         tokens = word_of[term_ids.clip(-1, len(word_of) - 1)]
-        for name, width in _WIDTHS.items():
-            shared[name] += core.shared_windows(tokens, lengths, pairs, width, run)
-            n_windows[name] += int(np.maximum(np.array(lengths) - (width - 1), 1).sum())
+        n_with_words += len(lengths) - lengths.count(0)
+        for width in widths:
+            shared[width] += core.shared_windows(tokens, lengths, pairs, width, run)
+            n_windows[width] += int(np.maximum(np.array(lengths) - (width - 1), 1).sum())
     pair_at = pair_at.reshape(codes.shape)
-    return {name: shared[name][pair_at] / max(n_windows[name], 1) for name in _WIDTHS}
+    return {width: shared[width][pair_at] for width in widths}, n_windows, n_with_words
 
 
-def _by_pair(joint: Floats) -> tuple[Floats, Floats, Floats]:
-    """For each topic and pair, the probability of both terms, of the first, and of the second."""
-    return joint[:, _FIRST, _SECOND], joint[:, _FIRST, _FIRST], joint[:, _SECOND, _SECOND]
+def _readability(together: Floats, n_with_words: int) -> Floats:
+    """Average max(NPMI, 0) over the pairs.
 
-
-def _u_mass(joint: Floats) -> Floats:
-    both, p_first, p_second = _by_pair(joint)
-    with np.errstate(divide="ignore"):
-        return row_means(np.log((both + _EPSILON) / p_first), p_first * p_second > 0)
+    Empty documents do not count, because they would make stop words seem to attract each other. A
+    pair that is in every document meets no more often than by chance, so it has 0.
+    """
+    pairs = _Pairs.of(together / max(n_with_words, 1))
+    return pairs.mean(np.where(pairs.both < 1, np.maximum(pairs.npmi(), 0), 0))
 
 
 def _smoothed_npmi(joint: Floats, occurs: NDArray[np.bool_]) -> Floats:
-    """gensim's NPMI of each two top terms, or 0 if one never occurs."""
+    """Give gensim's NPMI of each two top terms, or 0 if one of them never occurs."""
     single, smoothed = joint.diagonal(axis1=1, axis2=2), joint + _EPSILON
     with np.errstate(divide="ignore"):
         npmi = np.log(smoothed / (single[:, :, None] * single[:, None, :])) / -np.log(smoothed)
@@ -136,7 +163,7 @@ def _smoothed_npmi(joint: Floats, occurs: NDArray[np.bool_]) -> Floats:
 
 
 def _c_v(npmi: Floats, occurs: NDArray[np.bool_]) -> Floats:
-    """The mean cosine between a term's row of NPMI and the sum of all rows."""
+    """Average the cosine between a term's row of NPMI and the sum of all rows."""
     of_topic = npmi.sum(axis=1, keepdims=True)
     norms = np.linalg.norm(npmi, axis=2) * np.linalg.norm(of_topic, axis=2)
     with np.errstate(invalid="ignore"):
@@ -147,19 +174,3 @@ def _c_v(npmi: Floats, occurs: NDArray[np.bool_]) -> Floats:
 def row_means(values: Floats, is_counted: NDArray[np.bool_]) -> Floats:
     with np.errstate(invalid="ignore"):
         return np.asarray(values.sum(axis=1, where=is_counted) / is_counted.sum(axis=1))
-
-
-def _at_most_the_last_top(weights: Floats) -> float:
-    """A quick lower bound on the tenth largest weight: the tenth largest maximum of a run."""
-    if len(weights) <= N_TOP_TERMS:
-        return 0.0
-    peaks = np.maximum.reduceat(weights, np.arange(0, len(weights), len(weights) // 100 + 1))
-    return float(np.partition(peaks, -N_TOP_TERMS)[-N_TOP_TERMS])
-
-
-def entries_of(phi: Matrix) -> Iterator[tuple[Columns, Floats]]:
-    """The terms of each topic, and their weights."""
-    if not isinstance(phi, Csr):
-        return zip(itertools.repeat(np.arange(phi.shape[1])), phi)
-    ends = phi.indptr[1:-1]
-    return zip(np.split(phi.indices, ends), np.split(phi.data, ends), strict=True)

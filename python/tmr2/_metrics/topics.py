@@ -17,7 +17,8 @@ from tmr2._base.arguments import require_memory, require_room_for_blas
 from tmr2._base.run import Run
 from tmr2._corpus.columns import in_terms
 from tmr2._fit.batch import Topics
-from tmr2._metrics.coherence import Columns, TopTerms, entries_of, largest_of, row_means
+from tmr2._fit.top_terms import TopTerms
+from tmr2._metrics.coherence import row_means
 from tmr2._metrics.residuals import (
     DocumentTable,
     beyond_chance,
@@ -27,7 +28,7 @@ from tmr2._metrics.residuals import (
 )
 from tmr2._tables.arrays import Csr, Floats, Matrix, as_matrix, for_core, stacked
 from tmr2._tables.labels import Labels
-from tmr2._tables.shares import normalize_rows, row_sums
+from tmr2._tables.shares import mixture_of, normalize_rows, row_sums
 
 # Topics at least this similar are near-duplicates.
 _NEAR = 0.9
@@ -45,14 +46,13 @@ class Neighbours(NamedTuple):
 
 
 def top_topics_of(theta: Matrix, run: Run) -> NDArray[np.int64]:
-    """Find each document's top topic as `Usage` does, or -1 if it has none."""
+    """Find each document's top topic, or -1 if it has none. A tie goes to the earlier topic."""
     return core.usage(for_core(theta, "theta"), np.ones((theta.shape[0], 4)), run)[0]
 
 
 class Usage(NamedTuple):
     """How the documents use each topic."""
 
-    top_topics: NDArray[np.int64]  # of each document, or -1
     tokens: Floats
     gains: Floats
     # The documents with the largest share of each topic; among equals, as in a cluster, by gain.
@@ -62,44 +62,27 @@ class Usage(NamedTuple):
     def of(cls, theta: Matrix, table: DocumentTable, is_in_sample: bool, run: Run) -> Self:
         parts = table.residual, document_baselines(table), document_gains(table)
         figures = np.column_stack([table.length, *parts])
-        top_topics, sums, typical = core.usage(for_core(theta, "theta"), figures, run)
+        _, sums, typical = core.usage(for_core(theta, "theta"), figures, run)
         tokens, residual, baseline, squared_tokens = sums.T
         gains = gain(residual, baseline)
         if is_in_sample:
             gains = beyond_chance(gains, tokens, squared_tokens)
-        return cls(top_topics, tokens, gains, [rows[rows >= 0] for rows in typical])
-
-    @property
-    def n_documents(self) -> NDArray[np.intp]:
-        """The number of documents that have each topic as their top topic."""
-        return np.bincount(self.top_topics[self.top_topics >= 0], minlength=len(self.tokens))
+        return cls(tokens, gains, [rows[rows >= 0] for rows in typical])
 
 
 def exclusivity(phi: Matrix, top: TopTerms, is_live: NDArray[np.bool_]) -> Floats:
     masses = row_sums(phi)
     factors = np.divide(is_live, masses, out=np.zeros(len(masses)), where=masses > 0)
-    totals = phi.T @ factors if isinstance(phi, Csr) else np.einsum("k,kv->v", factors, phi)
+    totals = mixture_of(phi, factors)[top]
+    weights = np.asarray(phi[np.arange(len(top)).repeat(top.shape[1]), top.ravel()])
     with np.errstate(divide="ignore", invalid="ignore"):
-        shares = top.weights * factors[:, None] / totals[top.terms]
-    return row_means(shares, (top.terms >= 0) & is_live[:, None])
+        shares = weights.reshape(top.shape) * factors[:, None] / totals
+    return row_means(shares, (top >= 0) & (totals > 0) & is_live[:, None])
 
 
-def diversity(top_terms: NDArray[np.int64]) -> float:
+def diversity(top_terms: TopTerms) -> float:
     listed = top_terms[top_terms >= 0]
     return len(np.unique(listed)) / len(listed) if len(listed) else math.nan
-
-
-def distinctive_terms(phi: Matrix, frequencies: Floats) -> TopTerms:
-    """Each topic's terms with the largest φ ln(φ / p) above zero, of those that the corpus uses."""
-    least, masses = np.where(frequencies > 0, frequencies, np.inf), row_sums(phi)
-
-    def scored(topic: int, terms: Columns, weights: Floats) -> tuple[Columns, Floats]:
-        shares = weights / (masses[topic] or 1.0)
-        above = np.flatnonzero(shares > (least[terms] if isinstance(phi, Csr) else least))
-        terms, shares = terms[above], shares[above]
-        return terms, shares * (np.log(shares) - np.log(least[terms]))
-
-    return largest_of([scored(topic, *row) for topic, row in enumerate(entries_of(phi))])
 
 
 def neighbours(

@@ -1,7 +1,7 @@
 """The source of any model that gives only Θ, as clusters or as shares. Φ comes from the counts."""
 
 import dataclasses
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Self
 
 import numpy as np
@@ -13,6 +13,7 @@ from tmr2._corpus.chunk import Chunk, same_counts
 from tmr2._corpus.terms import Terms
 from tmr2._fit.batch import Batch, Kind, Topics
 from tmr2._fit.memberships import likeliest_phi, one_hot, pool, theta_of_members
+from tmr2._fit.top_terms import shown_from_words
 from tmr2._models.built_in import BuiltInSource
 from tmr2._models.embeddings import embeddings_option
 from tmr2._models.inference import NoInference, Transform
@@ -33,6 +34,7 @@ class Clustering:
     terms: Terms
     members: Csr
     names: NDArray[np.int64]
+    shown: Matrix | None = None  # as in `Topics`
 
     @classmethod
     def of_labels(cls, terms: Terms, labels: ArrayLike, names: ArrayLike | None = None) -> Self:
@@ -45,6 +47,16 @@ class Clustering:
         members = Rows.of(as_counts(shares, "theta"), "theta").tidy(Run.of(threads=1))
         return cls(terms, normalize_rows(members), np.arange(members.shape[1]))
 
+    def showing(self, word_lists: Mapping[int, Iterable[str]], columns: Mapping[str, int]) -> Self:
+        """Add the words that the toolkit shows, from a list for each cluster's name."""
+        lists = (word_lists.get(name, ()) for name in self.names.tolist())
+        return dataclasses.replace(self, shown=shown_from_words(lists, columns))
+
+    def showing_rows(self, weights: Matrix) -> Self:
+        """Add the toolkit's weights of the terms, in which cluster k has row k and -1 has none."""
+        rows = one_hot(self.names, np.arange(weights.shape[0]))
+        return dataclasses.replace(self, shown=Csr(rows @ weights))
+
     def one_hot(self, labels: ArrayLike) -> Csr:
         return one_hot(labels, self.names)
 
@@ -52,7 +64,7 @@ class Clustering:
         return likeliest_phi(self.members, training_counts, run)
 
     def topics(self, phi: Csr) -> Topics:
-        return Topics(self.terms, phi, labels=tuple(self.names.tolist()))
+        return Topics(self.terms, phi, labels=tuple(self.names.tolist()), shown=self.shown)
 
     def record(
         self,
@@ -138,4 +150,4 @@ def _judges_theta() -> Notes:
 
 
 def _batch(chunk: Chunk, theta: Matrix, topics: Topics, kind: Kind) -> Batch:
-    return Batch.of(chunk, theta_of_members(theta, topics.phi), topics, kind)
+    return Batch.of(chunk, theta_of_members(theta, topics.phi, chunk.counts), topics, kind)

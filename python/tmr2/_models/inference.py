@@ -107,7 +107,7 @@ class PlainInference:
         if weighting not in self._undone:
             unweighted = weighting.undo(as_matrix(self.shared.phi, "phi"))
             self._undone[weighting] = (
-                dataclasses.replace(self.shared, phi=unweighted.phi),
+                dataclasses.replace(self.shared, phi=unweighted.phi, shown=unweighted.shown),
                 unweighted,
             )
         return self._undone[weighting]

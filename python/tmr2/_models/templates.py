@@ -53,7 +53,7 @@ def _pooled(
     vocabulary: Labels | None, settings: object, counts: Csr, seed: int, members: Csr
 ) -> Fit:
     phi = pool(members, counts)
-    return Fit(counts, theta_of_members(members, phi), phi, vocabulary=vocabulary)
+    return Fit(counts, theta_of_members(members, phi, counts), phi, vocabulary=vocabulary)
 
 
 def _training_documents(

@@ -23,16 +23,17 @@ _OF_TOPICS = (
     "own_gain",
     "predictive_z",
     "stability",
+    "readability",
     "n_documents",
-    "prevalence",
+    "share",
     "exclusivity",
-    "npmi",
     "c_npmi",
     "c_v",
     "nearest_topic",
     "similarity",
     "commonest_label",
     "purity",
+    "mean_label",
 )
 
 

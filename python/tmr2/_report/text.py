@@ -7,7 +7,11 @@ from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from tmr2._base.errors import InputError
+from tmr2._fit.batch import Topics
+from tmr2._fit.description import Description
+from tmr2._fit.top_terms import as_words, naming_terms
 from tmr2._tables.foreign import is_dataframe, is_missing
+from tmr2._tables.labels import Axis
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -33,6 +37,20 @@ def topic_names(topics: DataFrame) -> dict[Hashable, str]:
         return label if is_whole else f"{topic}: {label}"
 
     return {topic: name(topic, str(label)) for topic, label in topics["label"].items()}
+
+
+def topic_labels(topics: Topics, model: Description) -> list[str]:
+    """Label each topic as the toolkit does, or else as the user did, or else by its terms."""
+
+    def label(topic: Hashable, terms: Sequence[object]) -> str:
+        own = model["topic_labels"].get(topic)
+        if is_outlier_bin(topic):
+            return f"{OUTLIERS} ({own})" if own else OUTLIERS
+        is_named = isinstance(topic, str) and not is_numbered
+        return own or (str(topic) if is_named else default_label(topic, terms))
+
+    is_numbered = len(topics.ids) > 1 and Axis(tuple(topics.ids)).ranks is not None
+    return list(map(label, topics.ids, as_words(naming_terms(topics), topics.terms.texts)))
 
 
 def default_label(topic: Hashable, top_terms: Sequence[object]) -> str:

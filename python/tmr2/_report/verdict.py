@@ -4,17 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Hashable, Iterable, Iterator
-from typing import TYPE_CHECKING, NamedTuple
 
 from tmr2._base.notes import quantity
-from tmr2._metrics.intervals import NORMAL_95
 from tmr2._metrics.score import NEGLIGIBLE_GAIN, REFERENCES, Score, gain_of
-from tmr2._metrics.topics import LEAST_STABILITY
 from tmr2._report.contents import (
     DiagnosticsLike,
-    has_figures,
     is_agreement_held_out,
 )
+from tmr2._report.doubts import doubts_of
 from tmr2._report.text import (
     is_outlier_bin,
     listing,
@@ -23,15 +20,6 @@ from tmr2._report.text import (
     topic_names,
 )
 
-if TYPE_CHECKING:
-    from pandas import Index
-
-
-# A topic is of no use below this share of the topics' mean gain. Chance is already out of the own
-# gain, which can therefore have a lower bar. docs/study.md tests that.
-_LEAST_SHARE_OF_MEAN = {"own_gain": 0.02, "gain": 0.1}
-# New documents may include too few of a topic's own to show what it knows. An evaluation has all.
-_LEAST_DOCUMENTS = 20
 # From this relative gain on, other topics would hardly be better.
 _WELL_FITTED = 0.9
 _MOST_TOPICS, _MOST_DOCUMENTS = 12, 5
@@ -142,12 +130,11 @@ def on_topics(result: DiagnosticsLike) -> list[str]:
         return listing([names.get(topic, topic) for topic in topics], _MOST_TOPICS)
 
     lines, merits = [], []
-    for check in _checks(result):
-        if n := len(check.failing):
-            fault = check.fault_of_one if n == 1 else check.fault
-            lines.append(f"{quantity(n, 'topic')} {fault}: {named(check.failing)}.")
-        else:
-            merits.append(check.merit)
+    for doubt in doubts_of(result):
+        if len(doubt.topics):
+            lines.append(f"{doubt.statement()}: {named(doubt.topics)}.")
+        elif doubt.merit:
+            merits.append(doubt.merit)
     if sets := result._near_duplicates:
         lines.append(f"Near-duplicates: {listing_of_sets(list(map(named, sets)))}.")
     procedure = result._provenance["procedure"]
@@ -164,33 +151,3 @@ def on_topics(result: DiagnosticsLike) -> list[str]:
 def _has_gain(result: DiagnosticsLike) -> bool:
     interval = result._gain_interval
     return result.score.gain >= NEGLIGIBLE_GAIN and (interval is None or interval[0] > 0)
-
-
-class _Check(NamedTuple):
-    failing: Index
-    fault_of_one: str
-    fault: str
-    merit: str
-
-
-def _checks(result: DiagnosticsLike) -> Iterator[_Check]:
-    table = result.topics
-    # A slot that a nonparametric model keeps for a dead topic has no words, and no neighbour.
-    is_live = (table["prevalence"] > 0) | table["nearest_topic"].notna()
-    table = table[is_live & ~table.index.map(is_outlier_bin).to_numpy(bool)]
-    column = "own_gain" if "own_gain" in table else "gain"
-    if not has_figures(table, column):
-        return
-    if result.refitted:
-        lost = table["stability"][table["stability"] < LEAST_STABILITY].sort_values().index
-        back = "come back in refits"
-        yield _Check(lost, f"does not {back}", f"do not {back}", "comes back in refits")
-    least = _LEAST_SHARE_OF_MEAN[column] * max((table[column] * table["prevalence"]).sum(), 0)
-    is_idle = (table[column] <= least) | (table["prevalence"] == 0)
-    if "predictive_z" in table:
-        n_documents = table["prevalence"] * result.score.n_documents
-        can_be_tested = (n_documents >= _LEAST_DOCUMENTS) | (column == "own_gain")
-        is_idle |= can_be_tested & (table["predictive_z"] < NORMAL_95)
-    verb = "predict" if result.score.kind == "predictive" else "explain"
-    faults = f"{verb}s next to nothing", f"{verb} next to nothing"
-    yield _Check(table.index[is_idle], *faults, f"helps to {verb} its documents")

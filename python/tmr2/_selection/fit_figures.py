@@ -12,8 +12,9 @@ from tmr2._base.errors import TopicNumberError
 from tmr2._base.notes import Notes
 from tmr2._base.run import Run
 from tmr2._fit.batch import Topics
+from tmr2._fit.top_terms import top_terms_of
 from tmr2._metrics.baseline import are_scored
-from tmr2._metrics.coherence import coherence_of, top_terms_of
+from tmr2._metrics.coherence import coherence_of
 from tmr2._metrics.likelihood import Likelihood, LogLikelihood, joint_likelihood
 from tmr2._metrics.r_squared import RSquared
 from tmr2._metrics.residuals import Residuals, residuals_of
@@ -59,7 +60,7 @@ def with_fit_figures(
         whole = whole.without_empty() if run.drop_empty else whole
         outliers = [at for at, name in enumerate(whole.topics.labels or ()) if is_outlier_bin(name)]
         centred = CentredTopics.of(whole.topics, proportions(sums.terms), outliers)
-        coherence = coherence_of(whole.counts, top_terms_of(whole.topics.phi), run).probabilistic
+        coherence = coherence_of(whole.counts, top_terms_of(whole.topics), run).probabilistic
         # The predictive score of the same documents gives the warnings on them.
         halves = completed(result.unseen.batches, seed, run.part())
         likelihood = LogLikelihood().measure(halves.cut(), run.part())

@@ -20,6 +20,7 @@ from tmr2._corpus.phrases import without_columns
 from tmr2._corpus.terms import Terms
 from tmr2._fit.batch import Gathered, Topics
 from tmr2._fit.fit import Fit, fit_in
+from tmr2._fit.top_terms import copy_of_shown
 from tmr2._metrics.agreement import Agreement, top_topics_in
 from tmr2._metrics.predictive import Prediction
 from tmr2._metrics.r_squared import RSquared
@@ -240,7 +241,8 @@ def own_copy(topics: Topics) -> Topics:
     """Copy the topics without any part of their model, which the next fit may change."""
     terms = Terms(None, topics.terms.n_terms, topics.terms.vocabulary, topics.terms.model_name)
     terms.phrases = topics.terms.phrases
-    return dataclasses.replace(topics, terms=terms, phi=copy.deepcopy(topics.phi))
+    phi = copy.deepcopy(topics.phi)
+    return dataclasses.replace(topics, terms=terms, phi=phi, shown=copy_of_shown(topics))
 
 
 def _without_model(gathered: Gathered) -> Gathered:

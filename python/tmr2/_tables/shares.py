@@ -10,6 +10,13 @@ def row_sums(matrix: Matrix) -> Floats:
         return np.asarray(matrix.sum(axis=1, dtype=np.float64)).ravel()
 
 
+def mixture_of(rows: Matrix, weights: Floats) -> Floats:
+    """Add up the weighted rows without BLAS, whose sums depend on its threads."""
+    if isinstance(rows, Csr):
+        return np.asarray(rows.T @ weights)
+    return np.asarray(np.einsum("k,kv->v", weights, rows))
+
+
 def proportions(values: Floats) -> Floats:
     """Each value's share of their total. Zeros stay zeros."""
     # No share can overflow, but NumPy 1.26 says that one has when the total is subnormal.

@@ -71,7 +71,10 @@ def _source(model: Any, *, embeddings: object = None) -> BuiltInSource:
         vectorizer = CountVectorizer(analyzer=tokenizer, vocabulary=model.vocab)
         terms = VectorizerTerms(model, vectorizer.fit([]))
     is_training = partial(are_embeddings_of, model.train_doc_embeddings.cpu().numpy())
-    return without_counts(Clustering.of_shares(terms, model.train_theta), is_training, embeddings)
+    shown = dict(enumerate(map(str.split, model.top_words)))
+    columns = {term: column for column, term in enumerate(model.vocab)}
+    clustering = Clustering.of_shares(terms, model.train_theta).showing(shown, columns)
+    return without_counts(clustering, is_training, embeddings)
 
 
 def _candidate_for(

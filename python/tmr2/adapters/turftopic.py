@@ -12,6 +12,7 @@ from tmr2._corpus.chunk import Chunk
 from tmr2._corpus.columns import move_columns
 from tmr2._corpus.vectorizers import VectorizerTerms, is_vectorizer, texts_for
 from tmr2._fit.description import Description, changed_settings, description_of, vectorizer_settings
+from tmr2._fit.top_terms import N_TOP_TERMS
 from tmr2._models.adapter import Adapter, SourceMaker
 from tmr2._models.built_in import BuiltInSource
 from tmr2._models.candidate import Candidate, require_corpus, silenced, training_function
@@ -89,7 +90,7 @@ def _source(model: Any, *, embeddings: object = None) -> BuiltInSource:
     if isinstance(model, KeyNMF):
         columns = positions(as_labels(model.get_vocab()), terms.texts)
         keywords = move_columns(Csr(model.document_term_matrix), columns, terms.n_terms)
-        clustering = Clustering.of_shares(terms, model.document_topic_matrix)
+        clustering = _with_words(Clustering.of_shares(terms, model.document_topic_matrix), model)
         return without_counts(clustering, partial(_has_words, keywords), embeddings)
 
     if isinstance(model, GMM):
@@ -99,6 +100,7 @@ def _source(model: Any, *, embeddings: object = None) -> BuiltInSource:
     kept = _tidy(model.doc_term_matrix)
     if kept.shape[1] != terms.n_terms:
         raise refusal(model, f"has a vectorizer that was since fitted to other texts. {_REFIT_IT}")
+    clustering = _with_words(clustering, model)
     if model.vectorizer.binary or hasattr(model.vectorizer, "use_idf"):
         return without_counts(clustering, partial(_has_words, kept), embeddings)
     # The few texts that it keeps should count as they did. They also do not if the model itself was
@@ -108,6 +110,12 @@ def _source(model: Any, *, embeddings: object = None) -> BuiltInSource:
         lacking = "counts that are sure to be its vectorizer's (has another model refitted that?)"
         return without_counts(clustering, partial(_has_words, kept), embeddings, lacking)
     return with_kept_counts(clustering, kept, partial(_place, model, clustering), embeddings)
+
+
+def _with_words(clustering: Clustering, model: Any) -> Clustering:
+    n_words = min(N_TOP_TERMS, model.components_.shape[1] - 1)  # It cannot list all its terms.
+    shown = {topic: [word for word, _ in pairs] for topic, pairs in model.get_topics(n_words)}
+    return clustering.showing(shown, model.vectorizer.vocabulary_)
 
 
 def _tidy(counts: Any) -> Csr:

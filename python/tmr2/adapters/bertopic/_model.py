@@ -1,5 +1,6 @@
 """The source of a BERTopic model, and how its training documents are known."""
 
+import itertools
 from collections.abc import Hashable
 from functools import partial
 from typing import Any
@@ -12,6 +13,7 @@ from tmr2._base.errors import refusal
 from tmr2._base.run import Run
 from tmr2._corpus.chunk import Chunk
 from tmr2._corpus.forms import parse
+from tmr2._corpus.vectorizers import vocabulary_of
 from tmr2._fit.batch import Kind
 from tmr2._fit.description import (
     Description,
@@ -20,6 +22,7 @@ from tmr2._fit.description import (
     description_of,
     vectorizer_settings,
 )
+from tmr2._fit.top_terms import as_words, largest_in
 from tmr2._models.adapter import Adapter, SourceMaker
 from tmr2._models.built_in import BuiltInSource
 from tmr2._models.clusters import ClusterInference, Clustering
@@ -67,6 +70,7 @@ def _source(model: Any, *, theta: str = "onehot", embeddings: object = None) -> 
     terms, weights = BertopicTerms(model, model.language), CTfIdf(model)
     labels = np.asarray(model.topics_, dtype=np.int64)
     clustering = Clustering.of_labels(terms, labels, sorted(model.topic_representations_))
+    clustering = clustering.showing(_shown_words(model), model.vectorizer_model.vocabulary_)
     if theta == "approximate":
         weights.require_sound()
     shares = ThetaReading(model, clustering, theta)
@@ -84,6 +88,17 @@ def _source(model: Any, *, theta: str = "onehot", embeddings: object = None) -> 
     return BuiltInSource(
         terms, inference, record, option, RecordCheck(record), rare_terms=rare_terms
     )
+
+
+def _shown_words(model: Any) -> dict[int, list[str]]:
+    """List the words of ``get_topic``. A language model may have put a label in their place."""
+    shown = {k: [word for word, _ in pairs] for k, pairs in model.topic_representations_.items()}
+    columns, weights = model.vectorizer_model.vocabulary_, Csr(model.c_tf_idf_)
+    are_labels = [sum(word in columns for word in shown[topic]) < 2 for topic in sorted(shown)]
+    if any(are_labels) and weights.shape[1] == len(columns):
+        by_weight = as_words(largest_in(weights), vocabulary_of(model.vectorizer_model))
+        shown |= itertools.compress(zip(sorted(shown), by_weight, strict=True), are_labels)
+    return shown
 
 
 def _phi(terms: BertopicTerms, weights: CTfIdf, run: Run) -> Csr:

@@ -41,11 +41,18 @@ def source_by_theta(parts: PipelineParts) -> BuiltInSource:
     if isinstance(parts.model, TOPIC_MODELS):
         record = _record_of_shares(parts, terms, features)
     else:
-        clustering = Clustering.of_labels(terms, parts.model.labels_)
+        centres = getattr(parts.model, "cluster_centers_", None)
+        clustering = _with_weights(Clustering.of_labels(terms, parts.model.labels_), centres)
         record = clustering.record(partial(_if_clustered, parts.model, clustering, features))
     inference = NoInference(terms, np.ones((1, terms.n_terms)), "the counts of its documents")
     source = BuiltInSource if record.n_documents else _OfUnknownSize
     return source(terms, inference, record, notes=Notes([note_of("judged-by-theta")]))
+
+
+def _with_weights(clustering: Clustering, weights: Any) -> Clustering:
+    """Show the terms by the model's own weights, unless those are of other features."""
+    are_of_terms = weights is not None and weights.shape[1] == clustering.terms.n_terms
+    return clustering.showing_rows(weights) if are_of_terms else clustering
 
 
 class _OfUnknownSize(BuiltInSource):
@@ -73,8 +80,8 @@ def _record_of_shares(parts: PipelineParts, terms: Terms, features: Callable[[Cs
         shares = as_matrix(private_copy(model).transform(given), "theta")
         if not hasattr(model, "doc_topic_prior_"):  # NMF's topics have no common scale
             shares = weigh_topics(shares, row_sums(model.components_))
-        record = Clustering.of_shares(terms, shares).record(recognise, kind="inferred")
-        return record.batches(corpus, run)
+        clustering = _with_weights(Clustering.of_shares(terms, shares), model.components_)
+        return clustering.record(recognise, kind="inferred").batches(corpus, run)
 
     return Record(0, recognise, batches)
 

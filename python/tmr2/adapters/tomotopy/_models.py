@@ -118,8 +118,10 @@ def _compose(
         if uses_rust:
             inference = TimeSlicedInference.by_mean_field(slices, first_phi)
     else:
-        unweighted = Unweighted(_likeliest_phi(documents)) if is_by_theta else reading.topics()
-        topics = Topics(terms, unweighted.phi, reading.alpha)
+        unweighted = reading.topics()
+        if is_by_theta:
+            unweighted = Unweighted(_likeliest_phi(documents), shown=unweighted.phi)
+        topics = Topics(terms, unweighted.phi, reading.alpha, shown=unweighted.shown)
 
         def theta(chunk: Chunk, own_documents: Sequence[object]) -> Floats:
             return unweighted.theta(_theta(reading, chunk, own_documents))

@@ -99,7 +99,7 @@ def _source(
     inference: str,
     rare_terms: Callable[[], RareTermsCheck | None] | None = None,
 ) -> BuiltInSource:
-    topics = Topics(_Terms(model), unweighted.phi, _alpha(model))
+    topics = Topics(_Terms(model), unweighted.phi, _alpha(model), shown=unweighted.shown)
     record = matched_record(unweighted.theta(model.doc_topic), _clues(model), with_topics(topics))
     is_asked_for = one_of("inference", inference, ("toolkit", "rust")) == "toolkit"
     transform = None
@@ -120,7 +120,8 @@ def _anchor(model: Any, *, inference: str = "toolkit") -> BuiltInSource:
     counts = Chunk.join(list(_Terms(model).count(parse(documents), Run.of()))).counts
     shares = normalize_rows(counts[row_sums(counts) >= 2].astype(np.float64)).mean(axis=0)
     tempering = np.where(shares > 0, shares, 1.0) ** (model.settings["frequency_temper"] - 1)
-    source = _source(model, Unweighted(normalize_rows(model.topic_word / tempering)), inference)
+    untempered = Unweighted(normalize_rows(model.topic_word / tempering), shown=model.topic_word)
+    source = _source(model, untempered, inference)
     return dataclasses.replace(source, leak_check=KeptCountsCheck(lambda run: counts))
 
 
@@ -192,7 +193,8 @@ def _weighted_by_its_corpus(
     def batching(corpus: Chunk, rows: Positions, shares: Matrix) -> Iterable[Batch]:
         unweighted = Weighting(weights_of(corpus)).undo(phi)
         shares = unweighted.theta(as_matrix(shares, "theta"))
-        return [Batch.of(corpus, shares, Topics(terms, unweighted.phi, _alpha(model)), "stored")]
+        topics = Topics(terms, unweighted.phi, _alpha(model), shown=unweighted.shown)
+        return [Batch.of(corpus, shares, topics, "stored")]
 
     record = matched_record(model.doc_topic, _clues(model), batching)
     return BuiltInSource(terms, NoInference(terms, phi, lacking), record)
@@ -200,7 +202,7 @@ def _weighted_by_its_corpus(
 
 def _clusters(model: Any) -> BuiltInSource:
     terms, weights = _Terms(model), model.topic_word
-    clustering = Clustering.of_labels(terms, model.labels)
+    clustering = Clustering.of_labels(terms, model.labels).showing_rows(weights)
 
     def has_the_words(batches: Iterable[Batch]) -> bool:
         """A topic's weights are of its own documents' words alone. The outliers have none."""

@@ -1,0 +1,88 @@
+"""Which topics are in doubt, and why."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from tmr2._base.notes import quantity
+from tmr2._metrics.coherence import LEAST_READABILITY
+from tmr2._metrics.intervals import NORMAL_95
+from tmr2._metrics.topics import LEAST_STABILITY
+from tmr2._report.contents import DiagnosticsLike, has_figures
+from tmr2._report.text import is_outlier_bin
+
+if TYPE_CHECKING:
+    from pandas import DataFrame, Index
+
+# A topic is of no use below this share of the topics' mean gain. Chance is already out of the own
+# gain, which can therefore have a lower threshold. docs/study.md tests that.
+_LEAST_SHARE_OF_MEAN = {"own_gain": 0.02, "gain": 0.1}
+# New documents may include too few of a topic's own to show what it knows. An evaluation has all.
+_LEAST_DOCUMENTS = 20
+
+
+class Doubt(NamedTuple):
+    """One test, with the topics that fail it."""
+
+    kind: Literal["unstable", "idle", "unreadable"]
+    topics: Index
+    fault_of_one: str
+    fault: str
+    meaning: str  # a sentence on one such topic, for a reader who does not know the method
+    merit: str = ""  # what a topic does that passes, if passing shows that much
+
+    def statement(self) -> str:
+        n_topics = len(self.topics)
+        return f"{quantity(n_topics, 'topic')} {self.fault_of_one if n_topics == 1 else self.fault}"
+
+
+def live_topics(table: DataFrame) -> DataFrame:
+    """Drop the slots that a nonparametric model keeps for dead topics, which have no neighbour."""
+    sizes = table.filter(["prevalence", "n_documents"]).sum(axis="columns")
+    return table[(sizes > 0) | table["nearest_topic"].notna()]
+
+
+def doubts_of(result: DiagnosticsLike) -> Iterator[Doubt]:
+    table = live_topics(result.topics)
+    table = table[~table.index.map(is_outlier_bin).to_numpy(bool)]
+    column = "own_gain" if "own_gain" in table else "gain"
+    if not has_figures(table, column):
+        return
+    n_documents = table["prevalence"] * result.score.n_documents
+    is_of_training = column == "own_gain" or result.score.kind == "stored"
+    can_be_tested = (n_documents >= _LEAST_DOCUMENTS) | is_of_training
+
+    if result.refitted:
+        yield Doubt(
+            "unstable",
+            table["stability"][table["stability"] < LEAST_STABILITY].sort_values().index,
+            "does not come back in refits",
+            "do not come back in refits",
+            "It did not come back when the model was fitted again, so it may be an accident.",
+            "comes back in refits",
+        )
+
+    least = _LEAST_SHARE_OF_MEAN[column] * max((table[column] * table["prevalence"]).sum(), 0)
+    is_idle = (table[column] <= least) | (table["prevalence"] == 0)
+    if "predictive_z" in table:
+        is_idle |= can_be_tested & (table["predictive_z"] < NORMAL_95)
+    verb = "predict" if result.score.kind == "predictive" else "explain"
+    yield Doubt(
+        "idle",
+        table.index[is_idle],
+        f"{verb}s next to nothing",
+        f"{verb} next to nothing",
+        f"It hardly helps to {verb} the words of its documents.",
+        f"helps to {verb} its documents",
+    )
+
+    if "readability" in table:
+        readability = table["readability"][can_be_tested]
+        yield Doubt(
+            "unreadable",
+            readability[readability < LEAST_READABILITY].sort_values().index,
+            "is hard to read",
+            "are hard to read",
+            "It is hard to read, because its words occur together little more than by chance.",
+        )
