@@ -9,46 +9,41 @@ from gensim.models import CoherenceModel, LdaModel
 import tmr2
 from harness import THREADS, ms, race, table
 from models import N_TOPICS, bbc
-from tmr2._base.run import Run
-from tmr2._corpus.forms import Texts
-from tmr2._metrics.coherence import coherence_in_texts, top_terms_of
-from tmr2._models.registry import resolve
 
 N_GROUPS = 10_000
 
 
 def coherence() -> None:
-    """gensim works out c_v alone, and tmr2 all three measures."""
+    """gensim works out c_v alone, and tmr2 all its measures."""
     texts = bbc()
     words = Dictionary(texts)
     model = LdaModel(list(map(words.doc2bow, texts)), N_TOPICS, words, passes=5, random_state=0)
-    top_terms, terms = top_terms_of(model.get_topics()).terms, resolve(model, {}).terms
+    lists = [[word for word, _ in model.show_topic(k, 20)] for k in range(N_TOPICS)]
 
-    def with_gensim() -> list[float]:
+    def with_gensim(topn: int) -> list[float]:
         given = {"texts": texts, "dictionary": words, "processes": THREADS}
-        return CoherenceModel(topics=top_terms.tolist(), **given).get_coherence_per_topic()
+        return CoherenceModel(topics=lists, topn=topn, **given).get_coherence_per_topic()
 
-    def alone() -> np.ndarray:
-        sequences = terms.sequences(Texts(iter(texts)))
-        return coherence_in_texts(sequences, top_terms, Run(THREADS))["c_v"]
+    def alone(topn: int) -> np.ndarray:
+        top = [words[:topn] for words in lists]
+        return tmr2.coherence(top, texts, topn=topn, threads=THREADS)["c_v"].to_numpy()
 
-    diagnose = partial(tmr2.diagnose, model, texts, c_v=True, threads=THREADS)
-    calls = {
-        f"`CoherenceModel` on {THREADS} processes": with_gensim,
-        "`diagnose` with `c_v=True`": lambda: diagnose().topics["c_v"].to_numpy(),
-        "Its coherences alone, from the token lists": alone,
-    }
-    times, values = race(*calls.values(), rounds=5)
-    rows = (
-        [
-            name,
-            ms(seconds),
-            f"{times[0] / seconds:.0f}",
-            f"{abs(c_v - np.array(values[0])).max():.0e}",
-        ]
-        for name, seconds, c_v in zip(calls, times, values, strict=True)
-    )
-    table(["Call", "Time", "Ratio", "Largest difference in c_v"], rows)
+    def in_diagnose() -> np.ndarray:
+        return tmr2.diagnose(model, texts, c_v=True, threads=THREADS).topics["c_v"].to_numpy()
+
+    rows = []
+    for topn in (10, 20):
+        calls = {
+            f"`CoherenceModel` on {THREADS} processes": partial(with_gensim, topn),
+            "`tmr2.coherence`": partial(alone, topn),
+        }
+        if topn == 10:
+            calls["`diagnose` with `c_v=True`"] = in_diagnose
+        times, values = race(*calls.values(), rounds=5)
+        for name, seconds, c_v in zip(calls, times, values, strict=True):
+            difference = f"{abs(c_v - np.array(values[0])).max():.0e}"
+            rows.append([str(topn), name, ms(seconds), f"{times[0] / seconds:.0f}", difference])
+    table(["Words", "Call", "Time", "Ratio", "Largest difference in c_v"], rows)
 
 
 def groups() -> None:

@@ -4,6 +4,7 @@ import typing as _typing
 
 import lazy_loader as _lazy
 
+from tmr2._api.coherence import coherence
 from tmr2._api.scores import extract, heldout_score, likelihood, predictive_score, score
 from tmr2._api.simulate import sample, simulate, zipf_prior
 from tmr2._base import public as _public
@@ -38,6 +39,7 @@ __all__ = [
     "Sweep",
     "UnsupportedModelError",
     "__version__",
+    "coherence",
     "compare",
     "cross_validate",
     "diagnose",

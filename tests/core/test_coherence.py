@@ -89,7 +89,8 @@ def test_absent_words_are_skipped_with_a_note():
 def test_a_topic_needs_two_words_that_occur():
     phi = np.kron(np.eye(3), [0.5, 0.3, 0.2])
     fit = tmr2.Fit(np.round(10 * phi), np.eye(3), phi, vocabulary=WORDS[:9])
-    topics = tmr2.diagnose(fit, c_v=[["w0", "w1", "x"], ["w0", "w3"], ["x"]]).topics
+    with noted.warns("mostly-absent-top-terms"):
+        topics = tmr2.diagnose(fit, c_v=[["w0", "w1", "x"], ["w0", "w3"], ["x"]]).topics
     assert topics[MEASURES].isna().to_numpy().tolist() == [[False] * 3, [True] * 3, [True] * 3]
     assert topics.loc[0, "u_mass"] == pytest.approx(np.log(1 / 2))
     with pytest.raises(tmr2.InputError, match="none of the top terms"):

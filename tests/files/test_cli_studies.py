@@ -352,3 +352,27 @@ def test_ctrl_c_prints_what_has_finished(run, monkeypatch):
     printed = run("sweep", "gibbs", "--topics=3,6", status=130)
     assert "Recommended number of topics: 3" in printed
     assert "tmr2: warning: The run was interrupted after 2 of 3 fits" in printed
+
+
+def test_c_v_of_the_corpus_or_of_other_texts(run):
+    model = zoo.specimen("gensim-LdaModel").model
+    Path("old.txt").write_text("\n".join(map(" ".join, filter(None, lee.TOKENS))))
+    own = poor_fit.diagnose(model, lee.NEW_TOKENS, c_v=True).topics["c_v"]
+    other = poor_fit.diagnose(model, lee.NEW_TOKENS, c_v=filter(None, lee.TOKENS)).topics["c_v"]
+    news = "lda", "news.csv", "--text-column", "text"
+    for flags, expected in (["--c-v"], own), (["--c-v-texts", "old.txt"], other):
+        found = run("score", *flags, *news, "--json")
+        assert [row["c_v"] for row in found["topics"]] == approx(expected.tolist())
+    assert f"{other.mean():.3f} by c_v" in run("evaluate", "lda", "old.txt", "--c-v", "--folds=2")
+    assert "c_v" in run("sweep", "lda", "old.txt", "--topics", "2,3", "--c-v")
+    assert "belongs to the input" in run(
+        "report", *news, "--c-v-texts=old.txt", "-oold.txt", status=1
+    )
+
+
+@pytest.mark.parametrize(("labels", "has_mean"), [(["4.5", "1.0"], True), (["1.1", "1.10"], False)])
+def test_decimal_labels_are_numbers_unless_that_would_join_two(run, labels, has_mean):
+    Path("f").write_text("\n".join(labels * 20))
+    topics = run("score", *MATRICES, "--labels", "f", "--json")["topics"]
+    expected = np.tile([4.5, 1], 20) @ THETA / THETA.sum(axis=0) if has_mean else [None] * 5
+    assert [row.get("mean_label") for row in topics] == approx(list(expected))

@@ -40,7 +40,7 @@ EMBEDDINGS = lambda: bertopic_models.embeddings()[0]  # noqa: E731
 
 def refitted(model, corpus, seed=0, **options):
     """A new fit to all the documents, by a candidate that has been sent as to a worker."""
-    [candidate], _ = candidates_of({None: (model, corpus)}, options, Run.of())
+    [candidate], _ = candidates_of({None: (model, corpus)}, options, False, Run.of())
     sent = pickle.loads(cloudpickle.dumps(candidate))
     values = {name: sent.values[name] for name in sent.takes}
     return sent.fit(sent.settings, sent.inputs, seed, **values)

@@ -54,6 +54,12 @@ _PARAMETERS = {
             sees them. A document without one has ``None`` or NaN or, if the corpus has an index,
             is not in the Series. They need the extra ``sklearn``.
         """,
+    "c_v": """
+        c_v : bool or iterable of token lists, default False
+            ``True`` adds gensim's coherences ``c_v`` and ``c_npmi`` of the top terms. They need
+            words in their order, so beside counts or bags of words, give token lists here. These
+            may be any texts, such as a larger reference corpus.
+        """,
     "n_jobs": """
         n_jobs : int, default 1
             How many fits to run at a time, through joblib; -1 is one for each core. The result

@@ -120,6 +120,10 @@ _FIGURES = {
     "absent-top-terms": _info(
         "c_v, c_npmi and u_mass leave out {n_terms:#top term} that the texts lack."
     ),
+    "mostly-absent-top-terms": _warning(
+        "The texts lack most of the top terms, so coherence rests on the few that remain. Check "
+        "that both have the same letter case, stemming and phrases."
+    ),
     "partly-labelled": _info("{n_labelled:,} of the {n_documents:,} documents have a label."),
     "few-labels": _warning(
         "The agreement with the labels leaves out a set of documents in which too few have one. "

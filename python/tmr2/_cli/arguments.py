@@ -62,6 +62,8 @@ _UNLESS_OFFERED = {
     "normalize": None,
     "beta": None,
     "name": None,
+    "c_v": False,
+    "c_v_texts": None,
 }
 
 
@@ -128,6 +130,9 @@ def parser() -> _Parser:
         add("--beta", type=float, help="MALLET's beta, for a word-topic-counts file")
         add("--groups", metavar="F|NAME", help="adds each group's fit; see groups, below")
         add("--name", help="of the model, in an R file that holds several")
+    for add in (scoring, report, evaluate, sweep):
+        add("--c-v", "--c_v", action="store_true", help="add gensim's c_v and c_npmi, in CORPUS")
+        add("--c-v-texts", type=Path, metavar="F", help="measure those in these texts, one a line")
     for add in (scoring, report, evaluate, improve, sweep):
         add("--labels", metavar="F|NAME", help="known labels to check the topics against")
         add("--pair-by", choices=["id", "position"], help="for groups or labels that have ids")

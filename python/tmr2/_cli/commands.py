@@ -40,10 +40,13 @@ if TYPE_CHECKING:
 Output: TypeAlias = tuple[str, dict[str, object]]
 Command: TypeAlias = Callable[[argparse.Namespace], Output]
 
+_ASKED_OF_TOPICS = "label", "commonest_label", "purity", "mean_label", "c_v", "c_npmi"
+
 
 def run_score(options: argparse.Namespace) -> Output:
     inputs = Inputs(options)
-    if options.groups is not None or options.labels is not None:
+    has_lists = options.groups is not None or options.labels is not None
+    if has_lists or options.c_v or options.c_v_texts:
         return _diagnosed(inputs, options)[-1]
     measure = predictive_score if options.predictive else score
     model, corpus = inputs.model_and_corpus()
@@ -118,7 +121,7 @@ def run_sweep(options: argparse.Namespace) -> Output:
     model, corpus, keywords = _for_refits(options)
     result = sweep(model, corpus, grid, restarts=options.restarts, **keywords)
     shown = result._shown().filter(
-        regex="^(n_topics|predictive_r2|difference(_low|_high)?$|.*gain|label|stability|error)"
+        regex="^(n_topics|predictive_r2|difference(_low|_high)?$|.*gain|label|c_v|stability|error)"
     )
     reasons = choices.on_sweep(result)
     notes = [f"Note: {note}" for note in result.notes if note not in reasons]
@@ -145,7 +148,7 @@ def _for_refits(options: argparse.Namespace) -> tuple[object, object, dict[str, 
     inputs = Inputs(options)
     readers = {"groups": inputs.per_document("groups"), "labels": inputs.per_document("labels")}
     model, corpus = inputs.model_and_corpus()
-    keywords = _keywords(inputs, options, [model])
+    keywords = _keywords(inputs, options, [model]) | inputs.c_v(model)
     keywords |= {name: read(_documents_of(model, corpus)) for name, read in readers.items() if read}
     if options.embeddings:
         is_merged_by_them = options.run is run_improve and isinstance(fit_in(model), Fit)
@@ -195,16 +198,18 @@ def _diagnosed(inputs: Inputs, options: argparse.Namespace) -> tuple[Diagnostics
     # A file that is missing should not wait for the computation.
     read_groups, read_labels = inputs.per_document("groups"), inputs.per_document("labels")
     model, corpus = inputs.model_and_corpus()
-    keywords = _keywords(inputs, options, [model])
+    keywords = _keywords(inputs, options, [model]) | inputs.c_v(model)
     if read_labels:
         keywords["labels"] = read_labels(_documents_of(model, corpus))
     diagnostics = diagnose(model, corpus, predictive=options.predictive, **keywords)
     parts, fields, groups = [diagnostics.score.summary()], diagnostics.score.to_dict(), None
-    if read_labels:
-        table = diagnostics.topics[["label", "commonest_label", "purity"]]
-        parts.append("\n".join([*verdict.on_labels(diagnostics), _as_text(table)]))
-        fields["label_agreement"] = diagnostics.label_agreement
+    if read_labels or "c_v" in keywords:
+        table = diagnostics.topics.filter(_ASKED_OF_TOPICS)
+        lines = *verdict.on_labels(diagnostics), *verdict.on_coherence(diagnostics), _as_text(table)
+        parts.append("\n".join(lines))
         fields["topics"] = _as_records(table, "topic")
+    if read_labels:
+        fields["label_agreement"] = diagnostics.label_agreement
     if read_groups:
         table = diagnostics.by(groups := read_groups(diagnostics._documents()))
         parts.append(_as_text(table.drop(columns=["ss_resid", "ss_total"]).rename(index=label_of)))

@@ -53,6 +53,7 @@ class Inputs:
             self._refuse("--name chooses among the models of an R file")
         lists = [Path(p) for name in ("groups", "labels") if (p := getattr(options, name, None))]
         named = [*self._models, self._corpus, options.vocabulary, *lists, *set(self._matrices)]
+        named.append(options.c_v_texts)
         if named.count(STANDARD_INPUT) > 1:
             self._refuse("standard input can stand for only one file")
         if output := getattr(options, "output", None):
@@ -91,6 +92,15 @@ class Inputs:
             self._refuse(f"--{option} can name a column of --counts only if that is no pipe")
         file = self._corpus_file or File(str(table), options.encoding)
         return read_group_column(file, option, given)
+
+    def c_v(self, model: object) -> dict[str, Any]:
+        """Give the option ``c_v``, if it is asked for."""
+        if (path := self._options.c_v_texts) is None:
+            return {"c_v": True} if self._options.c_v else {}
+        file = File(path, self._options.encoding)
+        terms = adapt(model, accepted_options(model, self.weighting)).terms
+        texts = read_documents(file, detect_format(file, "counts"), None, terms.vocabulary)
+        return {"c_v": texts.as_corpus(terms.document_of)}
 
     def embeddings(self) -> object:
         import pandas as pd

@@ -83,7 +83,7 @@ def parse(given: Any, name: str = "corpus", known_ids: Axis | None = None) -> Co
     if is_matrix(given):
         table = as_table(given, name, as_counts)
         return Corpus(CountMatrix(table), named(table.rows))
-    stream = peek(iterate(given))
+    stream = peek(iterate(given, name))
     if isinstance(stream, DenseRows) and isinstance(given, list | tuple):
         rows = [dense_row(row) for row in stream.documents]
         return Corpus(CountMatrix(Table(as_counts(rows, name), is_array=True)))
@@ -114,7 +114,7 @@ def count_documents(given: Any) -> int:
     return sum(1 for _ in given) if known is None else known
 
 
-def iterate(given: Any) -> Iterator[object]:
+def iterate(given: Any, name: str = "corpus") -> Iterator[object]:
     if is_dask(given):
         raise InputError(
             "only score, predictive_score and likelihood take a Dask collection. Call .compute() "
@@ -125,17 +125,17 @@ def iterate(given: Any) -> Iterator[object]:
             "only score, predictive_score and likelihood take a Spark DataFrame. For the others, "
             "call .collect() on it, or on a sample if it is large."
         )
-    collection: Iterable[object] = as_native(given, "corpus")
+    collection: Iterable[object] = as_native(given, name)
     if not isinstance(given, str | bytes | os.PathLike | Mapping | Set):
         with contextlib.suppress(TypeError):
             return iter(collection)
     raise InputError(
-        f"corpus must be a matrix or an ordered collection of documents, not "
+        f"{name} must be a matrix or an ordered collection of documents, not "
         f"{reprlib.repr(given)}. tmr2.io reads files."
     )
 
 
-def rereadable(given: object) -> list[object]:
+def rereadable(given: object, name: str = "corpus") -> list[object]:
     """The documents as a list. They are copies, since a stream may reuse its buffer.
 
     Equal tokens become one string, which leaves a fraction of the memory, and of a pickle.
@@ -147,7 +147,7 @@ def rereadable(given: object) -> list[object]:
         is_tokens = type(document) is list and set(map(type, document)) == {str}
         return list(map(words.setdefault, document, document)) if is_tokens else document
 
-    return list(map(kept, iterate(given)))
+    return list(map(kept, iterate(given, name)))
 
 
 def raw_texts(corpus: object, subject: str, takes_tokens: bool = False) -> list[Any]:

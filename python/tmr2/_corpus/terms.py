@@ -88,6 +88,12 @@ def only_n_grams(model_name: str) -> InputError:
     )
 
 
+def not_in_order(argument: str) -> InputError:
+    return InputError(
+        f"{argument} needs words in their order, which counts lack. Pass {argument}=token_lists."
+    )
+
+
 class Terms:
     """A model's vocabulary, which counts a corpus as the model's training counted it.
 
@@ -180,6 +186,10 @@ class Terms:
             + (remedy if self.vocabulary else self.remedy)
         )
 
+    def words_of(self, text: Text) -> Sequence[str]:
+        """Split a text that is only searched for top terms, and so need not be as in training."""
+        return self.tokenize(text)
+
     def plain_analyzer(self) -> PlainAnalyzer | None:
         """What `tokenize` does to a string, if the core can do it."""
         return None
@@ -208,9 +218,16 @@ class Terms:
                 chunk, labels=labels, option=corpus.option, weighting=corpus.weighting
             )
 
-    def sequences(self, texts: Texts) -> Iterator[TermSequences]:
-        """Reads the texts once, a chunk at a time, and keeps the order of their words."""
-        return (sequences for *_, sequences in self._tokenized(texts.documents, 0))
+    def sequences(self, given: object, argument: str) -> Iterator[TermSequences]:
+        """Read the texts of this argument once, a chunk at a time, with their words in order."""
+        try:
+            texts = None if given is None else self.parse(given).form
+            if not isinstance(texts, Texts):
+                raise not_in_order(argument)
+            for *_, sequences in self._tokenized(texts.documents, 0, self.words_of):
+                yield sequences
+        except InputError as error:
+            raise InputError(re.sub("^corpus", argument, str(error))) from error.__cause__
 
     def training_texts(self) -> list[list[str]] | None:
         """The tokens of the training documents, if the model keeps them in their order."""
@@ -305,7 +322,9 @@ class Terms:
     def _count_texts(
         self, documents: Iterator[object], run: Run, first_row: int
     ) -> Iterator[Chunk]:
-        for texts, token_lists, (term_ids, lengths) in self._tokenized(documents, first_row):
+        for texts, token_lists, (term_ids, lengths) in self._tokenized(
+            documents, first_row, self.tokenize
+        ):
             counts, n_unknown = self.count_ids(term_ids, lengths, run)
             left_out = LeftOut(pruned=self.pruned_share * len(term_ids))
             if n_unknown:
@@ -314,7 +333,7 @@ class Terms:
             first_row += len(texts)
 
     def _tokenized(
-        self, documents: Iterator[object], first_row: int
+        self, documents: Iterator[object], first_row: int, tokenize: Callable[[Text], Sequence[str]]
     ) -> Iterator[tuple[list[Text], list[Sequence[str]], TermSequences]]:
         """A chunk of texts at a time, with their tokens and the columns of those."""
         rows = enumerate(documents, first_row)
@@ -322,7 +341,7 @@ class Terms:
             texts, token_lists, n_tokens = [], [], 0
             for row, document in itertools.islice(rows, MAX_DOCUMENTS):
                 texts.append(self._as_text(document, row))
-                token_lists.append(self.tokenize(texts[-1]) if texts[-1] else ())
+                token_lists.append(tokenize(texts[-1]) if texts[-1] else ())
                 n_tokens += len(token_lists[-1])
                 if n_tokens >= 2 * MAX_ENTRIES:
                     break

@@ -9,6 +9,7 @@ from tmr2._base.run import Run, WhichDocuments
 from tmr2._diagnostics.folds import findings_over, is_agreement_held_out
 from tmr2._diagnostics.result import Diagnostics
 from tmr2._diagnostics.tables import tabulate
+from tmr2._fit.description import stated_options
 from tmr2._metrics.term_folds import N_TERM_FOLDS
 from tmr2._models.adapter import Options, options_for_model
 from tmr2._report.contents import Procedure
@@ -25,6 +26,7 @@ def evaluate(
     folds: Folds = 5,
     groups: object = None,
     labels: object = None,
+    c_v: object = False,
     seed: int = 0,
     n_jobs: int | None = 1,
     cache: str | os.PathLike[str] | None = None,
@@ -36,7 +38,7 @@ def evaluate(
     model_options: Mapping[str, object] | None = None,
     **options: Unpack[Options],
 ) -> Diagnostics:
-    """Tell whether a model is any good, and which of its topics are real.
+    """Tell whether a model is any good, and which of its topics are in doubt.
 
     The model is refitted with its own settings, once for each fold of the documents, so that every
     document is predicted by a fit that has not seen it. The model itself does not change. Ctrl-C
@@ -56,6 +58,7 @@ def evaluate(
     $folds
     $groups
     $labels
+    $c_v
     seed : int, default 0
         Fixes the folds of documents and of terms. The fits of the folds get ``seed``,
         ``seed + 1`` and so on.
@@ -90,10 +93,11 @@ def evaluate(
     (1.0, True)
     """
     run = Run.of(threads, progress, drop_empty, documents)
+    all_options = options_for_model(model_options, options)
     trial = Trial(
         model,
         corpus,
-        options_for_model(model_options, options),
+        all_options,
         run,
         folds=folds,
         groups=groups,
@@ -102,6 +106,7 @@ def evaluate(
         n_jobs=n_jobs,
         cache=cache,
         term_folds=term_folds,
+        c_v=c_v,
     )
     results = Results([None], *trial.setting, trial.labels, "own", keeps_predictions=True)
 
@@ -109,9 +114,11 @@ def evaluate(
         trial.report_failures(results, None)
         own, scored = trial.own, results.residuals(None).values()
         sizes = [fold.score.n_topics for fold in scored]
+        candidate = trial.candidate
+        training = {name: candidate.settings[name] for name in candidate.of_training}
         procedure = Procedure(
             n_folds=len(trial.splits),
-            is_refitted=not trial.candidate.clustering,
+            is_refitted=not candidate.clustering,
             has_groups=groups is not None,
             seed=trial.seed,
             splitter=name_of(folds) if is_splitter(folds) else None,
@@ -119,10 +126,13 @@ def evaluate(
             is_agreement_held_out=is_agreement_held_out(results),
             n_topics=(min(sizes), max(sizes)),
             improvement=own.improvement,
+            options=stated_options(all_options | training, candidate.values),
         )
         findings = findings_over(own.whole, own.gives_only_theta, results)
-        findings = findings._replace(labels=trial.labels, procedure=procedure)
-        if trial.candidate.clustering:
+        findings = findings._replace(
+            labels=trial.labels, in_texts=own.in_texts, procedure=procedure
+        )
+        if candidate.clustering:
             run.notes.add("labels-kept")
         return tabulate(findings, own.description, own.whole.is_numbered, run)
 

@@ -7,23 +7,21 @@ from typing import Unpack, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from tmr2._api.coherence import coherence_of_model, is_switch
 from tmr2._api.heldout import HeldoutLikelihood
 from tmr2._base.arguments import one_of, random_seed, require_default
 from tmr2._base.docstrings import with_shared_parameters
-from tmr2._base.errors import InputError
 from tmr2._base.run import Run, WhichDocuments
-from tmr2._corpus.forms import Texts, rereadable
+from tmr2._corpus.forms import rereadable
 from tmr2._corpus.left_out import tokens_by_document
 from tmr2._diagnostics.predictions import explain
 from tmr2._diagnostics.result import Diagnostics
 from tmr2._diagnostics.tables import Findings, TermErrors, tabulate
-from tmr2._fit.batch import Gathered, Topics, WholeBatch
+from tmr2._fit.batch import Gathered, WholeBatch
 from tmr2._fit.fit import Fit, as_batch, fit_in
-from tmr2._fit.top_terms import top_terms_of
 from tmr2._metrics.agreement import KnownLabels
 from tmr2._metrics.baseline import Baseline, are_scored, frequencies_of
 from tmr2._metrics.cap import capped
-from tmr2._metrics.coherence import coherence_in_texts
 from tmr2._metrics.likelihood import Likelihood, LogLikelihood
 from tmr2._metrics.predictive import Predictive, weight_of
 from tmr2._metrics.residuals import (
@@ -40,7 +38,7 @@ from tmr2._models.adapter import Options, options_for_model
 from tmr2._models.built_in import BuiltInSource
 from tmr2._models.registry import describe, gives_only_theta, names_keyword, resolve
 from tmr2._models.source import Source, batches, require_unseen
-from tmr2._tables.arrays import Floats, Matrix
+from tmr2._tables.arrays import Matrix
 from tmr2._tables.labels import named
 from tmr2._tables.per_document import DiagnosedDocuments, keys_of, n_numbered
 from tmr2._tables.shares import normalize_rows, proportions, scale_rows
@@ -75,10 +73,7 @@ def diagnose(
         Whether the score and every residual are those of `predictive_score`, on unseen documents.
         The likelihood is then the held-out one.
     $labels
-    c_v : bool or iterable of token lists, default False
-        ``True`` adds the coherences ``c_v`` and ``c_npmi`` to the topics. Those need words in their
-        order, so beside counts or bags of words, give the token lists here. They may be any texts,
-        and are streamed. ``u_mass`` is then of these texts too.
+    $c_v
     $term_folds
     seed : int, default 0
         Fixes the deal of the terms. It and ``term_folds`` are taken only with ``predictive=True``.
@@ -112,8 +107,7 @@ def diagnose(
     if not one_of("predictive", predictive, (True, False)):
         require_default("seed", seed, 0, "predictive")
         require_default("term_folds", term_folds, N_TERM_FOLDS, "predictive")
-    is_switch = isinstance(c_v, bool | np.bool_ | None)
-    if is_switch and c_v and isinstance(corpus, Iterator):
+    if is_switch(c_v) and c_v and isinstance(corpus, Iterator):
         corpus = rereadable(corpus)
     all_options = options_for_model(model_options, options)
     if labels is not None and names_keyword(model, "labels"):
@@ -124,9 +118,10 @@ def diagnose(
         findings = _predicted(source, corpus, term_folds, random_seed(seed), run)
     else:
         findings = _in_sample(model, source, corpus, run)
-    if not is_switch or c_v:
-        of_topics = _in_texts(corpus if is_switch else c_v, source, findings.scored.topics, run)
-        findings = findings._replace(of_topics={**findings.of_topics, **of_topics})
+    if not is_switch(c_v) or c_v:
+        texts = corpus if is_switch(c_v) else c_v
+        in_texts = coherence_of_model(source, findings.scored.topics, texts, run)
+        findings = findings._replace(in_texts=in_texts)
     is_numbered = n_numbered(corpus) > 0
     if corpus is None and isinstance(fit := fit_in(model), Fit):
         is_numbered = as_batch(fit, run.part()).is_numbered
@@ -206,20 +201,3 @@ def _findings(
     unknown = tokens_by_document(whole.left_out.details, len(is_scored))
     of_documents = whole, unknown, shares, is_scored, scored, proportions(by_term.counts)
     return Findings(*of_documents, residuals, likelihood, by_term, excess_terms)
-
-
-def _in_texts(given: object, source: Source, topics: Topics, run: Run) -> Mapping[str, Floats]:
-    """The coherences of these texts or, without any, of those that the model keeps."""
-    terms = source.terms if isinstance(source, BuiltInSource) else topics.terms
-    if terms.vocabulary is None:
-        raise InputError(
-            "c_v needs the model's terms as words, but it has no vocabulary. With fit = "
-            "tmr2.extract(model, counts), diagnose tmr2.Fit(fit.counts, fit.theta, fit.phi, "
-            "vocabulary=words)."
-        )
-    given = terms.training_texts() if given is None else given
-    texts = None if given is None else terms.parse(given).form
-    if not isinstance(texts, Texts):
-        raise InputError("c_v needs words in their order, which counts lack. Pass c_v=token_lists.")
-    found = coherence_in_texts(terms.sequences(texts), top_terms_of(topics), run)
-    return {"c_v": found.c_v, "c_npmi": found.c_npmi, "u_mass": found.u_mass}

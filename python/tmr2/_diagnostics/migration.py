@@ -36,6 +36,7 @@ def migrate(fields: dict[str, Any]) -> None:
         procedure.setdefault("is_sampled", n_documents - n_test > 20_000 or n_test > 2_000)
         procedure.setdefault("splitter", None)
         procedure.setdefault("improvement", None)
+        procedure.setdefault("options", {})
         procedure.setdefault("is_agreement_held_out", True)
         fields.setdefault("_gain_interval", _shifted_interval(fields["score"]))
     provenance.setdefault("revision", 1)

@@ -160,8 +160,8 @@ class Diagnostics(Versioned):
         Every topic helps to explain its documents, and no two are near-duplicates.
         """
         warnings = [f"Warning: {text}" for text in self._provenance["warnings"]]
-        lines = *verdict.on_model(self), *verdict.on_labels(self), *verdict.on_topics(self)
-        return printable("\n".join([*lines, *warnings]))
+        lines = *verdict.on_model(self), *verdict.on_labels(self), *verdict.on_coherence(self)
+        return printable("\n".join([*lines, *verdict.on_topics(self), *warnings]))
 
     @with_shared_parameters
     def by(self, groups: object, *, threads: int | None = None) -> "DataFrame":
@@ -250,8 +250,14 @@ class Diagnostics(Versioned):
         notes.emit()
         return table
 
-    def methods(self) -> str:
+    def methods(self, sweep: Sweep | None = None) -> str:
         """Write a paragraph for the methods section of a paper.
+
+        Parameters
+        ----------
+        sweep : Sweep, optional
+            The result of `sweep`. The paragraph then says how the number of topics, or the other
+            settings, were chosen.
 
         Returns
         -------
@@ -266,7 +272,7 @@ class Diagnostics(Versioned):
         >>> tmr2.diagnose(fit).methods()[:28]
         'The topic model has 3 topics'
         """
-        return paragraph(self)
+        return paragraph(self, _checked(sweep))
 
     def to_html(
         self,
@@ -310,13 +316,9 @@ class Diagnostics(Versioned):
 
         if comparison is not None:
             require_comparison(comparison, "a comparison")
-        if not isinstance(sweep, Sweep | None):
-            raise InputError(
-                f"sweep must be the result of tmr2.sweep, not a {type(sweep).__name__}."
-            )
         by_group = None if groups is None else self.by(groups)
         excerpts = None if texts is None else Excerpts(self._texts(texts), self._typical_rows)
-        replace_file(path, render(title, self, by_group, comparison, sweep, excerpts))
+        replace_file(path, render(title, self, by_group, comparison, _checked(sweep), excerpts))
 
     def __repr__(self) -> str:
         return f"<Diagnostics of {len(self.topics):,} topics: {self.score!r}>"
@@ -357,3 +359,9 @@ class Diagnostics(Versioned):
                 raise InputError(f"texts must be strings or token lists, not {reprlib.repr(text)}.")
         scored: Series[Any] = values.set_axis(self._given.index[rows])[documents.is_scored[rows]]
         return scored
+
+
+def _checked(sweep: object) -> Sweep | None:
+    if not isinstance(sweep, Sweep | None):
+        raise InputError(f"sweep must be the result of tmr2.sweep, not a {type(sweep).__name__}.")
+    return sweep

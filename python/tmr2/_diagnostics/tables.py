@@ -19,7 +19,7 @@ from tmr2._fit.memberships import one_hot
 from tmr2._fit.top_terms import as_words, distinctive_terms, top_terms_of
 from tmr2._metrics import topics
 from tmr2._metrics.agreement import Agreement, KnownLabels
-from tmr2._metrics.coherence import coherence_of
+from tmr2._metrics.coherence import TextCoherence, coherence_of
 from tmr2._metrics.likelihood import Likelihood
 from tmr2._metrics.residuals import (
     Residuals,
@@ -67,6 +67,7 @@ class Findings(NamedTuple):
     weights: Floats | None = None  # under the cap, of every document that was given
     labels: KnownLabels | None = None  # of every document that was given
     of_topics: Mapping[str, Floats] = MappingProxyType({})  # more columns, or other values
+    in_texts: TextCoherence | None = None
     # Of an evaluation.
     terms: Labels | None = None  # the model's own, and then any others that its refits know
     agreement: Agreement | None = None
@@ -209,6 +210,8 @@ def _topic_table(
         "readability": coherence.readability,
     }
     table = pd.DataFrame(columns | dict(findings.of_topics), labels.topics)
+    if in_texts := findings.in_texts:  # The verdict, and so readability, stays that of the corpus.
+        table = table.assign(c_v=in_texts.c_v, c_npmi=in_texts.c_npmi, u_mass=in_texts.u_mass)
     return table, topics.diversity(top[is_live]), near_duplicates
 
 

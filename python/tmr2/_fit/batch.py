@@ -240,10 +240,14 @@ class Gathered:
             return self
         return Gathered([batch.without_phrases(run) for batch in self.batches])
 
+    @property
+    def has_one_phi(self) -> bool:
+        return len({batch.topics.whole for batch in self.batches}) == 1
+
     def shared_topics(self) -> Topics:
         """The one Φ in which the topics of every batch stand. Time slices have none."""
         first = self.batches[0].topics
-        if any(batch.topics.whole is not first.whole for batch in self.batches):
+        if not self.has_one_phi:
             raise several_phis(first.terms)
         return first.whole
 

@@ -31,6 +31,17 @@ def description_of(
     }
 
 
+def stated_options(options: Mapping[str, object], per_document: Collection[str]) -> dict[str, str]:
+    """Put a call's options into words. Their data, which may be private, are only mentioned."""
+    given = {name: value for name, value in options.items() if value is not None}
+    return {
+        name: "(a value for each document)"
+        if name in per_document
+        else _stated(value) or type(value).__name__
+        for name, value in given.items()
+    }
+
+
 def attributes(owner: object, *names: str) -> dict[str, object]:
     """Those of these attributes that ``owner`` has, by names without outer underscores."""
     return {name.strip("_"): getattr(owner, name) for name in names if hasattr(owner, name)}

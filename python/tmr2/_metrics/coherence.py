@@ -85,11 +85,16 @@ def coherence_of(counts: Csr, top: TopTerms, run: Run) -> Coherence:
 
 
 def coherence_in_texts(
-    texts: Iterable[TermSequences], top: TopTerms, run: Run, window: int | None = None
+    texts: Iterable[TermSequences],
+    top: TopTerms,
+    run: Run,
+    window: int | None = None,
+    n_dropped: int = 0,
 ) -> TextCoherence:
     """Measure coherence in one pass over the texts. ``window`` replaces gensim's two widths.
 
     Top terms that never occur are skipped, and a topic with fewer than two others gets NaN.
+    ``n_dropped`` is the number of such terms that the caller has taken out already.
     """
     widths = window or _C_V_WIDTH, window or _C_NPMI_WIDTH, _WHOLE_TEXT
     together, n_windows, n_with_words = _count_windows(texts, top, {*widths}, run)
@@ -100,8 +105,10 @@ def coherence_in_texts(
             "the texts have none of the top terms, so there is no coherence. Prepare the texts in "
             "the same way as the documents from which the topics came."
         )
-    if n_absent := len(set(top[~occurs & (top >= 0)].tolist())):
+    if n_absent := n_dropped + len(np.unique(top[~occurs & (top >= 0)])):
         run.notes.add("absent-top-terms", n_terms=n_absent)
+    if n_absent > len(np.unique(top[occurs])):
+        run.notes.add("mostly-absent-top-terms")
     pairs = _Pairs.of(by_text)
     return TextCoherence(
         _c_v(_smoothed_npmi(for_c_v, occurs), occurs),

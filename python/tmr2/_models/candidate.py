@@ -42,6 +42,7 @@ class Candidate:
     values: Mapping[str, object] = dataclasses.field(default_factory=dict)
     takes: Collection[str] = ()
     used_options: Collection[str] = ()  # the user's other options that went into the settings
+    of_training: Collection[str] = ()  # the settings that the model does not keep as its own
     options: Mapping[str, object] = dataclasses.field(default_factory=dict)  # for scoring
     n_cores: int = 1  # that one fit uses
     # What the comparison of a fitted template with its refits must know.
@@ -55,6 +56,7 @@ class Candidate:
     vectorizer: object = None
     # A clustering that cannot be refitted. Its labels are kept, and `inputs` are its counts.
     clustering: WholeBatch | None = None
+    texts: object = None  # in which the c_v of each fit is measured, if it is wanted
 
     # What a sweep must know.
     steps: Steps | None = None

@@ -12,6 +12,7 @@ from tmr2._base.notes import Note
 from tmr2._fit.description import Description
 from tmr2._metrics.likelihood import Likelihood
 from tmr2._metrics.score import Score
+from tmr2._report.text import is_outlier_bin
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -29,6 +30,7 @@ class Procedure(TypedDict):
     is_agreement_held_out: bool  # whether label agreement is of the refits' test documents
     n_topics: tuple[int, int]  # the fewest and the most that a refit had
     improvement: Literal["repair", "merge"] | None  # what `improve` would do with the model
+    options: dict[str, str]  # that the refits got beside the model's settings, as text
 
 
 class Provenance(TypedDict):
@@ -98,6 +100,19 @@ class SweepLike(Protocol):
 def is_agreement_held_out(result: DiagnosticsLike) -> bool:
     procedure = result._provenance["procedure"]
     return bool(procedure and procedure["is_agreement_held_out"])
+
+
+def n_topics_of(result: DiagnosticsLike) -> int:
+    """Count the topics as a user would: without a bin of outliers, and once for all groups."""
+    has_outliers = any(map(is_outlier_bin, result.topics.index))
+    return result.score.n_topics // result._provenance["n_groups"] - has_outliers
+
+
+def real_topics(table: "DataFrame") -> "DataFrame":
+    """Drop the bin of outliers, and the slots that a nonparametric model keeps for dead topics."""
+    is_used = table.filter(["prevalence", "n_documents"]).sum(axis="columns") > 0
+    is_live = is_used | table["nearest_topic"].notna()
+    return table[is_live & ~table.index.map(is_outlier_bin).to_numpy(bool)]
 
 
 def has_figures(table: "DataFrame", column: str) -> bool:

@@ -9,11 +9,10 @@ from tmr2._base.notes import quantity
 from tmr2._metrics.coherence import LEAST_READABILITY
 from tmr2._metrics.intervals import NORMAL_95
 from tmr2._metrics.topics import LEAST_STABILITY
-from tmr2._report.contents import DiagnosticsLike, has_figures
-from tmr2._report.text import is_outlier_bin
+from tmr2._report.contents import DiagnosticsLike, has_figures, real_topics
 
 if TYPE_CHECKING:
-    from pandas import DataFrame, Index
+    from pandas import Index
 
 # A topic is of no use below this share of the topics' mean gain. Chance is already out of the own
 # gain, which can therefore have a lower threshold. docs/study.md tests that.
@@ -37,15 +36,8 @@ class Doubt(NamedTuple):
         return f"{quantity(n_topics, 'topic')} {self.fault_of_one if n_topics == 1 else self.fault}"
 
 
-def live_topics(table: DataFrame) -> DataFrame:
-    """Drop the slots that a nonparametric model keeps for dead topics, which have no neighbour."""
-    sizes = table.filter(["prevalence", "n_documents"]).sum(axis="columns")
-    return table[(sizes > 0) | table["nearest_topic"].notna()]
-
-
 def doubts_of(result: DiagnosticsLike) -> Iterator[Doubt]:
-    table = live_topics(result.topics)
-    table = table[~table.index.map(is_outlier_bin).to_numpy(bool)]
+    table = real_topics(result.topics)
     column = "own_gain" if "own_gain" in table else "gain"
     if not has_figures(table, column):
         return

@@ -1,7 +1,7 @@
 """A paragraph for a paper."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
 from tmr2._base.errors import printable
@@ -9,13 +9,17 @@ from tmr2._base.notes import quantity
 from tmr2._fit.batch import PRIOR_WORDS
 from tmr2._fit.description import Description
 from tmr2._metrics.score import REFERENCES, Score
+from tmr2._report import choices
 from tmr2._report.contents import (
     DiagnosticsLike,
     Procedure,
     Provenance,
+    SweepLike,
     is_agreement_held_out,
+    n_topics_of,
+    real_topics,
 )
-from tmr2._report.text import is_outlier_bin, listing
+from tmr2._report.text import N_TOPICS, is_outlier_bin, listing, setting_in_words, value_in_words
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -48,7 +52,7 @@ def model_name(model: Description) -> str:
     return " of ".join(filter(None, (model["model"], model["toolkit"])))
 
 
-def paragraph(result: DiagnosticsLike) -> str:
+def paragraph(result: DiagnosticsLike, sweep: SweepLike | None) -> str:
     score, topics, provenance = result.score, result.topics, result._provenance
     sentences = [
         *_subject(score, topics, provenance),
@@ -59,6 +63,7 @@ def paragraph(result: DiagnosticsLike) -> str:
         *_stability(topics, provenance["procedure"]),
         *_agreement(result),
         *_topic_measures(topics, result.diversity),
+        *([] if sweep is None else _choice(sweep, n_topics_of(result))),
     ]
     # The sentences above may not hold then, as when unseen documents were the training ones.
     warnings = [f"[Resolve before publishing: {text}]" for text in provenance["warnings"]]
@@ -80,8 +85,7 @@ def size_of(score: Score, topics: "DataFrame", provenance: Provenance) -> str:
 
 def _subject(score: Score, topics: "DataFrame", provenance: Provenance) -> Iterator[str]:
     size, model = size_of(score, topics, provenance), provenance["model"]
-    settings = ", ".join(f"{name} = {text}" for name, text in model["settings"].items())
-    details = list(filter(None, (model_name(model), settings)))
+    details = list(filter(None, (model_name(model), _assignments(model["settings"]))))
     yield f"The topic model has {size}" + (f" ({'; '.join(details)})." if details else ".")
     documents = quantity(score.n_documents, "document")
     is_unseen = score.kind == "predictive" and not provenance["procedure"]
@@ -93,6 +97,33 @@ def _subject(score: Score, topics: "DataFrame", provenance: Provenance) -> Itera
     if score.unknown_share > 0:
         known = "a refit's vocabulary" if provenance["procedure"] else "that vocabulary"
         yield f"Tokens outside {known}, {score.unknown_share:.1%} of all, were left out."
+
+
+def _assignments(settings: Mapping[str, str]) -> str:
+    return ", ".join(f"{name} = {text}" for name, text in settings.items())
+
+
+def _choice(sweep: SweepLike, n_topics: int) -> Iterator[str]:
+    """Describe the sweep, without a claim that it chose a size which the model does not have."""
+    choice, subject = sweep._recommendation, setting_in_words(sweep.setting)
+    values = [value_in_words(sweep.setting, value) for value in sweep.table.index]
+    if sweep.setting == N_TOPICS:
+        tried = f"{listing(sweep.table.index.tolist(), len(values))} topics"
+    else:
+        tried = "; ".join(values)
+    figure = "held-out R²" if choice["rule"] == "heldout" else "predictive R²"
+    n_splits = choice["n_splits"] or 0
+    splits = f", in {quantity(n_splits, 'split')} of the documents" if n_splits else ""
+    yield (
+        f"To choose the {subject}, we fitted models with {tried}, and compared them by their "
+        f"{figure} on held-out documents{splits}."
+    )
+    yield choices.on_sweep(sweep)[0]
+    if choice["alternatives"]:
+        others = [value_in_words(sweep.setting, row) for row in choice["alternatives"]]
+        yield f"The documents could not rule out {listing(others, len(others))}."
+    if sweep.setting == N_TOPICS and choice["row"] != n_topics:
+        yield f"The model that is evaluated here has {quantity(n_topics, 'topic')} instead."
 
 
 def _procedure(procedure: Procedure | None) -> Iterator[str]:
@@ -116,6 +147,8 @@ def _procedure(procedure: Procedure | None) -> Iterator[str]:
         which, others = "Each test fold", "its training fold"
     if procedure["is_refitted"]:
         yield f"{which} was predicted by a refit to {others}, with the same settings."
+        if procedure["options"]:
+            yield f"The refits used these options: {_assignments(procedure['options'])}."
     else:
         yield (
             f"The clustering was not refitted: the documents kept their labels, and "
@@ -206,9 +239,11 @@ def _result(score: Score, provenance: Provenance) -> Iterator[str]:
 
 
 def _topic_measures(topics: "DataFrame", diversity: float) -> Iterator[str]:
-    means = topics.reindex(columns=["npmi", "c_npmi", "c_v", "exclusivity"]).mean()
+    names = ["readability", "npmi", "c_npmi", "c_v", "exclusivity"]
+    means = real_topics(topics).reindex(columns=names).mean()
     figures = {
         "mean NPMI, by co-occurrence within whole documents,": means["npmi"],
+        "mean readability, which is that NPMI with negative pairs as 0,": means["readability"],
         "mean c_npmi, as gensim defines it,": means["c_npmi"],
         "mean c_v, as gensim defines it,": means["c_v"],
         "mean exclusivity": means["exclusivity"],

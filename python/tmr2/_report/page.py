@@ -76,7 +76,7 @@ def render(
         sweeps_topics=sweep is not None and sweep.setting == N_TOPICS,
         swept=None if sweep is None else setting_in_words(sweep.setting),
         pictures=_pictures(diagnostics, groups, comparison, sweep),
-        methods=methods.paragraph(diagnostics).split("\n\n"),
+        methods=methods.paragraph(diagnostics, sweep).split("\n\n"),
     )
     return printable(page)
 

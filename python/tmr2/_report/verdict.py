@@ -9,7 +9,10 @@ from tmr2._base.notes import quantity
 from tmr2._metrics.score import NEGLIGIBLE_GAIN, REFERENCES, Score, gain_of
 from tmr2._report.contents import (
     DiagnosticsLike,
+    has_figures,
     is_agreement_held_out,
+    n_topics_of,
+    real_topics,
 )
 from tmr2._report.doubts import doubts_of
 from tmr2._report.text import (
@@ -17,6 +20,7 @@ from tmr2._report.text import (
     listing,
     listing_of_sets,
     short_label,
+    shown,
     topic_names,
 )
 
@@ -51,7 +55,7 @@ def _on_score(result: DiagnosticsLike) -> list[str]:
         return [kind + score._headline(), *score._context()]
 
     has_outliers = any(map(is_outlier_bin, result.topics.index))
-    n_topics = score.n_topics // result._provenance["n_groups"] - has_outliers
+    n_topics = n_topics_of(result)
     topics, ending = f"The model's {quantity(n_topics, 'topic')}", "s" * (n_topics == 1)
     at_most = "" if procedure["is_refitted"] else "at most "
     reference = REFERENCES[score._reference].phrase
@@ -118,6 +122,14 @@ def on_labels(result: DiagnosticsLike) -> list[str]:
         f"Agreement with the given labels is {result.label_agreement:z.2f}, on "
         f"{quantity(result._n_labelled, kind)}; 0 is chance, and 1 is the same grouping."
     ]
+
+
+def on_coherence(result: DiagnosticsLike) -> list[str]:
+    """Give the mean c_v, if it was asked for."""
+    if not has_figures(result.topics, "c_v"):
+        return []
+    c_v, c_npmi = real_topics(result.topics)[["c_v", "c_npmi"]].mean()
+    return [f"The topics' mean coherence is {shown(c_v)} by c_v, and {shown(c_npmi)} by c_npmi."]
 
 
 def on_topics(result: DiagnosticsLike) -> list[str]:

@@ -35,7 +35,17 @@ _WITHOUT_USER_CODE = bytes(16)
 # A worker has fewer threads than this process, which may change a toolkit's rounding.
 _TOLERANCE = 1e-6
 # The fields on which a fit's result depends.
-_OF_CANDIDATE = "fit", "settings", "corpus", "inputs", "values", "takes", "options", "used_options"
+_OF_CANDIDATE = (
+    "fit",
+    "settings",
+    "corpus",
+    "inputs",
+    "values",
+    "takes",
+    "options",
+    "used_options",
+    "texts",
+)
 
 
 class Entry(NamedTuple):

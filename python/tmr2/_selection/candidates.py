@@ -8,12 +8,13 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from tmr2._api.coherence import is_switch
 from tmr2._base.arguments import whole_number
 from tmr2._base.errors import InputError, naming
 from tmr2._base.run import Run
 from tmr2._base.wording import HOW_TO_JUDGE_UNSEEN
-from tmr2._corpus.forms import rereadable
-from tmr2._corpus.terms import only_n_grams
+from tmr2._corpus.forms import Texts, is_matrix, parse, rereadable
+from tmr2._corpus.terms import not_in_order, only_n_grams
 from tmr2._fit.batch import WholeBatch
 from tmr2._fit.common_terms import require_same_length
 from tmr2._models.adapter import PER_DOCUMENT
@@ -30,7 +31,7 @@ Name = TypeVar("Name", bound=Hashable)
 
 
 def candidates_of(
-    methods: Mapping[Any, tuple[Any, object]], options: Mapping[str, object], run: Run
+    methods: Mapping[Any, tuple[Any, object]], options: Mapping[str, object], c_v: object, run: Run
 ) -> tuple[list[Candidate], list[SplittableCorpus]]:
     """Make a candidate of each template or function ``train(documents, seed)`` with its corpus.
 
@@ -40,7 +41,7 @@ def candidates_of(
     options, candidates, corpora = dict(options), [], dict[int, SplittableCorpus]()
     if isinstance(authors := options.get("doc2author"), Mapping):
         options["doc2author"] = list(map(authors.get, range(len(authors))))
-    lengths = {}
+    lengths, texts = {}, None if is_switch(c_v) else _as_texts(c_v)
     for name, (method, corpus) in methods.items():
         with naming(name):
             require_unseen((), run)
@@ -53,11 +54,21 @@ def candidates_of(
             if id(candidate.corpus) not in corpora:
                 corpora[id(candidate.corpus)] = SplittableCorpus(candidate.corpus, run)
             splittable = corpora[id(candidate.corpus)]
+            own_texts = _as_texts(splittable.documents) if is_switch(c_v) and c_v else texts
+            candidate = dataclasses.replace(candidate, texts=own_texts)
             candidates.append(_bound(candidate, name, splittable, options))
         lengths[name] = splittable.n_documents
     require_same_length(lengths)
     require_accepted(options, map(_known_options, (m for m, _ in methods.values()), candidates))
     return candidates, sorted(corpora.values(), key=lambda corpus: not corpus.has_index)
+
+
+def _as_texts(given: object) -> object:
+    """Keep the texts of ``c_v`` for all fits, and refuse counts before any fit is made."""
+    texts = given if isinstance(given, list) or is_matrix(given) else rereadable(given, "c_v")
+    if not isinstance(parse(texts, "c_v").form, Texts):
+        raise not_in_order("c_v")
+    return texts
 
 
 def _known_options(method: object, candidate: Candidate) -> Collection[str] | None:

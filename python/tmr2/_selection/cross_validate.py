@@ -1,5 +1,6 @@
 """Compares ways to fit a model, each refitted on every fold of one corpus."""
 
+import dataclasses
 import os
 from collections.abc import Hashable, Mapping
 from typing import TYPE_CHECKING, Literal, TypeVar, Unpack
@@ -14,9 +15,10 @@ from tmr2._metrics.r_squared import poor_fit
 from tmr2._metrics.term_folds import N_TERM_FOLDS, TermFolds
 from tmr2._models.adapter import Options, options_for_model
 from tmr2._models.candidate import Candidate
+from tmr2._models.registry import resolve
 from tmr2._selection.candidates import candidates_of, require_single_words, with_corpora
 from tmr2._selection.failures import numbered
-from tmr2._selection.fitting import FoldResult, Task, with_top_topics
+from tmr2._selection.fitting import FitCoherence, FoldResult, Task, options_of, with_top_topics
 from tmr2._selection.likeness import Likeness
 from tmr2._selection.results import Results
 from tmr2._selection.runner import Runner
@@ -37,6 +39,7 @@ def cross_validate(
     folds: Folds = 5,
     groups: object = None,
     labels: object = None,
+    c_v: object = False,
     seed: int = 0,
     n_jobs: int | None = 1,
     cache: str | os.PathLike[str] | None = None,
@@ -67,6 +70,7 @@ def cross_validate(
     $folds
     $groups
     $labels
+    $c_v
     seed : int, default 0
         Fixes the folds of documents and of terms. The fits of the folds get ``seed``,
         ``seed + 1`` and so on.
@@ -86,8 +90,8 @@ def cross_validate(
         The predictive table of `compare`, pooled over the folds. Its intervals allow for
         refitting. It adds ``relative_gain``, as in `Score`, and ``refitted``, which is false for
         a clustering whose labels were kept. With ``labels`` it has ``label_agreement``, as in
-        `Diagnostics`. ``attrs["interrupted"]`` tells if fits are missing because the run was
-        stopped.
+        `Diagnostics`. With ``c_v`` it has ``c_v`` and ``c_npmi``, as means over the topics and the
+        folds. ``attrs["interrupted"]`` tells if fits are missing because the run was stopped.
 
     Examples
     --------
@@ -106,11 +110,21 @@ def cross_validate(
     metric = Predictive(TermFolds(term_folds, seed))
     all_options = options_for_model(model_options, options)
     runner = Runner(n_jobs, cache, all_options, run)
-    candidates, corpora = candidates_of(given, all_options, run)
+    candidates, corpora = candidates_of(given, all_options, c_v, run)
     require_single_words(candidates)
     known = corpora[0].known_labels(labels)
     splits, copy_of = splits_of(corpora[0], candidates, folds, groups, known, seed, run)
     results = Results([*given], splits, copy_of, metric, run, known, vocabulary)
+
+    # The refits of kept labels are pooled counts, which lack the words that the toolkit shows.
+    of_kept_labels: dict[Hashable, FitCoherence] = {}
+    for at, (name, (method, _)) in enumerate(given.items()):
+        if (candidate := candidates[at]).clustering and candidate.texts is not None:
+            with naming(name):
+                source, part = resolve(method, options_of(method, candidate)), run.part()
+                found = FitCoherence.of(source, candidate.clustering.topics, candidate.texts, part)
+            run.notes.include(about(name, note) for note in part.notes)
+            of_kept_labels[name], candidates[at] = found, dataclasses.replace(candidate, texts=None)
 
     inspect = with_top_topics if known else None
     tasks = [
@@ -129,7 +143,8 @@ def cross_validate(
             with naming(task.candidate.name):
                 likenesses[task.candidate.name].accept(result)
             run.notes.warn_of(likenesses[task.candidate.name].notes, task.candidate.name)
-        results.accept(task, result)
+        coherence = of_kept_labels.get(task.candidate.name, result.coherence)
+        results.accept(task, dataclasses.replace(result, coherence=coherence))
 
     table = runner.run(tasks, accept, lambda: _table(candidates, results, run))
     table.attrs.update(notes=tuple(run.notes), interrupted=runner.is_interrupted)

@@ -55,7 +55,7 @@ def with_fit_figures(
         LogLikelihood().measure(training.batches, run.part()).log_likelihood,
     )
     centred = None
-    if len({batch.topics.whole for batch in training.batches}) == 1:
+    if training.has_one_phi:
         whole = training.joined(aside)
         whole = whole.without_empty() if run.drop_empty else whole
         outliers = [at for at, name in enumerate(whole.topics.labels or ()) if is_outlier_bin(name)]

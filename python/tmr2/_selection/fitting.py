@@ -10,7 +10,9 @@ from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
 from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
+from tmr2._api.coherence import coherence_of_model
 from tmr2._base.errors import InputError, TopicNumberError, UnsupportedModelError
 from tmr2._base.notes import Notes
 from tmr2._base.run import Run
@@ -22,6 +24,7 @@ from tmr2._fit.batch import Gathered, Topics
 from tmr2._fit.fit import Fit, fit_in
 from tmr2._fit.top_terms import copy_of_shown
 from tmr2._metrics.agreement import Agreement, top_topics_in
+from tmr2._metrics.coherence import TextCoherence, row_means
 from tmr2._metrics.predictive import Prediction
 from tmr2._metrics.r_squared import RSquared
 from tmr2._metrics.residuals import Residuals
@@ -31,6 +34,7 @@ from tmr2._models.candidate import Candidate
 from tmr2._models.registry import accepted_options, is_supervised, resolve, volume_of
 from tmr2._models.source import Source, batches
 from tmr2._models.steps import FittedSteps, copies_of
+from tmr2._report.text import is_outlier_bin
 from tmr2._selection.failures import reason_for
 from tmr2._selection.ignoring import Sketch
 from tmr2._selection.splits import Split
@@ -68,6 +72,8 @@ class FoldResult:
     traits: Traits | None = None  # on the training documents, if the task measures them
     sketch: Sketch | None = None  # of a function's fit
 
+    coherence: "FitCoherence | None" = None  # if the candidate has texts
+
     # Whether top topics must be inferred for the test documents, since the fit's own would mislead.
     needs_inference: bool = False
 
@@ -91,6 +97,21 @@ class FoldResult:
         return type(self)(self.seed, error=error, reason=reason, cause=cause)
 
 
+class FitCoherence(NamedTuple):
+    by_topic: TextCoherence
+    is_real: NDArray[np.bool_]  # and no bin of outliers, nor a slot for a dead topic
+
+    @classmethod
+    def of(cls, source: Source, topics: Topics, texts: object, run: Run) -> Self:
+        is_real = (topics.prior > 0) & ~np.fromiter(map(is_outlier_bin, topics.ids), bool)
+        return cls(coherence_of_model(source, topics, texts, run), is_real)
+
+    def means(self) -> dict[str, float]:
+        values = np.array([self.by_topic.c_v, self.by_topic.c_npmi])
+        c_v, c_npmi = row_means(values, self.is_real & ~np.isnan(values)).tolist()
+        return {"c_v": c_v, "c_npmi": c_npmi}
+
+
 def options_of(model: object, candidate: Candidate) -> dict[str, object]:
     """Select the options of a candidate that apply to this model."""
     return accepted_options(model, {**candidate.options, **candidate.values})
@@ -100,7 +121,7 @@ class Refit:
     """A model that has been fitted to some rows of a candidate's corpus."""
 
     def __init__(self, model: object, candidate: Candidate, split: Split, run: Run) -> None:
-        self.model, self.split, self._candidate = model, split, candidate
+        self.model, self.split, self.candidate = model, split, candidate
         self.options = options_of(model, candidate)
         # The documents are taken anew, since the function may have changed its own list.
         self._training = rows_of(candidate.corpus, split.train)
@@ -108,18 +129,18 @@ class Refit:
 
     def read(self, rows: Positions, run: Run) -> Gathered:
         """Count these documents in the model's terms, with its Φ and without a Θ."""
-        source, has_values = self.source, self.options.keys() & self._candidate.values.keys()
+        source, has_values = self.source, self.options.keys() & self.candidate.values.keys()
         # A new source would have lost what the training documents showed, which may be Φ itself.
         if has_values and (not isinstance(source, BuiltInSource) or source.has_slices):
             source = self._resolve(rows)
-        documents = rows_of(self._candidate.corpus, rows)
+        documents = rows_of(self.candidate.corpus, rows)
         return Gathered.of(batches(source.unseen(), documents, run), run)
 
     def count_corpus(self, terms: Terms, run: Run) -> Csr:
         """Count every document in the model's terms, for the baseline and the reference."""
-        if counted := self._candidate.counted:
+        if counted := self.candidate.counted:
             return Csr(in_terms(counted.counts, counted.vocabulary, terms.texts))
-        rows = np.arange(count_documents(self._candidate.corpus))
+        rows = np.arange(count_documents(self.candidate.corpus))
         counts = self.read(rows, dataclasses.replace(run.part(), documents="new")).counts
         if counts.shape[0] != len(rows):
             raise InputError(
@@ -135,7 +156,7 @@ class Refit:
         return Gathered.of(batches(self.source, self._training, run), run)
 
     def _resolve(self, rows: Positions) -> Source:
-        values = self._candidate.values
+        values = self.candidate.values
         return resolve(self.model, self.options | _at(rows, values, self.options.keys() & values))
 
 
@@ -174,6 +195,9 @@ def run_task(task: Task, fitted_steps: FittedSteps, run: Run) -> FoldResult:
         is_known = candidate.is_template or run.documents == "new"
         reading = dataclasses.replace(run, documents="new" if is_known else "auto")
         unseen = refit.read(test, reading) if len(test) else None
+        if unseen and candidate.texts is not None and unseen.has_one_phi:
+            found = FitCoherence.of(refit.source, unseen.shared_topics(), candidate.texts, run)
+            result = dataclasses.replace(result, coherence=found)
         is_read = True
         if unseen:
             unseen.terms.require_single_words()

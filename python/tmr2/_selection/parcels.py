@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from tmr2._selection.fitting import Task
 
 # The fields of a `Candidate` that grow with the corpus.
-_BULKY = "corpus", "inputs", "values", "counted"
+_BULKY = "corpus", "inputs", "values", "counted", "texts"
 # This may refer to the user's model, which need not be able to travel.
 _NOT_FOR_FITS = ("clustering",)
 # joblib's bound for the arrays that it shares.

@@ -216,10 +216,13 @@ class Results:
                 }
                 row["coverage"] = float(np.mean([fit.coverage for fit in folds.values()]))
                 row["label_agreement"] = self.agreement(name).value
+                if means := [fit.coherence.means() for fit in folds.values() if fit.coherence]:
+                    row |= {key: float(np.mean([m[key] for m in means])) for key in means[0]}
             rows.append(row)
         columns = ["r2", "standard_error", "difference", "difference_low", "difference_high"]
         columns += ["coverage", *SCORE_COLUMNS[1:], "calibration", "relative_gain"]
         columns += ["label_agreement"] * (self.labels is not None)
+        columns += ["c_v", "c_npmi"] * any("c_v" in row for row in rows)
         columns += ["predictive_r2", "predictive_standard_error", "difference_standard_error"]
         index = pd.Index(list(self.names), name="model", tupleize_cols=False)
         table = pd.DataFrame(rows, index, columns)

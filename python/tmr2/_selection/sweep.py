@@ -53,6 +53,8 @@ _COLUMNS = (
     "calibration",
     "relative_gain",
     "label_agreement",
+    "c_v",
+    "c_npmi",
     "refitted",
     "predictive_standard_error",
     "difference_standard_error",
@@ -62,6 +64,7 @@ _COLUMNS = (
     "heldout_standard_error",
     "n_stable_topics",
 )
+_IF_ASKED_FOR = "label_agreement", "c_v", "c_npmi"
 
 
 @with_shared_parameters
@@ -76,6 +79,7 @@ def sweep(
     folds: Folds | None = None,
     groups: object = None,
     labels: object = None,
+    c_v: object = False,
     keep_models: bool = False,
     n_jobs: int | None = 1,
     cache: str | os.PathLike[str] | None = None,
@@ -116,6 +120,7 @@ def sweep(
         How to split the documents, as in `cross_validate`.
     $groups
     $labels
+    $c_v
     keep_models : bool, default False
         Whether the result holds the kept models.
     $n_jobs
@@ -149,7 +154,7 @@ def sweep(
     grid, all_options = Grid.of(n_topics), options_for_model(model_options, options)
     runner = Runner(n_jobs, cache, all_options, run)
     first = model if is_template(model) else grid.bound(model, grid.rows[0])
-    [base], corpora = candidates_of({None: (first, corpus)}, all_options, run)
+    [base], corpora = candidates_of({None: (first, corpus)}, all_options, c_v, run)
     candidates, known = grid.candidates(model, base, run), corpora[0].known_labels(labels)
     splits, copy_of = splits_of(corpora[0], [base], folds, groups, known, seed, run, heldout_share)
     results = Results(
@@ -270,7 +275,6 @@ def _table(grid: Grid, results: Results) -> "DataFrame":
     table["r2"], table["standard_error"] = table["training_r2"], table["heldout_standard_error"]
     if N_TOPICS in grid.values:
         table[N_TOPICS] = [grid.settings_of(name)[N_TOPICS] for name in grid.rows]
-    if results.labels is None:
-        del table["label_agreement"]
+    table = table.drop(columns=[name for name in _IF_ASKED_FOR if name not in predictive])
     whole_numbers = dict.fromkeys([N_TOPICS, "seed", "n_stable_topics"], "Int64")
     return table.astype(whole_numbers).set_axis(grid.to_index())

@@ -27,6 +27,7 @@ _SHOWN_FIRST = (
     "gain",
     "relative_gain",
     "label_agreement",
+    "c_v",
 )
 
 
@@ -42,9 +43,10 @@ class Sweep(Versioned):
 
         These columns are as in `cross_validate`: ``predictive_r2`` with its
         ``predictive_standard_error``, ``baseline``, ``gain``, ``relative_gain``, ``calibration``,
-        ``coverage``, ``refitted`` and, with ``labels``, ``label_agreement``. So is the
-        ``difference`` from the best, with its paired ``difference_standard_error`` and its 95%
-        interval from ``difference_low`` to ``difference_high``.
+        ``coverage``, ``refitted`` and, if they were asked for, ``label_agreement``, ``c_v`` and
+        ``c_npmi``. So is the ``difference`` from the best, with its paired
+        ``difference_standard_error`` and its 95% interval from ``difference_low`` to
+        ``difference_high``.
 
         The held-out documents also give ``heldout_r2`` with its ``heldout_standard_error``, and
         ``heldout_perplexity``. The training ones give ``training_r2``, ``log_likelihood`` and the

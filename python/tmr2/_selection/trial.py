@@ -8,12 +8,14 @@ from collections.abc import Callable, Hashable, Mapping
 from functools import partial
 from typing import Literal, NamedTuple, Self
 
+from tmr2._api.coherence import coherence_of_model
 from tmr2._base.arguments import whole_number
 from tmr2._base.errors import InputError, UnsupportedModelError
 from tmr2._base.run import Run
 from tmr2._corpus.terms import KeptCounter
 from tmr2._fit.batch import WholeBatch
 from tmr2._fit.description import Description
+from tmr2._metrics.coherence import TextCoherence
 from tmr2._metrics.predictive import Predictive
 from tmr2._metrics.term_folds import TermFolds
 from tmr2._models.built_in import BuiltInSource
@@ -57,6 +59,7 @@ class OwnModel(NamedTuple):
     description: Description
     gives_only_theta: bool
     parts: Portable  # whose model is the `ModelParts`, unless they could not leave a worker
+    in_texts: TextCoherence | None  # if the option c_v asks for it
 
     @property
     def improvement(self) -> Literal["repair", "merge"] | None:
@@ -84,11 +87,14 @@ class Trial:
         cache: object,
         term_folds: object,
         keeps_model: bool = False,
+        c_v: object = False,
     ) -> None:
         self.seed = seed = whole_number("seed", seed, least=0)
         self.metric = Predictive(TermFolds(term_folds, seed))
         self.runner, self._run = Runner(n_jobs, cache, options, run), run
-        [candidate], [splittable] = candidates_of({None: (model, corpus)}, options, run)
+        [with_texts], [splittable] = candidates_of({None: (model, corpus)}, options, c_v, run)
+        # Only the model's own topics are shown, so the refits need no coherence.
+        candidate = dataclasses.replace(with_texts, texts=None)
         self.candidate, self.corpus = candidate, splittable
         self._is_numbered = n_numbered(corpus) > 0
         require_single_words([candidate])
@@ -104,13 +110,13 @@ class Trial:
         self._own: OwnModel | None = None
         self._likeness: Likeness | None = None
         if candidate.is_fitted:
-            self._read(model, keeps_model)
+            self._read(model, keeps_model, with_texts.texts)
         else:
             # A template's parts can be copied. What a function makes is copied only if it must be.
             inspect = partial(_with_whole_fit, keeps_model=keeps_model or candidate.is_template)
             split = Split.of_all(splittable.n_documents)
             # This fit comes first, so that no fold is wasted if it fails.
-            self._tasks.insert(0, Task(candidate, -1, split, seed, inspect))
+            self._tasks.insert(0, Task(with_texts, -1, split, seed, inspect))
 
     @property
     def own(self) -> OwnModel:
@@ -133,6 +139,7 @@ class Trial:
                 accept(task, result)
             else:
                 self._keep(_whole_fit_of(result))
+                self._run.notes.include(result.notes)
 
         return self.runner.run(self._tasks, accept_any, finish, finishes_early)
 
@@ -145,7 +152,7 @@ class Trial:
             fits = numbered("fold", folds)
             self._run.notes.add("fit-failed", call="evaluate", fits=fits, reason=reason)
 
-    def _read(self, model: object, keeps_model: bool) -> None:
+    def _read(self, model: object, keeps_model: bool, texts: object) -> None:
         candidate, run = self.candidate, self._run
         options = options_of(model, candidate)
         _require_one_phi(source := resolve(model, options))
@@ -157,7 +164,8 @@ class Trial:
             self._likeness = Likeness(model, source, read, self._tasks[0], self.runner.fit, run)
             self._tasks[0], whole = self._likeness.task, read.joined(run.part())
         parts = Portable(ModelParts.of(model, source, whole) if keeps_model else None)
-        self._keep(OwnModel(whole, describe(model, options), is_by_theta, parts))
+        in_texts = None if texts is None else coherence_of_model(source, whole.topics, texts, run)
+        self._keep(OwnModel(whole, describe(model, options), is_by_theta, parts, in_texts))
 
     def _keep(self, own: OwnModel) -> None:
         """Check the model against the call, and give its documents the labels of the corpus."""
@@ -190,13 +198,15 @@ def _with_whole_fit(refit: Refit, result: FoldResult, run: Run, keeps_model: boo
     _require_one_phi(source)
     reading = dataclasses.replace(run.part(), documents="auto")  # The folds repeat its notes.
     whole = checked(refit.training_with_theta(reading), reading).joined(reading)
+    texts, aside = refit.candidate.texts, run.part()
     own = OwnModel(
         dataclasses.replace(whole, topics=own_copy(whole.topics)),
         describe(model, refit.options),
         gives_only_theta(model, source),
         Portable(ModelParts.of(model, source, whole) if keeps_model else None),
+        None if texts is None else coherence_of_model(source, whole.topics, texts, aside),
     )
-    return dataclasses.replace(result, extra=own)
+    return dataclasses.replace(result, extra=own, notes=aside.notes)
 
 
 def _require_one_phi(source: Source) -> None:

@@ -105,6 +105,7 @@ def _candidate_for(
         values={} if is_given else {"embeddings": _embeddings(model, texts, run)},
         takes=["embeddings"] * is_given,
         used_options=options.keys() & training.keys(),
+        of_training=tuple(training),
         remedy=_REMEDY,
     )
 

@@ -34,6 +34,7 @@ ListOption: TypeAlias = Literal["groups", "labels"]
 # How R, Excel and NumPy write a gap.
 _GAPS = "NA", "#N/A", "nan", "NaN"
 _WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,17}")
+_DECIMAL = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?")
 
 
@@ -42,7 +43,7 @@ def read_group_column(
 ) -> Callable[[DiagnosedDocuments], object]:
     """The labels in a column of the corpus's own table, whose rows are the documents."""
     frame, at = read_records(file, detect_format(file, "counts"), name)
-    labels = _labels(_with_gaps(file, option, _as_cells(frame.iloc[:, at])), name)
+    labels = _labels(file, option, _as_cells(frame.iloc[:, at]), name)
     return lambda documents: labels
 
 
@@ -69,7 +70,7 @@ def read_groups(
     cells = [row[-1] for row in rows]
     if not has_header and [cell for cell, n in Counter(cells).items() if n == 1] == cells[:1]:
         file.warn("maybe-header", label=cells[0])
-    labels = _labels(_with_gaps(file, option, cells), name or None)
+    labels = _labels(file, option, cells, name or None)
     if len(rows[0]) == 1 or pair_by == "position":
         return labels
     return labels[_order_without_index(file, Axis(tuple(row[0] for row in rows)), pair_by)]
@@ -85,7 +86,7 @@ def _by_id(
     start = next((at for at, (key, _) in enumerate(rows) if key in known), 0)
     ids, cells = zip(*rows[start:], strict=True)
     name = rows[0][1] if start == 1 else None
-    labels = pd.Series(_labels(_with_gaps(file, option, cells), name or None), ids)
+    labels = pd.Series(_labels(file, option, cells, name or None), ids)
     try:
         paired = documents.pair(labels, option, Notes(), may_have_gaps=option == "labels")
     except InputError as error:
@@ -175,14 +176,18 @@ def _with_gaps(file: File, option: ListOption, cells: Sequence[str]) -> Sequence
     return ["" if cell in gaps else cell for cell in cells]
 
 
-def _labels(cells: Sequence[str], name: str | None) -> "Index":
+def _labels(file: File, option: ListOption, cells: Sequence[str], name: str | None) -> "Index":
     """The cells as labels. Numbers and dates sort as such, and a blank label is missing."""
     import pandas as pd
 
+    cells = _with_gaps(file, option, cells)
     labels: list[Any] = [unicodedata.normalize("NFC", cell.strip()) or None for cell in cells]
     given = set(filter(None, labels))
     if all(map(_WHOLE_NUMBER.fullmatch, given)):
         labels = [label and int(label) for label in labels]
+    elif option == "labels" and all(map(_DECIMAL.fullmatch, given)):
+        if len(set(map(float, given))) == len(given):  # unlike the sections 1.1 and 1.10
+            labels = [label and float(label) for label in labels]
     elif all(map(_DATE.fullmatch, given)):
         with contextlib.suppress(ValueError):
             dates = {label: pd.Timestamp(label) for label in given}

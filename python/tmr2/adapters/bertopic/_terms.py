@@ -86,6 +86,9 @@ class BertopicTerms(Terms):
     def tokenize(self, text: Text) -> Sequence[str]:
         return list(self._analyzer(self._cleaned(text)))
 
+    def words_of(self, text: Text) -> Sequence[str]:
+        return text if isinstance(text, list) else self.tokenize(text)
+
     def plain_analyzer(self) -> PlainAnalyzer | None:
         if (plain := as_plain(self._analyzer)) is None:
             return None

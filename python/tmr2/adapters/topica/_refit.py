@@ -80,6 +80,7 @@ def candidate_for(
         is_fitted,
         takes=sorted(given.keys() & _PER_DOCUMENT),
         used_options=given,
+        of_training=[name for name in settings if name not in (*constructor, "num_threads")],
         n_cores=settings.get("num_threads") or 1,
         seed=model.settings.get("seed"),
         remedy=remedy,
