@@ -55,6 +55,13 @@ def improvement():
     return tmr2.improve(model, TEXTS, n_topics=3, folds=2)
 
 
+def changes():
+    """With periods of pandas, and a new subject."""
+    corpus = [text.split() for text in TEXTS] * 4 + [["flood", "rain", "river"]] * 15
+    dates = ["2025-01-05"] * 60 + ["2025-02-05"] * 35
+    return tmr2.monitor(tmr2.Fit(COUNTS, THETA, PHI, vocabulary=TERMS), corpus, dates)
+
+
 def tomotopy_callback():
     model, hook = tomotopy.LDAModel(k=3, seed=0), tmr2.adapters.tomotopy.R2Callback()
     for row in COUNTS:
@@ -91,6 +98,7 @@ BUILDERS = {
     "labelled-diagnostics": lambda: tmr2.diagnose(fit(), labels=[*"abc" * 6, None, None]),
     "sweep": sweep,
     "improvement": improvement,
+    "changes": changes,
     "tomotopy-callback": tomotopy_callback,
     "gensim-callback": gensim_callback,
     "search": search,
@@ -109,6 +117,7 @@ ATTRIBUTES = {
         "diversity",
     ),
     "Improvement": ("fit", "merges", "changes", "is_better", "gain_after", "interval", "notes"),
+    "Changes": ("new_topics", "topics", "shares", "intervals", "periods", "notes"),
     "Sweep": ("table", "recommended", "notes", "models", "heldout_rows"),
     "R2Callback": ("history",),
     "GridSearchCV": ("scoring", "best_params_", "best_score_"),
@@ -119,12 +128,12 @@ def shown(value):
     """All that a user can see of it, as plain values."""
     if names := ATTRIBUTES.get(type(value).__name__):
         return {name: shown(getattr(value, name)) for name in names}
-    if isinstance(value, tmr2.io.RModel):
+    if isinstance(value, tmr2.io.RModel | pd.Period):
         return repr(value)
     if isinstance(value, tmr2.Score | tmr2.Likelihood):
         return shown(value.to_dict())
     if isinstance(value, pd.DataFrame):
-        return {name: shown(column.tolist()) for name, column in value.reset_index().items()}
+        return {str(name): shown(column.tolist()) for name, column in value.reset_index().items()}
     if isinstance(value, np.ndarray) or sparse.issparse(value):
         return reference.dense(value).tolist()
     if isinstance(value, Mapping):

@@ -62,7 +62,7 @@ def controls() -> None:
     print(f"Called better, of {len(table)} each:\n{table.sum().to_string()}")
 
 
-def _prepared(name: str) -> tuple[Documents, np.ndarray]:
+def prepared(name: str) -> tuple[Documents, np.ndarray]:
     texts, subjects = labelled(name)
     words = CountVectorizer(stop_words="english", min_df=3).fit(texts)
     analyze = words.build_analyzer()
@@ -84,7 +84,7 @@ def _figures(model: object, documents: Documents | None, subjects: np.ndarray) -
 
 def _repair(task: tuple[str, str, int]) -> dict[str, float]:
     name, model, seed = task
-    documents, subjects = _prepared(name)
+    documents, subjects = prepared(name)
     warnings.simplefilter("ignore")
     return _figures(MODELS[model](len(set(subjects)), documents, seed), documents, subjects)
 
@@ -97,7 +97,7 @@ def _clusters(k: int, documents: Documents, seed: int) -> tmr2.Fit:
 
 
 def _merge(name: str) -> dict[str, float]:
-    documents, subjects = _prepared(name)
+    documents, subjects = prepared(name)
     return _figures(_clusters(N_CLUSTERS, documents, 0), None, subjects)
 
 
@@ -105,7 +105,7 @@ def _control(task: tuple[str, int]) -> dict[str, bool]:
     """Improve models of shuffled words, and a model that has been improved already."""
     name, seed = task
     warnings.simplefilter("ignore")
-    documents, _ = _prepared(name)
+    documents, _ = prepared(name)
     words = np.random.default_rng(seed).permutation(np.concatenate(documents)).tolist()
     ends = np.cumsum(list(map(len, documents)))
     shuffled = [words[end - len(each) : end] for end, each in zip(ends, documents, strict=True)]

@@ -8,7 +8,9 @@ import diagnostics
 import improving
 import intervals
 import likeness
+import monitoring
 import ranking
+import readability
 import topics
 import verdicts
 import vocabularies
@@ -23,6 +25,9 @@ STUDIES = {
     "merges": improving.merges,
     "repair-controls": improving.controls,
     "stability": verdicts.stability,
+    "ratings": readability.ratings,
+    "readability-controls": readability.controls,
+    "monitoring": monitoring.withheld,
     "repeating": topics.repeating,
     "plain": topics.plain,
     "ap": topics.news,
@@ -48,6 +53,9 @@ NEED_CORPORA = (
     "merges",
     "repair-controls",
     "stability",
+    "ratings",
+    "readability-controls",
+    "monitoring",
     "ap",
     "bbc",
     "batches",

@@ -22,12 +22,15 @@ from tmr2._metrics.general_r2 import r2
 from tmr2._metrics.likelihood import Likelihood
 from tmr2._metrics.score import Score
 from tmr2._models.registry import register
+from tmr2._monitoring.monitor import monitor
+from tmr2._monitoring.result import Changes
 from tmr2._selection.compare import compare
 from tmr2._selection.cross_validate import cross_validate
 from tmr2._selection.sweep import sweep
 from tmr2._selection.sweep_result import Sweep
 
 __all__ = [
+    "Changes",
     "Diagnostics",
     "Fit",
     "Improvement",
@@ -48,6 +51,7 @@ __all__ = [
     "heldout_score",
     "improve",
     "likelihood",
+    "monitor",
     "predictive_score",
     "r2",
     "register",

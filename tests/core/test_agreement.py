@@ -179,7 +179,7 @@ def test_the_report_shows_them_as_text(tmp_path):
     verdict.to_html(path := tmp_path / "report.html", comparison=table, sweep=swept)
     page = path.read_text(encoding="utf-8")
     purity = verdict.topics.set_index("commonest_label").loc["<b>art</b>", "purity"]
-    assert f"Commonest label: &lt;b&gt;art&lt;/b&gt; (purity {purity:.0%})" in page
+    assert f"Commonest label: &lt;b&gt;art&lt;/b&gt; ({purity:.0%})" in page
     assert f"Agreement with the given labels is {verdict.label_agreement:.2f}" in page
     figures = [*table["label_agreement"], *swept.table["label_agreement"]]
     assert re.findall('"Label agreement">([^<]*)', page) == [f"{x:.2f}" for x in figures]

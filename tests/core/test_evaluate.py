@@ -204,7 +204,9 @@ def test_the_report_opens_with_the_verdict_and_the_winners(tmp_path):
     swept = tmr2.sweep(nmf(), TEXTS, {"max_features": [20, None]})
     text = text_of(found, tmp_path, comparison=comparison, sweep=swept)
     opening = text.partition("How do the models compare?")[0]
-    assert all(line in opening for line in found.summary().splitlines())
+    headline, *figures = found.summary().splitlines()[:3]
+    assert headline in opening
+    assert all(line in text.partition("For specialists")[2] for line in figures)
     assert "four predicts best." in opening
     assert "The recommended value of max_features is None: it predicts best." in opening
     assert "Fold 1" not in text
@@ -223,14 +225,6 @@ def test_the_summary_tells_if_the_refits_have_fewer_topics():
 
     summary = tmr2.evaluate(train, COUNTS, folds=2).summary()
     assert "of refits with 2 topics, where the model has 4." in summary
-
-
-def test_a_label_breaks_only_between_its_words(tmp_path):
-    labels = [f"{topic}_<first>_second" for topic in THETA.argmax(axis=1)]
-    tmr2.diagnose(tmr2.Fit.from_clusters(COUNTS, labels)).to_html(path := tmp_path / "report.html")
-    page = path.read_text(encoding="utf-8")
-    assert "0_<wbr>&lt;first&gt;_<wbr>second" in page
-    assert "overflow-wrap: anywhere" not in page
 
 
 def test_a_warning_on_the_common_terms_is_given_whichever_fold_has_it():

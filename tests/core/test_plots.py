@@ -6,6 +6,7 @@ from pytest import approx
 import noted
 import reference
 import tmr2
+from tmr2._report.topic_map import cells_for
 
 COUNTS, THETA, PHI = reference.random_arrays()
 FIT = tmr2.Fit(COUNTS, THETA, PHI)
@@ -78,3 +79,31 @@ def test_a_predictive_comparison_has_its_intervals_and_warnings(ax):
     )
     assert "$x_$: The model predicts no better" in ax.texts[-1].get_text()
     assert ax.get_xlabel() == "Predictive R²"
+
+
+def test_shares_of_periods_are_lines_and_those_of_groups_are_points(ax):
+    found, months = tmr2.diagnose(FIT), np.repeat(["2025-01", "2025-02", "2025-03", "2025-04"], 10)
+    lines = tmr2.plot.shares(found.shares_by(months), topics=[3, 1], ax=ax).lines
+    expected = THETA.reshape(4, 10, 5).mean(axis=1).T[[3, 1]]
+    np.testing.assert_allclose([line.get_ydata() for line in lines], expected)
+    assert ax.get_xticklabels()[-1].get_text() == "2025-04"
+
+    is_first = THETA.argmax(axis=1) == 0
+    ax = tmr2.plot.shares(found.shares_by(np.where(is_first, "$x_$", "_other")), n=1)
+    means = THETA[is_first, 0].mean(), THETA[~is_first, 0].mean()
+    assert [line.get_xdata()[0] for line in ax.lines] == approx(means)
+    assert [text.get_text().strip() for text in ax.get_legend().texts] == ["$x_$", "_other"]
+    ax.figure.canvas.draw()
+    with pytest.raises(tmr2.InputError, match="topics must list"):
+        tmr2.plot.shares(found.shares_by(months), topics=[5])
+
+
+def test_on_the_map_each_topic_has_its_own_cell_beside_one_that_is_like_it():
+    families = np.random.default_rng(0).permutation(24) // 4
+    cosines = 0.6 * (families[:, None] == families) * (1 - np.eye(24))
+    cells = np.column_stack(np.divmod(np.arange(30.0), 6))
+    points = cells[cells_for(cosines, cells)]
+    distances = np.linalg.norm(points[:, None] - points, axis=2)
+    assert len(np.unique(points, axis=0)) == 24
+    assert np.where(cosines > 0, distances, np.inf).min(axis=1).max() == 1
+    assert distances[cosines > 0].mean() < 0.5 * distances.mean()

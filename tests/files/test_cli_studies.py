@@ -121,7 +121,7 @@ def test_groups_from_a_column_beside_the_texts(run, name):
     assert f"{expected[10]:.3f}" in run("report", *arguments, "-o", "report.html")
     page = Path("report.html").read_text("utf-8")
     assert "Predictive R²" in page
-    assert f"{expected[10]:.3f}" in page.partition("Does it fit every group?")[2]
+    assert f"{expected[10]:.3f}" in page.partition("How well it fits each group")[2]
 
 
 WRITERS = {
@@ -376,3 +376,20 @@ def test_decimal_labels_are_numbers_unless_that_would_join_two(run, labels, has_
     topics = run("score", *MATRICES, "--labels", "f", "--json")["topics"]
     expected = np.tile([4.5, 1], 20) @ THETA / THETA.sum(axis=0) if has_mean else [None] * 5
     assert [row.get("mean_label") for row in topics] == approx(list(expected))
+
+
+def test_monitor_takes_a_column_of_dates(run):
+    texts = [" ".join(words) for words in lee.NEW_TOKENS] + ["flood rain river police"] * 20
+    dates = ["2025-01-31 08:00"] * 40 + ["2025-02-01 09:30"] * 39 + ["NA"]
+    pd.DataFrame({"text": texts, "day": dates}).to_csv("dated.csv", index=False)
+    command = "monitor", "lda", "dated.csv", "--text-column", "text", "--periods", "day"
+    found = run(*command, "--json", "-o", "page.html")
+    assert [row["period"] for row in found["periods"]] == ["2025-01", "2025-02"]
+    assert {"flood", "rain", "river"} <= {*found["new_topics"][0]["terms"]}
+    assert "<q>" not in Path("page.html").read_text("utf-8")
+    assert found["summary"] in run(*command, "-o", "page.html", "--quote")
+    assert "<q>flood rain river police</q>" in Path("page.html").read_text("utf-8")
+    assert "In 2025-02-01, " in run(*command, "--every", "day")
+    assert "--quote needs" in run(*command, "--quote", status=2)
+    np.save("bags", lee.NEW_COUNTS)
+    assert "has counts" in run("report", "lda", "bags.npy", "-o", "p.html", "--quote", status=2)

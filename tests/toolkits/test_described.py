@@ -47,6 +47,13 @@ def test_gains_and_the_report_of_every_model(name, tmp_path):
     assert (toolkit or name.split("-")[0]) in (tmp_path / "report.html").read_text("utf-8")
 
 
+def test_the_page_writes_bertopics_labels_as_words_between_which_a_line_can_break(tmp_path):
+    diagnosed("bertopic").to_html(path := tmp_path / "report.html")
+    words = [word for word, _ in zoo.specimen("bertopic").model.get_topic(0)[:4]]
+    assert f"<span>0: {', '.join(words)}</span>" in path.read_text("utf-8")
+    assert "overflow-wrap: anywhere" not in path.read_text("utf-8")
+
+
 def test_bertopics_labels_and_outliers():
     model = zoo.specimen("bertopic").model
     labels = diagnosed("bertopic").topics["label"].to_dict()

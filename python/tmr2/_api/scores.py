@@ -23,6 +23,7 @@ from tmr2._metrics.score import Score
 from tmr2._metrics.term_folds import N_TERM_FOLDS, TermFolds
 from tmr2._models.adapter import Options, options_for_model
 from tmr2._models.built_in import BuiltInSource
+from tmr2._models.inference import NoInference
 from tmr2._models.registry import describe, resolve
 from tmr2._models.source import batches, require_unseen, whole_batch
 from tmr2._tables.labels import positions
@@ -340,9 +341,12 @@ def extract(
     """
     run = Run.of(threads, progress, drop_empty, documents)
     all_options = options_for_model(model_options, options)
-    batch = whole_batch(resolve(model, all_options), corpus, run)
+    batch = whole_batch(source := resolve(model, all_options), corpus, run)
     RSquared().total(batch.cut(), run)  # checks Θ and Φ as any computation would
     batch = dataclasses.replace(batch, is_numbered=n_numbered(corpus) == batch.rows.n_documents)
     fit = as_fit(batch, run.notes, describe(model, all_options))
+    if isinstance(source, BuiltInSource) and isinstance(source.inference, NoInference):
+        # Only this Fit can take new documents for such a model, so it must count them alike.
+        fit._set(_counter=source.terms.counter())
     run.notes.emit()
     return fit

@@ -133,6 +133,11 @@ _PARAMETERS = {
             Whether a first row of distinct whole numbers, such as term ids, is a header. It is
             needed only where the file leaves that in doubt.
         """,
+    "names": """
+        names : mapping, optional
+            Your own names for any of the topics, such as ``{3: "Crashes"}``. They replace the
+            labels everywhere on the page.
+        """,
     "ax": """
         ax : matplotlib.axes.Axes, optional
             Where to draw. By default a new figure is made.

@@ -8,7 +8,7 @@ the version, and give the new field a default or mend the old form in the class'
 
 import sys
 from collections.abc import Hashable, Mapping
-from typing import TYPE_CHECKING, Any, NotRequired, TypeAlias, TypedDict
+from typing import TYPE_CHECKING, Any, NotRequired, Self, TypeAlias, TypedDict
 
 import numpy as np
 
@@ -45,6 +45,12 @@ class Versioned(metaclass=Public):
 
     def _set(self, **fields: object) -> None:
         self.__dict__.update(fields)
+
+    def _replaced(self, **fields: object) -> Self:
+        """Make a copy that shares all other fields."""
+        twin = type(self).__new__(type(self))
+        twin._set(**self.__dict__ | fields)
+        return twin
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"a {type(self).__name__} cannot be changed")
@@ -100,10 +106,12 @@ def to_plain(table: "DataFrame") -> PlainTable:
 def from_plain(plain: PlainTable) -> "DataFrame":
     import pandas as pd
 
-    levels, columns = (
-        [pd.Series(values, name=name, dtype=dtype) for name, values, dtype in part]
-        for part in (plain["index"], plain["columns"])
-    )
+    def series(name: Hashable, values: Any, dtype: Any) -> "Series":
+        if str(dtype).startswith("period["):
+            values = pd.arrays.PeriodArray(values, dtype)
+        return pd.Series(values, name=name, dtype=dtype)
+
+    levels, columns = ([series(*column) for column in plain[part]] for part in ("index", "columns"))
     # From a Series, an older pandas would make floats of a level such as [0.5, 100].
     indexes = [pd.Index(level, dtype=level.dtype, tupleize_cols=False) for level in levels]
     index = pd.MultiIndex.from_arrays(indexes) if levels[1:] else pd.Index(levels[0])
@@ -124,6 +132,8 @@ def _plain_column(column: "Series | Index") -> _Column:
             ],
             dtype,
         )
+    if dtype.startswith("period["):
+        return column.name, column.array.asi8, dtype
     if isinstance(column.dtype, np.dtype):
         return column.name, column.to_numpy(), dtype
     return column.name, column.array, None

@@ -124,6 +124,15 @@ _FIGURES = {
         "The texts lack most of the top terms, so coherence rests on the few that remain. Check "
         "that both have the same letter case, stemming and phrases."
     ),
+    "only-known-words": _info(
+        "The search for new subjects had only the words that the model knows. To include the "
+        "other words, pass texts or token lists."
+    ),
+    "periods-as-given": _info(
+        "The labels of the periods have no order of their own, so the corpus was taken to run "
+        "from the earliest period to the last."
+    ),
+    "without-period": _info("Left out because the period is missing: {n_documents:#document}."),
     "partly-labelled": _info("{n_labelled:,} of the {n_documents:,} documents have a label."),
     "few-labels": _warning(
         "The agreement with the labels leaves out a set of documents in which too few have one. "

@@ -12,11 +12,13 @@ from tmr2._cli.commands import (
     run_compare,
     run_evaluate,
     run_improve,
+    run_monitor,
     run_report,
     run_score,
     run_simulate,
     run_sweep,
 )
+from tmr2._monitoring.periods import FREQUENCIES
 
 _TRUST = """\
 A saved MODEL or --tfidf is a pickle, which can name any code to run. It is opened only
@@ -54,6 +56,13 @@ refitted with its own settings, and its file does not change. CORPUS, --groups a
 are as for `tmr2 score`. In evaluate and sweep, Ctrl-C prints what has finished.
 
 {_TRUST}"""
+_PERIODS = f"""\
+MODEL and CORPUS are as for `tmr2 score`. CORPUS has the documents of all periods, and the
+earlier ones may be those of training. --periods is a column of the table that has
+--text-column, or a file with a line for each document. It holds dates such as 2025-01-31,
+numbers, or labels such as 2025-Q1. With other labels, put the earliest period first.
+
+{_TRUST}"""
 
 # What the reader of inputs sees of an option that a command does not have.
 _UNLESS_OFFERED = {
@@ -63,6 +72,7 @@ _UNLESS_OFFERED = {
     "beta": None,
     "name": None,
     "c_v": False,
+    "quote": False,
     "c_v_texts": None,
 }
 
@@ -112,12 +122,20 @@ def parser() -> _Parser:
           help="another setting, with its values; repeat it to try every combination")  # fmt: skip
     sweep("--restarts", type=int, default=1, metavar="N", help="fits of each; default: %(default)s")
     sweep("--folds", type=int, metavar="N", help="default: hold out a fifth, once")
-    for add in (evaluate, improve, sweep):
+    monitor = command("monitor", "Say what has changed, and what is new.", run_monitor, _PERIODS)
+    monitor("--periods", required=True, metavar="F|NAME", help="each document's date or period")
+    monitor("--every", choices=list(FREQUENCIES), help="how to group dates; default: month")
+    monitor("-o", "--output", type=Path, metavar="FILE", help="also write the report")
+    monitor("--title", default="What has changed", help="the page's heading")
+    for add in (report, evaluate, monitor):
+        add("--quote", action="store_true", help="let the page quote typical documents of CORPUS")
+    for add in (evaluate, improve, sweep, monitor):
         add("model", type=Path, metavar="MODEL", help="see below")
         add("corpus", nargs="?", type=Path, metavar="CORPUS", help="unless the model keeps its own")
-        add("--groups", metavar="F|NAME", help="labels, or their column; no split parts a group")
         add("--embeddings", type=Path, metavar="F", help="for BERTopic or Turftopic; a row each")
         add("--seed", type=int, default=0, help="default: %(default)s")
+    for add in (evaluate, improve, sweep):
+        add("--groups", metavar="F|NAME", help="labels, or their column; no split parts a group")
         add("--jobs", type=int, default=1, metavar="N", help="fits at a time; -1 for all cores")
         add("--cache", metavar="DIR", help="keeps finished fits for another run")
     for add in (scoring, report):
@@ -135,7 +153,8 @@ def parser() -> _Parser:
         add("--c-v-texts", type=Path, metavar="F", help="measure those in these texts, one a line")
     for add in (scoring, report, evaluate, improve, sweep):
         add("--labels", metavar="F|NAME", help="known labels to check the topics against")
-        add("--pair-by", choices=["id", "position"], help="for groups or labels that have ids")
+    for add in (scoring, report, evaluate, improve, sweep, monitor):
+        add("--pair-by", choices=["id", "position"], help="for a file of labels that has ids")
 
     compare = command("compare", "Print several models in one table.", run_compare, _MODELS)
     compare("models", nargs="+", type=Path, metavar="MODEL", help="see below")
@@ -144,9 +163,10 @@ def parser() -> _Parser:
             help="each model's, those that all know, or all (default if predictive)")  # fmt: skip
     for add in (scoring, report, compare):
         add("--predictive", action="store_true", help="predictive R-squared, on unseen documents")
+    for add in (scoring, report, compare, monitor):
         add("--documents", choices=["auto", "training", "new"], default="auto",
             help="use the model's stored theta (training) or infer it (new)")  # fmt: skip
-    for add in (scoring, report, compare, evaluate, improve, sweep):
+    for add in (scoring, report, compare, evaluate, improve, sweep, monitor):
         add("--vocabulary", type=Path, metavar="F", help="a term a line, for unlabelled columns")
         add("--text-column", metavar="NAME|N", help="of the documents, in a table or JSON")
         add("--encoding", metavar="NAME", help="of text files that are not Unicode, such as cp1251")
@@ -155,6 +175,7 @@ def parser() -> _Parser:
             help="the saved vectorizer or weighting of training, or false if none")  # fmt: skip
         add("--inference", choices=["rust", "toolkit"], help="who infers theta for new documents")
         add("--trust", action="store_true", help="let a saved model run any code that it names")
+    for add in (scoring, report, compare, evaluate, improve, sweep):
         add("--drop-empty", action="store_true", help="leave out documents without a known word")
 
     add = command("simulate", "Draw a corpus from LDA, with its true theta and phi.", run_simulate)

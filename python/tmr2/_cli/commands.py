@@ -24,6 +24,8 @@ from tmr2._diagnostics.result import Diagnostics
 from tmr2._fit.fit import Fit, as_batch, fit_in
 from tmr2._improvement.improve import improve
 from tmr2._models.registry import accepted_options, adapt
+from tmr2._monitoring.monitor import monitor
+from tmr2._monitoring.result import Changes
 from tmr2._report import choices, verdict
 from tmr2._report.text import N_TOPICS, label_of
 from tmr2._selection.compare import compare
@@ -55,8 +57,8 @@ def run_score(options: argparse.Namespace) -> Output:
 
 
 def run_report(options: argparse.Namespace) -> Output:
-    diagnostics, groups, (text, fields) = _diagnosed(Inputs(options), options)
-    diagnostics.to_html(options.output, title=options.title, groups=groups)
+    diagnostics, sections, (text, fields) = _diagnosed(Inputs(options), options)
+    diagnostics.to_html(options.output, title=options.title, **sections)
     return f"{text}\nWrote {options.output}", {**fields, "output": str(options.output)}
 
 
@@ -73,12 +75,9 @@ def run_compare(options: argparse.Namespace) -> Output:
 
 
 def run_evaluate(options: argparse.Namespace) -> Output:
-    if options.output:
-        with extra("report"):  # Neither fault should wait for the fits.
-            import tmr2._report.page  # noqa: F401
-        require_writable(options.output)
-    model, corpus, keywords = _for_refits(options)
-    result = evaluate(model, corpus, **keywords)
+    _require_page(options)
+    model, corpus, keywords = _for_refits(inputs := Inputs(options), options)
+    texts, result = inputs.quoted(corpus), evaluate(model, corpus, **keywords)
     fields = result.score.to_dict() | {
         "summary": result.summary(),
         "refitted": result.refitted,
@@ -87,16 +86,53 @@ def run_evaluate(options: argparse.Namespace) -> Output:
     }
     if options.labels is not None:
         fields["label_agreement"] = result.label_agreement
+    return _with_page(result, fields, texts, options)
+
+
+def run_monitor(options: argparse.Namespace) -> Output:
+    _require_page(options)
+    read_periods = (inputs := Inputs(options)).per_document("periods")
+    assert read_periods is not None
+    model, corpus = inputs.model_and_corpus()
+    keywords, texts = _keywords(inputs, options, [model]), inputs.quoted(corpus)
+    keywords |= _embeddings(inputs, options, model)
+    periods = read_periods(_documents_of(model, corpus))
+    result = monitor(model, corpus, periods, every=options.every, seed=options.seed, **keywords)
+    fields: dict[str, object] = {
+        "summary": result.summary(),
+        "new_topics": _as_records(result.new_topics, "subject"),
+        "topics": _as_records(result.topics, "topic"),
+        "periods": _as_records(result.periods, "period"),
+        "shares": _as_records(result.intervals.drop(columns="label"), ("period", "topic")),
+        "notes": result.notes,
+    }
+    return _with_page(result, fields, texts, options)
+
+
+def _require_page(options: argparse.Namespace) -> None:
+    """Find out before the work whether the page can be written."""
+    if options.output:
+        with extra("report"):
+            import tmr2._report.page  # noqa: F401
+        require_writable(options.output)
+
+
+def _with_page(
+    result: Diagnostics | Changes,
+    fields: dict[str, object],
+    texts: object,
+    options: argparse.Namespace,
+) -> Output:
     if not options.output:
         return result.summary(), fields
-    result.to_html(options.output, title=options.title)
+    result.to_html(options.output, title=options.title, texts=texts)
     return f"{result.summary()}\nWrote {options.output}", {**fields, "output": str(options.output)}
 
 
 def run_improve(options: argparse.Namespace) -> Output:
     if options.output:
         require_writable(options.output)
-    model, corpus, keywords = _for_refits(options)
+    model, corpus, keywords = _for_refits(Inputs(options), options)
     result = improve(model, corpus, n_topics=options.topics, **keywords)
     names = "is_better", "gain_before", "gain_after", "interval", "merges", "notes"
     fields = {name: getattr(result, name) for name in names}
@@ -118,7 +154,7 @@ def run_sweep(options: argparse.Namespace) -> Output:
         if name.strip() in grid:
             options.usage_error(f"give all the values of {name.strip()} at once")
         grid[name.strip()] = _values_in(values)
-    model, corpus, keywords = _for_refits(options)
+    model, corpus, keywords = _for_refits(Inputs(options), options)
     result = sweep(model, corpus, grid, restarts=options.restarts, **keywords)
     shown = result._shown().filter(
         regex="^(n_topics|predictive_r2|difference(_low|_high)?$|.*gain|label|c_v|stability|error)"
@@ -143,20 +179,26 @@ def _values_in(text: str) -> list[object]:
     return [value_of(word.strip()) for word in re.split(r",(?![^(]*\))", text)]
 
 
-def _for_refits(options: argparse.Namespace) -> tuple[object, object, dict[str, Any]]:
+def _for_refits(
+    inputs: Inputs, options: argparse.Namespace
+) -> tuple[object, object, dict[str, Any]]:
     """The model, its corpus, and the keywords of every command that refits."""
-    inputs = Inputs(options)
     readers = {"groups": inputs.per_document("groups"), "labels": inputs.per_document("labels")}
     model, corpus = inputs.model_and_corpus()
     keywords = _keywords(inputs, options, [model]) | inputs.c_v(model)
     keywords |= {name: read(_documents_of(model, corpus)) for name, read in readers.items() if read}
-    if options.embeddings:
-        is_merged_by_them = options.run is run_improve and isinstance(fit_in(model), Fit)
-        if not (is_merged_by_them or accepted_options(model, {"embeddings": True})):
-            options.usage_error("--embeddings is for a BERTopic, or a model of Turftopic")
-        keywords["embeddings"] = inputs.embeddings()
+    keywords |= _embeddings(inputs, options, model)
     keywords |= {"folds": options.folds, "seed": options.seed, "cache": options.cache}
     return model, corpus, keywords | {"n_jobs": options.jobs}
+
+
+def _embeddings(inputs: Inputs, options: argparse.Namespace, model: object) -> dict[str, Any]:
+    if not options.embeddings:
+        return {}
+    is_merged_by_them = options.run is run_improve and isinstance(fit_in(model), Fit)
+    if not (is_merged_by_them or accepted_options(model, {"embeddings": True})):
+        options.usage_error("--embeddings is for a BERTopic, or a model of Turftopic")
+    return {"embeddings": inputs.embeddings()}
 
 
 def _documents_of(model: object, corpus: object) -> DiagnosedDocuments:
@@ -194,11 +236,15 @@ def run_simulate(options: argparse.Namespace) -> Output:
     return f"Wrote {', '.join(files.values())}", {**files}
 
 
-def _diagnosed(inputs: Inputs, options: argparse.Namespace) -> tuple[Diagnostics, object, Output]:
+def _diagnosed(
+    inputs: Inputs, options: argparse.Namespace
+) -> tuple[Diagnostics, dict[str, Any], Output]:
+    """Give the diagnostics, the sections of their page, and what is printed."""
     # A file that is missing should not wait for the computation.
     read_groups, read_labels = inputs.per_document("groups"), inputs.per_document("labels")
     model, corpus = inputs.model_and_corpus()
     keywords = _keywords(inputs, options, [model]) | inputs.c_v(model)
+    texts = inputs.quoted(corpus)
     if read_labels:
         keywords["labels"] = read_labels(_documents_of(model, corpus))
     diagnostics = diagnose(model, corpus, predictive=options.predictive, **keywords)
@@ -214,7 +260,7 @@ def _diagnosed(inputs: Inputs, options: argparse.Namespace) -> tuple[Diagnostics
         table = diagnostics.by(groups := read_groups(diagnostics._documents()))
         parts.append(_as_text(table.drop(columns=["ss_resid", "ss_total"]).rename(index=label_of)))
         fields["groups"] = _as_records(table, "group")
-    return diagnostics, groups, ("\n\n".join(parts), fields)
+    return diagnostics, {"groups": groups, "texts": texts}, ("\n\n".join(parts), fields)
 
 
 def _as_text(table: "DataFrame") -> str:
@@ -231,7 +277,8 @@ def _as_records(table: "DataFrame", key: str | tuple[str, ...]) -> list[dict[Any
 
 
 def _keywords(inputs: Inputs, options: argparse.Namespace, models: list[object]) -> dict[str, Any]:
-    keywords = {name: getattr(options, name) for name in ("threads", "drop_empty", "documents")}
+    names = "threads", "drop_empty", "documents"
+    keywords = {name: vars(options)[name] for name in names if name in options}
     if options.inference:
         keywords["inference"] = options.inference
         if not any("inference" in accepted_options(model, keywords) for model in models):

@@ -5,7 +5,7 @@ import glob
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from tmr2 import io
 from tmr2._base.errors import InputError
@@ -16,6 +16,7 @@ from tmr2._cli.saved_models import (
     load_bertopic_folder,
     load_model,
 )
+from tmr2._corpus.forms import Texts, parse
 from tmr2._models.registry import accepted_options, adapt
 from tmr2._tables.labels import Axis, named
 from tmr2._tables.per_document import DiagnosedDocuments
@@ -49,9 +50,11 @@ class Inputs:
             self._refuse(f"--predictive needs {corpus}: documents that no model was trained on")
         if options.text_column is not None and not (self._corpus or any(self._matrices)):
             self._refuse(f"--text-column describes {corpus}{' or --counts' * ('model' in options)}")
+        if options.quote and not (self._corpus and options.output):
+            self._refuse("--quote needs a CORPUS of texts, and a page to write with -o")
         if options.name is not None and not any(map(is_r_model, self._models)):
             self._refuse("--name chooses among the models of an R file")
-        lists = [Path(p) for name in ("groups", "labels") if (p := getattr(options, name, None))]
+        lists = [Path(p) for name in get_args(ListOption) if (p := getattr(options, name, None))]
         named = [*self._models, self._corpus, options.vocabulary, *lists, *set(self._matrices)]
         named.append(options.c_v_texts)
         if named.count(STANDARD_INPUT) > 1:
@@ -101,6 +104,12 @@ class Inputs:
         terms = adapt(model, accepted_options(model, self.weighting)).terms
         texts = read_documents(file, detect_format(file, "counts"), None, terms.vocabulary)
         return {"c_v": texts.as_corpus(terms.document_of)}
+
+    def quoted(self, corpus: object) -> object:
+        """Give the texts that the page may quote, if it was asked to."""
+        if self._options.quote and not isinstance(parse(corpus).form, Texts):
+            self._refuse("--quote needs a CORPUS of texts, but this one has counts")
+        return corpus if self._options.quote else None
 
     def embeddings(self) -> object:
         import pandas as pd

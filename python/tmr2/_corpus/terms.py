@@ -229,6 +229,11 @@ class Terms:
         except InputError as error:
             raise InputError(re.sub("^corpus", argument, str(error))) from error.__cause__
 
+    def token_lists(self, documents: Iterable[object]) -> Iterator[Sequence[str]]:
+        """Split each text into its tokens, known or not."""
+        for row, document in enumerate(documents):
+            yield self.tokenize(text) if (text := self._as_text(document, row)) else ()
+
     def training_texts(self) -> list[list[str]] | None:
         """The tokens of the training documents, if the model keeps them in their order."""
         return None

@@ -18,7 +18,7 @@ from tmr2._diagnostics.predictions import explain
 from tmr2._diagnostics.result import Diagnostics
 from tmr2._diagnostics.tables import Findings, TermErrors, tabulate
 from tmr2._fit.batch import Gathered, WholeBatch
-from tmr2._fit.fit import Fit, as_batch, fit_in
+from tmr2._fit.fit import Fit, as_batch
 from tmr2._metrics.agreement import KnownLabels
 from tmr2._metrics.baseline import Baseline, are_scored, frequencies_of
 from tmr2._metrics.cap import capped
@@ -36,11 +36,11 @@ from tmr2._metrics.term_folds import N_TERM_FOLDS, TermFolds
 from tmr2._metrics.topic_shares import shares_of
 from tmr2._models.adapter import Options, options_for_model
 from tmr2._models.built_in import BuiltInSource
-from tmr2._models.registry import describe, gives_only_theta, names_keyword, resolve
+from tmr2._models.registry import describe, gives_only_theta, is_numbered, names_keyword, resolve
 from tmr2._models.source import Source, batches, require_unseen
 from tmr2._tables.arrays import Matrix
 from tmr2._tables.labels import named
-from tmr2._tables.per_document import DiagnosedDocuments, keys_of, n_numbered
+from tmr2._tables.per_document import DiagnosedDocuments, keys_of
 from tmr2._tables.shares import normalize_rows, proportions, scale_rows
 
 
@@ -122,14 +122,12 @@ def diagnose(
         texts = corpus if is_switch(c_v) else c_v
         in_texts = coherence_of_model(source, findings.scored.topics, texts, run)
         findings = findings._replace(in_texts=in_texts)
-    is_numbered = n_numbered(corpus) > 0
-    if corpus is None and isinstance(fit := fit_in(model), Fit):
-        is_numbered = as_batch(fit, run.part()).is_numbered
+    has_numbers = is_numbered(model, corpus)
     if labels is not None:
-        keys = keys_of(named(findings.whole.labels), len(findings.is_scored) * is_numbered)
+        keys = keys_of(named(findings.whole.labels), len(findings.is_scored) * has_numbers)
         known = KnownLabels.of(labels, DiagnosedDocuments(keys, findings.is_scored), run.notes)
         findings = findings._replace(labels=known)
-    result = tabulate(findings, describe(model, all_options), is_numbered, run)
+    result = tabulate(findings, describe(model, all_options), has_numbers, run)
     run.notes.emit()
     return result
 

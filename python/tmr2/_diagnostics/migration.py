@@ -27,6 +27,8 @@ def migrate(fields: dict[str, Any]) -> None:
         _add_empty_gains(fields)
     if "_topic_tokens" in fields:
         fields["_shares"] = normalize_rows(fields.pop("_topic_tokens"))
+    typical = fields["_typical_rows"].items()  # Up to format 6, each topic had a single row.
+    fields["_typical_rows"] = {k: rows if isinstance(rows, list) else [rows] for k, rows in typical}
     provenance = fields["_provenance"]
     provenance["warnings"] = as_notes(provenance["warnings"], provenance["warnings"])
     if procedure := provenance.setdefault("procedure", None):

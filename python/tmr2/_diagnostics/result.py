@@ -2,8 +2,7 @@
 
 import math
 import os
-import reprlib
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -20,17 +19,19 @@ from tmr2._metrics.likelihood import Likelihood
 from tmr2._metrics.score import Score
 from tmr2._metrics.topic_shares import GroupShares, membership_of
 from tmr2._report import notebook, verdict
-from tmr2._report.contents import Provenance
+from tmr2._report.contents import Provenance, Similarities
 from tmr2._report.methods import paragraph
-from tmr2._report.text import require_comparison
+from tmr2._report.text import are_times, renamed, require_comparison
 from tmr2._selection.sweep_result import Sweep
 from tmr2._tables.arrays import Csr, Matrix
-from tmr2._tables.foreign import is_missing
 from tmr2._tables.labels import Axis
 from tmr2._tables.per_document import DiagnosedDocuments, keys_of, numbered_groups
 
 if TYPE_CHECKING:
-    from pandas import DataFrame, Index, Series
+    from pandas import DataFrame, Index
+
+# So many groups fit below a topic on the page.
+_MOST_GROUPS = 36
 
 
 class Diagnostics(Versioned):
@@ -135,7 +136,8 @@ class Diagnostics(Versioned):
     _topic_ids: tuple[Hashable, ...]
     _has_index: bool
     _is_numbered: bool = False  # by pandas, even if a column of ids labels the documents
-    _typical_rows: Mapping[Hashable, int]  # positions, since labels may repeat
+    _typical_rows: Mapping[Hashable, Sequence[int]]  # positions, since labels may repeat
+    _similarities: Similarities | None = None
 
     @property
     def refitted(self) -> bool:
@@ -240,12 +242,7 @@ class Diagnostics(Versioned):
         >>> table["share"].unstack().shape
         (2, 3)
         """
-        notes = Notes()
-        members, labels = self._groups(groups, notes)
-        # The user may have sorted the table of topics, or removed rows from it.
-        known = self.topics["label"]
-        names = [str(known.get(topic, topic)) for topic in self._topic_ids]
-        table = GroupShares.of(self._shares, members).table(labels, self._topic_ids, names)
+        table = self._shares_by(groups, notes := Notes())
         table.attrs["notes"] = tuple(notes)
         notes.emit()
         return table
@@ -274,6 +271,7 @@ class Diagnostics(Versioned):
         """
         return paragraph(self, _checked(sweep))
 
+    @with_shared_parameters
     def to_html(
         self,
         path: str | os.PathLike[str],
@@ -283,6 +281,7 @@ class Diagnostics(Versioned):
         sweep: Sweep | None = None,
         groups: object = None,
         texts: object = None,
+        names: Mapping[Hashable, str] | None = None,
     ) -> None:
         """Write one self-contained page for readers who are not specialists.
 
@@ -299,10 +298,11 @@ class Diagnostics(Versioned):
         sweep : Sweep, optional
             The result of `sweep`, to show on the page.
         groups : array-like of shape (n_documents,), optional
-            A label for each document, which adds the table and plot of `by`.
+            A label for each document, which adds the figures of `shares_by` and `by`.
         texts : array-like of shape (n_documents,), optional
             A string or token list for each document, which adds excerpts of the typical and the
             worst ones. Without it, the page quotes no document.
+        $names
 
         Examples
         --------
@@ -311,14 +311,18 @@ class Diagnostics(Versioned):
         >>> tmr2.diagnose(fit).to_html("report.html", title="Three simulated topics")
         """
         with extra("report"):
-            from tmr2._report.page import render
-            from tmr2._report.tables import Excerpts
+            from tmr2._report.excerpts import Excerpts
+            from tmr2._report.page import Groups, render
 
         if comparison is not None:
             require_comparison(comparison, "a comparison")
-        by_group = None if groups is None else self.by(groups)
-        excerpts = None if texts is None else Excerpts(self._texts(texts), self._typical_rows)
-        replace_file(path, render(title, self, by_group, comparison, _checked(sweep), excerpts))
+        shown = self._replaced(topics=renamed(self.topics, names))
+        by_group = None
+        if groups is not None:
+            groups = list(groups) if isinstance(groups, Iterator) else groups
+            by_group = Groups(self.by(groups), shown._shares_by(groups, Notes(), _MOST_GROUPS))
+        excerpts = Excerpts.of(texts, self._documents(), self._given.index)
+        replace_file(path, render(title, shown, by_group, comparison, _checked(sweep), excerpts))
 
     def __repr__(self) -> str:
         return f"<Diagnostics of {len(self.topics):,} topics: {self.score!r}>"
@@ -329,6 +333,16 @@ class Diagnostics(Versioned):
     @staticmethod
     def _migrate(fields: dict[str, Any], version: int) -> None:
         migrate(fields)
+
+    def _shares_by(self, groups: object, notes: Notes, most: int | None = None) -> "DataFrame":
+        members, labels = self._groups(groups, notes)
+        if most:  # the latest periods, or else the largest groups
+            ranks = np.arange(len(labels)) if are_times(labels) else members.sum(axis=1)
+            kept = np.sort(np.argsort(-ranks, kind="stable")[:most])
+            members, labels = members[kept], labels[kept]
+        known = self.topics["label"]  # The user may have sorted this table, or removed rows.
+        names = [str(known.get(topic, topic)) for topic in self._topic_ids]
+        return GroupShares.of(self._shares, members).table(labels, self._topic_ids, names)
 
     def _groups(self, groups: object, notes: Notes) -> tuple[Csr, "Index"]:
         """Give the membership of the documents in the user's groups, and the groups' labels."""
@@ -349,16 +363,6 @@ class Diagnostics(Versioned):
         keys = keys_of(labels, size if self._is_numbered or not labels else 0)
         is_scored = table["is_scored"].to_numpy()
         return DiagnosedDocuments(keys if self._has_index else (), is_scored)
-
-    def _texts(self, texts: object) -> "Series[Any]":
-        """The user's texts of the scored documents, under their labels."""
-        documents = self._documents()
-        rows, values = documents.pair(texts, "texts", Notes())
-        for text in values:
-            if isinstance(text, bytes) or not (np.iterable(text) or is_missing(text)):
-                raise InputError(f"texts must be strings or token lists, not {reprlib.repr(text)}.")
-        scored: Series[Any] = values.set_axis(self._given.index[rows])[documents.is_scored[rows]]
-        return scored
 
 
 def _checked(sweep: object) -> Sweep | None:

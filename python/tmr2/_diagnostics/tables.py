@@ -27,7 +27,7 @@ from tmr2._metrics.residuals import (
     document_gains,
     gain,
 )
-from tmr2._report.contents import Procedure, Provenance
+from tmr2._report.contents import Procedure, Provenance, Similarities, largest, real_topics
 from tmr2._report.text import listing, listing_of_sets, topic_labels
 from tmr2._tables.arrays import Csr, Floats, Matrix
 from tmr2._tables.labels import Axis, Labels, named
@@ -40,6 +40,7 @@ if TYPE_CHECKING:
 
 # Below this weight, a document is named in the verdict.
 _DOMINANT_WEIGHT = 0.25
+_MOST_ON_MAP = 48
 
 
 class TermErrors(NamedTuple):
@@ -92,7 +93,9 @@ def tabulate(findings: Findings, model: Description, is_numbered: bool, run: Run
     is_in_sample = score.kind != "predictive"
     usage = topics.Usage.of(scored.theta, findings.residuals.documents, is_in_sample, run)
     top_topics = topics.top_topics_of(findings.shares, run)
-    by_topic, diversity, near_duplicates = _topic_table(findings, labels, usage, top_topics, run)
+    by_topic, diversity, near_duplicates, cosines = _topic_table(
+        findings, labels, usage, top_topics, run
+    )
     by_topic.insert(5, "label", Axis(tuple(topic_labels(scored.topics, model))).to_index())
     agreement = _add_known_labels(by_topic, findings, run)
 
@@ -113,9 +116,8 @@ def tabulate(findings: Findings, model: Description, is_numbered: bool, run: Run
         _given=_given_documents(findings),
         _shares=_compact(findings.shares),
         _topic_ids=(ids := tuple(labels.topics.tolist())),
-        _typical_rows={
-            k: int(rows[0]) for k, rows in zip(ids, usage.typical, strict=True) if len(rows)
-        },
+        _typical_rows={k: rows.tolist() for k, rows in zip(ids, usage.typical, strict=True)},
+        _similarities=_similarities(by_topic, cosines),
         _has_index=is_numbered or named(findings.whole.labels) is not None,
         _is_numbered=is_numbered,
         _provenance=Provenance(
@@ -176,7 +178,7 @@ def _without_collection() -> Iterator[None]:
 
 def _topic_table(
     findings: Findings, labels: _Indexes, usage: topics.Usage, top_topics: Positions, run: Run
-) -> tuple["DataFrame", float, list[list[Hashable]]]:
+) -> tuple["DataFrame", float, list[list[Hashable]], Floats]:
     import pandas as pd
 
     scored, phi = findings.scored, findings.scored.topics.phi
@@ -212,7 +214,13 @@ def _topic_table(
     table = pd.DataFrame(columns | dict(findings.of_topics), labels.topics)
     if in_texts := findings.in_texts:  # The verdict, and so readability, stays that of the corpus.
         table = table.assign(c_v=in_texts.c_v, c_npmi=in_texts.c_npmi, u_mass=in_texts.u_mass)
-    return table, topics.diversity(top[is_live]), near_duplicates
+    return table, topics.diversity(top[is_live]), near_duplicates, neighbours.cosines
+
+
+def _similarities(table: "DataFrame", cosines: Floats) -> Similarities:
+    on_map = largest(real_topics(table), _MOST_ON_MAP).index
+    rows = table.index.get_indexer(on_map)
+    return Similarities(topics=on_map.tolist(), cosines=np.maximum(cosines[np.ix_(rows, rows)], 0))
 
 
 def _add_known_labels(by_topic: "DataFrame", findings: Findings, run: Run) -> Agreement:

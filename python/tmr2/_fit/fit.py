@@ -23,7 +23,7 @@ from tmr2._fit.top_terms import copy_of_shown
 from tmr2._tables.arrays import Csr, Floats, Matrix, as_matrix, as_numbers
 from tmr2._tables.foreign import as_native, is_series
 from tmr2._tables.ids import index_of
-from tmr2._tables.labels import Axis, Labels, as_labels, require_distinct
+from tmr2._tables.labels import Axis, Labels, as_labels, made_distinct, require_distinct
 from tmr2._tables.pairing import Side, order_of
 from tmr2._tables.per_document import n_numbered
 from tmr2._tables.rows import Rows, ids_from
@@ -303,9 +303,8 @@ def topics_of(fit: Fit) -> Topics:
     terms = Terms(fit, phi.shape[1], fit.vocabulary)
     if fit._vectorizer is not None:
         terms = VectorizerTerms(fit, fit._vectorizer)
-    return Topics(
-        terms, phi, fit.alpha, fit._topic_labels, n_groups=fit._n_groups, shown=fit._shown
-    )
+    labels = fit._topic_labels and made_distinct(fit._topic_labels)
+    return Topics(terms, phi, fit.alpha, labels, n_groups=fit._n_groups, shown=fit._shown)
 
 
 def is_of_memberships(fit: Fit) -> bool:

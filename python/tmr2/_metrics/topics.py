@@ -43,6 +43,7 @@ class Neighbours(NamedTuple):
     nearest: NDArray[np.intp]  # -1 for a topic with no words, or with no other
     similarity: Floats
     near_duplicates: list[list[int]]  # in sets
+    cosines: Floats  # of each pair, or -inf
 
 
 def top_topics_of(theta: Matrix, run: Run) -> NDArray[np.int64]:
@@ -104,6 +105,7 @@ def neighbours(
         np.where(has_neighbour, cosines.argmax(axis=1), -1),
         np.where(has_neighbour, cosines.max(axis=1), np.nan),
         [np.flatnonzero(set_of == number).tolist() for number in shared],
+        cosines,
     )
 
 

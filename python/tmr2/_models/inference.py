@@ -129,7 +129,7 @@ class NoInference:
         raise InputError(
             f"this {self.terms.model_name} does not keep {self.lacking}, so it scores only its "
             "training documents, in their order. To score any others, pass "
-            "tmr2.extract(model, training_documents) as the model to score or predictive_score."
+            "tmr2.extract(model, training_documents) as the model."
         )
 
     unseen = batches

@@ -26,6 +26,7 @@ from tmr2._models.source import Source
 from tmr2._models.weights import WeightingEvidence, WeightingPolicy
 from tmr2._tables.arrays import Csr, Floats, Matrix
 from tmr2._tables.labels import named
+from tmr2._tables.per_document import n_numbered
 
 # From the name of a package and of its module in tmr2.adapters, to the name that people use.
 TOOLKITS = {
@@ -184,6 +185,13 @@ def describe(model: object, options: Mapping[str, object]) -> Description:
     # An array has a value for each document, and is no setting.
     settings = {name: value for name, value in options.items() if isinstance(value, str)}
     return {**description, "settings": description["settings"] | settings}
+
+
+def is_numbered(model: object, corpus: object) -> bool:
+    """Test whether pandas numbered the documents: those of the corpus, or else those of a Fit."""
+    if corpus is None and isinstance(fit := fit_in(model), Fit):
+        return fit._is_numbered
+    return n_numbered(corpus) > 0
 
 
 def is_supervised(model: object) -> bool:

@@ -1,4 +1,4 @@
-"""The public plots, which the report uses too."""
+"""The public plots of how well a model fits, which the report uses too."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from tmr2._base.arguments import whole_number
 from tmr2._base.docstrings import with_shared_parameters
-from tmr2._base.errors import InputError, printable
+from tmr2._base.errors import printable
 from tmr2._metrics.intervals import NORMAL_95
 from tmr2._metrics.score import Score
 from tmr2._report.contents import (
@@ -23,13 +23,26 @@ from tmr2._report.contents import (
     SweepLike,
     first_with_figures,
 )
+from tmr2._report.drawing import (
+    BLUE,
+    GREY,
+    ORANGE,
+    PALE,
+    axes_for,
+    expect,
+    is_narrow,
+    label_columns,
+    label_rows,
+    legend_above,
+    tick_labels,
+)
 from tmr2._report.text import (
     N_TOPICS,
+    are_times,
     gap_to,
     is_outlier_bin,
     label_of,
     require_comparison,
-    shortened,
     shown,
     topic_names,
     value_in_words,
@@ -45,8 +58,6 @@ _MAX_NOTES = 4
 _GAIN = "Gain over a model with no topics"
 
 _MOST_ROWS = 40
-
-_BLUE, _ORANGE, _GREY, _PALE = "#1f63a8", "#d9731a", "#555b63", "#dde3ea"
 
 
 @with_shared_parameters
@@ -79,14 +90,14 @@ def training_curve(history: Sequence[tuple[int, Score]], *, ax: Axes | None = No
         isinstance(entry, tuple) and len(entry) == 2 and isinstance(entry[1], Score)
         for entry in history
     )
-    _expect(are_steps_and_scores and len(history) > 0, "a list of (step, Score), not empty")
-    ax = _axes(ax)
+    expect(are_steps_and_scores and len(history) > 0, "a list of (step, Score), not empty")
+    ax = axes_for(ax)
     steps, scores = zip(*history, strict=True)
     last = scores[-1]
     name = {"heldout": "Held-out R²", "predictive": "Predictive R²"}.get(last.kind, "R²")
-    ax.plot(steps, scores, color=_BLUE, marker="o", markersize=3, label=name)
+    ax.plot(steps, scores, color=BLUE, marker="o", markersize=3, label=name)
     if np.isfinite(last.baseline):
-        ax.axhline(last.baseline, color=_GREY, linestyle=":", label="Baseline")
+        ax.axhline(last.baseline, color=GREY, linestyle=":", label="Baseline")
     ax.locator_params(axis="x", integer=True)
     ax.set(xlabel="Training step", ylabel=name)
     ax.legend(frameon=False)
@@ -120,7 +131,7 @@ def sweep(result: SweepLike, *, ax: Axes | None = None) -> Axes:
     >>> tmr2.plot.sweep(tmr2.sweep(train, counts, [2, 4])).get_ylabel()
     'Predictive R²'
     """
-    _expect(hasattr(result, "recommended"), "the result of tmr2.sweep")
+    expect(hasattr(result, "recommended"), "the result of tmr2.sweep")
     if result.setting != N_TOPICS:
         return _sweep_of_setting(result, ax)
     draw = _predictive_sweep if "predictive_r2" in result.table else _heldout_sweep
@@ -134,34 +145,34 @@ def _sweep_of_setting(result: SweepLike, ax: Axes | None) -> Axes:
     names = [value_in_words(setting, each) for each in result.table.index]
     chosen = value_in_words(setting, row)
     label = f"Recommended: {row if isinstance(setting, str) else chosen}"
-    ax.axvline(names.index(chosen), color=_GREY, linestyle=":", label=label)
+    ax.axvline(names.index(chosen), color=GREY, linestyle=":", label=label)
     # A tick has a line for each setting, and one for the number of topics that it gave.
     lines = [
-        _shortened(ax, [str(None if is_missing(value) else value) for value in values])
+        tick_labels(ax, [str(None if is_missing(value) else value) for value in values])
         for values in map(result.table.index.get_level_values, range(result.table.index.nlevels))
     ]
     title = " / ".join(map(str, result.table.index.names))
     if N_TOPICS in table:
         lines.append([f"({shown(n_topics, ',')})" for n_topics in table[N_TOPICS]])
         title += " (topics)"
-    step = -(-len(table) // (8 if _is_narrow(ax) else 16))
+    step = -(-len(table) // (8 if is_narrow(ax) else 16))
     ticks = list(map("\n".join, zip(*lines, strict=True)))
     ax.set_xticks(table.index[::step], ticks[::step], parse_math=False, usetex=False)
     ax.set_xlabel(printable(title), parse_math=False, usetex=False)
-    _legend_above(ax, 2)
+    legend_above(ax, 2)
     return ax
 
 
 def _predictive_sweep(results: DataFrame, ax: Axes | None) -> Axes:
     """Draws predictive R² alone, since the far higher training R² would flatten its peak."""
-    ax, table = _axes(ax), results.dropna(subset="predictive_r2")
+    ax, table = axes_for(ax), results.dropna(subset="predictive_r2")
     r2 = table["predictive_r2"]
-    ax.plot(table.index, r2, color=_BLUE, marker="o", label="Predictive R²")
+    ax.plot(table.index, r2, color=BLUE, marker="o", label="Predictive R²")
     label = f"95% interval of the gap to {gap_to(table)}"
-    ax.fill_between(table.index, *_paired_interval(r2, table), color=_PALE, label=label)
+    ax.fill_between(table.index, *_paired_interval(r2, table), color=PALE, label=label)
     best = r2[table["difference"] == table["difference"].max()]
-    ax.plot(best.index, best, "o", color=_ORANGE, markersize=9, label="Best")
-    named = r2 if len(r2) <= (6 if _is_narrow(ax) else 12) else best
+    ax.plot(best.index, best, "o", color=ORANGE, markersize=9, label="Best")
+    named = r2 if len(r2) <= (6 if is_narrow(ax) else 12) else best
     for k, value in zip(named.index, named, strict=True):
         _label_point(ax, value, (k, value))
     ax.margins(y=0.12)
@@ -170,23 +181,23 @@ def _predictive_sweep(results: DataFrame, ax: Axes | None) -> Axes:
 
 
 def _heldout_sweep(results: DataFrame, ax: Axes | None) -> Axes:
-    ax, table = _axes(ax), results.dropna(subset="heldout_r2")
-    ax.plot(table.index, table["r2"], color=_ORANGE, marker="o", label="Training documents")
+    ax, table = axes_for(ax), results.dropna(subset="heldout_r2")
+    ax.plot(table.index, table["r2"], color=ORANGE, marker="o", label="Training documents")
     heldout, errors = table["heldout_r2"], table["standard_error"]
-    ax.errorbar(table.index, heldout, errors, color=_BLUE, marker="o", capsize=3, label="Held out")
+    ax.errorbar(table.index, heldout, errors, color=BLUE, marker="o", capsize=3, label="Held out")
     ax.set(ylabel="R²")
     return ax
 
 
 def _frame_sweep(ax: Axes, table: DataFrame, recommended: int) -> Axes:
-    ax.axvline(recommended, color=_GREY, linestyle=":", label=f"Recommended: {recommended}")
+    ax.axvline(recommended, color=GREY, linestyle=":", label=f"Recommended: {recommended}")
     if table.index[-1] >= 8 * table.index[0]:
         ax.set_xscale("log")
         ax.minorticks_off()
-    if len(table) <= (8 if _is_narrow(ax) else 12):
+    if len(table) <= (8 if is_narrow(ax) else 12):
         ax.set_xticks(table.index, map(str, table.index))
     ax.set(xlabel="Number of topics")
-    _legend_above(ax, 2)
+    legend_above(ax, 2)
     return ax
 
 
@@ -218,40 +229,40 @@ def comparison(table: DataFrame, *, ax: Axes | None = None) -> Axes:
     """
     require_comparison(table, "this plot")
     caption = _caption(table.attrs.get("notes", ()))
-    ax = _axes(ax, height=1.3 + 0.5 * len(table) + 0.16 * len(caption))
+    ax = axes_for(ax, height=1.3 + 0.5 * len(table) + 0.16 * len(caption))
     rows = np.arange(len(table))
     ax.use_sticky_edges = False  # or the baseline would lie on the axis
-    ax.plot(table["baseline"], rows, "|", color=_GREY, markersize=14, mew=2, label="Baseline")
+    ax.plot(table["baseline"], rows, "|", color=GREY, markersize=14, mew=2, label="Baseline")
     if {"standard_error", "difference", "difference_low", "difference_high"} <= set(table):
         _predictive_marks(ax, table, rows)
     else:
         _in_sample_marks(ax, table, rows)
     for row, r2 in enumerate(table["r2"]):
         _label_point(ax, r2, (r2, row))
-    _label_rows(ax, list(map(str, table.index)))
-    ax.locator_params(axis="x", nbins=4 if _is_narrow(ax) else "auto")
-    _legend_above(ax, 3)
+    label_rows(ax, list(map(str, table.index)))
+    ax.locator_params(axis="x", nbins=4 if is_narrow(ax) else "auto")
+    legend_above(ax, 3)
     if caption:
         text = ax.annotate("\n".join(caption), (0.5, 0), (0, -8), ax.xaxis.label, "offset points")
-        text.set(ha="center", va="top", ma="left", color=_GREY, size="small")
+        text.set(ha="center", va="top", ma="left", color=GREY, size="small")
         text.set(parse_math=False, usetex=False)
     return ax
 
 
 def _in_sample_marks(ax: Axes, table: DataFrame, rows: NDArray[np.intp]) -> None:
     baseline, r2 = table["baseline"], table["r2"]
-    ax.barh(rows, (r2 - baseline).fillna(0), 0.3, left=baseline.fillna(0), color=_PALE)
-    ax.plot(r2, rows, "o", color=_BLUE, markersize=9, label="R²")
+    ax.barh(rows, (r2 - baseline).fillna(0), 0.3, left=baseline.fillna(0), color=PALE)
+    ax.plot(r2, rows, "o", color=BLUE, markersize=9, label="R²")
     ax.set(xlabel="In-sample R²")
 
 
 def _predictive_marks(ax: Axes, table: DataFrame, rows: NDArray[np.intp]) -> None:
     r2, margin = table["r2"], NORMAL_95 * table["standard_error"]
-    ax.hlines(rows, r2 - margin, r2 + margin, _PALE, linewidth=9, label="± 1.96 standard errors")
+    ax.hlines(rows, r2 - margin, r2 + margin, PALE, linewidth=9, label="± 1.96 standard errors")
     label = f"95% interval of the gap to {gap_to(table)}"
-    ax.hlines(rows, *_paired_interval(r2, table), _ORANGE, linewidth=3, label=label)
-    ax.plot(r2, rows, "o", color=_BLUE, markersize=7)
-    ax.axvline((r2 - table["difference"]).median(), color=_GREY, linestyle=":", zorder=1)
+    ax.hlines(rows, *_paired_interval(r2, table), ORANGE, linewidth=3, label=label)
+    ax.plot(r2, rows, "o", color=BLUE, markersize=7)
+    ax.axvline((r2 - table["difference"]).median(), color=GREY, linestyle=":", zorder=1)
     ax.set(xlabel="Predictive R²")
 
 
@@ -301,13 +312,13 @@ def topics(diagnostics: DiagnosticsLike, *, n: int = 20, ax: Axes | None = None)
     >>> len(tmr2.plot.topics(tmr2.diagnose(fit), n=2).get_yticklabels())
     2
     """
-    _expect(is_dataframe(getattr(diagnostics, "topics", None)), "the result of tmr2.diagnose")
+    expect(is_dataframe(getattr(diagnostics, "topics", None)), "the result of tmr2.diagnose")
     by = first_with_figures(diagnostics.topics, "gain", "partial_r2")
     table = diagnostics.topics.dropna(subset=by).nlargest(whole_number("n", n), by)
-    ax, names = _axes(ax, height=1 + 0.26 * len(table)), topic_names(diagnostics.topics)
-    colours = [_GREY if is_outlier_bin(topic) else _BLUE for topic in table.index]
+    ax, names = axes_for(ax, height=1 + 0.26 * len(table)), topic_names(diagnostics.topics)
+    colours = [GREY if is_outlier_bin(topic) else BLUE for topic in table.index]
     ax.barh(range(len(table)), table[by], color=colours)
-    _label_rows(ax, [names[topic] for topic in table.index])
+    label_rows(ax, [names[topic] for topic in table.index])
     ax.set(xlabel={"gain": _GAIN, "partial_r2": "Partial R²"}[by])
     return ax
 
@@ -334,14 +345,14 @@ def documents(diagnostics: DiagnosticsLike, *, ax: Axes | None = None) -> Axes:
     >>> tmr2.plot.documents(tmr2.diagnose(fit)).get_xlabel()
     'Words in the document'
     """
-    _expect(is_dataframe(getattr(diagnostics, "documents", None)), "the result of tmr2.diagnose")
+    expect(is_dataframe(getattr(diagnostics, "documents", None)), "the result of tmr2.diagnose")
     by = first_with_figures(diagnostics.documents, "gain", "residual")
     measure, mark = ("Gain", _mark_gains) if by == "gain" else ("Squared residual", _mark_residuals)
-    ax, table = _axes(ax), diagnostics.documents
+    ax, table = axes_for(ax), diagnostics.documents
     table = table[table["length"] > 0].dropna(subset=by)
     opacity = float(np.clip(30 / np.sqrt(len(table) + 1), 0.05, 0.7))
     points = table["length"], table[by]
-    ax.scatter(*points, s=14, color=_BLUE, alpha=opacity, linewidths=0, rasterized=True)
+    ax.scatter(*points, s=14, color=BLUE, alpha=opacity, linewidths=0, rasterized=True)
     ax.set(xlabel="Words in the document", ylabel=measure)
     if not len(table):
         return ax
@@ -353,9 +364,9 @@ def documents(diagnostics: DiagnosticsLike, *, ax: Axes | None = None) -> Axes:
 
 
 def _mark_gains(ax: Axes, table: DataFrame) -> None:
-    ax.axhline(0, color=_GREY, linestyle="--", label="No topics")
+    ax.axhline(0, color=GREY, linestyle="--", label="No topics")
     lowest = table.nsmallest(10, "gain")
-    ax.scatter(lowest["length"], lowest["gain"], s=18, color=_ORANGE, label="Lowest")
+    ax.scatter(lowest["length"], lowest["gain"], s=18, color=ORANGE, label="Lowest")
     if table["gain"].min() < -2:  # or a few would squeeze the others into a line
         ax.set_yscale("symlog", linthresh=1, linscale=2)
         ax.yaxis.set_major_formatter(ScalarFormatter())
@@ -364,7 +375,7 @@ def _mark_gains(ax: Axes, table: DataFrame) -> None:
 def _mark_residuals(ax: Axes, table: DataFrame) -> None:
     """Draws the line of multinomial noise, which is about one squared count for each word."""
     span = table["length"].min(), table["length"].max()
-    ax.plot(span, span, color=_GREY, linestyle="--", label="Chance alone")
+    ax.plot(span, span, color=GREY, linestyle="--", label="Chance alone")
     ax.set_yscale("log", nonpositive="mask")
     _label_plainly(ax, ax.yaxis)
 
@@ -372,7 +383,7 @@ def _mark_residuals(ax: Axes, table: DataFrame) -> None:
 def _label_plainly(ax: Axes, axis: matplotlib.axis.Axis) -> None:
     """Writes 200 on a logarithmic axis, and not 2 × 10²."""
     axis.set_major_formatter(LogFormatter())
-    axis.set_minor_formatter(LogFormatter(minor_thresholds=(1.5 - _is_narrow(ax) / 2, 0.4)))
+    axis.set_minor_formatter(LogFormatter(minor_thresholds=(1.5 - is_narrow(ax) / 2, 0.4)))
 
 
 def height_for(by_group: DataFrame) -> float:
@@ -403,76 +414,31 @@ def groups(table: DataFrame, *, ax: Axes | None = None) -> Axes:
     ['north', 'south']
     """
     has_columns = is_dataframe(table) and {"gain", "gain_low", "gain_high"} <= set(table.columns)
-    _expect(has_columns and len(table) > 0, "the table of Diagnostics.by")
-    ax, places = _axes(ax, height_for(table)), np.arange(len(table))
+    expect(has_columns and len(table) > 0, "the table of Diagnostics.by")
+    ax, places = axes_for(ax, height_for(table)), np.arange(len(table))
     gains, labels = table["gain"].to_numpy(), list(map(label_of, table.index))
     # A group of two or three documents may have no lower end, which must not set the scale.
     floor = float(np.min(gains[np.isfinite(gains)], initial=0)) - 0.25
     lows, highs = table["gain_low"].clip(lower=floor), table["gain_high"]
     if _is_a_series(table):
-        ax.plot(places, gains, "o-" if _is_ordered(table) else "o", color=_BLUE, ms=4, label="Gain")
-        ax.vlines(places, lows, highs, _PALE, linewidth=4, zorder=1, label="95% interval")
-        step = -(-len(places) // (5 if _is_narrow(ax) else 12))
-        ticks = places[::step], _shortened(ax, labels[::step])
-        ax.set_xticks(*ticks, rotation=30, ha="right", parse_math=False, usetex=False)
+        ax.plot(
+            places, gains, "o-" if are_times(table.index) else "o", color=BLUE, ms=4, label="Gain"
+        )
+        ax.vlines(places, lows, highs, PALE, linewidth=4, zorder=1, label="95% interval")
+        label_columns(ax, labels)
         ax.set(ylabel="Gain")
         line = ax.axhline
     else:
-        ax.plot(gains, places, "o", color=_BLUE, markersize=7, label="Gain")
-        ax.hlines(places, lows, highs, _PALE, linewidth=9, zorder=1, label="95% interval")
-        _label_rows(ax, labels)
-        ax.set(xlabel="Gain" if _is_narrow(ax) else _GAIN)
+        ax.plot(gains, places, "o", color=BLUE, markersize=7, label="Gain")
+        ax.hlines(places, lows, highs, PALE, linewidth=9, zorder=1, label="95% interval")
+        label_rows(ax, labels)
+        ax.set(xlabel="Gain" if is_narrow(ax) else _GAIN)
         line = ax.axvline  # type: ignore[assignment]
     if np.isfinite(whole := table.attrs.get("gain", np.nan)):
-        line(whole, color=_GREY, linestyle=":", label="All documents")
-    _legend_above(ax, 3)
+        line(whole, color=GREY, linestyle=":", label="All documents")
+    legend_above(ax, 3)
     return ax
 
 
 def _is_a_series(by_group: DataFrame) -> bool:
-    return len(by_group) > _MOST_ROWS or (len(by_group) > 2 and _is_ordered(by_group))
-
-
-def _is_ordered(by_group: DataFrame) -> bool:
-    """Whether the groups are times: dates, periods, or years and months as numbers or text."""
-    labels = map(label_of, by_group.index.dropna())
-    is_year_first = all(label[:4].isdecimal() and 1000 <= int(label[:4]) < 3000 for label in labels)
-    return is_year_first and by_group.index.dropna().is_monotonic_increasing
-
-
-def _axes(ax: Axes | None, height: float = 4) -> Axes:
-    if ax is None:
-        from matplotlib import pyplot
-
-        ax = pyplot.subplots(figsize=(7, height), layout="constrained")[1]
-    ax.spines[["top", "right"]].set_visible(False)
-    return ax
-
-
-def _is_narrow(ax: Axes) -> bool:
-    return bool(ax.figure.bbox.width < 5 * ax.figure.dpi)
-
-
-def _legend_above(ax: Axes, n_columns: int) -> None:
-    n_columns = 1 if _is_narrow(ax) else n_columns
-    legend = ax.legend(
-        frameon=False, ncols=n_columns, loc="lower right", bbox_to_anchor=(1, 1), fontsize="small"
-    )
-    for text in legend.get_texts():  # one may name a model
-        text.set(text=printable(text.get_text()), parse_math=False, usetex=False)
-
-
-def _label_rows(ax: Axes, labels: Sequence[str]) -> None:
-    # Labels are text: dollar signs must not start a formula.
-    ax.set_yticks(range(len(labels)), _shortened(ax, labels), parse_math=False, usetex=False)
-    ax.set_ylim(len(labels) - 0.4, -0.6)
-
-
-def _shortened(ax: Axes, labels: Sequence[str]) -> list[str]:
-    most = 14 if _is_narrow(ax) else 44
-    return [shortened(text, most) for text in map(printable, labels)]
-
-
-def _expect(is_met: bool, what: str) -> None:
-    if not is_met:
-        raise InputError(f"this plot needs {what}.")
+    return len(by_group) > _MOST_ROWS or (len(by_group) > 2 and are_times(by_group.index))

@@ -5,7 +5,7 @@ results are migrated to these forms when they load. A figure that a result lacks
 and the report leaves out any column that is empty.
 """
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias, TypedDict
 
 from tmr2._base.notes import Note
@@ -13,9 +13,10 @@ from tmr2._fit.description import Description
 from tmr2._metrics.likelihood import Likelihood
 from tmr2._metrics.score import Score
 from tmr2._report.text import is_outlier_bin
+from tmr2._tables.arrays import Floats
 
 if TYPE_CHECKING:
-    from pandas import DataFrame
+    from pandas import DataFrame, Series
 
 
 class Procedure(TypedDict):
@@ -48,6 +49,13 @@ class Provenance(TypedDict):
     caveats: Sequence[str]  # where a stored result's columns differ from today's definitions
 
 
+class Similarities(TypedDict):
+    """How alike the largest topics are, for the map."""
+
+    topics: list[Hashable]  # with the largest first
+    cosines: Floats
+
+
 class DiagnosticsLike(Protocol):
     """The result of `tmr2.diagnose` or `tmr2.evaluate`."""
 
@@ -63,6 +71,8 @@ class DiagnosticsLike(Protocol):
     _near_duplicates: Sequence[Sequence[Hashable]] | None  # None if they are not known
     _dominant_documents: Sequence[Hashable]  # those that the cap cuts by much
     _provenance: Provenance
+    _typical_rows: Mapping[Hashable, Sequence[int]]
+    _similarities: Similarities | None
 
     @property
     def refitted(self) -> bool: ...
@@ -97,6 +107,19 @@ class SweepLike(Protocol):
     _recommendation: Recommendation
 
 
+class ChangesLike(Protocol):
+    """The result of `tmr2.monitor`."""
+
+    new_topics: "DataFrame"
+    topics: "DataFrame"
+    intervals: "DataFrame"
+    periods: "DataFrame"
+    notes: tuple[Note, ...]
+    _typical_rows: Sequence[Sequence[int]]
+    _model: Description
+    _version: str
+
+
 def is_agreement_held_out(result: DiagnosticsLike) -> bool:
     procedure = result._provenance["procedure"]
     return bool(procedure and procedure["is_agreement_held_out"])
@@ -113,6 +136,24 @@ def real_topics(table: "DataFrame") -> "DataFrame":
     is_used = table.filter(["prevalence", "n_documents"]).sum(axis="columns") > 0
     is_live = is_used | table["nearest_topic"].notna()
     return table[is_live & ~table.index.map(is_outlier_bin).to_numpy(bool)]
+
+
+def sizes_of(table: "DataFrame") -> "Series[float]":
+    """Give each topic's share of the documents or, in an older result, of the words."""
+    return table[first_with_figures(table, "share", "prevalence")]
+
+
+def largest(table: "DataFrame", n_topics: int) -> "DataFrame":
+    return table.nlargest(n_topics, first_with_figures(table, "share", "prevalence"))
+
+
+def outliers_in(table: "DataFrame") -> "DataFrame":
+    return table[table.index.map(is_outlier_bin).to_numpy(bool)]
+
+
+def outlier_share(table: "DataFrame") -> float:
+    """Give the size of the bin of outliers, or NaN if the model has none."""
+    return float(sizes_of(outliers_in(table)).sum(min_count=1))
 
 
 def has_figures(table: "DataFrame", column: str) -> bool:

@@ -51,7 +51,7 @@ def doubts_of(result: DiagnosticsLike) -> Iterator[Doubt]:
             table["stability"][table["stability"] < LEAST_STABILITY].sort_values().index,
             "does not come back in refits",
             "do not come back in refits",
-            "It did not come back when the model was fitted again, so it may be an accident.",
+            "Unstable: it did not come back when the model was fitted again.",
             "comes back in refits",
         )
 
@@ -65,7 +65,7 @@ def doubts_of(result: DiagnosticsLike) -> Iterator[Doubt]:
         table.index[is_idle],
         f"{verb}s next to nothing",
         f"{verb} next to nothing",
-        f"It hardly helps to {verb} the words of its documents.",
+        f"Weak: it hardly helps to {verb} the words of its documents.",
         f"helps to {verb} its documents",
     )
 
@@ -76,5 +76,5 @@ def doubts_of(result: DiagnosticsLike) -> Iterator[Doubt]:
             readability[readability < LEAST_READABILITY].sort_values().index,
             "is hard to read",
             "are hard to read",
-            "It is hard to read, because its words occur together little more than by chance.",
+            "Hard to read: its words have little to do with each other.",
         )

@@ -73,7 +73,7 @@ def paragraph(result: DiagnosticsLike, sweep: SweepLike | None) -> str:
     return printable("\n\n".join([" ".join(sentences), *warnings, *references]))
 
 
-def size_of(score: Score, topics: "DataFrame", provenance: Provenance) -> str:
+def _size_of(score: Score, topics: "DataFrame", provenance: Provenance) -> str:
     """A model's size in words, such as "12 topics"."""
     if (n_groups := provenance["n_groups"]) > 1:
         size = quantity(score.n_topics // n_groups, "topic")
@@ -84,7 +84,7 @@ def size_of(score: Score, topics: "DataFrame", provenance: Provenance) -> str:
 
 
 def _subject(score: Score, topics: "DataFrame", provenance: Provenance) -> Iterator[str]:
-    size, model = size_of(score, topics, provenance), provenance["model"]
+    size, model = _size_of(score, topics, provenance), provenance["model"]
     details = list(filter(None, (model_name(model), _assignments(model["settings"]))))
     yield f"The topic model has {size}" + (f" ({'; '.join(details)})." if details else ".")
     documents = quantity(score.n_documents, "document")

@@ -1,4 +1,4 @@
-"""Renders diagnostics, with any groups, comparison and sweep, as one self-contained page."""
+"""Renders a result as one self-contained page, without scripts."""
 
 import base64
 import io
@@ -6,7 +6,6 @@ import math
 import warnings
 from collections.abc import Callable
 from functools import cache, partial
-from importlib import resources
 from typing import TYPE_CHECKING, NamedTuple
 
 import jinja2
@@ -16,17 +15,32 @@ from matplotlib.figure import Figure
 
 from tmr2._base import core
 from tmr2._base.errors import printable
+from tmr2._base.notes import quantity
 from tmr2._metrics.score import REFERENCES, Score
-from tmr2._report import charts, choices, methods, tables, verdict
+from tmr2._report import advice, cards, charts, choices, methods, news, tables, topic_map, verdict
 from tmr2._report.contents import (
+    ChangesLike,
     DiagnosticsLike,
     SweepLike,
     has_figures,
+    n_topics_of,
+    outlier_share,
+    real_topics,
 )
-from tmr2._report.text import N_TOPICS, is_outlier_bin, setting_in_words, shown
+from tmr2._report.excerpts import Excerpts
+from tmr2._report.share_chart import shares
+from tmr2._report.text import N_TOPICS, setting_in_words, shown
 
 if TYPE_CHECKING:
     from pandas import DataFrame
+
+_LEAST_ON_MAP = 3
+_MOST_PERIODS, _MOST_LINES = 36, 6
+
+
+class Groups(NamedTuple):
+    fit: "DataFrame"  # of every group
+    shares: "DataFrame"  # of as many groups as fit on the page
 
 
 class _Picture(NamedTuple):
@@ -39,59 +53,95 @@ class _Picture(NamedTuple):
 def render(
     title: str,
     diagnostics: DiagnosticsLike,
-    groups: "DataFrame | None",
+    groups: Groups | None,
     comparison: "DataFrame | None",
     sweep: SweepLike | None,
-    excerpts: tables.Excerpts | None,
+    excerpts: Excerpts,
 ) -> str:
-    score, provenance = diagnostics.score, diagnostics._provenance
+    score, provenance, topics = diagnostics.score, diagnostics._provenance, diagnostics.topics
     notes = dict.fromkeys(score.notes + diagnostics.likelihood.notes)
-    headline, *context = verdict.on_model(diagnostics)
-    page = _template().render(
-        title=title,
-        version=core.__version__,
-        tables=tables,
-        diagnostics=diagnostics,
-        groups=groups,
-        comparison=comparison,
-        sweep=sweep,
-        excerpts=excerpts,
-        score=score,
-        size=methods.size_of(score, diagnostics.topics, provenance),
-        model=methods.model_name(provenance["model"]),
-        settings=provenance["model"]["settings"],
-        headline=headline.removeprefix("In-sample "),
-        context=context,
-        on_topics=verdict.on_labels(diagnostics) + verdict.on_topics(diagnostics),
-        procedure=provenance["procedure"],
-        alarms=provenance["warnings"],
-        notes=[note for note in notes if note not in provenance["warnings"]],
-        caveats=provenance["caveats"],
-        scale=_scale(score),
-        reference=REFERENCES[score._reference],
-        has_figures=has_figures,
-        has_outliers=any(map(is_outlier_bin, diagnostics.topics.index)),
-        on_comparison=None if comparison is None else choices.on_comparison(comparison),
-        on_sweep=[] if sweep is None else choices.on_sweep(sweep),
-        sweeps_topics=sweep is not None and sweep.setting == N_TOPICS,
-        swept=None if sweep is None else setting_in_words(sweep.setting),
-        pictures=_pictures(diagnostics, groups, comparison, sweep),
-        methods=methods.paragraph(diagnostics, sweep).split("\n\n"),
+    # The cards name the near-duplicates, and do so by the user's names.
+    alarms, shown_elsewhere = provenance["warnings"], "near-duplicate-topics"
+    lines = verdict.lines_on_model(diagnostics)
+    page = (
+        _templates()
+        .get_template("page.html")
+        .render(
+            title=title,
+            version=core.__version__,
+            tables=tables,
+            diagnostics=diagnostics,
+            groups=groups,
+            comparison=comparison,
+            sweep=sweep,
+            excerpts=excerpts,
+            score=score,
+            n_real=len(real_topics(topics)),
+            size=quantity(n_topics_of(diagnostics), "topic"),
+            headline=lines[0].text.removeprefix("In-sample "),
+            cautions=[line.text for line in lines if line.role == "caution"],
+            figures=[line.text for line in lines if line.role == "figure"]
+            + verdict.on_labels(diagnostics)
+            + verdict.on_coherence(diagnostics),
+            steps=advice.next_steps(diagnostics, comparison, sweep),
+            bars=cards.by_size(topics),
+            outliers=outlier_share(topics),
+            cards=cards.of_topics(diagnostics, groups and groups.shares, excerpts),
+            procedure=provenance["procedure"],
+            alarms=alarms,
+            notes=[note for note in notes if note not in alarms and note.code != shown_elsewhere],
+            caveats=provenance["caveats"],
+            scale=_scale(score),
+            reference=REFERENCES[score._reference],
+            has_figures=has_figures,
+            on_comparison=None if comparison is None else choices.on_comparison(comparison),
+            on_sweep=[] if sweep is None else choices.on_sweep(sweep),
+            sweeps_topics=sweep is not None and sweep.setting == N_TOPICS,
+            swept=None if sweep is None else setting_in_words(sweep.setting),
+            pictures=_pictures(diagnostics, groups, comparison, sweep),
+            methods=methods.paragraph(diagnostics, sweep).split("\n\n"),
+        )
+    )
+    return printable(page)
+
+
+def render_changes(title: str, changes: ChangesLike, excerpts: Excerpts) -> str:
+    rose, fell = (news.changed_topics(changes, change).index for change in ("rose", "fell"))
+    labels = changes.intervals.index.get_level_values(1)
+    chosen = [*rose[: _MOST_LINES // 2], *fell[: _MOST_LINES // 2]] or None
+    with_names = changes.intervals.assign(label=changes.topics["label"].reindex(labels).array)
+    page = (
+        _templates()
+        .get_template("changes.html")
+        .render(
+            title=title,
+            tables=tables,
+            changes=changes,
+            model=methods.model_name(changes._model),
+            headline=news.headline_of(changes),
+            basis=news.basis_of(changes),
+            alarms=[note for note in changes.notes if note.severity == "warning"],
+            notes=[note for note in changes.notes if note.severity != "warning"],
+            subjects=cards.of_new_subjects(changes, excerpts),
+            rose=cards.of_changed_topics(changes, "rose", _MOST_PERIODS),
+            fell=cards.of_changed_topics(changes, "fell", _MOST_PERIODS),
+            pictures={"shares": _picture(partial(shares, with_names, topics=chosen), 4.2, 4.8)},
+        )
     )
     return printable(page)
 
 
 @cache
-def _template() -> jinja2.Template:
+def _templates() -> jinja2.Environment:
     environment = jinja2.Environment(
-        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+        loader=jinja2.PackageLoader("tmr2._report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
     )
     environment.filters["shown"] = shown
-    page, style = (
-        resources.files(__package__).joinpath(name).read_text(encoding="utf-8")
-        for name in ("page.html", "page.css")
-    )
-    return environment.from_string(page, {"style": style})
+    return environment
 
 
 def _scale(score: Score) -> dict[str, float] | None:
@@ -111,13 +161,20 @@ def _scale(score: Score) -> dict[str, float] | None:
 
 def _pictures(
     diagnostics: DiagnosticsLike,
-    groups: "DataFrame | None",
+    groups: Groups | None,
     comparison: "DataFrame | None",
     sweep: SweepLike | None,
 ) -> dict[str, _Picture]:
     pictures = {"documents": _picture(partial(charts.documents, diagnostics), 3.6)}
     if groups is not None:
-        pictures["groups"] = _picture(partial(charts.groups, groups), charts.height_for(groups))
+        height = charts.height_for(groups.fit)
+        pictures["groups"] = _picture(partial(charts.groups, groups.fit), height)
+    alike = diagnostics._similarities
+    if alike and (n_topics := len(alike["topics"])) >= _LEAST_ON_MAP:
+        heights = (
+            topic_map.height_of(n_topics, each) for each in (topic_map.WIDE, topic_map.NARROW)
+        )
+        pictures["map"] = _picture(partial(topic_map.draw, diagnostics), *heights)
     if comparison is not None:
         models = comparison.copy()
         models.attrs = {}  # the page has the notes as text
@@ -127,8 +184,8 @@ def _pictures(
     return pictures
 
 
-def _picture(draw: Callable[..., Axes], height: float) -> _Picture:
-    return _Picture(_svg(draw, 8, height), _svg(draw, 3.9, height))
+def _picture(draw: Callable[..., Axes], height: float, narrow_height: float = 0) -> _Picture:
+    return _Picture(_svg(draw, 8, height), _svg(draw, 3.9, narrow_height or height))
 
 
 def _svg(draw: Callable[..., Axes], width: float, height: float) -> str:

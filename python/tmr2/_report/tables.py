@@ -1,53 +1,41 @@
 """The tables of the page, with each cell as text."""
 
 import math
-from collections.abc import Hashable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Hashable, Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
-from pandas import DataFrame, Index
+from pandas import DataFrame
 
 from tmr2._report.contents import (
+    ChangesLike,
     DiagnosticsLike,
     SweepLike,
     first_with_figures,
     has_figures,
+    largest,
 )
+from tmr2._report.excerpts import Excerpts
 from tmr2._report.text import (
     N_TOPICS,
-    OUTLIERS,
     gap_to,
-    is_outlier_bin,
     label_of,
     short_label,
-    shortened,
     shown,
     topic_names,
     value_in_words,
 )
-from tmr2._tables.foreign import is_missing
-
-if TYPE_CHECKING:
-    from pandas import Series
-
 
 MOST_ROWS = 300
 N_WORST = 10
 # The gain of a rare term is mostly chance.
 N_COMMON_TERMS = 200
-_EXCERPT_LENGTH = 200
-
-
-class Excerpts(NamedTuple):
-    texts: "Series[Any]"  # of the scored documents, with their labels
-    typical: Mapping[Hashable, int]  # the position there of each topic's most typical one
 
 
 class Cell(NamedTuple):
     text: str
     details: Sequence[str] = ()  # lines in smaller type, below its row
     quote: str = ""
-    bar: float | None = None  # in percent of the longest
 
 
 class Column(NamedTuple):
@@ -56,54 +44,44 @@ class Column(NamedTuple):
     is_text: bool = False
 
 
-def topics(diagnostics: DiagnosticsLike, excerpts: Excerpts | None) -> list[Column]:
-    table, names = _ranked_topics(diagnostics), topic_names(diagnostics.topics)
-    cells = []
-    for topic, row in zip(table.index, table.to_dict("records"), strict=True):
-        details = [_joined(row.get("distinctive_terms") or row["top_terms"])]
-        if not is_missing(label := row.get("commonest_label")):
-            details.append(f"Commonest label: {short_label(label)} (purity {row['purity']:.0%})")
-        if typical := row["typical_documents"]:
-            details.append(f"Typical documents: {_joined(map(short_label, typical))}")
-        place = excerpts.typical.get(topic) if excerpts else None
-        quote = _excerpt(excerpts, place)
-        cells.append(Cell(names[topic], details, quote))
-    columns = [
-        Column("Topic", cells, is_text=True),
-        *_bars(table, "Own gain", "own_gain"),
-        *(
-            _figures(table, "Gain", "gain", ".2f")
-            if "own_gain" in table
-            else _bars(table, "Gain", "gain")
-        ),
-        *(_figures(table, "Stability", "stability", ".2f") if diagnostics.refitted else []),
-        *_figures(table, "Documents", "n_documents", ","),
-        *_figures(table, "Share", "prevalence", ".1%"),
-        *([] if "own_gain" in table else _exclusivity(table)),  # for lack of room
-        *_figures(table, "NPMI", "npmi", ".2f"),
-        *_figures(table, "c_v", "c_v", ".2f"),
-    ]
-    if table["nearest_topic"].notna().any():
-        pairs = zip(table["nearest_topic"], table["similarity"], strict=True)
-        nearest = ["–" if is_missing(other) else f"{_id(other)} ({x:.2f})" for other, x in pairs]
-        columns.append(Column("Nearest", list(map(Cell, nearest))))
-    return columns
-
-
-def more_of_topics(diagnostics: DiagnosticsLike) -> list[Column]:
-    table, names = _ranked_topics(diagnostics), topic_names(diagnostics.topics)
+def topics(diagnostics: DiagnosticsLike) -> list[Column]:
+    """List the figures of the largest topics, in the order of the page."""
+    table, names = largest(diagnostics.topics, MOST_ROWS), topic_names(diagnostics.topics)
     return [
         _names("Topic", (names[topic] for topic in table.index)),
-        *_figures(table, "Partial R²", "partial_r2"),
+        *_figures(table, "Gain", "gain", ".2f"),
+        *_figures(table, "Own gain", "own_gain", ".2f"),
         *_figures(table, "Predictive z", "predictive_z", ".1f"),
-        *(_exclusivity(table) if "own_gain" in table else []),
-        *_figures(table, "Coherence", "coherence", ".2f"),
-        *_figures(table, "u_mass", "u_mass", ".2f"),
-        *_figures(table, "c_npmi", "c_npmi", ".2f"),
+        *(_figures(table, "Stability", "stability", ".2f") if diagnostics.refitted else []),
+        *(_figures(table, "Readability", "readability", ".2f") or _figures(table, "NPMI", "npmi")),
+        *_figures(table, "c_v", "c_v", ".2f"),
+        *_figures(table, "Exclusivity", "exclusivity", ".2f"),
+        # There is room for this only beside the figures of a diagnosis.
+        *([] if "own_gain" in table else _figures(table, "Partial R²", "partial_r2")),
     ]
 
 
-def documents(diagnostics: DiagnosticsLike, excerpts: Excerpts | None) -> list[Column]:
+def changes(result: ChangesLike) -> list[Column]:
+    names = topic_names(result.topics)
+    table = result.topics.nlargest(MOST_ROWS, "share_now")
+    return [
+        _names("Topic", (names[topic] for topic in table.index)),
+        *_figures(table, "Before", "share_before", ".1%"),
+        *_figures(table, "Now", "share_now", ".1%"),
+        Column("Change", list(map(Cell, table["change"]))),
+    ]
+
+
+def periods(table: DataFrame) -> list[Column]:
+    latest = table.tail(MOST_ROWS)
+    return [
+        _names("Period", latest.index),
+        *_figures(latest, "Documents", "n_documents", ","),
+        *_figures(latest, "Unknown words", "unknown_share", ".1%"),
+    ]
+
+
+def documents(diagnostics: DiagnosticsLike, excerpts: Excerpts) -> list[Column]:
     whole, names = diagnostics.documents.reset_index(drop=True), topic_names(diagnostics.topics)
     table = _worst(whole)
     labels = diagnostics.documents.index
@@ -111,14 +89,9 @@ def documents(diagnostics: DiagnosticsLike, excerpts: Excerpts | None) -> list[C
     for at, row in zip(table.index, table.to_dict("records"), strict=True):
         details = [f"Top topic: {names[row['top_topic']]}"] if row["top_topic"] in names else []
         if row["excess_terms"]:
-            details.insert(0, f"Beyond its prediction: {_joined(row['excess_terms'])}")
-        cells.append(
-            Cell(
-                _document(labels, labels[at]),
-                details,
-                _excerpt(excerpts, _place(excerpts, labels, at)),
-            )
-        )
+            details.insert(0, f"Beyond its prediction: {', '.join(map(str, row['excess_terms']))}")
+        name = document_name(labels[at], labels.name)
+        cells.append(Cell(name, details, excerpts.of_row(labels, at)))
     return [Column("Document", cells, is_text=True), *_misses(table, "Words", "length")]
 
 
@@ -158,8 +131,8 @@ def comparison(table: DataFrame) -> list[Column]:
         *_figures(table, "Predictive R²" if is_predictive else "In-sample R²", "r2"),
         *(_gaps(table) if is_predictive else _figures(table, "Baseline", "baseline")),
         *_figures(table, "Gain", "gain"),
-        *_figures(table, "Relative gain", "relative_gain", ".0%"),
         *_figures(table, "Label agreement", "label_agreement", ".2f"),
+        *_figures(table, "c_v", "c_v", ".2f"),
         *_figures(table, "Words in common", "coverage", ".0%"),
     ]
 
@@ -178,7 +151,7 @@ def sweep(result: SweepLike) -> list[Column]:
         *_figures(table, "Predictive R²" if by == "predictive_r2" else "Held-out R²", by),
         *_gaps(table),
         *_figures(table, "Gain", "gain"),
-        *_figures(table, "Relative gain", "relative_gain", ".0%"),
+        *_figures(table, "c_v", "c_v", ".2f"),
         # There is room for only one of these.
         *(
             _figures(table, "Label agreement", "label_agreement", ".2f")
@@ -186,21 +159,6 @@ def sweep(result: SweepLike) -> list[Column]:
         ),
         *_figures(table, "Stability", "stability", ".2f"),
     ]
-
-
-def _ranked_topics(diagnostics: DiagnosticsLike) -> DataFrame:
-    """The topics by gain. If there are too many, the middle ones are left out."""
-    key = first_with_figures(diagnostics.topics, "own_gain", "gain", "prevalence")
-    table = diagnostics.topics.sort_values(key, ascending=False, kind="stable")
-    if len(table) <= MOST_ROWS:
-        return table
-    used = table.dropna(subset=key)
-    ranks = np.arange(len(used))
-    return used[(ranks < MOST_ROWS // 2) | (ranks >= len(used) - MOST_ROWS // 2)]
-
-
-def _exclusivity(table: DataFrame) -> list[Column]:
-    return _figures(table, "Exclusivity", "exclusivity", ".2f")
 
 
 def _worst(table: DataFrame) -> DataFrame:
@@ -236,14 +194,6 @@ def _figures(table: DataFrame, header: str, name: str, form: str = ".3f") -> lis
     return [Column(header, [Cell(shown(value, form)) for value in table[name]])]
 
 
-def _bars(table: DataFrame, header: str, name: str) -> list[Column]:
-    if not (columns := _figures(table, header, name, ".2f")):
-        return []
-    widths = table[name].clip(lower=0).fillna(0) * 100 / max(table[name].max(), 0.01)
-    pairs = zip(columns[0].cells, widths, strict=True)
-    return [Column(header, [cell._replace(bar=round(width, 1)) for cell, width in pairs])]
-
-
 def _intervals(table: DataFrame, name: str) -> list[Column]:
     def text(low: float, high: float) -> str:
         if math.isnan(low) or low == high == 0:
@@ -256,31 +206,5 @@ def _intervals(table: DataFrame, name: str) -> list[Column]:
     return [Column("95% interval", list(map(Cell, texts)))]
 
 
-def _id(topic: Hashable) -> str:
-    return OUTLIERS if is_outlier_bin(topic) else str(topic)
-
-
-def _document(labels: Index, label: Hashable) -> str:
-    is_number = isinstance(label, int | np.integer)
-    return f"{labels.name} {label}" if is_number else short_label(label)
-
-
-def _place(excerpts: Excerpts | None, labels: Index, row: int) -> int:
-    """A document's place among the texts, found by label, since the user may sort the table."""
-    if not (excerpts and excerpts.texts.index.is_unique):
-        return row
-    return int(excerpts.texts.index.get_indexer(labels[[row]])[0])
-
-
-def _excerpt(excerpts: Excerpts | None, place: int | None) -> str:
-    if excerpts is None or place is None or place < 0:
-        return ""
-    text = excerpts.texts.iloc[place]
-    if is_missing(text):
-        return ""
-    words = " ".join(text.split() if isinstance(text, str) else map(str, text))
-    return shortened(words, _EXCERPT_LENGTH)
-
-
-def _joined(items: Iterable[object]) -> str:
-    return ", ".join(map(str, items))
+def document_name(label: Hashable, level: Hashable = "document") -> str:
+    return f"{level} {label}" if isinstance(label, int | np.integer) else short_label(label)

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Sequence
+import reprlib
+from collections.abc import Hashable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from tmr2._base.errors import InputError
 from tmr2._fit.batch import Topics
 from tmr2._fit.description import Description
 from tmr2._fit.top_terms import as_words, naming_terms
-from tmr2._tables.foreign import is_dataframe, is_missing
+from tmr2._tables.foreign import is_dataframe, is_missing, is_series
 from tmr2._tables.labels import Axis
 
 if TYPE_CHECKING:
-    from pandas import DataFrame
+    from pandas import DataFrame, Index
 
 
 OUTLIERS = "Outliers"
@@ -30,13 +31,38 @@ def is_outlier_bin(topic: Hashable) -> bool:
 
 
 def topic_names(topics: DataFrame) -> dict[Hashable, str]:
-    """Each topic's id with its label, unless that begins with it."""
+    """Name each topic by its id and its label. A label such as "3_crash_bug" has the id already."""
 
     def name(topic: Hashable, label: str) -> str:
-        is_whole = label == str(topic) or label.startswith(f"{topic}_") or is_outlier_bin(topic)
-        return label if is_whole else f"{topic}: {label}"
+        if label == str(topic) or is_outlier_bin(topic):
+            return label
+        if label.startswith(f"{topic}_"):
+            label = ", ".join(filter(None, label.removeprefix(f"{topic}_").split("_")))
+        return f"{topic}: {label or '(no words)'}"
 
     return {topic: name(topic, str(label)) for topic, label in topics["label"].items()}
+
+
+def renamed(topics: DataFrame, names: Any) -> DataFrame:
+    """Put the user's names into the column ``label``. A topic may be given as text, as in JSON."""
+    if names is None:
+        return topics
+    if not (isinstance(names, Mapping) or is_series(names)):
+        raise InputError(
+            f'names must be a mapping such as {{3: "Crashes"}}, not {reprlib.repr(names)}.'
+        )
+    given = {str(topic): name for topic, name in names.items()}
+    ids = list(map(str, topics.index))
+    for topic, name in given.items():
+        if topic not in ids:
+            raise InputError(
+                f"names has the topic {reprlib.repr(topic)}, but the model's topics are "
+                f"{reprlib.repr(topics.index.tolist())}."
+            )
+        if not (isinstance(name, str) and name.strip()):
+            raise InputError(f"names must give topic {topic} a text, not {reprlib.repr(name)}.")
+    labels = Axis(tuple(map(given.get, ids, topics["label"])))
+    return topics.assign(label=labels.to_index())
 
 
 def topic_labels(topics: Topics, model: Description) -> list[str]:
@@ -74,6 +100,13 @@ def label_of(value: object) -> str:
     if is_missing(value):
         return "(missing)"
     return str(value).removesuffix(" 00:00:00") if isinstance(value, pd.Timestamp) else str(value)
+
+
+def are_times(groups: Index) -> bool:
+    """Test whether groups are dates, periods, or years and months as numbers or text, in order."""
+    labels = map(label_of, groups.dropna())
+    is_year_first = all(label[:4].isdecimal() and 1000 <= int(label[:4]) < 3000 for label in labels)
+    return is_year_first and groups.dropna().is_monotonic_increasing
 
 
 def short_label(label: object) -> str:

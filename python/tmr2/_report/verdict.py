@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Hashable, Iterable, Iterator
+from typing import Literal, NamedTuple
 
 from tmr2._base.notes import quantity
 from tmr2._metrics.score import NEGLIGIBLE_GAIN, REFERENCES, Score, gain_of
@@ -29,9 +30,20 @@ _WELL_FITTED = 0.9
 _MOST_TOPICS, _MOST_DOCUMENTS = 12, 5
 
 
+class Line(NamedTuple):
+    """A sentence of the verdict. Its role tells where it stands on the page."""
+
+    role: Literal["headline", "caution", "advice", "figure"]
+    text: str
+
+
 def on_model(result: DiagnosticsLike) -> list[str]:
-    """How well the model does. The first sentence is the headline."""
-    return [*_on_score(result), *_on_dominant_documents(result)]
+    """Say how well the model does. The first sentence is the headline."""
+    return [line.text for line in lines_on_model(result)]
+
+
+def lines_on_model(result: DiagnosticsLike) -> list[Line]:
+    return [*_on_score(result), *(Line("caution", text) for text in _on_dominant_documents(result))]
 
 
 def _on_dominant_documents(result: DiagnosticsLike) -> Iterator[str]:
@@ -48,64 +60,69 @@ def _on_dominant_documents(result: DiagnosticsLike) -> Iterator[str]:
     yield line
 
 
-def _on_score(result: DiagnosticsLike) -> list[str]:
+def _on_score(result: DiagnosticsLike) -> Iterator[Line]:
     score, procedure = result.score, result._provenance["procedure"]
     if math.isnan(score) or not procedure or not score.interval:
         kind = "" if score.kind == "predictive" or math.isnan(score) else "In-sample "
-        return [kind + score._headline(), *score._context()]
+        yield Line("headline", kind + score._headline())
+        yield from (Line("figure", text) for text in score._context())
+        return
 
-    has_outliers = any(map(is_outlier_bin, result.topics.index))
-    n_topics = n_topics_of(result)
+    has_outliers, n_topics = any(map(is_outlier_bin, result.topics.index)), n_topics_of(result)
     topics, ending = f"The model's {quantity(n_topics, 'topic')}", "s" * (n_topics == 1)
     at_most = "" if procedure["is_refitted"] else "at most "
-    reference = REFERENCES[score._reference].phrase
+    reference, gains = REFERENCES[score._reference].phrase, score.gain >= NEGLIGIBLE_GAIN
     low, high = result._gain_interval or (math.nan, math.nan)
     removed = (
         f"remove{ending} {at_most}{score.gain:.1%} of the error of a model with no topics "
         f"(95% interval {low:.1%} to {high:.1%})"
     )
-    if not score.gain >= NEGLIGIBLE_GAIN:
-        lines = [f"{topics} predict{ending} no better than no topics."]
+    if not gains:
+        yield Line("headline", f"{topics} predict{ending} no better than no topics.")
     elif score._relative_interval:
         interval = "95% interval {:.0%} to {:.0%}".format(*score._relative_interval)
-        lines = [
+        yield Line(
+            "headline",
             f"{topics} predict{ending} {at_most}{score.relative_gain:.0%} as much as {reference} "
             f"does ({interval}).",
-            f"{'It' if ending else 'They'} {removed}.",
-        ]
+        )
+        yield Line("figure", f"{'It' if ending else 'They'} {removed}.")
     else:
-        lines = [f"{topics} {removed}."]
-    if score.gain >= NEGLIGIBLE_GAIN and not low > 0:
-        lines.append("That much could be chance.")
-    if score.gain >= NEGLIGIBLE_GAIN and at_most:
-        lines.append(
+        yield Line("headline", f"{topics} {removed}.")
+    if gains and not low > 0:
+        yield Line("caution", "That much could be chance.")
+    if gains and at_most:
+        yield Line(
+            "caution",
             "That is only an upper bound. The labels were kept and have seen every document, so "
             "they can overstate the gain, and show one even in noise. To test it, pass a function "
-            "train(documents, seed) that clusters anew."
+            "train(documents, seed) that clusters anew.",
         )
     if math.isnan(score.relative_gain) and not math.isnan(score.reference_r2):
-        lines.append(
+        yield Line(
+            "caution",
             f"{reference.capitalize()} gains nothing beyond chance here, so there is no relative "
-            "gain."
+            "gain.",
         )
-    elif not score.gain >= NEGLIGIBLE_GAIN and score._relative_interval:
+    elif not gains and score._relative_interval:
         gain = gain_of(score.reference_r2, score.baseline)
-        lines.append(f"{reference.capitalize()} does: its gain is {gain:.1%}.")
+        yield Line("caution", f"{reference.capitalize()} does: its gain is {gain:.1%}.")
     if procedure["improvement"] == "repair" and _is_short_of_reference(score):
-        lines.append("tmr2.improve(model, corpus) will probably find better topics.")
+        yield Line("advice", "tmr2.improve(model, corpus) will probably find better topics.")
     how = "a refit that had not seen it" if procedure["is_refitted"] else "the others' clusters"
-    lines.append(
+    yield Line(
+        "figure",
         f"Predictive R² is {score:z.3f}, against {score.baseline:z.3f} with no topics. Each of "
-        f"{quantity(score.n_documents, 'document')} was predicted by {how}."
+        f"{quantity(score.n_documents, 'document')} was predicted by {how}.",
     )
     fewest, most = procedure["n_topics"]
     if not fewest <= score.n_topics <= most:  # as when fewer documents make fewer clusters
         span = f"{fewest:,}" if fewest == most else f"{fewest:,} to {most:,}"
-        lines.append(
+        yield Line(
+            "caution",
             f"These figures are of refits with {span} topics, where the model has "
-            f"{score.n_topics:,}{' with its outliers' * has_outliers}."
+            f"{score.n_topics:,}{' with its outliers' * has_outliers}.",
         )
-    return lines
 
 
 def _is_short_of_reference(score: Score) -> bool:
@@ -154,12 +171,12 @@ def on_topics(result: DiagnosticsLike) -> list[str]:
         lines.append("tmr2.improve(model, corpus) tests which of the topics to merge.")
     if procedure and not result.refitted:
         lines.append("The labels were kept, so whether the clusters come back was not tested.")
-    elif merits and _has_gain(result):
+    elif merits and has_gain(result):
         distinct = "" if sets or sets is None else ", and no two are near-duplicates"
         lines.append(f"Every topic {' and '.join(merits)}{distinct}.")
     return lines
 
 
-def _has_gain(result: DiagnosticsLike) -> bool:
+def has_gain(result: DiagnosticsLike) -> bool:
     interval = result._gain_interval
     return result.score.gain >= NEGLIGIBLE_GAIN and (interval is None or interval[0] > 0)

@@ -45,6 +45,15 @@ def require_distinct(labels: Labels, where: str) -> None:
         raise InputError(f"{where}: the label {repeated!r} occurs more than once. Make it unique.")
 
 
+def made_distinct(labels: tuple[Hashable, ...]) -> tuple[Hashable, ...]:
+    """Number the repeats of a label, as in "Sport" and "Sport (2)"."""
+    distinct: dict[Hashable, None] = {}
+    for label in labels:
+        names = itertools.chain([label], (f"{label} ({n})" for n in itertools.count(2)))
+        distinct[next(name for name in names if name not in distinct)] = None
+    return tuple(distinct)
+
+
 def spelt_like(labels: Sequence[str], known: Sequence[str]) -> Labels:
     """The labels, each respelt as the ``known`` one from which it differs only in case.
 

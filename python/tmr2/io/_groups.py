@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from pandas import Index, Series
 
 # What the labels are for. Every document has a group, but only some need have a known label.
-ListOption: TypeAlias = Literal["groups", "labels"]
+ListOption: TypeAlias = Literal["groups", "labels", "periods"]
 
 # How R, Excel and NumPy write a gap.
 _GAPS = "NA", "#N/A", "nan", "NaN"

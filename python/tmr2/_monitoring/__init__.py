@@ -1,0 +1,1 @@
+"""What has changed in the last period, and what is new: `monitor` and its result."""

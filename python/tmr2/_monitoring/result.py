@@ -1,0 +1,155 @@
+"""The result of ``monitor``."""
+
+import os
+from collections.abc import Hashable, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from tmr2._base.docstrings import with_shared_parameters
+from tmr2._base.errors import extra, printable
+from tmr2._base.files import replace_file
+from tmr2._base.notes import Note, quantity
+from tmr2._base.stored import Versioned
+from tmr2._fit.description import Description
+from tmr2._report import news, notebook
+from tmr2._report.text import renamed
+from tmr2._tables.labels import Axis, named
+from tmr2._tables.per_document import DiagnosedDocuments, keys_of
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+class Changes(Versioned):
+    """The result of `monitor`. In a notebook it shows as a table.
+
+    A share is the mean over the documents of their topic shares. "Now" is the last period, and
+    "before" is all earlier periods together.
+
+    Attributes
+    ----------
+    new_topics : pandas.DataFrame
+        A row for each subject that rose, and for which the model has no similar topic. The clearest
+        comes first. It has these columns:
+
+        - ``terms``: the ten words that most set it apart, whether the model knows them or not. The
+          first three are its ``label``.
+        - ``share_before`` and ``share_now``: its estimated share of the documents. This
+          tends to be too low, because documents on the subject have other words too.
+        - ``typical_documents``: up to 20 documents of the last period, with the most typical
+          first. They are given by the corpus's labels, or else by their row positions.
+    topics : pandas.DataFrame
+        A row for each of the model's topics, with its ``label``, ``top_terms``, ``share_before``
+        and ``share_now``. Its ``change`` is "rose" or "fell" if that is beyond chance, and
+        otherwise "steady".
+    shares : pandas.DataFrame
+        The share of each topic in each period, as periods × topics.
+    intervals : pandas.DataFrame
+        The same shares with their 95% intervals, in the form of `Diagnostics.shares_by`.
+    periods : pandas.DataFrame
+        A row for each period, from the earliest to the last, with its ``n_documents``. Its
+        ``unknown_share`` is the share of its tokens that the model does not know.
+    notes : tuple of Note
+        What else the reader should know, warnings included.
+
+    Examples
+    --------
+    >>> import tmr2
+    >>> sport, polls = [["bat", "ball", "run"]], [["vote", "poll", "seat"]]
+    >>> model = tmr2.Fit.from_clusters(sport + polls, ["sport", "polls"])
+    >>> corpus = sport * 50 + polls * 50 + sport * 20 + polls * 80
+    >>> tmr2.monitor(model, corpus, [2024] * 100 + [2025] * 100).shares.round(1)
+    topic   polls  sport
+    period
+    2024      0.5    0.5
+    2025      0.8    0.2
+    """
+
+    new_topics: "DataFrame"
+    topics: "DataFrame"
+    intervals: "DataFrame"
+    periods: "DataFrame"
+    notes: tuple[Note, ...]
+    _typical_rows: Sequence[Sequence[int]]  # of each new subject, since labels may repeat
+    _documents: "DataFrame"  # with no columns, and the index by which texts are paired
+    _is_numbered: bool
+    _model: Description
+    _version: str
+
+    @property
+    def shares(self) -> "DataFrame":
+        """The share of each topic in each period, as periods × topics."""
+        periods, topics = (self.intervals.index.unique(level) for level in (0, 1))
+        return self.intervals["share"].unstack().reindex(index=periods, columns=topics)
+
+    def summary(self) -> str:
+        """Say which subjects are new, and which topics rose or fell.
+
+        Returns
+        -------
+        str
+            A few lines. Any warnings follow them, and ``notes`` has the other notes.
+
+        Examples
+        --------
+        >>> import tmr2
+        >>> fit = tmr2.simulate(n_documents=200, n_terms=100, n_topics=3, seed=0)
+        >>> changes = tmr2.monitor(fit, fit.counts, [2024] * 100 + [2025] * 100)
+        >>> print(changes.summary().splitlines()[0])
+        In 2025, no new subject was found, and no topic rose or fell beyond chance.
+        """
+        warnings = [f"Warning: {note}" for note in self.notes if note.severity == "warning"]
+        return printable("\n".join([*news.on_changes(self), *warnings]))
+
+    @with_shared_parameters
+    def to_html(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        title: str = "What has changed",
+        texts: object = None,
+        names: Mapping[Hashable, str] | None = None,
+    ) -> None:
+        """Write one self-contained page for readers who are not specialists.
+
+        It needs the extra ``report``.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file to write.
+        title : str, default "What has changed"
+            The page's heading.
+        texts : array-like of shape (n_documents,), optional
+            A string or token list for each document, which adds excerpts of the typical documents
+            of each new subject. Without it, the page quotes no document.
+        $names
+
+        Examples
+        --------
+        >>> import tmr2
+        >>> fit = tmr2.simulate(n_documents=200, n_terms=100, n_topics=3, seed=0)
+        >>> changes = tmr2.monitor(fit, fit.counts, [2024] * 100 + [2025] * 100)
+        >>> changes.to_html("changes.html", names={0: "Sport"})
+        """
+        with extra("report"):
+            from tmr2._report.excerpts import Excerpts
+            from tmr2._report.page import render_changes
+
+        index, size = self._documents.index, len(self._documents)
+        keys = keys_of(named(Axis.of(index)), size * self._is_numbered)
+        excerpts = Excerpts.of(texts, DiagnosedDocuments(keys, np.ones(size, bool)), index)
+        shown = self._replaced(topics=renamed(self.topics, names))
+        replace_file(path, render_changes(title, shown, excerpts))
+
+    def __repr__(self) -> str:
+        n_changed = int((self.topics["change"] != "steady").sum())
+        subjects = quantity(len(self.new_topics), "new subject")
+        return f"<Changes: {subjects}, and {quantity(n_changed, 'topic')} changed>"
+
+    def _repr_html_(self) -> str:
+        headline, *others = news.on_changes(self)
+        return notebook.with_table(
+            self.topics.drop(columns="top_terms"), headline, others, self.notes
+        )

@@ -1,0 +1,67 @@
+"""What to do next about a model, with the most urgent step first."""
+
+import math
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from tmr2._base.notes import quantity
+from tmr2._report import choices, verdict
+from tmr2._report.contents import DiagnosticsLike, SweepLike, n_topics_of, outlier_share
+from tmr2._report.doubts import doubts_of
+from tmr2._report.text import N_TOPICS
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+_MANY_OUTLIERS = 0.2
+
+
+def next_steps(
+    result: DiagnosticsLike, comparison: "DataFrame | None", sweep: SweepLike | None
+) -> list[str]:
+    steps = [*_on_model(result), *_on_choices(result, comparison, sweep), *_on_topics(result)]
+    return steps or ["Read the topics below, and give them names of your own with names=."]
+
+
+def _on_model(result: DiagnosticsLike) -> Iterator[str]:
+    if result._provenance["warnings"]:
+        yield "Resolve the warnings above first, because they may change every figure."
+    if math.isnan(result.score):
+        return
+    if not verdict.has_gain(result):
+        yield "Do not rely on these topics yet. They have not been shown to beat no topics at all."
+    if result.score.kind != "predictive":
+        yield "Test the model on documents that it has not seen, with tmr2.evaluate(model, corpus)."
+    for line in verdict.lines_on_model(result):
+        if line.role == "advice":
+            yield f"Look for a better model: {line.text}"
+
+
+def _on_choices(
+    result: DiagnosticsLike, comparison: "DataFrame | None", sweep: SweepLike | None
+) -> Iterator[str]:
+    if comparison is not None and (winner := choices.on_comparison(comparison)):
+        yield f"Choose among the models that were compared: {winner}"
+    if sweep is not None:
+        recommended, n_topics = choices.on_sweep(sweep)[0], n_topics_of(result)
+        is_other = sweep.setting == N_TOPICS and sweep.recommended != n_topics
+        yield recommended + f" This model has {n_topics:,}." * is_other
+
+
+def _on_topics(result: DiagnosticsLike) -> Iterator[str]:
+    doubts = [] if math.isnan(result.score) else [d for d in doubts_of(result) if len(d.topics)]
+    if doubts:
+        n_doubtful = len({topic for doubt in doubts for topic in doubt.topics})
+        yield (
+            f"Check the {quantity(n_doubtful, 'topic')} with a doubt below, before you report "
+            f"{'it' if n_doubtful == 1 else 'them'}: {'; '.join(d.statement() for d in doubts)}."
+        )
+    if any(doubt.kind == "unreadable" for doubt in doubts):
+        yield "If the topics that are hard to read have common words, remove those and fit again."
+    if sets := result._near_duplicates:
+        procedure = result._provenance["procedure"]
+        can_merge = procedure and procedure["improvement"] == "merge"
+        remedy = "tmr2.improve(model, corpus) tests which to merge" if can_merge else "try fewer"
+        yield f"{sum(map(len, sets)):,} topics are near-duplicates of others; {remedy}."
+    if outlier_share(result.topics) >= _MANY_OUTLIERS:
+        yield "Many documents are outliers. Read some to see what the topics miss."
