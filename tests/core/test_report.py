@@ -141,10 +141,19 @@ def test_a_card_has_its_shares_by_group_and_its_mean_label(tmp_path, n_groups):
     page = page_of(tmr2.diagnose(FIT, labels=stars), tmp_path, groups=iter(groups))
     assert "The mean label of all documents is 3.00." in text_of(page)
     for k in range(5):
-        card = page.partition(f"<h3><span>{name_of(k)}")[2].partition("</article>")[0]
+        card = page.partition(f"><span>{name_of(k)}")[2].partition("</article>")[0]
         assert f"Mean label: {stars @ THETA[:, k] / THETA[:, k].sum():.2f}" in card
         for group in {*groups}:
             assert f"{group}: {THETA[groups == group, k].mean():.1%}" in card
+
+
+def test_a_topic_of_stop_words_also_shows_its_distinctive_words(tmp_path):
+    labels = THETA.argmax(axis=1)
+    counts, terms = np.c_[COUNTS, np.full((40, 10), 90)], [*range(60), *"abcdefghij"]
+    found = poor_fit.diagnose(tmr2.Fit.from_clusters(counts, labels, vocabulary=terms))
+    cards = cards_of(page_of(found, tmp_path)).values()
+    assert all("a, b, c" in card and "Distinctive words: " in card for card in cards)
+    assert "Distinctive words: " not in report(FIT, tmp_path)[0]
 
 
 def test_topics_with_one_name_stay_apart(tmp_path):

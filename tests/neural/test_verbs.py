@@ -66,7 +66,26 @@ def test_diagnose(name, model, dense, training, tmp_path):
     assert found.topics["label"].to_dict() == names | ({-1: "Outliers"} if -1 in names else {})
     assert name == "BERTopic" or "phi = the likeliest for its topic shares" in found.methods()
     found.to_html(tmp_path / "report.html")
-    assert names[max(names)] in (tmp_path / "report.html").read_text("utf-8").replace("<wbr>", "")
+    assert names[max(names)] in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_top_terms_are_those_that_the_toolkit_shows(name, model, training):
+    if name == "FASTopic":
+        shown = {k: model.get_topic(k, 10) for k in range(8)}
+    else:
+        shown = dict(model.get_topics())
+    expected = {k: [word for word, _ in pairs if word] for k, pairs in shown.items()}
+    assert tmr2.diagnose(model, training.texts).topics["top_terms"].to_dict() == expected
+
+
+def test_monitor_of_training_and_new_documents(name, for_new, training, new):
+    options = {"embeddings": np.vstack([training.embeddings, new.embeddings])}
+    periods = np.repeat([1, 2], [len(training.texts), len(new.texts)])
+    texts = [*training.texts, *new.texts]
+    found = tmr2.monitor(for_new, texts, periods, **({} if name in WITHOUT_COUNTS else options))
+    assert found.shares.sum(axis="columns").tolist() == approx([1, 1])
+    assert found.new_topics.empty
+    assert {*found.topics["change"]} == {"steady"}
 
 
 def test_unseen_documents(for_new, dense, training, new):

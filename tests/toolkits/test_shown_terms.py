@@ -43,6 +43,11 @@ def tomotopy_with_idf():
     return model, specimen.training.corpus, {}, by_weights(weights, model.used_vocabs)
 
 
+def anchors():
+    specimen = zoo.specimen("topica-AnchorLDA")
+    return specimen.model, specimen.training.corpus, {}, specimen.model.top_words(10)
+
+
 def clusters_of(texts, labels, **settings):
     skipped = {"umap_model": BaseDimensionalityReduction(), "hdbscan_model": BaseCluster()}
     model = BERTopic(**skipped, **settings)
@@ -64,9 +69,10 @@ def bertopic():
         lambda: pipeline(NMF(4, max_iter=1000, random_state=0), "components_"),
         lambda: pipeline(KMeans(4, n_init=1, random_state=0), "cluster_centers_"),
         tomotopy_with_idf,
+        anchors,
         bertopic,
     ],
-    ids=["gensim", "NMF", "KMeans", "tomotopy", "BERTopic"],
+    ids=["gensim", "NMF", "KMeans", "tomotopy", "topica", "BERTopic"],
 )
 def test_the_top_terms_are_the_toolkits_also_in_a_stored_fit(build):
     model, corpus, options, shown = build()

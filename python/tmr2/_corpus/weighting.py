@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from tmr2._base.errors import UnsupportedModelError
-from tmr2._tables.arrays import Csr, Floats
+from tmr2._tables.arrays import Csr, Floats, Matrix
 from tmr2._tables.shares import (
     normalize_rows,
     proportions,
@@ -24,7 +24,7 @@ class Unweighted(NamedTuple):
 
     phi: Floats
     mass: Floats | None = None  # the tokens in a unit of each topic's weight
-    shown: Floats | None = None  # the toolkit's own topics, if they are not Φ
+    shown: Matrix | None = None  # the toolkit's own topics, if they are not Φ
 
     def theta(self, shares: Floats) -> Floats:
         return shares if self.mass is None else weigh_topics(shares, self.mass)

@@ -310,7 +310,7 @@ def topics_of(fit: Fit) -> Topics:
 def is_of_memberships(fit: Fit) -> bool:
     """Test whether a Fit's Φ comes from nothing but its Θ."""
     is_named = describe_fit(fit)["model"] == _OF_MEMBERSHIPS
-    return is_named or Notes(fit._notes).has("judged-by-theta") or is_hard(Csr(fit._array("theta")))
+    return is_named or Notes(fit._notes).has("judged-by-theta") or is_hard(fit._array("theta"))
 
 
 def describe_fit(fit: Fit) -> Description:

@@ -22,9 +22,10 @@ def one_hot(labels: ArrayLike, names: NDArray[np.generic]) -> Csr:
     return sparse.csr_array(entries, shape=(len(given), len(names)))
 
 
-def is_hard(members: Csr) -> bool:
+def is_hard(members: Matrix) -> bool:
     """Whether no document belongs to more than one cluster."""
-    return not (np.diff(members.indptr) > 1).any()
+    sizes = np.diff(members.indptr) if isinstance(members, Csr) else np.count_nonzero(members, 1)
+    return not (sizes > 1).any()
 
 
 def pool(members: Csr, counts: Csr) -> Csr:

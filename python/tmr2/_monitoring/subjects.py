@@ -74,9 +74,8 @@ def new_subjects(
     counts = capped(words.counts)
     frequencies, last = frequencies_of(counts), np.flatnonzero(is_last)
     distinct: list[_Risen] = []
-    for topic in sorted(
-        _risen(words._replace(counts=counts), is_last, seed, run), key=lambda t: -t.z
-    ):
+    risen = _risen(words._replace(counts=counts), is_last, seed, run)
+    for topic in sorted(risen, key=lambda topic: -topic.z):
         if not any(_overlap(topic.theta, other.theta) >= _LEAST_OVERLAP for other in distinct):
             distinct.append(topic)
     if not distinct:

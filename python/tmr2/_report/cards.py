@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import pandas as pd
 
 from tmr2._base.notes import quantity
+from tmr2._fit.top_terms import N_TOP_TERMS
 from tmr2._report import news
 from tmr2._report.contents import (
     ChangesLike,
@@ -44,10 +45,11 @@ class Card(NamedTuple):
     words: str
     documents: Sequence[tuple[str, str]]  # the name and any excerpt of each typical document
     opener: str  # what to click for those
+    label: str = ""  # as the toolkit writes it
     doubts: Sequence[str] = ()
     facts: Sequence[str] = ()
     groups: Sequence[Bar] = ()
-    details: Sequence[str] = ()  # which unfold with the documents
+    nearest: str = ""  # the name of a similar topic
 
 
 def by_size(table: "DataFrame") -> list[Bar]:
@@ -67,21 +69,19 @@ def of_topics(
     for (topic, share), row in zip(sizes_of(table).items(), table.to_dict("records"), strict=True):
         # An older result has the position of its first typical document alone.
         quotes = [*map(excerpts.at, result._typical_rows.get(topic, ())), "", "", ""]
-        labels = (document_name(label) for label in row["typical_documents"])
-        size = row.get("n_documents")
+        documents = list(zip(map(document_name, row["typical_documents"]), quotes, strict=False))
+        opener = "Typical documents"
+        if "n_documents" in row:
+            opener = f"Top topic of {quantity(row['n_documents'], 'document')}"
+        card = Card(names[topic], _percent(share), _joined(row["top_terms"]), documents, opener)
+        is_alike = row["similarity"] >= _ALIKE and row["nearest_topic"] in names
         cards.append(
-            Card(
-                names[topic],
-                _percent(share),
-                _joined(row["top_terms"]),
-                list(zip(labels, quotes, strict=False)),
-                "Typical documents"
-                if size is None
-                else f"Top topic of {quantity(size, 'document')}",
-                doubts[topic],
-                list(_on_labels(row)),
-                () if shares is None else group_bars(shares, topic),
-                list(_details(row, names)),
+            card._replace(
+                label=str(row["label"]),
+                doubts=doubts[topic],
+                facts=[*_distinctive_words(row), *_on_labels(row)],
+                groups=() if shares is None else group_bars(shares, topic),
+                nearest=names[row["nearest_topic"]] if is_alike else "",
             )
         )
     return cards
@@ -149,13 +149,11 @@ def _on_labels(row: Mapping[Any, Any]) -> Iterator[str]:
         yield f"Commonest label: {short_label(label)} ({row['purity']:.0%})"
 
 
-def _details(row: Mapping[Any, Any], names: Mapping[Hashable, str]) -> Iterator[str]:
-    if others := [
-        term for term in row.get("distinctive_terms", ()) if term not in row["top_terms"]
-    ]:
-        yield f"Other distinctive words: {_joined(others)}"
-    if row["similarity"] >= _ALIKE and row["nearest_topic"] in names:
-        yield f"Most similar topic: {names[row['nearest_topic']]}"
+def _distinctive_words(row: Mapping[Any, Any]) -> Iterator[str]:
+    """Add the distinctive terms where the top terms hide most of them, as stop words do."""
+    others = [term for term in row.get("distinctive_terms", ()) if term not in row["top_terms"]]
+    if len(others) > N_TOP_TERMS // 2:
+        yield f"Distinctive words: {_joined(others)}"
 
 
 def _percent(share: float) -> str:

@@ -63,46 +63,41 @@ def render(
     # The cards name the near-duplicates, and do so by the user's names.
     alarms, shown_elsewhere = provenance["warnings"], "near-duplicate-topics"
     lines = verdict.lines_on_model(diagnostics)
-    page = (
-        _templates()
-        .get_template("page.html")
-        .render(
-            title=title,
-            version=core.__version__,
-            tables=tables,
-            diagnostics=diagnostics,
-            groups=groups,
-            comparison=comparison,
-            sweep=sweep,
-            excerpts=excerpts,
-            score=score,
-            n_real=len(real_topics(topics)),
-            size=quantity(n_topics_of(diagnostics), "topic"),
-            headline=lines[0].text.removeprefix("In-sample "),
-            cautions=[line.text for line in lines if line.role == "caution"],
-            figures=[line.text for line in lines if line.role == "figure"]
-            + verdict.on_labels(diagnostics)
-            + verdict.on_coherence(diagnostics),
-            steps=advice.next_steps(diagnostics, comparison, sweep),
-            bars=cards.by_size(topics),
-            outliers=outlier_share(topics),
-            cards=cards.of_topics(diagnostics, groups and groups.shares, excerpts),
-            procedure=provenance["procedure"],
-            alarms=alarms,
-            notes=[note for note in notes if note not in alarms and note.code != shown_elsewhere],
-            caveats=provenance["caveats"],
-            scale=_scale(score),
-            reference=REFERENCES[score._reference],
-            has_figures=has_figures,
-            on_comparison=None if comparison is None else choices.on_comparison(comparison),
-            on_sweep=[] if sweep is None else choices.on_sweep(sweep),
-            sweeps_topics=sweep is not None and sweep.setting == N_TOPICS,
-            swept=None if sweep is None else setting_in_words(sweep.setting),
-            pictures=_pictures(diagnostics, groups, comparison, sweep),
-            methods=methods.paragraph(diagnostics, sweep).split("\n\n"),
-        )
+    figures = [line.text for line in lines if line.role == "figure"]
+    return _filled(
+        "page.html",
+        title=title,
+        version=core.__version__,
+        tables=tables,
+        diagnostics=diagnostics,
+        groups=groups,
+        comparison=comparison,
+        sweep=sweep,
+        excerpts=excerpts,
+        score=score,
+        n_real=len(real_topics(topics)),
+        size=quantity(n_topics_of(diagnostics), "topic"),
+        headline=lines[0].text.removeprefix("In-sample "),
+        cautions=[line.text for line in lines if line.role == "caution"],
+        figures=figures + verdict.on_labels(diagnostics) + verdict.on_coherence(diagnostics),
+        steps=advice.next_steps(diagnostics, comparison, sweep),
+        bars=cards.by_size(topics),
+        outliers=outlier_share(topics),
+        cards=cards.of_topics(diagnostics, groups and groups.shares, excerpts),
+        procedure=provenance["procedure"],
+        alarms=alarms,
+        notes=[note for note in notes if note not in alarms and note.code != shown_elsewhere],
+        caveats=provenance["caveats"],
+        scale=_scale(score),
+        reference=REFERENCES[score._reference],
+        has_figures=has_figures,
+        on_comparison=None if comparison is None else choices.on_comparison(comparison),
+        on_sweep=[] if sweep is None else choices.on_sweep(sweep),
+        sweeps_topics=sweep is not None and sweep.setting == N_TOPICS,
+        swept=None if sweep is None else setting_in_words(sweep.setting),
+        pictures=_pictures(diagnostics, groups, comparison, sweep),
+        methods=methods.paragraph(diagnostics, sweep).split("\n\n"),
     )
-    return printable(page)
 
 
 def render_changes(title: str, changes: ChangesLike, excerpts: Excerpts) -> str:
@@ -110,25 +105,25 @@ def render_changes(title: str, changes: ChangesLike, excerpts: Excerpts) -> str:
     labels = changes.intervals.index.get_level_values(1)
     chosen = [*rose[: _MOST_LINES // 2], *fell[: _MOST_LINES // 2]] or None
     with_names = changes.intervals.assign(label=changes.topics["label"].reindex(labels).array)
-    page = (
-        _templates()
-        .get_template("changes.html")
-        .render(
-            title=title,
-            tables=tables,
-            changes=changes,
-            model=methods.model_name(changes._model),
-            headline=news.headline_of(changes),
-            basis=news.basis_of(changes),
-            alarms=[note for note in changes.notes if note.severity == "warning"],
-            notes=[note for note in changes.notes if note.severity != "warning"],
-            subjects=cards.of_new_subjects(changes, excerpts),
-            rose=cards.of_changed_topics(changes, "rose", _MOST_PERIODS),
-            fell=cards.of_changed_topics(changes, "fell", _MOST_PERIODS),
-            pictures={"shares": _picture(partial(shares, with_names, topics=chosen), 4.2, 4.8)},
-        )
+    return _filled(
+        "changes.html",
+        title=title,
+        tables=tables,
+        changes=changes,
+        model=methods.model_name(changes._model),
+        headline=news.headline_of(changes),
+        basis=news.basis_of(changes),
+        alarms=[note for note in changes.notes if note.severity == "warning"],
+        notes=[note for note in changes.notes if note.severity != "warning"],
+        subjects=cards.of_new_subjects(changes, excerpts),
+        rose=cards.of_changed_topics(changes, "rose", _MOST_PERIODS),
+        fell=cards.of_changed_topics(changes, "fell", _MOST_PERIODS),
+        pictures={"shares": _picture(partial(shares, with_names, topics=chosen), 4.2, 4.8)},
     )
-    return printable(page)
+
+
+def _filled(template: str, **values: object) -> str:
+    return printable(_templates().get_template(template).render(values))
 
 
 @cache

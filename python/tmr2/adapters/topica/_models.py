@@ -17,6 +17,7 @@ from tmr2._corpus.terms import KeptCounter, Terms
 from tmr2._corpus.weighting import TermTotals, Unweighted, Weighting, smooth_idf
 from tmr2._fit.batch import Batch, Topics
 from tmr2._fit.description import Description, description_of
+from tmr2._fit.top_terms import N_TOP_TERMS, shown_from_words
 from tmr2._models.adapter import Adapter, SourceMaker
 from tmr2._models.built_in import BuiltInSource, from_arrays
 from tmr2._models.candidate import Candidate
@@ -120,7 +121,10 @@ def _anchor(model: Any, *, inference: str = "toolkit") -> BuiltInSource:
     counts = Chunk.join(list(_Terms(model).count(parse(documents), Run.of()))).counts
     shares = normalize_rows(counts[row_sums(counts) >= 2].astype(np.float64)).mean(axis=0)
     tempering = np.where(shares > 0, shares, 1.0) ** (model.settings["frequency_temper"] - 1)
-    untempered = Unweighted(normalize_rows(model.topic_word / tempering), shown=model.topic_word)
+    # It ranks the terms that it shows by exclusivity too.
+    columns = {term: column for column, term in enumerate(model.vocabulary)}
+    shown = shown_from_words(model.top_words(N_TOP_TERMS), columns)
+    untempered = Unweighted(normalize_rows(model.topic_word / tempering), shown=shown)
     source = _source(model, untempered, inference)
     return dataclasses.replace(source, leak_check=KeptCountsCheck(lambda run: counts))
 
