@@ -120,6 +120,8 @@ def test_outliers_have_their_share_and_each_doubt_is_on_its_card(tmp_path):
     cards = cards_of(page)
     assert list(cards)[-1] == "Outliers"
     assert "Weak: " in cards["7: Random"]
+    marked = re.findall('<li class="doubtful"><span class="name">([^<]*)', page)
+    assert ("7: Random" in marked, "1: Good" in marked) == (True, False)
     assert "Near-duplicate of “0: First”" in cards["8: Twin"]
     assert not re.search("Weak|Hard to read|Unstable|duplicate", cards["1: Good"])
 

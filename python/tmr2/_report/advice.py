@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from tmr2._base.notes import quantity
 from tmr2._report import choices, verdict
 from tmr2._report.contents import DiagnosticsLike, SweepLike, n_topics_of, outlier_share
 from tmr2._report.doubts import doubts_of
@@ -51,11 +50,8 @@ def _on_choices(
 def _on_topics(result: DiagnosticsLike) -> Iterator[str]:
     doubts = [] if math.isnan(result.score) else [d for d in doubts_of(result) if len(d.topics)]
     if doubts:
-        n_doubtful = len({topic for doubt in doubts for topic in doubt.topics})
-        yield (
-            f"Check the {quantity(n_doubtful, 'topic')} with a doubt below, before you report "
-            f"{'it' if n_doubtful == 1 else 'them'}: {'; '.join(d.statement() for d in doubts)}."
-        )
+        statements = "; ".join(doubt.statement() for doubt in doubts)
+        yield f"Check the topics that are marked below, before you report them: {statements}."
     if any(doubt.kind == "unreadable" for doubt in doubts):
         yield "If the topics that are hard to read have common words, remove those and fit again."
     if sets := result._near_duplicates:

@@ -37,6 +37,7 @@ class Bar(NamedTuple):
     figure: str
     length: float  # in percent of the longest
     interval: str = ""
+    is_doubtful: bool = False
 
 
 class Card(NamedTuple):
@@ -52,11 +53,22 @@ class Card(NamedTuple):
     nearest: str = ""  # the name of a similar topic
 
 
-def by_size(table: "DataFrame") -> list[Bar]:
+def by_size(result: DiagnosticsLike) -> list[Bar]:
     """Make the bars of the largest topics. A bin of outliers would dwarf them, so it has none."""
-    names, sizes = topic_names(table), sizes_of(real_topics(table)).nlargest(_N_BARS)
-    longest = float(sizes.max()) or 1.0
-    return [Bar(names[k], _percent(x), round(100 * x / longest, 1)) for k, x in sizes.items()]
+    names, sizes = (
+        topic_names(result.topics),
+        sizes_of(largest(real_topics(result.topics), _N_BARS)),
+    )
+    longest, doubts = float(sizes.max()) or 1.0, _doubts(result, names)
+    return [
+        Bar(
+            names[topic],
+            _percent(size),
+            round(100 * size / longest, 1),
+            is_doubtful=topic in doubts,
+        )
+        for topic, size in sizes.items()
+    ]
 
 
 def of_topics(

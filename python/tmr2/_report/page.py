@@ -81,7 +81,7 @@ def render(
         cautions=[line.text for line in lines if line.role == "caution"],
         figures=figures + verdict.on_labels(diagnostics) + verdict.on_coherence(diagnostics),
         steps=advice.next_steps(diagnostics, comparison, sweep),
-        bars=cards.by_size(topics),
+        bars=cards.by_size(diagnostics),
         outliers=outlier_share(topics),
         cards=cards.of_topics(diagnostics, groups and groups.shares, excerpts),
         procedure=provenance["procedure"],
