@@ -39,8 +39,7 @@ from tmr2._models.built_in import BuiltInSource
 from tmr2._models.registry import describe, gives_only_theta, is_numbered, names_keyword, resolve
 from tmr2._models.source import Source, batches, require_unseen
 from tmr2._tables.arrays import Matrix
-from tmr2._tables.labels import named
-from tmr2._tables.per_document import DiagnosedDocuments, keys_of
+from tmr2._tables.per_document import DiagnosedDocuments
 from tmr2._tables.shares import normalize_rows, proportions, scale_rows
 
 
@@ -124,9 +123,8 @@ def diagnose(
         findings = findings._replace(in_texts=in_texts)
     has_numbers = is_numbered(model, corpus)
     if labels is not None:
-        keys = keys_of(named(findings.whole.labels), len(findings.is_scored) * has_numbers)
-        known = KnownLabels.of(labels, DiagnosedDocuments(keys, findings.is_scored), run.notes)
-        findings = findings._replace(labels=known)
+        given = DiagnosedDocuments.of(findings.whole.labels, has_numbers, findings.is_scored)
+        findings = findings._replace(labels=KnownLabels.of(labels, given, run.notes))
     result = tabulate(findings, describe(model, all_options), has_numbers, run)
     run.notes.emit()
     return result

@@ -2,13 +2,13 @@
 
 import math
 import os
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from tmr2._base.docstrings import with_shared_parameters
-from tmr2._base.errors import InputError, extra, printable
+from tmr2._base.errors import InputError, extra
 from tmr2._base.files import replace_file
 from tmr2._base.notes import Notes
 from tmr2._base.run import Run
@@ -21,11 +21,12 @@ from tmr2._metrics.topic_shares import GroupShares, membership_of
 from tmr2._report import notebook, verdict
 from tmr2._report.contents import Provenance, Similarities
 from tmr2._report.methods import paragraph
-from tmr2._report.text import are_times, renamed, require_comparison
+from tmr2._report.text import are_times, renamed, require_comparison, summary_of
 from tmr2._selection.sweep_result import Sweep
 from tmr2._tables.arrays import Csr, Matrix
 from tmr2._tables.labels import Axis
 from tmr2._tables.per_document import DiagnosedDocuments, keys_of, numbered_groups
+from tmr2._tables.rows import Positions
 
 if TYPE_CHECKING:
     from pandas import DataFrame, Index
@@ -161,9 +162,8 @@ class Diagnostics(Versioned):
         >>> print(tmr2.diagnose(fit).summary().splitlines()[-1])
         Every topic helps to explain its documents, and no two are near-duplicates.
         """
-        warnings = [f"Warning: {text}" for text in self._provenance["warnings"]]
         lines = *verdict.on_model(self), *verdict.on_labels(self), *verdict.on_coherence(self)
-        return printable("\n".join([*lines, *verdict.on_topics(self), *warnings]))
+        return summary_of([*lines, *verdict.on_topics(self)], self._provenance["warnings"])
 
     @with_shared_parameters
     def by(self, groups: object, *, threads: int | None = None) -> "DataFrame":
@@ -202,12 +202,7 @@ class Diagnostics(Versioned):
         south           40  0.96
         """
         run = Run.of(threads)
-        notes = run.notes
-        members, labels = self._groups(groups, notes)
-        table = group_table(self._given, self._shares, self._topic_ids, members, labels, run)
-        table.attrs.update(kind=self.score.kind, notes=tuple(notes))
-        notes.emit()
-        return table
+        return self._fit_by(*self._groups(groups, run.notes), run)
 
     def shares_by(self, groups: object) -> "DataFrame":
         """Measure the share of each topic in each group of documents, such as a region or a month.
@@ -242,7 +237,7 @@ class Diagnostics(Versioned):
         >>> table["share"].unstack().shape
         (2, 3)
         """
-        table = self._shares_by(groups, notes := Notes())
+        table = self._shares_by(*self._groups(groups, notes := Notes()))
         table.attrs["notes"] = tuple(notes)
         notes.emit()
         return table
@@ -319,8 +314,11 @@ class Diagnostics(Versioned):
         shown = self._replaced(topics=renamed(self.topics, names))
         by_group = None
         if groups is not None:
-            groups = list(groups) if isinstance(groups, Iterator) else groups
-            by_group = Groups(self.by(groups), shown._shares_by(groups, Notes(), _MOST_GROUPS))
+            run = Run.of()
+            members, labels = self._groups(groups, run.notes)
+            kept = _groups_to_show(members, labels)
+            shares = shown._shares_by(members[kept], labels[kept])
+            by_group = Groups(self._fit_by(members, labels, run), shares)
         excerpts = Excerpts.of(texts, self._documents(), self._given.index)
         replace_file(path, render(title, shown, by_group, comparison, _checked(sweep), excerpts))
 
@@ -334,12 +332,13 @@ class Diagnostics(Versioned):
     def _migrate(fields: dict[str, Any], version: int) -> None:
         migrate(fields)
 
-    def _shares_by(self, groups: object, notes: Notes, most: int | None = None) -> "DataFrame":
-        members, labels = self._groups(groups, notes)
-        if most:  # the latest periods, or else the largest groups
-            ranks = np.arange(len(labels)) if are_times(labels) else members.sum(axis=1)
-            kept = np.sort(np.argsort(-ranks, kind="stable")[:most])
-            members, labels = members[kept], labels[kept]
+    def _fit_by(self, members: Csr, labels: "Index", run: Run) -> "DataFrame":
+        table = group_table(self._given, self._shares, self._topic_ids, members, labels, run)
+        table.attrs.update(kind=self.score.kind, notes=tuple(run.notes))
+        run.notes.emit()
+        return table
+
+    def _shares_by(self, members: Csr, labels: "Index") -> "DataFrame":
         known = self.topics["label"]  # The user may have sorted this table, or removed rows.
         names = [str(known.get(topic, topic)) for topic in self._topic_ids]
         return GroupShares.of(self._shares, members).table(labels, self._topic_ids, names)
@@ -363,6 +362,12 @@ class Diagnostics(Versioned):
         keys = keys_of(labels, size if self._is_numbered or not labels else 0)
         is_scored = table["is_scored"].to_numpy()
         return DiagnosedDocuments(keys if self._has_index else (), is_scored)
+
+
+def _groups_to_show(members: Csr, labels: "Index") -> Positions:
+    """Choose the latest periods, or else the largest groups."""
+    ranks = np.arange(len(labels)) if are_times(labels) else members.sum(axis=1)
+    return np.sort(np.argsort(-ranks, kind="stable")[:_MOST_GROUPS])
 
 
 def _checked(sweep: object) -> Sweep | None:

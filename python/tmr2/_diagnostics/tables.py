@@ -27,7 +27,14 @@ from tmr2._metrics.residuals import (
     document_gains,
     gain,
 )
-from tmr2._report.contents import Procedure, Provenance, Similarities, largest, real_topics
+from tmr2._report.contents import (
+    MOST_ON_MAP,
+    Procedure,
+    Provenance,
+    Similarities,
+    largest,
+    real_topics,
+)
 from tmr2._report.text import listing, listing_of_sets, topic_labels
 from tmr2._tables.arrays import Csr, Floats, Matrix
 from tmr2._tables.labels import Axis, Labels, named
@@ -40,7 +47,6 @@ if TYPE_CHECKING:
 
 # Below this weight, a document is named in the verdict.
 _DOMINANT_WEIGHT = 0.25
-_MOST_ON_MAP = 48
 
 
 class TermErrors(NamedTuple):
@@ -218,7 +224,7 @@ def _topic_table(
 
 
 def _similarities(table: "DataFrame", cosines: Floats) -> Similarities:
-    on_map = largest(real_topics(table), _MOST_ON_MAP).index
+    on_map = largest(real_topics(table), MOST_ON_MAP).index
     rows = table.index.get_indexer(on_map)
     return Similarities(topics=on_map.tolist(), cosines=np.maximum(cosines[np.ix_(rows, rows)], 0))
 

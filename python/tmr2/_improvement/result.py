@@ -4,11 +4,10 @@ import math
 from collections.abc import Hashable, Iterator
 from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
-from tmr2._base.errors import printable
 from tmr2._base.notes import Note, quantity
 from tmr2._fit.fit import HasFit
 from tmr2._report import notebook
-from tmr2._report.text import is_outlier_bin, listing, short_label
+from tmr2._report.text import is_outlier_bin, listing, short_label, summary_of
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -101,8 +100,7 @@ class Improvement(HasFit):
         >>> print(tmr2.improve(clusters).summary().splitlines()[0])
         No merge helps, so the model's 3 topics are returned unchanged.
         """
-        warnings = [f"Warning: {note}" for note in self.notes if note.severity == "warning"]
-        return printable("\n".join([*self._sentences(), *warnings]))
+        return summary_of(self._sentences(), self.notes)
 
     def __repr__(self) -> str:
         return (

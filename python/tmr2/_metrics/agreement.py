@@ -15,7 +15,7 @@ from tmr2._fit.batch import Batch
 from tmr2._fit.memberships import one_hot
 from tmr2._metrics.topics import top_topics_of
 from tmr2._tables.arrays import Csr, Floats, Matrix
-from tmr2._tables.per_document import DiagnosedDocuments, numbered_groups
+from tmr2._tables.per_document import DiagnosedDocuments, are_given, numbered_groups
 from tmr2._tables.rows import Positions
 from tmr2._tables.shares import mixture_of, normalize_rows, row_sums
 
@@ -65,7 +65,7 @@ class KnownLabels(NamedTuple):
             import sklearn.metrics  # noqa: F401
 
         rows, values = documents.pair(given, "labels", notes, may_have_gaps=True)
-        has_label = ~(values.isna().to_numpy() | np.fromiter(map(_is_blank, values), bool))
+        has_label = are_given(values)
         numbers, names = numbered_groups(values[has_label], "labels", notes)
         if not _can_agree(numbers):
             raise InputError(
@@ -125,10 +125,6 @@ class KnownLabels(NamedTuple):
 def _can_agree(codes: Positions) -> bool:
     """With one label for all, or one for each, chance agrees as well as any topics do."""
     return 1 < len(np.unique(codes)) < len(codes)
-
-
-def _is_blank(label: object) -> bool:
-    return isinstance(label, str) and not label.strip()
 
 
 def _as_written(label: Hashable) -> Hashable:

@@ -26,8 +26,8 @@ from tmr2._monitoring.subjects import Subject, new_subjects, rows_to_search
 from tmr2._monitoring.words import shared_words_in
 from tmr2._report.text import default_label, short_label, topic_labels
 from tmr2._tables.arrays import Csr, Floats
-from tmr2._tables.labels import Axis, named
-from tmr2._tables.per_document import DiagnosedDocuments, keys_of
+from tmr2._tables.labels import Axis
+from tmr2._tables.per_document import DiagnosedDocuments, are_given
 from tmr2._tables.rows import Positions
 from tmr2._tables.shares import row_sums
 
@@ -108,8 +108,7 @@ def monitor(
     RSquared().total(whole.cut(), run)  # which checks Θ and Φ, as any computation would
     whole.left_out.remark(float(whole.counts.sum()), run.notes)
     n_documents, has_numbers = whole.rows.n_documents, is_numbered(model, corpus)
-    keys = keys_of(named(whole.labels), n_documents * has_numbers)
-    given = DiagnosedDocuments(keys, np.ones(n_documents, bool))
+    given = DiagnosedDocuments.of(whole.labels, has_numbers, np.ones(n_documents, bool))
     members, labels = _in_periods(periods, every, given, run)
 
     theta = shares_of(whole.theta, whole.counts, gives_only_theta(model, source))
@@ -150,8 +149,7 @@ def _in_periods(
 ) -> tuple[Csr, "Index"]:
     """Give the membership of the documents in the periods, and the periods' labels."""
     rows, values = documents.pair(periods, "periods", run.notes)
-    is_blank = (isinstance(value, str) and not value.strip() for value in values)
-    has_period = ~(values.isna().to_numpy() | np.fromiter(is_blank, bool))
+    has_period = are_given(values)
     if not has_period.all():
         run.notes.add("without-period", n_documents=int((~has_period).sum()))
     numbers, labels = periods_of(values[has_period], every, run.notes)

@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from tmr2._base.docstrings import with_shared_parameters
-from tmr2._base.errors import extra, printable
+from tmr2._base.errors import extra
 from tmr2._base.files import replace_file
 from tmr2._base.notes import Note, quantity
 from tmr2._base.stored import Versioned
 from tmr2._fit.description import Description
 from tmr2._report import news, notebook
-from tmr2._report.text import renamed
-from tmr2._tables.labels import Axis, named
-from tmr2._tables.per_document import DiagnosedDocuments, keys_of
+from tmr2._report.text import renamed, summary_of
+from tmr2._tables.labels import Axis
+from tmr2._tables.per_document import DiagnosedDocuments
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -99,8 +99,7 @@ class Changes(Versioned):
         >>> print(changes.summary().splitlines()[0])
         In 2025, no new subject was found, and no topic rose or fell beyond chance.
         """
-        warnings = [f"Warning: {note}" for note in self.notes if note.severity == "warning"]
-        return printable("\n".join([*news.on_changes(self), *warnings]))
+        return summary_of(news.on_changes(self), self.notes)
 
     @with_shared_parameters
     def to_html(
@@ -137,9 +136,9 @@ class Changes(Versioned):
             from tmr2._report.excerpts import Excerpts
             from tmr2._report.page import render_changes
 
-        index, size = self._documents.index, len(self._documents)
-        keys = keys_of(named(Axis.of(index)), size * self._is_numbered)
-        excerpts = Excerpts.of(texts, DiagnosedDocuments(keys, np.ones(size, bool)), index)
+        index = self._documents.index
+        given = DiagnosedDocuments.of(Axis.of(index), self._is_numbered, np.ones(len(index), bool))
+        excerpts = Excerpts.of(texts, given, index)
         shown = self._replaced(topics=renamed(self.topics, names))
         replace_file(path, render_changes(title, shown, excerpts))
 

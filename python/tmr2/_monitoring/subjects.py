@@ -20,7 +20,7 @@ from tmr2._fit.top_terms import as_words, distinctive_terms
 from tmr2._metrics.baseline import frequencies_of
 from tmr2._metrics.cap import capped
 from tmr2._metrics.topic_shares import GroupShares, membership_of
-from tmr2._report.text import is_outlier_bin
+from tmr2._report.text import are_real
 from tmr2._tables.arrays import Csr, Floats, Matrix, as_matrix
 from tmr2._tables.labels import positions
 from tmr2._tables.rows import Positions
@@ -127,8 +127,9 @@ def _similarity_to(model: Topics, phi: Csr, words: TermCounts, frequencies: Floa
 
     A plain cosine would go by the commonest words, which a new subject shares with its neighbours.
     """
-    is_topic = (model.prior > 0) & ~np.fromiter(map(is_outlier_bin, model.ids), bool)
-    theirs = in_terms(model.phi[np.flatnonzero(is_topic)], model.terms.texts, words.vocabulary)
+    theirs = in_terms(
+        model.phi[np.flatnonzero(are_real(model))], model.terms.texts, words.vocabulary
+    )
     is_known = positions(words.vocabulary, model.terms.texts) >= 0
     topics = _distinctiveness(normalize_rows(theirs), proportions(frequencies * is_known))
     cosines = as_matrix(Csr(_distinctiveness(phi, frequencies) @ topics.T), "phi")

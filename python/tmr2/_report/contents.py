@@ -18,6 +18,8 @@ from tmr2._tables.arrays import Floats
 if TYPE_CHECKING:
     from pandas import DataFrame, Series
 
+MOST_ON_MAP = 48
+
 
 class Procedure(TypedDict):
     """How an evaluation split the documents."""

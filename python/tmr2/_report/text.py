@@ -4,10 +4,14 @@ from __future__ import annotations
 
 import math
 import reprlib
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from tmr2._base.errors import InputError
+import numpy as np
+from numpy.typing import NDArray
+
+from tmr2._base.errors import InputError, printable
+from tmr2._base.notes import Note, Notes
 from tmr2._fit.batch import Topics
 from tmr2._fit.description import Description
 from tmr2._fit.top_terms import as_words, naming_terms
@@ -25,9 +29,20 @@ _MOST_SETS = 5
 _LABEL_LENGTH = 60
 
 
+def summary_of(lines: Iterable[str], notes: Iterable[Note]) -> str:
+    """Join the lines of a result's summary, and add the warnings among its notes."""
+    warnings = (f"Warning: {note}" for note in Notes(notes).warnings())
+    return printable("\n".join([*lines, *warnings]))
+
+
 def is_outlier_bin(topic: Hashable) -> bool:
     """Whether a topic is the bin of outliers, which BERTopic and HDBSCAN number -1."""
     return str(topic) == "-1"
+
+
+def are_real(topics: Topics) -> NDArray[np.bool_]:
+    """Mark the topics that are neither the bin of outliers nor a slot for a dead topic."""
+    return np.asarray((topics.prior > 0) & ~np.fromiter(map(is_outlier_bin, topics.ids), bool))
 
 
 def topic_names(topics: DataFrame) -> dict[Hashable, str]:

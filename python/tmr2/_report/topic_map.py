@@ -12,14 +12,14 @@ from matplotlib.axes import Axes
 from matplotlib.patches import FancyArrowPatch
 
 from tmr2._base.errors import printable
-from tmr2._report.contents import DiagnosticsLike, sizes_of
+from tmr2._report.contents import MOST_ON_MAP, DiagnosticsLike, sizes_of
 from tmr2._report.drawing import BLUE, ORANGE, is_narrow
 from tmr2._report.text import topic_names
 from tmr2._tables.arrays import Floats
 from tmr2._tables.rows import Positions
 
 # The columns, and the most topics, on a wide and on a narrow page.
-WIDE, NARROW = (6, 48), (3, 21)
+WIDE, NARROW = (6, MOST_ON_MAP), (3, 21)
 # A line joins a topic to each of its two most similar ones, from this similarity on.
 _LEAST_FOR_LINE = 0.2
 _ROW_HEIGHT = 0.72  # in inches

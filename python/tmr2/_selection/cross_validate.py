@@ -18,7 +18,7 @@ from tmr2._models.candidate import Candidate
 from tmr2._models.registry import resolve
 from tmr2._selection.candidates import candidates_of, require_single_words, with_corpora
 from tmr2._selection.failures import numbered
-from tmr2._selection.fitting import FitCoherence, FoldResult, Task, options_of, with_top_topics
+from tmr2._selection.fitting import FoldResult, Task, mean_coherence, options_of, with_top_topics
 from tmr2._selection.likeness import Likeness
 from tmr2._selection.results import Results
 from tmr2._selection.runner import Runner
@@ -117,12 +117,12 @@ def cross_validate(
     results = Results([*given], splits, copy_of, metric, run, known, vocabulary)
 
     # The refits of kept labels are pooled counts, which lack the words that the toolkit shows.
-    of_kept_labels: dict[Hashable, FitCoherence] = {}
+    of_kept_labels: dict[Hashable, Mapping[str, float]] = {}
     for at, (name, (method, _)) in enumerate(given.items()):
         if (candidate := candidates[at]).clustering and candidate.texts is not None:
             with naming(name):
                 source, part = resolve(method, options_of(method, candidate)), run.part()
-                found = FitCoherence.of(source, candidate.clustering.topics, candidate.texts, part)
+                found = mean_coherence(source, candidate.clustering.topics, candidate.texts, part)
             run.notes.include(about(name, note) for note in part.notes)
             of_kept_labels[name], candidates[at] = found, dataclasses.replace(candidate, texts=None)
 

@@ -10,7 +10,6 @@ from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
 from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tmr2._api.coherence import coherence_of_model
 from tmr2._base.errors import InputError, TopicNumberError, UnsupportedModelError
@@ -24,7 +23,7 @@ from tmr2._fit.batch import Gathered, Topics
 from tmr2._fit.fit import Fit, fit_in
 from tmr2._fit.top_terms import copy_of_shown
 from tmr2._metrics.agreement import Agreement, top_topics_in
-from tmr2._metrics.coherence import TextCoherence, row_means
+from tmr2._metrics.coherence import row_means
 from tmr2._metrics.predictive import Prediction
 from tmr2._metrics.r_squared import RSquared
 from tmr2._metrics.residuals import Residuals
@@ -34,7 +33,7 @@ from tmr2._models.candidate import Candidate
 from tmr2._models.registry import accepted_options, is_supervised, resolve, volume_of
 from tmr2._models.source import Source, batches
 from tmr2._models.steps import FittedSteps, copies_of
-from tmr2._report.text import is_outlier_bin
+from tmr2._report.text import are_real
 from tmr2._selection.failures import reason_for
 from tmr2._selection.ignoring import Sketch
 from tmr2._selection.splits import Split
@@ -72,7 +71,7 @@ class FoldResult:
     traits: Traits | None = None  # on the training documents, if the task measures them
     sketch: Sketch | None = None  # of a function's fit
 
-    coherence: "FitCoherence | None" = None  # if the candidate has texts
+    coherence: Mapping[str, float] | None = None  # if the candidate has texts
 
     # Whether top topics must be inferred for the test documents, since the fit's own would mislead.
     needs_inference: bool = False
@@ -97,19 +96,12 @@ class FoldResult:
         return type(self)(self.seed, error=error, reason=reason, cause=cause)
 
 
-class FitCoherence(NamedTuple):
-    by_topic: TextCoherence
-    is_real: NDArray[np.bool_]  # and no bin of outliers, nor a slot for a dead topic
-
-    @classmethod
-    def of(cls, source: Source, topics: Topics, texts: object, run: Run) -> Self:
-        is_real = (topics.prior > 0) & ~np.fromiter(map(is_outlier_bin, topics.ids), bool)
-        return cls(coherence_of_model(source, topics, texts, run), is_real)
-
-    def means(self) -> dict[str, float]:
-        values = np.array([self.by_topic.c_v, self.by_topic.c_npmi])
-        c_v, c_npmi = row_means(values, self.is_real & ~np.isnan(values)).tolist()
-        return {"c_v": c_v, "c_npmi": c_npmi}
+def mean_coherence(source: Source, topics: Topics, texts: object, run: Run) -> dict[str, float]:
+    """Average c_v and c_npmi over the real topics of one fit."""
+    found = coherence_of_model(source, topics, texts, run)
+    values = np.array([found.c_v, found.c_npmi])
+    c_v, c_npmi = row_means(values, are_real(topics) & ~np.isnan(values)).tolist()
+    return {"c_v": c_v, "c_npmi": c_npmi}
 
 
 def options_of(model: object, candidate: Candidate) -> dict[str, object]:
@@ -196,7 +188,7 @@ def run_task(task: Task, fitted_steps: FittedSteps, run: Run) -> FoldResult:
         reading = dataclasses.replace(run, documents="new" if is_known else "auto")
         unseen = refit.read(test, reading) if len(test) else None
         if unseen and candidate.texts is not None and unseen.has_one_phi:
-            found = FitCoherence.of(refit.source, unseen.shared_topics(), candidate.texts, run)
+            found = mean_coherence(refit.source, unseen.shared_topics(), candidate.texts, run)
             result = dataclasses.replace(result, coherence=found)
         is_read = True
         if unseen:

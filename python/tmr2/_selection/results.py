@@ -216,7 +216,7 @@ class Results:
                 }
                 row["coverage"] = float(np.mean([fit.coverage for fit in folds.values()]))
                 row["label_agreement"] = self.agreement(name).value
-                if means := [fit.coherence.means() for fit in folds.values() if fit.coherence]:
+                if means := [fit.coherence for fit in folds.values() if fit.coherence]:
                     row |= {key: float(np.mean([m[key] for m in means])) for key in means[0]}
             rows.append(row)
         columns = ["r2", "standard_error", "difference", "difference_low", "difference_high"]

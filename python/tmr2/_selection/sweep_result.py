@@ -9,7 +9,7 @@ from tmr2._base.stored import Versioned
 from tmr2._metrics.score import NEGLIGIBLE_GAIN
 from tmr2._report import choices, notebook
 from tmr2._report.contents import Recommendation, Rule
-from tmr2._report.text import N_TOPICS
+from tmr2._report.text import N_TOPICS, summary_of
 from tmr2._tables.rows import Positions
 
 if TYPE_CHECKING:
@@ -116,8 +116,7 @@ class Sweep(Versioned):
         >>> print(result.summary().splitlines()[-1])
         All 4 of its topics come back in the other fits.
         """
-        warnings = [f"Warning: {note}" for note in self.notes if note.severity == "warning"]
-        return printable("\n".join([*choices.on_sweep(self), *warnings]))
+        return summary_of(choices.on_sweep(self), self.notes)
 
     def __repr__(self) -> str:
         lines = [self._shown().to_string(float_format="{:.4f}".format), self._headline()]

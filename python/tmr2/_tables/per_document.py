@@ -171,6 +171,11 @@ class DiagnosedDocuments:
     keys: Keys
     is_scored: NDArray[np.bool_]
 
+    @classmethod
+    def of(cls, labels: Axis | None, is_numbered: bool, is_scored: NDArray[np.bool_]) -> Self:
+        """Describe documents with these labels. ``is_numbered`` says that pandas numbered them."""
+        return cls(keys_of(named(labels), len(is_scored) * is_numbered), is_scored)
+
     def pair(self, given: object, name: str, notes: Notes, may_have_gaps: bool = False) -> Paired:
         listed, n_documents = PerDocument.listed(name, given, self.keys), len(self.is_scored)
         listed = listed.with_gaps(self.keys) if may_have_gaps else listed
@@ -216,6 +221,12 @@ def _as_series(values: Any, name: str) -> "Series[Any]":
     if hasattr(values, "dtype") and not isinstance(values, pd.MultiIndex):
         return pd.Series(values)  # which keeps the order of categories
     return pd.Series(list(values), dtype=object)
+
+
+def are_given(values: "Series[Any]") -> NDArray[np.bool_]:
+    """Mark the labels that are neither missing nor blank."""
+    are_blank = (isinstance(value, str) and not value.strip() for value in values)
+    return np.asarray(values.notna().to_numpy(bool) & ~np.fromiter(are_blank, bool))
 
 
 def numbered_groups(
