@@ -1,9 +1,11 @@
 """Each toolkit's top terms meet the same words in a text as they would in gensim."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from gensim.models import LdaModel
 from sklearn.base import clone
+from sklearn.compose import ColumnTransformer
 from sklearn.decomposition import NMF
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.pipeline import make_pipeline
@@ -74,6 +76,14 @@ def test_sweep_and_cross_validate_give_the_mean_of_the_refits(c_v, tmp_path):
         assert sweep.table.loc[k, MEASURES[:2]].tolist() == pytest.approx(expected, abs=1e-9)
     table = poor_fit.cross_validate({3: pipeline()}, TEXTS, c_v=c_v, **how)
     assert table.loc[3, "c_v"] == pytest.approx(sweep.table.loc[3, "c_v"], abs=1e-3)
+
+
+def test_a_pipeline_finds_the_texts_in_a_table_of_several_columns():
+    table = pd.DataFrame({"text": TEXTS, "desk": ["home news", "world news"] * 30})
+    column = ColumnTransformer([("words", clone(VECTORIZER), "text")])
+    model = make_pipeline(column, NMF(3, max_iter=1000, random_state=0)).fit(table)
+    found = poor_fit.evaluate(model, table, folds=2, c_v=True).topics[MEASURES]
+    np.testing.assert_allclose(found, of_pipeline(pipeline().fit(TEXTS)), rtol=0, atol=1e-9)
 
 
 def test_kept_labels_have_the_words_of_their_toolkit_and_no_outliers():

@@ -5,6 +5,8 @@ import pytest
 import topica
 from gensim.models import LdaModel, TfidfModel
 from sklearn.decomposition import NMF
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.pipeline import make_pipeline
 
 import lee
 import poor_fit
@@ -24,6 +26,15 @@ def test_a_sweep_tells_how_the_size_was_chosen_and_whether_the_model_has_it(n_to
     assert "To choose" not in found.methods()
     with pytest.raises(tmr2.InputError, match="sweep must be the result"):
         found.methods(sweep.table)
+
+
+def test_a_sweep_that_chose_by_labels_says_so():
+    texts = lee.ALL_TEXTS[:100]
+    model = make_pipeline(CountVectorizer(), NMF(3, max_iter=2000, random_state=0))
+    labels = ["said" in text for text in texts]
+    sweep = tmr2.sweep(model, texts, {"min_df": [1, 2]}, labels=labels)
+    text = tmr2.diagnose(model.fit(texts), texts).methods(sweep)
+    assert "compared them by their agreement with known labels" in text
 
 
 def test_the_arguments_of_a_fit_are_named_but_their_data_are_not():

@@ -111,12 +111,15 @@ def _choice(sweep: SweepLike, n_topics: int) -> Iterator[str]:
         tried = f"{listing(sweep.table.index.tolist(), len(values))} topics"
     else:
         tried = "; ".join(values)
-    figure = "held-out R²" if choice["rule"] == "heldout" else "predictive R²"
+    name = "held-out R²" if choice["rule"] == "heldout" else "predictive R²"
+    figure = f"{name} on held-out documents"
+    if choice["rule"] == "labels":
+        figure = "agreement with known labels"
     n_splits = choice["n_splits"] or 0
     splits = f", in {quantity(n_splits, 'split')} of the documents" if n_splits else ""
     yield (
         f"To choose the {subject}, we fitted models with {tried}, and compared them by their "
-        f"{figure} on held-out documents{splits}."
+        f"{figure}{splits}."
     )
     yield choices.on_sweep(sweep)[0]
     if choice["alternatives"]:

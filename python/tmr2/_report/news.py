@@ -42,7 +42,8 @@ def basis_of(result: ChangesLike) -> str:
     *earlier, n_last = result.periods["n_documents"].tolist()
     ends = dict.fromkeys(map(short_label, result.periods.index[[0, -2]]))
     return (
-        f"That compares its {n_last:,} documents with the {sum(earlier):,} of {' to '.join(ends)}."
+        f"The {n_last:,} documents of that period were compared with {sum(earlier):,} earlier "
+        f"documents ({' to '.join(ends)})."
     )
 
 

@@ -24,6 +24,7 @@ from tmr2._models.templates import candidate_of, is_template
 from tmr2._selection.corpus import SplittableCorpus
 from tmr2._selection.fitting import options_of
 from tmr2._selection.repair import own_fit_candidate
+from tmr2._tables.foreign import is_frame, is_series
 from tmr2._tables.ids import index_of
 from tmr2._tables.rows import Positions
 
@@ -65,7 +66,10 @@ def candidates_of(
 
 def _as_texts(given: object) -> object:
     """Keep the texts of ``c_v`` for all fits, and refuse counts before any fit is made."""
-    texts = given if isinstance(given, list) or is_matrix(given) else rereadable(given, "c_v")
+    if is_frame(given):  # Only a pipeline knows which of its columns has the texts.
+        return given
+    is_held = isinstance(given, list) or is_series(given) or is_matrix(given)
+    texts = given if is_held else rereadable(given, "c_v")
     if not isinstance(parse(texts, "c_v").form, Texts):
         raise not_in_order("c_v")
     return texts
