@@ -1,4 +1,7 @@
-"""R² for topic models, with one meaning for every toolkit: ``tmr2.score(model, corpus)``."""
+"""R² for topic models, with the same meaning for every toolkit.
+
+Start with ``tmr2.evaluate(model, corpus)``.
+"""
 
 import typing as _typing
 
@@ -64,8 +67,8 @@ __all__ = [
 _public.publish(__name__)
 _public.keep_former_paths()
 
-# These need optional packages, or take time to load. Hidden from type checkers, `__getattr__` does
-# not make every misspelt name valid.
+# These subpackages load on first use, because they are slow or need optional packages. Type
+# checkers must not see `__getattr__`, or they would accept every misspelt name.
 if _typing.TYPE_CHECKING:
     from tmr2 import adapters as adapters
     from tmr2 import io as io

@@ -1,4 +1,4 @@
-"""``python -m tmr2``."""
+"""Run the command line as ``python -m tmr2``."""
 
 import sys
 

@@ -41,7 +41,7 @@ __version__: str
 
 _Csr: TypeAlias = tuple[NDArray[np.number], NDArray[np.integer], NDArray[np.int64]]
 _Matrix: TypeAlias = Floats | SparseRows
-# The most iterations, the tolerance and ε.
+# The maximum number of iterations, the tolerance and ε.
 _Stopping: TypeAlias = tuple[int, float, float]
 
 @type_check_only

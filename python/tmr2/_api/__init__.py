@@ -1,1 +1,1 @@
-"""The public functions on one model: scores, simulation, and the curve of its training."""
+"""The public functions for one model: scores, coherence, simulation and training curves."""

@@ -35,8 +35,9 @@ def coherence(
 ) -> "DataFrame":
     """Measure the coherence of any lists of words, such as those of OCTIS or a language model.
 
-    The values are those of gensim's ``CoherenceModel`` with the same ``topn``, and need no gensim.
-    As there, words that the texts lack are dropped first, and later words take their places.
+    The values equal those of gensim's ``CoherenceModel`` with the same ``topn``, but gensim is not
+    needed. As in gensim, words that do not occur in the texts are dropped first, and later words
+    move up.
 
     Parameters
     ----------
@@ -56,9 +57,9 @@ def coherence(
     Returns
     -------
     pandas.DataFrame
-        A row for each list, with ``c_v``, ``c_npmi``, ``u_mass`` and ``readability``. Higher is
-        better in each. A list has NaN if fewer than two of its words occur in the texts.
-        ``attrs["notes"]`` tells how many words were dropped.
+        One row per list, with the columns ``c_v``, ``c_npmi``, ``u_mass`` and ``readability``.
+        Higher is better in each. A list gets NaN if fewer than two of its words occur in the texts.
+        ``attrs["notes"]`` reports how many words were dropped.
 
     See Also
     --------
@@ -84,7 +85,7 @@ def coherence(
     sequences: Iterable[Any] = terms.sequences(texts, "texts")
     columns = [list(terms.term_ids(each)) for each in lists]
     absent: set[int] = set()
-    if max(map(len, lists)) > topn:  # Which words move up is known only after the last text.
+    if max(map(len, lists)) > topn:  # Absent words are known only after the last text.
         sequences, occurs = list(sequences), np.zeros(len(words) + 1, bool)
         for term_ids, _ in sequences:
             occurs[term_ids] = True
@@ -102,7 +103,7 @@ def coherence(
 
 
 def coherence_of_model(source: Source, topics: Topics, texts: object, run: Run) -> TextCoherence:
-    """Measure the top terms in these texts or, without any, in the texts that the model keeps."""
+    """Measure the top terms' coherence in these texts, or else in the model's own texts."""
     terms = source.terms if isinstance(source, BuiltInSource) else topics.terms
     if terms.vocabulary is None:
         raise InputError(
@@ -115,7 +116,7 @@ def coherence_of_model(source: Source, topics: Topics, texts: object, run: Run) 
 
 
 def is_switch(c_v: object) -> bool:
-    """Test whether the option ``c_v`` only says yes or no, and gives no texts."""
+    """Return whether the option ``c_v`` is a boolean or None, as opposed to texts."""
     return isinstance(c_v, bool | np.bool_ | None)
 
 

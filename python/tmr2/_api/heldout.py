@@ -13,13 +13,13 @@ from tmr2._tables.rows import csr_of
 
 
 def completed(unseen: Iterable[Batch], seed: int, run: Run) -> WholeBatch:
-    """The hidden half of each document, with the Θ of its observed half."""
+    """Return the held-out half of each document, with the Θ inferred from its other half."""
     complete = _Completion(seed)
     return gather((complete(batch, run) for batch in unseen), run)
 
 
 class HeldoutLikelihood(LogLikelihood):
-    """The likelihood of the hidden halves of unseen documents."""
+    """The likelihood of the held-out halves of unseen documents."""
 
     needs_row_ids = True  # they seed the split
 
@@ -44,7 +44,7 @@ class _Completion:
         topics, prepared = batch.topics, self._prepared
         if prepared is None or prepared[0] is not topics:
             self._prepared = prepared = topics, MeanField.on(topics)
-        # What was left out is halved, so that its share is that beside the scored ones.
+        # Halve the ignored tokens too, so that their share of the scored half stays correct.
         observed, hidden = (
             Chunk(csr_of(half, batch.rows.n_terms), batch.rows.ids, batch.left_out.times(0.5))
             for half in core.split_tokens(batch.rows, self.seed, run)

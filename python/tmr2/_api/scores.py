@@ -44,9 +44,9 @@ def score(
 ) -> Score:
     """Compute R², the share of the variation in word counts that a topic model explains.
 
-    R² describes a fit, but it rewards a model that memorises its documents. The corpus is read
-    once, in batches, and may also be a Dask collection or a Spark DataFrame. Neither it, the model
-    nor any random state is changed.
+    R² describes a fit, but it rewards overfitting, so use `evaluate` to judge a model. The corpus
+    is read once, in batches, and may also be a Dask collection or a Spark DataFrame. The corpus,
+    the model and all random states are left unchanged.
 
     Parameters
     ----------
@@ -66,9 +66,9 @@ def score(
     Raises
     ------
     InputError
-        If the corpus or an array is malformed, or is not counted as in training.
+        If the corpus or an array is malformed, or the corpus is not counted as in training.
     UnsupportedModelError
-        If the model has no probabilistic reading, or is not trained.
+        If the model does not predict word probabilities, or is not trained.
 
     See Also
     --------
@@ -117,7 +117,7 @@ def likelihood(
         Whether to score half of each unseen document given its other half, as `heldout_score`
         does. This gives the held-out perplexity.
     seed : int, default 0
-        Fixes the split into halves. It is taken only with ``heldout=True``.
+        The seed for the split into halves. It is accepted only with ``heldout=True``.
     $threads
     $progress
     $drop_empty
@@ -127,7 +127,7 @@ def likelihood(
     Returns
     -------
     Likelihood
-        The figures, with the size of what was scored and any notes.
+        The three metrics, with the size of the corpus and any notes.
 
     Examples
     --------
@@ -162,7 +162,7 @@ def predictive_score(
     model_options: Mapping[str, object] | None = None,
     **options: Unpack[Options],
 ) -> Score:
-    """Compute predictive R² on unseen documents, the figure by which to choose between models.
+    """Compute predictive R² on unseen documents, which is the metric for choosing a model.
 
     Each term of a document is predicted from its other terms, in the same way for every toolkit,
     so a repeated word cannot predict itself. The corpus is read once, as by `score`.
@@ -173,7 +173,8 @@ def predictive_score(
     $unseen_corpus
     $term_folds
     seed : int, default 0
-        Fixes the deal of the terms, which otherwise depends only on each term's text.
+        The seed for assigning terms to folds. The assignment otherwise depends only on each term's
+        text.
     $threads
     $progress
     $drop_empty
@@ -188,7 +189,7 @@ def predictive_score(
     Raises
     ------
     InputError
-        If the model shows that these are its training documents.
+        If tmr2 detects that these are the model's training documents.
 
     See Also
     --------
@@ -217,7 +218,7 @@ def score_on_all_words(
     options: Mapping[str, object],
     words_of: Callable[[object, Sequence[Text], Run], TermCounts | None],
 ) -> Score:
-    """Predictive R² with the words that the model lacks, where the corpus is texts."""
+    """Compute predictive R², including words that the model lacks if the corpus is texts."""
     source, run, metric = resolve(model, options), Run.of(), Predictive(TermFolds())
     if not isinstance(source, BuiltInSource):
         return predictive_score(model, corpus, progress=False)
@@ -252,16 +253,16 @@ def heldout_score(
 ) -> Score:
     """Compute R² by document completion, with its standard error.
 
-    Each unseen document is split into two random halves. Its topic shares are inferred from one,
-    in the same way for every toolkit, and the other is scored. Halves are shorter than documents,
-    so compare held-out scores only with each other.
+    Each unseen document is split into two random halves. Its topic shares are inferred from one
+    half, in the same way for every toolkit, and the other half is scored. Halves are shorter than
+    documents, so compare held-out scores only with each other.
 
     Parameters
     ----------
     $model
     $unseen_corpus
     seed : int, default 0
-        Fixes the split into halves.
+        The seed for the split into halves.
     $threads
     $progress
     $drop_empty
@@ -308,7 +309,7 @@ def extract(
     model_options: Mapping[str, object] | None = None,
     **options: Unpack[Options],
 ) -> Fit:
-    """Collect the counts, Θ and Φ that `score` would use, in memory.
+    """Return the counts, Θ and Φ that `score` would use, as a `Fit` in memory.
 
     Parameters
     ----------
@@ -323,7 +324,7 @@ def extract(
     Returns
     -------
     Fit
-        The arrays, which go wherever the model does.
+        The arrays. The `Fit` can be passed to any function in place of the model.
 
     Raises
     ------
@@ -342,11 +343,12 @@ def extract(
     run = Run.of(threads, progress, drop_empty, documents)
     all_options = options_for_model(model_options, options)
     batch = whole_batch(source := resolve(model, all_options), corpus, run)
-    RSquared().total(batch.cut(), run)  # checks Θ and Φ as any computation would
+    RSquared().total(batch.cut(), run)  # validates Θ and Φ
     batch = dataclasses.replace(batch, is_numbered=n_numbered(corpus) == batch.rows.n_documents)
     fit = as_fit(batch, run.notes, describe(model, all_options))
     if isinstance(source, BuiltInSource) and isinstance(source.inference, NoInference):
-        # Only this Fit can take new documents for such a model, so it must count them alike.
+        # Such a model scores new documents only through this Fit, so the Fit must count them as the
+        # model does.
         fit._set(_counter=source.terms.counter())
     run.notes.emit()
     return fit

@@ -1,4 +1,4 @@
-"""Corpora drawn from a topic model."""
+"""Simulate corpora from a topic model."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -52,10 +52,10 @@ def simulate(
     beta : float or array-like of shape (n_terms,), optional
         The prior on Φ. The default is ``zipf_prior(n_terms)``.
     concentration : float, optional
-        Makes words repeat within a document, as in real text; the lower, the more. Each document
-        then draws its words from its own Dirichlet(concentration · θΦ).
+        Makes words repeat within a document, as in real text. Lower values give more repetition.
+        Each document then draws its words from its own Dirichlet(concentration · θΦ).
     seed : int, optional
-        The same seed gives the same corpus. By default each call draws another.
+        The same seed gives the same corpus. By default, each call draws a new corpus.
     $threads
 
     Returns
@@ -106,12 +106,12 @@ def sample(
     phi : array-like of shape (n_topics, n_terms)
         Each topic's term probabilities.
     lengths : int or array-like of shape (n_documents,)
-        The number of tokens in every document, or in each.
+        The number of tokens in a document: one number for all documents, or one per document.
     concentration : float, optional
-        Makes words repeat within a document, as in real text; the lower, the more. Each document
-        then draws its words from its own Dirichlet(concentration · θΦ).
+        Makes words repeat within a document, as in real text. Lower values give more repetition.
+        Each document then draws its words from its own Dirichlet(concentration · θΦ).
     seed : int, optional
-        The same seed gives the same corpus. By default each call draws another.
+        The same seed gives the same corpus. By default, each call draws a new corpus.
     $threads
 
     Returns
@@ -188,7 +188,7 @@ def _draw(
 ) -> Csr:
     if concentration is not None:
         concentration = real_number("concentration", concentration, 1e-100)
-        # Each thread remembers the tokens of the document that it is drawing.
+        # Each thread stores the tokens of the document that it is drawing.
         longest = np.sort(lengths)[-run.threads :]
         require_memory(4.0 * float(longest.sum()), "repeating words in documents of these lengths")
     return csr_of(core.draw_counts(theta, phi, lengths, concentration, seed, run), phi.shape[1])
@@ -220,7 +220,8 @@ def _as_lengths(value: object, n_documents: int, name: str) -> NDArray[np.uint32
 
 
 def _require_room(n_documents: int, n_topics: int, n_terms: int, n_entries: float) -> None:
-    # Θ with offsets; Φ with its alias tables and samplers; entries, with room for them to grow.
+    # The three summands are Θ with offsets, Φ with its alias tables, and the entries with spare
+    # capacity.
     n_bytes = 8.0 * n_documents * (n_topics + 3) + 20.0 * n_terms * (n_topics + 4) + 24 * n_entries
     sizes = f"{n_documents:,} documents, {n_terms:,} terms and {n_topics:,} topics"
     require_memory(n_bytes, f"a corpus of {sizes}")

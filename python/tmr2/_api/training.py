@@ -1,4 +1,4 @@
-"""What the training hooks of all toolkits share: the curve, and the rule for stopping."""
+"""Shared code of all toolkits' training callbacks: the score history and early stopping."""
 
 import dataclasses
 import math
@@ -24,7 +24,7 @@ History: TypeAlias = list[tuple[int, Score]]
 
 
 def mode_of(heldout: bool, predictive: bool, validation: object) -> str | None:
-    """The name of the keyword that is set, if one is."""
+    """Return "heldout" or "predictive" if that keyword is set, or else None."""
     given = {"heldout": heldout, "predictive": predictive}
     modes = [name for name, is_set in given.items() if one_of(name, is_set, (True, False))]
     if len(modes) > 1:
@@ -37,7 +37,7 @@ def mode_of(heldout: bool, predictive: bool, validation: object) -> str | None:
 
 
 class Recorder(metaclass=Public):
-    """Scores one model again and again while it trains, and reads the counts only once."""
+    """Scores one model repeatedly while it trains, and reads the corpus only once."""
 
     def __init__(
         self,
@@ -54,18 +54,22 @@ class Recorder(metaclass=Public):
         self._live: _Live | None = _Live(corpus, mode, random_seed(seed), run, tfidf)
 
     def __getstate__(self) -> State:
-        # A toolkit may pickle its hooks with the model, and the corpus must not go along.
+        # A toolkit may pickle its callbacks with the model, and the corpus must not be saved with
+        # them.
         return pack({name: value for name, value in vars(self).items() if name != "_live"})
 
     def __setstate__(self, state: State) -> None:
         vars(self).update(unpack(state), _live=None)
 
     def _follow(self, model: object, tfidf: object) -> Callable[[], BuiltInSource]:
-        """A function that makes a source of the model as it is at the moment of the call."""
+        """Return a function that makes a source from the model's current state."""
         raise NotImplementedError
 
     def _watch(self, model: object) -> BuiltInSource:
-        """The model's source now. The first call reads the corpus, and lets go of it."""
+        """Return the model's current source.
+
+        The first call reads the corpus and then releases it.
+        """
         live = self._live
         assert live is not None
         if live.source_now is None:
@@ -97,7 +101,7 @@ class Recorder(metaclass=Public):
             score = RSquared().measure(source.pair(live.chunks, run), run)
         is_first = not self.history
         self.history.append((step, score))
-        # A model may well start out poor, and no warning needs saying twice.
+        # A poor first score is normal, and each warning is issued only once.
         for note in (run.notes.except_for("poor-fit") if is_first else run.notes).warnings():
             if note not in live.warned:
                 live.warned.add(note)
@@ -121,7 +125,7 @@ class _Live:
 
 
 class Plateau:
-    """Tells when ``patience`` values in a row have failed to beat the best by ``min_delta``."""
+    """Detects when ``patience`` values in a row have failed to beat the best by ``min_delta``."""
 
     def __init__(self, patience: int | None, min_delta: float) -> None:
         self._patience = math.inf if patience is None else whole_number("patience", patience)
@@ -129,7 +133,7 @@ class Plateau:
         self._best, self._waited = -math.inf, 0
 
     def check(self, value: float) -> None:
-        """Raises `PlateauReached`, since toolkits offer no other way to stop."""
+        """Raise `PlateauReached` on a plateau, because toolkits offer no other way to stop."""
         if value > self._best + self._min_delta:
             self._best, self._waited = value, 0
         else:
@@ -139,4 +143,4 @@ class Plateau:
 
 
 class PlateauReached(Exception):
-    """Unwinds a toolkit's training loop."""
+    """Raised to exit a toolkit's training loop."""

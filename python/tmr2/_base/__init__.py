@@ -1,7 +1,7 @@
-"""What every layer needs: errors, notes, arguments, progress and the stored format."""
+"""Errors, notes, argument checks, progress bars and the pickle format, which every layer uses."""
 
-# The layers take the extension from here. To the import checker, which cannot see it, importing it
-# looks like importing the whole package.
+# Other layers import the extension from here. The import checker cannot see compiled modules, so it
+# would read a direct import as an import of the whole package.
 from tmr2 import _core as core
 
 __all__ = ["core"]

@@ -1,4 +1,4 @@
-"""Checks of scalar arguments, and of sizes against the machine's memory."""
+"""Check scalar arguments, and check sizes against the available memory."""
 
 import contextlib
 import math
@@ -42,7 +42,7 @@ def one_of(name: str, value: Choice, choices: Collection[Choice]) -> Choice:
 
 
 def require_default(name: str, value: object, default: int, mode: str) -> None:
-    """Refuse a keyword that has an effect only in another mode of the call."""
+    """Raise an error if a keyword was set that only another mode of the call uses."""
     if not (isinstance(value, numbers.Integral) and value == default):
         raise TypeError(
             f"{name} is used only with {mode}=True. If it is an option of the model, pass "
@@ -51,14 +51,14 @@ def require_default(name: str, value: object, default: int, mode: str) -> None:
 
 
 def random_seed(seed: object) -> int:
-    """The given seed, or for ``None`` a fresh one that leaves every random state alone."""
+    """Return the given seed or, for ``None``, a new one that changes no global random state."""
     if seed is None:
         return int.from_bytes(os.urandom(8))
     return whole_number("seed", seed, least=0, most=2**64 - 1)
 
 
 def require_memory(n_bytes: float, what: str) -> None:
-    """Refuses in advance, since running out of memory ends the process without an exception."""
+    """Raise an error before allocating, because running out of memory kills the process."""
     if n_bytes > (available := core.available_memory()):
         raise InputError(
             f"{what} would need about {_size(n_bytes)} of memory, and this process can have "
@@ -67,7 +67,10 @@ def require_memory(n_bytes: float, what: str) -> None:
 
 
 def require_room_for_blas(n_bytes: float = 0) -> None:
-    """OpenBLAS hangs or ends the process if it cannot have a stack and a buffer for each thread."""
+    """Check for memory before a matrix product.
+
+    OpenBLAS hangs or kills the process if it cannot allocate a stack and a buffer for each thread.
+    """
     n_threads = min(core.available_cores(), 8)
     require_memory(n_bytes + 48e6 * n_threads, "a product of matrices")
 

@@ -27,58 +27,61 @@ _PARAMETERS = {
         """,
     "term_folds": """
         term_folds : int, array-like of shape (n_terms,) or mapping, default 5
-            Into how many folds predictive R² deals the terms. It may instead give each term its
-            fold: in the model's order, or by term in a dict or Series.
+            The number of folds into which predictive R² splits the terms. You can instead give the
+            fold of each term, as an array in the model's order or as a dict or Series by term.
         """,
     "folds": """
         folds : int, float, splitter or iterable, default 5
-            Into how many folds to split the documents, or the share to hold out once. It may also
-            be a splitter of scikit-learn, such as ``TimeSeriesSplit()``, or a list of the positions
-            ``(train, test)``. A splitter gets ``labels`` as its ``y``, and ``groups``.
+            The number of folds into which to split the documents, or the fraction of documents to
+            hold out once. It may also be a scikit-learn splitter, such as ``TimeSeriesSplit()``, or
+            a list of ``(train, test)`` positions. A splitter receives ``labels`` as its ``y``, and
+            ``groups``.
         """,
     "vocabulary": """
         vocabulary : {"union", "common"}, default "union"
-            The terms that are scored if the models know different ones. ``"union"`` takes every
-            term that any model knows, except common terms that one model dropped, such as stop
-            words. ``"common"`` takes only the terms that all know. Models that split texts
-            differently, as into stems and words, are always scored on their common terms.
+            The terms to score if the models have different vocabularies. ``"union"`` uses every
+            term that any model knows, except frequent terms that one model dropped, such as stop
+            words. ``"common"`` uses only the terms that all models know. Models that tokenize
+            differently, such as into stems and into words, are always scored on their common terms.
         """,
     "groups": """
         groups : array-like of shape (n_documents,), optional
-            A label for each document, such as its author. Each group stays on one side of every
-            split. Copies of a test document in other groups are left out of training.
+            A group label for each document, such as its author. No group is divided between
+            training and test documents. Duplicates of a test document in other groups are excluded
+            from training.
         """,
     "labels": """
         labels : array-like of shape (n_documents,), optional
-            Labels that you already have, such as subjects, to check the topics against. No model
-            sees them. A document without one has ``None`` or NaN or, if the corpus has an index,
-            is not in the Series. They need the extra ``sklearn``.
+            Known class labels, such as subjects, to compare with the topics. No model is trained on
+            them. For an unlabelled document, use ``None`` or NaN or, if the corpus has an index,
+            leave it out of the Series. This needs the ``sklearn`` extra.
         """,
     "c_v": """
         c_v : bool or iterable of token lists, default False
-            ``True`` adds gensim's coherences ``c_v`` and ``c_npmi`` of the top terms. They need
-            words in their order, so beside counts or bags of words, give token lists here. These
-            may be any texts, such as a larger reference corpus.
+            ``True`` adds gensim's coherence measures ``c_v`` and ``c_npmi`` of the top terms. They
+            depend on word order, so if the corpus is counts or bags of words, pass token lists
+            here. The token lists may also be other texts, such as a larger reference corpus.
         """,
     "n_jobs": """
         n_jobs : int, default 1
-            How many fits to run at a time, through joblib; -1 is one for each core. The result
-            does not depend on it.
+            The number of fits to run in parallel with joblib; -1 runs one per core. The result does
+            not depend on it.
         """,
     "cache": """
         cache : str or path-like, optional
-            A folder that keeps each finished fit, so that another run makes only those that are
-            missing, and repeats one fit of a function to see that it is unchanged. It holds pickles
-            and the documents' words, so use a folder of your own.
+            A folder in which to store each finished fit, so that a later run makes only the missing
+            fits. For a function, one fit is repeated to check that the function has not changed.
+            The folder holds pickles and words of the documents, so keep it private.
         """,
     "threads": """
         threads : int, optional
-            How many threads to use. The default is all cores, within a container's quota. The
+            The number of threads to use. The default is all cores, within a container's quota. The
             result does not depend on it.
         """,
     "progress": """
         progress : bool, optional
-            Whether to show a bar. By default long work shows one in a terminal or notebook.
+            Whether to show a progress bar. By default, long work shows a bar in a terminal or
+            notebook.
         """,
     "drop_empty": """
         drop_empty : bool, default False
@@ -86,9 +89,10 @@ _PARAMETERS = {
         """,
     "documents": """
         documents : {"auto", "training", "new"}, default "auto"
-            ``"training"`` uses the topic shares that the model keeps, and ``"new"`` infers them.
-            ``"auto"`` uses the stored ones if the corpus is the one that the model recorded. For
-            a figure on unseen documents, ``"new"`` skips the check that they are unseen.
+            ``"training"`` uses the topic shares that the model stored in training, and ``"new"``
+            infers them. ``"auto"`` uses the stored shares if the corpus is the one that the model
+            recorded. In a score of unseen documents, ``"new"`` skips the check that they are
+            unseen.
         """,
     "options": """
         model_options : dict, optional
@@ -96,7 +100,7 @@ _PARAMETERS = {
             are, so their names never collide with those of tmr2.
         **options
             The same options as keywords, such as ``inference``, ``embeddings`` or ``tfidf``.
-            Every model takes ``tfidf=False``, which says that the counts are as in training.
+            Every model takes ``tfidf=False``, which declares that it was trained on such counts.
         """,
     "hook_modes": """
         heldout : bool, default False
@@ -106,32 +110,32 @@ _PARAMETERS = {
         """,
     "hook_seed": """
         seed : int, default 0
-            Fixes the split into halves, or the folds of terms.
+            The seed for the split into halves, or for the folds of terms.
         """,
     "plateau": """
         patience : int or None, default 3
             Training stops when this many scores in a row fail to beat the best one by more than
             ``min_delta``. ``None`` never stops early.
         min_delta : float, default 0.001
-            The least rise that counts as progress.
+            The smallest increase that counts as an improvement.
         """,
     "path": """
         path : str or path-like
-            The file, which may be packed with gzip, bz2, xz or zip.
+            The file, which may be compressed with gzip, bz2, xz or zip.
         """,
     "encoding": """
         encoding : str, optional
-            The encoding of text that is not Unicode, such as ``"cp1251"``. Without it such text
-            is read by a guess, with a warning.
+            The encoding of a file that is not Unicode, such as ``"cp1251"``. Without it, tmr2
+            guesses the encoding of such a file and warns.
         """,
     "matrix_name": """
         name : str, optional
-            Chooses among the objects of an R file, or among Parquet's columns of vectors.
+            The name of the object in an R file, or of the column of vectors in a Parquet file.
         """,
     "header": """
         header : bool, optional
-            Whether a first row of distinct whole numbers, such as term ids, is a header. It is
-            needed only where the file leaves that in doubt.
+            Whether a first row of distinct integers, such as term ids, is a header. It is needed
+            only if the file is ambiguous.
         """,
     "names": """
         names : mapping, optional
@@ -146,8 +150,8 @@ _PARAMETERS = {
 
 
 def with_shared_parameters(function: Documented) -> Documented:
-    """Replaces each line such as ``$threads`` in a docstring by that parameter's description."""
-    if function.__doc__:  # which `python -OO` removes
+    """Replace each line such as ``$threads`` in a docstring with that parameter's description."""
+    if function.__doc__:  # `python -OO` removes docstrings
         descriptions = {name: inspect.cleandoc(text).rstrip() for name, text in _PARAMETERS.items()}
         template = string.Template(inspect.cleandoc(function.__doc__))
         function.__doc__ = template.substitute(descriptions)

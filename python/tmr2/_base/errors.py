@@ -6,20 +6,20 @@ from collections.abc import Iterator
 
 from tmr2._base.public import Public
 
-# Control characters but for tab and line feed, the marks that reorder the text after them, and
-# what XML does not allow, such as half of a surrogate pair.
+# This matches control characters other than tab and line feed, marks that reverse the text
+# direction, and characters that XML forbids, such as half of a surrogate pair.
 _UNPRINTABLE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
 
 
 def printable(text: str) -> str:
-    """The text, with an escape such as ``\\x1b`` for each character that cannot be shown."""
+    """Replace each character that cannot be shown with an escape such as ``\\x1b``."""
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 class InputError(ValueError, metaclass=Public):
-    """An argument or file is malformed. The message says where, and how to mend it.
+    """An argument or file is malformed. The message says what is wrong and how to fix it.
 
     It is a `ValueError`.
 
@@ -34,11 +34,11 @@ class InputError(ValueError, metaclass=Public):
     """
 
     def __str__(self) -> str:
-        return printable(super().__str__())  # it may quote a file
+        return printable(super().__str__())  # the message may quote a file
 
 
 class VocabularyError(InputError):
-    """The corpus is counted with another number of terms than the model has."""
+    """The corpus and the model have different numbers of terms."""
 
 
 class TrainingDocumentsError(InputError):
@@ -46,13 +46,13 @@ class TrainingDocumentsError(InputError):
 
 
 class WeightingError(InputError):
-    """The model was trained on weights and is given counts, or the reverse."""
+    """The model was trained on weighted counts but is given raw counts, or the reverse."""
 
 
 class TopicNumberError(InputError):
-    """A fit has another number of topics than was asked for."""
+    """A fit does not have the number of topics that was requested."""
 
-    result: object = None  # the sweep as far as it had come
+    result: object = None  # the part of the sweep that had finished
 
 
 class UnsupportedModelError(TypeError, metaclass=Public):
@@ -84,9 +84,9 @@ def needs_corpus(model_name: str) -> InputError:
 
 @contextlib.contextmanager
 def naming(name: object) -> Iterator[None]:
-    """Wraps the work on one model among several, so that a refusal says which it is.
+    """Put the name of a model before any error about it, in a call that has several models.
 
-    The only model of a call has None as its name.
+    If the call has only one model, ``name`` is None and errors are unchanged.
     """
     try:
         yield
@@ -97,12 +97,12 @@ def naming(name: object) -> Iterator[None]:
 
 
 def refusal(model: object, reason: str) -> UnsupportedModelError:
-    """The error for a model that cannot be scored. ``reason`` follows "this LdaModel"."""
+    """Make the error for a model that cannot be scored. ``reason`` follows "this LdaModel"."""
     return UnsupportedModelError(f"this {type(model).__name__} {reason}")
 
 
 def lost_name(toolkit: str, name: str, feature: str, remedy: str = "") -> UnsupportedModelError:
-    """The error for a private name of a toolkit, which any of its releases may remove."""
+    """Make the error for a private attribute that a new release of a toolkit has removed."""
     return UnsupportedModelError(
         f"this release of {toolkit} lacks {name}, which tmr2 needs {feature}. Upgrade tmr2, or "
         f"install an earlier {toolkit}. {remedy}".strip()
@@ -111,7 +111,7 @@ def lost_name(toolkit: str, name: str, feature: str, remedy: str = "") -> Unsupp
 
 @contextlib.contextmanager
 def extra(name: str) -> Iterator[None]:
-    """Wraps the imports of an extra. If one is missing, the error says how to install it."""
+    """Wrap the imports of an extra, so that a missing package gives installation instructions."""
     try:
         yield
     except ModuleNotFoundError as error:

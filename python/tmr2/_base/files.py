@@ -1,4 +1,4 @@
-"""Writes files so that a failure leaves nothing half-written."""
+"""Write files so that a failure leaves nothing half-written."""
 
 import contextlib
 import os
@@ -11,7 +11,7 @@ from pathlib import Path
 
 @contextlib.contextmanager
 def staging(near: Path) -> Iterator[Path]:
-    """A scratch folder on the same file system as ``near``, from which renaming is atomic."""
+    """Yield a temporary folder on the file system of ``near``, so that renaming is atomic."""
     _require_folder(near)
     with tempfile.TemporaryDirectory(prefix=".tmr2-", dir=near.parent) as folder:
         yield Path(folder)
@@ -26,7 +26,7 @@ def require_writable(path: str | os.PathLike[str]) -> None:
 
 
 def replace_file(path: str | os.PathLike[str], content: str | bytes) -> None:
-    """A file that is written over keeps its permissions, since a report may be private."""
+    """Write a file atomically. An existing file keeps its permissions, as it may be private."""
     require_writable(path)
     with staging(target := Path(path).resolve()) as folder:
         draft = folder / "draft"
@@ -46,11 +46,11 @@ def _require_folder(path: Path) -> None:
 
 def _copy_permissions(old: Path, new: Path) -> None:
     status = old.stat()
-    # Only root can give a file away, and only a member can give it to a group.
+    # Only root can change a file's owner, and only a member of a group can assign it that group.
     for owner, group in ((-1, status.st_gid), (status.st_uid, -1)):
         with contextlib.suppress(AttributeError, OSError):  # Windows has no chown
             os.chown(new, owner, group)
-    shutil.copystat(old, new)  # with any access control list
+    shutil.copystat(old, new)  # this also copies any access control list
     os.utime(new)
     if new.stat().st_gid != status.st_gid:
         new.chmod(status.st_mode & ~stat.S_IRWXG)

@@ -1,4 +1,4 @@
-"""Notes: what a result reports besides its figures. `wording` has their sentences."""
+"""Notes, which report what a result found besides its numbers. `wording` has their text."""
 
 import copyreg
 import inspect
@@ -15,22 +15,23 @@ from tmr2._base.public import Public
 from tmr2._base.stored import Versioned
 from tmr2._base.wording import WORDINGS, Severity
 
-# A pair is the lowest and the highest number of several folds.
+# A pair holds the lowest and the highest value across folds.
 Value: TypeAlias = str | float | tuple[float, float]
 
 
 class Note(Versioned, str):
     """A remark on a result. It is a string that also holds its meaning as data.
 
-    Test ``code`` and ``values`` in programs, because the wording may change between releases.
+    In programs, test ``code`` and ``values``, because the wording may change between releases. The
+    Findings page of the documentation explains every code.
 
     Attributes
     ----------
     code : str
-        What the note is about, such as ``"unknown-tokens"``. It is ``"legacy"`` in a result that
-        was stored before notes had codes, and such a note may lack its severity too.
+        The kind of note, such as ``"unknown-tokens"``. It is ``"legacy"`` in a result that was
+        stored before version 0.3.0, and such a note may be marked "info" although it was a warning.
     severity : {"info", "warning"}
-        A warning was also issued as a `ScoreWarning` by the call that gave this result.
+        A note of severity "warning" was also issued as a `ScoreWarning`.
     values : dict
         The numbers and names in the text. A number that differs between folds is a pair of its
         lowest and highest value.
@@ -59,13 +60,14 @@ class Note(Versioned, str):
 
 
 class _Categories(UserWarning):
-    """Holds the category of each code as an attribute, so that pickle can find it by name."""
+    """A base class that has each code's category as an attribute, so that pickle finds it."""
 
 
 class ScoreWarning(_Categories, metaclass=Public):
-    """A result may not mean what it seems to. The same text is in the result's ``notes``.
+    """A warning that a result may be misleading. The result's ``notes`` have the same text.
 
-    It is a `UserWarning`.
+    It is a `UserWarning`. Its message ends with its code in brackets, and the Findings page of the
+    documentation says what to do about each code.
 
     Attributes
     ----------
@@ -86,7 +88,7 @@ class ScoreWarning(_Categories, metaclass=Public):
 
     @staticmethod
     def for_code(code: str) -> type["ScoreWarning"]:
-        """Give the category of the warnings with one code, for use in a filter.
+        """Return the category of the warnings with one code, for use in a filter.
 
         Parameters
         ----------
@@ -116,7 +118,8 @@ class ScoreWarning(_Categories, metaclass=Public):
         return category
 
 
-# Python filters warnings by their class, so each code has one. All are displayed by the same name.
+# Python filters warnings by class, so each code has a class. All of them are displayed as
+# ScoreWarning.
 _WARNING_CODES = sorted(code for code in WORDINGS if WORDINGS[code].severity == "warning")
 for _code in _WARNING_CODES:
     _fields = {"code": _code, "__module__": "tmr2", "__qualname__": f"ScoreWarning.{_code}"}
@@ -132,7 +135,7 @@ def note_of(code: str, **values: Value) -> Note:
 
 
 def about(subject: object, note: Note, prefix: str = "") -> Note:
-    """Repeat a note on one model among several, after the name of that model."""
+    """Put the name of a model before a note, in a result that has several models."""
     return _note(f"{prefix}{subject}: {note}", **vars(note) | {"subject": str(subject)})
 
 
@@ -175,7 +178,7 @@ class _Formatter(string.Formatter):
 
 
 class Notes:
-    """The notes of a call or of one of its steps, in the order they were made and each once."""
+    """The distinct notes of a call or of one of its steps, in the order they were made."""
 
     def __init__(self, notes: Iterable[Note] = ()) -> None:
         self._by_text: dict[str, Note] = {}
@@ -202,11 +205,11 @@ class Notes:
         return Notes(note for note in self if note.code not in codes)
 
     def for_pooling(self) -> "Notes":
-        """Drop a fold's notes on its own score, since only the score of all folds counts."""
+        """Drop the notes about one fold's score, because only the pooled score is reported."""
         return self.except_for("poor-fit", "negative-baseline", "narrow-interval")
 
     def warn_of(self, other: "Notes", subject: object) -> None:
-        """Repeat the warnings of one model among several, each after the name of that model."""
+        """Add the warnings about one of several models, each after the name of that model."""
         self.include(about(subject, note) for note in other.warnings())
 
     def emit(self) -> None:
@@ -250,5 +253,5 @@ def emit(note: Note) -> None:
 
 
 def quantity(n: float, noun: str) -> str:
-    """Give a number with its noun, such as "1 document" or "1,200 documents"."""
+    """Return a number with its noun, such as "1 document" or "1,200 documents"."""
     return f"{n:,.0f} {noun}{'' if n == 1 else 's'}"

@@ -1,6 +1,6 @@
-"""The public paths by which pickles name the library's functions and classes.
+"""Make pickles refer to the library's functions and classes by their public paths.
 
-Users' pickles must outlive any move of the code, so they never name a private module.
+Users' pickles must still open after the code has moved, so they never name a private module.
 """
 
 import copyreg
@@ -9,8 +9,9 @@ import pickle
 import sys
 from typing import Any
 
-# Pickles of format 1 name functions by these modules, which have since moved. They also name
-# `_diagnostics`, `io._readers` and the `_hooks` of gensim and tomotopy, which must stay.
+# Pickles of format 1 refer to functions in these modules, which have since moved. They also refer
+# to `_diagnostics`, `io._readers` and the `_hooks` of gensim and tomotopy, so those modules must
+# keep their names.
 _FORMER_MODULES = (
     "_compare",
     "_extract",
@@ -24,17 +25,17 @@ _FORMER_MODULES = (
 
 
 class Public(type):
-    """The type of the public classes, which pickles name by a call of `_public_class`.
+    """The metaclass of public classes, which are pickled as a call of `_public_class`.
 
-    A function is simply told that it comes from its public module. A class cannot be, because
-    `inspect` and editors would then look for its source in that module.
+    For a function, setting ``__module__`` is enough. For a class, that would make `inspect` and
+    editors look for its source in the wrong module.
     """
 
     _public_module: str
 
 
 def publish(module_name: str) -> None:
-    """Makes pickles name a public module's exports by that module, wherever they are defined."""
+    """Make pickles refer to a public module's exports through that module."""
     module = sys.modules[module_name]
     for value in (getattr(module, name) for name in module.__all__):
         if isinstance(value, Public):
@@ -44,7 +45,7 @@ def publish(module_name: str) -> None:
 
 
 def _public_class(module_name: str, name: str) -> Public:
-    """A file that is not trusted may call this, so it gives nothing but our public classes."""
+    """Look up a public class of tmr2, and nothing else, because an untrusted file may call this."""
     if module_name.partition(".")[0] == "tmr2" and "._" not in module_name:
         module = importlib.import_module(module_name)
         if name in module.__all__ and isinstance(cls := getattr(module, name), Public):

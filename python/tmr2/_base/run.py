@@ -1,4 +1,4 @@
-"""One call of the library: its shared keywords, its notes and its progress bar."""
+"""The state of one call of the library: its common keywords, its notes and its progress bar."""
 
 import contextlib
 import dataclasses
@@ -22,9 +22,10 @@ class Run:
     drop_empty: bool = False
     documents: WhichDocuments = "auto"
     notes: Notes = dataclasses.field(default_factory=Notes)
-    # A cluster already runs a task on each core, so each gets one thread unless the user chose.
+    # A cluster already runs one task per core, so a task gets one thread unless the user set
+    # `threads`.
     task_threads: int = 1
-    # None is the best that the processor has; tests and benchmarks name the others.
+    # None selects the best set that the processor has. Tests and benchmarks select the others.
     instruction_set: str | None = None
 
     @classmethod
@@ -35,7 +36,7 @@ class Run:
         drop_empty: bool = False,
         documents: WhichDocuments = "auto",
     ) -> "Run":
-        """A run from the keywords as a user gave them, which are checked here."""
+        """Check the user's keywords, and make a run from them."""
         chosen = None if threads is None else whole_number("threads", threads)
         return cls(
             chosen or core.available_cores(),
@@ -46,7 +47,7 @@ class Run:
         )
 
     def part(self, notes: Notes | None = None) -> "Run":
-        """A run for one step of this one, with notes of its own and no progress bar."""
+        """Make a run for one step of this run, with separate notes and no progress bar."""
         return dataclasses.replace(self, progress=False, notes=notes or Notes())
 
     def track(
@@ -56,7 +57,7 @@ class Run:
         unit: str,
         size: Callable[[Item], int] = lambda _: 1,
     ) -> Iterator[Item]:
-        """Yields ``items``, with a bar if asked for, or if someone watches and the work is long."""
+        """Yield ``items``, with a progress bar on request or for long interactive work."""
         if not (is_interactive() if self.progress is None else self.progress):
             yield from items
             return
@@ -72,7 +73,7 @@ def is_interactive() -> bool:
 
 @contextlib.contextmanager
 def bar(total: int | None, unit: str, is_asked_for: bool) -> Iterator[Callable[[int], None]]:
-    """Shows a progress bar, and yields the function that advances it."""
+    """Show a progress bar, and yield the function that advances it."""
     from tqdm import tqdm
 
     done, lock = threading.Event(), threading.Lock()
@@ -94,7 +95,7 @@ def bar(total: int | None, unit: str, is_asked_for: bool) -> Iterator[Callable[[
             shown.update(n)
 
     def tick() -> None:
-        # A single item, such as a fit or a slow batch, can take minutes.
+        # Keep the elapsed time moving, because one item, such as a fit, can take minutes.
         while not done.wait(0.5):
             advance(0)
 
@@ -108,7 +109,10 @@ def bar(total: int | None, unit: str, is_asked_for: bool) -> Iterator[Callable[[
 
 
 class _NotebookLine:
-    """An output that each write replaces. A stream or a widget would stay in the saved notebook."""
+    """A notebook output that each write replaces.
+
+    A stream or a widget would remain in the saved notebook.
+    """
 
     encoding = "utf-8"
 
@@ -125,7 +129,7 @@ class _NotebookLine:
             )
 
     def flush(self) -> None:
-        """Every write is sent at once."""
+        """Do nothing, because every write is sent immediately."""
 
 
 def _is_in_notebook() -> bool:

@@ -1,9 +1,9 @@
 """The pickle format of everything that users may store.
 
-A pickle names classes and functions only by their public paths, and holds a `State`: a version, the
-fields by name, and DataFrames as plain columns, since pandas does not promise that its own pickles
-outlive it. Formats 1, 5 and 6 were released. To change what a class stores after a release, raise
-the version, and give the new field a default or mend the old form in the class's `_migrate`.
+A pickle refers to classes and functions only by their public paths. It holds a `State`: a version,
+the fields by name, and DataFrames as plain columns, because pandas does not promise to read its old
+pickles. Formats 1, 5 and 6 were released. To change what a class stores after a release, raise the
+version. Then give the new field a default, or convert the old form in the class's `_migrate`.
 """
 
 import sys
@@ -21,10 +21,11 @@ if TYPE_CHECKING:
 FORMAT_VERSION = 7
 _RELEASED_VERSIONS = 1, 5, 6
 
-# The name, the values, and the dtype where the values do not tell it.
+# A column is its name, its values, and its dtype if the values do not imply it.
 _Column: TypeAlias = tuple[Hashable, Any, str | None]
 
-# pandas's own dtypes that results have. A column of another, which a user added, is kept as it is.
+# These pandas extension dtypes occur in results. A column that a user added with another extension
+# dtype is pickled unchanged.
 _LISTED_DTYPES = ("str", "string", "Int64")
 
 
@@ -41,13 +42,13 @@ class State(TypedDict):
 
 
 class Versioned(metaclass=Public):
-    """Pickles as a `State`, and cannot be changed once made."""
+    """An immutable object that is pickled as a `State`."""
 
     def _set(self, **fields: object) -> None:
         self.__dict__.update(fields)
 
     def _replaced(self, **fields: object) -> Self:
-        """Make a copy that shares all other fields."""
+        """Return a copy with these fields replaced. The other fields are shared."""
         twin = type(self).__new__(type(self))
         twin._set(**self.__dict__ | fields)
         return twin
@@ -68,9 +69,10 @@ class Versioned(metaclass=Public):
 
     @staticmethod
     def _migrate(fields: dict[str, Any], version: int) -> None:
-        """Brings the fields of an earlier format up to date, where no default does.
+        """Convert the fields of an earlier format, where a default value is not enough.
 
-        A release pickles an older object under its own version, so go by the fields that are there.
+        A release may have saved an older object again under its own version, so check which fields
+        are present and do not rely on the version.
         """
 
 
@@ -112,7 +114,7 @@ def from_plain(plain: PlainTable) -> "DataFrame":
         return pd.Series(values, name=name, dtype=dtype)
 
     levels, columns = ([series(*column) for column in plain[part]] for part in ("index", "columns"))
-    # From a Series, an older pandas would make floats of a level such as [0.5, 100].
+    # Given a Series, older versions of pandas convert a level such as [0.5, 100] to floats.
     indexes = [pd.Index(level, dtype=level.dtype, tupleize_cols=False) for level in levels]
     index = pd.MultiIndex.from_arrays(indexes) if levels[1:] else pd.Index(levels[0])
     table = pd.DataFrame({at: column.set_axis(index) for at, column in enumerate(columns)}, index)

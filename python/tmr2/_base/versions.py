@@ -1,4 +1,4 @@
-"""The versions of other packages, for reports and for the keys of a cache."""
+"""Look up the versions of other packages, for reports and cache keys."""
 
 import importlib.metadata
 import sys
@@ -6,7 +6,7 @@ from pathlib import Path
 
 
 def version_of(package: str) -> str:
-    """That of a package which has been imported, or nothing if it states none."""
+    """Return the version of an imported package, or an empty string if it has none."""
     try:
         module = sys.modules.get(package)
         return str(getattr(module, "__version__", "") or importlib.metadata.version(package))
@@ -15,7 +15,7 @@ def version_of(package: str) -> str:
 
 
 def is_library(module: str) -> bool:
-    """Test whether a module is installed, and so has a version. Any other is the user's."""
+    """Return whether a module belongs to an installed package and not to the user's own code."""
     package = module.partition(".")[0]
     if package == "tmr2" or package in sys.stdlib_module_names:
         return True

@@ -5,7 +5,8 @@ A template is a format string for the note's values, with two additions:
 - ``{n:#token}`` gives a number with its noun, such as "1 token" or "1,200 tokens".
 - A keyword beside the template maps each possible value of a field to its phrase.
 
-Codes and the names of values are public, and stay as they are. The wording may change.
+Codes and the names of values are public and must not change. The wording may change.
+docs/findings.md explains every code.
 """
 
 from collections.abc import Mapping

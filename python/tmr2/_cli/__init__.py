@@ -1,4 +1,4 @@
-"""The ``tmr2`` command: runs a subcommand, and prints its result, its warnings or its error."""
+"""The ``tmr2`` command, which runs a subcommand and prints its result, warnings or error."""
 
 import json
 import logging
@@ -21,18 +21,18 @@ def main(arguments: Sequence[str] | None = None) -> int:
         finally:
             if sys.stdout:
                 sys.stdout.flush()
-    except OSError as error:  # in printing
-        # Or Python would try again as it exits, and complain.
+    except OSError as error:  # raised while printing
+        # Otherwise Python would try to flush again at exit, and print another error.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         if isinstance(error, BrokenPipeError):
-            return 141  # as any command whose reader has gone, such as head
+            return 141  # the usual status after SIGPIPE, as with `| head`
         print(f"tmr2: error: cannot write the result: {error}", file=sys.stderr)
         return 1
 
 
 def _run(arguments: Sequence[str] | None) -> int:
     options = parser().parse_args(arguments)
-    logging.getLogger().addHandler(logging.NullHandler())  # libraries' remarks repeat our errors
+    logging.getLogger().addHandler(logging.NullHandler())  # libraries' logs would repeat our errors
     try:
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", ScoreWarning)
@@ -44,7 +44,7 @@ def _run(arguments: Sequence[str] | None) -> int:
         return 130
     for message in dict.fromkeys(str(warning.message) for warning in caught):
         _tell("warning", message)
-    # A console that lacks "²" should not cost the result.
+    # Print the result even on a console that cannot encode "²".
     encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
     shown = json.dumps(_finite(fields), default=label_of) if options.json else printable(text)
     print(shown.encode(encoding, "replace").decode(encoding))
@@ -56,7 +56,7 @@ def _tell(kind: str, message: str) -> None:
 
 
 def _finite(value: object) -> object:
-    """JSON has no NaN, so undefined figures become null."""
+    """Replace NaN and infinity with None, because JSON cannot represent them."""
     if isinstance(value, dict):
         return {name: _finite(entry) for name, entry in value.items()}
     if isinstance(value, tuple | list):

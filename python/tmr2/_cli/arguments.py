@@ -64,7 +64,7 @@ numbers, or labels such as 2025-Q1. With other labels, put the earliest period f
 
 {_TRUST}"""
 
-# What the reader of inputs sees of an option that a command does not have.
+# These defaults apply to options that a subcommand does not have.
 _UNLESS_OFFERED = {
     "predictive": False,
     "documents": "auto",

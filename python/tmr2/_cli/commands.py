@@ -1,4 +1,4 @@
-"""What each subcommand does."""
+"""The implementation of each subcommand."""
 
 import argparse
 import ast
@@ -38,7 +38,7 @@ from tmr2._tables.per_document import DiagnosedDocuments, keys_of, n_numbered
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-# What is printed: as text, and as the fields of --json.
+# A command's output, as text and as the fields of --json.
 Output: TypeAlias = tuple[str, dict[str, object]]
 Command: TypeAlias = Callable[[argparse.Namespace], Output]
 
@@ -110,7 +110,7 @@ def run_monitor(options: argparse.Namespace) -> Output:
 
 
 def _require_page(options: argparse.Namespace) -> None:
-    """Find out before the work whether the page can be written."""
+    """Check that the report can be written, before any slow work."""
     if options.output:
         with extra("report"):
             import tmr2._report.page  # noqa: F401
@@ -168,7 +168,7 @@ def run_sweep(options: argparse.Namespace) -> Output:
 
 
 def _values_in(text: str) -> list[object]:
-    """Values between commas: numbers, tuples, True, False or None as in Python, or else words."""
+    """Parse comma-separated values as Python literals, or else as strings."""
 
     def value_of(word: str) -> object:
         try:
@@ -182,7 +182,7 @@ def _values_in(text: str) -> list[object]:
 def _for_refits(
     inputs: Inputs, options: argparse.Namespace
 ) -> tuple[object, object, dict[str, Any]]:
-    """The model, its corpus, and the keywords of every command that refits."""
+    """Return the model, its corpus, and the keywords of every command that refits."""
     readers = {"groups": inputs.per_document("groups"), "labels": inputs.per_document("labels")}
     model, corpus = inputs.model_and_corpus()
     keywords = _keywords(inputs, options, [model]) | inputs.c_v(model)
@@ -239,8 +239,8 @@ def run_simulate(options: argparse.Namespace) -> Output:
 def _diagnosed(
     inputs: Inputs, options: argparse.Namespace
 ) -> tuple[Diagnostics, dict[str, Any], Output]:
-    """Give the diagnostics, the sections of their page, and what is printed."""
-    # A file that is missing should not wait for the computation.
+    """Return the diagnostics, the sections of their report, and the output to print."""
+    # Open the files first, so that a missing file fails before the computation.
     read_groups, read_labels = inputs.per_document("groups"), inputs.per_document("labels")
     model, corpus = inputs.model_and_corpus()
     keywords = _keywords(inputs, options, [model]) | inputs.c_v(model)
@@ -268,7 +268,7 @@ def _as_text(table: "DataFrame") -> str:
 
 
 def _as_records(table: "DataFrame", key: str | tuple[str, ...]) -> list[dict[Any, object]]:
-    """List the rows, each with its label under ``key``, or with each level of it under its own."""
+    """List the rows, each with its label under ``key``, or with one key per level of the label."""
     records = []
     for label, row in zip(table.index.tolist(), table.to_dict("records"), strict=True):
         parts = [(key, label)] if isinstance(key, str) else zip(key, label, strict=True)

@@ -1,4 +1,4 @@
-"""Loads the models, corpus and groups that the arguments name."""
+"""Load the models, corpus and groups that the arguments name."""
 
 import argparse
 import glob
@@ -30,7 +30,7 @@ SIMULATED = ("counts.mtx", "theta.npy", "phi.npy")
 
 
 class Inputs:
-    """The files that the arguments name. Each is opened once, since it may be a pipe."""
+    """The files that the arguments name. Each is opened only once, because it may be a pipe."""
 
     def __init__(self, options: argparse.Namespace) -> None:
         self._options, self._refuse = options, options.usage_error
@@ -84,7 +84,7 @@ class Inputs:
         return {name: (model, self._corpus_for(model)) for name, model in models.items()}
 
     def per_document(self, option: ListOption) -> Callable[[DiagnosedDocuments], object] | None:
-        """What gives the groups or the labels, once the documents are known."""
+        """Return a function that reads the groups or labels, once the documents are known."""
         options, table = self._options, self._corpus or self._matrices[0]
         if (given := getattr(options, option)) is None:
             return None
@@ -97,7 +97,7 @@ class Inputs:
         return read_group_column(file, option, given)
 
     def c_v(self, model: object) -> dict[str, Any]:
-        """Give the option ``c_v``, if it is asked for."""
+        """Return the option ``c_v``, if it was requested."""
         if (path := self._options.c_v_texts) is None:
             return {"c_v": True} if self._options.c_v else {}
         file = File(path, self._options.encoding)
@@ -106,7 +106,7 @@ class Inputs:
         return {"c_v": texts.as_corpus(terms.document_of)}
 
     def quoted(self, corpus: object) -> object:
-        """Give the texts that the page may quote, if it was asked to."""
+        """Return the texts that the report may quote, if that was requested."""
         if self._options.quote and not isinstance(parse(corpus).form, Texts):
             self._refuse("--quote needs a CORPUS of texts, but this one has counts")
         return corpus if self._options.quote else None
@@ -119,7 +119,7 @@ class Inputs:
         return table.values if table.is_array else pd.DataFrame(table.values, rows, columns)
 
     def _named(self, path: Path) -> dict[str, object]:
-        """The models in a file, by name. An R file may hold a list of fits."""
+        """Load the models in a file, by name. An R file may hold a list of fits."""
         if not is_r_model(path):
             return {str(path): self._model(path)}
         models = io.read_r_models(path, encoding=self._options.encoding)
@@ -171,7 +171,7 @@ class Inputs:
 
 
 def _require_apart(output: Path, inputs: Iterable[Path]) -> None:
-    """Refuse to write over an input, or over a part of it such as the files of a gensim model."""
+    """Raise an error if the output would overwrite an input, or one of a model's side files."""
     for path in inputs if output.exists() else ():
         parts = (
             path.rglob("*") if path.is_dir() else path.parent.glob(f"{glob.escape(path.name)}.*")
@@ -190,7 +190,7 @@ def load_corpus(
     vocabulary: File | None,
     column: str | None,
 ) -> object:
-    """Counts in any format, or else documents: one a line, or in a column."""
+    """Load counts in any format, or documents from the lines or a column of a file."""
     terms = adapt(model, accepted_options(model, options)).terms
     format = detect_format(file, "counts")
     if column is not None or holds_documents(file, format, terms.vocabulary):

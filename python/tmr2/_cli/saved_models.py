@@ -1,4 +1,4 @@
-"""Tells what kind of saved model a path holds, and loads those of Python's toolkits."""
+"""Detect the kind of a saved model, and load the models of Python toolkits."""
 
 import contextlib
 import logging
@@ -17,7 +17,7 @@ from tmr2.io._r.objects import is_of_r
 
 
 def is_mallet_state(path: Path) -> bool:
-    """Whether this is a MALLET state. A pipe must be one, since a saved model needs its path."""
+    """Return whether this is a MALLET state. A pipe must be, because saved models need a path."""
     return not path.is_file() or STATE_START.encode() in _head(path).replace(b"\0", b"")
 
 
@@ -31,11 +31,14 @@ def _head(path: Path) -> bytes:
 
 
 def load_model(path: Path, is_trusted: bool) -> object:
-    """Loads a saved model. A trusted one may run any code, since even tomotopy's hold a pickle."""
+    """Load a saved model.
+
+    If trusted, it may run any code, as even tomotopy's files hold pickles.
+    """
     with path.open("rb") as source, unpacked(source, path) as stream:
         head = stream.read(16)
         while stream is not source and stream.read(1 << 24):
-            pass  # to its checksum, before which an unpickler stops
+            pass  # read up to the checksum, which an unpickler would not reach
     load: Callable[[Path], object] = _load_pickle
     if b"TPTK" in head:
         from tmr2.adapters.tomotopy._saved import load
@@ -55,7 +58,7 @@ def load_model(path: Path, is_trusted: bool) -> object:
 
 def _load_pickle(path: Path) -> object:
     model = _unpickled(path)
-    # They lie in files beside the pickle. The adapter reports missing ones.
+    # Missing parts are in files next to the pickle. The adapter reports any that are not there.
     return type(model).load(str(path)) if _lacks_parts(model) else model
 
 
@@ -77,13 +80,13 @@ def _unpickled(path: Path) -> Any:
 
     try:
         return joblib.load(path)  # which reads plain and compressed pickles as well
-    except ValueError:  # of Python 2
+    except ValueError:  # a pickle from Python 2
         with path.open("rb") as source, unpacked(source, path) as stream:
             return pickle.load(stream, encoding="latin1")
 
 
 def _lacks_parts(model: object) -> bool:
-    """Whether gensim's ``save`` put parts of a model into other files, as no pickler does."""
+    """Return whether gensim's ``save`` put parts of a model into separate files."""
     if not isinstance(model, getattr(sys.modules.get("gensim.utils"), "SaveLoad", ())):
         return False
     fields = vars(model)
@@ -111,14 +114,14 @@ def load_bertopic_folder(path: Path, is_trusted: bool) -> object:
             return _without_embedder(path)
     except (InputError, MemoryError, ImportError):
         raise
-    except Exception as error:  # whatever BERTopic's parsers raise
+    except Exception as error:  # BERTopic's parsers may raise anything
         raise InputError(
             f"{path}: is a damaged or incomplete BERTopic folder ({type(error).__name__}: {error})."
         ) from error
 
 
 def _without_embedder(path: Path) -> object:
-    """Load a BERTopic without the embedding model that it names, which would be downloaded."""
+    """Load a BERTopic without its embedding model, which would otherwise be downloaded."""
     from bertopic import _bertopic, _save_utils
 
     topics, settings, *others = _save_utils.load_local_files(path)

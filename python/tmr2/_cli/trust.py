@@ -1,10 +1,10 @@
-"""Stops a pickle before it runs anything that is not known to be part of a model, or writes.
+"""Stop an untrusted pickle from running anything but known model classes, or writing files.
 
-Python reports each name that any unpickler is about to look up. So this also covers the files that
-gensim, joblib and tomotopy open by themselves.
+Python raises an audit event for each name that any unpickler looks up. So this also covers the
+files that gensim, joblib and tomotopy open themselves.
 
-Each known name is a model, a part of one or a container. None may evaluate text, look up an
-attribute by its name or read a path, which rules out ``getattr`` and gensim's ``MmCorpus``.
+Each allowed name is a model, a part of a model or a container. No allowed name may evaluate text,
+look up an attribute by name or read a path, which rules out ``getattr`` and gensim's ``MmCorpus``.
 """
 
 import contextlib
@@ -30,7 +30,7 @@ _SPARSE = {
     for prefix in ("_", "")
 }
 
-# By module. Some have a second name in Python 2, or in an older release.
+# The allowed names, by module. Some have a second name in Python 2 or in an older release.
 _NAMES = {
     # Python
     "builtins": f"{_BUILT_IN} range",
@@ -77,7 +77,8 @@ _NAMES = {
     "gensim.models.tfidfmodel": (
         "TfidfModel df2idf smartirs_normalize smartirs_wglobal smartirs_wlocal"
     ),
-    "gensim.models.wrappers.ldamallet": "LdaMallet",  # only to say that gensim 4 has dropped it
+    # allowed only to report that gensim 4 dropped it.
+    "gensim.models.wrappers.ldamallet": "LdaMallet",
     "gensim.utils": "FakeDict identity",
     # scikit-learn
     "sklearn.cluster._agglomerative": "AgglomerativeClustering",
@@ -135,7 +136,7 @@ KNOWN_NAMES = frozenset(
 _EVENTS = {"pickle.find_class", "open", "os.mkdir", "os.remove", "os.rename", "os.rmdir"}
 _WRITING = os.O_WRONLY | os.O_RDWR
 
-# The names that were stopped, while a file is loaded that is not trusted.
+# While an untrusted file is loading, this lists the names that were blocked.
 _stopped: contextvars.ContextVar[list[str] | None] = contextvars.ContextVar("stopped", default=None)
 
 
@@ -147,7 +148,7 @@ def only_known_names(path: Path) -> Iterator[None]:
         with _watching(stopped):
             yield
     finally:
-        if stopped:  # whether or not the toolkit has caught the error, as gensim does
+        if stopped:  # even if the toolkit caught the error, as gensim does
             raise InputError(
                 f"{path}: names {stopped[0][:200]}, which tmr2 does not know as part of a model, "
                 "and which loading could run. If you trust the file, pass --trust."
@@ -156,7 +157,7 @@ def only_known_names(path: Path) -> Iterator[None]:
 
 @functools.cache
 def _install() -> None:
-    sys.addaudithook(_check)  # which cannot be removed
+    sys.addaudithook(_check)  # a hook cannot be removed
 
 
 @contextlib.contextmanager
@@ -172,7 +173,7 @@ def _check(event: str, arguments: tuple[Any, ...]) -> None:
     if event not in _EVENTS or (stopped := _stopped.get()) is None:
         return
     if event != "pickle.find_class":
-        # Some known classes write when they are called, such as joblib's Memory.
+        # Some allowed classes write files when they are called, such as joblib's Memory.
         if event != "open" or (arguments[2] & _WRITING and not isinstance(arguments[0], int)):
             raise PermissionError("loading it would write files. If you trust it, pass --trust")
         return
@@ -180,6 +181,6 @@ def _check(event: str, arguments: tuple[Any, ...]) -> None:
     if (module, name) not in KNOWN_NAMES:
         stopped.append(f"{module}.{name}")
         raise PermissionError(stopped[-1])
-    # A package may unpickle files of its own as it is imported, as Numba does its cache.
+    # A package may unpickle its own files during import, as Numba does with its cache.
     with _watching(None), contextlib.suppress(ImportError):
         importlib.import_module(module)

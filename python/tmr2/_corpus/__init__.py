@@ -1,1 +1,1 @@
-"""Documents and vocabularies: how a corpus is counted, and what is left out of it."""
+"""Documents and vocabularies: how a corpus is counted, and which tokens are left out."""

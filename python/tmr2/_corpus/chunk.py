@@ -1,4 +1,4 @@
-"""Some documents of a corpus, counted in a model's terms."""
+"""A part of a corpus, counted with a model's vocabulary."""
 
 import dataclasses
 from collections.abc import Sequence
@@ -22,12 +22,13 @@ Text: TypeAlias = str | bytes | list[str]
 class Chunk:
     """Consecutive documents of a corpus, few enough to hold in memory."""
 
-    counts: Csr  # tidy, which means checked, sorted, and with no entry repeated or zero
+    counts: Csr  # "tidy": checked, sorted, and without duplicate or zero entries
     ids: RowIds
     left_out: LeftOut = NOTHING
     texts: Sequence[Text] | None = None  # if the documents came as strings or tokens
     labels: Axis | None = None
-    option: PerDocument | None = None  # for the whole corpus, such as its embeddings
+    # A per-document option, such as embeddings, for the whole corpus.
+    option: PerDocument | None = None
     weighting: Weighting | None = None
 
     def __len__(self) -> int:
@@ -43,14 +44,14 @@ class Chunk:
 
     @property
     def weighted(self) -> "Chunk":
-        """This chunk with its counts as the model is given them, such as by TF-IDF."""
+        """This chunk with the counts that the model takes as input, such as TF-IDF weights."""
         if self.weighting is None:
             return self
         return dataclasses.replace(self, counts=self.weighting.apply(self.counts), weighting=None)
 
     @classmethod
     def join(cls, chunks: Sequence["Chunk"]) -> "Chunk":
-        """One chunk of consecutive ones."""
+        """Join consecutive chunks into one chunk."""
         if len(chunks) == 1:
             return chunks[0]
         return cls(
@@ -65,6 +66,6 @@ class Chunk:
 
 
 def same_counts(first: Csr, second: Csr) -> bool:
-    """Whether two tidy count matrices are equal."""
+    """Return whether two tidy count matrices are equal."""
     parts = ("indptr", "indices", "data")
     return all(np.array_equal(getattr(first, part), getattr(second, part)) for part in parts)

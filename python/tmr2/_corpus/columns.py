@@ -1,4 +1,4 @@
-"""Puts a corpus that is a labelled table into a model's terms."""
+"""Match the column labels of a table of counts with a model's terms."""
 
 import itertools
 import re
@@ -24,7 +24,7 @@ _PUNCTUATION = string.punctuation + string.whitespace + "“”„‘’«»…�
 
 
 def terms_in(columns: Axis | None, vocabulary: Labels | None) -> Labels | None:
-    """The terms that the columns stand for, or ``None`` if they only count 0, 1, 2, ..."""
+    """Return the term of each column, or ``None`` if the columns are only numbered 0, 1, 2, ..."""
     if columns is None or vocabulary is None:
         return unless_default(columns.texts) if columns else None
     labels, known = set(columns.texts), set(vocabulary)
@@ -39,7 +39,7 @@ def terms_in(columns: Axis | None, vocabulary: Labels | None) -> Labels | None:
 
 
 def ids_in(columns: Axis, n_terms: int) -> NDArray[np.intp] | None:
-    """The labels as numbers, if each is the id of one of this many terms."""
+    """Return the labels as integers if they are distinct term ids below ``n_terms``."""
     if not all(text.isdecimal() and len(text) < 12 for text in columns.texts):
         return None
     ids = np.array(list(map(int, columns.texts)), np.intp)
@@ -47,7 +47,7 @@ def ids_in(columns: Axis, n_terms: int) -> NDArray[np.intp] | None:
 
 
 def term_positions(terms: Labels, vocabulary: Labels, name: str, notes: Notes) -> NDArray[np.intp]:
-    """For each labelled column of counts, the model's column, or -1."""
+    """Return the model's column for each labelled column of counts, or -1 if it has none."""
     require_distinct(terms, f"the columns of {name}")
     require_distinct(vocabulary, "the model's terms")
     targets = positions(terms, vocabulary)
@@ -68,7 +68,7 @@ def term_positions(terms: Labels, vocabulary: Labels, name: str, notes: Notes) -
 
 
 def move_columns(counts: Csr, targets: NDArray[np.intp], n_terms: int) -> Csr:
-    """Tidy counts with their columns moved to ``targets``, and without those that have none."""
+    """Move the columns of tidy counts to ``targets``, and drop the columns whose target is -1."""
     entries = counts.tocoo()
     columns = targets[entries.col].astype(np.int32)
     known = columns >= 0
@@ -79,7 +79,7 @@ def move_columns(counts: Csr, targets: NDArray[np.intp], n_terms: int) -> Csr:
 
 
 def in_terms(matrix: Matrix, own: Labels, terms: Labels) -> Matrix:
-    """The matrix with its columns moved from its ``own`` terms to ``terms``. Dense stays dense."""
+    """Reorder the columns from the ``own`` terms to ``terms``. A dense matrix stays dense."""
     if own == terms:
         return matrix
     moved = move_columns(Csr(matrix), positions(own, terms), len(terms))
@@ -102,9 +102,9 @@ def unknown_in(
 def note_absent_terms(
     counts: Csr, targets: NDArray[np.intp], phi: Matrix, name: str, notes: Notes
 ) -> float:
-    """The share of the model's probability in terms that seem cut from the table, or else zero.
+    """Return the model's probability of the terms that seem to be cut from the table, or zero.
 
-    A table of a few documents lacks many terms by chance.
+    A table of a few documents lacks many terms by chance, so only a clear excess counts.
     """
     n_terms, known = phi.shape[1], targets >= 0
     if not (n_absent := n_terms - int(known.sum())):
@@ -112,16 +112,20 @@ def note_absent_terms(
     notes.add("absent-columns", n_terms=n_absent, table=name)
     totals, is_absent = np.zeros(n_terms), np.ones(n_terms, bool)
     totals[targets[known]], is_absent[targets[known]] = _totals(counts)[known], False
-    with np.errstate(all="ignore"):  # bad values are for the computation to name
+    with np.errstate(all="ignore"):  # the kernels report invalid values later
         expected = expected_shares(totals, phi)
         absent = expected[is_absent].sum()
-        # Words come in bursts, so a term is absent as often as in a third of the tokens.
+        # Words occur in bursts, so a term is absent about as often as in a sample a third of this
+        # size.
         by_chance = (expected * np.exp(-expected * totals.sum() / 3)).sum()
     return float(absent) if absent > by_chance + 0.1 else 0.0
 
 
 def warn_of_absent_terms(counts: Csr, targets: NDArray[np.intp], phi: Matrix, notes: Notes) -> None:
-    """Warns if common terms seem cut from a table. It is no error: the subject may be another."""
+    """Warn if frequent terms seem to be cut from a table.
+
+    This is not an error, because the documents may simply be about another subject.
+    """
     if absent := note_absent_terms(counts, targets, phi, "corpus", notes):
         notes.add("cut-columns", share=absent)
 
@@ -129,7 +133,7 @@ def warn_of_absent_terms(counts: Csr, targets: NDArray[np.intp], phi: Matrix, no
 def positions_without_vocabulary(
     counts: Csr, columns: Axis, phi: Matrix, notes: Notes
 ) -> NDArray[np.intp] | None:
-    """The model's column for each labelled one, or ``None`` to pair them by position."""
+    """Return the model's column for each labelled column, or ``None`` to pair by position."""
     if len(columns) != phi.shape[1] or not columns.is_ordered:
         if not columns.is_ordered and ids_in(columns, phi.shape[1]) is None:
             raise InputError(
@@ -148,7 +152,7 @@ def positions_without_vocabulary(
 
 
 def fits_better(counts: Csr, targets: NDArray[np.intp], phi: Matrix) -> bool:
-    """Whether the terms' totals suit Φ better at ``targets`` than where they stand."""
+    """Return whether the term totals fit Φ better at ``targets`` than in their current order."""
     totals, moved = _totals(counts), np.zeros(phi.shape[1])
     moved[targets] = totals
     with np.errstate(all="ignore"):
@@ -159,7 +163,7 @@ def fits_better(counts: Csr, targets: NDArray[np.intp], phi: Matrix) -> bool:
 
 
 def expected_shares(totals: Floats, phi: Matrix) -> Floats:
-    """Each term's share under the mixture of topics that these totals suggest."""
+    """Estimate each term's share under the mixture of topics that best explains these totals."""
     require_room_for_blas()
     masses = row_sums(phi)
     scales = np.divide(1, masses, out=np.zeros(len(masses)), where=masses > 0)
@@ -171,16 +175,16 @@ def expected_shares(totals: Floats, phi: Matrix) -> Floats:
 
 
 def _totals(counts: Csr) -> Floats:
-    """The sum of each column, for counts whose structure is known to be sound."""
+    """Sum each column. The structure of the counts must have been checked."""
     return np.asarray(counts.sum(axis=0), dtype=np.float64)
 
 
 def _warn_if_misspelt(
     unknown: list[str], terms: Labels, vocabulary: Labels, name: str, notes: Notes
 ) -> None:
-    """Warns of an unknown column that is probably a known term in another spelling.
+    """Warn about an unknown column that is probably a known term with a different spelling.
 
-    A term that has a column of its own needs a closer likeness than one that lacks it.
+    If the known term already has a column, the two spellings must be more similar.
     """
     known, respell = set(vocabulary), Spelling(vocabulary)
     lacking = {loosely(term): term for term in known.difference(terms)}
@@ -192,7 +196,7 @@ def _warn_if_misspelt(
 
 
 class Spelling:
-    """Respells a word in lower case, bare or composed, as far as the model's terms are so."""
+    """Normalises a word's case, punctuation and Unicode form, as far as the model's terms are."""
 
     def __init__(self, terms: Labels) -> None:
         sample = terms[:: len(terms) // 1000 + 1]
@@ -213,7 +217,7 @@ class Spelling:
 
 
 def loosely(term: str) -> str:
-    """The term without case, accents, punctuation, or the X that R puts before a leading digit."""
+    """Remove case, accents, punctuation, and the X that R puts before a leading digit."""
     letters = re.sub(r"\W", "", unicodedata.normalize("NFKD", term).casefold())
     return re.sub(r"^x(?=\d)", "", letters) or term
 

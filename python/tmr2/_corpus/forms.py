@@ -1,4 +1,4 @@
-"""Tells the form of a user's corpus, once. Nothing later looks at the user's object again."""
+"""Detect the form of a user's corpus once, so that later code need not inspect it again."""
 
 import contextlib
 import copy
@@ -41,7 +41,7 @@ class CountMatrix(NamedTuple):
     """A corpus that is a matrix or a table of counts."""
 
     table: Table[Csr]  # not yet checked
-    # The model's column for each of these, or -1, once their labels have been looked up.
+    # After the labels have been looked up, this is the model's column for each column, or -1.
     targets: NDArray[np.intp] | None = None
     is_by_term: bool = False  # whether its labels are terms, and not ids or positions
 
@@ -69,16 +69,16 @@ Stream: TypeAlias = DenseRows | Bags | Texts
 
 @dataclasses.dataclass(frozen=True)
 class Corpus:
-    """A user's corpus, once its form is known."""
+    """A user's corpus whose form has been detected."""
 
     form: CountMatrix | Stream
     index: Axis | None = None
     option: PerDocument | None = None
-    weighting: Weighting | None = None  # what the model makes of these counts
+    weighting: Weighting | None = None  # how the model weights these counts
 
 
 def parse(given: Any, name: str = "corpus", known_ids: Axis | None = None) -> Corpus:
-    """Tells a corpus's form. It reads no further than the first document that is not empty."""
+    """Detect a corpus's form, reading only as far as the first non-empty document."""
     given = only_column(as_collected(given, name), name, known_ids)
     if is_matrix(given):
         table = as_table(given, name, as_counts)
@@ -98,7 +98,7 @@ def is_matrix(given: object) -> bool:
 
 
 def known_length(given: Any) -> int | None:
-    """The number of documents where it is free: ``len`` of a gensim stream may read it all."""
+    """Return the number of documents if that is cheap. ``len`` of a gensim stream may read it."""
     if is_matrix(given):
         return shape_of(given)[0] if len(shape_of(given)) == 2 else None
     return len(given) if isinstance(given, list | tuple) else None
@@ -109,7 +109,7 @@ def shape_of(matrix: Any) -> tuple[int, ...]:
 
 
 def count_documents(given: Any) -> int:
-    """The number of documents, even if that takes a pass over them."""
+    """Count the documents, even if that needs a pass over them."""
     known = known_length(given)
     return sum(1 for _ in given) if known is None else known
 
@@ -136,9 +136,9 @@ def iterate(given: Any, name: str = "corpus") -> Iterator[object]:
 
 
 def rereadable(given: object, name: str = "corpus") -> list[object]:
-    """The documents as a list. They are copies, since a stream may reuse its buffer.
+    """Copy the documents into a list. Copies are needed because a stream may reuse its buffer.
 
-    Equal tokens become one string, which leaves a fraction of the memory, and of a pickle.
+    Equal tokens share one string, which saves most of the memory and of a pickle's size.
     """
     words: dict[str, str] = {}
 
@@ -151,7 +151,7 @@ def rereadable(given: object, name: str = "corpus") -> list[object]:
 
 
 def raw_texts(corpus: object, subject: str, takes_tokens: bool = False) -> list[Any]:
-    """The documents as a list, for a ``subject`` that splits them into words itself."""
+    """List the documents for a ``subject``, such as a vectorizer, that tokenizes them itself."""
     if is_matrix(texts := only_column(corpus, "corpus")):
         raise InputError(f"{subject} is fitted to texts, so pass those, and not counts.")
     listed = ["" if is_missing(text) else text for text in rereadable(texts)]
@@ -166,7 +166,7 @@ def dense_row(document: Any) -> object:
 
 
 def peek(documents: Iterator[Any]) -> Stream:
-    """All documents, in the form of the first one that is not empty or missing."""
+    """Wrap the documents in the form of the first document that is not empty or missing."""
     blanks, n_empty = dict[int, object](), 0
     for document in documents:
         if isinstance(document, Iterator):
@@ -176,7 +176,8 @@ def peek(documents: Iterator[Any]) -> Stream:
             before = map(blanks.get, range(n_empty), itertools.repeat(()))
             return form(itertools.chain(before, [document], documents))
         if is_absent or any(True for _ in document):
-            blanks[n_empty] = _copied(document)  # only texts may be so, and the form must judge
+            # Only texts may be missing, so the reader of the form must see this document.
+            blanks[n_empty] = _copied(document)
         n_empty += 1
     return Bags(map(blanks.get, range(n_empty), itertools.repeat(())))
 
@@ -188,7 +189,7 @@ def _copied(document: Any) -> object:
 
 
 def only_column(given: Any, name: str, known_ids: Axis | None = None) -> Any:
-    """The documents of a table that has a column of them, and nothing else but their ids."""
+    """Extract the documents from a table that has one column of documents and optional ids."""
     if isinstance(given, np.ndarray) and given.shape[1:] == (1,) and not is_matrix(given):
         return given[:, 0]
     if not is_frame(given):
@@ -215,18 +216,18 @@ def _form_of(document: object) -> type[Stream] | None:
     if sparse.issparse(document):
         return DenseRows
     if not np.iterable(document):
-        return Bags  # whose reader refuses it by row
+        return Bags  # its reader reports the invalid row
     for entry in document:
         if isinstance(entry, str):
             return Texts
-        if entry is not None:  # which tomotopy's Corpus has for a stop word
+        if entry is not None:  # tomotopy's Corpus has None for a stop word
             is_row = isinstance(document, list | tuple | np.ndarray)
             return DenseRows if is_row and isinstance(entry, numbers.Real) else Bags
     return None
 
 
 def as_collected(given: Any, name: str) -> Any:
-    """The documents in rows that were collected from Spark. Any other corpus is unchanged."""
+    """Extract the documents from rows collected from Spark. Return any other corpus unchanged."""
     if "pyspark" in sys.modules and isinstance(given, Iterator):  # such as toLocalIterator()
         head = list(itertools.islice(given, 1))
         is_of_spark = any(map(is_spark_row, head)) or any(map(is_spark_vector, head))
@@ -239,16 +240,16 @@ def as_collected(given: Any, name: str) -> Any:
 
 
 def first_of(given: Any) -> Any:
-    """The first document of a list or Series that is not missing."""
+    """Return the first non-missing document of a list or Series."""
     if not (isinstance(given, list | tuple) or is_series(given)):
         return None
     return next((document for document in given if not is_missing(document)), None)
 
 
 def _documents_of_rows(rows: Any, name: str) -> list[object]:
-    """The one field of Spark's rows that holds the documents.
+    """Extract the field that holds the documents from Spark's rows.
 
-    As in a DataFrame, strings beside tokens or counts are taken to be something else.
+    As in a DataFrame, a field of tokens or counts takes priority over a field of strings.
     """
     columns = list(zip(*rows, strict=True))
     lists = [c for c in columns if isinstance(first_of(c), list) or is_spark_vector(first_of(c))]

@@ -1,4 +1,4 @@
-"""Which tokens a model did not know, and in which documents."""
+"""Track the tokens that were not scored, and the documents in which they occur."""
 
 import dataclasses
 import itertools
@@ -15,12 +15,12 @@ from tmr2._base.notes import Notes, note_of
 from tmr2._base.wording import KNOWN_IF_RESPELT
 from tmr2._tables.arrays import Floats
 
-# A word or phrase that fewer documents have is a quotation, which no result may keep.
+# A word or phrase from fewer documents would quote a document, so no result may store it.
 _LEAST_DOCUMENTS = 2
 
-# A warning follows if more than this share of the tokens is unknown.
+# tmr2 warns if more than this share of the tokens is unknown.
 _MOST_UNKNOWN = 0.7
-# A warning follows if spelling or cleaning loses more than this share of the usable tokens.
+# tmr2 warns if spelling or cleaning loses more than this share of the usable tokens.
 _MOST_LOST = 0.05
 
 
@@ -32,14 +32,14 @@ class Tally(NamedTuple):
 
     @classmethod
     def of(cls, tokens: Sequence[str], by_document: Floats) -> Self:
-        """Counts the unknown tokens of consecutive documents, given how many each has."""
+        """Count the unknown tokens of consecutive documents, given the number in each document."""
         bounds = itertools.pairwise([0, *np.cumsum(by_document, dtype=np.intp).tolist()])
         distinct = (set(tokens[start:end]) for start, end in bounds)
         return cls(Counter(tokens), Counter(itertools.chain.from_iterable(distinct)))
 
     @classmethod
     def of_shared(cls, n_tokens: Mapping[str, float]) -> Self:
-        """The tally of what `shared_words` gave, all of which several documents have."""
+        """Rebuild a tally from the result of `shared_words`."""
         return cls(n_tokens, dict.fromkeys(n_tokens, _LEAST_DOCUMENTS))
 
 
@@ -49,7 +49,7 @@ class UnknownTokens:
 
     first_row: int
     by_document: Floats
-    count_words: Callable[[], Tally]  # only a few calls ask, so they are counted late
+    count_words: Callable[[], Tally]  # lazy, since few calls need it
 
     @cached_property
     def words(self) -> Tally:
@@ -64,7 +64,10 @@ def tokens_by_document(parts: Iterable[UnknownTokens], n_documents: int) -> Floa
 
 
 def shared_words(parts: Iterable[UnknownTokens]) -> dict[str, float]:
-    """The count of each word that several documents have. Their order is not that of the text."""
+    """Count the words that occur in several documents.
+
+    They are sorted, to hide the text's order.
+    """
     n_tokens, n_documents = Counter[str](), Counter[str]()
     for part in parts:
         n_tokens.update(part.words.n_tokens)
@@ -75,16 +78,16 @@ def shared_words(parts: Iterable[UnknownTokens]) -> dict[str, float]:
 
 @dataclasses.dataclass(frozen=True)
 class LeftOut:
-    """How many tokens were not scored, for each reason. They add up over chunks."""
+    """The number of tokens that were not scored, by reason. The numbers add up over chunks."""
 
     unknown: float = 0.0
-    respelt: float = 0.0  # unknown ones that would be known in lower case or without punctuation
-    pruned: float = 0.0  # as many as a vocabulary cut this short may miss in any text
-    removed: float = 0.0  # on purpose, by the toolkit's settings
-    erased: float = 0.0  # by the toolkit's cleaning, which the user may not know of
-    uncommon: float = 0.0  # known to this model, but not to all that it is compared with
-    phrases: float = 0.0  # known, but they would give their own words away
-    # These grow with the corpus, so the sums of a stream do without them.
+    respelt: float = 0.0  # unknown, but known in lower case or without punctuation
+    pruned: float = 0.0  # expected to be unknown, because the vocabulary was pruned
+    removed: float = 0.0  # removed on purpose, by the toolkit's settings
+    erased: float = 0.0  # removed by the toolkit's cleaning, perhaps unexpectedly
+    uncommon: float = 0.0  # known to this model, but not to all compared models
+    phrases: float = 0.0  # known, but excluded because they reveal their words
+    # The details grow with the corpus, so the sums of a stream omit them.
     details: tuple[UnknownTokens, ...] = ()
 
     @property
@@ -96,18 +99,18 @@ class LeftOut:
         return type(self)(*[mine + theirs for mine, theirs in pairs])
 
     def times(self, factor: float) -> Self:
-        """These totals times a factor, without the details."""
+        """Multiply the totals by a factor, and drop the details."""
         scaled = {name: n_tokens * factor for name, n_tokens in self.totals.items()}
         return type(self)(**scaled, details=())
 
     def less(self, n_scored: float) -> Self:
-        """Take off tokens that the model lacks, but that were scored for another model's sake."""
+        """Subtract tokens that this model lacks, but that were scored for another model."""
         removed = min(self.removed, n_scored)
         unknown = max(self.unknown - (n_scored - removed), 0.0)
         return dataclasses.replace(self, removed=self.removed - removed, unknown=unknown)
 
     def with_details_of(self, rows: NDArray[np.intp], n_documents: int) -> Self:
-        """The same totals and words, for a corpus of which only these rows are kept."""
+        """Keep the totals and words, but keep the per-document details of these rows only."""
         if not self.details:
             return self
         by_document = tokens_by_document(self.details, n_documents)[rows]
@@ -130,7 +133,7 @@ class LeftOut:
         raise InputError(f"no token of the corpus is in the model's vocabulary. {cause}")
 
     def remark(self, n_known: float, notes: Notes) -> None:
-        """Adds the notes and warnings that these losses deserve, beside so many known tokens."""
+        """Add notes and warnings about the ignored tokens, given the number of known tokens."""
         if self.removed:
             notes.add("removed-tokens", n_tokens=self.removed)
         if self.uncommon:

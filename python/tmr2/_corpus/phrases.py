@@ -1,4 +1,4 @@
-"""Finds the terms that give other terms away, as "new york" gives away "york"."""
+"""Find phrases: terms that reveal other terms, as "new york" reveals "york"."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +9,7 @@ from tmr2._tables.shares import with_data
 
 
 def are_phrases(terms: Labels) -> NDArray[np.bool_]:
-    """Mark each term that splits, at spaces or underscores, into words of which one is a term.
+    """Mark each term that splits, at spaces or underscores, into words that include a term.
 
     One known word is enough, since a filter such as ``max_df`` may have dropped the others.
     """
@@ -21,14 +21,14 @@ def are_phrases(terms: Labels) -> NDArray[np.bool_]:
         return ~is_phrase
     known = set(terms)
     for at, (term, words) in enumerate(zip(terms, words_of, strict=True)):
-        # In "new_york city", a part that was joined earlier may be a term too.
+        # In "new_york city", the part "new_york" may be a term too.
         parts = words + term.split() if " " in term else words
         is_phrase[at] = len(words) > 1 and not known.isdisjoint(parts)
     return is_phrase
 
 
 def _overlap_each_other(words_of: list[list[str]]) -> bool:
-    """Test for n-grams without single words. Names such as "item_1" and "item_2" are none."""
+    """Detect a vocabulary of only n-grams. Names such as "item_1" and "item_2" do not count."""
     if any(len(words) < 2 for words in words_of):
         return False
     beginnings = {words[0] for words in words_of}
@@ -36,7 +36,7 @@ def _overlap_each_other(words_of: list[list[str]]) -> bool:
 
 
 def without_columns(matrix: Weights, is_dropped: NDArray[np.bool_]) -> Weights:
-    """Set some columns to zero. The others keep their places."""
+    """Set some columns to zero. The other columns keep their positions."""
     if not is_dropped.any():
         return matrix
     if not isinstance(matrix, Csr):

@@ -1,4 +1,4 @@
-"""Users' subclasses of a toolkit's classes, which may transform counts in any way at all."""
+"""Detect users' subclasses of toolkit classes that transform the counts."""
 
 import copy
 from collections.abc import Callable
@@ -10,7 +10,7 @@ from tmr2._base.wording import HOW_TO_WEIGHT
 
 
 def own_method(instance: object, toolkit: str, *methods: str) -> str | None:
-    """The first of these methods that comes from outside the toolkit, as "Class.method"."""
+    """Return the first of these methods that a user's class overrides, as "Class.method"."""
     for method in methods:
         owner = next((cls for cls in type(instance).__mro__ if method in vars(cls)), None)
         if owner and owner.__module__.partition(".")[0] != toolkit:
@@ -26,7 +26,7 @@ def require_unweighted(
     is_same: Callable[[Any], bool],
     notes: Notes,
 ) -> None:
-    """Refuses a model whose own method changes these counts before the toolkit's gets them."""
+    """Raise an error if the model's overriding method changes the counts that it passes on."""
     if (method := own_method(model, toolkit, name)) is None:
         return
     passed_on = _passed_on(model, toolkit, name, counts)
@@ -47,11 +47,11 @@ def warn_of(method: str, notes: Notes) -> None:
 
 
 class _Reached(BaseException):
-    """Ends the call of a subclass's method, whatever errors that catches."""
+    """Aborts a subclass's method. As a BaseException, it escapes ``except Exception``."""
 
 
 def _passed_on(model: Any, toolkit: str, name: str, counts: object) -> object:
-    """What ``super()`` is given. ``None`` if the method fails, or does not call it."""
+    """Return what the method passes to ``super()``, or ``None`` if it fails or does not call it."""
 
     def spy(self: object, *arguments: object, **keywords: object) -> None:
         raise _Reached(*arguments, *keywords.values())
@@ -64,6 +64,6 @@ def _passed_on(model: Any, toolkit: str, name: str, counts: object) -> object:
         getattr(twin, name)(counts)
     except _Reached as reached:
         return next(iter(reached.args), None)
-    except Exception:  # whatever the user's method raises
+    except Exception:  # the user's method may raise anything
         return None
     return None

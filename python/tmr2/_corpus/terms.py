@@ -1,4 +1,4 @@
-"""A model's terms, and the counting of any form of corpus in them, a chunk at a time."""
+"""Count any form of corpus with a model's vocabulary, one chunk at a time."""
 
 import dataclasses
 import itertools
@@ -36,46 +36,46 @@ from tmr2._tables.labels import Labels, as_labels, named
 from tmr2._tables.rows import Rows, csr_of, ids_from
 from tmr2._tables.table import spelt_like_terms, without_ids
 
-# The words that the core finds.
+# The core's tokenizer implements this pattern.
 WORD_PATTERN = r"(?u)\b\w\w+\b"
 
-# A chunk is large enough to keep the threads busy, and small beside the memory of a process.
+# A chunk is large enough to keep the threads busy, and small compared with a process's memory.
 MAX_DOCUMENTS = 1 << 14
 MAX_ENTRIES = 1 << 19
 MAX_CHARACTERS = 1 << 22
 
 
 class PlainAnalyzer(NamedTuple):
-    """A tokenizer whose terms are plain words or runs of them, which the core can run itself."""
+    """A tokenizer of plain words or word n-grams, which the core can run itself."""
 
-    prepare: Callable[[str | bytes], str]  # all that comes before the pattern, such as lower case
+    prepare: Callable[[str | bytes], str]  # preprocessing, such as lower-casing
     stop_words: list[str]
-    n_words: tuple[int, int]  # the fewest and the most in a term
+    n_words: tuple[int, int]  # the minimum and maximum n of the n-grams
 
     def counter(self, vocabulary: Labels, run: Run) -> core.WordCounter:
         return core.WordCounter(vocabulary, _word_characters(), self.stop_words, self.n_words, run)
 
 
 class TermSequences(NamedTuple):
-    """Consecutive texts, as the column of each token in its order."""
+    """Consecutive texts, each as the sequence of its tokens' term ids."""
 
     term_ids: NDArray[np.int64]  # out of range for an unknown token
     lengths: list[int]
 
 
-# What a Fit keeps to count documents as a model did: the name of an adapter, and objects of that
-# adapter's toolkit. It is stored, so it has none of tmr2's classes and none of the documents.
+# A Fit stores this to count documents as its model did: the name of an adapter, and objects of that
+# adapter's toolkit. It is pickled, so it must not contain tmr2's classes or any document.
 KeptCounter: TypeAlias = tuple[str, Any]
 
 
 def tally_of(lines: NDArray[np.uint8], by_document: Floats) -> Tally:
-    """The tally of the core's unknown terms, which it gives as lines of UTF-8."""
+    """Tally the unknown terms that the core returns as lines of UTF-8."""
     return Tally.of(lines.tobytes().decode().split("\n")[:-1], by_document)
 
 
 @cache
 def _word_characters() -> list[tuple[int, int]]:
-    """The ranges of codes that make up words, by the version of Unicode that this Python has."""
+    """List the code point ranges of word characters, in this Python's version of Unicode."""
     codes = np.arange(sys.maxunicode + 1, dtype="<u4").tobytes()
     runs = re.finditer(r"\w+", codes.decode("utf-32-le", "surrogatepass"))
     return [(run.start(), run.end() - 1) for run in runs]
@@ -95,14 +95,14 @@ def not_in_order(argument: str) -> InputError:
 
 
 class Terms:
-    """A model's vocabulary, which counts a corpus as the model's training counted it.
+    """A model's vocabulary, which counts a corpus in the same way as the model's training did.
 
-    A toolkit overrides what it does in its own way, such as tokenising.
+    An adapter overrides the steps that its toolkit does differently, such as tokenizing.
     """
 
-    # What a token may be.
+    # Tokens must have one of these types.
     token_types: tuple[type, ...] = (str,)
-    # How to give the model a vocabulary, and a tokenizer with it.
+    # Errors give this advice if the model has no vocabulary or tokenizer.
     remedy = "Pass counts, with the term ids used in training."
 
     def __init__(
@@ -117,12 +117,12 @@ class Terms:
 
     @property
     def texts(self) -> Labels:
-        """The vocabulary or, without one, the ids."""
+        """The vocabulary or, if there is none, the term ids as strings."""
         return self.vocabulary or as_labels(range(self.n_terms))
 
     @cached_property
     def phrases(self) -> NDArray[np.bool_]:
-        """Whether each term is a phrase, which predictive figures leave out."""
+        """Whether each term is a phrase. Predictive scores exclude phrases."""
         if self.vocabulary is None:
             return np.zeros(self.n_terms, bool)
         return self.phrases_among(self.vocabulary)
@@ -136,23 +136,23 @@ class Terms:
 
     @cached_property
     def removed(self) -> Set[str]:
-        """The words that the toolkit took out of the vocabulary, if it keeps them."""
+        """The words that the toolkit removed from the vocabulary, if it records them."""
         return frozenset()
 
     @cached_property
     def pruned_share(self) -> float:
-        """The share of ordinary text that removed words may make up, if they are not kept."""
+        """The share of ordinary text that may be removed words, if they are not recorded."""
         return 0.0
 
     def counter(self) -> KeptCounter | None:
-        """Give a copy of what these terms need beside their vocabulary, to count as they do."""
+        """Return a copy of the objects, besides the vocabulary, that are needed to count texts."""
         return None
 
     def parse(self, given: object) -> Corpus:
         return parse(given)
 
     def locate(self, corpus: Corpus, phi: Callable[[], Matrix], notes: Notes) -> Corpus:
-        """Finds the model's term for each column of a labelled table, and sets any ids aside."""
+        """Match each column of a labelled table with a term of the model, and separate any ids."""
         if not isinstance(corpus.form, CountMatrix) or corpus.form.table.is_array:
             return corpus
         vocabulary = self.vocabulary
@@ -170,11 +170,11 @@ class Terms:
         return dataclasses.replace(corpus, form=form, index=named(table.rows))
 
     def select(self, frame: Any) -> Any:
-        """A Spark DataFrame with the documents as `parse` takes them, if the model knows how."""
+        """Prepare a Spark DataFrame for `parse`. An adapter may select or compute a column."""
         return frame
 
     def document_of(self, line: str) -> Text:
-        """What a line of a text file stands for."""
+        """Convert a line of a text file to a document."""
         return line.split()
 
     def tokenize(self, text: Text) -> Sequence[str]:
@@ -187,19 +187,19 @@ class Terms:
         )
 
     def words_of(self, text: Text) -> Sequence[str]:
-        """Split a text that is only searched for top terms, and so need not be as in training."""
+        """Tokenize a text for coherence, which need not match the tokenization of training."""
         return self.tokenize(text)
 
     def plain_analyzer(self) -> PlainAnalyzer | None:
-        """What `tokenize` does to a string, if the core can do it."""
+        """Describe `tokenize` for the core, or return None if the core cannot run it."""
         return None
 
     def term_ids(self, tokens: Iterable[str]) -> Iterable[int]:
-        """The column of each token; out of range for an unknown one."""
+        """Look up the column of each token. An unknown token gets an id that is out of range."""
         return map(self._columns.get, tokens, itertools.repeat(-1))
 
     def count(self, corpus: Corpus, run: Run, first_row: int = 0) -> Iterator[Chunk]:
-        """Reads the corpus once, a chunk at a time."""
+        """Count the corpus in one pass, and yield one chunk at a time."""
         match corpus.form:
             case CountMatrix() as matrix:
                 chunks = self._count_matrix(matrix, run, first_row)
@@ -219,7 +219,7 @@ class Terms:
             )
 
     def sequences(self, given: object, argument: str) -> Iterator[TermSequences]:
-        """Read the texts of this argument once, a chunk at a time, with their words in order."""
+        """Read an argument's texts in one pass, and yield their term ids in word order."""
         try:
             texts = None if given is None else self.parse(given).form
             if not isinstance(texts, Texts):
@@ -230,16 +230,19 @@ class Terms:
             raise InputError(re.sub("^corpus", argument, str(error))) from error.__cause__
 
     def token_lists(self, documents: Iterable[object]) -> Iterator[Sequence[str]]:
-        """Split each text into its tokens, known or not."""
+        """Split each text into tokens, including unknown ones."""
         for row, document in enumerate(documents):
             yield self.tokenize(text) if (text := self._as_text(document, row)) else ()
 
     def training_texts(self) -> list[list[str]] | None:
-        """The tokens of the training documents, if the model keeps them in their order."""
+        """Return the tokens of the training documents, if the model keeps their order."""
         return None
 
     def count_ids(self, ids: NDArray[np.integer], lengths: list[int], run: Run) -> tuple[Csr, int]:
-        """The counts of documents given as one run of term ids, and how many are out of range."""
+        """Count documents from their concatenated term ids.
+
+        Also return the number of unknown ids.
+        """
         known = (ids >= 0) & (ids < self.n_terms)
         indptr = np.cumsum([0, *lengths], dtype=np.int64)
         # An unknown token becomes a zero entry, which tidying drops.
@@ -302,7 +305,7 @@ class Terms:
             texts, prepared, n_characters = list[Text](), [], 0
             for row, document in enumerate(itertools.islice(documents, MAX_DOCUMENTS), first_row):
                 texts.append(text := self._as_text(document, row))
-                if text and isinstance(text, list):  # tokens, which are Python's to look up
+                if text and isinstance(text, list):  # token lists are looked up in Python
                     yield from self._count_texts(itertools.chain(texts, documents), run, first_row)
                     return
                 prepared.append(
@@ -340,7 +343,7 @@ class Terms:
     def _tokenized(
         self, documents: Iterator[object], first_row: int, tokenize: Callable[[Text], Sequence[str]]
     ) -> Iterator[tuple[list[Text], list[Sequence[str]], TermSequences]]:
-        """A chunk of texts at a time, with their tokens and the columns of those."""
+        """Yield each chunk's texts, their tokens, and the tokens' term ids."""
         rows = enumerate(documents, first_row)
         while True:
             texts, token_lists, n_tokens = [], [], 0
@@ -403,7 +406,8 @@ class Terms:
             words, rows = list(itertools.compress(words, is_unknown)), rows[is_unknown]
         by_document = np.bincount(rows, minlength=len(texts)).astype(np.float64)
         unknown = UnknownTokens(first_row, by_document, partial(Tally.of, words, by_document))
-        # The model's own tokenizer spells as it did in training, so only lists need a look.
+        # The model's own tokenizer spells words as in training, so only token lists need this
+        # check.
         n_respelt = self._n_respelt(unknown) if any(isinstance(t, list) for t in texts) else 0
         return LeftOut(len(words), n_respelt, removed=n_left_out - len(words), details=(unknown,))
 

@@ -1,4 +1,4 @@
-"""Counts texts as one of scikit-learn's vectorizers does. Several toolkits count with those."""
+"""Count texts as a scikit-learn vectorizer does. Several toolkits use those vectorizers."""
 
 import copy
 import itertools
@@ -20,17 +20,20 @@ from tmr2._corpus.terms import WORD_PATTERN, KeptCounter, PlainAnalyzer, Terms
 from tmr2._tables.arrays import Csr
 from tmr2._tables.labels import Labels, as_labels
 
-# What a list of a few hundred terms may miss of ordinary text.
+# A vocabulary of a few hundred terms may miss this share of ordinary text.
 PRUNED_SHARE = 0.85
 
 
 class VectorizerTerms(Terms):
-    """The terms of a fitted vectorizer. They give true counts, whatever weights it gives."""
+    """The terms of a fitted vectorizer.
+
+    They give raw counts even if the vectorizer weights them.
+    """
 
     def __init__(self, model: object, vectorizer: Any) -> None:
         super().__init__(model, len(vectorizer.vocabulary_))
         self.vectorizer = vectorizer
-        # An analyzer may give anything as a token, such as its id in another vocabulary.
+        # An analyzer may return any object as a token, such as an id from another vocabulary.
         kind = type(next(iter(vectorizer.vocabulary_)))
         self.token_types = str, numbers.Integral if issubclass(kind, numbers.Integral) else kind
 
@@ -74,7 +77,7 @@ class VectorizerTerms(Terms):
 
     @cached_property
     def _analyzes_lists(self) -> bool:
-        """Whether the vectorizer was set up for text that is already tokenised."""
+        """Whether the vectorizer was configured for text that is already tokenized."""
         try:
             sample = next(iter(self.vectorizer.vocabulary_))
             return all(isinstance(token, self.token_types) for token in self._analyzer([sample]))
@@ -83,13 +86,13 @@ class VectorizerTerms(Terms):
 
 
 def is_vectorizer(value: Any) -> bool:
-    """Whether this counts as a CountVectorizer does. One with its own `transform` may not."""
+    """Return whether this is a CountVectorizer, or a subclass that keeps its `transform`."""
     is_one = any(cls.__name__ == "CountVectorizer" for cls in type(value).__mro__)
     return is_one and own_method(value, "sklearn", "transform") is None
 
 
 def texts_for(vectorizer: Any, corpus: object, subject: str) -> list[Any]:
-    """The documents as this vectorizer's `fit` takes them."""
+    """List the documents in the form that this vectorizer's `fit` takes."""
     may_take_tokens = (
         callable(vectorizer.analyzer) or vectorizer.preprocessor or vectorizer.tokenizer
     )
@@ -97,7 +100,7 @@ def texts_for(vectorizer: Any, corpus: object, subject: str) -> list[Any]:
 
 
 def fitted_to(vectorizer: Any, corpus: object) -> Any:
-    """A fitted copy of a user's vectorizer. One that is fitted already keeps its terms."""
+    """Return a fitted copy of a user's vectorizer. A fitted vectorizer keeps its terms."""
     if not is_vectorizer(vectorizer):
         raise InputError(
             "vectorizer must be scikit-learn's CountVectorizer or TfidfVectorizer, not "
@@ -113,9 +116,9 @@ def fitted_to(vectorizer: Any, corpus: object) -> Any:
 
 
 def counts_of_words(vectorizer: Any, texts: object) -> Csr | None:
-    """Count texts as a new fit of this vectorizer would, but without its n-grams of words.
+    """Count texts as a new fit of this vectorizer would, but without word n-grams.
 
-    If that fails, the result is None, and the fits that follow will tell why.
+    On failure, return None. The model fits that follow will report the cause.
     """
     from sklearn.feature_extraction.text import CountVectorizer
 
@@ -125,19 +128,19 @@ def counts_of_words(vectorizer: Any, texts: object) -> Csr | None:
         twin.ngram_range = 1, 1
     try:
         return Csr(CountVectorizer.fit_transform(twin, texts))
-    except Exception:  # whatever the user's tokenizer raises
+    except Exception:  # the user's tokenizer may raise anything
         return None
 
 
 def snapshot_of(vectorizer: object) -> Any:
-    """A copy that a later fit of the original does not change."""
+    """Make a copy that a later fit of the original does not change."""
     twin = copy.copy(vectorizer)
-    vars(twin).pop("stop_words_", None)  # where scikit-learn 1.4 keeps every rare phrase
+    vars(twin).pop("stop_words_", None)  # scikit-learn 1.4 keeps every rare phrase there
     return twin
 
 
 def vocabulary_of(vectorizer: Any) -> Labels:
-    """What ``get_feature_names_out`` gives, without its slow sort of pairs."""
+    """Return the same terms as ``get_feature_names_out``, without its slow sort."""
     if renames_terms(vectorizer):
         return as_labels(vectorizer.get_feature_names_out())
     columns = vectorizer.vocabulary_
@@ -150,9 +153,9 @@ def renames_terms(vectorizer: object) -> bool:
 
 
 def pruned_share_of(vectorizer: Any) -> float:
-    """The share of ordinary text that a vectorizer's cut vocabulary may miss.
+    """Estimate the share of ordinary text that a vectorizer's pruned vocabulary may miss.
 
-    It keeps no record of the words that it cut, so only its settings can tell.
+    A vectorizer does not record the words that it pruned, so the estimate uses its settings.
     """
     is_cut = (
         vectorizer.vocabulary is not None or len(vectorizer.vocabulary_) == vectorizer.max_features
@@ -162,10 +165,11 @@ def pruned_share_of(vectorizer: Any) -> float:
 
 
 def as_plain(analyzer: object) -> PlainAnalyzer | None:
-    """The result of `build_analyzer` as the core can run it, if it is the standard one.
+    """Describe the result of `build_analyzer` for the core, if it is the standard analyzer.
 
-    It is judged by its parts, since a subclass can change any of them whatever its settings say.
-    Two have private names. Without those, the analyzer is simply run in Python.
+    The analyzer's parts are inspected, because a subclass can replace any part regardless of its
+    settings. Two parts have private names. If a release removes those names, the analyzer runs in
+    Python.
     """
     from sklearn.feature_extraction import text
 

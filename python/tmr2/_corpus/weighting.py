@@ -1,4 +1,4 @@
-"""A weighting of terms, such as TF-IDF: how it is measured, applied and undone."""
+"""Measure, apply and undo a term weighting, such as TF-IDF."""
 
 import dataclasses
 from collections.abc import Callable, Iterable
@@ -20,10 +20,13 @@ from tmr2._tables.shares import (
 
 
 class Unweighted(NamedTuple):
-    """Φ on the scale of counts. Θ goes with it, so that ΘΦ is the model's over the weights."""
+    """Φ on the scale of raw counts.
+
+    Θ is rescaled so that ΘΦ is the model's, divided by the weights.
+    """
 
     phi: Floats
-    mass: Floats | None = None  # the tokens in a unit of each topic's weight
+    mass: Floats | None = None  # tokens per unit of each topic's weight
     shown: Matrix | None = None  # the toolkit's own topics, if they are not Φ
 
     def theta(self, shares: Floats) -> Floats:
@@ -32,18 +35,19 @@ class Unweighted(NamedTuple):
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Weighting:
-    """How a model's input was made from counts, by a weight for each term."""
+    """The per-term weights by which a model's input was made from counts."""
 
     weights: Floats  # one for each term, up to a factor
-    # What the model is given for these counts.
+    # This converts counts to the model's input.
     apply: Callable[[Csr], Csr] = lambda counts: counts
-    # Each term's share of the training tokens. No topic can tell that of a term with no weight.
+    # This is each term's share of the training tokens. The topics cannot supply it for a term whose
+    # weight is zero.
     frequencies: Floats | None = None
     is_linear: bool = True  # whether twice the count has twice the weight
 
     @classmethod
     def measured(cls, apply: Callable[[Csr], Csr], n_terms: int) -> Self:
-        """Any toolkit's weighting, or a subclass's, found by what it makes of three documents."""
+        """Infer any toolkit's or subclass's weighting from its effect on three probe documents."""
         in_turn = np.arange(n_terms) % 2
         probes = np.array([np.ones(n_terms), in_turn + 1, in_turn], dtype=np.float64)
         weighted = apply(Csr(probes)).toarray().astype(np.float64)
@@ -61,7 +65,7 @@ class Weighting:
 
     @classmethod
     def tfidf(cls, idf: Floats, frequencies: Floats) -> Self:
-        """TF-IDF with each document scaled to a length of one, as in gensim and scikit-learn."""
+        """Make TF-IDF with each document scaled to unit length, as in gensim and scikit-learn."""
         return cls(idf, partial(unit_tfidf, idf), frequencies)
 
     @property
@@ -77,7 +81,7 @@ class Weighting:
 
 
 def smooth_idf(n_documents: int, document_counts: Floats) -> Floats:
-    """The idf as scikit-learn and topica define it."""
+    """Compute the idf as scikit-learn and topica define it."""
     return np.log((1 + n_documents) / (1 + document_counts)) + 1
 
 
@@ -98,7 +102,7 @@ class TermTotals:
 
     @classmethod
     def of(cls, parts: Iterable[Csr], n_terms: int) -> Self:
-        """The totals of several tidy matrices of counts."""
+        """Add up several tidy count matrices."""
         tokens, documents, n_documents = np.zeros(n_terms), np.zeros(n_terms), 0
         for counts in parts:
             tokens += np.bincount(counts.indices, counts.data, n_terms)

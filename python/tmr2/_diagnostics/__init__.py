@@ -1,5 +1,5 @@
-"""Where a model fits and where it does not: `diagnose`, its tables and its result."""
+"""`diagnose` and `evaluate`, with their tables and their result."""
 
 from tmr2._diagnostics.findings import diagnose
 
-__all__ = ["diagnose"]  # pickles of format 1 name it by this package
+__all__ = ["diagnose"]  # pickles of format 1 look for it here

@@ -1,4 +1,4 @@
-"""The verdict on one model, with every document predicted by a refit that has not seen it."""
+"""Evaluate one model by cross-validation."""
 
 import os
 from collections.abc import Mapping
@@ -38,30 +38,30 @@ def evaluate(
     model_options: Mapping[str, object] | None = None,
     **options: Unpack[Options],
 ) -> Diagnostics:
-    """Tell whether a model is any good, and which of its topics are in doubt.
+    """Measure how good a model is by cross-validation, and flag its doubtful topics.
 
     The model is refitted with its own settings, once for each fold of the documents, so that every
     document is predicted by a fit that has not seen it. The model itself does not change. Ctrl-C
-    returns the verdict of the folds that have finished.
+    returns the result of the folds that have finished.
 
     Parameters
     ----------
     model : object or callable
         A model of gensim, tomotopy, scikit-learn, BERTopic, Turftopic, FASTopic, lda or topica. A
         clustering that cannot be refitted, such as a `Fit` of clusters or a BERTopic without
-        ``embeddings``, keeps its labels. It may also be a function ``train(documents, seed)``, as
-        for `cross_validate`. A function, or a model that is not fitted, is first fitted to all the
-        documents.
+        ``embeddings``, keeps its labels, and its scores are upper bounds. It may also be a function
+        ``train(documents, seed)``, as for `cross_validate`. A function or an unfitted model is
+        first fitted to all the documents.
     corpus : object, optional
-        The documents, in the form in which the model was trained on them. Leave it out if the
-        model keeps them.
+        The training documents, in the form in which the model was trained on them. Leave it out if
+        the model keeps its documents.
     $folds
     $groups
     $labels
     $c_v
     seed : int, default 0
-        Fixes the folds of documents and of terms. The fits of the folds get ``seed``,
-        ``seed + 1`` and so on.
+        The seed for the folds of documents and of terms. The refits get ``seed``, ``seed + 1`` and
+        so on.
     $n_jobs
     $cache
     $term_folds
@@ -74,8 +74,8 @@ def evaluate(
     Returns
     -------
     Diagnostics
-        The model's own topics, with the figures of the refits. Its `~Diagnostics.summary` is the
-        verdict, and its `~Diagnostics.to_html` the report.
+        The model's own topics, with the scores of the refits. `~Diagnostics.summary` gives the
+        verdict, and `~Diagnostics.to_html` writes the report.
 
     See Also
     --------

@@ -1,4 +1,4 @@
-"""Where a model fits and where it does not: by topic, by document and by term."""
+"""Diagnose a fitted model by topic, by document and by term."""
 
 import dataclasses
 from collections.abc import Iterator, Mapping
@@ -60,7 +60,7 @@ def diagnose(
     model_options: Mapping[str, object] | None = None,
     **options: Unpack[Options],
 ) -> Diagnostics:
-    """Find where a model fits and where it does not: by topic, by document and by term.
+    """Measure how well a model fits each topic, each document and each term.
 
     The counts are held in memory, but never as a dense matrix.
 
@@ -69,13 +69,14 @@ def diagnose(
     $model
     $corpus
     predictive : bool, default False
-        Whether the score and every residual are those of `predictive_score`, on unseen documents.
-        The likelihood is then the held-out one.
+        Whether to compute the score and all residuals as `predictive_score` does, on unseen
+        documents. The likelihood is then the held-out likelihood.
     $labels
     $c_v
     $term_folds
     seed : int, default 0
-        Fixes the deal of the terms. It and ``term_folds`` are taken only with ``predictive=True``.
+        The seed for assigning terms to folds. ``seed`` and ``term_folds`` are accepted only with
+        ``predictive=True``.
     $threads
     $progress
     $drop_empty
@@ -133,11 +134,11 @@ def diagnose(
 def _in_sample(model: object, source: Source, corpus: object, run: Run) -> Findings:
     given = batches(source, corpus, run)
     is_own_fit = isinstance(model, Fit) and isinstance(source, BuiltInSource) and corpus is None
-    if is_own_fit and not run.progress:  # it needs no copy, unless that is to be shown as a bar
+    if is_own_fit and not run.progress:  # no copy is needed, unless a progress bar tracks it
         whole = as_batch(cast(Fit, model), run).tidied(run)
     else:
         whole = Gathered.of(given, run).joined(run)
-    # Zero probabilities are normal for NMF and do not touch R², so they give no warning.
+    # Zero probabilities are normal for NMF and do not affect R², so their warning is dropped.
     aside = run.part()
     aside.notes.include(run.notes)
 
@@ -147,7 +148,7 @@ def _in_sample(model: object, source: Source, corpus: object, run: Run) -> Findi
     sums, excess = metric.sums_and_excess(scored, margins.lengths, aside)
     likelihood, tokens = metric.finish(sums, aside), scale_rows(scored.theta, margins.lengths)
     squares = squared_predictions(tokens, normalize_rows(scored.topics.phi), run)
-    del tokens  # which take as much memory as the shares will
+    del tokens  # frees as much memory as the shares need
     by_term = margins.term_squares + (squares - 2 * sums.cross)
     baselines = no_topic_errors_by_term(margins, proportions(margins.totals))
     errors = TermErrors(margins.totals, by_term, baselines)
@@ -193,7 +194,7 @@ def _findings(
     by_term: TermErrors,
     excess_terms: NDArray[np.int32],
 ) -> Findings:
-    """The findings on one model, whose ``scored`` documents are all, or all that have words."""
+    """Collect the findings on one model. ``scored`` is all documents, or all non-empty ones."""
     unknown = tokens_by_document(whole.left_out.details, len(is_scored))
     of_documents = whole, unknown, shares, is_scored, scored, proportions(by_term.counts)
     return Findings(*of_documents, residuals, likelihood, by_term, excess_terms)

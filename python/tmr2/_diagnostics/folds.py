@@ -1,4 +1,4 @@
-"""Joins the folds of an evaluation: the residuals of the refits, under the model's own topics."""
+"""Combine the folds of an evaluation, and attribute the refits' residuals to the model's topics."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -95,7 +95,7 @@ def _agreement(own: WholeBatch, results: Results) -> Agreement:
 
 
 def _counted_once(explained: Explained, fold: Residuals, n_tests: Positions) -> Explained:
-    """Scale a fold's sums by term to its part in the whole, where folds share test documents."""
+    """Scale a fold's per-term sums, so that a document that several folds test counts once."""
     table, shares = fold.documents, 1 / n_tests[rows_in(fold)]
     columns = table.length, table.residual, table.baseline
     factors = [(column * shares).sum() / (column.sum() or 1.0) for column in columns]
@@ -109,17 +109,18 @@ def _unknown_tokens(documents: Gathered) -> Floats:
 
 
 def _with_notes_and_interval(score: Score, table: DocumentTable, run: Run) -> Score:
-    """Complete the score of all folds, and give its notes to the run."""
+    """Add the interval to the pooled score, and add its notes to the run."""
     run.notes.include(sorted(score.notes, key=lambda note: note.severity == "warning"))
     run.notes.include(poor_fit(score.r2, score.baseline, score.kind))
-    # The standard error allows for refitting, and a bootstrap for a few large documents.
+    # The standard error covers refitting, and the bootstrap covers a few large documents, so use
+    # both.
     if (bootstrap := with_interval(score, table, run)._interval) and (normal := score.interval):
         return score._with(score.r2, _interval=(min(*bootstrap, *normal), max(*bootstrap, *normal)))
     return score
 
 
 def _likelihood(unseen: Gathered, seed: int, run: Run) -> Likelihood:
-    """That of one fold, without the remarks on its documents, which the score has already."""
+    """Compute one fold's likelihood, without the notes that the score already has."""
     likelihood = HeldoutLikelihood(seed).measure(unseen.cut(), part := run.part())
     likelihood._set(notes=tuple(part.notes.warnings()))
     return likelihood
@@ -128,7 +129,7 @@ def _likelihood(unseen: Gathered, seed: int, run: Run) -> Likelihood:
 def _over_terms(
     own: Labels, vocabularies: list[Labels], explained: list[Explained]
 ) -> tuple[Labels, TermErrors, NDArray[np.int32]]:
-    """The errors of all folds by term, and the excess terms. Each refit may have other terms."""
+    """Combine the folds' per-term errors and excess terms. Each refit may have different terms."""
     terms = own + tuple(sorted(set().union(*vocabularies).difference(own)))
     sums, excess_terms = np.zeros((3, len(terms))), []
     for theirs, fold in zip(vocabularies, explained, strict=True):

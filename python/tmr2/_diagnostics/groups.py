@@ -1,4 +1,4 @@
-"""The fit of groups of documents, however many there are."""
+"""Measure the fit of each group of documents, for any number of groups."""
 
 from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING
@@ -24,7 +24,7 @@ def group_table(
     labels: "Index",
     run: Run,
 ) -> "DataFrame":
-    """The table of `Diagnostics.by`, from sums with a row for each document, scored or not."""
+    """Build the table of `Diagnostics.by` from the sums of every document, scored or not."""
     import pandas as pd
 
     tokens = Csr(members.multiply(documents["length"].to_numpy())) @ shares
@@ -54,7 +54,7 @@ def group_table(
 def _gain_intervals(
     members: Csr, residual: Floats, baseline: Floats, run: Run
 ) -> tuple[Floats, Floats]:
-    """Each group's lower and upper end. The groups of one size are worked out together."""
+    """Compute each group's interval. Groups of the same size are computed together."""
     counted = Csr(members.multiply(baseline > 0))
     counted.eliminate_zeros()
     sizes = np.diff(counted.indptr)
@@ -67,7 +67,7 @@ def _gain_intervals(
 
 
 def _leading(tokens: Matrix) -> list[list[int]]:
-    """The topics with most of each group's tokens. Ties go to the earlier topic."""
+    """List the topics with the most tokens in each group. Ties go to the earlier topic."""
     by_group = Csr(tokens).sorted_indices()
     by_group.eliminate_zeros()
     n_used = np.diff(by_group.indptr)

@@ -1,6 +1,7 @@
-"""Brings stored diagnostics up to today's form, so that no other code knows the older formats.
+"""Migrate stored diagnostics to the current format, so that no other code needs the old formats.
 
-A release pickles an older object under its own version, so each step goes by the fields it finds.
+A release may have saved an older object again under its own version, so each step checks which
+fields are present.
 """
 
 import math
@@ -34,7 +35,7 @@ def migrate(fields: dict[str, Any]) -> None:
     if procedure := provenance.setdefault("procedure", None):
         n_documents = fields["score"].n_documents
         n_test = n_documents / procedure["n_folds"]
-        # These were the limits of the search for neighbours.
+        # These were the limits of the nearest-neighbour reference.
         procedure.setdefault("is_sampled", n_documents - n_test > 20_000 or n_test > 2_000)
         procedure.setdefault("splitter", None)
         procedure.setdefault("improvement", None)
@@ -46,7 +47,7 @@ def migrate(fields: dict[str, Any]) -> None:
 
 
 def _shifted_interval(score: Score) -> tuple[float, float] | None:
-    """Find the interval that a verdict gave for its gain: that of R², shifted by the baseline."""
+    """Rebuild the gain's interval as older versions did, from the interval of R²."""
     if not score.interval:
         return None
     low, high = (gain_of(end, score.baseline) for end in score.interval)
@@ -60,7 +61,7 @@ def _caveats(fields: dict[str, Any]) -> list[str]:
 
 
 def _add_empty_gains(fields: dict[str, Any]) -> None:
-    """Give diagnostics of format 1 their labels, and empty columns for the later figures."""
+    """Add labels to diagnostics of format 1, and empty columns for the later metrics."""
     topics, documents = fields["topics"], fields["documents"]
     empty = dict.fromkeys(["gain", "exclusivity", "nearest_topic", "similarity"], math.nan)
     fields["topics"] = topics.assign(

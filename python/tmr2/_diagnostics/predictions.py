@@ -1,4 +1,4 @@
-"""Where predictive errors lie: in which terms, and in which terms of each document."""
+"""Attribute predictive errors to terms, in total and within each document."""
 
 from typing import NamedTuple
 
@@ -23,11 +23,11 @@ from tmr2._tables.shares import row_sums, with_data
 
 class Explained(NamedTuple):
     by_term: TermErrors
-    excess_terms: NDArray[np.int32]  # for each document that counts
+    excess_terms: NDArray[np.int32]  # for each scored document
 
 
 def explain(given: Gathered, prediction: Prediction, weight: float, run: Run) -> Explained:
-    """Find the errors of a prediction that was made ``by_term``, with this calibration."""
+    """Compute the calibrated errors of a prediction that was made with ``by_term``."""
     gathered, baseline = prediction.documents, prediction.baseline
     margins, frequencies = (
         Margins.of(weighted(gathered.counts, baseline.weights), run),

@@ -1,4 +1,4 @@
-"""What the refits of a model tell of its own topics."""
+"""Measure a model's own topics by their matches in its refits."""
 
 import dataclasses
 from collections.abc import Sequence
@@ -18,14 +18,14 @@ from tmr2._tables.arrays import Csr, Floats, Matrix, as_matrix
 from tmr2._tables.rows import Positions
 from tmr2._tables.shares import normalize_rows, row_sums
 
-# So many are made dense at a time, of a Θ and a Φ that may be sparse.
+# This many topics of a sparse Θ and Φ are made dense at a time.
 _TOPICS_AT_A_TIME = 64
-# A match stands for a topic if it is this similar, as a share of that topic's best similarity.
+# A match represents a topic if it reaches this fraction of the topic's best similarity.
 _LEAST_SHARE_OF_BEST = 0.5
 
 
 class RefitTopics(NamedTuple):
-    """The topics of one refit, with their figures on its test rows."""
+    """The topics of one refit, with their metrics on its test rows."""
 
     test_rows: Positions
     topics: Topics
@@ -36,13 +36,13 @@ class RefitTopics(NamedTuple):
 def topics_in_refits(
     own: WholeBatch, frequencies: Floats, refits: Sequence[RefitTopics]
 ) -> dict[str, Floats]:
-    """Make the columns that come from each topic's match, which is the closest topic of a refit."""
+    """Compute the columns that come from each topic's match: the closest topic of each refit."""
     n_topics = own.topics.phi.shape[0]
     ours = CentredTopics.of(own.topics, frequencies)
     own_gains = _OwnGains(own, ours.rows)
     closest, partial_r2 = np.zeros((2, len(refits), len(ours.rows)))
     evidence = np.zeros((len(refits), len(Evidence._fields), len(ours.rows)))
-    # A document that is tested again is no new evidence against chance.
+    # Testing a document a second time adds no new evidence.
     n_tests = np.bincount(np.concatenate([refit.test_rows for refit in refits]))
     is_new = np.ones(len(n_tests), bool)
     for at, refit in enumerate(refits):
@@ -59,7 +59,8 @@ def topics_in_refits(
         )
         own_gains.add(new_rows, theirs.phi, matches)
 
-    # Where a refit lacks a topic, the closest one is another topic and must lend it no evidence.
+    # If a refit lacks a topic, its closest topic is a different topic and must not count as
+    # evidence.
     is_same = closest >= _LEAST_SHARE_OF_BEST * closest.max(axis=0)
     z = Evidence(*evidence.sum(axis=0, where=is_same[:, None])).z
 
@@ -82,7 +83,7 @@ def _in_terms_of(own: Topics, other: Topics) -> Topics:
 
 
 class _OwnGains:
-    """Adds up the own gain of some topics over the refits, on single words and under the cap."""
+    """Accumulates the own gain of some topics over the refits, on capped counts without phrases."""
 
     def __init__(self, own: WholeBatch, topics: Positions) -> None:
         self._theta, self._topics, self._is_phrase = own.theta, topics, own.topics.terms.phrases
@@ -133,11 +134,11 @@ class _Sums(NamedTuple):
         return cls(*(term.sum(axis=0) for term in terms))
 
     def own_gain(self) -> Floats:
-        """The gain of np + λg, with the best λ. The agreement is first cut by what chance may give.
+        """Return the gain of np + λg at the best λ, after subtracting 1.96 standard errors from s.
 
-        Otherwise one pair of like documents would make a small random group look real.
+        Otherwise one pair of similar documents could make a small random cluster look real.
         """
-        with np.errstate(all="ignore"):  # for a topic of fewer than two documents, which gains 0
+        with np.errstate(all="ignore"):  # a topic with under two documents gains 0
             slope, n = self.agreement / self.size, self.n_documents
             scatter = (
                 self.squared_agreement - 2 * slope * self.product + slope**2 * self.squared_size

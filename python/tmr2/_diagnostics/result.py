@@ -31,82 +31,84 @@ from tmr2._tables.rows import Positions
 if TYPE_CHECKING:
     from pandas import DataFrame, Index
 
-# So many groups fit below a topic on the page.
+# This many groups fit below a topic in the report.
 _MOST_GROUPS = 36
 
 
 class Diagnostics(Versioned):
-    """The result of `diagnose` and `evaluate`. In a notebook it shows as tables.
+    """The result of `diagnose` and `evaluate`. A notebook displays it as tables.
 
-    Rank by ``gain``, the share of the no-topic model's error that the topics remove. Residuals and
-    partial R² merely put the largest first.
+    To rank topics, documents or terms, use ``gain``: the share of the baseline model's error that
+    the topics remove. Residuals and partial R² mostly reflect size.
 
     Attributes
     ----------
     score : Score
-        R² with its standard error, its 95% interval and every note.
+        R², with its standard error, its 95% interval and all notes.
     likelihood : Likelihood
-        The likelihood of the same counts. Beside a predictive score it is the held-out one.
+        The likelihood of the same counts. If the score is predictive, this is the held-out
+        likelihood.
     topics : pandas.DataFrame
-        A row for each topic, with these columns:
+        One row per topic, with these columns:
 
-        - ``label``: the toolkit's own, or else your name for that row of Φ, or else the three
-          terms that most set it apart from the model's other topics. Topic -1 is "Outliers".
-        - ``top_terms``: the ten terms that its toolkit shows, such as those of BERTopic's
-          ``get_topic``, or else its most probable terms. Coherence and diversity are of these.
-        - ``distinctive_terms``: the ten that most set it apart from the corpus.
-        - ``gain``: the gain in the documents that use it. In-sample, what a topic gains by chance
-          is taken off.
-        - ``n_documents``: how many documents have it as their top topic. For a cluster, that
-          includes its documents without a known word.
-        - ``share``: its mean share of a document.
-        - ``prevalence``: its share of all the words.
-        - ``partial_r2``: the share of the whole corpus's error that it prevents.
-        - ``exclusivity``: how far it has its top terms to itself, up to 1.
-        - ``nearest_topic`` and ``similarity``: the most similar topic, and their cosine once the
-          corpus's term frequencies are taken off.
-        - ``typical_documents``: the three with the largest share of it. Within a cluster, they
-          are those of most gain.
-        - ``readability``: how much more often than by chance its top terms meet in a document,
-          from 0 to 1. Below 0.1, the summary names the topic as hard to read.
-        - ``coherence`` and ``npmi``: two other measures of the same, which can be negative.
-        - ``u_mass`` and, if you asked for them, ``c_v`` and ``c_npmi``: the coherences
-          of those names in gensim's ``CoherenceModel``, for the top ten terms.
-        - ``predictive_z``: beside a predictive score, the evidence that the topic predicts words
-          from other words, in standard errors. Below 1.96 that could be chance, as is usual for a
-          topic that is a single word.
-        - ``commonest_label`` and ``purity``: with ``labels``, the one that has most of its Θ over
-          the labelled documents, and the share that it has.
-        - ``mean_label``: with ``labels`` that are numbers, such as stars, their mean in the topic.
+        - ``label``: the toolkit's label, or else your label for that row of Φ, or else the three
+          terms that best distinguish the topic from the other topics. Topic -1 is "Outliers".
+        - ``top_terms``: the ten terms that the toolkit shows, such as those of BERTopic's
+          ``get_topic``, or else the ten most probable terms. Coherence and diversity use these
+          terms.
+        - ``distinctive_terms``: the ten terms that best distinguish the topic from the corpus.
+        - ``gain``: the gain in the documents that use the topic. An in-sample gain is corrected for
+          chance.
+        - ``n_documents``: the number of documents in which it is the top topic. For a cluster, this
+          includes documents without a known word.
+        - ``share``: the topic's mean share of a document.
+        - ``prevalence``: the topic's share of all words.
+        - ``partial_r2``: the share of the corpus's error without the topic that the topic removes.
+        - ``exclusivity``: how specific its top terms are to this topic, up to 1.
+        - ``nearest_topic`` and ``similarity``: the most similar topic, and the cosine of the two
+          after the corpus's term frequencies are subtracted.
+        - ``typical_documents``: the three documents with the largest share of the topic. In a
+          cluster, they are the three with the highest gain.
+        - ``readability``: how much more often than by chance its top terms occur in the same
+          document, from 0 to 1. Below 0.1, the summary calls the topic hard to read.
+        - ``coherence`` and ``npmi``: two other co-occurrence measures, which can be negative.
+        - ``u_mass`` and, on request, ``c_v`` and ``c_npmi``: the coherence measures of gensim's
+          ``CoherenceModel``, for the top ten terms.
+        - ``predictive_z``: for a predictive score, the z statistic of the test that the topic's
+          words predict its other words. A value below 1.96 is not significant, which is typical of
+          a topic that is a single word.
+        - ``commonest_label`` and ``purity``: with ``labels``, the label that has the largest share
+          of the topic's Θ among labelled documents, and that share.
+        - ``mean_label``: with numeric ``labels``, such as star ratings, their mean in the topic.
 
-        `evaluate` matches each topic with the closest of each refit. ``partial_r2`` and
-        ``predictive_z`` are then those of the matches, and there are two more columns:
+        `evaluate` matches each topic with the closest topic of each refit. ``partial_r2`` and
+        ``predictive_z`` then describe the matches, and there are two more columns:
 
-        - ``stability``: the mean similarity to its matches. Where labels were kept, it tells only
-          how far a cluster's words depend on a few of its documents.
-        - ``own_gain``: the gain that its match alone gives its held-out documents, less what
-          chance may give. It is about 0 for a random group, whose documents other topics may well
-          predict. It rests on the model's own Θ, so it is no figure to compare models by.
+        - ``stability``: the mean similarity to the matches. If the labels were kept, it shows only
+          how much a cluster's words depend on a few of its documents.
+        - ``own_gain``: the gain of the match alone on the topic's held-out documents, corrected for
+          chance. It is about 0 for a random cluster, even if other topics predict those documents
+          well. It depends on the model's own Θ, so do not use it to compare models.
     documents : pandas.DataFrame
-        A row for each document, with its ``length``, ``top_topic``, ``gain``, ``residual`` and
-        ``residual_share``. Its ``excess_terms`` are up to five that it uses most beyond its
-        prediction. Beside a predictive score, ``weight`` is below 1 where its errors were scaled
-        down, because the document is very large or has very many copies.
+        One row per document, with the columns ``length``, ``top_topic``, ``gain``, ``residual`` and
+        ``residual_share``. ``excess_terms`` lists up to five terms that the document uses much more
+        than predicted. For a predictive score, ``weight`` is below 1 if the document's errors were
+        scaled down, because it is very large or has very many duplicates.
     terms : pandas.DataFrame
-        A row for each term, with its ``count``, ``gain``, ``residual`` and ``residual_share``.
+        One row per term, with the columns ``count``, ``gain``, ``residual`` and ``residual_share``.
     unknown_terms : pandas.DataFrame
-        The ``count`` of each word that the model does not know and that two or more documents
-        have, the commonest first.
+        The ``count`` of each word that the model does not know and that occurs in at least two
+        documents, with the most frequent first.
     diversity : float
-        The share of distinct terms among the top ten of all topics.
+        The share of distinct terms among the top ten terms of all topics.
     label_agreement : float
-        The adjusted mutual information of ``labels`` and the documents' top topics: 0 by chance,
-        and 1 at most. For a supervised model, `evaluate` takes the refits' topics for held-out
-        documents instead, inferred from their words. It is NaN without labels.
+        The adjusted mutual information between ``labels`` and the documents' top topics: 0 is
+        chance, and 1 is a perfect match. For a supervised model, `evaluate` instead uses the topics
+        that the refits infer for held-out documents. It is NaN without labels.
     refitted : bool
-        Whether `evaluate` refitted the model. It is false for a clustering whose labels it kept.
+        Whether `evaluate` refitted the model. It is false for a clustering whose labels were kept.
     interrupted : bool
-        Whether folds of `evaluate` are missing because the run was stopped, as by Ctrl-C.
+        Whether folds of `evaluate` are missing because the run was stopped, for example by Ctrl-C.
 
     Examples
     --------
@@ -127,16 +129,17 @@ class Diagnostics(Versioned):
     label_agreement: float = math.nan
     interrupted: bool = False
     _n_labelled: int = 0
-    _gain_interval: tuple[float, float] | None = None  # which the verdict gives
+    _gain_interval: tuple[float, float] | None = None  # as shown in the verdict
     _near_duplicates: Sequence[Sequence[Hashable]] | None = None
     _dominant_documents: Sequence[Hashable] = ()
     _provenance: Provenance
-    # For groups: a row for each document, dropped or not, that no change to a public table moves.
+    # This has a row for every document, including dropped ones. It is private, so that editing a
+    # public table cannot change the results for groups.
     _given: "DataFrame"
     _shares: Matrix  # Θ, with zeros where it is unknown
     _topic_ids: tuple[Hashable, ...]
     _has_index: bool
-    _is_numbered: bool = False  # by pandas, even if a column of ids labels the documents
+    _is_numbered: bool = False  # pandas's default index, even next to a column of ids
     _typical_rows: Mapping[Hashable, Sequence[int]]  # positions, since labels may repeat
     _similarities: Similarities | None = None
 
@@ -147,13 +150,13 @@ class Diagnostics(Versioned):
         return bool(procedure and procedure["is_refitted"])
 
     def summary(self) -> str:
-        """Give the verdict, for someone who does not know the method.
+        """Return the verdict in plain language.
 
         Returns
         -------
         str
-            A few lines on how well the model predicts, and on its doubtful topics. Any warnings
-            follow them, and ``score.notes`` has the other notes.
+            A few lines on how well the model predicts and which topics are doubtful, followed by
+            any warnings. ``score.notes`` has the other notes.
 
         Examples
         --------
@@ -172,23 +175,23 @@ class Diagnostics(Versioned):
         Parameters
         ----------
         groups : array-like of shape (n_documents,)
-            A label for each document. It is paired by index if both it and the corpus have one,
-            and otherwise by position. Documents whose label is missing form a group too.
+            A group label for each document. It is aligned by index if both it and the corpus have
+            an index, and otherwise by position. Documents with a missing label form one more group.
         $threads
 
         Returns
         -------
         pandas.DataFrame
-            A row for each group, with these columns:
+            One row per group, with these columns:
 
-            - ``n_documents`` and ``n_tokens``: its size.
-            - ``r2``: R² about the mean of the whole corpus, so that no group suffers for being
-              small.
-            - ``gain``, with its 95% interval from ``gain_low`` to ``gain_high``. The interval
-              needs two documents.
-            - ``unknown_share``: the share of its tokens that the model does not know.
-            - ``leading_topics``: the three topics with most of its words.
-            - ``ss_resid`` and ``ss_total``, which add up to those of the score.
+            - ``n_documents`` and ``n_tokens``: the size of the group.
+            - ``r2``: R² relative to the mean of the whole corpus, so that small groups are not
+              penalised.
+            - ``gain``, with a 95% interval from ``gain_low`` to ``gain_high``. The interval needs
+              at least two documents.
+            - ``unknown_share``: the share of the group's tokens that the model does not know.
+            - ``leading_topics``: the three topics with the most words in the group.
+            - ``ss_resid`` and ``ss_total``: the sums of squares, which add up to the score's.
 
         Examples
         --------
@@ -213,17 +216,17 @@ class Diagnostics(Versioned):
         Parameters
         ----------
         groups : array-like of shape (n_documents,)
-            A label for each document, as for `by`.
+            A group label for each document, as for `by`.
 
         Returns
         -------
         pandas.DataFrame
-            A row for each group and topic, which `tmr2.plot.shares` draws. It has these columns:
+            One row per group and topic, which `tmr2.plot.shares` draws. The columns are:
 
             - ``label``: the topic's label.
             - ``share``, with its 95% interval from ``share_low`` to ``share_high``.
-            - ``n_documents``: how many of the group's documents have topic shares. A document
-              without a known word has none, unless it is in a cluster.
+            - ``n_documents``: the number of the group's documents that have topic shares. A
+              document without a known word has no shares, unless it is in a cluster.
 
         See Also
         --------
@@ -254,8 +257,8 @@ class Diagnostics(Versioned):
         Returns
         -------
         str
-            The paragraph, followed by its references. Any warning of the run stands between them
-            in brackets, to be resolved first.
+            The paragraph, followed by its references. Any warnings appear between them in brackets,
+            and should be resolved before publication.
 
         Examples
         --------
@@ -278,9 +281,9 @@ class Diagnostics(Versioned):
         texts: object = None,
         names: Mapping[Hashable, str] | None = None,
     ) -> None:
-        """Write one self-contained page for readers who are not specialists.
+        """Write a self-contained HTML report for readers who are not specialists.
 
-        It needs the extra ``report``.
+        This needs the ``report`` extra.
 
         Parameters
         ----------
@@ -293,10 +296,10 @@ class Diagnostics(Versioned):
         sweep : Sweep, optional
             The result of `sweep`, to show on the page.
         groups : array-like of shape (n_documents,), optional
-            A label for each document, which adds the figures of `shares_by` and `by`.
+            A group label for each document. This adds the results of `shares_by` and `by`.
         texts : array-like of shape (n_documents,), optional
-            A string or token list for each document, which adds excerpts of the typical and the
-            worst ones. Without it, the page quotes no document.
+            A string or token list for each document. This adds excerpts from the most typical and
+            the worst-fitted documents. Without it, the report quotes no document.
         $names
 
         Examples
@@ -344,7 +347,7 @@ class Diagnostics(Versioned):
         return GroupShares.of(self._shares, members).table(labels, self._topic_ids, names)
 
     def _groups(self, groups: object, notes: Notes) -> tuple[Csr, "Index"]:
-        """Give the membership of the documents in the user's groups, and the groups' labels."""
+        """Return the membership of the documents in the user's groups, and the groups' labels."""
         if "baseline" not in self._given:
             raise InputError(
                 "an earlier tmr2 stored these diagnostics, without what groups need. Run diagnose "

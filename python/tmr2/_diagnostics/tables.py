@@ -1,4 +1,4 @@
-"""Turns what the kernels found into the tables of a `Diagnostics`."""
+"""Turn the kernels' results into the tables of a `Diagnostics`."""
 
 import contextlib
 import gc
@@ -50,7 +50,7 @@ _DOMINANT_WEIGHT = 0.25
 
 
 class TermErrors(NamedTuple):
-    """The squared errors down each term's column of counts."""
+    """The squared errors of each term, summed over documents."""
 
     counts: Floats
     residuals: Floats
@@ -58,11 +58,11 @@ class TermErrors(NamedTuple):
 
 
 class Findings(NamedTuple):
-    """What the kernels give for a diagnosis, before it is put into tables."""
+    """The kernels' results for a diagnosis, before they are tabulated."""
 
     whole: WholeBatch  # every document that was given
-    unknown: Floats  # the tokens of each of those that were left out
-    shares: Matrix  # the Θ of each of those, or zeros where that is unknown
+    unknown: Floats  # each of those documents' unknown tokens
+    shares: Matrix  # their Θ, or zeros where it is unknown
     is_scored: NDArray[np.bool_]
     scored: WholeBatch  # the documents to which the fields below refer
     frequencies: Floats  # p, in the model's terms
@@ -73,10 +73,10 @@ class Findings(NamedTuple):
     n_term_folds: int | None = None
     weights: Floats | None = None  # under the cap, of every document that was given
     labels: KnownLabels | None = None  # of every document that was given
-    of_topics: Mapping[str, Floats] = MappingProxyType({})  # more columns, or other values
+    of_topics: Mapping[str, Floats] = MappingProxyType({})  # extra or replacement topic columns
     in_texts: TextCoherence | None = None
-    # Of an evaluation.
-    terms: Labels | None = None  # the model's own, and then any others that its refits know
+    # Only an evaluation sets the following fields.
+    terms: Labels | None = None  # the model's terms, then any others that its refits know
     agreement: Agreement | None = None
     procedure: Procedure | None = None
 
@@ -88,7 +88,7 @@ class _Indexes(NamedTuple):
 
 
 def tabulate(findings: Findings, model: Description, is_numbered: bool, run: Run) -> Diagnostics:
-    """The result. ``is_numbered`` says that pandas numbered the corpus."""
+    """Build the result. ``is_numbered`` says whether the corpus has pandas's default index."""
     scored, score = findings.scored, findings.residuals.score
     terms = scored.topics.terms.vocabulary and (findings.terms or scored.topics.terms.vocabulary)
     labels = _Indexes(
@@ -162,7 +162,7 @@ def _document_table(findings: Findings, labels: _Indexes, top_topics: Positions)
 
 
 def _dominant_documents(findings: Findings) -> list[Hashable]:
-    """List the documents that the cap cuts by much, with the largest first."""
+    """List the documents that the cap reduces strongly, with the largest first."""
     if (weights := findings.weights) is None:
         return []
     rows = np.flatnonzero(weights < _DOMINANT_WEIGHT)
@@ -172,7 +172,7 @@ def _dominant_documents(findings: Findings) -> list[Hashable]:
 
 @contextlib.contextmanager
 def _without_collection() -> Iterator[None]:
-    """Pauses Python's collector, which a list for each document would set off again and again."""
+    """Pause garbage collection, which creating a list per document would trigger repeatedly."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
@@ -190,11 +190,11 @@ def _topic_table(
     scored, phi = findings.scored, findings.scored.topics.phi
     top, names = top_terms_of(scored.topics), labels.terms.tolist()
     coherence = coherence_of(scored.counts, top, run)
-    # A slot that a nonparametric model keeps for a dead topic is like no other, whatever it holds.
+    # A nonparametric model's slot for a dead topic is never similar to another topic.
     is_live = (usage.tokens > 0) | (scored.topics.prior > 0)
     frequencies = findings.frequencies
     neighbours = topics.neighbours(phi, frequencies, is_live, run)
-    # A topic is meant to be like itself in another group.
+    # A topic is expected to resemble itself in another slice.
     n_in_group = len(is_live) // scored.topics.n_groups
     sets = [s for s in neighbours.near_duplicates if len({topic % n_in_group for topic in s}) > 1]
     if near_duplicates := [labels.topics[alike].tolist() for alike in sets]:
@@ -218,7 +218,7 @@ def _topic_table(
         "readability": coherence.readability,
     }
     table = pd.DataFrame(columns | dict(findings.of_topics), labels.topics)
-    if in_texts := findings.in_texts:  # The verdict, and so readability, stays that of the corpus.
+    if in_texts := findings.in_texts:  # readability, and so the verdict, still uses the corpus
         table = table.assign(c_v=in_texts.c_v, c_npmi=in_texts.c_npmi, u_mass=in_texts.u_mass)
     return table, topics.diversity(top[is_live]), near_duplicates, neighbours.cosines
 
@@ -230,7 +230,7 @@ def _similarities(table: "DataFrame", cosines: Floats) -> Similarities:
 
 
 def _add_known_labels(by_topic: "DataFrame", findings: Findings, run: Run) -> Agreement:
-    """Adds the columns that come from the user's labels, and gives the agreement with those."""
+    """Add the columns that come from the user's labels, and return the label agreement."""
     import pandas as pd
 
     if findings.labels is None:
@@ -270,7 +270,10 @@ def _unknown_table(whole: WholeBatch) -> "DataFrame":
 
 
 def _given_documents(findings: Findings) -> "DataFrame":
-    """The sums that groups add up. A dropped document has no words, but may have unknown ones."""
+    """Tabulate the per-document sums for groups.
+
+    A dropped document may still have unknown words.
+    """
     import pandas as pd
 
     whole, table, is_scored = findings.whole, findings.residuals.documents, findings.is_scored
@@ -303,7 +306,7 @@ def _index(labels: Axis | None, size: int, name: str) -> "Index":
 
 
 def _topics_at(places: NDArray[np.integer], labels: _Indexes) -> "ExtensionArray":
-    """The topics at these places. The place -1 gives a missing value."""
+    """Look up the topics at these positions. The position -1 gives a missing value."""
     import pandas as pd
 
     topic_labels: ExtensionArray = (

@@ -1,4 +1,4 @@
-"""Where sums run. An engine is one function that totals any metric over any source."""
+"""Engines compute a metric's sums over a source: in this process, on Dask or on Spark."""
 
 from tmr2._base.run import Run
 from tmr2._metrics.metric import Kernel, Metric, Result, Total
@@ -9,14 +9,14 @@ from tmr2._tables.foreign import is_dask, is_spark
 def measure(
     metric: Metric[Kernel, Total, Result], source: Source, corpus: object, run: Run
 ) -> Result:
-    """The metric's result, once its warnings are given."""
+    """Compute a metric's result, and issue its warnings."""
     result = metric.finish(total(metric, source, corpus, run), run)
     run.notes.emit()
     return result
 
 
 def total(metric: Metric[Kernel, Total, Result], source: Source, corpus: object, run: Run) -> Total:
-    """The metric's sums, computed where the corpus is."""
+    """Compute a metric's sums on the machine or cluster that holds the corpus."""
     if is_dask(corpus):
         from tmr2._engines import dask
 

@@ -1,4 +1,4 @@
-"""Sums over a Dask collection, computed where its partitions are."""
+"""Compute sums over a Dask collection, on the workers that hold its partitions."""
 
 import dataclasses
 import itertools
@@ -17,7 +17,7 @@ from tmr2._engines.partitions import Job, Part, for_workers, in_partition, merge
 from tmr2._metrics.metric import Kernel, Metric, Result, Total, add_up
 from tmr2._models.source import Source
 
-# Sums hold vectors over all terms, so workers add them in groups until this few are left.
+# Sums contain vectors over all terms, so workers add them up this many at a time.
 _FAN_IN = 16
 
 
@@ -26,7 +26,7 @@ class _Job(Job[Kernel, Total, Result]):
     as_sent: bytes | None = None
 
     def __reduce__(self) -> tuple[object, ...]:
-        """Passes on the bytes that a worker was sent, since its tasks fill caches meanwhile."""
+        """Reuse the bytes that this worker received, because its tasks fill caches later."""
         return _received, (self.as_sent or cloudpickle.dumps((self.metric, self.source, self.run)),)
 
 
@@ -44,7 +44,8 @@ def total(metric: Metric[Kernel, Total, Result], source: Source, corpus: object,
             source.option.require_length(sum(lengths))
     starts = itertools.accumulate(lengths, initial=0) if lengths else itertools.repeat(None)
 
-    # As one node of the graph, the job goes to each worker once, and survives the loss of any.
+    # As a single graph node, the job is sent to each worker once, and survives the loss of a
+    # worker.
     job = dask.delayed(_Job(metric, source, task_run), traverse=False)
     parts = [
         dask.delayed(_partition_sums)(job, partition, index, start)
@@ -54,13 +55,13 @@ def total(metric: Metric[Kernel, Total, Result], source: Source, corpus: object,
         groups = (parts[at : at + _FAN_IN] for at in range(0, len(parts), _FAN_IN))
         parts = [dask.delayed(merge)(group) for group in groups]
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Sending large graph")  # that is Φ, and meant
+        warnings.filterwarnings("ignore", "Sending large graph")  # the large object is Φ
         done: tuple[Part[Total], ...] = dask.compute(*parts)
     return total_of(done, run)
 
 
 def _partitions(corpus: Any) -> tuple[list[object], list[int] | None]:
-    """The delayed partitions and, if Dask knows them, their lengths."""
+    """Return the delayed partitions and, if Dask knows them, their lengths."""
     if isinstance(corpus, dask.bag.Bag):
         return list(corpus.to_delayed()), None
     if not hasattr(corpus, "rechunk") or corpus.ndim != 2:

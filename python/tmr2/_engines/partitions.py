@@ -1,4 +1,4 @@
-"""What the engines of clusters share: the job that workers get, and the parts that they return."""
+"""Shared code of the cluster engines: the job that workers get, and the parts that they return."""
 
 import dataclasses
 from collections.abc import Iterable
@@ -15,7 +15,7 @@ Part: TypeAlias = tuple[Total | None, Notes]
 
 @dataclasses.dataclass(repr=False, eq=False)
 class Job(Generic[Kernel, Total, Result]):
-    """All that a worker needs besides its partition. It prepares Φ once for all of them."""
+    """Everything that a worker needs besides its partitions. It prepares Φ only once."""
 
     metric: Metric[Kernel, Total, Result]
     source: Source
@@ -23,7 +23,10 @@ class Job(Generic[Kernel, Total, Result]):
 
 
 def for_workers(run: Run, to_collect: str) -> Run:
-    """The run for a cluster's tasks. ``to_collect`` tells how to bring the corpus to one place."""
+    """Make the run for a cluster's tasks.
+
+    ``to_collect`` names the method that collects the corpus.
+    """
     if run.documents == "training":
         raise InputError(
             'documents="training" needs the whole corpus in one place. On a cluster theta is '

@@ -1,4 +1,4 @@
-"""Sums over a Spark DataFrame, computed where its partitions are."""
+"""Compute sums over a Spark DataFrame, on the executors that hold its partitions."""
 
 import dataclasses
 import itertools
@@ -23,14 +23,15 @@ with extra("spark"):
     import pyarrow as pa
     from pyspark import TaskContext
 
-# Sums hold vectors over all terms, so executors add those of this many partitions.
+# Sums contain vectors over all terms, so executors first add up the sums of this many partitions.
 _FAN_IN = 64
 _N_SAMPLED = 2000
 _SCHEMA = "partition long, part binary"
-# They travel as values, since Spark would retry the task and then wrap them in a Java trace.
+# These errors are returned as values. Otherwise Spark would retry the task and wrap them in a Java
+# trace.
 _OUR_ERRORS = InputError, UnsupportedModelError
 
-# How Spark ML marks a vector that has a value for every term.
+# Spark ML marks a dense vector with this type.
 _DENSE = 1
 
 
@@ -44,7 +45,7 @@ def total(metric: Metric[Kernel, Total, Result], source: Source, corpus: Any, ru
     documents = _documents(source.select(corpus), run)
     job = Job(metric, _with_weighting_settled(source, documents, run), task_run)
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "PySpark does not .* pandas")  # which plays no part here
+        warnings.filterwarnings("ignore", "PySpark does not .* pandas")  # pandas is not used here
         parts = documents.mapInArrow(partial(_sum, job), _SCHEMA)
         groups = parts.repartition((parts["partition"] / _FAN_IN).cast("long"))
         merged = groups.sortWithinPartitions("partition").mapInArrow(_merge, _SCHEMA)
@@ -53,22 +54,22 @@ def total(metric: Metric[Kernel, Total, Result], source: Source, corpus: Any, ru
 
 
 def _with_weighting_settled(source: Source, documents: Any, run: Run) -> Source:
-    """The source with the weighting that a sample shows. A partition may be too small for that."""
+    """Determine the source's weighting from a sample, because a partition may be too small."""
     try:
         return source.trained_on(_sample(documents), run)
     except WeightingError:
         raise
     except InputError:
-        return source  # an executor will say in which partition the bad row is
+        return source  # an executor will report the partition of the invalid row
 
 
 def _sample(documents: Any) -> Iterator[object]:
-    """Some documents, which are collected only if they are read."""
+    """Yield a sample of the documents, which is collected only if it is read."""
     yield from documents.limit(_N_SAMPLED).collect()
 
 
 def _documents(frame: Any, run: Run) -> Any:
-    """A frame's one column of documents. Strings beside tokens or counts are something else."""
+    """Select the column of documents. Tokens or counts take priority over strings."""
     kinds = dict(frame.dtypes)
     lists = [name for name, kind in kinds.items() if kind.startswith(("array", "vector"))]
     names = lists or [name for name, kind in kinds.items() if kind == "string"]
@@ -101,9 +102,9 @@ def _batches(source: Source, tables: Iterable[Any], run: Run) -> Iterator[Batch]
 
 
 def _numbered_by_content(batch: Batch, run: Run) -> Batch:
-    """The batch with ids made from its counts, which stay the same when Spark moves a row."""
+    """Derive row ids from the counts, so that they stay the same when Spark moves a row."""
     counts = batch.rows.tidy(run)
-    if (counts.data % 1).any():  # which the metric refuses, by the true row
+    if (counts.data % 1).any():  # the metric rejects these, and names the true row
         return batch
     keys = np.random.default_rng(0).integers(2**40, size=counts.shape[1])
     ids = (counts.astype(np.int64) @ keys) % 2**40
@@ -141,7 +142,7 @@ def documents_in(column: Any, first_row: int) -> object:
 
 
 def _token_lists(column: Any) -> list[list[str | None]]:
-    """An Arrow column as lists. Each word is made once, which is faster than ``to_pylist``."""
+    """Convert an Arrow column to lists. Creating each word once is faster than ``to_pylist``."""
     encoded = column.flatten().dictionary_encode(null_encoding="encode")
     tokens = np.array(encoded.dictionary.to_pylist(), object)[encoded.indices.to_numpy()].tolist()
     ends = np.cumsum(_lengths(column)).tolist()
@@ -149,7 +150,7 @@ def _token_lists(column: Any) -> list[list[str | None]]:
 
 
 def _counts(vectors: Any, first_row: int) -> Csr:
-    """An Arrow column of Spark's vectors as a matrix. Sparse and dense ones may be mixed."""
+    """Convert an Arrow column of Spark vectors, sparse or dense, to a matrix."""
     if vectors.null_count:
         row = first_row + vectors.is_null().index(True).as_py()
         raise InputError(f"corpus, row {row}: is null. Give an empty document a vector of zeros.")

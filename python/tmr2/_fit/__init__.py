@@ -1,1 +1,1 @@
-"""Documents with their Θ and Φ: `Batch` inside the library, and `Fit` for its users."""
+"""Documents with their Θ and Φ: `Batch` inside the library, and `Fit` for users."""

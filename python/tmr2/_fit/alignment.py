@@ -1,4 +1,4 @@
-"""Brings the counts, Θ and Φ of a `Fit` into one order of documents, topics and terms."""
+"""Align the counts, Θ and Φ of a `Fit` on one order of documents, topics and terms."""
 
 import itertools
 import math
@@ -27,7 +27,7 @@ from tmr2._tables.pairing import BY_POSITION, Pairing, Side, pair
 from tmr2._tables.rows import Rows
 from tmr2._tables.table import Table, as_table, ids_of_theta, spelt_like_terms, without_ids
 
-# From Θ and Φ as they were given to shares.
+# A function that normalises the given Θ and Φ to shares.
 Normalize: TypeAlias = Callable[[Matrix, Matrix], tuple[Matrix, Matrix]]
 
 
@@ -44,7 +44,7 @@ class Aligned(NamedTuple):
 def align(
     given: tuple[Any, Any, Any], vocabulary: Labels | None, normalize: Normalize, notes: Notes
 ) -> Aligned:
-    """The counts, Θ and Φ that were ``given``, paired by their labels and checked for shape."""
+    """Align the ``given`` counts, Θ and Φ by their labels, and check their shapes."""
     counts, theta, phi, left_out = _tables(*given, vocabulary, notes)
     terms, phi_terms = _terms(counts, phi, vocabulary)
     shapes = counts.values.shape, theta.values.shape, phi.values.shape
@@ -106,7 +106,7 @@ def align(
 def _tables(
     counts: Any, theta: Any, phi: Any, vocabulary: Labels | None, notes: Notes
 ) -> tuple[Table[Csr], Table[Matrix], Table[Matrix], LeftOut]:
-    """The three as tables, with ids taken out of their values and any raw documents counted."""
+    """Convert the three inputs to tables, separate their ids, and count any raw documents."""
     shares, topics = as_table(theta, "theta", as_weights), as_table(phi, "phi", as_weights)
     topics = spelt_like_terms(topics, vocabulary, "phi", notes)
     topics = without_ids(topics, "phi", notes, width=None)
@@ -121,7 +121,7 @@ def _tables(
         shares, "theta", notes, width=n_topics, columns=_texts(rows), rows=named(words.rows)
     )
     if topics.rows is None and not (columns and topics.columns):
-        # Beside weights that are not shares, only its width gives a column of ids away.
+        # If Φ is not normalised, only its width can reveal a column of ids.
         width = len(vocabulary or ()) or words.values.shape[1]
         topics = without_ids(topics, "phi", notes, width=width, rows=named(shares.columns))
     known, width = _texts(named(topics.columns)) or vocabulary, topics.values.shape[1]
@@ -132,18 +132,18 @@ def _tables(
 def _terms(
     counts: Table[Csr], phi: Table[Matrix], vocabulary: Labels | None
 ) -> tuple[Labels | None, Labels | None]:
-    """The terms of the counts' columns and of Φ's. Either may show that the other's are numbers."""
+    """Return the terms of the counts and of Φ. One table may show that the other has term ids."""
     own, n_terms = named(counts.columns), phi.values.shape[1]
     phi_terms = terms_in(phi.columns, vocabulary or _texts(own)) or vocabulary
     if not phi_terms and own and len(own) < n_terms and ids_in(own, n_terms) is not None:
-        phi_terms = as_labels(range(n_terms))  # the table lacks the ids that no document has
+        phi_terms = as_labels(range(n_terms))  # unused term ids have no column
     return terms_in(counts.columns, phi_terms) or vocabulary, phi_terms
 
 
 def as_count_table(
     given: Any, terms: Terms, run: Run, known_ids: Axis | None = None
 ) -> tuple[Table[Csr], LeftOut]:
-    """Counts in any form as a table. Bags of words and texts are counted first."""
+    """Convert counts in any form to a table. Bags of words and texts are counted first."""
     is_listed = hasattr(given, "__iter__") and not isinstance(given, str | bytes | dict | set)
     if not is_listed and not is_matrix(given):
         return as_table(given, "counts", as_counts), NOTHING
@@ -163,9 +163,9 @@ def settle_doubts(
     arranged: Callable[..., tuple[Matrix, Matrix]],
     notes: Notes,
 ) -> tuple[Order, ...]:
-    """The order of each pairing. Where numbers or positions may be meant, the better fit wins.
+    """Choose the order of each pairing. If labels and positions disagree, the better fit wins.
 
-    That is safe, since the wrong order fits no better than chance.
+    This is safe, because the wrong order fits no better than chance.
     """
     if not any(pairing.doubt for pairing in pairings):
         return tuple(pairing.order for pairing in pairings)
@@ -175,7 +175,7 @@ def settle_doubts(
         try:
             kernel = core.Topics(for_core(phi, "phi"), run)
             return kernel.sums(Rows.of(counts), for_core(theta, "theta"), run)["residual"]
-        except InputError:  # which every computation on the Fit will raise
+        except InputError:  # any computation on the Fit will raise it again
             return math.inf
 
     choices = ([order, BY_POSITION] if doubt else [order] for order, doubt in pairings)

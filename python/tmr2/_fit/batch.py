@@ -1,4 +1,4 @@
-"""Documents with their Θ and Φ, as a source hands them to a metric."""
+"""Documents with their Θ and Φ, in the form that a source passes to a metric."""
 
 import dataclasses
 from collections.abc import Hashable, Iterable, Iterator, Sequence
@@ -23,18 +23,20 @@ from tmr2._tables.shares import row_sums, scale_rows
 
 Kind: TypeAlias = Literal["stored", "inferred", "heldout", "predictive"]
 
-# The prior adds this many imaginary words to a document, however many topics there are. A fixed α
-# for each topic would outweigh the words of a short text.
+# The prior adds this many pseudo-counts to a document, regardless of the number of topics. A fixed
+# α per topic would outweigh the words of a short text.
 PRIOR_WORDS = 0.2
-# The most iterations, the tolerance and the ε of the inference that is the same for every toolkit.
+# The maximum number of iterations, the tolerance and the ε of the inference that all toolkits
+# share.
 STOPPING = 100, 1e-3, 1e-100
-# The multiply-adds in a batch: a fraction of a second, so that a progress bar moves.
+# A batch has this many multiply-adds. They take a fraction of a second, so a progress bar keeps
+# moving.
 _BATCH_WORK = 1 << 33
 _MOST_SHARES = 1 << 21
 
 
 class GroupPlace(NamedTuple):
-    """Where the topics of one group of documents stand among those of all groups."""
+    """The position of one slice's topics among the topics of all slices."""
 
     whole: "Topics"
     span: slice
@@ -42,15 +44,15 @@ class GroupPlace(NamedTuple):
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Topics:
-    """Φ, and what goes with it. Batches with one Φ share one of these, so it is prepared once."""
+    """Φ with its terms and prior. Batches with the same Φ share it, so it is prepared only once."""
 
     terms: Terms
     phi: Matrix
     alpha: Floats | None = None
-    labels: tuple[Hashable, ...] | None = None  # where they are not 0, 1, 2, ...
+    labels: tuple[Hashable, ...] | None = None  # None means 0, 1, 2, ...
     group: GroupPlace | None = None
-    n_groups: int = 1  # if these are the topics of several, one group after another
-    # The weights by which the toolkit ranks each topic's terms for display, if those are not Φ.
+    n_groups: int = 1  # above 1 if these are the stacked topics of several slices
+    # The toolkit ranks each topic's terms for display by these weights, if it does not use Φ.
     shown: Matrix | None = None
 
     @property
@@ -69,28 +71,28 @@ class Topics:
 
     @property
     def n_live(self) -> int:
-        """The number of topics that a document can use, which leaves out any that have died."""
+        """The number of topics that a document can use. Dead topics do not count."""
         return int(np.count_nonzero(self.prior))
 
     @cached_property
     def without_phrases(self) -> Self:
-        """These topics with all their probability on single words. Their terms stay the same."""
+        """These topics, renormalised over single words. The vocabulary is unchanged."""
         self.terms.require_single_words()
         phi = without_columns(self.phi, self.terms.phrases)
         return dataclasses.replace(self, phi=scale_rows(phi, row_sums(self.phi)))
 
 
 def weak_prior(is_live: NDArray[np.bool_]) -> Floats:
-    """Give α = 0.2 / K to each of the K topics that a document can use, and 0 to the others."""
+    """Return α = 0.2 / K for each of the K live topics, and 0 for the other topics."""
     return np.where(is_live, PRIOR_WORDS / (is_live.sum() or 1), 0.0)
 
 
 @dataclasses.dataclass(frozen=True)
 class Batch:
-    """Documents with their Θ and Φ. ``rows.ids`` tells where they stand in the corpus."""
+    """Documents with their Θ and Φ. ``rows.ids`` has their positions in the corpus."""
 
     rows: Rows
-    theta: Matrix | None  # None for unseen documents, whose Θ is the metric's to infer
+    theta: Matrix | None  # None for unseen documents; the metric infers their Θ
     topics: Topics
     kind: Kind
     left_out: LeftOut = NOTHING
@@ -116,7 +118,7 @@ class Batch:
         return dataclasses.replace(self, rows=rows, topics=topics, left_out=left_out)
 
     def theta_in_whole(self) -> Matrix:
-        """Θ over the topics of all groups, with no share in those of the other groups."""
+        """Return Θ over the topics of all slices, with zeros for the topics of other slices."""
         assert self.theta is not None
         if (group := self.topics.group) is None:
             return self.theta
@@ -128,7 +130,7 @@ class Batch:
 def slices_of(
     chunk: Chunk, numbers: NDArray[np.integer]
 ) -> Iterator[tuple[int, NDArray[np.intp], Chunk]]:
-    """Each slice that occurs in ``chunk``, with its positions there and its documents."""
+    """Yield each slice that occurs in ``chunk``, with its row positions and its documents."""
     order = np.argsort(numbers, kind="stable")
     slices, starts = np.unique(numbers[order], return_index=True)
     left_out = chunk.left_out
@@ -152,14 +154,14 @@ class WholeBatch(Batch):
     """All documents of a corpus in one batch, in their order and with one Φ."""
 
     theta: Matrix
-    is_numbered: bool = False  # whether pandas numbered the documents, beside any labels
+    is_numbered: bool = False  # whether they also have pandas's default index
 
     @cached_property
     def counts(self) -> Csr:
         return csr_of(self.rows[:3], self.rows.n_terms)
 
     def cut(self) -> Iterator[Batch]:
-        """Batches of a moderate size that share this one's memory."""
+        """Yield batches of moderate size, without copying."""
         n_shares = self.topics.phi.shape[0]
         if isinstance(self.theta, Csr) and isinstance(self.topics.phi, Csr):
             n_shares = min(n_shares, 8 * (self.theta.nnz // max(self.theta.shape[0], 1) + 1))
@@ -171,7 +173,10 @@ class WholeBatch(Batch):
             left_out = NOTHING
 
     def tidied(self, run: Run) -> Self:
-        """This batch with tidy counts, which are copied only if they are not tidy yet."""
+        """Return this batch with tidy counts.
+
+        The counts are copied only if they are not tidy yet.
+        """
         if self.rows.data.dtype == np.float64 and core.is_tidy(self.rows, run):
             return self
         return dataclasses.replace(self, rows=Rows.of(self.rows.tidy(run)))
@@ -180,7 +185,7 @@ class WholeBatch(Batch):
         return self.only(np.flatnonzero(np.diff(self.rows.indptr)))
 
     def only(self, kept: NDArray[np.intp]) -> "WholeBatch":
-        """The documents at these rows. Any without labels are labelled by their former rows."""
+        """Select these rows. If the documents have no labels, their old positions become labels."""
         if len(kept) == 0:
             raise no_documents()
         labels = self.labels[kept] if self.labels else Axis(tuple(kept.tolist()))
@@ -191,13 +196,13 @@ class WholeBatch(Batch):
 
 @dataclasses.dataclass(frozen=True)
 class Gathered:
-    """A whole corpus in memory, as batches with tidy counts. Each may have a Φ of its own."""
+    """A whole corpus in memory, as batches with tidy counts. Each batch may have its own Φ."""
 
     batches: list[Batch]
 
     @classmethod
     def of(cls, batches: Iterable[Batch], run: Run) -> Self:
-        """Copies each batch, since a source may reuse its arrays for the next one."""
+        """Copy each batch, because a source may reuse its arrays for the next batch."""
         copies = []
         for batch in batches:
             rows = Rows.of(batch.rows.tidy(run), batch.rows.name, batch.rows.ids)
@@ -219,7 +224,7 @@ class Gathered:
 
     @cached_property
     def order(self) -> Order:
-        """What brings the batches' rows, once they are stacked, into the order of the corpus."""
+        """The permutation that puts the stacked rows of the batches into corpus order."""
         parts = (batch.rows.ids for batch in self.batches)
         ids = np.concatenate(
             [np.arange(ids.start, ids.stop) if isinstance(ids, range) else ids for ids in parts]
@@ -227,7 +232,7 @@ class Gathered:
         return np.argsort(ids, kind="stable") if (np.diff(ids) < 0).any() else BY_POSITION
 
     def cut(self) -> Iterator[Batch]:
-        """Cut documents without a Θ into batches for which an inferred Θ takes little memory."""
+        """Cut documents that have no Θ into batches whose inferred Θ will take little memory."""
         for batch in self.batches:
             left_out, n_documents = batch.left_out, _MOST_SHARES // batch.topics.phi.shape[0] + 1
             for span, rows in batch.rows.cut(n_documents, len(batch.rows.data)):
@@ -245,14 +250,14 @@ class Gathered:
         return len({batch.topics.whole for batch in self.batches}) == 1
 
     def shared_topics(self) -> Topics:
-        """The one Φ in which the topics of every batch stand. Time slices have none."""
+        """Return the Φ that contains the topics of every batch. Time slices have no such Φ."""
         first = self.batches[0].topics
         if not self.has_one_phi:
             raise several_phis(first.terms)
         return first.whole
 
     def joined(self, run: Run) -> WholeBatch:
-        """These batches, which must have their Θ, as one."""
+        """Join the batches into one batch. Each of them must have its Θ."""
         topics = self.shared_topics()
         if self.batches[0].topics.group:
             run.notes.add("topics-by-group")
@@ -277,6 +282,6 @@ class Gathered:
 
 
 def gather(batches: Iterable[Batch], run: Run) -> WholeBatch:
-    """Batches that share a Φ as one, without the empty documents if the run drops those."""
+    """Join batches that share a Φ, and drop the empty documents if the run asks for that."""
     whole = Gathered.of(batches, run).joined(run)
     return whole.without_empty() if run.drop_empty else whole

@@ -1,4 +1,4 @@
-"""Reads a user's labels or memberships, with their documents, as the arrays of a `Fit`."""
+"""Convert a user's cluster labels or memberships, and their documents, to a `Fit`'s arrays."""
 
 import re
 import reprlib
@@ -35,7 +35,7 @@ _CLUSTER_NAME = re.compile(r"(topic|cluster|label)s?([ ._]?id)?", re.IGNORECASE)
 
 class AlignedClusters(NamedTuple):
     arrays: Aligned
-    vectorizer: object  # a fitted copy of the user's, or None
+    vectorizer: object  # a fitted copy of the user's vectorizer, or None
     is_hard: bool
 
 
@@ -53,7 +53,7 @@ def align_clusters(
         vocabulary = counter.vocabulary
     words, terms, left_out = _words(corpus, vocabulary, counter, known_ids, run)
     matrix = Rows.of(words.values).tidy(run)
-    if counter and terms and terms != counter.texts:  # new texts will be counted in its order
+    if counter and terms and terms != counter.texts:  # new texts will use this order
         matrix, terms = (
             move_columns(matrix, positions(terms, counter.texts), len(terms)),
             vocabulary,
@@ -105,7 +105,7 @@ def _words(
 
 
 def _terms_used(documents: list[Any]) -> tuple[int, Labels | None]:
-    """The number of terms that documents use and, for token lists, those terms."""
+    """Return the number of terms that the documents use and, for token lists, the terms."""
     match peek(iter(documents)):
         case Texts():
             lists = (d for d in documents if np.iterable(d) and not isinstance(d, str | bytes))
@@ -124,7 +124,7 @@ def _terms_used(documents: list[Any]) -> tuple[int, Labels | None]:
 
 
 def _members(given: Any, documents: Keys, run: Run) -> tuple[PerDocument, Axis | None]:
-    """The clusters as a Series of labels, or else as memberships with the clusters' names."""
+    """Read the clusters as a Series of labels, or as memberships with the clusters' names."""
     import pandas as pd
 
     labels, ids = as_native(given, "labels"), None
@@ -132,7 +132,7 @@ def _members(given: Any, documents: Keys, run: Run) -> tuple[PerDocument, Axis |
         labels = [row[0] for row in labels]
     is_plain_array = isinstance(labels, np.ndarray) and not labels.dtype.names
     if is_plain_array and labels.shape[1:] in ((1,), (2,)):
-        labels = pd.DataFrame(np.asarray(labels))  # which may be ids and clusters
+        labels = pd.DataFrame(np.asarray(labels))  # two columns may be ids and clusters
     if is_frame(labels) and not long_columns_of(frame := as_frame(labels)):
         ids, labels = split_ids(frame, next(iter(documents), None))
         if (at := _column_of_clusters(labels)) is not None:
@@ -148,7 +148,7 @@ def _members(given: Any, documents: Keys, run: Run) -> tuple[PerDocument, Axis |
 
 
 def _column_of_clusters(table: "DataFrame") -> int | None:
-    """The place of a table's only column, or the only one so named, or the only numeric one."""
+    """Find the only column, the only column named like clusters, or the only numeric column."""
     places = range(table.shape[1])
     by_name = [at for at in places if _CLUSTER_NAME.fullmatch(str(table.columns[at]))]
     numeric = sorted(set(places).difference(text_columns(table)))
@@ -156,12 +156,15 @@ def _column_of_clusters(table: "DataFrame") -> int | None:
 
 
 def _is_column_cell(value: object) -> bool:
-    """Test for a row of a single label, as ``column.values.tolist()`` gives."""
+    """Return whether this is a row with a single label, as from ``column.values.tolist()``."""
     return isinstance(value, list | np.ndarray) and np.ndim(value[:1]) == 1 == len(value)
 
 
 def _is_row(value: object) -> bool:
-    """Whether a value is a row of memberships. A tuple without floats is a label of levels."""
+    """Return whether this is a row of memberships.
+
+    A tuple without floats is a multi-level label.
+    """
     has_shares = isinstance(value, tuple) and any(isinstance(part, float) for part in value)
     return has_shares or isinstance(value, list | np.ndarray)
 
@@ -179,7 +182,7 @@ def _by_label(series: "Series[Any]") -> tuple[Csr, Axis]:
             )
     codes, clusters = pd.factorize(series.infer_objects(), sort=True)
     if clusters.dtype.kind == "f":
-        clusters = clusters.astype(np.int64)  # as numpy.loadtxt leaves them, -1.0 is not -1
+        clusters = clusters.astype(np.int64)  # numpy.loadtxt gives -1.0 for the label -1
     return one_hot(codes, np.arange(len(clusters))), Axis(tuple(clusters.tolist()))
 
 

@@ -1,4 +1,4 @@
-"""Puts several models on one set of terms and one matrix of counts, whatever their order.
+"""Put several models on one vocabulary and one count matrix, independently of their order.
 
 docs/choosing.md states the rule.
 """
@@ -27,14 +27,15 @@ from tmr2._tables.shares import normalize_rows, row_sums, weigh_topics
 
 Name = TypeVar("Name", bound=Hashable)
 
-# Models split texts alike if this share of their tokens agrees, on the terms that all know.
+# Models tokenize alike if this share of their tokens agrees, on the terms that all of them know.
 _LEAST_AGREEMENT = 0.95
-# They do not if each of two lacks this share both of the other's rare terms and of its common ones.
+# Two models tokenize differently if each lacks this share of the other's rare terms and of its
+# frequent terms.
 _MOST_REPLACED = 0.25
 
 
 class TermCounts(NamedTuple):
-    """Documents counted in some terms, which a model need not all know."""
+    """Counts with their vocabulary, which may include terms that a model does not know."""
 
     vocabulary: Labels
     counts: Csr
@@ -45,9 +46,9 @@ class TermCounts(NamedTuple):
 
 
 class SharedTerms(NamedTuple, Generic[Name]):
-    words: TermCounts  # what every model is scored on
-    corpus: Csr | None  # the corpus that was split, in the same terms
-    models: dict[Name, Gathered]  # each on those of the terms that it knows
+    words: TermCounts  # every model is scored on these
+    corpus: Csr | None  # the whole corpus of a split, in the same terms
+    models: dict[Name, Gathered]  # each model, cut to the shared terms that it knows
     coverage: dict[Name, float]  # the share of each model's own tokens that remain
     notes: dict[Name, Notes]
 
@@ -59,7 +60,7 @@ def on_shared_terms(
     corpora: Mapping[Name, Csr] | None = None,
     train: Positions | slice = slice(None),
 ) -> SharedTerms[Name]:
-    """Choose the terms and counts for all models, whose Θ and Φ must have been checked.
+    """Choose the terms and counts on which all models are scored. Θ and Φ must be checked first.
 
     For the fits of a split, ``corpora`` has all documents in each model's terms, and ``train`` has
     the training rows.
@@ -71,7 +72,7 @@ def on_shared_terms(
     on_common = {name: each.of_terms(known_to_all) for name, each in own.items()}
     if not any(c.nnz for c in on_common.values()) and any(c.nnz for _, c in own.values()):
         raise no_common_terms()
-    # A term's counts come from the first of these that knows it.
+    # A term's counts come from the first model in this order that knows the term.
     ranked = sorted(models, key=lambda name: (-on_common[name].sum(), str(name)))
     everything = _side_by_side([own[name] for name in ranked])
     corpus = None
@@ -125,7 +126,7 @@ def no_common_terms() -> InputError:
 
 
 def strays(models: Mapping[Name, Gathered]) -> list[Name]:
-    """Find the models that share no term of the documents with those that have more tokens."""
+    """Find the models that have no term of the documents in common with the larger models."""
     found, common = [], set[str]()
     for name in sorted(models, key=lambda name: (-models[name].counts.sum(), str(name))):
         terms = models[name].terms.texts
@@ -140,7 +141,7 @@ def strays(models: Mapping[Name, Gathered]) -> list[Name]:
 def on_terms(
     gathered: Gathered, words: TermCounts, run: Run, own: Labels | None = None
 ) -> Gathered:
-    """Cut a model to those of these terms that it knows, and give it these counts."""
+    """Restrict a model to the given terms that it knows, and replace its counts with these."""
     vocabulary, counts = words
     columns = positions(vocabulary, own or gathered.terms.texts)
     known = np.flatnonzero(columns >= 0)
@@ -163,14 +164,14 @@ def _side_by_side(sources: Sequence[TermCounts]) -> TermCounts:
 def _commoner_than_most(
     knows: NDArray[np.bool_], n_documents: NDArray[np.intp]
 ) -> NDArray[np.bool_]:
-    """Mark for each model the terms that more documents have than have its median term."""
+    """Mark, for each model, the terms that occur in more documents than its median term does."""
     used = (n_documents[of_model & (n_documents > 0)] for of_model in knows)
     medians = np.array([np.median(own) if len(own) else 0 for own in used])
     return np.asarray(n_documents > medians[:, None])
 
 
 def _count_alike(of_models: Iterable[Csr], counts: Csr) -> bool:
-    """Test whether all models find about these counts. Stems and whole words do not."""
+    """Return whether all models give nearly these counts. Stems and whole words would not."""
     return all(
         own.minimum(counts).sum() >= _LEAST_AGREEMENT * own.maximum(counts).sum()
         for own in of_models
@@ -180,19 +181,20 @@ def _count_alike(of_models: Iterable[Csr], counts: Csr) -> bool:
 def _replace_each_others_terms(
     knows: NDArray[np.bool_], n_documents: NDArray[np.intp], is_common: NDArray[np.bool_]
 ) -> bool:
-    """Test whether two models spell many words differently, as "studi" and "study".
+    """Return whether two models spell many words differently, such as "studi" and "study".
 
-    Two stop lists differ only in common terms, and two training corpora only in rare ones.
+    Two stop lists differ only in frequent terms, and two training corpora only in rare terms.
     """
 
     def share_lacking(own: NDArray[np.bool_], counted: NDArray[np.bool_]) -> Floats:
-        """For each two models, the share of the first one's terms that the second one lacks."""
+        """Compute the share of each model's terms that each other model lacks."""
         lacking, n_terms = (
             np.einsum("iv,jv->ij", 1.0 * own, c) for c in (counted & ~knows, counted)
         )
         return np.asarray(lacking / np.maximum(n_terms, 1))
 
-    # What is common goes by the model that lacks it, so that a filter of rare terms lacks none.
+    # The model that lacks a term defines "frequent", so that filtering rare terms removes no
+    # frequent ones.
     rare = knows & ~is_common & (n_documents > 0)
     least = np.minimum(share_lacking(rare, np.ones_like(knows)), share_lacking(knows, is_common))
     return bool((np.minimum(least, least.T) > _MOST_REPLACED).any())
@@ -208,9 +210,9 @@ def require_same_length(lengths: Mapping[Name, int]) -> None:
 
 
 def _is_reordered(own: Csr, counts: Csr) -> bool:
-    """Whether these are the same documents in another order.
+    """Return whether these are the same documents in a different order.
 
-    Tokenisers differ a little, but they do not give equal term totals from unequal rows.
+    Tokenizers differ a little, but such differences would also change the term totals.
     """
     return np.array_equal(own.sum(axis=0), counts.sum(axis=0)) and (own - counts).nnz > 0
 
@@ -221,7 +223,7 @@ def _share_few_tokens(own: Csr, counts: Csr) -> bool:
 
 
 def _vocabulary(name: Name, models: Mapping[Name, Gathered]) -> Labels:
-    """A model's terms. One without any has those of a model with the very same counts."""
+    """Return a model's terms. A model without terms borrows them from a model with equal counts."""
     own = models[name].counts
     twins = [models[name]]
     if not models[name].terms.vocabulary:
@@ -241,11 +243,11 @@ def _vocabulary(name: Name, models: Mapping[Name, Gathered]) -> Labels:
 def _cut(
     batches: list[Batch], columns: NDArray[np.intp], vocabulary: Labels, counts: Csr
 ) -> list[Batch]:
-    """Each Φ on these columns alone. Θ is rescaled with it, so that ΘΦ keeps its proportions."""
+    """Restrict each Φ to these columns, and rescale Θ so that ΘΦ keeps its proportions."""
     terms = Terms(None, len(vocabulary), vocabulary)
     cut: dict[Topics, tuple[Topics, Floats]] = {}
     for whole in dict.fromkeys(batch.topics for batch in batches):
-        if np.array_equal(columns, np.arange(whole.phi.shape[1])):  # so its bits stay as they are
+        if np.array_equal(columns, np.arange(whole.phi.shape[1])):  # avoids rounding
             cut[whole] = dataclasses.replace(whole, terms=terms), np.ones(whole.phi.shape[0])
             continue
         phi = whole.phi[:, columns]

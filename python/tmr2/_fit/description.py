@@ -1,4 +1,4 @@
-"""What a report says of a model. These are plain values, since results store them."""
+"""The description of a model in a report. It has only plain values, because results store it."""
 
 import inspect
 import numbers
@@ -10,10 +10,10 @@ import numpy as np
 
 
 class Description(TypedDict):
-    model: str  # its class
-    toolkit: str  # with the version, once the registry has added it
+    model: str  # the name of its class
+    toolkit: str  # the registry fills in the name and version
     settings: dict[str, str]
-    topic_labels: dict[Hashable, str]  # the toolkit's own, by each topic's id
+    topic_labels: dict[Hashable, str]  # the toolkit's labels, by topic id
 
 
 def description_of(
@@ -21,7 +21,7 @@ def description_of(
     settings: Mapping[str, object],
     topic_labels: Mapping[Hashable, str] | None = None,
 ) -> Description:
-    """Describes a model, or one so named. Lists and functions are only mentioned."""
+    """Describe a model, or a model's name. Lists and functions are mentioned but not stored."""
     texts = {name: _stated(value) for name, value in settings.items()}
     return {
         "model": model if isinstance(model, str) else type(model).__name__,
@@ -32,7 +32,7 @@ def description_of(
 
 
 def stated_options(options: Mapping[str, object], per_document: Collection[str]) -> dict[str, str]:
-    """Put a call's options into words. Their data, which may be private, are only mentioned."""
+    """Describe a call's options. Their data may be private, so it is mentioned but not stored."""
     given = {name: value for name, value in options.items() if value is not None}
     return {
         name: "(a value for each document)"
@@ -43,12 +43,12 @@ def stated_options(options: Mapping[str, object], per_document: Collection[str])
 
 
 def attributes(owner: object, *names: str) -> dict[str, object]:
-    """Those of these attributes that ``owner`` has, by names without outer underscores."""
+    """Read the listed attributes that ``owner`` has, and strip underscores from their names."""
     return {name.strip("_"): getattr(owner, name) for name in names if hasattr(owner, name)}
 
 
 def changed_settings(owner: object) -> dict[str, object]:
-    """The arguments of an object's class that it keeps as attributes, but for the defaults."""
+    """Return the constructor arguments that an object keeps and that differ from the defaults."""
     changed = {}
     for name, parameter in inspect.signature(type(owner)).parameters.items():
         default = parameter.default
@@ -65,7 +65,7 @@ def vectorizer_settings(vectorizer: object) -> dict[str, object]:
 
 
 def _stated(value: object) -> str:
-    """A setting as it can be typed back: scikit-learn's max_df=1.0 is not its max_df=1."""
+    """Format a setting as it would be typed, since max_df=1.0 and max_df=1 differ in meaning."""
     if isinstance(value, str):
         return value if re.fullmatch(r"[\w, -]+", value) else repr(value)
     if isinstance(value, numbers.Real | np.bool_ | np.dtype):

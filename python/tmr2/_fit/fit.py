@@ -38,11 +38,11 @@ _OF_MEMBERSHIPS = "topic shares, with the word probabilities that are likeliest 
 
 
 class Fit(Versioned):
-    """A topic model and its corpus as plain arrays. It goes wherever a model does.
+    """A topic model and its corpus as plain arrays. Every function accepts it as a model.
 
-    Alone, a `Fit` scores its own counts. With a corpus, it supplies Φ, α and the vocabulary, and
-    Θ is inferred. It may share the memory of its arguments, so each computation checks their
-    values. Tables of pandas, polars and pyarrow are aligned by their labels.
+    Without a corpus, a `Fit` is scored on its own counts. With a corpus, it supplies Φ, α and the
+    vocabulary, and Θ is inferred. It may share memory with its arguments, so their values are
+    checked in each computation. Tables of pandas, polars and pyarrow are aligned by their labels.
 
     Parameters
     ----------
@@ -55,8 +55,8 @@ class Fit(Versioned):
     vocabulary : iterable of str, optional
         The terms, in the order of the columns.
     alpha : float or array-like of shape (n_topics,), optional
-        The prior on Θ. Without it, inference uses 0.2 / ``n_topics``, as predictive scores always
-        do.
+        The Dirichlet prior on Θ. The default is 0.2 / ``n_topics``, which predictive scores always
+        use.
     normalize : {"rows", "factors"}, optional
         ``"rows"`` if ``theta`` and ``phi`` are tables of counts, and ``"factors"`` if they are
         the W and H of a factorisation such as NMF.
@@ -64,11 +64,11 @@ class Fit(Versioned):
     Attributes
     ----------
     counts : scipy.sparse.csr_array of shape (n_documents, n_terms)
-        The counts.
+        The document-term counts.
     theta : numpy.ndarray of shape (n_documents, n_topics)
-        Θ. A sparse one is made dense when this is first read.
+        The topic shares, Θ. A sparse Θ is made dense when this attribute is first read.
     phi : numpy.ndarray of shape (n_topics, n_terms)
-        Φ. A sparse one is made dense when this is first read.
+        The term probabilities, Φ. A sparse Φ is made dense when this attribute is first read.
     vocabulary : tuple of str or None
         The terms, if they are known.
     alpha : numpy.ndarray of shape (n_topics,) or None
@@ -87,8 +87,8 @@ class Fit(Versioned):
     counts: Csr
     vocabulary: Labels | None
     alpha: Floats | None
-    # A pickle holds the fields below, so they are plain values. Other modules call `as_batch`.
-    _sparse_theta: Csr  # in place of `theta`, until someone asks for that
+    # The fields below are pickled, so they are plain values. Other modules use `as_batch`.
+    _sparse_theta: Csr  # replaces `theta` until that attribute is read
     _sparse_phi: Csr
     _kind: Kind = "stored"
     _notes: tuple[Note, ...]
@@ -101,9 +101,9 @@ class Fit(Versioned):
     _n_groups: int = 1
     _shown: Csr | None = None  # as in `Topics`
     _description: Description | None = None
-    _vectorizer: object = None  # scikit-learn's, by which it counts raw texts
-    _counter: KeptCounter | None = None  # by which a result of `improve` counts as its model did
-    _is_own_fit: bool = False  # whether it has the topics of tmr2's own fit, which can refit it
+    _vectorizer: object = None  # a scikit-learn vectorizer that counts raw texts
+    _counter: KeptCounter | None = None  # lets a result of `improve` count like its model
+    _is_own_fit: bool = False  # whether tmr2 fitted these topics, and so can refit them
 
     def __init__(
         self,
@@ -136,11 +136,12 @@ class Fit(Versioned):
         vectorizer: object = None,
         threads: int | None = None,
     ) -> Self:
-        """Read a clustering, or any model that gives only topic shares, as a topic model.
+        """Turn a clustering, or any model that gives only topic shares, into a topic model.
 
-        Φ is the one under which the documents are likeliest. For labels, that is each cluster's
-        pooled counts. So a figure judges the labels or shares, and not the words that the model
-        itself would show. It flatters these documents, so compare models by predictive R².
+        Φ is the maximum-likelihood estimate for the given Θ. For hard labels, that is each
+        cluster's pooled counts. A score therefore evaluates the labels or shares, and not the words
+        that the model itself would show. R² on these same documents is biased upward, so compare
+        models by predictive R².
 
         Parameters
         ----------
@@ -148,20 +149,23 @@ class Fit(Versioned):
             How often each document uses each term. Bags of words and token lists are counted, and
             so are raw strings if there is a ``vectorizer``.
         labels : array-like of shape (n_documents,) or (n_documents, n_clusters)
-            Each document's cluster, which becomes its topic's name, or its memberships. The
-            cluster -1 is the bin of outliers. Tables and Series are aligned by their labels.
+            Each document's cluster label, or its memberships. A label becomes the name of a topic,
+            and -1 marks outliers. Tables and Series are aligned by their labels.
         vocabulary : iterable of str, optional
-            The terms, in the order of the columns. For token lists the default is all of theirs.
+            The terms, in the order of the columns. For token lists, the default is all distinct
+            tokens.
         vectorizer : sklearn.feature_extraction.text.CountVectorizer, optional
-            What counts these texts, and any that the result is later given. The result keeps a
-            copy, which is fitted to these texts unless it has its terms already.
+            The vectorizer that counts these texts, and any texts that are scored with the result
+            later. The result keeps a copy, which is fitted to these texts unless the vectorizer is
+            already fitted.
         threads : int, optional
-            How many threads to use. The default is all cores. The result does not depend on it.
+            The number of threads to use. The default is all cores. The result does not depend on
+            it.
 
         Returns
         -------
         Fit
-            The model. Its Θ and Φ are held as sparse as the memberships allow.
+            The model. Its Θ and Φ are stored as sparse matrices where possible.
 
         Examples
         --------
@@ -195,12 +199,12 @@ class Fit(Versioned):
         return as_matrix(self._sparse_phi, "phi")
 
     def to_pyldavis(self) -> Any:
-        """Prepare this fit for pyLDAvis, which needs the extra ``pyldavis``.
+        """Prepare this fit for pyLDAvis. This needs the ``pyldavis`` extra.
 
         Returns
         -------
         pyLDAvis.PreparedData
-            What ``pyLDAvis.display`` and ``pyLDAvis.save_html`` take. The topics keep their
+            The input of ``pyLDAvis.display`` and ``pyLDAvis.save_html``. The topics keep their
             order, and pyLDAvis numbers them from 1.
 
         Examples
@@ -220,11 +224,11 @@ class Fit(Versioned):
 
     @staticmethod
     def _migrate(fields: dict[str, Any], version: int) -> None:
-        if isinstance(notes := fields["_notes"], dict):  # from each text to whether it warned
+        if isinstance(notes := fields["_notes"], dict):  # maps each text to whether it warned
             fields["_notes"] = as_notes(notes, [text for text in notes if notes[text]])
         if version == 1:
             fields["_left_out"] = {"unknown": fields.pop("_unknown_tokens")}
-        if version == 5 and fields.get("_unknown"):  # it kept the words of single documents too
+        if version == 5 and fields.get("_unknown"):  # it also kept words of single documents
             by_document, words = fields["_unknown"]
             fields["_unknown"] = by_document, {word: n for word, n in words.items() if n != 1}
 
@@ -248,13 +252,16 @@ class Fit(Versioned):
             self._set(**{f"_sparse_{name}" if isinstance(matrix, Csr) else name: matrix})
 
     def _array(self, name: Literal["theta", "phi"]) -> Matrix:
-        """Θ or Φ. Once a dense array was handed out it counts, since it may have been changed."""
+        """Return Θ or Φ.
+
+        A dense array that the user has read takes priority, as it may be edited.
+        """
         matrix: Matrix = vars(self)[name if name in vars(self) else f"_sparse_{name}"]
         return matrix
 
 
 class HasFit(Versioned):
-    """A result that goes wherever a model does, as its `Fit`."""
+    """A result that can be passed as a model, in which case its `Fit` is used."""
 
     fit: Fit
 
@@ -264,7 +271,7 @@ def fit_in(model: object) -> object:
 
 
 def as_fit(batch: WholeBatch, notes: Notes, description: Description) -> Fit:
-    """The form in which users get a batch."""
+    """Convert a batch to a `Fit`, for users."""
     topics, fit = batch.topics, Fit.__new__(Fit)
     topic_labels = Axis(topics.labels) if topics.labels else None
     labelled = batch.labels, topic_labels, topics.terms.vocabulary, batch.left_out
@@ -277,13 +284,13 @@ def as_fit(batch: WholeBatch, notes: Notes, description: Description) -> Fit:
         _shown=copy_of_shown(topics),
         _description=description,
     )
-    if type(topics.terms) is VectorizerTerms:  # and no pipeline's, which may have other steps
+    if type(topics.terms) is VectorizerTerms:  # a pipeline may have further steps
         fit._set(_vectorizer=snapshot_of(topics.terms.vectorizer))
     return fit
 
 
 def as_batch(fit: Fit, run: Run, first_row: int = 0) -> WholeBatch:
-    """The form in which the library works on a `Fit`, without a copy. The run gets its notes."""
+    """Convert a `Fit` to a batch without copying, and add its notes to the run."""
     run.notes.include(fit._notes)
     theta = fit._array("theta")
     rows = Rows.of(fit.counts, ids=ids_from(first_row, theta.shape[0]))
@@ -308,7 +315,7 @@ def topics_of(fit: Fit) -> Topics:
 
 
 def is_of_memberships(fit: Fit) -> bool:
-    """Test whether a Fit's Φ comes from nothing but its Θ."""
+    """Return whether a Fit's Φ was estimated from its Θ and counts alone."""
     is_named = describe_fit(fit)["model"] == _OF_MEMBERSHIPS
     return is_named or Notes(fit._notes).has("judged-by-theta") or is_hard(fit._array("theta"))
 
@@ -318,7 +325,7 @@ def describe_fit(fit: Fit) -> Description:
 
 
 def with_origin(fit: Fit, notes: Iterable[Note], description: Description | None = None) -> Fit:
-    """Adds to a new `Fit` what its reader knows. Results repeat the notes, but do not warn."""
+    """Add a reader's notes and description to a new `Fit`. Results repeat the notes silently."""
     fit._set(
         _notes=tuple(Notes([*map(without_warning, notes), *fit._notes])), _description=description
     )
@@ -326,7 +333,7 @@ def with_origin(fit: Fit, notes: Iterable[Note], description: Description | None
 
 
 def as_prior(value: object, name: str, size: int) -> Floats:
-    """A Dirichlet prior as a vector, from a vector or a number."""
+    """Convert a number or a vector to a Dirichlet prior with ``size`` entries."""
     prior = as_numbers(value, name).astype(np.float64)
     if prior.shape not in ((), (size,)):
         raise InputError(

@@ -1,4 +1,4 @@
-"""The topics of a model that gives only Θ: those under which its documents are likeliest."""
+"""Estimate the maximum-likelihood Φ for a model that gives only Θ."""
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,12 +10,15 @@ from tmr2._tables.arrays import Csr, Matrix, for_core
 from tmr2._tables.rows import Rows, csr_of
 from tmr2._tables.shares import normalize_rows, row_sums, with_data
 
-# Of EM, after pooling. Users' results depend on it.
+# This many EM steps follow the pooling. Changing the number changes users' results.
 _N_STEPS = 20
 
 
 def one_hot(labels: ArrayLike, names: NDArray[np.generic]) -> Csr:
-    """Memberships as documents × clusters. A label outside the sorted ``names`` gives zeros."""
+    """Return memberships as documents × clusters.
+
+    A label not in the sorted ``names`` gives zeros.
+    """
     given = np.asarray(labels)
     rows = np.flatnonzero(np.isin(given, names))
     entries = np.ones(len(rows)), (rows, np.searchsorted(names, given[rows]))
@@ -23,18 +26,18 @@ def one_hot(labels: ArrayLike, names: NDArray[np.generic]) -> Csr:
 
 
 def is_hard(members: Matrix) -> bool:
-    """Whether no document belongs to more than one cluster."""
+    """Return whether every document belongs to at most one cluster."""
     sizes = np.diff(members.indptr) if isinstance(members, Csr) else np.count_nonzero(members, 1)
     return not (sizes > 1).any()
 
 
 def pool(members: Csr, counts: Csr) -> Csr:
-    """Φ from the summed counts of each cluster. For hard clusters, it is the likeliest Φ."""
+    """Compute Φ from each cluster's summed counts. For hard clusters, this maximises likelihood."""
     return normalize_rows(Csr(members.T.tocsr() @ counts))
 
 
 def likeliest_phi(members: Csr, counts: Csr, run: Run) -> Csr:
-    """Φ for any memberships. Both they and the counts must have been checked.
+    """Estimate Φ for any memberships. The memberships and the counts must have been checked.
 
     Pooling alone would give every topic the words of all documents that have a share in it.
     """
@@ -46,9 +49,10 @@ def likeliest_phi(members: Csr, counts: Csr, run: Run) -> Csr:
 
 
 def theta_of_members(members: Matrix, phi: Matrix, counts: Csr) -> Csr:
-    """Make Θ from memberships. A topic with no words gets no share of a document that has words.
+    """Make Θ from memberships. A non-empty document gets no share of a topic that has no words.
 
-    An empty document needs no prediction, so it stays in its cluster and counts toward that size.
+    An empty document needs no prediction, so it stays in its cluster and adds to the cluster's
+    size.
     """
     given = Csr(members)
     rows = np.repeat(np.arange(given.shape[0]), np.diff(given.indptr))

@@ -1,6 +1,6 @@
-"""tmr2's own fit of a topic model: the order of the core's sweeps, splits and merges.
+"""tmr2's own topic model fit: the schedule of the core's sweeps, splits and merges.
 
-It gives the reference and the topics of `improve`. docs/method.md describes it.
+It provides the reference model and the topics of `improve`. docs/method.md describes it.
 """
 
 from collections.abc import Callable, Iterator
@@ -20,19 +20,19 @@ from tmr2._tables.rows import Positions, Rows, csr_of
 from tmr2._tables.shares import normalize_rows, row_sums
 
 _N_ROUNDS = 3
-# After a split or a merge, and at the start and the end.
+# The numbers of sweeps after a split or a merge, and at the start and the end.
 _N_SWEEPS, _N_OUTER_SWEEPS = 7, 10
 _SWEEPS_AN_ADMISSION = 3
-# A merge compares every two topics, so a larger model gets only the sweeps.
+# A merge compares all pairs of topics, so larger models get only sweeps.
 _MOST_TO_SPLIT = 2500
-# How many topics a document may use at a time, and twice that where the mean one is long.
+# A document may use this many topics at a time, or twice as many if the mean document is long.
 _WIDTH, _LONG = 8, 250
-# What every term gets in every topic, beside its tokens.
+# This pseudo-count is added to every term in every topic.
 FLOOR = 0.01
 
 
 class TopicTokens(NamedTuple):
-    """The tokens that a fit gives to each topic. A topic may have none, if documents are few."""
+    """The tokens that a fit assigns to each topic. With few documents, a topic may be empty."""
 
     by_document: Csr  # documents × topics
     by_term: Csr  # topics × terms
@@ -48,7 +48,7 @@ class TopicTokens(NamedTuple):
 def fit_topics(
     counts: Csr, terms: Labels, n_topics: int, seed: int, run: Run, start: Csr | None = None
 ) -> TopicTokens:
-    """Fit topics to tidy counts, from the Θ that is given as ``start`` or from random groups.
+    """Fit topics to tidy counts, starting from the Θ in ``start`` or from random assignments.
 
     The result does not depend on the order of the terms, on unused terms or on empty documents.
     """
@@ -57,7 +57,7 @@ def fit_topics(
         return TopicTokens(Csr((counts.shape[0], n_topics)), Csr((n_topics, counts.shape[1])))
     used = counts[rows][:, columns].astype(np.float64)
     used.sort_indices()
-    # The priors are in tokens, and would outweigh entries that are small fractions.
+    # The priors are measured in tokens, so they would outweigh small fractional counts.
     used.data *= max(1.0, used.nnz / used.data.sum())
     rng = np.random.default_rng(seed)
     theta = _with_random_groups(Csr((len(rows), n_topics)) if start is None else start[rows], rng)
@@ -84,7 +84,7 @@ def _steps(
     """List the steps from a start with ``size`` topics."""
 
     def sweeps(n: int) -> Iterator[Callable[[Run], None]]:
-        # The last one admits no topic, since only a later sweep would give that topic any tokens.
+        # The last sweep admits no new topics, because only a later sweep would give them tokens.
         for at in range(n):
             yield partial(fitting.sweep, at % _SWEEPS_AN_ADMISSION == 0 and at < n - 1)
 
@@ -110,12 +110,12 @@ def _used_in_order(counts: Csr, terms: Labels) -> Positions:
 
 
 def _with_random_groups(theta: Csr, rng: np.random.Generator) -> Csr:
-    """Give each document that has no topic a random one."""
+    """Assign a random topic to each document that has none."""
     n_documents, n_topics = theta.shape
     groups = np.where(row_sums(theta) > 0, -1, rng.permutation(n_documents) % n_topics)
     return normalize_rows(Csr(theta + one_hot(groups, np.arange(n_topics))))
 
 
 def _at_rows(matrix: Csr, rows: Positions, n_rows: int) -> Csr:
-    """Move the rows of a matrix to these places among empty ones."""
+    """Place the rows of a matrix at these positions in a matrix of zeros."""
     return Csr(one_hot(rows, np.arange(n_rows)).T @ matrix)

@@ -1,4 +1,4 @@
-"""A fit as pyLDAvis draws it."""
+"""Prepare a fit for pyLDAvis."""
 
 import reprlib
 from typing import Any
@@ -26,7 +26,7 @@ def prepared(batch: WholeBatch) -> Any:
     core.Topics(phi, run).sums(rows, theta, run)  # checks the values, as any computation would
     counts = rows.tidy(run)
     lengths = row_sums(counts)
-    # It refuses a row of zeros, and cannot place a topic with no words.
+    # pyLDAvis rejects a row of zeros, and cannot place a topic that has no words.
     documents = (lengths > 0) & theta.any(axis=1)
     is_used, is_known = theta[documents].any(axis=0), phi.any(axis=0)
     if np.count_nonzero(is_used) < 2:
@@ -48,5 +48,5 @@ def prepared(batch: WholeBatch) -> Any:
 
 
 def _map(phi: Any) -> Floats:
-    """pyLDAvis's projection, made real. Rounding can make it complex, which JSON refuses."""
+    """Return the real part of pyLDAvis's projection. Rounding can make it complex, unlike JSON."""
     return np.asarray(pyLDAvis.js_PCoA(phi).real)

@@ -1,4 +1,4 @@
-"""The leading terms of each topic: those that its toolkit shows, and those that set it apart."""
+"""Find each topic's top terms, as its toolkit shows them, and its most distinctive terms."""
 
 import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -12,7 +12,7 @@ from tmr2._tables.arrays import Csr, Floats, Matrix
 from tmr2._tables.shares import mixture_of, proportions, row_sums
 
 N_TOP_TERMS = 10
-# A row of columns for each topic, with the leading term first. An empty place has -1.
+# One row of term ids per topic, in descending order of weight and padded with -1.
 TopTerms: TypeAlias = NDArray[np.int64]
 Term = TypeVar("Term")
 _Entries: TypeAlias = tuple[NDArray[np.integer], Floats]
@@ -44,13 +44,14 @@ def distinctive_terms(phi: Matrix, frequencies: Floats, power: int = 1) -> TopTe
 
 
 def naming_terms(topics: Topics) -> TopTerms:
-    """List the terms that set each topic apart from the model's mean topic, whatever the corpus.
+    """List the terms that distinguish each topic from the model's mean topic, without a corpus.
 
-    That mean understates stop words, which gather in a few large topics. The square keeps them out.
+    The mean topic understates stop words, which gather in a few large topics. Squaring the log
+    ratio keeps them out.
     """
     masses = row_sums(topics.phi)
     mean = mixture_of(topics.phi, proportions(topics.prior) / np.where(masses > 0, masses, 1.0))
-    # The margin keeps rounding from naming a topic that is the mean itself.
+    # The margin stops rounding error from naming a topic that equals the mean.
     terms = distinctive_terms(topics.phi, mean * (1 + 1e-6), power=2)
     if (is_mean := terms[:, 0] < 0).any():
         terms[is_mean] = top_terms_of(topics)[is_mean]
@@ -62,7 +63,7 @@ def as_words(top: TopTerms, terms: Sequence[Term]) -> list[list[Term]]:
 
 
 def shown_from_words(word_lists: Iterable[Iterable[str]], columns: Mapping[str, int]) -> Csr:
-    """Make `Topics.shown` from a toolkit's lists. A word that is no term is left out."""
+    """Make `Topics.shown` from a toolkit's word lists. Words outside the vocabulary are skipped."""
     known = [dict.fromkeys(columns[w] for w in words if w in columns) for words in word_lists]
     top = np.full((len(known), N_TOP_TERMS), -1, np.int64)
     for row, terms in zip(top, known, strict=True):
@@ -71,7 +72,7 @@ def shown_from_words(word_lists: Iterable[Iterable[str]], columns: Mapping[str, 
 
 
 def copy_of_shown(topics: Topics) -> Csr | None:
-    """Copy no more of `Topics.shown` than gives the same top terms."""
+    """Copy only as much of `Topics.shown` as is needed to give the same top terms."""
     if topics.shown is None:
         return None
     return _weights_by_rank(top_terms_of(topics), topics.phi.shape[1])
@@ -93,7 +94,7 @@ def _largest_of(topics: Sequence[_Entries]) -> TopTerms:
 
 
 def _at_most_the_last_top(weights: Floats) -> float:
-    """Give a quick lower bound on the tenth largest weight: the tenth largest maximum of a run."""
+    """Return a quick lower bound on the tenth largest weight, from the maxima of blocks."""
     if len(weights) <= N_TOP_TERMS:
         return 0.0
     peaks = np.maximum.reduceat(weights, np.arange(0, len(weights), len(weights) // 100 + 1))

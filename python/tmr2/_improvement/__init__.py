@@ -1,1 +1,1 @@
-"""`improve`: better topics for a model, with the test that shows them to be better."""
+"""`improve`, which finds better topics for a model and tests that they are better."""

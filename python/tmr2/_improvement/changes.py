@@ -1,4 +1,4 @@
-"""What has become of a model's topics: which were kept, merged or split, and which are new."""
+"""Classify the new topics as kept, merged, split or new, relative to the model's topics."""
 
 from collections import Counter
 from typing import TYPE_CHECKING
@@ -19,12 +19,15 @@ from tmr2._tables.shares import proportions, row_sums
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-# A part of a split topic has only some of that topic's words, so it needs less similarity.
+# One part of a split topic has only some of that topic's words, so its threshold is lower.
 _LEAST_OF_PART = 0.3
 
 
 def similarity_of(old: Topics, new: Topics, counts: Csr) -> Floats:
-    """Give the similarity of each former topic to each new one. That of an empty topic is 0."""
+    """Return the similarity of each old topic to each new topic.
+
+    An empty topic has similarity 0.
+    """
     frequencies = frequencies_of(capped(counts))
     ours, theirs = (CentredTopics.of(topics, frequencies) for topics in (old, new))
     found = np.zeros((old.phi.shape[0], new.phi.shape[0]))
@@ -34,19 +37,19 @@ def similarity_of(old: Topics, new: Topics, counts: Csr) -> Floats:
 
 
 def in_former_order(similarity: Floats) -> Positions:
-    """Order the new topics so that one that was kept has its former number, as far as it can."""
+    """Order the new topics so that kept topics keep their old numbers where possible."""
     from scipy.optimize import linear_sum_assignment
 
-    # With squares, no close match gives way to two loose ones.
+    # Squaring stops one close match from being traded for two loose matches.
     _, matched = linear_sum_assignment(np.square(np.maximum(similarity, 0)), maximize=True)
     return np.concatenate([matched, np.setdiff1d(np.arange(similarity.shape[1]), matched)])
 
 
 def sources_by(similarity: Floats) -> list[list[int]]:
-    """List the former topics of which each new one is made.
+    """List the old topics that each new topic is made from.
 
-    A former topic goes into its closest new one, if it is as similar as a topic that comes back.
-    It is split if it is also the closest to other new topics.
+    An old topic goes into its closest new topic if their similarity reaches the stability
+    threshold. It is split if it is also the closest old topic to other new topics.
     """
     n_old, n_new = similarity.shape
     is_source = np.zeros((n_old, n_new), bool)

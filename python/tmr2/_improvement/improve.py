@@ -1,4 +1,4 @@
-"""Better topics for a model, if they test better."""
+"""Find better topics for a model, and return them if they predict better."""
 
 import dataclasses
 import functools
@@ -51,28 +51,30 @@ def improve(
     model_options: Mapping[str, object] | None = None,
     **options: Unpack[Options],
 ) -> Improvement:
-    """Find better topics for a model, and test them on documents that were kept from training.
+    """Find better topics for a model, and test them on held-out documents.
 
-    A model with word probabilities of its own, such as LDA or NMF, is repaired: its topics are
-    split, merged and fitted further. A clustering or an embedding model is only merged. If the
-    test shows no advantage, the result has the model's own topics. The model itself never changes.
+    A model with its own word probabilities, such as LDA or NMF, is repaired: its topics are split,
+    merged and fitted further. For a clustering or an embedding model, topics are only merged. If
+    the test shows no improvement, the result has the model's original topics. The model itself
+    never changes.
 
     Parameters
     ----------
     model : object or callable
-        A model or a function, as for `evaluate`. With the ``cache`` and the keywords of an earlier
-        `evaluate`, a model is not refitted again.
+        A model or a function, as for `evaluate`. If you pass the ``cache`` and the keywords of an
+        earlier `evaluate`, its refits are reused.
     corpus : object, optional
-        The documents, in the form in which the model was trained on them. Leave it out if the
-        model keeps them.
+        The training documents, in the form in which the model was trained on them. Leave it out if
+        the model keeps its documents.
     n_topics : int, optional
-        Asks for this number of topics, even if they test worse. The summary says what that costs.
-        By default a repair keeps the number, and a clustering gets the fewest that predict best.
+        Return this number of topics, even if they predict worse. The summary reports the cost. By
+        default, a repair keeps the number of topics, and a clustering is merged to the fewest
+        topics that predict best.
     $folds
     $groups
     $labels
     seed : int, default 0
-        Fixes the folds, the refits and the repair.
+        The seed for the folds, the refits and the repair.
     $n_jobs
     $cache
     $term_folds
@@ -105,7 +107,7 @@ def improve(
     run = Run.of(threads, progress, drop_empty, documents)
     n_topics = None if n_topics is None else whole_number("n_topics", n_topics)
     all_options = options_for_model(model_options, options)
-    # A Fit has no use for embeddings, except to be merged by them.
+    # A Fit uses embeddings only to decide which topics to merge.
     embeddings = all_options.pop("embeddings", None) if isinstance(fit_in(model), Fit) else None
     trial = Trial(
         model,
@@ -136,8 +138,8 @@ def improve(
         return Proof(trial, n_topics, vectors, centres, run)
 
     if trial.candidate.is_fitted:
-        proof()  # which refuses a call before any fit is made
-    # What follows the folds takes long too, so Ctrl-C ends the whole call.
+        proof()  # rejects an invalid call before any fit
+    # The work after the folds is slow too, so Ctrl-C ends the whole call.
     trial.run(lambda *fit: proof().accept(*fit), lambda: None, finishes_early=False)
     trial.report_failures(proof().results, BEFORE)
     result = _result(trial, proof(), run)
@@ -156,7 +158,7 @@ def _embeddings_of(trial: Trial, given: object) -> Floats | None:
 
 class _Outcome(NamedTuple):
     fit: Fit
-    sources: list[list[int]]  # for each of its topics, the model's topics that it is made of
+    sources: list[list[int]]  # for each topic, the old topics that it is made from
 
 
 def _result(trial: Trial, proof: Proof, run: Run) -> Improvement:
@@ -221,7 +223,7 @@ def _merged(own: OwnModel, parts: ModelParts, proof: Proof, n_topics: int, run: 
     topics = dataclasses.replace(topics, labels=tuple(ids[group[0]] for group in groups))
     theta = theta_of_members(members, topics.phi, whole.counts)
     merged = dataclasses.replace(whole, theta=theta, topics=topics)
-    # The toolkit's labels are those of the former topics.
+    # The toolkit's labels describe the old topics, so they are dropped.
     settings = own.description["settings"] | {"merged by tmr2 to": f"{n_topics} topics"}
     description: Description = {**own.description, "settings": settings, "topic_labels": {}}
     return _Outcome(_fit_of(merged, own._replace(description=description), parts), groups)
@@ -239,7 +241,7 @@ def _repaired(own: OwnModel, parts: ModelParts, n_topics: int, seed: int, run: R
 
 
 def _fit_of(whole: WholeBatch, own: OwnModel, parts: ModelParts) -> Fit:
-    """Make a Fit that shares no Φ with the user's model, which may yet be trained further."""
+    """Make a Fit with its own copy of Φ, because the user's model may be trained further."""
     topics = dataclasses.replace(whole.topics, phi=whole.topics.phi.copy())
     notes = Notes([note_of("judged-by-theta")] * own.gives_only_theta)
     fit = as_fit(dataclasses.replace(whole, topics=topics), notes, own.description)

@@ -1,7 +1,8 @@
 """The order in which to merge the topics of a model that gives only Θ.
 
-Such a model has placed its documents by more than their words. To move documents by their words
-would lose that, and predictive R² would not show the loss. So its topics are only merged.
+Such a model has placed its documents by more than their words. Reassigning documents by their words
+would lose that information, and predictive R² would not show the loss. So its topics are only
+merged.
 """
 
 import dataclasses
@@ -20,7 +21,7 @@ from tmr2._tables.arrays import Csr, Floats
 from tmr2._tables.rows import Positions
 from tmr2._tables.shares import normalize_rows, scale_rows
 
-# So many numbers of topics are tried in even ratios, beside the first few merges.
+# Try this many geometrically spaced numbers of topics, and also the first few merges.
 _N_SIZES, _N_FIRST = 16, 4
 
 
@@ -32,17 +33,17 @@ def sizes_below(n_topics: int) -> list[int]:
 
 
 def mergeable(members: Csr, labels: Sequence[Hashable] | None) -> Positions:
-    """Find the topics that have documents, without the bin of outliers."""
+    """Find the topics that have documents, excluding the outliers."""
     is_outliers = [is_outlier_bin(label) for label in labels or range(members.shape[1])]
     return np.flatnonzero((members.sum(axis=0) > 0) & ~np.array(is_outliers))
 
 
 @dataclasses.dataclass(frozen=True)
 class MergePath:
-    """The memberships of some documents, and the pairs of topics that merge, in their order."""
+    """The memberships of some documents, and the sequence in which their topics merge."""
 
     members: Csr
-    topics: Positions  # that take part
+    topics: Positions  # the topics that can merge
     pairs: Positions  # as in SciPy's linkage
 
     @classmethod
@@ -54,7 +55,7 @@ class MergePath:
         embeddings: Floats | None,
         centres: Floats | None = None,
     ) -> Self:
-        """Link the topics by their documents' embeddings, or their centres, or their words."""
+        """Cluster the topics by their documents' embeddings, their centres or their words."""
         from scipy.cluster.hierarchy import linkage
 
         topics = mergeable(members, labels)
@@ -71,7 +72,7 @@ class MergePath:
         return cls(members, topics, tree[:, :2].astype(np.intp))
 
     def groups(self, n_topics: int) -> list[list[int]]:
-        """List the former topics in each new one, when so many of those that take part are left."""
+        """List the old topics in each new topic, once ``n_topics`` mergeable topics remain."""
         groups = {at: [topic] for at, topic in enumerate(self.topics.tolist())}
         pairs = self.pairs[: max(len(groups) - n_topics, 0)].tolist()
         for at, (first, second) in enumerate(pairs, len(groups)):
@@ -82,18 +83,19 @@ class MergePath:
     def merged(
         self, groups: list[list[int]], counts: Csr, like: Topics, run: Run
     ) -> tuple[Csr, Topics]:
-        """Give the memberships and the topics after these merges."""
+        """Return the memberships and the topics after these merges."""
         group_of = np.empty(self.members.shape[1], np.intp)
         group_of[np.concatenate(groups)] = np.repeat(range(len(groups)), list(map(len, groups)))
         into = one_hot(group_of, np.arange(len(groups)))
         members, shown = Csr(self.members @ into), None
-        if like.shown is not None:  # A merged topic shows the words of its parts, by their sizes.
+        # A merged topic shows its parts' words, weighted by their sizes.
+        if like.shown is not None:
             shown = Csr(into.T @ scale_rows(like.shown, self.members.sum(axis=0)))
         return members, Topics(like.terms, likeliest_phi(members, counts, run), shown=shown)
 
 
 def _distances_by_words(means: Csr, counts: Csr) -> Floats:
-    """Give one less the cosine of each two topics' mean TF-IDF, about the corpus's mean."""
+    """Return the cosine distances between the topics' mean TF-IDF vectors, after centring."""
     idf = smooth_idf(counts.shape[0], np.bincount(counts.indices, minlength=counts.shape[1]) * 1.0)
     documents = unit_tfidf(idf, counts)
     topics, centre = Csr(means @ documents), documents.sum(axis=0) / counts.shape[0]

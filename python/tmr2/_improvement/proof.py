@@ -1,4 +1,4 @@
-"""Tests other topics against the model's own, on the test documents of every split."""
+"""Test new topics against the model's own topics, on the test documents of every split."""
 
 import dataclasses
 import math
@@ -25,10 +25,10 @@ from tmr2._selection.results import Results
 from tmr2._selection.trial import Trial
 from tmr2._tables.arrays import Csr, Floats
 
-# The name of the model among the candidates. Each other one is named by its number of topics.
+# This is the model's name among the candidates. The others are named by their number of topics.
 BEFORE = None
-# Merges that lose nothing are better if they leave at most this share of the topics, or remove the
-# near-duplicates. A few other merges would lose nothing by chance, even among random groups.
+# A merge that loses nothing counts as better only if it leaves at most this share of the topics, or
+# removes the near-duplicates. A few merges lose nothing by chance, even among random clusters.
 _FEW_ENOUGH = 0.75
 
 
@@ -43,7 +43,7 @@ class Comparison(NamedTuple):
 
 
 class Proof:
-    """Repairs or merges each refit on its training documents, and scores it beside the refit."""
+    """Repairs or merges each refit on its training documents, and scores it against the refit."""
 
     def __init__(
         self,
@@ -63,7 +63,7 @@ class Proof:
                 f"this model is a clustering, whose {self.n_before:,} topics can only be merged. "
                 "For more topics, fit it again; tmr2.sweep tells with how many."
             )
-        # The number that the user wants, even at a cost.
+        # This is the number of topics that the user requested, even if it predicts worse.
         self.wanted = None if n_topics == self.n_before else n_topics
         self._sizes = [n_topics or self.n_before]
         if self.is_merged:
@@ -72,14 +72,14 @@ class Proof:
         self.results = Results([BEFORE, *self._sizes], *trial.setting, has_reference=False)
 
     def accept(self, task: Task, result: FoldResult) -> None:
-        others = [result] * len(self._sizes)  # A refit that failed fails for all.
+        others = [result] * len(self._sizes)  # A failed refit fails for every size.
         if result.unseen:
             others = [_with_topics(result, topics) for topics in self._changed(task, result)]
         for name, each in zip(self.results.names, [result, *others], strict=True):
             self.results.add(name, task.fold, each)
 
     def choice(self) -> Comparison | None:
-        """Compare the candidate that is to be returned, or else the best one, if there is any."""
+        """Return the comparison for the candidate to return, or else for the best candidate."""
         comparisons = {size: self._compared(size) for size in self._sizes}
         if len(comparisons) < 2:
             return next(iter(comparisons.values()), None)
@@ -92,7 +92,7 @@ class Proof:
         return close[-1] if close else max(comparisons.values(), key=lambda each: each.after)
 
     def path_of(self, whole: WholeBatch) -> MergePath:
-        """Link the topics of the model itself, as those of its refits were."""
+        """Cluster the topics of the model itself, in the same way as the topics of its refits."""
         words = without_columns(whole.counts, whole.topics.terms.phrases)
         labels = whole.topics.labels
         return MergePath.of(Csr(whole.theta), words, labels, self._embeddings, self._centres)
@@ -118,7 +118,8 @@ class Proof:
         embeddings = None if self._embeddings is None else self._embeddings[train]
         path = MergePath.of(members, counts, labels, embeddings, centres)
         for size in self._sizes:
-            # A refit may have other clusters than the model, so it merges the same share of them.
+            # A refit may have a different number of clusters, so it merges the same fraction of
+            # them.
             n_left = max(size * len(path.topics) // self.n_before, 1)
             yield path.merged(path.groups(n_left), counts, topics, run)[1]
 
@@ -144,7 +145,7 @@ class Proof:
         interval = Ratio(first.residual - second.residual, first.baseline).interval(by_fold)
         is_better = interval[0] > 0
         if self.is_merged and size <= self._few_enough and gains[1] >= gains[0]:
-            # With no gain beyond chance, any merge at all would lose nothing.
+            # Without a significant gain, any merge would lose nothing.
             is_better |= second.removed.interval([fold.score.gain for fold in after])[0] > 0
         return Comparison(
             size, gains[0], gains[1], interval, is_better and gains[1] >= NEGLIGIBLE_GAIN

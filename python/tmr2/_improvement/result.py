@@ -16,53 +16,53 @@ _MOST_NAMED = 8
 
 
 class Attempt(TypedDict):
-    """What was tried. Its figures stay here even if its topics were not returned."""
+    """The attempted improvement. Its scores are kept even if its topics were not returned."""
 
     method: Literal["repair", "merge"]
     is_returned: bool
-    n_before: int  # topics, without a bin of outliers
+    n_before: int  # topics, excluding outliers
     n_after: int
     gain: float
     interval: tuple[float, float]
     n_documents: int
     is_refitted: bool
-    dropped: list[Hashable]  # the former topics of which no new one is made
+    dropped: list[Hashable]  # old topics that no new topic is made from
     agreements: tuple[float, float]  # with the labels, before and after
 
 
 class Improvement(HasFit):
-    """The result of `improve`. It goes wherever a model does, as its ``fit``.
+    """The result of `improve`. It can be passed as a model, in which case ``fit`` is used.
 
     Attributes
     ----------
     fit : Fit
-        The better topics or, if none were found, the model's own. It takes new documents in the
-        form that the model does.
+        The better topics or, if none were found, the model's original topics. It accepts new
+        documents in the same form as the model.
     model : object or None
-        For an LDA of gensim or scikit-learn, a copy with those topics. A pipeline is copied up to
-        its topic model. For any other model it is None.
+        For an LDA of gensim or scikit-learn, a copy of the model with those topics. A pipeline is
+        copied up to and including its topic model. For any other model it is None.
     merges : list of list
-        The sets of a clustering's topics that were merged, as ``BERTopic.merge_topics`` takes them.
-        It is empty if there are none.
+        The sets of a clustering's topics that were merged, in the form that
+        ``BERTopic.merge_topics`` takes. It is empty if nothing was merged.
     changes : pandas.DataFrame
-        A row for each topic of ``fit``, with these columns:
+        One row per topic of ``fit``, with these columns:
 
-        - ``change``: "kept", "merged", "split" or "new". A topic that was kept may have other
-          weights of its words.
-        - ``from_topics``: the model's topics of which it is made.
+        - ``change``: "kept", "merged", "split" or "new". A kept topic's word weights may have
+          changed.
+        - ``from_topics``: the model's topics that it is made from.
         - ``label``: three distinctive terms.
-        - ``prevalence``: its share of all the words.
+        - ``prevalence``: the topic's share of all words.
     is_better : bool
-        Whether the topics predict better, beyond chance. Merged topics are also better if they
-        predict no worse, and are a quarter fewer or rid of the near-duplicates.
+        Whether the new topics predict significantly better. Merged topics also count as better if
+        they predict no worse, and either are at least 25% fewer or have no near-duplicates left.
     gain_before : float
-        The model's predictive gain, on documents that were kept from training.
+        The model's predictive gain on held-out documents.
     gain_after : float
         The gain of the topics in ``fit``, on the same documents.
     interval : tuple of float
         The paired 95% interval of ``gain_after - gain_before``. It is (0, 0) if nothing changed.
     notes : tuple of Note
-        What else the reader should know, warnings included.
+        Remarks and warnings about the result.
 
     Examples
     --------
@@ -85,12 +85,12 @@ class Improvement(HasFit):
     _attempt: Attempt
 
     def summary(self) -> str:
-        """Say whether better topics were found, by how much they are better, and what changed.
+        """Explain whether better topics were found, how much better they are, and what changed.
 
         Returns
         -------
         str
-            A few lines. Any warnings follow them, and ``notes`` has the other notes.
+            A few lines, followed by any warnings. ``notes`` has the other notes.
 
         Examples
         --------

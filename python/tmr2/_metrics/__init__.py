@@ -1,1 +1,1 @@
-"""From batches to figures. Nothing here knows a model."""
+"""Compute metrics from batches. This package knows nothing about toolkits."""

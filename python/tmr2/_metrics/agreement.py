@@ -1,4 +1,4 @@
-"""How far topics agree with labels that the user has for all or some of the documents."""
+"""Measure how well topics agree with the user's labels for all or some of the documents."""
 
 import math
 import reprlib
@@ -19,20 +19,23 @@ from tmr2._tables.per_document import DiagnosedDocuments, are_given, numbered_gr
 from tmr2._tables.rows import Positions
 from tmr2._tables.shares import mixture_of, normalize_rows, row_sums
 
-# The top topic of a document that does not count. An empty one that counts has -1.
+# This marks the top topic of an excluded document. An empty document that is included has -1.
 _DROPPED = -2
 _N_PARTS = 10
 
 
 class Agreement(NamedTuple):
-    """The adjusted mutual information of top topics and labels, and on how many documents."""
+    """The adjusted mutual information of top topics and labels, and the number of documents."""
 
     value: float = math.nan
     n_documents: int = 0
 
     @classmethod
     def over_folds(cls, folds: Iterable[Self]) -> Self:
-        """The mean by documents. Each refit has topics of its own, so folds cannot be pooled."""
+        """Average the folds, weighted by documents.
+
+        Refits have different topics, so cannot be pooled.
+        """
         known = [fold for fold in folds if fold.n_documents]
         n_documents = sum(fold.n_documents for fold in known)
         total = sum(fold.value * fold.n_documents for fold in known)
@@ -45,7 +48,8 @@ def top_topics_in(batches: Iterable[Batch], rows: Positions, size: int, run: Run
     for batch in batches:
         assert batch.theta is not None
         top = top_topics_of(batch.theta, run)
-        # A topic is the same one in every group, or the groups alone would agree with the labels.
+        # A topic is the same in every slice. Otherwise the slices alone would agree with the
+        # labels.
         n_in_group = batch.theta.shape[1] // batch.topics.n_groups
         has_words = np.diff(batch.rows.indptr) > 0
         top_topics[rows[batch.rows.ids]] = np.where(
@@ -57,11 +61,11 @@ def top_topics_in(batches: Iterable[Batch], rows: Positions, size: int, run: Run
 class KnownLabels(NamedTuple):
     codes: Positions  # each document's place in `names`, or -1 if it has no label
     names: tuple[Hashable, ...]
-    are_numbers: bool = False  # which have a mean, unlike numbers that the user made categories
+    are_numbers: bool = False  # true for numeric labels, unless they are categorical
 
     @classmethod
     def of(cls, given: object, documents: DiagnosedDocuments, notes: Notes) -> Self:
-        with extra("sklearn"):  # which should not wait for the fits
+        with extra("sklearn"):  # fail before any fitting if it is missing
             import sklearn.metrics  # noqa: F401
 
         rows, values = documents.pair(given, "labels", notes, may_have_gaps=True)
@@ -82,7 +86,10 @@ class KnownLabels(NamedTuple):
         return self._replace(codes=self.codes[rows])
 
     def agreement(self, top_topics: NDArray[np.integer], notes: Notes) -> Agreement:
-        """Documents with no top topic, -1, form a group, so that a model cannot gain by them."""
+        """Compute the agreement. Documents without a top topic (-1) count as one more cluster.
+
+        A model therefore cannot improve its agreement by leaving documents unassigned.
+        """
         from sklearn.metrics import adjusted_mutual_info_score
 
         counted = (self.codes >= 0) & (top_topics != _DROPPED)
@@ -104,7 +111,7 @@ class KnownLabels(NamedTuple):
         return np.array([self.at(rows).agreement(top_topics[rows], Notes()).value for rows in kept])
 
     def by_topic(self, theta: Matrix) -> tuple[Floats, list[Hashable]]:
-        """Each topic's purity and commonest label. One that no labelled document uses has none."""
+        """Return each topic's purity and most common label, or NaN and None if it has no labels."""
         has_label = one_hot(self.codes, np.arange(len(self.names)))
         shares = Csr(Csr(has_label.T @ normalize_rows(theta)).T).sorted_indices()
         totals, commonest = row_sums(shares), np.ravel(shares.argmax(axis=1))
@@ -123,10 +130,10 @@ class KnownLabels(NamedTuple):
 
 
 def _can_agree(codes: Positions) -> bool:
-    """With one label for all, or one for each, chance agrees as well as any topics do."""
+    """Return whether agreement is meaningful: the labels are neither all equal nor all distinct."""
     return 1 < len(np.unique(codes)) < len(codes)
 
 
 def _as_written(label: Hashable) -> Hashable:
-    """A gap among whole numbers makes floats of them."""
+    """Restore an integer label that became a float because its column had missing values."""
     return int(label) if isinstance(label, float) and label.is_integer() else label

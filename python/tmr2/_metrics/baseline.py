@@ -1,4 +1,4 @@
-"""The model with no topics, against which a prediction of some test documents is measured."""
+"""The baseline: the model with no topics, against which predictions are measured."""
 
 import dataclasses
 from functools import cached_property
@@ -25,10 +25,10 @@ def _totals(counts: Csr) -> Floats:
 
 
 class AcrossSplits(NamedTuple):
-    """What gives a document the same weight in all the splits of one call."""
+    """The data that gives a document the same weight in all splits of one call."""
 
     tested: Positions  # the rows that any split tests
-    copy_weights: Floats  # for each document, below 1 only in a large set of copies
+    copy_weights: Floats  # per document; below 1 only in a large set of duplicates
 
 
 @dataclasses.dataclass(frozen=True)
@@ -39,14 +39,14 @@ class Baseline:
     lengths: Floats  # n
     weights: Floats  # under the cap
     frequencies: Floats  # p
-    mean: Floats  # the document about which the sums of squares are taken
+    mean: Floats  # the centre of the sums of squares
     factor: float  # c
-    rows: Positions  # of the documents that count
+    rows: Positions  # the documents that are scored
     is_of_training: bool = False  # whether p is that of training documents
 
     @classmethod
     def of_unseen(cls, counts: Csr, run: Run) -> Self:
-        """Take p and the mean from the test documents themselves, since there are no others."""
+        """Take p and the mean from the test documents, because there are no training documents."""
         weights = weights_of(Margins.of(counts, run).document_squares)
         rows = np.flatnonzero(are_scored(counts, run))
         totals, factor = _totals(weighted(counts, weights)), spread_factor("predictive", len(rows))
@@ -67,7 +67,7 @@ class Baseline:
         ``counts`` are those of the test rows.
         """
         (train, test), squares = split, squares_of(corpus)
-        # Where only a part of the corpus is tested, the cap must hold within that part too.
+        # If only a part of the corpus is tested, the cap must also hold within that part.
         cap = min(cap_among(squares), cap_among(squares[shared.tested]))
         scaled = weighted(corpus, shared.copy_weights * weights_under(cap, squares))
         return cls(
@@ -82,12 +82,12 @@ class Baseline:
         )
 
     def of_rows(self, rows: Positions) -> Self:
-        """Cut the baseline to some of its test documents, all of which count."""
+        """Restrict the baseline to some test documents, all of which are scored."""
         kept = {name: getattr(self, name)[rows] for name in ("counts", "lengths", "weights")}
         return dataclasses.replace(self, **kept, rows=np.arange(len(rows)))
 
     def on_columns(self, columns: Positions) -> Self:
-        """Cut the baseline to some terms, which share out their part of each document's length."""
+        """Restrict the baseline to some terms, and scale each length by those terms' share."""
         frequencies = self.frequencies[columns]
         return dataclasses.replace(
             self,
@@ -99,7 +99,7 @@ class Baseline:
 
     @property
     def errors(self) -> Floats:
-        """b, for each document."""
+        """Each document's squared error under the baseline, b."""
         return self.beside(self._squares, np.zeros(len(self.lengths))).baseline
 
     def beside(self, residuals: Floats, agreements: Floats) -> SquaredErrors[Floats]:
@@ -110,7 +110,7 @@ class Baseline:
         return SquaredErrors(residuals, cross, weights * (squares - 2 * overlaps + plain))
 
     def table(self, errors: SquaredErrors[Floats]) -> DocumentTable:
-        """Tabulate a model's errors for the documents that count. They are not yet calibrated."""
+        """Tabulate a model's uncalibrated errors for the documents that are scored."""
         weights, squares = self.weights, self._squares
         overlaps = np.sqrt(weights) * (self.counts @ self.mean)
         spread = weights * squares - 2 * overlaps + np.square(self.mean).sum()
@@ -137,5 +137,5 @@ class Baseline:
 
 
 def are_scored(counts: Csr, run: Run) -> NDArray[np.bool_]:
-    """Mark the documents that count: all of them, or with ``drop_empty`` those that have words."""
+    """Mark the documents to score: all of them or, with ``drop_empty``, those that have words."""
     return np.asarray((np.diff(counts.indptr) > 0) | (not run.drop_empty))

@@ -1,4 +1,4 @@
-"""The cap on a document's weight, by which no single document decides a predictive figure."""
+"""Cap each document's weight, so that no single document dominates a predictive score."""
 
 import math
 
@@ -9,15 +9,17 @@ from tmr2._tables.arrays import Csr, Floats
 from tmr2._tables.rows import Positions
 from tmr2._tables.shares import row_sums, with_data
 
-# A document may hold this share of the squared counts, or as much as this many average documents.
+# A document may hold this share of the squared counts, or as much as this many average documents if
+# that is more.
 _SHARE, _N_AVERAGE = 0.01, 10
 
 
 def cap_of(squares: Floats, uncapped: float = 0.0, n_documents: float = math.inf) -> float:
-    """Find the largest m for which no min(q, m) exceeds its share of the sum of them all.
+    """Find the largest m for which no min(q, m) exceeds the allowed share of their sum.
 
-    ``squares`` has q for some documents, and ``uncapped`` is its sum over others that are known to
-    lie below the cap. Without ``n_documents``, the result is a lower bound for any larger corpus.
+    ``squares`` has q for some documents, and ``uncapped`` is the sum of q over other documents that
+    are known to lie below the cap. Without ``n_documents``, the result is a lower bound on the cap
+    of any larger corpus.
     """
     share = max(_SHARE, _N_AVERAGE / max(n_documents, 1))
     # If the j largest are capped, then m = share · (rest + j m). The true j gives the least m.
@@ -36,12 +38,12 @@ def cap_among(squares: Floats) -> float:
 
 
 def weights_of(squares: Floats) -> Floats:
-    """Give each document of a whole corpus its weight, min(1, m / q)."""
+    """Return the weight min(1, m / q) of each document of a whole corpus."""
     return weights_under(cap_among(squares), squares)
 
 
 def weights_of_copies(copy_of: Positions) -> Floats:
-    """Weigh the documents of each set of copies, so that no set counts for more than its share."""
+    """Weight the documents in each set of duplicates, so that no set exceeds the allowed share."""
     most = max(_SHARE * len(copy_of), _N_AVERAGE)
     return np.minimum(most / np.bincount(copy_of), 1.0)[copy_of]
 

@@ -1,4 +1,4 @@
-"""How often the top terms of a topic occur together: in documents, and in windows of words."""
+"""Coherence: how often a topic's top terms occur together, in documents and in windows."""
 
 import sys
 from collections.abc import Iterable
@@ -16,16 +16,19 @@ from tmr2._fit.top_terms import TopTerms
 from tmr2._tables.arrays import Csr, Floats
 from tmr2._tables.rows import Rows
 
-# Below this readability, a topic is named as hard to read. docs/study.md tests that.
+# A topic below this readability is reported as hard to read. docs/study.md tests the threshold.
 LEAST_READABILITY = 0.1
 _N_COHERENCE_TERMS = 5
-# gensim's widths of window, and what it adds to the probability of a pair.
+# These are gensim's window widths, and the value that it adds to the probability of a pair.
 _C_V_WIDTH, _C_NPMI_WIDTH, _WHOLE_TEXT = 110, 10, sys.maxsize
 _EPSILON = 1e-12
 
 
 class Coherence(NamedTuple):
-    """The measures that need only counts. Each is NaN for a topic with no pair to judge."""
+    """The measures that need only counts.
+
+    Each is NaN for a topic without a usable pair of terms.
+    """
 
     probabilistic: Floats
     npmi: Floats
@@ -34,7 +37,7 @@ class Coherence(NamedTuple):
 
 
 class TextCoherence(NamedTuple):
-    """The measures of texts with their words in order. The first three are gensim's."""
+    """The measures that need word order. The first three are defined as in gensim."""
 
     c_v: Floats
     c_npmi: Floats
@@ -43,7 +46,7 @@ class TextCoherence(NamedTuple):
 
 
 class _Pairs(NamedTuple):
-    """For each topic and pair of its top terms, the probability of both and of each.
+    """The joint and the two marginal probabilities, for each topic and pair of its top terms.
 
     The first term of a pair is the one that comes earlier among the top terms.
     """
@@ -64,7 +67,7 @@ class _Pairs(NamedTuple):
     def npmi(self) -> Floats:
         with np.errstate(divide="ignore", invalid="ignore"):
             npmi = np.log(self.both / (self.first * self.second)) / -np.log(self.both)
-        # These are the limits, for terms that never meet and for terms in every document.
+        # Use the limits for terms that never occur together, and for terms in every document.
         return np.select([self.both == 0, self.both == 1], [-1.0, 1.0], npmi)
 
     def u_mass(self) -> Floats:
@@ -93,8 +96,8 @@ def coherence_in_texts(
 ) -> TextCoherence:
     """Measure coherence in one pass over the texts. ``window`` replaces gensim's two widths.
 
-    Top terms that never occur are skipped, and a topic with fewer than two others gets NaN.
-    ``n_dropped`` is the number of such terms that the caller has taken out already.
+    Top terms that never occur are skipped, and a topic with fewer than two remaining terms gets
+    NaN. ``n_dropped`` is the number of absent terms that the caller has already removed.
     """
     widths = window or _C_V_WIDTH, window or _C_NPMI_WIDTH, _WHOLE_TEXT
     together, n_windows, n_with_words = _count_windows(texts, top, {*widths}, run)
@@ -121,21 +124,22 @@ def coherence_in_texts(
 def _count_windows(
     texts: Iterable[TermSequences], top: TopTerms, widths: set[int], run: Run
 ) -> tuple[dict[int, Floats], dict[int, int], int]:
-    """Count, for each width, the windows with each two top terms, and all windows.
+    """Count, for each width, the windows that contain each pair of top terms, and all windows.
 
-    The first counts are topics × places × places. The last result is the number of texts that are
-    not empty.
+    The pair counts have the shape topics × top terms × top terms. The last return value is the
+    number of non-empty texts.
     """
     require_memory(100.0 * top.size * top.shape[1], "each pair of the top terms")
     terms, places, n_topics = np.unique(top, return_inverse=True, return_counts=True)
-    # The first word of a pair does its work, so the words of many topics are numbered last.
+    # The kernel does a pair's work at its lower-numbered word, so words of many topics are numbered
+    # last.
     numbers = np.argsort(np.argsort(n_topics, kind="stable")).astype(np.uint32)
     words = numbers[places].reshape(top.shape).astype(np.int64)
     rows, columns = words[:, :, None], words[:, None, :]
     codes = np.minimum(rows, columns) * len(terms) + np.maximum(rows, columns)
     distinct, pair_at = np.unique(codes, return_inverse=True)
     pairs = np.column_stack(np.divmod(distinct, len(terms))).astype(np.uint32)
-    # The last entry stands for every later term and, as index -1, for an unknown one.
+    # The last entry is used for all higher term ids and, as index -1, for unknown terms.
     word_of = np.full(terms.max() + 2, len(terms), np.uint32)
     word_of[terms[terms >= 0]] = numbers[terms >= 0]
 
@@ -154,15 +158,15 @@ def _count_windows(
 def _readability(together: Floats, n_with_words: int) -> Floats:
     """Average max(NPMI, 0) over the pairs.
 
-    Empty documents do not count, because they would make stop words seem to attract each other. A
-    pair that is in every document meets no more often than by chance, so it has 0.
+    Empty documents are excluded, because they would make stop words look associated. A pair that is
+    in every document co-occurs no more often than by chance, so it scores 0.
     """
     pairs = _Pairs.of(together / max(n_with_words, 1))
     return pairs.mean(np.where(pairs.both < 1, np.maximum(pairs.npmi(), 0), 0))
 
 
 def _smoothed_npmi(joint: Floats, occurs: NDArray[np.bool_]) -> Floats:
-    """Give gensim's NPMI of each two top terms, or 0 if one of them never occurs."""
+    """Return gensim's NPMI for each pair of top terms, or 0 if either term never occurs."""
     single, smoothed = joint.diagonal(axis1=1, axis2=2), joint + _EPSILON
     with np.errstate(divide="ignore"):
         npmi = np.log(smoothed / (single[:, :, None] * single[:, None, :])) / -np.log(smoothed)

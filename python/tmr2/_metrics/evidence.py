@@ -1,4 +1,4 @@
-"""The test of whether a topic predicts words from other words. docs/method.md defines it."""
+"""Test whether a topic's words predict its other words. docs/method.md defines the test."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Self, TypeAlias
@@ -7,10 +7,11 @@ import numpy as np
 
 from tmr2._tables.arrays import Floats
 
-# A variance below this share of its parts' size is what rounding left of none.
+# A variance below this fraction of its summands' size is rounding error.
 _ROUNDING = 1e-12
 
-# The kernel's two sums for a batch, and that batch's tokens. kernels/evidence.rs describes them.
+# The kernel's two sums for a batch, and the batch's token count. kernels/evidence.rs describes
+# them.
 EvidenceSums: TypeAlias = tuple[Floats, Floats, float]
 
 
@@ -22,7 +23,7 @@ class Evidence(NamedTuple):
 
     @classmethod
     def of(cls, by_span: Mapping[tuple[int, int], Sequence[EvidenceSums]], n_topics: int) -> Self:
-        """Complete the sums of some batches, which are listed by the topics that they share."""
+        """Combine the sums of batches, which are keyed by the range of topics that they use."""
         found = np.full((2, n_topics), 0.0 if by_span else np.nan)
         for (start, stop), batches in by_span.items():
             tokens, products, n_tokens = (np.sum(each, 0) for each in zip(*batches, strict=True))

@@ -27,22 +27,23 @@ _BLOCK_VALUES = 1 << 20
 
 
 def r2(observed: object, predicted: object) -> float:
-    """Compute the R² of any vectors or matrices, signed ones too.
+    """Compute R² for any vectors or matrices, including those with negative values.
 
-    The rows of a matrix are points, and their distances are Euclidean. That is scikit-learn's
-    ``r2_score`` with ``multioutput="variance_weighted"``. Tables and Series align by label.
+    The rows of a matrix are treated as points with Euclidean distances. The result equals
+    scikit-learn's ``r2_score`` with ``multioutput="variance_weighted"``. Tables and Series are
+    aligned by their labels.
 
     Parameters
     ----------
     observed : array-like or sparse matrix of shape (n,) or (n, m)
         The true values.
     predicted : array-like or sparse matrix of the same shape
-        Their predictions.
+        The predicted values.
 
     Returns
     -------
     float
-        R². It is NaN, with a warning, if all observations are alike.
+        R². It is NaN, with a warning, if all observations are equal.
 
     Examples
     --------
@@ -70,7 +71,7 @@ def r2(observed: object, predicted: object) -> float:
     # Dividing by a power of two is exact, and keeps the squares from overflowing or vanishing.
     _largest(guess, "predicted")
     exponent = -math.frexp(_largest(truth, "observed"))[1]
-    # Measured from the first point, the mean keeps its digits however far out the data lie.
+    # Subtracting the first point keeps the mean accurate when the data are far from zero.
     origin = next(_blocks(truth, exponent))[0]
     mean = sum((block - origin).sum(axis=0) for block in _blocks(truth, exponent)) / truth.shape[0]
     ss_total = ss_resid = 0.0
@@ -100,7 +101,7 @@ def _as_points(value: object, name: str) -> Any:
 
 
 def _blocks(points: Numbers | Csr, exponent: int = 0) -> Iterator[Floats]:
-    """Dense runs of rows, times two to the ``exponent``."""
+    """Yield dense blocks of rows, multiplied by 2 ** ``exponent``."""
     step = max(1, _BLOCK_VALUES // points.shape[1])
     for start in range(0, points.shape[0], step):
         block = points[start : start + step].astype(np.float64)

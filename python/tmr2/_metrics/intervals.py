@@ -13,11 +13,12 @@ from tmr2._base.run import Run
 from tmr2._tables.arrays import Floats
 
 NORMAL_95 = 1.959963984540054
-# Above this share of the denominator in one document, the normal interval covers too rarely.
+# If one document exceeds this share of the denominator, the normal interval has too little
+# coverage.
 _HEAVY_SHARE = 0.04
 _N_RESAMPLES = 2000
 _N_IN_TAIL = _N_RESAMPLES // 40  # the 2.5% beyond each end
-# So many of the largest documents are resampled singly, and the others in as many pools.
+# This many of the largest documents are resampled individually, and the rest in as many pools.
 _N_SINGLE = 1000
 
 
@@ -48,7 +49,8 @@ class Ratio:
     def interval(self, by_fold: Collection[float] = ()) -> tuple[float, float]:
         """Find the 95% interval over the documents or, if it is wider, over the folds' own ratios.
 
-        Documents show how far these fits differ, and only folds show how far other fits would.
+        The documents measure the uncertainty for these fits. Only the folds measure how much other
+        fits would differ.
         """
         [(low, high)] = intervals(self.numerators[None], self.denominators[None], Run(1)).tolist()
         margin = math.prod(between_folds(by_fold))
@@ -58,7 +60,7 @@ class Ratio:
 
 
 def between_folds(values: Collection[float]) -> tuple[float, float]:
-    """Find the standard error of the folds' mean, and Student's factor. One fold gives zeros."""
+    """Return the standard error of the folds' mean and its t quantile, or zeros for one fold."""
     known = [value for value in values if not math.isnan(value)]
     if len(known) < 2:
         return 0.0, 0.0
@@ -67,9 +69,9 @@ def between_folds(values: Collection[float]) -> tuple[float, float]:
 
 
 def intervals(numerators: Floats, denominators: Floats, run: Run) -> Floats:
-    """The 95% interval of each row's ratio.
+    """Compute the 95% interval of each row's ratio.
 
-    It is the normal one or, for heavy tails, the studentised bootstrap's.
+    The interval is normal or, for heavy tails, comes from the studentised bootstrap.
     """
     ratios = numerators.sum(axis=1) / denominators.sum(axis=1)
     errors = _standard_errors(numerators, denominators)
@@ -85,7 +87,7 @@ def _are_heavy_tailed(denominators: Floats) -> NDArray[np.bool_]:
 
 
 def _standard_errors(numerators: Floats, denominators: Floats) -> Floats:
-    """Those of the delta method, along the last axis."""
+    """Compute standard errors by the delta method, along the last axis."""
     size, totals = numerators.shape[-1], denominators.sum(axis=-1)
     ratios = (numerators.sum(axis=-1) / totals)[..., None]
     deviations = np.square(numerators - ratios * denominators).sum(axis=-1)
@@ -95,8 +97,8 @@ def _standard_errors(numerators: Floats, denominators: Floats) -> Floats:
 def _bootstrap(numerators: Floats, denominators: Floats, run: Run) -> Floats:
     totals = denominators.sum(axis=1, keepdims=True)
     ratios = numerators.sum(axis=1, keepdims=True) / totals
-    # The jackknife. A large document pulls the ratio towards its own, so the delta method would
-    # understate how far off it lies.
+    # Use the jackknife. A large document pulls the ratio towards its own value, so the delta method
+    # would understate its deviation.
     shifts = (numerators - ratios * denominators) / (totals - denominators)
     errors = shifts.std(axis=1, keepdims=True) * math.sqrt(numerators.shape[1] - 1)
 
@@ -108,8 +110,8 @@ def _bootstrap(numerators: Floats, denominators: Floats, run: Run) -> Floats:
 
 
 def _pooled(numerators: Floats, denominators: Floats) -> Floats:
-    """The units that are resampled, as rows × units × the two parts."""
-    # Sorted, so that the order of the corpus does not matter.
+    """Return the resampling units, with the shape rows × units × (numerator, denominator)."""
+    # Sorting makes the result independent of the order of the corpus.
     order = np.lexsort((numerators, -denominators))
     parts = np.stack([np.take_along_axis(p, order, 1) for p in (numerators, denominators)], axis=2)
     units = parts[:, : 2 * _N_SINGLE].copy()

@@ -1,4 +1,4 @@
-"""The multinomial likelihood, and the figures made from it."""
+"""The multinomial likelihood, and the metrics derived from it."""
 
 import dataclasses
 import math
@@ -18,7 +18,7 @@ from tmr2._metrics.r_squared import RSquared, SquareSums, warn_of_poor_fit
 from tmr2._tables.arrays import Floats, for_core
 
 N_EXCESS_TERMS = 5
-# An excess below this share of a document's length is what rounding left of none.
+# An excess below this fraction of a document's length is rounding error.
 _ROUNDING = 1e-12
 
 
@@ -30,19 +30,19 @@ class Likelihood(Versioned):
     log_likelihood : float
         The log-likelihood, with the multinomial coefficients and without priors.
     null_log_likelihood : float
-        The same for one multinomial over the corpus's term frequencies.
+        The log-likelihood of a single multinomial with the corpus's term frequencies.
     mcfadden_r2 : float
-        One minus the ratio of the two.
+        ``1 - log_likelihood / null_log_likelihood``.
     perplexity : float
-        The perplexity of a token, without the coefficients.
+        The per-token perplexity, without the multinomial coefficients.
     n_documents : int
         The number of documents that were scored.
     n_tokens : int or float
-        The sum of their counts.
+        The total count of the scored words.
     kind : {"stored", "inferred", "heldout", "predictive"}
-        Where the topic shares came from.
+        How the topic shares were obtained; see `Score`.
     notes : tuple of Note
-        What else the reader should know, warnings included.
+        Remarks and warnings about the result.
 
     Examples
     --------
@@ -63,12 +63,12 @@ class Likelihood(Versioned):
     notes: tuple[Note, ...]
 
     def to_dict(self) -> dict[str, object]:
-        """List every attribute.
+        """Return the attributes as a dictionary.
 
         Returns
         -------
         dict
-            From each attribute's name to a plain Python value.
+            Each attribute's name, mapped to a plain Python value.
 
         Examples
         --------
@@ -91,7 +91,7 @@ class Likelihood(Versioned):
 
 
 def joint_likelihood(parts: Sequence[Likelihood], n_repeats: float = 1) -> Likelihood:
-    """Join several folds, each under its own model, which test a document so often on average."""
+    """Combine the likelihoods of folds that test each document ``n_repeats`` times on average."""
     full = sum(part.log_likelihood for part in parts)
     null = sum(part.null_log_likelihood for part in parts)
     n_tokens, result = sum(part.n_tokens for part in parts), Likelihood()
@@ -110,9 +110,9 @@ def joint_likelihood(parts: Sequence[Likelihood], n_repeats: float = 1) -> Likel
 
 
 class Excess(NamedTuple):
-    """The terms that each document uses most beyond its prediction, the largest first.
+    """The terms whose counts most exceed each document's prediction, in descending order.
 
-    There is a row for each document, in which an empty place has the term -1.
+    There is one row per document, padded with the term id -1.
     """
 
     terms: NDArray[np.int32]
@@ -141,7 +141,7 @@ class LogLikelihood(Metric[core.TermProbabilities, LogSums, Likelihood]):
         return LogSums(Scope.of(batch), **sums)
 
     def sums_and_excess(self, batch: Batch, lengths: Floats, run: Run) -> tuple[LogSums, Excess]:
-        """Find the sums, and the excess terms of each document, given its length."""
+        """Compute the sums, and each document's excess terms, given the documents' lengths."""
         sums, terms, amounts = self.kernel(batch.topics, run).sums_and_excesses(
             batch.rows, for_core(batch.theta, "theta"), lengths, N_EXCESS_TERMS, run
         )
@@ -186,7 +186,7 @@ class _BothSums(LogSums):
 
 
 class CheckedLikelihood(LogLikelihood):
-    """The likelihood with the warnings of R², for a caller that does not compute R² anyway."""
+    """The likelihood with R²'s warnings, for callers that do not compute R² themselves."""
 
     def __init__(self) -> None:
         super().__init__()

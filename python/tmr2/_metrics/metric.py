@@ -1,6 +1,6 @@
-"""A metric is a kernel, sums over documents, and a finish that turns the sums into figures.
+"""A metric has a kernel, sums over documents, and a final step that turns sums into scores.
 
-Sums add up, so a corpus in memory, a stream and a cluster all take the same path.
+Sums can be added, so a corpus in memory, a stream and a cluster all use the same code.
 """
 
 import abc
@@ -21,7 +21,7 @@ Result = TypeVar("Result")
 
 @dataclasses.dataclass(frozen=True)
 class Scope:
-    """What was summed over."""
+    """The documents, terms and topics that a sum covers."""
 
     kind: Kind
     n_topics: int
@@ -51,7 +51,7 @@ class Scope:
 
 @dataclasses.dataclass(frozen=True)
 class Sums:
-    """What every kernel finds. Each metric adds fields of its own, which must add up too."""
+    """The sums that every kernel computes. A metric's own fields must be additive too."""
 
     scope: Scope
     n_empty: int
@@ -65,7 +65,7 @@ class Sums:
 
     @property
     def n_tokens(self) -> float:
-        """An integer, unless the counts are fractional."""
+        """The number of tokens. It is an integer unless the counts are fractional."""
         n_tokens = float(self.terms.sum())
         return n_tokens if self.fractional else int(n_tokens)
 
@@ -75,7 +75,7 @@ class Sums:
         return self.terms
 
     def count_documents(self, run: Run) -> int:
-        """The documents that count, of which there must be some."""
+        """Return the number of scored documents, and raise an error if there are none."""
         self.scope.left_out.require_known(self.n_tokens)
         if n_documents := self.scope.n_documents - run.drop_empty * self.n_empty:
             return int(n_documents)
@@ -95,7 +95,7 @@ Total = TypeVar("Total", bound=Sums)
 
 
 class Metric(abc.ABC, Generic[Kernel, Total, Result]):
-    # Whether the result depends on where documents stand in the corpus.
+    # This says whether the result depends on the documents' positions in the corpus.
     needs_row_ids = False
 
     def __init__(self) -> None:
@@ -106,7 +106,7 @@ class Metric(abc.ABC, Generic[Kernel, Total, Result]):
 
     @abc.abstractmethod
     def prepare(self, topics: Topics, run: Run) -> Kernel:
-        """Φ in the form in which the core works on it."""
+        """Convert Φ to the form that the core computes with."""
 
     @abc.abstractmethod
     def sums(self, batch: Batch, run: Run) -> Total: ...
@@ -115,7 +115,7 @@ class Metric(abc.ABC, Generic[Kernel, Total, Result]):
     def finish(self, sums: Total, run: Run) -> Result: ...
 
     def kernel(self, topics: Topics, run: Run) -> Kernel:
-        """The prepared Φ of these topics, which is made anew only when they change."""
+        """Return the prepared Φ of these topics. It is cached until the topics change."""
         prepared = self._prepared
         if prepared is None or prepared[0] is not topics:
             require_room_for(topics.phi, run, with_gram=not isinstance(topics.phi, Csr))
@@ -130,7 +130,7 @@ class Metric(abc.ABC, Generic[Kernel, Total, Result]):
 
 
 def require_room_for(phi: Matrix, run: Run, with_gram: bool = True) -> None:
-    """Refuses a Φ too large for the core's copy and each thread's topics × topics matrices."""
+    """Check that there is memory for the core's copy of Φ and each thread's Gram matrices."""
     n_topics, n_terms = phi.shape
     n_copied = 6 * phi.nnz + 8 * n_terms if isinstance(phi, Csr) else (n_topics + 8) * n_terms
     n_square = with_gram * (n_topics + 8) * n_topics * (2 + 2 * min(run.threads, 32))
@@ -139,7 +139,7 @@ def require_room_for(phi: Matrix, run: Run, with_gram: bool = True) -> None:
 
 
 def add_up(parts: Iterable[Total | None]) -> Total | None:
-    """The sum of the parts. ``None`` stands for no documents."""
+    """Add up the parts. ``None`` stands for no documents."""
     total = None
     for part in parts:
         if part is not None:

@@ -28,12 +28,12 @@ from tmr2._tables.rows import Positions, Rows, csr_of
 class Prediction(NamedTuple):
     """The predictive errors of a corpus in memory, in total, by document and by topic."""
 
-    documents: Gathered  # as they were predicted, without phrases
+    documents: Gathered  # without phrases
     baseline: Baseline
     sums: PredictiveSums
     errors: SquaredErrors[Floats]  # for each document, empty or not
-    without_topic: SquaredErrors[Floats]  # their sums, with each topic left out in turn
-    # These are empty unless they were asked for.
+    without_topic: SquaredErrors[Floats]  # total errors with each topic removed in turn
+    # The following fields are empty unless they were requested.
     probabilities: list[Floats]  # for each batch, θΦ at the entries of its counts
     term_squares: Floats  # Σ f², for each term
     shares: list[Floats]  # for each batch, the mean Θ over the folds of terms
@@ -55,7 +55,7 @@ class _Waiting(NamedTuple):
     given_terms: Floats
 
     def sums(self, weights: Floats, run: Run) -> PredictiveSums:
-        """Sum the documents at these weights. Those with a weight of zero are kept apart."""
+        """Sum the documents with these weights. Documents with weight zero are set aside."""
         rows, apart = self.rows, []
         for row in np.flatnonzero(weights == 0).tolist():
             alone = rows._replace(indptr=rows.indptr[row : row + 2], ids=rows.ids[row : row + 1])
@@ -70,7 +70,10 @@ class _Waiting(NamedTuple):
         )
 
     def added_to(self, total: PredictiveSums | None, run: Run, is_last: bool) -> PredictiveSums:
-        """Add this batch. Only the last one knows the cap, and need keep no document apart."""
+        """Add this batch to the total.
+
+        Large documents are set aside until the last batch fixes the cap.
+        """
         own = squares = self.margins.document_squares
         uncapped, n_documents = 0.0, int(np.count_nonzero(own))
         if total:
@@ -118,17 +121,17 @@ class Predictive(Metric[_Kernel, PredictiveSums, Score]):
         table = prediction.baseline.table(prediction.errors)
         if prediction.baseline.is_of_training:
             score = _score_of_table(table, prediction.sums, run)
-        else:  # This has the very bits of a streamed score.
+        else:  # this gives the same bits as a streamed score
             score = self.finish(prediction.sums, run)
         return _residuals(score, table, prediction.without_topic, run)
 
     def residuals_within(
         self, gathered: Gathered, baseline: Baseline, columns: Positions, run: Run
     ) -> Residuals:
-        """Find the residuals of the baseline's counts, of which the model has only these columns.
+        """Compute the residuals of the baseline's counts, for a model that has only these columns.
 
-        The others are predicted as by a model with no topics, and the model shares out the rest of
-        each document's length. So models with different vocabularies are scored on the same words.
+        The baseline predicts the other columns, and the model distributes the rest of each
+        document's length. This lets models with different vocabularies be scored on the same words.
         """
         prediction = self.predict(gathered, baseline.on_columns(columns), run)
         lacking = baseline.errors - prediction.errors.baseline
@@ -145,7 +148,7 @@ class Predictive(Metric[_Kernel, PredictiveSums, Score]):
         by_term: bool = False,
         keep_shares: bool = False,
     ) -> Prediction:
-        """Predict documents in memory, from which the phrases must be gone."""
+        """Predict documents that are in memory. Phrases must have been removed."""
         n_documents, scales = len(baseline.lengths), np.sqrt(baseline.weights)
         n_topics = max(batch.topics.whole.phi.shape[0] for batch in gathered.batches)
         if keep_shares:
@@ -183,7 +186,7 @@ class Predictive(Metric[_Kernel, PredictiveSums, Score]):
                 (found["residuals"], found["agreements"])
             ):
                 by_document[row, ids] = of_documents
-                # Without a topic of another group, these documents are predicted as before.
+                # Removing a topic of another slice does not change these documents' predictions.
                 own = np.full(n_topics, of_documents.sum())
                 own[span] = of_topics
                 without_topic[row] += own
@@ -212,7 +215,7 @@ class Predictive(Metric[_Kernel, PredictiveSums, Score]):
 
 
 def weight_of(score: Score) -> float:
-    """A score's calibration. Where the score is undefined it is 1, which changes no prediction."""
+    """Return a score's calibration, or 1 (no change) if the score is undefined."""
     return 1.0 if np.isnan(score.calibration) else score.calibration
 
 
@@ -222,7 +225,7 @@ def _scope(batch: Batch) -> Scope:
 
 
 def _calibrated(errors: SquaredErrors[float]) -> tuple[float, float]:
-    """Find the best calibration, and its residual, which not even rounding puts above b."""
+    """Find the best calibration and its residual, which never exceeds b, even by rounding."""
     weight = best_weight(errors)
     return weight, min(errors.calibrated(weight), errors.baseline)
 
@@ -241,7 +244,7 @@ def _residuals(
 
 
 def _sums_of_counts(baseline: Baseline, scope: Scope, run: Run) -> PredictiveSums:
-    """Find the sums that depend on the counts alone. Any model has them, so one topic serves."""
+    """Compute the sums that depend only on the counts, using a dummy model with one topic."""
     counts, n_terms = baseline.counts, baseline.counts.shape[1]
     phi, folds = np.full((1, n_terms), 1 / n_terms), np.zeros(n_terms, np.uint32)
     predictor, margins = core.Predictor(phi, folds, [1.0], STOPPING, run), Margins.of(counts, run)

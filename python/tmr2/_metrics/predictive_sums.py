@@ -1,4 +1,7 @@
-"""The sums of predictive R², which add up over batches although the cap is known only at last."""
+"""The sums of predictive R².
+
+They add up over batches, although the cap is known only at the end.
+"""
 
 import dataclasses
 import math
@@ -26,7 +29,7 @@ _OF_SQUARES = (
 
 
 class LargeDocument(NamedTuple):
-    """The sums of a single document that the cap may cut. It has them at full weight."""
+    """The unweighted sums of one document that is large enough that it may be capped."""
 
     columns: NDArray[np.intp]
     counts: Floats
@@ -50,7 +53,8 @@ class PredictiveSums(SquareSums):
     given_terms: Floats  # Σ w, unscaled and with the phrases
     n_words: float  # Σ n, unscaled
     n_capped: int = 0
-    # These documents are in no scaled sum yet. Fewer than 100 can exceed 1% of the whole.
+    # These documents are not yet in the scaled sums. Fewer than 100 documents can each exceed 1% of
+    # the total.
     apart: tuple[LargeDocument, ...] = ()
 
     def __add__(self, other: Self) -> Self:
@@ -76,7 +80,7 @@ class PredictiveSums(SquareSums):
         return self.scope.n_documents - self.n_empty
 
     def under(self, cap: float) -> Self:
-        """Add the documents that were kept apart, each with its weight under the final cap."""
+        """Add the documents that were set aside, with their weights under the final cap."""
         return self._with_weights(weights_under(cap, self.squares_apart))
 
     def completed(self) -> Self:
@@ -88,7 +92,7 @@ class PredictiveSums(SquareSums):
         return SquaredErrors(self.residual, factor * cross, factor * self.no_topic_residual)
 
     def _with_weights(self, weights: Floats) -> Self:
-        """Add the documents that were kept apart, except for those whose weight is zero."""
+        """Add the documents that were set aside, except those whose weight is zero."""
         if not weights.any():
             return self
         fields = {name: getattr(self, name) for name in _OF_SQUARES}

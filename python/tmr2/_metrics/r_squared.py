@@ -15,10 +15,10 @@ from tmr2._metrics.score import NEGLIGIBLE_GAIN, Score, gain_of
 from tmr2._tables.arrays import Csr, Floats, for_core
 from tmr2._tables.shares import proportions
 
-# A model of one topic differs this little from the baseline.
+# A model with one topic differs from the baseline by less than this.
 _MARGIN = 1e-3
 _FEW_DOCUMENTS = 50
-# Writers of shorter texts avoid repeats, so the ceiling would come out far too low.
+# Authors of shorter texts avoid repeating words, so the ceiling would be far too low.
 _LEAST_LENGTH_FOR_CEILING = 60
 
 
@@ -43,7 +43,7 @@ class SquareSums(Sums):
     lone_tokens: float  # Σ n, over the others
     weighted_terms: Floats  # Σ n·w
 
-    # No BLAS here: its threads would linger, and its sums depend on how many there are.
+    # Avoid BLAS here. Its threads stay busy afterwards, and its rounding depends on their number.
 
     @property
     def concentration(self) -> float:
@@ -51,7 +51,7 @@ class SquareSums(Sums):
         return float(np.square(proportions(self.terms)).sum())
 
     def with_frequencies(self, by_term: Floats) -> float:
-        """⟨p, by_term⟩, the mean of these values over all tokens."""
+        """Return ⟨p, by_term⟩, the mean of these values over all tokens."""
         return float((proportions(self.terms) * by_term).sum())
 
     @property
@@ -61,7 +61,7 @@ class SquareSums(Sums):
         return max(self.squared_counts - 2 * cross + self.concentration * self.squared_lengths, 0.0)
 
     def totals(self, n_documents: int) -> Totals:
-        """Give the totals with the mean and the term frequencies of these documents themselves."""
+        """Return the totals, using the mean and term frequencies of these same documents."""
         factor = spread_factor(self.scope.kind, n_documents)
         ss_mean = float((self.terms * self.terms).sum()) / n_documents
         spread = factor * max(self.squared_counts - ss_mean, 0.0)
@@ -86,15 +86,15 @@ class RSquared(Metric[core.Topics, SquareSums, Score]):
 
 
 def spread_factor(kind: Kind, n_documents: int) -> float:
-    """The allowance for how close a few documents lie to their own mean, which no model knows."""
+    """Return the correction for small samples, which lie close to their own mean by chance."""
     return n_documents / max(n_documents - 1, 1) if kind == "predictive" else 1.0
 
 
 def poor_fit(r2: float, baseline: float, kind: Kind) -> list[Note]:
-    """Give the warning that the topics do not help, or nothing if they do."""
+    """Return a list with the poor-fit warning if the topics do not help, or else an empty list."""
     if kind == "predictive":
         is_poor, finding = gain_of(r2, baseline) < NEGLIGIBLE_GAIN, "no gain"
-    elif r2 < -1e-12:  # rounding should raise no alarm over a model that equals the mean
+    elif r2 < -1e-12:  # a model that equals the mean may be negative by rounding
         is_poor, finding = True, "negative"
     else:
         is_poor, finding = r2 < baseline - _MARGIN, "below baseline"
@@ -102,13 +102,13 @@ def poor_fit(r2: float, baseline: float, kind: Kind) -> list[Note]:
 
 
 def warn_of_poor_fit(sums: SquareSums, run: Run) -> None:
-    """Gives R²'s warning to another figure, which misplaced documents or terms spoil as well."""
+    """Add R²'s poor-fit warning to another metric, since misaligned input affects it too."""
     score = score_of(sums, run.part())
     run.notes.include(poor_fit(score.r2, score.baseline, score.kind))
 
 
 def is_credible(ceiling: float, r2: float, mean_length: float, kind: Kind) -> bool:
-    """Whether a ceiling can be reported. No true one lies below an honest prediction."""
+    """Return whether a ceiling is plausible. A true ceiling is never below a predictive R²."""
     return mean_length >= _LEAST_LENGTH_FOR_CEILING and not (kind == "predictive" and r2 > ceiling)
 
 
@@ -154,7 +154,7 @@ def score_of(
 def _ceiling(
     sums: SquareSums, r2: float, baseline: float, totals: Totals, n_documents: int
 ) -> tuple[float, float]:
-    """The ceiling and the normalised R². Both assume that words are independent draws."""
+    """Compute the ceiling and the normalised R². Both assume that words are independent draws."""
     ceiling = 1 - totals.noise / totals.spread
     are_draws = sums.repeated and not sums.fractional
     if not (are_draws and is_credible(ceiling, r2, sums.n_tokens / n_documents, sums.scope.kind)):

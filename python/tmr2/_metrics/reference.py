@@ -1,4 +1,4 @@
-"""The reference: how well tmr2's own fit of as many topics predicts the test documents."""
+"""The reference model: tmr2's own fit with the same number of topics, scored on the same split."""
 
 import math
 
@@ -19,9 +19,9 @@ from tmr2._tables.arrays import Floats, Matrix
 from tmr2._tables.rows import Positions, Rows
 from tmr2._tables.shares import normalize_rows
 
-# A larger split is sampled: to this many training documents or entries, and test documents.
+# A larger split is sampled down to this many training documents, entries and test documents.
 MOST_FITTED, MOST_ENTRIES, MOST_TESTED = 30_000, 1_500_000, 2_000
-# With more topics or values, Φ does without its floor. It then stays sparse, and predicts faster.
+# Above these sizes, Φ gets no pseudo-counts, so that it stays sparse and predicts faster.
 _MOST_DENSE_TOPICS, _MOST_DENSE_VALUES = 300, 1 << 22
 
 
@@ -46,13 +46,13 @@ def reference_of(
 
 
 def _sample_of(n_entries: Positions, most: int, seed: int) -> Positions:
-    """Draw so many documents, or fewer if their entries reach the limit. That may take them all."""
+    """Sample up to ``most`` documents, stopping early if their entries reach the limit."""
     order = np.random.default_rng(seed).permutation(len(n_entries))[:most]
     return np.sort(order[np.cumsum(n_entries[order]) - n_entries[order] < MOST_ENTRIES])
 
 
 def beside_reference(score: Score, residual: Floats, errors: SquaredErrors[Floats]) -> Score:
-    """Add the reference's figures, from its errors and the model's on the same documents."""
+    """Add the reference model's scores, from its errors and the model's on the same documents."""
     if math.isnan(score.gain) or not errors.baseline.sum() > 0:
         return score
     weight = best_weight(SquaredErrors(*(float(column.sum()) for column in vars(errors).values())))
@@ -60,11 +60,11 @@ def beside_reference(score: Score, residual: Floats, errors: SquaredErrors[Float
     gain = Ratio(removed, errors.baseline)
     fields: dict[str, object] = {
         "reference_r2": score.baseline + gain.value * (1 - score.baseline),
-        "_reference": "fit",  # A pickle without this field is read as one of format 6.
+        "_reference": "fit",  # A pickle without this field is read as format 6.
     }
     if gain.value > max(NORMAL_95 * gain.standard_error, NEGLIGIBLE_GAIN):
         relative = Ratio(errors.baseline - residual, removed)
         margin = NORMAL_95 * relative.standard_error
-        fields["relative_gain"] = max(relative.value, 0.0)  # which a sample may fall short of
+        fields["relative_gain"] = max(relative.value, 0.0)  # it can be negative on a sample
         fields["_relative_interval"] = max(relative.value - margin, 0.0), relative.value + margin
     return score._with(score.r2, **fields)

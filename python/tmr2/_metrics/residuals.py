@@ -1,4 +1,4 @@
-"""Squared errors by document, topic and term, and the gains and intervals made from them."""
+"""Squared errors by document, topic and term, and the gains and intervals derived from them."""
 
 import dataclasses
 import math
@@ -21,10 +21,10 @@ from tmr2._tables.shares import proportions, row_sums
 
 Amount = TypeVar("Amount", float, Floats)
 
-# The values of Φ that are multiplied at a time.
+# This many values of Φ are multiplied at a time.
 _BLOCK = 1 << 20
 
-# An error below this share of the squared counts is what rounding left of none.
+# An error below this fraction of the squared counts is rounding error.
 _ROUNDING = 1e-12
 
 
@@ -48,24 +48,24 @@ class SquaredErrors(Generic[Amount]):
     """Sums of squares and products: of a whole corpus, or for each document, term or topic."""
 
     model: Amount  # r: the model's squared error
-    cross: Amount  # x: its error times that of the model with no topics
+    cross: Amount  # x: the inner product of the model's and the baseline's errors
     baseline: Amount  # b: the squared error of the model with no topics
 
     def calibrated(self, weight: float) -> Amount:
-        """The squared error of the blend in which the model has this weight, λ."""
+        """Return the squared error of the blend that gives the model this weight, λ."""
         rest = 1 - weight
         blend: Amount = weight**2 * self.model + 2 * weight * rest * self.cross
         return blend + rest**2 * self.baseline
 
     def plus(self, errors: Amount | float) -> Self:
-        """Add the errors of terms that the model predicts just as the model with no topics does."""
+        """Add the errors of terms for which the model uses the baseline's prediction."""
         return type(self)(self.model + errors, self.cross + errors, self.baseline + errors)
 
 
 def best_weight(totals: SquaredErrors[float]) -> float:
-    """The λ from 0 to 1 with the least error."""
+    """Return the λ between 0 and 1 that minimises the error."""
     curvature = totals.model + totals.baseline - 2 * totals.cross
-    # The allowance for few documents can bend the error the other way. Its least is then at an end.
+    # The small-sample correction can make the error concave. Its minimum is then at 0 or 1.
     if curvature <= 0:
         return float(totals.model < totals.baseline)
     return min(max((totals.baseline - totals.cross) / curvature, 0.0), 1.0)
@@ -73,27 +73,28 @@ def best_weight(totals: SquaredErrors[float]) -> float:
 
 @dataclasses.dataclass(frozen=True)
 class DocumentTable:
-    """Each document's part in the sums of docs/method.md."""
+    """Each document's contribution to the sums of docs/method.md."""
 
     length: Floats  # n_d
     residual: Floats  # r_d: the squared distance from its prediction
-    spread: Floats  # t_d: from the mean document
-    baseline: Floats  # b_d: from the prediction of a model with no topics
+    spread: Floats  # t_d: the squared distance from the mean document
+    baseline: Floats  # b_d: the squared distance from the baseline's prediction
     noise: Floats  # e_d: what chance alone adds to r_d
-    # What a predictive residual is calibrated from. For any other, both are the residual itself.
+    # A predictive residual is calibrated from these two fields. For other scores, both equal the
+    # residual.
     uncalibrated: Floats
     cross: Floats  # x_d
-    weight: Floats  # under the cap. Every column but the length has been multiplied by it.
+    weight: Floats  # from the cap; every column except the length includes it
     squares: Floats  # q_d
 
     @classmethod
     def of(cls, counts: Csr, margins: Margins, residual: Floats) -> Self:
-        """The table of a whole corpus, from its tidy counts and each document's residual."""
+        """Build the table of a whole corpus from its tidy counts and each document's residual."""
         length, squares, totals = margins.lengths, margins.document_squares, margins.totals
         overlap, squared_totals = counts @ totals, float((totals * totals).sum())
 
         def distance(scale: Floats | float) -> Floats:
-            """Each document's squared distance from a multiple of the term totals."""
+            """Compute each document's squared distance from a multiple of the term totals."""
             expanded: Floats = squares - 2 * scale * overlap + scale * scale * squared_totals
             return np.maximum(expanded, 0.0)
 
@@ -120,14 +121,14 @@ class DocumentTable:
         return dataclasses.replace(self, residual=np.maximum(self.errors.calibrated(weight), 0.0))
 
     def is_paired_with(self, other: Self) -> bool:
-        """Whether both are of the same counts, up to the order of terms."""
+        """Return whether both tables describe the same counts, ignoring the order of terms."""
         return len(self.spread) == len(other.spread) and np.allclose(self.spread, other.spread)
 
     @property
     def removed(self) -> Ratio:
-        """The gain, as a ratio of sums in which each document also has its effect through the cap.
+        """The gain as a ratio of sums, including each document's effect on the cap.
 
-        A large document raises the cap, and with it the weight of every document that is capped.
+        A large document raises the cap, which raises the weight of every capped document.
         """
         removed, is_capped = self.baseline - self.residual, self.weight < 1
         deviations = removed - Ratio(removed, self.baseline).value * self.baseline
@@ -142,7 +143,7 @@ class DocumentTable:
 
 def noise_of(lengths: Floats, squares: Floats, concentration: float) -> Floats:
     """Estimate what chance alone adds to each document's residual. ``concentration`` is ‖p‖²."""
-    noise = lengths * (1 - concentration)  # of a document that is too short to show its own
+    noise = lengths * (1 - concentration)  # for documents too short for their own estimate
     np.divide(lengths * lengths - squares, lengths - 1, out=noise, where=lengths >= 2)
     return noise
 
@@ -150,31 +151,34 @@ def noise_of(lengths: Floats, squares: Floats, concentration: float) -> Floats:
 class Reference(NamedTuple):
     """The errors of tmr2's own fit on the same documents, or on a sample of them."""
 
-    rows: Positions  # among the documents that are scored
+    rows: Positions  # positions among the scored documents
     errors: SquaredErrors[Floats]
-    is_sampled: bool  # in its training or its test documents
+    is_sampled: bool  # whether its training or test documents were sampled
 
 
 class Residuals(NamedTuple):
-    """A score, with the part that each document and each topic has in it."""
+    """A score, with the contribution of each document and each topic."""
 
     score: Score  # with its standard error
     documents: DocumentTable
     partial_r2: Floats
     reference: Reference | None = None
-    rows: Positions | None = None  # where its documents stand in a corpus that was split
+    rows: Positions | None = None  # the documents' positions in a corpus that was split
 
     @classmethod
     def of(cls, score: Score, table: DocumentTable, without_topic: Floats, run: Run) -> Self:
-        """Completes a score. ``without_topic`` has the total residual with each topic left out."""
-        # A topic that is not needed for a perfect fit explains nothing of its own.
+        """Complete a score. ``without_topic`` has the total residual with each topic removed."""
+        # If the fit is perfect without a topic, that topic's partial R² is zero.
         ratio = np.ones_like(without_topic)
         np.divide(table.residual.sum(), without_topic, out=ratio, where=without_topic > 0)
         return cls(with_interval(score, table, run), table, 1 - ratio)
 
 
 def residuals_of(batch: WholeBatch, run: Run, margins: Margins | None = None) -> Residuals:
-    """The residuals of a batch with tidy counts, from which any dropped documents are gone."""
+    """Compute the residuals of a batch with tidy counts.
+
+    Dropped documents must be removed first.
+    """
     metric = RSquared()
     score = metric.measure(batch.cut(), run)
     require_room_for(batch.topics.phi, run)
@@ -187,7 +191,10 @@ def residuals_of(batch: WholeBatch, run: Run, margins: Margins | None = None) ->
 
 
 def squared_predictions(tokens: Matrix, phi: Matrix, run: Run) -> Floats:
-    """Σ (xΦ)² for each term, with x = nθ: the last part of its expanded squared residual."""
+    """Compute Σ (xΦ)² for each term, with x = nθ.
+
+    This is the last summand of the term's residual.
+    """
     if not (isinstance(tokens, Csr) or isinstance(phi, Csr)):
         return core.term_squares(tokens, phi, run)
     n_topics, n_terms = phi.shape
@@ -211,7 +218,7 @@ def with_interval(score: Score, table: DocumentTable, run: Run) -> Score:
 def with_gain_interval(
     score: Score, table: DocumentTable, by_fold: Collection[float] = ()
 ) -> Score:
-    """Add the interval of a predictive gain. Both errors are of one document, so it is paired."""
+    """Add the interval of a predictive gain. It is paired, since both errors share a document."""
     if math.isnan(score.gain):
         return score
     low, high = table.removed.interval(by_fold)
@@ -219,7 +226,7 @@ def with_gain_interval(
 
 
 def gain(residual: Floats, baseline: Floats) -> Floats:
-    """The share of each baseline error that is removed, or NaN where there is none to remove."""
+    """Return the share of each baseline error that is removed, or NaN where that error is zero."""
     left: Floats = np.divide(
         residual, baseline, out=np.full(len(baseline), np.nan), where=baseline > 0
     )
@@ -231,9 +238,9 @@ def document_gains(table: DocumentTable) -> Floats:
 
 
 def beyond_chance(gains: Floats, tokens: Floats, squared_tokens: Floats) -> Floats:
-    """Topics' in-sample gains, less what each would gain by memorising its documents.
+    """Correct topics' in-sample gains for what each would gain by memorising its documents.
 
-    A topic of ten documents gains a tenth in that way. One of a single document cannot be judged.
+    A topic with ten documents gains 10% in that way. A topic with one document gets NaN.
     """
     with np.errstate(all="ignore"):
         chance = squared_tokens / np.square(tokens)

@@ -1,4 +1,4 @@
-"""R² with its context, as users see it."""
+"""The `Score` class: R² together with its baseline, gain and notes."""
 
 import copyreg
 import html
@@ -38,7 +38,7 @@ _FIELDS = (
     "kind",
     "notes",
 )
-# They hold only for simulated and long texts, so no display shows them.
+# These are valid only for simulated and long texts, so no summary shows them.
 _NOT_SHOWN = ("ceiling", "normalized_r2")
 # A smaller gain is shown as 0.0%.
 NEGLIGIBLE_GAIN = 5e-4
@@ -48,9 +48,9 @@ ReferenceKind: TypeAlias = Literal["fit", "neighbours"]
 
 
 class ReferenceWords(NamedTuple):
-    label: str  # for a chart or a table
-    phrase: str  # for a sentence
-    method: str  # for a paper
+    label: str  # for charts and tables
+    phrase: str  # for sentences
+    method: str  # for the methods paragraph
 
 
 REFERENCES: dict[ReferenceKind, ReferenceWords] = {
@@ -69,59 +69,63 @@ REFERENCES: dict[ReferenceKind, ReferenceWords] = {
 
 
 def gain_of(r2: float, baseline: float) -> float:
-    """The gain, or NaN where a model with no topics makes no error beyond rounding."""
+    """Return the gain, or NaN if the baseline's error is only rounding error."""
     return (r2 - baseline) / (1 - baseline) if 1 - baseline > 1e-12 else math.nan
 
 
 class Score(Versioned, float):
-    """R² as a float, which also knows what it should be compared with.
+    """R² as a float, with its baseline, gain and notes as attributes.
 
     Attributes
     ----------
     r2 : float
         The same number as a plain float.
     baseline : float
-        The R² of a model with no topics.
+        The R² of a model with no topics, which predicts from document length and overall term
+        frequencies.
     gain : float
-        The share of that model's error that the topics remove.
+        The share of the baseline model's error that the topics remove.
     gain_interval : tuple of float or None
-        The 95% interval of the gain. Only `evaluate` and a predictive `diagnose` give one.
+        The 95% interval of the gain. Only `evaluate` and `diagnose` with ``predictive=True``
+        compute it.
     calibration : float
-        The weight that a predictive score gives the model's prediction, beside that of a model
-        with no topics. Below 1, the model is too sure. It is NaN for other scores.
+        The weight of the model's prediction when it is blended with the baseline's. A value below 1
+        means that the model is overconfident. It is NaN unless the score is predictive.
     reference_r2 : float
-        The predictive R² of a well-fitted model with as many topics, which tmr2 fits to the same
-        training documents. Only `evaluate` has those, so for other scores it is NaN.
+        The predictive R² of the reference model: a well-fitted LDA with the same number of topics,
+        which tmr2 fits to the same training documents. It is NaN except in `evaluate`.
     relative_gain : float
-        The model's gain as a share of that reference's gain. It may exceed 1. It is NaN without a
-        reference, and where the reference gains nothing beyond chance.
+        The model's gain divided by the reference model's gain. It may exceed 1. It is NaN if there
+        is no reference model, or if that model's gain is not significant.
     ceiling : float
-        The R² that the true model would have if words were independent draws. It is NaN for short
-        texts, for binary or fractional counts, and where a predictive R² exceeds it.
+        Advanced: the R² that the true model would have if words were independent draws. It is NaN
+        for short texts, for binary or fractional counts, and if a predictive R² exceeds it.
     normalized_r2 : float
-        Where R² lies between the baseline, at 0, and the ceiling, at 1.
+        Advanced: R² rescaled so that the baseline is 0 and the ceiling is 1.
     standard_error : float or None
-        The standard error of R². Only `diagnose` and `heldout_score` give one.
+        The standard error of R². `evaluate`, `diagnose` and `heldout_score` compute it. It is None
+        for `score` and `predictive_score`, which keep no per-document errors.
     interval : tuple of float or None
-        The 95% interval that goes with the standard error.
+        The 95% interval of R², if there is a standard error.
     ss_resid : float
-        The squared distance between the counts and their predictions.
+        The residual sum of squares, between the counts and their predictions.
     ss_total : float
-        The squared distance between the counts and their mean.
+        The total sum of squares, between the counts and their mean.
     n_documents : int
         The number of documents that were scored.
     n_tokens : int or float
-        The sum of their counts.
+        The total count of the scored words.
     n_terms : int
         The size of the vocabulary.
     n_topics : int
         The number of topics.
     unknown_share : float
-        The share of the tokens that were left out as unknown to the model.
+        The share of the tokens that were ignored because the model does not know them.
     kind : {"stored", "inferred", "heldout", "predictive"}
-        Where the topic shares came from.
+        How the topic shares were obtained: stored in training, inferred from the scored words,
+        inferred from the other half of each document, or inferred from the other terms.
     notes : tuple of Note
-        What else the reader should know, warnings included.
+        Remarks and warnings about the result.
 
     Examples
     --------
@@ -132,7 +136,8 @@ class Score(Versioned, float):
     (True, 200, 'stored')
     """
 
-    # `statistics.mean` and its like rebuild their result as a Score, which has only these defaults.
+    # Functions such as `statistics.mean` construct their result as a Score, which then has only
+    # these defaults.
     baseline: float = math.nan
     gain_interval: tuple[float, float] | None = None
     calibration: float = math.nan
@@ -150,7 +155,7 @@ class Score(Versioned, float):
     unknown_share: float = math.nan
     kind: Kind = "stored"
     notes: tuple[Note, ...] = ()
-    # A bootstrap's, where the standard error does not give it.
+    # This is set if the interval does not follow from the standard error, as for a bootstrap.
     _interval: tuple[float, float] | None = None
     _relative_interval: tuple[float, float] | None = None  # of the relative gain
     _reference: ReferenceKind = "fit"
@@ -165,7 +170,7 @@ class Score(Versioned, float):
     def _migrate(fields: dict[str, Any], version: int) -> None:
         if "notes" in fields:
             fields["notes"] = as_notes(fields["notes"])
-        if "reference_r2" in fields:  # Format 6 had another reference, and did not say which.
+        if "reference_r2" in fields:  # Format 6 always used nearest neighbours.
             fields.setdefault("_reference", "neighbours")
 
     def _with(self, r2: float, **fields: object) -> "Score":
@@ -178,24 +183,24 @@ class Score(Versioned, float):
 
     @property
     def gain(self) -> float:
-        """The share of the no-topic model's error that the topics remove."""
+        """The share of the baseline model's error that the topics remove."""
         return gain_of(self.r2, self.baseline)
 
     @property
     def interval(self) -> tuple[float, float] | None:
-        """The 95% interval for R² over samples of documents, if there is a standard error."""
+        """The 95% interval of R², if there is a standard error."""
         if self._interval or self.standard_error is None:
             return self._interval
         margin = NORMAL_95 * self.standard_error
         return self - margin, min(self + margin, 1.0)
 
     def to_dict(self) -> dict[str, object]:
-        """List every attribute that was recorded.
+        """Return the recorded attributes as a dictionary.
 
         Returns
         -------
         dict
-            From each attribute's name to a plain Python value.
+            Each attribute's name, mapped to a plain Python value.
 
         Examples
         --------
@@ -205,21 +210,21 @@ class Score(Versioned, float):
         3
         """
         recorded = {"r2", "interval", *vars(self)}
-        if "calibration" in recorded:  # a score that was stored without one had no gain either
+        if "calibration" in recorded:  # older scores had neither calibration nor gain
             recorded.add("gain")
         values = {name: getattr(self, name) for name in _FIELDS if name in recorded}
         if "notes" in values:
             values["notes"] = tuple(map(str, self.notes))
-        # Dicts take a NaN as equal only to the very same object.
+        # Dicts treat two NaNs as equal only if they are the same object.
         return {name: math.nan if value != value else value for name, value in values.items()}
 
     def summary(self) -> str:
-        """Explain the result to someone who does not know the method.
+        """Explain the result in plain language.
 
         Returns
         -------
         str
-            A few lines, with any notes at their end.
+            A few lines, followed by any notes.
 
         Examples
         --------

@@ -1,4 +1,4 @@
-"""Assigns each term to a fold, in the same way for every model."""
+"""Assign each term to a fold, in the same way for every model."""
 
 import reprlib
 import zlib
@@ -43,7 +43,7 @@ class TermFolds:
         return int(self.of(terms).max()) + 1
 
     def of(self, terms: Terms) -> NDArray[np.uint32]:
-        """The fold of each term. Folds with terms are numbered from 0."""
+        """Return the fold of each term. Non-empty folds are numbered from 0."""
         folds: NDArray[np.number]
         if isinstance(self._given, int):
             folds = _hashes(terms.texts, self.seed) % np.uint64(self._given)
@@ -65,13 +65,13 @@ def _places(texts: Labels, labels: Labels) -> NDArray[np.intp]:
 
 
 def _hashes(texts: Labels, seed: int) -> NDArray[np.uint64]:
-    """A hash of each term. Users' results depend on these values, so they must never change."""
+    """Hash each term. Users' results depend on these values, so they must never change."""
     checksums = [zlib.crc32(text.encode("utf-8", "surrogatepass")) for text in texts]
     return _mix(np.array(checksums, np.uint64) ^ _mix(np.array([seed], np.uint64)))
 
 
 def _mix(values: NDArray[np.uint64]) -> NDArray[np.uint64]:
-    """One step of SplitMix64, since checksums of similar texts are related."""
+    """Apply one step of SplitMix64, because the checksums of similar texts are correlated."""
     values = values + np.uint64(0x9E3779B97F4A7C15)
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         values = (values ^ (values >> np.uint64(shift))) * np.uint64(factor)

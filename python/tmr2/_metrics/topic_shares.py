@@ -1,8 +1,8 @@
 """The share of each topic in groups of documents, with its interval and a test of change.
 
-A share is the mean of Θ, so every document counts the same. It is modelled as quasi-binomial: a
-topic with the mean m varies between documents by δ m (1 − m). The dispersion δ is 1 for clusters,
-whose shares are plain proportions, and lower where documents mix topics.
+A share is the mean of Θ, so every document has the same weight. Shares are modelled as
+quasi-binomial: a topic with mean m has the variance δ m (1 − m) between documents. The dispersion δ
+is 1 for clusters, whose shares are plain proportions, and lower if documents mix topics.
 """
 
 from collections.abc import Hashable, Sequence
@@ -23,9 +23,10 @@ if TYPE_CHECKING:
 
 
 def shares_of(theta: Matrix, counts: Csr, are_memberships: bool = False) -> Matrix:
-    """Give each document its shares, or zeros if they are unknown.
+    """Return each document's topic shares, or zeros if they are unknown.
 
-    The Θ of an empty document is only the prior, unless the model did not get its Θ from words.
+    The Θ of an empty document is only the prior, so it is unknown, unless Θ did not come from
+    words.
     """
     is_known = np.isfinite(row_sums(theta)) if are_memberships else np.diff(counts.indptr) > 0
     return scale_rows(theta, is_known.astype(np.float64))
@@ -37,7 +38,7 @@ def membership_of(group_of: Positions, rows: Positions, shape: tuple[int, int]) 
 
 
 class GroupShares(NamedTuple):
-    """The sums over each group's documents that have shares, as arrays of groups × topics."""
+    """Sums over each group's documents with known shares, as arrays of groups × topics."""
 
     n_documents: Floats  # in one column
     totals: Floats
@@ -57,14 +58,14 @@ class GroupShares(NamedTuple):
             return np.minimum(self.totals / self.n_documents, 1.0)
 
     def merged(self, groups: slice) -> Self:
-        """Join some groups into one."""
+        """Combine several groups into one."""
         return type(self)(*(sums[groups].sum(axis=0, keepdims=True) for sums in self))
 
     def intervals(self) -> tuple[Floats, Floats]:
-        """Find Wilson's 95% interval, for as many documents as the dispersion makes them worth.
+        """Compute Wilson's 95% interval, with the effective sample size n / δ.
 
-        A small group may have no document of a topic by chance, and then hardly varies in it. So
-        its dispersion is at least that of all groups together.
+        A small group may have no document on a topic by chance, and then shows almost no variance.
+        So its dispersion is at least the pooled dispersion of all groups.
         """
         observed, binomial = self._variations()
         pooled = _dispersion(observed.sum(axis=0), binomial.sum(axis=0))
@@ -76,10 +77,11 @@ class GroupShares(NamedTuple):
         return np.clip(low, 0, means), np.clip(high, means, 1)
 
     def z_of_last(self) -> Floats:
-        """Measure how far each topic's share in the last group is above that in the others.
+        """Return a z statistic for each topic's share in the last group against all other groups.
 
-        This is the signed root of the likelihood ratio. Without a difference it is close to a
-        standard normal even for a rare topic in a small group, where a plain z has long tails.
+        This is the signed root of the likelihood ratio statistic. Under the null hypothesis it is
+        close to standard normal even for a rare topic in a small group, where a Wald z has long
+        tails.
         """
         whole, now, before = (self.merged(slice(*ends)) for ends in ((None,), (-1, None), (-1,)))
         deviance = 2 * sum(
@@ -113,7 +115,7 @@ class GroupShares(NamedTuple):
         return pd.DataFrame(columns, pd.MultiIndex.from_arrays(levels))
 
     def _variations(self) -> tuple[Floats, Floats]:
-        """Give each group's sum of squared deviations, and what that would be with δ = 1."""
+        """Return each group's sum of squared deviations, and what that would be with δ = 1."""
         means = np.nan_to_num(self.means)
         observed = np.maximum(self.squares - self.totals * means, 0)
         return observed, np.maximum(self.n_documents - 1, 0) * means * (1 - means)

@@ -1,7 +1,7 @@
-"""Measures of single topics: their use, how distinct they are, and how alike.
+"""Per-topic metrics: usage, exclusivity, similarity and stability.
 
-Similarity is the cosine of φ − p, with p the corpus's term frequencies. So common words make no two
-topics alike.
+Similarity is the cosine of φ − p, where p is the corpus's term frequencies. Subtracting p stops
+frequent words from making topics look alike.
 """
 
 import itertools
@@ -32,17 +32,18 @@ from tmr2._tables.shares import mixture_of, normalize_rows, row_sums
 
 # Topics at least this similar are near-duplicates.
 _NEAR = 0.9
-# A topic comes back if its matches in other fits are this similar. docs/study.md tests that.
+# A topic is stable if its matches in other fits are at least this similar. docs/study.md tests the
+# threshold.
 LEAST_STABILITY = 0.5
 
-# A topic within this share of ‖φ‖² of p differs from it by rounding alone, and is like no other.
+# A topic within this fraction of ‖φ‖² of p equals p up to rounding, so its similarity is undefined.
 _ROUNDING = 1e-12
 
 
 class Neighbours(NamedTuple):
-    nearest: NDArray[np.intp]  # -1 for a topic with no words, or with no other
+    nearest: NDArray[np.intp]  # -1 for an empty topic, or if there is no other topic
     similarity: Floats
-    near_duplicates: list[list[int]]  # in sets
+    near_duplicates: list[list[int]]  # sets of near-duplicate topics
     cosines: Floats  # of each pair, or -inf
 
 
@@ -56,7 +57,7 @@ class Usage(NamedTuple):
 
     tokens: Floats
     gains: Floats
-    # The documents with the largest share of each topic; among equals, as in a cluster, by gain.
+    # The documents with the largest share of each topic. Ties, as in a cluster, are broken by gain.
     typical: list[NDArray[np.int64]]
 
     @classmethod
@@ -110,14 +111,14 @@ def neighbours(
 
 
 class CentredTopics(NamedTuple):
-    """The topics of one fit that differ from p. A sparse Φ stays sparse, so p is kept apart."""
+    """The topics of one fit that differ from p. p is stored separately so that Φ stays sparse."""
 
     terms: Labels
     phi: Matrix
     frequencies: Floats
     norms: Floats  # ‖φ − p‖
-    rows: NDArray[np.intp]  # of these topics among all
-    is_real: NDArray[np.bool_]  # and no bin of outliers, nor a slot for a dead topic
+    rows: NDArray[np.intp]  # positions among all topics of the fit
+    is_real: NDArray[np.bool_]  # False for outliers and dead topics
 
     @classmethod
     def of(cls, topics: Topics, frequencies: Floats, outliers: Sequence[int] = ()) -> Self:
@@ -130,7 +131,10 @@ class CentredTopics(NamedTuple):
 
 
 def similarities_within(gram: Floats, phi: Matrix, frequencies: Floats) -> Floats:
-    """The similarity of each pair of topics, from ΦΦᵀ. It is NaN for one that is p, or empty."""
+    """Compute the similarity of each pair of topics from ΦΦᵀ.
+
+    A topic that is empty or p gets NaN.
+    """
     masses = row_sums(phi)
     overlaps = _overlaps(phi, frequencies) / np.where(masses > 0, masses, 1.0)
     norms = _norms(gram.diagonal(), overlaps, frequencies)
@@ -143,12 +147,15 @@ class Stability(NamedTuple):
     """How alike the topics of several fits are."""
 
     similarity: float = math.nan  # the mean over all pairs of fits, with topics matched one to one
-    # In the mean fit, how many topics come back in the others, and how many it has.
+    # The number of stable topics and the number of topics, averaged over the fits.
     counts: tuple[int, int] | None = None
 
 
 def stability_of(fits: Sequence[CentredTopics], splits: Sequence[int] = ()) -> Stability:
-    """Compare the fits. If their ``splits`` differ, a topic must come back in other splits."""
+    """Compare the fits.
+
+    If they have different ``splits``, a topic must reappear in other splits.
+    """
     if len(fits) < 2 or not all(len(fit.norms) for fit in fits):
         return Stability()
     from scipy.optimize import linear_sum_assignment
@@ -170,13 +177,14 @@ def stability_of(fits: Sequence[CentredTopics], splits: Sequence[int] = ()) -> S
 
 
 def similarities(fits: Sequence[CentredTopics]) -> Iterator[Floats]:
-    """For each pair of fits, the similarity of each topic of one to each of the other.
+    """Yield, for each pair of fits, the similarities between their topics.
 
-    A term that only one of them knows lowers it.
+    A term that only one of the two fits knows lowers the similarity.
     """
     require_room_for_blas(16.0 * sum(fit.phi.size for fit in fits))
     terms = tuple(dict.fromkeys(itertools.chain.from_iterable(fit.terms for fit in fits)))
-    # One product then serves a fit against all later ones, and gives the parts of p too.
+    # One matrix product compares a fit with all later fits, and also gives the terms that involve
+    # p.
     rows = stacked([_with_frequencies(fit, terms) for fit in fits])
     ends = np.cumsum([len(fit.norms) + 1 for fit in fits])
     for at, (first, end) in enumerate(zip(fits[:-1], ends, strict=False)):
@@ -189,12 +197,12 @@ def similarities(fits: Sequence[CentredTopics]) -> Iterator[Floats]:
 
 
 def _with_frequencies(fit: CentredTopics, terms: Labels) -> Matrix:
-    """Φ with p as its last row, in the columns of these terms."""
+    """Append p to Φ as its last row, and reorder the columns to these terms."""
     return in_terms(stacked([fit.phi, fit.frequencies[None]]), fit.terms, terms)
 
 
 def _overlaps(phi: Matrix, frequencies: Floats) -> Floats:
-    """Φp, without BLAS, whose sums depend on its threads."""
+    """Compute Φp without BLAS, whose rounding depends on the number of threads."""
     if isinstance(phi, Csr):
         return np.asarray(phi @ frequencies)
     return np.asarray(np.einsum("kv,v->k", phi, frequencies))

@@ -1,1 +1,1 @@
-"""From models to batches. Nothing here computes a metric."""
+"""Turn models into batches. This package computes no metrics."""

@@ -13,7 +13,7 @@ from tmr2._models.built_in import BuiltInSource
 from tmr2._models.candidate import Candidate
 from tmr2._tables.arrays import Csr, Floats
 
-# Makes the source of a model. Its keywords after the model are the options that users may give.
+# A function that makes the source of a model. Its keyword parameters are the user's options.
 SourceMaker: TypeAlias = Callable[..., BuiltInSource]
 
 
@@ -21,46 +21,46 @@ SourceMaker: TypeAlias = Callable[..., BuiltInSource]
 class Adapter:
     """The protocol of all adapters. Each module of `tmr2.adapters` has one as ``_ADAPTER``."""
 
-    # What makes the source of a model, or None for an object that is no topic model. It raises
-    # `UnsupportedModelError` for a model that cannot be scored.
+    # Return the function that makes a model's source, or None if the object is not a topic model.
+    # Raise `UnsupportedModelError` for a model that cannot be scored.
     maker_for: Callable[[Any], SourceMaker | None]
-    # A model's settings and its topics' labels, for reports.
+    # Return a model's settings and topic labels, for reports.
     describe: Callable[[Any], Description]
-    # What weights counts as a fitted object such as a TfidfModel does, or None if the object is no
-    # fitted weighting of this number of terms.
+    # Return a function that weights counts like a fitted object such as a TfidfModel, or None if
+    # the object is not a fitted weighting for this number of terms.
     weigher_for: Callable[[Any, int], Callable[[Csr], Csr] | None] = lambda step, n_terms: None
-    # How to fit a template anew to parts of this corpus, under these options, or None if the
-    # toolkit has no way. It raises `UnsupportedModelError` where a setting is lost.
+    # Return a `Candidate` that refits a model to parts of this corpus, or None if the toolkit
+    # cannot. Raise `UnsupportedModelError` if the model has lost a setting.
     candidate_for: Callable[[Any, Any, Mapping[str, object], Run], Candidate | None] = lambda *_: (
         None
     )
-    # A function and the arguments that make a model again, if it cannot be pickled itself.
+    # Return a function and arguments that rebuild a model which cannot be pickled directly.
     reduced: Callable[[Any], tuple[Callable[..., object], tuple[object, ...]] | None] = lambda _: (
         None
     )
-    # Whether a model may have been fitted to labels or other data on its documents. Its own Θ then
-    # agrees with those for that reason alone.
+    # Return whether a model may have been fitted to labels or other metadata. Its Θ would then
+    # agree with the labels for that reason alone.
     is_supervised: Callable[[Any], bool] = lambda _: False
-    # For a model that keeps no Θ: a number that grows in proportion to its training documents.
+    # For a model that keeps no Θ, return a number proportional to the size of its training corpus.
     volume: Callable[[Any], float | None] = lambda _: None
 
-    # The rest serves `improve`.
-    # The terms of a Fit, from what the `Terms.counter` of one of the toolkit's models has kept.
+    # The remaining functions are for `improve`. This one rebuilds a Fit's terms from what
+    # `Terms.counter` stored.
     terms_for: Callable[[Fit, Any], Terms] = lambda fit, _: topics_of(fit).terms
-    # The mean embedding of each topic's documents, if a model keeps those.
+    # Return the mean embedding of each topic's documents, if the model keeps them.
     centres: Callable[[Any], Floats | None] = lambda _: None
-    # A copy of a model that shares nothing with it, if it is an LDA that can take other topics.
+    # Return an independent copy of a model, if it is an LDA whose topics can be replaced.
     copy_of_lda: Callable[[Any], object | None] = lambda _: None
-    # Gives such a copy the topics with these tokens of each term, and this prior on every term.
+    # Set the topics of such a copy, from the tokens of each term and a symmetric prior on terms.
     set_topics: Callable[[Any, Floats, float], None] = lambda *_: None
 
 
-# The options that have a value for each document.
+# These options have a value for each document.
 PER_DOCUMENT = "content", "doc2author", "embeddings", "fields", "groups", "time_slice", "times"
 
 
 class Options(TypedDict, total=False):
-    """The adapters' options that may be given as keywords. None has a name that tmr2 uses."""
+    """The adapters' options that users may pass as keywords. No name collides with tmr2's own."""
 
     content: object
     doc2author: object

@@ -1,4 +1,4 @@
-"""The source of every built-in model. It pairs a corpus with a stored or an inferred Θ."""
+"""The source of every built-in model, which pairs a corpus with a stored or an inferred Θ."""
 
 import dataclasses
 import itertools
@@ -33,10 +33,10 @@ from tmr2._tables.per_document import PerDocument, keys_of, n_numbered
 
 @dataclasses.dataclass(frozen=True)
 class BuiltInSource:
-    """The `Source` of a toolkit's model, as that was when this was made.
+    """The `Source` of a toolkit's model. It is a snapshot of the model at the time of creation.
 
-    ``terms`` counts a corpus. If ``record`` recognises it as the training one, it gets the stored
-    Θ, and otherwise ``inference`` gives it one.
+    ``terms`` counts a corpus. If ``record`` recognises it as the training corpus, the stored Θ is
+    used. Otherwise ``inference`` computes Θ.
     """
 
     terms: Terms
@@ -44,9 +44,9 @@ class BuiltInSource:
     record: Record | None = None
     option: PerDocument | None = None
     leak_check: LeakCheck | None = None
-    # What every result of this model has to say.
+    # These notes are added to every result of this model.
     notes: Notes = dataclasses.field(default_factory=Notes)
-    # Made only for unseen documents, since that takes a pass over Φ.
+    # This check is built only for unseen documents, because building it takes a pass over Φ.
     rare_terms: Callable[[], RareTermsCheck | None] | None = None
     policy: WeightingPolicy = dataclasses.field(default_factory=WeightingPolicy)
 
@@ -79,7 +79,7 @@ class BuiltInSource:
         return self.terms.select(frame)
 
     def unseen(self) -> "BuiltInSource":
-        # Of all that a user can give for each document, only its slice bears on Φ.
+        # Of the per-document options, only the slice affects Φ.
         option = self.option if self.has_slices else None
         fields: dict[str, Any] = {**vars(self), "record": None, "option": option}
         return _Unseen(**fields)
@@ -95,26 +95,27 @@ class BuiltInSource:
         return dataclasses.replace(self, policy=policy)
 
     def check_totals(self, totals: Floats, run: Run) -> None:
-        """Checks nothing, since only unseen documents have a check to pass."""
+        """Do nothing, because only unseen documents need this check."""
 
     def require_one_phi(self) -> None:
         if isinstance(self.inference, TimeSlicedInference):
             raise several_phis(self.terms)
 
     def counted(self, corpus: object, run: Run) -> Chunk:
-        """A whole corpus in the model's terms."""
+        """Count a whole corpus with the model's vocabulary."""
         if not (chunks := list(self.read(corpus, run))):
             raise no_documents()
         return Chunk.join(chunks)
 
     def was_trained_on(self, corpus: object, run: Run) -> bool:
-        """Whether the model's record knows this as its whole training corpus, in order."""
+        """Return whether this is the model's whole training corpus, in its original order."""
         return bool(self.record and self.record.as_training(self.counted(corpus, run), run))
 
-    # The two steps of `batches`. Training hooks read once, and pair anew for each score.
+    # `read` and `pair` are the two steps of `batches`. Training callbacks read once, and pair for
+    # each score.
 
     def read(self, given: object, run: Run, first_row: int = 0) -> Iterator[Chunk]:
-        """Counts a corpus in the model's terms, and settles how the model weights them."""
+        """Count a corpus with the model's vocabulary, and determine how the model weights it."""
         phi = self.inference.some_phi
 
         def count_chunks() -> Iterator[Chunk]:
@@ -130,7 +131,7 @@ class BuiltInSource:
         return self.policy.checked(count_chunks(), reread, self.leak_check, run)
 
     def pair(self, corpus: Iterable[Chunk], run: Run) -> Iterator[Batch]:
-        """Gives counted documents their Θ: the stored one if they are the training ones."""
+        """Attach Θ to counted documents. Training documents get the stored Θ."""
         chunks, seen = iter(corpus), list[Chunk]()
         stored = None
         if self.record and self.n_stored and self.looks_for_training(run):
@@ -157,7 +158,7 @@ class BuiltInSource:
 
 
 class _Unseen(BuiltInSource):
-    """A source whose corpus must not be the training one, and whose batches have no Θ."""
+    """A source that rejects the training corpus, and whose batches have no Θ."""
 
     def pair(self, corpus: Iterable[Chunk], run: Run) -> Iterator[Batch]:
         if self.looks_for_training(run):
@@ -181,10 +182,10 @@ class _Unseen(BuiltInSource):
 
 
 def _read_ahead(chunks: Iterator[Chunk], seen: list[Chunk], n_stored: int) -> bool:
-    """Reads into ``seen`` while the corpus may be the training one, and says if it ended.
+    """Read into ``seen`` while this may be the training corpus. Return whether the corpus ended.
 
-    So a stream is held only up to the size that the model holds anyway. Empty documents do not
-    count, because some toolkits drop them.
+    A stream is therefore buffered only up to the size that the model already holds. Empty documents
+    do not count, because some toolkits drop them.
     """
     n_documents = 0
     for chunk in chunks:
@@ -196,7 +197,10 @@ def _read_ahead(chunks: Iterator[Chunk], seen: list[Chunk], n_stored: int) -> bo
 
 
 def _stored(record: Record, corpus: Chunk | None, run: Run) -> Iterable[Batch] | None:
-    """The corpus with the stored Θ, if that is to be used. ``None`` stands for a longer corpus."""
+    """Return the corpus with the stored Θ, or None if Θ must be inferred.
+
+    ``corpus`` is None if the corpus is longer than the training corpus.
+    """
     insists = run.documents == "training"
     if corpus is None or not record.has_size_of(corpus, run):
         if insists:
@@ -218,7 +222,10 @@ def as_topics(
     alpha: ArrayLike | None = None,
     terms: Callable[[object, int], Terms] = Terms,
 ) -> Topics:
-    """`Topics` from a toolkit's arrays. ``terms`` gets the model and the number of terms."""
+    """Make `Topics` from a toolkit's arrays.
+
+    ``terms`` receives the model and the number of terms.
+    """
     matrix = as_matrix(phi, "phi")
     prior = None if alpha is None else np.full(len(matrix), alpha, dtype=np.float64)
     return Topics(terms(model, matrix.shape[1]), matrix, prior)
@@ -235,7 +242,10 @@ def from_arrays(
     rare_terms: Callable[[], RareTermsCheck | None] | None = None,
     policy: WeightingPolicy | None = None,
 ) -> BuiltInSource:
-    """The source of a model with one Φ. Without a ``transform``, Θ is inferred from Φ and α."""
+    """Make the source of a model with one Φ.
+
+    Without a ``transform``, Θ is inferred from Φ and α.
+    """
     inference = PlainInference(topics, transform)
     notes, policy = notes or Notes(), policy or WeightingPolicy()
     return BuiltInSource(
@@ -267,5 +277,5 @@ def from_fit(fit: Fit, terms: Terms | None = None) -> BuiltInSource:
 
 class _FitSource(BuiltInSource):
     def looks_for_training(self, run: Run) -> bool:
-        """Only if asked. Alone, a `Fit` scores its own documents, so a corpus is of new ones."""
+        """Look only on request, because a corpus that is passed with a `Fit` is normally new."""
         return run.documents == "training"

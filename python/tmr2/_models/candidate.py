@@ -1,6 +1,6 @@
-"""A way to fit a model to any rows of a corpus: by a template's settings, or by a function.
+"""How to fit a model to any rows of a corpus, from a template's settings or with a function.
 
-A template is a model, fitted or not, that lends its settings.
+A template is a model, fitted or not, whose settings are reused for new fits.
 """
 
 import contextlib
@@ -23,52 +23,54 @@ _PROCESS_STATE = threading.Lock()
 
 @dataclasses.dataclass(frozen=True)
 class Candidate:
-    """A way to fit a model, with its settings and its corpus. No fit changes the user's template.
+    """A way to fit a model, with its settings and corpus. Fitting never changes the user's model.
 
-    ``fit(settings, inputs, seed, **values)`` gives a new model. It gets some rows of ``inputs``,
-    and the same rows of the ``values`` that are named in ``takes``. An adapter's own values are
-    always taken.
+    ``fit(settings, inputs, seed, **values)`` returns a new model. It receives some rows of
+    ``inputs``, and the same rows of the ``values`` that are named in ``takes``. Values that an
+    adapter supplies are always passed.
     """
 
     fit: Callable[..., object]
     settings: Mapping[str, object]
     corpus: object  # the documents, in a form in which the new models can be scored
-    inputs: object  # the same documents, as the toolkit trains on them
-    size: str | None  # the setting for the number of topics, if there is one
-    is_fitted: bool = True  # whether the template is
-    is_template: bool = True  # and no function
+    inputs: object  # the same documents, in the toolkit's training format
+    size: str | None  # the name of the setting for the number of topics, if any
+    is_fitted: bool = True  # whether the template is fitted
+    is_template: bool = True  # False for a user's function
     name: Hashable = None
-    # The options with a row for each document.
+    # These options have a row for each document.
     values: Mapping[str, object] = dataclasses.field(default_factory=dict)
     takes: Collection[str] = ()
-    used_options: Collection[str] = ()  # the user's other options that went into the settings
-    of_training: Collection[str] = ()  # the settings that the model does not keep as its own
+    used_options: Collection[str] = ()  # other options that became settings
+    of_training: Collection[str] = ()  # training settings that the model does not record
     options: Mapping[str, object] = dataclasses.field(default_factory=dict)  # for scoring
-    n_cores: int = 1  # that one fit uses
-    # What the comparison of a fitted template with its refits must know.
-    seed: int | None = None  # the template's own, if it keeps one
-    is_size_a_limit: bool = False  # so that a fit may find fewer topics
-    is_of_same_toolkit: bool = True  # as the new models, so that their volumes can be compared
-    remedy: str = ""  # the code of a function that fits such a model
-    # The corpus in every term that a new model may have, if all such models count a term alike.
+    n_cores: int = 1  # cores used by one fit
+    # These fields are for comparing a fitted template with its refits.
+    seed: int | None = None  # the template's seed, if it records one
+    is_size_a_limit: bool = False  # whether a fit may find fewer topics
+    is_of_same_toolkit: bool = True  # if so, volumes can be compared with the refits
+    remedy: str = ""  # the source code of a function that fits such a model
+    # This is the corpus in every term that a refit may have, if all refits count a term the same
+    # way.
     counted: TermCounts | None = None
-    # An unfitted vectorizer of scikit-learn, if the new models count `inputs` with one.
+    # This is an unfitted scikit-learn vectorizer, if the refits count `inputs` with one.
     vectorizer: object = None
-    # A clustering that cannot be refitted. Its labels are kept, and `inputs` are its counts.
+    # This is a clustering that cannot be refitted. Its labels are kept, and `inputs` are its
+    # counts.
     clustering: WholeBatch | None = None
-    texts: object = None  # in which the c_v of each fit is measured, if it is wanted
+    texts: object = None  # the texts for c_v, if it was requested
 
-    # What a sweep must know.
+    # The remaining fields are for `sweep`.
     steps: Steps | None = None
-    # A quicker `fit` with the same topics, for a model that is only scored.
+    # This is a faster `fit` that gives the same topics, for a model that is only scored.
     fit_to_score: Callable[..., object] | None = None
-    other_names: Mapping[str, str] = dataclasses.field(default_factory=dict)  # of settings
-    for_each_topic: Collection[str] = ()  # the settings with a value for each topic
-    follow_size: Collection[str] = ()  # the priors at a default that depends on that number
-    n_extra_topics: int = 0  # that a model has beyond its setting for the size
+    other_names: Mapping[str, str] = dataclasses.field(default_factory=dict)  # setting aliases
+    for_each_topic: Collection[str] = ()  # settings with one value per topic
+    follow_size: Collection[str] = ()  # priors whose default depends on the number of topics
+    n_extra_topics: int = 0  # topics that a model has in addition to its size setting
 
     def setting_for(self, name: str) -> str:
-        """The full name of a setting. That of a step's may be given without the step."""
+        """Return the full name of a setting. A pipeline step's prefix may be omitted."""
         name = self.other_names.get(name, name)
         if name in self.settings:
             return name
@@ -80,7 +82,7 @@ class Candidate:
         raise InputError(f"the model has no setting {name!r}. It has {', '.join(self.settings)}.")
 
     def changed(self, name: Hashable, changes: Mapping[str, object]) -> Self:
-        """Make another candidate of this name, with some settings changed."""
+        """Copy the candidate with a new name and some changed settings."""
         size = self.size or ""
         is_resized = size in changes and changes[size] != self.settings[size]
         if is_resized and (fixed := [each for each in self.for_each_topic if each not in changes]):
@@ -93,7 +95,7 @@ class Candidate:
 
 
 def cannot_refit(model: object, reason: str, remedy: str) -> UnsupportedModelError:
-    """Make the error for a template that its settings cannot give again."""
+    """Make the error for a model that cannot be reproduced from its settings."""
     return refusal(model, f"{reason}, so tmr2 cannot refit it. {how_to_refit(remedy)}")
 
 
@@ -105,19 +107,19 @@ def how_to_refit(remedy: str) -> str:
 
 
 def training_function(*lines: str, takes: Collection[str] = ()) -> str:
-    """Write the function that an error suggests. Its lines make ``refit`` from ``model``."""
+    """Write the code of the function that an error suggests. Its lines build ``refit``."""
     body = [*lines, "# Repeat here whatever else you did to your model.", "return refit"]
     return "\n    ".join([f"def train({', '.join(['documents', 'seed', *takes])}):", *body])
 
 
 def own_constructor(model: object, toolkit: str) -> str | None:
-    """The reason to refuse a subclass that takes other arguments than the toolkit's class."""
+    """Return why a subclass with its own constructor cannot be refitted, or None."""
     method = own_method(model, toolkit, "__init__")
     return method and f"was made by {method}, whose arguments are unknown"
 
 
 def construction_of(model: object, settings: Mapping[str, object], *first: str) -> str:
-    """Write the line that makes ``refit`` with those of the settings that are not defaults."""
+    """Write the line of code that constructs ``refit`` with the non-default settings."""
     parameters, arguments = inspect.signature(type(model)).parameters, list(first)
     for name, value in settings.items():
         is_plain = type(value) in (int, float, bool, str, list, type(None))
@@ -133,9 +135,9 @@ def require_corpus(model: object, corpus: object) -> None:
 
 @contextlib.contextmanager
 def silenced() -> Iterator[None]:
-    """Wraps the fit of a toolkit that cannot be told to be quiet.
+    """Capture the output of a toolkit that has no quiet mode.
 
-    Threads take turns, since they share the streams, as they do any global generator.
+    Threads take turns, because they share the output streams and any global random generator.
     """
     sink = io.StringIO()
     with _PROCESS_STATE, contextlib.redirect_stdout(sink), contextlib.redirect_stderr(sink):

@@ -1,4 +1,4 @@
-"""The source of any model that gives only Θ, as clusters or as shares. Φ comes from the counts."""
+"""The source of a model that gives only Θ, as clusters or shares. Φ is estimated from counts."""
 
 import dataclasses
 from collections.abc import Callable, Iterable, Mapping
@@ -23,13 +23,13 @@ from tmr2._tables.arrays import Csr, Matrix, as_counts
 from tmr2._tables.rows import Rows
 from tmr2._tables.shares import normalize_rows
 
-# For the description of such a model, and so for the methods of a paper.
+# This goes into the description of such a model, and so into the methods paragraph.
 BY_THETA = {"phi": "the likeliest for its topic shares"}
 
 
 @dataclasses.dataclass(frozen=True)
 class Clustering:
-    """The memberships of the training documents. Topics follow the order of their sorted names."""
+    """The memberships of the training documents. Topics are ordered by their sorted names."""
 
     terms: Terms
     members: Csr
@@ -38,7 +38,7 @@ class Clustering:
 
     @classmethod
     def of_labels(cls, terms: Terms, labels: ArrayLike, names: ArrayLike | None = None) -> Self:
-        """``names`` lists the clusters, if some have none of these documents."""
+        """Make a clustering from labels. ``names`` lists all clusters, if some are empty here."""
         clusters = np.unique(labels if names is None else names)
         return cls(terms, one_hot(labels, clusters), clusters)
 
@@ -53,7 +53,7 @@ class Clustering:
         return dataclasses.replace(self, shown=shown_from_words(lists, columns))
 
     def showing_rows(self, weights: Matrix) -> Self:
-        """Add the toolkit's weights of the terms, in which cluster k has row k and -1 has none."""
+        """Add the toolkit's term weights, with row k for cluster k and no row for cluster -1."""
         rows = one_hot(self.names, np.arange(weights.shape[0]))
         return dataclasses.replace(self, shown=Csr(rows @ weights))
 
@@ -72,7 +72,10 @@ class Clustering:
         shares: Transform | None = None,
         kind: Kind = "stored",
     ) -> Record:
-        """The record of the training documents. Its Φ comes from the corpus that is scored."""
+        """Make the record of the training documents.
+
+        Φ is estimated from the corpus that is scored.
+        """
 
         def batches(corpus: Chunk, run: Run) -> Iterable[Batch]:
             topics = self.topics(self.phi_of(corpus.counts, run))
@@ -81,24 +84,24 @@ class Clustering:
         return Record(self.members.shape[0], recognise, batches)
 
     def training_batches(self, training: Chunk, rows: object, members: Matrix) -> Iterable[Batch]:
-        """The `Batching` of training documents, whose Φ is pooled from their memberships."""
+        """Make the batches of training documents, with Φ pooled from their memberships."""
         phi = pool(Csr(members), training.counts)
         return [_batch(training, members, self.topics(phi), "stored")]
 
 
 @dataclasses.dataclass(eq=False)
 class ClusterInference:
-    """Assigns new documents to clusters. Φ comes from training, since pooling them would leak."""
+    """Assigns new documents to clusters. Φ comes from the training documents, to avoid leakage."""
 
     clustering: Clustering
     assign: Transform
     recover_phi: Callable[[Run], Csr]
-    # What is to be said wherever that Φ is used.
+    # These notes are added wherever that Φ is used.
     caveats: Notes = dataclasses.field(default_factory=Notes)
     _recovered: Topics | None = dataclasses.field(default=None, init=False)
 
     def batches(self, chunk: Chunk, run: Run) -> Iterable[Batch]:
-        topics = self._topics(run)  # first, since nothing else matters if it is lost
+        topics = self._topics(run)  # fail early if Φ cannot be recovered
         return [_batch(chunk, self.assign(chunk, run), topics, "inferred")]
 
     def unseen(self, chunk: Chunk, run: Run) -> Iterable[Batch]:
@@ -116,7 +119,7 @@ class ClusterInference:
 def with_kept_counts(
     clustering: Clustering, counts: Csr, assign: Transform, embeddings: object
 ) -> BuiltInSource:
-    """The source of a model that keeps the tidy counts of its documents, and so has its Φ."""
+    """Make the source of a model that keeps its documents' tidy counts, from which Φ follows."""
     record = clustering.record(
         lambda corpus, _: corpus if same_counts(corpus.counts, counts) else None
     )
@@ -137,7 +140,7 @@ def without_counts(
     embeddings: object,
     lacking: str = "the counts of its documents",
 ) -> BuiltInSource:
-    """The source of a model that has a Φ only beside its training documents."""
+    """Make the source of a model whose Φ can be estimated only from its training corpus."""
     terms = clustering.terms
     record = clustering.record(lambda corpus, _: corpus if is_training(corpus) else None)
     inference = NoInference(terms, np.ones((1, terms.n_terms)), lacking)

@@ -1,4 +1,4 @@
-"""What the toolkits that work on embeddings of documents share. Nothing here calls an encoder."""
+"""Shared code for toolkits that work on document embeddings. It never calls an encoder."""
 
 from collections.abc import Iterable, Mapping
 
@@ -9,8 +9,8 @@ from tmr2._corpus.chunk import Chunk
 from tmr2._tables.arrays import Csr, Floats
 from tmr2._tables.per_document import PerDocument
 
-# Hardly any embedding points away from those of the documents that share its words, but half do
-# once they are shuffled. This share may, and a few more in a small corpus.
+# Almost no embedding points away from the embeddings of documents with the same words, but half do
+# after shuffling. This share is tolerated, plus a few documents for small corpora.
 _MOST_ASTRAY, _N_EXCUSED = 0.05, 4
 
 
@@ -19,7 +19,7 @@ def embeddings_option(embeddings: object) -> PerDocument | None:
 
 
 def as_array(embeddings: object) -> Floats:
-    """A copy for a toolkit's fit, which may keep or change it."""
+    """Copy embeddings for a toolkit's fit, which may keep or modify them."""
     return np.array(PerDocument.vectors("embeddings", embeddings).values)
 
 
@@ -29,7 +29,7 @@ def require_width(embeddings: Floats, width: int) -> None:
 
 
 def are_embeddings_of(kept: Floats, corpus: Chunk) -> bool:
-    """Whether a model's embeddings are those of this corpus, which has as many documents."""
+    """Return whether a model's embeddings belong to this corpus, which has the same length."""
     given = corpus.option.values if corpus.option else np.empty(0)
     if given.shape == kept.shape and np.allclose(given, kept, rtol=0, atol=1e-4):
         return True
@@ -43,20 +43,22 @@ def share_astray(embeddings: Floats, counts: Csr) -> float:
 
 
 def _count_astray(embeddings: Floats, counts: Csr) -> tuple[int, int]:
-    """Count the embeddings that point away from those of like documents, and all that can tell."""
+    """Count the embeddings that point away from similar documents, and all testable embeddings."""
     uses, centred = counts.sign(), embeddings - embeddings.mean(axis=0, dtype=np.float64)
     n_users = uses.sum(axis=0)
     weighted = Csr(uses.multiply((n_users > 1) / np.maximum(n_users - 1, 1)))
-    # For each document, the sum over its words of the mean embedding of their other documents.
+    # For each document, sum over its words the mean embedding of the other documents with that
+    # word.
     others = weighted @ (uses.T @ centred) - weighted.sum(axis=1)[:, None] * centred
     agreements = np.einsum("de,de->d", centred, others)
     return int(np.count_nonzero(agreements < 0)), int(np.count_nonzero(agreements))
 
 
 class TermLookup:
-    """Stands in for the encoder of a refit that embeds words.
+    """A replacement for the encoder of a refit that embeds words.
 
-    It has the terms of the whole corpus. One that only a fold's vectorizer keeps gets zeros.
+    It has the embeddings of the whole corpus's terms. A term that only a fold's vectorizer keeps
+    gets zeros.
     """
 
     def __init__(self, embeddings: Mapping[str, Floats]) -> None:

@@ -1,4 +1,4 @@
-"""Refits of anything that has scikit-learn's interface: its own models, and others' parts."""
+"""Refit objects with scikit-learn's interface, including parts of other toolkits' models."""
 
 import copy
 import inspect
@@ -8,7 +8,7 @@ from typing import Any
 
 
 def settings_of_estimator(estimator: Any) -> dict[str, object]:
-    """Its settings and those of its steps, without the steps themselves and the seeds."""
+    """Return the settings of an estimator and its steps, without the steps and the seeds."""
     parameters = estimator.get_params() if hasattr(estimator, "set_params") else {}
     return {
         name: value
@@ -25,7 +25,7 @@ def seed_of_estimators(*estimators: Any) -> int | None:
 
 
 def unfitted_copy(estimator: Any, settings: Mapping[str, object], seed: int) -> Any:
-    """Copy an estimator without its fit. It gets these settings, and this seed in each step."""
+    """Make an unfitted copy of an estimator, with these settings and this seed in every step."""
     twin = _without_fit(estimator)
     if not hasattr(twin, "set_params"):
         return twin
@@ -34,18 +34,18 @@ def unfitted_copy(estimator: Any, settings: Mapping[str, object], seed: int) -> 
 
 
 def fitted_copy(estimator: Any) -> Any:
-    """Copy a fitted estimator, but share its functions, whose owners may not allow a copy."""
+    """Copy a fitted estimator but share its functions, whose owners may not be copyable."""
     functions = filter(callable, settings_of_estimator(estimator).values())
     return copy.deepcopy(estimator, {id(function): function for function in functions})
 
 
 def is_frozen(estimator: object) -> bool:
-    """Test for scikit-learn's FrozenEstimator, which its older releases lack."""
+    """Detect scikit-learn's FrozenEstimator by name, because older releases do not have it."""
     return type(estimator).__name__ == "FrozenEstimator"
 
 
 def _without_fit(value: Any) -> Any:
-    """Do the work of scikit-learn's `clone`, which loses ``**kwargs`` and copies every function."""
+    """Clone an estimator. scikit-learn's `clone` loses ``**kwargs`` and copies every function."""
     if type(value) in (list, tuple, set):
         return type(value)(map(_without_fit, value))
     if type(value) is dict:
@@ -55,14 +55,14 @@ def _without_fit(value: Any) -> Any:
     if not hasattr(value, "get_params"):
         return copy.deepcopy(value) if hasattr(value, "fit") else value
     twin = type(value)(**(arguments := _without_fit(value.get_params(deep=False))))
-    # Arguments that went through **kwargs have become attributes. Other attributes are the state
-    # of a fit if they end in an underscore, or if they are private and start as None.
+    # Arguments passed through **kwargs have become attributes. An attribute is fitted state if its
+    # name ends in an underscore, or if it is private and starts as None.
     takes_more = inspect.getfullargspec(type(value).__init__).varkw
     for name, default in list(vars(twin).items()) if takes_more else ():
         is_state = name.endswith("_") or (name.startswith("_") and default is None)
         if not (is_state or name in arguments):
             setattr(twin, name, _without_fit(getattr(value, name)))
-    if hasattr(value, "_sklearn_output_config"):  # which `set_output` has written
+    if hasattr(value, "_sklearn_output_config"):  # written by `set_output`
         twin._sklearn_output_config = dict(value._sklearn_output_config)
     return twin
 
@@ -73,7 +73,7 @@ def names_of_seeds(estimator: Any) -> list[str]:
 
 
 def settings_of_parts(parts: Mapping[str, object]) -> dict[str, object]:
-    """The settings of a model's parts, such as its clusterer, each under "part__setting"."""
+    """Return the settings of a model's parts, such as its clusterer, keyed by "part__setting"."""
     return {
         f"{name}__{key}": value
         for name, part in parts.items()
@@ -84,7 +84,7 @@ def settings_of_parts(parts: Mapping[str, object]) -> dict[str, object]:
 def arguments_from(
     parts: Mapping[str, object], settings: Mapping[str, object], seed: int
 ) -> dict[str, object]:
-    """The arguments of a new model: copies of its parts with their settings, and the other ones."""
+    """Build a new model's arguments: configured copies of its parts, and its own settings."""
     arguments = {key: value for key, value in settings.items() if "__" not in key}
     for name, part in parts.items():
         prefix = f"{name}__"

@@ -1,4 +1,4 @@
-"""The ways in which a model gives Θ for documents that it was not trained on."""
+"""The ways in which a model infers Θ for documents that it was not trained on."""
 
 import dataclasses
 from collections.abc import Callable, Iterable, Iterator
@@ -18,7 +18,7 @@ from tmr2._fit.batch import STOPPING, Batch, Gathered, Topics, slices_of
 from tmr2._tables.arrays import Floats, Matrix, as_matrix, for_core
 from tmr2._tables.shares import normalize_rows
 
-# From documents to their Θ.
+# A function from documents to their Θ.
 Transform: TypeAlias = Callable[[Chunk, Run], Matrix]
 
 Slices: TypeAlias = Callable[[Chunk], Iterable[tuple[Chunk, Topics]]]
@@ -28,18 +28,18 @@ class Inference(Protocol):
     """How a model treats documents that it was not trained on."""
 
     def batches(self, chunk: Chunk, run: Run) -> Iterable[Batch]:
-        """The documents with their Φ and an inferred Θ."""
+        """Return the documents with their Φ and an inferred Θ."""
 
     def unseen(self, chunk: Chunk, run: Run) -> Iterable[Batch]:
-        """The documents with their Φ, but no Θ."""
+        """Return the documents with their Φ, but without Θ."""
 
     def some_phi(self) -> Matrix:
-        """Any Φ of the model's, which tells how common each term is."""
+        """Return any Φ of the model, as an estimate of how frequent each term is."""
 
 
 @dataclasses.dataclass(eq=False)
 class MeanField:
-    """LDA's mean-field update. With a toolkit's own settings it gives that toolkit's Θ."""
+    """LDA's mean-field update. With a toolkit's settings, it reproduces that toolkit's Θ."""
 
     weights: Matrix
     alpha: Floats | float
@@ -50,11 +50,11 @@ class MeanField:
 
     @classmethod
     def on(cls, topics: Topics) -> Self:
-        """The inference that needs only Φ, and so is the same for every toolkit."""
+        """Make the inference that needs only Φ, and so is the same for every toolkit."""
         return cls(normalize_rows(topics.phi), topics.prior, *STOPPING)
 
     def __getstate__(self) -> dict[str, object]:
-        return {**vars(self), "_kernel": None}  # each worker prepares its own
+        return {**vars(self), "_kernel": None}  # each worker builds its own kernel
 
     def __call__(self, chunk: Chunk, run: Run) -> Floats:
         n_topics = self.weights.shape[0]
@@ -78,8 +78,8 @@ def with_inferred_theta(unseen: Gathered, run: Run) -> Iterator[Batch]:
 class PlainInference:
     """The inference of a model with one Φ.
 
-    Where the model sees counts weighted, ``shared`` and ``transform`` are as it has them, and the
-    weighting is undone here.
+    If the model takes weighted counts, ``shared`` and ``transform`` are on the weighted scale, and
+    this class undoes the weighting.
     """
 
     shared: Topics
@@ -119,7 +119,7 @@ class PlainInference:
 
 @dataclasses.dataclass(frozen=True)
 class NoInference:
-    """The inference of a model whose Φ can be had only from its training documents."""
+    """The inference of a model whose Φ can be estimated only from its training documents."""
 
     terms: Terms
     weights: Matrix
@@ -140,7 +140,7 @@ class NoInference:
 
 @dataclasses.dataclass(frozen=True)
 class NotSentToWorkers:
-    """The transform of a model that cannot be pickled. Workers get one of arrays in its place."""
+    """The transform of a model that cannot be pickled. Workers get tmr2's own inference instead."""
 
     transform: Transform
     topics: Topics
@@ -170,7 +170,7 @@ class SlicedInference:
 
     @classmethod
     def by_option(cls, topics_at: Callable[[int], Topics], without_option: str) -> Self:
-        """The inference for which the user gives each document's slice, and so its Φ and α."""
+        """Make the inference in which the user's slice for each document selects Φ and α."""
 
         def slices(chunk: Chunk) -> Iterator[tuple[Chunk, Topics]]:
             if chunk.option is None:
@@ -199,4 +199,4 @@ class SlicedInference:
 
 
 class TimeSlicedInference(SlicedInference):
-    """Slices that are times. Unlike groups, they may be too many to stand in one Φ."""
+    """Inference over time slices. There may be too many of them to stack in one Φ."""

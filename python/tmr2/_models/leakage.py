@@ -1,6 +1,6 @@
-"""Checks that refuse a model's training documents where they are given as unseen ones.
+"""Leakage checks, which detect training documents that are passed as unseen documents.
 
-Each check passes the corpus on, chunk by chunk, and raises at its end.
+Each check yields the corpus unchanged, chunk by chunk, and raises an error at its end.
 """
 
 import collections
@@ -19,38 +19,41 @@ from tmr2._corpus.chunk import Chunk
 from tmr2._tables.arrays import Csr, Floats, Matrix
 from tmr2._tables.shares import row_sums, with_data
 
-# What training left in a model. It passes a corpus on, then raises if that was the training one.
+# A check yields a corpus unchanged, and then raises an error if it was the training corpus.
 LeakCheck: TypeAlias = Callable[[Iterable[Chunk], Run], Iterator[Chunk]]
 
-# Duplicates put some training documents into any sample; this share beyond them is no accident.
+# Duplicates put some training documents into any sample. This much more than that indicates
+# leakage.
 _SUSPECT_SHARE = 0.2
-_BEYOND_DOUBT = 1e-4  # the probability of so many duplicates
-# The commonest terms, by which totals are compared.
+_BEYOND_DOUBT = 1e-4  # the p-value for that many duplicates
+# Totals are compared on this many of the most frequent terms.
 _N_COMPARED = 1000
-# Other documents miss the totals by about their sampling variance, which is 1 on this scale.
+# Other documents differ from the totals by about their sampling variance, which is 1 on this scale.
 _TOTALS_TOLERANCE = 0.1
 _EXACT_TOLERANCE = 2e-3
 _LEAST_FREEDOM = 20
 _UNDERFLOWED = 1 / 8
 _N_HASHES = 6
-# With this share of its tokens, a corpus is the training one only if that was given many times.
+# A corpus with under this share of the model's tokens can be the training corpus only if it was
+# trained on repeatedly.
 _FAR_FEWER = 0.25
-# Documents are form letters if they typically differ from a neighbour by under this share. For
-# exact copies, the second share leaves room for rounding.
+# Documents are form letters if they typically differ from a neighbour by less than the first share.
+# The second share allows for rounding in exact duplicates.
 _FORM_LETTERS, _LEAST_FREE_SHARE = 0.3, 1e-3
 
-# So many surprises must be expected of new documents, and as good as none found.
+# To reject a corpus, new documents must be expected to show this many surprises, and it must show
+# almost none.
 _ENOUGH = 24
 
 _EXCUSED_SHARE = 0.02
 
-# A term recurs in new text as if it had been seen this much less often (absolute discounting).
+# A term occurs in new text as if its count were lower by this much (absolute discounting).
 _DISCOUNT = 0.75
 
-# An estimated total may be off by this share.
+# An estimated total may have this relative error.
 _MARGIN = 0.1
 
-# The rarest term of a topic may have been seen up to so many times.
+# The rarest term of a topic may have a count of up to this number.
 _MOST_MULTIPLE = 100
 
 
@@ -62,7 +65,7 @@ def not_unseen(finding: str = "these are the model's training documents") -> Tra
 
 
 def is_training(leak_check: LeakCheck, chunks: Iterable[Chunk], run: Run) -> bool:
-    """Whether these are the very values of training, and not only the same documents."""
+    """Return whether these are exactly the training values, and not just the same documents."""
     if isinstance(leak_check, TermTotalsCheck):
         leak_check = dataclasses.replace(leak_check, tolerance=_EXACT_TOLERANCE)
     try:
@@ -74,15 +77,15 @@ def is_training(leak_check: LeakCheck, chunks: Iterable[Chunk], run: Run) -> boo
 
 @dataclasses.dataclass(frozen=True)
 class KeptCountsCheck:
-    """The check for a model that keeps its documents. It knows any part of them, in any order."""
+    """The check for a model that keeps its documents. It detects any subset, in any order."""
 
     counts: Callable[[Run], Csr]
-    # What the model would have kept of other counts.
+    # This converts other counts to the form in which the model would have kept them.
     as_kept: Callable[[Csr], Csr] | None = None
 
     def __call__(self, chunks: Iterable[Chunk], run: Run) -> Iterator[Chunk]:
         kept, repeats = np.unique(_fingerprints(self.counts(run)), return_counts=True)
-        n_documents, n_met = 0, np.zeros_like(repeats)  # how often each kept document came
+        n_documents, n_met = 0, np.zeros_like(repeats)  # matches per kept document
         for chunk in chunks:
             fingerprints = _fingerprints(
                 self.as_kept(chunk.counts) if self.as_kept else chunk.counts
@@ -108,21 +111,21 @@ class KeptCountsCheck:
 
 
 def row_fingerprints(counts: Csr) -> Floats:
-    """A number for each row of tidy counts, equal for equal rows."""
+    """Hash each row of tidy counts to a number, so that equal rows get equal numbers."""
     return np.asarray(counts @ np.random.default_rng(0).random(counts.shape[1]))
 
 
 def _fingerprints(counts: Csr) -> Floats:
-    """Those of the documents that have words."""
+    """Return the fingerprints of the documents that have words."""
     return row_fingerprints(counts)[np.diff(counts.indptr) > 0]
 
 
 @dataclasses.dataclass(frozen=True)
 class TermTotalsCheck:
-    """The check for a model whose topics add up to the total of each term in training.
+    """The check for a model whose topics add up to each term's total count in training.
 
-    Online training weights each group of documents in its own way. So the test is whether some
-    weighting of the corpus's groups gives the totals.
+    Online training gives each minibatch its own weight. So the test is whether some weighting of
+    the corpus's minibatches reproduces the totals.
     """
 
     totals: Floats
@@ -140,31 +143,33 @@ class TermTotalsCheck:
             free_squares += own * _free_share(counts)
             first = chunk.ids[0]
             for start in range(-(first % size), len(chunk), size):
-                # Later groups share a place, or enough of them would fit any totals.
+                # Later minibatches are pooled, because with enough free weights any totals would
+                # fit.
                 group = min((first + start) // size, len(terms) // 4)
                 span = slice(*counts.indptr[[max(start, 0), min(start + size, len(chunk))]])
                 group_totals = np.bincount(counts.indices[span], counts.data[span], len(terms))
                 groups[group] = groups.get(group, 0.0) + group_totals
             yield chunk
-        # Fractions, such as TF-IDF, vary less than counts do, and form letters hardly at all.
+        # Fractional values, such as TF-IDF, vary less than counts do, and form letters hardly vary
+        # at all.
         variance = min(free_squares / mass, 1) if mass else 0
-        # Toolkits lose the tokens of a term whose weights have underflowed, so some terms may miss.
-        # But in form letters, a few terms are all that tells them apart.
+        # Toolkits lose the tokens of terms whose weights underflow, so some terms may mismatch.
+        # Form letters get no such allowance, because they differ in only a few terms.
         excused, tolerance = _UNDERFLOWED, self.tolerance * variance
         if free_squares < _FORM_LETTERS * squares:
             excused = 0
-        elif mass < _FAR_FEWER * self.totals[terms].sum():  # too few to show that they are letters
+        elif mass < _FAR_FEWER * self.totals[terms].sum():  # too few to detect form letters
             excused, tolerance = 0, tolerance / 10
         if variance and _misfit(self.totals[terms], groups, excused) < tolerance:
             raise not_unseen()
 
 
 def _free_share(counts: Csr) -> float:
-    """Give the share of the squared counts in which form letters differ, or 1 for other texts."""
+    """Return the share of the squared counts in which form letters differ, or 1 for other texts."""
     counts = counts[:: counts.shape[0] // _N_COMPARED + 1]
     if len(rows := np.flatnonzero(np.diff(counts.indptr))) < 2:
         return 1.0
-    # MinHash brings the letters of one form together.
+    # MinHash sorts letters of the same form next to each other.
     hashes = np.random.default_rng(0).random((_N_HASHES, counts.shape[1]))
     keys = [np.minimum.reduceat(each[counts.indices], counts.indptr[rows]) for each in hashes]
     ordered = counts[rows[np.lexsort(keys)]]
@@ -175,7 +180,7 @@ def _free_share(counts: Csr) -> float:
 
 
 def _misfit(totals: Floats, groups: dict[int, Floats], excused: float) -> float:
-    """χ² for each degree of freedom that is left by the best weighting of the groups."""
+    """Return χ² per remaining degree of freedom, under the best weighting of the minibatches."""
     columns = np.column_stack(list(groups.values()))
     observed = columns.sum(axis=1)
     n_excused = int(np.count_nonzero(observed) * excused)
@@ -196,21 +201,21 @@ def _misfit(totals: Floats, groups: dict[int, Floats], excused: float) -> float:
 
 @dataclasses.dataclass(frozen=True)
 class RareTermsCheck:
-    """Tells any part of the training documents, in any order, by the terms that were rare there.
+    """Detects any subset of the training documents, in any order, by the rare training terms.
 
-    New documents use some of those more often than all the training documents did, and hold words
-    that training lacked. A sample of the training documents does neither.
+    New documents use some rare terms more often than the whole training corpus did, and contain
+    words that training lacked. A sample of the training documents does neither.
     """
 
-    totals: Floats  # whole numbers: how often training saw each term
-    counts_documents: bool = False  # in place of tokens
-    # Whether the totals may be of test documents too, as those of a dictionary often are. Only a
-    # corpus that includes all of their documents is then refused.
+    totals: Floats  # each term's integer count in training
+    counts_documents: bool = False  # whether the totals count documents instead of tokens
+    # This says whether the totals may include test documents, as a dictionary's totals often do. If
+    # so, only a corpus that includes all of their documents is rejected.
     may_cover_more: bool = False
 
     @classmethod
     def near(cls, totals: Floats) -> Self | None:
-        """The check from totals that a model gives up to a small error, if they are whole."""
+        """Make the check from approximate totals, or return None if they are not near integers."""
         seen = totals[totals > 0.5]
         if not len(seen) or not np.isfinite(seen.sum()):
             return None
@@ -220,10 +225,10 @@ class RareTermsCheck:
 
     @classmethod
     def of_smoothed(cls, lengths: Floats | None, theta: Floats, phi: Floats) -> Self | None:
-        """The check for a sampler's topics, which are its counts plus a prior."""
+        """Make the check for a Gibbs sampler's topics, which are its counts plus a prior."""
         if lengths is None:
             return None
-        with np.errstate(all="ignore"):  # bad values are for the computation to name
+        with np.errstate(all="ignore"):  # the kernels report invalid values later
             tokens = np.einsum("d,dk->k", lengths, theta)
             unsmoothed = phi - phi.min(axis=1)[:, None]
             masses = row_sums(unsmoothed)
@@ -231,7 +236,7 @@ class RareTermsCheck:
 
     @classmethod
     def of_pooled(cls, phi: Matrix) -> Self | None:
-        """The check for topics that are their documents' counts, each times a factor."""
+        """Make the check for topics that are proportional to their documents' pooled counts."""
         phi = Csr(phi)
         rows = [as_whole(row) for row in np.split(phi.data, phi.indptr[1:-1]) if len(row)]
         counts = [row for row in rows if row is not None]
@@ -244,13 +249,13 @@ class RareTermsCheck:
         for chunk in chunks:
             weights = None if self.counts_documents else chunk.counts.data
             observed += np.bincount(chunk.counts.indices, weights, len(observed))
-            # Counts may have lost their unknown words before they came here.
+            # Ready-made counts may already have lost their unknown words.
             has_every_word &= chunk.texts is not None and not chunk.left_out.unknown
             yield chunk
         self.require_unseen(observed, has_every_word)
 
     def require_unseen(self, observed: Floats, has_every_word: bool = False) -> None:
-        """Refuses a corpus with these ``observed`` totals if it is of training documents."""
+        """Raise an error if these ``observed`` totals come from training documents."""
         if not (observed.sum() > 0 and self.totals.sum() > 0):
             return
         scale = float(observed.sum() / self.totals.sum())
@@ -273,22 +278,22 @@ class RareTermsCheck:
     def _evidence_of_singletons(
         self, observed: Floats, scale: float, has_every_word: bool
     ) -> float:
-        """The log-likelihood ratio for a sample, by Good and Turing's estimates for new text."""
+        """Return the Good-Turing log-likelihood ratio of a training sample to new text."""
         in_sample = scale * np.count_nonzero(self.totals == 1)
         in_new_text = scale * 2 * np.count_nonzero(self.totals == 2)
         if not (in_sample and in_new_text):
             return 0.0
         n_found = float(observed[self.totals == 1].sum())
         ratio = n_found * math.log(in_sample / in_new_text) + in_new_text - in_sample
-        # Long documents come in bursts, and where Zipf's law fails, so may the estimates.
+        # The estimates can fail for long, bursty documents, and where Zipf's law does not hold.
         if ratio < 2 or not 0.5 < n_found / in_sample < 2:
             return 0.0
-        # New text has as many unknown tokens as a sample has of these.
+        # New text has about as many unknown tokens as a training sample has singletons.
         return ratio + in_sample * has_every_word
 
 
 def as_whole(values: Floats) -> Floats | None:
-    """The smallest whole numbers in the proportions of these positive values, if there are any."""
+    """Return the smallest integers proportional to these positive values, or None."""
     for least in range(1, _MOST_MULTIPLE + 1):
         scaled: Floats = values * (least / values.min())
         if np.allclose(scaled, scaled.round(), rtol=2e-7, atol=0):

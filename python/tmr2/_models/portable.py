@@ -1,4 +1,4 @@
-"""Carries a model from a worker or into a cache, though its toolkit may not let it be pickled."""
+"""Send a model from a worker or to a cache, even if its toolkit does not support pickling."""
 
 import contextlib
 import dataclasses
@@ -9,12 +9,12 @@ from tmr2._models.registry import adapters_for
 
 @dataclasses.dataclass(frozen=True)
 class Portable:
-    model: object  # None once it has been pickled, if there was no way to do that
+    model: object  # None after unpickling, if the model could not be pickled
 
     def __reduce__(self) -> tuple[object, ...]:
         import cloudpickle
 
-        with contextlib.suppress(Exception):  # whatever a toolkit or a user's object raises
+        with contextlib.suppress(Exception):  # a toolkit or a user's object may raise anything
             calls = (adapter.reduced(self.model) for _, adapter in adapters_for(self.model))
             call = next(calls, None) or (_itself, (self.model,))
             return _unpacked, (cloudpickle.dumps(call),)

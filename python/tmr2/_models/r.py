@@ -1,4 +1,4 @@
-"""A model that was fitted in R, as the arrays that were read from its file, and its source."""
+"""A model that was fitted in R, as arrays read from its file, and its source."""
 
 import dataclasses
 from collections.abc import Hashable, Sequence
@@ -32,7 +32,7 @@ _WITHOUT_CONTENT = (
 
 
 class RModel(Versioned):
-    """A model that was fitted in R, as `read_r_model` returns it. It goes wherever a model does.
+    """A model that was fitted in R, as returned by `read_r_model`. It can be passed as a model.
 
     Examples
     --------
@@ -71,7 +71,7 @@ class RModel(Versioned):
         pattern: object = None,
         counts: object = None,
     ) -> Self:
-        """A model from its parts. Raises ``ValueError`` if they do not fit each other."""
+        """Assemble a model from its parts. Raise ``ValueError`` if their shapes do not match."""
         shares, matrices = as_matrix(theta, "theta"), [as_matrix(phi, "phi") for phi in phis]
         (n_documents, n_topics), n_terms = shares.shape, matrices[0].shape[1]
         _require_shape((n_topics, n_terms), *matrices)

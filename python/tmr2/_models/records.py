@@ -1,4 +1,4 @@
-"""What a model keeps of its training documents, and how a corpus is paired with that."""
+"""What a model keeps of its training documents, and how a corpus is matched with that record."""
 
 import dataclasses
 from collections.abc import Callable, Iterable, Iterator
@@ -17,45 +17,46 @@ from tmr2._tables.labels import Labels, positions
 from tmr2._tables.rows import Positions, csr_of
 from tmr2._tables.shares import row_sums
 
-# From a corpus, each document's row among the training ones (-1 for an empty one that has none)
-# and their Θ, to batches with the Φ that goes with that.
+# A function that makes batches from a corpus, each document's row in the training corpus (-1 for a
+# dropped empty document) and their Θ.
 Batching: TypeAlias = Callable[[Chunk, Positions, Matrix], Iterable[Batch]]
 
-# Against the mean Θ, a document's own loses next to nothing of the likelihood that it gains
-# elsewhere, and another's loses more than it gains. Equal lengths leave less for this to show.
+# Compared with the mean Θ, the right Θ loses almost no likelihood on any document, whereas a wrong
+# Θ loses more than it gains. The limit is looser if the lengths already match.
 _MOST_LOST, _MOST_LOST_AT_EQUAL_LENGTHS = 0.1, 0.5
 
 _N_SAMPLED = 1000
 
-# Texts that are counted again, by another tokenizer, may miss this share of the training tokens.
+# Texts that are recounted with another tokenizer may differ in this share of the training tokens.
 _MOST_MISCOUNTED = 0.005
 
 
 @dataclasses.dataclass(frozen=True)
 class Record:
-    """What a model keeps of its training documents: their Θ, and enough to know them again."""
+    """What a model keeps of its training documents: their Θ, and enough to recognise them."""
 
     n_documents: int
-    # Gives a corpus of the right size as training counted it, or None if it is another corpus.
+    # Given a corpus of the right size, return it as counted in training, or None if it is another
+    # corpus.
     recognise: Callable[[Chunk, Run], Chunk | None]
-    # Gives a corpus of the right size its stored Θ.
+    # Given a corpus of the right size, attach the stored Θ.
     batches: Callable[[Chunk, Run], Iterable[Batch]]
-    # The training documents with their Θ, if the model keeps their words as well.
+    # Return the training documents with their Θ, if the model also keeps their words.
     own: Callable[[Run], Iterable[Batch] | None] = lambda run: None
-    # For a toolkit that drops or names documents, so that their number alone does not tell.
+    # This replaces the comparison of sizes, for a toolkit that drops or names documents.
     size_test: Callable[[Chunk, Run], bool] | None = None
 
     def has_size_of(self, corpus: Chunk, run: Run) -> bool:
         return self.size_test(corpus, run) if self.size_test else len(corpus) == self.n_documents
 
     def as_training(self, corpus: Chunk, run: Run) -> Chunk | None:
-        """A corpus of any size as training counted it, or None if it is another corpus."""
+        """Return a corpus of any size as counted in training, or None if it is another corpus."""
         return self.recognise(corpus, run) if self.has_size_of(corpus, run) else None
 
 
 @dataclasses.dataclass(frozen=True)
 class TrainingClues:
-    """Whatever the model keeps by which to know its training documents."""
+    """The data in a model by which its training documents can be recognised."""
 
     names: Labels | None = None
     lengths: Floats | None = None
@@ -67,7 +68,7 @@ class TrainingClues:
         return self.lengths is not None or self.pattern is not None
 
     def miscounted(self, counts: Csr, rows: Positions, is_whole: bool) -> float:
-        """The share by which these documents are known to differ from those at these rows."""
+        """Return how far these documents differ from the recorded ones at these rows."""
         pairs: list[tuple[Any, Any]] = []
         if self.pattern is not None:
             pairs.append((counts.sign(), self.pattern[rows]))
@@ -86,7 +87,7 @@ class TrainingClues:
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class _Recognised(Chunk):
-    """A corpus that was recognised. It carries how, since to confirm that costs most of a score."""
+    """A recognised corpus with its positions, which are kept because finding them is expensive."""
 
     positions: Positions
 
@@ -97,9 +98,9 @@ def matched_record(
     batching: Batching,
     suits: Callable[[Iterable[Batch]], bool] | None = None,
 ) -> Record:
-    """The record of a model whose toolkit names documents, or drops those that have no words.
+    """Make the record of a model whose toolkit names documents or drops empty ones.
 
-    ``suits`` tells whether documents belong with the Θ of some batches, if the model allows a
+    ``suits`` tests whether documents match the Θ of some batches. Pass it if the model allows a
     better test than their likelihood.
     """
     matcher = _Matcher(theta, clues, batching, suits)
@@ -110,7 +111,7 @@ def matched_record(
 
 @dataclasses.dataclass(frozen=True)
 class _Matcher:
-    """Pairs documents with Θ by name, by position, or by position among those with words."""
+    """Pairs documents with Θ by name, by position, or by position among non-empty documents."""
 
     theta: Matrix
     clues: TrainingClues
@@ -142,7 +143,7 @@ class _Matcher:
         for level in corpus.labels.levels if corpus.labels and self.clues.names else ():
             rows = positions(level.texts, self.clues.names or ())
             n_named = len(np.unique(rows[rows >= 0]))
-            # Names such as "text1" recur in every corpus, so a part needs more to show for it.
+            # Names such as "text1" occur in every corpus, so a subset needs further evidence.
             is_enough = n_named == self.n_documents or self.clues.tells_documents_apart
             if is_enough and n_named == (rows >= 0).sum() > 0 and (rows[has_words] >= 0).all():
                 yield rows
@@ -173,14 +174,14 @@ def with_topics(topics: Topics) -> Batching:
 
 
 def _suits(batches: Iterable[Batch], most_lost: float) -> bool:
-    """Whether each Θ predicts its document as only that document's own would."""
+    """Return whether each row of Θ predicts its document as well as only the right row would."""
     gains = np.concatenate([_gains_over_mean(batch) for batch in batches])
-    # A fault in Θ or Φ gives NaN, and is for the computation to name.
+    # Invalid values in Θ or Φ give NaN here, and the kernels report them later.
     return not -gains[gains < 0].sum() > most_lost * gains[gains > 0].sum() + 1e-6
 
 
 def _gains_over_mean(batch: Batch) -> Floats:
-    """What Θ gains in log-likelihood over the mean Θ, for an even sample of the documents."""
+    """Return Θ's gain in log-likelihood over the mean Θ, for evenly spaced documents."""
     counts = csr_of(batch.rows[:3], batch.rows.n_terms)
     theta, phi = as_matrix(batch.theta, "theta"), as_matrix(batch.topics.phi, "phi")
     gains = []
@@ -191,16 +192,16 @@ def _gains_over_mean(batch: Batch) -> Floats:
             span = slice(*counts.indptr[row : row + 2])
             terms = counts.indices[span]
             ratios = np.nan_to_num(theta[row] @ phi[:, terms] / mean[terms], nan=1.0)
-            # A tenth of the mean is mixed in, so that one impossible word does not decide.
+            # Mix in 10% of the mean, so that one impossible word cannot dominate.
             gains.append(counts.data[span] @ np.log(0.9 * ratios + 0.1))
     return np.array(gains)
 
 
 @dataclasses.dataclass(frozen=True)
 class RecordCheck:
-    """The check for a model whose record knows its whole corpus, in order.
+    """The check for a model whose record recognises only its whole corpus, in order.
 
-    It holds as much of a stream as the record has documents.
+    It buffers as many documents of a stream as the record has.
     """
 
     record: Record
@@ -208,7 +209,7 @@ class RecordCheck:
     def __call__(self, chunks: Iterable[Chunk], run: Run) -> Iterator[Chunk]:
         gathered, n_documents = list[Chunk](), 0
         for chunk in chunks:
-            n_documents += int(chunk.has_words.sum())  # a toolkit may have dropped the others
+            n_documents += int(chunk.has_words.sum())  # a toolkit may have dropped empty ones
             if n_documents <= self.record.n_documents:
                 gathered.append(chunk)
             yield chunk

@@ -1,4 +1,4 @@
-"""Finds the source for a model: by a toolkit's adapter, or by the user's own function."""
+"""Find the source of a model, through a toolkit's adapter or a registered function."""
 
 import dataclasses
 import importlib
@@ -28,7 +28,7 @@ from tmr2._tables.arrays import Csr, Floats, Matrix
 from tmr2._tables.labels import named
 from tmr2._tables.per_document import n_numbered
 
-# From the name of a package and of its module in tmr2.adapters, to the name that people use.
+# This maps the name of a package, and of its module in tmr2.adapters, to its display name.
 TOOLKITS = {
     "bertopic": "BERTopic",
     "fastopic": "FASTopic",
@@ -60,7 +60,7 @@ _extractors: dict[type, Extractor] = {}
 
 
 def register(cls: type, extract: Extractor) -> None:
-    """Teach every function of the library to take models of another class.
+    """Add support for another class of models to every function of tmr2.
 
     A registered function takes precedence over a built-in adapter.
 
@@ -69,11 +69,11 @@ def register(cls: type, extract: Extractor) -> None:
     cls : type
         The class of the models. Its subclasses are covered too.
     extract : callable
-        ``extract(model, corpus)`` returns a `Fit` of the corpus. It may instead yield one for
-        each batch of documents, so that `score` streams. It also gets a call's ``model_options``
-        and any keywords that tmr2 does not use itself. If it has the keywords ``documents`` or
-        ``tfidf``, it gets those when the user gives them, and so it does the ``labels`` of
-        `diagnose`.
+        ``extract(model, corpus)`` returns a `Fit` of the corpus. To let `score` stream, it may
+        instead yield a `Fit` for each batch of documents. It also receives a call's
+        ``model_options``, and any keywords that tmr2 does not use itself. If it has parameters
+        named ``documents``, ``tfidf`` or ``labels``, it receives those arguments when the user
+        passes them (``labels`` only from `diagnose`).
 
     Examples
     --------
@@ -98,14 +98,14 @@ def registrations() -> dict[type, Extractor]:
 
 
 def resolve(model: object, options: Mapping[str, object]) -> Source:
-    """The source of any model, under these options."""
+    """Return the source of any model, with these options."""
     if extract := extractor_for(model):
         return Registered(model, extract, _without_idle_tfidf(options, extract))
     return adapt(model, options)
 
 
 def adapt(model: object, options: Mapping[str, object]) -> BuiltInSource:
-    """The built-in source of a model."""
+    """Return the source of a model that has a built-in adapter."""
     make_source = _adapter_of(model).make_source
     needed = _without_idle_tfidf(options, make_source)
     if unknown := [name for name in needed if not _takes(make_source, name)]:
@@ -122,13 +122,13 @@ def adapt(model: object, options: Mapping[str, object]) -> BuiltInSource:
 
 
 def untrained_source(terms: Terms, tfidf: object) -> BuiltInSource:
-    """What counts a corpus for a model that has terms, but no topics yet."""
+    """Make a source that counts a corpus for a model that has terms but no topics yet."""
     topics = Topics(terms, np.full((1, terms.n_terms), 1 / terms.n_terms))
     return from_arrays(topics, policy=weighting_policy(tfidf, terms.n_terms))
 
 
 def source_for_columns(model: object, corpus: object, tfidf: object) -> BuiltInSource:
-    """What counts a corpus for a model that has no terms yet, so that each column is one."""
+    """Make a source for a model that has no terms yet, so that each column is a term."""
     if not (is_matrix(corpus) and isinstance(form := parse(corpus).form, CountMatrix)):
         raise InputError(
             f"this {type(model).__name__} is fitted to counts. Pass a matrix or a table of them."
@@ -141,10 +141,10 @@ def source_for_columns(model: object, corpus: object, tfidf: object) -> BuiltInS
 def weighting_policy(
     tfidf: object, n_terms: int, evidence: WeightingEvidence | None = None
 ) -> WeightingPolicy:
-    """What the option ``tfidf`` asks for. It may come from another toolkit than the model."""
+    """Interpret the option ``tfidf``, which may be an object of another toolkit than the model."""
     if tfidf is None or tfidf is False:
         return WeightingPolicy(evidence=evidence, takes_as_given=tfidf is False)
-    if isinstance(tfidf, Weighting):  # which an adapter has found for a template
+    if isinstance(tfidf, Weighting):  # an adapter found it for a template
         return WeightingPolicy(tfidf, evidence)
     for _, adapter in adapters_for(tfidf):
         if weigh := adapter.weigher_for(tfidf, n_terms):
@@ -157,7 +157,7 @@ def weighting_policy(
 
 
 def accepted_options(model: object, options: Mapping[str, object]) -> dict[str, object]:
-    """Those of the options that this model has."""
+    """Select the options that this model accepts."""
     if not options:
         return {}
     function = extractor_for(model) or _adapter_of(model).make_source
@@ -168,13 +168,13 @@ def accepted_options(model: object, options: Mapping[str, object]) -> dict[str, 
 
 
 def names_keyword(model: object, keyword: str) -> bool:
-    """Whether the function that is registered for a model has a parameter of this name."""
+    """Return whether the function registered for a model has a parameter with this name."""
     extract = extractor_for(model)
     return extract is not None and keyword in inspect.signature(extract).parameters
 
 
 def describe(model: object, options: Mapping[str, object]) -> Description:
-    """A model's class and settings, with the options under which it was read."""
+    """Describe a model's class and settings, and the options that it was read with."""
     if extractor_for(model):
         description = description_of(model, {})
     else:
@@ -182,32 +182,32 @@ def describe(model: object, options: Mapping[str, object]) -> Description:
         description = adapter.describe(model)
         if package in TOOLKITS:
             description["toolkit"] = f"{TOOLKITS[package]} {version_of(package)}".strip()
-    # An array has a value for each document, and is no setting.
+    # An array holds per-document data, so it is not a setting.
     settings = {name: value for name, value in options.items() if isinstance(value, str)}
     return {**description, "settings": description["settings"] | settings}
 
 
 def is_numbered(model: object, corpus: object) -> bool:
-    """Test whether pandas numbered the documents: those of the corpus, or else those of a Fit."""
+    """Return whether the corpus, or else the Fit's documents, have pandas's default index."""
     if corpus is None and isinstance(fit := fit_in(model), Fit):
         return fit._is_numbered
     return n_numbered(corpus) > 0
 
 
 def is_supervised(model: object) -> bool:
-    """Test whether a model may have seen labels, as a registered one does that takes them."""
+    """Return whether a model may have seen labels, as a registered one that takes them has."""
     adapters = (adapter for _, adapter in adapters_for(model))
     return names_keyword(model, "labels") or any(each.is_supervised(model) for each in adapters)
 
 
 def volume_of(model: object, source: Source) -> float:
-    """Give a number that is proportional to a model's training documents, or NaN if it has none."""
+    """Return a number proportional to the size of a model's training corpus, or NaN if unknown."""
     volumes = (adapter.volume(model) for _, adapter in adapters_for(model))
     return float(source.n_stored or next(volumes, None) or math.nan)
 
 
 def gives_only_theta(model: object, source: Source) -> bool:
-    """Test whether a model is a clustering, or has any other Φ that comes from its Θ alone."""
+    """Return whether a model's Φ is estimated from its Θ, as that of a clustering is."""
     if isinstance(fit := fit_in(model), Fit):
         return is_of_memberships(fit)
     return isinstance(source, BuiltInSource) and (
@@ -232,7 +232,7 @@ def extractor_for(model: object) -> Extractor | None:
 
 
 def adapters_for(value: object) -> Iterator[tuple[str, Adapter]]:
-    """The adapters of the toolkits from which an object descends. Only those are imported."""
+    """Yield the adapters of the toolkits that an object inherits from, importing only those."""
     for cls in type(value).__mro__:
         package = cls.__module__.partition(".")[0]
         if package in TOOLKITS:
@@ -264,7 +264,7 @@ def _adapter_of(model: object) -> _Match:
 
 
 def _takes(function: Callable[..., object], keyword: str) -> bool:
-    """Whether a function takes this keyword beside its first argument, the model."""
+    """Return whether a function accepts this keyword after its first argument, the model."""
     parameters = list(inspect.signature(function).parameters.values())
     takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
     return takes_any or any(parameter.name == keyword for parameter in parameters[1:])
@@ -273,9 +273,9 @@ def _takes(function: Callable[..., object], keyword: str) -> bool:
 def _without_idle_tfidf(
     options: Mapping[str, object], function: Callable[..., object]
 ) -> Mapping[str, object]:
-    """The options without a ``tfidf=False`` that this function has no keyword for.
+    """Drop ``tfidf=False`` from the options if this function has no such keyword.
 
-    Any model may be told that it has no weighting to undo.
+    That option is valid for every model, because it only says that there is no weighting to undo.
     """
     tfidf = options.get("tfidf", True)
     if (tfidf is not None and tfidf is not False) or _takes(function, "tfidf"):
@@ -285,7 +285,7 @@ def _without_idle_tfidf(
 
 @dataclasses.dataclass(frozen=True)
 class Registered:
-    """The `Source` of a registered class. It leaves the corpus, in any form, to the function."""
+    """The `Source` of a registered class. It passes the corpus to the user's function unchanged."""
 
     model: object
     extract: Extractor
@@ -316,10 +316,10 @@ class Registered:
         return self
 
     def check_totals(self, totals: Floats, run: Run) -> None:
-        """Checks nothing, since nothing is known of the training documents."""
+        """Do nothing, because nothing is known about the training documents."""
 
     def require_one_phi(self) -> None:
-        """Checks nothing, since only the batches can tell."""
+        """Do nothing, because only the batches can show whether Φ varies."""
 
     def _batches(self, corpus: object, first_row: int, run: Run) -> Iterator[Batch]:
         options = dict(self.options)
@@ -338,7 +338,7 @@ class Registered:
                 )
             batch = as_batch(fit, run, first_row)
             if not (topics and _are_equal(batch.topics.phi, topics.phi)):
-                # A copy, since the function may reuse its array for another Φ.
+                # Copy Φ, because the function may reuse its array for the next batch.
                 phi = batch.topics.phi.copy()
                 terms = Terms(self.model, phi.shape[1], fit.vocabulary)
                 topics = dataclasses.replace(batch.topics, terms=terms, phi=phi)

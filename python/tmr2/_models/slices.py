@@ -29,7 +29,7 @@ def group_topics(
     topics: Sequence[object],
     alpha: Floats | None = None,
 ) -> list[Topics]:
-    """The topics of each group, with their place among the topics of all groups."""
+    """Return the topics of each slice, with their position among the topics of all slices."""
     n_topics = len(topics)
     labels = tuple(f"{topic} ({group})" for group in groups for topic in topics)
     phi = np.vstack(phis)
@@ -40,7 +40,7 @@ def group_topics(
 
 
 def slice_option(name: str, given: object, slices: Labels) -> PerDocument | None:
-    """The number of each document's slice, from its name."""
+    """Convert the name of each document's slice to its number."""
     if given is None:
         return None
     listed = PerDocument.listed(name, given)
@@ -63,7 +63,7 @@ def from_slices(
     without_option: str,
     recorded: NDArray[np.intp] | None = None,
 ) -> BuiltInSource:
-    """The source of a model whose slices the user gives, or else as the model recorded them."""
+    """Make the source of a model whose slices come from the user or from the model's record."""
 
     def batching(corpus: Chunk, rows: Positions, theta: Matrix) -> Iterator[Batch]:
         if corpus.option:

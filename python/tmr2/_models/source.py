@@ -1,4 +1,4 @@
-"""What the library asks of any model, built in or registered."""
+"""The interface between the library and any model, built in or registered."""
 
 from collections.abc import Iterator
 from typing import Any, Protocol
@@ -12,9 +12,9 @@ from tmr2._tables.per_document import PerDocument
 
 
 class Source(Protocol):
-    """A model as the library sees it. It hands over arrays, and computes no metric.
+    """A model as the library sees it. It supplies arrays, and computes no metrics.
 
-    Each corpus below is as the user gave it.
+    Each ``corpus`` argument is the user's object, unchanged.
     """
 
     @property
@@ -23,35 +23,35 @@ class Source(Protocol):
 
     @property
     def option(self) -> PerDocument | None:
-        """What the user gave for each document, such as its embedding."""
+        """The user's per-document option, such as embeddings."""
 
     def own(self, run: Run) -> Iterator[Batch]:
-        """The documents that the model keeps."""
+        """Yield the documents that the model keeps."""
 
     def batches(self, corpus: object, run: Run) -> Iterator[Batch]:
-        """A whole corpus, with the Θ that ``run.documents`` asks for."""
+        """Yield a whole corpus, with the Θ that ``run.documents`` asks for."""
 
     def part(self, partition: object, first_row: int, run: Run) -> Iterator[Batch]:
-        """Some documents of a corpus whose others are elsewhere. Their Θ is inferred."""
+        """Yield one partition of a distributed corpus, with an inferred Θ."""
 
     def select(self, frame: Any) -> Any:
-        """The documents of a Spark DataFrame, for `part`; or all of it, if they cannot be told."""
+        """Select the documents of a Spark DataFrame for `part`, or return the whole DataFrame."""
 
     def unseen(self) -> "Source":
-        """The source for documents that the model should not have seen. It need give no Θ."""
+        """Return the source for unseen documents. Its batches need not have a Θ."""
 
     def trained_on(self, corpus: object, run: Run) -> "Source":
-        """This source with what only its training documents show: its weighting, or its Φ."""
+        """Return this source with what its training documents reveal: its weighting or its Φ."""
 
     def check_totals(self, totals: Floats, run: Run) -> None:
-        """Checks what no `part` can check alone, given each term's total over all of them."""
+        """Run the checks that need each term's total over all partitions."""
 
     def require_one_phi(self) -> None:
-        """Refuses, before any work, a model that is known to have a Φ for each time slice."""
+        """Raise an error early if the model is known to have a Φ for each time slice."""
 
 
 def batches(source: Source, corpus: object, run: Run) -> Iterator[Batch]:
-    """Every document of the corpus once or, without one, the model's own."""
+    """Yield every document of the corpus or, without a corpus, the model's own documents."""
     if corpus is not None:
         stream, total = source.batches(corpus, run), known_length(corpus)
     elif run.documents == "new":

@@ -1,4 +1,4 @@
-"""The leading steps of a model, such as a vectorizer or UMAP, which several fits can share."""
+"""The first steps of a model, such as a vectorizer or UMAP, which several fits can share."""
 
 import copy
 from collections.abc import Callable, Mapping
@@ -26,13 +26,13 @@ def copies_of(steps: FittedSteps) -> FittedSteps:
 
 
 class Steps(NamedTuple):
-    """How to fit those steps ahead. A candidate's ``fit`` then takes them as ``fitted_steps``."""
+    """How to fit shared steps in advance. A candidate's ``fit`` takes them as ``fitted_steps``."""
 
-    names: tuple[str, ...]  # in order. The settings of a step begin with its name.
-    # Gets a step's name, all the settings, the step's input, the seed, and whether the model
-    # will transform documents after its fit.
+    names: tuple[str, ...]  # in order; a step's settings start with its name
+    # This receives a step's name, all settings, the step's input, the seed, and whether the model
+    # will transform documents after fitting.
     fit: Callable[[str, Mapping[str, object], Any, int, bool], FittedStep]
-    first_input: str | None = None  # the value that the first step takes, if not the inputs
+    first_input: str | None = None  # the first step's input, if it is not `inputs`
 
 
 def fit_reducer(
@@ -44,10 +44,10 @@ def fit_reducer(
     uses_model: bool,
     reduce: Callable[[Any, Any], object] = lambda reducer, values: reducer.fit_transform(values),
 ) -> FittedStep:
-    """Fit the part of a clustering model that reduces the embeddings, as its toolkit would."""
+    """Fit a clustering model's dimensionality reduction, as its toolkit would."""
     reducer: Any = arguments_from(parts, settings, seed)[name]
     reduced = reduce(reducer, as_array(embeddings))
-    # No score needs the fitted reducer. To pickle UMAP for a worker, it must first compile a search
+    # Scoring does not need the fitted reducer. Pickling UMAP for a worker first compiles a search
     # index, which can take longer than the fit.
     return FittedStep(
         reducer if uses_model else arguments_from(parts, settings, seed)[name], reduced
@@ -55,7 +55,7 @@ def fit_reducer(
 
 
 def fit_around(model: Any, fitted_steps: FittedSteps, fit: Callable[[], object]) -> None:
-    """Call a toolkit's ``fit`` while some parts of its model only repeat their earlier result."""
+    """Call a toolkit's ``fit`` while the fitted steps only replay their earlier output."""
     for name, step in fitted_steps.items():
         setattr(model, name, _replaying(step))
     fit()

@@ -1,4 +1,4 @@
-"""Finds how to refit a template: by its toolkit, or as a clustering with its labels kept."""
+"""Decide how to refit a model: with its toolkit, or as a clustering that keeps its labels."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -21,7 +21,7 @@ _ANY_FIT = training_function("refit = ...  # a model, or tmr2.Fit(counts, theta,
 
 
 def is_template(given: object) -> bool:
-    """Whether this is meant as a model, and not as a function. Some models can be called too."""
+    """Return whether this is a model and not a function. Some models are callable too."""
     return not callable(given) or bool(extractor_for(given) or any(adapters_for(given)))
 
 
@@ -35,7 +35,7 @@ def candidate_of(
         model, resolve(model, accepted_options(model, options)), corpus, run
     )
     if whole is None or not is_hard(members := Csr(whole.theta)):
-        # Shares that were fitted to a held-out document would give its words away.
+        # Soft shares that were fitted to a held-out document would leak its words.
         raise cannot_refit(model, "has no settings that tmr2 can read", _ANY_FIT)
     return Candidate(
         partial(_pooled, whole.topics.terms.vocabulary),
@@ -59,7 +59,7 @@ def _pooled(
 def _training_documents(
     model: object, source: Source, corpus: object, run: Run
 ) -> WholeBatch | None:
-    """The documents with the model's own Θ, if it keeps one. Nothing is inferred or embedded."""
+    """Return the documents with the model's stored Θ, if any, without inferring or embedding."""
     if not isinstance(source, BuiltInSource):
         return Gathered.of(batches(source, corpus, run), run).joined(run)
     if not (record := source.record) or source.has_slices:
@@ -69,7 +69,7 @@ def _training_documents(
     except InputError:
         if not isinstance(fit_in(model), Fit):
             raise
-        counted = None  # such as raw texts, which other methods need. A Fit has its own counts.
+        counted = None  # The corpus may be raw texts for other methods. A Fit has its own counts.
     if counted is None:
         return Gathered.of(source.own(run), run).joined(run)
     if not (known := record.as_training(counted, run)):

@@ -1,4 +1,4 @@
-"""Settles whether a model was trained on counts or on weights such as TF-IDF."""
+"""Determine whether a model was trained on counts or on weights such as TF-IDF."""
 
 import dataclasses
 import itertools
@@ -19,48 +19,49 @@ from tmr2._models.leakage import LeakCheck, is_training
 from tmr2._tables.arrays import Floats
 from tmr2._tables.shares import proportions, with_data
 
-# Counts the whole corpus anew.
+# A function that counts the whole corpus again.
 Reread: TypeAlias = Callable[[], Iterator[Chunk]]
 
 
-# The tilt is about 1 after TF-IDF, and about 0 after counts.
+# The slope of `_Tilt` is about 1 after training on TF-IDF, and about 0 after training on counts.
 _WEIGHTED, _UNWEIGHTED = 0.65, 0.3
 
 _LEAST_DOCUMENTS = 100
 
-# It is measured on the commonest terms, if enough of them occur often enough.
+# The slope is measured on the most frequent terms, if enough of them occur often enough.
 _N_TERMS, _LEAST_TERMS, _LEAST_COUNT = 200, 50, 5
 
-# Documents on a subject of their own tilt any model. So this share of the 100 commonest terms must
-# be the model's too. Unless the logarithms of the totals also correlate, a doubt remains.
+# Documents on an unusual subject give any model a slope, so this share of their 100 most frequent
+# terms must be among the model's. The evidence is conclusive only if the log totals also correlate.
 _LEAST_OVERLAP, _LEAST_CORRELATION = 0.45, 0.65
 
 
 @dataclasses.dataclass(frozen=True)
 class WeightingEvidence:
-    """What a model shows of the values that it was trained on."""
+    """What a model reveals about the values that it was trained on."""
 
     totals: Floats | None = None  # for each term, up to a factor
     mean_length: float = math.nan  # the sum of a training document's values
-    were_whole: bool | None = None  # where its totals show that
-    # Where it keeps them: the counts of the documents from which its vocabulary was made.
+    were_whole: bool | None = None  # whether the values were integers, if known
+    # These are the counts of the documents that its vocabulary was built from, if it keeps them.
     dictionary: TermTotals | None = None
-    # It had at least this many training documents, if they were scaled to a length of one.
+    # It had at least this many training documents, if they were scaled to unit length.
     least_documents: float = 0.0
-    # For a model that shows its weighting on no other corpus: what knows its training counts.
+    # This check recognises the training counts, for a model whose weighting shows only on those.
     training_check: LeakCheck | None = None
-    # From the numbers of all documents and of each term's, if its toolkit has only one idf.
+    # This computes the idf from the number of documents and the document frequencies, if the
+    # toolkit has only one formula.
     idf: Callable[[int, Floats], Floats] | None = None
 
 
 @dataclasses.dataclass(frozen=True)
 class WeightingPolicy:
-    """What is known of a model's weighting: the one that was ``given``, or only ``evidence``."""
+    """What is known about a model's weighting: it is ``given``, or there is ``evidence``."""
 
     given: Weighting | None = None
     evidence: WeightingEvidence | None = None
-    takes_as_given: bool = False  # by tfidf=False
-    takes_fractions: bool = False  # with a warning, since nothing tells what arrays were fitted to
+    takes_as_given: bool = False  # set by tfidf=False
+    takes_fractions: bool = False  # True for arrays, whose training input is unknown
 
     def checked(
         self,
@@ -69,7 +70,7 @@ class WeightingPolicy:
         leak_check: LeakCheck | None,
         run: Run,
     ) -> Iterator[Chunk]:
-        """The chunks with their weighting. ``reread`` is for a corpus in memory."""
+        """Yield the chunks with their weighting. ``reread`` is available for a corpus in memory."""
         if (first := next(chunks, None)) is None:
             return
         self._require_whole(first, run)
@@ -103,9 +104,9 @@ class WeightingPolicy:
 
 
 def _weighted_by(chunk: Chunk, weighting: Weighting) -> Chunk:
-    """The chunk with its weighting.
+    """Attach a weighting to a chunk.
 
-    A term with no weight never reached the model, so it is left out unless its frequency is known.
+    A term with weight zero never reached the model, so it is dropped unless its frequency is known.
     """
     counts, left_out = chunk.counts, chunk.left_out
     if weighting.frequencies is None and not weighting.weights.all():
@@ -116,7 +117,7 @@ def _weighted_by(chunk: Chunk, weighting: Weighting) -> Chunk:
 
 
 class _Tilt(NamedTuple):
-    """How far the model favours rare terms, as TF-IDF makes it do."""
+    """How strongly the model favours rare terms, which is a sign of training on TF-IDF."""
 
     slope: float = math.nan  # of ln(predicted total / observed total) on ln idf
     is_tight: bool = False
@@ -128,12 +129,12 @@ def _slope(y: Floats, x: Floats) -> float:
 
 
 def _correlate(x: Floats, y: Floats) -> bool:
-    there, back = _slope(y, x), _slope(x, y)  # whose product is the squared correlation
+    there, back = _slope(y, x), _slope(x, y)  # their product is r²
     return there > 0 and there * back >= _LEAST_CORRELATION**2
 
 
 class WeightingInquiry:
-    """Holds the evidence against the first documents, or against all where they can be reread."""
+    """Tests the evidence against the first documents, or against all if they can be reread."""
 
     def __init__(
         self,
@@ -147,7 +148,10 @@ class WeightingInquiry:
         self._leak_check, self._run = leak_check, run
 
     def settle(self, weighting: Weighting | None) -> Weighting | None:
-        """The weighting to undo, given the one that the user named. A contradiction raises."""
+        """Return the weighting to undo.
+
+        Raise an error if the evidence contradicts the given one.
+        """
         if weighting is None:
             weighting = None if self._evidence.were_whole else self._hidden_weighting()
         elif not weighting.is_uniform:
@@ -175,7 +179,8 @@ class WeightingInquiry:
         slope, is_tight = self._tilt()
         is_tilted = slope > _WEIGHTED and not self._is_training_corpus(None)
         knows_length = not math.isnan(evidence.mean_length)
-        # A document of unit length weighs a little under the root of its number of terms.
+        # The weights of a unit-length document sum to a little under the square root of its number
+        # of terms.
         root = math.sqrt(words.documents.sum() / max(words.n_documents, 1))
         had_unit_length = root / 3 < evidence.mean_length < 1.2 * root
         had_fractions = evidence.were_whole is False and (had_unit_length or not knows_length)
@@ -210,7 +215,7 @@ class WeightingInquiry:
         return 2 / 3 < self._evidence.mean_length / (self._words.mean_length or math.nan) < 3 / 2
 
     def _standard_tfidf(self) -> Weighting | None:
-        """A toolkit's default TF-IDF, if this is the training corpus and was weighted so."""
+        """Return a toolkit's default TF-IDF, if the model was trained on this corpus with it."""
         if not (self._reread and self._leak_check):
             return None
         whole = TermTotals.of(
@@ -222,7 +227,8 @@ class WeightingInquiry:
         for idf in (smooth_idf(whole.n_documents, whole.documents), gensims):
             weighting = Weighting.tfidf(idf, proportions(whole.tokens))
             if self._is_training_corpus(weighting):
-                # Where all terms are about as common, counts match as well, and need no undoing.
+                # If all terms are about equally frequent, raw counts match too, and there is
+                # nothing to undo.
                 return None if self._is_training_corpus(None) else weighting
         return None
 
@@ -235,7 +241,10 @@ class WeightingInquiry:
         return is_training(check, chunks, self._run)
 
     def _tilt(self) -> _Tilt:
-        """The model's tilt. The slope is NaN where it would tell nothing."""
+        """Measure the model's preference for rare terms.
+
+        The slope is NaN if it is uninformative.
+        """
         words, totals = self._words, self._evidence.totals
         terms = np.argsort(-words.tokens, kind="stable")[:_N_TERMS]
         terms = terms[words.tokens[terms] >= _LEAST_COUNT]

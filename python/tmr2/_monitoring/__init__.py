@@ -1,1 +1,1 @@
-"""What has changed in the last period, and what is new: `monitor` and its result."""
+"""`monitor` and its result: which topics changed in the last period, and which subjects are new."""

@@ -1,4 +1,4 @@
-"""Compares the last period of a corpus with the earlier periods."""
+"""Compare the last period of a corpus with the earlier periods."""
 
 from collections.abc import Hashable, Iterator, Mapping
 from typing import TYPE_CHECKING, Unpack
@@ -34,7 +34,7 @@ from tmr2._tables.shares import row_sums
 if TYPE_CHECKING:
     from pandas import DataFrame, Index
 
-# With fewer documents in the last period, or in all earlier ones, no test could find a change.
+# With fewer documents in the last period, or in all earlier periods, no test could detect a change.
 _LEAST_DOCUMENTS = 20
 _CHANGES = {1: "rose", -1: "fell", 0: "steady"}
 
@@ -53,26 +53,26 @@ def monitor(
     model_options: Mapping[str, object] | None = None,
     **options: Unpack[Options],
 ) -> Changes:
-    """Tell which of a model's topics rose or fell in the last period, and which subjects are new.
+    """Find the topics that rose or fell in the last period, and the subjects that are new.
 
-    The last period is compared with all earlier ones together, which may be the model's training
+    The last period is compared with all earlier periods together, which may be the model's training
     corpus. The model does not change.
 
     Parameters
     ----------
     $model
     corpus : object
-        The documents of all periods, in any form that `score` takes. Texts and token lists are
-        best, because counts have lost the words that the model does not know.
+        The documents of all periods, in any form that `score` accepts. Texts and token lists are
+        best, because counts lack the words that the model does not know.
     periods : array-like of shape (n_documents,)
-        Each document's date, or the label of its period. Numbers, periods of pandas, ordered
-        categories and labels such as "2025-Q1" or "week 9" have their own order. With any other
-        labels, the corpus must run from the earliest period to the last.
+        Each document's date, or the label of its period. Numbers, pandas periods, ordered
+        categories and labels such as "2025-Q1" or "week 9" are sorted by time. With any other
+        labels, the corpus must run from the earliest period to the latest.
     every : {"day", "week", "month", "quarter", "year"}, optional
         The length of a period, if ``periods`` has dates. The default is a month, or a week or a
         day if all dates fall within one month or week.
     seed : int, default 0
-        Fixes the sample of earlier documents, and the fits that search for new subjects.
+        The seed for the sample of earlier documents, and for the fits that search for new subjects.
     $threads
     $progress
     $documents
@@ -105,7 +105,7 @@ def monitor(
     all_options = options_for_model(model_options, options)
     corpus = rereadable(corpus) if isinstance(corpus, Iterator) else corpus
     whole = whole_batch(source := resolve(model, all_options), corpus, run)
-    RSquared().total(whole.cut(), run)  # which checks Θ and Φ, as any computation would
+    RSquared().total(whole.cut(), run)  # validates Θ and Φ
     whole.left_out.remark(float(whole.counts.sum()), run.notes)
     n_documents, has_numbers = whole.rows.n_documents, is_numbered(model, corpus)
     given = DiagnosedDocuments.of(whole.labels, has_numbers, np.ones(n_documents, bool))
@@ -147,7 +147,7 @@ def monitor(
 def _in_periods(
     periods: object, every: Every | None, documents: DiagnosedDocuments, run: Run
 ) -> tuple[Csr, "Index"]:
-    """Give the membership of the documents in the periods, and the periods' labels."""
+    """Return the membership of the documents in the periods, and the periods' labels."""
     rows, values = documents.pair(periods, "periods", run.notes)
     has_period = are_given(values)
     if not has_period.all():

@@ -1,4 +1,4 @@
-"""Puts the user's dates or labels into periods, in the order of time."""
+"""Convert the user's dates or labels to periods, in chronological order."""
 
 import re
 import reprlib
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 Every: TypeAlias = Literal["day", "week", "month", "quarter", "year"]
 FREQUENCIES = {"day": "D", "week": "W", "month": "M", "quarter": "Q", "year": "Y"}
 
-# These forms of a date leave no doubt. The group is the day, without any time or time zone.
+# These date formats are unambiguous. The regex group captures the day, without time or time zone.
 _YEAR_MONTH_DAY = r"\d{4}[./-]\d\d?[./-]\d\d?"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DAY = rf"(?i)^({_YEAR_MONTH_DAY}|(?:\d\d?\W+)?{_MONTH}\W+(?:\d\d?\W+)?\d{{4}})(?:[ T].*)?$"
@@ -31,13 +31,14 @@ _YEAR_FIRST = re.compile(r"\D*[12]\d{3}")
 def periods_of(
     values: "Series[Any]", every: Every | None, notes: Notes
 ) -> tuple[Positions, "Index"]:
-    """Number each document's period from the earliest one on, and list the periods."""
+    """Return each document's period number, from the earliest period, and the list of periods."""
     import pandas as pd
 
     name, is_ordered = values.name or "period", getattr(values.dtype, "ordered", False)
     if not is_ordered and values.dtype.kind == "O":  # which includes unordered categories
         values = values.astype(object).infer_objects()
-    if values.dtype.kind == "f" and (values % 1 == 0).all():  # as a gap among years leaves them
+    # missing values turn years into floats.
+    if values.dtype.kind == "f" and (values % 1 == 0).all():
         values = values.astype(np.int64)
     is_dated = not isinstance(values.dtype, pd.PeriodDtype) and values.dtype.kind in "MO"
     if is_dated and not is_ordered and (days := _days_in(values)) is not None:
@@ -61,7 +62,7 @@ def periods_of(
 
 
 def _days_in(values: "Series[Any]") -> "Series[Any] | None":
-    """Read the local day of each date. The result is None if the values are no dates."""
+    """Read the local day of each date. Return None if the values are not dates."""
     import pandas as pd
 
     codes, distinct = pd.factorize(values.dt.date if values.dtype.kind == "M" else values.map(str))
@@ -86,7 +87,7 @@ def _in_calendar(days: "Series[Any]", every: Every | None) -> "Series[Any]":
 
 
 def _order_of_texts(labels: list[str], numbers: Positions, notes: Notes) -> Positions:
-    """Order labels by their numbers, as in "week 9" or "2025-Q1", or else as they come."""
+    """Order labels by their numbers, as in "week 9" or "2025-Q1", or else by first appearance."""
     if any(map(_OTHER_DATE.match, labels)):
         raise InputError(
             f"periods has dates such as {reprlib.repr(labels[0])}, whose order is ambiguous. Write "

@@ -22,36 +22,36 @@ if TYPE_CHECKING:
 
 
 class Changes(Versioned):
-    """The result of `monitor`. In a notebook it shows as a table.
+    """The result of `monitor`. A notebook displays it as a table.
 
-    A share is the mean over the documents of their topic shares. "Now" is the last period, and
-    "before" is all earlier periods together.
+    A topic's share is its mean share over the documents. "Now" is the last period, and "before" is
+    all earlier periods together.
 
     Attributes
     ----------
     new_topics : pandas.DataFrame
-        A row for each subject that rose, and for which the model has no similar topic. The clearest
-        comes first. It has these columns:
+        One row per subject that rose and that matches no topic of the model, with the most
+        significant first. The columns are:
 
-        - ``terms``: the ten words that most set it apart, whether the model knows them or not. The
-          first three are its ``label``.
-        - ``share_before`` and ``share_now``: its estimated share of the documents. This
-          tends to be too low, because documents on the subject have other words too.
-        - ``typical_documents``: up to 20 documents of the last period, with the most typical
-          first. They are given by the corpus's labels, or else by their row positions.
+        - ``terms``: the subject's ten most distinctive words, including words that the model does
+          not know. The first three form its ``label``.
+        - ``share_before`` and ``share_now``: its estimated share of the documents. The estimate
+          tends to be too low, because documents on the subject also contain other words.
+        - ``typical_documents``: up to 20 documents of the last period, with the most typical first.
+          They are identified by the corpus's labels, or else by row position.
     topics : pandas.DataFrame
-        A row for each of the model's topics, with its ``label``, ``top_terms``, ``share_before``
-        and ``share_now``. Its ``change`` is "rose" or "fell" if that is beyond chance, and
+        One row per topic of the model, with the columns ``label``, ``top_terms``, ``share_before``
+        and ``share_now``. ``change`` is "rose" or "fell" if the change is significant, and
         otherwise "steady".
     shares : pandas.DataFrame
         The share of each topic in each period, as periods × topics.
     intervals : pandas.DataFrame
         The same shares with their 95% intervals, in the form of `Diagnostics.shares_by`.
     periods : pandas.DataFrame
-        A row for each period, from the earliest to the last, with its ``n_documents``. Its
+        One row per period, in chronological order. ``n_documents`` is its size, and
         ``unknown_share`` is the share of its tokens that the model does not know.
     notes : tuple of Note
-        What else the reader should know, warnings included.
+        Remarks and warnings about the result.
 
     Examples
     --------
@@ -71,8 +71,8 @@ class Changes(Versioned):
     intervals: "DataFrame"
     periods: "DataFrame"
     notes: tuple[Note, ...]
-    _typical_rows: Sequence[Sequence[int]]  # of each new subject, since labels may repeat
-    _documents: "DataFrame"  # with no columns, and the index by which texts are paired
+    _typical_rows: Sequence[Sequence[int]]  # positions, because labels may repeat
+    _documents: "DataFrame"  # no columns; its index aligns the user's texts
     _is_numbered: bool
     _model: Description
     _version: str
@@ -89,7 +89,7 @@ class Changes(Versioned):
         Returns
         -------
         str
-            A few lines. Any warnings follow them, and ``notes`` has the other notes.
+            A few lines, followed by any warnings. ``notes`` has the other notes.
 
         Examples
         --------
@@ -110,9 +110,9 @@ class Changes(Versioned):
         texts: object = None,
         names: Mapping[Hashable, str] | None = None,
     ) -> None:
-        """Write one self-contained page for readers who are not specialists.
+        """Write a self-contained HTML report for readers who are not specialists.
 
-        It needs the extra ``report``.
+        This needs the ``report`` extra.
 
         Parameters
         ----------
@@ -121,8 +121,8 @@ class Changes(Versioned):
         title : str, default "What has changed"
             The page's heading.
         texts : array-like of shape (n_documents,), optional
-            A string or token list for each document, which adds excerpts of the typical documents
-            of each new subject. Without it, the page quotes no document.
+            A string or token list for each document. This adds excerpts from the typical documents
+            of each new subject. Without it, the report quotes no document.
         $names
 
         Examples

@@ -1,4 +1,4 @@
-"""Tests which of the model's own topics rose or fell in the last period."""
+"""Test which of the model's topics rose or fell in the last period."""
 
 import dataclasses
 
@@ -15,17 +15,18 @@ from tmr2._tables.arrays import Csr, Floats
 from tmr2._tables.rows import Rows
 from tmr2._tables.shares import normalize_rows
 
-# The chance of a false rise or fall, over all topics together.
+# This is the family-wise error rate over all topics.
 _LEVEL = 0.01
-# A term that so many documents have is too common for a model to know any document by it.
+# A term in this many documents is too frequent for a model to recognise a document by it.
 _COMMON = 10
 
 
 def shifts_of(whole: WholeBatch, shares: GroupShares, periods: Csr, run: Run) -> NDArray[np.intp]:
-    """Give each topic 1 if it rose beyond chance, -1 if it fell, and otherwise 0.
+    """Return 1 for each topic that rose significantly, -1 if it fell, and otherwise 0.
 
-    A model recognises its training documents by their rare words, so it places them differently
-    from new documents on the same subjects. A change must therefore show in common words too.
+    A model recognises its training documents by their rare words, so it assigns them differently
+    from new documents on the same subjects. A change must therefore also be significant on frequent
+    words alone.
     """
     least_z = -special.ndtri(_LEVEL / 2 / max(whole.topics.n_live, 1))
     z = shares.z_of_last()

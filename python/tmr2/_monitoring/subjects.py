@@ -1,7 +1,8 @@
-"""Finds the subjects that have risen in the last period, and that the model has no topic for.
+"""Find the subjects that have risen in the last period and that the model has no topic for.
 
-Topics are fitted to documents of both the last and the earlier periods. Those fits see neither the
-periods nor the user's model, so a test of their shares is fair even against the training corpus.
+New topics are fitted to documents from both the last and the earlier periods. These fits see
+neither the periods nor the user's model, so a test of their shares is valid even if the earlier
+periods are the training corpus.
 """
 
 from collections.abc import Iterator
@@ -26,15 +27,18 @@ from tmr2._tables.labels import positions
 from tmr2._tables.rows import Positions
 from tmr2._tables.shares import mixture_of, normalize_rows, proportions, row_sums, with_data
 
-# A subject of unknown breadth stands out in a fit of the right size, so there are several.
+# A subject's breadth is unknown, and it stands out only in a fit of the right size, so several
+# sizes are fitted.
 _SIZES, _DOCUMENTS_A_TOPIC = (20, 40, 80), 10
-# More earlier documents sharpen the test, but make a new subject a smaller part of the fit.
+# More earlier documents make the test more powerful, but make a new subject a smaller part of the
+# fit.
 _EARLIER_FOR_EACH, _MOST_OF_LAST = 3, 20_000
-# The chance of a false rise, over all fitted topics together.
+# This is the family-wise error rate over all fitted topics.
 _LEVEL = 0.05
-# The model has a subject if one of its topics is this similar. docs/study.md tests that.
+# The model covers a subject if one of its topics is this similar. docs/study.md tests the
+# threshold.
 _LEAST_SIMILARITY = 0.3
-# Two fitted topics are one subject if they share this much of the smaller one's documents.
+# Two fitted topics are the same subject if they share this much of the smaller topic's documents.
 _LEAST_OVERLAP = 0.5
 # Two topics of one fit are parts of one subject if their documents are this similar.
 _LEAST_OF_PART = 0.5
@@ -70,7 +74,7 @@ def rows_to_search(
 def new_subjects(
     words: TermCounts, is_last: NDArray[np.bool_], model: Topics, seed: int, run: Run
 ) -> list[Subject]:
-    """List the new subjects, with the clearest rise first."""
+    """List the new subjects, with the most significant rise first."""
     counts = capped(words.counts)
     frequencies, last = frequencies_of(counts), np.flatnonzero(is_last)
     distinct: list[_Risen] = []
@@ -103,7 +107,7 @@ def _risen(words: TermCounts, is_last: NDArray[np.bool_], seed: int, run: Run) -
         shares = GroupShares.of(theta, members)
         if not (is_risen := (z := shares.z_of_last()) > least_z).any():
             continue
-        # A fit with topics to spare cuts a subject into parts, whose documents are alike.
+        # A fit with too many topics splits a subject into parts, whose documents are similar.
         units = _distinctiveness(_words_of_documents(theta.T.tocsr(), words.counts), frequencies)
         are_parts = (as_matrix(Csr(units @ units.T), "phi") >= _LEAST_OF_PART) & (z > 0)
         for k in np.flatnonzero(is_risen):
@@ -114,7 +118,7 @@ def _risen(words: TermCounts, is_last: NDArray[np.bool_], seed: int, run: Run) -
 
 
 def _words_of_documents(theta_by_topic: Matrix, counts: Csr) -> Csr:
-    """Pool the documents that are mostly of each topic. They have all the words of its subject."""
+    """Pool the documents that belong mostly to each topic, to get all the words of its subject."""
     return normalize_rows(Csr(Csr(theta_by_topic).power(2) @ normalize_rows(counts)))
 
 
@@ -123,9 +127,10 @@ def _overlap(first: Floats, second: Floats) -> float:
 
 
 def _similarity_to(model: Topics, phi: Csr, words: TermCounts, frequencies: Floats) -> Floats:
-    """Find how similar each subject is to the closest topic of the model, by distinctive words.
+    """Return each subject's similarity to the model's closest topic, based on distinctive words.
 
-    A plain cosine would go by the commonest words, which a new subject shares with its neighbours.
+    A plain cosine would be dominated by frequent words, which a new subject shares with related
+    topics.
     """
     theirs = in_terms(
         model.phi[np.flatnonzero(are_real(model))], model.terms.texts, words.vocabulary

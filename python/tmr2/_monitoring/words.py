@@ -1,4 +1,4 @@
-"""Counts documents in all their words, whether the model knows those or not."""
+"""Count all words of the documents, including words that the model does not know."""
 
 import itertools
 from collections import defaultdict
@@ -16,14 +16,14 @@ from tmr2._models.source import Source
 from tmr2._tables.labels import as_labels
 from tmr2._tables.rows import Positions, Rows
 
-# A word of a single document can be part of no subject, and to show it would quote that document.
+# A word from a single document cannot define a subject, and showing it would quote that document.
 _LEAST_DOCUMENTS = 2
 
 
 def shared_words_in(
     source: Source, corpus: object, whole: WholeBatch, rows: Positions, run: Run
 ) -> TermCounts:
-    """Count the documents at these sorted rows, in the single words that several of them have."""
+    """Count the documents at these sorted rows, in the single words that several share."""
     words = None if corpus is None else _all_words(source, corpus, whole, rows, run)
     if words is None:
         run.notes.add("only-known-words")
@@ -37,8 +37,9 @@ def shared_words_in(
 def _all_words(
     source: Source, corpus: object, whole: WholeBatch, rows: Positions, run: Run
 ) -> TermCounts | None:
-    """Count every word, unless the corpus has lost those that the model does not know."""
-    # Only a registered function knows its tokens, and only a vocabulary matches them to topics.
+    """Count every word, or return None if the corpus has lost the words unknown to the model."""
+    # A registered function hides its tokens, and without a vocabulary no token can be matched to a
+    # topic.
     if not isinstance(source, BuiltInSource) or source.terms.vocabulary is None:
         return None
     terms = source.terms

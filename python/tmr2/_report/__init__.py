@@ -1,1 +1,1 @@
-"""Charts and the page, drawn from tables."""
+"""Summaries, charts and the HTML report, made from the tables of a result."""

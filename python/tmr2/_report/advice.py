@@ -1,4 +1,4 @@
-"""What to do next about a model, with the most urgent step first."""
+"""Advice on what to do next with a model, with the most urgent step first."""
 
 import math
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""What a page says of each topic or new subject, as text."""
+"""The text of the report's card for each topic or new subject."""
 
 import math
 from collections import defaultdict
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 _N_BARS = 12
-# From this similarity on, another topic is worth a look.
+# A card links to another topic that is at least this similar.
 _ALIKE = 0.3
 
 
@@ -45,7 +45,7 @@ class Card(NamedTuple):
     share: str
     words: str
     documents: Sequence[tuple[str, str]]  # the name and any excerpt of each typical document
-    opener: str  # what to click for those
+    opener: str  # the text that expands the documents
     label: str = ""  # as the toolkit writes it
     doubts: Sequence[str] = ()
     facts: Sequence[str] = ()
@@ -54,7 +54,7 @@ class Card(NamedTuple):
 
 
 def by_size(result: DiagnosticsLike) -> list[Bar]:
-    """Make the bars of the largest topics. A bin of outliers would dwarf them, so it has none."""
+    """Make the bars of the largest topics. Outliers get no bar, because it would dwarf the rest."""
     names, sizes = (
         topic_names(result.topics),
         sizes_of(largest(real_topics(result.topics), _N_BARS)),
@@ -74,12 +74,12 @@ def by_size(result: DiagnosticsLike) -> list[Bar]:
 def of_topics(
     result: DiagnosticsLike, shares: "DataFrame | None", excerpts: Excerpts
 ) -> list[Card]:
-    """Make a card for each topic, from the largest down, and the last one for any outliers."""
+    """Make a card for each topic, in descending order of size, and a last card for any outliers."""
     names, whole = topic_names(result.topics), result.topics
     table = pd.concat([largest(real_topics(whole), MOST_ROWS), outliers_in(whole)])
     doubts, cards = _doubts(result, names), []
     for (topic, share), row in zip(sizes_of(table).items(), table.to_dict("records"), strict=True):
-        # An older result has the position of its first typical document alone.
+        # An older result stored the position of only its first typical document.
         quotes = [*map(excerpts.at, result._typical_rows.get(topic, ())), "", "", ""]
         documents = list(zip(map(document_name, row["typical_documents"]), quotes, strict=False))
         opener = "Typical documents"
@@ -162,7 +162,7 @@ def _on_labels(row: Mapping[Any, Any]) -> Iterator[str]:
 
 
 def _distinctive_words(row: Mapping[Any, Any]) -> Iterator[str]:
-    """Add the distinctive terms where the top terms hide most of them, as stop words do."""
+    """Yield the distinctive terms if most are missing from the top terms, as with stop words."""
     others = [term for term in row.get("distinctive_terms", ()) if term not in row["top_terms"]]
     if len(others) > N_TOP_TERMS // 2:
         yield f"Distinctive words: {_joined(others)}"

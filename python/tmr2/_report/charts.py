@@ -1,4 +1,4 @@
-"""The public plots of how well a model fits, which the report uses too."""
+"""The public plots of model fit, which the report also uses."""
 
 from __future__ import annotations
 
@@ -106,9 +106,9 @@ def training_curve(history: Sequence[tuple[int, Score]], *, ax: Axes | None = No
 
 @with_shared_parameters
 def sweep(result: SweepLike, *, ax: Axes | None = None) -> Axes:
-    """Plot predictive R², with its band, against the number of topics or another setting.
+    """Plot predictive R² and its interval against the number of topics or another setting.
 
-    A stored sweep that chose by held-out R² shows that, beside in-sample R².
+    For a stored sweep that chose by held-out R², the plot shows held-out and in-sample R².
 
     Parameters
     ----------
@@ -139,14 +139,14 @@ def sweep(result: SweepLike, *, ax: Axes | None = None) -> Axes:
 
 
 def _sweep_of_setting(result: SweepLike, ax: Axes | None) -> Axes:
-    """Draws the values in their given order, since they need not be numbers."""
+    """Draw the values in their given order, because they need not be numbers."""
     table, setting = result.table.reset_index(drop=True), result.setting
     ax, row = _predictive_sweep(table, ax), result._recommendation["row"]
     names = [value_in_words(setting, each) for each in result.table.index]
     chosen = value_in_words(setting, row)
     label = f"Recommended: {row if isinstance(setting, str) else chosen}"
     ax.axvline(names.index(chosen), color=GREY, linestyle=":", label=label)
-    # A tick has a line for each setting, and one for the number of topics that it gave.
+    # A tick label has a line for each setting, and a line for the resulting number of topics.
     lines = [
         tick_labels(ax, [str(None if is_missing(value) else value) for value in values])
         for values in map(result.table.index.get_level_values, range(result.table.index.nlevels))
@@ -164,7 +164,7 @@ def _sweep_of_setting(result: SweepLike, ax: Axes | None) -> Axes:
 
 
 def _predictive_sweep(results: DataFrame, ax: Axes | None) -> Axes:
-    """Draws predictive R² alone, since the far higher training R² would flatten its peak."""
+    """Draw only predictive R², because the much higher training R² would flatten its peak."""
     ax, table = axes_for(ax), results.dropna(subset="predictive_r2")
     r2 = table["predictive_r2"]
     ax.plot(table.index, r2, color=BLUE, marker="o", label="Predictive R²")
@@ -231,7 +231,7 @@ def comparison(table: DataFrame, *, ax: Axes | None = None) -> Axes:
     caption = _caption(table.attrs.get("notes", ()))
     ax = axes_for(ax, height=1.3 + 0.5 * len(table) + 0.16 * len(caption))
     rows = np.arange(len(table))
-    ax.use_sticky_edges = False  # or the baseline would lie on the axis
+    ax.use_sticky_edges = False  # keeps the baseline off the axis
     ax.plot(table["baseline"], rows, "|", color=GREY, markersize=14, mew=2, label="Baseline")
     if {"standard_error", "difference", "difference_low", "difference_high"} <= set(table):
         _predictive_marks(ax, table, rows)
@@ -267,13 +267,13 @@ def _predictive_marks(ax: Axes, table: DataFrame, rows: NDArray[np.intp]) -> Non
 
 
 def _paired_interval(r2: Series[float], table: DataFrame) -> tuple[Series[float], Series[float]]:
-    """The interval of each gap, placed about R², so that it reaches the best where they tie."""
+    """Place each difference's interval around R², so that it includes the best R² in a tie."""
     best = r2 - table["difference"]
     return best + table["difference_low"], best + table["difference_high"]
 
 
 def _label_point(ax: Axes, r2: float, point: tuple[float, float]) -> None:
-    clear = [withStroke(linewidth=3, foreground="white")]  # of the lines behind it
+    clear = [withStroke(linewidth=3, foreground="white")]  # hides lines behind the text
     ax.annotate(
         f"{r2:.3f}", point, (0, 8), "data", "offset points", ha="center", path_effects=clear
     )
@@ -295,9 +295,9 @@ def topics(diagnostics: DiagnosticsLike, *, n: int = 20, ax: Axes | None = None)
     Parameters
     ----------
     diagnostics : Diagnostics
-        The result of `tmr2.diagnose`.
+        The result of `tmr2.diagnose` or `tmr2.evaluate`.
     n : int, default 20
-        The most topics to show.
+        The maximum number of topics to show.
     $ax
 
     Returns
@@ -330,7 +330,7 @@ def documents(diagnostics: DiagnosticsLike, *, ax: Axes | None = None) -> Axes:
     Parameters
     ----------
     diagnostics : Diagnostics
-        The result of `tmr2.diagnose`.
+        The result of `tmr2.diagnose` or `tmr2.evaluate`.
     $ax
 
     Returns
@@ -367,13 +367,13 @@ def _mark_gains(ax: Axes, table: DataFrame) -> None:
     ax.axhline(0, color=GREY, linestyle="--", label="No topics")
     lowest = table.nsmallest(10, "gain")
     ax.scatter(lowest["length"], lowest["gain"], s=18, color=ORANGE, label="Lowest")
-    if table["gain"].min() < -2:  # or a few would squeeze the others into a line
+    if table["gain"].min() < -2:  # a few outliers would squeeze the rest into a line
         ax.set_yscale("symlog", linthresh=1, linscale=2)
         ax.yaxis.set_major_formatter(ScalarFormatter())
 
 
 def _mark_residuals(ax: Axes, table: DataFrame) -> None:
-    """Draws the line of multinomial noise, which is about one squared count for each word."""
+    """Draw the line of multinomial noise, which is about one squared count per word."""
     span = table["length"].min(), table["length"].max()
     ax.plot(span, span, color=GREY, linestyle="--", label="Chance alone")
     ax.set_yscale("log", nonpositive="mask")
@@ -381,7 +381,7 @@ def _mark_residuals(ax: Axes, table: DataFrame) -> None:
 
 
 def _label_plainly(ax: Axes, axis: matplotlib.axis.Axis) -> None:
-    """Writes 200 on a logarithmic axis, and not 2 × 10²."""
+    """Label a logarithmic axis with 200 instead of 2 × 10²."""
     axis.set_major_formatter(LogFormatter())
     axis.set_minor_formatter(LogFormatter(minor_thresholds=(1.5 - is_narrow(ax) / 2, 0.4)))
 
@@ -392,7 +392,7 @@ def height_for(by_group: DataFrame) -> float:
 
 @with_shared_parameters
 def groups(table: DataFrame, *, ax: Axes | None = None) -> Axes:
-    """Plot each group's gain with its interval. Groups that are dates run along a line.
+    """Plot each group's gain with its interval. Groups that are dates are joined by a line.
 
     Parameters
     ----------
@@ -417,7 +417,7 @@ def groups(table: DataFrame, *, ax: Axes | None = None) -> Axes:
     expect(has_columns and len(table) > 0, "the table of Diagnostics.by")
     ax, places = axes_for(ax, height_for(table)), np.arange(len(table))
     gains, labels = table["gain"].to_numpy(), list(map(label_of, table.index))
-    # A group of two or three documents may have no lower end, which must not set the scale.
+    # A group of two or three documents may have no lower bound, which must not set the scale.
     floor = float(np.min(gains[np.isfinite(gains)], initial=0)) - 0.25
     lows, highs = table["gain_low"].clip(lower=floor), table["gain_high"]
     if _is_a_series(table):

@@ -1,4 +1,4 @@
-"""The verdicts on a choice between models, in plain sentences: on a sweep, and on a comparison."""
+"""Plain-language summaries of a sweep and of a comparison between models."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ _CRITERIA: dict[Rule, str] = {
 
 
 def on_sweep(result: SweepLike) -> list[str]:
-    """Say what is recommended and why, what else is plausible, and whether its topics come back."""
+    """Describe the recommendation, its reason, the plausible alternatives and the stability."""
     choice, subject = result._recommendation, setting_in_words(result.setting)
     value = choice["row"] if isinstance(result.setting, str) else _in_words(result, choice["row"])
     if choice["rule"] == "nothing":
@@ -123,7 +123,7 @@ def _in_words(result: SweepLike, row: object) -> str:
 
 
 def _row(result: SweepLike, wanted: object) -> dict[Any, Any]:
-    """Look up a row by its name in words, since a MultiIndex holds None as NaN."""
+    """Look up a row by its formatted name, because a MultiIndex stores None as NaN."""
     names = (_in_words(result, row) for row in result.table.index)
     return dict(zip(names, result.table.to_dict("records"), strict=True)).get(
         _in_words(result, wanted), {}
@@ -131,7 +131,7 @@ def _row(result: SweepLike, wanted: object) -> dict[Any, Any]:
 
 
 def on_comparison(table: DataFrame) -> str:
-    """Says which model predicts best. An in-sample table or a single model gives nothing."""
+    """Say which model predicts best. Return "" for an in-sample table or a single model."""
     if not {"difference", "difference_low", "difference_high"} <= set(table):
         return ""
     ranked = table.dropna(subset="difference")
@@ -148,7 +148,7 @@ def on_comparison(table: DataFrame) -> str:
             f"{label_of(leader)} has the highest figure. But its labels were kept, so that figure "
             "is only an upper bound, and shows no lead."
         )
-    if (reference := reference_row(ranked)) is None:  # the user took that row out
+    if (reference := reference_row(ranked)) is None:  # the user removed that row
         return f"Of these, {label_of(leader)} predicts best."
 
     others, name = ranked.drop(index=[reference]), label_of(reference)

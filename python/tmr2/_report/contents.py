@@ -1,8 +1,8 @@
-"""What the report reads of a result.
+"""The parts of a result that the report reads.
 
-The results call the report, so it states its needs here and does not import their classes. Stored
-results are migrated to these forms when they load. A figure that a result lacks is an empty column,
-and the report leaves out any column that is empty.
+The result classes import the report, so it declares protocols here instead of importing them.
+Stored results are migrated to these forms when they load. A metric that a result lacks is an empty
+column, and the report omits empty columns.
 """
 
 from collections.abc import Hashable, Mapping, Sequence
@@ -28,24 +28,24 @@ class Procedure(TypedDict):
     is_refitted: bool
     has_groups: bool
     seed: int
-    splitter: str | None  # the name of the user's, or None if tmr2 made the splits
-    is_sampled: bool  # whether the reference was found on a sample of some split
-    is_agreement_held_out: bool  # whether label agreement is of the refits' test documents
-    n_topics: tuple[int, int]  # the fewest and the most that a refit had
+    splitter: str | None  # the name of the user's splitter, or None
+    is_sampled: bool  # whether the reference model used a sample of some split
+    is_agreement_held_out: bool  # whether label agreement uses the refits' test documents
+    n_topics: tuple[int, int]  # the minimum and maximum over the refits
     improvement: Literal["repair", "merge"] | None  # what `improve` would do with the model
-    options: dict[str, str]  # that the refits got beside the model's settings, as text
+    options: dict[str, str]  # the refits' options besides the model's settings, as text
 
 
 class Provenance(TypedDict):
-    """How a result came about."""
+    """How a result was produced."""
 
     model: Description
     version: str
-    # Of predictive R². Revision 1 had each model's own prior, phrases, no cap, and a baseline from
-    # the test documents.
+    # The revision of predictive R². Revision 1 used each model's own prior, included phrases, had
+    # no cap, and took its baseline from the test documents.
     revision: Literal[1, 2]
     n_term_folds: int | None
-    n_groups: int  # of documents, each with its own Φ
+    n_groups: int  # slices of the documents, each with its own Φ
     warnings: Sequence[Note]
     procedure: Procedure | None
     caveats: Sequence[str]  # where a stored result's columns differ from today's definitions
@@ -71,7 +71,7 @@ class DiagnosticsLike(Protocol):
     _n_labelled: int
     _gain_interval: tuple[float, float] | None
     _near_duplicates: Sequence[Sequence[Hashable]] | None  # None if they are not known
-    _dominant_documents: Sequence[Hashable]  # those that the cap cuts by much
+    _dominant_documents: Sequence[Hashable]  # documents that the cap reduces strongly
     _provenance: Provenance
     _typical_rows: Mapping[Hashable, Sequence[int]]
     _similarities: Similarities | None
@@ -80,23 +80,26 @@ class DiagnosticsLike(Protocol):
     def refitted(self) -> bool: ...
 
 
-# How a sweep chose: as docs/choosing.md describes, or "nothing" if no value has a gain. Sweeps of
-# format 1 chose by "heldout" R².
+# The rule by which a sweep chose; see docs/choosing.md. It is "nothing" if no value has a gain, and
+# "heldout" in sweeps of format 1.
 Rule: TypeAlias = Literal["peak", "plateau", "best", "labels", "nothing", "heldout"]
 
 
 class Recommendation(TypedDict):
-    """A sweep's choice. Rows go by their labels in its table, and None stands for unknown."""
+    """A sweep's choice.
+
+    Rows are identified by their labels in its table, and None means unknown.
+    """
 
     rule: Rule
     row: Hashable
     best: Hashable  # the row with the best prediction
     n_topics: int
-    alternatives: list[Hashable] | None  # the other rows that the documents cannot rule out
+    alternatives: list[Hashable] | None  # other rows that are not significantly worse
     n_scored: int  # how many rows have a score
     n_splits: int | None
     differ_in_preprocessing: bool
-    stable_topics: tuple[int, int] | None  # how many come back, and of how many
+    stable_topics: tuple[int, int] | None  # the numbers of stable topics and of all topics
 
 
 class SweepLike(Protocol):
@@ -128,20 +131,20 @@ def is_agreement_held_out(result: DiagnosticsLike) -> bool:
 
 
 def n_topics_of(result: DiagnosticsLike) -> int:
-    """Count the topics as a user would: without a bin of outliers, and once for all groups."""
+    """Count the topics as a user would: without the outliers, and once for all slices."""
     has_outliers = any(map(is_outlier_bin, result.topics.index))
     return result.score.n_topics // result._provenance["n_groups"] - has_outliers
 
 
 def real_topics(table: "DataFrame") -> "DataFrame":
-    """Drop the bin of outliers, and the slots that a nonparametric model keeps for dead topics."""
+    """Drop the outliers, and the slots that a nonparametric model keeps for dead topics."""
     is_used = table.filter(["prevalence", "n_documents"]).sum(axis="columns") > 0
     is_live = is_used | table["nearest_topic"].notna()
     return table[is_live & ~table.index.map(is_outlier_bin).to_numpy(bool)]
 
 
 def sizes_of(table: "DataFrame") -> "Series[float]":
-    """Give each topic's share of the documents or, in an older result, of the words."""
+    """Return each topic's share of the documents or, in an older result, of the words."""
     return table[first_with_figures(table, "share", "prevalence")]
 
 
@@ -154,7 +157,7 @@ def outliers_in(table: "DataFrame") -> "DataFrame":
 
 
 def outlier_share(table: "DataFrame") -> float:
-    """Give the size of the bin of outliers, or NaN if the model has none."""
+    """Return the share of outliers, or NaN if the model has no outlier topic."""
     return float(sizes_of(outliers_in(table)).sum(min_count=1))
 
 

@@ -1,4 +1,4 @@
-"""Which topics are in doubt, and why."""
+"""The tests that flag doubtful topics."""
 
 from __future__ import annotations
 
@@ -14,10 +14,11 @@ from tmr2._report.contents import DiagnosticsLike, has_figures, real_topics
 if TYPE_CHECKING:
     from pandas import Index
 
-# A topic is of no use below this share of the topics' mean gain. Chance is already out of the own
-# gain, which can therefore have a lower threshold. docs/study.md tests that.
+# A topic is flagged below this share of the topics' mean gain. The own gain is already corrected
+# for chance, so it has a lower threshold. docs/study.md tests both thresholds.
 _LEAST_SHARE_OF_MEAN = {"own_gain": 0.02, "gain": 0.1}
-# New documents may include too few of a topic's own to show what it knows. An evaluation has all.
+# A topic is tested only on this many documents, because a new corpus may have too few on its
+# subject. An evaluation has all of a topic's documents.
 _LEAST_DOCUMENTS = 20
 
 
@@ -28,8 +29,8 @@ class Doubt(NamedTuple):
     topics: Index
     fault_of_one: str
     fault: str
-    meaning: str  # a sentence on one such topic, for a reader who does not know the method
-    merit: str = ""  # what a topic does that passes, if passing shows that much
+    meaning: str  # explains the flag to a reader who does not know the method
+    merit: str = ""  # what passing the test shows, if anything
 
     def statement(self) -> str:
         n_topics = len(self.topics)

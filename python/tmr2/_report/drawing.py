@@ -1,4 +1,4 @@
-"""What all plots share: their colours, their axes, and labels that stay text."""
+"""Shared code of all plots: colours, axes, and labels that are never parsed as markup."""
 
 from collections.abc import Sequence
 
@@ -28,7 +28,7 @@ def legend_above(ax: Axes, n_columns: int) -> None:
     legend = ax.legend(
         frameon=False, ncols=n_columns, loc="lower right", bbox_to_anchor=(1, 1), fontsize="small"
     )
-    for text in legend.get_texts():  # one may name a model
+    for text in legend.get_texts():  # it may contain a model's name
         text.set(text=printable(text.get_text()), parse_math=False, usetex=False)
 
 

@@ -1,4 +1,4 @@
-"""The beginnings of the user's texts, for a page that was asked to quote them."""
+"""Excerpts from the user's texts, for a report that was asked to quote them."""
 
 import reprlib
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
@@ -18,7 +18,7 @@ _LENGTH = 200
 
 
 class Excerpts(NamedTuple):
-    texts: "Series[Any] | None"  # of the scored documents, under their labels
+    texts: "Series[Any] | None"  # the scored documents' texts, by label
 
     @classmethod
     def of(cls, texts: object, documents: DiagnosedDocuments, labels: "Index") -> Self:
@@ -38,7 +38,10 @@ class Excerpts(NamedTuple):
         )
 
     def of_row(self, labels: "Index", row: int) -> str:
-        """Quote a row of a public table. It is found by its label, since the user may sort that."""
+        """Quote a row of a public table.
+
+        Look it up by label, because the user may sort the table.
+        """
         if self.texts is not None and self.texts.index.is_unique:
             row = int(self.texts.index.get_indexer(labels[[row]])[0])
         return self.at(row)

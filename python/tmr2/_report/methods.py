@@ -1,4 +1,4 @@
-"""A paragraph for a paper."""
+"""The methods paragraph, for use in a paper."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -46,7 +46,7 @@ _SOURCES_OF_THETA = {
 
 
 def model_name(model: Description) -> str:
-    """A model's name, such as "LdaModel of gensim 4.4.0". It is empty for bare arrays."""
+    """Return a model's name, such as "LdaModel of gensim 4.4.0", or "" for plain arrays."""
     if model["toolkit"].startswith(f"{model['model']} "):
         return model["toolkit"]
     return " of ".join(filter(None, (model["model"], model["toolkit"])))
@@ -65,7 +65,8 @@ def paragraph(result: DiagnosticsLike, sweep: SweepLike | None) -> str:
         *_topic_measures(topics, result.diversity),
         *([] if sweep is None else _choice(sweep, n_topics_of(result))),
     ]
-    # The sentences above may not hold then, as when unseen documents were the training ones.
+    # A warning may invalidate the sentences above, as when the unseen documents were training
+    # documents.
     warnings = [f"[Resolve before publishing: {text}]" for text in provenance["warnings"]]
     references = [_JONES, _OWEN_AND_PERRY] if score.kind == "predictive" else [_JONES]
     if score._reference == "fit" and not math.isnan(score.reference_r2):
@@ -74,7 +75,7 @@ def paragraph(result: DiagnosticsLike, sweep: SweepLike | None) -> str:
 
 
 def _size_of(score: Score, topics: "DataFrame", provenance: Provenance) -> str:
-    """A model's size in words, such as "12 topics"."""
+    """Describe a model's size, such as "12 topics"."""
     if (n_groups := provenance["n_groups"]) > 1:
         size = quantity(score.n_topics // n_groups, "topic")
         return f"{size}, with word probabilities for each of {n_groups} groups of documents"
@@ -104,7 +105,7 @@ def _assignments(settings: Mapping[str, str]) -> str:
 
 
 def _choice(sweep: SweepLike, n_topics: int) -> Iterator[str]:
-    """Describe the sweep, without a claim that it chose a size which the model does not have."""
+    """Describe the sweep, and say so if it chose a different size from this model's."""
     choice, subject = sweep._recommendation, setting_in_words(sweep.setting)
     values = [value_in_words(sweep.setting, value) for value in sweep.table.index]
     if sweep.setting == N_TOPICS:

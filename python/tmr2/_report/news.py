@@ -1,4 +1,4 @@
-"""The findings of `tmr2.monitor` in plain sentences."""
+"""Plain-language summaries of the results of `tmr2.monitor`."""
 
 from typing import TYPE_CHECKING, Any
 

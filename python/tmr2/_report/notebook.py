@@ -1,4 +1,4 @@
-"""Results as a notebook shows them."""
+"""The HTML display of results in a notebook."""
 
 import html
 from collections.abc import Iterable
@@ -46,7 +46,7 @@ def diagnostics(result: DiagnosticsLike) -> str:
         for text in verdict.on_labels(result) + verdict.on_topics(result)
     ]
     ranked = topics.filter(_OF_TOPICS).sort_values("gain", ascending=False)
-    if not result.refitted:  # With its labels kept, even a random cluster looks stable.
+    if not result.refitted:  # With kept labels, even a random cluster looks stable.
         ranked = ranked.drop(columns="stability", errors="ignore")
     parts.append(_table("Topics, by gain", ranked))
     if has_figures(result.documents, "gain"):

@@ -1,4 +1,4 @@
-"""Renders a result as one self-contained page, without scripts."""
+"""Render a result as one self-contained HTML page, without scripts."""
 
 import base64
 import io
@@ -39,12 +39,12 @@ _MOST_PERIODS, _MOST_LINES = 36, 6
 
 
 class Groups(NamedTuple):
-    fit: "DataFrame"  # of every group
-    shares: "DataFrame"  # of as many groups as fit on the page
+    fit: "DataFrame"  # for every group
+    shares: "DataFrame"  # for as many groups as fit on the page
 
 
 class _Picture(NamedTuple):
-    """A chart as two data URIs. Shrunk to a phone's width, the wide one could not be read."""
+    """A chart as two data URIs, because the wide version is unreadable at a phone's width."""
 
     wide: str
     narrow: str
@@ -60,7 +60,7 @@ def render(
 ) -> str:
     score, provenance, topics = diagnostics.score, diagnostics._provenance, diagnostics.topics
     notes = dict.fromkeys(score.notes + diagnostics.likelihood.notes)
-    # The cards name the near-duplicates, and do so by the user's names.
+    # The cards already list the near-duplicates, under the user's names.
     alarms, shown_elsewhere = provenance["warnings"], "near-duplicate-topics"
     lines = verdict.lines_on_model(diagnostics)
     figures = [line.text for line in lines if line.role == "figure"]
@@ -140,7 +140,7 @@ def _templates() -> jinja2.Environment:
 
 
 def _scale(score: Score) -> dict[str, float] | None:
-    """Positions in percent along a line: from no topics to the reference, or of R² up to 1."""
+    """Return the marks of the scale in percent: baseline to reference model, or R² up to 1."""
     if math.isnan(score):
         return None
     if not math.isnan(score.relative_gain):
@@ -184,8 +184,8 @@ def _picture(draw: Callable[..., Axes], height: float, narrow_height: float = 0)
 
 
 def _svg(draw: Callable[..., Axes], width: float, height: float) -> str:
-    """A chart as an image, which can run no script whatever the terms in it are."""
-    # Text stays text, so the reader's fonts draw the scripts that matplotlib's lack.
+    """Render a chart as an image, so that no term in it can run a script."""
+    # Keep text as text, so that the reader's fonts can draw scripts that matplotlib's fonts lack.
     with rc_context({"svg.fonttype": "none", "svg.hashsalt": "tmr2"}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure = Figure(figsize=(width, height), layout="constrained")

@@ -20,7 +20,7 @@ from tmr2._tables.foreign import is_dataframe
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-# Each has a colour of its own.
+# Each group has its own colour, up to this number.
 _MOST_GROUPS = 8
 _COLUMNS = "share", "share_low", "share_high"
 
@@ -29,7 +29,7 @@ _COLUMNS = "share", "share_low", "share_high"
 def shares(
     table: object, *, topics: Iterable[Hashable] | None = None, n: int = 6, ax: Axes | None = None
 ) -> Axes:
-    """Plot the share of some topics in each group, with its interval. Periods run along a line.
+    """Plot the shares of some topics in each group, with intervals. Periods are joined by a line.
 
     Parameters
     ----------
@@ -100,7 +100,7 @@ def _chosen(table: DataFrame, topics: Any, n: int) -> list[Hashable]:
     by_topic = table.groupby(level=1, sort=False)
     gaps = by_topic["share_low"].max() - by_topic["share_high"].min()
     if topics is None:
-        # Where no intervals lie apart, the largest topics tell most.
+        # If all intervals overlap, show the largest topics.
         ranks = gaps.clip(lower=0) + 1e-6 * by_topic["share"].mean()
         return ranks.nlargest(n).index.tolist()
     known = gaps.index.tolist()

@@ -1,4 +1,4 @@
-"""The tables of the page, with each cell as text."""
+"""The tables of the report, with each cell formatted as text."""
 
 import math
 from collections.abc import Hashable, Iterable, Sequence
@@ -45,7 +45,7 @@ class Column(NamedTuple):
 
 
 def topics(diagnostics: DiagnosticsLike) -> list[Column]:
-    """List the figures of the largest topics, in the order of the page."""
+    """List the metrics of the largest topics, in the order of the report."""
     table, names = largest(diagnostics.topics, MOST_ROWS), topic_names(diagnostics.topics)
     return [
         _names("Topic", (names[topic] for topic in table.index)),
@@ -56,7 +56,7 @@ def topics(diagnostics: DiagnosticsLike) -> list[Column]:
         *(_figures(table, "Readability", "readability", ".2f") or _figures(table, "NPMI", "npmi")),
         *_figures(table, "c_v", "c_v", ".2f"),
         *_figures(table, "Exclusivity", "exclusivity", ".2f"),
-        # There is room for this only beside the figures of a diagnosis.
+        # Only the table of `diagnose` has room for this column.
         *([] if "own_gain" in table else _figures(table, "Partial R²", "partial_r2")),
     ]
 
@@ -162,7 +162,7 @@ def sweep(result: SweepLike) -> list[Column]:
 
 
 def _worst(table: DataFrame) -> DataFrame:
-    """The rows with the lowest gain or, if no row has a gain, with the largest errors."""
+    """Select the rows with the lowest gain or, if no row has a gain, with the largest errors."""
     if has_figures(table, "gain"):
         return table.dropna(subset="gain").nsmallest(N_WORST, "gain")
     return table.nlargest(N_WORST, "residual")
@@ -188,7 +188,7 @@ def _names(header: str, labels: Iterable[object]) -> Column:
 
 
 def _figures(table: DataFrame, header: str, name: str, form: str = ".3f") -> list[Column]:
-    """One column, or none where the table has no such figures."""
+    """Return a list with one column, or an empty list if the table has no such values."""
     if not has_figures(table, name):
         return []
     return [Column(header, [Cell(shown(value, form)) for value in table[name]])]

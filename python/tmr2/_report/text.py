@@ -1,4 +1,4 @@
-"""Users' terms and labels as words for a page or a plot."""
+"""Format users' terms and labels for a summary, a report or a plot."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 
 OUTLIERS = "Outliers"
-# The setting of a sweep over a list of numbers.
+# This is the setting of a sweep that was given a plain list of numbers.
 N_TOPICS = "n_topics"
 _MOST_SETS = 5
 _LABEL_LENGTH = 60
@@ -36,12 +36,12 @@ def summary_of(lines: Iterable[str], notes: Iterable[Note]) -> str:
 
 
 def is_outlier_bin(topic: Hashable) -> bool:
-    """Whether a topic is the bin of outliers, which BERTopic and HDBSCAN number -1."""
+    """Return whether a topic holds the outliers, which BERTopic and HDBSCAN number -1."""
     return str(topic) == "-1"
 
 
 def are_real(topics: Topics) -> NDArray[np.bool_]:
-    """Mark the topics that are neither the bin of outliers nor a slot for a dead topic."""
+    """Mark the topics that are neither the outliers nor a slot for a dead topic."""
     return np.asarray((topics.prior > 0) & ~np.fromiter(map(is_outlier_bin, topics.ids), bool))
 
 
@@ -59,7 +59,7 @@ def topic_names(topics: DataFrame) -> dict[Hashable, str]:
 
 
 def renamed(topics: DataFrame, names: Any) -> DataFrame:
-    """Put the user's names into the column ``label``. A topic may be given as text, as in JSON."""
+    """Put the user's names into the column ``label``. Topic ids may be strings, as in JSON."""
     if names is None:
         return topics
     if not (isinstance(names, Mapping) or is_series(names)):
@@ -81,7 +81,7 @@ def renamed(topics: DataFrame, names: Any) -> DataFrame:
 
 
 def topic_labels(topics: Topics, model: Description) -> list[str]:
-    """Label each topic as the toolkit does, or else as the user did, or else by its terms."""
+    """Label each topic with the toolkit's label, or else the user's label, or else its terms."""
 
     def label(topic: Hashable, terms: Sequence[object]) -> str:
         own = model["topic_labels"].get(topic)
@@ -99,7 +99,7 @@ def default_label(topic: Hashable, top_terms: Sequence[object]) -> str:
 
 
 def listing(items: Sequence[object], most: int) -> str:
-    """The items in words, such as "a, b and c" or "a, b and 7 more"."""
+    """Join items as in "a, b and c" or "a, b and 7 more"."""
     *first, last = map(str, items[:most])
     if items[most:]:
         first, last = [*first, last], f"{len(items) - most:,} more"
@@ -107,7 +107,7 @@ def listing(items: Sequence[object], most: int) -> str:
 
 
 def label_of(value: object) -> str:
-    """The label of a document or a group, as text."""
+    """Format the label of a document or a group."""
     import pandas as pd
 
     if isinstance(value, tuple):
@@ -130,16 +130,16 @@ def short_label(label: object) -> str:
 
 
 def shortened(text: str, length: int) -> str:
-    """The text cut to this length, between two words if it can be."""
+    """Shorten a text to this length, at a word boundary if possible."""
     if len(text) <= length:
         return text
-    # Some scripts have no spaces.
+    # Some writing systems have no spaces.
     cut = max(text.rfind(gap, max(length - 20, length // 3), length) for gap in " _")
     return text[: cut if cut > 0 else length - 1].rstrip(".,:") + "…"
 
 
 def listing_of_sets(sets: Sequence[str]) -> str:
-    """Sets of topics that are each in words already, or the first few of them."""
+    """Join the first few of these formatted sets of topics."""
     more = f"; and {len(sets) - _MOST_SETS} more sets" if sets[_MOST_SETS:] else ""
     return "; ".join(sets[:_MOST_SETS]) + more
 
@@ -166,17 +166,17 @@ def shown(value: Any, form: str = ".3f") -> str:
 
 
 def gap_to(table: DataFrame) -> str:
-    """The name of the row that gaps are measured from. One that failed in a fold may lead it."""
+    """Name the row from which differences are measured. A model with a failed fold may beat it."""
     reference = reference_row(table)
     is_behind = reference is not None and (table["difference"] > 0).any()
     return label_of(reference) if is_behind else "the best"
 
 
 def reference_row(table: DataFrame) -> Hashable | None:
-    """The row from which the differences are measured."""
+    """Return the row from which the differences are measured."""
     gaps = table.filter(["difference", "difference_low", "difference_high"])
     exact = table[(gaps == 0).all(axis="columns")]
-    if "n_documents" in exact:  # its twin may have failed in a fold
+    if "n_documents" in exact:  # an identical model may have failed in a fold
         exact = exact.nlargest(1, "n_documents")
     return next(iter(exact.index), None)
 

@@ -1,7 +1,7 @@
-"""A map on which topics that are alike lie near each other.
+"""A map that places similar topics near each other.
 
-The topics take the cells of a grid. Most pairs are equally unlike, so a free layout would pile
-many topics on top of each other.
+The topics occupy the cells of a grid. Most pairs are equally dissimilar, so a free layout would
+pile many topics on top of each other.
 """
 
 import math
@@ -18,9 +18,9 @@ from tmr2._report.text import topic_names
 from tmr2._tables.arrays import Floats
 from tmr2._tables.rows import Positions
 
-# The columns, and the most topics, on a wide and on a narrow page.
+# The number of columns and the maximum number of topics, for a wide and a narrow page.
 WIDE, NARROW = (6, MOST_ON_MAP), (3, 21)
-# A line joins a topic to each of its two most similar ones, from this similarity on.
+# A line joins a topic to each of its two most similar topics that reach this similarity.
 _LEAST_FOR_LINE = 0.2
 _ROW_HEIGHT = 0.72  # in inches
 
@@ -61,13 +61,13 @@ def draw(result: DiagnosticsLike, *, ax: Axes) -> Axes:
 
 
 def cells_for(cosines: Floats, cells: Floats) -> Positions:
-    """Give each topic a cell, so that the distances between similar topics add up to little."""
+    """Assign each topic a cell, so as to minimise the distances between similar topics."""
     from scipy.cluster.hierarchy import leaves_list, linkage
 
     n_topics, n_cells = len(cosines), len(cells)
     order = leaves_list(linkage(1 - cosines[np.triu_indices(n_topics, 1)], "average"))
     taken = np.linspace(0, n_cells - 1, n_topics).round().astype(np.intp)
-    # A spare cell is held by a topic that is like no other.
+    # A spare cell holds a dummy topic whose similarities are zero.
     cell_of = np.concatenate([taken[np.argsort(order)], np.setdiff1d(range(n_cells), taken)])
     weights = np.pad(np.square(cosines), (0, n_cells - n_topics))
     distances = np.linalg.norm(cells[:, None] - cells, axis=2)

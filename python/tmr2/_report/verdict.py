@@ -1,4 +1,4 @@
-"""The verdicts in plain sentences: on a model, and on its topics."""
+"""The verdict on a model and on its topics, in plain sentences."""
 
 from __future__ import annotations
 
@@ -25,13 +25,13 @@ from tmr2._report.text import (
     topic_names,
 )
 
-# From this relative gain on, other topics would hardly be better.
+# Above this relative gain, `improve` is unlikely to find much better topics.
 _WELL_FITTED = 0.9
 _MOST_TOPICS, _MOST_DOCUMENTS = 12, 5
 
 
 class Line(NamedTuple):
-    """A sentence of the verdict. Its role tells where it stands on the page."""
+    """A sentence of the verdict. Its role decides where it appears in the report."""
 
     role: Literal["headline", "caution", "advice", "figure"]
     text: str
@@ -116,7 +116,7 @@ def _on_score(result: DiagnosticsLike) -> Iterator[Line]:
         f"{quantity(score.n_documents, 'document')} was predicted by {how}.",
     )
     fewest, most = procedure["n_topics"]
-    if not fewest <= score.n_topics <= most:  # as when fewer documents make fewer clusters
+    if not fewest <= score.n_topics <= most:  # fewer documents may give fewer clusters
         span = f"{fewest:,}" if fewest == most else f"{fewest:,} to {most:,}"
         yield Line(
             "caution",
@@ -131,7 +131,7 @@ def _is_short_of_reference(score: Score) -> bool:
 
 
 def on_labels(result: DiagnosticsLike) -> list[str]:
-    """How far the topics agree with the user's labels, if there are any."""
+    """Say how well the topics agree with the user's labels, if there are any."""
     if math.isnan(result.label_agreement):
         return []
     kind = "held-out document" if is_agreement_held_out(result) else "document"
@@ -142,7 +142,7 @@ def on_labels(result: DiagnosticsLike) -> list[str]:
 
 
 def on_coherence(result: DiagnosticsLike) -> list[str]:
-    """Give the mean c_v, if it was asked for."""
+    """Report the mean c_v, if it was requested."""
     if not has_figures(result.topics, "c_v"):
         return []
     c_v, c_npmi = real_topics(result.topics)[["c_v", "c_npmi"]].mean()
@@ -150,7 +150,7 @@ def on_coherence(result: DiagnosticsLike) -> list[str]:
 
 
 def on_topics(result: DiagnosticsLike) -> list[str]:
-    """Which topics are doubtful, and why."""
+    """Say which topics are doubtful, and why."""
     if math.isnan(result.score):
         return []
     names = {topic: f"“{name}”" for topic, name in topic_names(result.topics).items()}

@@ -1,1 +1,1 @@
-"""Choosing between models: splits of a corpus, the runner of fits, and the rankings."""
+"""Model selection: splitting a corpus, running fits, and ranking the results."""

@@ -1,8 +1,9 @@
-"""Keeps the result of each fit in a folder, under a fingerprint of what went into it.
+"""Cache the result of each fit in a folder, under a fingerprint of its inputs.
 
-No fingerprint can cover all that a user's code reads. So its entries belong to a *generation*,
-which stands for one behaviour of that code, and a generation is used only once one of its fits has
-been repeated. Entries of different behaviours can then share a folder and never be mixed.
+No fingerprint can cover everything that a user's code reads. So the entries of such code belong to
+a *generation*, which represents one behaviour of that code. A generation is used only after one of
+its fits has been reproduced. Entries from different behaviours can therefore share a folder without
+being mixed.
 """
 
 import contextlib
@@ -29,12 +30,12 @@ from tmr2._selection.fingerprints import Fingerprint, fingerprint_of
 from tmr2._selection.fitting import FoldResult, Task, run_task
 from tmr2._tables.arrays import Csr
 
-# An entry starts with its checksum, its generation, and the seconds that a repeat would take.
+# An entry starts with its checksum, its generation, and the seconds that repeating it would take.
 _HEADER = struct.Struct("<32s16sd")
 _WITHOUT_USER_CODE = bytes(16)
 # A worker has fewer threads than this process, which may change a toolkit's rounding.
 _TOLERANCE = 1e-6
-# The fields on which a fit's result depends.
+# A fit's result depends on these fields.
 _OF_CANDIDATE = (
     "fit",
     "settings",
@@ -50,7 +51,7 @@ _OF_CANDIDATE = (
 
 class Entry(NamedTuple):
     path: Path
-    generations: Sequence[bytes]  # that may be read. A new entry is written under the first.
+    generations: Sequence[bytes]  # readable generations; new entries use the first
 
 
 class Cache:
@@ -63,11 +64,11 @@ class Cache:
             tempfile.TemporaryFile(dir=self._folder).close()
         except OSError as error:
             raise InputError(f"cache must be a folder that can be written to: {error}") from error
-        # For each family of tasks, the generations that hold. New entries join the first.
+        # The verified generations of each family of tasks. New entries join the first.
         self._generations: dict[Hashable, list[bytes]] = {}
 
     def entries_for(self, tasks: Sequence[Task]) -> list[Entry]:
-        """Find each task's entry, and repeat the fits that must prove a user's code unchanged."""
+        """Find each task's entry, and repeat fits to verify that a user's code is unchanged."""
         # The tasks of a call share their corpus, which is read once.
         known: dict[int, tuple[object, Fingerprint]] = {}
         keys = [self._key_of(task, known) for task in tasks]
@@ -96,7 +97,7 @@ class Cache:
     def save(self, entry: Entry, result: FoldResult) -> None:
         import cloudpickle
 
-        # A fit of one topic is the same under most settings, so it proves little.
+        # A fit with one topic is the same under most settings, so it cannot verify a generation.
         is_telling = result.unseen and result.unseen.batches[0].topics.phi.shape[0] > 1
         generation, seconds = entry.generations[0], result.seconds if is_telling else math.inf
         try:
@@ -106,14 +107,14 @@ class Cache:
                 (draft := scratch / "draft").touch(mode=0o600)  # it has the counts of documents
                 draft.write_bytes(header + content)
                 draft.replace(entry.path)
-        except Exception as error:  # such as a full disk, for which no fit should be lost
+        except Exception as error:  # a full disk must not lose a fit
             reason = getattr(error, "strerror", None) or type(error).__name__
             self._run.notes.add("cache-not-written", reason=reason)
 
     def _key_of(
         self, task: Task, known: dict[int, tuple[object, Fingerprint]]
     ) -> tuple[Path, bool]:
-        """Give the file of a task, and whether the task runs any code of the user's."""
+        """Return the file of a task, and whether the task runs any code of the user's."""
         candidate, run = task.candidate, self._run
         parts = [sys.version_info[:2], np, scipy, run_task, run.drop_empty, run.documents]
         parts += [*task.split, task.seed, task.inspect, task.measures_traits]
@@ -123,7 +124,7 @@ class Cache:
             for part in parts:
                 if id(part) not in known:
                     known[id(part)] = part, fingerprint_of(part)
-        except Exception as error:  # whatever an object raises when it is pickled
+        except Exception as error:  # pickling may raise anything
             raise InputError(
                 "the cache could not tell if this function or corpus had changed, since it has a "
                 f"part that cannot be pickled ({error}). Make that part inside the function, or "
@@ -131,13 +132,13 @@ class Cache:
             ) from error
         digests, flags = zip(*(known[id(part)][1] for part in parts), strict=True)
         has_user_code = any(flags) or not candidate.is_template
-        # Two methods of one call may differ only in what their fingerprints miss.
+        # Two methods in one call may have equal fingerprints and still differ.
         name = ascii(candidate.name).encode() * has_user_code
         key = hashlib.sha256(b"".join([*digests, name])).hexdigest()
         return self._folder / f"{key}.fit", has_user_code
 
     def _proven(self, members: Sequence[tuple[Task, Path]]) -> list[bytes]:
-        """Repeat the quickest fit of each generation, and list the generations that match."""
+        """Repeat the fastest fit of each generation, and list the generations that reproduce."""
         quickest: dict[bytes, tuple[float, Task, Path, FoldResult]] = {}
         for task, path in members:
             with contextlib.suppress(OSError, struct.error), path.open("rb") as stream:
@@ -159,7 +160,7 @@ class Cache:
 
 
 def _are_alike(cached: FoldResult, repeat: FoldResult) -> bool:
-    """Test whether two results have the same counts and topics, and so the same figures."""
+    """Return whether two results have the same counts and topics, and so the same scores."""
     if not (cached.unseen and repeat.unseen and cached.corpus is not None):
         return False
     assert repeat.corpus is not None

@@ -1,4 +1,4 @@
-"""From what a user passes, a template or a function, to a `Candidate` that the runner can fit."""
+"""Convert a user's model or training function to a `Candidate` that the runner can fit."""
 
 import dataclasses
 import inspect
@@ -34,10 +34,10 @@ Name = TypeVar("Name", bound=Hashable)
 def candidates_of(
     methods: Mapping[Any, tuple[Any, object]], options: Mapping[str, object], c_v: object, run: Run
 ) -> tuple[list[Candidate], list[SplittableCorpus]]:
-    """Make a candidate of each template or function ``train(documents, seed)`` with its corpus.
+    """Make a candidate from each model or function ``train(documents, seed)`` and its corpus.
 
-    Candidates that share a corpus share its copy in memory, and each copy is returned once.
-    Groups and labels are paired with the first, so a corpus with an index comes before any without.
+    Candidates with the same corpus share one copy in memory, and each copy is returned once. Groups
+    and labels are aligned with the first corpus, so corpora with an index come first.
     """
     options, candidates, corpora = dict(options), [], dict[int, SplittableCorpus]()
     if isinstance(authors := options.get("doc2author"), Mapping):
@@ -65,7 +65,7 @@ def candidates_of(
 
 
 def _as_texts(given: object) -> object:
-    """Keep the texts of ``c_v`` for all fits, and refuse counts before any fit is made."""
+    """Keep the texts of ``c_v`` for all fits, and reject counts before any fit starts."""
     if is_frame(given):  # Only a pipeline knows which of its columns has the texts.
         return given
     is_held = isinstance(given, list) or is_series(given) or is_matrix(given)
@@ -76,14 +76,14 @@ def _as_texts(given: object) -> object:
 
 
 def _known_options(method: object, candidate: Candidate) -> Collection[str] | None:
-    """List the options that a fitted template has. Any other method shows them by its first fit."""
+    """List the options that a fitted model accepts. Other methods need a first fit to show them."""
     if not candidate.is_fitted:
         return None
     return {*options_of(method, candidate), *candidate.takes, *candidate.used_options}
 
 
 def require_single_words(candidates: Iterable[Candidate]) -> None:
-    """Refuse a vectorizer of n-grams alone before it is fitted. A sweep may vary that setting."""
+    """Reject a vectorizer of only n-grams before fitting. A sweep may vary that setting."""
     for candidate in candidates:
         vectorizer: Any = candidate.vectorizer
         if vectorizer and isinstance(vectorizer.analyzer, str) and vectorizer.ngram_range[0] > 1:
@@ -114,10 +114,10 @@ def by_function(
 def _bound(
     candidate: Candidate, name: Hashable, corpus: SplittableCorpus, options: Mapping[str, object]
 ) -> Candidate:
-    """Give a candidate its name, its corpus in memory, and the user's options."""
+    """Attach a name, an in-memory corpus and the user's options to a candidate."""
     values: dict[str, object] = {}
     for key, given in options.items():
-        # A registered function may mean anything by one of these names, such as word vectors.
+        # A registered function may use one of these names for something else, such as word vectors.
         covers_corpus = index_of(given) or _n_rows(given) == corpus.n_documents
         if key == "time_slice" and _n_rows(given):
             values[key] = _SliceSizes.of(given, corpus)
@@ -157,7 +157,7 @@ class _SliceSizes:
 
 
 def _keywords_of(train: Callable[..., object], options: Mapping[str, object]) -> tuple[str, ...]:
-    """The options with rows that a user's function names. One that it has bound is its own."""
+    """List the per-document options that a user's function takes and has not bound itself."""
     try:
         parameters = inspect.signature(train).parameters if options else {}
     except ValueError:  # a function that is not written in Python
@@ -171,7 +171,7 @@ def _keywords_of(train: Callable[..., object], options: Mapping[str, object]) ->
 
 
 def _n_rows(value: Any) -> int:
-    """The length of a list, an array or a table, and 0 for a single value."""
+    """Return the length of a list, an array or a table, or 0 for a single value."""
     if shape := getattr(value, "shape", ()):
         return int(shape[0])
     return len(value) if isinstance(value, Sized) and not isinstance(value, str | Mapping) else 0
@@ -193,7 +193,7 @@ def _require_same_documents(clustering: WholeBatch, corpus: object, n_documents:
 def with_corpora(
     entries: Mapping[Name, object], corpus: object, argument: str, example: str
 ) -> dict[Name, tuple[object, object]]:
-    """Each entry with its own corpus or else the shared one, which can be read more than once."""
+    """Pair each entry with its own corpus, or else with a rereadable form of the shared corpus."""
     if not isinstance(entries, Mapping) or not entries:
         raise InputError(
             f'{argument} must be a mapping such as {{"lda": {example}}}, and not empty.'
@@ -210,7 +210,7 @@ def _rereadable_if_stream(corpus: object) -> object:
 
 
 def require_accepted(options: Collection[str], accepted: Iterable[Collection[str] | None]) -> None:
-    """Refuses an option that none of the models has. A model that is missing might have it."""
+    """Reject an option that no model accepts. A model that is not fitted yet may accept any."""
     each = [options if names is None else names for names in accepted]
     if unused := set(options).difference(*each):
         raise TypeError(f"unexpected keyword {min(unused)!r}: none of the models has this option")

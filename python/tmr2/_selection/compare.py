@@ -1,4 +1,4 @@
-"""Several models in one table."""
+"""Compare several fitted models in one table."""
 
 import contextlib
 import math
@@ -53,26 +53,27 @@ def compare(
 ) -> "DataFrame":
     """Score several fitted models, from any toolkits, in one table.
 
-    It warns if their counts differ, because their R² then measure different things. An adapter's
-    option goes to those of the models that have it.
+    A warning is issued if the models' counts differ, because their R² values are then not
+    comparable. Each adapter option is passed to the models that accept it.
 
     Parameters
     ----------
     models : mapping
-        From a name to a model. A model that takes the documents in its own form is given as
-        ``(model, corpus)``.
+        Maps a name to a model. For a model that needs the documents in its own form, give ``(model,
+        corpus)``.
     corpus : object, optional
         The documents, for the models that come without a corpus.
     predictive : bool, default False
-        Whether to rank the models by predictive R², on documents that none has seen. Otherwise
-        R² is in-sample, and the rows keep their order.
+        Whether to rank the models by predictive R², on documents that none of them has seen.
+        Otherwise R² is in-sample, and the rows keep their order.
     vocabulary : {"own", "common", "union"}, optional
-        The terms that are scored: each model's ``"own"``, which is the default in-sample, or those
-        that all have in ``"common"``. The default with ``predictive=True`` is ``"union"``, as in
-        `cross_validate`.
+        The terms to score. ``"own"`` uses each model's own terms, and is the in-sample default.
+        ``"common"`` uses the terms that all models know. ``"union"`` works as in `cross_validate`,
+        and is the default with ``predictive=True``.
     $term_folds
     seed : int, default 0
-        Fixes the deal of the terms. It and ``term_folds`` are taken only with ``predictive=True``.
+        The seed for assigning terms to folds. ``seed`` and ``term_folds`` are accepted only with
+        ``predictive=True``.
     $threads
     $progress
     $drop_empty
@@ -82,15 +83,15 @@ def compare(
     Returns
     -------
     pandas.DataFrame
-        A row for each model, with the columns ``r2``, ``baseline``, ``gain``, ``ceiling``,
+        One row per model, with the columns ``r2``, ``baseline``, ``gain``, ``ceiling``,
         ``normalized_r2``, ``n_topics``, ``n_documents``, ``n_terms``, ``n_tokens``, ``kind`` and
-        ``notes``, which are those of `Score`. All warnings are also in its ``attrs["notes"]``.
-        On shared terms, ``coverage`` is the share of a model's tokens that remain.
+        ``notes``, as defined in `Score`. ``attrs["notes"]`` collects all warnings. If the models
+        are scored on shared terms, ``coverage`` is the share of a model's tokens that remain.
 
-        A predictive table has the best first. It adds ``rank``, ``calibration``, and
-        ``predictive_r2`` with its ``predictive_standard_error``, which ``r2`` and
-        ``standard_error`` equal here. Each model's ``difference`` from the best has its paired
-        ``difference_standard_error``, and a 95% interval from ``difference_low`` to
+        A predictive table is sorted with the best model first. It adds ``rank``, ``calibration``,
+        ``predictive_r2`` and ``predictive_standard_error``; ``r2`` and ``standard_error`` repeat
+        the last two. ``difference`` is each model's R² minus the best model's, with a paired
+        ``difference_standard_error`` and a 95% interval from ``difference_low`` to
         ``difference_high``.
 
     See Also
@@ -182,7 +183,7 @@ def _ranked(
     first = next(iter(documents.values()))
     differing = [name for name in models if not documents[name].is_paired_with(first)]
     _warn_of_other_counts(scores, differing, run)
-    table = results.table().drop(columns="relative_gain")  # which needs the training documents
+    table = results.table().drop(columns="relative_gain")  # it needs training documents
     table["notes"] = [score.notes for score in scores.values()]
     return table.sort_values("rank", kind="stable")
 
@@ -193,7 +194,7 @@ def _run_each(
     options: Mapping[str, object],
     run: Run,
 ) -> tuple[dict[Name, Result], dict[Name, Notes]]:
-    """Each model's result and notes. The first model that is refused ends the call."""
+    """Return each model's result and notes. The first error ends the call."""
     results, notes = {}, {name: Notes() for name in models}
     for name, (model, corpus) in run.track(models.items(), len(models), "models"):
         with _naming(name, notes[name], run) as part:
@@ -203,7 +204,7 @@ def _run_each(
 
 @contextlib.contextmanager
 def _naming(name: Hashable, notes: Notes, run: Run) -> Iterator[Run]:
-    """A run with one model's notes, whose errors and warnings reach the user under its name."""
+    """Yield a run for one model, whose errors and warnings are prefixed with the model's name."""
     with naming(name):
         yield run.part(notes)
     run.notes.warn_of(notes, name)
@@ -231,7 +232,7 @@ def _measure(documents: Iterable[Batch], run: Run) -> tuple[Score, SquareSums]:
 
 
 def _warn_of_other_counts(scores: dict[Name, Score], differing: list[Name], run: Run) -> None:
-    """Warns of the models whose counts differ from the first one's."""
+    """Warn about the models whose counts differ from the first model's."""
     if not differing:
         return
     sizes = "; ".join(
@@ -242,7 +243,7 @@ def _warn_of_other_counts(scores: dict[Name, Score], differing: list[Name], run:
 
 
 def _fingerprint(score: Score, sums: SquareSums) -> tuple[float, ...]:
-    """Sums that depend on all the counts, but not on the order of documents or terms."""
+    """Return sums that depend on all the counts, but not on the order of documents or terms."""
     mixed = float((sums.terms * np.sqrt(sums.weighted_terms)).sum())
     return score.n_documents, score.n_tokens, score.ss_total, sums.squared_lengths, mixed
 

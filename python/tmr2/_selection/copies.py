@@ -1,4 +1,4 @@
-"""Finds copies and near-copies of documents, such as retweets, in about linear time."""
+"""Find duplicate and near-duplicate documents, such as retweets, in about linear time."""
 
 import itertools
 from collections.abc import Sequence
@@ -16,20 +16,21 @@ from tmr2._tables.arrays import Csr
 from tmr2._tables.rows import Positions
 from tmr2._tables.shares import normalize_rows, row_sums, with_data
 
-# Documents are copies if Σ min / Σ max of their counts is at least this.
+# Documents are duplicates if Σ min / Σ max of their counts is at least this value.
 _LEAST_SIMILARITY = 0.8
-# MinHash. A pair at that similarity shares none of the bands once in 38,000 times.
+# MinHash parameters. A pair at that similarity is missed once in 38,000 times.
 _N_BANDS, _HASHES_IN_BAND = 20, 4
-# It sees only so many tokens of one term in a document, which bounds its work.
+# MinHash sees at most this many tokens of one term in a document, which bounds its work.
 _MOST_REPEATS = 16
-# A model's filters leave many short documents with the same few words, although they are no copies.
+# A model's filters reduce many different short documents to the same few words, so those are
+# compared on their raw words.
 _LEAST_OWN_TOKENS = 4
-# With so many tokens for each term, even independent documents on one subject can be similar.
+# With this many tokens per term, even independent documents on one subject can be similar.
 _MANY_REPEATS, _CHANCE = 2, 1e-6
 
 
 def copy_numbers(candidates: Sequence[Candidate]) -> Positions:
-    """Give each document a number that it shares with those that any candidate takes for copies."""
+    """Number the documents so that duplicates, according to any candidate, share a number."""
     corpora = {id(candidate.corpus): candidate.corpus for candidate in candidates}
     plain = {key: plain_counts(corpus) for key, corpus in corpora.items()}
     views: list[Csr] = []
@@ -64,7 +65,7 @@ def _pairs_of_copies(counts: Csr) -> Positions:
 
 
 def _tokens(counts: Csr) -> Csr:
-    """Give each repeat of a term its own column, so that Jaccard's similarity is Σ min / Σ max."""
+    """Put each repeat of a term in its own column, so that Jaccard similarity is Σ min / Σ max."""
     repeats = np.minimum(np.ceil(counts.data), _MOST_REPEATS).astype(np.intp)
     starts = np.append(0, np.cumsum(repeats))
     n_columns = np.zeros(counts.shape[1], np.intp)
@@ -84,7 +85,7 @@ def _linked(n_documents: int, pairs: Positions) -> Positions:
 
 
 def _candidates(counts: Csr) -> Positions:
-    """Find the pairs of documents that may be copies, as two rows.
+    """Find the pairs of documents that may be duplicates, as an array with two rows.
 
     Only neighbours within a band are paired, which bounds their number.
     """
@@ -101,7 +102,8 @@ def _candidates(counts: Csr) -> Positions:
 
     pair_codes = []
     for keys, next_keys in itertools.pairwise(band() for _ in range(_N_BANDS + 1)):
-        # Within a band, the next band and then the counts bring the most similar ones together.
+        # Within a band, sort by the next band and then by the counts, so that similar documents are
+        # adjacent.
         fingerprints = (shares @ random.random(counts.shape[1]))[rows]
         order = np.lexsort((fingerprints, next_keys, keys))
         shared = np.flatnonzero(keys[order[:-1]] == keys[order[1:]])
@@ -110,13 +112,13 @@ def _candidates(counts: Csr) -> Positions:
 
 
 def _are_copies(first: Csr, second: Csr) -> NDArray[np.bool_]:
-    """Test each pair of rows for similar counts, and for counts too similar to be independent."""
+    """Test each pair of rows for counts that are similar, and too similar to be independent."""
     n_first, n_second, both = row_sums(first), row_sums(second), first + second
     shared, n_terms = row_sums(first.minimum(second)), np.diff(both.indptr)
     are_similar = shared / (n_first + n_second - shared) >= _LEAST_SIMILARITY
 
-    # The lower tail of Pearson's test that two samples come from one distribution.
-    with np.errstate(all="ignore"):  # for counts so near to zero that the test does not apply
+    # This is the lower tail of Pearson's test that two samples come from one distribution.
+    with np.errstate(all="ignore"):  # counts near zero make the test undefined
         ratios = np.sqrt(n_second / n_first)[:, None]
         gaps = Csr(first.multiply(ratios) - second.multiply(1 / ratios))
         statistics = row_sums(Csr(gaps.power(2).multiply(with_data(both, 1 / both.data))))

@@ -1,4 +1,4 @@
-"""A corpus in memory, from which rows can be taken in the form that the user gave."""
+"""A corpus in memory, from which rows can be selected in the user's original form."""
 
 from typing import Any
 
@@ -24,7 +24,7 @@ from tmr2._tables.table import Table, long_columns_of
 
 
 class SplittableCorpus:
-    """The documents, with the index by which the user's values for them are paired."""
+    """The documents, with the index that aligns the user's per-document values."""
 
     def __init__(self, given: Any, run: Run) -> None:
         self._given, self.documents, self._run = given, _in_memory(given, run), run
@@ -35,7 +35,7 @@ class SplittableCorpus:
         return bool(index_of(self._given) or n_numbered(self._given))
 
     def paired(self, name: str, values: Any) -> object:
-        """Put a value for each document into the order of the documents, and keep its form."""
+        """Reorder per-document values to match the documents, and keep their type."""
         values = values if is_series(values) else as_native(values, name)
         if not getattr(values, "shape", ()):
             values = PerDocument.listed(name, values).values.tolist()
@@ -52,7 +52,7 @@ class SplittableCorpus:
         return KnownLabels.of(labels, documents, self._run.notes)
 
     def group_numbers(self, groups: Any) -> Positions:
-        """Give each document the number of its group, from 0 in the order of the sorted labels."""
+        """Return each document's group number, from 0 in the order of the sorted labels."""
         given = PerDocument.listed("groups", groups, keys_of(index_of(self._given)))
         given = self._in_order(given)
         if given.size != self.n_documents:
@@ -85,7 +85,7 @@ def _in_memory(given: Any, run: Run) -> Any:
         return given
     given = as_native(given, "corpus")
     if is_matrix(given):
-        # Rows keep the type and dtype that the user's toolkit expects, once they are known safe.
+        # After validation, the rows keep the type and dtype that the user's toolkit expects.
         Rows.of(as_counts(given, "corpus"), "corpus").tidy(run)
         return given if isinstance(given, np.ndarray) else given.tocsr()
     return rereadable(given)

@@ -1,4 +1,4 @@
-"""Compares ways to fit a model, each refitted on every fold of one corpus."""
+"""Compare ways to fit a model, by refitting each on every fold of one corpus."""
 
 import dataclasses
 import os
@@ -52,28 +52,29 @@ def cross_validate(
     model_options: Mapping[str, object] | None = None,
     **options: Unpack[Options],
 ) -> "DataFrame":
-    """Rank ways to fit a model by predictive R², with every document held out once.
+    """Rank several models by cross-validated predictive R².
 
-    A fit that fails is reported by a warning, and the others go on. Ctrl-C returns what has
-    finished. An adapter's option goes to those of the models that have it.
+    Every model is refitted on each training fold. If a fit fails, a warning is issued and the other
+    fits continue. Ctrl-C returns the results so far. Each adapter option is passed to the models
+    that accept it.
 
     Parameters
     ----------
     methods : mapping
-        From a name to a model, fitted or not, which is refitted with its own settings; or to a
-        function ``train(documents, seed)``, which returns a model. Its ``documents`` are those
-        outside one fold: rows of a matrix, table or Series, and otherwise a list. A method that
-        needs them in another form is given as ``(method, corpus)``.
+        Maps a name to a model or a function. A model, fitted or not, is refitted with its own
+        settings. A function ``train(documents, seed)`` returns a fitted model. Its ``documents``
+        are the training documents of one fold, as rows of the matrix, table or Series, or else as a
+        list. For a method that needs the documents in another form, give ``(method, corpus)``.
     corpus : object, optional
-        All documents, in a form in which the models can be scored. Leave it out if each method
-        comes with its own, or is a model that keeps them.
+        All documents, in a form in which the models can be scored. Leave it out if each method has
+        its own corpus, or is a model that keeps its documents.
     $folds
     $groups
     $labels
     $c_v
     seed : int, default 0
-        Fixes the folds of documents and of terms. The fits of the folds get ``seed``,
-        ``seed + 1`` and so on.
+        The seed for the folds of documents and of terms. The fits get ``seed``, ``seed + 1`` and so
+        on.
     $n_jobs
     $cache
     $vocabulary
@@ -87,11 +88,12 @@ def cross_validate(
     Returns
     -------
     pandas.DataFrame
-        The predictive table of `compare`, pooled over the folds. Its intervals allow for
-        refitting. It adds ``relative_gain``, as in `Score`, and ``refitted``, which is false for
-        a clustering whose labels were kept. With ``labels`` it has ``label_agreement``, as in
-        `Diagnostics`. With ``c_v`` it has ``c_v`` and ``c_npmi``, as means over the topics and the
-        folds. ``attrs["interrupted"]`` tells if fits are missing because the run was stopped.
+        The predictive table of `compare`, pooled over the folds. Its intervals include the
+        variation between refits. It adds ``relative_gain``, as in `Score`, and ``refitted``, which
+        is false for a clustering whose labels were kept. ``labels`` adds the column
+        ``label_agreement``, as in `Diagnostics`. ``c_v`` adds the columns ``c_v`` and ``c_npmi``,
+        averaged over topics and folds. ``attrs["interrupted"]`` is true if fits are missing because
+        the run was stopped.
 
     Examples
     --------
@@ -116,7 +118,8 @@ def cross_validate(
     splits, copy_of = splits_of(corpora[0], candidates, folds, groups, known, seed, run)
     results = Results([*given], splits, copy_of, metric, run, known, vocabulary)
 
-    # The refits of kept labels are pooled counts, which lack the words that the toolkit shows.
+    # A clustering with kept labels is refitted as pooled counts, which lack the toolkit's top
+    # terms.
     of_kept_labels: dict[Hashable, Mapping[str, float]] = {}
     for at, (name, (method, _)) in enumerate(given.items()):
         if (candidate := candidates[at]).clustering and candidate.texts is not None:

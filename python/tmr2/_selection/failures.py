@@ -1,4 +1,4 @@
-"""Fits that failed, in words that a result or a page may keep."""
+"""Describe failed fits without quoting documents, so that a result or report can store the text."""
 
 import re
 from collections.abc import Collection, Iterable, Sequence
@@ -7,9 +7,10 @@ from tmr2._corpus.forms import is_matrix, iterate
 from tmr2._report.text import listing
 from tmr2._tables.foreign import as_frame, is_frame
 
-# A failure's message is kept up to this length, or up to where it quotes a document.
+# An error message is cut at this length, or where it first quotes a document.
 _MOST_CHARACTERS = 300
-# Lengths of a quotation, in letters and digits. A shorter match is chance, unless it is in quotes.
+# Minimum lengths of a quotation, in letters and digits. A shorter match is chance, unless it is in
+# quotes.
 _PHRASE, _SHORTEST_PHRASE, _SHORTEST_QUOTED = 15, 8, 2
 _MOST_LISTED = 10
 
@@ -22,12 +23,12 @@ def reason_for(error: Exception, documents: object, settings: Iterable[str] = ()
 
 
 def numbered(noun: str, numbers: Sequence[int]) -> str:
-    """Some fits in words, such as "folds 0 and 3"."""
+    """Format numbered fits, as in "folds 0 and 3"."""
     return f"{noun}{'s' * (len(numbers) > 1)} {listing(numbers, _MOST_LISTED)}"
 
 
 def _texts_in(documents: object) -> Iterable[object]:
-    """All that may hold the words of documents."""
+    """Return every value that may contain the words of documents."""
     if is_frame(documents):
         return as_frame(documents).select_dtypes(exclude="number").to_numpy().flat
     return () if is_matrix(documents) else iterate(documents)
@@ -36,21 +37,22 @@ def _texts_in(documents: object) -> Iterable[object]:
 def before_any_quotation(
     message: str, documents: Iterable[object], names: Collection[str] = ()
 ) -> str:
-    """The start of a message, up to where it quotes a document or its first line ends."""
+    """Cut a message where it first quotes a document, or at the end of its first line."""
     message = message.strip()
     line = message.partition("\n")[0][:_MOST_CHARACTERS]
-    quoted, phrases = dict[str, int](), dict[str, int]()  # each with its start
+    quoted, phrases = dict[str, int](), dict[str, int]()  # text → start position
     for word in reversed(list(re.finditer(r"""(['"]?)(\w+)""", line))):
         if word[2] in names:
             continue
         if word[1] and len(_letters(word[2])) >= _SHORTEST_QUOTED:
-            for joint in ("", " "):  # as in a token that joins two words
+            for joint in ("", " "):  # a token may join two words
                 quoted[word[2].casefold().strip("_").replace("_", joint)] = word.start()
         if len(phrase := _letters(line[word.start() :])[:_PHRASE]) >= _SHORTEST_PHRASE:
             phrases[phrase] = word.start()
     end = len(line)
     for document in documents if quoted or phrases else ():
-        # A phrase may have lost its spaces. A word in quotes, such as a setting's name, has not.
+        # A phrase may have lost its spaces, but a word in quotes, such as a setting's name, has
+        # not.
         text = re.sub(r"[^\w\s]|_", "", str(document).casefold())
         for starts, within in ((quoted, text), (phrases, _letters(text))):
             end = min([end, *(start for part, start in starts.items() if part in within)])
@@ -58,5 +60,5 @@ def before_any_quotation(
 
 
 def _letters(text: str) -> str:
-    """The letters and digits of a text, which it has in common with the list of its tokens."""
+    """Keep only letters and digits, so that a text matches the list of its tokens."""
     return re.sub(r"[\W_]+", "", text).casefold()

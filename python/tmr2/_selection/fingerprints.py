@@ -1,7 +1,7 @@
-"""A digest of a corpus, a setting or a function that is the same in another process.
+"""Compute a digest of a corpus, a setting or a function that is stable across processes.
 
-A pickle will not do. It names a function without its code, and it holds what differs between equal
-objects, such as the order of a set or the time when a gensim object was made.
+A pickle is not suitable. It names a function without its code, and it includes details that differ
+between equal objects, such as the order of a set or the creation time of a gensim object.
 """
 
 import hashlib
@@ -17,14 +17,14 @@ from scipy import sparse
 from tmr2._base.versions import is_library, version_of
 from tmr2._tables.arrays import Csr
 
-# Attributes in which libraries keep a log, or what they have already worked out.
+# Libraries keep logs or cached values in these attributes.
 _INCIDENTAL = {"lifecycle_events", "id2token", "_stop_words_id"}
 _SCALARS = {str, int, float, bool, bytes, type(None)}
 
 
 class Fingerprint(NamedTuple):
     digest: bytes
-    # Whether the value has code that may read anything, so that the digest can miss a change.
+    # This says whether the value contains user code, whose changes the digest can miss.
     has_user_code: bool
 
 
@@ -35,13 +35,13 @@ def fingerprint_of(value: object) -> Fingerprint:
 
 
 class _Describer(pickle.Pickler):
-    """Pickles a description of each object whose own pickle says too little or too much."""
+    """A pickler that substitutes a description where an object's own pickle is unsuitable."""
 
     has_user_code = False
 
     def persistent_id(self, value: Any) -> object:
         kind = type(value)
-        if kind is str:  # as a new object, since a pickle tells equal strings from one that recurs
+        if kind is str:  # a new object, because pickle memoises strings by identity
             return value.encode("utf-8", "surrogatepass") + b"."
         if kind in _SCALARS:
             return None
@@ -61,7 +61,7 @@ class _Describer(pickle.Pickler):
         if isinstance(value, type | types.FunctionType | types.ModuleType):
             return self._definition(value)
         if kind is types.MethodType or (callable(value) and kind is not partial):
-            # The owner of a method, such as a tokenizer with a lock, may not allow a pickle.
+            # The owner of a method, such as a tokenizer with a lock, may not be picklable.
             inner = getattr(value, "__func__", None) or getattr(value, "__wrapped__", None)
             self.has_user_code |= inner is not None
             return inner and [inner]
@@ -77,7 +77,8 @@ class _Describer(pickle.Pickler):
         self.has_user_code = True
         if not isinstance(value, types.FunctionType):
             return [each for each in vars(value).values() if isinstance(each, types.FunctionType)]
-        # These tell apart the functions that one piece of code makes, so that each has its entries.
+        # Bound values distinguish the functions that one factory makes, so that each gets its own
+        # entries.
         bound = [cell.cell_contents for cell in cells if cell != types.CellType()]
         bound += [*(value.__defaults__ or ()), *(value.__kwdefaults__ or {}).values()]
         return [value.__code__, [each for each in bound if type(each) in _SCALARS]]

@@ -1,4 +1,4 @@
-"""The figures that a sweep has besides predictive R²: on training documents, and on halves."""
+"""A sweep's secondary metrics: in-sample scores, and held-out scores on document halves."""
 
 import dataclasses
 import math
@@ -27,15 +27,15 @@ from tmr2._tables.shares import proportions
 
 
 class FitFigures(NamedTuple):
-    """What a sweep measures of one fit while it has the model."""
+    """The metrics that a sweep takes from one fit while the model is still available."""
 
     model: Portable | None  # if the models are kept
     n_topics: int
     notes: Notes  # on the training documents
     log_likelihood: float
-    # A model with a Φ for each time slice lacks these.
+    # A model with a Φ for each time slice lacks the following fields.
     coherence: float = math.nan
-    halves: tuple[Residuals, Likelihood] | None = None  # the hidden halves of the test documents
+    halves: tuple[Residuals, Likelihood] | None = None  # the held-out halves
 
 
 def with_fit_figures(
@@ -61,7 +61,7 @@ def with_fit_figures(
         outliers = [at for at, name in enumerate(whole.topics.labels or ()) if is_outlier_bin(name)]
         centred = CentredTopics.of(whole.topics, proportions(sums.terms), outliers)
         coherence = coherence_of(whole.counts, top_terms_of(whole.topics), run).probabilistic
-        # The predictive score of the same documents gives the warnings on them.
+        # The predictive score of the same documents already issues their warnings.
         halves = completed(result.unseen.batches, seed, run.part())
         likelihood = LogLikelihood().measure(halves.cut(), run.part())
         rows = refit.split.test[are_scored(result.unseen.counts, run)]
@@ -75,7 +75,7 @@ def with_fit_figures(
 
 
 def _require_number(topics: Topics, n_asked: int) -> None:
-    """Refuses another number of topics. Toolkits differ on whether a bin of outliers counts."""
+    """Reject a fit with the wrong number of topics. Toolkits differ on whether outliers count."""
     n_found = topics.phi.shape[0] // topics.n_groups
     if n_asked not in (n_found, n_found - any(map(is_outlier_bin, topics.labels or ()))):
         raise TopicNumberError(
@@ -85,7 +85,10 @@ def _require_number(topics: Topics, n_asked: int) -> None:
 
 
 def pooled_figures(fits: Sequence[FoldResult]) -> dict[str, object]:
-    """Give one value's columns: means for the training documents, and pooled for the halves."""
+    """Return one value's columns.
+
+    Training metrics are averaged, and held-out metrics are pooled.
+    """
     figures: list[FitFigures] = [fit.extra for fit in fits]
     row: dict[str, object] = {
         "n_topics": round(np.mean([each.n_topics for each in figures])),

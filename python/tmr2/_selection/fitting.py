@@ -1,4 +1,4 @@
-"""One fit, which touches no shared state: a candidate is trained on one split, and read."""
+"""Run one fit without shared state: train a candidate on one split, and read the model."""
 
 import contextlib
 import copy
@@ -43,17 +43,17 @@ from tmr2._tables.per_document import rows_of
 from tmr2._tables.rows import Positions
 from tmr2._tables.shares import row_sums
 
-# A "mistake" in the call, or a "bug" in tmr2 or in a registered function, would recur in every fit.
-# Any other failure may be down to one fit's setting, seed or documents.
+# A "mistake" in the call, or a "bug" in tmr2 or a registered function, would recur in every fit.
+# Any other failure may be specific to one fit's setting, seed or documents.
 Cause: TypeAlias = Literal["mistake", "bug"]
 
-# What a function raises for a slip in its code, whatever its documents are.
+# These exceptions indicate a programming error in a function, whatever its documents are.
 _SLIPS = AttributeError, ImportError, NameError, TypeError
 
 
 @dataclasses.dataclass(frozen=True)
 class FoldResult:
-    """What one fit on one split gave. A fit that was not run has only its seed."""
+    """The result of one fit on one split. A fit that was not run has only its seed."""
 
     seed: int
     notes: Notes = dataclasses.field(default_factory=Notes)
@@ -61,10 +61,10 @@ class FoldResult:
     seconds: float = math.nan
 
     error: Exception | None = None
-    reason: str = ""  # the error in words that quote no document
+    reason: str = ""  # the error, without quotations from documents
     cause: Cause | None = None
 
-    # What scoring needs of the fit. It is dropped afterwards, unless predictions are kept.
+    # Scoring needs these fields. They are dropped afterwards, unless predictions are kept.
     unseen: Gathered | None = None  # the test documents, with Φ and without Θ
     corpus: Csr | None = None  # the counts of all documents in the same terms, without phrases
 
@@ -73,16 +73,17 @@ class FoldResult:
 
     coherence: Mapping[str, float] | None = None  # if the candidate has texts
 
-    # Whether top topics must be inferred for the test documents, since the fit's own would mislead.
+    # This is true if top topics must be inferred for the test documents, because the fit's own Θ
+    # would mislead.
     needs_inference: bool = False
 
-    # What a task's `inspect` may add.
-    training_r2: float = math.nan  # by which a restart is chosen
+    # A task's `inspect` may add these fields.
+    training_r2: float = math.nan  # used to choose among restarts
     top_topics: Positions | None = None  # for each document of the corpus, to compare with labels
     topics: CentredTopics | None = None
     extra: Any = None
 
-    # What scoring adds.
+    # Scoring adds these fields.
     residuals: Residuals | None = None
     prediction: Prediction | None = None
     coverage: float = math.nan
@@ -91,7 +92,7 @@ class FoldResult:
     def failing(
         self, error: Exception, cause: Cause | None = None, of: Candidate | None = None
     ) -> Self:
-        traceback.clear_frames(error.__traceback__)  # whose locals would keep the model in memory
+        traceback.clear_frames(error.__traceback__)  # frames would keep the model in memory
         reason = reason_for(error, of.corpus, of.settings) if of else reason_for(error, ())
         return type(self)(self.seed, error=error, reason=reason, cause=cause)
 
@@ -115,21 +116,22 @@ class Refit:
     def __init__(self, model: object, candidate: Candidate, split: Split, run: Run) -> None:
         self.model, self.split, self.candidate = model, split, candidate
         self.options = options_of(model, candidate)
-        # The documents are taken anew, since the function may have changed its own list.
+        # Select the documents again, because the function may have modified its list.
         self._training = rows_of(candidate.corpus, split.train)
         self.source = self._resolve(split.train).trained_on(self._training, run)
 
     def read(self, rows: Positions, run: Run) -> Gathered:
         """Count these documents in the model's terms, with its Φ and without a Θ."""
         source, has_values = self.source, self.options.keys() & self.candidate.values.keys()
-        # A new source would have lost what the training documents showed, which may be Φ itself.
+        # Reuse the source if possible. A new source would lose what the training documents
+        # revealed, which may be Φ itself.
         if has_values and (not isinstance(source, BuiltInSource) or source.has_slices):
             source = self._resolve(rows)
         documents = rows_of(self.candidate.corpus, rows)
         return Gathered.of(batches(source.unseen(), documents, run), run)
 
     def count_corpus(self, terms: Terms, run: Run) -> Csr:
-        """Count every document in the model's terms, for the baseline and the reference."""
+        """Count every document in the model's terms, for the baseline and the reference model."""
         if counted := self.candidate.counted:
             return Csr(in_terms(counted.counts, counted.vocabulary, terms.texts))
         rows = np.arange(count_documents(self.candidate.corpus))
@@ -159,11 +161,12 @@ class Task(NamedTuple):
     fold: int  # the number of the split
     split: Split
     seed: int
-    # Adds to the result whatever else needs the model, which does not outlive the task.
+    # This adds anything else that needs the model to the result, because the model is discarded
+    # with the task.
     inspect: Callable[[Refit, FoldResult, Run], FoldResult] | None = None
     # Tasks of one family run the same code, so a mistake in the first of them stops the others.
     family: Hashable = None
-    uses_model: bool = False  # after the fit, as where the user gets it
+    uses_model: bool = False  # whether the model is used afterwards, as by the user
     measures_traits: bool = False
 
 
@@ -171,12 +174,12 @@ def run_task(task: Task, fitted_steps: FittedSteps, run: Run) -> FoldResult:
     candidate, (train, test), run, start = task.candidate, task.split, run.part(), time.monotonic()
     result, values = FoldResult(task.seed, run.notes), _at(train, candidate.values, candidate.takes)
     try:
-        if fitted_steps:  # The user may change one model, which must then leave the others alone.
+        if fitted_steps:  # Copy them, so that a change to one model does not affect others.
             values["fitted_steps"] = copies_of(fitted_steps) if task.uses_model else fitted_steps
         inputs = rows_of(candidate.inputs, train)
         fit = candidate.fit if task.uses_model else candidate.fit_to_score or candidate.fit
         model = fit_in(fit(candidate.settings, inputs, task.seed, **values))
-    except Exception as error:  # whatever the user's function raises
+    except Exception as error:  # the user's function may raise anything
         is_slip = isinstance(error, _SLIPS) and not isinstance(error, ValueError)
         return result.failing(error, "mistake" if is_slip else None, candidate)
 
@@ -225,7 +228,7 @@ def with_top_topics(
         return result
     assert result.corpus is not None
     training, rows = training or refit.training_with_theta(run.part()), refit.split.train
-    if isinstance(refit.model, Fit):  # whose maker may have dropped or reordered documents
+    if isinstance(refit.model, Fit):  # its author may have dropped or reordered documents
         lengths = row_sums(without_columns(training.counts, training.terms.phrases))
         if not np.array_equal(lengths, row_sums(result.corpus)[rows]):
             return dataclasses.replace(result, needs_inference=True)
@@ -234,7 +237,7 @@ def with_top_topics(
 
 
 def checked(gathered: Gathered, run: Run) -> Gathered:
-    """Check the documents' Θ and Φ now, since cutting them to fewer terms would hide faults."""
+    """Validate Θ and Φ now, because restricting them to fewer terms would hide invalid values."""
     metric = RSquared()
     for batch in gathered.batches:
         if batch.theta is None:
@@ -246,15 +249,15 @@ def checked(gathered: Gathered, run: Run) -> Gathered:
 
 @contextlib.contextmanager
 def unless_out_of_memory(figure: str, run: Run) -> Iterator[None]:
-    """Wrap the work for a figure that is not worth the loss of a fit."""
+    """Turn a lack of memory into a warning, for a metric that is not worth losing a fit over."""
     try:
         yield
-    except (MemoryError, InputError):  # which is how a size is refused in advance
+    except (MemoryError, InputError):  # `require_memory` raises InputError
         run.notes.add("out-of-memory", figure=figure)
 
 
 def own_copy(topics: Topics) -> Topics:
-    """Copy the topics without any part of their model, which the next fit may change."""
+    """Copy the topics without any reference to their model, which the next fit may change."""
     terms = Terms(None, topics.terms.n_terms, topics.terms.vocabulary, topics.terms.model_name)
     terms.phrases = topics.terms.phrases
     phi = copy.deepcopy(topics.phi)

@@ -25,9 +25,9 @@ _BY_HAND = "pass a function train(value, documents, seed)"
 
 
 class Grid(NamedTuple):
-    """A row of the sweep is named by its value or, with several settings, by a tuple of them."""
+    """The values to try. A row is named by its value or, with several settings, by a tuple."""
 
-    # Each setting's values, by their names. A list cannot name a row, so its name is a tuple.
+    # Maps each setting to its values by name. A list is not hashable, so it is named by a tuple.
     values: Mapping[str, dict[Any, Any]]
 
     @classmethod
@@ -59,15 +59,15 @@ class Grid(NamedTuple):
         return dict(zip(self.values, row if len(self.values) > 1 else [row], strict=True))
 
     def value_of(self, row: Hashable) -> Any:
-        """Give a row as the user gets it: its value or, with several settings, a dict."""
+        """Return a row in its public form: its value or, with several settings, a dict."""
         return self.settings_of(row) if len(self.values) > 1 else row
 
     def arguments(self, row: Hashable) -> dict[str, Any]:
-        """Give a row's values in the form that they came in, which a toolkit may insist on."""
+        """Return a row's values in their original types, which a toolkit may require."""
         return {setting: self.values[setting][v] for setting, v in self.settings_of(row).items()}
 
     def bound(self, train: Callable[..., Any], row: Hashable) -> Callable[..., Any]:
-        """Give the user's function its ``value`` for a row."""
+        """Bind a row's ``value`` to the user's function."""
         arguments = self.arguments(row)
         return partial(train, arguments if len(arguments) > 1 else arguments.popitem()[1])
 
@@ -76,7 +76,8 @@ class Grid(NamedTuple):
 
         levels: list[Index] = []
         for setting, values in self.values.items():
-            # Mixed types stay as they are: None is no NaN, and 1 is not 1.0 to scikit-learn.
+            # Keep mixed types unchanged: None is not NaN, and scikit-learn treats 1 and 1.0
+            # differently.
             dtype: Any = object if len(set(map(type, values))) > 1 else None
             levels.append(pd.Index(list(values), dtype=dtype, name=setting, tupleize_cols=False))
         if len(levels) == 1:
@@ -85,7 +86,7 @@ class Grid(NamedTuple):
         return index
 
     def candidates(self, model: Any, base: Candidate, run: Run) -> list[Candidate]:
-        """Vary ``base``, which is the candidate for the user's template or function."""
+        """Make a candidate for each row by varying ``base``, the user's model or function."""
         if not base.is_template:
             fits = (partial(by_function, self.bound(model, row)) for row in self.rows)
             pairs = zip(self.rows, fits, strict=True)
@@ -133,7 +134,7 @@ def _distinct_values(setting: str, values: Any) -> dict[Any, Any]:
                 f"{reprlib.repr(value)} cannot name a row of the table. Give each value of "
                 f"{setting} a name, and {_BY_HAND} that looks it up."
             )
-        # To scikit-learn, max_df=1 and max_df=1.0 are opposites.
+        # To scikit-learn, max_df=1 and max_df=1.0 mean opposite things.
         if type(twin := distinct.setdefault(name, value)) is not type(value):
             raise InputError(f"{twin!r} and {value!r} would name one row. Try them in two sweeps.")
     return distinct

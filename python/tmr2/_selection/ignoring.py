@@ -1,7 +1,8 @@
-"""Detects a user's function that fits other documents than those that it is given.
+"""Detect a user's function that is not fitted to the documents that it receives.
 
-The usual slip is ``fit(texts)`` for ``fit(documents)``, and the model has then seen the test
-documents. One fold shows that in its rare terms, and two folds in topics that have not moved.
+The usual mistake is ``fit(texts)`` instead of ``fit(documents)``, so that the model has seen the
+test documents. One fold reveals this in its rare terms, and two folds reveal it in identical
+topics.
 """
 
 import hashlib
@@ -16,17 +17,18 @@ from tmr2._selection.splits import Split
 from tmr2._tables.arrays import Csr, Floats
 from tmr2._tables.shares import normalize_rows, proportions, row_sums
 
-# A correlation is beyond doubt at so many standard errors.
+# A correlation of this many standard errors counts as conclusive.
 _LEAST_Z = 6
-# Topics move about as far as the term frequencies of their documents do, or further.
+# Between folds, topics normally move at least about as far as the term frequencies do.
 _LEAST_RESPONSE = 0.05
 _N_DIRECTIONS = 16
 
 
 class Sketch(NamedTuple):
-    """A fit's topics and its training documents' term frequencies, in a few random directions.
+    """A random projection of a fit's topics and of its training documents' term frequencies.
 
-    Distances are about those of the full vectors, which a sweep could not keep for every value.
+    The projection roughly preserves distances, and is small enough for a sweep to keep for every
+    value.
     """
 
     vocabulary: bytes  # a digest
@@ -47,7 +49,7 @@ class Sketch(NamedTuple):
         )
 
     def require_own_documents(self, earlier: Self) -> None:
-        """Check this fit alone, and beside an earlier one of the same function."""
+        """Check this fit on its own, and against an earlier fit of the same function."""
         from scipy.spatial import KDTree
 
         if self.follows_test_documents:
@@ -59,8 +61,8 @@ class Sketch(NamedTuple):
 
 
 def _follow_test_documents(weights: Floats, training: Floats, test: Floats) -> bool:
-    """Test whether term weights go with the totals of all documents, and not those of training."""
-    is_used = training + test > 0  # which leaves out phrases too
+    """Return whether term weights track the totals of all documents, not just of training."""
+    is_used = training + test > 0  # this also excludes phrases
     weights, training, test = weights[is_used], training[is_used], test[is_used]
     ranks = np.searchsorted(np.sort(weights), weights).astype(np.float64)
     with_test = _z_within(training, ranks, test)
@@ -68,7 +70,7 @@ def _follow_test_documents(weights: Floats, training: Floats, test: Floats) -> b
 
 
 def _z_within(strata: Floats, first: Floats, second: Floats) -> float:
-    """Correlate two values among the terms of each stratum, in units of the standard error."""
+    """Return the z statistic of the correlation between two values within strata of terms."""
     _, codes, sizes = np.unique(strata, return_inverse=True, return_counts=True)
     x, y = (values - (np.bincount(codes, values) / sizes)[codes] for values in (first, second))
     return float((x * y).sum()) / (math.sqrt(np.square(x * y).sum()) or math.inf)

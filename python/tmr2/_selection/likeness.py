@@ -1,7 +1,7 @@
-"""Checks that the refits of a fitted template are the user's model, whichever setting may be lost.
+"""Check that refits reproduce the user's fitted model, in case a setting has been lost.
 
-One fold's refit is compared with the model, at little cost. If they differ, a smaller corpus or the
-seed may be the cause. So fits to all the documents decide. docs/study.md has the error rates.
+First, one fold's refit is compared with the model, which is cheap. A difference may be due to the
+smaller corpus or the seed, so fits to all documents then decide. docs/study.md has the error rates.
 """
 
 import dataclasses
@@ -26,27 +26,31 @@ from tmr2._selection.splits import Split
 from tmr2._selection.traits import Traits
 from tmr2._tables.rows import Positions, Rows, csr_of
 
-# Two gains differ if the larger exceeds the smaller by this factor, and by this much besides.
+# Two gains differ if the larger exceeds the smaller by this factor plus this margin.
 _GAIN_FACTOR, _GAIN_MARGIN = 1.2, 0.005
-# Two vocabularies differ if one lacks terms with this share of the other's tokens.
+# Two vocabularies differ if one lacks terms that make up this share of the other's tokens.
 _MOST_LACKING = 0.1
-# A model is of other documents if it has so much more of its probability on terms that these lack.
+# A model comes from another corpus if it puts this much more probability on terms that these
+# documents lack.
 _MOST_UNUSED = 0.02
-# Two numbers of topics that the fits have found for themselves differ by more than this factor.
+# If fits choose their own number of topics, two numbers differ beyond this factor.
 _SIZE_FACTOR = 2
-# A corpus is small for a model that has had this many times its documents.
+# A corpus is small for a model that was trained on this many times as many documents.
 _VOLUME_FACTOR = 2
-# So many fits to all documents must differ from the model. More are needed if they vary.
+# This many fits to all documents must differ from the model. More are needed if the fits vary.
 _N_FITS, _N_VARYING_FITS, _STEADY_FACTOR = 2, 5, 1.05
-# With an unknown seed, the model may be a rare optimum. On so few tokens, their gains differ by
-# up to this factor, and it takes so many fits to meet them.
+# With an unknown seed, the model may be a rare local optimum. Below this many tokens, the gains of
+# local optima differ by up to this factor, and this many fits are needed to find them.
 _SMALL_CORPUS, _FAR_FACTOR, _N_SMALL_FITS = 50_000, 3, 30
-# Half of all embeddings point away from those of similar documents once they are shuffled.
+# After shuffling, half of all embeddings point away from the embeddings of similar documents.
 _MOST_ASTRAY = 0.35
 
 
 def documents_of(source: Source, candidate: Candidate, run: Run) -> Gathered:
-    """Read the corpus with the Θ of the user's model. The refits repeat any notes."""
+    """Read the corpus with the Θ of the user's model.
+
+    Notes are dropped, as the refits repeat them.
+    """
     run = dataclasses.replace(run.part(), documents="auto")
     documents = checked(Gathered.of(batches(source, candidate.corpus, run), run), run)
     embeddings = candidate.values.get("embeddings")
@@ -60,7 +64,7 @@ def documents_of(source: Source, candidate: Candidate, run: Run) -> Gathered:
 
 
 class _OutOfOrderError(InputError):
-    """The embeddings are not of the corpus, so no refit can be right either."""
+    """The embeddings do not match the corpus, so every refit would be wrong too."""
 
 
 class Likeness:
@@ -76,7 +80,7 @@ class Likeness:
         run: Run,
         may_lend: bool = False,
     ) -> None:
-        """``task`` is the fold to compare. With ``may_lend``, the corpus may be another one."""
+        """Prepare to compare the fold ``task``. ``may_lend`` allows a model of another corpus."""
         self.task = task._replace(measures_traits=True)
         self._model, self._candidate, self._fit = model, task.candidate, fit
         self._n_documents, self._n_tokens = documents.counts.shape[0], documents.counts.sum()
@@ -84,7 +88,7 @@ class Likeness:
         self._on_all, self._run = Traits.of(documents.batches, run.part()), run
         self._volume = volume_of(model, source) if task.candidate.is_of_same_toolkit else math.nan
         self._test = [] if may_lend else [*_only(documents, task.split.test)]
-        self._lead = ""  # how far the model predicts better than a refit to far fewer documents
+        self._lead = ""  # how much better the model predicts than a refit to far fewer documents
         self._is_training = documents.batches[0].kind == "stored"
         self.notes = Notes()
         self._may_lend, self._is_in_doubt = may_lend, False
@@ -93,7 +97,7 @@ class Likeness:
     def unless_unreadable(
         cls, model: object, task: Task, fit: Callable[[Task], FoldResult], run: Run
     ) -> "Likeness | None":
-        """Make the comparison for a verb in which a model may lend its settings to any corpus."""
+        """Make the comparison for a call in which a model's settings may be used on any corpus."""
         if not task.candidate.is_fitted or task.candidate.clustering:
             return None
         try:
@@ -101,25 +105,25 @@ class Likeness:
             documents = documents_of(source, task.candidate, run)
         except _OutOfOrderError:
             raise
-        except InputError:  # as for documents that it cannot score, though its refits can
+        except InputError:  # its refits may still be able to score the corpus
             return None
         return cls(model, source, documents, task, fit, run, may_lend=True)
 
     def accept(self, result: FoldResult) -> None:
-        """Take the result of `task`, and raise if the refits are not the model."""
-        if self._is_in_doubt:  # Ctrl-C has cut the comparison short, so no result can be trusted.
+        """Accept the result of `task`, and raise an error if the refits differ from the model."""
+        if self._is_in_doubt:  # Ctrl-C interrupted the comparison, so no result can be trusted.
             raise KeyboardInterrupt
         self._measure_lead(result)
-        has_failed = result.error and not result.cause  # so that the other folds may yet succeed
+        has_failed = result.error and not result.cause  # the other folds may still succeed
         if has_failed or (result.traits and self._differences(self._on_fold, [result.traits])):
             self._is_in_doubt = True
             self._decide()
             self._is_in_doubt = False
 
     def _measure_lead(self, result: FoldResult) -> None:
-        """Compare predictions, if the model had far more documents than the corpus has.
+        """Compare predictions, if the model was trained on far more documents than the corpus has.
 
-        Refits to a few documents memorise them, and so can match the model's in-sample gain.
+        Refits to a few documents overfit, so their in-sample gain can match the model's.
         """
         share = len(self.task.split.train) / self._n_documents
         if not (self._test and result.traits and result.unseen):
@@ -150,7 +154,8 @@ class Likeness:
             if not (differences := self._differences(self._on_all, refits)):
                 return
         difference = "; ".join(differences.values())
-        # On another corpus, a model has other terms than its refits, and is no better than they.
+        # A model of another corpus has different terms from its refits, and fits no better than
+        # they do.
         is_better = "gain" in differences and self._on_all.gain > refits[0].gain
         is_faulty = self._is_training or is_better or "size" in differences
         may_be_other = "unused" in differences or not is_faulty
@@ -166,7 +171,7 @@ class Likeness:
         return _N_VARYING_FITS if _vary(refits) else _N_FITS
 
     def _differences(self, own: Traits, refits: Sequence[Traits]) -> dict[str, str]:
-        """Say in which traits the model lies outside the range of its refits, by their names."""
+        """Describe each trait in which the model lies outside the range of its refits."""
         found, gains, sizes = {}, [r.gain for r in refits], [r.n_topics for r in refits]
         if _is_beyond(own.gain, gains, _GAIN_FACTOR, _GAIN_MARGIN):
             found["gain"] = (
@@ -211,7 +216,7 @@ def _only(documents: Gathered, rows: Positions) -> Iterator[Batch]:
 
 
 def _is_beyond(own: float, others: Sequence[float], factor: float, margin: float = 0.0) -> bool:
-    """Test whether a value lies outside a widened range. A negative gain counts as none."""
+    """Return whether a value lies outside a widened range. Negative gains count as zero."""
     own, low, high = max(own, 0), max(min(others), 0), max(*others, 0)
     return own > factor * high + margin or factor * own + margin < low
 

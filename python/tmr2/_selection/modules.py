@@ -1,7 +1,7 @@
-"""Keeps workers from running an older version of a user's module.
+"""Stop workers from running an outdated version of a user's module.
 
-A function of a module travels by its name, and a worker keeps the modules that it has imported.
-Local workers are therefore replaced after a change. Those of a cluster refuse to go on.
+A module's function is pickled by name, and a worker keeps the modules that it has imported. So
+local workers are restarted after a module changes, and cluster workers raise an error.
 """
 
 import contextlib
@@ -16,15 +16,15 @@ from tmr2._base.errors import InputError
 from tmr2._base.versions import is_library
 
 _THIS_PROCESS = uuid.uuid4()
-# What the local workers were started under.
+# This is the state in which the local workers were started.
 _of_local_workers: list[object] = []
-# In a worker, the version that each module had when a fit first found it imported there.
+# In a worker, this is each module's version at the time when a fit first found it imported.
 _imported: dict[str, object] = {}
 
 
 @dataclasses.dataclass(frozen=True)
 class UserModules:
-    """The version of each module that is no installed library."""
+    """The version of each imported module that is not an installed library."""
 
     versions: Mapping[str, object] = dataclasses.field(default_factory=dict)
     process: uuid.UUID = _THIS_PROCESS
@@ -56,7 +56,7 @@ class UserModules:
 
 
 def renew_local_workers(modules: UserModules) -> None:
-    """Stop joblib's workers, unless they started with these modules and this environment."""
+    """Stop joblib's workers, unless they were started with these modules and this environment."""
     from joblib.externals.loky import get_reusable_executor
 
     state = [modules, dict(os.environ), list(sys.argv), list(sys.path), os.getcwd()]

@@ -1,4 +1,4 @@
-"""Sends the corpus to the workers once, however many fits are made of it."""
+"""Send the corpus to the workers only once, however many fits use it."""
 
 import dataclasses
 import io
@@ -14,17 +14,17 @@ from tmr2._selection.fitting import Task
 
 # The fields of a `Candidate` that grow with the corpus.
 _BULKY = "corpus", "inputs", "values", "counted", "texts"
-# This may refer to the user's model, which need not be able to travel.
+# This field may refer to the user's model, which may not be picklable.
 _NOT_FOR_FITS = ("clustering",)
-# joblib's bound for the arrays that it shares.
+# joblib memory-maps arrays above this size.
 _LARGE_BYTES = 1e6
 
 
 class Parcel:
     """Values that are pickled once, and only if they leave this process.
 
-    joblib gives its processes a large array once, as a file that they map into memory. So a
-    parcel travels as arrays. It tells its size, by which Dask plans the memory of its workers.
+    joblib sends a large array to its processes once, as a memory-mapped file, so a parcel is
+    pickled as arrays. It also reports its size, which Dask uses to plan its workers' memory.
     """
 
     def __init__(self, values: Mapping[str, Any]) -> None:
@@ -32,7 +32,7 @@ class Parcel:
 
     @cached_property
     def _arrays(self) -> list[NDArray[Any]]:
-        """The large arrays among the values, and then the pickle of all the rest."""
+        """The large arrays among the values, followed by the pickle of everything else."""
         import cloudpickle
 
         large: list[NDArray[Any]] = []
@@ -61,7 +61,7 @@ class Parcel:
 
 
 class Parcels:
-    """The parcels of one call. Tasks that have the same corpus get the same one."""
+    """The parcels of one call. Tasks with the same corpus share a parcel."""
 
     def __init__(self) -> None:
         import joblib
@@ -70,17 +70,19 @@ class Parcels:
         self._dask_client = getattr(joblib.parallel.get_active_backend()[0], "client", None)
 
     def of(self, values: Mapping[str, object]) -> Parcel:
-        """Give the parcel of these values or, on Dask, a future that a worker turns into it."""
+        """Return the parcel of these values or, on Dask, a future that resolves to it."""
         if (key := tuple(map(id, values.values()))) not in self._by_ids:
             parcel = Parcel(values)
             if self._dask_client:
-                # joblib would give it to one worker, and Dask would run most of the fits there.
+                # joblib would send it to one worker, and Dask would then run most of the fits
+                # there.
                 parcel = self._dask_client.scatter(parcel, broadcast=True, hash=False)
-            self._by_ids[key] = values, parcel  # The values must live for their ids to stay theirs.
+            # Keep the values alive, so that their ids are not reused.
+            self._by_ids[key] = values, parcel
         return self._by_ids[key][1]
 
     def take_from(self, task: Task) -> tuple[Task, Parcel]:
-        """The task without its corpus, and the parcel that has that."""
+        """Split a task into the task without its corpus, and a parcel with the corpus."""
         parcel = self.of({name: getattr(task.candidate, name) for name in _BULKY})
         return _with_fields(task, dict.fromkeys([*_BULKY, *_NOT_FOR_FITS])), parcel
 

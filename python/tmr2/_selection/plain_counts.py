@@ -1,4 +1,4 @@
-"""Counts documents of any form without a model, so that their copies can be found."""
+"""Count documents of any form without a model, so that duplicates can be found."""
 
 import contextlib
 import itertools
@@ -22,18 +22,20 @@ from tmr2._tables.table import Table
 
 _PUNCTUATION = string.punctuation + "“”‘’«»…–—、。，！？"
 _TOKEN_TYPES = str, int, np.integer
-# Thai, Lao, Burmese, Khmer, Japanese and Chinese have no spaces. Two characters serve as a word.
+# Thai, Lao, Burmese, Khmer, Japanese and Chinese have no spaces, so character bigrams are used as
+# words.
 _UNSPACED = "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]"
 _PAIR = re.compile(f"({_UNSPACED})(?=({_UNSPACED}?))")
 
-# Terms, and a count for each. A term may be there more than once.
+# Terms and their counts. A term may be listed more than once.
 _Entries: TypeAlias = tuple[list[Hashable], Floats]
 
 
 def plain_counts(documents: Any) -> Csr:
-    """Count the documents in the tokens, ids or columns that the user gave, or split texts."""
+    """Count the user's tokens, ids or columns. Raw texts are split into words first."""
     documents = documents if is_matrix(documents) else list(iterate(documents))
-    with contextlib.suppress(InputError):  # rows with several fields are the user's function's own
+    # Only the user's function can read rows with several fields.
+    with contextlib.suppress(InputError):
         documents = as_collected(documents, "corpus")
     if isinstance(documents, Table):
         documents = documents.values
@@ -41,7 +43,7 @@ def plain_counts(documents: Any) -> Csr:
         frame = foreign.as_frame(documents)
         rest = split_ids(frame)[1]
         if rest.shape[1] > 1 and all(kind.kind in "biuf" for kind in rest.dtypes):
-            frame = rest  # counts, beside ids that would tell every copy apart
+            frame = rest  # ids would make every duplicate distinct
         texts = frame.select_dtypes(exclude=["number", "bool"])
         if texts.shape[1]:
             return _tallied(map(_entries_of_cells, texts.itertuples(index=False)))
@@ -57,7 +59,7 @@ def plain_counts(documents: Any) -> Csr:
 
 
 def _are_rows(documents: list[Any]) -> bool:
-    """Whether each document has a count for every term. Lists of term ids differ in length."""
+    """Return whether each document has a count for every term, as opposed to a list of term ids."""
 
     def width(document: Any) -> int | None:
         if sparse.issparse(document):
@@ -70,7 +72,7 @@ def _are_rows(documents: list[Any]) -> bool:
 
 
 def _entries_of(document: Any) -> _Entries:
-    """Terms with counts. A document of a form that only the user's pipeline knows has none."""
+    """Return a document's terms and counts, or nothing if only the user's pipeline can read it."""
     if isinstance(document, bytes):
         document = document.decode(errors="replace")
     if isinstance(document, Mapping):

@@ -1,4 +1,4 @@
-"""The arithmetic of pooling folds: their joint score, and the paired difference of two models."""
+"""Pool folds into one score, and compute the paired difference between two models."""
 
 import math
 from collections.abc import Collection, Mapping, Sequence
@@ -15,12 +15,12 @@ from tmr2._metrics.score import Score
 from tmr2._tables.arrays import Floats
 from tmr2._tables.rows import Positions
 
-# What one model or method did on each fold of documents, by the fold's number. Some may be missing.
+# The residuals of one model on each fold of documents, by fold number. Folds may be missing.
 ByFold: TypeAlias = Mapping[int, Residuals]
 
 
 class Difference(NamedTuple):
-    """R² minus that of the best, with its paired standard error and its 95% interval."""
+    """R² minus the best model's R², with the paired standard error and the 95% interval."""
 
     value: float = math.nan
     standard_error: float = math.nan
@@ -29,7 +29,7 @@ class Difference(NamedTuple):
 
 
 def calibrated_together(folds: ByFold) -> ByFold:
-    """Predictive results with one calibration for all. Each fold's own would flatter the model."""
+    """Apply one calibration to all folds. Separate calibrations would bias the score upward."""
     return folds if len(folds) < 2 else _recalibrated(folds)
 
 
@@ -47,7 +47,7 @@ def rows_in(fold: Residuals) -> Positions:
 def by_document(rows: Sequence[Positions], parts: Sequence[Sequence[Floats]]) -> list[Floats]:
     """Join each fold's columns. A document that several folds test gets the mean of its values.
 
-    It then counts once, so repeated splits do not narrow an interval by mere repetition.
+    Each document then counts once, so that repeated splits cannot narrow an interval.
     """
     _, places, n_tests = np.unique(np.concatenate(rows), return_inverse=True, return_counts=True)
     columns = map(np.concatenate, zip(*parts, strict=True))
@@ -67,7 +67,7 @@ def _recalibrated(folds: ByFold) -> ByFold:
 
 
 def pooled(folds: ByFold) -> Score:
-    """The score of the folds' sums together. Its terms and topics are those of the mean fold.
+    """Score the pooled sums of the folds. The numbers of terms and topics are means over the folds.
 
     Predictive folds must have been calibrated together.
     """
@@ -130,7 +130,7 @@ def difference(own: ByFold, best: ByFold) -> Difference:
     shared = [at for at in own if at in best and not math.isnan(own[at].score - best[at].score)]
     if not shared:
         return Difference()
-    if own.keys() != best.keys():  # or the folds that one lacks would count through the calibration
+    if own.keys() != best.keys():  # missing folds must not affect the calibration
         own, best = (_recalibrated({at: side[at] for at in shared}) for side in (own, best))
     mine, theirs = (joined([side[at] for at in shared]) for side in (own, best))
     if not mine.is_paired_with(theirs):
@@ -142,7 +142,7 @@ def difference(own: ByFold, best: ByFold) -> Difference:
 
 
 def jackknife_difference(own: Mapping[int, Floats], best: Mapping[int, Floats]) -> Difference:
-    """Pair a figure that is no sum, given each fold's values with some documents left out."""
+    """Compute a paired difference by the jackknife, for a metric that is not a sum."""
     gaps = np.array([own[at] - best[at] for at in own if at in best], ndmin=2)
     if not (gaps := gaps[~np.isnan(gaps).any(axis=1)]).size:
         return Difference()

@@ -1,4 +1,4 @@
-"""Which row of a sweep to recommend, by the rules in docs/choosing.md, and how sure that is."""
+"""Choose the row of a sweep to recommend, and its alternatives. docs/choosing.md has the rules."""
 
 import math
 import numbers
@@ -15,13 +15,14 @@ from tmr2._selection.results import Results
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-# Where prediction has no peak: the fewest training documents a topic, and the gain that is enough.
+# Without a peak, a row needs this many training documents per topic, and this share of the best
+# gain.
 _DOCUMENTS_A_TOPIC = 3
 _SHARE_OF_BEST_GAIN = 0.9
 
 
 class _Row(NamedTuple):
-    """A row that has a score. Its difference is from the best, on the folds that both have."""
+    """A row that has a score. Its difference is from the best row, on the folds that both have."""
 
     name: Hashable
     n_topics: int
@@ -39,11 +40,11 @@ class _Row(NamedTuple):
 
 
 def recommend(table: "DataFrame", grid: Grid, results: Results) -> Recommendation:
-    """Choose a row of the table, which has the column of the number of topics."""
+    """Choose a row of the table, which must have a column for the number of topics."""
     figures = table.reindex(columns=list(_Row._fields[1:])).fillna({"gain": 0.0})
     every_row = map(_Row, grid.rows, *(figures[column].tolist() for column in figures))
     rows = [row for row in every_row if not math.isnan(row.difference)]
-    # The fewest topics come first, and then the best prediction. No tie goes by the grid's order.
+    # Sort by the number of topics, and then by prediction. Ties never depend on the grid's order.
     rows.sort(key=lambda row: (row.n_topics, -row.difference, _sort_key(grid, row.name)))
     best, notes = max(rows, key=lambda row: row.difference), results.run.notes
     chosen, plausible = best, [row for row in rows if not row.difference_high < 0]
@@ -94,7 +95,7 @@ def _is_number(value: object) -> bool:
 def _without_peak(
     rows: list[_Row], best: _Row, n_training: int, grid: Grid, notes: Notes
 ) -> tuple[_Row, float]:
-    """Find the row with the fewest topics that has enough gain, and how much is enough."""
+    """Return the row with the fewest topics that has enough gain, and the gain that is enough."""
     supported = [row for row in rows if row.n_topics * _DOCUMENTS_A_TOPIC <= n_training] or rows
     enough = _SHARE_OF_BEST_GAIN * max(row.gain for row in supported)
     chosen = next((row for row in supported if row.gain >= enough), supported[0])

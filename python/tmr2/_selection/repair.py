@@ -1,4 +1,4 @@
-"""Repairs a model's topics with tmr2's own fit, and refits a model that has such topics."""
+"""Repair a model's topics with tmr2's own fit, and refit models that have such topics."""
 
 import dataclasses
 import math
@@ -31,10 +31,10 @@ from tmr2._tables.rows import Rows
 from tmr2._tables.shares import normalize_rows, scale_rows
 from tmr2._tables.table import Table
 
-# A smaller share of a document does not matter to the start of a fit.
+# Smaller topic shares are dropped when a fit is initialised.
 _LEAST_SHARE = 0.01
-# The attribute by which a toolkit's model is known to have our topics. It is their sum of squares,
-# so it no longer holds once the model has been trained further.
+# This attribute marks a toolkit's model that has tmr2's topics. It holds their sum of squares, so
+# it no longer matches once the model is trained further.
 _MARK = "_tmr2_topics"
 _REMEDY = training_function("refit = tmr2.improve(..., documents)  # with your original model")
 
@@ -42,7 +42,7 @@ _REMEDY = training_function("refit = tmr2.improve(..., documents)  # with your o
 def repaired(
     counts: Csr, terms: Terms, n_topics: int, seed: int, run: Run, start: Topics | None = None
 ) -> Floats:
-    """Find each topic's tokens of each term, from the topics of a model or from random groups."""
+    """Fit each topic's tokens per term, starting from a model's topics or at random."""
     words = without_columns(counts, terms.phrases)
     theta = None
     if start:
@@ -52,11 +52,12 @@ def repaired(
     found = fit_topics(scaled := capped(words), terms.texts, n_topics, seed, run, theta)
     if not found.is_live.any():
         raise InputError("the documents have no single word that the model knows.")
-    # Phrases take no part in the fit, so each follows the documents that have it.
+    # Phrases are excluded from the fit, so each is assigned by the Θ of the documents that contain
+    # it.
     of_phrases = normalize_rows(found.by_document).T @ (counts - words)
     tokens = as_matrix(Csr(found.by_term + of_phrases)[np.flatnonzero(found.is_live)], "phi")
-    # The toolkits' own topics add up to the terms' totals, by which tmr2 knows their training
-    # documents. Ours do too, except for the terms that are mostly those of a capped document.
+    # A toolkit's topics add up to the term totals, which is how tmr2 recognises its training
+    # documents. Make ours do the same, except for terms that come mostly from a capped document.
     totals, kept = counts.sum(axis=0), (scaled + counts - words).sum(axis=0)
     return scale_rows(tokens.T, np.where(2 * kept >= totals, totals, np.rint(kept))).T
 
@@ -77,7 +78,7 @@ def as_own_fit(documents: WholeBatch, topics: Topics, counter: KeptCounter | Non
 
 
 def give_topics(lda: object, tokens: Floats, weighted_totals: Floats | None) -> None:
-    """Put the repaired topics into a copy of the user's model, which may be one of weights."""
+    """Put the repaired topics into a copy of the user's model, which may be on a weighted scale."""
     tokens = tokens if weighted_totals is None else scale_rows(tokens.T, weighted_totals).T
     set_topics(lda, tokens, FLOOR)
     setattr(lda, _MARK, _sum_of_squares(adapt(lda, {})))
@@ -86,7 +87,7 @@ def give_topics(lda: object, tokens: Floats, weighted_totals: Floats | None) -> 
 def own_fit_candidate(
     model: object, corpus: object, options: Mapping[str, object], run: Run
 ) -> Candidate | None:
-    """Give the way to refit a model that has tmr2's topics. Its former settings would not do."""
+    """Return the candidate for a model with tmr2's topics, which its settings cannot refit."""
     fit = fit_in(model)
     if extractor_for(model) or not (hasattr(model, _MARK) or getattr(fit, "_is_own_fit", False)):
         return None
@@ -99,7 +100,7 @@ def own_fit_candidate(
         own = Gathered.of(source.own(run), run).joined(run)
         corpus = Table(own.counts, own.labels)
     counted, terms = source.counted(corpus, run), source.terms
-    if counted.weighting and not source.policy.given:  # The corpus has brought its weighting.
+    if counted.weighting and not source.policy.given:  # the corpus carried its own weighting
         corpus, own_options = Table(counted.counts), {**own_options, "tfidf": counted.weighting}
     return Candidate(
         partial(_refit, terms.vocabulary, terms.phrases, terms.counter()),
@@ -132,7 +133,7 @@ def _refit(
 
 
 def _inferred(counts: Csr, topics: Topics, run: Run) -> Iterator[Floats]:
-    """Infer Θ for a part of the documents at a time."""
+    """Infer Θ for one batch of documents at a time."""
     documents = Gathered([Batch(Rows.of(counts), None, topics, "predictive")])
     return (cast(Floats, batch.theta) for batch in with_inferred_theta(documents, run))
 

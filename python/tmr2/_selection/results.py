@@ -1,4 +1,4 @@
-"""The results of candidates on splits, which every verb that refits pools, ranks and pairs here."""
+"""The results of candidates on splits. Every function that refits pools and ranks them here."""
 
 import dataclasses
 import itertools
@@ -38,7 +38,7 @@ from tmr2._tables.rows import Positions
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-# Restarts whose topics are this similar are one fit.
+# Restarts whose topics are this similar count as the same fit.
 _SAME_TOPICS = 0.9999
 SCORE_COLUMNS = (
     "r2",
@@ -57,11 +57,11 @@ SCORE_COLUMNS = (
 
 @dataclasses.dataclass
 class Results:
-    """Collects fits in any order, and scores a split as soon as it has all of that split's fits."""
+    """Collects fits in any order, and scores each split as soon as all its fits have arrived."""
 
     names: Sequence[Hashable]  # of the candidates
     splits: Sequence[Split]
-    copy_of: Positions  # for each document, the number of its set of copies
+    copy_of: Positions  # each document's set of duplicates
     metric: Predictive
     run: Run
     labels: KnownLabels | None = None
@@ -69,12 +69,12 @@ class Results:
     n_restarts: int = 1
     keeps_predictions: bool = False
     has_reference: bool = True
-    # Whether a fit that has no term in common with the others fails alone or ends the call.
+    # If true, a fit that shares no term with the others fails alone instead of ending the call.
     drops_strays: bool = False
 
     def __post_init__(self) -> None:
         places = itertools.product(self.names, range(len(self.splits)))
-        # For each candidate and fold, the result of each seed.
+        # Maps each candidate and fold to the result of each seed.
         self._fits: dict[tuple[Hashable, int], dict[int, FoldResult]] = {at: {} for at in places}
         self._scored_folds: set[int] = set()
         tested = np.unique(np.concatenate([split.test for split in self.splits]))
@@ -82,18 +82,18 @@ class Results:
         self._corpora = weakref.WeakValueDictionary[Hashable, Csr]()
         self._sketches: dict[Hashable, Sketch] = {}  # of each candidate's first fit
         self.stability: dict[Hashable, Stability] = {}
-        # Whether some fits with equally many topics have different vocabularies.
+        # This is true if some fits with the same number of topics have different vocabularies.
         self.differ_in_preprocessing = False
 
     def accept(self, task: Task, result: FoldResult) -> None:
         self.add(task.candidate.name, task.fold, result)
 
     def add(self, name: Hashable, fold: int, result: FoldResult) -> None:
-        """Enter a result. To enter it again, as after Ctrl-C, only resumes the work."""
+        """Add a result. Adding it again, as after Ctrl-C, only resumes the work."""
         if result.unseen and not self._scored_folds:
-            self.metric.term_folds.of(result.unseen.terms)  # which refuses folds of other terms
+            self.metric.term_folds.of(result.unseen.terms)  # validates the user's term folds
         if (corpus := result.corpus) is not None:
-            # A sweep holds every fit until its last value, and most fits count the corpus alike.
+            # A sweep holds every fit until its last value, so share the counts that are identical.
             known = self._corpora.setdefault((fold, corpus.shape, corpus.nnz), corpus)
             if known is not corpus and same_counts(known, corpus):
                 result = dataclasses.replace(result, corpus=known)
@@ -104,7 +104,7 @@ class Results:
         restarts.setdefault(result.seed, result)
         best = self._best(name, fold)
         for seed, fit in restarts.items():
-            if fit is not best:  # Only its topics still matter.
+            if fit is not best:  # only its topics are still needed
                 restarts[seed] = dataclasses.replace(fit, unseen=None, corpus=None, extra=None)
 
         of_candidate = [(name, at) for at in range(len(self.splits))]
@@ -117,16 +117,16 @@ class Results:
             self._scored_folds.add(fold)
 
     def fits(self, name: Hashable) -> list[tuple[int, FoldResult]]:
-        """List a candidate's results so far, each with its fold, whether they failed or not."""
+        """List a candidate's results so far with their folds, including failed fits."""
         folds = range(len(self.splits))
         return [(fold, fit) for fold in folds for fit in self._fits[name, fold].values()]
 
     def folds(self, name: Hashable) -> dict[int, FoldResult]:
-        """Give the scored fit of each fold that has one."""
+        """Return the scored fit of each fold that has one."""
         return {fold: fit for fold, fit in self.fits(name) if fit.residuals}
 
     def failures(self, name: Hashable, by_seed: bool = False) -> dict[str, list[int]]:
-        """Map each reason for a failure to the folds, or to the seeds, that it befell."""
+        """Map each failure reason to the folds, or the seeds, in which it occurred."""
         numbers: dict[str, list[int]] = {}
         for fold, fit in self.fits(name):
             if fit.error:
@@ -148,7 +148,7 @@ class Results:
         return merged([fit.notes.for_pooling() for fit in self.folds(name).values()])
 
     def residuals(self, name: Hashable) -> ByFold:
-        """Give the residuals of each scored fold, under one calibration for all."""
+        """Return the residuals of each scored fold, under one calibration for all."""
         fits = self.fits(name)
         return calibrated_together({fold: fit.residuals for fold, fit in fits if fit.residuals})
 
@@ -159,15 +159,16 @@ class Results:
     def agreement(self, name: Hashable) -> Agreement:
         folds = self.folds(name)
         value, n_documents = Agreement.over_folds(fit.agreement for fit in folds.values())
-        if self.labels and folds:  # A document counts once, however many folds test it.
+        if self.labels and folds:  # A document counts once, even if several folds test it.
             rows = np.unique(np.concatenate([self.splits[fold].test for fold in folds]))
             n_documents = min(n_documents, int(np.count_nonzero(self.labels.codes[rows] >= 0)))
         return Agreement(value, n_documents)
 
     def differences(self, may_lack_folds: bool = False) -> dict[Hashable, Difference]:
-        """Pair each candidate with the best, over the folds that both have.
+        """Compare each candidate with the best candidate, on the folds that both have.
 
-        The best is among those with the most folds, unless it ``may_lack_folds``.
+        The best is chosen among the candidates with the most folds, unless ``may_lack_folds`` is
+        set.
         """
         residuals = {name: self.residuals(name) for name in self.names}
         scores = {name: pooled(folds) for name, folds in residuals.items() if folds}
@@ -183,7 +184,7 @@ class Results:
         return from_best(max(ahead, key=lambda name: gaps[name].value)) if ahead else gaps
 
     def agreement_differences(self, best: Hashable) -> dict[Hashable, Difference]:
-        """Pair each candidate's agreement with the labels with that of the best."""
+        """Compare each candidate's label agreement with that of the best candidate."""
         labels = self.labels
         assert labels is not None
 
@@ -195,7 +196,7 @@ class Results:
         return {name: jackknife_difference(jackknifed(name), of_best) for name in self.names}
 
     def table(self, may_lack_folds: bool = False) -> "DataFrame":
-        """Tabulate the pooled figures, with a row for each candidate in their order."""
+        """Tabulate the pooled scores, with one row per candidate in the given order."""
         import pandas as pd
 
         gaps, rows = self.differences(may_lack_folds), []
@@ -241,7 +242,7 @@ class Results:
     def _attempt(
         self, step: Callable[[], None], places: Iterable[tuple[Hashable, int]], is_first: bool
     ) -> None:
-        """Take a step whose error ends the call the first time, and later costs only these fits."""
+        """Run a step. Its first error ends the call, and later errors fail only these fits."""
         try:
             step()
         except Exception as error:
@@ -282,7 +283,7 @@ class Results:
             stability = stability_of(topics, folds)
             if len(set(folds[:2])) == 1 and stability_of(topics[:2]).similarity > _SAME_TOPICS:
                 self.run.notes.add("idle-restarts")
-                if len(set(folds)) == 1:  # The same fit made twice is no test of its topics.
+                if len(set(folds)) == 1:  # identical fits do not test stability
                     stability = stability._replace(counts=None)
             self.stability[name] = stability
         for fold, fit in self.fits(name):

@@ -1,4 +1,4 @@
-"""Runs the fits of one call: here or through joblib, from a cache, and without losing any."""
+"""Run the fits of one call, in this process or with joblib, and keep every finished fit."""
 
 import contextlib
 import numbers
@@ -19,12 +19,12 @@ _Arrivals: TypeAlias = Generator[tuple[int, FoldResult], None, None]
 
 
 class StopFitting(KeyboardInterrupt):
-    """Raised while a result is accepted, to end the fitting as Ctrl-C does."""
+    """Raised while a result is being accepted, to stop the fitting as Ctrl-C does."""
 
 
 class Runner:
     def __init__(self, n_jobs: Any, cache: object, options: Collection[str], run: Run) -> None:
-        """``options`` are the user's, each of which some model must have."""
+        """Check the arguments. Each of the user's ``options`` must be accepted by some model."""
         is_number = not isinstance(n_jobs, bool) and isinstance(n_jobs, numbers.Integral | None)
         if not is_number or n_jobs == 0:
             raise InputError(f"n_jobs must be a number of workers, or -1 for all, not {n_jobs!r}.")
@@ -44,11 +44,11 @@ class Runner:
         finish: Callable[[], Finished],
         finishes_early: bool = True,
     ) -> Finished:
-        """Call ``accept`` for every task in order, whichever worker ran it, and then ``finish``.
+        """Call ``accept`` for every task in order, and then call ``finish``.
 
-        With ``finishes_early``, Ctrl-C or the death of a worker ends only the fitting, once a fit
-        has succeeded. The call that Ctrl-C cut short is then repeated, and the tasks that were not
-        run get empty results.
+        With ``finishes_early``, Ctrl-C or a worker's death only stops the fitting, provided that a
+        fit has succeeded. The interrupted call of ``accept`` is then repeated, and the tasks that
+        were not run get empty results.
         """
         queue = _Queue(tasks, accept, self._options)
         with contextlib.closing(self._arrivals(tasks, queue.abandoned)) as arrivals:
@@ -69,7 +69,7 @@ class Runner:
         return finish()
 
     def _arrivals(self, tasks: Sequence[Task], abandoned: Collection[Hashable]) -> _Arrivals:
-        """Yield each task's place and result, in any order."""
+        """Yield each task's position and result, in any order."""
         cache, missing = self._cache, []
         entries = cache.entries_for(tasks) if cache else []
         for at in range(len(tasks)):
@@ -100,7 +100,7 @@ class Runner:
 
 
 class _Queue:
-    """Takes results in any order, and hands them over in the order of their tasks."""
+    """Receives results in any order, and passes them on in the order of their tasks."""
 
     def __init__(
         self,
@@ -135,7 +135,7 @@ class _Queue:
     def hand_over(self, is_last: bool = False) -> None:
         while (at := self._n_handed_over) < len(self._tasks):
             task = self._tasks[at]
-            # A worker may have run such a task already, but the result must not depend on that.
+            # A worker may already have run a skipped task, but the result must not depend on that.
             is_skipped = task.family in self.abandoned and at != self._firsts[task.family]
             if not (at in self._waiting or is_skipped or is_last):
                 return
@@ -146,7 +146,7 @@ class _Queue:
 
     @contextlib.contextmanager
     def refusing(self) -> Generator[None, None, None]:
-        """Mark an error as one that ends the call, whatever has finished."""
+        """Mark any error as fatal to the call, regardless of what has finished."""
         try:
             yield
         except Exception:

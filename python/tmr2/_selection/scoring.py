@@ -1,4 +1,4 @@
-"""Scores the fits of one split, all on the same words."""
+"""Score all fits of one split on the same words."""
 
 import dataclasses
 import functools
@@ -33,7 +33,7 @@ def scored_together(
     has_reference: bool,
     run: Run,
 ) -> dict[Hashable, FoldResult]:
-    """Give each fit its residuals on the test documents, or the error by which that failed."""
+    """Add to each fit its residuals on the test documents, or the error that prevented them."""
     given = {name: fit.unseen for name, fit in fits.items() if fit.unseen}
     unseen = {name: gathered.without_phrases(run) for name, gathered in given.items()}
     corpora = {name: fit.corpus for name, fit in fits.items() if fit.corpus is not None}

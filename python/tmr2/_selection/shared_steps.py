@@ -1,4 +1,4 @@
-"""Fits a model's leading steps once for all the candidates that have the same settings for them."""
+"""Fit a model's first steps once for all candidates that have the same settings for them."""
 
 import contextlib
 import copy
@@ -11,7 +11,7 @@ from tmr2._tables.per_document import rows_of
 
 
 def groups_that_share(tasks: Iterable[tuple[int, Task]]) -> list[list[int]]:
-    """Group the places of the tasks that fit one template to one split with one seed."""
+    """List the sets of sibling tasks: those with the same template, split and seed."""
     groups: dict[Hashable, list[int]] = {}
     for at, task in tasks:
         if (steps := task.candidate.steps) and steps.names:
@@ -22,16 +22,16 @@ def groups_that_share(tasks: Iterable[tuple[int, Task]]) -> list[list[int]]:
 def plan_of(
     group: Sequence[int], tasks: Mapping[int, Task]
 ) -> tuple[list[Mapping[str, object]], list[list[Hashable]]]:
-    """Give the arguments of `fit_shared_steps` that describe a group."""
+    """Return the arguments of `fit_shared_steps` for a set of siblings."""
     members = [tasks[at] for at in group]
     return [task.candidate.settings for task in members], _paths_of(members)
 
 
 def _paths_of(group: Sequence[Task]) -> list[list[Hashable]]:
-    """Give each task a key for each leading step that it shares with another task.
+    """List, for each task, a key for each first step that it shares with a sibling.
 
-    A key stands for the settings of the step and of all earlier steps. They are told apart by
-    identity, since the candidates of a grid hold the very same objects, which need not be hashable.
+    A key represents the settings of its step and of all earlier steps. Settings are compared by
+    identity, because a grid's candidates hold the same objects, which may not be hashable.
     """
     paths = []
     for task in group:
@@ -49,7 +49,7 @@ def _paths_of(group: Sequence[Task]) -> list[list[Hashable]]:
 def fit_shared_steps(
     task: Task, all_settings: Sequence[Mapping[str, object]], paths: Sequence[Sequence[Hashable]]
 ) -> list[FittedSteps]:
-    """Fit the steps along each path, on the split and with the seed of any task of the group."""
+    """Fit the steps along each path, with the split and seed of any one of the siblings."""
     candidate, steps = task.candidate, task.candidate.steps
     assert steps is not None
     given = candidate.values[steps.first_input] if steps.first_input else candidate.inputs
@@ -57,8 +57,8 @@ def fit_shared_steps(
     results: list[FittedSteps] = []
     for settings, path in zip(all_settings, paths, strict=True):
         own, earlier = dict[str, FittedStep](), None
-        # If a step fails, or its output cannot be copied, each fit makes the step for itself. So
-        # any error is reported as that of a fit.
+        # If a step fails or its output cannot be copied, each fit runs the step itself, so that any
+        # error is reported as that fit's error.
         with contextlib.suppress(Exception):
             for name, key in zip(steps.names, path, strict=False):
                 if key not in fitted:

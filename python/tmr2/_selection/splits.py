@@ -1,4 +1,4 @@
-"""Splits a corpus into training and test documents. No group or set of copies is on both sides."""
+"""Split a corpus into training and test documents, keeping groups and duplicates on one side."""
 
 import heapq
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ from tmr2._tables.rows import Positions
 
 
 class Split(NamedTuple):
-    """The positions of the training documents and of the test documents, each in order."""
+    """The sorted positions of the training documents and of the test documents."""
 
     train: Positions
     test: Positions
@@ -31,7 +31,7 @@ class Split(NamedTuple):
 
     @classmethod
     def of_all(cls, n_documents: int) -> Self:
-        """Make the split of a fit to all the documents, which tests none."""
+        """Make the split that trains on all documents and tests none."""
         return cls(np.arange(n_documents), np.arange(0))
 
 
@@ -47,7 +47,8 @@ def splits_of(
 ) -> tuple[list[Split], Positions]:
     """Split the documents by a number of folds, a share or a splitter.
 
-    ``heldout_share`` serves if ``folds`` is None. The second result numbers the sets of copies.
+    ``heldout_share`` is used if ``folds`` is None. The second return value numbers the sets of
+    duplicates.
     """
     group_of = None if groups is None else corpus.group_numbers(groups)
     copy_of = copy_numbers(candidates)
@@ -55,7 +56,8 @@ def splits_of(
     if len(sizes := sizes[sizes > 1]):
         run.notes.include([note := note_of("copies", n_documents=sizes.sum(), n_sets=len(sizes))])
         on_copies = f" {note}"
-    # Groups alone decide the folds, since a few copies could chain them all into one.
+    # If there are groups, only they decide the folds, because a few duplicates could chain all
+    # groups into one.
     unit_of, remark = (copy_of, on_copies) if group_of is None else (group_of, "")
     if is_splitter(folds):
         codes = labels.codes if labels else None
@@ -73,7 +75,7 @@ def splits_of(
 def _without_leaks(
     splits: list[Split], group_of: Positions | None, copy_of: Positions, run: Run
 ) -> list[Split]:
-    """Drop the training documents that are in the group of a test document, or are its copies."""
+    """Drop training documents that duplicate a test document or belong to its group."""
     checked = []
     for fold, (train, test) in enumerate(splits):
         kept = train if group_of is None else train[~np.isin(group_of[train], group_of[test])]
@@ -98,7 +100,7 @@ def _without_leaks(
 
 
 def _holdout(unit_of: Positions, name: str, share: object, seed: int, on_copies: str) -> Split:
-    """Hold out whole units of documents, which make up about this share."""
+    """Hold out whole groups or sets of duplicates, which together make up about this share."""
     n_wanted = round(len(unit_of) * real_number(name, share, 0, 1))
     sizes = np.bincount(unit_of).tolist()
     chosen, n_heldout, smallest = [], 0, min(sizes, default=0)
@@ -116,7 +118,7 @@ def _holdout(unit_of: Positions, name: str, share: object, seed: int, on_copies:
 
 
 def _folds(unit_of: Positions, n_folds: int, seed: int, on_copies: str) -> list[Split]:
-    """Assign whole units of documents to folds that are as equal in size as the units allow."""
+    """Assign whole groups or sets of duplicates to folds, as evenly as possible."""
     sizes = np.bincount(unit_of)
     order = np.random.default_rng(seed).permutation(len(sizes))
     loads, fold_of = [(0, fold) for fold in range(min(n_folds, len(sizes)))], np.empty_like(order)

@@ -1,4 +1,4 @@
-"""Takes the splits of a scikit-learn splitter, or of the user's own list, and checks them."""
+"""Get and check the splits of a scikit-learn splitter or of the user's own list."""
 
 import copy
 import itertools
@@ -44,14 +44,14 @@ def pairs_from(
     """Yield the training and test rows of each split. The labels are the splitter's ``y``."""
     try:
         with warnings.catch_warnings():
-            # The groups are kept apart even if the splitter ignores them.
+            # tmr2 keeps groups apart even if the splitter ignores them.
             warnings.filterwarnings("ignore", "The groups parameter is ignored", UserWarning)
             splits = splitter
             if hasattr(splitter, "split"):
                 rows = documents.values if isinstance(documents, Table) else documents
                 splits = _seeded(splitter, seed).split(rows, labels, groups)
             pairs = [(train, test) for train, test in itertools.islice(splits, MOST_SPLITS + 1)]
-    except Exception as error:  # whatever the user's splitter raises
+    except Exception as error:  # the user's splitter may raise anything
         raise InputError(
             "folds must be a number, a splitter such as KFold(5), or a list of (train, test) "
             "positions. A splitter gets labels= as its y, and groups= as its groups. This one "
@@ -70,7 +70,7 @@ def pairs_from(
 
 
 def _seeded(splitter: Any, seed: int) -> Any:
-    """Give the call's seed to a splitter without one, and leave the user's generator alone."""
+    """Copy a splitter and seed it if it has no seed, so the user's generator stays unchanged."""
     if not hasattr(splitter, "random_state"):
         return splitter
     twin, state = copy.copy(splitter), splitter.random_state

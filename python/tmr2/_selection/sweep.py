@@ -1,4 +1,4 @@
-"""Chooses the number of topics, or the values of other settings."""
+"""Choose the number of topics, or the values of other settings."""
 
 import os
 from collections.abc import Hashable, Iterable, Mapping
@@ -92,37 +92,39 @@ def sweep(
     model_options: Mapping[str, object] | None = None,
     **options: Unpack[Options],
 ) -> Sweep:
-    """Fit a model for each number of topics, or each value of other settings, and recommend one.
+    """Fit a model for each number of topics, or for other settings, and recommend one.
 
-    The choice is by predictive R² or, between vocabularies, by any ``labels``. A fit that fails is
-    reported in the table and by a warning, and the others go on. Ctrl-C returns what has finished.
+    The choice is based on predictive R². If the fits have different vocabularies and you pass
+    ``labels``, it is based on label agreement. If a fit fails, the table and a warning report it,
+    and the other fits continue. Ctrl-C returns the results so far.
 
     Parameters
     ----------
     model : object or callable
-        A model, fitted or not, which is refitted with its other settings. Or a function
-        ``train(value, documents, seed)``, which returns a model. Its ``documents`` are the
-        training part of the corpus: rows of a matrix, table or Series, and otherwise a list.
+        A model, fitted or not, which is refitted with its other settings unchanged. It may also be
+        a function ``train(value, documents, seed)`` that returns a fitted model. Its ``documents``
+        are the training part of the corpus, as rows of the matrix, table or Series, or else as a
+        list.
     corpus : object
         All documents, in a form in which the models can be scored. It may be ``None`` for a model
-        that keeps them.
+        that keeps its documents.
     n_topics : iterable of int, or mapping
-        The numbers of topics to try, which the fits must then have. Or settings with their
-        values, such as ``{"k": [10, 20], "alpha": [0.01, 0.1]}``, of which every combination is
-        tried. With several settings, a function's ``value`` is a dict of them.
+        The numbers of topics to try. Each fit must have exactly that number. It may also map
+        settings to their values, such as ``{"k": [10, 20], "alpha": [0.01, 0.1]}``, and then every
+        combination is tried. With several settings, a function's ``value`` is a dict.
     restarts : int, default 1
-        How many fits to make for each value and fold. That with the best training R² is kept.
+        The number of fits for each value and fold. The fit with the best training R² is kept.
     seed : int, default 0
-        Fixes the splits. The fits of each value get ``seed``, ``seed + 1`` and so on.
+        The seed for the splits. The fits of each value get ``seed``, ``seed + 1`` and so on.
     heldout_share : float, default 0.2
-        The share of the documents that is kept from training, unless ``folds`` is given.
+        The fraction of the documents to hold out, unless ``folds`` is given.
     folds : int, float, splitter or iterable, optional
         How to split the documents, as in `cross_validate`.
     $groups
     $labels
     $c_v
     keep_models : bool, default False
-        Whether the result holds the kept models.
+        Whether to keep the fitted models in the result.
     $n_jobs
     $cache
     $vocabulary
@@ -136,7 +138,8 @@ def sweep(
     Returns
     -------
     Sweep
-        A table with a row for each value, and the recommended one. Its `~Sweep.summary` says why.
+        A table with one row per value, and the recommended value. `~Sweep.summary` explains the
+        choice.
 
     Examples
     --------
@@ -199,7 +202,7 @@ def sweep(
 def _with_likeness(
     tasks: list[Task], model: object, base: Candidate, runner: Runner, run: Run
 ) -> Likeness | None:
-    """Compare a fitted template with the task that has its settings. Add that task if none has."""
+    """Compare a fitted model with the task that has its settings, adding that task if needed."""
 
     def is_unchanged(task: Task) -> bool:
         pairs = zip(task.candidate.settings.values(), base.settings.values(), strict=True)
@@ -250,7 +253,7 @@ def _kept_models(results: Results, value: Hashable, run: Run) -> list[object]:
 
 
 def _report(results: Results, value: Hashable, subject: str, run: Run) -> None:
-    """Warn of one value's failures and doubts. That it predicts poorly is only its result."""
+    """Warn about one value's failures. A poor prediction is a normal result and gets no warning."""
     for reason, seeds in results.failures(value, by_seed=True).items():
         fits = f"{'fits' if seeds[1:] else 'fit'} with {subject} and {numbered('seed', seeds)}"
         run.notes.add("fit-failed", call="sweep", fits=fits, reason=reason)

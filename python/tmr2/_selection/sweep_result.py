@@ -15,7 +15,7 @@ from tmr2._tables.rows import Positions
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-# Columns that are displayed under a clearer name, or that say the same of every row.
+# These columns are displayed under a clearer name, or are the same in every row.
 _NOT_SHOWN = "r2", "standard_error", "refitted"
 _SHOWN_FIRST = (
     "n_topics",
@@ -32,45 +32,45 @@ _SHOWN_FIRST = (
 
 
 class Sweep(Versioned):
-    """The result of `sweep`. In a notebook it shows as a table.
+    """The result of `sweep`. A notebook displays it as a table.
 
     Attributes
     ----------
     table : pandas.DataFrame
-        A row for each value, or with several settings for each combination, under a MultiIndex.
-        Unless the number of topics was given, ``n_topics`` is the number that the row gave, in
-        the mean over any folds.
+        One row per value. With several settings, there is one row per combination, under a
+        MultiIndex. If another setting was varied, ``n_topics`` is the resulting number of topics,
+        averaged over the folds.
 
-        These columns are as in `cross_validate`: ``predictive_r2`` with its
-        ``predictive_standard_error``, ``baseline``, ``gain``, ``relative_gain``, ``calibration``,
-        ``coverage``, ``refitted`` and, if they were asked for, ``label_agreement``, ``c_v`` and
-        ``c_npmi``. So is the ``difference`` from the best, with its paired
-        ``difference_standard_error`` and its 95% interval from ``difference_low`` to
-        ``difference_high``.
+        These columns are as in `cross_validate`: ``predictive_r2``, ``predictive_standard_error``,
+        ``baseline``, ``gain``, ``relative_gain``, ``calibration``, ``coverage``, ``refitted`` and,
+        on request, ``label_agreement``, ``c_v`` and ``c_npmi``. ``difference`` is the difference
+        from the best row, with a paired ``difference_standard_error`` and a 95% interval from
+        ``difference_low`` to ``difference_high``.
 
-        The held-out documents also give ``heldout_r2`` with its ``heldout_standard_error``, and
-        ``heldout_perplexity``. The training ones give ``training_r2``, ``log_likelihood`` and the
-        mean ``coherence``. With folds or restarts, ``stability`` tells how alike the topics of the
-        fits are, and ``n_stable_topics`` how many come back. ``seed`` is that of the kept restart,
-        and ``error`` says why a fit failed.
+        The held-out documents also give ``heldout_r2``, ``heldout_standard_error`` and
+        ``heldout_perplexity``. The training documents give ``training_r2``, ``log_likelihood`` and
+        the mean ``coherence``. With folds or restarts, ``stability`` is the mean similarity of the
+        fits' topics, and ``n_stable_topics`` is the number of topics that reappear across fits.
+        ``seed`` is the seed of the kept restart, and ``error`` says why a fit failed.
 
-        ``r2`` equals ``training_r2`` here, and ``standard_error`` equals
-        ``heldout_standard_error``. Other tables use those two names for other figures.
+        In this table, ``r2`` equals ``training_r2``, and ``standard_error`` equals
+        ``heldout_standard_error``. Other tables use those two names differently.
     setting : str or tuple of str
-        The name of what was varied, which is ``"n_topics"`` for a list of numbers.
+        The name of the setting that was varied. It is ``"n_topics"`` for a list of numbers.
     recommended : int, object or dict
-        The recommended value or, with several settings, a dict of them. `summary` gives the reason.
+        The recommended value or, with several settings, a dict of values. `summary` gives the
+        reason.
     alternatives : tuple
-        The other values that these documents cannot rule out, in the same form.
+        The other values that are not significantly worse, in the same form.
     interrupted : bool
-        Whether fits are missing because the run was stopped, as by Ctrl-C.
+        Whether fits are missing because the run was stopped, for example by Ctrl-C.
     models : dict
-        With ``keep_models=True``, the kept model of each value, or of each tuple of values. With
-        ``folds`` it is a list of each fold's model, with ``None`` where a fit failed.
+        With ``keep_models=True``, maps each value, or tuple of values, to its model. With
+        ``folds``, each entry is a list of the folds' models, with ``None`` where a fit failed.
     heldout_rows : numpy.ndarray or list of numpy.ndarray
-        The positions of the held-out documents. With ``folds`` there is an array for each.
+        The positions of the held-out documents. With ``folds``, there is one array per fold.
     notes : tuple of Note
-        What else the reader should know, warnings included.
+        Remarks and warnings about the result.
 
     Examples
     --------
@@ -93,19 +93,19 @@ class Sweep(Versioned):
 
     @property
     def alternatives(self) -> tuple[Any, ...]:
-        """The other values that these documents cannot rule out."""
+        """The other values that are not significantly worse."""
         rows: list[Any] = self._recommendation["alternatives"] or []
         if isinstance(self.setting, str):
             return tuple(rows)
         return tuple(dict(zip(self.setting, row, strict=True)) for row in rows)
 
     def summary(self) -> str:
-        """Say what is recommended and why, how sure that is, and whether its topics come back.
+        """Explain the recommendation, its uncertainty, and the stability of its topics.
 
         Returns
         -------
         str
-            A few lines. Any warnings follow them, and ``notes`` has the other notes.
+            A few lines, followed by any warnings. ``notes`` has the other notes.
 
         Examples
         --------
@@ -133,7 +133,7 @@ class Sweep(Versioned):
         return f"Recommended {subject or 'settings'}: {self.recommended}"
 
     def _shown(self) -> "DataFrame":
-        """Give the table for display: the basis of the choice first, and no empty columns."""
+        """Return the table for display, with the deciding columns first and no empty columns."""
         table = self.table.dropna(axis="columns", how="all")
         if "training_r2" in table:
             table = table.drop(columns=list(_NOT_SHOWN), errors="ignore")
@@ -149,7 +149,7 @@ class Sweep(Versioned):
 
 
 def _former_recommendation(fields: dict[str, Any]) -> Recommendation:
-    """Recover the rule by which a sweep of format 6 or earlier chose. It kept no doubts."""
+    """Recover the rule of a sweep of format 6 or earlier, which stored no alternatives."""
     table, row = fields["table"], fields["recommended"]
     column, has_peak = fields.pop("_by", "heldout_r2"), fields.pop("_has_peak", True)
     sizes = table.get(N_TOPICS, table.index.to_series())

@@ -1,4 +1,4 @@
-"""What shows whether two fits are of one model, without any knowledge of their toolkit."""
+"""Toolkit-independent traits that show whether two fits are the same model."""
 
 import math
 from collections.abc import Sequence
@@ -16,17 +16,17 @@ from tmr2._tables.shares import proportions, row_sums
 
 
 class Traits(NamedTuple):
-    """How a model describes some documents."""
+    """Summary statistics of a model on some documents."""
 
     gain: float  # in-sample
     n_topics: int
     terms: Labels
-    # Each term's share of the single words. A term that occurs once does not matter, and has 0.
+    # This is each term's share of the single words. A term that occurs only once has 0.
     shares: Floats
-    # The share of the predicted tokens that falls on terms which none of the documents uses. A
-    # model has learnt those from other documents, unless they come from its prior.
+    # This is the share of predicted tokens on terms that no document uses. A model can have those
+    # terms only from other documents, or from its prior.
     unused_share: float
-    volume: float  # of its training, in the toolkit's own unit
+    volume: float  # the amount of training, in the toolkit's own unit
 
     @classmethod
     def of(cls, batches: Sequence[Batch], run: Run, volume: float = math.nan) -> Self:
@@ -43,7 +43,7 @@ class Traits(NamedTuple):
         )
 
     def share_lacked_by(self, other: Self) -> float:
-        """Give the share of the tokens whose terms the other model lacks."""
+        """Return the share of the tokens whose terms the other model lacks."""
         return float(self.shares[positions(self.terms, other.terms) < 0].sum())
 
 

@@ -1,6 +1,6 @@
-"""The fits by which one model is judged: a refit for each split, beside the model itself.
+"""The fits that evaluate one model: a refit for each split, and the model itself.
 
-`evaluate` and `improve` make the same tasks here, so that each can use the other's cache.
+`evaluate` and `improve` both make their tasks here, so that they can share a cache.
 """
 
 import dataclasses
@@ -36,11 +36,11 @@ from tmr2._tables.per_document import n_numbered
 
 
 class ModelParts(NamedTuple):
-    """What `improve` needs of a model, to hand back topics that work as the model did."""
+    """The parts of a model that `improve` needs to return topics that work as the model did."""
 
     counter: KeptCounter | None = None
-    lda: object = None  # a copy of the model, if it can be given other topics
-    weighted_totals: Floats | None = None  # for each term, if the model sees weights
+    lda: object = None  # a copy of the model, if its topics can be replaced
+    weighted_totals: Floats | None = None  # per term, if the model takes weighted counts
 
     @classmethod
     def of(cls, model: object, source: Source, whole: WholeBatch) -> Self:
@@ -53,17 +53,17 @@ class ModelParts(NamedTuple):
 
 
 class OwnModel(NamedTuple):
-    """The model that is judged."""
+    """The model that is being evaluated."""
 
     whole: WholeBatch  # all the documents, with its Θ and Φ
     description: Description
     gives_only_theta: bool
-    parts: Portable  # whose model is the `ModelParts`, unless they could not leave a worker
+    parts: Portable  # holds the `ModelParts`, unless they could not be pickled
     in_texts: TextCoherence | None  # if the option c_v asks for it
 
     @property
     def improvement(self) -> Literal["repair", "merge"] | None:
-        """What `improve` does with it. It takes no model with a Φ for each group of documents."""
+        """What `improve` would do with the model. It does not accept a Φ for each slice."""
         if self.whole.topics.n_groups > 1:
             return None
         return "merge" if self.gives_only_theta else "repair"
@@ -93,7 +93,7 @@ class Trial:
         self.metric = Predictive(TermFolds(term_folds, seed))
         self.runner, self._run = Runner(n_jobs, cache, options, run), run
         [with_texts], [splittable] = candidates_of({None: (model, corpus)}, options, c_v, run)
-        # Only the model's own topics are shown, so the refits need no coherence.
+        # Only the model's own topics are reported, so the refits need no coherence.
         candidate = dataclasses.replace(with_texts, texts=None)
         self.candidate, self.corpus = candidate, splittable
         self._is_numbered = n_numbered(corpus) > 0
@@ -112,7 +112,8 @@ class Trial:
         if candidate.is_fitted:
             self._read(model, keeps_model, with_texts.texts)
         else:
-            # A template's parts can be copied. What a function makes is copied only if it must be.
+            # A template's parts can always be copied. A function's model is copied only if
+            # necessary.
             inspect = partial(_with_whole_fit, keeps_model=keeps_model or candidate.is_template)
             split = Split.of_all(splittable.n_documents)
             # This fit comes first, so that no fold is wasted if it fails.
@@ -120,7 +121,7 @@ class Trial:
 
     @property
     def own(self) -> OwnModel:
-        """The model. If it was not fitted, it is known from the first result on."""
+        """The model. If it was not fitted, it is available once the first result has arrived."""
         assert self._own is not None
         return self._own
 
@@ -157,7 +158,7 @@ class Trial:
         options = options_of(model, candidate)
         _require_one_phi(source := resolve(model, options))
         is_by_theta = bool(candidate.clustering) or gives_only_theta(model, source)
-        if candidate.clustering or not is_by_theta:  # so no refit has memberships to tell
+        if candidate.clustering or not is_by_theta:  # the refits have no memberships to keep
             self._tasks = [task._replace(inspect=None) for task in self._tasks]
         if not (whole := candidate.clustering):
             read = documents_of(source, candidate, run)
@@ -171,7 +172,7 @@ class Trial:
         """Check the model against the call, and give its documents the labels of the corpus."""
         whole = own.whole
         whole.topics.terms.require_single_words()
-        self.metric.term_folds.of(whole.topics.terms)  # which refuses folds of other terms
+        self.metric.term_folds.of(whole.topics.terms)  # validates the user's term folds
         if whole.rows.n_documents != self.corpus.n_documents:
             raise InputError(
                 f"the fit to all {self.corpus.n_documents:,} documents has "
@@ -184,7 +185,7 @@ class Trial:
 
 
 def _with_members(refit: Refit, result: FoldResult, run: Run) -> FoldResult:
-    """Add the Θ of the training documents, if the refit's Φ comes from nothing else."""
+    """Add the Θ of the training documents, if the refit's Φ is estimated from that Θ."""
     if not gives_only_theta(refit.model, refit.source):
         return result
     reading = dataclasses.replace(run.part(), documents="auto")
@@ -222,7 +223,7 @@ def _require_one_phi(source: Source) -> None:
 def _whole_fit_of(result: FoldResult) -> OwnModel:
     if result.error:
         raise InputError(f"the fit to all documents failed. {result.reason}") from result.error
-    if result.extra is None:  # The other workers were ahead of it.
+    if result.extra is None:  # Ctrl-C came before this fit finished.
         raise KeyboardInterrupt
     own: OwnModel = result.extra
     return own

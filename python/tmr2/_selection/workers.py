@@ -1,4 +1,4 @@
-"""Runs fits through joblib, and explains the ways in which its backends fail."""
+"""Run fits with joblib, and explain the failures of its backends."""
 
 import contextlib
 import dataclasses
@@ -44,13 +44,13 @@ def fitted_by_workers(
     if isinstance(backend, joblib.parallel.LokyBackend) and n_workers > 1:
         renew_local_workers(modules)
         modules = UserModules()
-    if n_cores > 1:  # a toolkit with workers of its own, whose number is one of its settings
+    if n_cores > 1:  # the toolkit has its own workers
         n_workers = min(n_workers, max(core.available_cores() // n_cores, 1))
-    # joblib shares out the threads of BLAS and OpenMP in the same way.
+    # joblib divides the threads of BLAS and OpenMP in the same way.
     run = dataclasses.replace(run.part(), threads=max(run.threads // n_workers, 1))
     registered = [pair for pair in registrations().items() if _can_travel(pair)]
     parcels, steps = Parcels(), dict[int, Parcel]()
-    # Dask draws the jobs in its event loop, from where no parcel can be scattered.
+    # Dask consumes the jobs in its event loop, where parcels cannot be scattered.
     packed = {at: parcels.take_from(task) for at, task in tasks.items()}
     with _explaining():
         if groups := groups_that_share(tasks.items()):
@@ -77,7 +77,7 @@ def fitted_by_workers(
 
 @contextlib.contextmanager
 def _explaining() -> Iterator[None]:
-    """Name the cause of a task's failure to reach a worker, which joblib keeps only as text."""
+    """Explain why a task could not be sent to a worker. joblib keeps the cause only as text."""
     try:
         yield
     except (pickle.PicklingError, BrokenExecutor) as error:
@@ -127,11 +127,11 @@ def _in_worker(
 
 
 def _can_travel(value: object) -> bool:
-    """Test whether this can go to or from a worker. A value that cannot would break them all."""
+    """Return whether a value survives pickling. A value that does not would break all workers."""
     import cloudpickle
 
     try:
         cloudpickle.loads(cloudpickle.dumps(value))
-    except Exception:  # whatever a user's object raises
+    except Exception:  # a user's object may raise anything
         return False
     return True

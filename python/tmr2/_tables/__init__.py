@@ -1,1 +1,1 @@
-"""Arrays, their labels, and how two tables are aligned by them."""
+"""Arrays, their labels, and the alignment of two tables by label."""

@@ -1,7 +1,8 @@
-"""Users' matrices, checked and brought into the few layouts that the core reads without a copy.
+"""Check users' matrices, and convert them to the layouts that the core reads without copying.
 
-SciPy's compiled routines trust their indices, and a bad one ends the process. So every sparse
-format is checked before it is converted. CSR needs no conversion: the core checks it as it reads.
+SciPy's compiled routines do not check indices, and a bad index crashes the process. So every sparse
+format is checked before it is converted. CSR needs no conversion, and the core checks it while
+reading.
 """
 
 from collections.abc import Callable, Sequence
@@ -26,7 +27,7 @@ Rebuilt = TypeVar("Rebuilt")
 
 
 class SparseRows(NamedTuple):
-    """A sparse Θ or Φ, as the core takes it."""
+    """A sparse Θ or Φ, in the layout that the core reads."""
 
     offsets: NDArray[np.uintp]
     columns: NDArray[np.uint32]
@@ -39,7 +40,7 @@ def is_sparse_table(value: object) -> bool:
 
 
 def as_numbers(value: Any, name: str) -> Numbers:
-    """A NumPy array of real numbers; what is masked or missing becomes NaN."""
+    """Convert to a NumPy array of real numbers. Masked or missing values become NaN."""
     try:
         if is_dataframe(value):
             value = value.to_numpy()
@@ -57,7 +58,7 @@ def as_numbers(value: Any, name: str) -> Numbers:
 
 
 def as_matrix(value: object, name: str) -> Floats:
-    """A dense matrix of 32- or 64-bit floats."""
+    """Convert to a dense matrix of 32- or 64-bit floats."""
     if sparse.issparse(value) or is_sparse_table(value):
         value = to_dense(as_counts(value, name), name)
     array = as_numbers(value, name)
@@ -67,7 +68,10 @@ def as_matrix(value: object, name: str) -> Floats:
 
 
 def as_weights(value: object, name: str) -> Matrix:
-    """Θ or Φ as a matrix. A sparse one is checked and copied, and stays sparse if that pays."""
+    """Convert Θ or Φ to a matrix.
+
+    A sparse input is checked and copied. It stays sparse unless it has too many entries.
+    """
     if not (sparse.issparse(value) or is_sparse_table(value)):
         return as_matrix(value, name)
     matrix = as_counts(value, name)
@@ -77,7 +81,7 @@ def as_weights(value: object, name: str) -> Matrix:
 
 
 def for_core(matrix: Matrix | None, name: str) -> Floats | SparseRows:
-    """A Θ or Φ as the core takes it. It must be tmr2's own, or have come through `as_weights`."""
+    """Convert Θ or Φ to the core's layout. A user's matrix must go through `as_weights` first."""
     if not isinstance(matrix, Csr) or _is_crowded(matrix):
         return as_matrix(matrix, name)
     return as_sparse_rows(matrix)
@@ -90,7 +94,7 @@ def as_sparse_rows(matrix: Csr) -> SparseRows:
 
 
 def stacked(parts: Sequence[Matrix]) -> Matrix:
-    """The matrices one below another. The result is sparse if any of them is."""
+    """Stack matrices vertically. The result is sparse if any of them is sparse."""
     if len(parts) == 1:
         return parts[0]
     if any(isinstance(part, Csr) for part in parts):
@@ -103,9 +107,9 @@ def _is_crowded(matrix: Csr) -> bool:
 
 
 def _in_order(matrix: Csr) -> Csr:
-    """The matrix with sorted, distinct columns.
+    """Return the matrix with sorted column indices and no duplicate entries.
 
-    SciPy sorts in place, and matrices may share their indices, so it is copied first.
+    SciPy sorts in place, and matrices may share their indices, so the matrix is copied first.
     """
     if not matrix.has_canonical_format:
         matrix = matrix.copy()
@@ -114,9 +118,10 @@ def _in_order(matrix: Csr) -> Csr:
 
 
 def as_counts(value: Any, name: str) -> Csr:
-    """A CSR array, whose entries are left for each computation to check."""
+    """Convert to a CSR array. Its entries are checked later, by the kernel that reads them."""
     if is_sparse_table(value):
-        # What is not stored counts as zero, also under the NaN that pandas fills floats with.
+        # Entries that are not stored count as zero, even if the fill value is pandas's default of
+        # NaN.
         if all(
             not dtype.fill_value or dtype.fill_value != dtype.fill_value for dtype in value.dtypes
         ):
@@ -147,13 +152,13 @@ def _require_matrix(value: Any, name: str) -> None:
 
 
 def borrow(array: Numbers, fallback: type[Number], *others: type[Number]) -> NDArray[Number]:
-    """The array itself if the core can read it as one of these types, or else a copy."""
+    """Return the array itself if the core can read it as one of these types, or else a copy."""
     dtype = array.dtype if array.dtype in (fallback, *others) else fallback
     return np.require(array, dtype, ["C", "A"])
 
 
 def to_csr(matrix: Any, name: str) -> sparse.csr_array:
-    """A ``csr_array`` of any two-dimensional sparse matrix; shares the memory of a CSR one."""
+    """Convert any two-dimensional sparse matrix to a ``csr_array``. A CSR input is not copied."""
     if matrix.dtype.kind not in "biuf":
         raise InputError(f"{name} must hold real numbers, not {matrix.dtype} values.")
     require_memory(8.0 * sum(matrix.shape), f"{name}, with the shape {matrix.shape},")
@@ -161,7 +166,7 @@ def to_csr(matrix: Any, name: str) -> sparse.csr_array:
         if matrix.format == "csr":
             return _rebuilt(matrix, sparse.csr_array)
         entries = _checked_entries(matrix)
-        # Repeated entries are added up on the way, which would overflow a narrow type.
+        # The conversion adds up duplicate entries, which could overflow a narrow type.
         data = entries.data.astype(np.float64 if entries.dtype.kind in "fu" else np.int64)
         _require_integers(entries.row, entries.col)
         return sparse.coo_array((data, (entries.row, entries.col)), shape=matrix.shape).tocsr()
@@ -170,7 +175,7 @@ def to_csr(matrix: Any, name: str) -> sparse.csr_array:
 
 
 def check_structure(matrix: sparse.csr_array, name: str) -> sparse.csr_array:
-    """Makes what `to_csr` returned safe for SciPy: checked, in floats, on data of its own."""
+    """Check the result of `to_csr` and copy its data as floats, so that SciPy can use it safely."""
     try:
         _check_compressed(matrix)
     except ValueError as error:
@@ -199,7 +204,7 @@ def _checked_entries(matrix: Any) -> sparse.coo_array:
 
 
 def _rebuilt(matrix: Any, constructor: Callable[..., Rebuilt]) -> Rebuilt:
-    """A new object on the same arrays: the constructor checks their lengths."""
+    """Make a new matrix from the same arrays, so that SciPy's constructor checks their lengths."""
     _require_integers(matrix.indices, matrix.indptr)
     return constructor((matrix.data, matrix.indices, matrix.indptr), shape=matrix.shape)
 

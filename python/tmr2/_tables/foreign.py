@@ -1,4 +1,4 @@
-"""Recognises the containers of other libraries, without importing any of those."""
+"""Recognise the containers of other libraries, without importing those libraries."""
 
 import sys
 from typing import TYPE_CHECKING, Any, TypeGuard, cast
@@ -12,18 +12,18 @@ _FRAME_LIBRARIES = {"polars", "pyarrow", "modin", "cudf", "narwhals"}
 
 
 def is_dataframe(value: object) -> TypeGuard["DataFrame"]:
-    """Whether this is a DataFrame, without importing pandas."""
+    """Return whether this is a pandas DataFrame, without importing pandas."""
     return isinstance(value, getattr(sys.modules.get("pandas"), "DataFrame", ()))
 
 
 def is_frame(value: Any) -> bool:
-    """Whether this is a table of pandas, polars, pyarrow, xarray or the like."""
+    """Return whether this is a table of pandas, polars, pyarrow, xarray or a similar library."""
     is_foreign = bool(_libraries(value) & {*_FRAME_LIBRARIES, "xarray"})
     return is_dataframe(value) or (is_foreign and len(getattr(value, "shape", ())) == 2)
 
 
 def as_frame(value: Any) -> "DataFrame":
-    """The pandas form of any table that `is_frame` accepts."""
+    """Convert any table that `is_frame` accepts to pandas."""
     if is_dataframe(table := cast(object, value)):
         return table
     import narwhals as nw
@@ -32,7 +32,7 @@ def as_frame(value: Any) -> "DataFrame":
     if "narwhals" in _libraries(value):
         return as_frame(value.to_native())
     if hasattr(value, "to_pandas") and "polars" not in _libraries(value):
-        return cast("DataFrame", value.to_pandas())  # with any index that pandas put into it
+        return cast("DataFrame", value.to_pandas())  # this restores a pandas index
     # polars's own conversion needs pyarrow.
     columns = nw.from_native(value, eager_only=True).iter_columns()
     arrays = {column.name: column.to_numpy() for column in columns}
@@ -48,7 +48,7 @@ def is_dask(value: object) -> bool:
 
 
 def is_spark(value: object) -> bool:
-    """Whether this is a DataFrame of Spark, or of Spark Connect."""
+    """Return whether this is a DataFrame of Spark or Spark Connect."""
     return "pyspark" in _libraries(value) and hasattr(type(value), "mapInArrow")
 
 
@@ -61,7 +61,10 @@ def is_pydata_sparse(value: object) -> bool:
 
 
 def as_native(value: Any, name: str) -> Any:
-    """A pydata sparse matrix as SciPy's, and a foreign column as a list. Others are unchanged."""
+    """Convert a pydata sparse matrix to SciPy, and another library's column to a list.
+
+    Other values are returned unchanged.
+    """
     if "narwhals" in _libraries(value):
         return as_native(value.to_native(), name)
     if is_pydata_sparse(value):

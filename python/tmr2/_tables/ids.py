@@ -1,4 +1,4 @@
-"""Finds the ids of a table's rows, wherever they stand: in its index, or among its columns."""
+"""Find the ids of a table's rows, in its index or among its columns."""
 
 import datetime
 import numbers
@@ -13,22 +13,22 @@ from tmr2._tables.labels import Axis, named
 if TYPE_CHECKING:
     from pandas import DataFrame, Series
 
-# Names that people give a column of row labels.
+# These are the usual names for a column of row ids.
 ID_NAME = re.compile(
     r"(?:(?:doc|document|topic|row|text|file)?[ ._]?(?:id|name|names|no|index)|doc|document|topic"
     r"|row|x|#|unnamed: 0|\.\.\.1|\w+[ ._]id)",
     re.IGNORECASE,
 )
-# No term has another count in each of this many documents.
+# A column with this many rows and no repeated value is not a term's counts.
 TOO_DISTINCT = 20
-# A column whose strings have more words on average holds texts, even if it is named "document".
+# A column whose strings average more words than this holds texts, even if it is named "document".
 _MOST_WORDS = 3
-# Of the columns of a wide table, only so many at each side are searched for ids.
+# In a wide table, only this many columns at each edge are searched for ids.
 _MOST_AT_A_SIDE = 16
 
 
 def index_of(given: Any, known: Axis | None = None) -> Axis | None:
-    """The labels of a Series or of a table's rows, unless they are only 0, 1, 2, ..."""
+    """Return the row labels of a Series or a table, or None if they are only 0, 1, 2, ..."""
     if is_series(given):
         return named(Axis.of(given.index))
     if isinstance(rows := getattr(given, "rows", None), Axis):  # a `Table`
@@ -39,16 +39,17 @@ def index_of(given: Any, known: Axis | None = None) -> Axis | None:
 def split_ids(
     frame: "DataFrame", known: Axis | None = None, keep: int | None = None
 ) -> tuple[Axis | None, "DataFrame"]:
-    """The labels of a table's rows, and its other columns, which include the one at ``keep``.
+    """Split a table into its row labels and its other columns. Column ``keep`` is never an id.
 
-    A column holds ids if it has the ``known`` ones of another table, or is named like ids and has
-    no value twice. Of two columns, it is enough that only one could hold ids.
+    A column holds ids if it has the ``known`` ids of another table, or if it has a typical name for
+    ids and no repeated value. In a table of two columns, it is enough that only one of them could
+    hold ids.
     """
     width = frame.shape[1]
     their_names = [name for name in known.level_names if name] if known else []
-    names = [str(name) or "id" for name in frame.columns]  # a file has none above its index
+    names = [str(name) or "id" for name in frame.columns]  # a file's index column is unnamed
     is_named = [bool(ID_NAME.fullmatch(name)) or name in their_names for name in names]
-    # Without such a name, only its values can tell, and then it must stand at a side.
+    # A column without such a name is recognised by its values, and only near an edge of the table.
     n_at_side = _MOST_AT_A_SIDE if known or width == 2 else 0
     places = (at for at in range(width) if is_named[at] or min(at, width - 1 - at) < n_at_side)
     labels = {at: axis for at in places if at != keep and (axis := _as_labels(frame.iloc[:, at]))}
@@ -63,7 +64,7 @@ def split_ids(
     if not ids or len(ids) == width:
         return index, frame
     levels = [*(index.levels if index else ()), *(labels[at] for at in ids)]
-    # A column that only counts the rows says nothing beside others, unless it has a name.
+    # An unnamed column that only numbers the rows adds nothing to other ids.
     telling = [level for level in levels if level.level_names != (None,) or not level.is_default]
     return Axis.side_by_side(telling or levels), frame.iloc[:, np.delete(np.arange(width), ids)]
 
@@ -73,14 +74,14 @@ def labelled(column: "Series[Any]", labels: Axis | None) -> "Series[Any]":
 
 
 def _as_labels(column: "Series[Any]") -> Axis | None:
-    """The column as labels, if it holds only strings, dates or whole numbers."""
+    """Return the column as labels if it holds only strings, dates or integers."""
 
     def is_label(cell: object) -> bool:
         is_whole = isinstance(cell, numbers.Real) and cell % 1 == 0 and not isinstance(cell, bool)
         return is_whole or isinstance(cell, str | datetime.date)
 
     cells = column.tolist()
-    # A column of counts has few values to look at. Other cells may be lists, which no set holds.
+    # A numeric column has few distinct values, so a set is faster. Other cells may be unhashable.
     is_labels = cells and all(map(is_label, set(cells) if column.dtype.kind in "iuf" else cells))
     return Axis(tuple(cells), (column.name or None,)) if is_labels else None
 

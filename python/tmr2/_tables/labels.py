@@ -1,6 +1,6 @@
-"""The labels along one side of a table.
+"""The row labels or column labels of a table.
 
-They are compared as text, so that the term 2020 of one file is the "2020" of another.
+Labels are compared as text, so that the number 2020 in one file matches "2020" in another.
 """
 
 import dataclasses
@@ -32,7 +32,7 @@ def as_labels(values: Iterable[object]) -> Labels:
 
 
 def unless_default(labels: Labels | None) -> Labels | None:
-    """The labels, unless they are only the 0, 1, 2, ... of pandas, or column_0, ... of polars."""
+    """Return the labels, or None if they are the defaults of pandas (0, 1, ...) or polars."""
     numbers = (label.removeprefix("column_") for label in labels or ())
     if all(number == str(at) for at, number in enumerate(numbers)):
         return None
@@ -55,10 +55,10 @@ def made_distinct(labels: tuple[Hashable, ...]) -> tuple[Hashable, ...]:
 
 
 def spelt_like(labels: Sequence[str], known: Sequence[str]) -> Labels:
-    """The labels, each respelt as the ``known`` one from which it differs only in case.
+    """Replace each label with the ``known`` label from which it differs only in letter case.
 
-    That is done only if it can stand for no other. Accents that follow their letters, as macOS
-    writes them, count as a difference of the same kind.
+    A label is replaced only if the match is unambiguous. Decomposed accents, which macOS writes,
+    are treated like a difference in case.
     """
     if not (lacking := set(known).difference(labels)):
         return tuple(labels)
@@ -77,30 +77,30 @@ def _folded(label: str) -> str:
 
 
 def positions(labels: Sequence[str], within: Sequence[str]) -> NDArray[np.intp]:
-    """Where each label stands in ``within``, or -1."""
+    """Return the position of each label in ``within``, or -1 if it is absent."""
     position_of = {label: at for at, label in enumerate(within)}
     return np.array([position_of.get(label, -1) for label in labels], dtype=np.intp)
 
 
 def natural_key(label: str) -> list[str | int]:
-    """A key that sorts "text2" before "text10"."""
+    """Return a sort key that puts "text2" before "text10"."""
     return [int(run) if at % 2 else run for at, run in enumerate(re.split(r"(\d{1,18})", label))]
 
 
 @dataclasses.dataclass(frozen=True)
 class Axis:
-    """The labels of a table's rows or columns, as the user's own values, which results give back.
+    """The row or column labels of a table, kept as the user's own values for use in results.
 
     With several levels, each value is a tuple.
     """
 
     values: tuple[Any, ...]
     level_names: tuple[Hashable, ...] = (None,)
-    is_ordered: bool = True  # unlike the terms of a long table of counts
+    is_ordered: bool = True  # False for the terms of a long table of counts
 
     @classmethod
     def of(cls, index: "Index") -> Self | None:
-        """The labels of an index, or ``None`` for the one that pandas makes by default."""
+        """Return the labels of an index, or ``None`` for pandas's default index."""
         import pandas as pd
 
         if isinstance(index, pd.RangeIndex) and (index.start, index.step) == (0, 1):
@@ -110,7 +110,7 @@ class Axis:
 
     @classmethod
     def of_levels(cls, levels: Iterable["Axis | None"]) -> "Axis | None":
-        """One axis with all these levels, but for those that only count the rows."""
+        """Combine these levels into one axis, without the levels that only number the rows."""
         kept = [level for axis in levels if axis for level in axis.levels if not level.is_default]
         return cls.side_by_side(kept) if kept else None
 
@@ -144,7 +144,7 @@ class Axis:
 
     @cached_property
     def texts(self) -> Labels:
-        """The labels as they are compared, so that 2020 here is the "2020" of another table."""
+        """The labels as text, which is the form in which they are compared."""
         is_flat = len(self.level_names) == 1
         return _texts(self.values) if is_flat else as_labels(map(_texts, self.values))
 
@@ -154,12 +154,12 @@ class Axis:
 
     @property
     def is_default(self) -> bool:
-        """Whether these are only 0, 1, 2, ..."""
+        """Whether the labels are only 0, 1, 2, ..."""
         return unless_default(self.texts) is None
 
     @cached_property
     def ranks(self) -> NDArray[np.intp] | None:
-        """The place of each label, if they are consecutive numbers such as "Topic 3"."""
+        """The rank of each label, if the labels are numbered consecutively, as in "Topic 3"."""
         numbers, prefixes = [], set()
         for text in self.texts:
             if not (match := _NUMBERED.fullmatch(text)):
@@ -192,9 +192,9 @@ def _texts(values: tuple[Any, ...]) -> Labels:
 
 
 def plainest(value: object) -> object:
-    """A label in its simplest form: 7 for 7.0, and a date for its midnight.
+    """Simplify a label: 7.0 becomes 7, and a timestamp at midnight becomes a date.
 
-    One missing id makes floats of all the others in its column.
+    Integer ids arrive as floats whenever their column has a missing value.
     """
     if isinstance(value, float) and value.is_integer():
         return int(value)
@@ -202,5 +202,5 @@ def plainest(value: object) -> object:
 
 
 def named(axis: Axis | None) -> Axis | None:
-    """The axis, unless it is only 0, 1, 2, ..."""
+    """Return the axis, or None if its labels are only 0, 1, 2, ..."""
     return None if axis is None or axis.is_default else axis

@@ -1,4 +1,4 @@
-"""Pairs a side of one table with a side of another. No label is ignored without a word."""
+"""Align the rows or columns of two tables. If labels cannot be used, a note says so."""
 
 import itertools
 import reprlib
@@ -25,15 +25,15 @@ class Pairing(NamedTuple):
     """The order that puts the second side into that of the first."""
 
     order: Order
-    # Where numbers out of order meet a plain array, either may be meant: the words for that doubt.
+    # This describes the ambiguity if shuffled numeric labels are paired with an unlabelled array.
     doubt: str | None = None
 
 
 def pair(first: Side, second: Side, notes: Notes, are_topics: bool = False) -> Pairing:
-    """Pairs two sides of one length.
+    """Align two sides that have the same length.
 
-    With ``are_topics``, only the numbers in their labels count, since each program writes those in
-    its own way.
+    With ``are_topics``, only the numbers in the labels are compared, because each program names its
+    topics differently.
     """
     wanted, given = named(first.labels), named(second.labels)
     if wanted and given:
@@ -73,7 +73,7 @@ def pair(first: Side, second: Side, notes: Notes, are_topics: bool = False) -> P
 
 
 def order_of(first: Side, second: Side, notes: Notes, are_topics: bool = False) -> Order:
-    """The order that `pair` finds, for callers that have no counts by which to settle a doubt."""
+    """Return the order that `pair` finds, for callers without counts to resolve an ambiguity."""
     order, doubt = pair(first, second, notes, are_topics)
     if doubt is None:
         return order
@@ -82,14 +82,14 @@ def order_of(first: Side, second: Side, notes: Notes, are_topics: bool = False) 
 
 
 def _by_other_numbers(wanted: Axis, given: Axis) -> NDArray[np.intp] | None:
-    """The order for labels that are numbered in two styles, such as "Topic 2" and "topic_1"."""
+    """Align labels that are numbered in two styles, such as "Topic 2" and "topic_1"."""
     if not set(wanted.texts).isdisjoint(given.texts) or wanted.ranks is None or given.ranks is None:
         return None
     return np.argsort(given.ranks)[wanted.ranks]
 
 
 def likeliest_first(wanted: Iterable[Axis], given: Iterable[Axis]) -> list[tuple[Axis, Axis]]:
-    """Each way to pair one of these with one of those. Two of one name are meant for each other."""
+    """List every pair of a wanted and a given axis, with pairs of the same name first."""
     return sorted(
         itertools.product(wanted, given), key=lambda p: p[0].level_names != p[1].level_names
     )
@@ -100,7 +100,8 @@ def _by_label(wanted: Axis, given: Axis, first: str, second: str) -> Order:
         require_distinct(wanted.texts, first)
         require_distinct(texts, second)
         return positions(wanted.texts, texts)
-    # One table may have more columns of labels than the other. They go before pandas's own index.
+    # One table may have more label columns than the other. Such columns take priority over the
+    # pandas index.
     pairs = likeliest_first(reversed(wanted.levels), reversed(given.levels))
     levels = [(a.texts, b.texts) for a, b in pairs]
     keys = [(a, b) for a, b in levels if len(set(a)) == len(a) and not set(a).isdisjoint(b)]

@@ -1,6 +1,6 @@
-"""Pairs a user's value for each document, such as its group, text or embedding, with the documents.
+"""Align the user's per-document values, such as groups, texts or embeddings, with a corpus.
 
-There is one rule: by index if the corpus has one, and otherwise by position.
+Values are aligned by index if the corpus has an index, and otherwise by position.
 """
 
 import contextlib
@@ -25,12 +25,15 @@ from tmr2._tables.table import Table, as_table, long_columns_of
 if TYPE_CHECKING:
     from pandas import Index, Series
 
-# All that names the rows of a corpus, or of the values for it. Without an index there are none.
+# The alternative sets of labels that identify the rows. The tuple is empty if there is no index.
 Keys: TypeAlias = tuple[Axis, ...]
 
 
 def keys_of(labels: Axis | None, n_numbered: int = 0) -> Keys:
-    """The keys of rows with these labels, the first ``n_numbered`` of which pandas numbered."""
+    """Return the keys of rows with these labels.
+
+    ``n_numbered`` is the number of rows if they also have pandas's default index, or else 0.
+    """
     keys = [labels] if labels else []
     if labels and labels.levels[1:]:
         keys += [level for level in reversed(labels.levels) if level.is_distinct]
@@ -38,13 +41,13 @@ def keys_of(labels: Axis | None, n_numbered: int = 0) -> Keys:
 
 
 def n_numbered(given: Any) -> int:
-    """The length of a Series or a table whose index or ids are 0, 1, 2, ..., and otherwise zero."""
+    """Return the length of a Series or table whose index or ids are 0, 1, 2, ..., or else 0."""
     if not (is_series(given) or is_frame(given)):
         return 0
     is_pandas = is_series(given) or is_dataframe(given)
     is_numbered = is_pandas and named(Axis.of(given.index)) is None
     if is_frame(given):
-        if long_columns_of(frame := as_frame(given)):  # whose rows are no documents
+        if long_columns_of(frame := as_frame(given)):  # its rows are not documents
             return 0
         is_numbered = is_numbered or bool((ids := split_ids(frame)[0]) and ids.is_default)
     return len(given) if is_numbered else 0
@@ -52,16 +55,16 @@ def n_numbered(given: Any) -> int:
 
 @dataclasses.dataclass(frozen=True)
 class PerDocument:
-    """One of the user's values for each document of a corpus."""
+    """An argument that has one value for each document of a corpus."""
 
     name: str
     values: Any  # a list, an array, a sparse matrix, or a Series whose index is ignored
     keys: Keys = ()
-    is_numbered: bool = False  # by pandas, beside its ids
+    is_numbered: bool = False  # whether it has pandas's default index besides its ids
 
     @classmethod
     def listed(cls, name: str, given: Any, documents: Keys = ()) -> Self:
-        """The values of a list, a Series, or a table of one column beside ids, as a Series."""
+        """Read values from a list, a Series, or a table with ids and one other column."""
         given = as_native(given, name)
         if not is_frame(given):
             return cls(name, _as_series(given, name), keys_of(index_of(given), n_numbered(given)))
@@ -75,7 +78,7 @@ class PerDocument:
 
     @classmethod
     def vectors(cls, name: str, given: Any) -> Self:
-        """The rows of a matrix, of a table of numbers beside ids, or of a column of vectors."""
+        """Read vectors from a matrix, a numeric table with ids, or a column of vectors."""
         rest = given.to_frame() if is_series(given) else given
         labels, rest = split_ids(as_frame(rest)) if is_frame(rest) else (None, rest)
         table = as_table(rest, name, as_matrix)
@@ -83,7 +86,7 @@ class PerDocument:
 
     @classmethod
     def of_rows(cls, name: str, values: object, labels: Axis | None, table: object) -> Self:
-        """Values that were taken from ``table``, under the labels of its rows."""
+        """Wrap values that were taken from ``table``, with the labels of its rows."""
         size = n_numbered(table)
         return cls(name, values, keys_of(labels, 0 if labels else size), is_numbered=size > 0)
 
@@ -95,9 +98,9 @@ class PerDocument:
         return dataclasses.replace(self, values=list(self.values))
 
     def paired_with(self, documents: Keys, notes: Notes, n_documents: int = 0) -> Self:
-        """These values in the order of the documents.
+        """Return these values in the order of the documents.
 
-        Where they are paired by position, the caller must still check their number.
+        If they are paired by position, the caller must still check their number.
         """
         if not (documents and self.keys):
             self._require_position_is_meant(max(n_documents, self.size), notes)
@@ -107,7 +110,7 @@ class PerDocument:
                 return dataclasses.replace(self, keys=())
             if given.is_distinct and (order := positions(wanted.texts, given.texts)).min() >= 0:
                 return dataclasses.replace(self, values=rows_of(self.values, order), keys=())
-        if self.is_numbered and documents[0].is_default:  # which has no ids for these to match
+        if self.is_numbered and documents[0].is_default:  # the corpus has no ids to match
             return dataclasses.replace(self, keys=())
         ours, theirs = (reprlib.repr(list(keys[0].values[:9])) for keys in (self.keys, documents))
         raise InputError(
@@ -117,7 +120,7 @@ class PerDocument:
         )
 
     def with_gaps(self, documents: Keys) -> Self:
-        """If a Series names only some of the documents, its values with gaps for the others."""
+        """Insert missing values for the documents that a Series does not cover."""
         for wanted, given in likeliest_first(documents, self.keys):
             order = positions(wanted.texts, given.texts)
             if len(np.unique(order[order >= 0])) == len(given) and order.min() < 0:
@@ -126,7 +129,7 @@ class PerDocument:
         return self
 
     def at(self, rows: Sequence[int]) -> Any:
-        """Once it is paired, the values for these consecutive documents."""
+        """Return the values of these consecutive documents. Call `paired_with` first."""
         start, stop = rows[0], rows[-1] + 1
         if stop > self.size:
             self.require_length(stop)
@@ -166,7 +169,7 @@ class Paired(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class DiagnosedDocuments:
-    """The documents of a result, and which were scored. A user's values may cover either set."""
+    """The documents of a result. A user's values may cover all of them, or only the scored ones."""
 
     keys: Keys
     is_scored: NDArray[np.bool_]
@@ -196,7 +199,7 @@ class DiagnosedDocuments:
 
 
 def rows_of(values: Any, rows: NDArray[np.intp]) -> Any:
-    """Some rows of a list, an array, a matrix or a table, in the same form."""
+    """Select rows from a list, an array, a matrix or a table, and keep its type."""
     if isinstance(values, Table):
         return values._replace(values=values.values[rows], rows=values.rows and values.rows[rows])
     if isinstance(values, Sequence):
@@ -219,7 +222,7 @@ def _as_series(values: Any, name: str) -> "Series[Any]":
             f"{reprlib.repr(values)}."
         )
     if hasattr(values, "dtype") and not isinstance(values, pd.MultiIndex):
-        return pd.Series(values)  # which keeps the order of categories
+        return pd.Series(values)  # this keeps the order of categories
     return pd.Series(list(values), dtype=object)
 
 
@@ -232,7 +235,7 @@ def are_given(values: "Series[Any]") -> NDArray[np.bool_]:
 def numbered_groups(
     values: "Series[Any]", name: str, notes: Notes
 ) -> tuple[NDArray[np.intp], "Index"]:
-    """The number of each value's group, and the groups' labels, sorted if they can be.
+    """Return each value's group number, and the group labels, which are sorted if possible.
 
     Missing labels form a group too.
     """
@@ -249,13 +252,13 @@ def numbered_groups(
     index: Index = pd.Index(labels, name="group" if values.name is None else values.name)
     with contextlib.suppress(UnicodeEncodeError):  # Arrow's strings lack lone surrogates
         index = index.infer_objects()
-    if not pd.api.types.is_integer_dtype(index):  # which have one spelling
+    if not pd.api.types.is_integer_dtype(index):  # integers cannot be misspelt
         warn_of_twins(index, name, notes)
     return numbers, index
 
 
 def warn_of_twins(labels: Iterable[object], name: str, notes: Notes) -> None:
-    """Warns of labels that are nearly equal. They stay apart, since ids may differ only in case."""
+    """Warn about nearly equal labels. They are not merged, because ids may differ only in case."""
     first_spelling: dict[str, object] = {}
     for label in labels:
         spelling = " ".join(unicodedata.normalize("NFKC", str(label)).casefold().split())

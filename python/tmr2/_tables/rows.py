@@ -1,4 +1,4 @@
-"""Rows of counts, as the core takes and returns them."""
+"""Rows of counts, in the layout that the core reads and returns."""
 
 from collections.abc import Iterator
 from typing import NamedTuple, TypeAlias
@@ -11,14 +11,14 @@ from tmr2._base import core
 from tmr2._base.run import Run
 from tmr2._tables.arrays import Csr, borrow
 
-# Where documents stand in their corpus, from 0.
+# The zero-based positions of documents in their corpus.
 RowIds: TypeAlias = range | list[int]
 Positions: TypeAlias = NDArray[np.intp]
 CsrArrays: TypeAlias = tuple[NDArray[np.number], NDArray[np.integer], NDArray[np.integer]]
 
 
 class Rows(NamedTuple):
-    """Rows of a CSR matrix, not yet checked. Errors call them by ``name`` and ``ids``."""
+    """Unchecked rows of a CSR matrix. Error messages identify them by ``name`` and ``ids``."""
 
     data: NDArray[np.number]
     indices: NDArray[np.integer]
@@ -43,7 +43,7 @@ class Rows(NamedTuple):
         return len(self.indptr) - 1
 
     def cut(self, max_documents: int, max_entries: int) -> Iterator[tuple[slice, "Rows"]]:
-        """Runs of rows that share this memory; a single row may exceed ``max_entries``."""
+        """Yield consecutive slices without copying. A single row may exceed ``max_entries``."""
         start = 0
         while start < self.n_documents:
             indptr = self.indptr[start : start + max_documents + 1]
@@ -55,7 +55,7 @@ class Rows(NamedTuple):
             start = span.stop
 
     def tidy(self, run: Run) -> Csr:
-        """A checked copy with sorted, distinct entries, on which SciPy's routines are safe."""
+        """Return a checked copy with sorted, distinct entries, which SciPy can use safely."""
         return csr_of(core.tidy(self, run), self.n_terms)
 
 
@@ -64,8 +64,8 @@ def ids_from(first_row: int, n_rows: int) -> range:
 
 
 def csr_of(arrays: CsrArrays, n_terms: int) -> Csr:
-    """Wraps the data, indices and indptr that the core returns."""
+    """Wrap the data, indices and indptr that the core returns in a CSR array."""
     data, indices, indptr = arrays
     if len(data) < 2**31:
-        indptr = indptr.astype(np.int32)  # or SciPy would widen the indices to match
+        indptr = indptr.astype(np.int32)  # otherwise SciPy widens the indices to match
     return sparse.csr_array((data, indices, indptr), shape=(len(indptr) - 1, n_terms))

@@ -1,4 +1,4 @@
-"""Turns weights into shares that sum to one."""
+"""Normalise weights to shares that sum to one."""
 
 import numpy as np
 
@@ -11,21 +11,21 @@ def row_sums(matrix: Matrix) -> Floats:
 
 
 def mixture_of(rows: Matrix, weights: Floats) -> Floats:
-    """Add up the weighted rows without BLAS, whose sums depend on its threads."""
+    """Add up the weighted rows without BLAS, whose rounding depends on the number of threads."""
     if isinstance(rows, Csr):
         return np.asarray(rows.T @ weights)
     return np.asarray(np.einsum("k,kv->v", weights, rows))
 
 
 def proportions(values: Floats) -> Floats:
-    """Each value's share of their total. Zeros stay zeros."""
-    # No share can overflow, but NumPy 1.26 says that one has when the total is subnormal.
+    """Divide the values by their total. If the total is zero, they stay zero."""
+    # No share can overflow, but NumPy 1.26 reports an overflow when the total is subnormal.
     with np.errstate(over="ignore"):
         return values / float(values.sum() or 1.0)
 
 
 def normalize_rows(matrix: Weights) -> Weights:
-    """The rows scaled to sum to one. One that cannot be is left for the core to judge."""
+    """Scale each row to sum to one. Invalid rows are left unchanged for the core to report."""
     with np.errstate(over="ignore"):
         if isinstance(matrix, Csr):
             return with_data(matrix, matrix.data / _each_entry(matrix, _divisors(matrix)))
@@ -33,7 +33,7 @@ def normalize_rows(matrix: Weights) -> Weights:
 
 
 def scale_rows(matrix: Weights, totals: Floats) -> Weights:
-    """The rows scaled to these sums, in 64 bits. One that is to sum to zero may hold anything."""
+    """Scale the rows to these sums, in 64 bits. A row whose target is zero may hold anything."""
     factors = totals / _divisors(matrix)
     with np.errstate(invalid="ignore"):
         if isinstance(matrix, Csr):
@@ -45,7 +45,7 @@ def scale_rows(matrix: Weights, totals: Floats) -> Weights:
 
 
 def weigh_topics(weights: Weights, topic_mass: Floats | float) -> Weights:
-    """Θ from a factor W, given the row sums of H. Normalising W alone would change WH."""
+    """Compute Θ from a factor W and the row sums of H. Normalising W alone would change WH."""
     with np.errstate(over="ignore", invalid="ignore"):
         if isinstance(weights, Csr):
             data, mass = weights.data, np.broadcast_to(topic_mass, weights.shape[1])

@@ -1,7 +1,7 @@
 """A matrix with its labels, from a table of any library or from a file.
 
-A table may be wide, with a column for each term or topic. It may be long, with a row for each cell,
-as tidytext writes it. Or one of its columns may hold a vector for each row, as in Spark and polars.
+A wide table has a column for each term or topic. A long table has a row for each cell, as tidytext
+writes it. In a third layout, used by Spark and polars, one column holds a vector for each row.
 """
 
 import dataclasses
@@ -39,12 +39,12 @@ _VALUE = re.compile(
 )
 
 
-# As pandas and R call the column in which they number the rows.
+# These are the names that pandas and R give to a column of row numbers.
 _NUMBERING = re.compile(r"|x|unnamed: 0|\.\.\.1")
 
 MOST_COLUMNS = 32
 
-# A vector of Spark ML, as Parquet and Arrow hold it.
+# These are the fields of a Spark ML vector in Parquet and Arrow.
 _SPARK_FIELDS = {"type", "size", "indices", "values"}
 
 
@@ -52,12 +52,13 @@ class Table(NamedTuple, Generic[Weights]):
     values: Weights
     rows: Axis | None = None
     columns: Axis | None = None
-    # A table without labels still numbers its rows and columns, and may have ids among its values.
+    # Unlike an array, a table without labels still numbers its rows and columns, and may have a
+    # column of ids.
     is_array: bool = False
 
 
 class LongColumns(NamedTuple):
-    """Where a long table has each cell's row, its column and its value."""
+    """The positions of a long table's columns of row labels, column labels and values."""
 
     rows: int
     columns: int
@@ -65,9 +66,9 @@ class LongColumns(NamedTuple):
 
 
 def as_table(value: Any, name: str, convert: Callable[[Any, str], Weights]) -> Table[Weights]:
-    """Any table or array as a `Table`, with its values made by ``convert``.
+    """Convert any table or array to a `Table`, and convert its values with ``convert``.
 
-    Columns of text or dates become labels of the rows, since only pandas has an index.
+    Columns of text or dates become row labels, because only pandas has an index.
     """
     if isinstance(value, Table):
         return value._replace(values=convert(value.values, name))
@@ -96,7 +97,7 @@ def long_columns_of(frame: "DataFrame") -> LongColumns | None:
 
 
 def row_labels(levels: list[Axis | None]) -> Axis | None:
-    """The levels as one axis. Beside ids, whole texts are left out, so no result keeps them."""
+    """Combine levels into one axis. If there are ids, drop full texts, so no result stores them."""
     if not levels[1:]:
         return next(iter(levels), None)
     short = [level for level in levels if level and not is_prose(level, _MOST_WORDS_OF_A_TITLE)]
@@ -110,7 +111,7 @@ def _column(frame: "DataFrame", at: int) -> Axis:
 def spelt_like_terms(
     table: Table[Weights], terms: Labels | None, name: str, notes: Notes
 ) -> Table[Weights]:
-    """The table with its columns spelt as ``terms`` are, where no doubt is left."""
+    """Respell the table's column labels like ``terms``, where the match is unambiguous."""
     if not (terms and table.columns):
         return table
     if (texts := spelt_like(table.columns.texts, terms)) == table.columns.texts:
@@ -135,11 +136,11 @@ def without_ids(
     columns: Labels | None = None,
     rows: Axis | None = None,
 ) -> Table[Weights]:
-    """The table with any columns of numeric ids moved from its values to its labels.
+    """Move any columns of numeric ids from the table's values to its row labels.
 
-    The other tables tell which those are: ``width`` is how many columns this one should have, and
-    ``columns`` and ``rows`` are the labels that it should have. Without a ``width``, its rows
-    should sum to one.
+    The other tables help to identify such columns: ``width`` is the expected number of columns, and
+    ``columns`` and ``rows`` are the expected labels. Without a ``width``, each row is expected to
+    sum to one.
     """
     n_columns, own = table.values.shape[1], named(table.columns)
     if table.is_array or n_columns < 2:
@@ -173,21 +174,21 @@ def without_ids(
 
 
 def ids_of_theta(theta: Table[Weights], n_topics: int) -> Axis | None:
-    """The labels of Θ's rows, even if they still stand among its values."""
+    """Return the row labels of Θ, even if they are still a column of its values."""
     return named(without_ids(theta, "theta", Notes(), width=n_topics).rows)
 
 
 def _ids_in(table: Table[Weights], at: int) -> tuple[int, ...] | None:
-    """The column, if it holds distinct whole numbers."""
+    """Return the column if it holds distinct integers, or else None."""
     values = as_matrix(table.values[:, [at]], "a column").ravel()
     is_whole = (abs(values) < 2**63).all() and (values == np.floor(values)).all()
     return tuple(map(int, values)) if is_whole and len(np.unique(values)) == len(values) else None
 
 
 def long_columns(header: Sequence[object], is_text: Sequence[bool]) -> LongColumns | None:
-    """The columns of a long table, or ``None`` for any other.
+    """Identify the columns of a long table. Return ``None`` if the table is not long.
 
-    Names alone do not tell, since a wide table may well have the terms "word" and "count".
+    Column names are not enough, because a wide table may have the terms "word" and "count".
     """
     if len(header) > MOST_COLUMNS:
         return None
@@ -204,7 +205,7 @@ def long_columns(header: Sequence[object], is_text: Sequence[bool]) -> LongColum
         return None
     if len(keys) == 2 and (len(used) == 3 or (term is not None and is_text[term])):
         return LongColumns(keys[0], keys[1], value)
-    # The documents may go by any name, such as "book".
+    # The column of documents may have any name, such as "book".
     others = [at for at in used if at not in (*keys, value)]
     if len(keys) == len(others) == 1 and document is None and is_text[keys[0]] | is_text[others[0]]:
         return LongColumns(others[0], keys[0], value)
@@ -212,7 +213,7 @@ def long_columns(header: Sequence[object], is_text: Sequence[bool]) -> LongColum
 
 
 def pivoted(rows: Axis, columns: Axis, values: Numbers, name: str) -> tuple[Csr, Axis, Axis]:
-    """A long table's matrix and labels, from the labels of each cell. Other cells are zero."""
+    """Pivot a long table into a matrix with row and column labels. Missing cells are zero."""
     is_full = len(values) == len(set(rows.values)) * len(set(columns.values))
     (row_of, rows), (column_of, columns) = (_distinct(side, is_full) for side in (rows, columns))
     matrix = sparse.coo_array((values, (row_of, column_of)), (len(rows), len(columns))).tocsr()
@@ -227,7 +228,7 @@ def pivoted(rows: Axis, columns: Axis, values: Numbers, name: str) -> tuple[Csr,
 
 
 def _distinct(labels: Axis, is_full: bool) -> tuple[NDArray[np.intp], Axis]:
-    """Each label's place among the distinct ones, and those, sorted if they have no order."""
+    """Return each label's code and the distinct labels, sorted if they have no order."""
     places: dict[Any, int] = {}
     place_of = np.array([places.setdefault(value, len(places)) for value in labels.values], np.intp)
     distinct = Axis(tuple(places), labels.level_names)

@@ -1,4 +1,4 @@
-"""FASTopic, read by its Θ. Its ``get_beta()`` sums to one, but is a poor prediction of counts."""
+"""The adapter for FASTopic. It uses only Θ, because ``get_beta()`` predicts counts poorly."""
 
 import math
 from collections.abc import Hashable, Mapping
@@ -111,14 +111,14 @@ def _candidate_for(
 
 
 def _epochs_behind(model: Any, learning_rate: float, run: Run) -> int:
-    """About how long a model was trained, which it does not keep.
+    """Estimate the number of epochs that a model was trained for, which it does not record.
 
-    Adam moves a weight by the learning rate in each step, until it nears its optimum. The weights
-    of the words all start at 1 / V, and many are still on their way after hundreds of steps.
+    Adam moves a weight by about the learning rate in each step, until it nears its optimum. All
+    word weights start at 1 / V, and many are still moving after hundreds of steps.
     """
     weights = model.model.word_weights.detach().cpu().numpy()
     distance, furthest = np.quantile(abs(weights - 1 / len(weights)), [0.9, 1]).tolist()
-    if furthest > 1.25:  # by when most have arrived
+    if furthest > 1.25:  # most weights have converged by then
         raise refusal(
             model,
             "was trained far beyond the default, and does not keep how. Pass the arguments of its "

@@ -1,4 +1,4 @@
-"""The ``lda`` package's collapsed Gibbs sampler."""
+"""The adapter for the ``lda`` package's collapsed Gibbs sampler."""
 
 import contextlib
 import logging
@@ -37,7 +37,7 @@ with extra("lda"):
 
 __all__: list[str] = []
 
-# `transform` takes time in proportion to the square of the documents that it is given.
+# The time of `transform` grows with the square of the number of documents in a call.
 _DOCUMENTS_A_CALL = 32
 
 
@@ -77,7 +77,7 @@ def _transform(model: Any, chunk: Chunk, run: Run) -> Floats:
     longest, n_topics = row_sums(chunk.counts).max(initial=0), len(model.topic_word_)
     require_memory(32 * longest * (n_topics + 8), "inference on every token of a document")
     theta = np.zeros((len(chunk), n_topics))
-    rows = np.flatnonzero(chunk.has_words)  # it would leave the others uninitialised
+    rows = np.flatnonzero(chunk.has_words)  # it leaves empty documents uninitialised
     with _without_log(lambda record: "all zero column" in record.getMessage()):
         for start in range(0, len(rows), _DOCUMENTS_A_CALL):
             some = rows[start : start + _DOCUMENTS_A_CALL]
@@ -101,7 +101,8 @@ def _candidate_for(model: Any, corpus: Any, options: Mapping[str, object], run: 
 
 
 def _fit(cls: type, settings: Mapping[str, object], counts: Csr, seed: int) -> object:
-    # A worker lacks the user's level of logging, and each fold has terms that it never uses.
+    # Silence the log, because a worker lacks the user's logging level and each fold has unused
+    # terms.
     with _without_log(lambda record: True):
         return cls(random_state=seed, **settings).fit(sparse.csr_matrix(counts))
 

@@ -1,4 +1,4 @@
-"""Spark ML's LDA, alone or in a fitted pipeline."""
+"""The adapter for Spark ML's LDA, alone or in a fitted pipeline."""
 
 import dataclasses
 from collections.abc import Callable, Collection, Iterator
@@ -36,7 +36,7 @@ with extra("spark"):
 
 __all__: list[str] = []
 
-# Spark's own tolerance and ε. It sets no limit to the iterations.
+# These are Spark's own tolerance and ε. Spark does not limit the iterations.
 _STOPPING = 100_000, 1e-3, 1e-100
 _SEARCHES = CrossValidatorModel, TrainValidationSplitModel
 _SETTINGS = "optimizer", "maxIter", "subsamplingRate", "seed"
@@ -60,7 +60,7 @@ def _maker_for(model: object) -> SourceMaker | None:
 
 
 def _weigher_for(step: Any, n_terms: int) -> Callable[[Csr], Csr] | None:
-    """The function that weights counts as this ``IDFModel`` does, for the option ``tfidf``."""
+    """Return a function that weights counts like this ``IDFModel``, for the option ``tfidf``."""
     is_fitting = isinstance(step, IDFModel) and len(step.idf) == n_terms
     return partial(_features, step.idf.toArray(), 1, False) if is_fitting else None
 
@@ -75,7 +75,7 @@ def _describe(model: object) -> Description:
 
 
 def _bare(model: Any, *, tfidf: object = None) -> BuiltInSource:
-    idfs = [tfidf] if isinstance(tfidf, IDFModel) else []  # whose input column has the counts
+    idfs = [tfidf] if isinstance(tfidf, IDFModel) else []  # its input column has the counts
     counts = _topic_counts(model)
     policy = weighting_policy(tfidf, model.vocabSize(), _evidence(model, counts))
     return _source(_Parts([], None, idfs, model), counts, policy)
@@ -88,18 +88,19 @@ def _pipeline(given: object) -> BuiltInSource:
 
 
 def _topic_counts(model: Any) -> Floats:
-    """Topics × terms, fetched from the JVM. They are not normalised, whatever Spark's docs say."""
+    """Fetch topics × terms from the JVM. They are not normalised, despite Spark's docs."""
     return np.asarray(model.topicsMatrix().toArray().T)
 
 
 def _evidence(model: Any, counts: Floats) -> WeightingEvidence:
-    """Each term's total in training, since the model's matrix shares it out among the topics."""
+    """Recover each term's training total, which the model's matrix divides among the topics."""
     totals = counts.sum(axis=0)
     if model.getOptimizer() == "em":
         return WeightingEvidence(
             totals, were_whole=bool(np.median(abs(totals - totals.round())) < 1e-3)
         )
-    # Online training adds the prior, and keeps a part of its start, which is near 1.
+    # Online training adds the prior, and retains a fraction of its initial values, which are near
+    # 1.
     steps = model.getLearningOffset() + np.arange(1.0, model.getMaxIter() + 1)
     start, k = np.prod(1 - steps ** -model.getLearningDecay()), len(counts)
     prior = _param(model, "topicConcentration") or 1 / k
@@ -181,7 +182,7 @@ class _Terms(Terms):
         return {**vars(self), "_parts": None}  # the stages live in the driver's JVM
 
     def parse(self, given: Any) -> Corpus:
-        """Tells a corpus's form, once texts or collected rows have passed the first stages."""
+        """Run texts or collected rows through the first stages, and detect the corpus's form."""
         if self._parts is None or (column := self._column_of(given)) is None:
             return super().parse(given)
         name, documents = column
@@ -193,9 +194,12 @@ class _Terms(Terms):
         return dataclasses.replace(super().parse(documents), index=index_of(given))
 
     def select(self, frame: Any) -> Any:
-        """The column to score: tokens if the pipeline has them, since counts lack unknown words."""
+        """Select the column to score.
+
+        Tokens are preferred, because counts lack the unknown words.
+        """
         given, inputs = frame.columns, self._input_columns
-        frame = frame.toDF(*spelt_like(given, inputs))  # as Spark's own look-up of columns does
+        frame = frame.toDF(*spelt_like(given, inputs))  # Spark ignores case in column names
         for stage in self._stages:
             frame = _through(stage, frame)
         if column := next((name for name in self._final_columns if name in frame.columns), None):
@@ -203,7 +207,7 @@ class _Terms(Terms):
         raise InputError(f"corpus has the columns {given}, but the model needs one of {inputs}.")
 
     def _column_of(self, given: Any) -> tuple[str, list[Any]] | None:
-        """The name and cells of the latest column that the pipeline can go on from."""
+        """Return the name and cells of the latest column from which the pipeline can continue."""
         first, inputs = first_of(given), self._input_columns
         if isinstance(first, str) and self._stages and _columns(self._stages[0], "inputCol"):
             return inputs[0], list(given)
@@ -227,7 +231,7 @@ class _Terms(Terms):
 
     @property
     def _final_columns(self) -> list[str]:
-        """The columns that tmr2 can score, the best first."""
+        """The columns that tmr2 can score, in order of preference."""
         _, counter, idfs, model = self._parts
         if counter is None:
             return [*(idf.getInputCol() for idf in idfs[:1]), model.getFeaturesCol()]
@@ -243,7 +247,7 @@ class _Terms(Terms):
 
 
 def _through(stage: Any, frame: Any) -> Any:
-    """The frame after this stage, unless it is past it already. Null is an empty document."""
+    """Apply a stage, unless the frame is already past it. Nulls become empty documents."""
     kinds = dict(frame.dtypes)
     stage = _for_columns(stage, kinds.keys())
     if not kinds.keys() >= set(inputs := _columns(stage, "inputCol")):
@@ -266,7 +270,7 @@ def _through(stage: Any, frame: Any) -> Any:
 
 
 def _for_columns(stage: Any, present: Collection[str]) -> Any:
-    """A stage that treats several columns each by itself, for only those that are present."""
+    """Restrict a multi-column stage to the input columns that are present."""
     inputs, outputs = _columns(stage, "inputCol"), _columns(stage, "outputCol")
     pairs = [pair for pair in zip(inputs, outputs, strict=False) if pair[0] in present]
     if len(inputs) != len(outputs) or len(pairs) in (0, len(inputs)):
@@ -276,7 +280,7 @@ def _for_columns(stage: Any, present: Collection[str]) -> Any:
 
 
 def _columns(stage: Any, name: str) -> list[str]:
-    """A stage's input or output columns, whether it has "inputCol" or "inputCols"."""
+    """Return a stage's input or output columns, from either "inputCol" or "inputCols"."""
     return list(filter(None, _param(stage, f"{name}s") or [_param(stage, name)]))
 
 

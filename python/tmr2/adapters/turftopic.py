@@ -1,4 +1,7 @@
-"""Turftopic's clusterings, GMM and KeyNMF, read by their Θ. Their ``components_`` are no Φ."""
+"""The adapter for Turftopic's clusterings, GMM and KeyNMF.
+
+``components_`` is not Φ, so it uses Θ.
+"""
 
 from collections.abc import Hashable, Mapping
 from functools import partial
@@ -38,7 +41,7 @@ with extra("turftopic"):
 __all__: list[str] = []
 
 _PARTS = "vectorizer", "dimensionality_reduction", "clustering"
-# Other values of these would need the encoder, so a sweep may not vary them.
+# Changing these settings would need the encoder, so a sweep may not vary them.
 _FIXED = "trf_kwargs", "encode_kwargs", "feature_importance", "seed_phrase"
 _REFIT_IT = "Call model.vectorizer.fit(training_texts), and give each model its own."
 _BY_SHARES = "tmr2.Fit.from_clusters(counts, theta), with the theta of its fit_transform"
@@ -76,7 +79,7 @@ def _describe(model: Any) -> Description:
         settings |= {f"{name}.{key}": value for key, value in changed_settings(own[name]).items()}
     topics = model.get_feature_names_out().tolist()
     names: dict[Hashable, str] = dict(zip(topics, map(str, model.topic_names), strict=False))
-    if names.get(-1, "").startswith(("-1_", "Outliers")):  # which the user did not choose
+    if names.get(-1, "").startswith(("-1_", "Outliers")):  # a default name
         del names[-1]
     return description_of(model, settings | vectorizer_settings(model.vectorizer) | BY_THETA, names)
 
@@ -103,8 +106,9 @@ def _source(model: Any, *, embeddings: object = None) -> BuiltInSource:
     clustering = _with_words(clustering, model)
     if model.vectorizer.binary or hasattr(model.vectorizer, "use_idf"):
         return without_counts(clustering, partial(_has_words, kept), embeddings)
-    # The few texts that it keeps should count as they did. They also do not if the model itself was
-    # fitted twice, since it keeps those of its first fit. So the training corpus must decide.
+    # The few texts that the model keeps should give their original counts. They also fail to if the
+    # model was fitted twice, because it keeps the texts of its first fit. So the training corpus
+    # must decide.
     recounted = _tidy(model.vectorizer.transform(model.top_documents[0]))
     if not np.isin(row_fingerprints(recounted), row_fingerprints(kept)).all():
         lacking = "counts that are sure to be its vectorizer's (has another model refitted that?)"
@@ -113,7 +117,7 @@ def _source(model: Any, *, embeddings: object = None) -> BuiltInSource:
 
 
 def _with_words(clustering: Clustering, model: Any) -> Clustering:
-    n_words = min(N_TOP_TERMS, model.components_.shape[1] - 1)  # It cannot list all its terms.
+    n_words = min(N_TOP_TERMS, model.components_.shape[1] - 1)  # it cannot list all its terms
     shown = {topic: [word for word, _ in pairs] for topic, pairs in model.get_topics(n_words)}
     return clustering.showing(shown, model.vectorizer.vocabulary_)
 
@@ -123,12 +127,12 @@ def _tidy(counts: Any) -> Csr:
 
 
 def _has_words(known: Csr, corpus: Chunk) -> bool:
-    """Whether each document has all the words that the model knows it to have."""
+    """Return whether each document has all the words that the model recorded for it."""
     return bool(known.multiply(corpus.counts).count_nonzero() == known.count_nonzero())
 
 
 def _place(model: Any, clustering: Clustering, chunk: Chunk, run: Run) -> Matrix:
-    """Θ of new documents. A clustering's own transform gives similarities, which are no shares."""
+    """Compute Θ for new documents. A clustering's own transform gives similarities, not shares."""
     kept = _kept_embeddings(model)
     if chunk.option:
         embeddings = chunk.option.at(chunk.ids)
@@ -151,7 +155,7 @@ def _kept_embeddings(model: Any) -> Floats:
 
 
 def _encoded(model: Any, texts: list[str]) -> Floats:
-    """The embeddings from the model's encoder, unless it was fitted to those of another."""
+    """Embed texts with the model's encoder, unless the model was fitted to other embeddings."""
     if getattr(model, "encoder_", None) is None:
         raise InputError(f"this {type(model).__name__} has no encoder, so pass embeddings=.")
     if isinstance(model, KeyNMF):
@@ -174,7 +178,7 @@ def _candidate_for(
     require_corpus(model, corpus)
     is_fitted = hasattr(model, "components_")
     if is_fitted and isinstance(model, ClusteringTopicModel) and _was_changed(model):
-        return None  # so it is judged with its labels kept
+        return None  # it is then evaluated with its labels kept
     texts = texts_for(model.vectorizer, corpus, f"this {type(model).__name__}")
     values = {}
     if options.get("embeddings") is None:
@@ -208,7 +212,7 @@ def _candidate_for(
 
 
 def _was_changed(model: Any) -> bool:
-    """Whether a clustering was fitted to labels, or has other topics than its fit left it with."""
+    """Return whether a clustering was fitted to labels, or its topics changed afterwards."""
     n_topics, most = np.count_nonzero(model.classes_ != -1), model.n_reduce_to
     has_joined = any(topic.children for topic in model.hierarchy.children)
     has_others = n_topics != most if has_joined else n_topics > (most or n_topics)
@@ -220,14 +224,14 @@ def _is_supervised(model: Any) -> bool:
 
 
 def _embeddings(model: Any, texts: list[str], is_fitted: bool, run: Run) -> Floats:
-    """Those that the model keeps, if they are of these texts. Otherwise the texts are encoded."""
+    """Return the model's kept embeddings if they belong to these texts, or else encode them."""
     if is_fitted and not isinstance(model, KeyNMF) and _source(model).was_trained_on(texts, run):
         return _kept_embeddings(model)
     return _encoded(model, texts)
 
 
 def _term_embeddings(model: Any, vectorizer: Any, texts: list[str]) -> dict[str, Floats]:
-    """The embeddings of words, if a fit needs any. Only those that the model lacks are made."""
+    """Return word embeddings, if a fit needs them. Only words that the model lacks are encoded."""
     if isinstance(model, KeyNMF):
         terms, kept = model.extractor.vocab, model.extractor.term_embeddings
         encode = partial(model.extractor.encode, prompt_name="passage")
@@ -259,7 +263,7 @@ def _fit(
     model = cls(**arguments | {"encoder": TermLookup(term_embeddings)})
     with silenced():
         fit_around(model, fitted_steps, lambda: model.fit(texts, embeddings=as_array(embeddings)))
-    # A sweep may hand this model to the user, whose documents the lookup would turn into zeros.
+    # A sweep may return this model to the user, and the lookup would embed new documents as zeros.
     model.encoder, model.encoder_ = fixed["encoder"], None
     if isinstance(model, KeyNMF):
         model.extractor.encoder = None

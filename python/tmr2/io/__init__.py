@@ -1,4 +1,4 @@
-"""Readers for counts, Θ, Φ and models in files, packed or not. None of them unpickles anything."""
+"""Readers for counts, Θ, Φ and models in files, compressed or not. No reader unpickles anything."""
 
 from tmr2._base.public import publish as _publish
 from tmr2._models.r import RModel

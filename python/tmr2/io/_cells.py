@@ -1,6 +1,7 @@
-"""Cuts delimited text into cells, as people and spreadsheets really save it.
+"""Split delimited text into cells, as people and spreadsheets really save it.
 
-Only the two ends of a long table are cut here. They tell its layout, and so how to read the rest.
+Only the start and end of a large table are split here. They reveal its layout, and so how to read
+the rest.
 """
 
 import csv
@@ -13,7 +14,8 @@ from typing import NamedTuple
 
 from tmr2.io._file import File
 
-# Commas may be decimal and spaces padding, so these two count only where the others are absent.
+# Commas may be decimal marks and spaces may be padding, so they count only if the other delimiters
+# are absent.
 _DELIMITERS = ("\t;|", ", ")
 _SAMPLE_ROWS = 30
 _SAMPLE_WIDTH = 200
@@ -29,7 +31,7 @@ class Row(NamedTuple):
 
     @property
     def extent(self) -> int:
-        """The number of cells up to the last one that is not blank."""
+        """The number of cells up to the last non-blank cell."""
         return next(at for at in range(len(self.cells), 0, -1) if self.cells[at - 1])
 
 
@@ -40,16 +42,16 @@ class _Lines(NamedTuple):
 
 @dataclasses.dataclass
 class Grid:
-    """A table's rows, without blank ones, comments, titles and empty columns at its left."""
+    """A table's rows, without blank rows, comments, titles and empty columns on the left."""
 
     file: File
     delimiter: str
     head: list[Row]
-    tail: list[Row]  # empty, unless there is text between the two
+    tail: list[Row]  # empty, unless text lies between head and tail
     margin: int
     text: str
     _middle: tuple[int, int]
-    _known_line: tuple[int, int] = (0, 1)  # where it starts, and its number
+    _known_line: tuple[int, int] = (0, 1)  # its offset and its line number
 
     def middle(self) -> Iterator[slice]:
         start, end = self._middle
@@ -59,9 +61,9 @@ class Grid:
             start = stop
 
     def rows(self, span: slice) -> list[Row]:
-        """The rows of a span of the text. Spans must come in their order.
+        """Split a span of the text into rows. Spans must be requested in order.
 
-        Lines are counted only here, since most tables need no line numbers.
+        Lines are counted only here, because most tables need no line numbers.
         """
         known_start, line = self._known_line
         self._known_line = (
@@ -92,13 +94,13 @@ def read_grid(file: File, text: str) -> Grid:
 
 
 def grid_of_cells(file: File, rows: list[Row]) -> Grid:
-    """The grid of a spreadsheet, which has no text to cut."""
+    """Make the grid of a spreadsheet, whose cells are already split."""
     head = [row for row in rows if any(row.cells)]
     return Grid(file, "\t", head, [], _trim(file, head, []), "", (0, 0))
 
 
 def _trim(file: File, head: list[Row], tail: list[Row]) -> int:
-    """Takes off what stands above, below and left of the table. Returns the width of the last."""
+    """Remove what is above, below and to the left of the table. Return the left margin's width."""
     if not head:
         raise file.error("has no values.")
     last = (tail or head)[-_SAMPLE_ROWS:][::-1]
@@ -119,13 +121,13 @@ def _trim(file: File, head: list[Row], tail: list[Row]) -> int:
 
 
 def without_hint(text: str) -> tuple[str, str | None]:
-    """The text with Excel's "sep=" line made blank, and the delimiter that this names."""
+    """Blank out Excel's "sep=" line, and return the text and the delimiter that the line names."""
     hint = re.match(r'"?sep=([\t;|,])"?.*\n', text)
     return ("\n" + text[hint.end() :], hint[1]) if hint else (text, None)
 
 
 def split(file: File, part: _Lines, delimiter: str) -> list[Row]:
-    """The rows that are not blank."""
+    """Split text into its non-blank rows."""
     n_cells = part.text.count(delimiter) + 3 * part.text.count("\n")
     file.require_room(80.0 * n_cells + 5 * len(part.text), f"{n_cells:,} cells")
     lines = io.StringIO(part.text, newline="\n")
@@ -145,7 +147,7 @@ def has_text(cells: list[str]) -> bool:
 
 
 def _end_of_row(text: str, start: int, at: int, n_more: int = 0) -> int:
-    """The end of the row at ``at``, or of a later one. A quoted label may hold a line end."""
+    """Find the end of the row at ``at``, or of a later row. A quoted label may span lines."""
     for _ in range(n_more + 1):
         at = text.find("\n", at) + 1 or len(text)
     is_open = text.find('"', start, at) >= 0 and text.count('"', start, at) % 2
@@ -172,7 +174,8 @@ def _find_delimiter(text: str) -> str:
     lines = [line for line in lines if not line.startswith("# ")] or lines
     sample = "\n".join(filter(None, map(_last_numbers, lines)))
     dialects = (clevercsv.Detector().detect(sample, list(group)) for group in _DELIMITERS)
-    # Rows of one number show no delimiter; spaces may still part that number from a label.
+    # Rows with one number show no delimiter, but spaces may still separate that number from a
+    # label.
     default = " " if 2 * sum(" " in line.strip() for line in lines) > len(lines) else ","
     return next(
         (dialect.delimiter for dialect in dialects if dialect and dialect.delimiter), default
@@ -180,15 +183,15 @@ def _find_delimiter(text: str) -> str:
 
 
 def _last_numbers(line: str) -> str:
-    """The end of a row, since titles and labels may hold any delimiter."""
+    """Return the numeric end of a row, because titles and labels may contain any delimiter."""
     unquoted = re.sub(r'"[^"]*"', "0", line)[-5 * _SAMPLE_WIDTH :]
     numbers = unquoted[len(unquoted.rstrip(_NUMERIC)) :]
-    if not re.search("[\t;|,]", numbers):  # unless a label stands last
+    if not re.search("[\t;|,]", numbers):  # unless the row ends in a label
         runs = re.findall(r"[\t;|,]?(?:[\d.eE+-]+[\t;|,]){2,}", unquoted)
         numbers = runs[-1] if runs and len(runs[-1]) > len(numbers) else numbers
     numbers = re.sub(r"^[\t;|,]+(?=[\t;|,])", "", numbers)  # a label may end in a delimiter
     numbers = numbers[-_SAMPLE_WIDTH:].strip(" ")
-    # Between spaces, several numbers with a comma each are decimals.
+    # If several space-separated numbers each have a comma, the commas are decimal marks.
     without_commas, n_decimals = _DECIMAL_COMMA.subn("0", numbers)
     return without_commas if n_decimals > 1 else numbers
 
@@ -202,9 +205,9 @@ def _is_remark(row: Row, right: int) -> bool:
 
 
 def _is_title(row: Row, below: Row, width: int, right: int) -> bool:
-    """Whether a row is a title above the table.
+    """Return whether a row is a title above the table.
 
-    A header may be one cell short, as R writes it, and a short row of numbers is damage.
+    A header may be one cell short, as R writes it. A short row of numbers indicates a damaged file.
     """
     words = [cell for cell in row.cells if cell]
     if words[0].startswith("#"):
@@ -219,12 +222,12 @@ def _is_title(row: Row, below: Row, width: int, right: int) -> bool:
     is_flush_right = row.extent == right == _indent(row) + len(words) and len(words) > 1
     if len(words) >= width - 1 or is_flush_right or not has_text(words):
         return False
-    # Several cells right above the numbers may be a header that does not fit them.
+    # Several cells directly above the numbers may be a header of the wrong width.
     return len(words) == 1 or below.extent - _indent(below) == 1 or has_text(below.cells[1:])
 
 
 def _commented_header(row: Row, width: int) -> list[str] | None:
-    """The header that ``numpy.savetxt`` puts after "# ", by whichever delimiter it has."""
+    """Parse the header that ``numpy.savetxt`` writes after "# ", with any delimiter."""
     first, *rest = row.cells
     if first != "#" and not first.startswith("# "):
         return None

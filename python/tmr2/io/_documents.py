@@ -1,4 +1,4 @@
-"""A corpus as text: a document a line, a column of a table, or JSON."""
+"""Read a corpus of texts: one document per line, a column of a table, or JSON."""
 
 import ast
 import contextlib
@@ -26,10 +26,10 @@ _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 
 _TOKEN = rf"u?(?:{_QUOTED})|np\.str_\((?:{_QUOTED})\)"
 
-# A list as Python, JSON or R prints it, or NumPy, which has no commas.
+# This matches a list as Python, JSON, R or NumPy (without commas) prints it.
 _LIST = re.compile(rf"(?:\[|c?\()\s*+(?:(?:{_TOKEN})[,\s]*+)*+[\])]|character\(0\)", re.DOTALL)
 
-_WITHOUT_QUOTES = re.compile(r"\[[^\[\]]*\]")  # Spark's
+_WITHOUT_QUOTES = re.compile(r"\[[^\[\]]*\]")  # as Spark prints it
 
 
 class FileTexts(NamedTuple):
@@ -44,7 +44,7 @@ class FileTexts(NamedTuple):
 
 
 def holds_documents(file: File, format: str, vocabulary: Labels | None) -> bool:
-    """Test whether a file is words, and not a matrix of numbers."""
+    """Return whether a file holds words, as opposed to a matrix of numbers."""
     if format != "table":
         return format == "json"
     if delimiter_of_tokens(file, vocabulary or ()):
@@ -60,9 +60,10 @@ def holds_documents(file: File, format: str, vocabulary: Labels | None) -> bool:
 
 
 def _lines(file: File, vocabulary: Labels, n_documents: int | None) -> list[Any]:
-    """A file's documents, one a line.
+    """Read a file's documents, one per line.
 
-    A blank line is an empty document if ``n_documents`` says so, or else if a text follows.
+    A blank line is an empty document if ``n_documents`` requires that, or else if more text
+    follows.
     """
     file.require_text_room()
     lines: list[Any]
@@ -91,7 +92,7 @@ def read_documents(
     known_ids: Axis | None = None,
     n_documents: int | None = None,
 ) -> FileTexts:
-    """The documents of a file's lines, or of its ``column``. A missing one is empty."""
+    """Read the documents from a file's lines or its ``column``. A missing document is empty."""
     ids, cells = None, list[Any]()
     if column is None and format != "json":
         cells = _lines(file, vocabulary or (), n_documents)
@@ -113,14 +114,14 @@ def read_documents(
 
 
 def _composer(vocabulary: Labels | None) -> Callable[[str], str]:
-    """A function that writes accents as the model's terms have them: composed, or as on macOS."""
+    """Return a function that normalises accents to the Unicode form of the model's terms."""
     terms = " ".join(vocabulary or ())
     forms = [form for form in _FORMS if unicodedata.is_normalized(form, terms)]
     return partial(unicodedata.normalize, forms[0]) if len(forms) == 1 else str
 
 
 def token_lists(file: File, texts: Sequence[str]) -> list[list[str]] | None:
-    """The lists that texts spell out, or ``None`` if no more than a few look like lists."""
+    """Parse texts that are printed lists. Return ``None`` if only a few look like lists."""
     filled = [text for text in map(str.strip, texts) if text not in ("", "[]")]
     sample = filled[:: len(filled) // 100 + 1]
     if 2 * sum(_LIST.fullmatch(text) is not None for text in sample) > len(sample):

@@ -1,4 +1,4 @@
-"""The cells of an Excel workbook."""
+"""Read the cells of an Excel workbook."""
 
 import io
 import itertools
@@ -13,12 +13,12 @@ from tmr2._tables.labels import plainest
 from tmr2.io._cells import Row
 from tmr2.io._file import File
 
-# A string that begins so is no formula, although pandas and openpyxl store it as one.
+# A string that begins like this is not a formula, although pandas and openpyxl store it as one.
 _NO_FORMULA = re.compile(r"=\s*(?:[=><*/&^%,;:)\]]|$)")
 
 
 class Uncalculated(str):
-    """A formula whose value the workbook does not have. It holds the place of its cell."""
+    """A placeholder for a formula whose value is not stored in the workbook."""
 
 
 def require_calculated(file: File, cells: Iterable[object]) -> None:
@@ -39,14 +39,14 @@ def _is_number(value: object) -> bool:
 
 
 def read_sheet(file: File, is_wanted: Callable[[object], bool] = _is_number) -> list[Row]:
-    """Read a sheet of which every cell matters."""
+    """Read a sheet in which every cell must have a stored value."""
     rows = read_sheet_as_stored(file, is_wanted)
     require_calculated(file, itertools.chain.from_iterable(row.cells for row in rows))
     return rows
 
 
 def read_sheet_as_stored(file: File, is_wanted: Callable[[object], bool]) -> list[Row]:
-    """Read all rows, of one width, of the visible sheet with most wanted cells at its top."""
+    """Read the visible sheet that has the most wanted cells at its top, as rows of equal width."""
     with extra("excel"):
         import openpyxl
 
@@ -55,11 +55,12 @@ def read_sheet_as_stored(file: File, is_wanted: Callable[[object], bool]) -> lis
         book = openpyxl.load_workbook(io.BytesIO(file.content), read_only=True, data_only=True)
         sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
         for sheet in sheets:
-            sheet.reset_dimensions()  # some programs write wrong ones
+            sheet.reset_dimensions()  # some programs write wrong dimensions
         tops = [[*itertools.chain(*itertools.islice(sheet.values, 30))] for sheet in sheets]
         scores = [sum(map(is_wanted, top)) for top in tops]
         chosen = scores.index(max(scores))
-        # TRUE is the word "true", which Excel makes a Boolean. But a matrix of them is of ones.
+        # TRUE is usually the word "true", which Excel converts to a Boolean. But in a matrix of
+        # Booleans, it is 1.
         n_booleans = sum(isinstance(value, bool) for value in tops[chosen])
         has_ones = is_wanted is _is_number and n_booleans > max(scores[chosen] / 2, 2)
         rows = list(_rows(file, _values_of(file, sheets[chosen]), has_ones))
@@ -67,7 +68,7 @@ def read_sheet_as_stored(file: File, is_wanted: Callable[[object], bool]) -> lis
         title = sheets[chosen].title
         file.warn("several-sheets", sheet=title)
     width = max((len(row.cells) for row in rows), default=0)
-    for row in rows:  # each ends at its last value
+    for row in rows:  # each row ends at its last value
         row.cells.extend([""] * (width - len(row.cells)))
     return rows
 

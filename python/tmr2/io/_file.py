@@ -1,4 +1,4 @@
-"""A file's content, from a path or a pipe and unpacked within a limit, and errors that name it."""
+"""Read a file or pipe, decompress it within a size limit, and make errors that name it."""
 
 import bz2
 import contextlib
@@ -26,7 +26,8 @@ PathLike: TypeAlias = str | os.PathLike[str]
 
 STANDARD_INPUT = Path("-")
 _LIMIT_VARIABLE, _DEFAULT_LIMIT_GB = "TMR2_MAX_UNPACKED_GB", 2
-# The bytes, their text, and its copy with other line ends. Each parser then asks for its own room.
+# The copies are the bytes, the text, and the text with normalised line ends. Each parser checks its
+# own memory.
 _COPIES = 4
 _PACKERS: dict[str, tuple[bytes, Callable[[Any], Any]]] = {
     "gzip": (rb"\x1f\x8b", gzip.open),
@@ -36,12 +37,12 @@ _PACKERS: dict[str, tuple[bytes, Callable[[Any], Any]]] = {
 
 
 class File:
-    """The unpacked content of a file, with the user's options for reading it."""
+    """The decompressed content of a file, with the user's options for reading it."""
 
     def __init__(
         self, path: PathLike, encoding: str | None = None, header: bool | None = None
     ) -> None:
-        """``header`` tells whether a first row of distinct whole numbers is one."""
+        """Read the file. ``header`` says whether a first row of distinct integers is a header."""
         if not isinstance(path, str | os.PathLike):
             raise InputError(f"expected the path of a file, not a {type(path).__name__}.")
         _require_known(encoding)
@@ -58,7 +59,7 @@ class File:
 
     @cached_property
     def text(self) -> str:
-        """The content as text. Only a line feed ends a line there, since a term may hold U+2028."""
+        """The content as text. Only a line feed ends a line, because a term may contain U+2028."""
         if self.is_folder:
             raise self.error("is a folder. Name a file in it.")
         self.require_room(2 * len(self.content), "its text")
@@ -77,7 +78,7 @@ class File:
         return text if "\n" in text else text.replace("\r", "\n")
 
     def lines(self) -> Iterator[tuple[int, str]]:
-        """The lines that are not blank, with their numbers."""
+        """Yield the non-blank lines with their numbers."""
         self.require_text_room()
         for number, line in enumerate(re.finditer(r"(.*)\n?", self.text), 1):
             if line[1] and not line[1].isspace():
@@ -94,7 +95,7 @@ class File:
         require_memory(n_bytes, f"{self.path}: {what}")
 
     def require_text_room(self) -> None:
-        """Refuses a file too large for an object for each line, and each word of the longest."""
+        """Check that there is memory for an object per line, and per word of the longest line."""
         n_lines = self.content.count(b"\n") + 1
         self.require_room(100.0 * n_lines + (4 + 30 / n_lines) * len(self.content), "its lines")
 
@@ -102,21 +103,21 @@ class File:
         require_within_limit(n_unpacked_bytes, self.path)
 
     def require_sound_zip(self) -> None:
-        """Checks a zip file's size and checksums, which a reader that stops early never reaches."""
+        """Check a zip file's size and checksums, which a reader that stops early skips."""
         archive = zipfile.ZipFile(io.BytesIO(self.content))
         self.require_within_limit(sum(m.file_size for m in archive.infolist() if m.compress_type))
         if damaged := archive.testzip():
             raise self.error(f"is truncated or damaged: {damaged!r} fails its checksum.")
 
     def require_shape(self, n_rows: int, n_columns: int) -> None:
-        """Refuses a sparse matrix whose mere size would exhaust the memory."""
+        """Reject a sparse matrix whose shape alone would exhaust the memory."""
         if not (0 <= n_rows < 2**31 and 0 <= n_columns < 2**31):
             raise self.error(f"has an absurd size, {n_rows:,} × {n_columns:,}. Check its numbers.")
         self.require_room(32.0 * (n_rows + n_columns), f"a {n_rows:,} × {n_columns:,} matrix")
 
     @contextlib.contextmanager
     def parsing(self, form: str) -> Iterator[None]:
-        """Reports whatever another library raises on a damaged file as that."""
+        """Report any exception from another library's parser as a damaged file."""
         try:
             yield
         except (InputError, UnsupportedModelError, ImportError):
@@ -128,7 +129,7 @@ class File:
             raise self.error(f"is truncated, or not {form}{cause}.") from error
 
     def _decode(self) -> tuple[str | None, str]:
-        """The text, unless some of it would be lost, and its encoding."""
+        """Return the decoded text, or None if some of it would be lost, and its encoding."""
         if self.encoding:
             with self.parsing(f"in the encoding {self.encoding}"):
                 return self.content.decode(self.encoding).removeprefix("\ufeff"), self.encoding
@@ -168,7 +169,7 @@ def opened(path: Path) -> Iterator[IO[bytes]]:
 
 @contextlib.contextmanager
 def unpacked(source: IO[bytes], path: Path) -> Iterator[IO[bytes]]:
-    """The stream, unpacked if its content shows that it is packed."""
+    """Yield the stream, decompressed if its content shows that it is compressed."""
     head = source.read(10)
     source.seek(0)
     name = next((name for name, (magic, _) in _PACKERS.items() if re.match(magic, head)), "zip")
@@ -211,12 +212,12 @@ def _read(stream: IO[bytes], path: Path, is_packed: bool) -> bytes:
 
 
 def _only_member(source: IO[bytes]) -> IO[bytes] | None:
-    """The one file in a zip, as pandas and desktops make it. Workbooks and .npz files have none."""
+    """Open the only file in a zip archive. Return None for workbooks and .npz files."""
     archive = zipfile.ZipFile(source)
     names = [name for name in archive.namelist() if not name.startswith("__MACOSX")]
     if len(names) != 1 or names[0].endswith(".npy"):
         return None
     try:
         return archive.open(names[0])
-    except RuntimeError as error:  # encrypted, or packed by a rare method
+    except RuntimeError as error:  # encrypted, or compressed by a rare method
         raise zipfile.BadZipFile(error) from error

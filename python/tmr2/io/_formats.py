@@ -1,4 +1,4 @@
-"""Tells a file's format by its content, and hands it to the reader for that."""
+"""Detect a file's format from its content, and pass the file to the right reader."""
 
 import io
 import zipfile
@@ -31,7 +31,7 @@ def read_npy(file: File) -> NDArray[np.generic]:
 
 
 def read_npz(file: File) -> NDArray[np.generic] | Csr:
-    """A sparse matrix from ``scipy.sparse.save_npz``, or the only array of ``numpy.savez``."""
+    """Read a matrix from ``scipy.sparse.save_npz``, or the only array from ``numpy.savez``."""
     stream = io.BytesIO(file.content)
     with (
         file.parsing("a .npz file of plain numbers"),
@@ -66,11 +66,11 @@ _MALLET_FORMATS = {
 class Loaded(NamedTuple):
     table: Table[Any]
     state: _mallet.MalletState | None = None
-    names: Labels | None = None  # of MALLET's documents, which are often only its own numbers
+    names: Labels | None = None  # MALLET's document names, which are often just numbers
     is_open_ended: bool = False
 
     def at_least(self, n_terms: int) -> Table[Any]:
-        """The counts with empty columns added, if the file ends at the last term that it uses."""
+        """Pad the counts with empty columns, if the format ends at the last term that is used."""
         if not self.is_open_ended:
             return self.table
         return self.table._replace(values=with_n_columns(self.table.values, n_terms))
@@ -159,7 +159,7 @@ def detect_format(file: File, role: Role) -> str:
 
 
 def with_n_columns(counts: Csr, n_columns: int) -> Csr:
-    """Checked counts with empty columns added, up to ``n_columns``."""
+    """Pad checked counts with empty columns, up to ``n_columns``."""
     shape = counts.shape[0], max(counts.shape[1], n_columns)
     return sparse.csr_array((counts.data, counts.indices, counts.indptr), shape=shape)
 

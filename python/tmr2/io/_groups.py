@@ -1,4 +1,4 @@
-"""A label for each document: a list of them, a table with ids, or a column beside the texts."""
+"""Read a label for each document: from a list, a table with ids, or a column next to the texts."""
 
 import contextlib
 import csv
@@ -28,10 +28,10 @@ from tmr2.io._records import read_records
 if TYPE_CHECKING:
     from pandas import Index, Series
 
-# What the labels are for. Every document has a group, but only some need have a known label.
+# The option that the labels are for. Every document needs a group, but known labels may be missing.
 ListOption: TypeAlias = Literal["groups", "labels", "periods"]
 
-# How R, Excel and NumPy write a gap.
+# R, Excel and NumPy write missing values like this.
 _GAPS = "NA", "#N/A", "nan", "NaN"
 _WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _DECIMAL = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?")
@@ -41,7 +41,7 @@ _DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?")
 def read_group_column(
     file: File, option: ListOption, name: str
 ) -> Callable[[DiagnosedDocuments], object]:
-    """The labels in a column of the corpus's own table, whose rows are the documents."""
+    """Read labels from a column of the corpus's own table, whose rows are the documents."""
     frame, at = read_records(file, detect_format(file, "counts"), name)
     labels = _labels(file, option, _as_cells(frame.iloc[:, at]), name)
     return lambda documents: labels
@@ -50,7 +50,7 @@ def read_group_column(
 def read_groups(
     file: File, option: ListOption, pair_by: str | None, documents: DiagnosedDocuments
 ) -> "Index":
-    """The labels in a file of groups. ``pair_by`` is "id" or "position", for one with ids."""
+    """Read labels from a separate file. If it has ids, ``pair_by`` is "id" or "position"."""
     rows = _rows(file)
     if len(rows[0]) == 2 and documents.keys and pair_by != "position":
         return _by_id(file, option, rows, documents)
@@ -79,7 +79,7 @@ def read_groups(
 def _by_id(
     file: File, option: ListOption, rows: list[list[str]], documents: DiagnosedDocuments
 ) -> "Index":
-    """The labels paired by id. What stands above the first document's row is a header or titles."""
+    """Pair labels with documents by id. Rows above the first document are a header or titles."""
     import pandas as pd
 
     known = {text for key in documents.keys for text in key.texts}
@@ -117,7 +117,7 @@ def _may_be_a_header(rows: list[list[str]]) -> bool:
 
 
 def _rows(file: File) -> list[list[str]]:
-    """The file's rows. All have one cell, or all have an id before it."""
+    """Read the file's rows. Either all have one cell, or all have an id and a label."""
     is_binary = file.is_folder or file.content[:1] == b"P"
     format = detect_format(file, "counts") if is_binary else "table"
     if format == "parquet":
@@ -144,10 +144,10 @@ def _as_cells(column: "Series[Any]") -> list[str]:
 
 
 def _as_table(file: File, rows: list[list[str]]) -> list[list[str]] | None:
-    """The rows as id and label, or ``None`` if no column has ids: a label may hold a delimiter."""
+    """Return rows of id and label, or ``None`` without ids, as a label may contain a delimiter."""
     filled = [row for row in rows if any(row)]
     width = len(filled[-1]) if filled else 0
-    # What is narrower than the rest is a title above the table, or R's header.
+    # A row that is narrower than the rest is a title above the table, or R's header.
     table = list(itertools.dropwhile(lambda row: len(row) != width, filled))
     if width < 2 or 2 * len(table) <= len(filled) or any(len(row) != width for row in table):
         return None
@@ -169,7 +169,7 @@ def _split(text: str, delimiter: str) -> list[list[str]]:
 
 
 def _with_gaps(file: File, option: ListOption, cells: Sequence[str]) -> Sequence[str]:
-    """Known labels, with a blank for each word such as NA. Among groups, NA is a group's name."""
+    """Blank out words such as NA among known labels. Among groups, NA is the name of a group."""
     if option == "groups" or not (gaps := [gap for gap in _GAPS if gap in cells]):
         return cells
     file.warn("missing-label", label=gaps[0])
@@ -177,7 +177,7 @@ def _with_gaps(file: File, option: ListOption, cells: Sequence[str]) -> Sequence
 
 
 def _labels(file: File, option: ListOption, cells: Sequence[str], name: str | None) -> "Index":
-    """The cells as labels. Numbers and dates sort as such, and a blank label is missing."""
+    """Convert cells to labels. Numbers and dates sort by value, and a blank label is missing."""
     import pandas as pd
 
     cells = _with_gaps(file, option, cells)
@@ -186,7 +186,7 @@ def _labels(file: File, option: ListOption, cells: Sequence[str], name: str | No
     if all(map(_WHOLE_NUMBER.fullmatch, given)):
         labels = [label and int(label) for label in labels]
     elif option == "labels" and all(map(_DECIMAL.fullmatch, given)):
-        if len(set(map(float, given))) == len(given):  # unlike the sections 1.1 and 1.10
+        if len(set(map(float, given))) == len(given):  # keeps sections 1.1 and 1.10 apart
             labels = [label and float(label) for label in labels]
     elif all(map(_DATE.fullmatch, given)):
         with contextlib.suppress(ValueError):

@@ -1,4 +1,4 @@
-"""Documents in JSON or JSON Lines: records, columns as pandas writes them, or texts alone."""
+"""Read documents from JSON or JSON Lines: records, pandas's columns, or plain texts."""
 
 import json
 import re
@@ -15,7 +15,7 @@ _STRING = r'"(?:[^"\\\n]|\\.)*+"'
 _RECORDS = re.compile(rf"\s*(?:\[\s*)?\{{\s*{_STRING}\s*:")
 _ONE_LIST = re.compile(rf"\s*\[(?:[\s,\[\]]|null|{_STRING})*+")
 _LINES_OF_STRINGS = re.compile(rf"(?:\s*+{_STRING}[ \t]*+(?:\n|$))++\s*")
-# Text that was cut within an emoji has half of a surrogate pair, which no Unicode string can hold.
+# Text that was cut inside an emoji has half of a surrogate pair, which is not valid Unicode.
 _HALF_A_PAIR = re.compile(r"(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w", re.IGNORECASE)
 _SPACE = re.compile(r"\s*")
 
@@ -26,7 +26,8 @@ def is_json(file: File) -> bool:
         return True
     if _LINES_OF_STRINGS.fullmatch(text):
         return "\\" in text and file.suffix not in (".csv", ".tsv")  # Only escapes would differ.
-    # A file with a list of tokens on each line is read as text, which allows other spellings too.
+    # A file with a list of tokens on each line is read as text, which also accepts other list
+    # syntaxes.
     return bool(_ONE_LIST.fullmatch(text)) and not re.search(r"\]\s*\[", text)
 
 
@@ -74,7 +75,7 @@ def _of_object(whole: dict[str, Any], name: str | None) -> "DataFrame":
         return _of_items(records[0])
     is_column = name is not None and name.casefold() in map(str.casefold, whole)
     sizes = {len(value) if isinstance(value, list | dict) else None for value in whole.values()}
-    # Without a name to go by, the keys are fields if they are fewer than the values of each.
+    # Without a column name, the keys are fields if there are fewer keys than values per key.
     if len(sizes) == 1 and (size := sizes.pop()) and (is_column or size > len(whole)):
         return pd.DataFrame(whole)
     return _of_items([whole]) if is_column else _of_items([*whole.values()], [*whole])

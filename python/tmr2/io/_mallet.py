@@ -1,6 +1,6 @@
-"""MALLET's state, doc-topics, topic-word-weights and word-topic-counts files.
+"""Read MALLET's state, doc-topics, topic-word-weights and word-topic-counts files.
 
-MALLET escapes nothing: sources and terms can hold spaces, tabs and ``#``.
+MALLET escapes nothing, so sources and terms can contain spaces, tabs and ``#``.
 """
 
 import dataclasses
@@ -52,7 +52,7 @@ def read_state(file: File) -> MalletState:
         try:
             body, _, topic = line.rstrip(" ").rpartition(" ")
             if not body.startswith(f"{anchor}{position} ") or current < 0:
-                # A new document. Its source ends where `pos` is 0, before a type index.
+                # A new document starts. Its source ends where `pos` is 0, before a type index.
                 start = re.match(r"((\d+) .*? )0 \d+ ", body)
                 if not start or int(start[2]) <= current:
                     raise ValueError("a token is missing or out of order")
@@ -91,16 +91,16 @@ def read_state(file: File) -> MalletState:
 
 
 def is_doc_topics(text: str) -> bool:
-    """Whether a text has the header of doc-topics, or a number and a name before its shares."""
+    """Return whether a text has the doc-topics header, or a number and a name before its shares."""
     if text.startswith(("#doc name topic", "#doc source topic")):
         return True
     row = re.match(r"0\t([^\t\n]*)(?:\t\d+\.[\dE-]+)+\t?\n(?:1\t|\s*$)", text)
-    # A share in the name's place makes it a table with a row number.
+    # If a share is where the name should be, this is a plain table with row numbers.
     return row is not None and not re.fullmatch(r"[01]\.\d+|[\d.]+[eE]-\d+", row[1])
 
 
 def read_doc_topics(file: File) -> tuple[Floats, Labels]:
-    """Θ and the documents' names. The header does not tell dense rows from pairs."""
+    """Read Θ and the document names. The header is the same for dense rows and for pairs."""
     rows: list[Floats] = []
     names: list[str] = []
     is_pairs = None
@@ -139,7 +139,7 @@ def read_doc_topics(file: File) -> tuple[Floats, Labels]:
 
 
 def _split_at_spaces(line: str) -> list[str]:
-    """The cells of a row of older versions. A name may hold spaces, so it is read from the end."""
+    """Split a row of older MALLET versions from its end, because a name may contain spaces."""
     number, *words = line.split()
     start = len(words)
     step = 2 if len(words) > 2 and words[-2].isdigit() else 1
@@ -148,7 +148,7 @@ def _split_at_spaces(line: str) -> list[str]:
     ):
         start -= step
     if any(map(_is_share, words[1:start])) or (start == len(words) > 1):
-        start = 1  # damage, which reading the numbers will name
+        start = 1  # damaged; parsing the numbers reports it
     return [number, " ".join(words[:start]), *words[start:]]
 
 
@@ -157,14 +157,15 @@ def _is_share(word: str) -> bool:
 
 
 def documents_of(lines: list[str], names: Labels, vocabulary: Labels) -> list[list[str]]:
-    """The tokens of MALLET's input file, whose lines may begin with a name and a label."""
+    """Tokenize MALLET's input file, whose lines may begin with a name and a label."""
     parts = [re.fullmatch(r"(\S*)[\s,]*(\S*)[\s,]*(.*)", line, re.DOTALL) for line in lines]
     if [match and match[1] for match in parts] == list(names):
         lines = [match[3] for match in parts if match]
     marks = (chr(at) for at in range(1 << 16) if unicodedata.category(chr(at)).startswith("P"))
     letter = r"[^\W\d_]"
     word = re.compile(rf"{letter}(?:{letter}|[{re.escape(''.join(marks))}])+{letter}")
-    # Its default keeps words of three letters or more, in lower case. Many split at spaces instead.
+    # MALLET's default keeps lower-cased words of three or more letters. Many users split at spaces
+    # instead.
     tokenizers: list[Callable[[str], list[str]]] = [
         str.split,
         lambda line: word.findall(line.lower()),
@@ -175,7 +176,7 @@ def documents_of(lines: list[str], names: Labels, vocabulary: Labels) -> list[li
 
 
 def read_topic_word_weights(file: File) -> tuple[Floats, Labels]:
-    """Φ and its terms, from weights that include β."""
+    """Read Φ and its terms from weights that include β."""
     topics: list[dict[str, float]] = []
     for number, line in file.lines():
         topic, _, rest = line.partition("\t")
@@ -194,9 +195,9 @@ def read_topic_word_weights(file: File) -> tuple[Floats, Labels]:
 
 
 def read_word_topic_counts(file: File, beta: float | None, n_topics: int) -> tuple[Floats, Labels]:
-    """Φ and its terms, from counts that lack β.
+    """Read Φ and its terms from counts that do not include β.
 
-    ``n_topics`` is a lower bound, since the last topics may have no word.
+    ``n_topics`` is a lower bound, because the last topics may have no words.
     """
     if beta is None:
         raise file.error(

@@ -1,4 +1,4 @@
-"""A Parquet file, or the folder of parts that Spark and Dask write."""
+"""Read a Parquet file, or the folder of parts that Spark and Dask write."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,12 +12,12 @@ from tmr2.io._file import File
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-# The folders that show its parts not to be the table, or not all of it.
+# These subfolders show that the parts are not exactly the table.
 _NOT_WHOLE = {
     "_temporary": "is still being written, or its writing failed.",
     "_delta_log": "is a Delta table, whose parts include deleted rows. Write it as plain Parquet.",
 }
-# Spark ML's default names.
+# These are Spark ML's default column names.
 _VECTORS = {"counts": "features", "theta": "topicDistribution"}
 
 
@@ -26,7 +26,7 @@ def read_parquet(file: File) -> "DataFrame":
 
 
 def read_matrix(file: File, name: str | None, role: str) -> "DataFrame":
-    """The file's table, with only one of its columns of vectors if it has any."""
+    """Read the table. If it has several columns of vectors, keep only the chosen one."""
     frame = read_parquet(file)
     names = frame.columns[vector_columns(frame)].tolist()
     if name is None and len(names) < 2:
@@ -47,7 +47,7 @@ def _read_file(file: File) -> "DataFrame":
         stored = sum(sizes.row_group(at).total_byte_size for at in range(sizes.num_row_groups))
         file.require_within_limit(max(stored, 8 * sizes.num_rows * sizes.num_columns))
         table = source.read(use_threads=False, use_pandas_metadata=True)
-        table.validate(full=True)  # or a damaged string would fail only once it is used
+        table.validate(full=True)  # otherwise a damaged string fails only when used
         frame: DataFrame = table.to_pandas(use_threads=False)
     return frame
 
@@ -60,7 +60,8 @@ def _read_folder(folder: File) -> "DataFrame":
             raise folder.error(problem)
     frames, n_bytes = list[pd.DataFrame](), 0
     for path in _parts(folder):
-        # A folder such as year=2020 stands for a column. As text, it is a label and no count.
+        # A folder such as year=2020 represents a column. Keep it as text, so that it is a label and
+        # not a count.
         keys = (part.partition("=") for part in path.parent.parts if "=" in part)
         frame = _read_file(File(folder.path / path)).assign(**{k: unquote(v) for k, _, v in keys})
         if frames and not frame.columns.equals(frames[0].columns):
@@ -77,7 +78,7 @@ def _read_folder(folder: File) -> "DataFrame":
 
 
 def _parts(folder: File) -> list[Path]:
-    """A folder's parts, with part.2 before part.10, and without _SUCCESS or .crc files."""
+    """List a folder's parts, with part.2 before part.10, and without _SUCCESS or .crc files."""
     paths = (p.relative_to(folder.path) for p in folder.path.rglob("*") if p.is_file())
     paths = (path for path in paths if not any(name[0] in "._" for name in path.parts))
     parts = sorted(paths, key=lambda path: natural_key(str(path)))

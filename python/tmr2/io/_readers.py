@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 
-# Small tables gain nothing from sparse columns, with which pandas does less.
+# Small tables stay dense, because pandas supports fewer operations on sparse columns.
 _LEAST_SPARSE_CELLS = 1 << 16
 
 
@@ -45,7 +45,8 @@ def read_counts(
     $path
     format : str, optional
         ``"mtx"``, ``"npy"``, ``"npz"``, ``"ldac"``, ``"uci"``, ``"table"`` for CSV or TSV,
-        ``"xlsx"``, ``"parquet"``, ``"r"`` or ``"mallet-state"``. By default the content decides.
+        ``"xlsx"``, ``"parquet"``, ``"r"`` or ``"mallet-state"``. By default, the format is detected
+        from the content.
     $encoding
     $matrix_name
     $header
@@ -53,8 +54,8 @@ def read_counts(
     Returns
     -------
     scipy.sparse.csr_array or pandas.DataFrame of shape (n_documents, n_terms)
-        A DataFrame if the file has labels. That of a sparse format, or of a large table that is
-        mostly zeros, has sparse columns.
+        A DataFrame if the file has labels. Its columns are sparse for a sparse format, or for a
+        large table that is mostly zeros.
 
     Examples
     --------
@@ -89,7 +90,7 @@ def read_theta(
     format : str, optional
         ``"mtx"``, ``"npy"``, ``"npz"``, ``"ldac"``, ``"uci"``, ``"table"`` for CSV or TSV,
         ``"xlsx"``, ``"parquet"``, ``"r"``, ``"mallet-state"`` or ``"mallet-doc-topics"``. By
-        default the content decides.
+        default, the format is detected from the content.
     $encoding
     $matrix_name
     $header
@@ -127,10 +128,10 @@ def read_phi(
     $path
     format : str, optional
         ``"mtx"``, ``"npy"``, ``"npz"``, ``"ldac"``, ``"uci"``, ``"table"`` for CSV or TSV,
-        ``"xlsx"``, ``"parquet"``, ``"r"``, ``"mallet-state"``, ``"mallet-topic-word-weights"``
-        or ``"mallet-word-topic-counts"``. By default the content decides.
+        ``"xlsx"``, ``"parquet"``, ``"r"``, ``"mallet-state"``, ``"mallet-topic-word-weights"`` or
+        ``"mallet-word-topic-counts"``. By default, the format is detected from the content.
     beta : float, optional
-        MALLET's β, which its word-topic counts lack and so need.
+        MALLET's β. It is required for word-topic counts, which do not include it.
     $encoding
     $matrix_name
     $header
@@ -221,15 +222,15 @@ def read_r_model(path: PathLike, *, name: str | None = None, encoding: str | Non
     path : str or path-like
         A file that R wrote with ``saveRDS`` or ``save``.
     name : str or int, optional
-        Chooses among the models of a workspace or a list: by a name such as ``"k3"`` or
-        ``"fits$k3"``, or in a list without names by a number from 1.
+        Selects one model of a workspace or a list. It is a name such as ``"k3"`` or ``"fits$k3"``
+        or, for a list without names, a number from 1.
     encoding : str, optional
         The encoding of strings for which the file declares none. The default is UTF-8.
 
     Returns
     -------
     RModel
-        The model, which goes wherever any other does.
+        The model, which every function of tmr2 accepts.
 
     Examples
     --------
@@ -307,7 +308,7 @@ def read_fit(
     Returns
     -------
     Fit
-        The three matrices, in one order.
+        The three matrices, aligned with each other.
 
     Examples
     --------
@@ -327,7 +328,7 @@ def read_fit(
         return file
 
     def opened(path: PathLike) -> File:
-        """A pipe can be read only once, but a state file may stand for all three."""
+        """Open each path only once, because one piped state file may serve as all three."""
         return cached(Path(path)) if isinstance(path, str | os.PathLike) else File(path)
 
     source = opened(counts)
@@ -346,7 +347,7 @@ def read_fit(
     else:
         words = words or load(source, "counts", format, are_terms_known=True)
         table = words.at_least(len(given) if given else topics.values.shape[1])
-        if words.state:  # it cannot show the empty documents at its end
+        if words.state:  # a state omits trailing empty documents
             table = table._replace(
                 values=with_n_columns(table.values.T.tocsr(), n_documents).T.tocsr()
             )
@@ -363,7 +364,7 @@ def _tokens(
     n_topics: int,
     terms: Labels | None,
 ) -> tuple[object, Loaded]:
-    """The documents, and Θ without any labels that only number its rows."""
+    """Return the documents, and Θ without any labels that only number its rows."""
     if terms is None:
         raise file.error(
             "holds text, which can be counted only if the terms of phi are known. Give them with "
@@ -375,7 +376,7 @@ def _tokens(
     )
     if shares.names and all(isinstance(text, str) for text in documents.texts):
         return _mallet.documents_of(list(map(str, documents.texts)), shares.names, terms), shares
-    # R's write.csv numbers the rows from 1, which says nothing against the documents' own ids.
+    # R's write.csv numbers the rows from 1, which does not contradict the documents' own ids.
     numbers = as_labels(range(1, len(documents.texts) + 1))
     has_other_ids = documents.ids and all(
         set(ids.texts) != set(numbers) for ids in documents.ids.levels
@@ -386,7 +387,7 @@ def _tokens(
 
 
 def _completed(shares: Loaded, counts: object, n_topics: int, notes: Notes) -> Table[Any]:
-    """MALLET's Θ with the unused topics at its end, and with its names if the counts have any."""
+    """Pad MALLET's Θ with trailing unused topics, and label it if the counts have names."""
     table = shares.table
     if shares.names is None:
         return table
@@ -400,14 +401,14 @@ def _completed(shares: Loaded, counts: object, n_topics: int, notes: Notes) -> T
 
 
 def for_users(table: Table[Any], is_sparse: bool = False) -> "Matrix | DataFrame":
-    """The values, as a DataFrame if they have labels."""
+    """Return the values, as a DataFrame if they have labels."""
     values, n_cells = table.values, table.values.shape[0] * table.values.shape[1]
     if table.rows is None and table.columns is None:
         matrix: Matrix = values
         return matrix
     import pandas as pd
 
-    # The name above the labels is left out, so that a table is the same with and without it.
+    # Drop the name of the index, so that a table reads the same with and without it.
     rows = table.rows.to_index() if table.rows else None
     rows = rows if rows is None or rows.nlevels > 1 else rows.rename(None)
     columns = table.columns.to_index() if table.columns else None
@@ -421,7 +422,8 @@ def for_users(table: Table[Any], is_sparse: bool = False) -> "Matrix | DataFrame
 def _sparse_frame(counts: Csr, rows: Any, columns: Any) -> "DataFrame":
     import pandas as pd
 
-    # As integers, the entries that are not stored read as 0. As floats, pandas makes them NaN.
+    # With an integer dtype, entries that are not stored read as 0. With floats, pandas makes them
+    # NaN.
     is_whole = bool(((counts.data % 1 == 0) & (abs(counts.data) <= 2**53)).all())
     values = counts.astype(np.int64) if is_whole else counts
     frame: DataFrame = pd.DataFrame.sparse.from_spmatrix(values, rows, columns)  # type: ignore[attr-defined]

@@ -1,4 +1,4 @@
-"""A table with a record for each document, whose columns hold texts, ids, labels or dates."""
+"""Read a table with one record per document, whose columns hold texts, ids, labels or dates."""
 
 import csv
 import io
@@ -22,9 +22,9 @@ from tmr2.io._table import NUMBER
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-# Titles may stand above the header.
+# Up to this many title lines may precede the header.
 _MOST_LINES_ABOVE = 30
-# Without a header, a delimiter must cut this share of the rows into equally many cells.
+# Without a header, a delimiter must split this share of the rows into the same number of cells.
 _LEAST_REGULAR = 0.8
 
 
@@ -53,7 +53,7 @@ def read_records(file: File, format: str, name: str | None) -> tuple["DataFrame"
 
 
 def _header_for_number(file: File, name: str, top: list[list[str]]) -> list[str] | None:
-    """Number the columns from 1, unless the name is no number or is a label of the first row."""
+    """Number the columns from 1, unless the name is not a number or occurs in the first row."""
     if not (name.isdecimal() and top):
         return None
     first, width = top[0], max(Row(0, cells).extent for cells in top)
@@ -76,7 +76,7 @@ def _header_for_number(file: File, name: str, top: list[list[str]]) -> list[str]
 
 
 def _is_heading(column: Sequence[str]) -> bool:
-    """Test whether a column's first cell is one word or none, above only numbers or only texts."""
+    """Return whether a column's first cell is at most one word, above only numbers or texts."""
     first, *others = column
     others = [cell for cell in others if cell]
     if len(others) < 2 or NUMBER.fullmatch(first):
@@ -106,14 +106,15 @@ def _of_sheet(file: File, name: str) -> "DataFrame":
     header, body = rows[start].cells, rows[start + 1 :]
     while body and not any(body[-1].cells):
         body.pop()
-    # With no other column to show it, a blank row is an empty text.
+    # If there is no other column, a blank row is an empty text.
     is_alone = not any(cell for row in rows[start:] for cell in row.cells[1:])
     return _frame(header, [row.cells for row in body if is_alone or any(row.cells)])
 
 
 def _of_text(file: File, name: str) -> "DataFrame":
     file.require_text_room()
-    # Beside line feeds, a carriage return ends no row, and Python's own writer does not quote it.
+    # In a file with line feeds, a carriage return does not end a row, and Python's writer does not
+    # quote it.
     text, hint = without_hint(file.text.replace("\r", " "))
     limit = csv.field_size_limit(2**31 - 1)  # a document may be a book
     try:
@@ -127,7 +128,7 @@ def _of_text(file: File, name: str) -> "DataFrame":
 
 
 def _first_rows(text: str, hint: str | None) -> tuple[str, list[list[str]]]:
-    """Find the delimiter that gives the first rows one width most often, and give those rows."""
+    """Find the delimiter that most often gives rows of equal width, and return the first rows."""
 
     def rows_by(delimiter: str) -> list[list[str]]:
         reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
@@ -144,7 +145,7 @@ def _first_rows(text: str, hint: str | None) -> tuple[str, list[list[str]]]:
 
 
 def _find_header(file: File, text: str, name: str, hint: str | None) -> tuple[Row, int, str]:
-    """The header that has this column, where it ends, and its delimiter."""
+    """Find the header that has this column. Also return where it ends, and its delimiter."""
     first = None
     for number, line in zip(range(1, _MOST_LINES_ABOVE), re.finditer(r".*\n?", text), strict=False):
         readings = {delimiter: _split(line[0], delimiter) for delimiter in hint or ",;\t|"}

@@ -1,4 +1,4 @@
-"""Counts as text, an entry at a time: Matrix Market, UCI bag-of-words and LDA-C."""
+"""Read sparse counts from text formats: Matrix Market, UCI bag-of-words and LDA-C."""
 
 import contextlib
 import inspect
@@ -26,7 +26,7 @@ _LDAC_LINE = re.compile(r"\s*\d+(?:\s+\d+:[^\s:]+)*\s*")
 # The banner, comments and sizes.
 _MTX_HEADER = re.compile(r"(?:[ \t]*+(?:%.*)?\n)*+.*\n?")
 _ODD_CHARACTER = re.compile(r"^(?![ \t]*%).*?([^\d \t\n.eE+-])", re.MULTILINE | re.ASCII)
-# Sound lines that SciPy cannot read have a comment, a plus sign or an index such as R's 1e+05.
+# Valid lines that SciPy cannot read have a comment, a plus sign or an index such as R's 1e+05.
 _COMMENT = re.compile(rb"^[ \t]*[%#].*", re.MULTILINE)
 _ODD_NUMBER = re.compile(rb"(?<!\S)\d*+[-+.eE][-+.eE\d]*+(?!\S)")
 
@@ -44,7 +44,7 @@ def read_matrix_market(file: File) -> Csr | Floats:
         raise file.error(f"is declared {symmetry}, but is not square.")
     file.require_shape(*(shape := (n_rows, n_columns)))
     if layout != "array":
-        field = "pattern" if field == "pattern" else "real"  # or SciPy would cut 2.5 down to 2
+        field = "pattern" if field == "pattern" else "real"  # otherwise SciPy truncates 2.5 to 2
         return _read_sparse(file, start, shape, n_entries, field, symmetry)
 
     content, n_values = _for_scipy(file, start, f"array real {symmetry}", shape)
@@ -53,7 +53,7 @@ def read_matrix_market(file: File) -> Csr | Floats:
         n_needed = n_rows * (n_rows + (-1 if symmetry == "skew-symmetric" else 1)) // 2
     if n_values != n_needed:
         raise file.error(f"is truncated: {n_values:,} values stand where {n_needed:,} belong.")
-    # SciPy ends the process at an array with no rows.
+    # SciPy crashes on an array with no rows.
     return np.asarray(_read_by_scipy(content)) if n_values else np.zeros(shape)
 
 
@@ -98,8 +98,8 @@ def _read_by_scipy(content: bytes) -> Any:
 
 
 def _for_scipy(file: File, start: int, form: str, sizes: tuple[int, ...]) -> tuple[bytes, int]:
-    """The entries from ``start`` on as Matrix Market without junk, and how many there are."""
-    comments = "%\n" * (file.text.count("\n", 0, start) - 2)  # so that lines keep their numbers
+    """Return the entries from ``start`` on as clean Matrix Market, and their number."""
+    comments = "%\n" * (file.text.count("\n", 0, start) - 2)  # keeps the line numbers
     header = f"%%MatrixMarket matrix {form}\n{comments}{' '.join(map(str, sizes))}\n".encode()
     n_indices, n_values = 0 if "array" in form else 2, 0 if "pattern" in form else 1
 
@@ -134,7 +134,7 @@ def _refuse_odd_characters(file: File, text: str, first_line: int) -> None:
 
 
 def read_ldac(file: File) -> Csr:
-    """The counts of an LDA-C file. It does not say how many terms there are, so its ids decide."""
+    """Read an LDA-C file. It does not state the number of terms, so the largest id decides."""
     documents = []
     for number, line in file.lines():
         try:

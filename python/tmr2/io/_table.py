@@ -1,4 +1,4 @@
-"""Reads a table's layout, numbers and labels. Where it cannot be sure, it says so."""
+"""Read a table's layout, numbers and labels. An ambiguous table raises an error."""
 
 import re
 import reprlib
@@ -17,7 +17,8 @@ from tmr2._tables.table import MOST_COLUMNS, LongColumns, Table, long_columns, p
 from tmr2.io._cells import Grid, Row
 from tmr2.io._file import File
 
-# What the numbers are. Beside a Φ, a first column of "counts" is left for that to settle.
+# The meaning of the numbers. For "counts of known terms", the terms decide whether the first column
+# holds ids.
 Content: TypeAlias = Literal["counts", "counts of known terms", "theta", "phi"]
 
 NUMBER = re.compile(r"[+-]?(?:\d[\d.,' \xa0\u202f]*|[.,]\d+)(?:[eE][+-]?\d+)?")
@@ -31,7 +32,7 @@ class Layout(NamedTuple):
     width: int
     header: list[str] | None  # with a cell for each column
     labels: list[int]  # the columns that label the rows
-    long: LongColumns | None = None  # then all but the values are labels
+    long: LongColumns | None = None  # in a long table, all other columns are labels
 
 
 def find_layout(file: File, rows: list[Row], content: Content) -> Layout:
@@ -55,8 +56,8 @@ def find_layout(file: File, rows: list[Row], content: Content) -> Layout:
         if long := long_columns(header, is_text):
             return Layout(width, header, [at for at in range(width) if at != long.values], long)
 
-    # Without a header, or with one row, a word among the numbers is as likely to be damage.
-    # But a name may follow the number of a row, as MALLET writes it.
+    # Without a header, or with only one row, a word among the numbers may just as well be damage.
+    # But a name may follow a row number, as in MALLET's output.
     is_numbered = [row.cells[0] for row in body[:3]] in (["0", "1", "2"], ["1", "2", "3"])
     texts = texts if header and body[1:] else [1] * (is_numbered and 1 in texts)
     # Numbers before a label are labels too, as in a MultiIndex of years and titles.
@@ -88,14 +89,14 @@ def _is_number(cell: str) -> bool:
 
 
 def _is_word(cell: str) -> bool:
-    """Whether a cell is a word or a date, and not a number written in some other way."""
+    """Return whether a cell is a word or a date, and not an unusually written number."""
     is_wordy = re.search(r"[^\W\d]|\d[-/:]\d", cell) is not None
     return is_wordy and cell.lower() not in _MISSING and not _is_number(cell)
 
 
 def _text_columns(rows: Sequence[Row], width: int) -> list[int]:
-    """The columns in which most cells are words."""
-    # A wide table has them only at its sides.
+    """List the columns in which most cells are words."""
+    # A wide table has such columns only at its edges.
     sides = sorted({*range(min(width, 32)), *range(max(width - 32, 0), width)})
     some = [row.cells for row in rows[:: len(rows) // 100 + 1] if len(row.cells) >= width]
     return [at for at in sides if 2 * sum(_is_word(cells[at]) for cells in some) > len(some)]
@@ -143,9 +144,9 @@ def _is_header(
 
 
 def _are_ids(numbers: list[int], below: list[list[str]], holds_shares: bool) -> bool | None:
-    """Whether a first row of distinct whole numbers is a header. ``None`` if it could be either."""
+    """Return whether a first row of distinct integers is a header, or ``None`` if unclear."""
     n, is_rising = len(numbers), numbers == sorted(numbers)
-    # Default column names, 0, 1, 2, ... or 1, 2, 3, ..., which a few counts could also be.
+    # Default column names are 0, 1, 2, ... or 1, 2, 3, ..., but a few counts could look the same.
     is_numbering = min(numbers) <= 1 and max(numbers) - min(numbers) == n - 1
     if is_numbering and n >= (3 if holds_shares else 6 if is_rising else 12):
         return True
@@ -161,7 +162,7 @@ def _are_ids(numbers: list[int], below: list[list[str]], holds_shares: bool) -> 
 
 
 def _has_ids(file: File, header: list[str] | None, body: Sequence[Row], content: Content) -> bool:
-    """Whether the first column holds labels."""
+    """Return whether the first column holds labels."""
     if header and (not header[0] or _is_repeated_id(header)):
         return True
     column = [row.cells[0] for row in body]
@@ -185,12 +186,12 @@ def _has_ids(file: File, header: list[str] | None, body: Sequence[Row], content:
 
 
 def _is_repeated_id(header: list[str]) -> bool:
-    """Whether the first column's name recurs, as with a column of ids and the term "id"."""
+    """Return whether the first column's name is repeated, as with ids and the term "id"."""
     return ID_NAME.fullmatch(header[0]) is not None and header[0] in header[1:]
 
 
 def read_table(grid: Grid, content: Content) -> Table[Matrix]:
-    """The numbers and labels of a grid. Counts stay sparse."""
+    """Read the numbers and labels of a grid. Counts stay sparse."""
     layout = find_layout(grid.file, grid.head + grid.tail, content)
     body = _Body(grid, layout, is_sparse=content.startswith("counts") and not layout.long)
     body.add_rows(grid.head[1:] if layout.header else grid.head)
@@ -234,7 +235,7 @@ class _Body:
         self._keep(values)
 
     def add_plain(self, text: str) -> bool:
-        """Tries the core's parser, which is far faster but takes only a clean block."""
+        """Try the core's parser, which is much faster but accepts only a clean block."""
         grid, labels = self._grid, self._labels
         if grid.margin:
             return False
@@ -268,7 +269,10 @@ class _Body:
         return Table(values, row_labels([*levels]), columns)
 
     def _judge_blanks(self, values: Matrix, line: int) -> None:
-        """Accepts blanks as a pivot table's zeros. Beside real zeros, one is a missing value."""
+        """Accept blanks as a pivot table's zeros.
+
+        If there are real zeros, a blank is a missing value.
+        """
         if self._grid.text.endswith(self._grid.delimiter):
             raise self._file.error("ends in a blank cell. Is it truncated?")
         if self._has_zeros or self._n_blanks == 1 or not values.sum(axis=0).all():
@@ -292,7 +296,7 @@ class _Marks:
     def __init__(self, file: File, delimiter: str) -> None:
         self._file, self._delimiter = file, delimiter
         self._first: dict[str, tuple[int, str]] = {}
-        self._is_decimal = dict.fromkeys(".,", False)  # whether some cell can be nothing else
+        self._is_decimal = dict.fromkeys(".,", False)  # whether some cell proves it a decimal mark
 
     def with_points(self, cells: list[str], line: int) -> list[str]:
         joined = "".join(cells)
@@ -305,7 +309,7 @@ class _Marks:
 
     @property
     def settled(self) -> str | None:
-        """The decimal mark, once later cells cannot cast doubt on it."""
+        """The decimal mark, once later cells can no longer make it ambiguous."""
         return next((mark for mark in self._first if not self._is_doubtful(mark)), None)
 
     def require_clear(self) -> None:
@@ -325,7 +329,7 @@ class _Marks:
                 )
 
     def _is_doubtful(self, mark: str) -> bool:
-        # Where semicolons separate cells, a point may well separate thousands.
+        # If semicolons separate the cells, a point may be a thousands separator.
         return not self._is_decimal[mark] and (mark == "," or self._delimiter == ";")
 
 

@@ -1,4 +1,4 @@
-"""A table with a row for each document and a token in each cell, as `csv.writer` saves lists."""
+"""Read a table with a row per document and a token per cell, as `csv.writer` saves token lists."""
 
 import csv
 import itertools
@@ -11,19 +11,19 @@ from tmr2.io._file import File
 from tmr2.io._table import NUMBER
 
 _SAMPLE_CHARACTERS = 1 << 16
-# A model's filters may have dropped most words, but hardly any cell may be a number or a text.
+# A model's filters may have dropped most words, but few cells may be numbers or texts.
 _LEAST_KNOWN, _MOST_NUMBERS, _MOST_TEXTS = 0.2, 0.4, 0.1
-# A long table of counts has terms in its cells too, but it is regular and no wider than this.
+# A long table of counts also has terms in its cells, but it is regular and no wider than this.
 _WIDEST_LONG_TABLE, _REGULAR = 5, 0.9
-# How pandas, R and polars name the columns of such a table.
+# pandas, R and polars name the columns of such a table like this.
 _HEADING = re.compile(r"(?:V|X|column_?|Unnamed: )?\d+|")
 
 
 def delimiter_of_tokens(file: File, vocabulary: Collection[str]) -> str | None:
-    """Give the delimiter between tokens, or None if the file is no table of them."""
+    """Return the delimiter between tokens, or None if the file is not a table of tokens."""
     sample = file.text[-_SAMPLE_CHARACTERS:]
     delimiter = max(",;\t|", key=sample.count)
-    # In a text file, a model's own tokenizer is the better judge of words between tabs or commas.
+    # In a text file, leave words between tabs or commas to the model's own tokenizer.
     if delimiter not in sample or (file.suffix not in (".csv", ".tsv") and " " in sample):
         return None
     lines = sample.replace('"', "").splitlines()

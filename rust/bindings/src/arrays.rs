@@ -1,4 +1,4 @@
-//! NumPy arrays to the core's borrowed views, and its results back, without copies.
+//! Converts NumPy arrays to the core's borrowed views, and its results back, without copying.
 
 use numpy::{Element, IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;

@@ -8,9 +8,9 @@ use pyo3::types::{PyBytes, PyInt, PyIterator, PyString, PyTuple};
 use crate::arrays::CsrArrays;
 use crate::errors::InputError;
 
-/// Takes documents from the iterator until a limit is reached, or it ends.
+/// Reads documents from the iterator until it ends or a limit is reached.
 ///
-/// Each is read before the next is asked for, since a stream may reuse one list.
+/// Each document is read before the next is requested, because a stream may reuse one list.
 #[pyfunction]
 pub fn read_bags<'py>(
     py: Python<'py>,
@@ -63,13 +63,13 @@ fn read_pair(entry: &Bound<'_, PyAny>) -> Option<(i64, f64)> {
     Some((read_id(&entry.get_item(0).ok()?)?, read_count(&entry.get_item(1).ok()?)?))
 }
 
-/// Python would make a float object of an integer on the way.
+/// Reads a count. Integers are read directly, because Python would first allocate a float.
 fn read_count(count: &Bound<'_, PyAny>) -> Option<f64> {
     let whole = count.cast_exact::<PyInt>().ok().and_then(|count| count.extract::<i64>().ok());
     whole.map(|count| count as f64).or_else(|| count.extract().ok())
 }
 
-/// An id is an integer, or a whole float, as in a NumPy array of pairs.
+/// Reads an id, which is an integer or an integral float, as in a NumPy array of pairs.
 fn read_id(id: &Bound<'_, PyAny>) -> Option<i64> {
     let whole_float =
         || id.extract::<f64>().ok().filter(|id| id.fract() == 0.0).map(|id| id as i64);

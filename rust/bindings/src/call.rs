@@ -9,7 +9,7 @@ use tmr2_core::{Engine, Error, Isa, room};
 
 use crate::errors::input_error;
 
-/// How to run, as `tmr2._base.run.Run` has it.
+/// The settings of one call, from `tmr2._base.run.Run`.
 #[derive(FromPyObject)]
 pub struct Call {
     threads: usize,

@@ -25,7 +25,7 @@ pub fn input_error(error: Error) -> PyErr {
              and for NMF's W and H normalize=\"factors\"."
         ),
         Error::DeadTopic { .. } => "Remove the topic from both, or pass normalize=\"factors\".",
-        // The reader has the file, and words the message.
+        // The Python reader has the file, so it writes the message.
         &Error::Entry { line } => return PyValueError::new_err(line),
         Error::OutOfMemory { .. } => {
             return PyMemoryError::new_err(format!("{error} Raise ulimit -v, or use less data."));

@@ -94,7 +94,7 @@ mod _core {
         Ok(dict)
     }
 
-    /// By document, and without each topic.
+    /// Converts the residuals by document, and the totals with each topic removed.
     fn vectors_of(py: Python<'_>, found: Residuals) -> Pair<'_> {
         (found.documents.into_pyarray(py), found.without_topic.into_pyarray(py))
     }
@@ -225,7 +225,8 @@ mod _core {
             log_sums(py, &call.run(py, |engine| self.0.likelihood(engine, &counts, theta, None))?)
         }
 
-        /// The sums, then terms and amounts as documents × `n_terms`. An empty place has term -1.
+        /// Returns the sums, then terms and amounts as documents × `n_terms`, padded with the term
+        /// -1.
         fn sums_and_excesses<'py>(
             &self,
             py: Python<'py>,
@@ -301,7 +302,8 @@ mod _core {
             predictive_sums(py, &found)
         }
 
-        /// The sums, and a dictionary of the details. Those that were not asked for are empty.
+        /// Returns the sums, and a dictionary of details. Details that were not requested are
+        /// empty.
         #[expect(clippy::too_many_arguments, reason = "they are Python's")]
         fn details<'py>(
             &self,

@@ -8,13 +8,13 @@ use pyo3::prelude::*;
 use sysinfo::{MemoryRefreshKind, RefreshKind, System};
 use tmr2_core::room;
 
-/// Within the affinity mask and a container's quota.
+/// Returns the number of cores within the affinity mask and a container's quota.
 #[pyfunction]
 pub fn available_cores() -> usize {
     available_parallelism().map_or(1, NonZero::get)
 }
 
-/// In bytes: that of the machine or container, or what `ulimit -v` leaves if that is less.
+/// Returns the bytes of the machine or container, or what `ulimit -v` leaves if that is less.
 #[pyfunction]
 pub fn available_memory() -> u64 {
     static INSTALLED: LazyLock<Option<NonZero<u64>>> = LazyLock::new(|| {
@@ -23,6 +23,6 @@ pub fn available_memory() -> u64 {
         let total = NonZero::new(system.total_memory())?.get();
         NonZero::new(system.cgroup_limits().map_or(total, |limits| limits.total_memory))
     });
-    // A system that tells nothing still has absurd sizes refused.
+    // If the system reports no size, still reject impossible sizes.
     INSTALLED.map_or(1 << 40, NonZero::get).min(room::left().map_or(u64::MAX, |left| left as u64))
 }

@@ -12,7 +12,7 @@ use crate::call::Call;
 
 type Table<'py, T = f64> = Bound<'py, PyArray2<T>>;
 
-/// A row for each document, and a row for each term.
+/// Returns sums with a row for each document, and sums with a row for each term.
 #[pyfunction]
 pub fn margins<'py>(py: Python<'py>, rows: Rows<'py>, call: Call) -> PyResult<[Table<'py>; 2]> {
     let counts = rows.view()?;
@@ -20,7 +20,7 @@ pub fn margins<'py>(py: Python<'py>, rows: Rows<'py>, call: Call) -> PyResult<[T
     Ok([table(py, found.documents)?, table(py, found.terms)?])
 }
 
-/// Terms and amounts as documents × `n_terms`. An empty place has the term -1.
+/// Returns terms and amounts as documents × `n_terms`, padded with the term -1.
 #[pyfunction]
 pub fn excesses<'py>(
     py: Python<'py>,

@@ -1,4 +1,4 @@
-//! Numbers from the text of files.
+//! Parses numbers from the text of files.
 
 use std::borrow::Cow;
 
@@ -11,7 +11,7 @@ use crate::call::Call;
 type Vector<'py, T> = Bound<'py, PyArray1<T>>;
 type Labels<'a> = Vec<Cow<'a, str>>;
 
-/// A line of junk raises `ValueError(line)`, which counts from zero at the byte `start`.
+/// An invalid line raises `ValueError(line)`, where lines count from zero at the byte `start`.
 #[pyfunction]
 pub fn count_entries(
     py: Python<'_>,
@@ -24,7 +24,7 @@ pub fn count_entries(
     call.run(py, |engine| tmr2_core::count_entries(engine, &text[start..], n_indices, n_values))
 }
 
-/// Values and labels, row by row, or `None` if some line is odd.
+/// Returns values and labels row by row, or `None` if some line is irregular.
 #[pyfunction]
 pub fn read_cells<'py, 'a>(
     py: Python<'py>,

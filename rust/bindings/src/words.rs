@@ -37,7 +37,7 @@ impl WordCounter {
         call.run(py, |_| Ok(Self(tmr2_core::WordCounter::new(&vocabulary, analyzer))))
     }
 
-    /// The counts, each text's number of unknown terms, and those terms as lines of UTF-8.
+    /// Returns the counts, each text's number of unknown terms, and those terms as lines of UTF-8.
     fn count<'py>(
         &self,
         py: Python<'py>,

@@ -1,4 +1,4 @@
-//! Measures what two threads of this machine can do at most, to set the kernels' rates against.
+//! Measures this machine's peak rates on two threads, for comparison with the kernels' rates.
 
 use std::hint::black_box;
 use std::time::Instant;
@@ -51,7 +51,7 @@ impl WithSimd for Reads<'_> {
     }
 }
 
-/// The best of five tries, in billions a second.
+/// Returns the best rate of five tries, in billions per second.
 fn rate(work: impl Fn(usize) -> usize + Sync) -> f64 {
     let once = |_| {
         let (start, work) = (Instant::now(), &work);

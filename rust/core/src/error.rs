@@ -1,4 +1,4 @@
-//! What can go wrong, and where. The remedy depends on the caller's language, and is left to it.
+//! The errors of the core. The bindings add a remedy, which depends on the caller's language.
 
 pub type Result<T> = std::result::Result<T, Error>;
 

@@ -1,7 +1,8 @@
-"""BERTopic, read as a mixture of multinomials.
+"""The adapter for BERTopic, which treats it as a mixture of multinomials.
 
-It is not generative, so the reading is a choice. By default Θ is one-hot on a document's cluster,
-outliers form a topic, and Φ is each topic's pooled counts: the most likely Φ for that clustering.
+BERTopic is not generative, so this interpretation is a choice. By default, Θ is one-hot on a
+document's cluster, the outliers form a topic, and Φ is each topic's pooled counts, which is the
+maximum-likelihood Φ for that clustering.
 """
 
 from tmr2._base.errors import extra as _extra

@@ -1,4 +1,4 @@
-"""The source of a BERTopic model, and how its training documents are known."""
+"""The source of a BERTopic model, and the recognition of its training documents."""
 
 import itertools
 from collections.abc import Hashable
@@ -43,7 +43,7 @@ def maker_for(model: object) -> SourceMaker | None:
 def describe(model: Any) -> Description:
     steps = attributes(model, "embedding_model", "umap_model", "hdbscan_model")
     names = {name: type(step).__name__ for name, step in steps.items() if step is not None}
-    # BERTopic's Base classes stand in for a step that is skipped, or was lost in a reload.
+    # BERTopic's Base classes are placeholders for a step that is skipped or was lost in a reload.
     settings: dict[str, object] = {n: cls for n, cls in names.items() if not cls.startswith("Base")}
     settings |= attributes(model.hdbscan_model, "min_cluster_size", "n_clusters")
     for step in ("umap_model", "hdbscan_model", "ctfidf_model"):
@@ -56,7 +56,7 @@ def describe(model: Any) -> Description:
 
 
 def _labels(model: Any) -> dict[Hashable, str]:
-    """The topics' labels. The outliers have one only if the user chose it."""
+    """Return the topics' labels. The outliers get a label only if the user chose it."""
     made, topics = dict(model.topic_labels_ or {}), sorted(set(model.topics_))
     chosen = model.custom_labels_ if len(model.custom_labels_ or ()) == len(topics) else ()
     labels = made | dict(zip(topics, chosen, strict=False))
@@ -80,7 +80,7 @@ def _source(model: Any, *, theta: str = "onehot", embeddings: object = None) -> 
     caveats.include(terms.caveats())
     inference = ClusterInference(clustering, shares.of_new, partial(_phi, terms, weights), caveats)
     rare_terms = partial(_rare_terms, inference)
-    if len(labels) < sum(model.topic_sizes_.values()):  # partial_fit keeps the last batch's alone
+    if len(labels) < sum(model.topic_sizes_.values()):  # partial_fit keeps only the last batch
         return BuiltInSource(terms, inference, option=option, rare_terms=rare_terms)
     kind: Kind = "inferred" if theta == "approximate" else "stored"
     as_in_training = partial(_as_in_training, model, terms, clustering, weights)
@@ -91,7 +91,7 @@ def _source(model: Any, *, theta: str = "onehot", embeddings: object = None) -> 
 
 
 def _shown_words(model: Any) -> dict[int, list[str]]:
-    """List the words of ``get_topic``. A language model may have put a label in their place."""
+    """List the words of ``get_topic``, or the c-TF-IDF words if a language model replaced them."""
     shown = {k: [word for word, _ in pairs] for k, pairs in model.topic_representations_.items()}
     columns, weights = model.vectorizer_model.vocabulary_, Csr(model.c_tf_idf_)
     are_labels = [sum(word in columns for word in shown[topic]) < 2 for topic in sorted(shown)]
@@ -136,11 +136,12 @@ def _as_in_training(
     corpus: Chunk,
     run: Run,
 ) -> Chunk | None:
-    """The corpus as training counted it, if its clusters' counts give the model's c-TF-IDF."""
+    """Return the corpus as counted in training, if it reproduces the model's c-TF-IDF."""
     if weights.are_of(clustering.phi_of(corpus.counts, run), 1e-6):
         return corpus
 
-    # N-grams across documents and weighted vectorizers show only when counted as BERTopic did.
+    # N-grams across documents and weighted vectorizers match only if the texts are joined as
+    # BERTopic joins them.
     texts = strings_of(corpus)
     groups: dict[int, list[str]] = {topic: [] for topic in clustering.names.tolist()}
     for topic, text in zip(model.topics_, texts, strict=True):

@@ -1,4 +1,4 @@
-"""A new fit of a BERTopic from given embeddings. It calls no embedder or representation model."""
+"""Refit a BERTopic from given embeddings, without its embedder or representation model."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -43,7 +43,7 @@ def candidate_for(
     is_fitted = model.topics_ is not None
     if options.get("embeddings") is None:
         if is_fitted and options.get("theta", "onehot") == "onehot":
-            return None  # so it is judged with its labels kept
+            return None  # it is then evaluated with its labels kept
         raise InputError("a BERTopic is fitted here only from given embeddings. Pass embeddings=.")
     require_corpus(model, corpus)
     own = {name: getattr(model, name) for name in _OWN_SETTINGS}
@@ -112,16 +112,16 @@ def _fit_step(
 
 
 def _reduced(reducer: object, embeddings: object) -> object:
-    """Leave it to BERTopic, whose releases differ in whether they call ``fit_transform``.
+    """Let BERTopic run the reducer, because only some releases call ``fit_transform``.
 
-    If one renames this private method, each fit makes the step for itself.
+    If a release renames this private method, each fit runs the step itself.
     """
     model = BERTopic(umap_model=reducer, hdbscan_model=BaseCluster())
     return model._reduce_dimensionality(embeddings)
 
 
 def is_supervised(model: Any) -> bool:
-    """Test whether labels guided the reduction, or trained a classifier in place of clustering."""
+    """Return whether labels guided the reduction, or trained a classifier."""
     return isinstance(model.hdbscan_model, ClassifierMixin) or getattr(
         model.umap_model, "_supervised", False
     )

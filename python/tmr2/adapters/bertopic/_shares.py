@@ -1,4 +1,4 @@
-"""The three readings of Θ, and the topic embeddings by which new documents are placed."""
+"""The three definitions of a BERTopic's Θ, and the topic embeddings that assign new documents."""
 
 import copy
 from functools import cached_property
@@ -27,7 +27,7 @@ _STALE = "stale topic embeddings, older than its topics"
 
 
 class ThetaReading:
-    """Gives Θ by the reading that the option ``theta`` names."""
+    """Computes Θ in the way that the option ``theta`` selects."""
 
     def __init__(self, model: Any, clustering: Clustering, reading: str) -> None:
         self._reading = one_of("theta", reading, ("onehot", "probabilities", "approximate"))
@@ -64,7 +64,7 @@ class ThetaReading:
 
         model.topic_embeddings_, topics = centres(model, self._topics)
         run.notes.add("assigned-by-embedding")
-        # With this stand-in, as after a reload, BERTopic returns positions among its embeddings.
+        # With this placeholder, as after a reload, BERTopic returns positions among its embeddings.
         model.hdbscan_model = BaseCluster()
         positions = np.asarray(model.transform(texts, embeddings)[0])
         positions += OUTLIERS in model.topic_sizes_
@@ -79,7 +79,7 @@ class ThetaReading:
                     "other than the training ones in their order."
                 )
             return
-        # After partial_fit on given embeddings, only its first step knows their width.
+        # After partial_fit on given embeddings, only the first step records their width.
         steps = model.umap_model, model.hdbscan_model
         widths = [*np.shape(model.topic_embeddings_)[1:]]
         widths += [step.n_features_in_ for step in steps if hasattr(step, "n_features_in_")]
@@ -87,12 +87,12 @@ class ThetaReading:
 
     @cached_property
     def _placers(self) -> tuple[object, object]:
-        """Copies of UMAP and HDBSCAN, which update their search trees as they are queried."""
+        """Copies of UMAP and HDBSCAN, because queries modify their search trees."""
         return copy.deepcopy((self._model.umap_model, self._model.hdbscan_model))
 
     @cached_property
     def _was_reassigned(self) -> bool:
-        """Whether ``update_topics`` moved documents, of which the clusterer knows nothing."""
+        """Whether ``update_topics`` moved documents, which the clusterer does not know about."""
         before = clusterers_topics(self._model)
         return before is not None and not np.array_equal(before, self._model.topics_)
 
@@ -114,7 +114,7 @@ class ThetaReading:
         return self._with_outliers(probabilities)
 
     def _with_outliers(self, shares: Floats) -> Floats:
-        """Θ from shares of the proper topics; what they leave goes to the outlier topic."""
+        """Make Θ from the shares of the regular topics. The remainder goes to the outlier topic."""
         if shares.shape[1] != len(self._topics) - self._has_outliers:
             raise UnsupportedModelError(
                 'this BERTopic has probabilities for other topics than its own. Use theta="onehot".'
@@ -125,12 +125,12 @@ class ThetaReading:
 
 
 def _can_predict(clusterer: object) -> bool:
-    """Whether a clusterer can place new points. scikit-learn's HDBSCAN cannot, nor a stand-in."""
+    """Return whether a clusterer can assign new points. scikit-learn's HDBSCAN cannot."""
     return hasattr(clusterer, "predict") or bool(getattr(clusterer, "prediction_data", False))
 
 
 def clusterers_topics(model: Any) -> NDArray[np.int64] | None:
-    """Each training document's topic before ``update_topics`` moved any, if that is still known."""
+    """Return each training document's topic from before ``update_topics``, if it is still known."""
     labels = getattr(model.hdbscan_model, "labels_", None)
     if labels is None or len(labels) != len(model.topics_):
         return None
@@ -139,7 +139,7 @@ def clusterers_topics(model: Any) -> NDArray[np.int64] | None:
 
 
 def centres(model: Any, topics: NDArray[np.int64]) -> tuple[Any, NDArray[np.int64]]:
-    """The embeddings by which to place new documents, and the present topic of each."""
+    """Return the embeddings that assign new documents, and the current topic of each embedding."""
     if model.topic_embeddings_ is None:
         raise refusal(
             model, f"has no topic embeddings, as after partial_fit. {_WITHOUT_EMBEDDINGS}"
@@ -149,7 +149,8 @@ def centres(model: Any, topics: NDArray[np.int64]) -> tuple[Any, NDArray[np.int6
     old = np.unique(history[:, -1] if before is None else before).astype(np.int64)
     were_deleted = ((history[:, 0] != OUTLIERS) & (history[:, -1] == OUTLIERS)).any()
     were_merged = len(np.unique(history[:, 0])) > len(np.unique(history[:, -1]))
-    # Merging after the outliers have gone reads each embedding from the row above its own.
+    # If topics are merged after the outliers are gone, BERTopic reads each embedding from the wrong
+    # row.
     is_shifted = before is not None and were_merged and len(embeddings) == len(topics) < len(old)
     if were_deleted or is_shifted:
         raise refusal(
@@ -175,7 +176,10 @@ def centres(model: Any, topics: NDArray[np.int64]) -> tuple[Any, NDArray[np.int6
 
 
 def _heirs(model: Any, before: NDArray[np.int64], old: NDArray[np.int64]) -> NDArray[np.int64]:
-    """For each former topic, the one that has most of its documents. Outliers stay outliers."""
+    """Map each old topic to the topic that now has most of its documents.
+
+    Outliers stay outliers.
+    """
     now = np.asarray(model.topics_, np.int64)
 
     def heir(topic: int) -> int:

@@ -1,4 +1,4 @@
-"""BERTopic's terms, and its way to clean and tokenise texts."""
+"""BERTopic's vocabulary, and its cleaning and tokenization of texts."""
 
 import copy
 import dataclasses
@@ -18,7 +18,7 @@ from tmr2._corpus.terms import KeptCounter, PlainAnalyzer, Terms
 from tmr2._corpus.vectorizers import as_plain, pruned_share_of, snapshot_of, vocabulary_of
 from tmr2._fit.fit import Fit
 
-# A word whose letters all lie outside A to Z.
+# This matches a word whose letters all lie outside A to Z.
 _ERASED_WORD = re.compile(r"\b[^\W\d_A-Za-z]{2,}\b")
 
 
@@ -41,7 +41,7 @@ class BertopicTerms(Terms):
         return cls(shell, shell.language)
 
     def counter(self) -> KeptCounter:
-        """Keep an empty model of the same class, whose way to clean texts may be its own."""
+        """Keep an empty model of the same class, because a subclass may clean texts differently."""
         shell = object.__new__(type(self._model))
         shell.language, shell.vectorizer_model = self._model.language, snapshot_of(self._vectorizer)
         return "bertopic", shell
@@ -52,7 +52,7 @@ class BertopicTerms(Terms):
 
     @property
     def may_have_lost_language(self) -> bool:
-        """Whether the model was reloaded, and has terms that English cleaning could have made."""
+        """Whether the model was reloaded, and its terms are consistent with English cleaning."""
         if not self._is_reloaded or self._model.language is not None:
             return False
         return not re.search("[^A-Za-z0-9 ]", "".join(self.texts))
@@ -63,7 +63,7 @@ class BertopicTerms(Terms):
         return self._is_reloaded and vectorizer.analyzer == "word" and not vectorizer.tokenizer
 
     def caveats(self) -> Notes:
-        """The notes for documents that cannot show whether they are counted as in training."""
+        """Return the notes for new documents, which may not be counted as in training."""
         notes = Notes()
         if self.may_have_lost_language:
             notes.add("lost-language")
@@ -72,7 +72,7 @@ class BertopicTerms(Terms):
         return notes
 
     def require_tokenizer(self) -> None:
-        """Refuses a vectorizer that cannot find its own terms, since it would miscount."""
+        """Reject a vectorizer that cannot find its own terms, because it would miscount."""
         sample = self.texts[:: self.n_terms // 1000 + 1]
         if self.may_have_lost_tokenizer and any(t not in self._analyzer(t) for t in sample):
             raise refusal(self._model, f"has terms that it cannot find in texts. {LOST_TOKENIZER}")
@@ -107,7 +107,8 @@ class BertopicTerms(Terms):
     def _cleaned(self, text: Text) -> str:
         if not isinstance(text, str):
             raise InputError("BERTopic needs the documents as raw strings, not as tokens or bytes.")
-        # The space keeps a document from being renamed "emptydoc" when nothing is left of it.
+        # The space stops BERTopic from renaming a document to "emptydoc" if cleaning leaves
+        # nothing.
         return self.clean([text + " "])[0][:-1]
 
     @cached_property

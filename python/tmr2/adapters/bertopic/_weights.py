@@ -1,4 +1,4 @@
-"""What ``c_tf_idf_`` still tells of each topic's counts, after all that BERTopic may do to it."""
+"""Recover each topic's counts from ``c_tf_idf_``, allowing for BERTopic's changes to it."""
 
 import itertools
 from functools import cached_property
@@ -22,12 +22,13 @@ _UPDATE = (
 
 
 class CTfIdf:
-    """A model's c-TF-IDF matrix, from which its topics' counts can mostly be recovered."""
+    """A model's c-TF-IDF matrix, from which its topics' counts can usually be recovered."""
 
     def __init__(self, model: Any) -> None:
         self._model, self._vectorizer = model, model.vectorizer_model
         self._matrix = sparse.csr_array(model.c_tf_idf_, dtype=np.float64, copy=True)
-        self._matrix.sort_indices()  # or SciPy would, in place, under a matrix that shares them
+        # Otherwise SciPy would later sort indices that another matrix shares.
+        self._matrix.sort_indices()
 
     def phi(self) -> Csr:
         self.require_sound()
@@ -61,7 +62,7 @@ class CTfIdf:
             raise refusal(self._model, f"{self._damage}, so its topics' counts are lost. {_UPDATE}")
 
     def caveats(self) -> Notes:
-        """The notes on a Φ that can be recovered, but may not be the pooled counts."""
+        """Return the notes for a recovered Φ that may differ from the pooled counts."""
         notes, vectorizer = Notes(), self._vectorizer
         if getattr(vectorizer, "delete_min_df", None):
             notes.add("deleted-counts")
@@ -70,7 +71,7 @@ class CTfIdf:
         return notes
 
     def are_of(self, topic_counts: Csr, tolerance: float) -> bool:
-        """Whether these are the topics' joined documents, as the vectorizer gives them."""
+        """Return whether these are the vectorizer's counts of each topic's joined documents."""
         if topic_counts.shape[1] != self._matrix.shape[1]:
             return False
         has_decayed = getattr(self._vectorizer, "decay", None) is not None
@@ -80,14 +81,15 @@ class CTfIdf:
                 normalize_rows(self._frequencies),
             )
             return bool((abs(observed - expected) - tolerance * abs(expected)).max() <= 0)
-        # The weights are lost, but not which terms a topic has. Deleting one cuts a wrong row.
+        # The weights are lost, but each topic's set of terms is not. Deleting a topic removes a
+        # wrong row.
         kept, observed_terms = set(_terms_of_rows(self._matrix)), _terms_of_rows(topic_counts)
         n_missing = sum(terms not in kept for terms in observed_terms)
         n_excused = 1 + self._n_deleted if self._has_idf and self._n_deleted else 0
         return n_missing <= n_excused and n_missing < len(observed_terms)
 
     def _is_reweighted(self) -> bool:
-        """Whether a subclass of the vectorizer gives other values than scikit-learn's class."""
+        """Return whether the vectorizer's subclass gives different values from scikit-learn's."""
         vectorizer = self._vectorizer
         terms = itertools.islice(vectorizer.vocabulary_, 300)
         text = [" ".join(f"{term} " * (at % 3 + 1) for at, term in enumerate(terms))]
@@ -119,20 +121,20 @@ class CTfIdf:
 
     @property
     def _n_deleted(self) -> int:
-        """The fewest topics that can have been deleted.
+        """A lower bound on the number of deleted topics.
 
-        ``delete_topics`` cuts a row of the idf for each, but may first add one.
+        ``delete_topics`` removes a row of the idf for each topic, but may first add one.
         """
         idf = sparse.csr_array(self._model.ctfidf_model._idf_diag)
         has_added_outliers = self._matrix.indptr[1] == 0 and idf[0, 0] == 1
         return int(idf.shape[1] - idf.shape[0] + has_added_outliers)
 
     def _was_only_rescaled(self) -> bool:
-        """Whether each row was only scaled to one, as ``topics_over_time`` does in place."""
+        """Return whether the rows were only normalised, as ``topics_over_time`` does in place."""
         sums = row_sums(abs(self._matrix))
         if not np.allclose(sums[sums != 0], 1):
             return False
-        # With the right idf, a row is still whole counts times a factor.
+        # With the right idf, a row is still proportional to integer counts.
         rows = np.split(self._frequencies.data, self._frequencies.indptr[1:-1])
         return hasattr(self._vectorizer, "idf_") or all(
             as_whole(row) is not None for row in rows if len(row)
@@ -140,7 +142,7 @@ class CTfIdf:
 
     @cached_property
     def _frequencies(self) -> Csr:
-        """What the vectorizer made of each topic's joined documents, over their sum."""
+        """The vectorizer's output for each topic's joined documents, divided by its sum."""
         weighting, frequencies = self._model.ctfidf_model, self._matrix.copy()
         frequencies.eliminate_zeros()
         frequencies.data /= weighting._idf_diag.diagonal()[frequencies.indices]

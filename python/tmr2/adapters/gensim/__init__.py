@@ -1,4 +1,4 @@
-"""gensim's topic models, and hooks that follow R² while an ``LdaModel`` trains."""
+"""The adapter for gensim, and hooks that record R² while an ``LdaModel`` trains."""
 
 from tmr2._base.errors import extra as _extra
 from tmr2._base.public import publish as _publish

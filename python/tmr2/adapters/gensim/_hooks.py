@@ -1,4 +1,4 @@
-"""R² after each pass of an LdaModel's training."""
+"""Record R² after each pass of an LdaModel's training."""
 
 import traceback
 from collections.abc import Callable, Iterable, Iterator
@@ -24,14 +24,14 @@ from tmr2.adapters.gensim._weighting import bags_of
 class R2Callback(Recorder):
     """A callback that records R² after each pass of an ``LdaModel``'s training.
 
-    gensim calls back before a pending update. So with ``update_every=0`` a value lags a whole
-    pass, and above 1 it can lag a few chunks; the score's notes then say so. `train` has no such
-    lag. A saved model keeps the history but not the corpus.
+    gensim runs callbacks before a pending update. So with ``update_every=0`` each value is a whole
+    pass behind, and above 1 it can be a few chunks behind. The score's notes then say so. `train`
+    has no such lag. A saved model keeps the history but not the corpus.
 
     Parameters
     ----------
     corpus : object
-        The training documents, or validation ones. They are read once.
+        The training documents, or validation documents. They are read once.
     $hook_modes
     label : str, optional
         The key of the values in ``model.metrics``. The default is ``"r2"``, ``"heldout_r2"`` or
@@ -40,8 +40,8 @@ class R2Callback(Recorder):
     $threads
     $drop_empty
     tfidf : object, optional
-        The fitted weighting that the model is trained on, if ``corpus`` has raw counts.
-        ``False`` says that the model is trained on counts like these.
+        The fitted weighting that the model is trained on, if ``corpus`` has raw counts. ``False``
+        declares that the model is trained on unweighted counts.
 
     Attributes
     ----------
@@ -116,18 +116,19 @@ def train(
 ) -> History:
     """Train an ``LdaModel`` or ``LdaMulticore``, score each pass, and stop on a plateau.
 
-    The model ends as ``model.update(corpus)`` would leave it after that many passes.
+    The model ends in the state that ``model.update(corpus)`` would give after the same number of
+    passes.
 
     Parameters
     ----------
     model : gensim.models.LdaModel
-        A model that was built with ``id2word`` and no corpus, or one that is trained already.
+        A model that was built with ``id2word`` and no corpus, or a model that is already trained.
     corpus : object
         The training documents.
     passes : int, optional
-        The most passes to make. The default is the model's own ``passes``.
+        The maximum number of passes. The default is the model's own ``passes``.
     validation : object, optional
-        Documents to score instead of the training ones.
+        Documents to score instead of the training documents.
     $hook_modes
     $plateau
     $hook_seed
@@ -135,7 +136,7 @@ def train(
     $drop_empty
     tfidf : object, optional
         The fitted weighting that the model is trained on, if ``validation`` has raw counts.
-        ``False`` says that the model is trained on counts like these.
+        ``False`` declares that the model is trained on unweighted counts.
 
     Returns
     -------
@@ -152,10 +153,10 @@ def train(
     >>> len(history) < 100, history[-1][1] > history[0][1]
     (True, True)
     """
-    source = _source_in_training(model, tfidf=False)  # it trains on whatever it is given
+    source = _source_in_training(model, tfidf=False)  # it trains on any values
     plateau = Plateau(patience, min_delta)
     passes = whole_number("passes", model.passes if passes is None else passes)
-    mode_of(heldout, predictive, validation)  # the callback would take the training documents
+    mode_of(heldout, predictive, validation)  # checks that there is validation data
     bags, n_documents = _as_bags(corpus, source, Run.of(threads))
     watched = bags if validation is None else validation
     curve = R2Callback(
@@ -167,7 +168,7 @@ def train(
         drop_empty=drop_empty,
         tfidf=tfidf,
     )
-    curve._watch(model)  # so that bad documents stop it before the model changes
+    curve._watch(model)  # rejects invalid documents before the model changes
 
     def record() -> float:
         return curve._record(model, len(curve.history) + 1)
@@ -187,9 +188,9 @@ def train(
 
 
 class _BetweenPasses:
-    """A corpus that acts as each pass after the first begins, when no update is pending.
+    """A corpus that calls a function between passes, when no update is pending.
 
-    Calling ``update`` once a pass instead would change the learning rate, and so the model.
+    Calling ``update`` once per pass instead would change the learning rate, and so the model.
     """
 
     def __init__(self, bags: Iterable[object], n_documents: int, act: Callable[[], None]) -> None:
@@ -216,7 +217,7 @@ def _source_in_training(model: object, tfidf: object) -> BuiltInSource:
 
 
 def _as_bags(corpus: Any, source: BuiltInSource, run: Run) -> tuple[Iterable[object], int]:
-    """Bags of words that can be read once a pass, checked before the model is touched."""
+    """Return rereadable bags of words and their number, validated before training starts."""
     if not isinstance(corpus, Iterator) and isinstance(parse(corpus).form, Bags):
         n_documents = sum(map(len, source.read(corpus, run)))
     else:
@@ -228,7 +229,7 @@ def _as_bags(corpus: Any, source: BuiltInSource, run: Run) -> tuple[Iterable[obj
 
 
 def _end_workers(stop: BaseException) -> None:
-    """Ends LdaMulticore's processes, which it leaves running when an exception passes through."""
+    """Terminate LdaMulticore's processes, which it leaves running after an exception."""
     for frame, _ in traceback.walk_tb(stop.__traceback__):
         if frame.f_code is models.LdaMulticore.update.__code__:
             for value in frame.f_locals.values():

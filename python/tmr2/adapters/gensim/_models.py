@@ -19,7 +19,7 @@ from tmr2.adapters.gensim._weighting import weigher_for
 
 _PLAIN = Number, type, np.dtype
 _MAKERS: dict[type, SourceMaker] = {
-    models.AuthorTopicModel: author_topic_source,  # before LdaModel, of which it is a subclass
+    models.AuthorTopicModel: author_topic_source,  # before its base class LdaModel
     models.LdaModel: lda_source,
     models.EnsembleLda: ensemble_source,
     models.HdpModel: hdp_source,
@@ -38,10 +38,10 @@ def maker_for(model: object) -> SourceMaker | None:
 
 
 def describe(model: Any) -> Description:
-    """A model's settings. They lack the seed, which no gensim model keeps."""
+    """Describe a model's settings. The seed is missing, because no gensim model keeps it."""
     priors = attributes(model, "alpha", "eta", "chain_variance")
     for name in priors:
-        if getattr(model, f"optimize_{name}", False):  # which overwrites the prior
+        if getattr(model, f"optimize_{name}", False):  # optimisation overwrites the prior
             priors[name] = "auto"
     if isinstance(alpha := priors.get("alpha"), np.ndarray) and np.ptp(alpha):
         is_named = np.array_equal(alpha, model.init_dir_prior("asymmetric", "alpha")[0])
@@ -50,7 +50,7 @@ def describe(model: Any) -> Description:
     if hasattr(model, "m_tau"):
         of_hdp["tau"] = model.m_tau - 1
     schedule = "passes", "iterations", "chunksize", "update_every", "decay", "_kappa", "num_models"
-    # Its other arguments are data, or are objects made from them.
+    # The other constructor arguments are data, or objects made from data.
     plain = {n: v for n, v in changed_settings(model).items() if isinstance(v, _PLAIN)}
     settings = {name.removeprefix("m_"): value for name, value in of_hdp.items()}
     return description_of(model, priors | settings | attributes(model, *schedule) | plain)
@@ -62,7 +62,7 @@ def _is_supervised(model: object) -> bool:
 
 def _volume(model: Any) -> float | None:
     if isinstance(model, models.Nmf):
-        return float(model.B.sum())  # which sums the documents of a chunk
+        return float(model.B.sum())  # B sums the documents of a chunk
     return getattr(getattr(model, "state", None), "numdocs", getattr(model, "m_D", None))
 
 

@@ -1,4 +1,4 @@
-"""Θ and Φ of the gensim models that need nothing of a document but its words."""
+"""Θ and Φ of the gensim models that need only a document's words."""
 
 import copy
 import math
@@ -28,7 +28,7 @@ from tmr2.adapters.gensim._weighting import bags_of
 
 UNTRAINED = "is not trained. Train it on a corpus first."
 
-# gensim reports no weight this small, whatever minimum it is asked for.
+# gensim never reports a weight this small, whatever minimum is requested.
 _LEAST_WEIGHT = 1e-8
 
 
@@ -38,7 +38,7 @@ def lda_source(model: Any, *, inference: str = "rust", tfidf: object = None) -> 
 
 
 def lda_in_training(model: Any, inference: str = "rust", tfidf: object = None) -> BuiltInSource:
-    """The source of an LdaModel that may not have had its first update yet."""
+    """Make the source of an LdaModel that may not have had its first update yet."""
     return _lda(model, inference, tfidf, None if is_at_start(model) else _training(model))
 
 
@@ -67,7 +67,7 @@ def nmf_source(model: Any, *, tfidf: object = None) -> BuiltInSource:
         factor = model.get_topics(normalize=False)
     except AttributeError as error:  # its factor is still None
         raise refusal(model, UNTRAINED) from error
-    # B adds up the documents, each times its weight in each topic.
+    # B is the sum of the documents, each multiplied by its weight in each topic.
     training = None if model.B is None else TrainingTotals(row_sums(model.B))
     is_changed = own_method(model, "gensim", "get_document_topics", "_solveproj")
     solve = (
@@ -89,9 +89,9 @@ def require_trained(model: Any) -> None:
 
 
 def is_at_start(model: Any) -> bool:
-    """Whether a model still has its random start, with values near 1.
+    """Return whether a model still has its random initial values, which are near 1.
 
-    The number of updates alone does not tell, since a model converted from MALLET has none.
+    The number of updates is not enough, because a model converted from MALLET has none.
     """
     return model.num_updates == 0 and not np.ptp(model.state.sstats) > 1.5
 
@@ -105,7 +105,7 @@ def _lda(
         transform = partial(_lda_theta, model)
     masses = row_sums(model.state.sstats)
     has_collapsed = model.dtype == np.float32 and np.median(masses) <= 1e-3 * masses.mean()
-    # It has then lost tokens, so its totals tell nothing.
+    # A collapsed model has lost tokens, so its totals are useless.
     known = None if has_collapsed else training
     source = _source(model, model.get_topics(), model.alpha, transform, known, tfidf)
     if has_collapsed:
@@ -149,7 +149,7 @@ def _evidence(training: TrainingTotals | None, words: TermTotals | None) -> Weig
     were_whole = None
     if miss < 1e-3:
         were_whole = True
-    elif miss > 0.05 and training.is_one_chunk:  # a blend of chunks has fractions after counts too
+    elif miss > 0.05 and training.is_one_chunk:  # blending chunks gives fractions even for counts
         were_whole = False
     return WeightingEvidence(totals, float(totals.sum()) / n_documents, were_whole, words)
 
@@ -157,7 +157,7 @@ def _evidence(training: TrainingTotals | None, words: TermTotals | None) -> Weig
 def _rare_terms(training: TrainingTotals | None, words: TermTotals | None) -> RareTermsCheck | None:
     if training and training.is_one_chunk and (check := RareTermsCheck.near(training.totals)):
         return check
-    # A dictionary of as many documents is taken to be of the same ones.
+    # A dictionary with the same number of documents is assumed to come from the same documents.
     is_same = bool(words and training and words.n_documents == training.n_documents)
     return RareTermsCheck(words.tokens, may_cover_more=not is_same) if words else None
 
@@ -204,32 +204,32 @@ def _nmf_theta(solve: Callable[[Csr], Floats], mass: Floats, chunk: Chunk, run: 
 def _nmf_weights(model: Any, counts: Csr) -> Floats:
     twin = _with_own_random_state(model)
     weights = np.zeros((counts.shape[0], twin.num_topics))
-    # One at a time, because a whole corpus ignores `normalize`.
+    # Solve one document at a time, because gensim ignores `normalize` for a whole corpus.
     for row, bag in enumerate(bags_of(counts)):
-        twin.random_state.seed(0)  # so that no document depends on those before it
+        twin.random_state.seed(0)  # makes each document independent of earlier ones
         for topic, weight in twin.get_document_topics(bag, 0, normalize=False) if bag else ():
             weights[row, topic] = weight
     return weights
 
 
 def _with_own_random_state(model: Any) -> Any:
-    """A shallow copy, since inference draws from a state that may even be NumPy's global one."""
+    """Make a shallow copy with its own random state, as the model's may be NumPy's global one."""
     twin = copy.copy(model)
     twin.random_state = np.random.RandomState(0)
     return twin
 
 
 def can_descend(model: object) -> bool:
-    """Whether this release of gensim has the private names that `Descent` uses."""
+    """Return whether this release of gensim has the private names that `Descent` uses."""
     settings = "_kappa", "_h_max_iter", "_h_stop_condition"
     return hasattr(nmf, "solve_h") and all(hasattr(model, name) for name in settings)
 
 
 class Descent:
-    """The weights that an Nmf's ``get_document_topics`` gives, at less cost for each document.
+    """Computes the same weights as an Nmf's ``get_document_topics``, but faster.
 
-    gensim forms WᵀW anew for every call. Its solve of a whole batch is quick, but stops all
-    documents at once, so that each one's weights would depend on the others.
+    gensim recomputes WᵀW in every call. Its batch solver is fast, but it stops all documents at the
+    same time, so each document's weights would depend on the others.
     """
 
     def __init__(self, model: Any) -> None:
@@ -240,7 +240,7 @@ class Descent:
 
     def __call__(self, counts: Csr) -> Floats:
         n_terms, n_topics = self._factor.shape
-        # Each document is a column of its own, as solve_h takes it.
+        # solve_h takes each document as a separate column.
         projected = (counts @ self._factor)[:, :, None]
         weights, errors = np.zeros(projected.shape), np.zeros(len(projected))
         rows, rng = np.flatnonzero(np.diff(counts.indptr)), np.random.RandomState(0)

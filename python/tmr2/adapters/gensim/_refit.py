@@ -1,4 +1,4 @@
-"""The settings of a gensim model, and a new fit with them. No model keeps its seed."""
+"""Read a gensim model's settings, and refit it with them. No gensim model keeps its seed."""
 
 import copy
 from collections.abc import Mapping
@@ -24,7 +24,8 @@ from tmr2.adapters.gensim._plain import is_at_start
 from tmr2.adapters.gensim._terms import WeighableTerms
 from tmr2.adapters.gensim._weighting import bags_of, unwrapped
 
-# The arguments that each class keeps. `eval_every` only logs, but it draws random numbers.
+# These are the arguments that each class keeps. `eval_every` only logs, but it consumes random
+# numbers.
 _SHARED = "num_topics", "chunksize", "passes", "eval_every", "minimum_probability"
 _OF_LDA = (
     *("decay", "offset", "iterations", "gamma_threshold"),
@@ -64,7 +65,8 @@ def candidate_for(
     remedy = training_function(*imports, construction_of(model, settings, *first))
     if reason := _what_is_lost(model, counted.counts.shape[1]):
         raise cannot_refit(model, reason, remedy)
-    # The user's own bags keep the order of their terms, on which gensim's rounding depends.
+    # Use the user's own bags if possible, because gensim's rounding depends on the order of their
+    # terms.
     are_bags = counted.weighting is None and isinstance(form, Bags)
     priors = {name: settings.get(name, 0) for name in ("alpha", "eta")}
     return Candidate(
@@ -88,7 +90,7 @@ def candidate_for(
 def _fit(
     cls: type, id2word: object, settings: Mapping[str, Any], bags: object, seed: int
 ) -> object:
-    # Each fit gets copies, since training may write into a prior and the dictionary.
+    # Each fit gets copies, because training may modify a prior and the dictionary.
     id2word, settings = copy.deepcopy((id2word, settings))
     return cls(bags, id2word=id2word, random_state=seed, **settings)
 
@@ -109,7 +111,7 @@ def _settings(model: Any) -> dict[str, Any]:
 
 
 def _prior(model: Any, name: str) -> object:
-    """A prior as it was given. One that is learnt has been overwritten."""
+    """Return a prior as it was given. A learned prior has been overwritten, so it gives "auto"."""
     if getattr(model, f"optimize_{name}"):
         return "auto"
     prior = getattr(model, name)

@@ -1,4 +1,4 @@
-"""A gensim model's terms, and the check that its dictionary is as it was in training."""
+"""A gensim model's terms, and the check that its dictionary has not changed since training."""
 
 import copy
 import dataclasses
@@ -27,22 +27,23 @@ from tmr2.adapters.gensim import _weighting
 _CHANGED = "model's dictionary was {} after training, so its ids are no longer the model's. "
 
 
-# If bags were counted before a filter, so many of their ids would lie beyond the new dictionary.
+# If the bags were counted before the filter, at least this many of their ids are expected beyond
+# the new dictionary.
 _ENOUGH_IDS = 10
 
 
 class TrainingTotals(NamedTuple):
-    """What a model has of the counts that it was given."""
+    """What a model records about its training counts."""
 
-    totals: Floats  # for each term, up to a factor unless the documents are known
+    totals: Floats  # per term; up to a factor unless `n_documents` is known
     n_documents: int = 0
-    # The most by which online training can have magnified a document.
+    # This is the largest factor by which online training can have magnified a document.
     magnification: float = 1.0
-    is_one_chunk: bool = False  # so that the totals are those of its documents, and no blend
+    is_one_chunk: bool = False  # if so, the totals are exact and not a blend
 
 
 class KeptDictionary:
-    """The Dictionary that a model holds. It is the user's own, and so may have changed since."""
+    """The Dictionary that a model holds. It is the user's object, so it may have changed."""
 
     def __init__(self, dictionary: Any, n_terms: int, training: TrainingTotals | None) -> None:
         self._dictionary, self._n_terms, self._training = dictionary, n_terms, training
@@ -68,7 +69,7 @@ class KeptDictionary:
 
     @cached_property
     def was_patched(self) -> bool:
-        """Whether new special tokens pushed terms beyond the model's. Those keep their places."""
+        """Whether new special tokens moved terms to ids beyond the model's range."""
         ids = self._ids[: self._n_terms]
         moved = ids[ids != np.arange(len(ids))].tolist()
         known = self._dictionary.dfs
@@ -78,19 +79,20 @@ class KeptDictionary:
 
     @cached_property
     def change(self) -> str | None:
-        """A change that the dictionary's size does not show, but its counts do."""
+        """A change that the dictionary's counts reveal although its size does not, or None."""
         training, counts = self._training, self.counts
         if counts is None or not (training and training.n_documents) or self.was_patched:
             return None
         scale = training.totals.sum() / counts.sum()
-        # Patching with a known term swaps two ids, and leaves their counts where they were.
+        # Patching with a known term swaps two ids, but does not swap their counts.
         drops = np.flatnonzero(np.diff(self._ids) < 0)
         swapped = self._ids[np.r_[drops, drops + 1]]
         if len(swapped) and swapped.max() < self._n_terms:
             expected = scale * counts[swapped]
             if (abs(training.totals[swapped] - expected) < expected / 2).all():
                 return "patched with special tokens"
-        # Its documents include the model's, so no term can be rarer there than in the model.
+        # The dictionary's documents include the model's, so no term can be rarer in it than in the
+        # model.
         if self.pruned_share and self.n_documents > training.n_documents:
             most = 3 * max(scale, 1) * training.magnification * (counts + 1)
             if training.totals[training.totals > most].sum() > 0.02 * training.totals.sum():
@@ -99,9 +101,9 @@ class KeptDictionary:
 
     @cached_property
     def counts(self) -> Floats | None:
-        """Each term's count in the documents that made the dictionary, if it still has them."""
+        """Each term's count in the documents that built the dictionary, if it is still known."""
         is_whole = len(getattr(self._dictionary, "cfs", ())) == len(self._dictionary.dfs)
-        return self._column("cfs") if is_whole else None  # merge_with leaves them out
+        return self._column("cfs") if is_whole else None  # merge_with drops them
 
     @cached_property
     def totals(self) -> TermTotals | None:
@@ -162,7 +164,8 @@ class GensimTerms(Terms):
     def term_ids(self, tokens: Iterable[str]) -> Iterable[int]:
         id2word = self._id2word
         if isinstance(id2word, HashDictionary):
-            # As restricted_hash, which would also record each token in the dictionary.
+            # This is restricted_hash, without its side effect of recording each token in the
+            # dictionary.
             return (id2word.myhash(token.encode()) % id2word.id_range for token in tokens)
         return super().term_ids(tokens)
 
@@ -191,7 +194,7 @@ class GensimTerms(Terms):
                 f"{kept.size:,}. "
                 + (HOW_TO_RESTORE_DICTIONARY if kept.has_shrunk else "Pass token lists.")
             ) from error
-        # An id that the dictionary no longer has shows that the bags are the old ones.
+        # An id beyond the current dictionary shows that the bags were counted before the filter.
         if not kept.has_shrunk or is_used[kept.size :].any():
             return
         if is_used.sum() * (1 - kept.size / self.n_terms) >= _ENOUGH_IDS:
@@ -203,7 +206,7 @@ class GensimTerms(Terms):
 
 
 class WeighableTerms(GensimTerms):
-    """The terms of a model that takes weights in place of counts, as in ``tfidf[corpus]``."""
+    """The terms of a model that can take weights instead of counts, as in ``tfidf[corpus]``."""
 
     def parse(self, given: object) -> Corpus:
         counts, steps = _weighting.unwrapped(given)
@@ -214,7 +217,7 @@ class WeighableTerms(GensimTerms):
 
 
 class CountedTerms(GensimTerms):
-    """The terms of a Fit that came from a gensim model. Its Φ is of counts, and not of weights."""
+    """The terms of a Fit that came from a gensim model. Its Φ describes counts, not weights."""
 
     def __init__(self, fit: Fit, id2word: object) -> None:
         super().__init__(SimpleNamespace(id2word=id2word), fit.counts.shape[1])

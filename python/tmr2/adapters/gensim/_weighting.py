@@ -1,4 +1,4 @@
-"""Counts as gensim's bags of words, and its weightings of them, such as ``tfidf[corpus]``."""
+"""Convert counts to gensim's bags of words, and apply its weightings, such as ``tfidf[corpus]``."""
 
 import copy
 import itertools
@@ -16,7 +16,7 @@ _STEPS = models.TfidfModel, models.LogEntropyModel, models.NormModel
 
 
 def unwrapped(corpus: Any) -> tuple[object, list[Any]]:
-    """The counts inside ``tfidf[corpus]``, and the steps that weight them, in their order."""
+    """Return the counts inside ``tfidf[corpus]``, and the weighting steps in order."""
     steps: list[Any] = []
     while isinstance(corpus, interfaces.TransformedCorpus) and isinstance(corpus.obj, _STEPS):
         steps, corpus = [corpus.obj, *steps], corpus.corpus
@@ -24,13 +24,13 @@ def unwrapped(corpus: Any) -> tuple[object, list[Any]]:
 
 
 def weigher_for(step: Any, n_terms: int) -> Callable[[Csr], Csr] | None:
-    """The function that weights counts as this fitted step does, for the option ``tfidf``."""
+    """Return a function that weights counts like this fitted step, for the option ``tfidf``."""
     weights = getattr(step, "idfs", getattr(step, "entr", True))  # a NormModel needs no fitting
     return partial(weigh, [step]) if isinstance(step, _STEPS) and weights else None
 
 
 def weigh(steps: list[Any], counts: Csr) -> Csr:
-    twins = list(map(copy.copy, steps))  # a TfidfModel changes itself as it is used
+    twins = list(map(copy.copy, steps))  # using a TfidfModel modifies it
     indices, data, indptr = list[int](), list[float](), [0]
     for bag in bags_of(counts):
         for step in twins:

@@ -1,4 +1,4 @@
-"""scikit-learn's topic models, bare or in pipelines and searches, and scorers for searches."""
+"""The adapter for scikit-learn's topic models and pipelines, and scorers for model selection."""
 
 from tmr2._api.scores import heldout_score as _heldout_score
 from tmr2._api.scores import score_on_all_words as _score_on_all_words
@@ -13,7 +13,7 @@ __all__ = ["heldout_scorer", "predictive_scorer"]
 
 
 def heldout_scorer(estimator: object, X: object, y: object = None) -> float:
-    """Give held-out R² as the ``scoring`` of ``GridSearchCV`` or ``cross_val_score``.
+    """Return held-out R² as the ``scoring`` of ``GridSearchCV`` or ``cross_val_score``.
 
     Each candidate is scored on its own terms, so this cannot compare vocabularies.
 
@@ -46,10 +46,10 @@ def heldout_scorer(estimator: object, X: object, y: object = None) -> float:
 
 
 def predictive_scorer(estimator: object, X: object, y: object = None) -> float:
-    """Give predictive R² as the ``scoring`` of ``GridSearchCV`` or ``cross_val_score``.
+    """Return predictive R² as the ``scoring`` of ``GridSearchCV`` or ``cross_val_score``.
 
     A pipeline is scored on every word of the texts, so that candidates with different vocabularies
-    can be compared. A word that one lacks counts as a model with no topics predicts it.
+    can be compared. If a candidate lacks a word, the baseline predicts that word.
 
     Parameters
     ----------

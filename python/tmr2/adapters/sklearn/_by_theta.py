@@ -1,4 +1,4 @@
-"""Pipelines that give only Θ: clusterings, and topic models of features that cannot be undone."""
+"""Pipelines that give only Θ: clusterings, and topic models of non-invertible features."""
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
@@ -26,16 +26,16 @@ from tmr2.adapters.sklearn._pipeline import (
 )
 from tmr2.adapters.sklearn._terms import PipelineTerms
 
-# A clusterer that is fitted in batches may place a few of its documents differently afterwards.
+# A clusterer that was fitted in minibatches may later assign a few of its documents differently.
 _LEAST_SHARE_IN_PLACE = 0.95
-# Labels belong to the documents if they beat so many shuffles by so many standard deviations.
+# Labels match the documents if they beat this many shuffles by this many standard deviations.
 _N_SHUFFLES, _LEAST_DEVIATIONS = 20, 5
-# Training had every term of its own vocabulary, but may have lacked many of a given one.
+# The training corpus has every term of a fitted vocabulary, but may lack many terms of a fixed one.
 _LEAST_SHARE_OF_GIVEN_TERMS = 0.5
 
 
 def source_by_theta(parts: PipelineParts) -> BuiltInSource:
-    """Make the source of a pipeline whose Φ is the likeliest for its training documents' Θ."""
+    """Make the source of a pipeline whose Φ is estimated from its training documents' Θ."""
     terms = PipelineTerms(parts)
     features = partial(features_of, parts.weighting, parts.is_binary)
     if isinstance(parts.model, TOPIC_MODELS):
@@ -50,7 +50,7 @@ def source_by_theta(parts: PipelineParts) -> BuiltInSource:
 
 
 def _with_weights(clustering: Clustering, weights: Any) -> Clustering:
-    """Show the terms by the model's own weights, unless those are of other features."""
+    """Rank the displayed terms by the model's own weights, if those are weights of terms."""
     are_of_terms = weights is not None and weights.shape[1] == clustering.terms.n_terms
     return clustering.showing_rows(weights) if are_of_terms else clustering
 
@@ -89,7 +89,7 @@ def _record_of_shares(parts: PipelineParts, terms: Terms, features: Callable[[Cs
 def _if_clustered(
     clusterer: Any, clustering: Clustering, features: Callable[[Csr], Any], corpus: Chunk, run: Run
 ) -> Chunk | None:
-    """Return a corpus of the right size if the clusterer's labels are of it, in this order."""
+    """Return a corpus of the right size if the clusterer's labels match it in this order."""
     given = features(corpus.counts)
     if hasattr(clusterer, "predict"):
         given = given.astype(getattr(clusterer, "cluster_centers_", given).dtype)

@@ -1,4 +1,4 @@
-"""What scikit-learn's models give away of their training documents, and of any weights."""
+"""What scikit-learn's models reveal about their training documents and weighting."""
 
 import dataclasses
 from collections.abc import Iterable, Iterator
@@ -16,17 +16,18 @@ from tmr2._tables.arrays import Csr, Floats
 from tmr2._tables.shares import row_sums
 from tmr2.adapters.sklearn._pipeline import PipelineParts, take_apart
 
-# Most corpora are cleared by their terms alone, so this many chunks wait before any is transformed.
+# Most corpora pass the check by their terms alone, so this many chunks are buffered before any is
+# transformed.
 _WAITING = 4
-# By so much may the error on the training counts miss the recorded one: after convergence, without
-# it, and where the corpus is known to be the training one.
+# The error on the training counts may differ from the recorded error by these factors: with and
+# without convergence, and if the corpus is declared to be the training corpus.
 _FACTORS, _IF_TRAINING = (1.01, 1.15), 2.0
 _BETAS = {"frobenius": 2, "kullback-leibler": 1, "itakura-saito": 0}
 _LEAST_PREDICTION = float(np.finfo(np.float32).eps)  # as in NMF's own loss
 
 
 def leak_check_of(model: Any, weigh: Transform) -> LeakCheck | None:
-    """The check for an NMF or LDA. A model that was put together from saved arrays has none."""
+    """Make the check for an NMF or LDA. A model that was assembled from saved arrays has none."""
     if hasattr(model, "reconstruction_err_"):
         beta = _BETAS.get(model.beta_loss, model.beta_loss)
         # A loss with a lower β allows no zero count.
@@ -47,7 +48,7 @@ def evidence_of(model: Any, weigh: Transform) -> WeightingEvidence:
             training_check=check or (lambda chunks, run: iter(chunks)),
         )
     if _was_batch(model):
-        # Batch training shares out each count, so whole ones add up to whole totals.
+        # Batch training divides each count among the topics, so integer counts give integer totals.
         miss = np.median(abs(totals - totals.round()))
         return WeightingEvidence(
             totals, were_whole=bool(miss <= 0.05) if totals.max() > 0.5 else None
@@ -66,8 +67,9 @@ def rare_terms_of(parts: PipelineParts) -> RareTermsCheck | None:
     if totals is not None and not parts.weighting:
         check = RareTermsCheck.near(totals)
         return check and dataclasses.replace(check, counts_documents=parts.is_binary)
-    # The idf tells how many documents had each term. But it may have been fitted to more than the
-    # model was, which shows only if rare terms were kept: the model then never saw some of them.
+    # The idf reveals each term's document frequency. But it may have been fitted to more documents
+    # than the model was. That shows only if rare terms were kept, because the model then never saw
+    # some of them.
     step = next((step for step in parts.weighting if getattr(step, "use_idf", False)), None)
     if step is None or (smoothed := as_whole(np.exp(-step.idf_.astype(np.float64)))) is None:
         return None
@@ -79,16 +81,17 @@ def rare_terms_of(parts: PipelineParts) -> RareTermsCheck | None:
 
 
 def volume_of(estimator: Any) -> float:
-    """Give an LDA's tokens or an NMF's loss, each of which is a sum over the training documents."""
+    """Return an LDA's tokens or an NMF's loss, both sums over the training documents."""
     totals = _totals(model := take_apart(estimator).model)
     return float(getattr(model, "reconstruction_err_", 0) ** 2 if totals is None else totals.sum())
 
 
 def _totals(model: Any) -> Floats | None:
-    """Each term's total in the training of an LDA."""
+    """Recover each term's total count in the training of an LDA."""
     if not all(hasattr(model, name) for name in ("n_iter_", "n_batch_iter_", "topic_word_prior_")):
         return None
-    # Components are the prior plus tokens, but online training keeps a part of its start, near 1.
+    # Components are the prior plus tokens, but online training retains a fraction of its initial
+    # values, which are near 1.
     steps = model.learning_offset + np.arange(1.0, model.n_batch_iter_)
     began_online = model.learning_method == "online" or not model.n_iter_
     start = np.prod(1 - steps**-model.learning_decay) * began_online
@@ -97,7 +100,7 @@ def _totals(model: Any) -> Floats | None:
 
 
 def _was_batch(lda: Any) -> bool:
-    # partial_fit trains online whatever the method, and counts no iteration.
+    # partial_fit always trains online, and does not count iterations.
     has_stopped_early = lda.n_iter_ < lda.max_iter
     is_all_passes = 0 < lda.n_iter_ == lda.n_batch_iter_ - 1 - has_stopped_early
     return bool(lda.learning_method == "batch" and is_all_passes)
@@ -105,16 +108,16 @@ def _was_batch(lda: Any) -> bool:
 
 @dataclasses.dataclass(frozen=True)
 class _RecordedErrorCheck:
-    """Knows NMF's training documents: they have all its terms, and the error that it recorded."""
+    """Recognises NMF's training documents: they have all its terms and its recorded error."""
 
     model: Any
     weigh: Transform
     beta: float
-    tells_weighting: bool = False  # which allows more slack, since weights give far smaller errors
+    tells_weighting: bool = False  # allows more slack, as weights give far smaller errors
 
     def __call__(self, chunks: Iterable[Chunk], run: Run) -> Iterator[Chunk]:
         recorded = float(self.model.reconstruction_err_) ** 2 / 2
-        # `transform` may improve on the W of training; more so on that of multiplicative updates.
+        # `transform` may improve on the W from training, especially after multiplicative updates.
         slack = 2e-4 if getattr(self.model, "solver", "mu") == "cd" else 2e-3
         least, most = recorded * (1 - slack), recorded * (1 + slack / 4)
         if self.tells_weighting:
@@ -144,7 +147,7 @@ class _RecordedErrorCheck:
 
 
 def _divergence(counts: Csr, weights: Floats, components: Floats, beta: float) -> float:
-    """NMF's loss, the β-divergence of WH from the counts, without forming all of WH."""
+    """Compute NMF's loss, the β-divergence of WH from the counts, without forming all of WH."""
     values = counts.data
     if beta == 2:
         squares = ((weights.T @ weights) * (components @ components.T)).sum()

@@ -54,12 +54,13 @@ _SETTINGS = (
     *("beta_loss", "solver", "init", "alpha_W", "alpha_H"),
     *("max_iter", "random_state"),
 )
-# As ``tfidf``, it says that there was no weighting. Unlike False, it still demands whole counts.
+# As ``tfidf``, this declares that there was no weighting. Unlike False, it still requires integer
+# counts.
 UNWEIGHTED = object()
 
 
 def options_in_search(estimator: object) -> dict[str, object]:
-    """Give the options of a scorer, whose search has trained the model on counts like these."""
+    """Return the options of a scorer, whose search has trained the model on counts like these."""
     return (
         {"tfidf": UNWEIGHTED}
         if maker_for(estimator) is _bare and not extractor_for(estimator)
@@ -74,7 +75,7 @@ def maker_for(model: object) -> SourceMaker | None:
 
 
 def weigher_for(step: Any, n_terms: int) -> Callable[[Csr], Csr] | None:
-    """The function that weights counts as this fitted step does, for the option ``tfidf``."""
+    """Return a function that weights counts like this fitted step, for the option ``tfidf``."""
     if isinstance(step, CountVectorizer) and len(getattr(step, "vocabulary_", ())) == n_terms:
         return partial(_weighted, weighting_in(step), step.binary)
     if isinstance(step, TfidfTransformer) and getattr(step, "n_features_in_", 0) == n_terms:
@@ -86,7 +87,7 @@ def describe(estimator: object) -> Description:
     parts = take_apart(estimator)
     settings = attributes(parts.model, *_SETTINGS) | changed_settings(parts.model)
     if steps := [step for step in (parts.vectorizer, *parts.weighting) if step is not None]:
-        # A TfidfVectorizer's weighting is a step that tmr2 made.
+        # A TfidfVectorizer's weighting step was added by tmr2, so it is not listed.
         own = steps[:1] + steps[2:] if hasattr(parts.vectorizer, "use_idf") else steps
         settings["input"] = ", ".join(type(step).__name__ for step in own)
         for step in own:
@@ -117,7 +118,7 @@ def _pipeline(estimator: object, *, inference: str = "rust") -> BuiltInSource:
 
 
 def _policy_of(parts: PipelineParts) -> WeightingPolicy | None:
-    """Measure a pipeline's weighting. The result is None if the model has no Φ of counts."""
+    """Measure a pipeline's weighting. Return None if the model has no Φ on the scale of counts."""
     if parts.other_steps or not isinstance(parts.model, TOPIC_MODELS):
         return None
     if not (parts.weighting or parts.is_binary):
@@ -174,7 +175,7 @@ def _mean_field(model: Any) -> MeanField:
 
 
 def _toolkit_weights(model: Any, chunk: Chunk, run: Run) -> Floats:
-    if not model.components_.any():  # as after too much regularisation, where `transform` raises
+    if not model.components_.any():  # too much regularisation; `transform` would raise
         return np.zeros((len(chunk), len(model.components_)))
     return np.asarray(private_copy(model).transform(chunk.counts.astype(model.components_.dtype)))
 

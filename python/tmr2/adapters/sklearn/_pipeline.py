@@ -1,4 +1,4 @@
-"""Takes a scikit-learn estimator apart: text steps, vectorizer, weighting and model."""
+"""Split a scikit-learn estimator into its text steps, vectorizer, weighting and model."""
 
 import copy
 import dataclasses
@@ -38,10 +38,10 @@ SIGNED_MODELS = (
 class PipelineParts:
     text_steps: list[Any]
     vectorizer: Any  # or None
-    # What turns counts into the model's input.
+    # These steps turn counts into the model's input.
     weighting: list[Any]
     model: Any  # a topic model, or else a clusterer
-    has_frozen_terms: bool = False  # whether the vectorizer was fitted apart from the model
+    has_frozen_terms: bool = False  # whether the vectorizer was fitted separately
 
     @property
     def other_steps(self) -> list[Any]:
@@ -50,7 +50,7 @@ class PipelineParts:
 
     @property
     def is_bare(self) -> bool:
-        """Whether nothing tells what the model's input was."""
+        """Whether the model has no earlier steps that show what its input was."""
         return self.vectorizer is None and not self.weighting
 
     @property
@@ -65,7 +65,7 @@ class TextColumn:
     column: str | int
 
     def transform(self, corpus: Any) -> Any:
-        """Take the column from a table. Any other corpus is the texts themselves."""
+        """Select the column from a table. Any other corpus already consists of the texts."""
         if not is_frame(corpus):
             return corpus
         frame, column = as_frame(corpus), self.column
@@ -79,12 +79,15 @@ def is_wrapper(estimator: object) -> bool:
 
 
 def is_search(estimator: object) -> bool:
-    """Whether this is a search such as GridSearchCV. They have no public base class."""
+    """Return whether this is a search such as GridSearchCV. Searches have no public base class."""
     return {"estimator", "refit"} <= getattr(estimator, "__dict__", {}).keys()
 
 
 def take_apart(estimator: Any) -> PipelineParts:
-    """Take a fitted estimator apart. A TfidfVectorizer gives its own weighting as a step."""
+    """Split a fitted estimator into parts.
+
+    A TfidfVectorizer's weighting becomes a separate step.
+    """
     parts = outline_of(estimator)
     if not is_fitted(parts.model):
         raise UnsupportedModelError(f"this {type(parts.model).__name__} is not fitted. Call fit.")
@@ -94,7 +97,7 @@ def take_apart(estimator: Any) -> PipelineParts:
 
 
 def outline_of(estimator: Any) -> PipelineParts:
-    """Find the parts of an estimator, fitted or not, and refuse one that no fit could score."""
+    """Find the parts of an estimator, fitted or not, and reject one that could never be scored."""
     steps = list(steps_of(estimator))
     at = next((at for at, step in enumerate(steps) if isinstance(step, TOPIC_MODELS)), None)
     if at is None and steps and isinstance(steps[-1], ClusterMixin):
@@ -156,7 +159,7 @@ def steps_of(estimator: Any, enters_frozen: bool = True) -> Iterator[Any]:
 
 
 def only_branch(step: Any) -> tuple[str, Any, str | int] | None:
-    """Give the name, transformer and column of a ColumnTransformer that reads one column."""
+    """Return the name, transformer and column of a ColumnTransformer that reads one column."""
     if not isinstance(step, ColumnTransformer) or step.transformer_weights:
         return None
     branches = getattr(step, "transformers_", step.transformers)
@@ -167,7 +170,7 @@ def only_branch(step: Any) -> tuple[str, Any, str | int] | None:
 
 
 def weighting_in(vectorizer: Any) -> list[Any]:
-    """The step that a TfidfVectorizer has inside."""
+    """Return the weighting step inside a TfidfVectorizer, or no step for other vectorizers."""
     if not hasattr(vectorizer, "vocabulary_"):
         raise UnsupportedModelError("this pipeline's vectorizer is not fitted. Call fit.")
     if not isinstance(vectorizer, TfidfVectorizer):
@@ -181,7 +184,7 @@ def weighting_in(vectorizer: Any) -> list[Any]:
 
 def features_of(steps: list[Any], is_binary: bool, counts: Csr) -> Any:
     """Pass counts through the steps that follow a vectorizer."""
-    # Many estimators take no other indices than these, which their vectorizer gives.
+    # Many estimators accept only 32-bit indices, which is what their vectorizer produces.
     arrays = counts.data, counts.indices.astype(np.int32), counts.indptr.astype(np.int32)
     features = sparse.csr_matrix(arrays, counts.shape)
     features = features.sign() if is_binary else features
@@ -191,7 +194,7 @@ def features_of(steps: list[Any], is_binary: bool, counts: Csr) -> Any:
 
 
 def private_copy(step: Any) -> Any:
-    """Make a shallow copy that takes bare matrices, leaves them alone and shares no state."""
+    """Make a shallow copy that accepts plain matrices, does not modify them and shares no state."""
     twin = copy.copy(step)
     vars(twin).pop("feature_names_in_", None)
     if hasattr(twin, "copy"):

@@ -1,4 +1,4 @@
-"""A new fit of a scikit-learn model, or of a pipeline up to its topic model or clusterer."""
+"""Refit a scikit-learn model, or a pipeline up to its topic model or clusterer."""
 
 import copy
 import dataclasses
@@ -120,7 +120,7 @@ def _fit(
     fitted_steps: FittedSteps = NO_STEPS,
 ) -> object:
     fitted = unfitted_copy(blank, settings, seed)
-    if fitted_steps:  # The next step may write into its input.
+    if fitted_steps:  # The next step may modify its input.
         inputs = copy.deepcopy([*fitted_steps.values()][-1].output)
     fitted.set_params(**dict.fromkeys(fitted_steps, "passthrough")).fit(inputs)
     fitted.set_params(**{name: step.estimator for name, step in fitted_steps.items()})
@@ -147,7 +147,7 @@ def _fit_step(
 
 
 def up_to_model(estimator: Any) -> Any:
-    """The estimator without the steps after its topic model. Of a search, it is the best one."""
+    """Drop the steps after the topic model. For a search, use its best estimator."""
     if is_search(estimator):
         if hasattr(estimator, "best_estimator_"):
             return up_to_model(estimator.best_estimator_)
@@ -175,7 +175,7 @@ def _for_texts(estimator: Any) -> Any:
 
 
 def _is_as_trained(corpus: object, terms: Terms) -> bool:
-    """Whether scikit-learn can take the corpus itself, on whose type its rounding depends."""
+    """Return whether scikit-learn can take the corpus as it is. Its rounding depends on type."""
     if is_dataframe(corpus):
         return tuple(map(str, corpus.columns)) == terms.texts
     return isinstance(corpus, np.ndarray) or sparse.issparse(corpus)

@@ -1,4 +1,4 @@
-"""A scikit-learn model's terms, and its own way to prepare and tokenise texts."""
+"""A scikit-learn model's terms, and its preprocessing and tokenization of texts."""
 
 import copy
 import dataclasses
@@ -33,7 +33,7 @@ from tmr2.adapters.sklearn._pipeline import PipelineParts, TextColumn, is_wrappe
 
 
 def terms_of(parts: PipelineParts) -> Terms:
-    """Give the terms that are the columns of a topic model's components."""
+    """Return the terms that are the columns of a topic model's components."""
     if parts.vectorizer is None:
         return _BareTerms(parts)
     terms = PipelineTerms(parts)
@@ -86,12 +86,12 @@ class PipelineTerms(VectorizerTerms):
 
     @property
     def _takes_lists_of_numbers(self) -> bool:
-        """Whether lists of numbers are tokens to the vectorizer, and so no rows of counts."""
+        """Whether the vectorizer treats lists of numbers as tokens, and not as rows of counts."""
         return issubclass(self.token_types[1], numbers.Integral) and self._analyzes_lists
 
 
 def all_words(estimator: object, texts: Sequence[Text], run: Run) -> TermCounts | None:
-    """The texts counted as a pipeline splits them, but with stop words and without n-grams."""
+    """Count texts with a pipeline's tokenizer, but with stop words and without n-grams."""
     if not is_wrapper(estimator) or (parts := take_apart(estimator)).vectorizer is None:
         return None
     vectorizer, own = copy.copy(parts.vectorizer), list(parts.vectorizer.vocabulary_)
@@ -100,7 +100,8 @@ def all_words(estimator: object, texts: Sequence[Text], run: Run) -> TermCounts 
             own = [term for term in own if " " not in term]
         vectorizer.stop_words, vectorizer.ngram_range = None, (1, 1)
     tokenize = PipelineTerms(dataclasses.replace(parts, vectorizer=vectorizer)).tokenize
-    # The model's own terms come too, since to drop those that do not occur would give it a hint.
+    # Include the model's own terms, because dropping those that do not occur would leak
+    # information.
     counter = CountVectorizer(analyzer=lambda tokens: tokens)
     counts = counter.fit_transform([own, *(tokenize(text) if text else () for text in texts)])
     return TermCounts(vocabulary_of(counter), Rows.of(Csr(counts)[1:]).tidy(run))

@@ -1,4 +1,4 @@
-"""A copy of a LatentDirichletAllocation, or of a pipeline with one, with other topics."""
+"""Copy a LatentDirichletAllocation, or a pipeline that has one, and replace its topics."""
 
 import copy
 
@@ -12,7 +12,7 @@ from tmr2.adapters.sklearn._refit import up_to_model
 
 
 def copy_of_lda(estimator: object) -> object | None:
-    """Copy the steps up to the model. Any later ones were fitted to its former topics."""
+    """Copy the steps up to the model. Later steps were fitted to the old topics."""
     is_lda = isinstance(take_apart(estimator).model, LatentDirichletAllocation)
     return copy.deepcopy(up_to_model(estimator)) if is_lda else None
 

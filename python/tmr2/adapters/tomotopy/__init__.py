@@ -1,4 +1,4 @@
-"""tomotopy's topic models, and hooks that follow R² while one trains."""
+"""The adapter for tomotopy, and hooks that record R² while a model trains."""
 
 from tmr2._base.errors import extra as _extra
 from tmr2._base.public import publish as _publish

@@ -1,4 +1,4 @@
-"""Θ, Φ and α of ``LDAModel``, and where tomotopy's other classes differ from it."""
+"""Θ, Φ and α of ``LDAModel``, and the ways in which tomotopy's other classes differ."""
 
 import numbers
 from collections.abc import Mapping
@@ -19,9 +19,9 @@ from tmr2._tables.shares import normalize_rows
 
 
 class Reading:
-    """How to read an ``LDAModel`` and those like it. It also carries the model to workers."""
+    """Reads an ``LDAModel`` or a similar class, and makes the model picklable for workers."""
 
-    # The arguments of `make_doc` that bear on the topics of a new document.
+    # These arguments of `make_doc` affect the topics of a new document.
     fields: tuple[str, ...] = ()
 
     def __init__(self, model: Any) -> None:
@@ -30,14 +30,15 @@ class Reading:
 
     @property
     def is_plain_lda(self) -> bool:
-        """Whether Φ and α are all that bears on a new document, as they are in an ``SLDAModel``."""
+        """Whether inference depends only on Φ and α, as it also does in an ``SLDAModel``."""
         has_own_inference = own_method(self.model, "tomotopy", "make_doc", "infer")
         return (
             type(self) is Reading and self.model.tw == tp.TermWeight.ONE and not has_own_inference
         )
 
     def __getstate__(self) -> tuple[type, bytes, Floats | None, Notes]:
-        # `saves` pickles the model's arguments, which a copy lacks and which may hold a lambda.
+        # `saves` pickles the model's arguments, which may contain a lambda. A copy has no
+        # arguments.
         twin = self.model.copy()
         twin.init_params = {}
         return type(self.model), twin.saves(full=True), self.alpha, self.changes
@@ -60,15 +61,15 @@ class Reading:
 
     @property
     def labels(self) -> list[str]:
-        """The labels of the first topics, as far as they have any."""
+        """The labels of the first topics, if they have labels."""
         return []
 
     def shares(self, document: Any) -> Floats:
-        """A document's raw topic weights. tomotopy's normalising varies with memory alignment."""
+        """Return a document's raw topic weights. tomotopy's normalisation varies with alignment."""
         return np.asarray(document.get_topic_dist(normalize=False))
 
     def check_fields(self, fields: Mapping[str, Any]) -> str | None:
-        """What is wrong with a new document's fields, if anything."""
+        """Describe what is wrong with a new document's fields, or return None."""
         return None
 
     def topics(self) -> Unweighted:
@@ -184,14 +185,14 @@ class Dynamic(WithoutAlpha):
         return self.unweighted([self._topic(k, time, size) for k, size in enumerate(sizes)])
 
     def _topic(self, topic: int, time: int, n_tokens: int) -> Floats:
-        """``get_topic_word_dist``, rebuilt because its last bit varies with memory alignment.
+        """Recompute ``get_topic_word_dist``, whose last bit varies with memory alignment.
 
-        It is the mean of a softmax and the topic's whole-numbered word counts, normalised.
+        It is the mean of a softmax and the topic's normalised integer word counts.
         """
         given: Floats = self.model.get_topic_word_dist(topic, time)
         smooth = special.softmax(np.asarray(self.model.get_phi(time, topic), dtype=np.float64))
         rebuilt = (smooth + np.round((2 * given - smooth) * n_tokens) / max(n_tokens, 1)) / 2
-        # Weighted counts cannot be recovered, and a topic with no tokens lacks their half.
+        # Weighted counts cannot be recovered, and a topic without tokens has only the softmax half.
         chosen: Floats = rebuilt if np.allclose(rebuilt, given, rtol=1e-4, atol=0) else given
         return chosen / float(chosen.sum(dtype=np.float64))
 

@@ -1,6 +1,6 @@
-"""tomotopy's documents: those that a model keeps, and new ones made for its inference.
+"""tomotopy's documents: the documents that a model keeps, and new documents for its inference.
 
-tomotopy answers many mistakes by ending the process, so everything is checked before it is called.
+tomotopy crashes the process on many mistakes, so all input is checked before it is called.
 """
 
 import contextlib
@@ -25,10 +25,10 @@ from tmr2._fit.fit import Fit, topics_of
 from tmr2._tables.per_document import PerDocument
 from tmr2.adapters.tomotopy._classes import Reading
 
-# Inference is not documented as safe on several threads, and Dask's workers have several.
+# Inference is not documented as thread-safe, and Dask's workers have several threads.
 _INFERENCE = threading.Lock()
 if hasattr(os, "register_at_fork"):
-    # A child lacks the thread that may hold the lock.
+    # A forked child does not have the thread that may hold the lock.
     os.register_at_fork(after_in_child=lambda: globals().update(_INFERENCE=threading.Lock()))
 
 
@@ -40,7 +40,7 @@ class TomotopyTerms(Terms):
 
     @cached_property
     def removed(self) -> Set[str]:
-        """The words cut by ``min_cf``, ``min_df`` or ``rm_top``. They follow the used ones."""
+        """The words removed by ``min_cf``, ``min_df`` or ``rm_top``. They follow the used words."""
         return frozenset(itertools.islice(self._reading.model.vocabs, self.n_terms, None))
 
     def counter(self) -> KeptCounter:
@@ -73,14 +73,14 @@ class TomotopyTerms(Terms):
 
 
 def terms_for(fit: Fit, removed: Set[str]) -> Terms:
-    """Give a Fit's terms the words that tomotopy removed, so that those are not unknown."""
+    """Add the words that tomotopy removed to a Fit's terms, so that they are not unknown."""
     terms = topics_of(fit).terms
     terms.removed = removed
     return terms
 
 
 class TomotopyDocuments:
-    """A model's training documents and new ones. Nothing held here changes as it trains."""
+    """A model's training documents and new documents. Training changes nothing stored here."""
 
     def __init__(self, reading: Reading) -> None:
         self.reading, self.terms = reading, TomotopyTerms(reading)
@@ -97,12 +97,15 @@ class TomotopyDocuments:
         return self._training
 
     def training(self, run: Run) -> list[object]:
-        """The model's own documents that have words."""
+        """List the model's own documents that have words."""
         pairs = zip(self.reading.model.docs, self.training_counts(run).has_words, strict=True)
         return [document for document, has_words in pairs if has_words]
 
     def inferred(self, chunk: Chunk, run: Run) -> list[object]:
-        """An inferred document for each row with words. The model's own would corrupt it."""
+        """Infer a new document for each non-empty row.
+
+        Inferring its own would corrupt the model.
+        """
         require_memory(24 * chunk.counts.sum(), "inference on every token of these counts")
         with _INFERENCE:
             documents = [
@@ -116,7 +119,7 @@ class TomotopyDocuments:
         return documents
 
     def fields(self, chunk: Chunk) -> dict[int, dict[str, object]]:
-        """For each row with words, its checked arguments of ``make_doc``."""
+        """Return the checked arguments of ``make_doc`` for each non-empty row."""
         given = chunk.option.at(chunk.ids) if chunk.option else [{}] * len(chunk)
         if None in given:
             remedy = "Or pass them as fields=[{...}, ...]."

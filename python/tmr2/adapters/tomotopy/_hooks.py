@@ -1,4 +1,4 @@
-"""R² every few iterations of a tomotopy model's training."""
+"""Record R² every few iterations of a tomotopy model's training."""
 
 import contextlib
 from collections.abc import Callable
@@ -21,7 +21,7 @@ class R2Callback(Recorder):
     Parameters
     ----------
     corpus : object, optional
-        Validation documents, which are read once. By default the model's own are scored.
+        Validation documents, which are read once. By default, the training documents are scored.
     $hook_modes
     $hook_seed
     $threads
@@ -59,7 +59,8 @@ class R2Callback(Recorder):
 
     def __call__(self, model: Any, step: int, total: int) -> None:
         """Score the model. tomotopy calls this at each ``callback_interval``."""
-        # `step` restarts with each `train`, whose first call repeats the last of the one before.
+        # `step` restarts with each `train`, whose first callback repeats the last one of the
+        # previous call.
         if not self.history or self.history[-1][0] != model.global_step:
             self._record(model, model.global_step)
 
@@ -84,22 +85,22 @@ def train(
     threads: int | None = None,
     drop_empty: bool = False,
 ) -> History:
-    """Train a tomotopy model that has its documents, score it on the way, and stop on a plateau.
+    """Train a tomotopy model that has its documents, record its scores, and stop on a plateau.
 
     Parameters
     ----------
     model : tomotopy.LDAModel
         A model of any of tomotopy's classes. It can be used or trained further afterwards.
     iterations : int, default 1000
-        The most iterations to make.
+        The maximum number of iterations.
     interval : int, default 10
         The number of iterations between two scores.
     validation : object, optional
-        Documents to score instead of the training ones.
+        Documents to score instead of the training documents.
     $hook_modes
     $plateau
     workers : int, default 0
-        tomotopy's own workers. With 1, training is reproducible.
+        The number of tomotopy's own workers. With 1, training is reproducible.
     $hook_seed
     $threads
     $drop_empty

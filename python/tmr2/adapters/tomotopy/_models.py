@@ -32,10 +32,10 @@ from tmr2.adapters.tomotopy._documents import TomotopyDocuments, terms_for
 from tmr2.adapters.tomotopy._refit import candidate_for
 from tmr2.adapters.tomotopy._settings import arguments_of
 
-# From a chunk, and tomotopy's documents for its rows with words, to batches.
+# A function that makes batches from a chunk and tomotopy's documents for its non-empty rows.
 _Batching: TypeAlias = Callable[[Chunk, Sequence[object], Kind], Iterable[Batch]]
 
-# In tokens times topics, where a token by itself costs as much as 50 topics: about half a second.
+# The cost is tokens × (topics + 50). This value takes about half a second.
 _SLOW_SAMPLING = 1e7
 
 
@@ -67,9 +67,9 @@ def _source(model: object, *, inference: str | None = None, fields: object = Non
 def follow(
     model: Any, inference: str | None = None, names_faster_way: bool = False
 ) -> Callable[[], BuiltInSource]:
-    """A function that makes a source of the model as it then is, and reads its words only once.
+    """Return a function that makes a source from the model's current state, counting words once.
 
-    Unless the user chose an ``inference``, it is Rust's wherever that ignores no part of the model.
+    Unless the user chose an ``inference``, Rust's is used whenever it ignores no part of the model.
     """
     if len(model.used_vocabs) == 0:
         raise refusal(model, "is not trained. Add documents and call train() first.")
@@ -150,7 +150,7 @@ def _likeliest_phi(documents: TomotopyDocuments) -> Floats:
 
 
 def _record(documents: TomotopyDocuments, batching: _Batching) -> Record:
-    """The model's record. ``add_doc`` drops empty documents, so only the others are paired."""
+    """Make the model's record. ``add_doc`` drops empty documents, so only the others are paired."""
     n_documents = len(documents.reading.model.docs)
 
     def has_size(corpus: Chunk, run: Run) -> bool:
@@ -202,7 +202,7 @@ def _given_slices(
 def _slices(
     chunk: Chunk, timepoints: Sequence[Any]
 ) -> Iterator[tuple[int, NDArray[np.intp], Chunk]]:
-    """The slices of a chunk, by the time points of its rows with words. Others go to the first."""
+    """Slice a chunk by the time points of its non-empty rows. Empty rows go to the first slice."""
     times = np.zeros(len(chunk), dtype=np.intp)
     times[chunk.has_words] = timepoints
     return slices_of(chunk, times)

@@ -1,4 +1,4 @@
-"""The settings of a tomotopy model, and a new fit with them."""
+"""Read a tomotopy model's settings, and refit it with them."""
 
 import itertools
 from collections.abc import Callable, Mapping, Sequence
@@ -29,10 +29,12 @@ from tmr2.adapters.tomotopy._classes import reading_of
 from tmr2.adapters.tomotopy._documents import TomotopyTerms
 from tmr2.adapters.tomotopy._settings import arguments_of, require_applied, require_safe
 
-# What is set on a model after it is made. DTModel's learning rates are among its arguments too.
+# These properties are set after construction. DTModel's learning rates are also constructor
+# arguments.
 _PROPERTIES = "burn_in", "optim_interval", "num_beta_samples", "num_tmn_samples"
 _RATES = "lr_a", "lr_b", "lr_c"
-# The arguments of `add_doc`, as a kept document gives them. Subclasses come before their parents.
+# These functions read the arguments of `add_doc` from a kept document. Subclasses come before their
+# parents.
 _FIELDS: dict[type, Callable[[Any], dict[str, object]]] = {
     tp.GDMRModel: lambda kept: attributes(kept, "numeric_metadata", "metadata", "multi_metadata"),
     tp.DMRModel: lambda kept: attributes(kept, "metadata", "multi_metadata"),
@@ -108,7 +110,7 @@ def _fit(
     ]
     times = {of_document.get("timepoint") for _, of_document in added}
     if not added or (isinstance(model, tp.DTModel) and times != set(range(settings["t"]))):
-        # tomotopy would end the process.
+        # tomotopy would crash the process.
         raise ValueError(
             "the training documents are empty, leave a time point without any, or have one beyond t"
         )
@@ -116,13 +118,13 @@ def _fit(
         model.add_doc(tokens, **of_document)
     for word, prior in word_priors.items():
         model.set_word_prior(word, prior)
-    # tomotopy would never finish a negative number. Its draws depend on the number of workers.
+    # tomotopy hangs on a negative number of iterations. Its draws depend on the number of workers.
     model.train(whole_number("iterations", settings["iterations"]), workers=1)
     return model
 
 
 def _in_all_words(documents: Sequence[Any], run: Run) -> TermCounts:
-    """Each fit removes words for itself, and may keep some that the template has removed."""
+    """Count all words, because a refit may keep words that the template removed."""
     words = tuple(dict.fromkeys(itertools.chain.from_iterable(documents)))
     chunks = Terms(None, len(words), words).count(Corpus(Texts(iter(documents))), run)
     return TermCounts(words, Chunk.join(list(chunks)).counts)
@@ -148,7 +150,7 @@ def _remedy(model: Any, arguments: Mapping[str, object]) -> str:
 
 
 def _size(model: object, arguments: Mapping[str, object]) -> str | None:
-    """The argument for the number of topics. An LLDAModel has one for each label besides."""
+    """Return the argument for the number of topics. An LLDAModel has one topic per label."""
     names = () if isinstance(model, tp.LLDAModel) else ("k", "k2")
     return next((name for name in names if name in arguments), None)
 
@@ -162,7 +164,7 @@ def _kept_tokens(model: Any) -> list[list[str]]:
 def _kept_fields(
     model: Any, documents: Sequence[Sequence[object]]
 ) -> list[dict[str, object]] | None:
-    """The model's own fields for these documents, which must then be its own too."""
+    """Return the model's own fields for these documents, which must be its training documents."""
     read = next((read for cls, read in _FIELDS.items() if isinstance(model, cls)), None)
     if read is None:
         return None
@@ -178,7 +180,7 @@ def _kept_fields(
 
 
 def _word_priors(model: Any) -> dict[str, list[float]]:
-    """Those that were set. For a word outside `used_vocabs`, tomotopy would read out of bounds."""
+    """Return the word priors that were set. tomotopy reads out of bounds for other words."""
     eta = np.float32(getattr(model, "eta", np.nan))  # a DTModel has none
     priors = ((word, model.get_word_prior(word)) for word in model.used_vocabs)
     return {word: prior.tolist() for word, prior in priors if (prior != eta).any()}

@@ -1,4 +1,4 @@
-"""Loads a saved model of unknown class."""
+"""Load a saved tomotopy model of unknown class."""
 
 import re
 import struct
@@ -10,7 +10,7 @@ import tomotopy as tp
 
 from tmr2._base.errors import InputError
 
-# A file begins with one of these tags; the other classes write their parent's.
+# A file begins with one of these tags. The other classes write their parent's tag.
 _TAGS = {
     b"CTM": "CT",
     b"DMR": "DMR",
@@ -21,9 +21,9 @@ _TAGS = {
     b"PTM": "PT",
     b"SLDA": "SLDA",
 }
-# The name of a field, and the first bytes of its value.
+# This matches the name of a field, and the first bytes of its value.
 _FIELD = re.compile(rb"TPTK.{20}(\w+)\0(?=(.{0,8}))", re.DOTALL)
-# The trial opens no pickle, since only the real load is watched for what that names.
+# The trial load opens no pickle, because only the real load is checked for untrusted names.
 _TRIAL = "import pickle, sys, tomotopy; pickle.loads = len; tomotopy."
 
 
@@ -36,14 +36,14 @@ def load(path: Path) -> object:
 
 
 def _ends_properly(content: bytes) -> bool:
-    """Whether the last field is whole and the last of its group, as its header tells."""
+    """Return whether the last field is complete and has no successor, according to its header."""
     start = content.rfind(b"TPTK")
     size, _, n_to_follow = struct.unpack("<QII", content[start + 8 : start + 24].ljust(16, b"\xff"))
     return bool(n_to_follow == 0 and start + 8 + size <= len(content))
 
 
 def _loads_elsewhere(name: str, path: Path, n_bytes: int) -> bool:
-    """Whether another process can load the file. A damaged one would end or hang this one."""
+    """Return whether a subprocess can load the file. A damaged file would crash or hang us."""
     trial = f"{_TRIAL}{name}.load(sys.argv[1])"
     command = [sys.executable, "-P", "-c", trial, str(path)]
     try:

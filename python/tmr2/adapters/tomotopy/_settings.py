@@ -1,4 +1,4 @@
-"""The settings of a tomotopy model: those that it really has, and those that it cannot take."""
+"""The effective settings of a tomotopy model, and the values that it cannot take."""
 
 import enum
 import itertools
@@ -32,7 +32,7 @@ _RANGES = {
 
 
 def arguments_of(model: Any) -> dict[str, Any]:
-    """Give the arguments with which a model was made. A copy has none."""
+    """Return the arguments with which a model was constructed. A copy has none."""
     made_with = getattr(model, "init_params", None) or {}
     arguments = {n: _plain(value) for n, value in made_with.items() if n not in _NO_SETTINGS}
     if isinstance(model, tp.MGLDAModel) and arguments:
@@ -48,7 +48,7 @@ def _plain(value: object) -> object:
 
 
 def require_safe(settings: Mapping[str, Any], documents: Sequence[list[str]]) -> None:
-    """Refuse the values at which tomotopy would end the process, and lose every finished fit."""
+    """Reject values that would make tomotopy crash the process and lose every finished fit."""
     for name, setting in settings.items():
         least, most = _RANGES.get(name, (_SMALLEST, _LARGEST))
         if name in _RANGES or _PRIOR.fullmatch(name):

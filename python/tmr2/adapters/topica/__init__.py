@@ -1,4 +1,4 @@
-"""topica's topic models."""
+"""The adapter for topica's topic models."""
 
 from tmr2._base.errors import extra as _extra
 

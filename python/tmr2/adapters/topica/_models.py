@@ -1,4 +1,4 @@
-"""topica's models. They share no base class, so each is listed with its reading."""
+"""The sources of topica's models. The classes share no base class, so each is listed by name."""
 
 import dataclasses
 from collections.abc import Callable, Hashable, Iterable
@@ -39,7 +39,7 @@ _PLAIN = (
 _WITHOUT_COUNTS = ("ProdLDA", "SemanticSignalSeparation", "KeyNMF", "LSA", "CorEx", "HLDA")
 _BY_ITS_SHARES = "Judge its shares by tmr2.Fit.from_clusters(corpus.documents(), model.doc_topic)."
 _NEEDS = "this {} has topics for each {}, and does not keep the documents'. Pass {}=[one for each]."
-# KeyATM's schemes, from each term's share of the training tokens.
+# KeyATM's weighting schemes, as functions of each term's share of the training tokens.
 _TOKEN_WEIGHTS: dict[str, Callable[[Floats], Floats]] = {
     "none": np.ones_like,
     "information-theory": lambda shares: -np.log2(shares),
@@ -57,12 +57,13 @@ def _maker_for(model: Any) -> SourceMaker:
 
 
 def _candidate_for(model: Any, *arguments: Any) -> Candidate | None:
-    _reading_of(model)  # A fit may be paid for, so a class that cannot be scored gets none.
+    _reading_of(model)  # Reject an unsupported class before a fit, which may cost money.
     return candidate_for(model, *arguments)
 
 
 def _reading_of(model: Any) -> tuple[str, SourceMaker]:
-    # Its nearest class of topica's own, since a subclass there may read its arrays otherwise.
+    # Use the nearest class of topica's own, because its subclasses may define their arrays
+    # differently.
     own = next(cls for cls in type(model).__mro__ if cls.__module__.partition(".")[0] == "topica")
     readings: dict[str, SourceMaker] = dict.fromkeys(_PLAIN, _plain)
     readings |= {"SAGE": _sage, "DTM": _dtm, "BERTopic": _clusters, "Top2Vec": _clusters}
@@ -112,16 +113,17 @@ def _source(
 
 
 def _anchor(model: Any, *, inference: str = "toolkit") -> BuiltInSource:
-    """The source of an AnchorLDA, whose tempering is undone.
+    """Make the source of an AnchorLDA, with its tempering undone.
 
-    Its topics are p(topic | term) times a power of p(term), where Bayes's rule has p(term).
+    Its topics are p(topic | term) times a power of p(term), whereas Bayes's rule has p(term)
+    itself.
     """
     if (documents := getattr(model, "_texts", None)) is None:
         raise lost_name("topica", "_texts", "to undo an AnchorLDA's tempering")
     counts = Chunk.join(list(_Terms(model).count(parse(documents), Run.of()))).counts
     shares = normalize_rows(counts[row_sums(counts) >= 2].astype(np.float64)).mean(axis=0)
     tempering = np.where(shares > 0, shares, 1.0) ** (model.settings["frequency_temper"] - 1)
-    # It ranks the terms that it shows by exclusivity too.
+    # AnchorLDA also ranks its displayed terms by exclusivity.
     columns = {term: column for column, term in enumerate(model.vocabulary)}
     shown = shown_from_words(model.top_words(N_TOP_TERMS), columns)
     untempered = Unweighted(normalize_rows(model.topic_word / tempering), shown=shown)
@@ -130,15 +132,16 @@ def _anchor(model: Any, *, inference: str = "toolkit") -> BuiltInSource:
 
 
 def _key_atm(model: Any, *, inference: str = "toolkit") -> BuiltInSource:
-    """The source of a KeyATM, whose weights are recovered and undone.
+    """Make the source of a KeyATM, with its token weights recovered and undone.
 
-    It weighs each token by its term's share of the corpus, and records neither that nor how.
+    KeyATM weights each token by its term's share of the corpus, and records neither the shares nor
+    the scheme.
     """
     phi, lengths = model.topic_word, np.asarray(model.doc_lengths, dtype=np.float64)
-    # A topic's smallest entry stands for the prior alone, and so gives the scale of the others.
+    # A topic's smallest entry is the prior alone, so it gives the scale of the other entries.
     weighted = model.settings["beta"] * (phi / phi.min(axis=1)[:, None] - 1).sum(axis=0)
     n_tokens = float(lengths.sum())
-    possible = np.geomspace(1, max(n_tokens / np.e, 2), 10_000)  # beyond, a weighted total falls
+    possible = np.geomspace(1, max(n_tokens / np.e, 2), 10_000)  # weighted totals fall beyond this
     for scheme in ("none", "information-theory"):
         each = possible * _TOKEN_WEIGHTS[scheme](possible / n_tokens)
         totals = np.interp(weighted, each, possible).round()
@@ -146,7 +149,8 @@ def _key_atm(model: Any, *, inference: str = "toolkit") -> BuiltInSource:
             unweighted = Weighting(_TOKEN_WEIGHTS[scheme](totals / n_tokens)).undo(phi)
             return _source(model, unweighted, inference, partial(RareTermsCheck, totals))
 
-    # By inverse frequency, every term has the same total, so only the corpus tells the weights.
+    # With inverse-frequency weights, every term has the same total, so only the corpus reveals the
+    # weights.
     predicted = np.einsum("k,kv->v", np.einsum("d,dk->k", lengths, model.doc_topic), phi)
 
     def weights_of(corpus: Chunk) -> Floats:
@@ -209,7 +213,7 @@ def _clusters(model: Any) -> BuiltInSource:
     clustering = Clustering.of_labels(terms, model.labels).showing_rows(weights)
 
     def has_the_words(batches: Iterable[Batch]) -> bool:
-        """A topic's weights are of its own documents' words alone. The outliers have none."""
+        """Return whether each topic's weights use only its documents' words. Outliers have none."""
         names = clustering.names[is_topic := clustering.names >= 0]
         (phi,) = (Csr(batch.topics.phi)[is_topic] for batch in batches)
         used = Csr(weights)[names]
@@ -234,7 +238,7 @@ class _Terms(Terms):
 
 
 def _transform(model: Any, terms: Terms, unweighted: Unweighted, chunk: Chunk, run: Run) -> Floats:
-    """topica's own Θ. A sampler's draws depend on the order of the words, so any order is kept."""
+    """Infer Θ with topica. Word order is kept if known, because a sampler's draws depend on it."""
     if chunk.texts is not None:
         return unweighted.theta(np.asarray(model.transform([text or [] for text in chunk.texts])))
     counts, words = chunk.counts, np.array(terms.texts, object)
@@ -254,7 +258,7 @@ def _clues(model: Any) -> TrainingClues:
 
 
 def _alpha(model: Any) -> Floats | None:
-    """The prior for each topic, if the model has one. HDP's single number is none."""
+    """Return the per-topic prior, if the model has one. HDP's single number does not count."""
     alpha = kept(model, "alpha")
     return np.asarray(alpha) if np.shape(alpha) == model.doc_topic.shape[1:] else None
 

@@ -1,4 +1,4 @@
-"""A new fit of a topica model. A model keeps its settings and seed, but no argument of ``fit``."""
+"""Refit a topica model. A model keeps its settings and seed, but not the arguments of ``fit``."""
 
 import contextlib
 import inspect
@@ -30,7 +30,7 @@ _SUPERVISION = {"authors", "covariates", "groups", "labels", "prevalence", "y"}
 
 
 def kept(model: object, name: str) -> Any:
-    """An attribute or ``None``. topica raises for what a model of this kind or state lacks."""
+    """Return an attribute or ``None``. topica raises an error for attributes that a model lacks."""
     with contextlib.suppress(RuntimeError):
         return getattr(model, name, None)
     return None
@@ -63,7 +63,7 @@ def candidate_for(
     is_fitted, vocabulary = kept(model, "doc_topic") is not None, kept(model, "vocabulary")
     if isinstance(corpus, topica.Corpus):
         corpus, vocabulary = corpus.documents(), vocabulary or corpus.vocabulary
-    # These leave the result as it is, and would each take every core.
+    # These settings do not affect the result, and by default each fit would use every core.
     settings: dict[str, Any] = {"num_threads": 1} if "num_threads" in names else {}
     settings |= {"iters": _iterations(model)} | constructor
     settings |= {name: value for name, value in given.items() if name not in _PER_DOCUMENT}
@@ -101,7 +101,7 @@ def _fit(
     model = cls(seed=seed, **{name: settings[name] for name in of_constructor})
     corpus = topica.Corpus.from_documents(documents, vocabulary=vocabulary)
     arguments = {n: v for n, v in settings.items() if n not in of_constructor and v is not None}
-    for name in values:  # a Corpus drops the documents that it leaves empty
+    for name in values:  # a Corpus drops documents that become empty
         rows = rows_of(values[name], np.array(corpus.kept_indices))
         arguments[name] = rows.tolist() if getattr(rows, "ndim", 0) == 1 else rows
     model.fit(corpus, **arguments)
@@ -109,7 +109,7 @@ def _fit(
 
 
 def _iterations(model: Any) -> int | None:
-    """The last one that was recorded, unless training stopped by itself. NMF's start counts too."""
+    """Return the last recorded iteration, unless training converged. NMF also records its start."""
     history = kept(model, "fit_history")
     if not history or kept(model, "converged"):
         return None
@@ -132,7 +132,7 @@ def _remedy(model: object, constructor: Mapping[str, object], given: Collection[
 
 
 def reduced(model: Any) -> tuple[Callable[..., object], tuple[object, ...]] | None:
-    """The call that makes a model again. Only an AnchorLDA can be pickled, and it cannot save."""
+    """Return a call that rebuilds a model. Only AnchorLDA is picklable, and it has no ``save``."""
     if type(model).__name__ == "AnchorLDA":
         return None
     with tempfile.TemporaryDirectory() as folder:

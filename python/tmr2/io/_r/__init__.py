@@ -1,1 +1,1 @@
-"""R's saved objects, read without R."""
+"""Read R's saved objects without R."""

@@ -1,4 +1,4 @@
-"""R's matrices and data frames, and the corpora of Matrix, quanteda, tm and stm."""
+"""Read R's matrices and data frames, and the corpora of Matrix, quanteda, tm and stm."""
 
 import re
 from typing import TYPE_CHECKING, Any
@@ -16,18 +16,19 @@ from tmr2.io._r.serialized import Type
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-# Matrix names a class by its values, its structure and its storage.
+# A class name of the Matrix package encodes its value type, structure and storage.
 _MATRIX_CLASS = re.compile(r"[dln]([gst][CRT]|ge)Matrix|dfm")
-# A dfm's weightings: in its meta, in the slot that quanteda 1 had, and the scheme that is none.
+# For each weighting of a dfm: its key in meta, its slot in quanteda 1, and the scheme that means no
+# weighting.
 _DFM_WEIGHTS = ("weight_tf", "weightTf", "count"), ("weight_df", "weightDf", "unary")
-# As people call them, and as topicmodels' `posterior` does.
+# These are the usual names, including those of topicmodels' `posterior`.
 _USUAL_NAMES = {"theta": ("theta", "gamma", "topics"), "phi": ("phi", "beta", "terms")}
-# stm's two parts, also where they lie loose in a workspace, such as poliblog5k.docs.
+# These match stm's two parts, even as separate objects of a workspace, such as poliblog5k.docs.
 _STM_PARTS = (r"(.*[._])?doc(s|uments)", Type.LIST), (r"(.*[._])?voc(ab)?", Type.STRINGS)
 
 
 def read_matrix(file: File, name: str | None, role: str) -> "Table[Any] | DataFrame":
-    """A matrix in an R file. ``role`` is "counts", "theta" or "phi", and chooses in a bundle."""
+    """Read a matrix from an R file. ``role`` ("counts", "theta" or "phi") selects it in a list."""
 
     def likeliest(candidates: ByPath) -> ByPath:
         if role in _USUAL_NAMES:
@@ -51,7 +52,7 @@ def read_matrix(file: File, name: str | None, role: str) -> "Table[Any] | DataFr
 
 
 def read_frame(file: File, column: str) -> "DataFrame":
-    """The data frame that has this column."""
+    """Read the data frame that has this column."""
 
     def has_it(value: RObject) -> bool:
         return _is_frame(value) and column.casefold() in map(str.casefold, value.names)
@@ -64,7 +65,7 @@ def read_frame(file: File, column: str) -> "DataFrame":
 
 
 def table_of(matrix: RObject, file: File) -> Table[Any]:
-    """Any of R's matrices or corpora as a table, with documents as rows."""
+    """Convert any of R's matrices or corpora to a table, with documents as rows."""
     if scheme := _weighting(matrix):
         raise file.error(
             f"holds weights ({scheme}) where counts belong. Topic models predict counts, so save "
@@ -114,7 +115,7 @@ def _is_frame(value: RObject) -> bool:
 
 
 def _is_table(value: RObject) -> bool:
-    """Whether this is a matrix or a long table. Other data frames must be asked for by name."""
+    """Return whether this is a matrix or a long table. Other data frames must be chosen by name."""
     if not _is_frame(value):
         return _is_matrix(value)
     is_text = [part.type == Type.STRINGS or "factor" in part.classes for part in value.elements()]
@@ -122,7 +123,7 @@ def _is_table(value: RObject) -> bool:
 
 
 def _is_no_bundle(value: RObject) -> bool:
-    """Whether this has a class, as a model has, whose matrices must not be taken for a corpus."""
+    """Return whether this has a class, like a model, whose matrices are not a corpus."""
     return bool(value.classes) and not _is_frame(value)
 
 
@@ -134,7 +135,7 @@ def _has_counts(matrix: RObject) -> bool:
 
 
 def _stm_parts(bundle: RObject) -> list[RObject] | None:
-    """The documents and their vocabulary, unless they lie beside a whole corpus."""
+    """Return stm's documents and vocabulary, unless they are stored next to a complete corpus."""
     if bundle.type != Type.LIST:
         return None
     parts = []
@@ -165,7 +166,7 @@ def _frame_of(frame: RObject) -> "DataFrame":
     )
     names = frame.attribute("row.names")
     if names.type == Type.INTEGER:
-        # The automatic names 1:n are mostly stored as NA and their number.
+        # R usually stores the automatic names 1:n as NA followed by their number.
         numbers = names.numbers()
         if names.is_missing().any() or np.array_equal(numbers, np.arange(1, len(numbers) + 1)):
             return table
@@ -173,7 +174,7 @@ def _frame_of(frame: RObject) -> "DataFrame":
 
 
 def _weighting(matrix: RObject) -> str | None:
-    """The weighting that tm or quanteda recorded, if there is one."""
+    """Return the weighting that tm or quanteda recorded, if any."""
     if tm := matrix.attribute("weighting").strings():
         return None if tm[-1] == "tf" else tm[0]
     meta = matrix["meta"]["object"]
@@ -203,7 +204,7 @@ def _of_matrix_package(matrix: RObject, file: File) -> Any:
 
 
 def _documents(documents: RObject, n_terms: int, file: File) -> Any:
-    """The counts of stm's documents, each with term ids from 1 above their counts."""
+    """Count stm's documents. Each is a matrix with one-based term ids above their counts."""
     pairs = [document.numbers().reshape(2, -1) for document in documents.elements()]
     ids, counts = np.hstack([np.empty((2, 0), np.int32), *pairs])
     if (ids == 0).any():

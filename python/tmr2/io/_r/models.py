@@ -1,4 +1,4 @@
-"""Where each of R's packages keeps Θ, Φ and α. Their names clash: ``beta`` means three things."""
+"""Find Θ, Φ and α in the models of R's packages, where ``beta`` means three different things."""
 
 from collections.abc import Callable
 from typing import Any, TypeAlias
@@ -16,13 +16,13 @@ _Parts: TypeAlias = dict[str, Any]
 
 
 def _topicmodels(model: RObject, file: File) -> _Parts:
-    assigned = model["wordassignments"]  # it holds topic numbers, where the corpus has counts
+    assigned = model["wordassignments"]  # has topic numbers in place of the counts
     return {
         "theta": model["gamma"].numbers(),
         "phis": [np.exp(model["beta"].numbers())],
         "vocabulary": model["terms"].strings(),
         "documents": model["documents"].strings(),
-        "alpha": _optional(model["alpha"]),  # control@alpha is only where it started
+        "alpha": _optional(model["alpha"]),  # control@alpha is only the initial value
         "pattern": table_of(assigned, file).values if assigned else None,
     }
 
@@ -46,12 +46,12 @@ def _stm(model: RObject, file: File) -> _Parts:
 
 
 def _textminer(model: RObject, file: File) -> _Parts:
-    """The parts of a model of textmineR or seededlda. Its ``gamma`` is P(topic | term), not Φ."""
+    """Read a model of textmineR or seededlda. Its ``gamma`` is P(topic | term), not Φ."""
     parts = _labelled(model["theta"], model["phi"], file) | {"alpha": _optional(model["alpha"])}
     if not model["data"]:
         return parts
     data = table_of(model["data"], file)
-    # After an update on further documents, these need not be in the terms of Φ.
+    # After an update on more documents, these data may not have the terms of Φ.
     is_in_its_terms = (data.columns and data.columns.texts) == parts["vocabulary"]
     return parts | {"counts": data.values} if is_in_its_terms else parts
 
@@ -77,7 +77,7 @@ def _last(draws: RObject) -> Any:
     return draws["alpha"].numbers()[iterations == iterations.max()]
 
 
-# By class: the package, and its reading.
+# This maps a class to its package and its reader.
 _READINGS: dict[str, tuple[str, Callable[[RObject, File], _Parts]]] = {
     "LDA_VEM": ("topicmodels", _topicmodels),
     "LDA_Gibbs": ("topicmodels", _topicmodels),
@@ -98,7 +98,10 @@ def read_model(file: File, name: str | None) -> RModel:
 
 
 def read_models(file: File) -> dict[str, RModel]:
-    """Every model by its path in the file, which is empty for one that was saved alone."""
+    """Read every model, keyed by its path in the file.
+
+    A model that was saved alone has the key "".
+    """
     with reading(file) as root:
         levels = by_depth(root, _is_model)
         models = {path: part for level in levels for path, part in level.items() if _is_model(part)}

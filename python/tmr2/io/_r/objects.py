@@ -1,4 +1,4 @@
-"""The objects in an .rds or .RData file, however its workspace or lists bundle them."""
+"""Find the objects in an .rds or .RData file, however they are nested in lists or a workspace."""
 
 import contextlib
 import dataclasses
@@ -16,7 +16,7 @@ from tmr2._tables.labels import Labels
 from tmr2.io._file import File
 from tmr2.io._r.serialized import INTEGER_NA, Node, String, Type, parse
 
-# Binary or ASCII, each with the versions of the format and of R.
+# This matches the binary or ASCII header, with the versions of the format and of R.
 _START = re.compile(
     rb"(?P<workspace>RD[XA][23]\r?\n)?"
     rb"(?P<object>X\n\0\0\0[\x02\x03]|A\r?\n[23]\r?\n(\d{6}\r?\n){2})"
@@ -24,10 +24,10 @@ _START = re.compile(
 _SUFFIXES = (".rds", ".rdata", ".rda")
 _ZSTD = b"\x28\xb5\x2f\xfd"
 _NUMBERS = Type.INTEGER, Type.DOUBLE, Type.LOGICAL
-# How many lists deep a model or a corpus is looked for.
+# A model or a corpus is searched for down to this depth of nested lists.
 _MOST_DEPTH = 6
 
-# Objects by the way in which R would reach each, such as "fits$k3" or "fits[[2]]".
+# Objects keyed by their R expression, such as "fits$k3" or "fits[[2]]".
 ByPath: TypeAlias = dict[str, "RObject"]
 
 
@@ -37,7 +37,7 @@ def is_of_r(head: bytes, suffix: str) -> bool:
 
 @dataclasses.dataclass(frozen=True)
 class RObject:
-    """An object of R's. What is absent is NULL, which is false.
+    """An R object. A missing part is NULL, which is falsy.
 
     Asking for the wrong type raises ``ValueError``.
     """
@@ -50,7 +50,7 @@ class RObject:
         return self.type not in (Type.NULL, Type.SYMBOL)  # an S4 slot holds NULL as a symbol
 
     def __getitem__(self, name: str) -> "RObject":
-        """The element of a list, or the slot of an S4 object."""
+        """Return the element of a list, or the slot of an S4 object."""
         if self.type != Type.LIST:
             return self.attribute(name)
         return self._of(self.node.value[self.names.index(name)] if name in self.names else Node())
@@ -69,7 +69,7 @@ class RObject:
 
     @property
     def kind(self) -> str:
-        """What a message calls this object."""
+        """A description of this object, for messages."""
         plain = "matrix" if self.attribute("dim") else "list" if self.type == Type.LIST else "value"
         return f"an object of class {self.classes[0]!r}" if self.classes else f"a plain {plain}"
 
@@ -81,7 +81,7 @@ class RObject:
         return list(map(self._of, self.node.value))
 
     def numbers(self) -> Numbers:
-        """The values as an array of their shape. NA is NaN."""
+        """Return the values as an array of their shape, with NaN for NA."""
         self._require("numbers", *_NUMBERS)
         if isinstance(values := self.node.value, range):
             self.file.require_room(16.0 * len(values), "a sequence of numbers")
@@ -126,7 +126,7 @@ class RObject:
 
 @contextlib.contextmanager
 def reading(file: File) -> Iterator[RObject]:
-    """Yields a file's one object, or its workspace as a list, and reports any fault as damage."""
+    """Yield a file's only object, or its workspace as a list. Any error is reported as damage."""
     with file.parsing("a sound R file"):
         try:
             yield _parse(file)
@@ -138,7 +138,7 @@ def reading(file: File) -> Iterator[RObject]:
 
 
 def by_depth(root: RObject, is_whole: Callable[[RObject], bool]) -> Iterator[ByPath]:
-    """The root, its elements, theirs and so on. A list that ``is_whole`` is not looked into."""
+    """Yield the objects level by level. A list for which ``is_whole`` is true is not entered."""
     level = {"": root}
     for _ in range(_MOST_DEPTH):
         yield level
@@ -154,7 +154,7 @@ def find(
     is_whole: Callable[[RObject], bool],
     prefer: Callable[[ByPath], ByPath] = lambda candidates: candidates,
 ) -> RObject:
-    """The object so named or, without a name, the outermost that suits; failing that, the root."""
+    """Find the named object or, without a name, the outermost suitable one, or else the root."""
     for level in by_depth(root, is_whole):
         if name is None:
             candidates = prefer({path: part for path, part in level.items() if suits(part)})
@@ -177,7 +177,7 @@ def find(
 
 
 def last_name(path: str) -> str:
-    """The last part of a path, such as "k3" of "fits$k3", or "2" of "fits[[2]]"."""
+    """Return the last part of a path, such as "k3" of "fits$k3", or "2" of "fits[[2]]"."""
     return re.split(r"\$|\[\[", path)[-1].removesuffix("]]")
 
 
@@ -204,6 +204,6 @@ def _parse(file: File) -> RObject:
     if start["workspace"]:
         names = Node(Type.STRINGS, [tag.value for tag, _ in node.value or ()])
         node = Node(Type.LIST, [part for _, part in node.value or ()], {"names": names})
-    # Under the C locale, R declares ASCII and passes on the bytes that it was given.
+    # In the C locale, R declares ASCII but writes the bytes that it was given.
     declared = None if declared in ("ANSI_X3.4-1968", "US-ASCII") else declared
     return RObject(node, file, file.encoding or declared or "utf-8")

@@ -1,7 +1,7 @@
-"""Parses R's serialization format, binary or ASCII, into a tree of vectors with attributes.
+"""Parse R's serialization format, binary or ASCII, into a tree of vectors with attributes.
 
-A model often carries functions, byte code and environments, in its call or its formula. They are
-walked only to find where they end. Nothing is evaluated.
+A model's call or formula often contains functions, byte code and environments. They are parsed only
+to find where they end. Nothing is evaluated.
 """
 
 import dataclasses
@@ -19,7 +19,7 @@ INTEGER_NA = -(2**31)
 
 
 class Type(enum.IntEnum):
-    """R's own codes. Those from 238 occur only in files."""
+    """R's type codes. The codes from 238 up occur only in files."""
 
     NULL = 0
     SYMBOL = 1
@@ -88,10 +88,10 @@ class Node:
 
 @dataclasses.dataclass
 class DeferredStrings:
-    """The result of ``as.character(numbers)``, which R spells out only when it is used."""
+    """The result of ``as.character(numbers)``, which R formats only when it is used."""
 
     numbers: Node
-    penalty: int  # R's option `scipen`, in characters against scientific notation
+    penalty: int  # R's option `scipen`, the penalty on scientific notation
 
     def __len__(self) -> int:
         return len(self.numbers.value)
@@ -111,12 +111,13 @@ class DeferredStrings:
         return fixed if len(fixed) <= len(scientific) + self.penalty else scientific
 
 
-# It yields the step for each part that it needs, and is sent that part. So depth needs no stack.
+# A step yields a step for each part that it needs, and receives that part. So deep nesting needs no
+# recursion.
 _Step: TypeAlias = Generator["_Step", Node, Node]
 
 
 def parse(content: bytes, start: int) -> tuple[Node, str | None]:
-    """The object from ``start`` on, and the encoding that the file declares, if it does."""
+    """Parse the object at ``start``. Also return the encoding that the file declares, if any."""
     source = (_Binary if content[start : start + 1] == b"X" else _Ascii)(content, start)
     version, _, _ = source.integers(3)
     encoding = source.string(source.integer()).decode() if version == 3 else None
@@ -165,7 +166,7 @@ class _Binary:
 
 
 class _Ascii:
-    """The ASCII form of the format, in which each value stands on a line."""
+    """The ASCII form of the format, which has one value per line."""
 
     def __init__(self, content: bytes, start: int) -> None:
         self._lines = io.BytesIO(content)
@@ -203,7 +204,7 @@ class _Ascii:
 class _Parser:
     def __init__(self, source: _Binary | _Ascii) -> None:
         self._source = source
-        # What may be named again by its number. Symbols are the only ones that matter here.
+        # Later items may refer to these by number. Only the symbols matter here.
         self._seen: list[Node] = []
 
     def item(self, flags: int | None = None) -> _Step:
@@ -267,7 +268,7 @@ class _Parser:
         return None
 
     def _pairlist(self, flags: int) -> _Step:
-        """Reads a pairlist, or a call or a function, which are linked in the same way."""
+        """Read a pairlist, a call or a function, all of which are linked lists."""
         node = Node(_type_in(flags), [])
         while flags & 0xFF in _LINKED:
             if flags & _HAS_ATTRIBUTES:
@@ -280,7 +281,7 @@ class _Parser:
         return node
 
     def _compact_vector(self) -> _Step:
-        """Read a vector that is kept in another form, such as 1:n by its ends."""
+        """Read a vector in a compact form, such as 1:n stored by its ends."""
         info, state, attributes = (yield self.item()), (yield self.item()), (yield self.item())
         form, node = info.value[0][1].value[0], Node(Type.ALTREP)
         if form in (b"compact_intseq", b"compact_realseq"):
@@ -292,7 +293,7 @@ class _Parser:
         elif form.startswith(b"wrap_"):
             inner = state.value[0] if state.type == Type.LIST else state.value[0][1]
             node = Node(inner.type, inner.value)
-        elif form.startswith(b"arrow::"):  # which saves the plain vector
+        elif form.startswith(b"arrow::"):  # arrow saves the plain vector
             node = Node(state.type, state.value)
         node.attributes = _by_name(attributes)
         return node
@@ -305,7 +306,7 @@ class _Parser:
         return Node()
 
     def _constant(self, kind: int) -> _Step:
-        """Reads a constant of byte code, whose calls are written cell by cell to share parts."""
+        """Read a byte code constant, whose calls are written cell by cell to share parts."""
         source = self._source
         while kind in _CELLS:
             if kind == Type.REPEATED_CONSTANT:

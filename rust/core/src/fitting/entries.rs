@@ -7,14 +7,14 @@ use crate::running::engine::MAX_TASKS;
 use crate::running::room;
 use crate::{Counts, Engine, Error, Result};
 
-/// The fewest entries that repay a task.
+/// A task needs at least this many entries to be worth its overhead.
 const LEAST_TASK: usize = 1 << 12;
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Entry {
-    /// Its term in the order by document, and its document in the order by term.
+    /// The entry's term in the order by document, or its document in the order by term.
     pub other: u32,
-    /// Its position in the other order.
+    /// The entry's position in the other order.
     pub twin: u32,
 }
 

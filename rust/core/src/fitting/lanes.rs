@@ -7,10 +7,10 @@
 use std::ops::{Index, IndexMut};
 
 pub(super) type Topic = u16;
-/// The numbers above this one mark vacant lanes.
+/// Topic numbers above this value mark vacant lanes.
 pub(super) const MOST_TOPICS: usize = 65_000;
 
-/// The topics of a document that has none. They differ, so that no two lanes add to one place.
+/// Returns the lanes of a document without topics. They differ, so no two lanes add to one slot.
 pub(super) fn vacant<const L: usize>() -> [Topic; L] {
     std::array::from_fn(|lane| Topic::MAX - lane as Topic)
 }
@@ -55,7 +55,7 @@ impl ByTopic {
         }
     }
 
-    /// Hands the values to `take`, with some zeros among them, and leaves the table all zeros.
+    /// Passes the values, including some zeros, to `take`, and resets the table to zero.
     ///
     /// Only the topics in `lists` may have a value. If the lists are long, all topics are visited.
     #[inline(always)]
@@ -107,7 +107,7 @@ impl<const L: usize> Lanes<L> {
         self.0[0]
     }
 
-    /// Subtracts a part from its total, which rounding may have left below that part.
+    /// Subtracts a part from its total, which rounding may have made smaller than that part.
     #[inline(always)]
     pub fn without(self, part: Self) -> Self {
         let rest = self - part;
@@ -121,9 +121,9 @@ impl<const L: usize> Lanes<L> {
     }
 }
 
-/// Finds the topics with the largest values, none of which is negative, without a branch.
+/// Finds the topics with the largest values without branching. No value may be negative.
 ///
-/// Each key is the upper half of a value's bits, which order as the values do, and then the topic.
+/// Each key is the upper half of a value's bits, which sort like the values, followed by the topic.
 pub(super) struct Ranking<const N: usize>([u32; N]);
 
 impl<const N: usize> Ranking<N> {
@@ -138,7 +138,7 @@ impl<const N: usize> Ranking<N> {
         }
     }
 
-    /// The topics and their rounded values, in falling order.
+    /// Returns the topics and their rounded values, in descending order.
     #[inline(always)]
     pub fn best(self) -> ([Topic; N], Lanes<N>) {
         let values = self.0.map(|key| f32::from_bits(key & Self::VALUE));

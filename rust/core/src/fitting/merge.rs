@@ -14,10 +14,10 @@ use crate::{Engine, Result};
 /// A term with fewer tokens in a topic does not count in the comparison of the topics' words.
 const LEAST_TOKENS: f32 = 0.2;
 
-/// The products of each two vectors, of which there is one for each topic.
+/// The inner products of all pairs of vectors, with one vector for each topic.
 struct Products {
     all: Vec<f32>,
-    /// The diagonal again, since a search reads it in order.
+    /// A copy of the diagonal, because a search reads it sequentially.
     own: Vec<f32>,
 }
 
@@ -43,9 +43,10 @@ impl Products {
 
 struct Costs {
     sizes: Vec<f32>,
-    /// Of √φ. That of a merged topic is taken as the mean of its members', by their sizes.
+    /// The products of √φ. A merged topic's vector is the size-weighted mean of its members'
+    /// vectors.
     words: Products,
-    /// Of √n θ.
+    /// The products of √n θ.
     documents: Products,
     /// Infinite for a topic that was merged into another, and otherwise zero.
     penalties: Vec<f32>,
@@ -94,7 +95,7 @@ impl Costs {
         (own / total, other / total)
     }
 
-    /// The least cost of merging topic i, and the partner in that merge.
+    /// Returns the lowest cost of merging topic i, and the partner in that merge.
     fn cheapest(&self, i: usize, costs: &mut [f32]) -> (f32, usize) {
         let n = costs.len();
         let (words, documents) = (&self.words.row(i)[..n], &self.documents.row(i)[..n]);
@@ -122,7 +123,7 @@ impl Costs {
     }
 }
 
-/// The least value, and the first place where it stands.
+/// Returns the smallest value and its first position.
 fn least(values: impl Iterator<Item = f32>) -> (f32, usize) {
     values.zip(0..).fold((f32::INFINITY, 0), |best, next| if next.0 < best.0 { next } else { best })
 }
@@ -138,7 +139,7 @@ pub(super) fn merge<const L: usize>(
         return Ok(());
     }
     let (mut costs, mut scratch) = (Costs::new(engine, corpus, shares)?, vec![0.0; n]);
-    // Each topic's cheapest merge as it last was. It is checked when its turn comes.
+    // Each topic's cheapest merge when it was last computed. It is rechecked before it is used.
     let mut offers = vec![(f32::NEG_INFINITY, 0); n];
     let (mut merged_into, mut n_left): (Vec<usize>, _) = ((0..n).collect(), n);
     while n_left > n_topics {

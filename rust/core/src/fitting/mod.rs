@@ -19,7 +19,8 @@ const NEGLIGIBLE_TOKENS: f32 = 0.02;
 
 /// A fit in progress. The caller chooses the order of its steps.
 pub trait Fitting: Send + Sync {
-    /// Updates every entry once. If it `admits`, documents may then exchange their weakest topics.
+    /// Updates every entry once. If `admits` is set, documents may then replace their weakest
+    /// topics.
     fn sweep(&mut self, engine: &Engine, admits: bool) -> Result<()>;
 
     /// Splits every topic k of K into k and K + k.
@@ -35,7 +36,7 @@ pub trait Fitting: Send + Sync {
     fn by_document(&self) -> Csr<f64>;
 }
 
-/// Starts with every entry divided as its document is in `theta`, among `width` topics at most.
+/// Starts a fit in which each entry follows its document's `theta`, using at most `width` topics.
 pub fn start_fitting(
     engine: &Engine,
     counts: &Counts,

@@ -1,7 +1,7 @@
 //! Splits every topic in two, by the sign of the first principal component of its documents.
 //!
-//! A document stands for the topic's part of its counts, as square roots times idf and at unit
-//! length. Its weight is the topic's share of it.
+//! A document is represented by the topic's part of its counts, as square roots times idf, at unit
+//! length. Its weight is its share of the topic.
 
 use rand::RngExt;
 
@@ -30,7 +30,7 @@ struct Member {
 struct Vectors {
     bounds: Vec<usize>,
     cells: Vec<(u32, f32)>,
-    /// The room for the component, which is all zeros between two iterations.
+    /// Scratch space for the component, which is all zeros between two iterations.
     direction: Vec<f32>,
 }
 
@@ -96,7 +96,8 @@ impl Vectors {
             let (span, start) = (corpus.documents.span(document), cells.len());
             room::reserve(cells, start + span.len());
             cells.resize(start + span.len(), (0, 0.0));
-            // Every entry is written and only some are kept, since no branch could foresee which.
+            // Every entry is written and only some are kept, because a branch here would be
+            // unpredictable.
             let mut end = start;
             for (entry, tokens) in corpus.documents.row(document).iter().zip(&shares.tokens[span]) {
                 cells[end] = (entry.other, tokens.0[lane]);
@@ -111,7 +112,7 @@ impl Vectors {
         }
     }
 
-    /// Takes one step of the power method. Centred scores spare the centring of the vectors.
+    /// Takes one step of the power method. With centred scores, the vectors need no centring.
     fn iterate(&mut self, scores: &mut [f32], members: &[Member]) {
         let Self { bounds, cells, direction } = self;
         let rows = || bounds.windows(2).map(|pair| &cells[pair[0]..pair[1]]);
@@ -131,7 +132,7 @@ impl Vectors {
     }
 }
 
-/// Gives the scores a weighted mean of zero, and a largest size of one.
+/// Scales the scores to a weighted mean of zero and a largest absolute value of one.
 fn standardize(scores: &mut [f32], members: &[Member]) {
     let sum: f32 = scores.iter().zip(members).map(|(score, member)| score * member.share).sum();
     let mean = sum / members.iter().map(|member| member.share).sum::<f32>();

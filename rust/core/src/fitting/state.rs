@@ -6,13 +6,14 @@ use crate::running::room;
 use crate::running::simd::prefetch;
 use crate::{Counts, Csr, Engine, Error, Result, Sparse};
 
-/// How many entries ahead a pass asks for what it will read from the other order.
+/// A pass prefetches from the other order this many entries ahead.
 pub(super) const AHEAD: usize = 24;
 
 pub(super) struct State<const L: usize> {
     pub corpus: Corpus,
     pub shares: Shares<L>,
-    /// The room for what a sweep's pass over the terms tells its pass over the documents.
+    /// Scratch space for the values that the pass over the terms gives to the pass over the
+    /// documents.
     pub elsewhere: Vec<Lanes<L>>,
 }
 
@@ -101,7 +102,7 @@ impl<const L: usize> Shares<L> {
         }
     }
 
-    /// Takes back what [`Self::add_term`] added.
+    /// Removes what [`Self::add_term`] added.
     #[inline(always)]
     pub fn drain_term(
         &self,

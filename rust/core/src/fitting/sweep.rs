@@ -17,22 +17,22 @@ use crate::running::room;
 use crate::running::simd::{dispatch, prefetch};
 use crate::{Engine, Result};
 
-/// V η is this share of the mean topic's tokens, within limits. A fixed η would drown small topics.
+/// V η is this share of the mean topic's tokens, within limits. A fixed η would swamp small topics.
 const ETA_SHARE: f32 = 0.4;
 const LEAST_ETA: f32 = 0.01;
 const MOST_ETA: f32 = 0.1;
-/// α_d grows with the length, or a topic would take many sweeps to gain a share of a long document.
+/// α_d grows with the length. Otherwise a topic would need many sweeps to enter a long document.
 const ALPHA: f32 = 0.03;
 const ALPHA_A_TOKEN: f32 = 0.002;
-/// A topic that a document lacks would get only the prior's tokens at first, and grow from there. So
-/// its claim to a lane counts this many times. With no such lead, many small topics never form.
+/// A topic that a document lacks would start with only the prior's tokens, and grow from there. So
+/// its claim to a lane is multiplied by this factor. Without it, many small topics never form.
 const LEAD: f32 = 20.0;
-/// A document's sums are brought up to date about this often. The entries between two updates do
-/// not wait for each other, so the processor overlaps them.
+/// A document's sums are updated about this many times per sweep. The entries between two updates
+/// are independent, so the processor overlaps them.
 const UPDATES_A_DOCUMENT: usize = 12;
 
-/// The topics in which a term is likeliest, with its probability in each. Through them a document
-/// learns of topics that it lacks.
+/// The topics in which a term is most probable, with those probabilities. They are the candidates
+/// for topics that a document lacks.
 type Favourites = ([Topic; 4], Lanes<4>);
 
 /// What the pass over the terms finds.
@@ -103,7 +103,8 @@ fn survey_terms<'a, const L: usize>(
     let tasks = order.tasks.iter().cloned().zip(parts);
     let (topics, tokens) = (&shares.topics[..], &shares.tokens[..]);
     engine.for_each(tasks, |totals: &mut ByTopic, (terms, (favourites, mut rest))| {
-        // This has no instruction set of its own, since the wide gathers are slower than loads.
+        // This is not compiled per instruction set, because wide gathers are slower than plain
+        // loads.
         for (term, favourites) in terms.zip(favourites) {
             shares.add_term(corpus, term, totals);
             let entries = order.row(term);
@@ -129,8 +130,8 @@ fn survey_terms<'a, const L: usize>(
 }
 
 impl<const L: usize> Document<'_, L> {
-    /// Divides the tokens of each entry anew. `observe` gets the entry, and the factor that turns
-    /// its term's probability in a topic that the document lacks into the tokens of that topic.
+    /// Reassigns the tokens of each entry. `observe` receives the entry, and the factor that
+    /// converts its term's probability in an absent topic to that topic's tokens.
     #[inline(always)]
     fn update(
         &mut self,
@@ -161,7 +162,7 @@ impl<const L: usize> Document<'_, L> {
         *self.sums = done;
     }
 
-    /// Updates, and then gives the weakest lanes to topics that claim more than their tokens.
+    /// Updates, and then gives the weakest lanes to topics whose claims exceed those lanes' tokens.
     #[inline(always)]
     fn update_and_admit(
         &mut self,
@@ -189,7 +190,7 @@ impl<const L: usize> Document<'_, L> {
             (self.topics[lane], strengths.0[lane]) = (topic, claim);
         }
         if *self.topics != before {
-            // The next sweep hands out the few tokens of the topics that left.
+            // The next sweep reassigns the few tokens of the topics that were replaced.
             let stays = Lanes::from_fn(|lane| f32::from(self.topics[lane] == before[lane]));
             self.tokens.iter_mut().for_each(|tokens| *tokens = *tokens * stays);
             *self.sums = *self.sums * stays;

@@ -9,10 +9,10 @@ use crate::running::room;
 use crate::running::simd::dispatch;
 use crate::{Counts, Csr, Engine, Error, Indices, Result, Values};
 
-/// Above this, floats skip whole numbers; the limit also keeps every square finite.
+/// Above this, floats cannot represent every integer. The limit also keeps every square finite.
 const MAX_COUNT: f64 = (1u64 << 53) as f64;
 
-/// The entries that a task should hold if it does little with each.
+/// The number of entries in a task that does little work per entry.
 pub(crate) const LIGHT_TASK: usize = 1 << 16;
 
 /// Documents whose terms are in range, sorted and distinct, with positive counts.
@@ -22,7 +22,7 @@ pub(crate) struct Block {
     terms: Vec<u32>,
     counts: Vec<f64>,
     sorting: Vec<(u32, f64)>,
-    /// Whether some count is not a whole number.
+    /// Whether some count is not an integer.
     pub fractional: bool,
     /// Whether some count is above one.
     pub repeated: bool,
@@ -88,10 +88,11 @@ impl Block {
         Ok(())
     }
 
-    /// Sets the flags, and says whether all counts are positive and within the limit.
+    /// Sets the flags, and returns whether all counts are positive and within the limit.
     #[inline(always)]
     fn survey_counts(&mut self) -> bool {
-        // The bits of positive floats order as the floats do; negatives and NaN lie above them.
+        // The bits of positive floats sort like the floats. Negative numbers and NaN sort above
+        // them.
         let (mut least, mut most, mut fraction) = (u64::MAX, 0, 0);
         for &count in &self.counts {
             least = least.min(count.to_bits());
@@ -103,7 +104,7 @@ impl Block {
         least > 0 && most <= MAX_COUNT.to_bits()
     }
 
-    /// Rows are sorted if term ids fail to rise only where a row begins.
+    /// Returns whether the rows are sorted, which holds if term ids fall only where a row begins.
     #[inline(always)]
     fn is_sorted(&self) -> bool {
         let Some(later) = self.terms.get(1..) else {
@@ -165,7 +166,7 @@ fn convert<A: Copy, B>(target: &mut [B], source: &[A], cast: impl Fn(A) -> B) {
     }
 }
 
-/// Checks `counts`, and tells whether [`tidy`] would change nothing.
+/// Checks `counts`, and returns whether [`tidy`] would change nothing.
 pub fn is_tidy(engine: &Engine, counts: &Counts) -> Result<bool> {
     let check = |block: &mut Block, rows| block.load(engine, counts, rows).map(|()| block.was_tidy);
     let (tasks, mut all) = (counts.cut(0..counts.n_documents(), 1, LIGHT_TASK / 4), true);

@@ -1,4 +1,5 @@
-//! The clean rows of a delimited table. Whatever is odd is left to a reader that can explain it.
+//! Parses the clean rows of a delimited table. Irregular rows are left to Python, which explains
+//! them.
 
 use std::borrow::Cow;
 
@@ -6,7 +7,7 @@ use crate::running::room;
 
 pub struct RowForm<'a> {
     pub delimiter: u8,
-    /// The decimal mark, or none if all numbers must be whole.
+    /// The decimal mark, or none if all numbers must be integers.
     pub mark: Option<u8>,
     /// For each column, whether it holds labels.
     pub is_label: &'a [bool],
@@ -19,7 +20,7 @@ pub struct Cells<'a> {
     pub labels: Vec<Cow<'a, str>>,
 }
 
-/// `None` unless every line is empty or has just this form.
+/// Returns `None` unless every line is empty or has exactly this form.
 pub fn read_cells<'a>(text: &'a str, form: &RowForm) -> Option<Cells<'a>> {
     let mut cells = Cells::default();
     room::reserve(&mut cells.values, text.len() / 2 + 1);

@@ -47,7 +47,7 @@ impl Values<'_> {
     }
 }
 
-/// Where the rows of a batch stand in their corpus.
+/// The positions of a batch's rows in their corpus.
 #[derive(Clone, Copy)]
 pub enum RowIds<'a> {
     StartingAt(usize),

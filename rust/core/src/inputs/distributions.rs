@@ -1,4 +1,4 @@
-//! The rules for rows of Θ and Φ: each is a distribution, or all zero.
+//! Validates rows of Θ and Φ. Each row must be a distribution or all zero.
 
 use pulp::Simd;
 
@@ -24,7 +24,7 @@ fn normalising_factor<S: Simd>(
     if is_near_one(sum) { Ok(sum.recip()) } else { examine_odd_row(values, sum, name, row) }
 }
 
-/// The same for a sparse row.
+/// The normalising factor of a sparse row.
 #[inline(always)]
 fn sparse_factor<S: Simd>(
     simd: S,
@@ -39,7 +39,7 @@ fn sparse_factor<S: Simd>(
     factor
 }
 
-/// Makes a negative value show in a sum, as NaN and infinity do.
+/// Turns a negative value into NaN, so that a sum reveals it.
 #[inline(always)]
 fn nan_if_negative<S: Simd>(simd: S, value: S::f64s) -> S::f64s {
     let is_negative = simd.less_than_f64s(value, simd.splat_f64s(0.0));
@@ -48,7 +48,7 @@ fn nan_if_negative<S: Simd>(simd: S, value: S::f64s) -> S::f64s {
 
 #[inline(always)]
 fn is_near_one(sum: f64) -> bool {
-    // The slack admits a row that is off by exactly 1% but for rounding.
+    // The slack accepts a row that is off by exactly 1%, up to rounding.
     (sum - 1.0).abs() <= 0.01 + 1e-9
 }
 
@@ -129,7 +129,7 @@ impl<'t, 'p> Shares<'t, 'p> {
         }
     }
 
-    /// The same, with the topics that stand out.
+    /// Reads a row like `read`, and also finds the topics above its smallest share.
     #[inline(always)]
     pub fn read_mixture<S: Simd>(
         &mut self,
@@ -189,7 +189,7 @@ impl<'t, 'p> Shares<'t, 'p> {
         target: &mut [f64],
     ) -> Result<()> {
         let shares = theta.row(row, &mut self.spare);
-        // The rows that follow, which the products between blocks have pushed out of cache.
+        // Prefetch the next rows, which the products between blocks have evicted from the cache.
         prefetch(shares, 256, shares.len());
         let row = self.ids.get(row);
         let factor = normalising_factor(simd, shares, "theta", row)?;

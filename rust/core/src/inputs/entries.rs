@@ -1,12 +1,13 @@
-//! Checks a matrix that is text with an entry a line, as in Matrix Market and UCI files.
+//! Validates a matrix in text form with one entry per line, as in Matrix Market and UCI files.
 //!
-//! SciPy reads such text, but overlooks the rest of a line, or of a number such as "2,5".
+//! SciPy reads such text, but ignores the rest of a line, or of a number such as "2,5".
 
 use crate::{Engine, Error, Result};
 
 const TASK_BYTES: usize = 1 << 19;
 
-/// Counts the entries, if every line is blank or has just so many indices and then so many values.
+/// Counts the entries, if every line is blank or has exactly the given numbers of indices and
+/// values.
 pub fn count_entries(
     engine: &Engine,
     text: &[u8],
@@ -31,7 +32,7 @@ pub fn count_entries(
     Ok(n_entries)
 }
 
-/// The error is the position of the first junk.
+/// The error is the position of the first invalid byte.
 fn count_lines(
     text: &[u8],
     n_indices: usize,
@@ -59,7 +60,7 @@ fn count_lines(
     Ok(n_entries)
 }
 
-/// A finite number, in a form that SciPy reads.
+/// Returns whether this is a finite number, in a form that SciPy reads.
 fn is_value(word: &[u8]) -> bool {
     let value = str::from_utf8(word).ok().and_then(|word| word.parse::<f64>().ok());
     word[0] != b'+' && value.is_some_and(f64::is_finite)

@@ -1,4 +1,4 @@
-//! One row of Θ, with the topics that stand out in it.
+//! One row of Θ, with the topics that exceed its smallest share.
 
 use pulp::Simd;
 
@@ -9,14 +9,14 @@ use crate::running::simd::least;
 pub(crate) struct Mixture {
     /// For every topic, padded with zeros to whole cache lines.
     pub shares: Buffer<f64>,
-    /// The least of them: the prior's part after Gibbs sampling, and zero in a clustering.
+    /// The smallest share: the prior's part after Gibbs sampling, and zero in a clustering.
     pub base: f64,
-    /// The topics that have more, in order.
+    /// The topics that have a larger share, in order.
     pub above: Vec<u32>,
 }
 
 impl Mixture {
-    /// Sets all shares to zero, in a time that depends only on those that were not.
+    /// Sets all shares to zero, in time proportional to the number of non-zero shares.
     #[inline(always)]
     pub fn clear(&mut self, stride: usize) {
         if self.shares.len() != stride || self.base != 0.0 {
@@ -42,13 +42,14 @@ impl Mixture {
         self.base = base;
     }
 
-    /// Whether its pairs of topics are best taken one by one, each nine times as slow as in a product.
+    /// Whether to handle its topic pairs individually, at nine times a dense product's cost per
+    /// pair.
     #[inline(always)]
     pub fn is_sparse(&self) -> bool {
         3 * self.above.len() <= self.shares.len()
     }
 
-    /// Whether it is quicker to look up each topic with a share than to read `n_values` in order.
+    /// Whether looking up each topic that has a share is faster than reading `n_values` in order.
     #[inline(always)]
     pub fn has_few_beside(&self, n_values: usize) -> bool {
         self.base == 0.0 && 16 * self.above.len() <= n_values

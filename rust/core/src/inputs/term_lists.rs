@@ -1,7 +1,7 @@
-//! Φ as a floor for each topic, and for each term a list of the topics that exceed theirs.
+//! Φ as a floor for each topic, plus a list for each term of the topics that exceed their floor.
 //!
-//! A clustering has floors of zero, and a Gibbs sampler those of its prior. Either way most terms
-//! have only a few topics. The common terms that have many are kept as whole rows.
+//! A clustering has floors of zero, and a Gibbs sampler has floors from its prior. Either way, most
+//! terms have only a few topics. Frequent terms that have many topics are kept as whole rows.
 
 use crate::inputs::dense::DENSE_TASK;
 use crate::inputs::term_major::{Source, TILE_TERMS};
@@ -10,11 +10,11 @@ use crate::running::room;
 use crate::running::simd::{Real, dispatch, least};
 use crate::{Dense, Engine, Matrix, Result, Sparse};
 
-/// A term with more than one topic in this many gets a whole row.
+/// A term gets a whole row if it has more than one in this many topics.
 const WHOLE_ROW: usize = 6;
-/// Lists are padded with zeros to a multiple of this, so a loop over one has fewer ways to end.
+/// Lists are padded with zeros to a multiple of this, which makes loop exits more predictable.
 pub(crate) const BUNDLE: usize = 4;
-/// The topics by which a dense Φ is judged.
+/// This many topics are sampled to choose the layout of a dense Φ.
 const N_SAMPLED: usize = 16;
 
 pub(crate) struct TermLists {
@@ -40,13 +40,13 @@ enum Place {
     Row(usize),
 }
 
-/// What a term has above the floors.
+/// A term's values above the floors.
 pub(crate) enum Term<'a> {
     Listed(&'a [Weight]),
     Row(&'a [f64]),
 }
 
-/// The form in which a Φ is read soonest.
+/// The layout in which a Φ is fastest to read.
 pub(crate) enum Suited<'m, 'f> {
     Lists(TermLists),
     Rows(Source<'m, 'f>),
@@ -191,7 +191,7 @@ impl TermLists {
         self.floors.get(topic).copied().unwrap_or(0.0)
     }
 
-    /// Hands `take` each topic that exceeds its floor in `term`, and by how much.
+    /// Calls `take` with each topic that exceeds its floor in `term`, and with the excess.
     #[inline(always)]
     pub fn for_each_topic(&self, term: u32, mut take: impl FnMut(usize, f64)) {
         match self.term(term) {
@@ -203,7 +203,7 @@ impl TermLists {
     }
 }
 
-/// Whether a word drawn from one topic stands above the floors of only a few others.
+/// Whether a word drawn from one topic exceeds the floors of only a few other topics.
 fn has_short_lists(engine: &Engine, phi: Dense) -> bool {
     let (n_topics, n_terms) = phi.shape();
     if n_topics < N_SAMPLED {
@@ -223,6 +223,6 @@ fn has_short_lists(engine: &Engine, phi: Dense) -> bool {
     }
     let shared: f64 = masses.iter().zip(&n_above).map(|(mass, n)| mass * (n - 1.0)).sum();
     let share_of_topics = shared / (N_SAMPLED * (N_SAMPLED - 1)) as f64;
-    // Measured, in the time that one topic takes in a dense row: a list costs 64, and 6 a topic.
+    // Measured in units of one topic in a dense row, a list costs 64, plus 6 per topic.
     64.0 + 6.0 * share_of_topics * (n_topics as f64) < n_topics as f64
 }

@@ -1,4 +1,4 @@
-//! Φ turned on its side, so that the weights of one term lie together.
+//! Φ transposed, so that the weights of one term are contiguous.
 
 use std::ops::Range;
 
@@ -7,10 +7,10 @@ use crate::running::buffer::Buffer;
 use crate::running::simd::{Real, dispatch};
 use crate::{Dense, Engine, Result};
 
-/// Terms that are turned at a time: few enough to stay in cache, enough for a matrix product.
+/// Terms transposed at a time: few enough to stay in cache, and enough for a matrix product.
 pub(crate) const TILE_TERMS: usize = 256;
 
-/// A topics × terms matrix with the changes to make while turning it.
+/// A topics × terms matrix, with the changes to make while transposing it.
 pub(crate) struct Source<'m, 'f> {
     pub matrix: Dense<'m>,
     /// What to multiply each topic by.

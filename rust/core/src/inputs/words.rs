@@ -14,10 +14,10 @@ const TASK_BYTES: usize = 1 << 17;
 
 /// What counts as a word, and which runs of words are terms.
 pub struct Analyzer<'a> {
-    /// The caller's, since each version of Unicode has more of them.
+    /// These come from the caller, because each version of Unicode adds characters.
     pub word_characters: &'a [RangeInclusive<u32>],
     pub stop_words: &'a [Cow<'a, str>],
-    /// How many words a term has, once stop words are out. They are joined by spaces.
+    /// The number of words in a term, after stop words are removed. They are joined by spaces.
     pub n_words: RangeInclusive<usize>,
 }
 
@@ -39,7 +39,7 @@ pub struct Counted {
     pub counts: Csr<f64>,
     /// How many terms of each text have no column.
     pub n_unknown: Vec<f64>,
-    /// Each occurrence of those, on a line of its own, in UTF-8.
+    /// Each occurrence of an unknown term, on its own line, in UTF-8.
     pub unknown: Vec<u8>,
 }
 
@@ -134,7 +134,7 @@ impl WordCounter {
 /// What has been read of one text.
 #[derive(Default)]
 struct Text {
-    /// Its words but for stop words, each followed by a space, and where they start.
+    /// The words other than stop words, each followed by a space, and where they start.
     kept: String,
     starts: Vec<usize>,
     columns: Vec<u32>,

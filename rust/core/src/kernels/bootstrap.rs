@@ -1,7 +1,7 @@
 //! The studentised bootstrap of a ratio of two sums, for many groups of one size at once.
 //!
-//! A resample is kept as how often it drew each document. So the loops run along the resamples,
-//! where they vectorise, and the many equal resamples of a small group are worked out once.
+//! A resample is stored as the number of times that it drew each document. The loops therefore run
+//! over resamples and vectorise, and the many equal resamples of a small group are computed once.
 
 use crate::running::room;
 use crate::running::simd::dispatch;
@@ -11,7 +11,7 @@ use crate::{Engine, Error, Result};
 const LANES: usize = 16;
 /// The products of a document and a resample in a task.
 const TASK_WORK: usize = 1 << 20;
-/// A resample of one document has no error but rounding's, and so bounds nothing.
+/// A resample of a single document has only rounding error, and so gives no bound.
 const LEAST_ERROR: f64 = 1e-9;
 
 /// The terms of the two sums, for one document.
@@ -58,7 +58,7 @@ pub fn pivot_bounds(
 struct Resamples {
     /// For each run of resamples and each document, how often each of the run drew it.
     times: Vec<[u16; LANES]>,
-    /// How many resamples each stands for.
+    /// The number of equal resamples that each one represents.
     repeats: Vec<usize>,
 }
 
@@ -138,10 +138,10 @@ struct Tail {
 }
 
 impl Tail {
-    /// The value that has `n_below` others below it, if each is there as often as its repeats.
+    /// Returns the value that has `n_below` others below it, counting each value's repeats.
     #[inline(always)]
     fn end(&mut self, values: &[f64], repeats: &[usize], n_below: usize) -> f64 {
-        // The minima of twice as many sets give a bound that few other values are within.
+        // The minima of twice as many sets give a bound that few other values fall within.
         self.minima.clear();
         self.minima.resize((2 * n_below + 1).next_multiple_of(LANES), f64::INFINITY);
         for run in values.chunks(self.minima.len()) {

@@ -2,8 +2,8 @@
 //!
 //! A document's evidence for a topic is Σ (θ − μ) B over the folds of terms, where θ is the share
 //! inferred without the fold, μ is its mean over all tokens, and B = n ⟨w − n p, φ − p⟩ within the
-//! fold. μ is known only at the end. So with x = (1, Σ θ B, B₁, B₂, …), the sums of the products of
-//! any two parts of x are kept, and those give the total and the variance for every μ.
+//! fold. μ is known only at the end. So with x = (1, Σ θ B, B₁, B₂, …), the kernel sums the
+//! products of all pairs of x's components, which give the total and the variance for any μ.
 
 use crate::running::buffer::Buffer;
 use crate::running::room;
@@ -42,7 +42,7 @@ impl Evidence {
         }
     }
 
-    /// Enters one fold of a document, with each topic's θ and B.
+    /// Records one fold of a document, with each topic's θ and B.
     #[inline(always)]
     pub(crate) fn add_fold(
         &mut self,
@@ -63,7 +63,7 @@ impl Evidence {
         }
     }
 
-    /// Completes a document, all of whose folds have been entered.
+    /// Completes a document after all its folds have been recorded.
     #[inline(always)]
     pub(crate) fn add_document(&mut self, parts: &Parts, n_topics: usize) {
         let mut rows = self.products.chunks_exact_mut(n_topics);

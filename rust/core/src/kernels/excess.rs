@@ -1,4 +1,4 @@
-//! The terms that each document uses most beyond its prediction.
+//! The terms whose counts most exceed each document's prediction.
 
 use crate::inputs::block::Block;
 use crate::running::room;
@@ -11,7 +11,7 @@ pub struct Excess {
     pub amount: f64,
 }
 
-/// Asks for `n_terms` of each document.
+/// A request for `n_terms` excess terms of each document.
 #[derive(Clone, Copy)]
 pub struct ExcessesWanted<'a> {
     pub n_terms: usize,
@@ -40,7 +40,7 @@ pub fn excesses(
     Ok(found)
 }
 
-/// Appends `n_terms` for a document, the largest first; of equal ones, the earlier term.
+/// Appends `n_terms` for a document, the largest first. Ties go to the earlier term.
 #[inline(always)]
 pub(crate) fn add_largest(
     found: &mut Vec<Excess>,
@@ -51,7 +51,7 @@ pub(crate) fn add_largest(
 ) {
     let start = found.len();
     room::reserve(found, start + n_terms);
-    // The places that a document does not fill keep this.
+    // Slots that a document does not fill keep this value.
     found.resize(start + n_terms, Excess { term: -1, amount: 0.0 });
     let largest = &mut found[start..];
     for ((&term, count), probability) in terms.iter().zip(counts).zip(probabilities) {

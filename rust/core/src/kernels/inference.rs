@@ -18,12 +18,13 @@ use crate::{Counts, Dense, Engine, Error, Matrix, Result};
 
 /// The vectors of terms that are worked on at a time, in registers.
 const TILE: usize = 8;
-/// How many rounding errors a resting topic may turn out to claim before it is woken.
+/// A resting topic is reactivated once its claim may exceed this many rounding errors.
 const SLACK: f64 = 16.0;
-/// The weights that are read between two checks for Ctrl-C. A book has that many in one iteration.
+/// The weights that are read between two checks for Ctrl-C. One iteration on a book reads that
+/// many.
 pub(crate) const WEIGHTS_A_CHECK: usize = 1 << 20;
 
-/// The prior and the stopping rule, as each toolkit has its own.
+/// The prior and the stopping rule, which differ between toolkits.
 #[derive(Debug, Clone)]
 pub struct Settings {
     pub alpha: Vec<f64>,
@@ -147,7 +148,7 @@ pub(crate) struct Document<T> {
     /// γ of the active topics and then Σγ, in whole lines, which go through exp(ψ) together.
     lines: Vec<[f64; 8]>,
     active: Vec<Active<T>>,
-    /// The topics that go to rest in this iteration.
+    /// The topics that become resting in this iteration.
     tired: Vec<usize>,
 }
 
@@ -173,7 +174,7 @@ impl<T: Real> Document<T> {
         all.gather(terms, width, self.weights.reuse(n_topics * width));
     }
 
-    /// Takes the document's counts anew, but for a run of its terms.
+    /// Reloads the document's counts, with one range of its terms set to zero.
     #[inline(always)]
     pub fn hide(&mut self, counts: &[f64], hidden: Range<usize>) {
         for (target, &count) in self.counts.iter_mut().zip(counts) {
@@ -204,8 +205,9 @@ impl<T: Real> Document<T> {
                 engine.checkpoint()?;
             }
             // As B ≤ 1, a topic can claim at most eₖ Σ ratios tokens. For most topics that soon
-            // falls below rounding error, and they rest until it might rise again. The last
-            // iteration's ratios only foretell that: they leap when all weights fall together.
+            // falls below rounding error, so they are skipped (they rest) until it might rise
+            // again. The last iteration's ratios are only a forecast, because they jump when all
+            // weights fall together.
             for least in [T::EPSILON / ratio_sum, 0.0] {
                 if resting.largest_weight > least {
                     resting = self.wake_all(gamma);
@@ -253,8 +255,8 @@ impl<T: Real> Document<T> {
         Resting { largest_weight: 0.0, gamma: 0.0 }
     }
 
-    /// Gives each active topic its scaled eₖ. One with no more than `least` becomes tired, and the
-    /// largest eₖ of those is returned.
+    /// Computes each active topic's scaled eₖ. Topics at or below `least` are marked to rest, and
+    /// the largest eₖ among them is returned.
     #[inline(always)]
     fn update_active(&mut self, total: f64, scales: &[f64], least: f64) -> f64 {
         self.tired.clear();
@@ -290,7 +292,7 @@ impl<T: Real> Document<T> {
         let len = vectors::<S, T>(&self.counts).len();
         let lanes = size_of::<T::Vector<S>>() / size_of::<T>();
         self.claims.reuse(self.active.len() * lanes).fill(T::default());
-        // Vectors of nothing but hidden terms are skipped.
+        // Vectors that hold only hidden terms are skipped.
         let before = self.hidden.start.div_ceil(lanes);
         let after = before.max(self.hidden.end / lanes);
 

@@ -1,6 +1,6 @@
-//! The Φ that is likeliest for a given Θ, by the EM of pLSA with Θ held fixed.
+//! The maximum-likelihood Φ for a given Θ, by the EM of pLSA with Θ held fixed.
 //!
-//! A step shares out each count among its document's topics, in proportion to θ·φ. Terms depend on
+//! A step divides each count among its document's topics, in proportion to θ·φ. Terms depend on
 //! each other only through the topics' totals, so the work goes term by term and needs no locks.
 
 use std::ops::Range;
@@ -15,15 +15,15 @@ use crate::{Counts, Csr, Engine, Error, Matrix, Result, Sparse, tidy};
 
 /// Shares and probabilities below this become zero, so that no product of two is denormal.
 const FLOOR: f64 = 1e-100;
-/// The least entries in a task.
+/// The minimum number of entries in a task.
 const TASK: usize = 1 << 12;
-/// A term's documents lie far apart in Θ, so their rows are asked for this many in advance.
+/// A term's documents lie far apart in Θ, so their rows are prefetched this many ahead.
 const LOOK_AHEAD: usize = 8;
 
 /// The tokens that each topic has of each term, as terms × topics, after pooling and `n_steps`.
 ///
-/// `by_term` is the counts turned on their side. Θ must have been checked. A term has entries only
-/// for the topics of its own documents, so a sparse Θ gives a sparse result.
+/// `by_term` is the transposed counts. Θ must have been checked. A term has entries only for the
+/// topics of its own documents, so a sparse Θ gives a sparse result.
 pub fn likeliest_tokens(
     engine: &Engine,
     by_term: &Counts,

@@ -32,7 +32,7 @@ pub struct LikelihoodSums {
     pub impossible_tokens: f64,
     /// For each term, Σ w, and Σ w · n(θΦ)ᵥ: the cross term of its squared residual.
     pub terms: Vec<[f64; 2]>,
-    /// Document after document, if they were wanted.
+    /// The excess terms of each document in turn, if they were requested.
     pub excesses: Vec<Excess>,
 }
 
@@ -52,7 +52,7 @@ impl LikelihoodSums {
         room::append(&mut self.excesses, other.excesses);
     }
 
-    /// Adds one document, and uses up the `probabilities` of its terms.
+    /// Adds one document, and overwrites the `probabilities` of its terms.
     #[inline(always)]
     fn add_document<S: Simd>(
         &mut self,

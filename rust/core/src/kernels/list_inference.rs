@@ -1,7 +1,7 @@
 //! The mean-field update of [`super::inference`], for a sparse Φ of many topics.
 //!
-//! It reads each term's list where it is. The general form first copies a document's columns for
-//! every topic, which for a clustering is nearly all zeros.
+//! It reads each term's list in place. The general form first copies a document's columns for every
+//! topic, which for a clustering are nearly all zeros.
 
 use std::ops::Range;
 
@@ -69,7 +69,7 @@ impl ListDocument {
             for at in (0..hidden.start).chain(hidden.end..terms.len()) {
                 add_claims(simd, lists.term(terms[at]), counts[at], settings, weights, claims);
             }
-            // Each claim makes way for the change in its γ.
+            // Each claim is overwritten with the change in its γ.
             let priors = weights.iter().zip(&settings.alpha);
             for ((gamma, claim), (weight, alpha)) in gamma.iter_mut().zip(&mut *claims).zip(priors)
             {

@@ -11,7 +11,7 @@ use crate::running::room;
 use crate::running::simd::{add_multiple, add_to, dot, prefetch};
 use crate::{Engine, Result};
 
-/// The terms whose lists are found, and sent for, before any of them is read.
+/// The lists of this many terms are located and prefetched before any of them is read.
 const RUN: usize = 64;
 
 impl TermLists {
@@ -42,7 +42,8 @@ impl TermLists {
         }
     }
 
-    /// What θ draws from above the floors of a term whose list is missing, or long beside θ.
+    /// Returns θ's product with a term's values above the floors, if its list is missing or too
+    /// long.
     #[inline(always)]
     fn look_up<S: Simd>(&self, simd: S, theta: &Mixture, term: u32) -> f64 {
         let (shares, mut sum) = (&*theta.shares, 0.0);

@@ -1,4 +1,4 @@
-//! The sums of a count matrix along each of its sides.
+//! The row sums and column sums of a count matrix.
 
 use crate::inputs::block::{Block, LIGHT_TASK};
 use crate::running::room;

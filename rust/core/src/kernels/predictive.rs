@@ -4,8 +4,8 @@
 //! φₖᵥ / mₖ, and θ ∝ γₖ / mₖ. The squared residual over the fold's terms then expands as it does for
 //! R², with the Gram matrix of the fold's columns of Φ.
 //!
-//! Calibration blends the prediction f with n p, that of a model with no topics. A stream knows the
-//! term frequencies p only at its end, so the sums that it needs are free of them.
+//! Calibration blends the prediction f with n p, the prediction of a model with no topics. A stream
+//! knows the term frequencies p only at its end, so its sums must not depend on them.
 
 use std::ops::Range;
 
@@ -25,7 +25,7 @@ use crate::running::room;
 use crate::running::simd::{Real, add_multiple, add_to, dispatch, dot, sum_and_squares};
 use crate::{Counts, Engine, Error, Matrix, Residuals, Result, ScoreSums, Settings};
 
-/// What a document costs besides its entries, in entries.
+/// The fixed cost of a document, measured in entries.
 const ROW_COST: usize = 16;
 
 /// Φ prepared for prediction.
@@ -42,7 +42,7 @@ pub struct Predictor {
 pub struct DetailsWanted<'a> {
     /// The n of each document's prediction, times the document's scale.
     pub lengths: &'a [f64],
-    /// p.
+    /// The term frequencies, p.
     pub frequencies: &'a [f64],
     /// Whether to find the predictions by entry and by term, and the evidence for each topic.
     pub by_term: bool,
@@ -96,7 +96,7 @@ struct Scratch {
     listed: ListDocument,
     /// One for each fold.
     expansions: Vec<Expansion>,
-    /// Each topic's part in ⟨w − n p, f⟩, were the document all its own.
+    /// Each topic's contribution to ⟨w − n p, f⟩ if it were the document's only topic.
     agreements: Buffer<f64>,
     parts: Parts,
     tokens: Buffer<f64>,
@@ -158,7 +158,8 @@ impl Predictor {
             let project = |fold| self.project(engine, fold, frequencies);
             projected_frequencies.extend(self.folds.iter().map(project));
         }
-        // A block must repay reading the Gram matrices, and a task its sums by term.
+        // A block must be worth reading the Gram matrices, and a task must be worth its sums by
+        // term.
         let block_budget = ((1 << 20) / n_topics).max(1 << 13) / self.folds.len();
         let task_budget = block_budget.max(n_terms / n_topics.max(4)).max(8 * n_topics);
         let has_columns = self.folds.iter().all(|fold| fold.columns().is_some());
@@ -341,7 +342,7 @@ impl Predictor {
         Ok(())
     }
 
-    /// Takes what was asked for from a block's θ of each fold, which is not kept.
+    /// Extracts the requested details from a block's θ of each fold, which is then discarded.
     #[inline(always)]
     fn add_explanations<S: Simd>(
         &self,
@@ -379,7 +380,7 @@ impl Predictor {
     }
 }
 
-/// Returns θ·values, and adds what that is without each topic in turn, with θ renormalised.
+/// Returns θ·values, and accumulates that product with each topic removed and θ renormalised.
 #[inline(always)]
 fn mix_without_each<S: Simd>(simd: S, theta: &[f64], values: &[f64], sums: &mut Residuals) -> f64 {
     let (whole, mut has_dominant) = (dot(simd, theta, values), false);
@@ -387,7 +388,7 @@ fn mix_without_each<S: Simd>(simd: S, theta: &[f64], values: &[f64], sums: &mut 
         has_dominant |= share > 0.5;
         *sum += if share > 0.5 { 0.0 } else { (whole - share * value) / (1.0 - share) };
     }
-    // Subtracting cancels badly as a share nears one, so the others are added up anew.
+    // Subtraction loses precision as a share nears one, so the other shares are summed directly.
     for topic in (0..theta.len()).filter(|&topic| has_dominant && theta[topic] > 0.5) {
         let others = theta.iter().zip(values).enumerate().filter(|&(at, _)| at != topic);
         let (sum, shares) = others.fold((0.0, 0.0), |(sum, shares), (_, (share, value))| {

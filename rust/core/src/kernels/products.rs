@@ -51,7 +51,7 @@ pub(crate) fn multiply(target: &mut [f64], rows: &[f64], square: &[f64], stride:
     );
 }
 
-/// faer allocates at a thread's first large product. Under a limit, that is done here instead.
+/// faer allocates at a thread's first large product. Under a memory limit, allocate here instead.
 fn claim_packing_memory() {
     const SIDE: usize = 64;
     thread_local!(static IS_CLAIMED: Cell<bool> = const { Cell::new(false) });

@@ -93,7 +93,7 @@ pub(crate) struct Expansion {
     pub projected: Buffer<f64>,
     overlaps: Buffer<f64>,
     tiles: [Buffer<f64>; 2],
-    /// G1. An expansion serves one G for all its life.
+    /// G1. An expansion is only ever used with one G.
     row_sums: Option<Buffer<f64>>,
     dominant: Vec<Option<Dominant>>,
     stride: usize,
@@ -158,7 +158,7 @@ impl Expansion {
         }
     }
 
-    /// Adds to the last documents of `sums`. The `columns` of Φ stand in for a product with G.
+    /// Adds to the last documents of `sums`. The `columns` of Φ replace a product with G.
     #[inline(always)]
     pub fn add_residuals<S: Simd>(
         &mut self,
@@ -235,10 +235,10 @@ impl Expansion {
     }
 }
 
-/// The least share, not counting the zero that one dominant topic leaves. Others lie above it.
+/// The smallest share, ignoring the zero that removing a dominant topic leaves.
 #[inline(always)]
 fn common_value(shares: &[f64]) -> f64 {
-    // The bits of positive floats order as the floats do, and those of zero wrap to the top.
+    // The bits of positive floats sort like the floats, and the bits of zero wrap to the top.
     let least = shares.iter().map(|share| share.to_bits().wrapping_sub(1)).min().unwrap_or(0);
     let n_zeros = shares.iter().filter(|&&share| share == 0.0).count();
     if n_zeros > 1 { 0.0 } else { f64::from_bits(least.wrapping_add(1)) }

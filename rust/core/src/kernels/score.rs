@@ -59,7 +59,7 @@ impl ScoreSums {
         add_to(self.terms.as_flattened_mut(), other.terms.as_flattened());
     }
 
-    /// Adds what the counts tell once each document is scaled, and finds the scaled lengths.
+    /// Adds the sums that depend only on the scaled counts, and computes the scaled lengths.
     #[inline(always)]
     pub(crate) fn add_counts<S: Simd>(
         &mut self,

@@ -27,7 +27,7 @@ pub(crate) fn exp_digamma(x: f64) -> f64 {
 fn exp(x: f64) -> f64 {
     const LN_2_HIGH: f64 = 0.693_147_180_369_123_8;
     const LN_2_LOW: f64 = 1.908_214_929_270_587_7e-10;
-    // Adding this rounds to a whole number and leaves it in the low bits, with the exponent's bias.
+    // Adding this rounds to an integer and leaves it in the low bits, with the exponent's bias.
     const ROUND: f64 = (3u64 << 51) as f64 + 1023.0;
     const TAYLOR: [f64; 12] = {
         let mut terms = [1.0; 12];
@@ -68,7 +68,7 @@ fn horner<const N: usize>(x: f64, coefficients: [f64; N]) -> f64 {
     coefficients[1..].iter().fold(coefficients[0], |sum, coefficient| sum * x + coefficient)
 }
 
-/// ln n!, from a table for the small whole numbers that most counts are.
+/// ln n!, from a table for the small integers that most counts are.
 pub(crate) struct LogFactorial([(f64, f64); 256]);
 
 impl LogFactorial {
@@ -78,7 +78,8 @@ impl LogFactorial {
 
     #[inline(always)]
     pub fn of(&self, n: f64) -> f64 {
-        // Adding 2⁵² rounds to a whole number and leaves it in the low bits, faster than a cast.
+        // Adding 2⁵² rounds to an integer and leaves it in the low bits, which is faster than a
+        // cast.
         let (whole, value) = self.0[usize::from((n + TWO_TO_52).to_bits() as u8)];
         if whole.to_bits() == n.to_bits() { value } else { log_factorial(n) }
     }

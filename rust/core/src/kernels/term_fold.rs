@@ -1,7 +1,7 @@
 //! One fold of the terms, and the products of many documents' θ with its columns of Φ.
 //!
-//! A product normally goes through the Gram matrix, at K² steps a document. A clustering of many
-//! topics has far fewer entries than that in its columns, and is multiplied by those entries.
+//! A product normally uses the Gram matrix, at K² steps per document. A clustering with many topics
+//! has far fewer entries than that in its columns, so it is multiplied by those entries directly.
 
 use pulp::Simd;
 
@@ -14,7 +14,8 @@ use crate::running::room;
 use crate::running::simd::{Real, add_multiple, dispatch, dot, sum_and_squares};
 use crate::{Engine, Result};
 
-/// A topic that lies mostly in one fold is hardly seen outside it, so its scale is held to two.
+/// A topic that lies mostly in one fold is barely visible outside it, so its scale is limited to
+/// two.
 const LEAST_MASS: f64 = 0.5;
 /// The documents that are multiplied by one pass over the entries.
 pub(crate) const TILE: usize = 16;
@@ -63,7 +64,7 @@ impl TermFold {
         self.columns.as_ref()
     }
 
-    /// From shares of the words outside the fold to shares of all words.
+    /// Converts shares of the words outside the fold to shares of all words.
     #[inline(always)]
     pub fn widen<S: Simd>(&self, simd: S, shares: &mut [f64]) {
         shares.iter_mut().zip(&*self.scales).for_each(|(share, scale)| *share *= scale);
@@ -71,7 +72,7 @@ impl TermFold {
         shares.iter_mut().for_each(|share| *share *= factor);
     }
 
-    /// Room for the sums from which [`Self::term_squares`] are found. They add up over tasks.
+    /// Zeroed sums from which [`Self::term_squares`] are computed. They add up over tasks.
     pub fn no_squares(&self) -> Buffer<f64> {
         Buffer::zeros(if self.columns.is_some() { self.terms.len() } else { self.gram.len() })
     }
@@ -136,7 +137,8 @@ impl Columns {
     /// It may reorder the terms.
     fn if_few(weights: &Weights<f64>, terms: &mut [u32], most: usize) -> Option<Self> {
         let Weights::Lists(lists) = weights else { return None };
-        // Loops of equal lengths then follow each other, and the processor foresees their ends.
+        // Sorting puts loops of equal length next to each other, so the processor predicts their
+        // ends.
         terms.sort_by_key(|&term| match lists.term(term) {
             Term::Listed(list) => list.len(),
             Term::Row(row) => row.len(),
@@ -199,7 +201,7 @@ impl Columns {
     }
 }
 
-/// Up to [`TILE`] padded rows, turned so that the values of one topic lie together.
+/// Up to [`TILE`] padded rows, transposed so that the values of one topic are contiguous.
 #[inline(always)]
 fn turned<'t>(rows: &[f64], stride: usize, tile: &'t mut Buffer<f64>) -> &'t Tile {
     let tile: &mut Tile = tile.reuse(TILE * stride).as_chunks_mut().0;

@@ -16,7 +16,7 @@ type Bits = [u64; N_BITS / 64];
 /// A negative term is one that no document has.
 pub fn together(engine: &Engine, counts: &Counts, sets: ArrayView2<i64>) -> Result<Array3<f64>> {
     let (n_sets, width) = sets.dim();
-    // Terms of no set share slot 0, which is never read, and slot 1 stays empty.
+    // Terms that are in no set share slot 0, which is never read. Slot 1 stays empty.
     let (mut slot_of, mut slots, mut n_slots) = (room::filled(0, counts.n_terms), Vec::new(), 2);
     for &term in sets {
         let Ok(term) = usize::try_from(term) else {

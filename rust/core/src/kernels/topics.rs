@@ -30,7 +30,7 @@ pub(crate) enum Layout {
         panels: Panels,
         gram: Buffer<f64>,
     },
-    /// A clustering's score needs only the diagonal of G, so the rest waits until it is asked for.
+    /// A clustering's score needs only the diagonal of G, so the rest is computed on demand.
     Lists {
         lists: TermLists,
         diagonal: Vec<f64>,
@@ -80,12 +80,12 @@ impl Topics {
         }))
     }
 
-    /// What a document costs besides its entries, in entries.
+    /// The fixed cost of a document, measured in entries.
     fn row_cost(&self) -> usize {
         4 + self.stride / 8
     }
 
-    /// Cuts the documents into tasks, each large enough to repay a vector over all terms.
+    /// Cuts the documents into tasks, each large enough to be worth a vector over all terms.
     pub(crate) fn tasks(&self, counts: &Counts) -> Vec<Range<usize>> {
         let all = 0..counts.n_documents();
         let least_multiply_adds = (400 * self.shape.1).max(1 << 21);
@@ -96,7 +96,7 @@ impl Topics {
         counts.cut(all, self.row_cost(), budget)
     }
 
-    /// Cuts a task into blocks: short ones that stay in cache, or long ones that repay a panel.
+    /// Cuts a task into blocks, which are short to stay in cache, or long to be worth a panel.
     pub(crate) fn blocks(&self, counts: &Counts, task: Range<usize>) -> Vec<Range<usize>> {
         let budget = match &self.layout {
             Layout::Panels { panels, .. } if panels.is_single() => 1 << 13,

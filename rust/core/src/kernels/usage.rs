@@ -1,4 +1,4 @@
-//! What Θ says of each topic and each document, for the tables of a diagnosis.
+//! Per-topic and per-document summaries of Θ, for the tables of a diagnosis.
 
 use crate::inputs::dense::DENSE_TASK;
 use crate::running::room;
@@ -6,7 +6,7 @@ use crate::running::simd::{add_to, dispatch, sum_and_squares};
 use crate::{Engine, Error, Matrix, Result};
 
 const N_TYPICAL: usize = 3;
-/// Shares this close are equal, as is common in short texts, and the earlier topic is the top one.
+/// Shares this close are tied, as is common in short texts, and the earlier topic wins.
 const TIE: f64 = 1e-9;
 
 /// A document's length, residual, baseline and gain.
@@ -14,23 +14,23 @@ type Figures = [f64; 4];
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Usage {
-    /// Of each document, or -1 if it has no words or no topic.
+    /// Each document's top topic, or -1 if it has no words or no topic.
     pub top_topics: Vec<i64>,
     /// For each topic, the sums of θ times the length, the residual and the baseline, and of (θn)².
     pub sums: Vec<[f64; 4]>,
-    /// For each topic, the documents with the largest share of it; among equals, by gain.
+    /// For each topic, the documents with the largest share of it. Ties are broken by gain.
     pub typical: Vec<[Typical; N_TYPICAL]>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Typical {
-    /// -1 in an empty place.
+    /// The document's row, or -1 in an empty slot.
     pub row: i64,
     share: f64,
     gain: f64,
 }
 
-/// For a Θ that another kernel has checked.
+/// Summarises a Θ that another kernel has already checked.
 pub fn usage(engine: &Engine, theta: Matrix, documents: &[Figures]) -> Result<Usage> {
     let (n_documents, n_topics) = theta.shape();
     if documents.len() != n_documents {
@@ -95,7 +95,7 @@ impl Usage {
     }
 }
 
-/// Of two that are equal in both, the earlier stays ahead.
+/// Offers a document to the list. If share and gain are tied, the earlier document stays ahead.
 #[inline(always)]
 fn offer(kept: &mut [Typical; N_TYPICAL], candidate: Typical) {
     let is_beaten = |other: &Typical| (candidate.share, candidate.gain) > (other.share, other.gain);

@@ -16,7 +16,7 @@ pub(crate) enum Weights<T> {
 }
 
 impl<T: Real> Weights<T> {
-    /// In the form that Φ came in. `factors` and `floor` are those of a [`Source`].
+    /// Keeps Φ's original layout. `factors` and `floor` are those of a [`Source`].
     pub fn new(engine: &Engine, phi: Matrix, factors: &[f64], floor: f64) -> Result<Self> {
         Ok(match phi {
             Matrix::Dense(matrix) => {
@@ -26,7 +26,7 @@ impl<T: Real> Weights<T> {
         })
     }
 
-    /// The lists, if inference is faster on them. A Φ that came sparse has no floors.
+    /// The lists, if inference is faster on them. A sparse input has no floors.
     pub fn lists_for_inference(&self) -> Option<&TermLists> {
         match self {
             Self::Lists(lists) if lists.n_topics >= LEAST_TOPICS => Some(lists),
@@ -36,7 +36,7 @@ impl<T: Real> Weights<T> {
 
     /// Writes the columns of `terms` to `target`, which has a row of `width` for each topic.
     ///
-    /// The rest of each row gets some finite values.
+    /// The rest of each row is filled with arbitrary finite values.
     #[inline(always)]
     pub fn gather(&self, terms: &[u32], width: usize, target: &mut [T]) {
         let n_topics = target.len() / width;
@@ -86,7 +86,7 @@ impl Weights<f64> {
     pub fn mix<S: Simd>(&self, simd: S, term: u32, shares: &[f64]) -> f64 {
         match self {
             Self::Rows(all) => dot(simd, shares, all.term(term)),
-            // A Φ that came sparse has no floors.
+            // A sparse input has no floors.
             Self::Lists(lists) => match lists.term(term) {
                 Term::Row(row) => dot(simd, shares, row),
                 Term::Listed(list) => {

@@ -1,11 +1,11 @@
 //! In how many sliding windows two words occur together, for the coherence of topics.
 //!
-//! The windows are gensim's. A text that is shorter than one, even an empty text, is one window. A
-//! word leaves the window with any of its tokens, even if another is still inside, and comes back
-//! only with the next one that enters.
+//! The windows are gensim's. A text that is shorter than a window, even an empty text, is one
+//! window. A word leaves the window when any of its tokens does, even if another is still inside,
+//! and returns only when its next token enters.
 //!
 //! Each word has a clock, which runs while the word is in the window. Two words share as many
-//! windows as the second one's clock advances during the first one's stays. So the work is done
+//! windows as the second word's clock advances while the first word is present. So the work is done
 //! when a word enters or leaves, and does not grow with the width.
 
 use std::ops::Range;
@@ -20,7 +20,8 @@ const TASK_TOKENS: usize = 1 << 14;
 /// For each of `pairs`, the number of windows that have both. A word may be paired with itself.
 ///
 /// `tokens` holds one text after another, and `lengths` the size of each. The pairs are sorted, and
-/// each costs a step whenever its first word enters or leaves. A token of no pair only takes room.
+/// each costs a step whenever its first word enters or leaves. A token that is in no pair only
+/// occupies a position.
 pub fn shared_windows(
     engine: &Engine,
     tokens: &[u32],
@@ -35,7 +36,7 @@ pub fn shared_windows(
     let first_pair_of = |word| pairs.partition_point(|&[first, _]| first < word);
     let pairs_of: Vec<_> = (0..n_words).map(|w| first_pair_of(w)..first_pair_of(w + 1)).collect();
 
-    // A task must repay its vector over all pairs.
+    // A task must be large enough to be worth its vector over all pairs.
     let (budget, mut n_tokens, mut unclaimed) = (TASK_TOKENS.max(pairs.len()), 0, tokens);
     let runs = lengths.split_inclusive(|length| {
         n_tokens = n_tokens % budget + length;
@@ -72,7 +73,7 @@ struct Clock {
     rate: f64,
 }
 
-/// All its numbers are whole, so their sums are exact.
+/// All its numbers are integers, so their sums are exact.
 struct Window<'a> {
     pairs: &'a [[u32; 2]],
     /// For each word, the pairs in which it comes first.
@@ -109,7 +110,8 @@ impl Window<'_> {
         else {
             return;
         };
-        // A stay adds each partner's reading at its end, less the reading at its start.
+        // A word's stay adds each partner's clock at the end of the stay, minus the clock at its
+        // start.
         let sign = clock.rate - rate;
         *clock = Clock { offset: clock.offset + sign * self.now, rate };
         let own = self.pairs_of[word as usize].clone();

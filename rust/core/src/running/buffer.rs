@@ -16,7 +16,8 @@ pub(crate) struct Buffer<T> {
 }
 
 impl<T: Real> Buffer<T> {
-    /// Large ones come untouched from the system, so the threads that fill them share the faults.
+    /// Large buffers come untouched from the system, so the threads that fill them share the page
+    /// faults.
     pub fn zeros(len: usize) -> Self {
         let storage = room::filled(T::default(), len + T::LINE);
         Self { start: storage.as_ptr().align_offset(CACHE_LINE), storage, len }

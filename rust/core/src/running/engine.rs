@@ -1,7 +1,7 @@
 //! Runs tasks on several threads, reproducibly and interruptibly.
 //!
-//! Threads live for one call. There is no pool, so a forked child has nothing to hang on, and
-//! each call can ask for its own number of threads.
+//! Threads live for one call. There is no pool, so a forked child cannot hang on one, and each call
+//! can choose its own number of threads.
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -14,7 +14,8 @@ use crate::running::placement::Core;
 use crate::running::room;
 use crate::{Error, Isa, Result};
 
-/// About the most tasks in a call where each ends in a merge of whole vectors or matrices.
+/// The approximate limit on tasks in a call where each task ends by merging whole vectors or
+/// matrices.
 pub(crate) const MAX_TASKS: usize = 32;
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
@@ -29,7 +30,7 @@ pub struct Engine<'a> {
 }
 
 impl<'a> Engine<'a> {
-    /// `should_stop` is asked now and then, and only on the thread that made the engine.
+    /// `should_stop` is polled periodically, and only on the thread that made the engine.
     pub fn new(threads: usize, isa: Isa, should_stop: &'a (dyn Fn() -> bool + Sync)) -> Self {
         Self {
             isa,
@@ -87,7 +88,7 @@ impl<'a> Engine<'a> {
             let parent = Core::current();
             for _ in 0..helpers {
                 let (alive, drain) = (alive.clone(), &drain);
-                // If the system has no thread to give, the others take over its share.
+                // If the system cannot start a thread, the other threads take over its share.
                 let _ = thread::Builder::new().spawn_scoped(scope, move || {
                     parent.leave();
                     drain();
@@ -126,7 +127,7 @@ struct InOrder<Part, Merge> {
 }
 
 impl<Part, Merge: FnMut(Part)> InOrder<Part, Merge> {
-    /// Tells whether a task, or the merging of one, has failed so far.
+    /// Returns whether a task, or the merging of a task, has failed so far.
     fn accept(&mut self, index: usize, result: Result<Part>) -> bool {
         self.early.insert(index, result);
         while self.error.is_none()

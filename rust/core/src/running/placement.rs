@@ -1,7 +1,7 @@
-//! Gets a new thread onto another core at once.
+//! Moves a new thread onto another core immediately.
 //!
 //! In a virtual machine, Linux queues a new thread behind its parent while the other cores sleep,
-//! and takes several milliseconds to move it: longer than many whole calls.
+//! and takes several milliseconds to move it. That is longer than many whole calls.
 
 /// The core that a thread was on.
 #[derive(Clone, Copy)]

@@ -1,7 +1,7 @@
-//! Keeps allocations within `ulimit -v` and `ulimit -d`, where a failed one would end the process.
+//! Keeps allocations within `ulimit -v` and `ulimit -d`, because a failed one aborts the process.
 //!
 //! Each allocation that grows with the data goes through [`claim`], which leaves a margin for all
-//! the small ones. Without a limit nothing is checked, since the system then refuses nothing.
+//! the small allocations. Without a limit nothing is checked, because allocations then do not fail.
 
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -11,7 +11,8 @@ use crate::{Error, Result};
 const MARGIN: usize = 32 << 20;
 const SMALL: usize = 128 << 10;
 
-/// What threads are about to allocate. A lock would do as well, but could hang a forked child.
+/// The bytes that threads are about to allocate. A lock would also work, but could hang a forked
+/// child.
 static PENDING: AtomicUsize = AtomicUsize::new(0);
 
 struct NoRoom(usize);
@@ -33,7 +34,7 @@ pub(crate) fn claim<T>(n_bytes: usize, allocate: impl FnOnce() -> T) -> T {
     allocated.unwrap_or_else(|| resume_unwind(Box::new(NoRoom(n_bytes))))
 }
 
-/// Runs `work` if the margin is there, and turns a refused [`claim`] into an error.
+/// Runs `work` if the margin is available, and turns a failed [`claim`] into an error.
 pub fn catching<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     if left() == Some(0) {
         return Err(Error::OutOfMemory { n_bytes: MARGIN });
@@ -48,8 +49,8 @@ pub(crate) fn filled<T: Clone>(value: T, len: usize) -> Vec<T> {
     claim(len.saturating_mul(size_of::<T>()), || vec![value; len])
 }
 
-/// Sets aside room for values that will be read out of order. On large pages, far fewer of those
-/// reads must first look up an address.
+/// Allocates space for values that will be read out of order. Huge pages cause far fewer TLB
+/// misses.
 pub(crate) fn for_scattered_reads<T>(len: usize) -> Vec<T> {
     let mut values = Vec::<T>::new();
     reserve(&mut values, len);
@@ -114,7 +115,7 @@ fn below_limits() -> Option<usize> {
     None
 }
 
-/// What faer sets aside for each thread that multiplies: at most twice all level 3 caches.
+/// The memory that faer reserves for each thread that multiplies: at most twice all level 3 caches.
 pub(crate) fn packing_bytes() -> usize {
     let cache = |cpu: usize| {
         let folder = format!("/sys/devices/system/cpu/cpu{cpu}/cache/index3");

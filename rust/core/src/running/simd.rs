@@ -123,7 +123,7 @@ impl_real!(f64, f64s, splat_f64s, reduce_sum_f64s, add_f64s, div_f64s, mul_add_e
 /// Views aligned, whole cache lines as vectors.
 #[inline(always)]
 pub(crate) fn vectors<S: Simd, T: Real>(lines: &[T]) -> &[T::Vector<S>] {
-    // An empty buffer has no address that is aligned.
+    // An empty buffer's address is not aligned.
     if lines.is_empty() { &[] } else { bytemuck::cast_slice(lines) }
 }
 

@@ -1,7 +1,7 @@
 //! Walker's alias method: a draw from a discrete distribution in constant time.
 //!
-//! `rand_distr` has one too, but it takes two random numbers and an unpredictable branch a draw,
-//! which made it most of the simulator's time.
+//! `rand_distr` has one too, but it takes two random numbers and an unpredictable branch per draw,
+//! which would be most of the simulator's time.
 
 use crate::running::room;
 
@@ -39,7 +39,8 @@ impl AliasTable {
             n_light += usize::from(*weight < 1.0);
             heavy -= usize::from(*weight >= 1.0);
         }
-        // A heavy outcome tops up light ones until it is light itself, and so next in line.
+        // A heavy outcome tops up light outcomes until it is light itself, and is then topped up in
+        // turn.
         for light in 0..n {
             if light == heavy || heavy == n {
                 break;
@@ -56,7 +57,7 @@ impl AliasTable {
         self.slots.is_empty()
     }
 
-    /// The whole part of `random · n / 2⁶⁴` picks the slot, and the fraction its outcome.
+    /// The integer part of `random · n / 2⁶⁴` picks the slot, and the fraction picks its outcome.
     #[inline(always)]
     pub fn draw(&self, random: u64) -> u32 {
         let scaled = u128::from(random) * self.slots.len() as u128;

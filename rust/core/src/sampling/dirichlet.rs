@@ -36,7 +36,7 @@ pub fn dirichlet(
                 largest = largest.max(*log);
             }
             for (value, gamma) in values.iter_mut().zip(&gammas) {
-                // What would come out denormal, or nearly, is left at zero.
+                // Values that would be denormal, or nearly so, are left at zero.
                 let log = *value - largest;
                 *value = if log < -650.0 { 0.0 } else { gamma.sample(&mut rng) * log.exp() };
             }

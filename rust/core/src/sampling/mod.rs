@@ -1,4 +1,4 @@
-//! Random draws, each from a stream of its own, so that threads change none of them.
+//! Random draws. Each has its own stream, so that the number of threads changes no result.
 
 pub(crate) mod alias;
 pub(crate) mod dirichlet;

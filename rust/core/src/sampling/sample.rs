@@ -1,4 +1,4 @@
-//! Draws documents from a topic model, in constant time a token, with alias tables.
+//! Draws documents from a topic model with alias tables, in constant time per token.
 
 use rand::{Rng, RngExt};
 use rand_distr::{Distribution, Poisson};

@@ -5,7 +5,7 @@ use rand::RngExt;
 use crate::inputs::block::{Block, LIGHT_TASK};
 use crate::{Counts, Csr, Engine, Error, Result, Stream};
 
-/// The observed and the hidden halves. An odd token goes to the hidden one.
+/// Returns the observed and the held-out halves. An odd token goes to the held-out half.
 pub fn split_tokens(engine: &Engine, source: &Counts, seed: u64) -> Result<[Csr<f64>; 2]> {
     let split = |block: &mut Block, rows: std::ops::Range<usize>| {
         let [mut observed, mut hidden] = [Csr::default(), Csr::default()];
