@@ -40,7 +40,7 @@ def own_registrations(monkeypatch):
 def shared():
     folder = Path(__file__).resolve().parents[2] / "shared" / "data"
     if not folder.is_dir():
-        pytest.skip("the reference data, ../shared/data, is not beside this checkout")
+        pytest.skip("the shared data, ../shared/data, is not beside this checkout")
     return folder
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-import reference
+import formulas
 
 VALUES = [np.nan, np.inf, -np.inf, -1, 0, 0.5, 1e-320, 1e15, 1e300, 2**31, 2**63 - 1]
 JUNK = [
@@ -78,7 +78,7 @@ def plain_counts(corpus, n_terms, vocabulary=None):
         documents = [text.split() if isinstance(text, str) else text for text in texts]
         if all(isinstance(word, str) for document in documents for word in document):
             terms = vocabulary or range(n_terms)
-            corpus = reference.count(documents, terms)
+            corpus = formulas.count(documents, terms)
     counts = plain_matrix(corpus)
     assert len(counts) > 0
     assert counts.shape[1] == n_terms

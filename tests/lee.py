@@ -8,7 +8,7 @@ from gensim.parsing.preprocessing import STOPWORDS
 from gensim.test.utils import datapath
 from gensim.utils import simple_preprocess
 
-import reference
+import formulas
 
 ALL_TEXTS = Path(datapath("lee_background.cor")).read_text(encoding="utf-8").splitlines()
 # tests/toolkits/test_ordinary_input.py builds the zoo anew, on the first words of each article.
@@ -24,7 +24,7 @@ NEW_TOKENS = [*ALL_TOKENS[150:170], [], *ALL_TOKENS[170:209]]
 
 _frequencies = Counter(term for tokens in TOKENS for term in set(tokens))
 VOCABULARY = sorted(term for term, n in _frequencies.items() if n >= 4)
-COUNTS = reference.count(TOKENS, VOCABULARY).astype(int)
-NEW_COUNTS = reference.count(NEW_TOKENS, VOCABULARY).astype(int)
-BAGS, NEW_BAGS = reference.bags(COUNTS), reference.bags(NEW_COUNTS)
+COUNTS = formulas.count(TOKENS, VOCABULARY).astype(int)
+NEW_COUNTS = formulas.count(NEW_TOKENS, VOCABULARY).astype(int)
+BAGS, NEW_BAGS = formulas.bags(COUNTS), formulas.bags(NEW_COUNTS)
 ID2WORD = dict(enumerate(VOCABULARY))

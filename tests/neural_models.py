@@ -14,7 +14,7 @@ from sklearn.decomposition import PCA
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from umap import UMAP
 
-import reference
+import formulas
 
 
 def words(kind=CountVectorizer):
@@ -78,11 +78,11 @@ class Reading(NamedTuple):
     phi: np.ndarray
 
     def count(self, texts):
-        return reference.count(list(map(self.tokenize, texts)), self.terms)
+        return formulas.count(list(map(self.tokenize, texts)), self.terms)
 
     def predict(self, texts):
         counts = self.count(texts)
-        return counts, reference.predict(counts, self.phi, reference.term_folds(self.terms))
+        return counts, formulas.predict(counts, self.phi, formulas.term_folds(self.terms))
 
 
 def read(model, texts):
@@ -93,9 +93,9 @@ def read(model, texts):
         vectorizer = model.vectorizer_model if isinstance(model, BERTopic) else model.vectorizer
         terms, tokenize = vectorizer.get_feature_names_out().tolist(), vectorizer.build_analyzer()
         theta = shares_of(model)
-    theta = reference.rows_to_one(np.asarray(theta, np.float64))
-    counts = reference.count(list(map(tokenize, texts)), terms)
-    return Reading(terms, tokenize, theta, reference.likeliest_phi(counts, theta))
+    theta = formulas.rows_to_one(np.asarray(theta, np.float64))
+    counts = formulas.count(list(map(tokenize, texts)), terms)
+    return Reading(terms, tokenize, theta, formulas.likeliest_phi(counts, theta))
 
 
 def shares_of(model):

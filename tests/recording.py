@@ -15,15 +15,15 @@ from pathlib import Path
 
 import numpy as np
 
+import formulas
 import lee
-import reference
 import storing
 import tmr2
 import trainers
 import zoo
 from zoo import bertopic_models
 
-COUNTS, _, _ = reference.random_arrays(n_documents=60, n_terms=80, n_topics=4)
+COUNTS, _, _ = formulas.random_arrays(n_documents=60, n_terms=80, n_topics=4)
 GRID = [2, 3, 4]
 
 

@@ -18,12 +18,12 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
+import formulas
 import noted
-import reference
 import tmr2
 
 FOLDER = Path(__file__).parent / "stored"
-COUNTS, THETA, PHI = reference.random_arrays(n_documents=20, n_terms=12, n_topics=3)
+COUNTS, THETA, PHI = formulas.random_arrays(n_documents=20, n_terms=12, n_topics=3)
 COUNTS[4] = 0
 TERMS = [f"term{at}" for at in range(12)]
 TEXTS = [" ".join(np.repeat(TERMS, row)) for row in COUNTS]
@@ -44,7 +44,7 @@ def sweep():
     def train(k, documents, seed):
         if k > len(PHI):
             raise ValueError("too many topics")
-        return tmr2.Fit(documents, reference.infer(documents, PHI[:k], 0.1), PHI[:k])
+        return tmr2.Fit(documents, formulas.infer(documents, PHI[:k], 0.1), PHI[:k])
 
     return tmr2.sweep(train, COUNTS, [2, 3, 4], keep_models=True)
 
@@ -71,7 +71,7 @@ def tomotopy_callback():
 
 
 def gensim_callback():
-    bags = reference.bags(COUNTS)
+    bags = formulas.bags(COUNTS)
     hook = tmr2.adapters.gensim.R2Callback(bags, heldout=True, label="mine")
     LdaModel(bags, 3, dict(enumerate(TERMS)), passes=2, callbacks=[hook], random_state=0)
     return hook
@@ -135,7 +135,7 @@ def shown(value):
     if isinstance(value, pd.DataFrame):
         return {str(name): shown(column.tolist()) for name, column in value.reset_index().items()}
     if isinstance(value, np.ndarray) or sparse.issparse(value):
-        return reference.dense(value).tolist()
+        return formulas.dense(value).tolist()
     if isinstance(value, Mapping):
         return {str(name): shown(entry) for name, entry in value.items()}
     if isinstance(value, list | tuple):

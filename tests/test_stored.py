@@ -12,9 +12,9 @@ import pandas as pd
 import pytest
 from pytest import approx
 
+import formulas
 import noted
 import poor_fit
-import reference
 import storing
 import tmr2
 from storing import COUNTS, PHI, THETA
@@ -76,7 +76,7 @@ def test_it_shows_what_it_showed(path):
 
 def test_a_fit_scores_with_its_labels_and_notes(folder):
     found = tmr2.diagnose(opened(folder, "fit"))
-    assert found.score == approx(reference.r2(COUNTS, THETA @ PHI), abs=1e-12)
+    assert found.score == approx(formulas.r2(COUNTS, THETA @ PHI), abs=1e-12)
     assert (found.topics.index[0], found.documents.index[0]) == ("a", "doc0")
     assert noted.has(found, "unknown-tokens", n_tokens=20)
 

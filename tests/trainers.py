@@ -5,7 +5,7 @@ import tomotopy as tp
 from gensim.corpora import Dictionary
 from gensim.models import LdaModel
 
-import reference
+import formulas
 import tmr2
 
 
@@ -52,23 +52,23 @@ def predictions(models, documents, seed=0, test=None, is_only=False):
     """
     read = list(map(arrays, models))
     terms = sorted(set.intersection(*(set(columns) for columns in read)))
-    counts, folds = reference.count(documents, terms), reference.term_folds(terms, seed=seed)
-    split = None if test is None else reference.Split.without(counts, test, is_only)
+    counts, folds = formulas.count(documents, terms), formulas.term_folds(terms, seed=seed)
+    split = None if test is None else formulas.Split.without(counts, test, is_only)
     counts = counts if test is None else counts[test]
     phis = [np.array([columns[term] for term in terms]).T for columns in read]
-    return [(counts, reference.predict(counts, phi, folds), split) for phi in phis]
+    return [(counts, formulas.predict(counts, phi, folds), split) for phi in phis]
 
 
 def predictive_parts(models, documents, seed=0, test=None):
     """r_d and t_d of each model."""
     found = predictions(models, documents, seed, test, is_only=True)
-    return [np.array(reference.predictive_parts(*each)) for each in found]
+    return [np.array(formulas.predictive_parts(*each)) for each in found]
 
 
 def pooled_parts(folds):
     """r_d and t_d for each fold's counts and prediction, with one calibration for all."""
-    weight = reference.best_weight(*(reference.three_errors(*fold) for fold in folds))
-    return [np.array(reference.predictive_parts(*fold, weight)) for fold in folds]
+    weight = formulas.best_weight(*(formulas.three_errors(*fold) for fold in folds))
+    return [np.array(formulas.predictive_parts(*fold, weight)) for fold in folds]
 
 
 def r2(parts):

@@ -20,10 +20,10 @@ from sklearn.decomposition import NMF
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.pipeline import make_pipeline
 
+import formulas
 import lee
 import noted
 import poor_fit
-import reference
 import tmr2
 import trainers
 import zoo
@@ -36,7 +36,7 @@ from zoo.tomotopy_models import untrained
 
 FIT = tmr2.simulate(n_documents=300, n_terms=400, n_topics=7, length=60, seed=0)
 TOO_SURE = tmr2.Fit(FIT.counts, FIT.theta, FIT.phi**3, normalize="rows")
-BAGS = reference.bags(FIT.counts)
+BAGS = formulas.bags(FIT.counts)
 FIGURES = ("r2", "baseline", "gain", "n_documents", "n_tokens")
 
 
@@ -104,10 +104,10 @@ def test_any_partitioning_equals_one_machine(corpus):
 def test_the_cap_is_that_of_the_whole_corpus(ends):
     counts = FIT.counts.toarray()
     counts[[0, 1, 160, 299], [5, 6, 7, 8]] = 3000, 90, 400, 150
-    predicted = reference.predict(counts, FIT.phi, reference.term_folds(range(400)))
-    found = tmr2.predictive_score(FIT, bag(reference.bags(counts), ends), documents="new")
-    assert found == approx(reference.predictive_r2(counts, predicted), abs=1e-7)
-    assert noted.has(found, "capped-documents", n_documents=(reference.weights(counts) < 1).sum())
+    predicted = formulas.predict(counts, FIT.phi, formulas.term_folds(range(400)))
+    found = tmr2.predictive_score(FIT, bag(formulas.bags(counts), ends), documents="new")
+    assert found == approx(formulas.predictive_r2(counts, predicted), abs=1e-7)
+    assert noted.has(found, "capped-documents", n_documents=(formulas.weights(counts) < 1).sum())
 
 
 @pytest.mark.parametrize("name", ["tomotopy-LDA", "sklearn-counts-LDA"])
@@ -137,7 +137,7 @@ LEFT_OUT = (
 def test_every_model(name, measure):
     specimen = zoo.specimen(name)
     corpus, options = specimen.unseen.corpus, specimen.unseen.options
-    documents = corpus if isinstance(corpus, list) else reference.bags(corpus)
+    documents = corpus if isinstance(corpus, list) else formulas.bags(corpus)
     # NMF's Θ depends on the other documents of a call, so the same Θ needs the same calls.
     ends = [0] if "NMF" in name else [0, 17, 30]
     found = measure(specimen.model, bag(documents, ends), **options)
@@ -291,7 +291,7 @@ def test_shared_steps_are_fitted_on_the_cluster(client):
 
 def test_workers_that_hold_an_older_module_say_so(client, tmp_path, monkeypatch, request):
     source = "import tmr2\ndef train(d, seed): return tmr2.Fit.from_clusters(d, d.argmax(1) // {})"
-    counts, _, _ = reference.random_arrays()
+    counts, _, _ = formulas.random_arrays()
     (tmp_path / "on_cluster.py").write_text(source.format("20"))
     monkeypatch.syspath_prepend(tmp_path)
     client.run(lambda folder=str(tmp_path): sys.path.append(folder))

@@ -12,13 +12,13 @@ from pytest import approx
 from sklearn.decomposition import NMF
 from sklearn.metrics import adjusted_mutual_info_score
 
+import formulas
 import noted
 import poor_fit
-import reference
 import tmr2
 from junk import JUNK
 
-COUNTS, THETA, PHI = reference.random_arrays(n_documents=120, n_terms=150, n_topics=4)
+COUNTS, THETA, PHI = formulas.random_arrays(n_documents=120, n_terms=150, n_topics=4)
 COUNTS[7] = 0
 FIT = tmr2.Fit(COUNTS, THETA, PHI)
 TOP = np.where(COUNTS.any(axis=1), THETA.argmax(axis=1), -1)
@@ -120,7 +120,7 @@ def test_refits_are_judged_by_their_own_top_topics(has_label):
 
 @pytest.mark.parametrize("folds", [3, 0.2])
 def test_clusters_that_are_the_labels_agree_fully(folds):
-    counts, theta, _ = reference.random_arrays(n_documents=300, n_terms=150, length=5)
+    counts, theta, _ = formulas.random_arrays(n_documents=300, n_terms=150, length=5)
     fit = tmr2.Fit.from_clusters(counts, labels := theta.argmax(axis=1))
     keywords = {"labels": labels, "folds": folds, "drop_empty": True}
     assert tmr2.evaluate(fit, **keywords).label_agreement == approx(1)
@@ -145,11 +145,11 @@ def test_a_supervised_model_gains_nothing_by_the_labels_that_it_saw():
 
 def test_a_fit_of_reordered_documents_is_judged_by_the_held_out_ones():
     def train(documents, seed):
-        return tmr2.Fit(documents[::-1], reference.infer(documents[::-1], PHI, 0.1), PHI)
+        return tmr2.Fit(documents[::-1], formulas.infer(documents[::-1], PHI, 0.1), PHI)
 
     halves = np.split(np.arange(120), 2)
     table = tmr2.cross_validate({"fit": train}, COUNTS, labels=SUBJECTS, folds=[halves])
-    top = np.where(TOP < 0, -1, reference.infer(COUNTS, PHI, 0.05).argmax(axis=1))[60:]
+    top = np.where(TOP < 0, -1, formulas.infer(COUNTS, PHI, 0.05).argmax(axis=1))[60:]
     assert table.loc["fit", "label_agreement"] == approx(
         adjusted_mutual_info_score(SUBJECTS[60:], top)
     )

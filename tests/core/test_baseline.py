@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from pytest import approx
 
+import formulas
 import poor_fit
-import reference
 import tmr2
 
 
@@ -13,7 +13,7 @@ import tmr2
 def test_every_verb_equals_the_dense_statement(seed):
     """There are spam and empty documents, and in some seeds one split that tests only a part."""
     rng = np.random.default_rng(seed)
-    counts, _, phi = reference.random_arrays(seed, 160, 300, length=rng.choice([25, 60]))
+    counts, _, phi = formulas.random_arrays(seed, 160, 300, length=rng.choice([25, 60]))
     counts[rng.choice(160, 2, replace=False), [3, 50]] = rng.integers(40, 90, 2)
     counts[rng.choice(160, 3)] = 0
     drop_empty, order = seed % 2 == 1, rng.permutation(160)
@@ -21,19 +21,19 @@ def test_every_verb_equals_the_dense_statement(seed):
     splits = [(np.delete(np.arange(160), rows), rows) for rows in tests]
 
     def train(documents, seed):
-        return tmr2.Fit(documents, reference.infer(documents, phi, 0.1, 2), phi)
+        return tmr2.Fit(documents, formulas.infer(documents, phi, 0.1, 2), phi)
 
     is_kept = counts.any(axis=1) | (not drop_empty)
     corpus, place = counts[is_kept], np.cumsum(is_kept) - 1
     folds, tests = [], [place[rows[is_kept[rows]]] for rows in tests]
     for rows in tests:
-        predicted = reference.predict(corpus[rows], phi, reference.term_folds(range(300)))
-        split = reference.Split.without(corpus, rows, is_only=len(tests) == 1)
+        predicted = formulas.predict(corpus[rows], phi, formulas.term_folds(range(300)))
+        split = formulas.Split.without(corpus, rows, is_only=len(tests) == 1)
         folds.append((corpus[rows], predicted, split))
-    errors = [reference.three_errors(*fold) for fold in folds]
+    errors = [formulas.three_errors(*fold) for fold in folds]
     totals = sum(fold.sum(axis=(1, 2)) for fold in errors)
-    spread = sum(reference.spreads(test, split).sum() for test, _, split in folds)
-    residual = reference.blended(totals, reference.best_weight(*errors))
+    spread = sum(formulas.spreads(test, split).sum() for test, _, split in folds)
+    residual = formulas.blended(totals, formulas.best_weight(*errors))
     expected = approx([1 - residual / spread, 1 - totals[2] / spread], abs=1e-7)
 
     keywords = {"folds": splits, "drop_empty": drop_empty, "threads": 1 + seed % 3}
@@ -47,7 +47,7 @@ def test_every_verb_equals_the_dense_statement(seed):
 
 
 def test_the_gain_hardly_depends_on_the_folds():
-    counts, theta, _ = reference.random_arrays(n_documents=200, n_terms=400, length=20)
+    counts, theta, _ = formulas.random_arrays(n_documents=200, n_terms=400, length=20)
     labels = theta.argmax(axis=1)
     fit, outlets = tmr2.Fit.from_clusters(counts, labels), 4 * labels + np.arange(200) % 4
     gain = tmr2.evaluate(fit).score.gain
@@ -57,10 +57,10 @@ def test_the_gain_hardly_depends_on_the_folds():
 
 
 def test_a_fit_that_cannot_count_the_corpus_fails_with_the_reason():
-    counts, _, phi = reference.random_arrays()
+    counts, _, phi = formulas.random_arrays()
 
     def extract(model, corpus):
-        return tmr2.Fit(corpus[:20], reference.infer(corpus[:20], phi, 0.1), phi)
+        return tmr2.Fit(corpus[:20], formulas.infer(corpus[:20], phi, 0.1), phi)
 
     tmr2.register(cls := type("Small", (), {}), extract)
     with pytest.raises(tmr2.InputError, match="counts for 20 of 40 documents"):
@@ -68,21 +68,21 @@ def test_a_fit_that_cannot_count_the_corpus_fails_with_the_reason():
 
 
 def test_a_large_set_of_copies_counts_as_ten_documents():
-    counts, _, phi = reference.random_arrays(n_documents=200, n_terms=300)
+    counts, _, phi = formulas.random_arrays(n_documents=200, n_terms=300)
     counts = np.vstack([counts, counts[:1].repeat(39, axis=0)])
 
     def train(documents, seed):
-        return tmr2.Fit(documents, reference.infer(documents, phi, 0.1, 2), phi)
+        return tmr2.Fit(documents, formulas.infer(documents, phi, 0.1, 2), phi)
 
     swept = tmr2.sweep(lambda k, *rest: train(*rest), counts, [5], folds=3, documents="new")
     weights = np.where((counts == counts[0]).all(axis=1), 10 / 40, 1)
-    predicted, errors = reference.predict(counts, phi, reference.term_folds(range(300))), []
+    predicted, errors = formulas.predict(counts, phi, formulas.term_folds(range(300))), []
     scaled = counts * np.sqrt(weights)[:, None]
     for rows in swept.heldout_rows:
-        split = reference.Split.without(scaled, rows)
-        errors.append(reference.three_errors(scaled[rows], predicted[rows], split))
+        split = formulas.Split.without(scaled, rows)
+        errors.append(formulas.three_errors(scaled[rows], predicted[rows], split))
     totals = sum(fold.sum(axis=(1, 2)) for fold in errors)
-    gain = 1 - reference.blended(totals, reference.best_weight(*errors)) / totals[2]
+    gain = 1 - formulas.blended(totals, formulas.best_weight(*errors)) / totals[2]
     found = tmr2.evaluate(train, counts, folds=3, documents="new")
     assert [found.score.gain, swept.table.loc[5, "gain"]] == approx([gain] * 2, abs=1e-7)
     assert found.documents["weight"].to_numpy() == approx(weights)

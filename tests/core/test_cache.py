@@ -15,14 +15,14 @@ from sklearn.decomposition import NMF
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.pipeline import make_pipeline
 
+import formulas
 import noted
 import poor_fit
-import reference
 import tmr2
 from tmr2._selection.fingerprints import fingerprint_of
 from trainers import clusters, logging_to
 
-COUNTS, _, _ = reference.random_arrays(n_documents=60, n_terms=80, n_topics=4)
+COUNTS, _, _ = formulas.random_arrays(n_documents=60, n_terms=80, n_topics=4)
 GRID = [2, 3, 4]
 
 

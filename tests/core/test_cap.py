@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 from pytest import approx
 
+import formulas
 import noted
 import poor_fit
-import reference
 import tmr2
 from tmr2._corpus import terms
 
@@ -16,7 +16,7 @@ def heavy_tailed(seed):
     """A true model, and documents with log-normal lengths, some spam and some empty ones."""
     rng = np.random.default_rng(seed)
     n_documents = [12, 70, 250, 1100][seed % 4]
-    _, theta, phi = reference.random_arrays(seed, n_documents, n_terms=30, n_topics=3)
+    _, theta, phi = formulas.random_arrays(seed, n_documents, n_terms=30, n_topics=3)
     counts = rng.multinomial(rng.lognormal(2.5, 1.2, n_documents).astype(int), theta @ phi)
     for row in rng.choice(n_documents, 1 + seed % 3 * (n_documents > 12)):
         counts[row, rng.integers(30)] = 10 ** rng.integers(3, 10)
@@ -26,11 +26,11 @@ def heavy_tailed(seed):
 @pytest.mark.parametrize("seed", range(12))
 def test_the_figures_equal_the_dense_computation_for_any_threads_and_partitions(seed, monkeypatch):
     model, counts, phi = heavy_tailed(seed)
-    drop_empty, folds = seed > 5, reference.term_folds(range(30))
+    drop_empty, folds = seed > 5, formulas.term_folds(range(30))
     scored = counts[counts.any(axis=1)] if drop_empty else counts
-    predicted, weights = reference.predict(scored, phi, folds), reference.weights(scored)
-    errors = reference.calibrated_errors(scored, predicted)
-    baselines = reference.no_topic_errors(scored, is_predictive=True)
+    predicted, weights = formulas.predict(scored, phi, folds), formulas.weights(scored)
+    errors = formulas.calibrated_errors(scored, predicted)
+    baselines = formulas.no_topic_errors(scored, is_predictive=True)
 
     keywords = {"threads": 1 + seed % 3, "drop_empty": drop_empty}
     found = poor_fit.diagnose(model, counts, predictive=True, **keywords)
@@ -38,7 +38,7 @@ def test_the_figures_equal_the_dense_computation_for_any_threads_and_partitions(
     monkeypatch.setattr(terms, "MAX_DOCUMENTS", 5 + 17 * seed)
     scores.append(poor_fit.predictive_score(model, iter(counts), **keywords))
     for score in scores:
-        assert score == approx(reference.predictive_r2(scored, predicted), abs=1e-8)
+        assert score == approx(formulas.predictive_r2(scored, predicted), abs=1e-8)
         assert score.gain == approx(1 - errors.sum() / baselines.sum(), abs=1e-8)
         assert (score.n_documents, score.n_tokens) == (len(scored), counts.sum())
         assert noted.has(score, "capped-documents", n_documents=np.count_nonzero(weights < 1))
@@ -48,10 +48,10 @@ def test_the_figures_equal_the_dense_computation_for_any_threads_and_partitions(
     assert found.documents["residual"].to_numpy() == approx(errors.sum(1).clip(0), abs=1e-5)
     assert found.terms["residual"].to_numpy() == approx(errors.sum(0).clip(0), abs=1e-5)
     assert found.terms["gain"].to_numpy() == approx(
-        reference.gain(errors.sum(0), baselines.sum(0)), abs=1e-6, nan_ok=True
+        formulas.gain(errors.sum(0), baselines.sum(0)), abs=1e-6, nan_ok=True
     )
-    without = reference.predict(scored, phi, folds, 0)
-    rest = reference.calibrated_errors(scored, without, found.score.calibration).sum()
+    without = formulas.predict(scored, phi, folds, 0)
+    rest = formulas.calibrated_errors(scored, without, found.score.calibration).sum()
     assert found.topics["partial_r2"][0] == approx(1 - errors.sum() / rest, abs=1e-7)
 
     array = pytest.importorskip("dask.array", reason="partitions need Dask")
@@ -61,7 +61,7 @@ def test_the_figures_equal_the_dense_computation_for_any_threads_and_partitions(
     assert [score.r2, score.gain] == approx([found.score.r2, found.score.gain], abs=1e-9)
 
 
-COUNTS, THETA, PHI = reference.random_arrays(n_documents=1000, n_terms=100, n_topics=4)
+COUNTS, THETA, PHI = formulas.random_arrays(n_documents=1000, n_terms=100, n_topics=4)
 WITH_SPAM = np.vstack([COUNTS, 5000 * np.eye(1, 100, dtype=int)])
 
 
@@ -73,7 +73,7 @@ def test_spam_among_the_test_documents_hardly_moves_the_gain():
     # In-sample R² is the paper's, and has no cap.
     theta = np.vstack([THETA, THETA[:1]])
     assert poor_fit.score(tmr2.Fit(WITH_SPAM, theta, PHI)) == approx(
-        reference.r2(WITH_SPAM, theta @ PHI)
+        formulas.r2(WITH_SPAM, theta @ PHI)
     )
 
 

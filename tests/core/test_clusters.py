@@ -9,15 +9,15 @@ from pytest import approx
 from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer, HashingVectorizer, TfidfVectorizer
 
+import formulas
 import noted
-import reference
 import tmr2
 from junk import JUNK
 from tmr2._base import core
 from tmr2._base.run import Run
 from tmr2._fit.memberships import likeliest_phi
 
-COUNTS, THETA, _ = reference.random_arrays()
+COUNTS, THETA, _ = formulas.random_arrays()
 COUNTS[7] = 0
 LABELS = THETA.argmax(axis=1) - 1
 TERMS = [f"w{at:02}" for at in range(COUNTS.shape[1])]
@@ -25,10 +25,10 @@ NAMES = [f"d{at}" for at in range(len(COUNTS))]
 TOKENS = [np.repeat(TERMS, row).tolist() for row in COUNTS]
 TEXTS = [" ".join(tokens).upper() for tokens in TOKENS]
 SHUFFLE = np.random.default_rng(0).permutation(len(COUNTS))
-BY_LABELS = reference.r2(
-    COUNTS, reference.rows_to_one(np.array([COUNTS[k == LABELS].sum(0) for k in LABELS]))
+BY_LABELS = formulas.r2(
+    COUNTS, formulas.rows_to_one(np.array([COUNTS[k == LABELS].sum(0) for k in LABELS]))
 )
-BY_MEMBERSHIPS = reference.r2(COUNTS, THETA @ reference.likeliest_phi(COUNTS, THETA))
+BY_MEMBERSHIPS = formulas.r2(COUNTS, THETA @ formulas.likeliest_phi(COUNTS, THETA))
 
 
 def score(counts, labels, **options):
@@ -61,7 +61,7 @@ def test_labels_in_any_form(labels):
     [
         sparse.csc_matrix(COUNTS),
         COUNTS.tolist(),
-        reference.bags(COUNTS),
+        formulas.bags(COUNTS),
         TOKENS,
         iter(TOKENS),
         pd.Series(TOKENS),
@@ -87,17 +87,17 @@ def random_memberships(seed, n_documents, n_topics):
     members *= rng.random(members.shape) < [1, 0.6, 0.1, 0.03][seed % 4]
     members[3], members[:, 1], members[0, [0, -1]] = 0, 0, 0.5
     members[:, members.max(axis=0) < 1e-3] = 0
-    return reference.rows_to_one(members)
+    return formulas.rows_to_one(members)
 
 
 @pytest.mark.parametrize("instruction_set", core.instruction_sets())
 @pytest.mark.parametrize("seed", range(12))
 def test_the_likeliest_topics_equal_the_dense_computation(seed, instruction_set):
-    counts = reference.random_arrays(seed, n_documents=90, n_terms=70, length=12)[0] * 0.5
+    counts = formulas.random_arrays(seed, n_documents=90, n_terms=70, length=12)[0] * 0.5
     members = random_memberships(seed, 90, n_topics=3 + 5 * seed)
     run = Run(2, instruction_set=instruction_set)
     found = likeliest_phi(sparse.csr_array(members), sparse.csr_array(counts), run)
-    assert found.toarray() == approx(reference.likeliest_phi(counts, members), abs=1e-12)
+    assert found.toarray() == approx(formulas.likeliest_phi(counts, members), abs=1e-12)
 
 
 @pytest.mark.parametrize("seed", [0, 2])
@@ -153,9 +153,9 @@ def test_a_fit_with_a_vectorizer_scores_new_texts(form):
     fit = tmr2.Fit.from_clusters(given, THETA[:30], vectorizer=vectorizer)
     vectorizer.fit(["other words"] * 9)
     words = np.flatnonzero([" " not in term for term in terms])
-    new, phi = new[:, words], reference.likeliest_phi(counts, THETA[:30])[:, words]
-    expected = reference.predictive_r2(
-        new, reference.predict(new, phi, reference.term_folds(terms[words]))
+    new, phi = new[:, words], formulas.likeliest_phi(counts, THETA[:30])[:, words]
+    expected = formulas.predictive_r2(
+        new, formulas.predict(new, phi, formulas.term_folds(terms[words]))
     )
     for twin in (fit, pickle.loads(pickle.dumps(fit)), tmr2.extract(fit)):
         assert tmr2.predictive_score(twin, TEXTS[30:]) == approx(expected, abs=1e-7)
@@ -226,10 +226,8 @@ def test_a_cluster_of_empty_documents_predicts_nothing():
 def test_new_documents_are_scored_by_the_pooled_topics():
     fit = tmr2.Fit.from_clusters(TOKENS[:30], LABELS[:30], vocabulary=TERMS)
     phi = np.array([COUNTS[:30][LABELS[:30] == k].sum(0) for k in range(-1, 4)])
-    predicted = reference.predict(
-        COUNTS[30:], reference.rows_to_one(phi), reference.term_folds(TERMS)
-    )
-    expected = reference.predictive_r2(COUNTS[30:], predicted)
+    predicted = formulas.predict(COUNTS[30:], formulas.rows_to_one(phi), formulas.term_folds(TERMS))
+    expected = formulas.predictive_r2(COUNTS[30:], predicted)
     assert tmr2.predictive_score(fit, TOKENS[30:]) == approx(expected, abs=1e-7)
 
 
@@ -263,7 +261,7 @@ def test_junk():
 
 
 def test_a_column_of_labels_as_lists():
-    counts, theta, _ = reference.random_arrays()
+    counts, theta, _ = formulas.random_arrays()
     labels = theta.argmax(axis=1)
     expected = tmr2.score(tmr2.Fit.from_clusters(counts, labels))
     for column in (labels[:, None].tolist(), list(labels[:, None]), [[f"c{k}"] for k in labels]):

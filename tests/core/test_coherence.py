@@ -14,7 +14,7 @@ import lee
 import noted
 import poor_fit
 import tmr2
-from reference import gensim_coherence
+from formulas import gensim_coherence
 
 MEASURES = ["c_v", "c_npmi", "u_mass"]
 WORDS = [f"w{at}" for at in range(40)]

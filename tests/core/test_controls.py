@@ -13,8 +13,8 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.model_selection import KFold
 from sklearn.pipeline import make_pipeline
 
+import formulas
 import poor_fit
-import reference
 import tmr2
 import trainers
 
@@ -39,7 +39,7 @@ def test_the_interval_of_a_gain_is_paired(seed):
     baselines = residuals / (1 - found.documents["gain"].to_numpy())
     by_fold = [1 - residuals[rows].sum() / baselines[rows].sum() for rows in tests]
     students = stats.t.interval(0.95, 3, found.score.gain, stats.sem(by_fold))
-    expected = max(reference.ratio_interval(baselines - residuals, baselines), students, key=np.ptp)
+    expected = max(formulas.ratio_interval(baselines - residuals, baselines), students, key=np.ptp)
     assert found.score.gain_interval == approx(tuple(expected))
     assert "no topics (95% interval {:.1%} to {:.1%})".format(*expected) in found.summary()
     assert "could be chance" not in found.summary()
@@ -59,7 +59,7 @@ def test_kept_labels_give_only_an_upper_bound(tmp_path):
         pooled = np.eye(30)[labels].T @ documents + 0.1
         for row in list(range(len(documents))) * 8:
             pooled[labels[row]] -= documents[row]
-            labels[row] = (np.log(reference.rows_to_one(pooled)) @ documents[row]).argmax()
+            labels[row] = (np.log(formulas.rows_to_one(pooled)) @ documents[row]).argmax()
             pooled[labels[row]] += documents[row]
         return tmr2.Fit.from_clusters(documents, labels)
 
@@ -77,17 +77,17 @@ def test_kept_labels_give_only_an_upper_bound(tmp_path):
 
 
 def test_the_interval_of_a_gain_allows_for_the_cap_moving_with_the_documents():
-    rng, (_, theta, phi) = np.random.default_rng(0), reference.random_arrays(n_documents=400)
+    rng, (_, theta, phi) = np.random.default_rng(0), formulas.random_arrays(n_documents=400)
     counts = rng.multinomial(np.ceil(rng.lognormal(2.5, 1.2, 400)).astype(int), theta @ phi)
     found = tmr2.diagnose(
         tmr2.Fit(counts[:9], theta[:9], phi), counts, predictive=True, documents="new"
     )
     assert (found.documents["weight"] < 1).sum() > 5
-    predicted = reference.predict(counts, phi, reference.term_folds(range(60)))
+    predicted = formulas.predict(counts, phi, formulas.term_folds(range(60)))
 
     def gain_without(row):
-        errors = reference.three_errors(np.delete(counts, row, 0), np.delete(predicted, row, 0))
-        return 1 - reference.blended(errors, found.score.calibration).sum() / errors[2].sum()
+        errors = formulas.three_errors(np.delete(counts, row, 0), np.delete(predicted, row, 0))
+        return 1 - formulas.blended(errors, found.score.calibration).sum() / errors[2].sum()
 
     jackknife = np.sqrt(399 * np.var([gain_without(row) for row in range(400)]))
     assert np.ptp(found.score.gain_interval) / 2 == approx(1.96 * jackknife, rel=0.07)
@@ -96,7 +96,7 @@ def test_the_interval_of_a_gain_allows_for_the_cap_moving_with_the_documents():
 TERMS = np.array([f"w{at}" for at in range(400)])
 TOKENS = [
     np.random.default_rng(row).permutation(TERMS.repeat(counts)).tolist()
-    for row, counts in enumerate(reference.random_arrays(0, 500, 400, n_topics=6, length=20)[0])
+    for row, counts in enumerate(formulas.random_arrays(0, 500, 400, n_topics=6, length=20)[0])
 ]
 
 

@@ -10,9 +10,9 @@ from sklearn.decomposition import NMF
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.pipeline import make_pipeline
 
+import formulas
 import noted
 import poor_fit
-import reference
 import tmr2
 from tmr2._models.candidate import Candidate
 from tmr2._selection.copies import copy_numbers
@@ -23,7 +23,7 @@ TERMS = np.array([f"w{at}" for at in range(300)])
 def with_copies(seed):
     """Some are exact, and others have gained or lost a few words."""
     rng = np.random.default_rng(seed)
-    originals = reference.random_arrays(seed, 200, 300, 40, length=rng.choice([5, 15, 60]))[0]
+    originals = formulas.random_arrays(seed, 200, 300, 40, length=rng.choice([5, 15, 60]))[0]
     counts = originals[rng.integers(200, size=400)]
     changed = rng.integers(400, size=300), rng.integers(300, size=300)
     counts[changed] = counts[changed] == 0
@@ -57,7 +57,7 @@ FORMS = {
     "table": lambda counts: pd.DataFrame(counts, columns=TERMS),
     "rows": lambda counts: counts.tolist(),
     "sparse rows": lambda counts: list(sparse.csr_matrix(counts)),
-    "bags": reference.bags,
+    "bags": formulas.bags,
     "tokens": lambda counts: [TERMS.repeat(row).tolist() for row in counts],
     "texts": lambda counts: [", ".join(TERMS.repeat(row)) for row in counts],
     "shouted": lambda counts: [

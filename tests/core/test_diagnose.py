@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 from pytest import approx
 
-import reference
+import formulas
 import tmr2
 
-COUNTS, THETA, PHI = reference.random_arrays()
+COUNTS, THETA, PHI = formulas.random_arrays()
 
 
 def test_nih_model(nih, nih_expected):
@@ -24,15 +24,15 @@ def test_nih_model(nih, nih_expected):
 
 @pytest.mark.parametrize("rest", [0, 1e-300, 1e-17, 1e-9, 0.01])
 def test_partial_r2_as_theta_nears_one_hot(rest):
-    theta = reference.rows_to_one(np.eye(5)[THETA.argmax(axis=1)] + rest * THETA[::-1])
+    theta = formulas.rows_to_one(np.eye(5)[THETA.argmax(axis=1)] + rest * THETA[::-1])
     found = tmr2.diagnose(tmr2.Fit(COUNTS, theta, PHI)).topics["partial_r2"].to_numpy()
-    assert found == approx(reference.partial_r2(COUNTS, theta, PHI), abs=1e-12)
+    assert found == approx(formulas.partial_r2(COUNTS, theta, PHI), abs=1e-12)
 
 
 def test_tables_carry_labels_and_match_the_dense_computation():
     d, v, k = ([f"{c}{at}" for at in range(n)] for c, n in zip("dvk", (40, 60, 5), strict=True))
     found = tmr2.diagnose(tmr2.Fit(pd.DataFrame(COUNTS, d, v), THETA, pd.DataFrame(PHI, k, v)))
-    errors = reference.squared_errors(COUNTS, THETA @ PHI)
+    errors = formulas.squared_errors(COUNTS, THETA @ PHI)
     assert found.documents.loc[d, "residual"].to_numpy() == approx(errors.sum(axis=1))
     assert found.terms.loc[v, "residual"].to_numpy() == approx(errors.sum(axis=0), abs=1e-10)
     assert found.documents["top_topic"].tolist() == [k[at] for at in THETA.argmax(axis=1)]

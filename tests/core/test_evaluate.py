@@ -11,11 +11,11 @@ from sklearn.decomposition import NMF
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 from sklearn.pipeline import make_pipeline
 
+import formulas
 import noted
-import reference
 import tmr2
 
-COUNTS, THETA, PHI = reference.random_arrays(n_documents=120, n_terms=150, n_topics=4)
+COUNTS, THETA, PHI = formulas.random_arrays(n_documents=120, n_terms=150, n_topics=4)
 COUNTS[7] = 0
 TERMS = [f"w{at}" for at in range(150)]
 TEXTS = pd.Series([" ".join(np.repeat(TERMS, row)) for row in COUNTS], np.arange(120)[::-1] + 500)
@@ -42,38 +42,38 @@ def test_the_tables_equal_the_dense_computation():
     found = tmr2.evaluate(train, pd.DataFrame(COUNTS), folds=3)
     own = fits.pop(tuple(range(120)))
     heldout = [np.delete(np.arange(120), rows) for rows in fits]
-    phis = [reference.rows_to_one(model.components_) for model in fits.values()]
-    term_folds = reference.term_folds(range(150))
+    phis = [formulas.rows_to_one(model.components_) for model in fits.values()]
+    term_folds = formulas.term_folds(range(150))
     errors = [
-        reference.three_errors(
+        formulas.three_errors(
             COUNTS[rows],
-            reference.predict(COUNTS[rows], phi, term_folds),
-            reference.Split.without(COUNTS, rows),
+            formulas.predict(COUNTS[rows], phi, term_folds),
+            formulas.Split.without(COUNTS, rows),
         )
         for rows, phi in zip(heldout, phis, strict=True)
     ]
     in_order = np.concatenate(errors, axis=1)[:, np.argsort(np.concatenate(heldout))]
-    residuals, baselines = reference.blended(in_order, reference.best_weight(*errors)), in_order[2]
+    residuals, baselines = formulas.blended(in_order, formulas.best_weight(*errors)), in_order[2]
     assert found.documents["residual"].to_numpy() == approx(residuals.sum(axis=1), abs=1e-4)
     assert found.terms["residual"].to_numpy() == approx(residuals.sum(axis=0), abs=1e-4)
     assert found.score.gain == approx(1 - residuals.sum() / baselines.sum())
 
-    theta = reference.rows_to_one(own.transform(COUNTS) * own.components_.sum(axis=1))
+    theta = formulas.rows_to_one(own.transform(COUNTS) * own.components_.sum(axis=1))
     gains = 1 - residuals.sum(axis=1) @ theta / (baselines.sum(axis=1) @ theta)
     assert found.topics["gain"].to_numpy() == approx(gains, abs=1e-6)
-    units = reference.centred_units(own.components_, COUNTS)
-    cosines = np.array([units @ reference.centred_units(phi, COUNTS).T for phi in phis])
+    units = formulas.centred_units(own.components_, COUNTS)
+    cosines = np.array([units @ formulas.centred_units(phi, COUNTS).T for phi in phis])
     assert found.topics["stability"].to_numpy() == approx(cosines.max(axis=2).mean(axis=0))
 
     total, variance = sum(
-        reference.evidence(COUNTS[rows], phi, term_folds, reference.Split.without(COUNTS, rows))[
+        formulas.evidence(COUNTS[rows], phi, term_folds, formulas.Split.without(COUNTS, rows))[
             :, matches
         ]
         for rows, phi, matches in zip(heldout, phis, cosines.argmax(axis=2), strict=True)
     )
     assert found.topics["predictive_z"].to_numpy() == approx(total / np.sqrt(variance), abs=1e-5)
 
-    p, lengths = reference.frequencies(COUNTS), COUNTS.sum(axis=1, keepdims=True)
+    p, lengths = formulas.frequencies(COUNTS), COUNTS.sum(axis=1, keepdims=True)
     plain = COUNTS - lengths * p
     for topic, own_gain in enumerate(found.topics["own_gain"]):
         added = np.zeros(COUNTS.shape)
@@ -81,7 +81,7 @@ def test_the_tables_equal_the_dense_computation():
             added[rows] = (lengths * theta[:, [topic]])[rows] * (phi[matches[topic]] - p)
         used = added.any(axis=1)
         s, q = (plain * added).sum(axis=1)[used], (added**2).sum(axis=1)[used]
-        slope = s.sum() / q.sum() - 1.959964 * reference.ratio_error(s, q)
+        slope = s.sum() / q.sum() - 1.959964 * formulas.ratio_error(s, q)
         weight = np.clip(slope, 0, 1)
         removed = weight * (2 * slope - weight) * q.sum()
         assert own_gain == approx(removed / (theta[:, topic] @ (plain**2).sum(axis=1)), abs=1e-6)
@@ -186,7 +186,7 @@ def test_the_summary_names_topics_that_do_not_come_back_and_near_duplicates():
         fleeting = np.random.default_rng(len(documents) + seed).dirichlet([0.01] * 150)
         phi = np.vstack([PHI, 0.95 * PHI[0] + 0.05 * PHI[1], fleeting])
         named = pd.DataFrame(phi, [*"abcd", "twin", "<fleeting>"])
-        return tmr2.Fit(documents, reference.infer(documents, phi, 0.1, 5), named)
+        return tmr2.Fit(documents, formulas.infer(documents, phi, 0.1, 5), named)
 
     found = tmr2.evaluate(train, COUNTS, folds=3, documents="new")
     first, second, *others = found.summary().splitlines()

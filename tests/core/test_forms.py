@@ -14,11 +14,11 @@ from sklearn.decomposition import LatentDirichletAllocation
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.pipeline import make_pipeline
 
+import formulas
 import noted
-import reference
 import tmr2
 
-COUNTS, THETA, PHI = reference.random_arrays()
+COUNTS, THETA, PHI = formulas.random_arrays()
 COUNTS[[0, 7]] = 0
 TERMS = [f"term{at}" for at in range(60)]
 TOKENS = [np.repeat(TERMS, row).tolist() for row in COUNTS]
@@ -54,8 +54,8 @@ TEXT_FORMS = {
     "a polars table": lambda: pl.DataFrame({"text": TEXTS}),
 }
 COUNT_FORMS = {
-    "bags": lambda: reference.bags(COUNTS),
-    "streams of pairs": lambda: map(iter, reference.bags(COUNTS)),
+    "bags": lambda: formulas.bags(COUNTS),
+    "streams of pairs": lambda: map(iter, formulas.bags(COUNTS)),
     "tokens": lambda: TOKENS,
     "tokens with gaps": lambda: [[None, *tokens] for tokens in TOKENS],
     "Arrow lists": lambda: pa.array(TOKENS),
@@ -65,7 +65,7 @@ COUNT_FORMS = {
     "polars lists": lambda: pl.DataFrame({"tokens": TOKENS}),
     "one array": lambda: reusing(np.empty(60), COUNTS),
     "one list of tokens": lambda: reusing([], TOKENS),
-    "one bag": lambda: reusing([], reference.bags(COUNTS)),
+    "one bag": lambda: reusing([], formulas.bags(COUNTS)),
     "sparse rows": lambda: iter(sparse.csr_matrix(COUNTS)),
     "listed sparse rows": lambda: list(sparse.csr_matrix(COUNTS)),
     "pydata COO": lambda: pydata.COO.from_numpy(COUNTS),
@@ -83,9 +83,9 @@ def pipeline():
 
 @pytest.mark.parametrize("form", TEXT_FORMS)
 def test_texts_with_some_missing(pipeline, form):
-    predicted = reference.probabilities(pipeline[1].transform(COUNTS), pipeline[1].components_)
+    predicted = formulas.probabilities(pipeline[1].transform(COUNTS), pipeline[1].components_)
     score = tmr2.score(pipeline, TEXT_FORMS[form]())
-    assert score == approx(reference.r2(COUNTS, predicted), abs=1e-9)
+    assert score == approx(formulas.r2(COUNTS, predicted), abs=1e-9)
     assert noted.has(score, "empty-documents", n_documents=2)
 
 
@@ -98,9 +98,9 @@ def test_a_table_of_documents_with_other_columns(pipeline):
 @pytest.mark.parametrize("form", COUNT_FORMS.values(), ids=COUNT_FORMS)
 def test_counts_wherever_they_are_read_once_or_held(form):
     stored = tmr2.score(tmr2.Fit(form(), THETA, PHI, vocabulary=TERMS))
-    assert stored == approx(reference.r2(COUNTS, THETA @ PHI), abs=1e-12)
+    assert stored == approx(formulas.r2(COUNTS, THETA @ PHI), abs=1e-12)
     inferred = approx(
-        reference.r2(COUNTS, reference.infer(COUNTS, PHI, reference.prior(PHI)) @ PHI), abs=1e-9
+        formulas.r2(COUNTS, formulas.infer(COUNTS, PHI, formulas.prior(PHI)) @ PHI), abs=1e-9
     )
     assert tmr2.score(FIT, form()) == inferred
     assert tmr2.compare({"a": FIT, "b": FIT}, form())["r2"].tolist() == [inferred] * 2

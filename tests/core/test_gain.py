@@ -7,54 +7,54 @@ from pytest import approx
 from sklearn.cluster import KMeans
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 
+import formulas
 import noted
 import poor_fit
-import reference
 import tmr2
 
-COUNTS, THETA, PHI = reference.random_arrays()
+COUNTS, THETA, PHI = formulas.random_arrays()
 COUNTS[7] = 0
 FOLDS = np.arange(60) % 3
 
 
 def assert_gains(found, errors, baselines, theta, chance=0):
     for table, axis in ((found.documents, 1), (found.terms, 0)):
-        expected = reference.gain(errors.sum(axis), baselines.sum(axis))
+        expected = formulas.gain(errors.sum(axis), baselines.sum(axis))
         assert table["gain"].to_numpy() == approx(expected, abs=1e-8, nan_ok=True)
-    expected = reference.gain(errors.sum(1) @ theta, baselines.sum(1) @ theta)
+    expected = formulas.gain(errors.sum(1) @ theta, baselines.sum(1) @ theta)
     assert found.topics["gain"].to_numpy() == approx((expected - chance) / (1 - chance), abs=1e-8)
 
 
 def excess_terms(counts, predicted):
-    rows = reference.excesses(counts, predicted)
+    rows = formulas.excesses(counts, predicted)
     return [[v for v in np.argsort(-row)[:5] if row[v] > 0] for row in rows]
 
 
 def test_in_sample():
     found = tmr2.diagnose(tmr2.Fit(COUNTS, THETA, PHI))
-    errors = reference.squared_errors(COUNTS, THETA @ PHI)
-    chance = reference.chance_gain(COUNTS, THETA)
-    assert_gains(found, errors, reference.no_topic_errors(COUNTS), THETA, chance)
+    errors = formulas.squared_errors(COUNTS, THETA @ PHI)
+    chance = formulas.chance_gain(COUNTS, THETA)
+    assert_gains(found, errors, formulas.no_topic_errors(COUNTS), THETA, chance)
     assert found.documents["excess_terms"].tolist() == excess_terms(COUNTS, THETA @ PHI)
 
 
 @pytest.mark.parametrize("sharpness", [1, 3])
 def test_predictive(sharpness):
-    phi = reference.rows_to_one(PHI**sharpness)
+    phi = formulas.rows_to_one(PHI**sharpness)
     model = tmr2.Fit(COUNTS[:2], THETA[:2], phi, alpha=0.3)
     found = tmr2.diagnose(model, COUNTS, predictive=True, term_folds=FOLDS)
-    predicted = reference.predict(COUNTS, phi, FOLDS)
-    theta = np.mean([t for _, t in reference.fold_shares(COUNTS, phi, FOLDS)], axis=0)
-    errors = reference.calibrated_errors(COUNTS, predicted)
-    assert_gains(found, errors, reference.no_topic_errors(COUNTS, is_predictive=True), theta)
-    weight = reference.calibration(COUNTS, predicted)
-    blend = weight * predicted + (1 - weight) * reference.frequencies(COUNTS)
+    predicted = formulas.predict(COUNTS, phi, FOLDS)
+    theta = np.mean([t for _, t in formulas.fold_shares(COUNTS, phi, FOLDS)], axis=0)
+    errors = formulas.calibrated_errors(COUNTS, predicted)
+    assert_gains(found, errors, formulas.no_topic_errors(COUNTS, is_predictive=True), theta)
+    weight = formulas.calibration(COUNTS, predicted)
+    blend = weight * predicted + (1 - weight) * formulas.frequencies(COUNTS)
     assert found.documents["excess_terms"].tolist() == excess_terms(COUNTS, blend)
 
 
 @pytest.mark.parametrize("size", [5, 10, 100])
 def test_random_groups_gain_nothing_at_any_size(size):
-    counts = reference.random_arrays(n_documents=2000, n_terms=300, n_topics=30, length=10)[0]
+    counts = formulas.random_arrays(n_documents=2000, n_terms=300, n_topics=30, length=10)[0]
     topics = tmr2.diagnose(tmr2.Fit.from_clusters(counts, np.arange(2000) // size)).topics
     assert topics["gain"].mean() == approx(0, abs=0.01)
     assert topics["n_documents"].sum() == 2000
@@ -72,7 +72,7 @@ def test_dropping_empty_documents_keeps_the_rows_of_the_others(predictive):
 
 
 def test_an_exact_prediction_has_all_the_gain_and_no_excess():
-    found = tmr2.diagnose(tmr2.Fit(COUNTS[:5], np.eye(5), reference.rows_to_one(COUNTS[:5])))
+    found = tmr2.diagnose(tmr2.Fit(COUNTS[:5], np.eye(5), formulas.rows_to_one(COUNTS[:5])))
     assert found.documents["gain"].to_numpy() == approx(1)
     assert found.documents["excess_terms"].tolist() == [[]] * 5
 
@@ -112,7 +112,7 @@ def test_a_random_bin_of_outliers_is_the_lowest_topic(bbc):
 
 def test_shares_of_a_subnormal_total():
     # NumPy 1.26 reports a false overflow here, on arrays that do not fill its last register.
-    counts, theta, phi = reference.random_arrays(n_documents=13, n_terms=9, n_topics=5)
+    counts, theta, phi = formulas.random_arrays(n_documents=13, n_terms=9, n_topics=5)
     plain = tmr2.diagnose(tmr2.Fit(counts, theta, phi))
     with noted.warns("fractional-counts"):
         tiny_errors, tiny_counts = (

@@ -7,11 +7,11 @@ import pandas as pd
 import pytest
 from pytest import approx
 
+import formulas
 import poor_fit
-import reference
 import tmr2
 
-COUNTS, THETA, PHI = reference.random_arrays(n_documents=300)
+COUNTS, THETA, PHI = formulas.random_arrays(n_documents=300)
 COUNTS[7] = 0
 LABELS = np.array(list("abcde"))[THETA.argmax(axis=1)]
 IDS = [f"d{at}" for at in range(300)]
@@ -29,12 +29,12 @@ def test_figures_equal_the_dense_computation_and_add_up(predictive):
     found, predicted, factor = PLAIN, THETA @ PHI, 1
     if predictive:
         found = tmr2.diagnose(tmr2.Fit(COUNTS[:2], THETA[:2], PHI), COUNTS, predictive=True)
-        predicted = reference.predict(COUNTS, PHI, reference.term_folds(range(60)))
+        predicted = formulas.predict(COUNTS, PHI, formulas.term_folds(range(60)))
         factor = 300 / 299
-    errors = reference.calibrated_errors if predictive else reference.squared_errors
+    errors = formulas.calibrated_errors if predictive else formulas.squared_errors
     r = errors(COUNTS, predicted).sum(1)
-    t = reference.squared_spread(COUNTS).sum(1) * factor
-    b = reference.no_topic_errors(COUNTS, predictive).sum(1)
+    t = formulas.squared_spread(COUNTS).sum(1) * factor
+    b = formulas.no_topic_errors(COUNTS, predictive).sum(1)
     table = found.by(LABELS)
     assert table.index.tolist() == list("abcde")
     for k, (label, row) in enumerate(table.iterrows()):
@@ -42,7 +42,7 @@ def test_figures_equal_the_dense_computation_and_add_up(predictive):
         assert (row["n_documents"], row["n_tokens"]) == (own.sum(), COUNTS[own].sum())
         assert row["r2"] == approx(1 - r[own].sum() / t[own].sum(), abs=1e-8)
         assert row["gain"] == approx(1 - r[own].sum() / b[own].sum(), abs=1e-8)
-        high, low = 1 - reference.ratio_interval(r[own & (b > 0)], b[own & (b > 0)], 4000)
+        high, low = 1 - formulas.ratio_interval(r[own & (b > 0)], b[own & (b > 0)], 4000)
         assert [row["gain_low"], row["gain_high"]] == approx([low, high], abs=0.1 * (high - low))
         assert row["leading_topics"][0] == k
     assert table["ss_resid"].sum() == approx(found.score.ss_resid, rel=1e-12)
@@ -57,7 +57,7 @@ def test_small_and_large_random_groups_score_alike():
 
 def test_a_new_subject_shows_in_its_month():
     model = tmr2.Fit(COUNTS[:2], THETA[:2], PHI, vocabulary=TERMS)
-    strange = reference.random_arrays(seed=1, n_documents=100)[0]
+    strange = formulas.random_arrays(seed=1, n_documents=100)[0]
     documents = tokens(COUNTS[100:]) + [[*d, "virus", "virus", "mask"] for d in tokens(strange)]
     months = pd.period_range("2020-01", periods=3, freq="M").repeat(100)
     found = tmr2.diagnose(model, documents, predictive=True)
@@ -140,7 +140,7 @@ def test_labels_that_do_not_fit_are_refused(found, groups, message):
 
 
 def test_groups_of_a_clustering_whose_empty_documents_are_dropped():
-    counts, theta, _ = reference.random_arrays(n_topics=12)
+    counts, theta, _ = formulas.random_arrays(n_topics=12)
     counts[3] = 0
     found = tmr2.diagnose(tmr2.Fit.from_clusters(counts, theta.argmax(axis=1)), drop_empty=True)
     assert found.by(np.arange(40) % 2)["n_documents"].tolist() == [20, 19]

@@ -10,8 +10,8 @@ from scipy import sparse
 from scipy.cluster.hierarchy import fcluster, linkage
 from sklearn.feature_extraction.text import TfidfTransformer
 
+import formulas
 import noted
-import reference
 import tmr2
 from tmr2._base.run import Run
 from tmr2._corpus.terms import Terms
@@ -75,16 +75,16 @@ def test_the_gains_equal_the_dense_statement():
     counts, rows = COUNTS.toarray(), np.arange(600)
     splits = [(rows[rows % 2 != part], rows[rows % 2 == part]) for part in (0, 1)]
     found = improved(FAULTY, folds=splits)
-    errors, terms, term_folds = ([], []), Terms(None, 400), reference.term_folds(range(400))
+    errors, terms, term_folds = ([], []), Terms(None, 400), formulas.term_folds(range(400))
     for seed, (train, test) in enumerate(splits):
         training = sparse.csr_array(counts[train], dtype=float)
         tokens = repaired(training, terms, 6, seed, Run(1), Topics(terms, FAULTY))
         for side, phi in zip(errors, (FAULTY, tokens + 0.01), strict=True):
-            predicted = reference.predict(counts[test], phi, term_folds)
-            split = reference.Split.without(counts, test)
-            side.append(reference.three_errors(counts[test], predicted, split))
+            predicted = formulas.predict(counts[test], phi, term_folds)
+            split = formulas.Split.without(counts, test)
+            side.append(formulas.three_errors(counts[test], predicted, split))
     before, after = (
-        reference.blended(np.hstack(side).sum(axis=2), reference.best_weight(*side))
+        formulas.blended(np.hstack(side).sum(axis=2), formulas.best_weight(*side))
         for side in errors
     )
     baseline = np.hstack(errors[0])[2].sum(axis=1)
@@ -93,7 +93,7 @@ def test_the_gains_equal_the_dense_statement():
     # With two folds, the interval over the folds may be the wider one.
     low, high = found.interval
     assert (low + high) / 2 == approx(gains[1] - gains[0], abs=1e-6)
-    assert high - low >= 0.999 * 2 * 1.96 * reference.ratio_error(before - after, baseline)
+    assert high - low >= 0.999 * 2 * 1.96 * formulas.ratio_error(before - after, baseline)
 
 
 def test_the_gain_before_is_that_of_evaluate(repair):
@@ -148,7 +148,7 @@ def test_the_result_goes_to_every_verb(repair):
     found = pickle.loads(pickle.dumps(repair))
     assert (found.summary(), repr(found)) == (repair.summary(), repr(repair))
     assert found.changes.equals(repair.changes)
-    expected = reference.r2(COUNTS, found.fit.theta @ found.fit.phi)
+    expected = formulas.r2(COUNTS, found.fit.theta @ found.fit.phi)
     for given in found, found.fit:
         assert [tmr2.score(given), tmr2.diagnose(given).score] == approx([expected] * 2)
         assert tmr2.extract(given).phi == approx(found.fit.phi)
@@ -267,7 +267,7 @@ def test_the_path_of_merges_equals_the_dense_statement(seed):
     labels = np.random.default_rng(seed).integers(3, size=600) + 3 * LABELS
     members, counts = sparse.csr_array(np.eye(18)[labels]), CLUSTERED.counts.astype(float)
     weighted = TfidfTransformer().fit_transform(counts).toarray()
-    means = reference.rows_to_one(members.toarray().T) @ (weighted - weighted.mean(axis=0))
+    means = formulas.rows_to_one(members.toarray().T) @ (weighted - weighted.mean(axis=0))
     tree, path = linkage(means, "average", "cosine"), MergePath.of(members, counts, None, None)
     for size in sizes_below(18):
         cut = fcluster(tree, size, "maxclust")

@@ -8,12 +8,12 @@ import pytest
 from pytest import approx
 from scipy import sparse
 
+import formulas
 import noted
 import poor_fit
-import reference
 import tmr2
 
-COUNTS, THETA, PHI = reference.random_arrays()
+COUNTS, THETA, PHI = formulas.random_arrays()
 TERMS = [f"term{at}" for at in range(PHI.shape[1])]
 FIT = tmr2.Fit(COUNTS, THETA, PHI, vocabulary=TERMS)
 MEASURES = [tmr2.score, tmr2.likelihood, tmr2.extract, tmr2.diagnose]
@@ -178,7 +178,7 @@ def test_factors_are_rescaled_jointly():
 def test_zero_row_of_theta_predicts_zero():
     theta = changed(THETA, 3, 0)
     score = tmr2.score(tmr2.Fit(COUNTS, theta, PHI))
-    assert score == approx(reference.r2(COUNTS, theta @ PHI), abs=1e-12)
+    assert score == approx(formulas.r2(COUNTS, theta @ PHI), abs=1e-12)
     assert noted.has(score, "zero-theta", n_documents=1)
     with noted.warns("zero-probability", n_tokens=COUNTS[3].sum()):
         found = tmr2.likelihood(tmr2.Fit(COUNTS, theta, PHI))
@@ -198,9 +198,9 @@ def test_empty_documents_are_kept_unless_dropped_and_their_theta_is_not_read():
     counts = changed(COUNTS, slice(0, 4), 0)
     fit = tmr2.Fit(counts, changed(THETA, slice(0, 4), np.nan), PHI)
     kept, dropped = tmr2.score(fit), tmr2.score(fit, drop_empty=True)
-    assert kept == approx(reference.r2(counts, THETA @ PHI), abs=1e-12)
+    assert kept == approx(formulas.r2(counts, THETA @ PHI), abs=1e-12)
     assert noted.has(kept, "empty-documents", n_documents=4)
-    assert dropped == approx(reference.r2(COUNTS[4:], THETA[4:] @ PHI), abs=1e-12)
+    assert dropped == approx(formulas.r2(COUNTS[4:], THETA[4:] @ PHI), abs=1e-12)
     assert (dropped.n_documents, dropped.notes) == (36, ())
     assert tmr2.diagnose(fit).score == approx(kept, abs=1e-12)
     assert tmr2.diagnose(fit, drop_empty=True).documents.index[0] == 4
@@ -211,19 +211,19 @@ def test_fractional_counts_warn_at_the_callers_line():
         score = tmr2.score(tmr2.Fit(COUNTS / 3, THETA, PHI))
     assert caught[0].filename == __file__
     assert str(caught[0].message) in score.notes
-    assert score == approx(reference.r2(COUNTS / 3, THETA @ PHI), abs=1e-12)
+    assert score == approx(formulas.r2(COUNTS / 3, THETA @ PHI), abs=1e-12)
     assert math.isnan(score.ceiling)
 
 
 def test_binary_counts_have_no_ceiling():
-    counts, theta, phi = reference.random_arrays(n_terms=900, length=300)
+    counts, theta, phi = formulas.random_arrays(n_terms=900, length=300)
     score = poor_fit.score(tmr2.Fit(counts > 0, theta, phi))
     assert score.n_tokens > 60 * score.n_documents
     assert math.isnan(score.ceiling)
 
 
 def test_no_normalized_r2_without_structure():
-    score = poor_fit.score(tmr2.Fit(*reference.random_arrays(n_topics=1, length=80)))
+    score = poor_fit.score(tmr2.Fit(*formulas.random_arrays(n_topics=1, length=80)))
     assert math.isnan(score.normalized_r2)
     assert score.ceiling == approx(score.baseline, abs=0.1)
 
@@ -283,8 +283,8 @@ def test_labels_that_disagree():
 def test_a_fit_with_a_corpus_infers_theta_with_its_alpha():
     for alpha in (None, 0.7):
         score = tmr2.score(tmr2.Fit(COUNTS, THETA, PHI, alpha=alpha), COUNTS)
-        theta = reference.infer(COUNTS, PHI, alpha or reference.prior(PHI))
-        assert score == approx(reference.r2(COUNTS, theta @ PHI), abs=1e-9)
+        theta = formulas.infer(COUNTS, PHI, alpha or formulas.prior(PHI))
+        assert score == approx(formulas.r2(COUNTS, theta @ PHI), abs=1e-9)
         assert score.kind == "inferred"
     assert tmr2.score(FIT, COUNTS, documents="training") == tmr2.score(FIT)
 

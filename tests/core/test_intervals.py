@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from pytest import approx
 
+import formulas
 import noted
-import reference
 import tmr2
 from tmr2 import _core
 from tmr2._base.run import Run
@@ -18,9 +18,9 @@ def simulated(lengths):
 
 
 def expected_interval(fit, **settings):
-    r = reference.squared_errors(fit.counts, fit.theta @ fit.phi).sum(axis=1)
-    t = reference.squared_spread(fit.counts).sum(axis=1)
-    return np.minimum(1 - reference.ratio_interval(r, t, **settings)[::-1], 1)
+    r = formulas.squared_errors(fit.counts, fit.theta @ fit.phi).sum(axis=1)
+    t = formulas.squared_spread(fit.counts).sum(axis=1)
+    return np.minimum(1 - formulas.ratio_interval(r, t, **settings)[::-1], 1)
 
 
 def test_light_tails_get_the_normal_interval():
@@ -59,5 +59,5 @@ def test_the_bootstrap_of_many_groups_equals_the_dense_one_of_each(size, instruc
     assert np.array_equal(found, intervals(r, t, Run(3, instruction_set=instruction_set)))
     draws = np.random.default_rng(0).integers(size, size=(2000, size))
     for group in (0, 39):
-        expected = reference.bootstrap_interval(r[group], t[group], draws)
+        expected = formulas.bootstrap_interval(r[group], t[group], draws)
         assert found[group] == approx(expected, rel=1e-9)

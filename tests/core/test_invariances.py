@@ -10,14 +10,14 @@ import pytest
 from pytest import approx
 from scipy import sparse
 
+import formulas
 import noted
-import reference
 import tmr2
 from tmr2._corpus import terms
 from tmr2._fit import batch as batching
 from tmr2._fit.fit import as_batch
 
-COUNTS, THETA, PHI = reference.random_arrays(length=70)
+COUNTS, THETA, PHI = formulas.random_arrays(length=70)
 TERMS = [f"term{at}" for at in range(PHI.shape[1])]
 METRICS = {
     "score": lambda *args, **options: operator.attrgetter("r2", "baseline", "ceiling")(
@@ -111,7 +111,7 @@ def reusing_one_list(documents):
 def test_form_of_corpus(metric):
     counts = COUNTS.copy()
     counts[[0, 1, 7]] = 0
-    fit, bags = tmr2.Fit(COUNTS, THETA, PHI, vocabulary=TERMS), reference.bags(counts)
+    fit, bags = tmr2.Fit(COUNTS, THETA, PHI, vocabulary=TERMS), formulas.bags(counts)
     tokens = [np.repeat(TERMS, y).tolist() for y in counts]
     corpora = [
         bags,
@@ -157,7 +157,7 @@ def test_size_of_batches(metric, monkeypatch):
     monkeypatch.setattr(terms, "MAX_DOCUMENTS", 3)
     assert metric(fit) == approx(stored, abs=1e-12)
     assert metric(fit, COUNTS) == approx(inferred, abs=1e-12)
-    assert metric(fit, iter(reference.bags(COUNTS))) == approx(inferred, abs=1e-12)
+    assert metric(fit, iter(formulas.bags(COUNTS))) == approx(inferred, abs=1e-12)
 
 
 @noted.ignoring("fractional-counts")  # so that the order of sums matters
@@ -192,7 +192,7 @@ def test_well_formed_arrays_are_not_copied():
 
 
 @pytest.mark.parametrize(
-    "form", [np.array, lambda row: reference.bags([row])[0]], ids=["rows", "bags"]
+    "form", [np.array, lambda row: formulas.bags([row])[0]], ids=["rows", "bags"]
 )
 def test_a_stream_is_not_held_whole(form, monkeypatch):
     def peak(n_documents):

@@ -10,12 +10,12 @@ import pyarrow as pa
 import pytest
 from pytest import approx
 
+import formulas
 import noted
-import reference
 import tmr2
 
-COUNTS, THETA, PHI = reference.random_arrays(n_topics=12)
-RIGHT = approx(reference.r2(COUNTS, THETA @ PHI), abs=1e-12)
+COUNTS, THETA, PHI = formulas.random_arrays(n_topics=12)
+RIGHT = approx(formulas.r2(COUNTS, THETA @ PHI), abs=1e-12)
 DOCUMENTS, TOPICS = [f"{at}d" for at in range(40)], [f"{at}k" for at in range(12)]
 TERMS = [f"{at}w" for at in range(60)]
 IDS = np.arange(8001, 8041)
@@ -126,7 +126,7 @@ def test_terms_that_are_digits():
 
 @pytest.mark.parametrize("vocabulary", [None, TERMS])
 def test_columns_that_are_term_ids(vocabulary):
-    table = pd.DataFrame(map(dict, reference.bags(COUNTS[:30]))).fillna(0)
+    table = pd.DataFrame(map(dict, formulas.bags(COUNTS[:30]))).fillna(0)
     assert list(table) != sorted(table)
     model = tmr2.Fit(COUNTS, THETA, PHI, vocabulary=vocabulary)
     found, expected = (tmr2.heldout_score(model, c, documents="new") for c in (table, COUNTS[:30]))
@@ -134,11 +134,11 @@ def test_columns_that_are_term_ids(vocabulary):
 
 
 def test_term_ids_beside_theta_and_phi():
-    bags = reference.bags(COUNTS)
+    bags = formulas.bags(COUNTS)
     assert tmr2.score(tmr2.Fit(bags, THETA, shuffled(pd.DataFrame(PHI), 1))) == RIGHT
     table = pd.DataFrame(map(dict, bags[:9])).fillna(0)
     assert table.shape[1] < 60
-    expected = reference.r2(COUNTS[:9], THETA[:9] @ PHI)
+    expected = formulas.r2(COUNTS[:9], THETA[:9] @ PHI)
     assert tmr2.score(tmr2.Fit(table, THETA[:9], PHI)) == approx(expected, abs=1e-12)
 
 
@@ -186,7 +186,7 @@ def test_alpha_samples_and_the_general_r2_align_too():
 
 @pytest.mark.parametrize("native", [pd.DataFrame, pl.DataFrame])
 def test_a_narwhals_frame_is_matched_by_its_labels(native):
-    counts, theta, phi = reference.random_arrays()
+    counts, theta, phi = formulas.random_arrays()
     terms = [f"w{at}" for at in range(counts.shape[1])]
     wrapped = nw.from_native(native(dict(zip(terms[::-1], counts.T[::-1], strict=True))))
     found = tmr2.score(tmr2.Fit(wrapped, theta, pd.DataFrame(phi, columns=terms)))

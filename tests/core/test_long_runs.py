@@ -15,15 +15,15 @@ from joblib import parallel_config
 from sklearn.decomposition import LatentDirichletAllocation
 from sklearn.feature_extraction.text import CountVectorizer
 
+import formulas
 import noted
 import poor_fit
-import reference
 import tmr2
 from tallied import TalliedText
 from tmr2._selection import results, workers
 from trainers import clusters, logging_to
 
-COUNTS, _, _ = reference.random_arrays(n_documents=60, n_terms=80, n_topics=4)
+COUNTS, _, _ = formulas.random_arrays(n_documents=60, n_terms=80, n_topics=4)
 GRID = [2, 3, 4]
 
 

@@ -9,13 +9,13 @@ import numpy as np
 import pytest
 from pytest import approx
 
+import formulas
 import noted
 import poor_fit
-import reference
 import tmr2
 from junk import JUNK, plain_counts, plain_matrix, spoil
 
-COUNTS, THETA, PHI = reference.random_arrays(n_documents=12, n_terms=9, n_topics=3)
+COUNTS, THETA, PHI = formulas.random_arrays(n_documents=12, n_terms=9, n_topics=3)
 TERMS = list("abcdefghi")
 FIT = tmr2.Fit(COUNTS + 1, THETA, PHI, vocabulary=TERMS)  # so that COUNTS are new to it
 
@@ -48,7 +48,7 @@ def distributions(value, is_read=slice(None)):
     rows = matrix[is_read]
     assert (rows >= 0).all()
     assert ((abs(rows.sum(axis=1) - 1) <= 0.01) | ~rows.any(axis=1)).all()
-    return reference.rows_to_one(np.nan_to_num(matrix))
+    return formulas.rows_to_one(np.nan_to_num(matrix))
 
 
 def stored(counts, theta, phi):
@@ -70,7 +70,7 @@ def corpus_of(model, corpus, threads=None, drop_empty=False, documents="auto"):
 
 def inferred(model, corpus, **keywords):
     counts = corpus_of(model, corpus, **keywords)
-    theta = THETA if corpus is None else reference.infer(counts, PHI, reference.prior(PHI))
+    theta = THETA if corpus is None else formulas.infer(counts, PHI, formulas.prior(PHI))
     kept = counts.any(axis=1) | (not keywords.get("drop_empty"))
     return counts[kept], theta[kept] @ PHI
 
@@ -79,8 +79,8 @@ def inferred(model, corpus, **keywords):
 
 
 def r2(counts, predicted):
-    is_defined = reference.squared_spread(counts).sum() > 1e-9 * (counts**2).sum()
-    return reference.r2(counts, predicted) if is_defined else math.nan
+    is_defined = formulas.squared_spread(counts).sum() > 1e-9 * (counts**2).sum()
+    return formulas.r2(counts, predicted) if is_defined else math.nan
 
 
 def perplexity(counts, predicted):
@@ -95,9 +95,9 @@ def with_options(counts, theta, phi, vocabulary, alpha, normalize):
     assert (np.shape(counts)[0], np.shape(theta)[1]) == (len(plain_matrix(theta)), 3)
     phi = plain_matrix(phi)
     assert (phi >= 0).all()
-    prior = np.broadcast_to(reference.prior(phi) if alpha is None else alpha, 3) * phi.any(axis=1)
-    phi = reference.rows_to_one(phi)
-    return r2(COUNTS, np.nan_to_num(reference.infer(COUNTS, phi, prior)) @ phi)
+    prior = np.broadcast_to(formulas.prior(phi) if alpha is None else alpha, 3) * phi.any(axis=1)
+    phi = formulas.rows_to_one(phi)
+    return r2(COUNTS, np.nan_to_num(formulas.infer(COUNTS, phi, prior)) @ phi)
 
 
 def heldout(seed, **arguments):
@@ -110,10 +110,10 @@ def heldout(seed, **arguments):
 def predictive(term_folds, seed, **arguments):
     counts = corpus_of(**arguments)
     counts = counts[counts.any(axis=1) | (not arguments["drop_empty"])]
-    folds = reference.term_folds(TERMS, whole(term_folds, 2), whole(seed, 0))
+    folds = formulas.term_folds(TERMS, whole(term_folds, 2), whole(seed, 0))
     if math.isnan(r2(counts, counts)):
         return math.nan
-    return reference.predictive_r2(counts, reference.predict(counts, PHI, folds))
+    return formulas.predictive_r2(counts, formulas.predict(counts, PHI, folds))
 
 
 def cross_validate(methods, corpus, folds, groups, seed):

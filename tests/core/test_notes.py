@@ -9,13 +9,13 @@ from pathlib import Path
 
 import pytest
 
+import formulas
 import noted
-import reference
 import tmr2
 from tmr2._base.notes import merged, note_of
 from tmr2._base.wording import WORDINGS
 
-COUNTS, THETA, PHI = reference.random_arrays()
+COUNTS, THETA, PHI = formulas.random_arrays()
 SOURCE = Path(tmr2.__file__).parent
 
 

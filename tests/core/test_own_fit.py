@@ -7,7 +7,7 @@ from scipy import sparse
 from scipy.optimize import linear_sum_assignment
 from sklearn.metrics import adjusted_rand_score
 
-import reference
+import formulas
 import tmr2
 from tmr2 import _core
 from tmr2._base.run import Run
@@ -45,7 +45,7 @@ def matched(phi, truth):
 def test_sweeps_equal_the_dense_statement(seed):
     """Among these are empty documents, unused terms, fractions and several tasks."""
     n_topics, length = [1, 3, 8, 13][seed % 4], [2, 9, 120][seed % 3]
-    counts, _, _ = reference.random_arrays(seed, 200, 150, length=length)
+    counts, _, _ = formulas.random_arrays(seed, 200, 150, length=length)
     counts = counts * (0.7 if seed % 2 else 1)
     counts[::31] = 0
     theta = np.random.default_rng(seed).dirichlet(np.ones(n_topics), len(counts))
@@ -53,7 +53,7 @@ def test_sweeps_equal_the_dense_statement(seed):
     tokens = counts[:, :, None] * theta[:, None, :]
     for _ in range(4):
         fitting.sweep(False, RUN)
-        tokens = reference.cvb0_sweep(counts, tokens)
+        tokens = formulas.cvb0_sweep(counts, tokens)
     by_document, by_term = tokens_of(fitting, n_topics)
     assert by_document == approx(tokens.sum(axis=1), rel=1e-3, abs=1e-4)
     is_kept = by_term > 0
@@ -63,11 +63,11 @@ def test_sweeps_equal_the_dense_statement(seed):
 
 @pytest.mark.parametrize("seed", range(6))
 def test_the_cheapest_pair_is_merged(seed):
-    counts, _, _ = reference.random_arrays(seed, 80, 30, length=200)
+    counts, _, _ = formulas.random_arrays(seed, 80, 30, length=200)
     theta = np.random.default_rng(seed).dirichlet(np.full(7, 0.5), len(counts))
     fitting = started(counts, theta)
     by_document, by_term = tokens_of(fitting, 7)
-    i, j = np.unravel_index(reference.merge_costs(by_document, by_term).argmin(), (7, 7))
+    i, j = np.unravel_index(formulas.merge_costs(by_document, by_term).argmin(), (7, 7))
     fitting.merge(6, RUN)
     by_document[:, i] += by_document[:, j]
     assert tokens_of(fitting, 6)[0] == approx(np.delete(by_document, j, axis=1), rel=1e-4)

@@ -7,11 +7,11 @@ import pyarrow as pa
 import pytest
 from pytest import approx
 
+import formulas
 import noted
-import reference
 import tmr2
 
-COUNTS, THETA, PHI = reference.random_arrays()
+COUNTS, THETA, PHI = formulas.random_arrays()
 TERMS = [f"t{at}" for at in range(60)]
 TOKENS = [np.repeat(TERMS, row).tolist() for row in COUNTS]
 LABELS = THETA.argmax(axis=1)
@@ -92,13 +92,13 @@ def test_columns_of_one_table_go_together(use, ids, index):
 def test_a_column_of_ids_goes_before_the_index_of_pandas():
     counts = pd.DataFrame(COUNTS, ORDER).assign(doc_id=IDS["names"])
     theta = pd.DataFrame(THETA, ORDER[::-1]).assign(doc_id=IDS["names"])[::-1]
-    assert tmr2.score(tmr2.Fit(counts, theta, PHI)) == approx(reference.r2(COUNTS, THETA @ PHI))
+    assert tmr2.score(tmr2.Fit(counts, theta, PHI)) == approx(formulas.r2(COUNTS, THETA @ PHI))
 
 
 def test_ids_beside_tokens_align_theta(frame):
     corpus = frame({"speech": shuffled(IDS["names"]), "tokens": shuffled(TOKENS)})
     fit = tmr2.Fit(corpus, pd.DataFrame(THETA, IDS["names"]), PHI, vocabulary=TERMS)
-    assert tmr2.score(fit) == approx(reference.r2(COUNTS, THETA @ PHI), abs=1e-12)
+    assert tmr2.score(fit) == approx(formulas.r2(COUNTS, THETA @ PHI), abs=1e-12)
 
 
 def test_cluster_numbers_are_not_taken_for_memberships():
@@ -140,7 +140,7 @@ def test_long_tables(frame, value):
     counts = long(COUNTS, IDS["names"], TERMS, ["book", "word", "n"])
     theta = long(THETA, IDS["names"], range(1, 6), ["document", "topic", value])
     phi = long(PHI, range(1, 6), TERMS, ["topic", "term", "beta"])
-    assert tmr2.score(tmr2.Fit(counts, theta, phi)) == approx(reference.r2(COUNTS, THETA @ PHI))
+    assert tmr2.score(tmr2.Fit(counts, theta, phi)) == approx(formulas.r2(COUNTS, THETA @ PHI))
     assert tmr2.score(MODEL, counts) == approx(tmr2.score(MODEL, COUNTS), abs=1e-12)
     clusters = tmr2.Fit.from_clusters(counts, theta)
     assert tmr2.score(clusters) == approx(tmr2.score(tmr2.Fit.from_clusters(COUNTS, THETA)))
@@ -157,7 +157,7 @@ def test_long_tables(frame, value):
 def test_a_wide_table_with_the_terms_of_a_long_ones_header():
     terms = ["document", "word", "count", *TERMS[3:]]
     fit = tmr2.Fit(pd.DataFrame(COUNTS, columns=terms), THETA, pd.DataFrame(PHI, columns=terms))
-    assert tmr2.score(fit) == approx(reference.r2(COUNTS, THETA @ PHI))
+    assert tmr2.score(fit) == approx(formulas.r2(COUNTS, THETA @ PHI))
 
 
 def test_a_header_in_another_case_matches_only_where_that_is_beyond_doubt():
@@ -167,7 +167,7 @@ def test_a_header_in_another_case_matches_only_where_that_is_beyond_doubt():
     assert noted.has(found, "respelt-columns")
     composed, apart = ([form, *TERMS[1:]] for form in ("é", "e\u0301"))
     fit = tmr2.Fit(pd.DataFrame(COUNTS, columns=apart), THETA, PHI, vocabulary=composed)
-    assert tmr2.score(fit) == approx(reference.r2(COUNTS, THETA @ PHI))
+    assert tmr2.score(fit) == approx(formulas.r2(COUNTS, THETA @ PHI))
     with noted.warns("misspelt-column", column="T0", table="corpus"):
         both = tmr2.diagnose(MODEL, pd.DataFrame(COUNTS, columns=TERMS).assign(T0=1))
     assert both.unknown_terms["count"].to_dict() == {"T0": 40}
@@ -193,4 +193,4 @@ def test_polars_names_no_terms_and_may_hold_theta_in_one_column():
     counts = pl.DataFrame(COUNTS).with_columns(id=np.array(IDS["names"]))[ORDER.tolist()]
     theta = pl.DataFrame({"id": IDS["names"], "theta": THETA})
     fit = tmr2.Fit(counts, theta, PHI, vocabulary=TERMS)
-    assert tmr2.score(fit) == approx(reference.r2(COUNTS, THETA @ PHI))
+    assert tmr2.score(fit) == approx(formulas.r2(COUNTS, THETA @ PHI))

@@ -7,8 +7,8 @@ from sklearn.decomposition import NMF
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.pipeline import make_pipeline
 
+import formulas
 import noted
-import reference
 import tmr2
 from tmr2._corpus import terms
 from tmr2._corpus.phrases import are_phrases
@@ -38,19 +38,19 @@ def test_which_terms_are_phrases(vocabulary, phrases):
 
 @pytest.mark.parametrize("seed", range(6))
 def test_the_score_is_that_of_the_single_words(seed, monkeypatch):
-    counts, theta, phi = reference.random_arrays(seed, length=[5, 50][seed % 2])
+    counts, theta, phi = formulas.random_arrays(seed, length=[5, 50][seed % 2])
     counts[3] = np.eye(60)[-1]  # a document of one phrase
     names = [*WORDS, *(f"w{at}{' _'[at % 2]}w{at + 1}" for at in range(20))]
     model = tmr2.Fit(counts[:1] + 1, theta[:1], phi, vocabulary=names)
     drop_empty = seed > 2
     words = counts[(counts[:, :40].sum(axis=1) > 0) | (not drop_empty), :40]
-    predicted = reference.predict(words, phi[:, :40], reference.term_folds(WORDS))
+    predicted = formulas.predict(words, phi[:, :40], formulas.term_folds(WORDS))
     monkeypatch.setattr(terms, "MAX_DOCUMENTS", 3 + 9 * seed)
 
     keywords = {"drop_empty": drop_empty, "threads": 1 + seed % 3}
     found = tmr2.diagnose(model, counts, predictive=True, **keywords)
     for score in (found.score, tmr2.predictive_score(model, counts, **keywords)):
-        assert score == approx(reference.predictive_r2(words, predicted), abs=1e-9)
+        assert score == approx(formulas.predictive_r2(words, predicted), abs=1e-9)
         assert (score.n_documents, score.n_tokens) == (len(words), words.sum())
         assert noted.has(score, "phrase-tokens", n_tokens=counts[:, 40:].sum())
     assert found.terms["count"].tolist() == counts.sum(axis=0).tolist()

@@ -3,12 +3,12 @@ import pytest
 from matplotlib.figure import Figure
 from pytest import approx
 
+import formulas
 import noted
-import reference
 import tmr2
 from tmr2._report.topic_map import cells_for
 
-COUNTS, THETA, PHI = reference.random_arrays()
+COUNTS, THETA, PHI = formulas.random_arrays()
 FIT = tmr2.Fit(COUNTS, THETA, PHI)
 
 
@@ -24,7 +24,7 @@ def test_training_curve(ax):
 
 
 def train(k, documents, seed):
-    return tmr2.Fit(documents, reference.infer(documents, PHI[:k], 0.1), PHI[:k])
+    return tmr2.Fit(documents, formulas.infer(documents, PHI[:k], 0.1), PHI[:k])
 
 
 def test_sweep_has_the_predictive_curve_and_its_band_on_their_own_scale(ax):

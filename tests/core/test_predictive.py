@@ -5,28 +5,28 @@ import pandas as pd
 import pytest
 from pytest import approx
 
+import formulas
 import noted
 import poor_fit
-import reference
 import tmr2
 from tmr2._corpus import terms
 
-COUNTS, THETA, PHI = reference.random_arrays(n_documents=120)
+COUNTS, THETA, PHI = formulas.random_arrays(n_documents=120)
 TERMS = [f"térm{at}" for at in range(60)]
 MODEL = tmr2.Fit(COUNTS[:60], THETA[:60], PHI, vocabulary=TERMS, alpha=0.2)
 UNSEEN = COUNTS[60:]
-FOLDS = reference.term_folds(TERMS)
-PREDICTED = reference.predict(UNSEEN, PHI, FOLDS)
+FOLDS = formulas.term_folds(TERMS)
+PREDICTED = formulas.predict(UNSEEN, PHI, FOLDS)
 
 
 def test_nih_model(nih, nih_expected):
     folds = np.arange(nih.phi.shape[1]) % 5
     score = tmr2.predictive_score(nih, nih.counts, term_folds=folds, documents="new")
-    predict = partial(reference.predict, nih.counts, nih.phi, folds)
-    assert score == approx(reference.predictive_r2(nih.counts, predict()), abs=1e-9)
+    predict = partial(formulas.predict, nih.counts, nih.phi, folds)
+    assert score == approx(formulas.predictive_r2(nih.counts, predict()), abs=1e-9)
     # The known value is of α = 0.1. It checks the dense statement against an outside computation.
     known = nih_expected["predictive_r2_term_v_in_fold_v_mod_5"]
-    assert reference.predictive_r2(nih.counts, predict(alpha=0.1)) == approx(known, abs=1e-9)
+    assert formulas.predictive_r2(nih.counts, predict(alpha=0.1)) == approx(known, abs=1e-9)
 
 
 def test_many_topics_on_short_texts_keep_their_gain_whatever_prior_the_model_has():
@@ -38,20 +38,20 @@ def test_many_topics_on_short_texts_keep_their_gain_whatever_prior_the_model_has
         for alpha in (None, 0.25, rng.uniform(0.01, 5, 200))
     )
     assert others == [first] * 2
-    fixed = reference.predict(counts, phi, reference.term_folds(range(2000)), alpha=0.1)
-    assert first > 1.3 * reference.predictive_r2(counts, fixed)
+    fixed = formulas.predict(counts, phi, formulas.term_folds(range(2000)), alpha=0.1)
+    assert first > 1.3 * formulas.predictive_r2(counts, fixed)
 
 
 def test_the_score_and_its_frame():
     score, factor = tmr2.predictive_score(MODEL, UNSEEN), 60 / 59
-    assert score == approx(reference.predictive_r2(UNSEEN, PREDICTED), abs=1e-9)
-    assert score.ss_total == approx(factor * reference.squared_spread(UNSEEN).sum())
-    assert score.baseline == approx(reference.baseline(UNSEEN))
-    assert score.calibration == approx(reference.calibration(UNSEEN, PREDICTED))
+    assert score == approx(formulas.predictive_r2(UNSEEN, PREDICTED), abs=1e-9)
+    assert score.ss_total == approx(factor * formulas.squared_spread(UNSEEN).sum())
+    assert score.baseline == approx(formulas.baseline(UNSEEN))
+    assert score.calibration == approx(formulas.calibration(UNSEEN, PREDICTED))
     assert np.isnan(tmr2.score(MODEL).calibration)
-    longer = reference.random_arrays(n_documents=120, length=90)[0][60:]
+    longer = formulas.random_arrays(n_documents=120, length=90)[0][60:]
     ceiling = tmr2.predictive_score(MODEL, longer).ceiling
-    assert ceiling == approx(1 - (1 - reference.ceiling(longer)) / factor)
+    assert ceiling == approx(1 - (1 - formulas.ceiling(longer)) / factor)
     assert (score.kind, score.n_tokens, score.notes) == ("predictive", UNSEEN.sum(), ())
     assert score.summary().startswith(f"Predictive R² = {score:.3f}")
 
@@ -60,8 +60,8 @@ def test_the_score_and_its_frame():
 @pytest.mark.parametrize("vocabulary", [TERMS, None])
 def test_terms_are_dealt_by_a_fixed_hash_of_their_text_or_id(vocabulary, n_folds, seed):
     model = tmr2.Fit(COUNTS[:60], THETA[:60], PHI, vocabulary=vocabulary)
-    folds = reference.term_folds(vocabulary or range(60), n_folds, seed)
-    expected = reference.predictive_r2(UNSEEN, reference.predict(UNSEEN, PHI, folds))
+    folds = formulas.term_folds(vocabulary or range(60), n_folds, seed)
+    expected = formulas.predictive_r2(UNSEEN, formulas.predict(UNSEEN, PHI, folds))
     assert tmr2.predictive_score(model, UNSEEN, term_folds=n_folds, seed=seed) == approx(expected)
 
 
@@ -77,35 +77,35 @@ def drawn(seed):
     rng = np.random.default_rng(seed)
     sizes = {"n_terms": rng.integers(15, 200), "n_topics": rng.choice([1, 2, 7, 40])}
     length, n_documents = rng.choice([3, 12, 90]), rng.integers(8, 70)
-    counts, theta, phi = reference.random_arrays(seed, n_documents, **sizes, length=length)
-    phi = reference.rows_to_one([phi, phi**3, rng.permuted(phi, axis=1)][seed % 3])
+    counts, theta, phi = formulas.random_arrays(seed, n_documents, **sizes, length=length)
+    phi = formulas.rows_to_one([phi, phi**3, rng.permuted(phi, axis=1)][seed % 3])
     return tmr2.Fit(counts[:1] + 1, theta[:1], phi, alpha=rng.choice([0.001, 0.1, 1])), counts, phi
 
 
 @pytest.mark.parametrize("seed", range(24))
 def test_calibration_equals_the_dense_computation_for_any_threads_and_chunks(seed, monkeypatch):
     model, counts, phi = drawn(seed)
-    folds = reference.term_folds(range(phi.shape[1]))
-    predicted = reference.predict(counts, phi, folds)
+    folds = formulas.term_folds(range(phi.shape[1]))
+    predicted = formulas.predict(counts, phi, folds)
     weight, errors = (
-        f(counts, predicted) for f in (reference.calibration, reference.calibrated_errors)
+        f(counts, predicted) for f in (formulas.calibration, formulas.calibrated_errors)
     )
-    baselines = reference.no_topic_errors(counts, is_predictive=True)
+    baselines = formulas.no_topic_errors(counts, is_predictive=True)
     monkeypatch.setattr(terms, "MAX_DOCUMENTS", 1 + seed * 3)
     score, found = (
         call(model, counts, threads=1 + seed % 4)
         for call in (poor_fit.predictive_score, partial(poor_fit.diagnose, predictive=True))
     )
     for each in (score, found.score):
-        assert each == approx(reference.predictive_r2(counts, predicted), abs=1e-8)
+        assert each == approx(formulas.predictive_r2(counts, predicted), abs=1e-8)
         assert each.calibration == approx(weight, abs=1e-7)
         assert each.gain == approx(1 - errors.sum() / baselines.sum(), abs=1e-8)
         assert each >= each.baseline
     assert found.documents["residual"].to_numpy() == approx(errors.sum(1).clip(0), abs=1e-6)
     assert found.terms["residual"].to_numpy() == approx(errors.sum(0).clip(0), abs=1e-6)
     for k, found_share in enumerate(found.topics["partial_r2"] if len(phi) < 10 else []):
-        without = reference.predict(counts, phi, folds, k)
-        rest = reference.calibrated_errors(counts, without, weight).sum()
+        without = formulas.predict(counts, phi, folds, k)
+        rest = formulas.calibrated_errors(counts, without, weight).sum()
         assert found_share == approx(1 - errors.sum() / rest, abs=1e-7)
 
 
@@ -113,7 +113,7 @@ def test_a_model_that_is_too_sure_still_beats_one_that_knows_nothing():
     sure, wrong = (
         tmr2.Fit(COUNTS[:1], THETA[:1], phi, normalize="rows") for phi in (PHI**6, PHI[:, ::-1])
     )
-    uncalibrated = reference.r2(UNSEEN, reference.predict(UNSEEN, sure.phi, FOLDS))
+    uncalibrated = formulas.r2(UNSEEN, formulas.predict(UNSEEN, sure.phi, FOLDS))
     score = tmr2.predictive_score(sure, UNSEEN, term_folds=FOLDS)
     assert uncalibrated < score.baseline < score - 0.05
     assert f"a weight of {score.calibration:.2f}" in score.summary()
@@ -160,12 +160,12 @@ def test_a_stream_is_read_once_in_batches(monkeypatch):
 
 
 def test_topics_that_are_dead_or_lie_in_one_fold():
-    phi = np.vstack([PHI, np.zeros(60), reference.rows_to_one([FOLDS == 0]), np.eye(1, 60)])
+    phi = np.vstack([PHI, np.zeros(60), formulas.rows_to_one([FOLDS == 0]), np.eye(1, 60)])
     counts = np.vstack([UNSEEN, 9 * np.eye(2, 60), np.zeros(60)])
     score = tmr2.predictive_score(
         tmr2.Fit(counts[:1] + 1, np.eye(1, 8), phi, vocabulary=TERMS), counts
     )
-    expected = reference.predictive_r2(counts, reference.predict(counts, phi, FOLDS))
+    expected = formulas.predictive_r2(counts, formulas.predict(counts, phi, FOLDS))
     assert score == approx(expected, abs=1e-9)
 
 
@@ -188,16 +188,16 @@ def test_few_documents_score_as_many_do():
 
 def test_every_residual_of_diagnose_is_predictive():
     found = tmr2.diagnose(MODEL, UNSEEN, predictive=True)
-    errors = reference.calibrated_errors(UNSEEN, PREDICTED)
+    errors = formulas.calibrated_errors(UNSEEN, PREDICTED)
     assert found.score == tmr2.predictive_score(MODEL, UNSEEN)
-    error = reference.ratio_error(*reference.predictive_parts(UNSEEN, PREDICTED))
+    error = formulas.ratio_error(*formulas.predictive_parts(UNSEEN, PREDICTED))
     assert found.score.standard_error == approx(error)
     assert found.documents["residual"].to_numpy() == approx(errors.sum(axis=1))
     assert found.terms["residual"].to_numpy() == approx(errors.sum(axis=0), abs=1e-9)
-    without = (reference.predict(UNSEEN, PHI, FOLDS, k) for k in range(5))
-    rests = [reference.calibrated_errors(UNSEEN, p, found.score.calibration).sum() for p in without]
+    without = (formulas.predict(UNSEEN, PHI, FOLDS, k) for k in range(5))
+    rests = [formulas.calibrated_errors(UNSEEN, p, found.score.calibration).sum() for p in without]
     assert found.topics["partial_r2"].tolist() == approx(1 - errors.sum() / rests)
-    theta = np.mean([shares for _, shares in reference.fold_shares(UNSEEN, PHI, FOLDS)], 0)
+    theta = np.mean([shares for _, shares in formulas.fold_shares(UNSEEN, PHI, FOLDS)], 0)
     assert found.topics["prevalence"].to_numpy() == approx(UNSEEN.sum(1) @ theta / UNSEEN.sum())
     assert found.likelihood.to_dict() == tmr2.likelihood(MODEL, UNSEEN, heldout=True).to_dict()
 

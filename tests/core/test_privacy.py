@@ -11,12 +11,12 @@ from sklearn.decomposition import NMF
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.pipeline import make_pipeline
 
+import formulas
 import noted
-import reference
 import tmr2
 from tmr2._corpus import terms
 
-COUNTS, THETA, PHI = reference.random_arrays()
+COUNTS, THETA, PHI = formulas.random_arrays()
 TERMS = [f"w{at}" for at in range(60)]
 TOKENS = [np.repeat(TERMS, row).tolist() for row in COUNTS]
 TOKENS[0][:0] = ["zelda", "quarrington", "zelda", "tested", "positive", "rash"]
@@ -73,8 +73,8 @@ def test_the_error_of_a_failed_fit_quotes_no_document(fail, kept, tmp_path):
     def train(k, documents, seed):
         if k == 6:
             fail(TOKENS)
-        counts = reference.count(documents, TERMS)
-        return tmr2.Fit(counts, reference.infer(counts, PHI, 0.1), PHI, vocabulary=TERMS)
+        counts = formulas.count(documents, TERMS)
+        return tmr2.Fit(counts, formulas.infer(counts, PHI, 0.1), PHI, vocabulary=TERMS)
 
     methods = {k: lambda documents, seed, k=k: train(k, documents, seed) for k in (5, 6)}
     with noted.warns("fit-failed"):

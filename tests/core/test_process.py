@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-import reference
+import formulas
 import tmr2
 from tmr2._base.run import Run
 
@@ -163,7 +163,7 @@ def test_ctrl_c_stops_endless_work(endless):
 def test_progress_bar(monkeypatch, is_terminal, progress, is_slow, is_shown):
     def stream():
         time.sleep(1.6 * is_slow)
-        yield from reference.bags(FIT.counts[:20])
+        yield from formulas.bags(FIT.counts[:20])
 
     screen = io.StringIO()
     screen.isatty = lambda: is_terminal

@@ -6,8 +6,8 @@ import pytest
 from pytest import approx
 from scipy import sparse
 
+import formulas
 import poor_fit
-import reference
 import tmr2
 from tmr2._base.run import Run
 from tmr2._fit.own_fit import fit_topics
@@ -39,28 +39,28 @@ def fits(monkeypatch):
 
 @pytest.mark.parametrize("drop_empty", [False, True])
 def test_the_relative_gain_in_every_verb(drop_empty):
-    counts, _, phi = reference.random_arrays(n_documents=150, n_terms=200, length=30)
+    counts, _, phi = formulas.random_arrays(n_documents=150, n_terms=200, length=30)
     counts[::17] = 0
 
     def train(k, documents, seed):
-        return tmr2.Fit(documents, reference.infer(documents, phi[:k], 0.1, 2), phi[:k])
+        return tmr2.Fit(documents, formulas.infer(documents, phi[:k], 0.1, 2), phi[:k])
 
     keywords = {"folds": 3, "drop_empty": drop_empty, "documents": "new"}
     swept = tmr2.sweep(train, counts, [4], **keywords)
-    term_folds, model, own = reference.term_folds(range(200)), [], []
+    term_folds, model, own = formulas.term_folds(range(200)), [], []
     for rows in swept.heldout_rows:
         unseen = counts[rows][counts[rows].any(axis=1) | (not drop_empty)]
-        split = reference.Split.without(counts, rows)
-        predicted = reference.predict(unseen, phi[:4], term_folds)
-        model.append(reference.three_errors(unseen, predicted, split))
+        split = formulas.Split.without(counts, rows)
+        predicted = formulas.predict(unseen, phi[:4], term_folds)
+        model.append(formulas.three_errors(unseen, predicted, split))
         training = sparse.csr_array(counts[split.train], dtype=float)
         found = fit_topics(module.capped(training), tuple(map(str, range(200))), 4, 0, Run(1))
-        predicted = reference.predict(unseen, found.by_term.toarray() + 0.01, term_folds)
-        own.append(reference.three_errors(unseen, predicted, split))
+        predicted = formulas.predict(unseen, found.by_term.toarray() + 0.01, term_folds)
+        own.append(formulas.three_errors(unseen, predicted, split))
 
     def gain(folds):
         totals = sum(fold.sum(axis=(1, 2)) for fold in folds)
-        return 1 - reference.blended(totals, reference.best_weight(*folds)) / totals[2]
+        return 1 - formulas.blended(totals, formulas.best_weight(*folds)) / totals[2]
 
     four = lambda documents, seed: train(4, documents, seed)  # noqa: E731
     score = tmr2.evaluate(four, counts, **keywords).score
@@ -79,7 +79,7 @@ def test_a_reference_that_gains_nothing_gives_no_relative_gain():
 
 
 def test_a_score_without_training_documents_has_no_reference():
-    counts, theta, phi = reference.random_arrays()
+    counts, theta, phi = formulas.random_arrays()
     score = tmr2.predictive_score(tmr2.Fit(counts, theta, phi), 2 * counts)
     assert np.isnan([score.reference_r2, score.relative_gain]).all()
 

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from pytest import approx
 
-import reference
+import formulas
 import tmr2
 
-COUNTS, THETA, PHI = reference.random_arrays()
+COUNTS, THETA, PHI = formulas.random_arrays()
 FIT = tmr2.Fit(COUNTS, THETA, PHI)
 
 
@@ -106,7 +106,7 @@ SHARED_KEYWORDS = [
 def test_a_function_of_two_arguments_works_with_every_shared_keyword(keywords):
     model = registered(lambda _, corpus: tmr2.Fit(corpus, THETA, PHI))
     kept = COUNTS.any(axis=1) | ("drop_empty" not in keywords)
-    expected = approx(reference.r2(COUNTS[kept], THETA[kept] @ PHI))
+    expected = approx(formulas.r2(COUNTS[kept], THETA[kept] @ PHI))
     assert tmr2.score(model, COUNTS, **keywords) == expected
     assert tmr2.diagnose(model, COUNTS, **keywords).score == expected
     assert tmr2.compare({"mine": model}, COUNTS, **keywords)["r2"].item() == expected
@@ -117,7 +117,7 @@ def test_model_options_may_have_the_names_of_our_own_keywords():
 
     def extract(model, corpus, *, seed, groups):
         received.append((seed, groups))
-        return tmr2.Fit(corpus, reference.infer(corpus, PHI, 0.1), PHI)
+        return tmr2.Fit(corpus, formulas.infer(corpus, PHI, 0.1), PHI)
 
     model, options = registered(extract), {"seed": "its own", "groups": "its own too"}
     ours = {"seed": 3, "model_options": options}

@@ -11,12 +11,12 @@ import pandas as pd
 import pytest
 from gensim.models import LdaModel
 
+import formulas
 import noted
 import poor_fit
-import reference
 import tmr2
 
-COUNTS, THETA, PHI = reference.random_arrays()
+COUNTS, THETA, PHI = formulas.random_arrays()
 FIT = tmr2.Fit(COUNTS, THETA, PHI)
 
 
@@ -50,30 +50,30 @@ def cards_of(page):
 
 
 def name_of(k):
-    return f"{k}: {', '.join(map(str, reference.distinctive_terms(PHI, PHI, 2)[k][:3]))}"
+    return f"{k}: {', '.join(map(str, formulas.distinctive_terms(PHI, PHI, 2)[k][:3]))}"
 
 
 def test_the_page_shows_the_dense_figures(tmp_path):
     text, (details, topics, documents, terms) = report(FIT, tmp_path, title="My study")
     predicted = THETA @ PHI
-    r2, error = reference.r2(COUNTS, predicted), reference.standard_error(COUNTS, predicted)
+    r2, error = formulas.r2(COUNTS, predicted), formulas.standard_error(COUNTS, predicted)
     for shown in (
         "My study 5 topics · 40 documents",
         f"{COUNTS.sum():,} tokens over a vocabulary of 60 terms",
         f"In-sample R² = {r2:.3f}: the model explains {r2:.1%}",
-        f"baseline {reference.baseline(COUNTS):.3f}",
+        f"baseline {formulas.baseline(COUNTS):.3f}",
         f"this model {r2:.3f}",
         "interval for R² is {:.3f} to {:.3f}".format(*tmr2.diagnose(FIT).score.interval),
     ):
         assert shown in text
 
-    partial, shares = reference.partial_r2(COUNTS, THETA, PHI), THETA.mean(axis=0)
+    partial, shares = formulas.partial_r2(COUNTS, THETA, PHI), THETA.mean(axis=0)
     errors, baselines = (
-        reference.squared_errors(COUNTS, predicted),
-        reference.no_topic_errors(COUNTS),
+        formulas.squared_errors(COUNTS, predicted),
+        formulas.no_topic_errors(COUNTS),
     )
-    gains = reference.gain(errors.sum(1) @ THETA, baselines.sum(1) @ THETA)
-    chance, sizes = reference.chance_gain(COUNTS, THETA), np.bincount(THETA.argmax(axis=1))
+    gains = formulas.gain(errors.sum(1) @ THETA, baselines.sum(1) @ THETA)
+    chance, sizes = formulas.chance_gain(COUNTS, THETA), np.bincount(THETA.argmax(axis=1))
     gains, by_size = (gains - chance) / (1 - chance), np.argsort(-shares)
     assert "ceiling" not in text
     assert " ".join(f"{name_of(k)} {shares[k]:.1%}" for k in by_size) in text  # the bars
@@ -85,18 +85,18 @@ def test_the_page_shows_the_dense_figures(tmp_path):
         assert [*row[:2], row[-1]] == [name_of(k), f"{gains[k]:.2f}", f"{partial[k]:.3f}"]
     for table, axis, prefix in ((documents, 1, "document "), (terms, 0, "")):
         sizes, shares = COUNTS.sum(axis=axis), errors.sum(axis=axis) / errors.sum()
-        gains = reference.gain(errors.sum(axis), baselines.sum(axis))
+        gains = formulas.gain(errors.sum(axis), baselines.sum(axis))
         assert [row[:4] for row in table] == [
             [f"{prefix}{at}", f"{sizes[at]:,}", f"{gains[at]:.2f}", f"{shares[at]:.1%}"]
             for at in np.argsort(gains)[:10]
         ]
     assert dict(details)["Standard error of R²"] == f"{error:.4f}"
-    assert dict(details)["Log-likelihood"] == f"{reference.log_likelihood(COUNTS, predicted):,.1f}"
+    assert dict(details)["Log-likelihood"] == f"{formulas.log_likelihood(COUNTS, predicted):,.1f}"
 
 
 def test_the_top_has_one_figure_the_next_step_and_no_settings(tmp_path):
     counts = tmr2.simulate(n_documents=200, n_terms=300, n_topics=6, alpha=0.1, seed=0).counts
-    model = LdaModel(reference.bags(counts), 6, iterations=3, random_state=0)
+    model = LdaModel(formulas.bags(counts), 6, iterations=3, random_state=0)
     found, sweep = poor_fit.evaluate(model, counts, folds=2), tmr2.sweep(model, counts, [2, 6])
     comparison = poor_fit.cross_validate({"this": model}, counts, folds=3)
     text = text_of(page_of(found, tmp_path, sweep=sweep, comparison=comparison))
@@ -261,7 +261,7 @@ def test_texts_are_quoted_only_if_given_and_beside_their_documents(tmp_path):
 
 
 def test_of_many_topics_the_smaller_ones_are_folded(tmp_path):
-    counts, theta, phi = reference.random_arrays(n_documents=200, n_topics=35)
+    counts, theta, phi = formulas.random_arrays(n_documents=200, n_topics=35)
     page = page_of(tmr2.diagnose(tmr2.Fit(counts, theta, phi)), tmp_path)
     first, rest = map(cards_of, page.split("<details><summary>15 more"))
     ranked = np.argsort(-theta.mean(axis=0)).tolist()
@@ -277,7 +277,7 @@ def test_a_name_must_be_a_text_for_a_topic_of_the_model(tmp_path, names):
 
 def test_the_sections_of_a_study(tmp_path):
     def train(k, documents, seed):
-        return tmr2.Fit(documents, reference.infer(documents, PHI[:k], 0.1), PHI[:k])
+        return tmr2.Fit(documents, formulas.infer(documents, PHI[:k], 0.1), PHI[:k])
 
     models = {"all": train(5, 2 * COUNTS, 0), "few": train(4, 2 * COUNTS, 0)}
     study = {
@@ -303,7 +303,7 @@ def test_a_wrong_section_leaves_the_old_page(tmp_path, name):
 
 @pytest.mark.parametrize("odd", ["\x0cpage", "\x1b[0m", "caf\udce9", "\x00", "\uffff"], ids=ascii)
 def test_odd_characters_leave_the_page_and_its_pictures_well_formed(tmp_path, odd):
-    counts, theta, phi = reference.random_arrays()
+    counts, theta, phi = formulas.random_arrays()
     fit = tmr2.Fit(counts, theta, phi, vocabulary=[f"{odd}{at}" for at in range(60)])
     tmr2.diagnose(fit).to_html(tmp_path / "report.html", title=odd)
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
@@ -317,7 +317,7 @@ def with_topics(phi, fails_at=None):
     def train(documents, seed):
         if seed == fails_at:
             raise MemoryError
-        return tmr2.Fit(documents, reference.infer(documents, phi, 0.1), phi)
+        return tmr2.Fit(documents, formulas.infer(documents, phi, 0.1), phi)
 
     return train
 

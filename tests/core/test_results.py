@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 from pytest import approx
 
-import reference
+import formulas
 import tmr2
 
-FIT = tmr2.Fit(*reference.random_arrays(length=70))
+FIT = tmr2.Fit(*formulas.random_arrays(length=70))
 STORED = Path(__file__).parent / "stored"
 
 
@@ -64,7 +64,7 @@ def test_a_ceiling_below_an_honest_prediction_is_withdrawn():
     )
     model = tmr2.Fit(counts[::2], theta[::2], phi)
     score = tmr2.predictive_score(model, counts[1::2])
-    assert score > reference.ceiling(counts[1::2])
+    assert score > formulas.ceiling(counts[1::2])
     assert np.isnan([score.ceiling, score.normalized_r2]).all()
 
 

@@ -6,7 +6,7 @@ import pytest
 from pytest import approx
 from scipy import special, stats
 
-import reference
+import formulas
 import tmr2
 
 
@@ -62,7 +62,7 @@ def test_counts_follow_theta_phi():
     rng = np.random.default_rng(0)
     theta, phi = rng.dirichlet(np.ones(4), 30), rng.dirichlet(np.ones(70), 4)
     phi[:, ::7] = 0
-    phi, lengths = reference.rows_to_one(phi), rng.integers(20_000, 50_000, 30)
+    phi, lengths = formulas.rows_to_one(phi), rng.integers(20_000, 50_000, 30)
     counts = tmr2.sample(theta, phi, lengths, seed=0).toarray()
     expected = lengths[:, None] * theta @ phi
     assert not counts[:, ::7].any()

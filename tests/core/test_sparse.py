@@ -1,4 +1,4 @@
-"""Θ and Φ that are sparse, or a constant plus a sparse matrix, against the dense reference."""
+"""Θ and Φ that are sparse, or a constant plus a sparse matrix, against the dense formulas."""
 
 import itertools
 import pickle
@@ -11,9 +11,9 @@ import pytest
 from pytest import approx
 from scipy import sparse
 
+import formulas
 import noted
 import poor_fit
-import reference
 import tmr2
 from tmr2 import _core
 from tmr2._base.run import Run
@@ -59,7 +59,7 @@ def model(kind, n_topics, **sizes):
     elif kind != "mixed":
         theta += np.linspace(0.05, 0.2, n_topics) if kind == "learnt" else 0.1
         phi += 0.001
-    return counts, reference.rows_to_one(theta), reference.rows_to_one(phi)
+    return counts, formulas.rows_to_one(theta), formulas.rows_to_one(phi)
 
 
 def as_given(arrays, forms):
@@ -83,11 +83,11 @@ def test_kernels(kind, n_topics, forms, instruction_set):
     counts, theta, phi = arrays = model(kind, n_topics)
     fit, run = as_given(arrays, forms), Run(2, instruction_set=instruction_set)
     score, table, *_ = residuals_of(as_batch(fit, run), run)
-    assert score == approx(reference.r2(counts, theta @ phi), abs=1e-12)
-    errors = reference.squared_errors(counts, theta @ phi)
+    assert score == approx(formulas.r2(counts, theta @ phi), abs=1e-12)
+    errors = formulas.squared_errors(counts, theta @ phi)
     assert table.residual == approx(errors.sum(axis=1), abs=1e-9)
     likelihood = LogLikelihood().measure(as_batch(fit, run).cut(), run).log_likelihood
-    assert likelihood == approx(reference.log_likelihood(counts, theta @ phi), rel=1e-11)
+    assert likelihood == approx(formulas.log_likelihood(counts, theta @ phi), rel=1e-11)
 
 
 def test_the_path_is_chosen_by_the_data():
@@ -101,11 +101,11 @@ def test_the_path_is_chosen_by_the_data():
 def test_diagnose(kind, n_topics, forms):
     counts, theta, phi = arrays = model(kind, n_topics)
     found, lengths = tmr2.diagnose(as_given(arrays, forms)), counts.sum(axis=1)
-    errors = reference.squared_errors(counts, theta @ phi)
+    errors = formulas.squared_errors(counts, theta @ phi)
     assert found.terms["residual"].to_numpy() == approx(errors.sum(axis=0), abs=1e-9)
     topics, is_live = found.topics, phi.any(axis=1)
     assert topics["partial_r2"].to_numpy() == approx(
-        reference.partial_r2(counts, theta, phi), abs=1e-11
+        formulas.partial_r2(counts, theta, phi), abs=1e-11
     )
     assert topics["prevalence"].to_numpy() == approx(lengths @ theta / lengths.sum())
     top = [np.argsort(-row, kind="stable")[: min(10, np.count_nonzero(row))] for row in phi]
@@ -113,7 +113,7 @@ def test_diagnose(kind, n_topics, forms):
     totals = phi.sum(axis=0)
     own = [(row[t] / totals[t]).mean() for row, t in zip(phi, top, strict=True) if len(t)]
     assert topics["exclusivity"].to_numpy()[is_live] == approx(own)
-    similarity = reference.cosines(phi[is_live], counts).max(axis=1)
+    similarity = formulas.cosines(phi[is_live], counts).max(axis=1)
     assert topics["similarity"].to_numpy()[is_live] == approx(similarity)
     assert found.documents["top_topic"][1:].tolist() == theta.argmax(axis=1)[1:].tolist()
     excess = counts - lengths[:, None] * (theta @ phi)
@@ -126,13 +126,13 @@ def test_new_documents(n_topics):
     arrays = model("mixed", n_topics, n_terms=800)
     fit, phi = as_given(arrays, "ss"), arrays[2]
     unseen = tallies(n_topics, 20, 800, seed=1)[0]
-    alpha, folds = reference.prior(phi), np.arange(800) % 3
-    inferred = reference.infer(unseen, phi, alpha) @ phi
-    assert tmr2.score(fit, unseen) == approx(reference.r2(unseen, inferred), abs=1e-8)
-    predicted = reference.predict(unseen, phi, folds)
+    alpha, folds = formulas.prior(phi), np.arange(800) % 3
+    inferred = formulas.infer(unseen, phi, alpha) @ phi
+    assert tmr2.score(fit, unseen) == approx(formulas.r2(unseen, inferred), abs=1e-8)
+    predicted = formulas.predict(unseen, phi, folds)
     found = tmr2.diagnose(fit, unseen, predictive=True, term_folds=folds)
-    assert found.score == approx(reference.predictive_r2(unseen, predicted), abs=1e-8)
-    errors = reference.calibrated_errors(unseen, predicted).sum(axis=0)
+    assert found.score == approx(formulas.predictive_r2(unseen, predicted), abs=1e-8)
+    errors = formulas.calibrated_errors(unseen, predicted).sum(axis=0)
     assert found.terms["residual"].to_numpy() == approx(errors, abs=1e-5)
     dense = tmr2.heldout_score(as_given(arrays, "dd"), unseen)
     assert tmr2.heldout_score(fit, unseen) == approx(dense, abs=1e-10)
@@ -185,9 +185,9 @@ def test_theta_and_phi_are_given_dense_and_may_then_be_changed():
     assert type(fit.theta) is type(fit.phi) is np.ndarray
     assert np.array_equal(fit.theta, theta)
     assert np.array_equal(fit.phi, phi)
-    fit.phi[:] = smooth = reference.rows_to_one(phi + 1e-4)
+    fit.phi[:] = smooth = formulas.rows_to_one(phi + 1e-4)
     for kept in (fit, pickle.loads(pickle.dumps(fit))):
-        assert tmr2.score(kept) == approx(reference.r2(counts, theta @ smooth), abs=1e-12)
+        assert tmr2.score(kept) == approx(formulas.r2(counts, theta @ smooth), abs=1e-12)
 
 
 @pytest.mark.parametrize("form", [sparse.csr_matrix, sparse.coo_array, sparse.csc_array])
@@ -200,7 +200,7 @@ def test_repeated_and_unsorted_entries_add_up_in_a_copy(form):
     fit = tmr2.Fit(counts, form(theta), given)
     assert pickle.dumps(given) == before
     given.data[:] = 0
-    assert tmr2.score(fit) == approx(reference.r2(counts, theta @ phi), abs=1e-12)
+    assert tmr2.score(fit) == approx(formulas.r2(counts, theta @ phi), abs=1e-12)
 
 
 @pytest.mark.parametrize("normalize", ["rows", "factors"])
@@ -238,13 +238,13 @@ def test_predictions_by_document_topic_and_term(kind, n_topics, alpha):
     counts, theta, phi = model(kind, n_topics, n_documents=300, n_terms=600)
     unseen, folds = tallies(n_topics, 37, 600, seed=1)[0], np.arange(600) % 3
     fit = tmr2.Fit(counts, sparse.csr_array(theta), sparse.csr_array(phi), alpha=alpha)
-    predicted = reference.predict(unseen, phi, folds)
-    errors = reference.three_errors(unseen, predicted)
-    weight = reference.best_weight(errors)
-    residuals = reference.blended(errors, weight)
-    without = [reference.predict(unseen, phi, folds, [k]) for k in range(4)]
-    sums = [reference.blended(reference.three_errors(unseen, p), weight).sum() for p in without]
-    blend = weight * predicted + (1 - weight) * reference.frequencies(unseen)
+    predicted = formulas.predict(unseen, phi, folds)
+    errors = formulas.three_errors(unseen, predicted)
+    weight = formulas.best_weight(errors)
+    residuals = formulas.blended(errors, weight)
+    without = [formulas.predict(unseen, phi, folds, [k]) for k in range(4)]
+    sums = [formulas.blended(formulas.three_errors(unseen, p), weight).sum() for p in without]
+    blend = weight * predicted + (1 - weight) * formulas.frequencies(unseen)
     excess = (unseen - unseen.sum(axis=1, keepdims=True) * blend)[1:]
 
     for instruction_set in _core.instruction_sets():
@@ -260,7 +260,7 @@ def test_predictions_by_document_topic_and_term(kind, n_topics, alpha):
         assert by_term.residuals == approx(residuals.sum(axis=0), rel=1e-6, abs=1e-7)
         assert excess[range(36), excess_terms[1:, 0]] == approx(excess.max(axis=1))
         inferred = MeanField.on(topics_of(fit))(Chunk(documents.counts, range(37)), run)
-        assert inferred == approx(reference.infer(unseen, phi, topics_of(fit).prior), abs=1e-8)
+        assert inferred == approx(formulas.infer(unseen, phi, topics_of(fit).prior), abs=1e-8)
 
 
 def test_an_evaluation_of_many_clusters_has_the_same_bits_in_any_threads_and_batches(monkeypatch):

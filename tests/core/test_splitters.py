@@ -8,11 +8,11 @@ import pytest
 from pytest import approx
 from sklearn import model_selection as selection
 
+import formulas
 import noted
-import reference
 import tmr2
 
-COUNTS, THETA, PHI = reference.random_arrays(n_documents=120, n_terms=150, n_topics=4)
+COUNTS, THETA, PHI = formulas.random_arrays(n_documents=120, n_terms=150, n_topics=4)
 CORPUS, LABELS, GROUPS = pd.DataFrame(COUNTS), THETA.argmax(axis=1), np.arange(120)[::-1] // 10
 
 
@@ -58,16 +58,16 @@ def test_every_verb_takes_the_splits_and_gives_the_dense_figures(splitter):
     sums, n_tests = np.zeros((4, 120)), np.zeros(120)
     tested = np.unique(np.concatenate([test for _, test in splits]))
     for train, test in splits:
-        split = reference.Split(COUNTS, train, tested)
+        split = formulas.Split(COUNTS, train, tested)
         phi = np.eye(4)[LABELS[train]].T @ COUNTS[train]
-        predicted = reference.predict(COUNTS[test], phi, reference.term_folds(range(150)))
-        sums[:3, test] += reference.three_errors(COUNTS[test], predicted, split).sum(axis=2)
-        sums[3, test] += reference.spreads(COUNTS[test], split)
+        predicted = formulas.predict(COUNTS[test], phi, formulas.term_folds(range(150)))
+        sums[:3, test] += formulas.three_errors(COUNTS[test], predicted, split).sum(axis=2)
+        sums[3, test] += formulas.spreads(COUNTS[test], split)
         n_tests[test] += 1
     means = sums[:, n_tests > 0] / n_tests[n_tests > 0]
-    residuals = reference.blended(means[:3], reference.best_weight(means[:3, :, None]))
+    residuals = formulas.blended(means[:3], formulas.best_weight(means[:3, :, None]))
     assert found.score.r2 == approx(1 - residuals.sum() / means[3].sum(), abs=1e-7)
-    assert found.score.standard_error >= reference.ratio_error(residuals, means[3]) - 1e-9
+    assert found.score.standard_error >= formulas.ratio_error(residuals, means[3]) - 1e-9
     assert found.documents["residual"].to_numpy() == approx(residuals, rel=1e-6)
     assert found.documents.index.tolist() == np.flatnonzero(n_tests).tolist()
     assert found.terms["residual"].sum() == approx(found.score.ss_resid)

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-import reference
+import formulas
 import tmr2
 from tmr2._cli import main
 
-COUNTS, THETA, PHI = reference.random_arrays()
+COUNTS, THETA, PHI = formulas.random_arrays()
 pytestmark = pytest.mark.parametrize(
     "odd", ["\x1b]0;title\x07", "\x1b[2J", "\x9b31m", "\x08", "\u202e"], ids=ascii
 )
@@ -36,7 +36,7 @@ def test_warnings_errors_and_summaries(odd):
     def train(k, documents, seed):
         if k == 4:
             raise ValueError(f"a{odd}b")
-        return tmr2.Fit(documents, reference.infer(documents, PHI, 0.1), PHI)
+        return tmr2.Fit(documents, formulas.infer(documents, PHI, 0.1), PHI)
 
     with pytest.warns(tmr2.ScoreWarning) as caught:
         assert_inert(repr(tmr2.sweep(train, COUNTS, [4, 5])), odd)

@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 from pytest import approx
 
+import formulas
 import noted
 import poor_fit
-import reference
 import tmr2
 
-COUNTS, THETA, PHI = reference.random_arrays()
+COUNTS, THETA, PHI = formulas.random_arrays()
 
 
 def test_they_equal_the_dense_computation():
@@ -18,8 +18,8 @@ def test_they_equal_the_dense_computation():
     exclusivity = np.take_along_axis(PHI / PHI.sum(axis=0), top, axis=1).mean(axis=1)
     assert topics["exclusivity"].to_numpy() == approx(exclusivity)
     assert found.diversity == len(set(top.flat)) / 50
-    cosines = reference.cosines(PHI, COUNTS)
-    assert topics["distinctive_terms"].tolist() == reference.distinctive_terms(PHI, COUNTS)
+    cosines = formulas.cosines(PHI, COUNTS)
+    assert topics["distinctive_terms"].tolist() == formulas.distinctive_terms(PHI, COUNTS)
     assert topics["n_documents"].tolist() == np.bincount(THETA.argmax(axis=1)).tolist()
     assert topics["nearest_topic"].tolist() == cosines.argmax(axis=1).tolist()
     assert topics["similarity"].to_numpy() == approx(cosines.max(axis=1))

@@ -5,12 +5,12 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+import formulas
 import noted
 import poor_fit
-import reference
 import tmr2
 
-COUNTS, THETA, PHI = reference.random_arrays()
+COUNTS, THETA, PHI = formulas.random_arrays()
 
 
 def test_a_share_is_the_mean_of_theta_over_the_documents_with_words():

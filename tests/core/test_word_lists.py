@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 from gensim.models import LdaModel
 
+import formulas
 import lee
 import noted
-import reference
 import tmr2
 
 MEASURES = ["c_v", "c_npmi", "u_mass"]
@@ -31,10 +31,10 @@ def lists(n_words):
 def test_the_values_are_gensims_even_where_words_are_absent(n_words, topn, window):
     given = [["absent", *words[1:]] for words in lists(n_words)]
     table = tmr2.coherence(given, iter(TEXTS), topn=topn, window=window)
-    expected = reference.gensim_coherence(given, TEXTS, topn, window)
+    expected = formulas.gensim_coherence(given, TEXTS, topn, window)
     np.testing.assert_allclose(table[MEASURES], expected, rtol=0, atol=1e-9, equal_nan=False)
     present = [[word for word in words if any(word in text for text in TEXTS)] for words in given]
-    readabilities = [reference.readability(words[:topn], TEXTS) for words in present]
+    readabilities = [formulas.readability(words[:topn], TEXTS) for words in present]
     np.testing.assert_allclose(table["readability"], readabilities, atol=1e-12)
     absent = {word for words in given for word in words[:topn]}.difference(*present)
     assert noted.has(table, "absent-top-terms", n_terms=len(absent))

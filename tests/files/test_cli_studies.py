@@ -12,15 +12,15 @@ import tomotopy
 from gensim.models import LdaModel
 from pytest import approx
 
+import formulas
 import lee
 import noted
 import poor_fit
-import reference
 import tmr2
 import zoo
 from tmr2._cli import main
 
-COUNTS, THETA, PHI = reference.random_arrays()
+COUNTS, THETA, PHI = formulas.random_arrays()
 FIT = tmr2.Fit(COUNTS, THETA, PHI)
 MATRICES = ["--counts", "counts.npy", "--theta", "theta.npy", "--phi", "phi.npy"]
 DESKS = pd.Series(["Smith, J.", "NA", "café", "NA"] * 10, name="desk")

@@ -14,12 +14,12 @@ from pytest import approx
 from scipy import sparse
 
 import by_hand
+import formulas
 import noted
 import poor_fit
-import reference
 import tmr2
 
-COUNTS, THETA, _ = reference.random_arrays(n_documents=4, n_terms=6, n_topics=3)
+COUNTS, THETA, _ = formulas.random_arrays(n_documents=4, n_terms=6, n_topics=3)
 PIECES = [b"-", b"9" * 12, b"9" * 30, b"1e400", b"nan", b"\n", b"\r", b"\t", b" ", b",", b";", b":"]
 PIECES += [b'"', b"\0", b"\xff", b"#", b"%", b".", b"0", "²".encode(), "\u2028".encode()]
 
@@ -132,17 +132,17 @@ def test_what_is_read_is_what_the_file_says(tmp_path, sample):
         except tmr2.InputError:
             assert content != SAMPLES[sample]
             continue
-        found = reference.dense(found)
+        found = formulas.dense(found)
         if not any(is_same(found, meant) for meant in meanings(content, independent)):
             misread.append(content)
     assert not misread, misread[:12]
 
 
 def dense_r2(fit):
-    counts, theta, phi = map(reference.dense, (fit.counts, fit.theta, fit.phi))
-    if not reference.squared_spread(counts).any():
+    counts, theta, phi = map(formulas.dense, (fit.counts, fit.theta, fit.phi))
+    if not formulas.squared_spread(counts).any():
         return math.nan
-    return reference.r2(counts, reference.rows_to_one(theta) @ reference.rows_to_one(phi))
+    return formulas.r2(counts, formulas.rows_to_one(theta) @ formulas.rows_to_one(phi))
 
 
 @noted.ignoring("fractional-counts")  # a Θ serves as counts

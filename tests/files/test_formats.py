@@ -9,13 +9,13 @@ from gensim import corpora
 from pytest import approx
 from scipy import sparse
 
-import reference
+import formulas
 import tmr2
 
-COUNTS, THETA, PHI = reference.random_arrays(n_documents=12, n_terms=20)
+COUNTS, THETA, PHI = formulas.random_arrays(n_documents=12, n_terms=20)
 COUNTS[[0, 11]] = 0
 COUNTS[:, -1] = 0
-BAGS, TERMS = reference.bags(COUNTS), {at: f"w{at}" for at in range(20)}
+BAGS, TERMS = formulas.bags(COUNTS), {at: f"w{at}" for at in range(20)}
 WRITERS = {
     "sparse.mtx": lambda path: scipy.io.mmwrite(path, sparse.coo_array(COUNTS)),
     "dense.mtx": lambda path: scipy.io.mmwrite(path, COUNTS),
@@ -42,7 +42,7 @@ def test_counts_in_every_format(tmp_path, name, zipped):
     scipy.io.mmwrite(tmp_path / "phi.mtx", PHI)
     fit = tmr2.io.read_fit(path, tmp_path / "theta.npy", tmp_path / "phi.mtx")
     np.testing.assert_array_equal(fit.counts.toarray(), COUNTS)
-    assert tmr2.score(fit) == approx(reference.r2(COUNTS, THETA @ PHI), abs=1e-12)
+    assert tmr2.score(fit) == approx(formulas.r2(COUNTS, THETA @ PHI), abs=1e-12)
 
 
 @pytest.mark.parametrize("name", WRITERS)

@@ -19,7 +19,7 @@ import pandas as pd
 import pytest
 from pytest import approx
 
-import reference
+import formulas
 import tmr2
 from tmr2._cli import main
 
@@ -33,14 +33,14 @@ def cells(name):
 
 
 TERMS = [term for topic, term, _ in cells("topic-word-weights.txt") if topic == "0"]
-COUNTS = reference.count([text.split(",") for _, _, text in cells("documents.txt")], TERMS)
+COUNTS = formulas.count([text.split(",") for _, _, text in cells("documents.txt")], TERMS)
 
 
 def dense_r2(doc_topics):
     theta = np.array([row[2:] for row in cells(doc_topics)], dtype=float)
     weights = np.array([row[2] for row in cells("topic-word-weights.txt")], dtype=float)
-    predicted = reference.probabilities(theta, weights.reshape(3, -1))
-    return approx(reference.r2(COUNTS, predicted), abs=1e-12)
+    predicted = formulas.probabilities(theta, weights.reshape(3, -1))
+    return approx(formulas.r2(COUNTS, predicted), abs=1e-12)
 
 
 def test_the_state_file_alone(capsys):
@@ -112,7 +112,7 @@ def test_older_versions_separate_by_spaces(tmp_path, name):
 
 def test_the_input_text_beside_theta_and_phi(tmp_path):
     """A label is no token even if it is a term, and MALLET's default tokens are in lower case."""
-    counts, theta, phi = reference.random_arrays(n_terms=4)
+    counts, theta, phi = formulas.random_arrays(n_terms=4)
     terms = ["sport", "don't", "café", "news"]
     files = [tmp_path / name for name in ("text", "theta", "phi")]
     texts = (", a ".join(np.repeat(terms, row)).upper() for row in counts)
@@ -124,7 +124,7 @@ def test_the_input_text_beside_theta_and_phi(tmp_path):
     )
     for path, content in zip(files, lines, strict=True):
         path.write_text("".join(content), "utf-8")
-    right = approx(reference.r2(counts, theta @ phi), abs=1e-12)
+    right = approx(formulas.r2(counts, theta @ phi), abs=1e-12)
     assert tmr2.score(tmr2.io.read_fit(*files)) == right
 
     names = [f"n{at}" for at in range(len(counts))]

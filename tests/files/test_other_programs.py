@@ -13,14 +13,14 @@ import pytest
 from openpyxl import Workbook
 from pytest import approx
 
+import formulas
 import noted
-import reference
 import tmr2
 from tmr2.io import read_counts, read_fit, read_phi, read_theta
 
-COUNTS, THETA, PHI = reference.random_arrays()
+COUNTS, THETA, PHI = formulas.random_arrays()
 COUNTS[5] = 0
-RIGHT = approx(reference.r2(COUNTS, THETA @ PHI), abs=1e-12)
+RIGHT = approx(formulas.r2(COUNTS, THETA @ PHI), abs=1e-12)
 TERMS = ["true", "false", "it's", 'a"b', "c\\d", "é", "😀", *(f"w{at}" for at in range(53))]
 TOKENS = [np.repeat(TERMS, row).tolist() for row in COUNTS]
 TABLE = pd.DataFrame(COUNTS, columns=TERMS)
@@ -115,7 +115,7 @@ def test_what_may_be_a_header_or_a_document_is_settled_by_a_keyword(ids):
 @pytest.mark.parametrize("n_terms", [2, 3, 5, 12, 60])
 def test_counts_without_a_header_are_not_in_doubt(n_terms):
     for seed in range(30):
-        counts = reference.random_arrays(seed, n_terms=n_terms)[0]
+        counts = formulas.random_arrays(seed, n_terms=n_terms)[0]
         np.savetxt("counts.csv", counts, "%d", ",")
         assert (read_counts("counts.csv").toarray() == counts).all()
 
@@ -203,7 +203,7 @@ def test_long_tables(suffix):
         long(THETA[kept], "theta", documents, topics, "gamma"),
         long(PHI, "phi", topics, terms, "beta"),
     )
-    assert score(*files) == approx(reference.r2(COUNTS[kept], THETA[kept] @ PHI), abs=1e-12)
+    assert score(*files) == approx(formulas.r2(COUNTS[kept], THETA[kept] @ PHI), abs=1e-12)
     assert read_phi(files[2])[TERMS].to_numpy() == approx(PHI)
 
 

@@ -1,4 +1,4 @@
-"""R's files: our own, which r/make.R wrote, and those of the reference data."""
+"""R's files: our own, which r/make.R wrote, and those of the shared data."""
 
 import gzip
 import json
@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 from pytest import approx
 
+import formulas
 import noted
 import poor_fit
-import reference
 import tmr2
 from tmr2._cli import main
 from tmr2.io import read_counts, read_r_model, read_r_models
@@ -78,7 +78,7 @@ def test_names_pair_a_part_of_the_training_documents_but_not_their_namesakes():
     predicted = (
         table("LDA_Gibbs-theta").loc[part.index].to_numpy() @ table("LDA_Gibbs-phi").to_numpy()
     )
-    assert tmr2.score(model, part) == approx(reference.r2(part.to_numpy(), predicted), abs=1e-12)
+    assert tmr2.score(model, part) == approx(formulas.r2(part.to_numpy(), predicted), abs=1e-12)
     assert tmr2.score(model, NEW_COUNTS).kind == "inferred"
     with pytest.raises(tmr2.InputError, match="training documents"):
         tmr2.predictive_score(model, part)

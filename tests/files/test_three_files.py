@@ -9,15 +9,15 @@ import pytest
 from gensim.models import LdaModel
 from pytest import approx
 
+import formulas
 import noted
 import poor_fit
-import reference
 import tmr2
 from tmr2._cli import main
 
-COUNTS, THETA, PHI = reference.random_arrays()
+COUNTS, THETA, PHI = formulas.random_arrays()
 COUNTS[5] = 0
-RIGHT = approx(reference.r2(COUNTS, THETA @ PHI), abs=1e-12)
+RIGHT = approx(formulas.r2(COUNTS, THETA @ PHI), abs=1e-12)
 TERMS = ["name", "café", "id", *(f"w{at}" for at in range(57))]
 TOPICS = list("abcde")
 TEXTS = [" ".join(np.repeat(TERMS, row)) for row in COUNTS]
@@ -114,7 +114,7 @@ def test_the_corpus_of_a_saved_model(tmp_path, capsys):
         output, errors = capsys.readouterr()
         return json.loads(output)["r2"], errors
 
-    model = LdaModel(reference.bags(COUNTS), 5, dict(enumerate(TERMS)), passes=9, random_state=0)
+    model = LdaModel(formulas.bags(COUNTS), 5, dict(enumerate(TERMS)), passes=9, random_state=0)
     model.save("lda")
     expected = tmr2.score(model, COUNTS)
     pd.DataFrame(COUNTS, columns=TERMS).iloc[:, ::-1].to_csv("table.txt", sep="\t")

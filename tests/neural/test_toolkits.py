@@ -15,9 +15,9 @@ from PIL import Image
 from pytest import approx
 from sklearn.mixture import GaussianMixture
 
+import formulas
 import noted
 import poor_fit
-import reference
 import tmr2
 from neural_models import FITS, TURFTOPIC, fastopic, pca, words
 from tmr2._cli import main
@@ -193,8 +193,8 @@ def test_another_class_is_judged_by_its_shares(encoder, training):
     with encoder:
         theta = model.fit_transform(training.texts, embeddings=training.embeddings)
     counts = model.vectorizer.transform(training.texts)
-    phi = reference.likeliest_phi(counts, np.float64(theta))
-    expected = reference.r2(counts, reference.rows_to_one(np.float64(theta)) @ phi)
+    phi = formulas.likeliest_phi(counts, np.float64(theta))
+    expected = formulas.r2(counts, formulas.rows_to_one(np.float64(theta)) @ phi)
     assert tmr2.score(tmr2.Fit.from_clusters(counts, theta)) == approx(expected, abs=1e-9)
 
 

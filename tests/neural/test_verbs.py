@@ -8,9 +8,9 @@ import pytest
 from pytest import approx
 from sklearn.metrics import adjusted_mutual_info_score
 
+import formulas
 import neural_models
 import poor_fit
-import reference
 import tmr2
 import trainers
 from neural_models import FITS, WITHOUT_COUNTS, read
@@ -40,21 +40,21 @@ def for_new(name, model, training):
 def test_score_and_likelihood(model, dense, training):
     counts, predicted = dense.count(training.texts), dense.theta @ dense.phi
     found = tmr2.score(model, training.texts)
-    assert (found.r2, found.kind) == (approx(reference.r2(counts, predicted), abs=1e-9), "stored")
+    assert (found.r2, found.kind) == (approx(formulas.r2(counts, predicted), abs=1e-9), "stored")
     assert tmr2.score(model, pd.Series(training.texts), embeddings=training.embeddings) == found
     assert tmr2.extract(model, training.texts).phi == approx(dense.phi, abs=1e-9)
     if not (counts * (predicted == 0)).any():  # as for a document in which KeyNMF has no keyword
-        expected = reference.log_likelihood(counts, predicted)
+        expected = formulas.log_likelihood(counts, predicted)
         assert tmr2.likelihood(model, training.texts).log_likelihood == approx(expected)
 
 
 def test_diagnose(name, model, dense, training, tmp_path):
     found = tmr2.diagnose(model, training.texts, labels=training.labels)
     counts = dense.count(training.texts)
-    errors = reference.squared_errors(counts, dense.theta @ dense.phi).sum(axis=1)
+    errors = formulas.squared_errors(counts, dense.theta @ dense.phi).sum(axis=1)
     assert found.documents["residual"].to_numpy() == approx(errors, abs=1e-9)
     has_topic = counts.any(axis=1) & dense.theta.any(axis=1)
-    top = np.where(has_topic, reference.top_topics(dense.theta), -1)
+    top = np.where(has_topic, formulas.top_topics(dense.theta), -1)
     assert found.label_agreement == approx(adjusted_mutual_info_score(training.labels, top))
 
     if name == "BERTopic":
@@ -89,7 +89,7 @@ def test_monitor_of_training_and_new_documents(name, for_new, training, new):
 
 
 def test_unseen_documents(for_new, dense, training, new):
-    expected = reference.predictive_r2(*dense.predict(new.texts))
+    expected = formulas.predictive_r2(*dense.predict(new.texts))
     assert tmr2.predictive_score(for_new, new.texts) == approx(expected, abs=1e-6)
     assert tmr2.diagnose(for_new, new.texts, predictive=True).score == approx(expected, abs=1e-6)
     by_hand = tmr2.Fit(dense.count(training.texts), dense.theta, dense.phi, vocabulary=dense.terms)
@@ -123,7 +123,7 @@ def test_new_documents_get_the_models_own_shares(name, model, dense, training, n
         cosines = new.embeddings @ centres.T / np.linalg.norm(centres, axis=1)
         theta = np.eye(len(centres))[cosines.argmax(axis=1)]
     found = poor_fit.score(model, new.texts, embeddings=new.embeddings)
-    assert found == approx(reference.r2(dense.count(new.texts), theta @ dense.phi), abs=1e-6)
+    assert found == approx(formulas.r2(dense.count(new.texts), theta @ dense.phi), abs=1e-6)
 
 
 @pytest.fixture(scope="module")
@@ -144,10 +144,10 @@ def test_evaluate_equals_refits_by_hand(name, verdict, encoder, training):
     folds, agreements = [], []
     for rows, model in fits.items():
         dense, heldout = read(model, texts[list(rows)]), texts.drop(list(rows))
-        split = reference.Split(dense.count(texts), np.array(rows))
+        split = formulas.Split(dense.count(texts), np.array(rows))
         folds.append((*dense.predict(heldout), split))
         has_topic = split.corpus[split.train].any(axis=1) & dense.theta.any(axis=1)
-        top = np.where(has_topic, reference.top_topics(dense.theta), -1)
+        top = np.where(has_topic, formulas.top_topics(dense.theta), -1)
         labels = np.array(training.labels)[split.train]
         agreements += [adjusted_mutual_info_score(labels, top)] * len(labels)
     expected = trainers.r2(np.hstack(trainers.pooled_parts(folds)))
@@ -165,8 +165,8 @@ def test_sweep(name, model, training):
     for k, kept in pickle.loads(pickle.dumps(found)).models.items():
         dense = neural_models.read(kept, texts.drop(found.heldout_rows))
         assert len(dense.phi) in (k, k + 1)  # with the outliers
-        split = reference.Split.without(dense.count(texts), found.heldout_rows, is_only=True)
-        parts = reference.predictive_parts(*dense.predict(texts[found.heldout_rows]), split)
+        split = formulas.Split.without(dense.count(texts), found.heldout_rows, is_only=True)
+        parts = formulas.predictive_parts(*dense.predict(texts[found.heldout_rows]), split)
         expected = trainers.r2(parts)
         assert found.table.loc[k, "predictive_r2"] == approx(expected, abs=1e-6)
 

@@ -12,10 +12,10 @@ from pyspark.ml.tuning import CrossValidatorModel, TrainValidationSplitModel
 from pyspark.sql.types import StructType
 from pytest import approx
 
+import formulas
 import lee
 import noted
 import poor_fit
-import reference
 import test_docs
 import tmr2
 
@@ -74,16 +74,16 @@ def dense_reading(pipeline, texts):
     rows = pipeline.transform(texts).orderBy("id").collect()
     counter, model = pipeline.stages[2], pipeline.stages[-1]
     if hasattr(counter, "vocabulary"):
-        counts = reference.count([row.tokens for row in rows], counter.vocabulary)
+        counts = formulas.count([row.tokens for row in rows], counter.vocabulary)
     else:
         counts = np.array([row.counts.toArray() for row in rows])
     theta = np.array([row.topicDistribution.toArray() for row in rows])
-    phi = reference.rows_to_one(model.topicsMatrix().toArray().T)
+    phi = formulas.rows_to_one(model.topicsMatrix().toArray().T)
     weights = pipeline.stages[3].idf.toArray() if len(pipeline.stages) == 5 else 1
     return (
         counts,
-        reference.rows_to_one(theta @ phi / weights),
-        reference.rows_to_one(phi / weights),
+        formulas.rows_to_one(theta @ phi / weights),
+        formulas.rows_to_one(phi / weights),
     )
 
 
@@ -95,17 +95,17 @@ def figures(score):
 def test_score_and_likelihood(name, fitted, texts):
     counts, predicted, _ = dense_reading(fitted(name), texts)
     score = poor_fit.score(fitted(name), texts)
-    assert score == approx(reference.r2(counts, predicted), abs=2e-4)
+    assert score == approx(formulas.r2(counts, predicted), abs=2e-4)
     assert (score.n_documents, score.n_tokens) == (301, counts.sum())
-    expected = reference.log_likelihood(counts, predicted)
+    expected = formulas.log_likelihood(counts, predicted)
     assert poor_fit.likelihood(fitted(name), texts).log_likelihood == approx(expected, rel=2e-4)
 
 
 @pytest.mark.parametrize("name", ["online", "idf-em"])
 def test_predictive_score(name, fitted, texts):
     counts, _, phi = dense_reading(pipeline := fitted(name), texts)
-    folds = reference.term_folds(pipeline.stages[2].vocabulary)
-    expected = reference.predictive_r2(counts, reference.predict(counts, phi, folds))
+    folds = formulas.term_folds(pipeline.stages[2].vocabulary)
+    expected = formulas.predictive_r2(counts, formulas.predict(counts, phi, folds))
     assert poor_fit.predictive_score(pipeline, texts) == approx(expected, abs=1e-7)
 
 
@@ -255,7 +255,7 @@ def test_stages_that_were_fitted_apart(name, fitted, texts):
         with pytest.raises(tmr2.InputError, match=r"PipelineModel\(\[vectorizer, idf, lda\]\)"):
             tmr2.score(bare, corpus)
     found = tmr2.score(PipelineModel([counter, weighting, bare]), done)
-    assert found == approx(reference.r2(*dense_reading(fitted(name), texts)[:2]), abs=2e-4)
+    assert found == approx(formulas.r2(*dense_reading(fitted(name), texts)[:2]), abs=2e-4)
 
 
 def test_whatever_is_collected_is_a_corpus(fitted, texts):
@@ -285,7 +285,7 @@ def test_its_own_parquet_folder(fitted, texts, tmp_path):
     counts, predicted, phi = dense_reading(fitted("online"), texts)
     np.save(tmp_path / "phi.npy", phi)
     fit = tmr2.io.read_fit(*(tmp_path / name for name in ("counts", "theta", "phi.npy")))
-    assert tmr2.score(fit) == approx(reference.r2(counts, predicted), abs=2e-4)
+    assert tmr2.score(fit) == approx(formulas.r2(counts, predicted), abs=2e-4)
 
 
 def test_stages_with_several_input_columns_or_none(fitted, texts):

@@ -7,10 +7,10 @@ from sklearn.cluster import HDBSCAN
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.metrics.pairwise import cosine_similarity
 
+import formulas
 import lee
 import noted
 import poor_fit
-import reference
 import tmr2
 import zoo
 from zoo.bertopic_models import count, embeddings, fitted, pooled, reloaded
@@ -18,7 +18,7 @@ from zoo.bertopic_models import count, embeddings, fitted, pooled, reloaded
 
 def expected(model, texts, theta):
     phi = np.array(list(pooled(model).values()))
-    return approx(reference.r2(count(model, texts), reference.rows_to_one(theta) @ phi), abs=1e-9)
+    return approx(formulas.r2(count(model, texts), formulas.rows_to_one(theta) @ phi), abs=1e-9)
 
 
 def one_hot(model):

@@ -15,10 +15,10 @@ from sklearn.cluster import HDBSCAN, KMeans, MiniBatchKMeans
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.metrics.pairwise import cosine_similarity
 
+import formulas
 import lee
 import noted
 import poor_fit
-import reference
 import tmr2
 from zoo.bertopic_models import count, embedder, embeddings, fitted, reloaded
 
@@ -51,7 +51,7 @@ def reduce_outliers(model, threshold=0):
 def right(model, texts, topics, training_topics=None):
     labels, counts = np.array(training_topics or model.topics_), count(model, TEXTS)
     pools = [counts[labels == topic].sum(axis=0) for topic in topics]
-    return approx(reference.r2(count(model, texts), reference.rows_to_one(pools)), abs=1e-9)
+    return approx(formulas.r2(count(model, texts), formulas.rows_to_one(pools)), abs=1e-9)
 
 
 def on_new(model, **options):

@@ -14,7 +14,7 @@ import lee
 import poor_fit
 import tmr2
 import zoo
-from reference import gensim_coherence
+from formulas import gensim_coherence
 
 MEASURES = ["c_v", "c_npmi", "u_mass"]
 

@@ -3,10 +3,10 @@ import pytest
 from gensim.models import LdaModel
 from pytest import approx
 
+import formulas
 import lee
 import noted
 import poor_fit
-import reference
 import tmr2
 import trainers
 import zoo
@@ -59,13 +59,13 @@ def test_predictive_ranks_with_paired_differences_on_the_common_terms(models):
     assert table["rank"].tolist() == [1, 2]
     best, other = (parts[name] for name in table.index)
     assert table["r2"].tolist() == approx([trainers.r2(best), trainers.r2(other)], abs=1e-7)
-    assert table["standard_error"].iloc[1] == approx(reference.ratio_error(*other))
-    low, high = reference.ratio_interval(best[0] - other[0], best[1])
+    assert table["standard_error"].iloc[1] == approx(formulas.ratio_error(*other))
+    low, high = formulas.ratio_interval(best[0] - other[0], best[1])
     gaps = table[["difference", "difference_low", "difference_high"]].to_numpy()
     assert gaps[0].tolist() == [0, 0, 0]
     assert gaps[1, 0] == approx(trainers.r2(other) - trainers.r2(best), abs=1e-7)
     assert gaps[1, 1:] == approx([low, high], abs=0.08 * (high - low))
-    n_common, n_own = (reference.count(unseen, trainers.arrays(m)).sum() for m in models.values())
+    n_common, n_own = (formulas.count(unseen, trainers.arrays(m)).sum() for m in models.values())
     assert table.loc[list(models), "coverage"].tolist() == approx([1, n_common / n_own])
 
 
@@ -86,7 +86,7 @@ def test_in_sample_on_common_terms_keeps_the_proportions_of_each_prediction():
     own = list(second.model.used_vocabs)
     terms = [term for term in lee.VOCABULARY if term in own]
     predicted = second.training.predicted[:, list(map(own.index, terms))]
-    expected = reference.r2(reference.count(lee.TOKENS, terms), reference.rows_to_one(predicted))
+    expected = formulas.r2(formulas.count(lee.TOKENS, terms), formulas.rows_to_one(predicted))
     assert table.loc["sliced", "r2"] == approx(expected, abs=1e-7)
     assert table["n_terms"].tolist() == [len(terms)] * 2
 
@@ -105,7 +105,7 @@ def test_each_toolkit_with_its_own_preprocessing():
 def test_random_groups_win_in_sample_and_lose_on_unseen_documents():
     training, unseen = lee.ALL_TOKENS[::2], lee.ALL_TOKENS[1::2]
     lda = gibbs(50, training, 0)
-    counts, theta = reference.count(training, lda.used_vocabs), np.tile(np.eye(50), (3, 1))
+    counts, theta = formulas.count(training, lda.used_vocabs), np.tile(np.eye(50), (3, 1))
     groups = tmr2.Fit(
         counts, theta, theta.T @ counts, vocabulary=list(lda.used_vocabs), normalize="rows"
     )
@@ -160,7 +160,7 @@ def test_what_makes_a_comparison_unfair_is_told(models):
 
 
 def test_reordered_documents_are_told_however_alike_they_are():
-    counts, theta, phi = reference.random_arrays(n_terms=6, n_topics=1, length=500)
+    counts, theta, phi = formulas.random_arrays(n_terms=6, n_topics=1, length=500)
     fits = (
         tmr2.Fit(rows, theta, phi, vocabulary=list("abcdef")) for rows in (counts, counts[::-1])
     )
@@ -173,7 +173,7 @@ def test_a_registered_function_keeps_its_own_keywords():
 
     def extract(model, corpus, vocabulary, seed):
         given.append((vocabulary, seed))
-        return tmr2.Fit(*reference.random_arrays())
+        return tmr2.Fit(*formulas.random_arrays())
 
     tmr2.register(cls, extract)
     tmr2.compare({"mine": cls()}, model_options={"vocabulary": ["a"], "seed": 4})
@@ -185,7 +185,7 @@ def test_a_registered_function_keeps_its_own_keywords():
 
 
 def test_a_models_own_stream_reaches_it_unread():
-    counts, theta, phi = reference.random_arrays()
+    counts, theta, phi = formulas.random_arrays()
     stream, received = iter(counts), []
 
     def extract(model, corpus):

@@ -7,10 +7,10 @@ from scipy import stats
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.pipeline import make_pipeline
 
+import formulas
 import lee
 import noted
 import poor_fit
-import reference
 import tmr2
 import trainers
 from tmr2._fit.batch import Gathered
@@ -59,7 +59,7 @@ def test_pooled_sums_and_the_wider_interval(rival, n_folds):
         np.diff([list(map(trainers.r2, p)) for p in ranked], axis=0)[0],
     )
     students = stats.t.interval(0.95, n_folds - 1, gap, stats.sem(gaps))
-    wider = max(reference.ratio_interval(best[0] - other[0], best[1]), students, key=np.ptp)
+    wider = max(formulas.ratio_interval(best[0] - other[0], best[1]), students, key=np.ptp)
     found = table.iloc[1][["difference_low", "difference_high"]].tolist()
     assert found == approx(wider, abs=0.08 * np.ptp(wider))
     assert np.ptp(found) >= np.ptp(students) - 1e-6

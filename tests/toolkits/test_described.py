@@ -16,10 +16,10 @@ from sklearn.decomposition import LatentDirichletAllocation
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.pipeline import make_pipeline
 
+import formulas
 import lee
 import noted
 import poor_fit
-import reference
 import tmr2
 import zoo
 
@@ -37,8 +37,8 @@ def test_gains_and_the_report_of_every_model(name, tmp_path):
     if specimen.slices and not specimen.n_groups:
         pytest.skip("diagnose needs one phi")
     found, reading = diagnosed(name), specimen.training
-    errors = reference.squared_errors(reading.counts, np.array(reading.predicted)).sum(1)
-    expected = reference.gain(errors, reference.no_topic_errors(reading.counts).sum(1))
+    errors = formulas.squared_errors(reading.counts, np.array(reading.predicted)).sum(1)
+    expected = formulas.gain(errors, formulas.no_topic_errors(reading.counts).sum(1))
     within = 100 * specimen.tolerance  # one document's figure is less steady than the sum
     assert found.documents["gain"].to_numpy() == approx(expected, abs=within, nan_ok=True)
     found.to_html(tmp_path / "report.html")

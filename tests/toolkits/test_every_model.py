@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from pytest import approx
 
+import formulas
 import noted
 import poor_fit
-import reference
 import tmr2
 import zoo
 from junk import JUNK, plain_counts, spoil
@@ -28,15 +28,15 @@ def measure(function, specimen, reading, model=None):
 def test_equals_the_dense_computation_with_empty_documents_in_place(specimen, part):
     reading = getattr(specimen, part)
     score = measure(tmr2.score, specimen, reading)
-    assert score == approx(reference.r2(reading.counts, reading.predicted), abs=specimen.tolerance)
-    assert score.ceiling == approx(reference.ceiling(reading.counts), abs=1e-12, nan_ok=True)
+    assert score == approx(formulas.r2(reading.counts, reading.predicted), abs=specimen.tolerance)
+    assert score.ceiling == approx(formulas.ceiling(reading.counts), abs=1e-12, nan_ok=True)
     assert (score.n_documents, score.n_terms) == reading.counts.shape
     assert score.kind == (specimen.kind if part == "training" else "inferred")
 
 
 def test_likelihood_equals_the_dense_computation(specimen):
     reading = specimen.training
-    expected = reference.log_likelihood(reading.counts, reading.predicted)
+    expected = formulas.log_likelihood(reading.counts, reading.predicted)
     is_impossible = expected == -np.inf
     with noted.warns("zero-probability") if is_impossible else contextlib.nullcontext():
         found = measure(tmr2.likelihood, specimen, reading).log_likelihood
@@ -61,7 +61,7 @@ def test_a_reloaded_model_scores_the_same(specimen, tmp_path):
 
 def test_a_generator_is_read_once(specimen):
     corpus = specimen.training.corpus
-    documents = corpus if isinstance(corpus, list) else reference.bags(corpus)
+    documents = corpus if isinstance(corpus, list) else formulas.bags(corpus)
     found = poor_fit.score(specimen.model, iter(documents), **specimen.training.options)
     assert found == measure(tmr2.score, specimen, specimen.training)
 
@@ -80,7 +80,7 @@ def test_functions_that_need_one_phi(specimen):
     else:
         assert poor_fit.score(fit).to_dict() == score.to_dict()
     found = measure(tmr2.diagnose, specimen, specimen.training)
-    partial = reference.partial_r2(fit.counts, fit.theta, fit.phi)
+    partial = formulas.partial_r2(fit.counts, fit.theta, fit.phi)
     assert found.topics["partial_r2"].to_numpy() == approx(partial, abs=1e-10)
     assert found.terms["residual"].sum() == approx(score.ss_resid, rel=1e-10)
     if not specimen.n_groups:  # the Fit does not know a new document's group
@@ -90,28 +90,28 @@ def test_functions_that_need_one_phi(specimen):
 
 
 def test_the_predictive_score_equals_the_dense_computation(specimen):
-    counts = reference.dense(specimen.unseen.counts)
+    counts = formulas.dense(specimen.unseen.counts)
     if specimen.slices:
         (terms, _, phis), alpha = specimen.slices, None
     else:  # the tests above hold this Φ to the toolkit's
         fit = measure(tmr2.extract, specimen, specimen.training)
         terms, phis = fit.vocabulary or range(counts.shape[1]), [fit.phi] * len(counts)
         # The slots that HDP and hLDA keep for dead topics have no prior, and do not count.
-        alpha = None if fit.alpha is None else reference.prior(fit.alpha[:, None] * fit.phi)
-    folds = reference.term_folds(terms)
+        alpha = None if fit.alpha is None else formulas.prior(fit.alpha[:, None] * fit.phi)
+    folds = formulas.term_folds(terms)
     predicted = [
-        reference.predict([y], phi, folds, alpha=alpha)[0]
+        formulas.predict([y], phi, folds, alpha=alpha)[0]
         for y, phi in zip(counts, phis, strict=True)
     ]
     score = measure(tmr2.predictive_score, specimen, specimen.unseen)
-    assert score == approx(reference.predictive_r2(counts, np.array(predicted)), abs=1e-7)
+    assert score == approx(formulas.predictive_r2(counts, np.array(predicted)), abs=1e-7)
 
 
 # That pipeline begins with a function of the user's, whose errors are passed on as they are.
 @pytest.mark.parametrize("name", [name for name in zoo.BUILDERS if name != "sklearn-long-pipeline"])
 def test_junk_is_refused_unless_it_is_a_valid_corpus(name):
     specimen = zoo.specimen(name)
-    rng, counts = np.random.default_rng(0), reference.dense(specimen.unseen.counts)[:3]
+    rng, counts = np.random.default_rng(0), formulas.dense(specimen.unseen.counts)[:3]
     for corpus in [*JUNK, counts * 1e12, *(spoil(counts, rng) for _ in range(20))]:
         if (found := unless_refused(specimen.model, corpus)) is None:
             continue
@@ -123,7 +123,7 @@ def test_junk_is_refused_unless_it_is_a_valid_corpus(name):
         assert (found.n_documents, found.n_tokens) == approx((len(meant), meant.sum())), corpus
         expected = poor_fit.score(specimen.model, meant).ss_resid if meant.any() else 0
         assert found.ss_resid == approx(expected, rel=1e-12), corpus
-        spread = reference.squared_spread(meant).sum()
+        spread = formulas.squared_spread(meant).sum()
         assert found.ss_total == approx(spread, abs=1e-12 * (meant**2).sum()), corpus
 
     for option in specimen.unseen.options.keys() - {"tfidf"}:

@@ -7,10 +7,10 @@ from gensim import corpora, matutils, models
 from pytest import approx
 from scipy import sparse
 
+import formulas
 import lee
 import noted
 import poor_fit
-import reference
 import tmr2
 import zoo
 
@@ -40,8 +40,8 @@ def test_agrees_with_gensims_own_inference(request, name, tolerance):
     before = pickle.dumps(model)
     scores = poor_fit.score(model, bags), poor_fit.score(model, tokens, inference="toolkit")
     assert pickle.dumps(model) == before
-    predicted = reference.probabilities(model.inference(bags)[0], model.get_topics())
-    expected = reference.r2(matutils.corpus2dense(bags, model.num_terms).T, predicted)
+    predicted = formulas.probabilities(model.inference(bags)[0], model.get_topics())
+    expected = formulas.r2(matutils.corpus2dense(bags, model.num_terms).T, predicted)
     assert scores == approx((expected, expected), abs=tolerance)
 
 
@@ -62,7 +62,7 @@ def test_a_transposed_corpus_or_another_dictionary_is_flagged(lda):
     with noted.warns("poor-fit", kind="inferred"):
         tmr2.score(lda, matutils.Sparse2Corpus(sparse.csr_matrix(lee.COUNTS)))
     with noted.warns("poor-fit", kind="inferred"):
-        tmr2.score(lda, reference.bags(lee.COUNTS[:, ::-1]))
+        tmr2.score(lda, formulas.bags(lee.COUNTS[:, ::-1]))
 
 
 def test_an_unseeded_model_leaves_numpys_global_state_alone():
@@ -170,5 +170,5 @@ def test_nmf_gives_each_document_gensims_own_weights(settings):
         model.random_state = np.random.RandomState(0)
         for topic, weight in model.get_document_topics(bag, 0, normalize=False):
             row[topic] = weight
-    expected = reference.rows_to_one(weights * model.get_topics(normalize=False).sum(axis=1))
+    expected = formulas.rows_to_one(weights * model.get_topics(normalize=False).sum(axis=1))
     assert tmr2.extract(model, bags).theta == approx(expected, abs=1e-10)

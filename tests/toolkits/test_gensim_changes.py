@@ -9,10 +9,10 @@ import pytest
 from gensim import corpora, matutils, models
 from pytest import approx
 
+import formulas
 import lee
 import noted
 import poor_fit
-import reference
 import tmr2
 
 OTHERS = lee.ALL_TOKENS[210:]
@@ -72,9 +72,9 @@ def bags(words, tokens):
 
 def right(model, tokens):
     counted = bags(model.id2word, tokens)
-    predicted = reference.probabilities(model.inference(counted)[0], model.get_topics())
+    predicted = formulas.probabilities(model.inference(counted)[0], model.get_topics())
     return approx(
-        reference.r2(matutils.corpus2dense(counted, model.num_terms).T, predicted), abs=1e-4
+        formulas.r2(matutils.corpus2dense(counted, model.num_terms).T, predicted), abs=1e-4
     )
 
 
@@ -112,7 +112,7 @@ def test_a_filter(tokens, change):
     with telling(tmr2.InputError if is_much_smaller else tmr2.ScoreWarning, match="was filtered"):
         poor_fit.score(model, bags(model.id2word, tokens))
     terms = list(original().id2word.token2id)
-    for corpus in (tokens, pd.DataFrame(reference.count(tokens, terms), columns=terms)):
+    for corpus in (tokens, pd.DataFrame(formulas.count(tokens, terms), columns=terms)):
         with pytest.raises(tmr2.InputError, match="dictionary was filtered after training"):
             tmr2.score(model, corpus)
     assert tmr2.score(model, bags(original().id2word, lee.TOKENS)) == right(original(), lee.TOKENS)

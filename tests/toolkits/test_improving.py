@@ -19,9 +19,9 @@ from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
+import formulas
 import lee
 import poor_fit
-import reference
 import tmr2
 import zoo
 from zoo import bertopic_models
@@ -53,9 +53,9 @@ def test_every_model_gives_topics_that_take_its_documents(name):
     found = pickle.loads(pickle.dumps(tmr2.improve(model, specimen.training.corpus, **given)))
     assert specimen.snapshot(model) == before
     assert len(found.changes.drop(-1, errors="ignore")) == 2
-    assert reference.dense(found.fit.counts) == approx(reference.dense(specimen.training.counts))
+    assert formulas.dense(found.fit.counts) == approx(formulas.dense(specimen.training.counts))
     unseen = tmr2.extract(found, specimen.unseen.corpus)
-    assert reference.dense(unseen.counts) == approx(reference.dense(specimen.unseen.counts))
+    assert formulas.dense(unseen.counts) == approx(formulas.dense(specimen.unseen.counts))
     if found.model is not None:
         own = tmr2.extract(found.model, specimen.unseen.corpus, **specimen.unseen.options)
         assert np.corrcoef(own.phi, found.fit.phi)[[0, 1], [2, 3]].min() > 0.9
@@ -94,7 +94,7 @@ def test_the_copy_of_sklearns_lda_works_as_its_own(method):
     words = CountVectorizer(stop_words="english", min_df=3)
     counts = words.fit_transform(texts := list(filter(None, lee.TEXTS)))
     found = improved(sklearn_lda(learning_method=method).fit(counts), counts, n_topics=5)
-    assert reference.rows_to_one(found.model.components_) == approx(found.fit.phi)
+    assert formulas.rows_to_one(found.model.components_) == approx(found.fit.phi)
     tops = found.model.transform(counts).argmax(axis=1)
     assert np.mean(tops == found.fit.theta.argmax(axis=1)) > 0.9
     assert len(pyLDAvis.lda_model.prepare(found.model, counts, words, n_jobs=1).topic_order) == 5

@@ -19,10 +19,10 @@ from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.model_selection import GridSearchCV, TimeSeriesSplit
 from sklearn.pipeline import make_pipeline
 
+import formulas
 import lee
 import noted
 import poor_fit
-import reference
 import tmr2
 import trainers
 import zoo
@@ -139,7 +139,7 @@ def test_every_verb_refuses_a_model_that_is_better_than_its_refits():
 
 def test_test_documents_get_the_call_for_unseen_ones():
     """The refits memorise so few documents that their in-sample gain is the model's."""
-    counts = reference.random_arrays(n_documents=1560, n_terms=600, n_topics=10, length=30)[0]
+    counts = formulas.random_arrays(n_documents=1560, n_terms=600, n_topics=10, length=30)[0]
     tokens = [np.repeat(np.arange(600), row).astype(str).tolist() for row in counts.astype(int)]
     model, call = (
         trainers.gibbs(10, tokens[:1500], 0),
@@ -186,15 +186,15 @@ def test_small_training_sets_cost_one_more_fit_and_no_refusal(fits):
 
 
 def test_a_rare_optimum_of_a_small_corpus_is_no_fault(fits):
-    counts = reference.random_arrays(n_documents=60, n_topics=4)[0]
-    bags, words = reference.bags(counts), {at: str(at) for at in range(counts.shape[1])}
+    counts = formulas.random_arrays(n_documents=60, n_topics=4)[0]
+    bags, words = formulas.bags(counts), {at: str(at) for at in range(counts.shape[1])}
     for k, seed in itertools.product((2, 4), range(50, 58)):
         poor_fit.evaluate(models.LdaModel(bags, k, words, random_state=seed), bags, folds=0.2)
     assert fits.count(60) > 0
 
 
 def test_a_model_like_its_first_refit_costs_no_fit(fits):
-    counts = reference.random_arrays(n_documents=300)[0]
+    counts = formulas.random_arrays(n_documents=300)[0]
     model = NMF(5, max_iter=999, random_state=0).fit(counts)
     tmr2.evaluate(model, counts)
     tmr2.sweep(model, counts, [4, 5])
@@ -246,12 +246,12 @@ def test_a_function_that_fits_all_the_texts_is_refused_at_its_first_fold(fits):
 
 
 def test_the_same_topics_in_two_folds_are_refused_where_no_term_is_rare(fits):
-    counts = reference.random_arrays(n_documents=200, n_terms=30, length=200)[0]
+    counts = formulas.random_arrays(n_documents=200, n_terms=30, length=200)[0]
 
     def train(documents, seed):
         return tmr2.Fit(documents, np.full((len(documents), 4), 0.25), phi)
 
-    phi = reference.rows_to_one(NMF(4, random_state=0).fit(counts).components_)
+    phi = formulas.rows_to_one(NMF(4, random_state=0).fit(counts).components_)
     with pytest.raises(tmr2.InputError, match=r"^slip: the function gave the same topics"):
         tmr2.cross_validate({"slip": train}, counts)
     assert len(fits) == 2

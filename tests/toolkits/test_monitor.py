@@ -14,9 +14,9 @@ from sklearn.decomposition import NMF
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.pipeline import make_pipeline
 
+import formulas
 import noted
 import poor_fit
-import reference
 import tmr2
 import trainers
 import zoo
@@ -139,7 +139,7 @@ def test_threads_streams_and_labels_change_nothing_else():
 
 def test_a_table_keeps_its_unknown_words_and_bags_say_that_they_do_not():
     corpus = TRAINING + draw([1.5] * 6 + [1], 300, 1)[0]
-    table = pd.DataFrame(reference.count(corpus, WORDS), columns=WORDS)
+    table = pd.DataFrame(formulas.count(corpus, WORDS), columns=WORDS)
     found = tmr2.monitor(model("gensim"), table, PERIODS)
     assert {*found.new_topics.loc[0, "terms"]} <= {*WORDS[300:]}
     assert not noted.has(found, "only-known-words")

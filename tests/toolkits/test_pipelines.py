@@ -17,10 +17,10 @@ from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer, T
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, MaxAbsScaler, Normalizer
 
+import formulas
 import lee
 import noted
 import poor_fit
-import reference
 import tmr2
 from tmr2._models.estimators import unfitted_copy
 
@@ -96,9 +96,7 @@ def test_a_pipeline_that_ends_in_a_clusterer_is_refitted(name):
     model = pipeline(lee.TEXTS, 0)
     counts = CountVectorizer(vocabulary=model[0].vocabulary_).transform(lee.TEXTS).toarray()
     pooled = np.array([counts[model[-1].labels_ == label].sum(0) for label in model[-1].labels_])
-    assert tmr2.score(model, lee.TEXTS) == approx(
-        reference.r2(counts, reference.rows_to_one(pooled))
-    )
+    assert tmr2.score(model, lee.TEXTS) == approx(formulas.r2(counts, formulas.rows_to_one(pooled)))
     found = verdict(model)
     assert (found.score, found.refitted) == (approx(verdict(by_hand).score), True)
     shuffled = list(np.random.default_rng(0).permutation(lee.TEXTS))

@@ -15,10 +15,10 @@ from sklearn.decomposition import LatentDirichletAllocation
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.pipeline import make_pipeline
 
+import formulas
 import lee
 import noted
 import poor_fit
-import reference
 import tmr2
 import zoo
 
@@ -51,7 +51,7 @@ def test_capitals_and_punctuation(model, prepare):
 
 
 def test_decomposed_accents():
-    fit = tmr2.Fit(*reference.random_arrays(n_terms=3), vocabulary=["café", "b", "c"])
+    fit = tmr2.Fit(*formulas.random_arrays(n_terms=3), vocabulary=["café", "b", "c"])
     with noted.warns("respelt-tokens"):
         tmr2.score(fit, [["b", *[unicodedata.normalize("NFD", "café")] * 3], ["c"]])
 
@@ -117,14 +117,14 @@ def test_terms_cut_from_a_table(model):
 def test_terms_that_new_documents_happen_to_lack(model, n_documents):
     tokens = lee.NEW_TOKENS[:n_documents]
     own = sorted(set().union(*tokens))
-    score = poor_fit.score(model, pd.DataFrame(reference.count(tokens, own), columns=own))
+    score = poor_fit.score(model, pd.DataFrame(formulas.count(tokens, own), columns=own))
     assert score == approx(poor_fit.score(model, tokens), abs=1e-6)
     assert noted.has(score, "absent-columns")
 
 
 def test_below_the_baseline_and_a_negative_baseline():
-    shares = reference.frequencies(lee.COUNTS)
-    phi = reference.rows_to_one([shares + 0.15 * shares[::-1]])
+    shares = formulas.frequencies(lee.COUNTS)
+    phi = formulas.rows_to_one([shares + 0.15 * shares[::-1]])
     with noted.warns("poor-fit", finding="below baseline"):
         score = tmr2.score(tmr2.Fit(lee.COUNTS, np.ones((150, 1)), phi))
     assert 0 < score < score.baseline
@@ -132,7 +132,7 @@ def test_below_the_baseline_and_a_negative_baseline():
     counts = np.vstack([np.tile([0, 50, 50], (30, 1)), [400, 0, 0]])
     theta = np.eye(2)[[0] * 30 + [1]]
     score = tmr2.score(tmr2.Fit(counts, theta, [[0, 0.5, 0.5], [1, 0, 0]]))
-    assert score.baseline == approx(reference.baseline(counts))
+    assert score.baseline == approx(formulas.baseline(counts))
     assert noted.has(score, "negative-baseline")
 
 
@@ -147,9 +147,9 @@ def test_a_tomotopy_corpus_with_stop_words():
     gibbs.train(30, workers=1)
     assert None in list(training[0])
     phi = [gibbs.get_topic_word_dist(k) for k in range(5)]
-    predicted = reference.probabilities([d.get_topic_dist() for d in gibbs.docs], phi)
-    counts = reference.count(list(map(list, training)), gibbs.used_vocabs)
-    assert tmr2.score(gibbs, training) == approx(reference.r2(counts, predicted), abs=1e-6)
+    predicted = formulas.probabilities([d.get_topic_dist() for d in gibbs.docs], phi)
+    counts = formulas.count(list(map(list, training)), gibbs.used_vocabs)
+    assert tmr2.score(gibbs, training) == approx(formulas.r2(counts, predicted), abs=1e-6)
     assert poor_fit.score(gibbs, new) == poor_fit.score(gibbs, [list(filter(None, d)) for d in new])
 
 
@@ -164,8 +164,8 @@ def encode(text):
 )
 def test_tokens_that_are_numbers(analyzer, documents):
     fitted = pipeline(documents, analyzer=analyzer, min_df=4)
-    predicted = reference.probabilities(fitted.transform(documents), fitted[1].components_)
-    expected = reference.r2(fitted[0].transform(documents), predicted)
+    predicted = formulas.probabilities(fitted.transform(documents), fitted[1].components_)
+    expected = formulas.r2(fitted[0].transform(documents), predicted)
     assert tmr2.score(fitted, documents) == approx(expected, abs=1e-9)
 
 

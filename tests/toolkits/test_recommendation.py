@@ -13,13 +13,13 @@ from sklearn.decomposition import NMF
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.pipeline import make_pipeline
 
+import formulas
 import lee
 import noted
-import reference
 import tmr2
 import trainers
 
-COUNTS, THETA, PHI = reference.random_arrays(n_documents=300, n_terms=200, n_topics=8)
+COUNTS, THETA, PHI = formulas.random_arrays(n_documents=300, n_terms=200, n_topics=8)
 CORPUS, SUBJECTS = pd.DataFrame(COUNTS), THETA.argmax(axis=1)
 
 
@@ -51,9 +51,9 @@ def test_the_paired_error_is_the_dense_one():
     result = tmr2.sweep(trainers.gibbs, lee.TOKENS, [2, 8], heldout_share=0.5, keep_models=True)
     parts = trainers.predictive_parts(result.models.values(), lee.TOKENS, test=result.heldout_rows)
     best, spread = max(parts, key=trainers.r2)
-    errors = [reference.ratio_error(best - own, spread) for own, _ in parts]
+    errors = [formulas.ratio_error(best - own, spread) for own, _ in parts]
     assert result.table["difference_standard_error"].tolist() == approx(errors, abs=1e-7)
-    own_errors = [reference.ratio_error(*each) for each in parts]
+    own_errors = [formulas.ratio_error(*each) for each in parts]
     assert result.table["predictive_standard_error"].tolist() == approx(own_errors, abs=1e-7)
 
 
@@ -154,7 +154,7 @@ def test_the_summary_counts_the_topics_that_come_back(keywords):
     def train(k, documents, seed):
         fleeting = np.random.default_rng(seed).dirichlet([0.01] * 200, k - 8)
         phi = pd.DataFrame(np.vstack([PHI, fleeting]), [-1, *range(k - 1)])
-        return tmr2.Fit(documents, reference.infer(documents, phi.to_numpy(), 0.1, 5), phi)
+        return tmr2.Fit(documents, formulas.infer(documents, phi.to_numpy(), 0.1, 5), phi)
 
     result = tmr2.sweep(train, COUNTS, [11], documents="new", **keywords)
     assert result.table["n_stable_topics"].tolist() == [7]  # The bin of outliers is no topic.

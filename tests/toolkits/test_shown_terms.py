@@ -13,9 +13,9 @@ from sklearn.decomposition import NMF
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.pipeline import make_pipeline
 
+import formulas
 import lee
 import poor_fit
-import reference
 import tmr2
 import zoo
 
@@ -82,7 +82,7 @@ def test_the_top_terms_are_the_toolkits_also_in_a_stored_fit(build):
     for found in poor_fit.diagnose(model, corpus, **options), poor_fit.diagnose(fit):
         assert found.topics["top_terms"].tolist() == shown
         assert found.diversity == len({*np.concatenate(shown)}) / sum(map(len, shown))
-        expected = [reference.readability(words, documents) for words in shown]
+        expected = [formulas.readability(words, documents) for words in shown]
         np.testing.assert_allclose(found.topics["readability"], expected, atol=1e-12)
 
 
@@ -105,7 +105,7 @@ def test_a_name_does_not_depend_on_the_corpus():
     phi = model.get_topics().astype(float)
     expected = [
         ", ".join(lee.VOCABULARY[at] for at in terms[:3])
-        for terms in reference.distinctive_terms(phi, phi, 2)
+        for terms in formulas.distinctive_terms(phi, phi, 2)
     ]
     for found in (
         poor_fit.diagnose(model, lee.BAGS),

@@ -11,9 +11,9 @@ from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MaxAbsScaler
 
+import formulas
 import lee
 import noted
-import reference
 import tmr2
 import zoo
 from tmr2.adapters.sklearn import heldout_scorer, predictive_scorer
@@ -104,7 +104,7 @@ def test_the_scorer_ranks_candidates_in_other_processes():
     [(heldout_scorer, tmr2.heldout_score), (predictive_scorer, tmr2.predictive_score)],
 )
 def test_a_scorer_of_counts_is_its_score(scorer, measure):
-    counts, folds = reference.count(lee.ALL_TOKENS, lee.VOCABULARY), KFold(2)
+    counts, folds = formulas.count(lee.ALL_TOKENS, lee.VOCABULARY), KFold(2)
     found = cross_val_score(new_lda(), counts, scoring=scorer, cv=folds, n_jobs=2)
     expected = [measure(new_lda().fit(counts[a]), counts[b]) for a, b in folds.split(counts)]
     assert found == approx(expected, abs=1e-9)
@@ -120,8 +120,8 @@ def test_the_predictive_scorer_holds_every_candidate_to_all_words(settings):
     columns = zip(vectorizer.get_feature_names_out(), model.components_.T, strict=True)
     phi = {term: column for term, column in columns if " " not in term}
     terms = sorted(set(phi).union(*tokens))
-    counts = reference.count(tokens, terms)
-    expected = reference.predictive_r2_within(counts, terms, phi)
+    counts = formulas.count(tokens, terms)
+    expected = formulas.predictive_r2_within(counts, terms, phi)
     assert predictive_scorer(pipeline, iter(lee.NEW_TEXTS)) == approx(expected, abs=1e-9)
 
 

@@ -7,10 +7,10 @@ import pytest
 from pytest import approx
 from scipy import sparse
 
+import formulas
 import lee
 import noted
 import poor_fit
-import reference
 import tmr2
 import trainers
 from tmr2._tables.shares import proportions
@@ -147,7 +147,7 @@ def test_the_new_columns_and_the_choice_equal_the_dense_computation(five_topics)
     scores, (best, spread) = np.array(list(map(trainers.r2, parts))), max(parts, key=trainers.r2)
     assert result.table["predictive_r2"].to_numpy() == approx(scores, abs=1e-7)
     assert result.table["difference"].to_numpy() == approx(scores - scores.max(), abs=1e-7)
-    errors = np.array([reference.ratio_error(best - own, spread) for own, _ in parts])
+    errors = np.array([formulas.ratio_error(best - own, spread) for own, _ in parts])
     assert (result.table["difference_high"].iloc[scores.argmax() :] < 0).any()
     assert result.recommended == result.table.index[scores + errors >= scores.max()][0]
     perplexity = tmr2.likelihood(result.models[3], unseen, heldout=True, seed=3).perplexity

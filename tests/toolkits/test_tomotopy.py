@@ -9,10 +9,10 @@ import pytest
 import tomotopy as tp
 from pytest import approx
 
+import formulas
 import lee
 import noted
 import poor_fit
-import reference
 import tmr2
 import zoo
 from zoo.tomotopy_models import SETTINGS, fields, untrained
@@ -128,7 +128,7 @@ def test_reordered_documents():
 
 
 def test_counts_need_labels():
-    table = pd.DataFrame(reference.count(lee.TOKENS, sorted(trained().used_vocabs)))
+    table = pd.DataFrame(formulas.count(lee.TOKENS, sorted(trained().used_vocabs)))
     with pytest.raises(tmr2.InputError, match="renumbers"):
         tmr2.score(trained(), table.to_numpy())
     table.columns = sorted(trained().used_vocabs)
@@ -149,8 +149,8 @@ def test_a_model_of_pmi_weights_is_judged_by_its_theta():
     model = untrained(tw=tp.TermWeight.PMI)
     model.train(20, workers=1)
     vocabulary = list(model.used_vocabs)
-    counts = reference.count(list(filter(None, lee.TOKENS)), vocabulary)
-    theta = reference.rows_to_one(np.array([each.get_topic_dist() for each in model.docs], float))
+    counts = formulas.count(list(filter(None, lee.TOKENS)), vocabulary)
+    theta = formulas.rows_to_one(np.array([each.get_topic_dist() for each in model.docs], float))
     expected = tmr2.Fit.from_clusters(counts, theta, vocabulary=vocabulary)
     found = tmr2.score(model)
     assert (found, noted.has(found, "judged-by-theta")) == (approx(tmr2.score(expected)), True)
@@ -188,25 +188,25 @@ def test_memory_does_not_grow_with_the_time_slices():
 @pytest.mark.parametrize("name", ["LDA", "HDP", "DMR", "PA"])
 def test_rust_inference_is_the_mean_field_on_phi(name):
     fit = tmr2.extract(trained(name))
-    counts = reference.count(lee.NEW_TOKENS, fit.vocabulary)
-    phi = reference.rows_to_one(fit.phi)
-    theta = reference.infer(counts, phi, reference.prior(phi) if fit.alpha is None else fit.alpha)
+    counts = formulas.count(lee.NEW_TOKENS, fit.vocabulary)
+    phi = formulas.rows_to_one(fit.phi)
+    theta = formulas.infer(counts, phi, formulas.prior(phi) if fit.alpha is None else fit.alpha)
     found = tmr2.score(trained(name), lee.NEW_TOKENS, inference="rust")
-    assert found == approx(reference.r2(counts, theta @ phi), abs=1e-8)
+    assert found == approx(formulas.r2(counts, theta @ phi), abs=1e-8)
     assert tmr2.score(trained(name), inference="rust") == tmr2.score(trained(name))
 
 
 def test_rust_inference_takes_each_documents_time_slice():
     model, documents = trained("DT"), [tokens for tokens in lee.NEW_TOKENS if tokens]
     times = np.arange(len(documents)) % model.num_timepoints
-    counts = reference.count(documents, list(model.used_vocabs))
+    counts = formulas.count(documents, list(model.used_vocabs))
     predicted = np.zeros(counts.shape)
     for time in range(model.num_timepoints):
-        phi = reference.rows_to_one([model.get_topic_word_dist(k, time) for k in range(model.k)])
-        predicted[times == time] = reference.infer(counts[times == time], phi, 0.2 / len(phi)) @ phi
+        phi = formulas.rows_to_one([model.get_topic_word_dist(k, time) for k in range(model.k)])
+        predicted[times == time] = formulas.infer(counts[times == time], phi, 0.2 / len(phi)) @ phi
     given = [{"timepoint": time} for time in times.tolist()]
     found = poor_fit.score(model, documents, fields=given, inference="rust")
-    assert found == approx(reference.r2(counts, predicted), abs=1e-5)
+    assert found == approx(formulas.r2(counts, predicted), abs=1e-5)
 
 
 @pytest.mark.parametrize("name", ["LDA", "SLDA"])
@@ -216,7 +216,7 @@ def test_plain_lda_is_sampled_only_if_asked(name):
     assert found == tmr2.score(model, documents, inference="rust")
     model.infer(new := list(map(model.make_doc, documents)), workers=1)
     sampled = zoo.tomotopy_models.reading(name, model, documents, new)
-    expected = reference.r2(sampled.counts, sampled.predicted)
+    expected = formulas.r2(sampled.counts, sampled.predicted)
     assert tmr2.score(model, documents, inference="toolkit") == approx(expected, abs=1e-9)
     assert found == approx(expected, abs=0.01)
 

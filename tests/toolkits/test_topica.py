@@ -7,10 +7,10 @@ import topica
 from pytest import approx
 from sklearn.feature_extraction.text import TfidfTransformer
 
+import formulas
 import lee
 import noted
 import poor_fit
-import reference
 import tmr2
 import zoo
 from zoo.topica_models import CORPUS, GROUPS, KEPT, NEW_GROUPS, SEEDS, clusters, counts_of, in_place
@@ -32,7 +32,7 @@ def nmf():
         (features**2).sum(1) - (features * directions).sum(1) ** 2 / (directions**2).sum(1)
     ) / 2
     assert least.sum() == approx(model.reconstruction_error, rel=1e-5)
-    return model, reference.rows_to_one(in_place(model.doc_topic) @ model.topic_word / tfidf.idf_)
+    return model, formulas.rows_to_one(in_place(model.doc_topic) @ model.topic_word / tfidf.idf_)
 
 
 def pooled(cls):
@@ -40,7 +40,7 @@ def pooled(cls):
     counts, labels = next(counts_of(model))[KEPT], np.array(model.labels)
     assert -1 in labels
     return model, in_place(
-        reference.rows_to_one(np.array([counts[labels == k].sum(0) for k in labels]))
+        formulas.rows_to_one(np.array([counts[labels == k].sum(0) for k in labels]))
     )
 
 
@@ -50,9 +50,9 @@ def pooled(cls):
 def test_models_whose_phi_comes_from_the_training_documents(build):
     model, predicted = build()
     counts, _ = counts_of(model)
-    assert tmr2.score(model, lee.TOKENS) == approx(reference.r2(counts, predicted), abs=1e-12)
+    assert tmr2.score(model, lee.TOKENS) == approx(formulas.r2(counts, predicted), abs=1e-12)
     assert tmr2.score(model, CORPUS) == approx(
-        reference.r2(counts[KEPT], predicted[KEPT]), abs=1e-12
+        formulas.r2(counts[KEPT], predicted[KEPT]), abs=1e-12
     )
     for corpus in (lee.NEW_TOKENS, REORDERED):
         with pytest.raises(tmr2.InputError, match=r"tmr2.extract\(model, training_documents\)"):
@@ -71,11 +71,11 @@ def test_reordered_documents_do_not_get_the_stored_theta(name):
 def test_the_stored_theta_is_used_when_the_user_insists():
     model = zoo.specimen("topica-LDA").model
     documents = CORPUS.documents()[::-1]
-    counts = reference.count(documents, model.vocabulary)
+    counts = formulas.count(documents, model.vocabulary)
     with noted.warns("other-documents", "poor-fit"):
         found = tmr2.score(model, documents, documents="training")
     assert noted.has(found, "other-documents", theta="stored")
-    assert found == approx(reference.r2(counts, model.doc_topic @ model.topic_word), abs=1e-12)
+    assert found == approx(formulas.r2(counts, model.doc_topic @ model.topic_word), abs=1e-12)
 
 
 def test_documents_of_one_length_are_told_apart():
@@ -89,7 +89,7 @@ def test_documents_of_one_length_are_told_apart():
 def test_the_rust_inference():
     model = zoo.specimen("topica-LDA").model
     counts, phi = list(counts_of(model))[1], model.topic_word
-    expected = reference.r2(counts, reference.infer(counts, phi, model.alpha) @ phi)
+    expected = formulas.r2(counts, formulas.infer(counts, phi, model.alpha) @ phi)
     assert tmr2.score(model, lee.NEW_TOKENS, inference="rust") == approx(expected, abs=1e-9)
     assert tmr2.score(model, counts) == approx(expected, abs=0.01)
 
@@ -114,14 +114,14 @@ def test_groups_stand_in_one_phi_with_the_documents_in_order(predictive):
 
     if predictive:  # the calibration is of all groups together
         terms, _, phis = zoo.specimen("topica-STM-content").slices
-        counts, folds = reference.count(lee.NEW_TOKENS, terms), reference.term_folds(terms)
+        counts, folds = formulas.count(lee.NEW_TOKENS, terms), formulas.term_folds(terms)
 
         def errors(group=None, topic=(), weight=None):
             predicted = [
-                reference.predict([y], phi, folds, topic if own == group else ())[0]
+                formulas.predict([y], phi, folds, topic if own == group else ())[0]
                 for y, phi, own in zip(counts, phis, NEW_GROUPS, strict=True)
             ]
-            return reference.calibrated_errors(counts, np.array(predicted), weight).sum(axis=1)
+            return formulas.calibrated_errors(counts, np.array(predicted), weight).sum(axis=1)
 
         assert found.documents["residual"].to_numpy() == approx(errors())
         for group, topic in zip(model.groups, (0, 2, 4), strict=True):
@@ -199,11 +199,11 @@ def test_refusals(build, message):
 @pytest.mark.parametrize("scheme", ["information-theory", "inv-freq", "none"])
 def test_key_atms_weights_are_undone(scheme):
     model = topica.KeyATM(SEEDS, num_topics=5).fit(CORPUS, iters=30, weights=scheme)
-    counts = reference.count(CORPUS.documents(), model.vocabulary)
-    shares = reference.frequencies(counts)
+    counts = formulas.count(CORPUS.documents(), model.vocabulary)
+    shares = formulas.frequencies(counts)
     weights = {"information-theory": -np.log2(shares), "inv-freq": 1 / shares, "none": 1}[scheme]
-    predicted = reference.rows_to_one(model.doc_topic @ model.topic_word / weights)
-    assert tmr2.score(model, CORPUS) == approx(reference.r2(counts, predicted), abs=1e-9)
+    predicted = formulas.rows_to_one(model.doc_topic @ model.topic_word / weights)
+    assert tmr2.score(model, CORPUS) == approx(formulas.r2(counts, predicted), abs=1e-9)
     assert tmr2.predictive_score(tmr2.extract(model, CORPUS), lee.NEW_TOKENS).gain > 0
 
 
@@ -221,7 +221,7 @@ def test_prodlda_is_judged_by_its_shares():
     with pytest.raises(tmr2.UnsupportedModelError, match=r"from_clusters\(corpus.documents\(\)"):
         tmr2.score(model, lee.TOKENS)
     counts, theta = next(counts_of(model))[KEPT], model.doc_topic
-    expected = reference.r2(counts, theta @ reference.likeliest_phi(counts, theta))
+    expected = formulas.r2(counts, theta @ formulas.likeliest_phi(counts, theta))
     assert tmr2.score(tmr2.Fit.from_clusters(CORPUS.documents(), theta)) == approx(expected)
 
 

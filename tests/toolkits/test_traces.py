@@ -14,9 +14,9 @@ from sklearn.decomposition import NMF, LatentDirichletAllocation
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer, TfidfVectorizer
 from sklearn.pipeline import make_pipeline
 
+import formulas
 import lee
 import poor_fit
-import reference
 import tmr2
 import trainers
 import zoo
@@ -49,7 +49,7 @@ def test_every_model_that_can_tell(name):
 
 def gensim(cls=LdaModel, **options):
     options |= {"random_state": 0, "eval_every": None}
-    return lambda counts: cls(reference.bags(counts), 8, ids(counts), **options)
+    return lambda counts: cls(formulas.bags(counts), 8, ids(counts), **options)
 
 
 def ids(counts):
@@ -58,7 +58,7 @@ def ids(counts):
 
 def updated_twice(counts):
     model = gensim()(counts)
-    model.update(reference.bags(counts))
+    model.update(formulas.bags(counts))
     return model
 
 
@@ -80,7 +80,7 @@ TRAINERS = {
 }
 # The hardest to tell apart are halves of one size in which every term occurs.
 CORPORA = {
-    "news": reference.count(lee.ALL_TOKENS, lee.VOCABULARY),
+    "news": formulas.count(lee.ALL_TOKENS, lee.VOCABULARY),
     "few terms": tmr2.simulate(
         n_documents=300, n_terms=80, n_topics=4, length=200, beta=1, seed=0
     ).counts.toarray(),
@@ -180,7 +180,7 @@ def without_documents():
 
 
 def of_counts():
-    counts = reference.count(TOKENS, sorted(set().union(*TOKENS[:200]))).astype(int)
+    counts = formulas.count(TOKENS, sorted(set().union(*TOKENS[:200]))).astype(int)
     return lda.LDA(5, n_iter=10).fit(counts[:200]), counts
 
 

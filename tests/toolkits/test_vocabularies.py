@@ -11,9 +11,9 @@ from sklearn.decomposition import NMF
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, CountVectorizer
 from sklearn.pipeline import make_pipeline
 
+import formulas
 import lee
 import noted
-import reference
 import tmr2
 
 TEXTS = pd.Series([*lee.ALL_TEXTS[:72], *lee.ALL_TEXTS[73:105]])  # no two are alike
@@ -44,8 +44,8 @@ def dense_scores(models, deciding_texts, unseen, is_split=True):
     split = None
     if is_split:
         corpus = CountVectorizer(vocabulary=terms).transform(TEXTS).toarray()
-        split = reference.Split(corpus, *SPLIT[0])
-    return [reference.predictive_r2_within(counts, terms, phi, split) for phi in columns], terms
+        split = formulas.Split(corpus, *SPLIT[0])
+    return [formulas.predictive_r2_within(counts, terms, phi, split) for phi in columns], terms
 
 
 def test_the_rule_equals_the_dense_computation():

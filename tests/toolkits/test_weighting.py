@@ -13,10 +13,10 @@ from sklearn.decomposition import NMF, LatentDirichletAllocation, MiniBatchNMF
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer, TfidfVectorizer
 from sklearn.pipeline import make_pipeline
 
+import formulas
 import lee
 import noted
 import poor_fit
-import reference
 import tmr2
 import zoo
 from tmr2._corpus import terms
@@ -48,13 +48,13 @@ def weighted():
 
 
 def undone(model, weighted_bags, weights):
-    mixed = reference.probabilities(model.inference(list(weighted_bags))[0], model.get_topics())
-    return reference.rows_to_one(mixed / weights)
+    mixed = formulas.probabilities(model.inference(list(weighted_bags))[0], model.get_topics())
+    return formulas.rows_to_one(mixed / weights)
 
 
 @pytest.mark.parametrize("bags", [BAGS, NEW], ids=["training", "new"])
 def test_gensims_tfidf_in_either_form(bags):
-    expected = reference.r2(dense(bags), undone(weighted(), TFIDF[bags], IDF))
+    expected = formulas.r2(dense(bags), undone(weighted(), TFIDF[bags], IDF))
     before = pickle.dumps(fresh := models.TfidfModel(BAGS))
     for inference in ("rust", "toolkit"):
         score = poor_fit.score(weighted(), fresh[bags], inference=inference)
@@ -65,8 +65,8 @@ def test_gensims_tfidf_in_either_form(bags):
 
 def test_predictive_scores_and_hooks_undo_it_too():
     phi, counts = weighted().get_topics() / IDF, dense(NEW)
-    folds = reference.term_folds([WORDS[at] for at in range(len(WORDS))])
-    expected = reference.predictive_r2(counts, reference.predict(counts, phi, folds))
+    folds = formulas.term_folds([WORDS[at] for at in range(len(WORDS))])
+    expected = formulas.predictive_r2(counts, formulas.predict(counts, phi, folds))
     assert poor_fit.predictive_score(weighted(), TFIDF[NEW]) == approx(expected, abs=1e-7)
     with pytest.raises(tmr2.InputError, match="training documents"):
         tmr2.predictive_score(weighted(), TFIDF[BAGS])
@@ -84,7 +84,7 @@ def test_log_entropy_is_undone_as_far_as_it_can_be():
     model, weights = lda(entropy[BAGS]), [entropy.entr[at] for at in range(len(WORDS))]
     score = poor_fit.score(model, entropy[BAGS])
     assert score == approx(
-        reference.r2(dense(BAGS), undone(model, entropy[BAGS], weights)), abs=1e-6
+        formulas.r2(dense(BAGS), undone(model, entropy[BAGS], weights)), abs=1e-6
     )
     assert noted.has(score, "nonlinear-weights")
 
@@ -101,8 +101,8 @@ def test_a_term_in_every_document_gets_its_share():
 def test_gensims_nmf():
     model = models.Nmf(TFIDF[BAGS], 5, WORDS, random_state=0)
     weights = dense([model.get_document_topics(bag, 0, False) for bag in TFIDF[BAGS]], 5)
-    predicted = reference.rows_to_one(weights @ model.get_topics(normalize=False) / IDF)
-    assert tmr2.score(model, TFIDF[BAGS]) == approx(reference.r2(dense(BAGS), predicted), abs=1e-3)
+    predicted = formulas.rows_to_one(weights @ model.get_topics(normalize=False) / IDF)
+    assert tmr2.score(model, TFIDF[BAGS]) == approx(formulas.r2(dense(BAGS), predicted), abs=1e-3)
     with pytest.raises(tmr2.InputError, match="trained on weights"):
         tmr2.score(model, BAGS)
 
@@ -114,7 +114,7 @@ def test_a_term_with_no_weight_and_no_known_share_is_left_out():
     weights = np.append(IDF, np.inf)
     counts = np.column_stack([dense(BAGS), np.zeros(200)])
     score = poor_fit.score(model, tfidf[bags])
-    assert score == approx(reference.r2(counts, undone(model, tfidf[bags], weights)), abs=1e-6)
+    assert score == approx(formulas.r2(counts, undone(model, tfidf[bags], weights)), abs=1e-6)
     assert noted.has(score, "removed-tokens", n_tokens=600)
 
 
@@ -128,7 +128,7 @@ def test_gensims_weights_on_one_side_alone(words):
     for bags in (BAGS, NEW):
         with pytest.raises(tmr2.InputError, match="trained on raw counts"):
             tmr2.score(plain, TFIDF[bags])
-    expected = reference.r2(dense(NEW), undone(model, NEW, 1))
+    expected = formulas.r2(dense(NEW), undone(model, NEW, 1))
     assert poor_fit.score(model, NEW, tfidf=False) == approx(expected, abs=1e-6)
 
 
@@ -231,12 +231,12 @@ def test_the_weighting_may_come_from_another_toolkit():
     features, new = (vectorizer.transform(lee.ALL_TOKENS[part]) for part in np.s_[:200, 200:])
     model = lda(matutils.Sparse2Corpus(features, documents_columns=False))
     predicted = undone(model, matutils.Sparse2Corpus(new, False), vectorizer.idf_)
-    expected = reference.r2(dense(NEW), predicted)
+    expected = formulas.r2(dense(NEW), predicted)
     assert poor_fit.score(model, NEW, tfidf=vectorizer) == approx(expected, abs=1e-6)
 
     nmf = BARE["NMF"]().fit(dense(TFIDF[BAGS]))
-    predicted = reference.rows_to_one(nmf.transform(dense(TFIDF[NEW])) @ nmf.components_ / IDF)
-    assert tmr2.score(nmf, NEW, tfidf=TFIDF) == approx(reference.r2(dense(NEW), predicted))
+    predicted = formulas.rows_to_one(nmf.transform(dense(TFIDF[NEW])) @ nmf.components_ / IDF)
+    assert tmr2.score(nmf, NEW, tfidf=TFIDF) == approx(formulas.r2(dense(NEW), predicted))
     for junk in (models.TfidfModel(), TfidfTransformer(), TfidfTransformer().fit([[1]]), IDF, True):
         with pytest.raises(tmr2.InputError, match="tfidf must be"):
             tmr2.score(weighted(), BAGS, tfidf=junk)
@@ -245,7 +245,7 @@ def test_the_weighting_may_come_from_another_toolkit():
 @pytest.mark.parametrize("name", ["gensim-HdpModel", "sklearn-NMF", "topicmodels-LDA_VEM"])
 def test_a_toolkits_model_takes_fractions_only_when_told(name):
     specimen = zoo.specimen(name)
-    halves = reference.dense(specimen.unseen.counts) / 2
+    halves = formulas.dense(specimen.unseen.counts) / 2
     with pytest.raises(tmr2.InputError, match=r"row 0: .*5 is no whole count.*tfidf=False"):
         tmr2.score(specimen.model, halves)
     assert poor_fit.score(specimen.model, halves, tfidf=False).n_tokens == halves.sum()
@@ -261,8 +261,8 @@ def test_a_subclass_of_a_weighting_is_measured_and_undone():
             return super().transform(X).toarray() + 0.1
 
     rooted, model = pipeline = make_pipeline(Rooted(), BARE["LDA"]()).fit(lee.COUNTS)
-    mixed = reference.probabilities(pipeline.transform(lee.COUNTS), model.components_)
-    expected = reference.r2(lee.COUNTS, reference.rows_to_one(mixed / np.sqrt(rooted.idf_)))
+    mixed = formulas.probabilities(pipeline.transform(lee.COUNTS), model.components_)
+    expected = formulas.r2(lee.COUNTS, formulas.rows_to_one(mixed / np.sqrt(rooted.idf_)))
     assert tmr2.score(pipeline, lee.COUNTS) == approx(expected, abs=1e-8)
     with pytest.raises(tmr2.UnsupportedModelError, match="cannot undo"):
         tmr2.score(make_pipeline(Blurred(), BARE["LDA"]()).fit(lee.COUNTS), lee.COUNTS)
@@ -292,7 +292,7 @@ def test_a_subclass_of_a_model_is_refused_only_if_it_changes_the_counts():
         with pytest.raises(tmr2.UnsupportedModelError, match="weights the counts in its own way"):
             tmr2.score(model, corpus)
     model = fitted(Sharp)
-    predicted = reference.probabilities(model.transform(lee.COUNTS), model.components_)
-    assert tmr2.score(model, lee.COUNTS) == approx(reference.r2(lee.COUNTS, predicted), abs=1e-9)
+    predicted = formulas.probabilities(model.transform(lee.COUNTS), model.components_)
+    assert tmr2.score(model, lee.COUNTS) == approx(formulas.r2(lee.COUNTS, predicted), abs=1e-9)
     with noted.warns("overridden-method", method="Opaque.transform"):
         tmr2.score(fitted(Opaque), lee.COUNTS)

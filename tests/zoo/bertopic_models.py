@@ -16,8 +16,8 @@ from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Normalizer
 
+import formulas
 import lee
-import reference
 
 from .specimen import Reading, Specimen
 
@@ -67,7 +67,7 @@ def count(model, texts):
 def pooled(model):
     counts, topics = count(model, lee.TEXTS), np.array(model.topics_)
     sums = [counts[topics == topic].sum(axis=0) for topic in np.unique(topics)]
-    return dict(zip(np.unique(topics), reference.rows_to_one(sums), strict=True))
+    return dict(zip(np.unique(topics), formulas.rows_to_one(sums), strict=True))
 
 
 def specimen(model):

@@ -3,8 +3,8 @@ import copy
 import numpy as np
 from gensim import models
 
+import formulas
 import lee
-import reference
 
 from .specimen import Reading, Specimen
 
@@ -25,7 +25,7 @@ def specimen(model, predict, **fields):
 def predict_lda(model, bags):
     # gensim starts at a random γ near one; this stand-in for its generator makes it exactly one.
     model.random_state = type("Ones", (), {"gamma": lambda self, a, b, size: np.ones(size)})()
-    return reference.probabilities(model.inference(bags)[0], model.get_topics())
+    return formulas.probabilities(model.inference(bags)[0], model.get_topics())
 
 
 def lda(cls=models.LdaModel, tolerance=1e-6, **options):
@@ -49,7 +49,7 @@ def ensemble():
 
 def hdp():
     def predict(model, bags):
-        return reference.probabilities(model.inference(bags), model.get_topics())
+        return formulas.probabilities(model.inference(bags), model.get_topics())
 
     return specimen(models.HdpModel(lee.BAGS, lee.ID2WORD, T=20, random_state=0), predict)
 
@@ -61,7 +61,7 @@ def nmf():
             model.random_state = np.random.RandomState(0)
             for topic, weight in model.get_document_topics(bag, 0, normalize=False) if bag else []:
                 row[topic] = weight
-        return reference.rows_to_one(weights @ model.get_topics(normalize=False))
+        return formulas.rows_to_one(weights @ model.get_topics(normalize=False))
 
     return specimen(models.Nmf(lee.BAGS, 8, lee.ID2WORD, passes=3, random_state=0), predict)
 
@@ -85,7 +85,7 @@ def author_topic():
             [np.mean([shares[a].get(k, 0) for a in names]) for k in range(6)]
             for names in doc2author.values()
         ]
-        return reference.probabilities(theta, model.get_topics())
+        return formulas.probabilities(theta, model.get_topics())
 
     training = Reading(lee.BAGS, lee.COUNTS, predict(known))
     unseen = Reading(lee.NEW_BAGS, lee.NEW_COUNTS, predict(new), {"doc2author": new})
@@ -97,7 +97,7 @@ def lda_seq():
     terms = np.argsort(-lee.COUNTS.sum(axis=0))[:60]
     counts = lee.COUNTS[:, terms][lee.COUNTS[:, terms].any(axis=1)][:60]
     model = models.LdaSeqModel(
-        reference.bags(counts),
+        formulas.bags(counts),
         [20, 25, 15],
         dict(enumerate(np.array(lee.VOCABULARY)[terms])),
         num_topics=3,
@@ -106,17 +106,17 @@ def lda_seq():
         em_max_iter=1,
     )
     phis = [
-        reference.rows_to_one([np.exp(chain.e_log_prob[:, t]) for chain in model.topic_chains])
+        formulas.rows_to_one([np.exp(chain.e_log_prob[:, t]) for chain in model.topic_chains])
         for t in range(3)
     ]
     times, new = np.repeat(range(3), [20, 25, 15]), lee.NEW_COUNTS[:50, terms]
     stored = [model.doc_topics(d) @ phis[t] for d, t in enumerate(times)]
     inferred = [
-        reference.infer(new[[d]], phis[t], model.alphas)[0] @ phis[t]
+        formulas.infer(new[[d]], phis[t], model.alphas)[0] @ phis[t]
         for d, t in enumerate(np.repeat(range(3), [30, 0, 20]))
     ]
-    training = Reading(reference.bags(counts), counts, np.array(stored))
-    unseen = Reading(reference.bags(new), new, np.array(inferred), {"time_slice": [30, 0, 20]})
+    training = Reading(formulas.bags(counts), counts, np.array(stored))
+    unseen = Reading(formulas.bags(new), new, np.array(inferred), {"time_slice": [30, 0, 20]})
     slices = np.array(lee.VOCABULARY)[terms], model.alphas, [phis[0]] * 30 + [phis[2]] * 20
     return Specimen(model, training, unseen, "stored", slices=slices, reload=reload)
 

@@ -10,8 +10,8 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
+import formulas
 import lee
-import reference
 
 from .specimen import Reading, Specimen
 
@@ -29,8 +29,8 @@ def new_nmf(cls=NMF, **options):
 def predict(model, features, idf=1):
     weights, components = model.transform(features), model.components_.astype(float)
     if isinstance(model, LatentDirichletAllocation):
-        components = reference.rows_to_one(components)
-    return reference.rows_to_one(weights @ components / idf)
+        components = formulas.rows_to_one(components)
+    return formulas.rows_to_one(weights @ components / idf)
 
 
 def bare(model, dtype=float, tolerance=1e-8):

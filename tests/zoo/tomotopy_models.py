@@ -3,8 +3,8 @@ from functools import partial
 import numpy as np
 import tomotopy as tp
 
+import formulas
 import lee
-import reference
 
 from .specimen import Reading, Specimen
 
@@ -50,19 +50,19 @@ def word_probabilities(name, model, document):
     theta = distribution(normalize=False)
     if not len(theta):  # PT, for a document with no known word
         return np.zeros(len(model.used_vocabs))
-    np.testing.assert_allclose(*map(reference.rows_to_one, ([theta], [distribution()])), atol=1e-6)
+    np.testing.assert_allclose(*map(formulas.rows_to_one, ([theta], [distribution()])), atol=1e-6)
     topics = document._path.tolist() if name == "HLDA" else range(len(theta))
     shares = dict(zip(topics, theta, strict=True))
     time = [document.timepoint] if name == "DT" else []
     phi = np.array([model.get_topic_word_dist(k, *time) for k in shares], dtype=float)
-    predicted = reference.probabilities([list(shares.values())], phi)
+    predicted = formulas.probabilities([list(shares.values())], phi)
     if model.tw == tp.TermWeight.IDF:
         predicted /= np.log(len(model.docs) / model.used_vocab_df)
-    return reference.rows_to_one(predicted)[0]
+    return formulas.rows_to_one(predicted)[0]
 
 
 def reading(name, model, token_lists, documents, **options):
-    counts = reference.count(token_lists, model.used_vocabs)
+    counts = formulas.count(token_lists, model.used_vocabs)
     predicted = np.zeros_like(counts)
     rows = [row for row, tokens in enumerate(token_lists) if tokens]
     predicted[rows] = [word_probabilities(name, model, document) for document in documents]
@@ -90,8 +90,8 @@ def build(name, **options):
     model.infer(new, workers=1)
     unseen = reading(name, model, lee.NEW_TOKENS, new, **({"fields": given} if given[0] else {}))
     if name in ("LDA", "SLDA") and not options:  # which by default are not sampled
-        phi = reference.rows_to_one([model.get_topic_word_dist(k) for k in range(model.k)])
-        unseen.predicted = reference.infer(unseen.counts, phi, model.alpha.astype(float)) @ phi
+        phi = formulas.rows_to_one([model.get_topic_word_dist(k) for k in range(model.k)])
+        unseen.predicted = formulas.infer(unseen.counts, phi, model.alpha.astype(float)) @ phi
     return Specimen(
         model,
         reading(name, model, lee.TOKENS, list(model.docs)),

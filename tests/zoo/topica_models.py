@@ -10,8 +10,8 @@ import topica
 from sklearn.decomposition import TruncatedSVD
 from sklearn.feature_extraction.text import TfidfTransformer
 
+import formulas
 import lee
-import reference
 
 from .specimen import Reading, Specimen
 
@@ -41,7 +41,7 @@ def reloaded(model, path):
 
 
 def counts_of(model):
-    return (reference.count(tokens, model.vocabulary) for tokens in (lee.TOKENS, lee.NEW_TOKENS))
+    return (formulas.count(tokens, model.vocabulary) for tokens in (lee.TOKENS, lee.NEW_TOKENS))
 
 
 def specimen(model, training, unseen, **options):
@@ -54,7 +54,7 @@ def plain(model, **options):
     if hasattr(model, "transform"):
         theta = model.transform(lee.NEW_TOKENS)
     else:
-        theta = reference.infer(new_counts, phi, getattr(model, "alpha", reference.prior(phi)))
+        theta = formulas.infer(new_counts, phi, getattr(model, "alpha", formulas.prior(phi)))
     training = Reading(lee.TOKENS, counts, in_place(model.doc_topic) @ phi)
     return specimen(model, training, Reading(lee.NEW_TOKENS, new_counts, theta @ phi), **options)
 
@@ -62,9 +62,9 @@ def plain(model, **options):
 def key_atm():
     model = topica.KeyATM(SEEDS, num_topics=4).fit(CORPUS, iters=40)
     found = plain(model)
-    surprisals = -np.log2(reference.frequencies(found.training.counts))
+    surprisals = -np.log2(formulas.frequencies(found.training.counts))
     for reading in (found.training, found.unseen):
-        reading.predicted = reference.rows_to_one(reading.predicted / surprisals)
+        reading.predicted = formulas.rows_to_one(reading.predicted / surprisals)
     return found
 
 
@@ -79,7 +79,7 @@ def sliced(model, option, phi_of, given=(GROUPS, NEW_GROUPS), **options):
     phis, new_phis = ([phi_of(model, value) for value in values] for values in given)
     stored = [theta @ phi for theta, phi in zip(in_place(model.doc_topic), phis, strict=True)]
     pairs = zip(new_counts, new_phis, strict=True)
-    inferred = [reference.infer([y], phi, alpha)[0] @ phi for y, phi in pairs]
+    inferred = [formulas.infer([y], phi, alpha)[0] @ phi for y, phi in pairs]
     training = Reading(lee.TOKENS, counts, np.array(stored), {option: given[0]})
     unseen = Reading(lee.NEW_TOKENS, new_counts, np.array(inferred), {option: given[1]})
     return specimen(model, training, unseen, slices=(model.vocabulary, alpha, new_phis), **options)

@@ -25,7 +25,7 @@ from tmr2._report.text import are_times, renamed, require_comparison, summary_of
 from tmr2._selection.sweep_result import Sweep
 from tmr2._tables.arrays import Csr, Matrix
 from tmr2._tables.labels import Axis
-from tmr2._tables.per_document import DiagnosedDocuments, keys_of, numbered_groups
+from tmr2._tables.per_document import DiagnosedDocuments, keys_of, label_codes
 from tmr2._tables.rows import Positions
 
 if TYPE_CHECKING:
@@ -354,7 +354,7 @@ class Diagnostics(Versioned):
                 "again."
             )
         rows, values = self._documents().pair(groups, "groups", notes)
-        group_of, labels = numbered_groups(values, "groups", notes)
+        group_of, labels = label_codes(values, "groups", notes)
         if len(labels) > 2 and len(labels) == len(rows):
             notes.add("single-documents")
         return membership_of(group_of, rows, (len(labels), len(self._given))), labels

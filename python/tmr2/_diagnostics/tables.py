@@ -131,7 +131,7 @@ def tabulate(findings: Findings, model: Description, is_numbered: bool, run: Run
             version=core.__version__,
             revision=2,
             n_term_folds=findings.n_term_folds,
-            n_groups=scored.topics.n_groups,
+            n_groups=scored.topics.n_slices,
             warnings=run.notes.warnings(),
             procedure=findings.procedure,
             caveats=[],
@@ -195,8 +195,8 @@ def _topic_table(
     frequencies = findings.frequencies
     neighbours = topics.neighbours(phi, frequencies, is_live, run)
     # A topic is expected to resemble itself in another slice.
-    n_in_group = len(is_live) // scored.topics.n_groups
-    sets = [s for s in neighbours.near_duplicates if len({topic % n_in_group for topic in s}) > 1]
+    n_in_slice = len(is_live) // scored.topics.n_slices
+    sets = [s for s in neighbours.near_duplicates if len({topic % n_in_slice for topic in s}) > 1]
     if near_duplicates := [labels.topics[alike].tolist() for alike in sets]:
         listed = listing_of_sets([listing(alike, 6) for alike in near_duplicates])
         run.notes.add("near-duplicate-topics", topics=listed)

@@ -52,8 +52,8 @@ def total(metric: Metric[Kernel, Total, Result], source: Source, corpus: object,
         for index, (partition, start) in enumerate(zip(partitions, starts, strict=False))
     ]
     while len(parts) > _FAN_IN:
-        groups = (parts[at : at + _FAN_IN] for at in range(0, len(parts), _FAN_IN))
-        parts = [dask.delayed(merge)(group) for group in groups]
+        bundles = (parts[at : at + _FAN_IN] for at in range(0, len(parts), _FAN_IN))
+        parts = [dask.delayed(merge)(bundle) for bundle in bundles]
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")  # the large object is Φ
         done: tuple[Part[Total], ...] = dask.compute(*parts)

@@ -47,8 +47,8 @@ def total(metric: Metric[Kernel, Total, Result], source: Source, corpus: Any, ru
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "PySpark does not .* pandas")  # pandas is not used here
         parts = documents.mapInArrow(partial(_sum, job), _SCHEMA)
-        groups = parts.repartition((parts["partition"] / _FAN_IN).cast("long"))
-        merged = groups.sortWithinPartitions("partition").mapInArrow(_merge, _SCHEMA)
+        bundles = parts.repartition((parts["partition"] / _FAN_IN).cast("long"))
+        merged = bundles.sortWithinPartitions("partition").mapInArrow(_merge, _SCHEMA)
     done: list[Part[Total]] = [_unpacked(part) for _, part in sorted(merged.collect())]
     return total_of(done, run)
 

@@ -35,7 +35,7 @@ _BATCH_WORK = 1 << 33
 _MOST_SHARES = 1 << 21
 
 
-class GroupPlace(NamedTuple):
+class SlicePlace(NamedTuple):
     """The position of one slice's topics among the topics of all slices."""
 
     whole: "Topics"
@@ -50,14 +50,14 @@ class Topics:
     phi: Matrix
     alpha: Floats | None = None
     labels: tuple[Hashable, ...] | None = None  # None means 0, 1, 2, ...
-    group: GroupPlace | None = None
-    n_groups: int = 1  # above 1 if these are the stacked topics of several slices
+    place: SlicePlace | None = None
+    n_slices: int = 1  # above 1 if these are the stacked topics of several slices
     # The toolkit ranks each topic's terms for display by these weights, if it does not use Φ.
     shown: Matrix | None = None
 
     @property
     def whole(self) -> "Topics":
-        return self.group.whole if self.group else self
+        return self.place.whole if self.place else self
 
     @property
     def ids(self) -> Sequence[Hashable]:
@@ -120,10 +120,10 @@ class Batch:
     def theta_in_whole(self) -> Matrix:
         """Return Θ over the topics of all slices, with zeros for the topics of other slices."""
         assert self.theta is not None
-        if (group := self.topics.group) is None:
+        if (place := self.topics.place) is None:
             return self.theta
-        theta = np.zeros((self.rows.n_documents, group.whole.phi.shape[0]))
-        theta[:, group.span] = as_matrix(self.theta, "theta")
+        theta = np.zeros((self.rows.n_documents, place.whole.phi.shape[0]))
+        theta[:, place.span] = as_matrix(self.theta, "theta")
         return theta
 
 
@@ -259,7 +259,7 @@ class Gathered:
     def joined(self, run: Run) -> WholeBatch:
         """Join the batches into one batch. Each of them must have its Θ."""
         topics = self.shared_topics()
-        if self.batches[0].topics.group:
+        if self.batches[0].topics.place:
             run.notes.add("topics-by-group")
         left_out = sum((batch.left_out for batch in self.batches), NOTHING)
         left_out.require_known(self.counts.nnz)

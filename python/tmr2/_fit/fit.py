@@ -98,7 +98,7 @@ class Fit(Versioned):
     _document_levels: tuple[Hashable, ...] = (None,)  # the names of those labels
     _is_numbered: bool = False
     _topic_labels: tuple[Hashable, ...] | None
-    _n_groups: int = 1
+    _n_groups: int = 1  # the number of slices, under the name that stored fits have
     _shown: Csr | None = None  # as in `Topics`
     _description: Description | None = None
     _vectorizer: object = None  # a scikit-learn vectorizer that counts raw texts
@@ -280,7 +280,7 @@ def as_fit(batch: WholeBatch, notes: Notes, description: Description) -> Fit:
     fit._set(
         _kind=batch.kind,
         _is_numbered=batch.is_numbered,
-        _n_groups=topics.n_groups,
+        _n_groups=topics.n_slices,
         _shown=copy_of_shown(topics),
         _description=description,
     )
@@ -311,7 +311,7 @@ def topics_of(fit: Fit) -> Topics:
     if fit._vectorizer is not None:
         terms = VectorizerTerms(fit, fit._vectorizer)
     labels = fit._topic_labels and made_distinct(fit._topic_labels)
-    return Topics(terms, phi, fit.alpha, labels, n_groups=fit._n_groups, shown=fit._shown)
+    return Topics(terms, phi, fit.alpha, labels, n_slices=fit._n_groups, shown=fit._shown)
 
 
 def is_of_memberships(fit: Fit) -> bool:

@@ -60,7 +60,7 @@ def fit_topics(
     # The priors are measured in tokens, so they would outweigh small fractional counts.
     used.data *= max(1.0, used.nnz / used.data.sum())
     rng = np.random.default_rng(seed)
-    theta = _with_random_groups(Csr((len(rows), n_topics)) if start is None else start[rows], rng)
+    theta = _with_random_topics(Csr((len(rows), n_topics)) if start is None else start[rows], rng)
 
     width = _WIDTH * (2 if used.data.sum() > _LONG * len(rows) else 1)
     has_merges = n_topics <= _MOST_TO_SPLIT or n_topics != theta.shape[1]
@@ -109,11 +109,11 @@ def _used_in_order(counts: Csr, terms: Labels) -> Positions:
     return np.array(sorted(used.tolist(), key=terms.__getitem__), np.intp)
 
 
-def _with_random_groups(theta: Csr, rng: np.random.Generator) -> Csr:
+def _with_random_topics(theta: Csr, rng: np.random.Generator) -> Csr:
     """Assign a random topic to each document that has none."""
     n_documents, n_topics = theta.shape
-    groups = np.where(row_sums(theta) > 0, -1, rng.permutation(n_documents) % n_topics)
-    return normalize_rows(Csr(theta + one_hot(groups, np.arange(n_topics))))
+    assigned = np.where(row_sums(theta) > 0, -1, rng.permutation(n_documents) % n_topics)
+    return normalize_rows(Csr(theta + one_hot(assigned, np.arange(n_topics))))
 
 
 def _at_rows(matrix: Csr, rows: Positions, n_rows: int) -> Csr:

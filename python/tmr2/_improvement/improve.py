@@ -199,7 +199,7 @@ def _result(trial: Trial, proof: Proof, run: Run) -> Improvement:
     result._set(
         fit=outcome.fit,
         model=parts.lda,
-        merges=[[former[topic] for topic in group] for group in merged if len(group) > 1],
+        merges=[[former[topic] for topic in each] for each in merged if len(each) > 1],
         changes=changes.changes_table(old.topics, new, outcome.sources),
         is_better=is_better,
         gain_before=returned.before if returned else before.gain,
@@ -219,14 +219,16 @@ def _unchanged(own: OwnModel, parts: ModelParts) -> _Outcome:
 def _merged(own: OwnModel, parts: ModelParts, proof: Proof, n_topics: int, run: Run) -> _Outcome:
     whole, ids = own.whole, own.whole.topics.ids
     path = proof.path_of(whole)
-    members, topics = path.merged(groups := path.groups(n_topics), whole.counts, whole.topics, run)
-    topics = dataclasses.replace(topics, labels=tuple(ids[group[0]] for group in groups))
+    members, topics = path.merged(
+        sources := path.sources(n_topics), whole.counts, whole.topics, run
+    )
+    topics = dataclasses.replace(topics, labels=tuple(ids[each[0]] for each in sources))
     theta = theta_of_members(members, topics.phi, whole.counts)
     merged = dataclasses.replace(whole, theta=theta, topics=topics)
     # The toolkit's labels describe the old topics, so they are dropped.
     settings = own.description["settings"] | {"merged by tmr2 to": f"{n_topics} topics"}
     description: Description = {**own.description, "settings": settings, "topic_labels": {}}
-    return _Outcome(_fit_of(merged, own._replace(description=description), parts), groups)
+    return _Outcome(_fit_of(merged, own._replace(description=description), parts), sources)
 
 
 def _repaired(own: OwnModel, parts: ModelParts, n_topics: int, seed: int, run: Run) -> _Outcome:

@@ -71,22 +71,22 @@ class MergePath:
             tree = linkage(_distances_by_words(means, counts), "average")
         return cls(members, topics, tree[:, :2].astype(np.intp))
 
-    def groups(self, n_topics: int) -> list[list[int]]:
+    def sources(self, n_topics: int) -> list[list[int]]:
         """List the old topics in each new topic, once ``n_topics`` mergeable topics remain."""
-        groups = {at: [topic] for at, topic in enumerate(self.topics.tolist())}
-        pairs = self.pairs[: max(len(groups) - n_topics, 0)].tolist()
-        for at, (first, second) in enumerate(pairs, len(groups)):
-            groups[at] = groups.pop(first) + groups.pop(second)
+        sources = {at: [topic] for at, topic in enumerate(self.topics.tolist())}
+        pairs = self.pairs[: max(len(sources) - n_topics, 0)].tolist()
+        for at, (first, second) in enumerate(pairs, len(sources)):
+            sources[at] = sources.pop(first) + sources.pop(second)
         apart = np.setdiff1d(np.arange(self.members.shape[1]), self.topics)[:, None].tolist()
-        return sorted([*map(sorted, groups.values()), *apart])
+        return sorted([*map(sorted, sources.values()), *apart])
 
     def merged(
-        self, groups: list[list[int]], counts: Csr, like: Topics, run: Run
+        self, sources: list[list[int]], counts: Csr, like: Topics, run: Run
     ) -> tuple[Csr, Topics]:
         """Return the memberships and the topics after these merges."""
-        group_of = np.empty(self.members.shape[1], np.intp)
-        group_of[np.concatenate(groups)] = np.repeat(range(len(groups)), list(map(len, groups)))
-        into = one_hot(group_of, np.arange(len(groups)))
+        new_of = np.empty(self.members.shape[1], np.intp)
+        new_of[np.concatenate(sources)] = np.repeat(range(len(sources)), list(map(len, sources)))
+        into = one_hot(new_of, np.arange(len(sources)))
         members, shown = Csr(self.members @ into), None
         # A merged topic shows its parts' words, weighted by their sizes.
         if like.shown is not None:

@@ -121,7 +121,7 @@ class Proof:
             # A refit may have a different number of clusters, so it merges the same fraction of
             # them.
             n_left = max(size * len(path.topics) // self.n_before, 1)
-            yield path.merged(path.groups(n_left), counts, topics, run)[1]
+            yield path.merged(path.sources(n_left), counts, topics, run)[1]
 
     @cached_property
     def _few_enough(self) -> float:

@@ -15,7 +15,7 @@ from tmr2._fit.batch import Batch
 from tmr2._fit.memberships import one_hot
 from tmr2._metrics.topics import top_topics_of
 from tmr2._tables.arrays import Csr, Floats, Matrix
-from tmr2._tables.per_document import DiagnosedDocuments, are_given, numbered_groups
+from tmr2._tables.per_document import DiagnosedDocuments, are_given, label_codes
 from tmr2._tables.rows import Positions
 from tmr2._tables.shares import mixture_of, normalize_rows, row_sums
 
@@ -50,10 +50,10 @@ def top_topics_in(batches: Iterable[Batch], rows: Positions, size: int, run: Run
         top = top_topics_of(batch.theta, run)
         # A topic is the same in every slice. Otherwise the slices alone would agree with the
         # labels.
-        n_in_group = batch.theta.shape[1] // batch.topics.n_groups
+        n_in_slice = batch.theta.shape[1] // batch.topics.n_slices
         has_words = np.diff(batch.rows.indptr) > 0
         top_topics[rows[batch.rows.ids]] = np.where(
-            has_words, np.where(top < 0, top, top % n_in_group), _DROPPED if run.drop_empty else -1
+            has_words, np.where(top < 0, top, top % n_in_slice), _DROPPED if run.drop_empty else -1
         )
     return top_topics
 
@@ -70,7 +70,7 @@ class KnownLabels(NamedTuple):
 
         rows, values = documents.pair(given, "labels", notes, may_have_gaps=True)
         has_label = are_given(values)
-        numbers, names = numbered_groups(values[has_label], "labels", notes)
+        numbers, names = label_codes(values[has_label], "labels", notes)
         if not _can_agree(numbers):
             raise InputError(
                 "labels must have two or more different labels, and one that two documents share. "

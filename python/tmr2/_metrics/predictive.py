@@ -179,7 +179,7 @@ class Predictive(Metric[_Kernel, PredictiveSums, Score]):
                 )
             )
             details.append(found)
-            span = topics.group.span if topics.group else slice(0, topics.phi.shape[0])
+            span = topics.place.span if topics.place else slice(0, topics.phi.shape[0])
             if found["evidence"]:
                 by_span[span.start, span.stop].append((*found["evidence"], lengths[ids].sum()))
             for row, (of_documents, of_topics) in enumerate(

@@ -129,12 +129,12 @@ class TermTotalsCheck:
     """
 
     totals: Floats
-    group_size: int | None = None
+    minibatch_size: int | None = None
     tolerance: float = _TOTALS_TOLERANCE
 
     def __call__(self, chunks: Iterable[Chunk], run: Run) -> Iterator[Chunk]:
         terms = np.argsort(-self.totals)[:_N_COMPARED]
-        size, groups = self.group_size or 2**62, dict[int, Floats]()
+        size, minibatches = self.minibatch_size or 2**62, dict[int, Floats]()
         mass = squares = free_squares = 0.0
         for chunk in chunks:
             counts = chunk.weighted.counts[:, terms]
@@ -145,10 +145,10 @@ class TermTotalsCheck:
             for start in range(-(first % size), len(chunk), size):
                 # Later minibatches are pooled, because with enough free weights any totals would
                 # fit.
-                group = min((first + start) // size, len(terms) // 4)
+                minibatch = min((first + start) // size, len(terms) // 4)
                 span = slice(*counts.indptr[[max(start, 0), min(start + size, len(chunk))]])
-                group_totals = np.bincount(counts.indices[span], counts.data[span], len(terms))
-                groups[group] = groups.get(group, 0.0) + group_totals
+                own_totals = np.bincount(counts.indices[span], counts.data[span], len(terms))
+                minibatches[minibatch] = minibatches.get(minibatch, 0.0) + own_totals
             yield chunk
         # Fractional values, such as TF-IDF, vary less than counts do, and form letters hardly vary
         # at all.
@@ -160,7 +160,7 @@ class TermTotalsCheck:
             excused = 0
         elif mass < _FAR_FEWER * self.totals[terms].sum():  # too few to detect form letters
             excused, tolerance = 0, tolerance / 10
-        if variance and _misfit(self.totals[terms], groups, excused) < tolerance:
+        if variance and _misfit(self.totals[terms], minibatches, excused) < tolerance:
             raise not_unseen()
 
 
@@ -179,12 +179,12 @@ def _free_share(counts: Csr) -> float:
     return max(share, _LEAST_FREE_SHARE) if share < _FORM_LETTERS else 1.0
 
 
-def _misfit(totals: Floats, groups: dict[int, Floats], excused: float) -> float:
+def _misfit(totals: Floats, minibatches: dict[int, Floats], excused: float) -> float:
     """Return χ² per remaining degree of freedom, under the best weighting of the minibatches."""
-    columns = np.column_stack(list(groups.values()))
+    columns = np.column_stack(list(minibatches.values()))
     observed = columns.sum(axis=1)
     n_excused = int(np.count_nonzero(observed) * excused)
-    freedom = np.count_nonzero(observed) - n_excused - len(groups)
+    freedom = np.count_nonzero(observed) - n_excused - len(minibatches)
     if freedom < _LEAST_FREEDOM or not 0 < totals.sum() < np.inf:
         return np.inf
     expected = np.maximum(totals, 0) * (observed.sum() / totals.sum())

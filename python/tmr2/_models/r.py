@@ -19,7 +19,7 @@ from tmr2._models.adapter import Adapter
 from tmr2._models.built_in import BuiltInSource, from_arrays
 from tmr2._models.leakage import KeptCountsCheck
 from tmr2._models.records import RecordCheck, TrainingClues, matched_record, with_topics
-from tmr2._models.slices import from_slices, group_topics, slice_option
+from tmr2._models.slices import from_slices, slice_option, sliced_topics
 from tmr2._tables.arrays import Csr, Floats, as_counts, as_matrix
 from tmr2._tables.labels import Axis, Labels, require_distinct
 from tmr2._tables.rows import Rows
@@ -43,10 +43,11 @@ class RModel(Versioned):
 
     _description: Description
     _theta: Floats
-    _phis: list[Floats]  # one for each group
+    _phis: list[Floats]  # one for each level of the content covariate
     _alpha: Floats | None
     _vocabulary: Labels | None
     _topics: tuple[Hashable, ...]
+    # These are the levels and each document's level, under the names that stored models have.
     _groups: Labels | None
     _group_of: NDArray[np.intp] | None
     _known: dict[str, Any]  # the fields of a `TrainingClues`
@@ -64,8 +65,8 @@ class RModel(Versioned):
         alpha: Floats | None = None,
         documents: Labels | None = None,
         topics: Labels | None = None,
-        groups: Labels | None = None,
-        group_of: Floats | None = None,
+        levels: Labels | None = None,
+        level_of: Floats | None = None,
         lengths: Floats | None = None,
         term_totals: Floats | None = None,
         pattern: object = None,
@@ -75,12 +76,12 @@ class RModel(Versioned):
         shares, matrices = as_matrix(theta, "theta"), [as_matrix(phi, "phi") for phi in phis]
         (n_documents, n_topics), n_terms = shares.shape, matrices[0].shape[1]
         _require_shape((n_topics, n_terms), *matrices)
-        _require_shape((n_documents,), documents, lengths, group_of)
+        _require_shape((n_documents,), documents, lengths, level_of)
         _require_shape((n_terms,), vocabulary, term_totals)
         _require_shape((n_documents, n_terms), pattern, counts)
         if matrices[1:]:
-            _require_shape((len(matrices),), groups or ())
-            if not np.isin(np.asarray(group_of), range(len(matrices))).all():
+            _require_shape((len(matrices),), levels or ())
+            if not np.isin(np.asarray(level_of), range(len(matrices))).all():
                 raise ValueError("a document has a level that the model lacks")
         require_distinct(vocabulary or (), "the model's terms")
 
@@ -97,8 +98,8 @@ class RModel(Versioned):
             _alpha=prior,
             _vocabulary=vocabulary,
             _topics=topics or tuple(range(1, n_topics + 1)),
-            _groups=groups,
-            _group_of=None if group_of is None else group_of.astype(np.intp),
+            _groups=levels,
+            _group_of=None if level_of is None else level_of.astype(np.intp),
             _known={
                 "names": documents,
                 "lengths": lengths,
@@ -134,9 +135,9 @@ def _source(model: RModel) -> BuiltInSource:
 
 
 def _with_content(model: RModel, *, content: object = None) -> BuiltInSource:
-    terms, groups = _terms(model), model._groups or ()
-    topics = group_topics(terms, model._phis, groups, model._topics)
-    clues, option = TrainingClues(**model._known), slice_option("content", content, groups)
+    terms, levels = _terms(model), model._groups or ()
+    topics = sliced_topics(terms, model._phis, levels, model._topics)
+    clues, option = TrainingClues(**model._known), slice_option("content", content, levels)
     return from_slices(topics, model._theta, clues, option, _WITHOUT_CONTENT, model._group_of)
 
 

@@ -1,4 +1,4 @@
-"""The source of a model with a Φ for each slice of the documents: a time, or a group."""
+"""The source of a model with a Φ for each slice of the documents: a time or a covariate level."""
 
 import dataclasses
 import reprlib
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from tmr2._base.errors import InputError
 from tmr2._corpus.chunk import Chunk
 from tmr2._corpus.terms import Terms
-from tmr2._fit.batch import Batch, GroupPlace, Topics, slices_of
+from tmr2._fit.batch import Batch, SlicePlace, Topics, slices_of
 from tmr2._models.built_in import BuiltInSource
 from tmr2._models.inference import SlicedInference, TimeSlicedInference
 from tmr2._models.leakage import RareTermsCheck
@@ -22,21 +22,21 @@ from tmr2._tables.per_document import PerDocument
 from tmr2._tables.rows import Positions
 
 
-def group_topics(
+def sliced_topics(
     terms: Terms,
     phis: Sequence[Floats],
-    groups: Labels,
+    slices: Labels,
     topics: Sequence[object],
     alpha: Floats | None = None,
 ) -> list[Topics]:
     """Return the topics of each slice, with their position among the topics of all slices."""
     n_topics = len(topics)
-    labels = tuple(f"{topic} ({group})" for group in groups for topic in topics)
+    labels = tuple(f"{topic} ({name})" for name in slices for topic in topics)
     phi = np.vstack(phis)
     prior = None if alpha is None else np.tile(alpha, len(phis))
-    whole = Topics(terms, phi, prior, labels, n_groups=len(phis))
+    whole = Topics(terms, phi, prior, labels, n_slices=len(phis))
     spans = (slice(start, start + n_topics) for start in range(0, len(phi), n_topics))
-    return [Topics(terms, phi[span], alpha, group=GroupPlace(whole, span)) for span in spans]
+    return [Topics(terms, phi[span], alpha, place=SlicePlace(whole, span)) for span in spans]
 
 
 def slice_option(name: str, given: object, slices: Labels) -> PerDocument | None:
@@ -77,7 +77,7 @@ def from_slices(
             yield Batch.of(part, theta[within], topics[number], "stored")
 
     record = matched_record(stored, clues, batching)
-    kind = SlicedInference if topics[0].group else TimeSlicedInference
+    kind = SlicedInference if topics[0].place else TimeSlicedInference
     inference = kind.by_option(topics.__getitem__, without_option)
     rare_terms = (
         None if clues.term_totals is None else partial(RareTermsCheck.near, clues.term_totals)

@@ -10,7 +10,7 @@ from tmr2._base.errors import InputError
 from tmr2._base.notes import Notes
 from tmr2._report.text import short_label
 from tmr2._tables.labels import natural_key
-from tmr2._tables.per_document import numbered_groups
+from tmr2._tables.per_document import label_codes
 from tmr2._tables.rows import Positions
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ def periods_of(
     elif every:
         raise InputError(f"every={every!r} groups dates, such as 2025-01-31, but periods has none.")
 
-    numbers, periods = numbered_groups(values, "periods", notes)
+    numbers, periods = label_codes(values, "periods", notes)
     if len(periods) < 2:
         raise InputError(
             f"periods must have a last period and an earlier one, but has only "

@@ -10,9 +10,9 @@ from tmr2._metrics.score import NEGLIGIBLE_GAIN
 from tmr2._report.contents import Rule, SweepLike
 from tmr2._report.text import (
     N_TOPICS,
+    anchor_row,
     label_of,
     listing,
-    reference_row,
     setting_in_words,
     value_in_words,
 )
@@ -148,10 +148,10 @@ def on_comparison(table: DataFrame) -> str:
             f"{label_of(leader)} has the highest figure. But its labels were kept, so that figure "
             "is only an upper bound, and shows no lead."
         )
-    if (reference := reference_row(ranked)) is None:  # the user removed that row
+    if (anchor := anchor_row(ranked)) is None:  # the user removed that row
         return f"Of these, {label_of(leader)} predicts best."
 
-    others, name = ranked.drop(index=[reference]), label_of(reference)
+    others, name = ranked.drop(index=[anchor]), label_of(anchor)
     ahead = others.index[others["difference_low"] > 0]
     level = others.index[(others["difference_low"] <= 0) & (others["difference_high"] >= 0)]
     sentences = [f"{name} predicts best."]

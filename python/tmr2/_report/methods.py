@@ -68,10 +68,10 @@ def paragraph(result: DiagnosticsLike, sweep: SweepLike | None) -> str:
     # A warning may invalidate the sentences above, as when the unseen documents were training
     # documents.
     warnings = [f"[Resolve before publishing: {text}]" for text in provenance["warnings"]]
-    references = [_JONES, _OWEN_AND_PERRY] if score.kind == "predictive" else [_JONES]
+    citations = [_JONES, _OWEN_AND_PERRY] if score.kind == "predictive" else [_JONES]
     if score._reference == "fit" and not math.isnan(score.reference_r2):
-        references.append(_ASUNCION)
-    return printable("\n\n".join([" ".join(sentences), *warnings, *references]))
+        citations.append(_ASUNCION)
+    return printable("\n\n".join([" ".join(sentences), *warnings, *citations]))
 
 
 def _size_of(score: Score, topics: "DataFrame", provenance: Provenance) -> str:

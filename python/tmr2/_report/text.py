@@ -167,12 +167,12 @@ def shown(value: Any, form: str = ".3f") -> str:
 
 def gap_to(table: DataFrame) -> str:
     """Name the row from which differences are measured. A model with a failed fold may beat it."""
-    reference = reference_row(table)
-    is_behind = reference is not None and (table["difference"] > 0).any()
-    return label_of(reference) if is_behind else "the best"
+    anchor = anchor_row(table)
+    is_behind = anchor is not None and (table["difference"] > 0).any()
+    return label_of(anchor) if is_behind else "the best"
 
 
-def reference_row(table: DataFrame) -> Hashable | None:
+def anchor_row(table: DataFrame) -> Hashable | None:
     """Return the row from which the differences are measured."""
     gaps = table.filter(["difference", "difference_low", "difference_high"])
     exact = table[(gaps == 0).all(axis="columns")]

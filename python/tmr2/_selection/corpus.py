@@ -15,8 +15,8 @@ from tmr2._tables.per_document import (
     DiagnosedDocuments,
     PerDocument,
     keys_of,
+    label_codes,
     n_numbered,
-    numbered_groups,
     rows_of,
 )
 from tmr2._tables.rows import Positions, Rows
@@ -64,7 +64,7 @@ class SplittableCorpus:
             raise InputError(
                 f"groups, row {is_missing.argmax()}: is missing. Give each document one."
             )
-        return numbered_groups(given.values, "groups", self._run.notes)[0]
+        return label_codes(given.values, "groups", self._run.notes)[0]
 
     def _in_order(self, values: PerDocument) -> PerDocument:
         labels = index_of(self._given, next(iter(values.keys), None))

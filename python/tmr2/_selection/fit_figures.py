@@ -76,7 +76,7 @@ def with_fit_figures(
 
 def _require_number(topics: Topics, n_asked: int) -> None:
     """Reject a fit with the wrong number of topics. Toolkits differ on whether outliers count."""
-    n_found = topics.phi.shape[0] // topics.n_groups
+    n_found = topics.phi.shape[0] // topics.n_slices
     if n_asked not in (n_found, n_found - any(map(is_outlier_bin, topics.labels or ()))):
         raise TopicNumberError(
             f"a fit has {n_found:,} topics where {n_asked:,} were asked for. For a setting that "

@@ -11,7 +11,7 @@ from tmr2._models.steps import FittedSteps
 from tmr2._selection.cache import Cache
 from tmr2._selection.candidates import require_accepted
 from tmr2._selection.fitting import FoldResult, Task, run_task
-from tmr2._selection.shared_steps import fit_shared_steps, groups_that_share, plan_of
+from tmr2._selection.shared_steps import fit_shared_steps, plan_of, sibling_sets
 from tmr2._selection.workers import fitted_by_workers
 
 Finished = TypeVar("Finished")
@@ -89,13 +89,15 @@ class Runner:
                 yield at, result
 
     def _fitted_here(self, tasks: Mapping[int, Task], abandoned: Collection[Hashable]) -> _Arrivals:
-        groups = {group[0]: group for group in groups_that_share(tasks.items())}
+        siblings_of = {siblings[0]: siblings for siblings in sibling_sets(tasks.items())}
         steps: dict[int, FittedSteps] = {}
         for at, task in tasks.items():
             if task.family in abandoned:
                 continue
-            if group := groups.get(at):
-                steps |= zip(group, fit_shared_steps(task, *plan_of(group, tasks)), strict=True)
+            if siblings := siblings_of.get(at):
+                steps |= zip(
+                    siblings, fit_shared_steps(task, *plan_of(siblings, tasks)), strict=True
+                )
             yield at, run_task(task, steps.pop(at, {}), self._run)
 
 

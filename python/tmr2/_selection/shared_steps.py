@@ -10,31 +10,31 @@ from tmr2._selection.fitting import Task
 from tmr2._tables.per_document import rows_of
 
 
-def groups_that_share(tasks: Iterable[tuple[int, Task]]) -> list[list[int]]:
+def sibling_sets(tasks: Iterable[tuple[int, Task]]) -> list[list[int]]:
     """List the sets of sibling tasks: those with the same template, split and seed."""
-    groups: dict[Hashable, list[int]] = {}
+    by_key: dict[Hashable, list[int]] = {}
     for at, task in tasks:
         if (steps := task.candidate.steps) and steps.names:
-            groups.setdefault((id(steps), task.fold, task.seed), []).append(at)
-    return [group for group in groups.values() if len(group) > 1]
+            by_key.setdefault((id(steps), task.fold, task.seed), []).append(at)
+    return [siblings for siblings in by_key.values() if len(siblings) > 1]
 
 
 def plan_of(
-    group: Sequence[int], tasks: Mapping[int, Task]
+    siblings: Sequence[int], tasks: Mapping[int, Task]
 ) -> tuple[list[Mapping[str, object]], list[list[Hashable]]]:
     """Return the arguments of `fit_shared_steps` for a set of siblings."""
-    members = [tasks[at] for at in group]
+    members = [tasks[at] for at in siblings]
     return [task.candidate.settings for task in members], _paths_of(members)
 
 
-def _paths_of(group: Sequence[Task]) -> list[list[Hashable]]:
+def _paths_of(siblings: Sequence[Task]) -> list[list[Hashable]]:
     """List, for each task, a key for each first step that it shares with a sibling.
 
     A key represents the settings of its step and of all earlier steps. Settings are compared by
     identity, because a grid's candidates hold the same objects, which may not be hashable.
     """
     paths = []
-    for task in group:
+    for task in siblings:
         assert task.candidate.steps is not None
         path, key = list[Hashable](), tuple[Hashable, ...]()
         for name in task.candidate.steps.names:

@@ -64,7 +64,7 @@ class OwnModel(NamedTuple):
     @property
     def improvement(self) -> Literal["repair", "merge"] | None:
         """What `improve` would do with the model. It does not accept a Φ for each slice."""
-        if self.whole.topics.n_groups > 1:
+        if self.whole.topics.n_slices > 1:
             return None
         return "merge" if self.gives_only_theta else "repair"
 

@@ -19,7 +19,7 @@ from tmr2._models.steps import FittedSteps
 from tmr2._selection.fitting import FoldResult, Task, run_task
 from tmr2._selection.modules import UserModules, renew_local_workers
 from tmr2._selection.parcels import Parcel, Parcels
-from tmr2._selection.shared_steps import fit_shared_steps, groups_that_share, plan_of
+from tmr2._selection.shared_steps import fit_shared_steps, plan_of, sibling_sets
 
 _NO_ROOM = errno.ENOSPC, errno.EFBIG, errno.EDQUOT
 _IN_A_DAEMON = (
@@ -53,13 +53,14 @@ def fitted_by_workers(
     # Dask consumes the jobs in its event loop, where parcels cannot be scattered.
     packed = {at: parcels.take_from(task) for at, task in tasks.items()}
     with _explaining():
-        if groups := groups_that_share(tasks.items()):
+        if all_siblings := sibling_sets(tasks.items()):
             steps_in_worker = joblib.delayed(_steps_in_worker)
-            by_group = joblib.Parallel(n_workers, batch_size=1)(
-                steps_in_worker(*packed[group[0]], *plan_of(group, tasks)) for group in groups
+            by_set = joblib.Parallel(n_workers, batch_size=1)(
+                steps_in_worker(*packed[siblings[0]], *plan_of(siblings, tasks))
+                for siblings in all_siblings
             )
-            for group, fitted in zip(groups, by_group, strict=True):
-                steps |= zip(group, map(parcels.of, fitted), strict=False)
+            for siblings, fitted in zip(all_siblings, by_set, strict=True):
+                steps |= zip(siblings, map(parcels.of, fitted), strict=False)
         parallel = joblib.Parallel(n_workers, return_as="generator_unordered", batch_size=1)
         in_worker = joblib.delayed(_in_worker)
         arrivals = parallel(

@@ -232,9 +232,7 @@ def are_given(values: "Series[Any]") -> NDArray[np.bool_]:
     return np.asarray(values.notna().to_numpy(bool) & ~np.fromiter(are_blank, bool))
 
 
-def numbered_groups(
-    values: "Series[Any]", name: str, notes: Notes
-) -> tuple[NDArray[np.intp], "Index"]:
+def label_codes(values: "Series[Any]", name: str, notes: Notes) -> tuple[NDArray[np.intp], "Index"]:
     """Return each value's group number, and the group labels, which are sorted if possible.
 
     Missing labels form a group too.

@@ -173,7 +173,7 @@ def _find_delimiter(text: str) -> str:
     lines = [line for line in text.rsplit("\n", _SAMPLE_ROWS)[-_SAMPLE_ROWS:] if line.strip()]
     lines = [line for line in lines if not line.startswith("# ")] or lines
     sample = "\n".join(filter(None, map(_last_numbers, lines)))
-    dialects = (clevercsv.Detector().detect(sample, list(group)) for group in _DELIMITERS)
+    dialects = (clevercsv.Detector().detect(sample, list(choices)) for choices in _DELIMITERS)
     # Rows with one number show no delimiter, but spaces may still separate that number from a
     # label.
     default = " " if 2 * sum(" " in line.strip() for line in lines) > len(lines) else ","

@@ -143,12 +143,12 @@ def _as_in_training(
     # N-grams across documents and weighted vectorizers match only if the texts are joined as
     # BERTopic joins them.
     texts = strings_of(corpus)
-    groups: dict[int, list[str]] = {topic: [] for topic in clustering.names.tolist()}
+    by_topic: dict[int, list[str]] = {topic: [] for topic in clustering.names.tolist()}
     for topic, text in zip(model.topics_, texts, strict=True):
-        groups[topic].append(text)
+        by_topic[topic].append(text)
 
     def gives_the_record(cleaner: BertopicTerms) -> bool:
-        joined = cleaner.clean([" ".join(group) for group in groups.values()])
+        joined = cleaner.clean([" ".join(own_texts) for own_texts in by_topic.values()])
         return weights.are_of(sparse.csr_array(model.vectorizer_model.transform(joined)), 1e-5)
 
     if gives_the_record(terms):

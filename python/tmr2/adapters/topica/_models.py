@@ -25,7 +25,7 @@ from tmr2._models.clusters import Clustering
 from tmr2._models.inference import NoInference, NotSentToWorkers
 from tmr2._models.leakage import KeptCountsCheck, RareTermsCheck
 from tmr2._models.records import RecordCheck, TrainingClues, matched_record, with_topics
-from tmr2._models.slices import from_slices, group_topics, slice_option
+from tmr2._models.slices import from_slices, slice_option, sliced_topics
 from tmr2._tables.arrays import Csr, Floats, Matrix, as_matrix
 from tmr2._tables.labels import as_labels
 from tmr2._tables.rows import Positions
@@ -162,18 +162,20 @@ def _key_atm(model: Any, *, inference: str = "toolkit") -> BuiltInSource:
 
 
 def _stm(model: Any, *, content: object = None) -> BuiltInSource:
-    return _grouped(model, model.topic_word_by_group, "content", content)
+    return _sliced(model, model.topic_word_by_group, "content", content)
 
 
 def _sage(model: Any, *, groups: object = None) -> BuiltInSource:
-    return _grouped(model, model.topic_word, "groups", groups)
+    return _sliced(model, model.topic_word, "groups", groups)
 
 
-def _grouped(model: Any, phis: Floats, name: str, given: object) -> BuiltInSource:
-    terms, groups = _Terms(model), as_labels(model.groups)
-    topics = group_topics(terms, list(phis.swapaxes(0, 1)), groups, range(len(phis)), _alpha(model))
+def _sliced(model: Any, phis: Floats, name: str, given: object) -> BuiltInSource:
+    terms, slices = _Terms(model), as_labels(model.groups)
+    topics = sliced_topics(
+        terms, list(phis.swapaxes(0, 1)), slices, range(len(phis)), _alpha(model)
+    )
     needs = _NEEDS.format(terms.model_name, "group", name)
-    option = slice_option(name, given, groups)
+    option = slice_option(name, given, slices)
     return from_slices(topics, model.doc_topic, _clues(model), option, needs)
 
 

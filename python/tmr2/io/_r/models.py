@@ -38,11 +38,11 @@ def _stm(model: RObject, file: File) -> _Parts:
     if len(model["beta"]["logbeta"].elements()) == 1:
         return parts
     content = settings["covariates"]
-    groups = {
-        "groups": content["yvarlevels"].strings(),
-        "group_of": content["betaindex"].numbers() - 1,
+    levels = {
+        "levels": content["yvarlevels"].strings(),
+        "level_of": content["betaindex"].numbers() - 1,
     }
-    return parts | groups
+    return parts | levels
 
 
 def _textminer(model: RObject, file: File) -> _Parts:
