@@ -29,7 +29,7 @@ def short_texts(has_common_words: bool) -> tuple[sparse.csr_array, np.ndarray]:
 
 
 def evaluated(has_common_words: bool, is_dense: bool) -> tuple[float, float, float]:
-    """Give the R², the CPU seconds and the peak memory. Call it in a process of its own."""
+    """Return the R², the CPU seconds and the peak memory. Call this in a separate process."""
     counts, labels = short_texts(has_common_words)
 
     def train(rows: sparse.csr_array, seed: int, clusters: np.ndarray) -> tmr2.Fit:
@@ -61,12 +61,12 @@ def many_clusters() -> None:
 def shared_umap() -> None:
     bills = pd.read_csv(DATA / "labelled" / "bills.tsv", sep="\t", quoting=3)["text"].tolist()
     corpora = {"Titles of bills": bills, "BBC": list(map(" ".join, bbc()))}
-    header = ["Corpus", "UMAP for each value, by a function", "Once, from the template", "Ratio"]
+    header = ["Corpus", "A sweep for each value", "One sweep", "Ratio"]
     table(header, ([name, *_both_sweeps(texts)] for name, texts in corpora.items()))
 
 
 def _both_sweeps(texts: list[str]) -> list[str]:
-    """The embeddings are those of latent semantic analysis, so that no encoder is needed."""
+    """Time both ways on LSA embeddings, so that no encoder is needed."""
     from bertopic import BERTopic
     from hdbscan import HDBSCAN
     from sklearn.decomposition import TruncatedSVD
@@ -77,21 +77,18 @@ def _both_sweeps(texts: list[str]) -> list[str]:
         TfidfVectorizer().fit_transform(texts)
     )
 
-    def bertopic(min_cluster_size: int, seed: int) -> BERTopic:
-        reducer = UMAP(n_components=5, min_dist=0, metric="cosine", random_state=seed, n_jobs=1)
-        clusterer = HDBSCAN(min_cluster_size, prediction_data=True)
-        return BERTopic(umap_model=reducer, hdbscan_model=clusterer)
+    reducer = UMAP(n_components=5, min_dist=0, metric="cosine", n_jobs=1)
+    model = BERTopic(umap_model=reducer, hdbscan_model=HDBSCAN(prediction_data=True))
+    sizes = [5, 10, 20, 40]
 
-    def train(size: int, documents: list[str], seed: int, embeddings: np.ndarray) -> BERTopic:
-        return bertopic(size, seed).fit(documents, embeddings)
-
-    def swept(model: object) -> tmr2.Sweep:
-        grid = {"min_cluster_size": [5, 10, 20, 40]}
-        return tmr2.sweep(model, texts, grid, embeddings=embeddings, threads=THREADS)
+    def swept(values: list[int]) -> list[float]:
+        grid = {"min_cluster_size": values}
+        result = tmr2.sweep(model, texts, grid, embeddings=embeddings, threads=THREADS)
+        return result.table["predictive_r2"].tolist()
 
     with warnings.catch_warnings(action="ignore", category=tmr2.ScoreWarning):
         (each, once), (expected, found) = race(
-            lambda: swept(train), lambda: swept(bertopic(10, 0)), rounds=3
+            lambda: [swept([size])[0] for size in sizes], lambda: swept(sizes), rounds=3
         )
-    assert found.table.equals(expected.table)
+    np.testing.assert_allclose(found, expected, rtol=1e-12)
     return [f"{each:.1f} s", f"{once:.1f} s", f"{each / once:.1f}"]

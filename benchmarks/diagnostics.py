@@ -14,7 +14,7 @@ N_GROUPS = 10_000
 
 
 def coherence() -> None:
-    """gensim works out c_v alone, and tmr2 all its measures."""
+    """Time gensim's c_v against all of tmr2's measures."""
     texts = bbc()
     words = Dictionary(texts)
     model = LdaModel(list(map(words.doc2bow, texts)), N_TOPICS, words, passes=5, random_state=0)

@@ -1,4 +1,4 @@
-"""The file readers, beside the libraries' own."""
+"""The file readers, compared with the libraries' own readers."""
 
 import tempfile
 import tracemalloc

@@ -1,4 +1,4 @@
-"""Times contestants side by side, and prints Markdown tables."""
+"""Time contestants in turn, and print Markdown tables."""
 
 import re
 import statistics
@@ -16,7 +16,7 @@ AP = DATA / "ap"
 
 
 def race(*contestants: Callable[[], Any], rounds: int = 7) -> tuple[list[float], list[Any]]:
-    """The median seconds of each contestant, which take turns, and what each last returned."""
+    """Run the contestants in turn, and return each one's median seconds and last result."""
     results = [contestant() for contestant in contestants]
     seconds: list[list[float]] = [[] for _ in contestants]
     for _ in range(rounds):
@@ -30,7 +30,7 @@ def race(*contestants: Callable[[], Any], rounds: int = 7) -> tuple[list[float],
 
 
 def megabytes(field: str) -> float:
-    """Of this process, from Linux, since ``getrusage`` would carry over the parent's peak."""
+    """Read this process's peak from Linux, because ``getrusage`` includes the parent's peak."""
     return int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
 
 
@@ -47,7 +47,7 @@ def ms(seconds: float) -> str:
 
 
 def scipy_r2(counts: sparse.csr_array, theta: np.ndarray, phi: np.ndarray) -> float:
-    """The best that SciPy offers: the Gram identity with symmetric BLAS products, unvalidated."""
+    """Compute R² as fast as SciPy can: by the Gram identity with BLAS, without validation."""
     n_documents, n_terms = counts.shape
     expected = theta * (counts @ np.ones(n_terms))[:, None]
     squares = counts.data @ counts.data

@@ -48,7 +48,8 @@ def untrained_tomotopy(k: int, documents: list[list[str]]) -> tomotopy.LDAModel:
 
 def train_gensim(passes: int, callbacks: list | None = None) -> LdaModel:
     _, bags, terms = ap()
-    # Without eval_every=None gensim also computes perplexity, which would flatter the hook.
+    # Without eval_every=None, gensim also computes perplexity, which would make the hook look
+    # cheaper.
     settings = {"passes": passes, "eval_every": None, "random_state": 0}
     return LdaModel(bags, N_TOPICS, terms, callbacks=callbacks, **settings)
 

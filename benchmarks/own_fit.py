@@ -1,4 +1,4 @@
-"""tmr2's own fit: beside tomotopy's Gibbs sampler, and at ten times the size."""
+"""tmr2's own fit: compared with tomotopy's Gibbs sampler, and at ten times the size."""
 
 import time
 from collections.abc import Iterator
@@ -66,7 +66,7 @@ def _both_fits(texts: list[str], n_topics: int) -> list[float]:
 
 
 def growth() -> None:
-    """On documents that are drawn from a model of BBC, since that has too few of its own."""
+    """Time fits to documents drawn from a model of BBC, which itself has too few documents."""
     model = untrained_tomotopy(100, bbc())
     model.train(100, workers=1)
     fit, rng = tmr2.extract(model), np.random.default_rng(0)

@@ -17,13 +17,13 @@ from harness import THREADS, table
 from models import N_TOPICS, bbc, untrained_tomotopy
 
 N_ROUNDS = 3
-# All that the toolkits do for a fit.
+# These calls are all the work that the toolkits do for a fit.
 TRAINING = (LdaModel, "__init__"), (tomotopy.LDAModel, "add_doc"), (tomotopy.LDAModel, "train")
 
 
 @contextlib.contextmanager
 def training_times() -> Iterator[list[float]]:
-    """Times the fits within a call, since two runs of them differ by more than the rest takes."""
+    """Times the fits inside a call, because separate runs vary by more than tmr2's overhead."""
     seconds: list[float] = []
 
     def timed(method: Callable) -> Callable:

@@ -1,4 +1,4 @@
-"""Runs the benchmarks named on the command line, or all of them."""
+"""Run the benchmarks that are named on the command line, or all of them."""
 
 import sys
 import warnings
@@ -56,7 +56,7 @@ SELF_CONTAINED = (
 )
 
 if __name__ == "__main__":
-    # Random arrays make for a negative R², and two workers for irreproducible training.
+    # Random arrays give a negative R², and two workers make training irreproducible.
     warnings.simplefilter("ignore", tmr2.ScoreWarning.for_code("poor-fit"))
     warnings.filterwarnings("ignore", "The training result may differ")
     for name in sys.argv[1:] or BENCHMARKS:

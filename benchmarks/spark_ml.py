@@ -1,4 +1,4 @@
-"""Spark ML's LDA on about 100,000 documents: tmr2 beside Spark's own passes over them."""
+"""Spark ML's LDA on about 100,000 documents: tmr2 compared with Spark's own passes."""
 
 import os
 import sys

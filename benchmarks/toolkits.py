@@ -43,7 +43,7 @@ def inference() -> None:
 
 
 def gensim_nmf() -> None:
-    """On simulated documents, since AP has too few terms."""
+    """Time the solvers on simulated documents, because AP has too few terms."""
     counts = tmr2.simulate(
         n_documents=5000, n_terms=30_000, n_topics=100, length=150, seed=0
     ).counts
@@ -59,7 +59,7 @@ def gensim_nmf() -> None:
 
 
 def tomotopy_inference() -> None:
-    """Trained on every other article of BBC, and scored on the rest."""
+    """Time a model that was trained on every other article of BBC, on the remaining articles."""
     model, unseen = untrained_tomotopy(N_TOPICS, bbc()[::2]), bbc()[1::2]
     model.train(200, workers=THREADS)
     score = partial(tmr2.score, model, unseen, threads=THREADS)
@@ -77,7 +77,7 @@ def tomotopy_inference() -> None:
 
 
 def predictive() -> None:
-    """Trained on every other article, and scored on the rest."""
+    """Time models that were trained on every other article, on the remaining articles."""
     counts, bags, terms = ap()
     gensim = LdaModel(bags[::2], N_TOPICS, terms, passes=5, eval_every=None, random_state=0)
     lda = LatentDirichletAllocation(N_TOPICS, max_iter=5, random_state=0).fit(counts[::2])
