@@ -51,12 +51,23 @@ def spoil(value, rng):
     return array
 
 
+def rebuilt(matrix):
+    """Rebuild a sparse matrix so that SciPy checks it. `toarray` crashes on a corrupt one."""
+    names = {"coo": ["coords"], "dia": ["offsets"]}.get(matrix.format, ["indices", "indptr"])
+    indices = [getattr(matrix, name) for name in names]
+    assert all(np.asarray(part).dtype.kind in "iu" for part in indices)
+    assert np.prod(matrix.shape) < 1e6
+    checked = type(matrix)((matrix.data, *indices), matrix.shape)
+    if "indptr" in names:
+        assert (np.diff(checked.indptr) >= 0).all()
+        checked.check_format(full_check=True)
+    return checked
+
+
 def plain_matrix(value):
     """A matrix as its user would read it. It raises for anything else."""
     assert not isinstance(value, str | bytes)
-    if getattr(value, "format", None) == "bsr":  # SciPy 1.12 cannot convert one with spare blocks
-        value = sparse.bsr_array((value.data, value.indices, value.indptr), value.shape)
-    array = np.asarray(value.toarray() if sparse.issparse(value) else value)
+    array = np.asarray(rebuilt(value).toarray() if sparse.issparse(value) else value)
     assert array.ndim == 2
     assert array.dtype.kind in "biuf"
     return array.astype(float)

@@ -1,11 +1,15 @@
-"""Seeded junk for every public function. Each refuses it, unless it is valid and the result right.
+"""Seeded junk for every public function, which must be refused if and only if it is invalid.
 
-Every function has a plain twin here, which raises for what is invalid and else gives the figure.
+Every function has a plain twin here that does not use tmr2. The twin raises an error for invalid
+arguments, and otherwise computes the right result.
 """
 
 import math
+import reprlib
+import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 from pytest import approx
 
@@ -25,22 +29,42 @@ def train(k, documents, seed):
 
 
 METHODS = {"a": lambda documents, seed: FIT}
+N_TOPICS = [3]
+GROUPS = [0, 1] * 6
+SPLITS = [(np.arange(1 - fold, 12, 2), np.arange(fold, 12, 2)) for fold in (0, 1)]
 
 
 # What valid arguments are
 
 
-def whole(value, least=1):
-    assert isinstance(value, int)
-    assert not isinstance(value, bool)
-    assert value >= least
+def whole(value, least=1, most=2**63 - 1):
+    assert type(value) is int
+    assert least <= value <= most
     return value
 
 
-def positive(value):
-    assert np.ndim(value) == 0
-    assert 0 < value < math.inf
+def number(value, least, most):
+    assert type(value) in (int, float)
+    assert least <= value <= most
     return value
+
+
+def size(value):
+    """A larger valid size would not fit in memory."""
+    return whole(value, most=2**31)
+
+
+def check_seed(seed):
+    if seed is not None:
+        whole(seed, 0, 2**64 - 1)
+
+
+def prior_of(value, n_entries, least):
+    prior = np.broadcast_to(value, n_entries)
+    assert prior.dtype.kind in "biuf"
+    assert ((least <= prior) & (prior <= 1e100)).all()
+    assert prior.any()
+    return prior
 
 
 def distributions(value, is_read=slice(None)):
@@ -61,18 +85,31 @@ def stored(counts, theta, phi):
 
 
 def corpus_of(model, corpus, threads=None, drop_empty=False, documents="auto"):
+    """The counts, and which of their rows are scored."""
     assert model is FIT
     assert threads is None or whole(threads)
-    assert drop_empty in (True, False)
+    assert type(drop_empty) is bool
     assert documents == "auto"
-    return COUNTS if corpus is None else plain_counts(corpus, 9, TERMS)
+    if isinstance(corpus, list | pd.DataFrame):  # A Fit has no tokenizer for raw texts.
+        cells = corpus if isinstance(corpus, list) else corpus.to_numpy().flat
+        assert not any(isinstance(cell, str | bytes) for cell in cells)
+    counts = COUNTS if corpus is None else plain_counts(corpus, 9, TERMS)
+    is_kept = counts.any(axis=1) | (not drop_empty)
+    assert is_kept.any()
+    return counts, is_kept
 
 
 def inferred(model, corpus, **keywords):
-    counts = corpus_of(model, corpus, **keywords)
+    counts, is_kept = corpus_of(model, corpus, **keywords)
     theta = THETA if corpus is None else formulas.infer(counts, PHI, formulas.prior(PHI))
-    kept = counts.any(axis=1) | (not keywords.get("drop_empty"))
-    return counts[kept], theta[kept] @ PHI
+    return counts[is_kept], theta[is_kept] @ PHI
+
+
+def halves(counts):
+    """The number of held-out tokens in each document."""
+    assert not (counts % 1).any()
+    assert counts.sum(axis=1).max() < 2**31
+    return np.ceil(counts.sum(axis=1) / 2)
 
 
 # The twins
@@ -88,51 +125,75 @@ def perplexity(counts, predicted):
     return np.exp(-(counts[counts > 0] * logs).sum() / counts.sum())
 
 
-def with_options(counts, theta, phi, vocabulary, alpha, normalize):
+def with_options(vocabulary, alpha, normalize):
     assert normalize in ("factors", None)
     assert vocabulary is None or vocabulary is TERMS
-    # With a corpus, a Fit's own counts and Θ are not read.
-    assert (np.shape(counts)[0], np.shape(theta)[1]) == (len(plain_matrix(theta)), 3)
+    prior = formulas.prior(PHI) if alpha is None else prior_of(alpha, 3, 0)
+    return r2(COUNTS, formulas.infer(COUNTS, PHI, prior) @ PHI)
+
+
+def of_factors(counts, theta, phi):
     phi = plain_matrix(phi)
-    assert (phi >= 0).all()
-    prior = np.broadcast_to(formulas.prior(phi) if alpha is None else alpha, 3) * phi.any(axis=1)
-    phi = formulas.rows_to_one(phi)
-    return r2(COUNTS, np.nan_to_num(formulas.infer(COUNTS, phi, prior)) @ phi)
+    counts, theta = plain_counts(counts, phi.shape[1]), plain_matrix(theta).copy()
+    theta[~counts.any(axis=1)] = 0
+    assert all((np.isfinite(factor) & (factor >= 0)).all() for factor in (theta, phi))
+    # Scaling the rows of Θ first keeps the digits of very small numbers.
+    return r2(counts, formulas.rows_to_one(formulas.rows_to_one(theta) @ phi))
 
 
 def heldout(seed, **arguments):
-    drop_empty = bool(arguments["drop_empty"])
-    return tmr2.heldout_score(
-        FIT, corpus_of(**arguments), seed=whole(seed, 0), drop_empty=drop_empty
-    )
+    """The split is random, but its size is not. test_heldout.py checks the score of a split."""
+    counts, is_kept = corpus_of(**arguments)
+    assert arguments["corpus"] is not None
+    check_seed(seed)
+    return is_kept.sum(), halves(counts).sum()
+
+
+def size_of(score):
+    return score.n_documents, score.n_tokens
 
 
 def predictive(term_folds, seed, **arguments):
-    counts = corpus_of(**arguments)
-    counts = counts[counts.any(axis=1) | (not arguments["drop_empty"])]
-    folds = formulas.term_folds(TERMS, whole(term_folds, 2), whole(seed, 0))
+    counts, is_kept = corpus_of(**arguments)
+    counts = counts[is_kept]
+    folds = formulas.term_folds(TERMS, whole(term_folds, 2), whole(seed, 0, 2**64 - 1))
     if math.isnan(r2(counts, counts)):
         return math.nan
     return formulas.predictive_r2(counts, formulas.predict(counts, PHI, folds))
 
 
+def cross_validated(corpus, folds, seed):
+    counts = plain_counts(corpus, 9, TERMS)
+    assert folds is SPLITS
+    assert len(counts) == len(COUNTS)
+    term_folds = formulas.term_folds(TERMS, 5, whole(seed, 0))
+    if not counts.any():
+        return math.nan
+    assert len(np.unique(counts, axis=0)) > 1  # A duplicate of a test document is not trained on.
+    tested = np.concatenate([test for _, test in folds])
+    errors, total = [], 0
+    for training, test in folds:
+        split = formulas.Split(counts, training, tested)
+        predicted = formulas.predict(counts[test], PHI, term_folds)
+        errors.append(formulas.three_errors(counts[test], predicted, split))
+        total += formulas.spreads(counts[test], split).sum()
+    weight = formulas.best_weight(*errors)
+    return 1 - sum(formulas.blended(each, weight).sum() for each in errors) / total
+
+
 def cross_validate(methods, corpus, folds, groups, seed):
     assert methods is METHODS
-    counts = plain_counts(corpus, 9, TERMS)
-    labels = None if groups is None else [repr(label) for label in groups]
-    folds = folds if isinstance(folds, float) and 0 < folds < 1 else whole(folds, 2)
-    keywords = {"folds": folds, "groups": labels, "seed": whole(seed, 0)}
-    table = tmr2.cross_validate(METHODS, counts, documents="new", **keywords)
-    return table["r2"].item()
+    assert groups is None or (
+        groups is GROUPS and len(groups) == len(plain_counts(corpus, 9, TERMS))
+    )
+    return cross_validated(corpus, folds, seed)
 
 
-def sweep(model, corpus, n_topics, seed):
-    counts, grid = plain_counts(corpus, 9, TERMS), [whole(k) for k in n_topics]
-    return heldout_column(tmr2.sweep(model, counts, grid, seed=whole(seed, 0)))
-
-
-def heldout_column(result):
-    return result.table["heldout_r2"].tolist()
+def sweep(model, corpus, n_topics, folds, seed):
+    assert model is train
+    assert n_topics is N_TOPICS
+    assert halves(plain_counts(corpus, 9, TERMS)).any()
+    return cross_validated(corpus, folds, seed)
 
 
 def general_r2(observed, predicted):
@@ -145,24 +206,29 @@ def general_r2(observed, predicted):
 
 
 def simulate(n_documents, n_terms, n_topics, length, alpha, beta, seed):
-    assert seed is None or whole(seed, 0) + 1
-    for value in (length, alpha, beta):
-        assert value is None or positive(value)
-    return whole(n_documents), whole(n_topics), whole(n_topics), whole(n_terms)
+    check_seed(seed)
+    if isinstance(length, np.ndarray):  # the exact length of each document
+        whole(length.item(), 0)
+    else:
+        number(length, 1e-9, 2e9)
+    for prior, n_entries in ((alpha, n_topics), (beta, n_terms)):
+        if prior is not None:
+            prior_of(prior, size(n_entries), 1e-200)
+    return size(n_documents), size(n_topics), size(n_topics), size(n_terms)
 
 
 def sample(theta, phi, lengths, seed):
-    assert seed is None or whole(seed, 0) + 1
-    assert lengths == int(lengths) >= 0
-    return (lengths * (distributions(theta) @ distributions(phi)).sum(axis=1)).tolist()
+    check_seed(seed)
+    assert 0 <= int(lengths) == lengths <= 2e9
+    totals = (distributions(theta) @ distributions(phi)).sum(axis=1)
+    assert totals == approx(1)
+    return (lengths * totals).tolist()
 
 
 def zipf_prior(n_terms, total, exponent):
-    assert exponent == 0 or positive(exponent)
-    weights = np.arange(1, whole(n_terms) + 1) ** -float(exponent)
-    return (
-        weights / weights.sum() * (0.01 * n_terms if total is None else positive(total))
-    ).tolist()
+    weights = np.arange(1, size(n_terms) + 1) ** -float(number(exponent, 0, sys.float_info.max))
+    total = 0.01 * n_terms if total is None else number(total, 1e-100, 1e100)
+    return (weights / weights.sum() * total).tolist()
 
 
 ARRAYS = {"counts": COUNTS, "theta": THETA, "phi": PHI}
@@ -193,6 +259,15 @@ def of_model(measure, twin):
     return measure, lambda **given: twin(*inferred(**given)), MODEL
 
 
+@noted.ignoring("fit-failed")
+def swept(**given):
+    """A sweep reports a refusal in one fold in its table, so that the other fits are not lost."""
+    row = tmr2.sweep(**given, documents="new").table.iloc[0]
+    if isinstance(row["error"], str):
+        raise tmr2.InputError(row["error"])
+    return row["predictive_r2"]
+
+
 def shapes(fit):
     return *fit.theta.shape, *fit.phi.shape
 
@@ -202,16 +277,25 @@ CALLS = {
     **{f"Fit, {name}": of_arrays(*pair) for name, pair in MEASURES.items()},
     **{name: of_model(*pair) for name, pair in MEASURES.items()},
     "Fit with options": (
-        lambda **given: tmr2.score(tmr2.Fit(**given), COUNTS),
+        lambda **given: tmr2.score(tmr2.Fit(**ARRAYS, **given), COUNTS),
         with_options,
-        {**ARRAYS, **OPTIONAL},
+        OPTIONAL,
     ),
-    "heldout_score": (tmr2.heldout_score, heldout, {**MODEL, "seed": 0}),
+    "Fit of factors": (
+        lambda **given: tmr2.score(tmr2.Fit(**given, normalize="factors")),
+        of_factors,
+        ARRAYS,
+    ),
+    "heldout_score": (
+        lambda **given: size_of(tmr2.heldout_score(**given)),
+        heldout,
+        {**MODEL, "seed": 0},
+    ),
     "predictive_score": (tmr2.predictive_score, predictive, {**MODEL, "term_folds": 3, "seed": 0}),
     "cross_validate": (
         lambda **given: tmr2.cross_validate(**given, documents="new")["r2"].item(),
         cross_validate,
-        {"methods": METHODS, "corpus": COUNTS, "folds": 2, "groups": [0, 1, 2] * 4, "seed": 0},
+        {"methods": METHODS, "corpus": COUNTS, "folds": SPLITS, "groups": GROUPS, "seed": 0},
     ),
     "compare": (
         lambda **given: tmr2.compare(**given)["r2"].item(),
@@ -219,9 +303,9 @@ CALLS = {
         {"models": {"a": FIT}, "corpus": COUNTS},
     ),
     "sweep": (
-        lambda **given: heldout_column(tmr2.sweep(**given)),
+        swept,
         sweep,
-        {"model": train, "corpus": COUNTS, "n_topics": [3], "seed": 0},
+        {"model": train, "corpus": COUNTS, "n_topics": N_TOPICS, "folds": SPLITS, "seed": 0},
     ),
     "r2": (tmr2.r2, general_r2, {"observed": COUNTS, "predicted": THETA @ PHI}),
     "simulate": (lambda **given: shapes(tmr2.simulate(**given)), simulate, {**SIZES, "seed": 0}),
@@ -238,30 +322,43 @@ CALLS = {
 }
 
 
+# These values are valid, but ask for a random split, which a twin cannot reproduce.
+RANDOM = {
+    ("predictive_score", "seed"): ["None"],
+    ("cross_validate", "folds"): ["0.5"],
+    ("sweep", "folds"): ["0.5", "None"],
+}
+
+
+def outcome(function, arguments, errors):
+    try:
+        return function(**arguments)
+    except errors as error:
+        return error
+
+
 # Junk that is valid can still be a poor fit, weights for counts, or a word that no topic has.
 @noted.ignoring(*poor_fit.CODES, "fractional-counts", "zero-probability")
 @pytest.mark.parametrize("call", CALLS)
 def test_malformed_arguments(call):
     function, twin, valid = CALLS[call]
     assert function(**valid) == approx(twin(**valid))
-    rng = np.random.default_rng(0)
+    rng, wrong = np.random.default_rng(0), []
     for _ in range(600):
         name = rng.choice(list(valid))
         value = spoil(valid[name], rng)
         if name.startswith("n_") and isinstance(value, int) and value == 2**31:
             continue  # a valid size on a large machine
-        if call.endswith("_score") and name == "seed" and value is None:
-            continue  # a random split
-        try:
-            found = function(**{**valid, name: value})
-        except (tmr2.InputError, tmr2.UnsupportedModelError):
+        if (call, name) in RANDOM and repr(value) in RANDOM[call, name]:
             continue
-        try:
-            with np.errstate(all="ignore"):
-                expected = twin(**{**valid, name: value})
-        except Exception as invalid:
-            raise AssertionError(f"accepted {name}={value!r}") from invalid
-        assert found == approx(expected, nan_ok=True), f"{name}={value!r}"
+        arguments = {**valid, name: value}
+        found = outcome(function, arguments, (tmr2.InputError, tmr2.UnsupportedModelError))
+        with np.errstate(all="ignore"):
+            expected = outcome(twin, arguments, Exception)
+        is_refused, is_invalid = (isinstance(each, Exception) for each in (found, expected))
+        if is_refused != is_invalid or not (is_invalid or found == approx(expected, nan_ok=True)):
+            wrong.append(f"{name}={reprlib.repr(value)}: found {found!r}, expected {expected!r}")
+    assert not wrong, "\n".join(sorted(set(wrong)))
 
 
 @pytest.mark.parametrize("name", tmr2.plot.__all__)

@@ -130,6 +130,27 @@ def test_sample_checks_theta_and_phi():
         tmr2.sample(np.eye(2), [[1, 0], [0, 0]], 5)
 
 
+# Jones (2019), Figs. 2 to 4: each value is one random draw, and draws differ by about 0.01.
+@pytest.mark.parametrize(
+    ("sizes", "r2", "mcfadden_r2"),
+    [
+        ({"n_topics": 20}, 0.616, 0.340),
+        ({"n_topics": 200}, 0.625, 0.476),
+        ({"length": 50}, 0.148, 0.217),
+        ({"length": 1000}, 0.762, 0.498),
+        ({"n_terms": 2000}, 0.794, 0.516),
+        ({"n_terms": 25_000}, 0.248, 0.258),
+    ],
+    ids=str,
+)
+def test_the_figures_of_the_paper(sizes, r2, mcfadden_r2):
+    fits = [tmr2.simulate(**sizes, seed=seed) for seed in range(5)]
+    assert np.mean([tmr2.score(fit) for fit in fits]) == approx(r2, abs=0.02)
+    assert np.mean([tmr2.likelihood(fit).mcfadden_r2 for fit in fits]) == approx(
+        mcfadden_r2, abs=0.02
+    )
+
+
 @pytest.mark.parametrize("row", range(17))
 def test_published_simulations(shared, row):
     published = pd.read_csv(shared / "published_simulations.csv").iloc[row]

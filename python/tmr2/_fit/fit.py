@@ -339,8 +339,11 @@ def as_prior(value: object, name: str, size: int) -> Floats:
         raise InputError(
             f"{name} must be a number or {size:,} numbers; its shape is {prior.shape}."
         )
-    if not (((prior >= 0) & (prior <= 1e100)).all() and prior.any()):
-        raise InputError(f"{name} must be finite and positive, but holds {prior.min()}.")
+    is_valid = (prior >= 0) & (prior <= 1e100) & prior.any()
+    if not is_valid.all():
+        raise InputError(
+            f"{name} must be positive and at most 1e+100, but holds {prior[~is_valid][0]}."
+        )
     return np.full(size, prior)
 
 
@@ -350,7 +353,8 @@ def _as_vocabulary(vocabulary: Iterable[object] | None, notes: Notes) -> Labels 
     is_flat = np.iterable(vocabulary) and getattr(vocabulary, "ndim", 1) == 1
     if isinstance(vocabulary, str | bytes | Mapping | set) or not is_flat:
         raise InputError(
-            f"vocabulary must list the terms in column order, not be a {type(vocabulary).__name__}."
+            "vocabulary must be a list of the terms in column order, not a "
+            f"{type(vocabulary).__name__}."
         )
     terms = as_labels(as_native(vocabulary, "vocabulary"))
     if not terms:
