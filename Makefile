@@ -14,7 +14,7 @@ demo: .venv/built
 	$(BIN)/python examples/demo.py
 
 # With --workspace, cargo picks the features that the extension was built with, and reuses that build.
-# Many tests start a process, and each would compile tmr2 anew where Python writes no bytecode.
+# Many tests start a process, and each would compile tmr2 again if Python writes no bytecode.
 test: .venv/built .venv/check
 	cargo test --release --locked --workspace --tests
 	$(BIN)/python -m compileall -q python

@@ -1,6 +1,11 @@
 """Sphinx's settings for `make docs`."""
 
+import sys
+from pathlib import Path
+
 import tmr2
+
+sys.path.append(str(Path(__file__).parent))
 
 project = "tmr2"
 release = tmr2.__version__
@@ -9,7 +14,8 @@ html_theme = "pydata_sphinx_theme"
 html_show_copyright = False
 html_theme_options = {"show_toc_level": 2, "header_links_before_dropdown": 6}
 
-extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.autosummary", "numpydoc"]
+extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.autosummary", "numpydoc", "pictures"]
+html_extra_path = ["samples"]  # so that the sample reports open as pages
 myst_heading_anchors = 3
 default_role = "py:obj"
 
@@ -20,7 +26,7 @@ numpydoc_show_class_members = False
 numpydoc_attributes_as_param_list = True
 templates_path = ["templates"]
 exclude_patterns = ["templates"]
-# A file system may not tell the page of `Score` from that of `score`.
+# A file system may not distinguish the page of `Score` from that of `score`.
 autosummary_filename_map = {
     f"tmr2.{name}": f"tmr2.{name}-class" for name in ("Likelihood", "Score", "Sweep")
 }

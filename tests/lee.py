@@ -11,7 +11,7 @@ from gensim.utils import simple_preprocess
 import formulas
 
 ALL_TEXTS = Path(datapath("lee_background.cor")).read_text(encoding="utf-8").splitlines()
-# tests/toolkits/test_ordinary_input.py builds the zoo anew, on the first words of each article.
+# tests/toolkits/test_ordinary_input.py builds the zoo again, on the first words of each article.
 if _n_words := os.environ.get("TMR2_TEST_WORDS"):
     ALL_TEXTS = [" ".join(text.split()[: int(_n_words)]) for text in ALL_TEXTS]
 ALL_TOKENS = [[w for w in simple_preprocess(text) if w not in STOPWORDS] for text in ALL_TEXTS]

@@ -12,6 +12,9 @@ from pathlib import Path
 import pytest
 from matplotlib import pyplot
 
+import tmr2
+from tmr2._base.wording import WORDINGS
+
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 SPARK_PAGE = ROOT / "docs" / "spark.md"  # which needs Java, so tests/spark runs it
@@ -112,10 +115,10 @@ def test_other_output_is_noticed(printed):
 
 def test_demo(tmp_path):
     output = python(ROOT / "examples" / "demo.py", cwd=tmp_path)
-    before, after = map(int, re.findall(r"predict (\d+)% as much as", output))
+    before, after = map(int, re.findall(r"predict (\d+)% as well as", output))
     assert before < 50 < 90 < after
     assert "new topics predict better than" in output
-    assert f"predict {after}% as much" in (tmp_path / "build" / "demo.html").read_text("utf-8")
+    assert f"predict {after}% as well" in (tmp_path / "build" / "demo.html").read_text("utf-8")
 
 
 def test_paper_script_on_an_exporter_file(tmp_path):
@@ -133,5 +136,24 @@ def test_paper_script_on_an_exporter_file(tmp_path):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links(page):
-    targets = re.findall(r"\]\(([^)#]+)[^)]*\)", page.read_text(encoding="utf-8"))
+    targets = re.findall(r"\]\((?!samples/)([^)#]+)[^)]*\)", page.read_text(encoding="utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_every_sample_is_saved_by_an_example_and_every_plot_is_shown():
+    code = {page.stem: "".join(code for code, _, _ in examples(page, "python")) for page in PAGES}
+    text = "".join(page.read_text(encoding="utf-8") for page in PAGES)
+    pictures = re.findall(r"\]\(samples/([^/]+)/([^)]+)\)", text)
+    reports = re.findall(r'<a href="([^/"]+)/([^"]+)"', text)
+    assert reports
+    assert [
+        (stem, name) for stem, name in pictures + reports if f'"{name}"' not in code[stem]
+    ] == []
+    drawn = (re.search(rf'plot\.(\w+).*savefig\("{name}"', code[stem]) for stem, name in pictures)
+    assert {call[1] for call in drawn} == set(tmr2.plot.__all__)
+
+
+def test_the_findings_explain_every_code():
+    text = (ROOT / "docs" / "findings.md").read_text(encoding="utf-8")
+    rows = re.findall(r"^\| `([\w-]+)` \| (\w+) \| .+ \| .+ \|$", text, re.M)
+    assert sorted(rows) == sorted((code, wording.severity) for code, wording in WORDINGS.items())

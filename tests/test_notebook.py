@@ -26,7 +26,7 @@ def test_the_tutorial_holds_what_a_user_would_see(cells):
 
     outputs = [output for cell in cells for output in cell.outputs]
     diagnostics, sweep = (o.data["text/html"] for o in outputs if o.output_type == "execute_result")
-    assert "as much as a well-fitted model of the same size" in diagnostics
+    assert "as well as a well-fitted model of the same size" in diagnostics
     assert diagnostics.count("<table") == 2
     assert "<th>predictive_r2</th>" in sweep
 

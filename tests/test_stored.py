@@ -107,7 +107,7 @@ def test_diagnostics_give_groups_or_say_why_not(folder):
     assert f"R² = {diagnostics.score:.3f}" in diagnostics.summary()
     assert "<table" in diagnostics._repr_html_()
     assert tmr2.plot.topics(diagnostics).patches
-    assert ("An earlier tmr2" in diagnostics._repr_html_()) == (folder.name < "format-6")
+    assert ("An earlier version of tmr2" in diagnostics._repr_html_()) == (folder.name < "format-6")
     if folder.name != "format-1":
         assert diagnostics.by(groups)["ss_resid"].sum() == approx(diagnostics.score.ss_resid)
     else:
@@ -201,19 +201,19 @@ def test_what_a_user_did_to_a_table_comes_back_too():
 )
 def test_a_pickle_gets_only_public_classes_by_their_name(path):
     assert tmr2._public_class("tmr2.io", "RModel") is tmr2.io.RModel
-    with pytest.raises(pickle.UnpicklingError, match="no public class"):
+    with pytest.raises(pickle.UnpicklingError, match="not a public class"):
         tmr2._public_class(*path)
 
 
 @pytest.mark.parametrize(
-    ("version", "words"), [(6, "most similar"), (FORMAT_VERSION, "well-fitted model")]
+    ("version", "words"), [(6, "nearest-neighbour search"), (FORMAT_VERSION, "well-fitted model")]
 )
 def test_an_evaluation_names_the_reference_that_it_had(version, words, tmp_path):
     found = pickle.loads(pickle.dumps(opened(storing.FOLDER / f"format-{version}", "evaluation")))
     found.to_html(tmp_path / "page.html")
     for text in found.summary(), (tmp_path / "page.html").read_text("utf-8"):
         assert words in text
-        assert ("well-fitted" in text) != ("most similar documents" in text)
+        assert ("well-fitted" in text) != ("nearest-neighbour" in text)
     assert ("50 most similar training documents" in found.methods()) == (version == 6)
 
 

@@ -14,7 +14,7 @@ Documents = list[list[str]]
 
 
 def read_texts(path: Path) -> list[str]:
-    """A text file with a document a line, or up to 1,000 abstracts of an NIH ExPORTER CSV."""
+    """Read a file with one document per line, or up to 1,000 abstracts of an NIH ExPORTER CSV."""
     if ".csv" not in map(str.lower, path.suffixes):
         lines = path.read_text(encoding="utf-8-sig", errors="replace").split("\n")
         return [line for line in lines if line.strip()]

@@ -1,4 +1,4 @@
-"""Whether comparisons find the differences that there are, and no others."""
+"""Whether comparisons find real differences, and no false ones."""
 
 import warnings
 from concurrent.futures import ProcessPoolExecutor
@@ -47,8 +47,8 @@ def batches() -> None:
     for measure in (tmr2.score, tmr2.predictive_score):
         mean = np.mean([measure(model, unseen[at : at + 10]) for at in range(0, 1000, 10)])
         print(f"{measure.__name__}: {measure(model, unseen):.4f} for all, {mean:.4f} for ten")
-    deals = [tmr2.predictive_score(model, unseen, seed=seed) for seed in range(20)]
-    print(f"Standard deviation over 20 deals of the terms: {np.std(deals, ddof=1):.4f}")
+    scores = [tmr2.predictive_score(model, unseen, seed=seed) for seed in range(20)]
+    print(f"Standard deviation over 20 assignments of terms: {np.std(scores, ddof=1):.4f}")
 
 
 def preprocessing() -> None:

@@ -31,7 +31,7 @@ class Setup(NamedTuple):
     has_bigrams: bool
 
     def method(self, texts: list[str]) -> tuple[object, list]:
-        """Give the model, or the function that fits one, with the corpus in its form."""
+        """Return the model, or a function that fits one, with the corpus in its form."""
         words = TfidfVectorizer(
             min_df=3,
             stop_words=None if self.has_stop_words else "english",
@@ -107,7 +107,7 @@ def _shuffled(texts: list[str], rng: np.random.Generator) -> list[str]:
 
 
 def _spam(texts: list[str]) -> str:
-    """Repeat the twentieth most common word that is no stop word."""
+    """Repeat the twentieth most frequent word that is not a stop word."""
     words = Counter(CountVectorizer(stop_words="english").build_analyzer()(" ".join(texts)))
     return " ".join([words.most_common(20)[-1][0]] * SPAM_LENGTH)
 
@@ -117,5 +117,5 @@ def _claims_gain(verdict: tmr2.Diagnostics) -> bool:
 
 
 def _share_named(verdict: tmr2.Diagnostics) -> float:
-    found = re.search(r"(\d+) topics? predicts? next to nothing", verdict.summary())
+    found = re.search(r"(\d+) topics? predicts? almost nothing", verdict.summary())
     return int(found[1]) / len(verdict.topics) if found else 0.0

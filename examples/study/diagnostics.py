@@ -1,4 +1,4 @@
-"""Whether the diagnostics point at what was planted, and how far groups can be trusted."""
+"""Whether the diagnostics find planted faults, and how reliable the scores of groups are."""
 
 import numpy as np
 from sklearn.cluster import KMeans
@@ -28,7 +28,7 @@ def planted() -> None:
 
 
 def _with_nonsense(clean: Documents, rng: np.random.Generator) -> tuple[Documents, np.ndarray]:
-    """Thirty documents keep their counts, but for terms drawn at random."""
+    """Thirty documents keep their counts, but on randomly drawn terms."""
     documents, rows = list(clean), rng.choice(len(clean), 30, replace=False)
     terms = sorted({word for words in clean for word in words})
     for row in rows:

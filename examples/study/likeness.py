@@ -1,4 +1,4 @@
-"""How often `evaluate` refuses a model for being unlike its refits: rightly, and wrongly."""
+"""How often `evaluate` rejects a model as unlike its refits, rightly and wrongly."""
 
 import contextlib
 import itertools
@@ -145,7 +145,7 @@ def likeness() -> None:
 
 
 def _run(name: str, corpus: str, part: str, train: Callable) -> dict[str, object]:
-    """Judge a model on a fifth of its corpus, which is all that the check needs."""
+    """Evaluate a model on a fifth of its corpus, which is all that the check needs."""
     warnings.simplefilter("ignore")  # some of these models are meant to be poor
     logging.getLogger("BERTopic").disabled = True
     texts = labelled(corpus)[0]

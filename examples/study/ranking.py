@@ -1,4 +1,4 @@
-"""Which figure ranks models as labels do that no model has seen."""
+"""Which metric ranks models in the same order as labels that no model has seen."""
 
 import warnings
 from collections.abc import Callable

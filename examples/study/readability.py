@@ -1,4 +1,4 @@
-"""Whether readability goes with people's ratings of topics, and fails where it should."""
+"""Whether readability agrees with people's ratings of topics, and fails where it should."""
 
 import gzip
 import warnings

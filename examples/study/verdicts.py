@@ -1,4 +1,4 @@
-"""How far the relative gain carries across corpora, and what a verdict finds of random topics."""
+"""How comparable the relative gain is across corpora, and how a verdict treats random topics."""
 
 import re
 import warnings

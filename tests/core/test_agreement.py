@@ -179,7 +179,7 @@ def test_the_report_shows_them_as_text(tmp_path):
     verdict.to_html(path := tmp_path / "report.html", comparison=table, sweep=swept)
     page = path.read_text(encoding="utf-8")
     purity = verdict.topics.set_index("commonest_label").loc["<b>art</b>", "purity"]
-    assert f"Commonest label: &lt;b&gt;art&lt;/b&gt; ({purity:.0%})" in page
+    assert f"Most common label: &lt;b&gt;art&lt;/b&gt; ({purity:.0%})" in page
     assert f"Agreement with the given labels is {verdict.label_agreement:.2f}" in page
     figures = [*table["label_agreement"], *swept.table["label_agreement"]]
     assert re.findall('"Label agreement">([^<]*)', page) == [f"{x:.2f}" for x in figures]
@@ -189,14 +189,14 @@ def test_the_report_shows_them_as_text(tmp_path):
 @pytest.mark.parametrize(
     ("corpus", "labels", "message"),
     [
-        (COUNTS, SUBJECTS[1:], "has 119 values, but needs one for each .* Give None to those"),
+        (COUNTS, SUBJECTS[1:], "has 119 values, but needs one for each .* Use None for documents"),
         (COUNTS, pd.Series(SUBJECTS)[SOME], "has 80 values, but needs one for each"),
         (COUNTS, pd.Series(SUBJECTS)[::-1], "numbers the documents out of order"),
         (TABLE, pd.Series(SUBJECTS[:3], ["d1", "d2", "x"]), "does not name each"),
         (TABLE, pd.Series(SUBJECTS[:3], ["d1", "d2", "d2"]), "does not name each"),
-        (COUNTS, IDS, "one that two documents share"),
-        (COUNTS, ["a"] * 120, "two or more different labels"),
-        (COUNTS, [None] * 120, "two or more different labels"),
+        (COUNTS, IDS, "one value that two documents share"),
+        (COUNTS, ["a"] * 120, "two different values"),
+        (COUNTS, [None] * 120, "two different values"),
         (COUNTS, [["a", "b"]] * 120, "labels must have one label for each document"),
     ],
 )

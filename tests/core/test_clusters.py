@@ -189,8 +189,12 @@ def test_labels_that_differ_only_in_spelling_give_a_warning():
         (TEXTS, {"vectorizer": CountVectorizer(min_df=99)}, "could not be fitted"),
         (COUNTS, {"vectorizer": CountVectorizer()}, "is fitted to texts"),
         (TOKENS, {"vectorizer": CountVectorizer()}, "is fitted to raw strings"),
-        (COUNTS[:, 1:], {"vectorizer": CountVectorizer().fit(TEXTS)}, "does not list the 59 terms"),
-        (TEXTS, {}, "raw strings. Say how to count them, as by vectorizer="),
+        (
+            COUNTS[:, 1:],
+            {"vectorizer": CountVectorizer().fit(TEXTS)},
+            "does not match the 59 terms",
+        ),
+        (TEXTS, {}, "raw strings. Pass a vectorizer to count them, such as vectorizer="),
     ],
 )
 def test_bad_vectorizers(counts, options, message):
@@ -236,15 +240,15 @@ def test_new_documents_are_scored_by_the_pooled_topics():
     [
         (COUNTS, LABELS[1:], None, "labels covers 39 documents, but counts has 40"),
         (COUNTS, THETA.T, None, "labels covers 5 documents"),
-        (COUNTS, [None, *LABELS[1:]], None, "labels, row 0: None names no cluster"),
-        (COUNTS, np.where(LABELS < 3, LABELS, np.nan), None, "nan names no cluster"),
-        (COUNTS, THETA.max(axis=1), None, "labels, row 0: .* names no cluster"),
+        (COUNTS, [None, *LABELS[1:]], None, "labels, row 0: None is not a valid cluster label"),
+        (COUNTS, np.where(LABELS < 3, LABELS, np.nan), None, "nan is not a valid cluster label"),
+        (COUNTS, THETA.max(axis=1), None, "labels, row 0: .* is not a valid cluster label"),
         (COUNTS, -THETA, None, "labels, row 0"),
         (COUNTS, THETA * np.nan, None, "labels, row 0"),
         (COUNTS, THETA * 0, None, "no document a membership"),
         (-COUNTS, LABELS, None, "counts, row 0"),
-        (COUNTS, LABELS, TERMS[1:], "does not list the 60 terms"),
-        (pd.DataFrame(COUNTS, columns=TERMS), LABELS, ["x", *TERMS[1:]], "does not list"),
+        (COUNTS, LABELS, TERMS[1:], "does not match the 60 terms"),
+        (pd.DataFrame(COUNTS, columns=TERMS), LABELS, ["x", *TERMS[1:]], "does not match"),
         ([], [], None, "no documents"),
     ],
 )

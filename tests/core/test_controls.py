@@ -73,7 +73,9 @@ def test_kept_labels_give_only_an_upper_bound(tmp_path):
     table = poor_fit.cross_validate({"kept": kept, "refitted": cluster}, counts, folds=2)
     assert table.loc["refitted", "gain"] < 5e-4
     found.to_html(path := tmp_path / "report.html", comparison=table)
-    assert "only an upper bound, and shows no lead" in path.read_text(encoding="utf-8")
+    assert "only an upper bound and does not show that it is better" in path.read_text(
+        encoding="utf-8"
+    )
 
 
 def test_the_interval_of_a_gain_allows_for_the_cap_moving_with_the_documents():
@@ -114,7 +116,7 @@ def method(name, tokens, n_words=1):
 
 
 def n_named(verdict):
-    found = re.search(r"(\d+) topics? predicts? next to nothing", verdict.summary())
+    found = re.search(r"(\d+) topics? predicts? almost nothing", verdict.summary())
     return int(found[1]) if found else 0
 
 

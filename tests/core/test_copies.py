@@ -163,7 +163,9 @@ def test_memorising_copies_earns_nothing():
 
 
 def test_too_many_copies_are_named_as_the_cause():
-    with pytest.raises(tmr2.InputError, match=r"fewer folds.*30 copies or near-copies, in 2 sets"):
+    with pytest.raises(
+        tmr2.InputError, match=r"fewer folds.*30 duplicates or near-duplicates, in 2 sets"
+    ):
         tmr2.sweep(train, np.eye(2).repeat(15, axis=0), [2], folds=3)
 
 

@@ -131,7 +131,7 @@ def test_a_clustering_keeps_its_labels():
     found = tmr2.evaluate(CLUSTERS)
     assert table["r2"].tolist() == approx([found.score.r2] * 2)
     assert not found.refitted
-    assert "whether the clusters come back was not tested" in found.summary()
+    assert "the stability of the clusters was not tested" in found.summary()
     assert "<th>stability</th>" not in found._repr_html_()
     assert "The clustering was not refitted" in found.methods()
     # Beside a method that needs raw texts, it has its own counts.
@@ -144,11 +144,11 @@ def test_a_clustering_keeps_its_labels():
     [
         (lambda: tmr2.evaluate(tmr2.Fit(COUNTS, THETA, PHI)), TypeError, r"def train\(documents"),
         (lambda: tmr2.evaluate(CLUSTERS, COUNTS[::-1]), ValueError, "the corpus is not those"),
-        (lambda: tmr2.evaluate(CLUSTERS, TEXTS[:50]), ValueError, "is of 120 documents"),
+        (lambda: tmr2.evaluate(CLUSTERS, TEXTS[:50]), ValueError, "was made from 120 documents"),
         (lambda: tmr2.sweep(CLUSTERS, None, [2]), ValueError, "no setting to vary"),
         (lambda: tmr2.evaluate(nmf()), ValueError, "pass a corpus"),
-        (lambda: tmr2.evaluate(nmf(), COUNTS), ValueError, "pass those, and not counts"),
-        (lambda: tmr2.evaluate(nmf(), TEXTS.str.split()), ValueError, "and not tokens"),
+        (lambda: tmr2.evaluate(nmf(), COUNTS), ValueError, "instead of counts"),
+        (lambda: tmr2.evaluate(nmf(), TEXTS.str.split()), ValueError, "instead of tokens"),
         (lambda: tmr2.evaluate(lambda rows, seed: None), ValueError, "needs a corpus"),
         (lambda: tmr2.evaluate(KMeans(), COUNTS), TypeError, "from_clusters"),
         (lambda: tmr2.evaluate(CLUSTERS, colour=1), TypeError, "colour"),
@@ -176,7 +176,7 @@ def test_the_summary_names_five_random_clusters(corpus, request):
     planted = np.repeat([f"random {at}" for at in range(5)], [10, 15, 25, 40, 80])
     labels[np.random.default_rng(0).choice(len(labels), len(planted), replace=False)] = planted
     summary = tmr2.evaluate(tmr2.Fit.from_clusters(counts, labels)).summary()
-    [idle] = [line for line in summary.splitlines() if "next to nothing" in line]
+    [idle] = [line for line in summary.splitlines() if "almost nothing" in line]
     assert set(re.findall("random .", idle)) == set(planted)
     assert idle.count("“real") <= 1
 
@@ -191,9 +191,9 @@ def test_the_summary_names_topics_that_do_not_come_back_and_near_duplicates():
     found = tmr2.evaluate(train, COUNTS, folds=3, documents="new")
     first, second, *others = found.summary().splitlines()
     low, high = (float(end) / 100 for end in re.findall(r"interval (\S+)% to (\S+)%", second)[0])
-    assert f"6 topics predict {found.score.relative_gain:.0%} as much as a well-fitted" in first
+    assert f"6 topics predict {found.score.relative_gain:.0%} as well as a well-fitted" in first
     assert low < found.score.gain < high
-    assert "1 topic does not come back in refits: “<fleeting>”." in others
+    assert "1 topic is unstable across refits: “<fleeting>”." in others
     assert "Near-duplicates: “a” and “twin”." in others
     assert "<fleeting>" not in found._repr_html_()
 
@@ -212,7 +212,7 @@ def test_the_report_opens_with_the_verdict_and_the_winners(tmp_path):
     assert "Fold 1" not in text
     for phrase in (
         "split into 2 folds",
-        "groups and near-copies",
+        "groups or near-duplicates",
         "an LDA model with as many topics",
         "stability",
     ):
@@ -224,7 +224,7 @@ def test_the_summary_tells_if_the_refits_have_fewer_topics():
         return NMF(len(documents) // 30, max_iter=2000, random_state=seed).fit(documents)
 
     summary = tmr2.evaluate(train, COUNTS, folds=2).summary()
-    assert "of refits with 2 topics, where the model has 4." in summary
+    assert "from refits with 2 topics, but the model has 4." in summary
 
 
 def test_a_warning_on_the_common_terms_is_given_whichever_fold_has_it():

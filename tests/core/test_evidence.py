@@ -54,7 +54,7 @@ def test_topics_that_are_one_chance_word_are_named_and_real_ones_are_not(verb):
     else:
         found = tmr2.diagnose(model.fit(texts[:1000]), texts[1000:], predictive=True)
     is_chance = formulas.rows_to_one(model[1].components_)[:, :8].sum(axis=1) > 0.25
-    [line] = [line for line in found.summary().splitlines() if "next to nothing" in line]
+    [line] = [line for line in found.summary().splitlines() if "almost nothing" in line]
     is_named = np.array([label in line for label in found.topics["label"]])
     assert is_named[is_chance].mean() >= 0.8
     assert not is_named[~is_chance].any()

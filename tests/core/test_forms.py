@@ -91,7 +91,7 @@ def test_texts_with_some_missing(pipeline, form):
 
 def test_a_table_of_documents_with_other_columns(pipeline):
     for other in (["x"] * 40, range(40)):
-        with pytest.raises(tmr2.InputError, match="only the column of"):
+        with pytest.raises(tmr2.InputError, match="only its column of"):
             tmr2.score(pipeline, pd.DataFrame({"text": TEXTS, "other": other, "year": 2020}))
 
 

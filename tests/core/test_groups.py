@@ -126,11 +126,11 @@ def test_missing_labels_are_a_group():
     ("found", "groups", "message"),
     [
         (PLAIN, LABELS[1:], "299 values, but needs one for each of the 300"),
-        (PLAIN, pd.Series(LABELS)[::-1], "either order may be meant"),
+        (PLAIN, pd.Series(LABELS)[::-1], "the order is ambiguous"),
         (NAMED, pd.Series(LABELS), "does not name each"),
         (PLAIN, pd.Series([*LABELS, "a"]), "301 values"),
         (PLAIN, "desk", "must be a Series"),
-        (PLAIN, pd.DataFrame({"desk": LABELS, "day": 1}), "Pass the one that is meant"),
+        (PLAIN, pd.DataFrame({"desk": LABELS, "day": 1}), "Pass a single column"),
         (PLAIN, [["a", "b"]] * 300, "one label for each"),
     ],
 )

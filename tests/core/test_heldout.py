@@ -62,7 +62,7 @@ def test_training_documents_are_not_held_out():
 
 
 def test_refusals():
-    with pytest.raises(tmr2.InputError, match="only whole counts"):
+    with pytest.raises(tmr2.InputError, match="only integer counts"):
         tmr2.heldout_score(MODEL, UNSEEN / 3)
     with pytest.raises(tmr2.InputError, match="needs a corpus"):
         tmr2.heldout_score(MODEL, None)

@@ -68,7 +68,7 @@ def test_a_topic_that_the_model_lacked_is_new():
     junk = np.random.default_rng(0).dirichlet(np.ones(400))
     found = improved(np.vstack([PHI[:5], junk]))
     assert found.changes["change"].tolist() == ["kept"] * 5 + ["new"]
-    assert "no new one resembles: 5." in found.summary()
+    assert "no new topic resembles: 5." in found.summary()
 
 
 def test_the_gains_equal_the_dense_statement():
@@ -112,7 +112,7 @@ def test_the_true_topics_come_back_unchanged():
     assert np.array_equal(found.fit.phi, PHI)
     assert (found.gain_after, found.interval) == (found.gain_before, (0, 0))
     assert found.changes["from_topics"].tolist() == [[topic] for topic in range(6)]
-    assert found.summary().startswith("Nothing was gained beyond chance")
+    assert found.summary().startswith("No significant improvement was found")
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -179,7 +179,7 @@ def test_a_failed_fold_is_left_out_on_both_sides():
         found = tmr2.improve(train, COUNTS, documents="new")
     assert found.is_better
     assert "tested on 480 documents" in found.summary()
-    assert "Warning: The documents of fold 2" in found.summary()
+    assert "Warning: The test documents of fold 2" in found.summary()
 
 
 def test_ctrl_c_ends_the_call(monkeypatch):
@@ -259,7 +259,7 @@ def test_refits_of_soft_memberships_are_merged():
 
     found = tmr2.improve(train, COUNTS, folds=2, n_topics=6)
     assert found.merges == [[5, 6]]
-    assert "each by fits that had not seen it" in found.summary()
+    assert "each predicted by fits that had not seen it" in found.summary()
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -271,7 +271,7 @@ def test_the_path_of_merges_equals_the_dense_statement(seed):
     tree, path = linkage(means, "average", "cosine"), MergePath.of(members, counts, None, None)
     for size in sizes_below(18):
         cut = fcluster(tree, size, "maxclust")
-        assert path.groups(size) == sorted(np.flatnonzero(cut == at).tolist() for at in set(cut))
+        assert path.sources(size) == sorted(np.flatnonzero(cut == at).tolist() for at in set(cut))
 
 
 def test_users_text_stays_text():

@@ -32,9 +32,9 @@ def changed(array, index, value):
         ((COUNTS, THETA.T, PHI), "theta looks transposed"),
         ((COUNTS.T, THETA, PHI), "counts looks transposed"),
         ((COUNTS, PHI, THETA), "swapped"),
-        ((COUNTS[1:], THETA, PHI), "differ in their documents"),
-        ((COUNTS, THETA[:, 1:], PHI), "differ in their topics"),
-        ((COUNTS[:, 1:], THETA, PHI), "differ in their terms"),
+        ((COUNTS[1:], THETA, PHI), "have different numbers of documents"),
+        ((COUNTS, THETA[:, 1:], PHI), "have different numbers of topics"),
+        ((COUNTS[:, 1:], THETA, PHI), "have different numbers of terms"),
         ((COUNTS[0], THETA, PHI), "counts must be a matrix"),
         ((COUNTS, THETA[:, :0], PHI[:0]), "at least one topic"),
         ((COUNTS, THETA.astype(str), PHI), "theta must hold real numbers"),
@@ -125,7 +125,7 @@ def test_repeated_entries_do_not_overflow_a_narrow_type():
         (iter([COUNTS[0], COUNTS[1, 1:]]), "corpus, row 1: has the shape .*60 terms"),
         (iter([COUNTS[0], -COUNTS[1]]), "corpus, row 1: term .* has the count -"),
         (["term1 term2"], "raw strings"),
-        ("corpus.mm", "tmr2.io reads files"),
+        ("corpus.mm", "To read a file, use tmr2.io"),
         (COUNTS.T, "looks transposed"),
         ([], "no documents"),
         (COUNTS[:0], "no documents"),
@@ -272,7 +272,7 @@ def test_labels_that_disagree():
         tmr2.Fit(COUNTS, THETA, PHI, vocabulary=["a"] * 60)
     with pytest.raises(tmr2.InputError, match="vocabulary has 59 terms"):
         tmr2.Fit(COUNTS, THETA, PHI, vocabulary=TERMS[1:])
-    with pytest.raises(tmr2.InputError, match=r"share no label.*take the labels off"):
+    with pytest.raises(tmr2.InputError, match=r"share no label.*remove the labels"):
         tmr2.Fit(counts, pd.DataFrame(THETA, range(1, 41)), PHI)
     with pytest.raises(tmr2.InputError, match="share no label"):
         tmr2.Fit(COUNTS, pd.DataFrame(THETA, columns=[*"abcde"]), pd.DataFrame(PHI, [*"vwxyz"]))

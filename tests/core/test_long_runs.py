@@ -181,7 +181,7 @@ def test_an_error_between_fits_loses_no_others(error, warning, has_score, monkey
     ("fit", "keywords", "message"),
     [
         (lambda k, documents: documents.colour, {}, "AttributeError"),
-        (lambda k, documents: "a model", {}, "does not know str"),
+        (lambda k, documents: "a model", {}, "does not recognise str"),
         (lambda k, documents: clusters(k, documents[:, :50], 0), {}, "the model has 50 terms"),
         (lambda k, documents: clusters(k, COUNTS, 0), {}, "training documents"),
         (lambda k, documents: clusters(k, documents, 0), {"colour": 1}, "colour"),
@@ -212,9 +212,9 @@ def test_another_number_of_topics_than_was_asked_for_is_an_error():
     def train(k, documents, seed):
         return clusters(min(k, 3), documents, seed)
 
-    with pytest.raises(tmr2.InputError, match="has 3 topics where 5 were asked for"):
+    with pytest.raises(tmr2.InputError, match="has 3 topics, but 5 were requested"):
         tmr2.sweep(train, COUNTS, [5, 10])
-    with pytest.raises(tmr2.InputError, match="has 3 topics where 4") as late:
+    with pytest.raises(tmr2.InputError, match="has 3 topics, but 4") as late:
         tmr2.sweep(train, COUNTS, [2, 3, 4, 5])
     assert late.value.result.table["predictive_r2"].notna().tolist() == [True, True, False, False]
     # The remedy that it names.

@@ -70,7 +70,7 @@ def test_folds_merge_by_code_with_a_range_of_their_numbers():
     [note] = merged([*folds, []])
     assert note.values == {"n_tokens": (1, 1000), "share": (0.0005, 0.5)}
     assert note.startswith("In 3 of 4 folds: ")
-    assert "1 to 1,000 tokens, 0.1% to 50.0%" in note
+    assert "1 to 1,000 tokens (0.1% to 50.0%" in note
 
 
 def test_digits_in_a_name_are_not_merged_as_numbers():

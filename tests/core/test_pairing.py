@@ -146,9 +146,9 @@ def test_long_tables(frame, value):
     assert tmr2.score(clusters) == approx(tmr2.score(tmr2.Fit.from_clusters(COUNTS, THETA)))
     with pytest.raises(tmr2.InputError, match="cannot be split as documents"):
         held_out(counts, None)
-    with pytest.raises(tmr2.InputError, match="long table, which gives them no order"):
+    with pytest.raises(tmr2.InputError, match="long table, so they have no order"):
         tmr2.Fit(counts, THETA, phi)
-    with pytest.raises(tmr2.InputError, match="long table, which gives its terms no order"):
+    with pytest.raises(tmr2.InputError, match="long table, so its terms have no order"):
         tmr2.score(
             tmr2.Fit(COUNTS, THETA, PHI), long(COUNTS.T, TERMS, range(40), ["term", "doc", "n"])
         )

@@ -61,13 +61,13 @@ def test_other_labels_go_by_the_corpus_if_that_has_an_order(labels):
     found = monitor(np.repeat(labels, 30))
     assert found.periods.index.tolist() == labels
     assert noted.has(found, "periods-as-given")
-    with pytest.raises(tmr2.InputError, match="which is the last"):
+    with pytest.raises(tmr2.InputError, match="which period is the last"):
         monitor(np.array(labels)[SHUFFLED])
 
 
 def test_a_period_of_empty_documents_is_not_called_steady():
     counts = FIT.counts.toarray() * (np.arange(90) < 50)[:, None]
-    with pytest.raises(tmr2.InputError, match="0 of the 50 documents that have words"):
+    with pytest.raises(tmr2.InputError, match="0 of the 50 non-empty documents"):
         tmr2.monitor(FIT, counts, [1] * 50 + [2] * 40)
 
 
@@ -83,15 +83,15 @@ def test_a_document_without_a_period_is_left_out():
         ([2025] * 90, {}, "a last period and an earlier one"),
         ([None] * 90, {}, "a last period and an earlier one"),
         ([1] * 85 + [2] * 5, {}, "the last period, 2, has 5 of the 90"),
-        ([1] * 5 + [2] * 85, {}, "each need 20"),
+        ([1] * 5 + [2] * 85, {}, "each need at least 20"),
         ([1, 2] * 40, {}, "periods has 80 values"),
         (None, {}, "periods must be"),
         (["01/02/2025", "02/01/2025"] * 45, {}, "order is ambiguous"),
-        (["2025-01-01", "2025-13-01"] * 45, {}, "which is no date"),
+        (["2025-01-01", "2025-13-01"] * 45, {}, "which is not a valid date"),
         (
             ["2025-01-01"] * 45 + ["2025-02-01"] * 44 + ["unknown"],
             {},
-            "'unknown', which is no date",
+            "'unknown', which is not a valid date",
         ),
         ([1, 2] * 45, {"every": "month"}, "groups dates"),
         (DAYS * 30, {"every": "M"}, "every must be"),

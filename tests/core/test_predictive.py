@@ -235,10 +235,10 @@ def test_one_document_has_no_score():
     [
         ({"corpus": None}, "has not seen"),
         ({"documents": "training"}, "has not seen"),
-        ({"term_folds": 1}, "from 2 up"),
+        ({"term_folds": 1}, "of at least 2"),
         ({"term_folds": [0, 1]}, "covers 2 terms, but the model has 60"),
-        ({"term_folds": [3] * 60}, "not all the same"),
-        ({"term_folds": FOLDS / 2}, "whole number"),
+        ({"term_folds": [3] * 60}, "at least two different values"),
+        ({"term_folds": FOLDS / 2}, "integer"),
         ({"term_folds": dict(zip(TERMS[1:], FOLDS, strict=False))}, "no fold for .*térm0"),
         ({"model": tmr2.Fit(COUNTS, THETA, 2 * PHI)}, "phi, row 0: sums to"),
     ],

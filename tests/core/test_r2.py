@@ -46,7 +46,11 @@ def test_constant_observations_give_nan():
 
 @pytest.mark.parametrize(
     ("observed", "predicted", "message"),
-    [([1, 2], [1], "one shape"), ([], [], "not empty"), ([1, 2], [1, np.nan], "predicted, row 1")],
+    [
+        ([1, 2], [1], "the same shape"),
+        ([], [], "must not be empty"),
+        ([1, 2], [1, np.nan], "predicted, row 1"),
+    ],
 )
 def test_bad_input(observed, predicted, message):
     with pytest.raises(tmr2.InputError, match=message):

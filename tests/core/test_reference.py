@@ -87,7 +87,7 @@ def test_a_score_without_training_documents_has_no_reference():
 def test_the_true_topics_score_about_one_and_random_groups_nothing():
     true = tmr2.evaluate(fixed(6), TRUTH.counts, documents="new")
     assert 0.98 < true.score.relative_gain < 1.1
-    assert "as much as a well-fitted model of the same size" in true.summary().splitlines()[0]
+    assert "as well as a well-fitted model of the same size" in true.summary().splitlines()[0]
     assert "Asuncion, A." in true.methods()
     groups = tmr2.Fit.from_clusters(TRUTH.counts, np.arange(600) % 6)
     assert poor_fit.evaluate(groups).score.relative_gain < 0.2

@@ -132,7 +132,7 @@ def test_the_users_names_replace_the_labels_everywhere(tmp_path):
     images = re.findall(r'svg\+xml;base64,([^"]*)', page)
     pictures = b"".join(map(base64.b64decode, images)).decode()
     for k, label in found.topics["label"].items():
-        assert label not in re.sub('<p class="words">.*|Beyond its[^<]*', "", page + pictures)
+        assert label not in re.sub('<p class="words">.*|Used more than[^<]*', "", page + pictures)
         assert f"{k}: Name {k}" in pictures
     assert found.topics.loc[0, "label"] == name_of(0)[3:]
 
@@ -208,13 +208,13 @@ def test_the_page_is_self_contained_and_labels_stay_text(tmp_path):
         ),
         (
             (COUNTS / 3, THETA, PHI),
-            "The counts are not whole numbers",
+            "The counts are not integers",
             "ceiling",
             "fractional-counts",
         ),
         (
             (COUNTS, THETA[::-1], PHI),
-            "worse than their average does",
+            "worse than the average document does",
             "the model explains",
             "poor-fit",
         ),
@@ -289,7 +289,7 @@ def test_the_sections_of_a_study(tmp_path):
     by_group = tmr2.diagnose(FIT).by(study["groups"])["gain"]
     assert {row[0]: row[3] for row in groups} == by_group.map("{:.3f}".format).to_dict()
     assert [row[2] for row in comparison] == [f"{x:.3f}" for x in study["comparison"]["r2"]]
-    assert "all predicts best. Its lead is beyond chance." in text
+    assert "all predicts best. Its lead is statistically significant." in text
     assert [row[0] for row in sweep] == ["4 topics", "5 topics (recommended)"]
 
 
@@ -331,20 +331,21 @@ MANY = tmr2.sample(np.tile(THETA, (5, 1)), PHI, 20, seed=0).toarray()
     [
         (
             {"true": with_topics(PHI, fails_at=1), "flat": with_topics(FLAT)},
-            "true predicts best where it could be fitted, but it failed in some folds, so the gaps "
-            "are to flat. The lead of true over flat is beyond chance.",
+            "true predicts best where it could be fitted, but it failed in some folds, so the "
+            "differences are measured from flat. The lead of true over flat is statistically "
+            "significant.",
         ),
         (
             {"flat": with_topics(FLAT, fails_at=1), "true": with_topics(PHI)},
-            "true predicts best. Its lead is beyond chance.",
+            "true predicts best. Its lead is statistically significant.",
         ),
         (
             {"twin": with_topics(PHI, 1), "true": with_topics(PHI), "flat": with_topics(FLAT)},
-            "true predicts best. These documents cannot tell true from twin.",
+            "true predicts best. The difference between true and twin is not significant.",
         ),
         (
             {"one": with_topics(FLAT), "other": with_topics(FLAT)},
-            "None of them predicts better than no topics.",
+            "None of the models predicts better than a model with no topics.",
         ),
     ],
     ids=["the better failed", "the worse failed", "a twin failed", "no gain"],
@@ -355,14 +356,14 @@ def test_the_verdict_is_true_of_its_table(methods, said, tmp_path):
         table = poor_fit.cross_validate(methods, MANY, documents="new")
     text, _ = report(FIT, tmp_path, comparison=table)
     assert said in text.partition("The topics by size")[0]  # at the top
-    assert ("Gap to the best" in text) == (table["difference"].max() == 0)
+    assert ("Difference from the best" in text) == (table["difference"].max() == 0)
 
 
 def test_no_winner_is_named_among_models_with_other_counts(tmp_path):
     models = {"a": (FIT, 2 * COUNTS), "b": (FIT, 3 * COUNTS)}
     with noted.warns("different-counts"):
         table = tmr2.compare(models, predictive=True, vocabulary="own")
-    assert "do not tell which is best" in report(FIT, tmp_path, comparison=table)[0]
+    assert "do not show which is best" in report(FIT, tmp_path, comparison=table)[0]
 
 
 def test_a_sweep_whose_best_number_failed_in_one_fold():

@@ -139,7 +139,7 @@ def test_the_seed_fixes_a_splitter_without_one_and_no_generator_moves():
         ({"folds": selection.KFold(shuffle=True), "groups": GROUPS}, "such as GroupKFold"),
         ({"folds": []}, "gave none"),
         ({"folds": np.arange(120) % 3}, r"a list of \(train, test\)"),
-        ({"folds": [(range(70), range(60, 120))]}, "among the training ones"),
+        ({"folds": [(range(70), range(60, 120))]}, "also a training document"),
         ({"folds": [(range(60), [-1, -2])]}, "not positions among the 120"),
         ({"folds": [(range(60), [60.5, 61])]}, "not positions among the 120"),
         ({"folds": 0.001}, "fewer than two"),

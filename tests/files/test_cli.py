@@ -136,7 +136,7 @@ def test_a_saved_weighting(cli, r2):
     np.save("counts.npy", lee.NEW_COUNTS)
     np.save("halves.npy", lee.COUNTS / 2)
     assert r2("model", "counts.npy", "--tfidf", "tfidf") == tmr2.score(pipeline, lee.NEW_COUNTS)
-    assert "no whole count" in cli("score", "model", "halves.npy")[2]
+    assert "not an integer" in cli("score", "model", "halves.npy")[2]
     expected = tmr2.score(model, lee.COUNTS / 2, tfidf=False)
     assert r2("model", "halves.npy", "--tfidf", "false") == expected
     assert cli("score", "pipeline", "counts.npy", "--tfidf", "tfidf")[0] == 2
@@ -225,4 +225,4 @@ def test_pipes(cli, r2):
 
 def test_help_warns_of_pickles():
     command = [sys.executable, "-m", "tmr2", "score", "--help"]
-    assert "can name any code to run" in subprocess.check_output(command, text=True)
+    assert "can run any code" in subprocess.check_output(command, text=True)

@@ -77,9 +77,9 @@ def test_labels_from_a_file_with_gaps(run, write):
 def test_the_gaps_of_r_are_no_label(run):
     SUBJECTS.to_csv("f", index=False, na_rep="NA")
     printed = run("report", *MATRICES, "--labels", "f", "-o", "report.html")
-    assert "has 'NA', which was read as no label" in printed
+    assert "has the value 'NA', which was read as a missing label" in printed
     assert f"labels is {tmr2.diagnose(FIT, labels=SUBJECTS).label_agreement:.2f}, on 26" in printed
-    assert "Commonest label" in Path("report.html").read_text("utf-8")
+    assert "Most common label" in Path("report.html").read_text("utf-8")
 
 
 def test_labels_for_some_of_the_ids(run):
@@ -88,7 +88,7 @@ def test_labels_for_some_of_the_ids(run):
     SUBJECTS.set_axis(ids).dropna()[::-1].to_csv("f")
     found = run("score", "--counts", "counts.csv", *MATRICES[2:], "--labels", "f", "--json")
     assert found["label_agreement"] == tmr2.diagnose(FIT, labels=SUBJECTS).label_agreement
-    assert "Leave it blank where" in run("score", *MATRICES, "--labels", "f", status=1)
+    assert "Leave the label blank for" in run("score", *MATRICES, "--labels", "f", status=1)
 
 
 def test_labels_from_a_column_in_refits(run):
@@ -121,7 +121,7 @@ def test_groups_from_a_column_beside_the_texts(run, name):
     assert f"{expected[10]:.3f}" in run("report", *arguments, "-o", "report.html")
     page = Path("report.html").read_text("utf-8")
     assert "Predictive R²" in page
-    assert f"{expected[10]:.3f}" in page.partition("How well it fits each group")[2]
+    assert f"{expected[10]:.3f}" in page.partition("How well the model fits each group")[2]
 
 
 WRITERS = {
@@ -156,7 +156,7 @@ def test_numbers_out_of_order_could_mean_either_order(run, first):
     shuffled = DESKS.set_axis(range(first, first + 40)).sample(frac=1, random_state=0)
     shuffled.to_csv("groups.csv")
     arguments = "score", *MATRICES, "--groups", "groups.csv", "--json"
-    assert "either order may be meant" in run(*arguments, status=1)
+    assert "the order is ambiguous" in run(*arguments, status=1)
     for way, labels in {"id": DESKS, "position": shuffled.to_numpy()}.items():
         expected = tmr2.diagnose(FIT).by(labels)["gain"].to_dict()
         assert gains(run(*arguments, "--pair-by", way)) == expected
@@ -218,7 +218,7 @@ def test_ids_align_with_those_of_the_counts(run):
     [
         ("a\nb\n" * 19, 1, "has 38 labels, but needs one for each of the 40"),
         ("a\nb\n" * 20 + "a\n", 1, "has 41 labels"),
-        ("desk\n" + "a\nb\nc\n" * 13, 0, "If it is a header, a label is missing"),
+        ("desk\n" + "a\nb\nc\n" * 13, 0, "If it is a header, one label is missing"),
         ("".join(f"{at},a,b\n" for at in range(40)), 1, "has 3 columns"),
     ],
     ids=["too few", "too many", "a header and too few", "wide"],
@@ -239,7 +239,7 @@ def test_compare(run, predictive):
     found = pd.DataFrame(run(*arguments, "--json")["models"]).set_index("model")
     assert found["r2"].to_dict() == approx(expected["r2"].to_dict())
     assert list(found) == list(expected)
-    assert ("Predictive R²" if predictive else "In-sample") in run(*arguments)
+    assert ("Predictive R²" if predictive else "in-sample") in run(*arguments)
 
 
 @pytest.mark.parametrize(
@@ -311,7 +311,7 @@ def test_sweep(run):
     assert found["recommended"] == expected.recommended
     assert "Recommended tw: " in run("sweep", "gibbs", "--setting", "tw=one, idf")
     assert "no setting 'colour'" in run("sweep", "gibbs", "--setting=colour=1", status=1)
-    assert "whole number" in run("sweep", "gibbs", "--topics=3,many", status=1)
+    assert "integer" in run("sweep", "gibbs", "--topics=3,many", status=1)
     assert "--topics, --setting, or both" in run("sweep", "gibbs", status=2)
 
 

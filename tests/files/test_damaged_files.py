@@ -179,5 +179,5 @@ def test_a_parquet_label_that_is_no_utf_8(tmp_path):
     table = pd.DataFrame({"id": ["docA", "docB"], "cat": [3, 7], "dog": [2, 0]})
     table.to_parquet(path := tmp_path / "counts.parquet", compression=None)
     path.write_bytes(path.read_bytes().replace(b"docB", b"do\xe3B"))
-    with pytest.raises(tmr2.InputError, match="not a sound Parquet file"):
+    with pytest.raises(tmr2.InputError, match="not a valid Parquet file"):
         tmr2.io.read_counts(path)

@@ -63,7 +63,7 @@ def test_what_cannot_be_decoded_is_refused(read):
     with pytest.raises(tmr2.InputError, match="not in the encoding utf-8"):
         read("café", "cp1252", encoding="utf-8")
     for encoding in ("klingon", "base64", "", 8):
-        with pytest.raises(tmr2.InputError, match="encoding must name one"):
+        with pytest.raises(tmr2.InputError, match="encoding must be the name of an encoding"):
             read("cat", "utf-8", encoding=encoding)
 
 
@@ -95,4 +95,4 @@ def test_the_command_line(tmp_path, monkeypatch, capsys, inputs):
     output, errors = capsys.readouterr()
     assert (json.loads(output)["n_tokens"], errors) == (3, "")
     main(["score", *inputs.split()])
-    assert capsys.readouterr().err.count("is not Unicode") == 1
+    assert capsys.readouterr().err.count("is not in a Unicode encoding") == 1

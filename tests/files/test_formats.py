@@ -71,7 +71,7 @@ def npy_header(shape):
         (BANNER + "3 3 1\n1 1 2,5\n", "line 3: ','"),
         (BANNER + "3 3 1\n1 1 2 5\n", "line 3: .*'1 1 2 5' is not one entry"),
         (BANNER + "3 3 1\n1 1 2.5.1\n", "line 3: .*not one entry"),
-        ("%%MatrixMarket matrix array real symmetric\n2 2\n1\n2\n", "truncated: 2 values"),
+        ("%%MatrixMarket matrix array real symmetric\n2 2\n1\n2\n", "truncated: it has 2 values"),
         (BANNER.replace("coordinate", "array") + "900000 900000\n1\n", "truncated"),
         ("99999999999\n3\n1\n1 1 1\n", "absurd"),
         ("3\n3\n99999999999\n1 1 1\n", "truncated"),

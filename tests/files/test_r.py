@@ -108,7 +108,7 @@ def test_workspaces():
         (read_counts, "one-of-each.RData", "x", "no object named 'x', only.*'vem'"),
         (read_counts, "one-of-each.RData", "k", "holds a plain value"),
         (read_counts, "corpus-dfm.rds", "dfm", "has no name"),
-        (read_counts, "counts.csv", "dfm", "is no file of R"),
+        (read_counts, "counts.csv", "dfm", "is not an R or Parquet file"),
         (read_counts, "LDA_VEM.rds", None, "class 'LDA_VEM'.*read_r_model"),
         (read_r_model, "corpus-dfm.rds", None, "class 'dfm'.*read_counts"),
         (read_r_model, "counts.csv", None, "not written by R"),

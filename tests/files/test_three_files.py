@@ -123,7 +123,7 @@ def test_the_corpus_of_a_saved_model(tmp_path, capsys):
     assert run("table.txt") == run("documents.csv", "--text-column", "text") == (expected, "")
     found, errors = run("text")
     assert found == expected
-    assert "blank lines, 1 in all" in errors
+    assert "blank lines (1 in total)" in errors
 
 
 @pytest.mark.parametrize("comment", ["topic shares", "the topic shares of the run of May 2020"])

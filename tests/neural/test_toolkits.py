@@ -51,7 +51,10 @@ def test_without_embeddings_the_encoder_is_called(fit, encoder, training, new):
 
 def test_an_encoder_that_did_not_make_the_embeddings_is_refused(encoder, training, new):
     model = FITS["GMM"](encoder, training.texts, training.embeddings[:, ::-1].copy(), 0)
-    with encoder, pytest.raises(tmr2.InputError, match="other embeddings than its encoder"):
+    with (
+        encoder,
+        pytest.raises(tmr2.InputError, match="embeddings that do not come from its encoder"),
+    ):
         tmr2.score(model, new.texts)
     with pytest.raises(tmr2.InputError, match="with 384 values"):
         tmr2.score(model, new.texts, embeddings=new.embeddings[:, :9])
@@ -83,7 +86,9 @@ def test_a_kept_model_does_not_embed_documents_as_zeros(fit, training, new):
 def test_training_documents_in_another_order_are_refused(name, fit, training):
     model, texts, half = fit(name), training.texts, len(training.texts) // 2
     for other in (texts[::-1], texts[:half] + texts[half:][::-1], sorted(texts)):
-        with pytest.raises(tmr2.InputError, match="only its training documents, in their order"):
+        with pytest.raises(
+            tmr2.InputError, match="only its training documents, in their original order"
+        ):
             tmr2.score(model, other)
 
 

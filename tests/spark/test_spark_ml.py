@@ -139,7 +139,7 @@ def test_a_frame_may_begin_at_any_stage(fitted, texts):
     with pytest.raises(tmr2.InputError, match=r"needs one of \['text', 'words', 'tokens', 'counts"):
         tmr2.score(pipeline, done.select("id", "weights"))
     *_, weighting, bare = pipeline.stages
-    with pytest.raises(tmr2.InputError, match="no whole count"):
+    with pytest.raises(tmr2.InputError, match="not an integer"):
         tmr2.score(bare, done)
     assert tmr2.score(bare, done, tfidf=weighting) == approx(expected, abs=1e-12)
 
@@ -236,7 +236,7 @@ def test_refusals(fitted, texts):
     for given, message in (
         (lda(), "is not fitted"),
         (Pipeline(stages=[lda()]), "is not fitted"),
-        (counter, "does not know CountVectorizerModel"),
+        (counter, "does not recognise CountVectorizerModel"),
         (PipelineModel(before), "has 0 LDA stages"),
         (PipelineModel([*before, scaled, model]), "output of a Normalizer"),
         (PipelineModel([*before, hashed, model]), "binary=False"),

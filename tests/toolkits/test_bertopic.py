@@ -143,5 +143,5 @@ def test_embeddings_go_with_their_documents(form):
     }[form]
     expected = tmr2.score(specimen.model, lee.NEW_TEXTS, embeddings=vectors)
     assert tmr2.score(specimen.model, pd.Series(lee.NEW_TEXTS, ids), embeddings=given) == expected
-    with pytest.raises(tmr2.InputError, match="either order may be meant"):
+    with pytest.raises(tmr2.InputError, match="the order is ambiguous"):
         tmr2.score(specimen.model, lee.NEW_TEXTS, embeddings=pd.DataFrame(vectors)[::-1])

@@ -142,7 +142,7 @@ def test_merging_after_the_outliers_have_gone():
     reduce_outliers(model)
     model.merge_topics(TEXTS, [1, 2])
     assert_right_in_training(model)
-    with pytest.raises(tmr2.UnsupportedModelError, match="embeddings of the wrong ones"):
+    with pytest.raises(tmr2.UnsupportedModelError, match="embeddings of the wrong topics"):
         on_new(model)
     assert tmr2.score(model, NEW, theta="approximate").n_documents == len(NEW)
     assert tmr2.predictive_score(model, NEW).n_documents == len(NEW)
@@ -207,7 +207,7 @@ def online(**options):
 def test_partial_fit():
     model, topics = online()
     assert on_new(model) == right(model, NEW, model.transform(NEW, embeddings()[1])[0], topics)
-    with pytest.raises(tmr2.InputError, match="8 values a document"):
+    with pytest.raises(tmr2.InputError, match="8 values per document"):
         tmr2.score(model, NEW, embeddings=embeddings()[1][:, 1:])
     model.topics_ = topics
     assert_right(model)

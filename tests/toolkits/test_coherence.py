@@ -103,7 +103,10 @@ def test_tomotopy_is_evaluated_on_the_texts_that_it_keeps():
 
 @pytest.mark.parametrize(
     ("c_v", "said", "n_fits"),
-    [(True, "c_v needs words in their order", 0), (lee.TEXTS, "c_v holds raw strings", 1)],
+    [
+        (True, "c_v needs the words in their original order", 0),
+        (lee.TEXTS, "c_v holds raw strings", 1),
+    ],
 )
 @pytest.mark.parametrize("verb", ["evaluate", "cross_validate"])
 def test_texts_that_cannot_serve_cost_at_most_one_fit(verb, c_v, said, n_fits):

@@ -110,9 +110,9 @@ def test_a_method_may_have_its_own_form_of_the_documents(capsys):
 
 
 def test_mistakes_in_the_call():
-    with pytest.raises(tmr2.UnsupportedModelError, match="path: tmr2 does not know str"):
+    with pytest.raises(tmr2.UnsupportedModelError, match="path: tmr2 does not recognise str"):
         tmr2.cross_validate({"path": "lda.model"}, DOCUMENTS)
-    with pytest.raises(tmr2.InputError, match="must be a mapping"):
+    with pytest.raises(tmr2.InputError, match="must be a non-empty mapping"):
         tmr2.cross_validate(gibbs, DOCUMENTS)
     with pytest.raises(TypeError, match="colour"):
         tmr2.cross_validate({"gibbs": partial(gibbs, 2)}, DOCUMENTS, colour=1)

@@ -58,7 +58,7 @@ def test_bertopics_labels_and_outliers():
     model = zoo.specimen("bertopic").model
     labels = diagnosed("bertopic").topics["label"].to_dict()
     assert labels == {**model.topic_labels_, -1: "Outliers"}
-    assert "and a bin of outliers" in diagnosed("bertopic").methods()
+    assert "and a cluster of outliers" in diagnosed("bertopic").methods()
     renamed = copy.deepcopy(model)
     renamed.set_topic_labels({1: "Cricket"})
     assert tmr2.diagnose(renamed, lee.TEXTS).topics["label"].to_dict() == {**labels, 1: "Cricket"}
@@ -76,7 +76,7 @@ def test_the_methods_paragraph_has_the_model_the_figures_and_the_citation():
         f"{model.num_topics} topics (LdaModel of gensim",
         f"passes = {model.passes}",
         "150 documents",
-        "so the figure is in-sample",
+        "so the score is in-sample",
         f"R² was {found.score:.3f} (95%",
         "{:.3f} to {:.3f}".format(*found.score.interval),
         "Jones, T. (2019)",

@@ -105,7 +105,7 @@ def test_a_dictionary_changed_after_training():
     ("build", "message"),
     [
         (lambda: models.LsiModel(lee.BAGS, 3), "signed factors"),
-        (lambda: models.TfidfModel(lee.BAGS), "does not know"),
+        (lambda: models.TfidfModel(lee.BAGS), "does not recognise"),
         (lambda: models.LdaModel(id2word=lee.ID2WORD), "not trained"),
         (lambda: models.HdpModel(None, lee.ID2WORD), "not trained"),
         (lambda: models.Nmf(id2word=lee.ID2WORD), "not trained"),

@@ -130,7 +130,7 @@ def test_train_refuses_before_it_touches_the_model():
     assert model.state.numdocs == 0
     with pytest.raises(tmr2.UnsupportedModelError, match="LdaModel and LdaMulticore"):
         gensim.train(Nmf(id2word=lee.ID2WORD), lee.BAGS)
-    with pytest.raises(tmr2.UnsupportedModelError, match="serves tomotopy"):
+    with pytest.raises(tmr2.UnsupportedModelError, match="supports tomotopy"):
         tomotopy.train(model)
 
 

@@ -166,7 +166,7 @@ def test_a_small_corpus_with_every_term_is_refused_only_if_its_refits_predict_wo
         quick = {"passes": 8, "eval_every": None, "random_state": 0}
         return models.LdaModel(bags[:1500], n_topics, words, **quick), bags[1500:]
 
-    with pytest.raises(tmr2.UnsupportedModelError, match="far more training documents"):
+    with pytest.raises(tmr2.UnsupportedModelError, match="far more documents"):
         tmr2.evaluate(*model_and_corpus(150, 10, 100), tfidf=False)
     assert tmr2.evaluate(*model_and_corpus(600, 2, 100), tfidf=False, folds=0.2).refitted
 
@@ -215,7 +215,7 @@ def test_texts_and_embeddings_must_be_in_one_order():
     texts, embeddings = [lee.TEXTS[row] for row in order], EMBEDDINGS()[order]
     with pytest.raises(tmr2.InputError, match="Pass both in the order of training"):
         tmr2.evaluate(model, texts, embeddings=EMBEDDINGS())
-    with pytest.raises(tmr2.UnsupportedModelError, match="embeddings are in another order"):
+    with pytest.raises(tmr2.UnsupportedModelError, match="embeddings are in a different order"):
         tmr2.evaluate(model, lee.TEXTS, embeddings=embeddings)
     assert tmr2.evaluate(model, texts, embeddings=embeddings, folds=2).refitted
 
@@ -235,7 +235,7 @@ ALL_WORDS = TfidfVectorizer(min_df=2, stop_words="english").fit(lee.ALL_TEXTS)
 
 
 def test_a_function_that_fits_all_the_texts_is_refused_at_its_first_fold(fits):
-    with pytest.raises(tmr2.InputError, match="follow the words of the test documents"):
+    with pytest.raises(tmr2.InputError, match="reflect the words of the test documents"):
         tmr2.sweep(
             lambda k, documents, seed: nmf(lee.ALL_TEXTS, seed), lee.ALL_TEXTS, [10], folds=5
         )
@@ -252,7 +252,7 @@ def test_the_same_topics_in_two_folds_are_refused_where_no_term_is_rare(fits):
         return tmr2.Fit(documents, np.full((len(documents), 4), 0.25), phi)
 
     phi = formulas.rows_to_one(NMF(4, random_state=0).fit(counts).components_)
-    with pytest.raises(tmr2.InputError, match=r"^slip: the function gave the same topics"):
+    with pytest.raises(tmr2.InputError, match=r"^slip: the function returned the same topics"):
         tmr2.cross_validate({"slip": train}, counts)
     assert len(fits) == 2
     assert tmr2.cross_validate({"meant": train}, counts, documents="new")["gain"].item() > 0

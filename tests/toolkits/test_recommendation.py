@@ -138,14 +138,14 @@ def test_a_value_that_another_seed_recommends_is_not_ruled_out():
     assert {result.recommended for result in results} == {3, 4}
     n_covered = sum({result.recommended, *result.alternatives} == {3, 4} for result in results)
     assert n_covered >= 7
-    assert "cannot rule out " in results[0].summary()
+    assert "do not rule out " in results[0].summary()
     assert "Pass folds=5" in results[0].summary()
 
 
 def test_values_that_are_clearly_worse_are_ruled_out():
     result = tmr2.sweep(clusters, CORPUS, [2, 4, 8], folds=3)
     assert (result.recommended, result.alternatives) == (8, ())
-    assert "cannot rule out" not in result.summary()
+    assert "do not rule out" not in result.summary()
     assert "Pass folds" not in result.summary()
 
 
@@ -158,22 +158,22 @@ def test_the_summary_counts_the_topics_that_come_back(keywords):
 
     result = tmr2.sweep(train, COUNTS, [11], documents="new", **keywords)
     assert result.table["n_stable_topics"].tolist() == [7]  # The bin of outliers is no topic.
-    assert "Of its 10 topics, 7 come back" in result.summary()
+    assert "model's 10 topics, 7 are stable" in result.summary()
 
 
 @pytest.mark.parametrize("restarts", [1, 2])
 def test_one_fit_made_twice_is_no_evidence_that_topics_come_back(restarts):
     result = tmr2.sweep(clusters, CORPUS, [4, 8], restarts=restarts)
     assert result.table["n_stable_topics"].isna().all()
-    assert "come back was not tested" in result.summary()
+    assert "stability of the topics was not tested" in result.summary()
 
 
 def test_noise_gets_no_recommendation_to_trust():
     noise = np.random.default_rng(0).multinomial(30, np.full(200, 1 / 200), 300)
     with noted.warns("no-value-predicts"):
         result = tmr2.sweep(clusters, pd.DataFrame(noise), [2, 8], folds=3)
-    assert "means little" in result.summary().splitlines()[0]
-    assert "come back" not in result.summary()
+    assert "do not rely on the recommended" in result.summary().splitlines()[0]
+    assert "stable across" not in result.summary()
 
 
 @noted.ignoring("low-coverage")

@@ -138,7 +138,7 @@ def test_the_lda_package_recognises_reordered_documents():
     model = zoo.specimen("lda-LDA").model
     with noted.warns("other-documents"):
         assert tmr2.score(model, lee.COUNTS[::-1]).kind == "inferred"
-    with pytest.raises(tmr2.InputError, match="whole counts"):
+    with pytest.raises(tmr2.InputError, match="integer counts"):
         tmr2.score(model, lee.NEW_COUNTS / 3, tfidf=False)
 
 

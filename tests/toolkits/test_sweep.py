@@ -211,7 +211,7 @@ def test_groups_stay_on_one_side(split):
     ("arguments", "message"),
     [
         ({"groups": [0, 1]}, "each of the 150 documents"),
-        ({"groups": "author"}, "list a value for each document"),
+        ({"groups": "author"}, "list with a value for each document"),
         ({"groups": [None, *range(149)]}, "row 0: is missing"),
         ({"groups": pd.Series(range(150), range(1, 151))}, "index of groups"),
         ({"groups": [0] * 150}, "150 documents in 1 group"),

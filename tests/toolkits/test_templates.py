@@ -210,7 +210,7 @@ def test_a_sweep_of_any_setting_shows_the_number_of_topics():
     assert tmr2.plot.sweep(result).get_xticklabels()[1].get_text() == f"12\n({sizes[12]})"
     other_name = tmr2.sweep(template, lee.TEXTS, {"min_topic_size": [12]}, **keywords)
     assert other_name.table["gain"][12] == approx(gains[12], abs=0.002)
-    with pytest.raises(tmr2.InputError, match="where 77 were asked for"):
+    with pytest.raises(tmr2.InputError, match="but 77 were requested"):
         tmr2.sweep(template, lee.TEXTS, [77], **keywords)
 
 
@@ -292,7 +292,7 @@ def test_times_and_groups_are_split_with_the_documents(name):
 def test_a_time_point_without_training_documents_fails_the_fit_and_not_the_process():
     model = zoo.specimen("tomotopy-DT").model
     fields = [{"timepoint": row % 2} for row in range(150)]
-    with pytest.raises(tmr2.InputError, match="leave a time point without any"):
+    with pytest.raises(tmr2.InputError, match="leave a time point without documents"):
         tmr2.cross_validate({"dt": model}, lee.TOKENS, folds=2, fields=fields)
 
 
@@ -319,7 +319,7 @@ LOST = {
     "Subclass.__init__": lambda: (Subclass(lee.BAGS), lee.BAGS, {}),
     "no number of iterations": lambda: (tomotopy_models.untrained(), lee.TOKENS, {}),
     "as after copy": lambda: (gibbs(lee.TOKENS, 0).copy(), lee.TOKENS, {}),
-    "a W and an H": lambda: (NMF(3, init="custom"), lee.COUNTS, {}),
+    "a custom W and H": lambda: (NMF(3, init="custom"), lee.COUNTS, {}),
     "guided": lambda: bertopic_after(lambda m: setattr(m, "seed_topic_list", [["fire"]])),
 }
 
@@ -346,7 +346,7 @@ def test_the_arguments_of_topicas_fit_can_be_given():
         ("tomotopy-HDP", [5], "no setting for its number of topics"),
         ("tomotopy-LLDA", [5], "no setting for its number of topics"),
         ("tomotopy-MGLDA", [5], "no setting for its number of topics"),
-        ("tomotopy-LDA", {"iterations": [-1]}, "iterations must be a whole number"),
+        ("tomotopy-LDA", {"iterations": [-1]}, "iterations must be an integer"),
         ("gensim-HdpModel", [5], "no setting for its number of topics"),
         ("gensim-LdaModel", {"colour": [1]}, "no setting 'colour'. It has num_topics"),
         ("gensim-LdaModel", {}, "needs the names of settings"),

@@ -161,7 +161,7 @@ def test_the_heldout_score_of_one_group_is_that_of_its_phi():
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (None, r"Pass content=\[one for each\]"),
+        (None, r"Pass content=\[one value per document\]"),
         (GROUPS[1:], "content covers 149 documents"),
         ([*GROUPS, "east"], "content covers 151 documents"),
         (["west", *GROUPS[1:]], "content, row 0: the model has no 'west'"),
@@ -183,8 +183,8 @@ def test_groups_that_do_not_fit(content, message):
         (lambda: topica.HLDA().fit(CORPUS, iters=2), "does not predict counts"),
         (lambda: topica.KeyNMF(3), "does not predict counts"),
         (lambda: topica.SemanticSignalSeparation(3), "does not predict counts"),
-        (lambda: topica.TopicalNGrams(3).fit(CORPUS, iters=2), "no class of topica's"),
-        (lambda: CORPUS, "no class of topica's"),
+        (lambda: topica.TopicalNGrams(3).fit(CORPUS, iters=2), "not a class of topica"),
+        (lambda: CORPUS, "not a class of topica"),
         (lambda: topica.LDA(3), "not fitted"),
         (lambda: topica.STM(3), "not fitted"),
         (lambda: topica.AnchorLDA(3), "not fitted"),

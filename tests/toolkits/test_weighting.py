@@ -198,7 +198,7 @@ def test_a_bare_nmf_must_be_told_its_weighting_for_any_but_its_training_counts(m
     scorers = tmr2.adapters.sklearn
     assert scorers.predictive_scorer(plain, new) == tmr2.predictive_score(plain, new, tfidf=False)
     assert scorers.heldout_scorer(plain, new) == tmr2.heldout_score(plain, new, tfidf=False)
-    with pytest.raises(tmr2.InputError, match="no whole count"):
+    with pytest.raises(tmr2.InputError, match="not an integer"):
         scorers.predictive_scorer(weighted, TfidfTransformer().fit_transform(new))
     by_hand = lambda part, seed: clone(model).set_params(random_state=seed).fit(part)  # noqa: E731
     table = tmr2.cross_validate({"a": model, "b": plain, "c": by_hand}, counts, folds=2)
@@ -222,7 +222,7 @@ def test_a_function_that_weighs_by_itself_is_found_out_on_its_training_documents
 def test_other_documents_show_the_weights_of_an_lda():
     counts = CountVectorizer(min_df=3).fit_transform(lee.ALL_TEXTS)
     model = BARE["LDA"]().fit(TfidfTransformer().fit_transform(counts[::2]))
-    with pytest.raises(tmr2.InputError, match=r"trained on weights.*whole pipeline"):
+    with pytest.raises(tmr2.InputError, match=r"trained on weights.*whole scikit-learn pipeline"):
         tmr2.score(model, counts[1::2])
 
 
@@ -246,7 +246,7 @@ def test_the_weighting_may_come_from_another_toolkit():
 def test_a_toolkits_model_takes_fractions_only_when_told(name):
     specimen = zoo.specimen(name)
     halves = formulas.dense(specimen.unseen.counts) / 2
-    with pytest.raises(tmr2.InputError, match=r"row 0: .*5 is no whole count.*tfidf=False"):
+    with pytest.raises(tmr2.InputError, match=r"row 0: .*5 is not an integer.*tfidf=False"):
         tmr2.score(specimen.model, halves)
     assert poor_fit.score(specimen.model, halves, tfidf=False).n_tokens == halves.sum()
 

@@ -98,7 +98,7 @@ def build(name, **options):
         unseen,
         "stored",
         slices=slices(model, given) if name == "DT" else None,
-        # tomotopy adds up the weights anew when it loads, in 32 bits.
+        # tomotopy adds up the weights again when it loads, in 32 bits.
         reload_tolerance=1e-6 if options else 0,
         snapshot=lambda model: model.saves(),
         reload=reload,

@@ -107,9 +107,9 @@ def coherence_of_model(source: Source, topics: Topics, texts: object, run: Run) 
     terms = source.terms if isinstance(source, BuiltInSource) else topics.terms
     if terms.vocabulary is None:
         raise InputError(
-            "c_v needs the model's terms as words, but it has no vocabulary. With fit = "
-            "tmr2.extract(model, counts), diagnose tmr2.Fit(fit.counts, fit.theta, fit.phi, "
-            "vocabulary=words)."
+            "c_v needs the model's terms as words, but the model has no vocabulary. Call fit = "
+            "tmr2.extract(model, counts), and then diagnose tmr2.Fit(fit.counts, fit.theta, "
+            "fit.phi, vocabulary=words)."
         )
     texts = terms.training_texts() if texts is None else texts
     return coherence_in_texts(terms.sequences(texts, "c_v"), top_terms_of(topics), run)
@@ -123,7 +123,7 @@ def is_switch(c_v: object) -> bool:
 def _named_lists(given: Any) -> tuple[tuple[Hashable, ...], list[list[str]]]:
     if not _is_a_list(given) and not isinstance(given, Mapping):
         raise InputError(
-            f"word_lists must have a list of words for each topic, not be {reprlib.repr(given)}."
+            f"word_lists must have a list of words for each topic, but it is {reprlib.repr(given)}."
         )
     has_names = isinstance(given, Mapping) or is_series(given)
     entries = list(given.items() if has_names else enumerate(given))
@@ -140,8 +140,9 @@ def _words_in(name: Hashable, given: Any) -> list[str]:
     words = [word_of(each) for each in given if not is_missing(each)] if _is_a_list(given) else [0]
     if not all(isinstance(word, str) for word in words):
         raise InputError(
-            f"word_lists, topic {reprlib.repr(name)}: {reprlib.repr(given)} is no list of words. "
-            'Pass lists such as [["bat", "ball"], ["vote", "poll"]], or output["topics"] of OCTIS.'
+            f"word_lists, topic {reprlib.repr(name)}: {reprlib.repr(given)} is not a list of "
+            'words. Pass lists such as [["bat", "ball"], ["vote", "poll"]], or '
+            'output["topics"] of OCTIS.'
         )
     return list(dict.fromkeys(str(word) for word in words if word))  # BERTopic pads with "".
 

@@ -133,7 +133,7 @@ def sample(
     if n_topics != len(topics):
         raise InputError(
             f"theta {shares.shape} and phi {topics.shape} must be documents × topics and topics × "
-            "terms. Is one transposed?"
+            "terms. One of them may be transposed."
         )
     rows = Side("the rows of phi", by_topic.rows, by_topic.is_array)
     columns = Side("the columns of theta", by_document.columns, by_document.is_array)
@@ -212,7 +212,7 @@ def _as_lengths(value: object, n_documents: int, name: str) -> NDArray[np.uint32
     bad = np.flatnonzero(~((flat >= 0) & (flat <= _MAX_LENGTH) & (flat == np.floor(flat))))
     if len(bad):
         raise InputError(
-            f"{name}, row {bad[0]}: is {flat[bad[0]]}, but must be a whole number from 0 to "
+            f"{name}, row {bad[0]}: is {flat[bad[0]]}, but must be an integer from 0 to "
             f"{_MAX_LENGTH:,}."
         )
     require_memory(4.0 * n_documents, f"{n_documents:,} documents")

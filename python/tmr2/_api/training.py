@@ -28,10 +28,13 @@ def mode_of(heldout: bool, predictive: bool, validation: object) -> str | None:
     given = {"heldout": heldout, "predictive": predictive}
     modes = [name for name, is_set in given.items() if one_of(name, is_set, (True, False))]
     if len(modes) > 1:
-        raise InputError("heldout and predictive are two scores. Choose one for each callback.")
+        raise InputError(
+            "heldout and predictive are different scores. Choose one for each callback."
+        )
     if modes and validation is None:
         raise InputError(
-            f"{modes[0]}=True needs a corpus of validation documents, kept from training."
+            f"{modes[0]}=True needs a corpus of validation documents that are not used for "
+            "training."
         )
     return modes[0] if modes else None
 
@@ -78,7 +81,9 @@ class Recorder(metaclass=Public):
                 live.chunks = list(source_now().read(live.corpus, live.run))
             live.model, live.source_now, live.corpus = model, source_now, None
         if live.model is not model:
-            raise InputError("an R2Callback watches one model. Make a new one for each.")
+            raise InputError(
+                "an R2Callback monitors only one model. Create a new callback for each model."
+            )
         return live.source_now()
 
     def _record(self, model: object, step: int, notes: Iterable[Note] = ()) -> float:

@@ -22,7 +22,7 @@ def whole_number(name: str, value: object, least: int = 1, most: int = 2**63 - 1
             return int(value)
         if int(value) > most:
             raise InputError(f"{name} is too large: the limit is {most:,}.")
-    raise InputError(f"{name} must be a whole number from {least} up, not {reprlib.repr(value)}.")
+    raise InputError(f"{name} must be an integer of at least {least}, not {reprlib.repr(value)}.")
 
 
 def real_number(name: str, value: object, least: float, most: float = math.inf) -> float:
@@ -61,8 +61,8 @@ def require_memory(n_bytes: float, what: str) -> None:
     """Raise an error before allocating, because running out of memory kills the process."""
     if n_bytes > (available := core.available_memory()):
         raise InputError(
-            f"{what} would need about {_size(n_bytes)} of memory, and this process can have "
-            f"{_size(available)}. Check the sizes."
+            f"{what} would need about {_size(n_bytes)} of memory, but this process can use only "
+            f"{_size(available)}. Check the sizes of the inputs."
         )
 
 

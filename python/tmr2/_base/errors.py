@@ -30,7 +30,7 @@ class InputError(ValueError, metaclass=Public):
     ...     tmr2.r2([1, 2, 3], [1, 2])
     ... except tmr2.InputError as error:
     ...     print(error)
-    observed (3, 1) and predicted (2, 1) must have one shape, not empty.
+    observed (3, 1) and predicted (2, 1) must have the same shape, and must not be empty.
     """
 
     def __str__(self) -> str:
@@ -67,14 +67,14 @@ class UnsupportedModelError(TypeError, metaclass=Public):
     ...     tmr2.score("lda.model")
     ... except tmr2.UnsupportedModelError as error:
     ...     print(str(error).partition(".")[0])
-    tmr2 does not know str as a topic model
+    tmr2 does not recognise str as a topic model
     """
 
 
 def no_documents() -> InputError:
     return InputError(
-        "there are no documents to score. If the corpus is a generator, it may be used up; if "
-        "drop_empty is set, every document may be empty."
+        "there are no documents to score. If the corpus is a generator, it may already be "
+        "exhausted. If drop_empty is set, every document may be empty."
     )
 
 

@@ -80,8 +80,8 @@ class ScoreWarning(_Categories, metaclass=Public):
     >>> import warnings
     >>> with warnings.catch_warnings(record=True, action="always") as caught:
     ...     undefined = tmr2.r2([1, 1], [1, 2])
-    >>> print(caught[0].category.__name__, caught[0].message.code, caught[0].message)
-    ScoreWarning undefined-r2 R² is undefined, because all observed values are alike.
+    >>> print(caught[0].message)
+    R² is undefined, because all observed values are equal. [undefined-r2]
     """
 
     code: str = ""
@@ -131,6 +131,8 @@ def note_of(code: str, **values: Value) -> Note:
     plain = {name: v.item() if isinstance(v, np.generic) else v for name, v in values.items()}
     wording = WORDINGS[code]
     text = _Formatter(wording.phrases).vformat(wording.template, (), plain)
+    if wording.severity == "warning":  # The code lets users look the warning up, or filter it.
+        text += f" [{code}]"
     return _note(text, code=code, severity=wording.severity, values=plain)
 
 

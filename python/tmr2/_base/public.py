@@ -50,7 +50,7 @@ def _public_class(module_name: str, name: str) -> Public:
         module = importlib.import_module(module_name)
         if name in module.__all__ and isinstance(cls := getattr(module, name), Public):
             return cls
-    raise pickle.UnpicklingError(f"{module_name}.{name} is no public class of tmr2")
+    raise pickle.UnpicklingError(f"{module_name}.{name} is not a public class of tmr2")
 
 
 def _reduce(cls: Public) -> str | tuple[Any, ...]:

@@ -88,10 +88,13 @@ def pack(fields: Mapping[str, object]) -> State:
 def unpack(state: State) -> dict[str, object]:
     if state["version"] > FORMAT_VERSION:
         raise InputError(
-            f"a later tmr2 saved this, in format {state['version']}. Upgrade tmr2 to open it."
+            f"this was saved by a later version of tmr2, in format {state['version']}. Upgrade "
+            "tmr2 to open it."
         )
     if state["version"] not in (*_RELEASED_VERSIONS, FORMAT_VERSION):
-        raise InputError(f"no release of tmr2 wrote format {state['version']}. Make this anew.")
+        raise InputError(
+            f"no release of tmr2 wrote format {state['version']}. Compute this result again."
+        )
     tables = {name: from_plain(plain) for name, plain in state.get("tables", {}).items()}
     return {**state["fields"], **tables}
 

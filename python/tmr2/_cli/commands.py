@@ -70,7 +70,9 @@ def run_compare(options: argparse.Namespace) -> Output:
     shown = ["n_topics", "r2", *(gaps if options.predictive else ["baseline"]), "gain", "coverage"]
     lines = [_as_text(table.filter(shown)), *(f"Note: {note}" for note in table.attrs["notes"])]
     if options.predictive:
-        lines.insert(0, "Predictive R², with each one's gap to the best and its 95% interval:")
+        lines.insert(
+            0, "Predictive R², with each model's difference from the best and its 95% interval:"
+        )
     return "\n".join(lines), {"models": _as_records(table, "model"), "notes": table.attrs["notes"]}
 
 
@@ -282,9 +284,14 @@ def _keywords(inputs: Inputs, options: argparse.Namespace, models: list[object])
     if options.inference:
         keywords["inference"] = options.inference
         if not any("inference" in accepted_options(model, keywords) for model in models):
-            options.usage_error("--inference is for a model whose toolkit has one of its own")
+            options.usage_error(
+                "--inference applies only to a model whose toolkit has its own inference"
+            )
     if inputs.weighting:
         keywords |= inputs.weighting
         if not any("tfidf" in accepted_options(model, keywords) for model in models):
-            options.usage_error("--tfidf F is for a bare model of gensim or scikit-learn")
+            options.usage_error(
+                "--tfidf F applies only to a gensim model, or a scikit-learn model without a "
+                "pipeline"
+            )
     return keywords

@@ -51,14 +51,14 @@ class Inputs:
         if options.text_column is not None and not (self._corpus or any(self._matrices)):
             self._refuse(f"--text-column describes {corpus}{' or --counts' * ('model' in options)}")
         if options.quote and not (self._corpus and options.output):
-            self._refuse("--quote needs a CORPUS of texts, and a page to write with -o")
+            self._refuse("--quote needs a CORPUS of texts, and a report to write with -o")
         if options.name is not None and not any(map(is_r_model, self._models)):
             self._refuse("--name chooses among the models of an R file")
         lists = [Path(p) for name in get_args(ListOption) if (p := getattr(options, name, None))]
         named = [*self._models, self._corpus, options.vocabulary, *lists, *set(self._matrices)]
         named.append(options.c_v_texts)
         if named.count(STANDARD_INPUT) > 1:
-            self._refuse("standard input can stand for only one file")
+            self._refuse("standard input can be used for only one file")
         if output := getattr(options, "output", None):
             others = options.tfidf, getattr(options, "embeddings", None)
             _require_apart(output, [Path(path) for path in (*named, *others) if path])
@@ -92,7 +92,7 @@ class Inputs:
         if options.text_column is None or path == STANDARD_INPUT or path.exists():
             return partial(read_groups, File(path, options.encoding), option, options.pair_by)
         if not (self._corpus or (table and (table.is_file() or table.is_dir()))):
-            self._refuse(f"--{option} can name a column of --counts only if that is no pipe")
+            self._refuse(f"--{option} can name a column of --counts only if --counts is not a pipe")
         file = self._corpus_file or File(str(table), options.encoding)
         return read_group_column(file, option, given)
 
@@ -130,7 +130,7 @@ class Inputs:
             return self._fit([path / name for name in SIMULATED], **settings)
         is_unused = self._options.vocabulary and not self._corpus
         if is_unused or any(value is not None for value in settings.values()):
-            self._refuse("--normalize, --beta and --vocabulary describe files of matrices")
+            self._refuse("--normalize, --beta and --vocabulary apply only to files of matrices")
         if path.is_dir():
             return load_bertopic_folder(path, self._options.trust)
         if is_mallet_state(path):

@@ -150,8 +150,8 @@ def only_known_names(path: Path) -> Iterator[None]:
     finally:
         if stopped:  # even if the toolkit caught the error, as gensim does
             raise InputError(
-                f"{path}: names {stopped[0][:200]}, which tmr2 does not know as part of a model, "
-                "and which loading could run. If you trust the file, pass --trust."
+                f"{path}: names {stopped[0][:200]}, which tmr2 does not recognise as part of a "
+                "model. Loading the file could run that code. If you trust the file, pass --trust."
             ) from None
 
 

@@ -53,11 +53,12 @@ def term_positions(terms: Labels, vocabulary: Labels, name: str, notes: Notes) -
     targets = positions(terms, vocabulary)
     if (targets < 0).all():
         cause = (
-            "Terms must be columns; is one table transposed? Of a table of documents, pass only "
-            "the column of texts; of a file, name it with --text-column."
+            "Terms must be columns, so check whether a table is transposed. If this is a table of "
+            "documents, pass only its column of texts or, for a file, name that column with "
+            "--text-column."
         )
         if not set(map(loosely, terms)).isdisjoint(map(loosely, vocabulary)):
-            cause = "They differ in case, accents or punctuation; spell both alike."
+            cause = "They differ in case, accents or punctuation. Spell them identically."
         raise InputError(
             f"the columns of {name}, {reprlib.repr(terms)}, include none of the model's terms, "
             f"{reprlib.repr(vocabulary)}. {cause}"
@@ -137,8 +138,8 @@ def positions_without_vocabulary(
     if len(columns) != phi.shape[1] or not columns.is_ordered:
         if not columns.is_ordered and ids_in(columns, phi.shape[1]) is None:
             raise InputError(
-                "corpus is a long table, which gives its terms no order, and the model has no "
-                "vocabulary. Pass counts with the model's columns."
+                "corpus is a long table, so its terms have no order, and the model has no "
+                "vocabulary. Pass counts whose columns are in the model's order."
             )
         return ids_in(columns, phi.shape[1])
     if columns.ranks is None:

@@ -117,13 +117,13 @@ def count_documents(given: Any) -> int:
 def iterate(given: Any, name: str = "corpus") -> Iterator[object]:
     if is_dask(given):
         raise InputError(
-            "only score, predictive_score and likelihood take a Dask collection. Call .compute() "
-            "on it, or on a sample, to hold it in memory."
+            "only score, predictive_score and likelihood accept a Dask collection. For other "
+            "functions, call .compute() on the collection, or on a sample of it."
         )
     if is_spark(given):
         raise InputError(
-            "only score, predictive_score and likelihood take a Spark DataFrame. For the others, "
-            "call .collect() on it, or on a sample if it is large."
+            "only score, predictive_score and likelihood accept a Spark DataFrame. For other "
+            "functions, call .collect() on the DataFrame, or on a sample if it is large."
         )
     collection: Iterable[object] = as_native(given, name)
     if not isinstance(given, str | bytes | os.PathLike | Mapping | Set):
@@ -131,7 +131,7 @@ def iterate(given: Any, name: str = "corpus") -> Iterator[object]:
             return iter(collection)
     raise InputError(
         f"{name} must be a matrix or an ordered collection of documents, not "
-        f"{reprlib.repr(given)}. tmr2.io reads files."
+        f"{reprlib.repr(given)}. To read a file, use tmr2.io."
     )
 
 
@@ -153,10 +153,10 @@ def rereadable(given: object, name: str = "corpus") -> list[object]:
 def raw_texts(corpus: object, subject: str, takes_tokens: bool = False) -> list[Any]:
     """List the documents for a ``subject``, such as a vectorizer, that tokenizes them itself."""
     if is_matrix(texts := only_column(corpus, "corpus")):
-        raise InputError(f"{subject} is fitted to texts, so pass those, and not counts.")
+        raise InputError(f"{subject} is fitted to texts, so pass texts instead of counts.")
     listed = ["" if is_missing(text) else text for text in rereadable(texts)]
     if not (takes_tokens or all(isinstance(text, str | bytes) for text in listed)):
-        raise InputError(f"{subject} is fitted to raw strings, so pass those, and not tokens.")
+        raise InputError(f"{subject} is fitted to raw strings, so pass strings instead of tokens.")
     return listed
 
 
@@ -256,7 +256,7 @@ def _documents_of_rows(rows: Any, name: str) -> list[object]:
     candidates = lists or [column for column in columns if isinstance(first_of(column), str)]
     if len(candidates) != 1:
         raise InputError(
-            f"the rows of {name} have the fields {reprlib.repr(first_of(rows).__fields__)}. Select "
-            "the one that holds the documents before you collect them."
+            f"the rows of {name} have the fields {reprlib.repr(first_of(rows).__fields__)}. "
+            "Select the field that holds the documents before you collect them."
         )
     return list(candidates[0])

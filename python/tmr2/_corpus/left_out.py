@@ -129,7 +129,7 @@ class LeftOut:
         elif self.respelt:
             cause = f"Some {KNOWN_IF_RESPELT}."
         else:
-            cause = "Prepare the documents as for training, with one word in each token."
+            cause = "Preprocess the documents as you did for training, with one word in each token."
         raise InputError(f"no token of the corpus is in the model's vocabulary. {cause}")
 
     def remark(self, n_known: float, notes: Notes) -> None:

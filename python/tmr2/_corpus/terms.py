@@ -83,14 +83,15 @@ def _word_characters() -> list[tuple[int, int]]:
 
 def only_n_grams(model_name: str) -> InputError:
     return InputError(
-        f"this {model_name} has only n-grams, which overlap and so give each other away. "
-        "Predictive figures need single words, so fit it with an ngram_range that starts at 1."
+        f"this {model_name} has only n-grams, which overlap and so reveal each other. Predictive "
+        "scores need single words, so fit the model with an ngram_range that starts at 1."
     )
 
 
 def not_in_order(argument: str) -> InputError:
     return InputError(
-        f"{argument} needs words in their order, which counts lack. Pass {argument}=token_lists."
+        f"{argument} needs the words in their original order, which counts do not have. Pass "
+        f"{argument}=token_lists."
     )
 
 
@@ -180,7 +181,7 @@ class Terms:
     def tokenize(self, text: Text) -> Sequence[str]:
         if isinstance(text, list):
             return text
-        remedy = "Pass lists of tokens, prepared as for training."
+        remedy = "Pass lists of tokens, preprocessed as for training."
         raise InputError(
             f"corpus holds raw strings, but this {self.model_name} has no tokenizer. "
             + (remedy if self.vocabulary else self.remedy)
@@ -371,7 +372,7 @@ class Terms:
             return []
         raise InputError(
             f"corpus, row {row}: found {reprlib.repr(document)} where a text or a list of tokens "
-            "belongs. Give every document in the same form."
+            "was expected. Give every document in the same form."
         )
 
     def _left_out_of_table(

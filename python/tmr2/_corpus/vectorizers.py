@@ -104,11 +104,12 @@ def fitted_to(vectorizer: Any, corpus: object) -> Any:
     if not is_vectorizer(vectorizer):
         raise InputError(
             "vectorizer must be scikit-learn's CountVectorizer or TfidfVectorizer, not "
-            f"{reprlib.repr(vectorizer)}. With any other, pass its counts and vocabulary=."
+            f"{reprlib.repr(vectorizer)}. For any other vectorizer, pass its counts and "
+            "vocabulary=."
         )
     if hasattr(vectorizer, "vocabulary_"):
         return snapshot_of(vectorizer)
-    texts = texts_for(vectorizer, corpus, "a vectorizer that has no terms yet")
+    texts = texts_for(vectorizer, corpus, "an unfitted vectorizer")
     try:
         return snapshot_of(copy.copy(vectorizer).fit(texts))
     except ValueError as error:

@@ -58,8 +58,8 @@ class Weighting:
         ]
         if not (is_proportional[2] and (weights >= 0).all()):
             raise UnsupportedModelError(
-                "the model's input is weighted by more than a weight for each term, which tmr2 "
-                "cannot undo. Train it on counts or on their TF-IDF."
+                "the weighting of the model's input is not a single weight per term, so tmr2 "
+                "cannot undo it. Train the model on counts or on TF-IDF."
             )
         return cls(weights, apply, is_linear=is_proportional[1])
 

@@ -14,12 +14,14 @@ from tmr2._report.text import default_label
 from tmr2._tables.shares import normalize_rows
 
 _WITHOUT_GAINS = (
-    "An earlier tmr2 stored these diagnostics, without gains, exclusivity or similarities. The "
-    "terms below each topic are its most probable ones. Run diagnose again for the rest."
+    "An earlier version of tmr2 stored these diagnostics, without gains, exclusivity or "
+    "similarities. The terms below each topic are its most probable terms. Run diagnose again to "
+    "get the other metrics."
 )
 _NOT_CENTRED = (
-    "An earlier tmr2 stored these diagnostics. The terms below each topic are its most probable "
-    "ones, similarities are plain cosines, and in-sample gains include what memorising gives."
+    "An earlier version of tmr2 stored these diagnostics. The terms below each topic are its most "
+    "probable terms, similarities are plain cosines, and in-sample gains are not corrected for "
+    "chance."
 )
 
 

@@ -350,8 +350,8 @@ class Diagnostics(Versioned):
         """Return the membership of the documents in the user's groups, and the groups' labels."""
         if "baseline" not in self._given:
             raise InputError(
-                "an earlier tmr2 stored these diagnostics, without what groups need. Run diagnose "
-                "again."
+                "an earlier version of tmr2 stored these diagnostics, without the data that "
+                "groups need. Run diagnose again."
             )
         rows, values = self._documents().pair(groups, "groups", notes)
         group_of, labels = label_codes(values, "groups", notes)

@@ -29,8 +29,8 @@ def for_workers(run: Run, to_collect: str) -> Run:
     """
     if run.documents == "training":
         raise InputError(
-            'documents="training" needs the whole corpus in one place. On a cluster theta is '
-            f"inferred; call {to_collect} on the corpus to use the stored one."
+            'documents="training" needs the whole corpus on one machine. On a cluster, theta is '
+            f"inferred. To use the stored theta, call {to_collect} on the corpus."
         )
     return dataclasses.replace(run.part(), threads=run.task_threads)
 

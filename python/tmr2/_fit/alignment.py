@@ -63,8 +63,9 @@ def align(
         if absent := note_absent_terms(matrix, targets, phi.values, "counts", notes):
             raise InputError(
                 f"the terms that have no column in counts hold {absent:.0%} of the model's "
-                "probability, so they were cut from the table. Count the documents with the "
-                "model's whole vocabulary. If they truly never occur, give them columns of zeros."
+                "probability, so their columns seem to have been removed. Count the documents "
+                "with the model's whole vocabulary. If those terms never occur, add columns of "
+                "zeros for them."
             )
         unknown = unknown_in(matrix, terms, targets < 0, 0)
         left_out = LeftOut(unknown=float(unknown.by_document.sum()), details=(unknown,))
@@ -212,9 +213,9 @@ def _check_shapes(
         "counts looks transposed": agree(counts[::-1], theta, phi),
         "theta and phi look transposed": agree(counts, theta[::-1], phi[::-1]),
         "theta and phi look swapped": agree(counts, phi, theta),
-        "counts and theta differ in their documents": counts[0] != theta[0],
-        "theta and phi differ in their topics": theta[1] != phi[0],
-        "counts and phi differ in their terms": True,
+        "counts and theta have different numbers of documents": counts[0] != theta[0],
+        "theta and phi have different numbers of topics": theta[1] != phi[0],
+        "counts and phi have different numbers of terms": True,
     }
     raise InputError(
         f"counts {counts}, theta {theta} and phi {phi} must be documents × terms, documents × "

@@ -144,7 +144,7 @@ def slices_of(
 def several_phis(terms: Terms) -> UnsupportedModelError:
     return UnsupportedModelError(
         f"this {terms.model_name} has a different phi for each time slice, but this function "
-        "needs a single one. Use score, predictive_score or likelihood, or build a Fit from one "
+        "needs a single phi. Use score, predictive_score or likelihood, or build a Fit from one "
         "slice."
     )
 

@@ -98,7 +98,7 @@ def _words(
         require_distinct(terms, "the columns of counts")
         if len(terms) != words.values.shape[1] or set(terms) != set(vocabulary or terms):
             raise InputError(
-                f"vocabulary, {reprlib.repr(vocabulary)}, does not list the "
+                f"vocabulary, {reprlib.repr(vocabulary)}, does not match the "
                 f"{words.values.shape[1]:,} terms that are the columns of counts."
             )
     return words, terms, left_out
@@ -112,7 +112,7 @@ def _terms_used(documents: list[Any]) -> tuple[int, Labels | None]:
             terms = sorted({word for tokens in lists for word in tokens if isinstance(word, str)})
             if not terms:
                 raise InputError(
-                    "counts holds raw strings. Say how to count them, as by "
+                    "counts holds raw strings. Pass a vectorizer to count them, such as "
                     'vectorizer=CountVectorizer(stop_words="english"), or pass lists of tokens.'
                 )
             return len(terms), tuple(terms)
@@ -177,8 +177,8 @@ def _by_label(series: "Series[Any]") -> tuple[Csr, Axis]:
         is_fraction = isinstance(label, float | np.floating) and not float(label).is_integer()
         if is_fraction or is_missing(label) or not pd.api.types.is_hashable(label):
             raise InputError(
-                f"labels, row {row}: {reprlib.repr(label)} names no cluster. Give the documents "
-                "that have none the label -1."
+                f"labels, row {row}: {reprlib.repr(label)} is not a valid cluster label. Use the "
+                "label -1 for documents without a cluster."
             )
     codes, clusters = pd.factorize(series.infer_objects(), sort=True)
     if clusters.dtype.kind == "f":
@@ -195,8 +195,8 @@ def _memberships(table: Table[Csr], run: Run) -> Table[Csr]:
     above_one = set(members.indices[members.data > 1]).difference(members.indices[is_fraction])
     if above_one and is_fraction.any() and members.data[is_fraction].max() < 1:
         raise InputError(
-            "labels has a column of whole numbers beside shares, so it is no table of memberships. "
-            "If that column holds the clusters, pass it alone."
+            "labels has a column of integers next to columns of shares, so it is not a table of "
+            "memberships. If that column holds the clusters, pass only that column."
         )
     if (abs(row_sums(members) - 1) > 0.01).any():
         run.notes.add("scaled-memberships")

@@ -111,8 +111,8 @@ def on_shared_terms(
         is_reordered = _is_reordered(on_common[name], on_common[ranked[0]])
         if is_reordered and first.theta is not None:
             raise InputError(
-                f"{name}: its corpus has the documents of {ranked[0]} in another order, and the "
-                "counts of one serve for all. Give them all in the same order."
+                f"{name}: its corpus has the documents of {ranked[0]} in a different order, but "
+                "all models are scored on the same counts. Put every corpus in the same order."
             )
         if is_reordered or _share_few_tokens(on_common[name], on_common[ranked[0]]):
             notes.add("other-words", source=str(ranked[0]))
@@ -121,7 +121,8 @@ def on_shared_terms(
 
 def no_common_terms() -> InputError:
     return InputError(
-        "the documents have no term that all the models know. Prepare the texts alike for all."
+        "the documents have no term that all the models know. Preprocess the texts in the same "
+        "way for all models."
     )
 
 
@@ -204,8 +205,8 @@ def require_same_length(lengths: Mapping[Name, int]) -> None:
     if len(set(lengths.values())) > 1:
         sizes = "; ".join(f"{name}: {length:,}" for name, length in lengths.items())
         raise InputError(
-            f"the models have different numbers of documents ({sizes}). Give each a corpus of the "
-            "same documents in the same order, empty ones included."
+            f"the models have different numbers of documents ({sizes}). Give every model the same "
+            "documents in the same order, including empty documents."
         )
 
 
@@ -235,8 +236,9 @@ def _vocabulary(name: Name, models: Mapping[Name, Gathered]) -> Labels:
     if len(twins) == len(models):
         return as_labels(range(own.shape[1]))
     raise InputError(
-        f"{name}: the model has no vocabulary by which to match its terms with the others'. Fit it "
-        "in a pipeline or with a dictionary, or pass tmr2.Fit(counts, theta, phi, vocabulary=...)."
+        f"{name}: the model has no vocabulary, so its terms cannot be matched with those of the "
+        "other models. Fit it in a pipeline or with a dictionary, or pass tmr2.Fit(counts, theta, "
+        "phi, vocabulary=...)."
     )
 
 

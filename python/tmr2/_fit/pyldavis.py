@@ -31,7 +31,8 @@ def prepared(batch: WholeBatch) -> Any:
     is_used, is_known = theta[documents].any(axis=0), phi.any(axis=0)
     if np.count_nonzero(is_used) < 2:
         raise InputError(
-            "pyLDAvis maps the distances of topics, so documents must use at least two."
+            "pyLDAvis maps the distances between topics, so the documents must use at least two "
+            "topics."
         )
     if not is_used.all():
         emit(note_of("unused-topics", places=reprlib.repr(np.flatnonzero(~is_used).tolist())))

@@ -133,7 +133,7 @@ def improve(
         if trial.own.improvement is None:
             raise UnsupportedModelError(
                 "this model has word probabilities for each group of documents, which a repair "
-                "would lose. tmr2.sweep can try other settings for it."
+                "would lose. Use tmr2.sweep to try other settings instead."
             )
         return Proof(trial, n_topics, vectors, centres, run)
 

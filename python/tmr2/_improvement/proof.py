@@ -61,7 +61,7 @@ class Proof:
         if self.is_merged and (n_topics or 0) > self.n_before:
             raise InputError(
                 f"this model is a clustering, whose {self.n_before:,} topics can only be merged. "
-                "For more topics, fit it again; tmr2.sweep tells with how many."
+                "For more topics, fit it again. tmr2.sweep can choose the number."
             )
         # This is the number of topics that the user requested, even if it predicts worse.
         self.wanted = None if n_topics == self.n_before else n_topics
@@ -112,8 +112,8 @@ class Proof:
             members, labels, centres = Csr(own.theta)[train], own.topics.labels, self._centres
         if members is None or members.shape[0] != len(train):
             raise InputError(
-                "the fit to all documents is a clustering, but a refit is none, or lacks some of "
-                "its documents. Let the function return the same kind of model every time."
+                "the fit to all documents is a clustering, but a refit is not, or it lacks some "
+                "of its documents. Make the function return the same kind of model every time."
             )
         embeddings = None if self._embeddings is None else self._embeddings[train]
         path = MergePath.of(members, counts, labels, embeddings, centres)

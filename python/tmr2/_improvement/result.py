@@ -98,7 +98,7 @@ class Improvement(HasFit):
         >>> true = tmr2.simulate(n_documents=300, n_terms=300, n_topics=3, alpha=0.02, seed=0)
         >>> clusters = tmr2.Fit.from_clusters(true.counts, true.theta.argmax(axis=1))
         >>> print(tmr2.improve(clusters).summary().splitlines()[0])
-        No merge helps, so the model's 3 topics are returned unchanged.
+        No merge improves the model, so the model's 3 topics are returned unchanged.
         """
         return summary_of(self._sentences(), self.notes)
 
@@ -122,13 +122,13 @@ class Improvement(HasFit):
                 subject = "The repair would remove" if attempt["method"] == "repair" else subject
             low, high = (100 * end for end in attempt["interval"])
             yield (
-                f"{subject} {attempt['gain']:z.1%} of the error of a model with no topics, and the "
-                f"model's own {self.gain_before:z.1%}. The 95% interval of the difference is "
-                f"{low:+z.1f} to {high:+z.1f} points."
+                f"{subject} {attempt['gain']:z.1%} of the error of a model with no topics, and "
+                f"the original topics remove {self.gain_before:z.1%}. The 95% interval of the "
+                f"difference is {low:+z.1f} to {high:+z.1f} percentage points."
             )
             yield self._on_test()
         if attempt["method"] == "merge" and attempt["n_after"] and not attempt["is_returned"]:
-            yield f"To merge them anyway, pass n_topics={attempt['n_after']} or fewer."
+            yield f"To merge topics anyway, pass n_topics={attempt['n_after']} or fewer."
         if attempt["is_returned"]:
             yield from self._on_changes()
             if not math.isnan(sum(attempt["agreements"])):
@@ -139,9 +139,9 @@ class Improvement(HasFit):
         attempt, (low, high) = self._attempt, self.interval
         before = f"the model's {quantity(attempt['n_before'], 'topic')}"
         if not attempt["is_returned"]:
-            finding = "No merge helps"
+            finding = "No merge improves the model"
             if attempt["method"] == "repair":
-                finding = "Nothing was gained beyond chance"
+                finding = "No significant improvement was found"
             verb = "is" if attempt["n_before"] == 1 else "are"
             return f"{finding}, so {before} {verb} returned unchanged."
         verdict = "better than" if low > 0 else "worse than" if high < 0 else "about as well as"
@@ -153,10 +153,13 @@ class Improvement(HasFit):
     def _on_test(self) -> str:
         documents = quantity(self._attempt["n_documents"], "document")
         if self._attempt["is_refitted"]:
-            return f"Both were tested on {documents}, each by fits that had not seen it."
+            return (
+                f"Both sets of topics were tested on {documents}, each predicted by fits that had "
+                "not seen it."
+            )
         return (
-            f"Both were tested on {documents}. The labels were kept and have seen them, so both "
-            "figures are upper bounds."
+            f"Both sets of topics were tested on {documents}. The cluster labels were kept, and "
+            "were made from those documents, so both gains are upper bounds."
         )
 
     def _on_changes(self) -> Iterator[str]:
@@ -172,7 +175,7 @@ class Improvement(HasFit):
         if n_kept := int((table["change"] == "kept").sum()):
             yield f"Kept: {quantity(n_kept, 'topic')}."
         if dropped := self._attempt["dropped"]:
-            yield f"Former topics that no new one resembles: {_ids(dropped)}."
+            yield f"Original topics that no new topic resembles: {_ids(dropped)}."
 
 
 def _ids(topics: list[Hashable]) -> str:

@@ -73,8 +73,8 @@ class KnownLabels(NamedTuple):
         numbers, names = label_codes(values[has_label], "labels", notes)
         if not _can_agree(numbers):
             raise InputError(
-                "labels must have two or more different labels, and one that two documents share. "
-                f"It has {reprlib.repr(names.tolist())} for {len(numbers):,} documents."
+                "labels must have at least two different values, and one value that two documents "
+                f"share. It has {reprlib.repr(names.tolist())} for {len(numbers):,} documents."
             )
         codes = np.full(len(documents.is_scored), -1, np.intp)
         codes[rows[has_label]] = numbers

@@ -105,8 +105,8 @@ def coherence_in_texts(
     occurs = by_text.diagonal(axis1=1, axis2=2) > 0
     if not occurs.any():
         raise InputError(
-            "the texts have none of the top terms, so there is no coherence. Prepare the texts in "
-            "the same way as the documents from which the topics came."
+            "the texts contain none of the top terms, so coherence is undefined. Preprocess the "
+            "texts in the same way as the documents that the topics were fitted to."
         )
     if n_absent := n_dropped + len(np.unique(top[~occurs & (top >= 0)])):
         run.notes.add("absent-top-terms", n_terms=n_absent)

@@ -56,7 +56,8 @@ def r2(observed: object, predicted: object) -> float:
     truth, guess = ours.values, theirs.values
     if truth.shape != guess.shape or 0 in truth.shape:
         raise InputError(
-            f"observed {truth.shape} and predicted {guess.shape} must have one shape, not empty."
+            f"observed {truth.shape} and predicted {guess.shape} must have the same shape, and "
+            "must not be empty."
         )
     rows, columns = (
         order_of(

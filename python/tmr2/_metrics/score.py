@@ -11,7 +11,7 @@ from tmr2._fit.batch import Kind
 from tmr2._metrics.intervals import NORMAL_95
 
 _KINDS = {
-    "stored": "the topic shares that came with the model",
+    "stored": "the topic shares stored in the model",
     "inferred": "topic shares inferred from the same words",
     "heldout": "topic shares inferred from the other half of each document",
     "predictive": "each term predicted from the document's other terms",
@@ -62,7 +62,7 @@ REFERENCES: dict[ReferenceKind, ReferenceWords] = {
     ),
     "neighbours": ReferenceWords(
         "similar documents",
-        "looking up the most similar documents",
+        "a nearest-neighbour search over the training documents",
         "from the 50 most similar training documents, by the cosine of their TF-IDF",
     ),
 }
@@ -250,7 +250,7 @@ class Score(Versioned, float):
         if self.kind == "predictive":
             figure, verb, documents = f"Predictive {figure}", "predicts", "new documents"
         if self < 0:
-            return f"{figure}: the model predicts word counts worse than their average does."
+            return f"{figure}: the model predicts word counts worse than the average document does."
         return (
             f"{figure}: the model {verb} {self:.1%} of the variation in word counts between "
             f"{documents}."
@@ -263,21 +263,26 @@ class Score(Versioned, float):
         if self.gain >= NEGLIGIBLE_GAIN:
             lines.append(f"The topics remove {self.gain:.1%} of that model's error (the gain).")
         elif not math.isnan(self.gain):
-            lines.append(f"This model is no better than no topics: its gain is {self.gain:z.1%}.")
+            lines.append(
+                f"This model is no better than no topics at all: its gain is {self.gain:z.1%}."
+            )
         if self.gain >= NEGLIGIBLE_GAIN and not math.isnan(self.relative_gain):
             lines.append(
-                f"That is {self.relative_gain:.0%} of what {REFERENCES[self._reference].phrase} "
-                "removes (the relative gain)."
+                f"That is {self.relative_gain:.0%} of the gain of "
+                f"{REFERENCES[self._reference].phrase} (the relative gain)."
             )
         if self.gain >= NEGLIGIBLE_GAIN and self.calibration < _WELL_CALIBRATED:
             lines.append(
-                f"The model is too sure of single words, so its predictions got a weight of "
-                f"{self.calibration:.2f} beside those of no topics (the calibration)."
+                "The model is overconfident about single words, so its predictions were blended "
+                f"with the baseline's, with a weight of {self.calibration:.2f} for the model (the "
+                "calibration)."
             )
         if self.interval:
             lines.append("The 95% interval for R² is {:.3f} to {:.3f}.".format(*self.interval))
         if self.gain_interval:
-            lines.append("For the gain, it is {:.1%} to {:.1%}.".format(*self.gain_interval))
+            lines.append(
+                "The 95% interval for the gain is {:.1%} to {:.1%}.".format(*self.gain_interval)
+            )
         return lines
 
     def __repr__(self) -> str:

@@ -34,8 +34,8 @@ class TermFolds:
         is_whole = np.isfinite(folds).all() and (folds == np.floor(folds)).all()
         if folds.ndim != 1 or not is_whole or len(np.unique(folds)) < 2:
             raise InputError(
-                "term_folds must be a number of folds, or give each term a whole number, not all "
-                f"the same; it is {reprlib.repr(given)}."
+                "term_folds must be a number of folds, or an integer for each term with at least "
+                f"two different values, not {reprlib.repr(given)}."
             )
         self._given = folds
 

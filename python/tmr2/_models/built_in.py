@@ -205,9 +205,9 @@ def _stored(record: Record, corpus: Chunk | None, run: Run) -> Iterable[Batch] |
     if corpus is None or not record.has_size_of(corpus, run):
         if insists:
             raise InputError(
-                f'documents="training" needs the {record.n_documents:,} documents that the model '
-                'was trained on, but the corpus has another number. Pass documents="new" to infer '
-                "theta."
+                f'documents="training" needs the {record.n_documents:,} documents that the '
+                "model was trained on, but the corpus has a different number. Pass "
+                'documents="new" to infer theta.'
             )
         return None
     if recognised := record.recognise(corpus, run):

@@ -78,7 +78,9 @@ class Candidate:
         if len(found) == 1:
             return found[0]
         if found:
-            raise InputError(f"the setting {name!r} may mean {' or '.join(found)}. Name one.")
+            raise InputError(
+                f"the setting {name!r} may mean {' or '.join(found)}. Use one of these full names."
+            )
         raise InputError(f"the model has no setting {name!r}. It has {', '.join(self.settings)}.")
 
     def changed(self, name: Hashable, changes: Mapping[str, object]) -> Self:
@@ -87,9 +89,9 @@ class Candidate:
         is_resized = size in changes and changes[size] != self.settings[size]
         if is_resized and (fixed := [each for each in self.for_each_topic if each not in changes]):
             raise InputError(
-                f"the model's {' and '.join(fixed)} has a value for each topic, "
-                "which means nothing for another number of topics. Pass a function "
-                "train(k, documents, seed) that sets it."
+                f"the model's {' and '.join(fixed)} has a value for each topic, so it cannot be "
+                "reused with a different number of topics. Pass a function train(k, documents, "
+                "seed) that sets it."
             )
         return dataclasses.replace(self, name=name, settings={**self.settings, **changes})
 
@@ -101,8 +103,9 @@ def cannot_refit(model: object, reason: str, remedy: str) -> UnsupportedModelErr
 
 def how_to_refit(remedy: str) -> str:
     return (
-        f"In its place, pass a function that fits one:\n\n{textwrap.indent(remedy, '    ')}\n\n"
-        "For sweep, the function takes the value to try first, as in train(k, documents, seed)."
+        "Instead of the model, pass a function that fits "
+        f"one:\n\n{textwrap.indent(remedy, '    ')}\n\nFor sweep, the function's first argument "
+        "is the value to try, as in train(k, documents, seed)."
     )
 
 

@@ -24,7 +24,7 @@ from tmr2._tables.rows import Rows
 from tmr2._tables.shares import normalize_rows
 
 # This goes into the description of such a model, and so into the methods paragraph.
-BY_THETA = {"phi": "the likeliest for its topic shares"}
+BY_THETA = {"phi": "maximum likelihood, given its topic shares"}
 
 
 @dataclasses.dataclass(frozen=True)

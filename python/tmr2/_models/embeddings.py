@@ -25,7 +25,7 @@ def as_array(embeddings: object) -> Floats:
 
 def require_width(embeddings: Floats, width: int) -> None:
     if embeddings.shape[1] != width or not np.isfinite(embeddings).all():
-        raise InputError(f"embeddings must be finite, with {width} values a document.")
+        raise InputError(f"embeddings must be finite, with {width} values per document.")
 
 
 def are_embeddings_of(kept: Floats, corpus: Chunk) -> bool:

@@ -127,8 +127,8 @@ class NoInference:
 
     def batches(self, chunk: Chunk, run: Run) -> Iterable[Batch]:
         raise InputError(
-            f"this {self.terms.model_name} does not keep {self.lacking}, so it scores only its "
-            "training documents, in their order. To score any others, pass "
+            f"this {self.terms.model_name} does not keep {self.lacking}, so it can score only its "
+            "training documents, in their original order. To score other documents, pass "
             "tmr2.extract(model, training_documents) as the model."
         )
 

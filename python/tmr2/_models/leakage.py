@@ -59,8 +59,9 @@ _MOST_MULTIPLE = 100
 
 def not_unseen(finding: str = "these are the model's training documents") -> TrainingDocumentsError:
     return TrainingDocumentsError(
-        f"{finding}, so a predictive or held-out score would flatter it. Pass documents that it "
-        'has not seen, or use tmr2.cross_validate. documents="new" skips this check.'
+        f"{finding}, so a predictive or held-out score would be biased upward. Pass documents "
+        "that the model has not seen, or use tmr2.cross_validate. To skip this check, pass "
+        'documents="new".'
     )
 
 
@@ -101,7 +102,10 @@ class KeptCountsCheck:
         margin = _SUSPECT_SHARE + 2 * np.sqrt(by_chance * (1 - by_chance) / n_documents)
         is_beyond_chance = n_known / n_documents > by_chance + margin
         tail = special.bdtrc(n_known - 1, n_documents, min(by_chance + 1 / repeats.sum(), 1))
-        finding = f"{n_known:,} of these {n_documents:,} are among the model's training documents"
+        finding = (
+            f"{n_known:,} of these {n_documents:,} documents are among the model's training "
+            "documents"
+        )
         if n_known == n_documents and np.array_equal(n_met, repeats):
             raise not_unseen()
         if is_beyond_chance and tail < _BEYOND_DOUBT:
@@ -267,13 +271,17 @@ class RareTermsCheck:
         evidence = n_expected + self._evidence_of_singletons(observed, scale, has_every_word)
         is_sample = evidence >= _ENOUGH and n_found <= _EXCUSED_SHARE * n_expected
         if is_sample and not self.may_cover_more:
-            raise not_unseen("by their rare words, these are among the model's training documents")
+            raise not_unseen(
+                "their rare words show that these are among the model's training documents"
+            )
 
         fewer = special.pdtr(np.ceil(totals * (1 - _MARGIN)) - 1, scale * totals)
         n_expected = float((n_terms * fewer).sum())
         n_found = np.count_nonzero(observed < self.totals * (1 - _MARGIN))
         if n_expected >= _ENOUGH and n_found <= _EXCUSED_SHARE * n_expected:
-            raise not_unseen("by their rare words, these include the model's training documents")
+            raise not_unseen(
+                "their rare words show that these include the model's training documents"
+            )
 
     def _evidence_of_singletons(
         self, observed: Floats, scale: float, has_every_word: bool

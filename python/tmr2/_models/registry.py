@@ -131,7 +131,7 @@ def source_for_columns(model: object, corpus: object, tfidf: object) -> BuiltInS
     """Make a source for a model that has no terms yet, so that each column is a term."""
     if not (is_matrix(corpus) and isinstance(form := parse(corpus).form, CountMatrix)):
         raise InputError(
-            f"this {type(model).__name__} is fitted to counts. Pass a matrix or a table of them."
+            f"this {type(model).__name__} is fitted to counts. Pass a matrix or a table of counts."
         )
     columns = named(form.table.columns)
     terms = Terms(model, form.table.values.shape[1], columns.texts if columns else None)
@@ -257,8 +257,8 @@ def _adapter_of(model: object) -> _Match:
         if make_source := adapter.maker_for(model):
             return _Match(package, adapter, make_source)
     raise UnsupportedModelError(
-        f"tmr2 does not know {type(model).__name__} as a topic model. Pass its arrays as "
-        "tmr2.Fit(counts, theta, phi), its clusters or topic shares alone as "
+        f"tmr2 does not recognise {type(model).__name__} as a topic model. Pass its arrays as "
+        "tmr2.Fit(counts, theta, phi), pass its clusters or topic shares as "
         "tmr2.Fit.from_clusters(counts, labels), or add the class with tmr2.register."
     )
 
@@ -330,11 +330,13 @@ class Registered:
         for fit in fits if isinstance(fits, Iterable) else [fits]:
             if not isinstance(fit, Fit):
                 raise self._refusal(
-                    f"must return a Fit or an iterable of them, but gave a {type(fit).__name__}."
+                    "must return a Fit or an iterable of Fits, but returned a "
+                    f"{type(fit).__name__}."
                 )
             if topics and fit.vocabulary != topics.terms.vocabulary:
                 raise self._refusal(
-                    "gave Fits with different vocabularies. All batches must share one."
+                    "returned Fits with different vocabularies. All batches must share one "
+                    "vocabulary."
                 )
             batch = as_batch(fit, run, first_row)
             if not (topics and _are_equal(batch.topics.phi, topics.phi)):

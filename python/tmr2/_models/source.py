@@ -65,7 +65,8 @@ def require_unseen(corpus: object, run: Run) -> None:
     if corpus is None or run.documents == "training":
         raise InputError(
             "a predictive or held-out score needs a corpus of documents that the model has not "
-            "seen. tmr2.cross_validate keeps some from training."
+            "seen. If you have none, use tmr2.cross_validate, which holds documents out of "
+            "training."
         )
 
 

@@ -74,9 +74,9 @@ def _training_documents(
         return Gathered.of(source.own(run), run).joined(run)
     if not (known := record.as_training(counted, run)):
         raise InputError(
-            f"this {type(model).__name__} cannot be refitted here, so it is judged by its labels "
-            "for its training documents, and the corpus is not those. Pass them as in training and "
-            "in the same order, or pass a function train(documents, seed) in its place. "
-            f"{HOW_TO_JUDGE_UNSEEN}"
+            f"this {type(model).__name__} cannot be refitted here, so it is evaluated by its "
+            "labels for its training documents, but the corpus is not those documents. Pass the "
+            "training documents in their original order, or pass a function train(documents, "
+            f"seed) instead of the model. {HOW_TO_JUDGE_UNSEEN}"
         )
     return Gathered.of(record.batches(known, run), run).joined(run)

@@ -97,8 +97,8 @@ class WeightingPolicy:
         if not self.takes_as_given:
             row = np.searchsorted(chunk.counts.indptr, at := is_whole.argmin(), "right") - 1
             raise InputError(
-                f"corpus, row {chunk.ids[row]}: {values[at]:.3g} is no whole count. Topic models "
-                f"predict counts, and not weights such as TF-IDF. {HOW_TO_UNDO_WEIGHTS}"
+                f"corpus, row {chunk.ids[row]}: the count {values[at]:.3g} is not an integer. "
+                f"Topic models predict counts, not weights such as TF-IDF. {HOW_TO_UNDO_WEIGHTS}"
             )
         run.notes.add("fractions-as-given")
 
@@ -171,10 +171,11 @@ class WeightingInquiry:
             return weighting
         if evidence.training_check and not self._is_training_corpus(None, evidence.training_check):
             raise WeightingError(
-                "a bare NMF does not record whether it was trained on TF-IDF, and these are not "
-                "its training counts, which would show that. If it was, pass its fitted "
-                "TfidfVectorizer or TfidfTransformer as tfidf=, or pass the whole pipeline. If it "
-                "was trained on raw counts, pass tfidf=False."
+                "an NMF without a pipeline does not record whether it was trained on TF-IDF, and "
+                "tmr2 can detect that only from its training counts, which these are not. If it "
+                "was trained on TF-IDF, pass its fitted TfidfVectorizer or TfidfTransformer as "
+                "tfidf=, or pass the whole pipeline. If it was trained on raw counts, pass "
+                "tfidf=False."
             )
         slope, is_tight = self._tilt()
         is_tilted = slope > _WEIGHTED and not self._is_training_corpus(None)
@@ -186,7 +187,7 @@ class WeightingInquiry:
         had_fractions = evidence.were_whole is False and (had_unit_length or not knows_length)
         if had_fractions or (is_tilted and (is_tight or knows_length)):
             raise WeightingError(
-                "the model was trained on weights such as TF-IDF, by the totals of its terms, so "
+                "the model's term totals show that it was trained on weights such as TF-IDF, so "
                 f"its topics do not describe counts. {HOW_TO_UNDO_WEIGHTS}"
             )
         if is_tilted or (had_unit_length and not slope < _UNWEIGHTED):
@@ -200,7 +201,8 @@ class WeightingInquiry:
         is_level = not were_counts and self._tilt().slope < _UNWEIGHTED
         if were_counts or (is_level and self._has_usual_length):
             raise WeightingError(
-                "the model was trained on raw counts, and not on weights. Pass the counts alone."
+                "the model was trained on raw counts, not on weights. Pass the counts without a "
+                "weighting."
             )
         if is_level and self._evidence.dictionary and math.isnan(self._evidence.mean_length):
             self._run.notes.add("maybe-unweighted")

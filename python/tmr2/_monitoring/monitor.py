@@ -161,9 +161,10 @@ def _require_documents(sizes: Floats, labels: "Index") -> None:
     if min(sizes[-1], sizes[:-1].sum()) < _LEAST_DOCUMENTS:
         raise InputError(
             f"the last period, {short_label(labels[-1])}, has {sizes[-1]:,.0f} of the "
-            f"{sizes.sum():,.0f} documents that have words, but it and the earlier periods each "
-            f"need {_LEAST_DOCUMENTS} or more. Leave out a period that has just begun, or use "
-            'longer periods. Dates such as 2025-01-31 can be grouped, as by every="quarter".'
+            f"{sizes.sum():,.0f} non-empty documents, but the last period and the earlier periods "
+            f"each need at least {_LEAST_DOCUMENTS}. Leave out a period that has only just begun, "
+            "or use longer periods. Dates such as 2025-01-31 can be grouped, for example with "
+            'every="quarter".'
         )
 
 

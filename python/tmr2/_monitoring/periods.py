@@ -44,7 +44,9 @@ def periods_of(
     if is_dated and not is_ordered and (days := _days_in(values)) is not None:
         values = _in_calendar(days, every)
     elif every:
-        raise InputError(f"every={every!r} groups dates, such as 2025-01-31, but periods has none.")
+        raise InputError(
+            f"every={every!r} groups dates such as 2025-01-31, but periods has no dates."
+        )
 
     numbers, periods = label_codes(values, "periods", notes)
     if len(periods) < 2:
@@ -73,7 +75,9 @@ def _days_in(values: "Series[Any]") -> "Series[Any] | None":
     # pandas would swap a month above 12 with the day.
     is_wrong = days.isna() | texts.str.match(r"\d{4}[./-](1[3-9]|[2-9]\d)")
     if is_wrong.any():
-        raise InputError(f"periods has {reprlib.repr(texts[is_wrong].iloc[0])}, which is no date.")
+        raise InputError(
+            f"periods has {reprlib.repr(texts[is_wrong].iloc[0])}, which is not a valid date."
+        )
     return pd.Series(days.to_numpy()[codes])
 
 
@@ -100,9 +104,9 @@ def _order_of_texts(labels: list[str], numbers: Positions, notes: Notes) -> Posi
     runs = numbers[np.flatnonzero(np.diff(numbers, prepend=-1))]
     if len(runs) > len(labels):
         raise InputError(
-            f"periods has the labels {reprlib.repr(labels)}, and neither they nor the order of the "
-            "documents tell which is the last. Give dates, numbers or an ordered "
-            "pandas.Categorical, or sort the documents from the earliest period to the last."
+            f"periods has the labels {reprlib.repr(labels)}, and neither the labels nor the order "
+            "of the documents show which period is the last. Pass dates, numbers or an ordered "
+            "pandas.Categorical, or sort the documents from the earliest period to the latest."
         )
     notes.add("periods-as-given")
     return runs

@@ -97,7 +97,7 @@ class Changes(Versioned):
         >>> fit = tmr2.simulate(n_documents=200, n_terms=100, n_topics=3, seed=0)
         >>> changes = tmr2.monitor(fit, fit.counts, [2024] * 100 + [2025] * 100)
         >>> print(changes.summary().splitlines()[0])
-        In 2025, no new subject was found, and no topic rose or fell beyond chance.
+        In 2025, no new subject was found, and no topic rose or fell significantly.
         """
         return summary_of(news.on_changes(self), self.notes)
 

@@ -24,11 +24,14 @@ def next_steps(
 
 def _on_model(result: DiagnosticsLike) -> Iterator[str]:
     if result._provenance["warnings"]:
-        yield "Resolve the warnings above first, because they may change every figure."
+        yield "Resolve the warnings above first, because they may change every score."
     if math.isnan(result.score):
         return
     if not verdict.has_gain(result):
-        yield "Do not rely on these topics yet. They have not been shown to beat no topics at all."
+        yield (
+            "Do not rely on these topics yet. They are not significantly better than a model with "
+            "no topics."
+        )
     if result.score.kind != "predictive":
         yield "Test the model on documents that it has not seen, with tmr2.evaluate(model, corpus)."
     for line in verdict.lines_on_model(result):
@@ -53,11 +56,16 @@ def _on_topics(result: DiagnosticsLike) -> Iterator[str]:
         statements = "; ".join(doubt.statement() for doubt in doubts)
         yield f"Check the topics that are marked below, before you report them: {statements}."
     if any(doubt.kind == "unreadable" for doubt in doubts):
-        yield "If the topics that are hard to read have common words, remove those and fit again."
+        yield (
+            "If the topics that are hard to read have very frequent words, remove those words and "
+            "fit again."
+        )
     if sets := result._near_duplicates:
         procedure = result._provenance["procedure"]
         can_merge = procedure and procedure["improvement"] == "merge"
-        remedy = "tmr2.improve(model, corpus) tests which to merge" if can_merge else "try fewer"
+        remedy = (
+            "tmr2.improve(model, corpus) tests which to merge" if can_merge else "try fewer topics"
+        )
         yield f"{sum(map(len, sets)):,} topics are near-duplicates of others; {remedy}."
     if outlier_share(result.topics) >= _MANY_OUTLIERS:
         yield "Many documents are outliers. Read some to see what the topics miss."

@@ -158,7 +158,7 @@ def _on_labels(row: Mapping[Any, Any]) -> Iterator[str]:
     if not is_missing(mean := row.get("mean_label")):
         yield f"Mean label: {shown(mean, ',.2f')}"
     if not is_missing(label := row.get("commonest_label")):
-        yield f"Commonest label: {short_label(label)} ({row['purity']:.0%})"
+        yield f"Most common label: {short_label(label)} ({row['purity']:.0%})"
 
 
 def _distinctive_words(row: Mapping[Any, Any]) -> Iterator[str]:

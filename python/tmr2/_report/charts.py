@@ -168,7 +168,7 @@ def _predictive_sweep(results: DataFrame, ax: Axes | None) -> Axes:
     ax, table = axes_for(ax), results.dropna(subset="predictive_r2")
     r2 = table["predictive_r2"]
     ax.plot(table.index, r2, color=BLUE, marker="o", label="Predictive R²")
-    label = f"95% interval of the gap to {gap_to(table)}"
+    label = f"95% interval of the difference from {gap_to(table)}"
     ax.fill_between(table.index, *_paired_interval(r2, table), color=PALE, label=label)
     best = r2[table["difference"] == table["difference"].max()]
     ax.plot(best.index, best, "o", color=ORANGE, markersize=9, label="Best")
@@ -259,7 +259,7 @@ def _in_sample_marks(ax: Axes, table: DataFrame, rows: NDArray[np.intp]) -> None
 def _predictive_marks(ax: Axes, table: DataFrame, rows: NDArray[np.intp]) -> None:
     r2, margin = table["r2"], NORMAL_95 * table["standard_error"]
     ax.hlines(rows, r2 - margin, r2 + margin, PALE, linewidth=9, label="± 1.96 standard errors")
-    label = f"95% interval of the gap to {gap_to(table)}"
+    label = f"95% interval of the difference from {gap_to(table)}"
     ax.hlines(rows, *_paired_interval(r2, table), ORANGE, linewidth=3, label=label)
     ax.plot(r2, rows, "o", color=BLUE, markersize=7)
     ax.axvline((r2 - table["difference"]).median(), color=GREY, linestyle=":", zorder=1)

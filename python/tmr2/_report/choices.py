@@ -22,9 +22,9 @@ if TYPE_CHECKING:
 
 _MOST_NAMES, _MOST_VALUES = 5, 8
 _CRITERIA: dict[Rule, str] = {
-    "peak": "comes within one standard error of the best",
-    "heldout": "comes within one standard error of the best",
-    "plateau": "has nearly all the gain that these documents can support",
+    "peak": "is within one standard error of the best",
+    "heldout": "is within one standard error of the best",
+    "plateau": "reaches nine tenths of the best gain that these documents can support",
 }
 
 
@@ -34,7 +34,8 @@ def on_sweep(result: SweepLike) -> list[str]:
     value = choice["row"] if isinstance(result.setting, str) else _in_words(result, choice["row"])
     if choice["rule"] == "nothing":
         return [
-            f"No {subject} predicts better than no topics, so the recommended {value} means little."
+            f"No {subject} predicts better than a model with no topics, so do not rely on the "
+            f"recommended {value}."
         ]
     return [
         f"The recommended {subject} is {value}: {_reason(result)}.",
@@ -48,18 +49,21 @@ def on_sweep(result: SweepLike) -> list[str]:
 def _reason(result: SweepLike) -> str:
     choice = result._recommendation
     if choice["n_scored"] == 1:
-        return "no other has a score"
+        return "no other value has a score"
     if choice["rule"] == "best":
         return "it predicts best"
     if choice["rule"] == "labels":
         return (
             "its topics agree best with the given labels, which are a better guide than "
-            "prediction where the fits differ in their vocabularies"
+            "prediction when the fits have different vocabularies"
         )
     criterion = _CRITERIA[choice["rule"]]
     if result.setting == N_TOPICS:
         return f"the smallest that {criterion}"
-    return f"it gives {quantity(choice['n_topics'], 'topic')}, and no value with fewer {criterion}"
+    return (
+        f"it gives {quantity(choice['n_topics'], 'topic')}, and no value with fewer topics "
+        f"{criterion}"
+    )
 
 
 def _figures(result: SweepLike) -> Iterator[str]:
@@ -85,17 +89,17 @@ def _doubts(result: SweepLike) -> Iterator[str]:
     if others := [_in_words(result, row) for row in choice["alternatives"]]:
         if not isinstance(result.setting, str):
             others = [f"({each})" for each in others]
-        yield f"These documents cannot rule out {listing(others, _MOST_VALUES)}."
+        yield f"The results do not rule out {listing(others, _MOST_VALUES)}."
     else:
         yield "On these documents, every other value with a score is significantly worse."
     if choice["n_splits"] == 1:
         yield (
-            "That rests on one split, so it ignores how much fits vary, and another seed may "
-            "choose differently. Pass folds=5 to allow for that."
+            "This choice is based on one split, so it ignores the variation between fits, and "
+            "another seed may choose differently. Pass folds=5 to include that variation."
         )
     if choice["differ_in_preprocessing"] and choice["rule"] != "labels":
         yield (
-            "The fits differ in their vocabularies, and prediction is only a weak guide to "
+            "The fits have different vocabularies, and prediction is only a weak guide to "
             "preprocessing. Pass labels= to choose by agreement with known subjects."
         )
 
@@ -105,16 +109,16 @@ def _stable_topics(result: SweepLike) -> Iterator[str]:
     if counts := choice["stable_topics"]:
         n_stable, n_topics = counts
         if n_stable == n_topics > 1:
-            yield f"All {n_topics:,} of its topics come back in the other fits."
+            yield f"All {n_topics:,} topics of the recommended model are stable across the fits."
         else:
             yield (
-                f"Of its {quantity(n_topics, 'topic')}, {n_stable:,} "
-                f"{'comes' if n_stable == 1 else 'come'} back in the other fits."
+                f"Of the recommended model's {quantity(n_topics, 'topic')}, {n_stable:,} "
+                f"{'is' if n_stable == 1 else 'are'} stable across the fits."
             )
     elif choice["n_splits"] == 1:
         yield (
-            "Whether its topics come back was not tested, because that needs fits that differ. "
-            "Pass folds=5, or call tmr2.evaluate on that model."
+            "The stability of the topics was not tested, because that needs several different "
+            "fits. Pass folds=5, or call tmr2.evaluate on the recommended model."
         )
 
 
@@ -139,17 +143,20 @@ def on_comparison(table: DataFrame) -> str:
     if len(ranked) < 2:
         return ""
     if "gain" in ranked and (ranked["gain"] < NEGLIGIBLE_GAIN).all():
-        return "None of them predicts better than no topics."
+        return "None of the models predicts better than a model with no topics."
     if ranked["difference_high"].isna().any():
-        return "They were not all scored on the same counts, so the gaps do not tell which is best."
+        return (
+            "The models were not all scored on the same counts, so the differences do not show "
+            "which is best."
+        )
     leader, *_ = ranked.index
     if "refitted" in ranked and not ranked["refitted"].iloc[0]:
         return (
-            f"{label_of(leader)} has the highest figure. But its labels were kept, so that figure "
-            "is only an upper bound, and shows no lead."
+            f"{label_of(leader)} has the highest score. But it kept its labels and was not "
+            "refitted, so its score is only an upper bound and does not show that it is better."
         )
     if (anchor := anchor_row(ranked)) is None:  # the user removed that row
-        return f"Of these, {label_of(leader)} predicts best."
+        return f"Of these models, {label_of(leader)} predicts best."
 
     others, name = ranked.drop(index=[anchor]), label_of(anchor)
     ahead = others.index[others["difference_low"] > 0]
@@ -158,14 +165,14 @@ def on_comparison(table: DataFrame) -> str:
     if ranked["difference"].iloc[0] > 0:
         sentences = [
             f"{label_of(leader)} predicts best where it could be fitted, but it failed in some "
-            f"folds, so the gaps are to {name}."
+            f"folds, so the differences are measured from {name}."
         ]
     if len(ahead):
-        sentences.append(f"The lead of {_names(ahead)} over {name} is beyond chance.")
+        sentences.append(f"The lead of {_names(ahead)} over {name} is statistically significant.")
     if len(level):
-        sentences.append(f"These documents cannot tell {name} from {_names(level)}.")
+        sentences.append(f"The difference between {name} and {_names(level)} is not significant.")
     elif not len(ahead):
-        sentences.append("Its lead is beyond chance.")
+        sentences.append("Its lead is statistically significant.")
     return " ".join(sentences)
 
 

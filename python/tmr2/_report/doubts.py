@@ -50,10 +50,10 @@ def doubts_of(result: DiagnosticsLike) -> Iterator[Doubt]:
         yield Doubt(
             "unstable",
             table["stability"][table["stability"] < LEAST_STABILITY].sort_values().index,
-            "does not come back in refits",
-            "do not come back in refits",
-            "Unstable: it did not come back when the model was fitted again.",
-            "comes back in refits",
+            "is unstable across refits",
+            "are unstable across refits",
+            "Unstable: it did not reappear when the model was fitted again.",
+            "is stable across refits",
         )
 
     least = _LEAST_SHARE_OF_MEAN[column] * max((table[column] * table["prevalence"]).sum(), 0)
@@ -64,8 +64,8 @@ def doubts_of(result: DiagnosticsLike) -> Iterator[Doubt]:
     yield Doubt(
         "idle",
         table.index[is_idle],
-        f"{verb}s next to nothing",
-        f"{verb} next to nothing",
+        f"{verb}s almost nothing",
+        f"{verb} almost nothing",
         f"Weak: it hardly helps to {verb} the words of its documents.",
         f"helps to {verb} its documents",
     )
@@ -77,5 +77,5 @@ def doubts_of(result: DiagnosticsLike) -> Iterator[Doubt]:
             readability[readability < LEAST_READABILITY].sort_values().index,
             "is hard to read",
             "are hard to read",
-            "Hard to read: its words have little to do with each other.",
+            "Hard to read: its top words rarely occur in the same documents.",
         )

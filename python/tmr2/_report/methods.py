@@ -38,9 +38,10 @@ _ASUNCION = (
     "topic models. Uncertainty in Artificial Intelligence."
 )
 _SOURCES_OF_THETA = {
-    "stored": "The topic shares were those fitted with the model, so the figure is in-sample.",
-    "inferred": "The topic shares were inferred from the words that were scored, so the figure is "
-    "in-sample.",
+    "stored": "The topic shares were those fitted with the model, so the score is in-sample.",
+    "inferred": (
+        "The topic shares were inferred from the words that were scored, so the score is in-sample."
+    ),
     "heldout": "The topic shares were inferred from the other half of each document.",
 }
 
@@ -80,7 +81,9 @@ def _size_of(score: Score, topics: "DataFrame", provenance: Provenance) -> str:
         size = quantity(score.n_topics // n_groups, "topic")
         return f"{size}, with word probabilities for each of {n_groups} groups of documents"
     if any(map(is_outlier_bin, topics.index)):
-        return f"{quantity(score.n_topics - 1, 'topic')} and a bin of outliers, scored as a topic"
+        return (
+            f"{quantity(score.n_topics - 1, 'topic')} and a cluster of outliers, scored as a topic"
+        )
     return quantity(score.n_topics, "topic")
 
 
@@ -125,7 +128,7 @@ def _choice(sweep: SweepLike, n_topics: int) -> Iterator[str]:
     yield choices.on_sweep(sweep)[0]
     if choice["alternatives"]:
         others = [value_in_words(sweep.setting, row) for row in choice["alternatives"]]
-        yield f"The documents could not rule out {listing(others, len(others))}."
+        yield f"The results did not rule out {listing(others, len(others))}."
     if sweep.setting == N_TOPICS and choice["row"] != n_topics:
         yield f"The model that is evaluated here has {quantity(n_topics, 'topic')} instead."
 
@@ -133,7 +136,7 @@ def _choice(sweep: SweepLike, n_topics: int) -> Iterator[str]:
 def _procedure(procedure: Procedure | None) -> Iterator[str]:
     if procedure is None:
         return
-    together = "groups and near-copies" if procedure["has_groups"] else "near-copies"
+    together = "groups or near-duplicates" if procedure["has_groups"] else "near-duplicates"
     n_folds, seed = procedure["n_folds"], procedure["seed"]
     if splitter := procedure["splitter"]:
         yield (
@@ -150,14 +153,14 @@ def _procedure(procedure: Procedure | None) -> Iterator[str]:
     if splitter or n_folds == 1:
         which, others = "Each test fold", "its training fold"
     if procedure["is_refitted"]:
-        yield f"{which} was predicted by a refit to {others}, with the same settings."
+        yield f"{which} was predicted by a model refitted to {others} with the same settings."
         if procedure["options"]:
             yield f"The refits used these options: {_assignments(procedure['options'])}."
     else:
         yield (
-            f"The clustering was not refitted: the documents kept their labels, and "
+            "The clustering was not refitted: the documents kept their labels, and "
             f"{which.lower()} was predicted from the clusters' pooled counts in {others}. The "
-            "labels had seen all documents, so the figures are upper bounds."
+            "labels were made from all documents, so the scores are upper bounds."
         )
 
 
@@ -178,8 +181,8 @@ def _stability(topics: "DataFrame", procedure: Procedure | None) -> Iterator[str
     if procedure and procedure["is_refitted"] and len(known := topics["stability"].dropna()):
         yield (
             "A topic's stability is its mean cosine with the closest topic of each refit, after "
-            f"the corpus's term frequencies are taken from both; its median was "
-            f"{known.median():.2f}, and its minimum {known.min():.2f}."
+            "the corpus's term frequencies are subtracted from both. The median stability was "
+            f"{known.median():.2f}, and the minimum was {known.min():.2f}."
         )
 
 
@@ -188,7 +191,7 @@ def _agreement(result: DiagnosticsLike) -> Iterator[str]:
         return
     which = "their top topics"
     if is_agreement_held_out(result):
-        which += " when held out, inferred from their words and in the mean over the folds,"
+        which += " (inferred from their words when held out, and averaged over the folds)"
     yield (
         f"For {quantity(result._n_labelled, 'document')} with known labels, the adjusted mutual "
         f"information of those labels and {which} was {result.label_agreement:z.3f}."
@@ -207,7 +210,7 @@ def _method(score: Score, provenance: Provenance) -> Iterator[str]:
     else:
         folds = f"{provenance['n_term_folds']} folds"
         yield (
-            f"The terms were dealt into {folds}, and each fold of a document was predicted from "
+            f"The terms were assigned to {folds}, and each fold of a document was predicted from "
             "its other terms (bi-cross-validation; Owen and Perry, 2009)."
         )
         if provenance["revision"] > 1:

@@ -34,7 +34,7 @@ def headline_of(result: ChangesLike) -> str:
     return (
         f"In {short_label(result.periods.index[-1])}, "
         f"{new if n_new else 'no new subject was found'}, and "
-        f"{shifts if n_rose or n_fell else 'no topic rose or fell beyond chance'}."
+        f"{shifts if n_rose or n_fell else 'no topic rose or fell significantly'}."
     )
 
 

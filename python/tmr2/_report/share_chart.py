@@ -107,7 +107,7 @@ def _chosen(table: DataFrame, topics: Any, n: int) -> list[Hashable]:
     chosen = list(topics) if np.iterable(topics) and not isinstance(topics, str) else []
     if not chosen or not all(isinstance(topic, Hashable) and topic in known for topic in chosen):
         raise InputError(
-            f"topics must list some of {reprlib.repr(known)}, not be {reprlib.repr(topics)}."
+            f"topics must list some of {reprlib.repr(known)}, but it is {reprlib.repr(topics)}."
         )
     return chosen
 

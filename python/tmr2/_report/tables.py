@@ -89,7 +89,9 @@ def documents(diagnostics: DiagnosticsLike, excerpts: Excerpts) -> list[Column]:
     for at, row in zip(table.index, table.to_dict("records"), strict=True):
         details = [f"Top topic: {names[row['top_topic']]}"] if row["top_topic"] in names else []
         if row["excess_terms"]:
-            details.insert(0, f"Beyond its prediction: {', '.join(map(str, row['excess_terms']))}")
+            details.insert(
+                0, f"Used more than predicted: {', '.join(map(str, row['excess_terms']))}"
+            )
         name = document_name(labels[at], labels.name)
         cells.append(Cell(name, details, excerpts.of_row(labels, at)))
     return [Column("Document", cells, is_text=True), *_misses(table, "Words", "length")]
@@ -179,7 +181,7 @@ def _misses(table: DataFrame, header: str, size: str) -> list[Column]:
 def _gaps(table: DataFrame) -> list[Column]:
     if "difference" not in table:
         return []
-    gaps = _figures(table, f"Gap to {gap_to(table)}", "difference")
+    gaps = _figures(table, f"Difference from {gap_to(table)}", "difference")
     return [*gaps, *_intervals(table, "difference")]
 
 

@@ -75,7 +75,9 @@ def renamed(topics: DataFrame, names: Any) -> DataFrame:
                 f"{reprlib.repr(topics.index.tolist())}."
             )
         if not (isinstance(name, str) and name.strip()):
-            raise InputError(f"names must give topic {topic} a text, not {reprlib.repr(name)}.")
+            raise InputError(
+                f"names must give topic {topic} a non-empty string, not {reprlib.repr(name)}."
+            )
     labels = Axis(tuple(map(given.get, ids, topics["label"])))
     return topics.assign(label=labels.to_index())
 

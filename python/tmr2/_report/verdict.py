@@ -53,7 +53,7 @@ def _on_dominant_documents(result: DiagnosticsLike) -> Iterator[str]:
     subject = "One document has" if is_one else f"{len(labels):,} documents have"
     it, it_is = ("it", "it is") if is_one else ("them", "they are")
     names = listing([f"“{short_label(label)}”" for label in labels], _MOST_DOCUMENTS)
-    line = f"{subject} far larger counts than the others, so the figures give {it} less weight: "
+    line = f"{subject} far larger counts than the others, so the scores give {it} less weight: "
     line += f"{names}."
     if result._provenance["procedure"]:  # so the model was trained on these documents
         line += f" If {it_is} spam, remove {it} and fit again, because spam harms training."
@@ -78,50 +78,58 @@ def _on_score(result: DiagnosticsLike) -> Iterator[Line]:
         f"(95% interval {low:.1%} to {high:.1%})"
     )
     if not gains:
-        yield Line("headline", f"{topics} predict{ending} no better than no topics.")
+        yield Line("headline", f"{topics} predict{ending} no better than no topics at all.")
     elif score._relative_interval:
         interval = "95% interval {:.0%} to {:.0%}".format(*score._relative_interval)
         yield Line(
             "headline",
-            f"{topics} predict{ending} {at_most}{score.relative_gain:.0%} as much as {reference} "
-            f"does ({interval}).",
+            f"{topics} predict{ending} {at_most}{score.relative_gain:.0%} as well as {reference} "
+            f"({interval}).",
         )
         yield Line("figure", f"{'It' if ending else 'They'} {removed}.")
     else:
         yield Line("headline", f"{topics} {removed}.")
     if gains and not low > 0:
-        yield Line("caution", "That much could be chance.")
+        yield Line("caution", "This gain is not statistically significant, so it could be chance.")
     if gains and at_most:
         yield Line(
             "caution",
-            "That is only an upper bound. The labels were kept and have seen every document, so "
-            "they can overstate the gain, and show one even in noise. To test it, pass a function "
-            "train(documents, seed) that clusters anew.",
+            "This gain is only an upper bound. The cluster labels were kept, and they were made "
+            "from all documents, so they can overstate the gain, even on random text. To test the "
+            "gain, pass a function train(documents, seed) that repeats the clustering.",
         )
     if math.isnan(score.relative_gain) and not math.isnan(score.reference_r2):
         yield Line(
             "caution",
-            f"{reference.capitalize()} gains nothing beyond chance here, so there is no relative "
-            "gain.",
+            f"{reference.capitalize()} has no significant gain on this corpus, so there is no "
+            "relative gain.",
         )
     elif not gains and score._relative_interval:
         gain = gain_of(score.reference_r2, score.baseline)
-        yield Line("caution", f"{reference.capitalize()} does: its gain is {gain:.1%}.")
+        yield Line(
+            "caution",
+            f"A better fit is possible: {reference} removes {gain:.1%} of the error of a model "
+            "with no topics.",
+        )
     if procedure["improvement"] == "repair" and _is_short_of_reference(score):
         yield Line("advice", "tmr2.improve(model, corpus) will probably find better topics.")
-    how = "a refit that had not seen it" if procedure["is_refitted"] else "the others' clusters"
+    how = (
+        "a refit that had not seen it"
+        if procedure["is_refitted"]
+        else "the clusters of the other documents"
+    )
     yield Line(
         "figure",
-        f"Predictive R² is {score:z.3f}, against {score.baseline:z.3f} with no topics. Each of "
-        f"{quantity(score.n_documents, 'document')} was predicted by {how}.",
+        f"Predictive R² is {score:z.3f}, against {score.baseline:z.3f} for a model with no "
+        f"topics. Each of {quantity(score.n_documents, 'document')} was predicted by {how}.",
     )
     fewest, most = procedure["n_topics"]
     if not fewest <= score.n_topics <= most:  # fewer documents may give fewer clusters
         span = f"{fewest:,}" if fewest == most else f"{fewest:,} to {most:,}"
         yield Line(
             "caution",
-            f"These figures are of refits with {span} topics, where the model has "
-            f"{score.n_topics:,}{' with its outliers' * has_outliers}.",
+            f"These scores come from refits with {span} topics, but the model has "
+            f"{score.n_topics:,}{' including its outliers' * has_outliers}.",
         )
 
 
@@ -137,7 +145,8 @@ def on_labels(result: DiagnosticsLike) -> list[str]:
     kind = "held-out document" if is_agreement_held_out(result) else "document"
     return [
         f"Agreement with the given labels is {result.label_agreement:z.2f}, on "
-        f"{quantity(result._n_labelled, kind)}; 0 is chance, and 1 is the same grouping."
+        f"{quantity(result._n_labelled, kind)} (adjusted mutual information: 0 is chance, and 1 "
+        "is a perfect match)."
     ]
 
 
@@ -170,7 +179,9 @@ def on_topics(result: DiagnosticsLike) -> list[str]:
     if sets and procedure and procedure["improvement"] == "merge":
         lines.append("tmr2.improve(model, corpus) tests which of the topics to merge.")
     if procedure and not result.refitted:
-        lines.append("The labels were kept, so whether the clusters come back was not tested.")
+        lines.append(
+            "The cluster labels were kept, so the stability of the clusters was not tested."
+        )
     elif merits and has_gain(result):
         distinct = "" if sets or sets is None else ", and no two are near-duplicates"
         lines.append(f"Every topic {' and '.join(merits)}{distinct}.")

@@ -126,9 +126,9 @@ class Cache:
                     known[id(part)] = part, fingerprint_of(part)
         except Exception as error:  # pickling may raise anything
             raise InputError(
-                "the cache could not tell if this function or corpus had changed, since it has a "
-                f"part that cannot be pickled ({error}). Make that part inside the function, or "
-                "leave out cache=."
+                "the cache cannot detect changes to this function or corpus, because a part of it "
+                f"cannot be pickled ({error}). Create that part inside the function, or leave out "
+                "cache=."
             ) from error
         digests, flags = zip(*(known[id(part)][1] for part in parts), strict=True)
         has_user_code = any(flags) or not candidate.is_template

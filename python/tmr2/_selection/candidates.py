@@ -184,9 +184,9 @@ def _require_same_documents(clustering: WholeBatch, corpus: object, n_documents:
     )
     if is_reordered or n_documents != clustering.rows.n_documents:
         raise InputError(
-            f"the clustering is of {clustering.rows.n_documents:,} documents, and the corpus has "
-            "others, or has them in another order. Pass those that it was made from. "
-            f"{HOW_TO_JUDGE_UNSEEN}"
+            f"the clustering was made from {clustering.rows.n_documents:,} documents, but the "
+            "corpus has different documents or a different order. Pass the documents that were "
+            f"clustered. {HOW_TO_JUDGE_UNSEEN}"
         )
 
 
@@ -195,9 +195,7 @@ def with_corpora(
 ) -> dict[Name, tuple[object, object]]:
     """Pair each entry with its own corpus, or else with a rereadable form of the shared corpus."""
     if not isinstance(entries, Mapping) or not entries:
-        raise InputError(
-            f'{argument} must be a mapping such as {{"lda": {example}}}, and not empty.'
-        )
+        raise InputError(f'{argument} must be a non-empty mapping such as {{"lda": {example}}}.')
     shared = _rereadable_if_stream(corpus)
     return {
         name: entry if isinstance(entry, tuple) and len(entry) == 2 else (entry, shared)

@@ -62,7 +62,7 @@ class SplittableCorpus:
             )
         if (is_missing := given.values.isna().to_numpy()).any():
             raise InputError(
-                f"groups, row {is_missing.argmax()}: is missing. Give each document one."
+                f"groups, row {is_missing.argmax()}: is missing. Give each document a group."
             )
         return label_codes(given.values, "groups", self._run.notes)[0]
 

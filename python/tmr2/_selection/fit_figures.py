@@ -79,8 +79,9 @@ def _require_number(topics: Topics, n_asked: int) -> None:
     n_found = topics.phi.shape[0] // topics.n_slices
     if n_asked not in (n_found, n_found - any(map(is_outlier_bin, topics.labels or ()))):
         raise TopicNumberError(
-            f"a fit has {n_found:,} topics where {n_asked:,} were asked for. For a setting that "
-            'does not fix their number, pass {"its_name": [...]}, to see what each value gives.'
+            f"a fit has {n_found:,} topics, but {n_asked:,} were requested. If the values are for "
+            "a setting that does not fix the number of topics, pass them as "
+            f'{{"setting_name": [...]}}.'
         )
 
 

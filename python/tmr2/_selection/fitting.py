@@ -138,8 +138,8 @@ class Refit:
         counts = self.read(rows, dataclasses.replace(run.part(), documents="new")).counts
         if counts.shape[0] != len(rows):
             raise InputError(
-                f"the model gave counts for {counts.shape[0]:,} of {len(rows):,} documents. Give "
-                "its Fit a row for each, empty ones included."
+                f"the model returned counts for {counts.shape[0]:,} of {len(rows):,} documents. "
+                "Its Fit must have a row for every document, including empty ones."
             )
         return counts
 

@@ -35,7 +35,7 @@ class Grid(NamedTuple):
         given = given if isinstance(given, Mapping) else {N_TOPICS: given}
         if not given or not all(isinstance(setting, str) for setting in given):
             raise InputError(
-                'a sweep needs the names of settings, as in {"alpha": [0.1, 1]}, and cannot take '
+                f'a sweep needs the names of settings, as in {{"alpha": [0.1, 1]}}, not '
                 f"{reprlib.repr(given)}."
             )
         values = {setting: _distinct_values(setting, given[setting]) for setting in given}
@@ -101,8 +101,8 @@ class Grid(NamedTuple):
     def _full_names(self, model_name: str, base: Candidate) -> dict[str, str]:
         if base.clustering:
             raise InputError(
-                f"this {model_name} is judged with its labels kept, so it has no setting to vary. "
-                f"A BERTopic is refitted if you pass embeddings=. For any other clustering, "
+                f"this {model_name} is evaluated with its labels kept, so it has no setting to "
+                "vary. A BERTopic is refitted if you pass embeddings=. For any other clustering, "
                 f"{_BY_HAND}."
             )
         names: dict[str, str] = {}
@@ -110,8 +110,9 @@ class Grid(NamedTuple):
             is_size = setting == N_TOPICS or (setting == "k" and "k" not in base.settings)
             if (name := base.size if is_size else base.setting_for(setting)) is None:
                 raise InputError(
-                    f"this {model_name} has no setting for its number of topics. Vary another, as "
-                    f'in {{"eta": [0.01, 0.1]}}, or {_BY_HAND}. It has {", ".join(base.settings)}.'
+                    f"this {model_name} has no setting for its number of topics. Vary another "
+                    f'setting, as in {{"eta": [0.01, 0.1]}}, or {_BY_HAND}. Its settings are '
+                    f"{', '.join(base.settings)}."
                 )
             if name in names.values():
                 raise InputError(f"the grid names the setting {name} twice. Leave out {setting!r}.")
@@ -136,7 +137,10 @@ def _distinct_values(setting: str, values: Any) -> dict[Any, Any]:
             )
         # To scikit-learn, max_df=1 and max_df=1.0 mean opposite things.
         if type(twin := distinct.setdefault(name, value)) is not type(value):
-            raise InputError(f"{twin!r} and {value!r} would name one row. Try them in two sweeps.")
+            raise InputError(
+                f"{twin!r} and {value!r} are equal, so they would name the same row. Try them in "
+                "two separate sweeps."
+            )
     return distinct
 
 

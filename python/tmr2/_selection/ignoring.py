@@ -53,11 +53,11 @@ class Sketch(NamedTuple):
         from scipy.spatial import KDTree
 
         if self.follows_test_documents:
-            raise _ignored("gave topics that follow the words of the test documents")
+            raise _ignored("returned topics that reflect the words of the test documents")
         if self.vocabulary == earlier.vocabulary and len(self.topics):
             distance = np.median(KDTree(earlier.topics).query(self.topics)[0])
             if distance < _LEAST_RESPONSE * np.linalg.norm(self.frequencies - earlier.frequencies):
-                raise _ignored("gave the same topics in two folds")
+                raise _ignored("returned the same topics in two folds")
 
 
 def _follow_test_documents(weights: Floats, training: Floats, test: Floats) -> bool:
@@ -79,6 +79,6 @@ def _z_within(strata: Floats, first: Floats, second: Floats) -> float:
 def _ignored(finding: str) -> TrainingDocumentsError:
     return TrainingDocumentsError(
         f"the function {finding}, so it has ignored the training documents that it was given. Fit "
-        "the model to its argument `documents` alone. If it is meant to give a model of another "
-        'corpus, documents="new" skips this check.'
+        "the model only to the function's argument `documents`. If the function is meant to "
+        'return a model of another corpus, pass documents="new" to skip this check.'
     )

@@ -57,8 +57,8 @@ def documents_of(source: Source, candidate: Candidate, run: Run) -> Gathered:
     is_in_doubt = embeddings is not None and run.notes.has("other-documents")
     if is_in_doubt and share_astray(as_array(embeddings), documents.counts) > _MOST_ASTRAY:
         raise _OutOfOrderError(
-            "the corpus is not the model's training documents in their order, and embeddings do "
-            "not belong to it either. Pass both in the order of training."
+            "the corpus is not the model's training documents in their original order, and "
+            "embeddings do not match the corpus either. Pass both in the order of training."
         )
     return documents
 
@@ -135,7 +135,7 @@ class Likeness:
                 for each in (unseen, result.unseen.batches)
             )
             if own > refit and _is_beyond(own, [refit], _GAIN_FACTOR, _GAIN_MARGIN):
-                self._lead = f"its predictive gain is {own:.3f}, and a refit's {refit:.3f}"
+                self._lead = f"its predictive gain is {own:.3f}, and a refit's is {refit:.3f}"
 
     def _decide(self) -> None:
         refits, split = list[Traits](), Split.of_all(self._n_documents)
@@ -147,8 +147,8 @@ class Likeness:
             result = self._fit(task._replace(measures_traits=True))
             if result.traits is None:
                 raise InputError(
-                    "the refits may not be the model, and the fit to all documents that would tell "
-                    f"has failed. {result.reason}"
+                    "the refits may differ from the model, and the fit to all documents that "
+                    f"would check this has failed. {result.reason}"
                 ) from result.error
             refits.append(result.traits)
             if not (differences := self._differences(self._on_all, refits)):
@@ -175,7 +175,7 @@ class Likeness:
         found, gains, sizes = {}, [r.gain for r in refits], [r.n_topics for r in refits]
         if _is_beyond(own.gain, gains, _GAIN_FACTOR, _GAIN_MARGIN):
             found["gain"] = (
-                f"its in-sample gain is {own.gain:.3f}, and theirs {_span(gains, '.3f')}"
+                f"its in-sample gain is {own.gain:.3f}, and theirs is {_span(gains, '.3f')}"
             )
         size = self._candidate.settings.get(self._candidate.size or "")
         is_fixed = not self._candidate.is_size_a_limit and all(n == size for n in sizes)
@@ -191,19 +191,23 @@ class Likeness:
         if share > max(refit.unused_share for refit in refits) + _MOST_UNUSED:
             found["unused"] = f"{share:.0%} of the words that it predicts never occur in the corpus"
         if self._lead and self._volume >= _VOLUME_FACTOR * max(r.volume for r in refits):
-            found["volume"] = f"it has had far more training documents, and {self._lead}"
+            found["volume"] = f"it was trained on far more documents, and {self._lead}"
         return found
 
     def _refusal(self, difference: str) -> UnsupportedModelError:
-        unseen = f"If it was trained on other documents, pass those. {HOW_TO_JUDGE_UNSEEN} "
-        order = ", or the embeddings are in another order" * ("embeddings" in self._candidate.takes)
+        unseen = (
+            f"If it was trained on other documents, pass those documents. {HOW_TO_JUDGE_UNSEEN} "
+        )
+        order = ", or the embeddings are in a different order" * (
+            "embeddings" in self._candidate.takes
+        )
         return refusal(
             self._model,
-            f"differs from the models that its settings give from this corpus: {difference}. So "
-            f"their figures would not be its own. {unseen * (not self._is_training)}"
-            f"{'Probably' if self._is_training else 'Otherwise'} its training had a step that it "
-            f"does not record, such as an update, a merge or a weighting{order}. "
-            f"{how_to_refit(self._candidate.remedy)}",
+            f"differs from the models that its settings give from this corpus: {difference}. The "
+            "scores of those refits would therefore not describe it. "
+            f"{unseen * (not self._is_training)}{'Probably' if self._is_training else 'Otherwise'} "
+            "its training had a step that it does not record, such as an update, a merge or a "
+            f"weighting{order}. {how_to_refit(self._candidate.remedy)}",
         )
 
 

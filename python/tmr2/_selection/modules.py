@@ -48,8 +48,8 @@ class UserModules:
             name for name in versions if _imported.get(name, versions[name]) != versions[name]
         ]:
             raise InputError(
-                f"the module {stale[0]} has changed since the workers imported it. Restart them, "
-                "as by Dask's client.restart()."
+                f"the module {stale[0]} has changed since the workers imported it. Restart the "
+                "workers, for example with Dask's client.restart()."
             )
         yield
         _imported.update({name: versions[name] for name in versions.keys() & sys.modules.keys()})

@@ -51,7 +51,9 @@ def repaired(
     require_memory(24.0 * n_topics * terms.n_terms, f"phi, with {n_topics:,} topics,")
     found = fit_topics(scaled := capped(words), terms.texts, n_topics, seed, run, theta)
     if not found.is_live.any():
-        raise InputError("the documents have no single word that the model knows.")
+        raise InputError(
+            "the documents have no single words (as opposed to phrases) that the model knows."
+        )
     # Phrases are excluded from the fit, so each is assigned by the Θ of the documents that contain
     # it.
     of_phrases = normalize_rows(found.by_document).T @ (counts - words)

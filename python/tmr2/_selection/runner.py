@@ -161,6 +161,6 @@ def _raise_mistake(first: FoldResult) -> None:
     if error and (first.cause == "bug" or isinstance(error, TopicNumberError)):
         raise error
     raise InputError(
-        "no fit gave a score: the first failed in a way that all others would. "
+        "no fit gave a score, because the first fit failed in a way that all the others would. "
         f"{error if isinstance(error, InputError | UnsupportedModelError) else first.reason}"
     ) from error

@@ -89,8 +89,9 @@ def _without_leaks(
         if min(len(kept), len(test)) < 2:
             raise InputError(
                 f"folds, split {fold}: has {quantity(len(test), 'test document')}, and "
-                f"{quantity(len(kept), 'training document')} apart from copies of those. R² needs "
-                "at least two of each, so use larger parts, as KFold makes, or remove the copies."
+                f"{quantity(len(kept), 'training document')} not counting duplicates of test "
+                "documents. R² needs at least two of each, so use larger folds, such as those of "
+                "KFold, or remove the duplicates."
             )
         checked.append(Split(kept, test))
     n_dropped = [len(old.train) - len(new.train) for old, new in zip(splits, checked, strict=True)]
@@ -111,7 +112,7 @@ def _holdout(unit_of: Positions, name: str, share: object, seed: int, on_copies:
             n_heldout += sizes[unit]
     if min(n_heldout, len(unit_of) - n_heldout) < 2:
         raise InputError(
-            f"{name}={share} of {_size(unit_of)} leaves fewer than two on one side of "
+            f"{name}={share} of {_size(unit_of)} leaves fewer than two documents on one side of "
             f"the split.{on_copies}"
         )
     return Split.holding_out(np.isin(unit_of, chosen))
@@ -127,8 +128,8 @@ def _folds(unit_of: Positions, n_folds: int, seed: int, on_copies: str) -> list[
         heapq.heapreplace(loads, (load + int(sizes[unit]), loads[0][1]))
     if len(loads) < n_folds or loads[0][0] < 2:
         raise InputError(
-            f"{n_folds:,} folds of {_size(unit_of)} leave one with fewer than two documents. Ask "
-            f"for fewer folds.{on_copies}"
+            f"{n_folds:,} folds of {_size(unit_of)} leave a fold with fewer than two documents. "
+            f"Use fewer folds.{on_copies}"
         )
     return [Split.holding_out(fold_of[unit_of] == fold) for fold in range(n_folds)]
 

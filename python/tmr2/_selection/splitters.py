@@ -65,7 +65,7 @@ def pairs_from(
     for fold, pair in enumerate(pairs):
         train, test = (_positions(side, n_documents, fold) for side in pair)
         if np.isin(test, train).any():
-            raise InputError(f"folds, split {fold}: a test document is among the training ones.")
+            raise InputError(f"folds, split {fold}: a test document is also a training document.")
         yield train, np.unique(test)
 
 

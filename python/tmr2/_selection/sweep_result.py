@@ -114,7 +114,7 @@ class Sweep(Versioned):
         >>> fit = tmr2.simulate(n_documents=150, n_terms=300, n_topics=4, alpha=0.1, seed=0)
         >>> result = tmr2.sweep(NMF(max_iter=1000), fit.counts, [2, 4], folds=3)
         >>> print(result.summary().splitlines()[-1])
-        All 4 of its topics come back in the other fits.
+        All 4 topics of the recommended model are stable across the fits.
         """
         return summary_of(choices.on_sweep(self), self.notes)
 

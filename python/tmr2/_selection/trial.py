@@ -176,7 +176,8 @@ class Trial:
         if whole.rows.n_documents != self.corpus.n_documents:
             raise InputError(
                 f"the fit to all {self.corpus.n_documents:,} documents has "
-                f"{whole.rows.n_documents:,}. Give its Fit a row for each, empty ones included."
+                f"{whole.rows.n_documents:,} rows. Its Fit must have a row for every document, "
+                "including empty ones."
             )
         labels = whole.labels or index_of(self.corpus.documents)
         is_numbered = self._is_numbered or whole.is_numbered
@@ -215,8 +216,8 @@ def _require_one_phi(source: Source) -> None:
         source.require_one_phi()
     except UnsupportedModelError as error:
         raise UnsupportedModelError(
-            "this model has topics for each time slice, and evaluate and improve take a single "
-            "set. tmr2.cross_validate gives its predictive R² and relative gain."
+            "this model has topics for each time slice, but evaluate and improve need a single "
+            "set of topics. tmr2.cross_validate gives its predictive R² and relative gain."
         ) from error
 
 

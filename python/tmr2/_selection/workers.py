@@ -23,8 +23,9 @@ from tmr2._selection.shared_steps import fit_shared_steps, plan_of, sibling_sets
 
 _NO_ROOM = errno.ENOSPC, errno.EFBIG, errno.EDQUOT
 _IN_A_DAEMON = (
-    "the model starts processes of its own, as LdaMulticore does, and this backend's workers may "
-    'not. In Dask, set "distributed.worker.daemon" to False before they start, or use LdaModel.'
+    "the model starts its own processes, as LdaMulticore does, but this backend's workers cannot "
+    'do that. In Dask, set "distributed.worker.daemon" to False before the workers start, or '
+    "use LdaModel."
 )
 
 
@@ -38,7 +39,7 @@ def fitted_by_workers(
     n_workers = joblib.effective_n_jobs(n_jobs)
     if not backend.supports_return_generator:
         raise InputError(
-            f"joblib's backend {type(backend).__name__} cannot hand over each fit as it finishes. "
+            f"joblib's backend {type(backend).__name__} cannot return each fit as it finishes. "
             'Use the backend "loky", which is the default, or "threading" or "dask".'
         )
     if isinstance(backend, joblib.parallel.LokyBackend) and n_workers > 1:
@@ -88,9 +89,9 @@ def _explaining() -> Iterator[None]:
         if code := next((code for code in _NO_ROOM if f"[Errno {code}]" in cause), None):
             raise OSError(
                 code,
-                f"the disk has no space for the workers' temporary copy of the corpus "
-                f"({os.strerror(code)}). Name another folder in the environment variable "
-                "JOBLIB_TEMP_FOLDER, or use n_jobs=1.",
+                "the disk has no space for the workers' temporary copy of the corpus "
+                f"({os.strerror(code)}). Set the environment variable JOBLIB_TEMP_FOLDER to "
+                "another folder, or use n_jobs=1.",
             ) from error
         raise InputError(
             f"the model, function or corpus cannot be sent to workers ({cause}). Wrap that part in "

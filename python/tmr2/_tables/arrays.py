@@ -211,7 +211,7 @@ def _rebuilt(matrix: Any, constructor: Callable[..., Rebuilt]) -> Rebuilt:
 
 def _check_compressed(matrix: Any) -> None:
     if (matrix.indptr[1:] < matrix.indptr[:-1]).any():
-        raise ValueError("indptr must not fall")
+        raise ValueError("indptr must not decrease")
     matrix.check_format(full_check=True)
 
 

@@ -51,8 +51,8 @@ def pair(first: Side, second: Side, notes: Notes, are_topics: bool = False) -> P
         return Pairing(BY_POSITION)
     if not axis.is_ordered:
         raise InputError(
-            f"{labelled.name} come from a long table, which gives them no order, and {bare.name} "
-            "have no labels. Label them, or for terms give the vocabulary."
+            f"{labelled.name} come from a long table, so they have no order, and {bare.name} have "
+            "no labels. Add labels or, for terms, pass the vocabulary."
         )
     levels = axis.levels
     axis = next((level for level in reversed(levels) if level.is_shuffled), axis)
@@ -110,8 +110,8 @@ def _by_label(wanted: Axis, given: Axis, first: str, second: str) -> Order:
     if not keys and set(wanted.texts).isdisjoint(given.texts):
         raise InputError(
             f"{first} and {second} share no label: {reprlib.repr(wanted.texts)} and "
-            f"{reprlib.repr(given.texts)}. Label both alike or, to pair them by position, take the "
-            "labels off one."
+            f"{reprlib.repr(given.texts)}. Give both the same labels or, to pair them by "
+            "position, remove the labels from one of them."
         )
     ours, theirs = keys[0] if keys else (wanted.texts, given.texts)
     raise InputError(

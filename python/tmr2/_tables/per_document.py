@@ -71,8 +71,8 @@ class PerDocument:
         labels, rest = split_ids(as_frame(given), next(iter(documents), None))
         if rest.shape[1] != 1:
             raise InputError(
-                f"{name} is a table with the columns {reprlib.repr(list(rest.columns))}. Pass the "
-                "one that is meant, with the documents' ids as its index."
+                f"{name} is a table with the columns {reprlib.repr(list(rest.columns))}. Pass a "
+                "single column, with the documents' ids as its index."
             )
         return cls.of_rows(name, rest.iloc[:, 0], labels, given)
 
@@ -115,8 +115,8 @@ class PerDocument:
         ours, theirs = (reprlib.repr(list(keys[0].values[:9])) for keys in (self.keys, documents))
         raise InputError(
             f"the index of {self.name}, {ours}, does not name each of the {len(documents[0]):,} "
-            f"documents once; theirs is {theirs}. Give both one index, or pass its values alone, "
-            "as from .to_numpy(), to pair them by position."
+            f"documents once. The index of the corpus is {theirs}. Give both the same index, or "
+            "pass only the values, for example from .to_numpy(), to pair them by position."
         )
 
     def with_gaps(self, documents: Keys) -> Self:
@@ -147,9 +147,10 @@ class PerDocument:
             if _are_shuffled_positions(key, n_documents):
                 raise InputError(
                     f"the index of {self.name}, {reprlib.repr(list(key.values[:9]))}, numbers the "
-                    "documents out of order, and the corpus has no index, so either order may be "
-                    f"meant. If the corpus is in the present order of {self.name}, pass its "
-                    ".to_numpy(); if it is in the order of that index, its .sort_index()."
+                    "documents out of order, and the corpus has no index, so the order is "
+                    f"ambiguous. If the corpus is in the current order of {self.name}, call "
+                    ".to_numpy() on that argument. If the corpus is in the order of that index, "
+                    "call .sort_index()."
                 )
         if self.keys and isinstance(self.keys[0].values[0], str):
             notes.add("paired-by-position", reason="no index", argument=self.name)
@@ -191,7 +192,9 @@ class DiagnosedDocuments:
         size = f"{n_documents:,} documents"
         if not self.is_scored.all():
             size += f", or the {self.is_scored.sum():,} that are not empty"
-        gaps = " Give None to those without one, or give the corpus an index." * may_have_gaps
+        gaps = (
+            " Use None for documents without a value, or give the corpus an index." * may_have_gaps
+        )
         raise InputError(
             f"{name} has {len(values):,} values, but needs one for each of the {size}.{gaps} If "
             "the toolkit dropped empty documents, pass the corpus as well."
@@ -218,7 +221,7 @@ def _as_series(values: Any, name: str) -> "Series[Any]":
     is_listed = np.iterable(values) and not isinstance(values, str | bytes | Mapping | Set)
     if not is_listed or getattr(values, "ndim", 1) != 1:
         raise InputError(
-            f"{name} must be a Series, or list a value for each document, not be "
+            f"{name} must be a Series or a list with a value for each document, not "
             f"{reprlib.repr(values)}."
         )
     if hasattr(values, "dtype") and not isinstance(values, pd.MultiIndex):

@@ -222,7 +222,7 @@ def pivoted(rows: Axis, columns: Axis, values: Numbers, name: str) -> tuple[Csr,
         row, column = divmod(int(cells[n_uses.argmax()]), len(columns))
         raise InputError(
             f"{name} is a long table with more than one row for {rows.texts[row]!r} and "
-            f"{columns.texts[column]!r}. Keep one, or add them up."
+            f"{columns.texts[column]!r}. Keep one of these rows, or add them up."
         )
     return matrix, rows, columns
 
@@ -266,8 +266,8 @@ def matrix_of(vectors: Iterable[object], name: str) -> Csr:
     for row, entries in enumerate(rows):
         if entries.size != rows[0].size:
             raise InputError(
-                f"{name}, row {row}: has {entries.size:,} values, and the first row has "
-                f"{rows[0].size:,}. Give every row a vector of one size."
+                f"{name}, row {row}: has {entries.size:,} values, but the first row has "
+                f"{rows[0].size:,}. All vectors must have the same size."
             )
     _, indices, values = zip(*rows, strict=True)
     arrays = np.concatenate(values), np.concatenate(indices), np.cumsum([0, *map(len, values)])

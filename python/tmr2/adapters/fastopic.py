@@ -121,8 +121,9 @@ def _epochs_behind(model: Any, learning_rate: float, run: Run) -> int:
     if furthest > 1.25:  # most weights have converged by then
         raise refusal(
             model,
-            "was trained far beyond the default, and does not keep how. Pass the arguments of its "
-            'fit, as in model_options={"epochs": 1000, "learning_rate": 0.01}.',
+            "was trained far beyond the default, and does not record its training settings. Pass "
+            'the arguments of its fit, as in model_options={"epochs": 1000, "learning_rate": '
+            "0.01}.",
         )
     n_batches = math.ceil(len(model.train_theta) / model.batch_size)
     epochs = max(round(distance / learning_rate / n_batches), 1)

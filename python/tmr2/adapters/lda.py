@@ -73,7 +73,7 @@ def _recognise(model: Any, corpus: Chunk, run: Run) -> Chunk | None:
 
 def _transform(model: Any, chunk: Chunk, run: Run) -> Floats:
     if (chunk.counts.data % 1).any():
-        raise InputError("the lda package infers topics from whole counts only. Pass raw counts.")
+        raise InputError("the lda package infers topics only from integer counts. Pass raw counts.")
     longest, n_topics = row_sums(chunk.counts).max(initial=0), len(model.topic_word_)
     require_memory(32 * longest * (n_topics + 8), "inference on every token of a document")
     theta = np.zeros((len(chunk), n_topics))

@@ -53,7 +53,7 @@ class _Parts(NamedTuple):
 
 def _maker_for(model: object) -> SourceMaker | None:
     if isinstance(model, Estimator):
-        raise refusal(model, "is not fitted. Pass what its fit returns.")
+        raise refusal(model, "is not fitted. Pass the model that its fit method returns.")
     if isinstance(model, LDAModel):
         return _bare
     return _pipeline if isinstance(model, (PipelineModel, *_SEARCHES)) else None
@@ -153,7 +153,8 @@ def _weighting(parts: _Parts, n_terms: int) -> Weighting | None:
     if least < 1 or (is_binary and isinstance(parts.counter, HashingTF)):
         raise refusal(
             parts.counter,
-            "drops counts in a way that tmr2 cannot repeat. Fit it with binary=False and minTF=1.",
+            "drops counts in a way that tmr2 cannot reproduce. Fit it with binary=False and "
+            "minTF=1.",
         )
     if not (parts.idfs or is_binary or least > 1):
         return None

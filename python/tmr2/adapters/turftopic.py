@@ -43,7 +43,7 @@ __all__: list[str] = []
 _PARTS = "vectorizer", "dimensionality_reduction", "clustering"
 # Changing these settings would need the encoder, so a sweep may not vary them.
 _FIXED = "trf_kwargs", "encode_kwargs", "feature_importance", "seed_phrase"
-_REFIT_IT = "Call model.vectorizer.fit(training_texts), and give each model its own."
+_REFIT_IT = "Call model.vectorizer.fit(training_texts), and give each model its own vectorizer."
 _BY_SHARES = "tmr2.Fit.from_clusters(counts, theta), with the theta of its fit_transform"
 _REMEDY = training_function(
     "import sklearn.base",
@@ -59,13 +59,13 @@ def _maker_for(model: Any) -> SourceMaker | None:
     if model.has_negative_side or isinstance(model, turftopic.ConceptVectorProjection):
         raise refusal(
             model,
-            "places documents on signed axes. Those are no shares of topics, so it predicts no "
+            "places documents on signed axes, which are not topic shares, so it predicts no "
             "counts. Fit GMM, KeyNMF or a ClusteringTopicModel.",
         )
     if not isinstance(model, ClusteringTopicModel | GMM | KeyNMF):
-        raise refusal(model, f"is no class of Turftopic's that tmr2 reads. Pass {_BY_SHARES}.")
+        raise refusal(model, f"is not a class of Turftopic that tmr2 can read. Pass {_BY_SHARES}.")
     if not is_vectorizer(model.vectorizer):
-        raise refusal(model, f"has a vectorizer that is no CountVectorizer. Pass {_BY_SHARES}.")
+        raise refusal(model, f"has a vectorizer that is not a CountVectorizer. Pass {_BY_SHARES}.")
     return _source
 
 
@@ -111,7 +111,9 @@ def _source(model: Any, *, embeddings: object = None) -> BuiltInSource:
     # must decide.
     recounted = _tidy(model.vectorizer.transform(model.top_documents[0]))
     if not np.isin(row_fingerprints(recounted), row_fingerprints(kept)).all():
-        lacking = "counts that are sure to be its vectorizer's (has another model refitted that?)"
+        lacking = (
+            "counts that are sure to match its vectorizer (which another model may have refitted)"
+        )
         return without_counts(clustering, partial(_has_words, kept), embeddings, lacking)
     return with_kept_counts(clustering, kept, partial(_place, model, clustering), embeddings)
 
@@ -137,7 +139,7 @@ def _place(model: Any, clustering: Clustering, chunk: Chunk, run: Run) -> Matrix
     if chunk.option:
         embeddings = chunk.option.at(chunk.ids)
     elif chunk.texts is None or any(text and not isinstance(text, str) for text in chunk.texts):
-        raise InputError("Turftopic places new documents by raw strings, or by embeddings=.")
+        raise InputError("Turftopic assigns new documents from raw strings, or from embeddings=.")
     else:
         embeddings = _encoded(model, [str(text or "") for text in chunk.texts])
     require_width(embeddings, kept.shape[1])
@@ -164,8 +166,8 @@ def _encoded(model: Any, texts: list[str]) -> Floats:
         known, kept = model.encode_documents(model.top_documents[0][:1]), _kept_embeddings(model)
         if known.shape[1] != kept.shape[1] or cosine_similarity(known, kept).max() < 0.99:
             raise InputError(
-                f"this {type(model).__name__} was fitted to other embeddings than its encoder "
-                "gives, so pass embeddings= for these documents."
+                f"this {type(model).__name__} was fitted to embeddings that do not come from its "
+                "encoder, so pass embeddings= for these documents."
             )
     return np.asarray(model.encode_documents(texts))
 

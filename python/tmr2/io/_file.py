@@ -66,10 +66,10 @@ class File:
         text, encoding = self._decode()
         if text is None or "\0" in text:
             raise self.error(
-                "has NUL or undecodable bytes, so it is not text; nor is it a .npy, .npz, .xlsx, R "
-                "or Parquet file. Pickles and .xls files are not read: save the matrix with "
-                "numpy.save, or as CSV. If it is text, such as UTF-16 without a byte-order mark, "
-                f"{HOW_TO_NAME_ENCODING}."
+                "has NUL or undecodable bytes, so it is not text, and it is not a .npy, .npz, "
+                ".xlsx, R or Parquet file either. tmr2 does not read pickles or .xls files, so "
+                "save the matrix with numpy.save or as CSV. If the file is text, such as UTF-16 "
+                f"without a byte-order mark, {HOW_TO_NAME_ENCODING}."
             )
         if not (self.encoding or encoding.startswith("utf")):
             self.warn("guessed-encoding", encoding=encoding)
@@ -112,7 +112,9 @@ class File:
     def require_shape(self, n_rows: int, n_columns: int) -> None:
         """Reject a sparse matrix whose shape alone would exhaust the memory."""
         if not (0 <= n_rows < 2**31 and 0 <= n_columns < 2**31):
-            raise self.error(f"has an absurd size, {n_rows:,} × {n_columns:,}. Check its numbers.")
+            raise self.error(
+                f"declares an impossible size, {n_rows:,} × {n_columns:,}. Check its numbers."
+            )
         self.require_room(32.0 * (n_rows + n_columns), f"a {n_rows:,} × {n_columns:,} matrix")
 
     @contextlib.contextmanager
@@ -145,7 +147,8 @@ def _require_known(encoding: str | None) -> None:
         "".encode("utf-8" if encoding is None else encoding)
     except (LookupError, TypeError, ValueError) as error:
         raise InputError(
-            f'encoding must name one, such as "cp1251", not be {reprlib.repr(encoding)}.'
+            'encoding must be the name of an encoding, such as "cp1251", not '
+            f"{reprlib.repr(encoding)}."
         ) from error
 
 
@@ -190,8 +193,8 @@ def require_within_limit(n_bytes: float, path: Path) -> None:
         raise InputError(f"{_LIMIT_VARIABLE} must be a number of gigabytes, not {given!r}.")
     if n_bytes > float(given) * 1e9:
         raise InputError(
-            f"{path}: unpacks to more than the limit of {given} GB. If it is meant to, raise that "
-            f"with the environment variable {_LIMIT_VARIABLE}."
+            f"{path}: unpacks to more than the limit of {given} GB. If that is expected, raise "
+            f"the limit with the environment variable {_LIMIT_VARIABLE}."
         )
     require_memory(_COPIES * n_bytes, f"{path}: unpacking it, to {n_bytes / 1e6:,.0f} MB or more,")
 

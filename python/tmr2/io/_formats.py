@@ -39,7 +39,9 @@ def read_npz(file: File) -> NDArray[np.generic] | Csr:
     ):
         file.require_sound_zip()
         if not all(name.endswith(".npy") for name in zipfile.ZipFile(stream).namelist()):
-            raise file.error("is a zip file of several others. Unpack the one to read.")
+            raise file.error(
+                "is a zip archive with several files. Unpack the file that you want to read."
+            )
         if {"format", "shape", "data"} <= set(arrays):
             file.require_shape(*arrays["shape"].tolist())
             return as_counts(sparse.load_npz(io.BytesIO(file.content)), str(file.path))
@@ -91,7 +93,7 @@ def load(
     one_of("format", format, (None, *_PLAIN_READERS, *TABLE_FORMATS, *_MALLET_FORMATS[role]))
     if name is not None and format not in ("r", "parquet"):
         raise file.error(
-            "is no file of R or Parquet, so it has no objects to name. Leave out name=."
+            "is not an R or Parquet file, so it has no named objects. Leave out name=."
         )
     columns = state = names = None
     values: object

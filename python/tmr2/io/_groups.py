@@ -62,7 +62,7 @@ def read_groups(
     has_header = len(rows) not in sizes and len(rows) - 1 in sizes and _may_be_a_header(rows)
     name = rows.pop(0)[-1] if has_header else None
     if len(rows) not in sizes:
-        on_gaps = " Leave it blank where there is none." if option == "labels" else ""
+        on_gaps = " Leave the label blank for a document without one." if option == "labels" else ""
         raise file.error(
             f"has {len(rows):,} labels, but needs one for each of the {sizes[0]:,} documents, "
             f"with no more than a header above them.{on_gaps}"
@@ -91,8 +91,9 @@ def _by_id(
         paired = documents.pair(labels, option, Notes(), may_have_gaps=option == "labels")
     except InputError as error:
         raise file.error(
-            f"its ids, {reprlib.repr(ids)}, do not name each document once; theirs are "
-            f"{reprlib.repr(documents.keys[0].texts)}. To ignore them, pass --pair-by position."
+            f"its ids, {reprlib.repr(ids)}, do not name each document once. The documents' ids "
+            f"are {reprlib.repr(documents.keys[0].texts)}. To ignore the ids, pass --pair-by "
+            "position."
         ) from error
     index: Index = pd.Index(paired.values)
     return index
@@ -106,8 +107,8 @@ def _order_without_index(file: File, ids: Axis, pair_by: str | None) -> Order:
         return BY_POSITION
     if pair_by is None and ids.is_shuffled:
         raise file.error(
-            "numbers the documents out of order, and they have no ids, so either order may be "
-            "meant. Say which with --pair-by id or --pair-by position."
+            "numbers the documents out of order, and the documents have no ids, so the order is "
+            "ambiguous. Choose it with --pair-by id or --pair-by position."
         )
     return np.argsort(ids.ranks)
 
@@ -157,8 +158,8 @@ def _as_table(file: File, rows: list[list[str]]) -> list[list[str]] | None:
     ids = [at for at in used if len({row[at] for row in table[1:]}) == len(table) - 1]
     if ids and len(used) > 2:
         raise file.error(
-            f"has {len(used)} columns, so the labels are in doubt. Keep only those, and the "
-            "documents' ids if you wish."
+            f"has {len(used)} columns, so it is unclear which holds the labels. Keep only the "
+            "labels and, optionally, the documents' ids."
         )
     return [[row[ids[0]], row[sum(used) - ids[0]]] for row in table] if ids else None
 

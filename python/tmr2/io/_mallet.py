@@ -128,7 +128,7 @@ def read_doc_topics(file: File) -> tuple[Floats, Labels]:
 
     topics, shares = np.concatenate(rows).reshape(-1, 2).T
     if not ((topics >= 0) & (topics < 2**31) & (topics == np.floor(topics))).all():
-        raise file.error("has a topic number that is negative, fractional or absurd.")
+        raise file.error("has a topic number that is negative, fractional or too large.")
     n_topics = int(topics.max()) + 1
     file.require_room(8.0 * len(rows) * n_topics, f"theta with {n_topics:,} topics")
     theta = np.zeros((len(rows), n_topics))

@@ -40,7 +40,7 @@ def _read_file(file: File) -> "DataFrame":
     with extra("parquet"):
         import pyarrow.parquet
 
-    with file.parsing("a sound Parquet file"):
+    with file.parsing("a valid Parquet file"):
         content = pyarrow.BufferReader(file.content)
         source = pyarrow.parquet.ParquetFile(content, page_checksum_verification=True)
         sizes = source.metadata
@@ -65,7 +65,7 @@ def _read_folder(folder: File) -> "DataFrame":
         keys = (part.partition("=") for part in path.parent.parts if "=" in part)
         frame = _read_file(File(folder.path / path)).assign(**{k: unquote(v) for k, _, v in keys})
         if frames and not frame.columns.equals(frames[0].columns):
-            raise folder.error(f"its part {path} has other columns than the first.")
+            raise folder.error(f"its part {path} has different columns from the first part.")
         frames.append(frame)
         folder.require_within_limit(n_bytes := n_bytes + int(frame.memory_usage(deep=True).sum()))
         if path.parent.parts and len(frames) == 1:
@@ -83,5 +83,5 @@ def _parts(folder: File) -> list[Path]:
     paths = (path for path in paths if not any(name[0] in "._" for name in path.parts))
     parts = sorted(paths, key=lambda path: natural_key(str(path)))
     if not parts or any(path.suffix not in (".parquet", ".pq", "") for path in parts):
-        raise folder.error("is a folder, and not one of Parquet parts alone. Name a file in it.")
+        raise folder.error("is a folder with files that are not Parquet parts. Name a file in it.")
     return parts

@@ -67,8 +67,8 @@ def _header_for_number(file: File, name: str, top: list[list[str]]) -> list[str]
         return None
     if has_header:
         raise file.error(
-            f"seems to have a header or a title, so name the column in place of its number {name}. "
-            "If the first row is a document, pass --header no or header=False."
+            "seems to have a header or a title, so give the column's name instead of its number "
+            f"{name}. If the first row is a document, pass --header no or header=False."
         )
     if int(name) == 0:
         raise file.error("has no header, and its columns are numbered from 1.")

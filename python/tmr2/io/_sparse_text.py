@@ -52,7 +52,7 @@ def read_matrix_market(file: File) -> Csr | Floats:
     if symmetry != "general":  # one triangle, with the diagonal unless that must be zero
         n_needed = n_rows * (n_rows + (-1 if symmetry == "skew-symmetric" else 1)) // 2
     if n_values != n_needed:
-        raise file.error(f"is truncated: {n_values:,} values stand where {n_needed:,} belong.")
+        raise file.error(f"is truncated: it has {n_values:,} values, but needs {n_needed:,}.")
     # SciPy crashes on an array with no rows.
     return np.asarray(_read_by_scipy(content)) if n_values else np.zeros(shape)
 

@@ -47,7 +47,8 @@ def find_layout(file: File, rows: list[Row], content: Content) -> Layout:
     if header and len(header) < width - bool(header[0]):  # R leaves out the cell above the labels
         raise file.error(
             f"has {len(header):,} labels for {width:,} columns. Give each column of row labels a "
-            "cell in the header. Or are commas both the delimiter and the decimal mark?",
+            "cell in the header, and check that commas are not both the delimiter and the decimal "
+            "mark.",
             rows[0].line,
         )
     header = header and [""] * (width - len(header)) + header
@@ -136,8 +137,8 @@ def _is_header(
     is_header = _are_ids(ids, below, holds_shares) if file.header is None else file.header
     if is_header is None:
         raise file.error(
-            f"{reprlib.repr(ids)} may be a header of ids, or the first row of values. Say which "
-            "with header=True or header=False, or with --header yes or --header no.",
+            f"{reprlib.repr(ids)} may be a header of ids, or the first row of values. Choose with "
+            "header=True or header=False, or with --header yes or --header no.",
             rows[0].line,
         )
     return is_header
@@ -170,7 +171,7 @@ def _has_ids(file: File, header: list[str] | None, body: Sequence[Row], content:
     if words := [row for row in body if row.cells[0] and not _is_number(row.cells[0])]:
         if not is_named and 2 * len(words) <= len(body):
             raise file.error(
-                f"found {words[0].cells[0]!r} in a first column of numbers. Mend the value or, if "
+                f"found {words[0].cells[0]!r} in a first column of numbers. Fix the value or, if "
                 "the column holds labels, leave its header cell empty.",
                 words[0].line,
             )
@@ -285,7 +286,8 @@ class _Body:
     def _not_a_number(self, cell: str, line: int) -> Exception:
         return self._file.error(
             f"found {cell!r}{'' if cell else ', a blank cell,'} where a number belongs. Write "
-            "every value, zeros too, as a plain number. Several columns of labels need a header.",
+            "every value, including zeros, as a plain number. Several columns of labels need a "
+            "header.",
             line,
         )
 

@@ -23,8 +23,8 @@ pub enum Error {
     Count { name: String, row: usize, id: i64, value: f64 },
 
     #[error(
-        "{name}, row {row}: only whole counts, and fewer than 2^31 a document, can be split into \
-         halves."
+        "{name}, row {row}: only integer counts, with fewer than 2^31 per document, can be split \
+         into halves."
     )]
     Unsplittable { name: String, row: usize },
 
@@ -46,7 +46,7 @@ pub enum Error {
     #[error("line {line}: is not one entry.")]
     Entry { line: usize },
 
-    #[error("the work needs {} MB more than this process's limit leaves.", n_bytes.div_ceil(1_000_000))]
+    #[error("the work needs {} MB more than this process's limit allows.", n_bytes.div_ceil(1_000_000))]
     OutOfMemory { n_bytes: usize },
 
     #[error("interrupted")]

@@ -123,7 +123,7 @@ def _require_fitted(model: Any) -> None:
     if len(topics) != model.c_tf_idf_.shape[0] or not topics.issuperset(model.topics_):
         raise refusal(
             model,
-            "has topics_ that are not the topics of its c_tf_idf_. Call "
+            "has topics_ that do not match the topics of its c_tf_idf_. Call "
             "update_topics(documents, topics=model.topics_).",
         )
 

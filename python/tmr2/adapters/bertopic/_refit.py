@@ -44,7 +44,7 @@ def candidate_for(
     if options.get("embeddings") is None:
         if is_fitted and options.get("theta", "onehot") == "onehot":
             return None  # it is then evaluated with its labels kept
-        raise InputError("a BERTopic is fitted here only from given embeddings. Pass embeddings=.")
+        raise InputError("tmr2 can fit a BERTopic only from given embeddings. Pass embeddings=.")
     require_corpus(model, corpus)
     own = {name: getattr(model, name) for name in _OWN_SETTINGS}
     copies = (f"{name}=copy.deepcopy(model.{name})" for name in _PARTS)
@@ -53,7 +53,7 @@ def candidate_for(
     remedy = training_function(*lines, takes=["embeddings"])
     if reason := _what_is_lost(model):
         error = cannot_refit(model, reason, remedy)
-        keep = " Without embeddings=, it is judged as a clustering, with its labels kept."
+        keep = " Without embeddings=, it is evaluated as a clustering, with its labels kept."
         raise type(error)(f"{error}{keep * is_fitted}")
 
     parts = {name: unfitted_copy(getattr(model, name), {}, 0) for name in _PARTS}

@@ -21,9 +21,9 @@ from tmr2.adapters.bertopic._terms import strings_of
 
 OUTLIERS = -1
 
-_WITHOUT_EMBEDDINGS = 'Use theta="approximate" or predictive_score, which need none.'
+_WITHOUT_EMBEDDINGS = 'Use theta="approximate" or predictive_score, which need no topic embeddings.'
 
-_STALE = "stale topic embeddings, older than its topics"
+_STALE = "stale topic embeddings, which are older than its topics"
 
 
 class ThetaReading:
@@ -38,7 +38,7 @@ class ThetaReading:
         is_by_similarity = isinstance(model.hdbscan_model, BaseCluster)
         if reading == "probabilities" and is_by_similarity and model.probabilities_ is not None:
             raise UnsupportedModelError(
-                "this BERTopic keeps cosine similarities in place of probabilities, as zero-shot "
+                "this BERTopic keeps cosine similarities instead of probabilities, as zero-shot "
                 'models do. Use theta="onehot" or theta="approximate".'
             )
         if reading == "probabilities" and self._was_reassigned:
@@ -75,8 +75,8 @@ class ThetaReading:
         if embeddings is None:
             if type(model.embedding_model) in (type(None), BaseEmbedder):
                 raise InputError(
-                    "this BERTopic has no embedding model, so pass embeddings= for documents "
-                    "other than the training ones in their order."
+                    "this BERTopic has no embedding model, so pass embeddings= unless the corpus "
+                    "is its training documents in their original order."
                 )
             return
         # After partial_fit on given embeddings, only the first step records their width.
@@ -117,7 +117,8 @@ class ThetaReading:
         """Make Θ from the shares of the regular topics. The remainder goes to the outlier topic."""
         if shares.shape[1] != len(self._topics) - self._has_outliers:
             raise UnsupportedModelError(
-                'this BERTopic has probabilities for other topics than its own. Use theta="onehot".'
+                "this BERTopic has probabilities that do not match its current topics. Use "
+                'theta="onehot".'
             )
         if self._has_outliers:
             shares = np.column_stack([np.maximum(1 - row_sums(shares), 0), shares])
@@ -155,8 +156,8 @@ def centres(model: Any, topics: NDArray[np.int64]) -> tuple[Any, NDArray[np.int6
     if were_deleted or is_shifted:
         raise refusal(
             model,
-            f"had topics {'deleted' if were_deleted else 'merged'}, which left it with embeddings "
-            f"of the wrong ones. {_WITHOUT_EMBEDDINGS}",
+            f"had topics {'deleted' if were_deleted else 'merged'}, which left it with the "
+            f"embeddings of the wrong topics. {_WITHOUT_EMBEDDINGS}",
         )
 
     if before is not None and len(embeddings) == len(old):
@@ -170,7 +171,8 @@ def centres(model: Any, topics: NDArray[np.int64]) -> tuple[Any, NDArray[np.int6
     kept = np.isin(heirs, topics)
     if n_orphans := len(np.setdiff1d(topics, [*heirs, OUTLIERS])):
         raise refusal(
-            model, f"has {_STALE}, and none for {n_orphans:,} of those. {_WITHOUT_EMBEDDINGS}"
+            model,
+            f"has {_STALE}, and none for {n_orphans:,} of those topics. {_WITHOUT_EMBEDDINGS}",
         )
     return embeddings[kept], heirs[kept]
 

@@ -34,7 +34,7 @@ class BertopicTerms(Terms):
         # Loading from safetensors gives a vectorizer its vocabulary without fitting it.
         self._is_reloaded = not hasattr(self._vectorizer, "fixed_vocabulary_")
         if self.may_have_lost_tokenizer and self._vectorizer.token_pattern is None:
-            raise refusal(model, f"cannot split texts. {LOST_TOKENIZER}")
+            raise refusal(model, f"cannot tokenize texts. {LOST_TOKENIZER}")
 
     @classmethod
     def of_counter(cls, fit: Fit, shell: Any) -> Self:

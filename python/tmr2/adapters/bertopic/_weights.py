@@ -16,8 +16,8 @@ from tmr2._tables.arrays import Csr
 from tmr2._tables.shares import normalize_rows, row_sums
 
 _UPDATE = (
-    "Call update_topics(documents, vectorizer_model=...) with the training documents and a "
-    "vectorizer of its own, which makes c_tf_idf_ anew."
+    "Call update_topics(documents, vectorizer_model=...) with the training documents and a new "
+    "vectorizer, which recomputes c_tf_idf_."
 )
 
 
@@ -41,9 +41,9 @@ class CTfIdf:
         if getattr(self._vectorizer, "decay", None) is not None:
             raise refusal(
                 self._model,
-                "has a vectorizer with decay, so it keeps little but the last batch of each topic. "
-                "Call update_topics(documents, topics=..., vectorizer_model=CountVectorizer()) "
-                "with all batches.",
+                "has a vectorizer with decay, so each topic reflects little more than the last "
+                "batch. Call update_topics(documents, topics=..., "
+                "vectorizer_model=CountVectorizer()) with all batches.",
             )
         if (
             method := own_method(self._vectorizer, "sklearn", "transform")
@@ -104,7 +104,7 @@ class CTfIdf:
     @cached_property
     def _damage(self) -> str | None:
         if self._n_deleted:
-            return "had topics deleted, and delete_topics cuts the wrong rows from c_tf_idf_"
+            return "had topics deleted, and delete_topics removes the wrong rows from c_tf_idf_"
         if self._matrix.shape[1] != len(self._vectorizer.vocabulary_):
             return "shares its vectorizer_model with a model that was fitted later"
         weighting = self._model.ctfidf_model
@@ -115,8 +115,8 @@ class CTfIdf:
             if np.allclose(sums[sums != 0], 1, atol=1e-5) or self._was_only_rescaled():
                 return None
         return (
-            "has a c_tf_idf_ that does not come from its ctfidf_model, as when a later model was "
-            "fitted with the same one"
+            "has a c_tf_idf_ that does not come from its ctfidf_model, which happens if a later "
+            "model was fitted with the same ctfidf_model"
         )
 
     @property

@@ -64,8 +64,8 @@ def _kept_corpus(model: Any, terms: Terms, run: Run) -> Chunk | None:
 def _of_given_authors(model: Any, chunk: Chunk, run: Run) -> Floats:
     if chunk.option is None:
         raise InputError(
-            "an AuthorTopicModel predicts a document from its authors. For other than the "
-            "training documents, pass doc2author={document number: [authors]}."
+            "an AuthorTopicModel predicts a document from its authors. For new documents, pass "
+            "doc2author={document number: [authors]}."
         )
     return _mean_of_authors(model, chunk.option.at(chunk.ids), chunk)
 
@@ -77,7 +77,7 @@ def _mean_of_authors(model: Any, doc2author: Sequence[object], chunk: Chunk) -> 
     for row, authors in enumerate(doc2author):
         if not isinstance(authors, list | tuple | set) or not set(authors) <= known.keys():
             raise InputError(
-                f"doc2author, row {chunk.ids[row]}: found {authors!r}, but needs a list of "
+                f"doc2author, row {chunk.ids[row]}: found {authors!r}, but expected a list of "
                 "authors that the model was trained with."
             )
         if authors:

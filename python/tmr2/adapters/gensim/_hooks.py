@@ -77,7 +77,9 @@ class R2Callback(Recorder):
         tfidf: object = None,
     ) -> None:
         if corpus is None:
-            raise InputError("R2Callback needs a corpus, because gensim's models keep none.")
+            raise InputError(
+                "R2Callback needs a corpus, because gensim's models do not keep their documents."
+            )
         super().__init__(corpus, heldout, predictive, seed, threads, drop_empty, tfidf)
         mode = mode_of(heldout, predictive, corpus)
         self._label = str(label or (f"{mode}_r2" if mode else "r2"))
@@ -210,7 +212,7 @@ class _BetweenPasses:
 def _source_in_training(model: object, tfidf: object) -> BuiltInSource:
     if not isinstance(model, models.LdaModel) or isinstance(model, models.AuthorTopicModel):
         raise UnsupportedModelError(
-            f"the training hooks serve LdaModel and LdaMulticore, not {type(model).__name__}. "
+            f"the training hooks support LdaModel and LdaMulticore, not {type(model).__name__}. "
             "Train it with gensim, then call tmr2.score."
         )
     return lda_in_training(model, tfidf=tfidf)

@@ -81,8 +81,8 @@ def require_trained(model: Any) -> None:
     if model.state is None or model.expElogbeta is None:
         raise refusal(
             model,
-            "was loaded without its state. Put the .state and .npy files that save() wrote "
-            "beside the model's file, and load it again.",
+            "was loaded without its state. Put the .state and .npy files that save() wrote next "
+            "to the model's file, and load it again.",
         )
     if is_at_start(model):
         raise refusal(model, UNTRAINED)

@@ -125,7 +125,7 @@ def _what_is_lost(model: Any, n_terms: int) -> str | None:
     if reason := own_constructor(model, "gensim"):
         return reason
     if getattr(model, "distributed", False):
-        return "was trained on a cluster of its own"
+        return "was trained in gensim's distributed mode"
     if model.id2word and max(model.id2word.keys()) + 1 != n_terms:
-        return "has a dictionary that has changed since the model was made"
+        return "has a dictionary that has changed since the model was created"
     return None

@@ -22,8 +22,8 @@ from tmr2.adapters.gensim._plain import UNTRAINED
 from tmr2.adapters.gensim._terms import GensimTerms
 
 _WITHOUT_SLICES = (
-    "an LdaSeqModel has topics for each time slice. For other than the training documents, order "
-    "them by time and pass time_slice=[documents in each slice]."
+    "an LdaSeqModel has topics for each time slice. For new documents, order them by time and "
+    "pass time_slice=[documents in each slice]."
 )
 
 

@@ -24,7 +24,7 @@ from tmr2._tables.arrays import Floats
 from tmr2._tables.labels import Labels
 from tmr2.adapters.gensim import _weighting
 
-_CHANGED = "model's dictionary was {} after training, so its ids are no longer the model's. "
+_CHANGED = "model's dictionary was {} after training, so its ids no longer match the model's. "
 
 
 # If the bags were counted before the filter, at least this many of their ids are expected beyond
@@ -177,8 +177,8 @@ class GensimTerms(Terms):
             raise InputError(f"the {_CHANGED.format('filtered')}{HOW_TO_RESTORE_DICTIONARY}")
         if kept.change:
             raise InputError(
-                f"the {_CHANGED.format(kept.change)}{HOW_TO_RESTORE_DICTIONARY} Bags from "
-                "before the change can also be scored with model.id2word = None."
+                f"the {_CHANGED.format(kept.change)}{HOW_TO_RESTORE_DICTIONARY} To score bags of "
+                "words that were counted before the change, you can also set model.id2word = None."
             )
         is_used = np.zeros(self.n_terms, bool)
         try:
@@ -190,8 +190,8 @@ class GensimTerms(Terms):
             if kept.size == self.n_terms:
                 raise
             raise VocabularyError(
-                f"{error} Its dictionary has changed since, from {self.n_terms:,} terms to "
-                f"{kept.size:,}. "
+                f"{error} The model's dictionary has changed since training, from "
+                f"{self.n_terms:,} terms to {kept.size:,}. "
                 + (HOW_TO_RESTORE_DICTIONARY if kept.has_shrunk else "Pass token lists.")
             ) from error
         # An id beyond the current dictionary shows that the bags were counted before the filter.
@@ -199,8 +199,8 @@ class GensimTerms(Terms):
             return
         if is_used.sum() * (1 - kept.size / self.n_terms) >= _ENOUGH_IDS:
             raise InputError(
-                f"the {_CHANGED.format('filtered')}The corpus was counted after that. "
-                f"{HOW_TO_RESTORE_DICTIONARY}"
+                f"the {_CHANGED.format('filtered')}The corpus was counted with the filtered "
+                f"dictionary. {HOW_TO_RESTORE_DICTIONARY}"
             )
         run.notes.add("filtered-dictionary")
 

@@ -136,7 +136,9 @@ def is_fitted(model: object) -> bool:
 
 # A subclass with its own `transform` may count in any way at all.
 _VECTORIZER_TRANSFORMS = (CountVectorizer.transform, TfidfVectorizer.transform)
-_BY_SHARES = "To judge its clusters or topic shares, pass tmr2.Fit.from_clusters(counts, labels)."
+_BY_SHARES = (
+    "To evaluate its clusters or topic shares, pass tmr2.Fit.from_clusters(counts, labels)."
+)
 
 
 def steps_of(estimator: Any, enters_frozen: bool = True) -> Iterator[Any]:

@@ -51,10 +51,13 @@ def candidate_for(
     is_transformed = parts.is_bare and (takes_texts if is_vectorizer(tfidf) else bool(tfidf))
     model, remedy = parts.model, _remedy(given, estimator, is_transformed)
     if model not in (steps := list(steps_of(estimator, enters_frozen=False))):
-        raise refusal(model, "is frozen, so it cannot be refitted. Pass it as it was before.")
+        raise refusal(
+            model,
+            "is frozen, so it cannot be refitted. Pass the estimator without FrozenEstimator.",
+        )
     if getattr(model, "init", None) == "custom":
         with_start = remedy.replace("documents)", "documents, W=..., H=...)")
-        raise cannot_refit(model, "starts from a W and an H that it does not keep", with_start)
+        raise cannot_refit(model, "starts from a custom W and H that it does not keep", with_start)
     if isinstance(steps[0], TextColumn):
         estimator, corpus = _for_texts(estimator), steps[0].transform(corpus)
     elif parts.is_bare and takes_texts:

@@ -177,7 +177,7 @@ class Dynamic(WithoutAlpha):
     def check_fields(self, fields: Mapping[str, Any]) -> str | None:
         time, n_times = fields.get("timepoint"), self.model.num_timepoints
         if not isinstance(time, numbers.Integral) or not 0 <= int(time) < n_times:
-            return f"timepoint must be a whole number from 0 to {n_times - 1}, not {time!r}"
+            return f"timepoint must be an integer from 0 to {n_times - 1}, not {time!r}"
         return None
 
     def topics_at(self, time: int) -> Unweighted:

@@ -66,8 +66,8 @@ class TomotopyTerms(Terms):
         for chunk in super().count(corpus, run, first_row):
             if chunk.texts is None and chunk.counts.nnz and not is_labelled:
                 raise InputError(
-                    "tomotopy renumbers terms when it trains, so bare term ids mean nothing to "
-                    "it. Pass token lists, a Corpus, or a DataFrame with terms as columns."
+                    "tomotopy renumbers terms when it trains, so term ids alone cannot be "
+                    "matched. Pass token lists, a Corpus, or a DataFrame with terms as columns."
                 )
             yield chunk
 

@@ -150,4 +150,6 @@ def train(
 
 def _require_tomotopy(model: object) -> None:
     if maker_for(model) is None:
-        raise UnsupportedModelError(f"this hook serves tomotopy, not {type(model).__name__}.")
+        raise UnsupportedModelError(
+            f"this hook supports tomotopy models, not {type(model).__name__}."
+        )

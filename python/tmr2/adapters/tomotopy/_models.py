@@ -83,7 +83,7 @@ def follow(
         raise refusal(
             model,
             "weights terms by PMI, which cannot be undone, and has topics for each time point. To "
-            "judge its topic shares, pass tmr2.Fit.from_clusters(documents, theta).",
+            "evaluate its topic shares, pass tmr2.Fit.from_clusters(documents, theta).",
         )
     reading = reading_of(model)
     uses_rust = inference == "rust" if inference else reading.is_plain_lda

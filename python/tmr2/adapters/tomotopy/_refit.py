@@ -64,7 +64,7 @@ def candidate_for(
         counted = adapt(model, accepted_options(model, options)).counted(corpus, run)
         if (tokens := counted.texts) is None:
             raise InputError(
-                "tomotopy is refitted from token lists, so pass those, and not counts."
+                "tomotopy is refitted from token lists, so pass token lists instead of counts."
             )
         fields = counted.option and counted.option.values
         corpus = tokens if isinstance(corpus, tp.utils.Corpus) else corpus
@@ -112,7 +112,8 @@ def _fit(
     if not added or (isinstance(model, tp.DTModel) and times != set(range(settings["t"]))):
         # tomotopy would crash the process.
         raise ValueError(
-            "the training documents are empty, leave a time point without any, or have one beyond t"
+            "the training documents are empty, leave a time point without documents, or have a "
+            "time point beyond t"
         )
     for tokens, of_document in added:
         model.add_doc(tokens, **of_document)
@@ -171,9 +172,9 @@ def _kept_fields(
     pairs = [pair for pair in zip(_kept_tokens(model), model.docs, strict=True) if pair[0]]
     if [tokens for tokens, _ in pairs] != [tokens for tokens in documents if tokens]:
         raise InputError(
-            f"this {type(model).__name__} is trained on more than the words of each document, and "
-            "has that only for its own, in their order. For others, pass fields=[{...}, ...] with "
-            "the arguments of add_doc."
+            f"this {type(model).__name__} is trained on metadata besides the words, and has the "
+            "metadata only for its own documents in their original order. For other documents, "
+            f"pass fields=[{{...}}, ...] with the arguments of add_doc."
         )
     fields = (read(kept) for _, kept in pairs)
     return [next(fields) if tokens else {} for tokens in documents]

@@ -76,7 +76,8 @@ def require_applied(model: Any, settings: Mapping[str, Any]) -> None:
         if getattr(model, name) != settings[name]:
             raise refusal(
                 model,
-                f"cannot be fitted with {name}={settings[name]}, since tomotopy {tp.__version__} "
-                "ignores that argument. To judge a saved model, pass documents that it has not "
-                "seen to tmr2.diagnose(model, documents, predictive=True).",
+                f"cannot be fitted with {name}={settings[name]}, because tomotopy "
+                f"{tp.__version__} ignores that argument. To evaluate a saved model, pass "
+                "documents that it has not seen to tmr2.diagnose(model, documents, "
+                "predictive=True).",
             )

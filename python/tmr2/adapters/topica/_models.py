@@ -37,8 +37,14 @@ _PLAIN = (
     *("GSDMM", "PT", "BTM", "PA", "ETM", "AuthorTopic", "NMF"),
 )
 _WITHOUT_COUNTS = ("ProdLDA", "SemanticSignalSeparation", "KeyNMF", "LSA", "CorEx", "HLDA")
-_BY_ITS_SHARES = "Judge its shares by tmr2.Fit.from_clusters(corpus.documents(), model.doc_topic)."
-_NEEDS = "this {} has topics for each {}, and does not keep the documents'. Pass {}=[one for each]."
+_BY_ITS_SHARES = (
+    "To evaluate its topic shares, pass tmr2.Fit.from_clusters(corpus.documents(), "
+    "model.doc_topic)."
+)
+_NEEDS = (
+    "this {} has topics for each {}, but does not record that value for its documents. Pass "
+    "{}=[one value per document]."
+)
 # KeyATM's weighting schemes, as functions of each term's share of the training tokens.
 _TOKEN_WEIGHTS: dict[str, Callable[[Floats], Floats]] = {
     "none": np.ones_like,
@@ -78,7 +84,7 @@ def _reading_of(model: Any) -> tuple[str, SourceMaker]:
     if name is None:
         raise refusal(
             model,
-            "is no class of topica's that tmr2 can read. If its doc_topic @ topic_word are word "
+            "is not a class of topica that tmr2 can read. If its doc_topic @ topic_word are word "
             "probabilities, pass them as tmr2.Fit(counts, theta, phi).",
         )
     return name, readings[name]
@@ -245,7 +251,7 @@ def _transform(model: Any, terms: Terms, unweighted: Unweighted, chunk: Chunk, r
         return unweighted.theta(np.asarray(model.transform([text or [] for text in chunk.texts])))
     counts, words = chunk.counts, np.array(terms.texts, object)
     if (counts.data % 1).any():
-        raise InputError("topica infers topics from whole counts only. Pass raw counts.")
+        raise InputError("topica infers topics only from integer counts. Pass raw counts.")
     require_memory(100 * counts.data.sum(), "inference on every token of the documents")
     tokens = np.repeat(words[counts.indices], counts.data.astype(np.intp))
     ends = np.cumsum(row_sums(counts), dtype=np.intp)[:-1]

@@ -120,7 +120,9 @@ def _token_lists(corpus: object) -> list[Any]:
     corpus = only_column(corpus, "corpus")
     documents: list[Any] = [] if is_matrix(corpus) else rereadable(corpus)
     if not documents or any(isinstance(tokens, str) for tokens in documents):
-        raise InputError("topica is refitted from token lists, so pass those, or its Corpus.")
+        raise InputError(
+            "topica is refitted from token lists, so pass token lists or a topica Corpus."
+        )
     return [[] if is_missing(tokens) else list(tokens) for tokens in documents]
 
 

@@ -60,7 +60,7 @@ def read_frame(file: File, column: str) -> "DataFrame":
     with reading(file) as root:
         frame = find(root, None, f"data frame with a column {column!r}", has_it, _is_no_bundle)
         if not _is_frame(frame):
-            raise file.error(f"holds {frame.kind}, and no data frame.")
+            raise file.error(f"holds {frame.kind}, not a data frame.")
         return _frame_of(frame)
 
 
@@ -68,7 +68,7 @@ def table_of(matrix: RObject, file: File) -> Table[Any]:
     """Convert any of R's matrices or corpora to a table, with documents as rows."""
     if scheme := _weighting(matrix):
         raise file.error(
-            f"holds weights ({scheme}) where counts belong. Topic models predict counts, so save "
+            f"holds weights ({scheme}) instead of counts. Topic models predict counts, so save "
             "the matrix as it was before the weighting."
         )
     values: Any
@@ -230,5 +230,5 @@ def _whole(positions: RObject) -> Any:
 
 def _as_whole(positions: Any) -> Any:
     if not (np.isfinite(positions).all() and (positions % 1 == 0).all()):
-        raise ValueError("its positions are not whole numbers")
+        raise ValueError("its positions are not integers")
     return positions.astype(np.int64)

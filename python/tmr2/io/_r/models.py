@@ -120,8 +120,8 @@ def _model_of(model: RObject, file: File) -> RModel:
         )
     packages = ", ".join(dict.fromkeys(package for package, _ in _READINGS.values()))
     raise file.error(
-        f"holds {model.kind}, and no topic model of {packages}. For a corpus, use "
-        "tmr2.io.read_counts; for another model, save its matrices and use tmr2.io.read_fit."
+        f"holds {model.kind}, not a topic model of {packages}. For a corpus, use "
+        "tmr2.io.read_counts. For another model, save its matrices and use tmr2.io.read_fit."
     )
 
 

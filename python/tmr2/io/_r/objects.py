@@ -127,7 +127,7 @@ class RObject:
 @contextlib.contextmanager
 def reading(file: File) -> Iterator[RObject]:
     """Yield a file's only object, or its workspace as a list. Any error is reported as damage."""
-    with file.parsing("a sound R file"):
+    with file.parsing("a valid R file"):
         try:
             yield _parse(file)
         except UnicodeDecodeError as error:
@@ -197,7 +197,7 @@ def _parse(file: File) -> RObject:
     if file.is_folder:
         raise file.error("is a folder. Name a file in it.")
     if file.content.startswith(_ZSTD):
-        raise file.error('is packed with zstd. In R, save it with compress = "gzip" or "xz".')
+        raise file.error('is compressed with zstd. In R, save it with compress = "gzip" or "xz".')
     if not (start := _START.match(file.content)):
         raise file.error("is damaged, or was not written by R's saveRDS or save.")
     node, declared = parse(file.content, start.start("object"))

@@ -132,7 +132,7 @@ def parse(content: bytes, start: int) -> tuple[Node, str | None]:
         if len(steps) > _MOST_DEPTH:
             raise ValueError("it is nested too deeply")
     if not (node and source.has_ended()):
-        raise ValueError("it goes on after its end")
+        raise ValueError("it has data after its end")
     return node, encoding
 
 
@@ -188,7 +188,7 @@ class _Ascii:
     def string(self, n_bytes: int) -> bytes:
         escaped = re.sub(rb"\\(.)", lambda m: b"?" if m[1] == b"?" else m[0], self._line())
         if len(content := escaped.decode("unicode_escape").encode("latin-1")) != n_bytes:
-            raise ValueError("a string has another length than it declares")
+            raise ValueError("a string does not have its declared length")
         return content
 
     def skip_raw(self, n_bytes: int) -> None:
