@@ -104,7 +104,9 @@ def test_a_vectorizer_that_another_model_refitted_is_refused(n_terms, encoder, t
     expected = tmr2.predictive_score(model, new.texts)
     shared.fit(new.texts)
     errors = tmr2.InputError, tmr2.UnsupportedModelError
-    with pytest.raises(errors, match=r"since fitted to other texts|another model refitted"):
+    with pytest.raises(
+        errors, match=r"since fitted to other texts|another model may have refitted"
+    ):
         tmr2.predictive_score(model, new.texts)
     model.vectorizer.fit(training.texts)
     assert tmr2.predictive_score(model, new.texts) == expected

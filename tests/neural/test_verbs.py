@@ -64,7 +64,7 @@ def test_diagnose(name, model, dense, training, tmp_path):
     else:
         names = dict(zip(getattr(model, "classes_", range(8)), model.topic_names, strict=True))
     assert found.topics["label"].to_dict() == names | ({-1: "Outliers"} if -1 in names else {})
-    assert name == "BERTopic" or "phi = the likeliest for its topic shares" in found.methods()
+    assert name == "BERTopic" or "phi = maximum likelihood, given its topic" in found.methods()
     found.to_html(tmp_path / "report.html")
     assert names[max(names)] in (tmp_path / "report.html").read_text("utf-8")
 

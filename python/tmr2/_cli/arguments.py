@@ -154,6 +154,9 @@ def parser() -> _Parser:
         add("--quote", action="store_true", help="quote typical documents of CORPUS in the report")
     for add in (evaluate, improve, sweep, monitor):
         add("model", type=Path, metavar="MODEL", help="see below")
+    for add in (scoring, report):
+        add("model", nargs="?", type=Path, metavar="MODEL", help="see inputs, below")
+    for add in (scoring, report, evaluate, improve, sweep, monitor):
         add(
             "corpus",
             nargs="?",
@@ -161,6 +164,7 @@ def parser() -> _Parser:
             metavar="CORPUS",
             help="the documents; optional if the model keeps them",
         )
+    for add in (evaluate, improve, sweep, monitor):
         add(
             "--embeddings",
             type=Path,
@@ -183,14 +187,6 @@ def parser() -> _Parser:
         )
         add("--cache", metavar="DIR", help="a folder that keeps finished fits for later runs")
     for add in (scoring, report):
-        add("model", nargs="?", type=Path, metavar="MODEL", help="see inputs, below")
-        add(
-            "corpus",
-            nargs="?",
-            type=Path,
-            metavar="CORPUS",
-            help="the documents; optional if the model keeps them",
-        )
         add("--counts", type=Path, metavar="F", help="documents x terms")
         add("--theta", type=Path, metavar="F", help="documents x topics")
         add("--phi", type=Path, metavar="F", help="topics x terms")
