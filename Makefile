@@ -8,18 +8,22 @@ export PYO3_PYTHON := $(abspath $(BIN)/python)
 # Tests run in one process for each core, where the toolkits' own threads would only compete.
 ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 
-.PHONY: demo docs test test-cluster test-spark test-neural test-wheel test-floors lint bench paper study
+.PHONY: demo docs test test-slow test-cluster test-spark test-neural test-wheel test-floors lint bench paper study
 
 demo: .venv/built
 	$(BIN)/python examples/demo.py
 
+# Python must write bytecode, or each process that a test starts would compile tmr2 again.
+PYTEST := env -u PYTHONDONTWRITEBYTECODE $(ONE_THREAD) $(BIN)/python -m pytest -n auto --dist worksteal \
+	--ignore=tests/cluster --ignore=tests/spark --ignore=tests/neural --ignore=tests/release
+
 # With --workspace, cargo picks the features that the extension was built with, and reuses that build.
-# Many tests start a process, and each would compile tmr2 again if Python writes no bytecode.
 test: .venv/built .venv/check
 	cargo test --release --locked --workspace --tests
-	$(BIN)/python -m compileall -q python
-	$(ONE_THREAD) $(BIN)/python -m pytest -n auto --dist worksteal \
-		--ignore=tests/cluster --ignore=tests/spark --ignore=tests/neural --ignore=tests/release $(ARGS)
+	$(PYTEST) -m "not slow" $(ARGS)
+
+test-slow: .venv/built .venv/check
+	$(PYTEST) -m slow $(ARGS)
 
 test-cluster: .venv/built .venv/check
 	$(BIN)/python -m pytest tests/cluster

@@ -82,6 +82,7 @@ def shell(code, cwd):
     return printed
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "page",
     [p for p in PAGES if examples(p, "python") and p not in (SPARK_PAGE, NEURAL_PAGE, TUTORIAL)],
@@ -113,6 +114,7 @@ def test_other_output_is_noticed(printed):
         assert_shows(printed, "R² = 0.150 for 300", 0)
 
 
+@pytest.mark.slow
 def test_demo(tmp_path):
     output = python(ROOT / "examples" / "demo.py", cwd=tmp_path)
     before, after = map(int, re.findall(r"predict (\d+)% as well as", output))
@@ -121,6 +123,7 @@ def test_demo(tmp_path):
     assert f"predict {after}% as well" in (tmp_path / "build" / "demo.html").read_text("utf-8")
 
 
+@pytest.mark.slow
 def test_paper_script_on_an_exporter_file(tmp_path):
     texts = [
         f'{row},"Study of {topic}, and {topic}."'

@@ -71,6 +71,7 @@ def test_it_describes_its_parameters_and_its_result(path):
         assert bool(described["Returns"]) == has_result
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", PUBLIC)
 def test_its_example_prints_what_it_shows(path, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -18,6 +18,7 @@ def cells(tmp_path):
     return notebook.cells
 
 
+@pytest.mark.slow
 def test_the_tutorial_holds_what_a_user_would_see(cells):
     """One test, so that the tutorial runs once however the tests are shared out."""
     for cell, (_, shown, within) in zip(cells, EXAMPLES, strict=False):

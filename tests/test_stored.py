@@ -150,6 +150,7 @@ for content in pickle.load(sys.stdin.buffer):
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["search", "public-names"])
 def test_it_opens_before_tmr2_was_imported(name):
     contents = [content(path) for path in storing.FOLDER.glob(f"*/{name}.pickle")]

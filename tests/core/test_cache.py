@@ -223,6 +223,7 @@ tmr2.sweep(train, texts, [2, 3, 4], cache="cache")
 """
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="needs SIGKILL")
 def test_the_cache_outlives_a_killed_process(tmp_path):
     def fitted(**variables):

@@ -23,6 +23,7 @@ def heavy_tailed(seed):
     return tmr2.Fit(counts[:1] + 1, theta[:1], phi), counts, phi
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(12))
 def test_the_figures_equal_the_dense_computation_for_any_threads_and_partitions(seed, monkeypatch):
     model, counts, phi = heavy_tailed(seed)

@@ -26,6 +26,7 @@ def weak_subjects(seed):
     return rng.multinomial(rng.integers(20, 120, 400), phi[rng.integers(4, size=400)]), phi
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
 def test_the_interval_of_a_gain_is_paired(seed):
     counts, phi = weak_subjects(seed)
@@ -120,6 +121,7 @@ def n_named(verdict):
     return int(found[1]) if found else 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n_words", [1, 2])
 @pytest.mark.parametrize("name", ["gibbs", "nmf", "kmeans"])
 def test_shuffled_words_get_no_praise_and_real_ones_no_blame(name, n_words):
@@ -135,6 +137,7 @@ def test_shuffled_words_get_no_praise_and_real_ones_no_blame(name, n_words):
     assert n_named(real) == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["gibbs", "nmf", "kmeans"])
 def test_spam_copies_and_more_folds_hardly_move_a_gain(name):
     def gain(tokens, **keywords):

@@ -95,6 +95,7 @@ def test_a_table_of_documents_with_other_columns(pipeline):
             tmr2.score(pipeline, pd.DataFrame({"text": TEXTS, "other": other, "year": 2020}))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", COUNT_FORMS.values(), ids=COUNT_FORMS)
 def test_counts_wherever_they_are_read_once_or_held(form):
     stored = tmr2.score(tmr2.Fit(form(), THETA, PHI, vocabulary=TERMS))

@@ -88,6 +88,7 @@ def bbc(shared):
     return CountVectorizer(min_df=5).fit_transform(texts).toarray()
 
 
+@pytest.mark.slow
 def test_documents_of_shuffled_terms_have_the_lowest_gain(bbc):
     rng, counts = np.random.default_rng(0), bbc.copy()
     planted = rng.choice(len(counts), 30, replace=False)

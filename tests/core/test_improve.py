@@ -52,6 +52,7 @@ def repair():
     return improved(FAULTY)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
 def test_changes_names_the_fused_and_the_duplicated_topic(seed):
     counts = tmr2.sample(TRUTH.theta, PHI, 40, seed=seed)
@@ -123,6 +124,7 @@ def test_nothing_is_better_on_noise(seed):
     assert (found.is_better, found.merges) == (False, [])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("n_topics", "verdict"), [(1, "worse"), (3, "worse"), (14, "")])
 def test_a_number_of_topics_is_given_at_its_cost(n_topics, verdict):
     found = improved(PHI, n_topics=n_topics, folds=3)

@@ -30,6 +30,7 @@ def test_light_tails_get_the_normal_interval():
     assert not score.notes
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("n_documents", "sigma"), [(40, 0.8), (300, 1), (5000, 1.3)])
 def test_heavy_tails_get_the_studentised_bootstrap_and_a_note(n_documents, sigma):
     fit = simulated(np.random.default_rng(0).lognormal(4, sigma, n_documents))

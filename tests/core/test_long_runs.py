@@ -301,6 +301,7 @@ def train(documents, seed):
 """
 
 
+@pytest.mark.slow
 def test_workers_have_the_present_modules_and_environment(tmp_path, monkeypatch):
     def n_topics():
         methods = {"mine": sys.modules["edited"].train}

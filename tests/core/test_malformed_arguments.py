@@ -338,6 +338,7 @@ def outcome(function, arguments, errors):
 
 
 # Junk that is valid can still be a poor fit, weights for counts, or a word that no topic has.
+@pytest.mark.slow
 @noted.ignoring(*poor_fit.CODES, "fractional-counts", "zero-probability")
 @pytest.mark.parametrize("call", CALLS)
 def test_malformed_arguments(call):

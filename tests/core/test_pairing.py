@@ -69,6 +69,7 @@ def test_numbers_out_of_order_could_mean_either(use):
         use(TOKENS, pd.Series(LABELS, ORDER))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["doc_id", "speech"])
 @pytest.mark.parametrize("ids", IDS.values(), ids=IDS)
 def test_ids_beside_texts_and_beside_labels(use, frame, ids, name):

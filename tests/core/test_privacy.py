@@ -55,6 +55,7 @@ def test_only_unknown_terms_of_several_documents_are_kept(arguments, tmp_path, m
     assert b"zelda" not in everything_kept(found, tmp_path) + pickle.dumps(fit)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("fail", "kept"),
     [

@@ -115,6 +115,7 @@ for call in (
 """
 
 
+@pytest.mark.slow
 @linux_only
 @pytest.mark.parametrize("limit", ["RLIMIT_AS 0", "RLIMIT_DATA 5"])
 def test_a_limit_on_memory_gives_an_exception_and_never_an_abort(limit):

@@ -151,6 +151,7 @@ def test_the_figures_of_the_paper(sizes, r2, mcfadden_r2):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("row", range(17))
 def test_published_simulations(shared, row):
     published = pd.read_csv(shared / "published_simulations.csv").iloc[row]

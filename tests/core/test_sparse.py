@@ -97,6 +97,7 @@ def test_the_path_is_chosen_by_the_data():
     assert found == [True, True, False]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("kind", "n_topics", "forms"), CASES)
 def test_diagnose(kind, n_topics, forms):
     counts, theta, phi = arrays = model(kind, n_topics)
@@ -150,6 +151,7 @@ def test_the_number_of_threads_changes_no_bit(kind, forms):
             assert getattr(other, name).equals(getattr(first, name))
 
 
+@pytest.mark.slow
 def test_no_function_makes_phi_dense():
     n_topics, n_terms = 400, 50_000
     rng = np.random.default_rng(0)
@@ -263,6 +265,7 @@ def test_predictions_by_document_topic_and_term(kind, n_topics, alpha):
         assert inferred == approx(formulas.infer(unseen, phi, topics_of(fit).prior), abs=1e-8)
 
 
+@pytest.mark.slow
 def test_an_evaluation_of_many_clusters_has_the_same_bits_in_any_threads_and_batches(monkeypatch):
     fit = as_given(model("clusters", 130, n_documents=900, n_terms=600), "ss")
     first, second = (tmr2.evaluate(fit, folds=2, threads=threads) for threads in (1, 3))

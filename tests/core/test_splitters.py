@@ -45,6 +45,7 @@ SPLITTERS = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("splitter", SPLITTERS, ids=lambda splitter: type(splitter).__name__)
 def test_every_verb_takes_the_splits_and_gives_the_dense_figures(splitter):
     groups = GROUPS if "Group" in type(splitter).__name__ else None

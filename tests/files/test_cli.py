@@ -111,6 +111,7 @@ def test_saved_gensim_model(r2, tmp_path):
     assert r2("lda", "tokens.txt") == tmr2.score(specimen.model, lee.BAGS)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SETTINGS)
 def test_saved_tomotopy_model_of_any_class(r2, name):
     model = zoo.specimen(f"tomotopy-{name}").model
@@ -195,6 +196,7 @@ def test_a_gensim_model_saved_in_other_ways(r2, tmp_path):
     assert r2(old, corpus) == tmr2.score(models.LdaModel.load(old), corpora.MmCorpus(corpus))
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="needs bash and /dev/full")
 def test_pipes(cli, r2):
     def shell(command):

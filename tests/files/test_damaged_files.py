@@ -145,6 +145,7 @@ def dense_r2(fit):
     return formulas.r2(counts, formulas.rows_to_one(theta) @ formulas.rows_to_one(phi))
 
 
+@pytest.mark.slow
 @noted.ignoring("fractional-counts")  # a Θ serves as counts
 @pytest.mark.parametrize("sample", SAMPLES)
 def test_any_reader_refuses_by_the_librarys_error_with_the_files_name(tmp_path, sample):

@@ -63,6 +63,7 @@ tmr2.io.read_counts(sys.argv[1])
 """
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
 @pytest.mark.parametrize(
     ("unit", "n_pieces"), [(b"0,0\n", 3000), (b"0\n", 100), (b"0,", 100), (b"1 0:1\n", 100)]

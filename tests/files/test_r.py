@@ -213,6 +213,7 @@ def test_a_list_of_fits(capsys):
     assert json.loads(capsys.readouterr().out)["r2"] == approx(expected[1])
 
 
+@pytest.mark.slow
 def test_any_cut_or_changed_byte_in_code_and_environments_is_an_input_error(tmp_path):
     content, path = gzip.decompress((FOLDER / "baggage.rds").read_bytes()), tmp_path / "cut.rds"
     rng, n_refused = np.random.default_rng(0), 0

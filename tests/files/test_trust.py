@@ -92,6 +92,7 @@ def ways_to_save(name, model):
         yield lambda path: Path(path).write_bytes(pickle.dumps(model, 5))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name", [n for n in zoo.BUILDERS if not n.startswith("topica")] + ["topica-AnchorLDA"]
 )

@@ -99,6 +99,7 @@ def test_every_public_method_is_known():
     assert {name for name in vars(BERTopic) if not reading.match(name)} <= {*HARMLESS, *below}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("change", HARMLESS.values(), ids=HARMLESS)
 def test_the_right_number_after(model, change):
     change(model)

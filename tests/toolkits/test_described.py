@@ -31,6 +31,7 @@ def diagnosed(name, **options):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", zoo.BUILDERS)
 def test_gains_and_the_report_of_every_model(name, tmp_path):
     specimen = zoo.specimen(name)
@@ -96,6 +97,7 @@ def test_the_methods_of_a_predictive_score():
         assert "Resolve before publishing" in poor_fit.diagnose(model, shouted).methods()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["gensim-LdaModel", "tomotopy-HDP", "sklearn-NMF", "bertopic"])
 def test_pyldavis_gets_the_fit_in_the_order_of_its_topics(name, monkeypatch):
     # Its slider has a hundred steps by default, which take nearly all of its time.

@@ -66,6 +66,7 @@ def test_a_generator_is_read_once(specimen):
     assert found == measure(tmr2.score, specimen, specimen.training)
 
 
+@pytest.mark.slow
 def test_functions_that_need_one_phi(specimen):
     if specimen.slices and not specimen.n_groups:
         for function in (tmr2.extract, tmr2.diagnose, tmr2.heldout_score):
@@ -108,6 +109,7 @@ def test_the_predictive_score_equals_the_dense_computation(specimen):
 
 
 # That pipeline begins with a function of the user's, whose errors are passed on as they are.
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name in zoo.BUILDERS if name != "sklearn-long-pipeline"])
 def test_junk_is_refused_unless_it_is_a_valid_corpus(name):
     specimen = zoo.specimen(name)

@@ -27,6 +27,7 @@ def with_dictionary(token_lists, dictionary=None, **options):
     return models.LdaModel(bags, id2word=dictionary, **options), bags
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "tolerance"), [("lee", 2e-4), ("bbc", 2e-4), ("short", 1e-3)])
 def test_agrees_with_gensims_own_inference(request, name, tolerance):
     if name == "bbc":

@@ -41,6 +41,7 @@ def sklearn_lda(**settings):
     return LatentDirichletAllocation(6, max_iter=1, random_state=0, **settings)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name in zoo.BUILDERS if not re.search(REFUSED, name)])
 def test_every_model_gives_topics_that_take_its_documents(name):
     specimen = zoo.specimen(name)
@@ -61,6 +62,7 @@ def test_every_model_gives_topics_that_take_its_documents(name):
         assert np.corrcoef(own.phi, found.fit.phi)[[0, 1], [2, 3]].min() > 0.9
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("settings", [{}, {"alpha": "auto", "eta": "auto"}, {"dtype": np.float64}])
 @pytest.mark.parametrize("n_topics", [None, 9])
 def test_the_copy_of_gensims_lda_works_as_its_own(settings, n_topics, tmp_path):
@@ -148,6 +150,7 @@ def test_a_model_that_cannot_be_improved_comes_back_as_a_copy():
     assert not np.shares_memory(found.model.components_, model.components_)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_fitted", [True, False])
 @pytest.mark.parametrize("kind", ["lda", "clusters"])
 def test_after_evaluate_with_a_cache_nothing_is_refitted(kind, is_fitted, tmp_path, monkeypatch):

@@ -118,6 +118,7 @@ def fits(monkeypatch):
     return sizes
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_model_unlike_its_refits_is_refused_with_a_function_that_runs(fault, fits):
     make, corpus, said = FAULTS[fault]
@@ -151,6 +152,7 @@ def test_test_documents_get_the_call_for_unseen_ones():
     assert eval(call, {"tmr2": tmr2, "model": model, "documents": tokens[1500:]}).score.gain > 0.05
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("toolkit", ["tomotopy", "gensim", "sklearn"])
 def test_a_small_corpus_with_every_term_is_refused_only_if_its_refits_predict_worse(toolkit):
     def model_and_corpus(n_documents, n_topics, length):

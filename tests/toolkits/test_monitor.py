@@ -64,6 +64,7 @@ def monitor(name, last, **options):
 MODELS = ["gensim", "tomotopy", "clusters", "NMF", "KMeans"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", MODELS)
 def test_a_new_subject_is_named_in_words_that_the_model_lacks(name):
     last, subjects = draw([1.5] * 6 + [1], 300, 1)
@@ -76,6 +77,7 @@ def test_a_new_subject_is_named_in_words_that_the_model_lacks(name):
     assert found.periods.loc[2, "unknown_share"] > found.periods.loc[1, "unknown_share"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", MODELS)
 def test_nothing_is_named_where_nothing_changed(name):
     found = monitor(name, draw(USUAL, 300, 2)[0])
@@ -162,6 +164,7 @@ def test_the_page_quotes_only_if_asked_and_the_result_keeps_no_private_word(tmp_
         assert f"<q>Text {row}.</q> <small>(document {row})" in path.read_text("utf-8")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", zoo.BUILDERS)
 def test_every_model_has_the_shares_of_its_diagnostics(name):
     specimen = zoo.specimen(name)

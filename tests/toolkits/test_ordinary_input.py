@@ -31,11 +31,13 @@ def check(name, *expected):
                 assert found.n_tokens == reading.counts.sum()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", zoo.BUILDERS)
 def test_whole_articles(name):
     check(name)
 
 
+@pytest.mark.slow
 def test_their_first_words():
     """The zoo reads its corpus on import, so this takes a process of its own."""
     folders = (str(Path(file).parents[1]) for file in (__file__, tmr2.__file__))

@@ -66,6 +66,7 @@ class Segmenter:
         return text.split()
 
 
+@pytest.mark.slow
 def test_a_tokenizer_need_not_allow_a_copy():
     def pipeline(tokenizer):
         return make_pipeline(CountVectorizer(tokenizer=tokenizer, token_pattern=None), nmf())
@@ -111,6 +112,7 @@ def test_a_sweep_sets_the_number_of_clusters():
     assert {k: kept[-1].n_clusters for k, kept in swept.models.items()} == {3: 3, 6: 6}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("step", [MaxAbsScaler(), FunctionTransformer(np.sqrt), TruncatedSVD(1)])
 def test_a_model_of_features_that_cannot_be_undone_is_judged_by_its_theta(step):
     steps = [step, FunctionTransformer(abs)] if isinstance(step, TruncatedSVD) else [step]

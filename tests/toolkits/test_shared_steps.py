@@ -53,6 +53,7 @@ def by_hand(template):
     return train
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n_jobs", [1, 2])
 @pytest.mark.parametrize(
     ("grid", "n_vectorizers", "n_weightings"),
@@ -74,6 +75,7 @@ def test_a_pipeline(grid, n_vectorizers, n_weightings, n_jobs, n_fits):
     assert n_fits == {CountVectorizer: 2 * n_vectorizers + 1, TfidfTransformer: 2 * n_weightings}
 
 
+@pytest.mark.slow
 def test_shared_steps_reach_other_processes_and_spare_the_cache(tmp_path, n_fits):
     expected = tmr2.sweep(pipeline(), lee.TEXTS, [3, 4], folds=2).table
     found = tmr2.sweep(pipeline(), lee.TEXTS, [3, 4], folds=2, n_jobs=2, cache=tmp_path)
@@ -114,6 +116,7 @@ def test_a_shared_step_that_fails_costs_only_its_own_fits():
     assert table["predictive_r2"].notna().tolist() == [False, False, True, True]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("grid", "n_clusterings"), [({"min_cluster_size": [3, 6, 9]}, 3), ({"nr_topics": [3, 4]}, 1)]
 )

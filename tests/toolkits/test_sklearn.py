@@ -125,6 +125,7 @@ def test_the_predictive_scorer_holds_every_candidate_to_all_words(settings):
     assert predictive_scorer(pipeline, iter(lee.NEW_TEXTS)) == approx(expected, abs=1e-9)
 
 
+@pytest.mark.slow
 def test_a_search_prefers_the_vocabulary_that_predicts_more():
     fit = tmr2.simulate(n_documents=400, n_terms=400, n_topics=4, length=40, beta=0.1, seed=0)
     texts = [" ".join(f"w{v}" for v in np.arange(400).repeat(y)) for y in fit.counts.toarray()]

@@ -59,6 +59,7 @@ def topics_of(model):
     return found() if callable(found := getattr(model, name)) else found
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", zoo.BUILDERS)
 def test_the_original_seed_and_documents_give_the_original_model(name, tmp_path):
     specimen = zoo.specimen(name)
@@ -78,6 +79,7 @@ def test_the_original_seed_and_documents_give_the_original_model(name, tmp_path)
     assert np.array_equal(topics_of(travelled), topics_of(specimen.reload(twin, tmp_path / "m")))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name in zoo.BUILDERS if not re.search(REFUSED, name)])
 def test_no_model_of_the_zoo_is_said_to_differ_from_its_refits(name):
     specimen = zoo.specimen(name)
@@ -136,6 +138,7 @@ BY_HAND = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("toolkit", BY_HAND)
 def test_a_template_gives_the_figures_of_the_function_written_by_hand(toolkit):
     train, corpus = BY_HAND[toolkit]

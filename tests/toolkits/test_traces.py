@@ -87,6 +87,7 @@ CORPORA = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("corpus", CORPORA)
 @pytest.mark.parametrize("trainer", TRAINERS)
 def test_one_half_is_told_from_the_other(trainer, corpus, monkeypatch):
@@ -199,6 +200,7 @@ BY_RARE_TERMS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", BY_RARE_TERMS)
 def test_rare_terms_tell_a_shuffle_a_sample_or_a_larger_corpus(name):
     model, corpus = BY_RARE_TERMS[name]()

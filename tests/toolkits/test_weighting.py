@@ -172,6 +172,7 @@ def test_scikit_learns_models_without_their_pipeline(name, monkeypatch):
         assert poor_fit.score(plain, corpus) == poor_fit.score(plain, corpus, tfidf=False)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.parametrize(
     "model",
