@@ -90,5 +90,5 @@ def _both_sweeps(texts: list[str]) -> list[str]:
         (each, once), (expected, found) = race(
             lambda: [swept([size])[0] for size in sizes], lambda: swept(sizes), rounds=3
         )
-    np.testing.assert_allclose(found, expected, rtol=1e-12)
+    assert found == expected
     return [f"{each:.1f} s", f"{once:.1f} s", f"{each / once:.1f}"]
